@@ -1,0 +1,1 @@
+"""The Lark grammar, shipped as `stlisp.grammar`."""

@@ -1,0 +1,1 @@
+"""The library's stlisp sources, shipped as `stlisp.stdlib`."""

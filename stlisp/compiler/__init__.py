@@ -1,0 +1,1 @@
+"""Typed trees to bytecode and templates, specialised by type."""

@@ -1,0 +1,12 @@
+"""Every limit that a program can meet. `docs/limits.md` states them for users."""
+
+INT_BITS = 63
+LARGEST_INT = 2 ** (INT_BITS - 1) - 1
+SMALLEST_INT = -LARGEST_INT - 1
+
+HEAP_WORDS = 1 << 27
+LONGEST_LIST = (1 << 25) - 1
+STACK_WORDS = 1 << 26
+FRAME_REGISTERS = 1 << 18
+GLOBAL_SLOTS = 1 << 20
+CODE_UNITS = 1 << 26

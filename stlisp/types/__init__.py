@@ -1,0 +1,1 @@
+"""Datums to typed trees: types, inference and match checking."""

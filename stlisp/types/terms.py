@@ -1,0 +1,150 @@
+"""Types as terms.
+
+A type with no `Unknown` in it is immutable and hashable. Type constructors compare by identity, so a type
+that is defined again is a different type.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TypeAlias
+
+from stlisp.syntax.datum import Datum
+
+
+class Kind(Enum):
+    """What a type variable may stand for. Every `NUM` is an `ORD`, and every `ORD` an `ANY`."""
+
+    ANY = "any"
+    ORD = "Ord"
+    NUM = "Num"
+    DIMENSION = "dimension"
+
+
+@dataclass(slots=True, eq=False)
+class Unknown:
+    """A type that inference has yet to find."""
+
+    kind: Kind = Kind.ANY
+    level: int = 0
+    solution: "Type | None" = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Parameter:
+    """A rigid variable: of a generic definition, or the dimension that `with-dim` names."""
+
+    name: str
+    kind: Kind = Kind.ANY
+
+
+@dataclass(frozen=True, slots=True)
+class Dimension:
+    size: int
+
+
+@dataclass(eq=False)
+class TypeConstructor:
+    """A built-in type, or, when it has variants, one from `define-type` or `define-record`."""
+
+    name: str
+    parameters: tuple[Parameter, ...] = ()
+    variants: list["Variant"] = field(default_factory=list, repr=False)
+    source: Datum | None = field(default=None, repr=False)
+    in_library: bool = False
+
+    def __call__(self, *arguments: "Type") -> "Applied":
+        return Applied(self, arguments)
+
+
+@dataclass(eq=False)
+class Variant:
+    """A constructor of values. `fields` are in terms of the owner's parameters."""
+
+    name: str
+    owner: TypeConstructor
+    tag: int
+    fields: tuple["Type", ...] = ()
+    field_names: tuple[str, ...] | None = None  # a record's
+
+    def fields_at(self, instance: "Applied") -> tuple["Type", ...]:
+        bindings = dict(zip(self.owner.parameters, instance.arguments, strict=True))
+        return tuple(substitute(part, bindings) for part in self.fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    constructor: TypeConstructor
+    arguments: tuple["Type", ...] = ()
+
+
+Type: TypeAlias = Unknown | Parameter | Dimension | Applied
+
+
+@dataclass(frozen=True)
+class Scheme:
+    parameters: tuple[Parameter, ...]
+    type: Type
+
+
+INT = TypeConstructor("Int")()
+FLOAT = TypeConstructor("Float")()
+BOOL = TypeConstructor("Bool")()
+CHAR = TypeConstructor("Char")()
+VOID = TypeConstructor("Void")()
+LIST = TypeConstructor("List", (Parameter("t"),))
+ARRAY = TypeConstructor("Array", (Parameter("t"),))
+VECTOR = TypeConstructor("Vector", (Parameter("n", Kind.DIMENSION),))
+MATRIX = TypeConstructor("Matrix", (Parameter("m", Kind.DIMENSION), Parameter("n", Kind.DIMENSION)))
+TUPLE = TypeConstructor("Tuple")  # of any number of parts
+FUNCTION = TypeConstructor("->")  # the arguments, then the result
+STRING = LIST(CHAR)
+
+
+def _built_in(name: str, parameters: tuple[Parameter, ...], **variants: tuple[Type, ...]) -> TypeConstructor:
+    owner = TypeConstructor(name, parameters, in_library=True)
+    for tag, (variant, fields) in enumerate(variants.items()):
+        owner.variants.append(Variant(variant.strip("_").replace("_", "-"), owner, tag, fields))
+    return owner
+
+
+_ITEM = Parameter("t")
+OPTION = _built_in("Option", (_ITEM,), None_=(), Some=(_ITEM,))
+ERROR = _built_in(
+    "Error",
+    (),
+    Bad_List_Element=(),
+    Too_Much_Time=(),
+    Division_By_Zero=(),
+    Inversion_Of_Singular_Matrix=(),
+    Integer_Overflow=(),
+    Too_Much_Memory=(),
+    Failure=(STRING,),
+)()
+
+
+def resolve(term: Type) -> Type:
+    """`term` with its outermost solved unknowns followed."""
+    while isinstance(term, Unknown) and term.solution is not None:
+        term = term.solution
+    return term
+
+
+def substitute(term: Type, bindings: Mapping[Parameter, Type]) -> Type:
+    """`term` with every solved unknown followed and every bound parameter replaced."""
+    term = resolve(term)
+    if isinstance(term, Parameter):
+        return bindings.get(term, term)
+    if isinstance(term, Applied) and term.arguments:
+        return Applied(term.constructor, tuple([substitute(part, bindings) for part in term.arguments]))
+    return term
+
+
+def parts(term: Type) -> Iterator[Type]:
+    """`term` and all the types written inside it, outermost first."""
+    pending = [term]
+    while pending:
+        term = resolve(pending.pop())
+        yield term
+        if isinstance(term, Applied):
+            pending.extend(reversed(term.arguments))

@@ -1,0 +1,246 @@
+"""The typed tree: what the checker makes and the compiler takes.
+
+Macros and derived forms are gone, every name points at its binder, and every node has a type (which may
+hold solved unknowns). Calls have exactly as many arguments as the function takes, and a constructor or
+field that is used as a value is a lambda.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
+
+from stlisp.diagnostics import Span
+from stlisp.syntax.datum import Char, Symbol
+from stlisp.types.terms import Parameter, Type, Variant
+
+if TYPE_CHECKING:
+    from stlisp.types.definitions import Function, Variable
+
+node = dataclass(slots=True, eq=False)
+
+
+@node
+class Local:
+    """A local variable. Only one that is bound to a lambda and never assigned has `parameters`."""
+
+    name: str
+    type: Type
+    assigned: bool = False
+    parameters: tuple[Parameter, ...] = ()
+
+
+@node
+class Wildcard:
+    pass
+
+
+@node
+class Equals:
+    value: bool | int | float | Char | str
+    type: Type
+
+
+@node
+class Destructure:
+    """A constructor's fields, or a tuple's parts when `variant` is None."""
+
+    variant: Variant | None
+    parts: list["Pattern"]
+
+
+@node
+class Items:
+    """A list that starts with `first`, and ends there unless there is a `rest`."""
+
+    first: list["Pattern"]
+    rest: "Pattern | None"
+
+
+Pattern: TypeAlias = Local | Wildcard | Equals | Destructure | Items
+
+
+@node
+class Expression:
+    type: Type
+    span: Span
+
+
+@node
+class Constant(Expression):
+    """A literal. A whole number may have the type `Float`, or a `Num` parameter."""
+
+    value: bool | int | float | Char | str
+
+
+@node
+class Zero(Expression):
+    """What one of Montana's variables starts at."""
+
+
+@node
+class LocalReference(Expression):
+    local: Local
+    instance: tuple[Type, ...] = ()  # a type for each of the local's parameters
+
+
+@node
+class VariableReference(Expression):
+    variable: "Variable"
+
+
+@node
+class FunctionReference(Expression):
+    function: "Function"
+    instance: tuple[Type, ...] | None  # a type for each parameter of its scheme; None in a recursive call
+
+
+@node
+class Call(Expression):
+    function: Expression
+    arguments: list[Expression]
+
+
+@node
+class Lambda(Expression):
+    parameters: list[Local]
+    body: Expression
+    itself: Local | None = None  # the name by which a local function calls itself
+
+
+@node
+class Let(Expression):
+    bindings: list[tuple[Pattern, Expression]]
+    body: Expression
+
+
+@node
+class Assign(Expression):
+    target: "Local | Variable"
+    value: Expression
+
+
+@node
+class If(Expression):
+    test: Expression
+    then: Expression
+    otherwise: Expression
+
+
+@node
+class Do(Expression):
+    steps: list[Expression]
+
+
+@node
+class Repeat(Expression):
+    count: Expression
+    body: Expression
+
+
+@node
+class For(Expression):
+    pattern: Pattern
+    items: Expression
+    body: Expression
+
+
+@node
+class While(Expression):
+    test: Expression
+    body: Expression
+
+
+@node
+class Build(Expression):
+    """A list, tuple, vector or matrix (row by row), as the type says."""
+
+    items: list[Expression]
+
+
+@node
+class Construct(Expression):
+    variant: Variant
+    fields: list[Expression]
+
+
+@node
+class Field(Expression):
+    record: Expression
+    index: int
+
+
+@node
+class Match(Expression):
+    """The arms cover every value."""
+
+    subject: Expression
+    arms: list[tuple[Pattern, Expression]]
+
+
+@node
+class Raise(Expression):
+    error: Expression
+
+
+@node
+class Try(Expression):
+    body: Expression
+    arms: list[tuple[Pattern, Expression]]
+
+
+@node
+class WithSteps(Expression):
+    limit: Expression
+    body: Expression
+
+
+@node
+class WithDimension(Expression):
+    dimension: Parameter
+    size: Expression
+    body: Expression
+
+
+@node
+class Hole(Expression):
+    """A `?`. `scope` holds the locals that it can name, outermost first."""
+
+    symbol: Symbol
+    scope: list[Local] = field(default_factory=list)
+
+
+def children(expression: Expression) -> list[Expression]:
+    """The expressions directly inside, in the order in which they are written."""
+    match expression:
+        case Constant() | LocalReference() | FunctionReference():
+            return []
+        case Call(function=function, arguments=arguments):
+            return [function, *arguments]
+        case If(test=test, then=then, otherwise=otherwise):
+            return [test, then, otherwise]
+        case Let(bindings=bindings, body=body):
+            return [*(value for _, value in bindings), body]
+        case Do(steps=items) | Build(items=items) | Construct(fields=items):
+            return items
+        case Lambda(body=only) | Assign(value=only) | Field(record=only) | Raise(error=only):
+            return [only]
+        case Match(subject=first, arms=arms) | Try(body=first, arms=arms):
+            return [first, *(body for _, body in arms)]
+        case (
+            Repeat(count=first, body=body)
+            | For(items=first, body=body)
+            | While(test=first, body=body)
+            | WithSteps(limit=first, body=body)
+            | WithDimension(size=first, body=body)
+        ):
+            return [first, body]
+    return []
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """`expression` and everything inside it, in the order in which they are written."""
+    pending = [expression]
+    while pending:
+        expression = pending.pop()
+        yield expression
+        pending.extend(reversed(children(expression)))
