@@ -1,8 +1,15 @@
-"""Errors as data, with the places in the source that they concern."""
+"""Errors as data, with the places in the source that they concern, and the one renderer for them."""
 
+import unicodedata
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from itertools import groupby
 from pathlib import Path
+
+_EXCERPT_WIDTH = 110
+_CALLS_AT_EACH_END = 5
+_RED, _BLUE, _CYAN, _BOLD = "1;31", "34", "36", "1"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +30,22 @@ class Span:
     @property
     def text(self) -> str:
         return self.source.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    @property
+    def place(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+    def part(self, start: int, end: int) -> "Span":
+        """The span of `self.text[start:end]`."""
+        return Span(self.source, self.start + start, self.start + end)
 
 
 NOWHERE = Span(Source("<generated>", ""), 0, 0)
@@ -60,8 +83,101 @@ class Error(Exception):
         return cls(Diagnostic(stage, message, span, hint=hint))
 
     def __str__(self) -> str:
-        return "\n".join(diagnostic.message for diagnostic in self.diagnostics)
+        return render(*self.diagnostics)
 
 
 class UnfinishedError(Error):
     """The text ends inside a form or a string, so more input could mend it."""
+
+
+_Paint = Callable[[str, str], str]
+
+
+def render(*diagnostics: Diagnostic, colour: bool = False) -> str:
+    """The text that the user sees, with ANSI colours if asked."""
+
+    def paint(text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if colour else text
+
+    return "\n\n".join("\n".join(_lines(diagnostic, paint)) for diagnostic in diagnostics)
+
+
+def _lines(diagnostic: Diagnostic, paint: _Paint) -> Iterator[str]:
+    title = f"{paint(diagnostic.stage.value + ':', _RED)} {diagnostic.message}"
+    if _is_located(diagnostic.span):
+        yield f"{paint(diagnostic.span.place + ':', _BOLD)} {title}"
+        yield from _excerpt(diagnostic.span, "^", diagnostic.label, _RED, paint)
+    else:
+        yield title
+        if diagnostic.label:
+            yield f"  {diagnostic.label}"
+    for span, label in diagnostic.related:
+        yield from _related(span, label, diagnostic.span.source, paint)
+    yield from _call_chain(diagnostic.calls)
+    if diagnostic.hint:
+        yield f"  {paint('hint:', _CYAN)} " + diagnostic.hint.replace("\n", "\n        ")
+
+
+def _is_located(span: Span) -> bool:
+    return span.source is not NOWHERE.source
+
+
+def _related(span: Span, label: str, main_source: Source, paint: _Paint) -> Iterator[str]:
+    if not _is_located(span):
+        yield f"  {label}"
+        return
+    if span.source is not main_source:
+        yield f"  {span.place}:"
+    yield from _excerpt(span, "-", label, _BLUE, paint)
+
+
+def _excerpt(span: Span, mark: str, label: str, style: str, paint: _Paint) -> Iterator[str]:
+    """The first line of a span, and under it the marks."""
+    before, marked, after = _window(span)
+    number = f"{span.line:>4}"
+    marks = f"{mark * max(1, display_width(marked))} {label}".rstrip()
+    yield f"{paint(number + ' |', _BLUE)} {before}{marked}{after}".rstrip()
+    yield f"{paint(' ' * len(number) + ' |', _BLUE)} {' ' * display_width(before)}{paint(marks, style)}"
+
+
+def _window(span: Span) -> tuple[str, str, str]:
+    """The text before, in and after a span on its first line, cut to fit a screen."""
+    text = span.source.text
+    before = text[span.start - span.column + 1 : span.start]
+    rest = text[span.start : span.start + _EXCERPT_WIDTH + 1].partition("\n")[0]
+    if len(before) + len(rest) > _EXCERPT_WIDTH and len(before) > _EXCERPT_WIDTH // 2:
+        before = "..." + before[-_EXCERPT_WIDTH // 3 :]
+    room = _EXCERPT_WIDTH - len(before)
+    shown, length = rest[:room], span.end - span.start
+    ending = "..." if len(rest) > room else ""
+    return _legible(before), _legible(shown[:length]), _legible(shown[length:]) + ending
+
+
+def _legible(text: str) -> str:
+    """A text that cannot move the cursor or hide from the eye."""
+    return "".join(char if char.isprintable() else " " if char.isspace() else "\ufffd" for char in text)
+
+
+def display_width(text: str) -> int:
+    """The columns that a line takes on a terminal."""
+    if text.isascii():
+        return len(text)
+    visible = (char for char in text if not unicodedata.combining(char))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+
+
+def _call_chain(calls: tuple[tuple[Span, str], ...]) -> Iterator[str]:
+    """A line for each call, with a run of one call folded and the middle of a long chain left out."""
+    runs = [(call, sum(1 for _ in run)) for call, run in groupby(calls)]
+    if len(runs) <= 2 * _CALLS_AT_EACH_END + 1:
+        yield from (_call_line(*call, count) for call, count in runs)
+        return
+    inner, outer = runs[:_CALLS_AT_EACH_END], runs[-_CALLS_AT_EACH_END:]
+    yield from (_call_line(*call, count) for call, count in inner)
+    yield f"  ... {len(calls) - sum(count for _, count in inner + outer):,} more calls"
+    yield from (_call_line(*call, count) for call, count in outer)
+
+
+def _call_line(span: Span, function: str, count: int) -> str:
+    place = f", at {span.place}" if _is_located(span) else ""
+    return f"  in {function or 'the top level'}{place}" + (f" ({count:,} times)" if count > 1 else "")

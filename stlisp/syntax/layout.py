@@ -1,0 +1,129 @@
+"""Where lines break and how far they are indented: the one style of `source`, `fmt` and the REPL.
+
+A group that fits stays on its line. One that does not is broken by the style of its head. One that its author
+has already broken keeps those breaks. Indentation follows from the breaks alone, so laying out a result
+again changes nothing.
+"""
+
+from dataclasses import dataclass, field
+
+WIDTH = 100
+
+# The forms that have a body, and how many items come between the head and the body.
+HEADER_LENGTH = {
+    **dict.fromkeys(("do", "cond"), 0),
+    **dict.fromkeys(("define", "define-macro", "define-record", "define-type", "evolve", "lambda"), 1),
+    **dict.fromkeys(("dotimes", "for", "let", "locals", "match", "try", "unless", "when", "while"), 1),
+    **dict.fromkeys(("with-dim", "with-steps"), 1),
+}
+_STAYS_ON_THE_LINE = ("->", "=>", ":where", "...")
+
+
+@dataclass(slots=True)
+class Node:
+    """An atom or a comment, or a group whose `text` is its two brackets."""
+
+    text: str
+    items: list["Node"] | None = None
+    newlines: int = 0  # how many the author put before it
+    is_comment: bool = False
+    width: int | None = field(init=False)  # on one line, if it may stand on one
+
+    def __post_init__(self) -> None:
+        if self.items is None:
+            self.width = None if self.is_comment or "\n" in self.text else len(self.text)
+        elif any(item.width is None or item.newlines for item in self.items):
+            self.width = None
+        else:
+            self.width = sum(item.width or 0 for item in self.items) + max(len(self.items) + 1, 2)
+
+    @property
+    def head(self) -> str | None:
+        """The atom that a form starts with."""
+        first = self.items[0] if self.items and self.text == "()" else None
+        return first.text if first and first.items is None and not first.is_comment else None
+
+
+def one_line(node: Node) -> str:
+    if node.items is None:
+        return node.text
+    return node.text[0] + " ".join([one_line(item) for item in node.items]) + node.text[1]
+
+
+def indentation(opener: int, head: str | None, argument: int | None) -> int:
+    """The column for a new line, given those of the opener and of a first argument on the head's line."""
+    if head is None:
+        return opener + 1
+    if argument is None or HEADER_LENGTH.get(head, 0) > 0:
+        return opener + 2
+    return argument
+
+
+def lay_out(node: Node, width: int = WIDTH) -> str:
+    page = _Page(width)
+    page.write(node, 0)
+    return "".join(page.parts)
+
+
+class _Page:
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.parts: list[str] = []
+        self.column = 0
+
+    def write(self, node: Node, closers: int) -> None:
+        """`closers` is the number of brackets that will follow on the node's last line."""
+        if not node.items or self._fits(node, self.column, closers):
+            self._emit(one_line(node))
+            return
+        opener, argument = self.column, None
+        breaks = [item.newlines for item in node.items] if node.width is None else self._style(node)
+        self._emit(node.text[0])
+        for index, item in enumerate(node.items):
+            after = closers + 1 if index == len(node.items) - 1 else 0
+            indent = indentation(opener, node.head, argument)
+            if index > 0:
+                newlines = breaks[index] or int(self._wraps(node.items[index - 1], item, indent, after))
+                self._separate(newlines, indent)
+                if index == 1 and not newlines and not item.is_comment:
+                    argument = self.column
+            self.write(item, after)
+        if node.items[-1].is_comment:
+            self._separate(1, indentation(opener, node.head, argument))
+        self._emit(node.text[1])
+
+    def _fits(self, node: Node, column: int, closers: int) -> bool:
+        return node.width is not None and column + node.width + closers <= self.width
+
+    def _wraps(self, previous: Node, item: Node, indent: int, closers: int) -> bool:
+        """Whether an item that is too long for this line would fit on the next."""
+        if _is_option(previous) and item.items:
+            return False
+        return not self._fits(item, self.column + 1, closers) and self._fits(item, indent, closers)
+
+    def _style(self, node: Node) -> list[int]:
+        """The newlines before each item of a group that is too long for one line."""
+        items = node.items or []
+        if node.head not in HEADER_LENGTH and all(item.items is None for item in items):
+            return [0] * len(items)
+        kept = 0
+        if node.head is not None:
+            room_to_align = self.column + len(node.head) < self.width // 2
+            kept = HEADER_LENGTH.get(node.head, int(room_to_align))
+        return [int(index > kept and not _joins(items[index - 1], item)) for index, item in enumerate(items)]
+
+    def _separate(self, newlines: int, indent: int) -> None:
+        self._emit("\n" * newlines + " " * indent if newlines else " ")
+
+    def _emit(self, text: str) -> None:
+        self.parts.append(text)
+        last_line = text.rfind("\n")
+        self.column = self.column + len(text) if last_line < 0 else len(text) - last_line - 1
+
+
+def _is_option(node: Node) -> bool:
+    return node.text.startswith(":")
+
+
+def _joins(previous: Node, item: Node) -> bool:
+    return item.text in _STAYS_ON_THE_LINE or previous.text in ("->", "=>") or _is_option(previous)
