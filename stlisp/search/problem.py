@@ -1,0 +1,70 @@
+"""An `evolve` form with its rows and numbers evaluated: all that a strategy is told."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stlisp.types.evolve import Evolve
+from stlisp.types.options import STRATEGIES
+from stlisp.types.terms import Parameter, Type, substitute
+
+
+@dataclass(frozen=True)
+class Raises:
+    """The result of a row that must raise this `Error`."""
+
+    error: Any
+
+
+class Row(NamedTuple):
+    """Python values, as `machine.values` decodes them, at the types of `Problem.instances[instance]`."""
+
+    arguments: tuple[Any, ...]
+    result: Any
+    instance: int = 0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options that are numbers, texts or choices. None leaves the value to the strategy."""
+
+    target: str | None = None
+    holdout: float | None = None
+    tolerance: float = 1e-6
+    goal: float | None = None
+    seconds: float | None = None
+    evaluations: int | None = None
+    generations: int | None = None
+    seed: int = 0
+    step_limit: int | None = None
+    strategy: str = STRATEGIES[0]
+    population: int | None = None
+    parent_scalar: float | None = None
+    initial_depth: int | None = None
+    mutation_depth: int | None = None
+    max_depth: int | None = None
+    min_depth: int | None = None
+    parsimony: float = 0.0
+    depth_control: str = "depth"
+    workers: int | None = None
+    cluster: str | None = None
+    checkpoint: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """There are `examples`, an objective (`data` or `form.fitness`, never both), or both of those."""
+
+    form: Evolve
+    settings: Settings
+    examples: Sequence[Row]
+    data: Sequence[Row]  # the rows to fit, without those held out
+    holdout: Sequence[Row]
+    instances: Sequence[Mapping[Parameter, Type]]  # the types at which the rows use the signature
+    step_limit: int  # for one call of a candidate
+
+    def types_of(self, row: Row) -> tuple[Type, ...]:
+        """The types of the row's arguments, then that of its result."""
+        signature = (*(argument.type for argument in self.form.arguments), self.form.result)
+        return tuple(substitute(part, self.instances[row.instance]) for part in signature)

@@ -1,0 +1,89 @@
+"""What a search tells those who watch it. Nothing here needs the machine."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from stlisp.syntax.datum import Datum
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A body that has been checked, compiled and scored as the source that it is."""
+
+    body: Datum
+    stage: str  # the part of the search that found it
+    size: int
+    depth: int
+    literals: int
+    wrong: int  # examples that do not hold
+    miss: float  # how far off they are; 0 only if none is wrong
+    loss: float  # the objective, smaller being better; 0 without one, infinite for a failure
+    score: float  # as the user reads it: the objective, or without one the share of examples wrong
+    holdout_score: float | None
+
+
+class Point(NamedTuple):
+    """The best program at one moment, and the population's means where there is a population."""
+
+    generation: int
+    evaluations: int
+    seconds: float
+    score: float
+    size: int
+    depth: int
+    mean_size: float | None
+    mean_depth: float | None
+
+
+@dataclass(frozen=True)
+class Progress:
+    name: str
+    stage: str
+    best: Candidate | None
+    examples: int
+    maximize: bool
+    goal: float | None
+    evaluations: int
+    generations: int
+    seconds: float
+    spent: float  # the share of the budget, from 0 to 1
+    history: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    """The fields of `(report f)`."""
+
+    score: float
+    holdout_score: float | None
+    evaluations: int
+    generations: int
+    seconds: float
+    size: int
+    depth: int
+    seed: int
+    stage: str
+
+
+class Observer(Protocol):
+    """Called only on the thread that started the search."""
+
+    def update(self, progress: Progress) -> None:
+        """About ten times a second."""
+
+    def finish(self, progress: Progress) -> None:
+        """Once, however the search ends, and before any note."""
+
+    def note(self, text: str) -> None:
+        """Something to leave on the screen, such as the `:evaluations` that repeats the run."""
+
+
+class Silent:
+    def update(self, progress: Progress) -> None:
+        pass
+
+    def finish(self, progress: Progress) -> None:
+        pass
+
+    def note(self, text: str) -> None:
+        pass

@@ -1,0 +1,130 @@
+"""The state that the driver and a strategy share: the budget, the executor and the programs found."""
+
+import math
+import sys
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.search.executor import Executor, open_executor
+from stlisp.search.problem import Problem
+from stlisp.search.progress import Candidate, Point
+from stlisp.search.strategy import Arrays, Context, Stop
+from stlisp.syntax.datum import Datum
+
+HISTORY_POINTS = 2000
+
+
+class Judge(Protocol):
+    def score(self, body: Datum, stage: str) -> Candidate: ...
+
+
+def rank(candidate: Candidate) -> tuple[float, ...]:
+    """Smaller is better: examples first, then held-out rows, the objective, size and literals."""
+    holdout = candidate.holdout_score or 0.0
+    if math.isinf(candidate.loss):
+        holdout = math.inf
+    return candidate.wrong, candidate.miss, holdout, candidate.loss, candidate.size, candidate.literals
+
+
+class Run:
+    def __init__(self, problem: Problem, judge: Judge) -> None:
+        self.problem = problem
+        self.judge = judge
+        self.stop = Stop()
+        self.stage = problem.settings.strategy  # what the strategy is doing now, for the display
+        self.evaluations = 0
+        self.generations = 0
+        self.evaluation_limit = problem.settings.evaluations or sys.maxsize
+        self.candidates: list[Candidate] = []
+        self.best: Candidate | None = None
+        self.history: list[Point] = []
+        self.notes: list[str] = []  # shown when the search ends
+        self.started = time.perf_counter()
+        self.executor: Executor = open_executor(problem.settings, self.stop)
+
+    @property
+    def allowance(self) -> int:
+        """The evaluations left. Local work does no more than these, and adds what it did to `evaluations`."""
+        return max(0, self.evaluation_limit - self.evaluations)
+
+    @property
+    def solved(self) -> bool:
+        """Whether the best program leaves nothing to ask for, except to be smaller."""
+        best, problem = self.best, self.problem
+        if best is None or not self.meets_requirements(best):
+            return False
+        if problem.settings.goal is not None:
+            return True
+        return problem.form.fitness is None and best.loss == 0
+
+    @property
+    def goal_loss(self) -> float | None:
+        goal = self.problem.settings.goal
+        return -goal if goal is not None and self.problem.form.maximize else goal
+
+    def meets_requirements(self, candidate: Candidate) -> bool:
+        goal = self.goal_loss
+        return (
+            not candidate.wrong and math.isfinite(candidate.loss) and (goal is None or candidate.loss <= goal)
+        )
+
+    def random_state(self, *stream: int) -> NDArray[np.uint64]:
+        """A state for the kernels of `search.chance`, which depends only on the seed and `stream`."""
+        seed = self.problem.settings.seed % 2**64
+        return np.random.SeedSequence(seed, spawn_key=stream).generate_state(1, np.uint64)
+
+    def advance(self, context: Context, islands: Sequence[Arrays], quota: int) -> Sequence[Arrays]:
+        """One epoch of at most `quota` evaluations an island. Returns the islands whose results count.
+
+        Those are all of them, unless the budget or a stop cut the epoch: then the epoch counts as if the
+        islands had run one after another, up to the first that may have been cut.
+        """
+        if self.allowance < quota * len(islands):
+            return self._advance_in_turn(context, islands, quota)
+        spent = self.executor.advance(context, islands, quota)
+        if self.stop:
+            cut = next((index for index, count in enumerate(spent) if count < quota), len(spent))
+            spent = spent[: cut + 1]
+        self.evaluations += sum(spent)
+        return islands[: len(spent)]
+
+    def _advance_in_turn(self, context: Context, islands: Sequence[Arrays], quota: int) -> Sequence[Arrays]:
+        for index, island in enumerate(islands):
+            if self.stop or not self.allowance:
+                return islands[:index]
+            self.evaluations += sum(self.executor.advance(context, [island], min(quota, self.allowance)))
+        return islands
+
+    def propose(self, body: Datum, stage: str) -> Candidate:
+        """Score `body` from its source, and keep it. It costs a compilation, so propose only improvements.
+
+        The body names the arguments, `get-var-i` and the function itself. It includes the sketch, but not the
+        `locals` form.
+        """
+        candidate = self.judge.score(body, stage)
+        self.candidates.append(candidate)
+        if self.best is None or self._order(candidate) < self._order(self.best):
+            self.best = candidate
+            self.record()
+        return candidate
+
+    def prefer(self, candidate: Candidate) -> None:
+        """Make a proposal the result, whatever its rank, as the knee of a front is."""
+        self.best = candidate
+
+    def record(self, mean_size: float | None = None, mean_depth: float | None = None) -> None:
+        """Add this moment to the history. A strategy with a population calls it after each generation."""
+        if self.best is None:
+            return
+        if len(self.history) >= HISTORY_POINTS:
+            del self.history[1::2]
+        moment = self.generations, self.evaluations, time.perf_counter() - self.started
+        best = self.best.score, self.best.size, self.best.depth
+        self.history.append(Point(*moment, *best, mean_size, mean_depth))
+
+    def _order(self, candidate: Candidate) -> tuple[float, ...]:
+        return not self.meets_requirements(candidate), *rank(candidate)

@@ -1,0 +1,74 @@
+"""What a search algorithm provides, and how its parallel work is described.
+
+A strategy is a module `stlisp.search.NAME`, listed in `types.options.STRATEGIES`, with a function
+`start(run: Run) -> Strategy`. The driver calls `step` until it returns False or the budget ends. A step
+does local work, advances islands by one epoch through `Run.advance`, or calls another strategy's `step`;
+it hands what it finds to `Run.propose`. It should last some tens of milliseconds, and runs off the main
+thread.
+
+One seed gives one result because every strategy keeps two rules:
+
+- Its course depends on the seed and on counted work, never on the clock, the budget or the workers.
+- Work that an allowance or the stop word cuts short is a prefix of the uncut work, so a search that the
+  clock ended after N evaluations is the search with `:evaluations N`.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from stlisp.search.run import Run
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+# Advances an island in place by at most so many evaluations, and returns how many it finished.
+Advance: TypeAlias = Callable[[Arrays, int], int]
+
+
+class Stop:
+    """A request to stop work at once, which any thread may make."""
+
+    def __init__(self) -> None:
+        self.word = np.zeros(1, np.int64)  # for kernels to poll
+        self._alarms: list[Callable[[], None]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self.word[0])
+
+    def watch(self, alarm: Callable[[], None]) -> None:
+        """Call `alarm` on every request: it should interrupt a machine in the middle of a candidate."""
+        self._alarms.append(alarm)
+        if self:
+            alarm()
+
+    def request(self) -> None:
+        self.word[0] = 1
+        for alarm in self._alarms:
+            alarm()
+
+
+class Context(Protocol):
+    """What islands are advanced over, such as a machine's image and tables. It pickles, and is sent once."""
+
+    def open(self, stop: Stop) -> Advance:
+        """A private worker. What it does to an island must not depend on the islands that it saw before."""
+
+
+class Strategy(Protocol):
+    def step(self) -> bool:
+        """Do the next piece of work. False means that the search is over: solved, or out of programs."""
+
+    def save(self) -> Arrays:
+        """The state between two steps. A strategy made of others puts a prefix on their names."""
+
+    def load(self, state: Arrays) -> None:
+        """Go on from what `save` gave for the same problem."""
+
+
+def start(name: str, run: "Run") -> Strategy:
+    strategy: Strategy = import_module(f"stlisp.search.{name}").start(run)
+    return strategy
