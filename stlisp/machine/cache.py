@@ -1,0 +1,120 @@
+"""Compiled entry points on disk, found by what they were compiled from.
+
+Numba's own cache looks only at the file that holds an entry point, so it misses an edit to a helper or a
+constant. This one keys each result by all the code and constants that the entry point reaches. An upgrade
+therefore never meets a stale result, and a damaged one fails its checksum and is compiled again.
+"""
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core import serialize
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+from stlisp import notices
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_announced: set[str] = set()
+
+
+class ContentCache:
+    """Has the part of Numba's cache interface that a dispatcher uses."""
+
+    def __init__(self, function: Callable[..., object], purpose: str) -> None:
+        self.function = function
+        self.purpose = purpose
+
+    @property
+    def cache_path(self) -> Path:
+        return Path(os.environ.get("STLISP_CACHE") or platformdirs.user_cache_dir("stlisp"))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with contextlib.suppress(OSError):
+            stored = self._path(signature, context).read_bytes()
+            payload = stored[_CHECKSUM_BYTES:]
+            if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:
+                rtsys.initialize(context)  # all that loading needs; a full refresh would import SciPy
+                return CompileResult._rebuild(context, *pickle.loads(payload))
+        if self.purpose not in _announced:
+            _announced.add(self.purpose)
+            notices.announce(f"stlisp: compiling {self.purpose}; this happens only once")
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        assert not result.library.has_dynamic_globals, (
+            "a kernel holds an address that is this process's alone"
+        )
+        payload = serialize.dumps(result._reduce())
+        path = self._path(signature, result.target_context)
+        with contextlib.suppress(OSError):  # with nowhere to write, the next run compiles again
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                draft = Path(folder, path.name)
+                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+                draft.replace(path)
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        toolchain = (sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple())
+        description = [repr(toolchain), *_describe((self.function, signature), set())]
+        key = hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
+        return self.cache_path / f"{self.function.__name__}-{key}.kernel"
+
+
+def _describe(thing: Any, seen: set[int]) -> Iterator[str]:
+    """Text that changes whenever compiling against `thing` could give other code."""
+    inner = getattr(thing, "py_func", None) or getattr(thing, "_defn", None)
+    if isinstance(inner, FunctionType):
+        yield repr(getattr(thing, "targetoptions", ""))
+        thing = inner
+    if isinstance(thing, FunctionType):
+        yield thing.__qualname__
+        if id(thing) not in seen and not thing.__module__.startswith(("numba.", "numpy.", "llvmlite.")):
+            seen.add(id(thing))
+            cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+            yield from _describe((cells, thing.__defaults__), seen)
+            yield from _describe_code(thing.__code__, thing, seen)
+    elif isinstance(thing, numba.types.BaseTuple):
+        yield from _describe((getattr(thing, "fields", ()), thing.types), seen)
+    elif isinstance(thing, tuple | list):
+        yield str(len(thing))
+        for item in thing:
+            yield from _describe(item, seen)
+    elif isinstance(thing, dict):
+        yield from _describe(list(thing.items()), seen)
+    elif isinstance(thing, type):
+        yield f"{thing.__name__} {getattr(thing, '_fields', '')} {getattr(thing, '__members__', '')}"
+        if getattr(thing, "emits_code", False):
+            yield from _describe([item for item in vars(thing).values() if callable(item)], seen)
+    elif dataclasses.is_dataclass(thing):
+        yield from _describe([getattr(thing, part.name) for part in dataclasses.fields(thing)], seen)
+    elif isinstance(thing, np.ndarray):
+        yield f"{thing.dtype} {thing.shape} {thing.tobytes().hex()}"
+    else:
+        yield getattr(thing, "__name__", None) or repr(thing)
+
+
+def _describe_code(code: CodeType, function: FunctionType, seen: set[int]) -> Iterator[str]:
+    yield f"{code.co_code.hex()} {code.co_names}"
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _describe_code(constant, function, seen)
+        elif constant != function.__doc__:
+            yield repr(constant)
+    reached = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
+    for module in [item for item in reached if isinstance(item, ModuleType)]:
+        if module.__name__.startswith("stlisp"):
+            reached += [getattr(module, name) for name in code.co_names if hasattr(module, name)]
+    yield from _describe(reached, seen)

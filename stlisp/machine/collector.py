@@ -1,0 +1,144 @@
+"""The collector: it marks live words in a bitmap, then slides them down in order.
+
+Every word says whether it is a slice, so there are no headers and no stack maps. A dead register may hold
+a slice from before the last collection; that keeps some garbage for a while, and harms nothing.
+
+Only words above the mark move. The roots are the stack and the globals; in a search, where the globals are
+below the mark, they are the stack and the words that the undo log names.
+"""
+
+from stlisp.machine.jit import CHECKED, inline, kernel
+from stlisp.machine.state import Machine
+from stlisp.machine.words import (
+    UNSET,
+    Word,
+    count_ones,
+    is_slice,
+    length,
+    make_slice,
+    shift_right,
+    start,
+    trailing_zeros,
+)
+
+NURSERY_WORDS = 1 << 16
+BLOCK_SHIFT = 6
+BLOCK_MASK = 63
+FULL = -1
+
+
+@inline
+def _moves(m: Machine, word: Word) -> bool:
+    return is_slice(word) and m.state.mark <= start(word) <= m.state.top - length(word)
+
+
+@inline
+def _next_unmarked(m: Machine, offset: int) -> int:
+    """Skips marked runs by path halving, or a deep recursion over one list would take quadratic time."""
+    bits, skips = m.state.live_bits, m.state.block_table
+    block = offset >> BLOCK_SHIFT
+    unmarked = shift_right(~m.heap[bits + block], offset & BLOCK_MASK)
+    if unmarked:
+        return offset + trailing_zeros(unmarked)
+    block += 1
+    while m.heap[bits + block] == FULL:
+        onward = m.heap[skips + block]
+        if m.heap[bits + onward] == FULL:
+            onward = m.heap[skips + onward]
+            m.heap[skips + block] = onward
+        block = onward
+    return (block << BLOCK_SHIFT) + trailing_zeros(~m.heap[bits + block])
+
+
+@kernel
+def _mark(m: Machine, root: Word) -> None:
+    base, bits, bottom = m.state.mark, m.state.live_bits, m.state.scratch
+    m.heap[bottom] = root
+    pending = bottom + 1
+    while pending > bottom:
+        pending -= 1
+        offset = start(m.heap[pending]) - base
+        end = offset + length(m.heap[pending])
+        while offset < end:
+            block, bit = bits + (offset >> BLOCK_SHIFT), 1 << (offset & BLOCK_MASK)
+            if m.heap[block] & bit:
+                offset = _next_unmarked(m, offset)
+                continue
+            m.heap[block] |= bit
+            word = m.heap[base + offset]
+            offset += 1
+            if _moves(m, word):
+                if offset < end:
+                    m.heap[pending] = make_slice(base + offset, end - offset)
+                    pending += 1
+                offset = start(word) - base
+                end = offset + length(word)
+
+
+@inline
+def _moved(m: Machine, word: Word) -> Word:
+    offset = start(word) - m.state.mark
+    block = offset >> BLOCK_SHIFT
+    earlier = m.heap[m.state.live_bits + block] & ~(FULL << (offset & BLOCK_MASK))
+    return make_slice(m.heap[m.state.block_table + block] + count_ones(earlier), length(word))
+
+
+@inline
+def _visit(m: Machine, word: Word, marking: bool) -> Word:
+    if not _moves(m, word):
+        return word
+    if marking:
+        _mark(m, word)
+        return word
+    return _moved(m, word)
+
+
+@kernel
+def _visit_roots(m: Machine, stack_words: int, marking: bool) -> None:
+    for index in range(stack_words):
+        m.stack[index] = _visit(m, m.stack[index], marking)
+    in_search = m.state.protected > 0
+    for index in range(m.state.logged // 2 if in_search else m.state.globals_used):
+        address = m.heap[m.state.undo_log + 2 * index] if in_search else index
+        m.heap[address] = _visit(m, m.heap[address], marking)
+
+
+@inline
+def _slide(m: Machine, blocks: int) -> int:
+    target = m.state.mark
+    for block in range(blocks):
+        live = m.heap[m.state.live_bits + block]
+        while live:
+            word = m.heap[m.state.mark + (block << BLOCK_SHIFT) + trailing_zeros(live)]
+            m.heap[target] = _moved(m, word) if _moves(m, word) else word
+            target += 1
+            live &= live - 1
+    return target
+
+
+@inline
+def schedule_collection(m: Machine, live_words: int) -> None:
+    """Allows allocation in proportion to what the next collection must visit."""
+    room = 0 if CHECKED else max(NURSERY_WORDS, 2 * live_words)
+    m.state.threshold = min(m.state.top + room, m.state.ceiling)
+
+
+@kernel
+def collect(m: Machine, stack_words: int) -> None:
+    state = m.state
+    blocks = ((state.top - state.mark) >> BLOCK_SHIFT) + 2  # the last is never full, which ends every skip
+    for block in range(blocks):
+        m.heap[state.live_bits + block] = 0
+        m.heap[state.block_table + block] = block + 1
+    _visit_roots(m, stack_words, True)
+    target = state.mark
+    for block in range(blocks):
+        m.heap[state.block_table + block] = target
+        target += count_ones(m.heap[state.live_bits + block])
+    _visit_roots(m, stack_words, False)
+    top = _slide(m, blocks)
+    if CHECKED:
+        for address in range(top, state.top):
+            m.heap[address] = UNSET
+    state.top = top
+    schedule_collection(m, top - state.mark + stack_words + state.logged + state.globals_used)

@@ -1,0 +1,124 @@
+"""How a primitive is declared, once: a small Python function under its stlisp name and header.
+
+    @primitive("+", "(a t) (b t) -> t :where ((Num t))", hot=True, variadic=True)
+    def add(a: int, b: int) -> int:
+        '''The help text.'''
+
+    @add.at("Float")
+    def add_floats(a: float, b: float) -> float: ...
+
+Annotations say how words are read: `int` or `Word` as they are, `float`, `bool`. A first parameter of type
+`Machine` is optional. A `Shape` or a `Size` is supplied by the compiler, and is not in the header.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from stlisp.machine.operations import Operation, Role, parameters_of, value_operation
+
+GENERAL = ""
+WORD = "Word"  # any type whose values are integers: `Int`, `Char`, `Bool` and enumerations
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A primitive at one type, with the fused forms that the compiler prefers."""
+
+    parameters: dict[str, Any]
+    operations: dict[tuple[bool, bool], Operation]  # by (the last argument is a literal, it branches)
+
+    @property
+    def plain(self) -> Operation:
+        return self.operations[False, False]
+
+
+@dataclass(frozen=True)
+class Hosted:
+    """A primitive that Python runs: `function(runtime, site, *arguments)`; see `host.Site`."""
+
+    function: Callable[..., Any]
+    raw: bool = False
+
+
+@dataclass(eq=False)
+class Primitive:
+    """`hot` inlines it into the loop; one of two integers also gets the fused forms.
+
+    An `effect` reaches outside its arguments and result: the world, the random state, or a mutable value.
+    """
+
+    name: str
+    header: str
+    doc: str
+    hot: bool = False
+    variadic: bool = False
+    effect: bool = False
+    versions: dict[str, Compiled | Hosted] = field(default_factory=dict)
+
+    def at(self, *type_names: str, hot: bool | None = None) -> Callable[[Callable[..., Any]], Any]:
+        """Adds the version used when the header's first `Num` or `Ord` variable is such a type, or a WORD.
+
+        The result is the compiled function, which other kernels may call.
+        """
+
+        def decorate(function: Callable[..., Any]) -> Any:
+            version = _compile(function, self.hot if hot is None else hot)
+            self.versions.update(dict.fromkeys(type_names, version))
+            return version.plain.function
+
+        return decorate
+
+    def compiled(self, type_name: str = GENERAL) -> Any:
+        """One version, as a function that other kernels may call."""
+        version = self.versions.get(type_name) or self.versions[GENERAL]
+        assert isinstance(version, Compiled)
+        return version.plain.function
+
+
+PRIMITIVES: dict[str, Primitive] = {}
+
+
+def _compile(function: Callable[..., Any], hot: bool) -> Compiled:
+    plain = value_operation(function, hot)
+    operations = {(False, False): plain}
+    if (
+        hot
+        and plain.argument_types == (int, int)
+        and Role.LITERAL not in plain.roles
+        and not plain.takes_machine
+    ):
+        operations[True, False] = plain.with_immediate()
+    if hot and plain.result_type is bool:
+        operations |= {(literal, True): form.as_branch() for (literal, _), form in operations.items()}
+    return Compiled(parameters_of(function), operations)
+
+
+def _declare(name: str, header: str, function: Callable[..., Any], **options: bool) -> Primitive:
+    assert name not in PRIMITIVES, f"{name} is declared twice"
+    doc = inspect.cleandoc(function.__doc__ or "")
+    PRIMITIVES[name] = Primitive(name, header, doc, versions={}, **options)
+    return PRIMITIVES[name]
+
+
+def primitive(name: str, header: str, **options: bool) -> Callable[[Callable[..., Any]], Primitive]:
+    def decorate(function: Callable[..., Any]) -> Primitive:
+        declared = _declare(name, header, function, **options)
+        declared.at(GENERAL)(function)
+        return declared
+
+    return decorate
+
+
+def host_primitive(
+    name: str, header: str, raw: bool = False, **options: bool
+) -> Callable[[Callable[..., Any]], Primitive]:
+    """A search skips one that has an `effect`, or fails if its result is needed."""
+
+    def decorate(function: Callable[..., Any]) -> Primitive:
+        declared = _declare(name, header, function, **options)
+        declared.versions[GENERAL] = Hosted(function, raw)
+        return declared
+
+    return decorate

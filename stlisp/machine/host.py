@@ -1,0 +1,32 @@
+"""The machine's way out to Python: what a hosted primitive is given, and the world that it may touch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+from stlisp.diagnostics import Span
+from stlisp.types.terms import Type
+
+
+@dataclass
+class World:
+    """What a program can reach outside itself. A search has none."""
+
+    output: TextIO | None = None  # None is `sys.stdout`, whatever that is at the time
+    arguments: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Site:
+    """One call of a hosted primitive in the code, with the types that it has there.
+
+    The function takes the runtime, the site, and the arguments: decoded, unless it asks for `raw` words.
+    """
+
+    name: str
+    function: Callable[..., Any] | None  # None in a search, for one that has an effect
+    effect: bool
+    raw: bool
+    argument_types: tuple[Type, ...]
+    result_type: Type
+    span: Span

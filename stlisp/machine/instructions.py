@@ -1,0 +1,260 @@
+"""The instructions that the language's forms compile to. Everything else is a primitive.
+
+A call's arguments are computed where the callee's registers will be, above the caller's own. The word below
+a frame is the return address, and the two operands before that address say where the caller's frame is and
+which of its registers takes the result.
+"""
+
+from stlisp.limits import STACK_WORDS
+from stlisp.machine.calls import open_closure
+from stlisp.machine.jit import inline
+from stlisp.machine.memory import address_in, allocate, fill, item, store, tag_of
+from stlisp.machine.operations import Immediate, Label, Register, control_operation, value_operation
+from stlisp.machine.state import HOST_CALL, PAUSED, RAISED, RETURNED, TOO_MUCH_MEMORY, Machine, fail, rarely
+from stlisp.machine.words import UNSET, Word, length, part
+
+Place = tuple[int, int]  # an address in the code, and a frame
+
+BASE_BEFORE_RETURN = 2
+DESTINATION_BEFORE_RETURN = 1
+
+# The registers in which a `try` keeps its record.
+OUTER_HANDLER, CATCH_ADDRESS, TRY_FRAME, TRY_DEADLINE, TRY_REGISTERS = range(5)
+
+
+@inline
+def _step(m: Machine) -> None:
+    if rarely(m.state.steps >= m.state.horizon):
+        fail(PAUSED)
+    m.state.steps += 1
+
+
+@inline
+def _push_frame(m: Machine, pc: int, frame: int) -> int:
+    _step(m)
+    if rarely(frame > STACK_WORDS):
+        fail(TOO_MUCH_MEMORY)
+    m.stack[frame - 1] = pc
+    return frame
+
+
+@inline
+def _reuse_frame(m: Machine, frame: int, first: int, count: int) -> None:
+    _step(m)
+    for index in range(frame, frame + count):
+        m.stack[index] = m.stack[index + first]
+
+
+@inline
+def _gather(m: Machine, items: Word, offset: int, first: int) -> Word:
+    for index in range(length(items) - offset):
+        fill(m, items, offset + index, m.stack[first + index])
+    return items
+
+
+@value_operation
+def move(value: Word) -> Word:
+    return value
+
+
+@value_operation
+def small(value: Immediate) -> Word:
+    return value
+
+
+@value_operation
+def wide(high: Immediate, low: Immediate) -> Word:
+    return high << 32 | low & 0xFFFFFFFF
+
+
+@value_operation
+def get_global(m: Machine, slot: Immediate) -> Word:
+    return m.heap[slot]
+
+
+@value_operation
+def set_global(m: Machine, slot: Immediate, value: Word) -> None:
+    store(m, slot, value)
+
+
+@value_operation
+def field(m: Machine, items: Word, index: Immediate) -> Word:
+    return item(m, items, index)
+
+
+@value_operation
+def set_box(m: Machine, box: Word, value: Word) -> None:
+    store(m, address_in(m, box, 0), value)
+
+
+@value_operation
+def skip(items: Word, count: Immediate) -> Word:
+    return part(items, count, length(items) - count)
+
+
+@value_operation
+def _is_true(value: Word) -> bool:
+    return value != 0
+
+
+@value_operation
+def _is_set(m: Machine, slot: Immediate) -> bool:
+    return m.heap[slot] != UNSET
+
+
+@value_operation
+def _has_tag(m: Machine, value: Word, tag: Immediate) -> bool:
+    return tag_of(m, value) == tag
+
+
+@value_operation
+def _has_length(items: Word, least: Immediate, most: Immediate) -> bool:
+    return (length(items) >= least) & (length(items) <= most)
+
+
+if_true = _is_true.as_branch()
+if_set = _is_set.as_branch()
+if_tag = _has_tag.as_branch()
+if_length = _has_length.as_branch()
+
+
+@control_operation
+def build(m: Machine, pc: int, frame: int, result: Register, first: Register, count: Immediate) -> Place:
+    m.stack[frame + result] = _gather(m, allocate(m, count), 0, frame + first)
+    return pc, frame
+
+
+@control_operation
+def enclose(m: Machine, pc: int, frame: int, result: Register, body: Label, end: Register) -> Place:
+    """A closure over all the registers before `end`, so that its body can use them where they are."""
+    closure = allocate(m, 1 + end)
+    fill(m, closure, 0, body)
+    m.stack[frame + result] = _gather(m, closure, 1, frame)
+    return pc, frame
+
+
+@control_operation
+def jump(m: Machine, pc: int, frame: int, target: Label) -> Place:
+    return target, frame
+
+
+@control_operation
+def loop(m: Machine, pc: int, frame: int, target: Label) -> Place:
+    _step(m)
+    return target, frame
+
+
+@control_operation
+def count_down(m: Machine, pc: int, frame: int, body: Label, counter: Register) -> Place:
+    if rarely(m.stack[frame + counter] <= 0):
+        return pc, frame
+    _step(m)
+    m.stack[frame + counter] -= 1
+    return body, frame
+
+
+@control_operation
+def count_up(
+    m: Machine, pc: int, frame: int, body: Label, into: Register, at: Register, end: Register
+) -> Place:
+    number = m.stack[frame + at]
+    if rarely(number >= m.stack[frame + end]):
+        return pc, frame
+    _step(m)
+    m.stack[frame + into], m.stack[frame + at] = number, number + 1
+    return body, frame
+
+
+@control_operation
+def next_item(m: Machine, pc: int, frame: int, body: Label, into: Register, rest: Register) -> Place:
+    items = m.stack[frame + rest]
+    if rarely(length(items) == 0):
+        return pc, frame
+    _step(m)
+    m.stack[frame + into], m.stack[frame + rest] = item(m, items, 0), part(items, 1, length(items) - 1)
+    return body, frame
+
+
+@control_operation
+def call(m: Machine, pc: int, frame: int, target: Immediate, base: Register, result: Register) -> Place:
+    return target, _push_frame(m, pc, frame + base)
+
+
+@control_operation
+def call_value(
+    m: Machine, pc: int, frame: int, function: Register, count: Immediate, base: Register, result: Register
+) -> Place:
+    callee = _push_frame(m, pc, frame + base)
+    return open_closure(m, m.stack[frame + function], callee, count), callee
+
+
+@control_operation
+def tail_call(m: Machine, pc: int, frame: int, target: Immediate, base: Register, count: Immediate) -> Place:
+    _reuse_frame(m, frame, base, count)
+    return target, frame
+
+
+@control_operation
+def tail_call_value(
+    m: Machine, pc: int, frame: int, function: Register, base: Register, count: Immediate
+) -> Place:
+    value = m.stack[frame + function]
+    _reuse_frame(m, frame, base, count)
+    return open_closure(m, value, frame, count), frame
+
+
+@control_operation
+def return_(m: Machine, pc: int, frame: int, value: Register) -> Place:
+    back = m.stack[frame - 1]
+    caller = frame - m.code[back - BASE_BEFORE_RETURN]
+    m.stack[caller + m.code[back - DESTINATION_BEFORE_RETURN]] = m.stack[frame + value]
+    return back, caller
+
+
+@value_operation
+def halt(m: Machine, value: Word) -> None:
+    m.state.result = value
+    fail(RETURNED)
+
+
+@value_operation
+def host(site: Immediate, first: Register, result: Register) -> None:
+    """Leaves the loop. Python reads these operands, writes the result and steps past the instruction."""
+    fail(HOST_CALL)
+
+
+@value_operation
+def raise_(m: Machine, error: Word) -> None:
+    m.state.result = error
+    fail(RAISED)
+
+
+@control_operation
+def enter_try(m: Machine, pc: int, frame: int, catch: Label, first: Register) -> Place:
+    """At `catch`, the register `first` holds the error."""
+    record = frame + first
+    m.stack[record + OUTER_HANDLER] = m.state.handler
+    m.stack[record + CATCH_ADDRESS] = catch
+    m.stack[record + TRY_FRAME] = frame
+    m.stack[record + TRY_DEADLINE] = m.state.deadline
+    m.state.handler = record
+    return pc, frame
+
+
+@value_operation
+def leave_try(m: Machine) -> None:
+    m.state.handler = m.stack[m.state.handler + OUTER_HANDLER]
+
+
+@value_operation
+def limit_steps(m: Machine, steps: int) -> int:
+    """Gives the deadline to restore."""
+    outer = m.state.deadline
+    m.state.deadline = min(outer, m.state.steps + max(steps, 0))
+    m.state.horizon = min(m.state.horizon, m.state.deadline)
+    return outer
+
+
+@value_operation
+def restore_steps(m: Machine, deadline: int) -> None:
+    m.state.deadline = deadline

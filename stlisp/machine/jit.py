@@ -1,0 +1,134 @@
+"""How Python becomes machine code: the decorators that every kernel in stlisp uses.
+
+A `kernel` or an `inline` is called only by compiled code. An `entry` is called by Python, releases the GIL,
+and is cached on disk together with all that it calls. None counts references, so a kernel may use and slice
+the arrays that it is given, but can make or return one only under `allocating`. Division follows NumPy and
+never raises.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.extending import intrinsic as numba_intrinsic
+
+from stlisp.machine.cache import ContentCache
+
+# The tests' mode: indexes are checked, and the collector runs after every instruction that allocates.
+CHECKED = os.environ.get("STLISP_CHECKED") == "1"
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, object] = {
+    "nopython": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "boundscheck": CHECKED,
+}
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A helper runs only inside entries, so optimising it and making machine code can wait for them."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _LinkOnlyCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        return super().compile_extra(function)
+
+
+class _Helper(CPUDispatcher):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], targetoptions: dict[str, object]) -> None:
+        super().__init__(function, targetoptions=targetoptions, pipeline_class=_LinkOnlyCompiler)
+
+    def add_overload(self, result: Any) -> None:
+        key = object()  # in place of the Python wrapper, by which callers find the code
+        self.overloads[tuple(result.signature.args)] = result._replace(entry_point=key)
+        self.targetctx.insert_user_function(key, result.fndesc, [result.library])
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        # Numba would compile a copy for every literal that a caller passes.
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"{self.py_func.__name__} can be called only from compiled code")
+
+
+class _Entry(CPUDispatcher):  # type: ignore[misc]
+    seconds_compiling = 0.0
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            began = time.perf_counter()
+            try:
+                return super().compile(signature)
+            finally:
+                _Entry.seconds_compiling += time.perf_counter() - began
+
+
+def seconds_compiling() -> float:
+    """How long this process has spent compiling and loading entries. A budget does not count that."""
+    return _Entry.seconds_compiling
+
+
+def kernel(function: F) -> F:
+    return cast(F, _Helper(function, targetoptions=dict(_INTERNAL)))
+
+
+def inline(function: F) -> F:
+    return cast(F, _Helper(function, targetoptions=_INTERNAL | {"forceinline": True}))
+
+
+def tuned(**options: object) -> Callable[[F], F]:
+    """A `kernel` with further Numba options, such as `fastmath`."""
+    return lambda function: cast(F, _Helper(function, targetoptions=_INTERNAL | options))
+
+
+def allocating(function: F) -> F:
+    """A `kernel` that makes NumPy arrays. Its callers must be `allocating` too, or the arrays leak."""
+    return tuned(_nrt=True)(function)
+
+
+def entry(purpose: str, *, allocating: bool = False, **options: object) -> Callable[[F], F]:
+    """`purpose` completes the notice "compiling ...", which is shown once for all that share it."""
+
+    def decorate(function: F) -> F:
+        settings = _OPTIONS | {"nogil": True, "_nrt": allocating} | options
+        dispatcher = _Entry(function, targetoptions=settings)
+        dispatcher._cache = ContentCache(function, purpose)
+        return cast(F, dispatcher)
+
+    return decorate
+
+
+def address_of(entry_point: Callable[[int], int]) -> int:
+    """The C function pointer of an entry, so that other kernels can call it without compiling it again."""
+    dispatcher = cast(Any, entry_point)
+    dispatcher.compile((types.int64,))
+    result = dispatcher.overloads[types.int64,]
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name))
+
+
+def intrinsic(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Turns `emit(context, builder, *llvm_values)` into a function of one to three arguments for kernels."""
+
+    def decorate(emit: Callable[..., Any]) -> Callable[..., Any]:
+        typed = signature, lambda context, builder, _, values: emit(context, builder, *values)
+        by_arity = (lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed)
+        return cast(Callable[..., Any], numba_intrinsic(by_arity[len(signature.args) - 1]))
+
+    return decorate

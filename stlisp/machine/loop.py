@@ -1,0 +1,92 @@
+"""The loop: it runs instructions, and deals with those that cannot go on."""
+
+from stlisp.machine.calls import STEPS_BETWEEN_PAUSES, begin
+from stlisp.machine.collector import collect
+from stlisp.machine.dispatch import execute
+from stlisp.machine.instructions import CATCH_ADDRESS, OUTER_HANDLER, TRY_DEADLINE, TRY_FRAME
+from stlisp.machine.jit import entry, inline
+from stlisp.machine.state import (
+    FIRST_ERROR_STATUS,
+    FOREVER,
+    NEEDS_MEMORY,
+    PAUSED,
+    RAISED,
+    TOO_MUCH_MEMORY,
+    TOO_MUCH_TIME,
+    Machine,
+    attach,
+    call_pointer,
+)
+from stlisp.machine.words import Word
+
+SPARE_SHARE = 16  # with less than this share of its memory free, a program would do little but collect
+
+
+@inline
+def _collect(m: Machine) -> bool:
+    """Whether there is room to go on."""
+    state = m.state
+    collect(m, state.frame + state.largest_frame)
+    return state.ceiling - state.top >= (state.ceiling - state.mark) // SPARE_SHARE
+
+
+@inline
+def _pause(m: Machine) -> int:
+    state = m.state
+    if state.top > state.threshold:
+        if not _collect(m):
+            return TOO_MUCH_MEMORY
+    elif state.steps >= state.deadline:
+        return TOO_MUCH_TIME
+    state.horizon = min(state.deadline, state.steps + STEPS_BETWEEN_PAUSES)
+    return PAUSED
+
+
+@inline
+def _catch(m: Machine) -> None:
+    state, record = m.state, m.state.handler
+    state.handler = m.stack[record + OUTER_HANDLER]
+    state.pc = m.stack[record + CATCH_ADDRESS]
+    state.frame = m.stack[record + TRY_FRAME]
+    state.deadline = m.stack[record + TRY_DEADLINE]
+    m.stack[record] = state.result
+
+
+@entry("the machine")
+def run(address: int) -> int:
+    """Goes on from the state's place until RETURNED, RAISED, PAUSED or HOST_CALL."""
+    m = attach(address)
+    state = m.state
+    retried = (0, 0)
+    while True:
+        if state.raising:
+            status, state.raising = RAISED, 0
+        else:
+            status, state.pc, state.frame = execute(m, state.pc, state.frame)
+        if status == PAUSED:
+            status = _pause(m)
+        elif status == NEEDS_MEMORY:
+            if _collect(m) and retried != (state.pc, state.top):
+                retried = (state.pc, state.top)
+                state.horizon = 0  # any progress now pauses, and so forgets `retried`
+                continue
+            status = TOO_MUCH_MEMORY
+        if status >= FIRST_ERROR_STATUS:
+            state.result, status = status - FIRST_ERROR_STATUS, RAISED
+        if status != RAISED or state.handler == 0:
+            return status
+        _catch(m)
+
+
+@entry("the machine")
+def start(address: int, loop: int, function: Word, argument_count: int) -> int:
+    m = attach(address)
+    begin(m, function, argument_count, FOREVER)
+    return call_pointer(loop, m)
+
+
+@entry("the machine")
+def tidy(address: int) -> None:
+    """Collects between calls."""
+    m = attach(address)
+    collect(m, m.state.held)

@@ -1,0 +1,174 @@
+"""What primitives use to read, allocate and write, and to pay for their work.
+
+Nothing moves during an instruction. One that runs out of memory is run again after a collection, so a
+primitive allocates before it writes to anything that a program can see.
+"""
+
+from stlisp.limits import LONGEST_LIST
+from stlisp.machine.jit import CHECKED, inline, kernel
+from stlisp.machine.state import (
+    BROKEN,
+    FOREVER,
+    NEEDS_MEMORY,
+    TOO_MUCH_MEMORY,
+    TOO_MUCH_TIME,
+    Machine,
+    fail,
+    rarely,
+)
+from stlisp.machine.words import FREE, Word, is_slice, length, make_slice, start
+
+ITEMS_PER_STEP = 8
+SMALLEST_SLACK = 3
+
+
+@inline
+def address_in(m: Machine, items: Word, index: int) -> int:
+    if CHECKED and not (is_slice(items) and 0 <= index < length(items) <= m.state.top - start(items)):
+        fail(BROKEN)
+    return start(items) + index
+
+
+@inline
+def item(m: Machine, items: Word, index: int) -> Word:
+    return m.heap[address_in(m, items, index)]
+
+
+@inline
+def fill(m: Machine, items: Word, index: int, value: Word) -> None:
+    """Writes into a slice that this instruction allocated."""
+    m.heap[address_in(m, items, index)] = value
+
+
+@inline
+def tag_of(m: Machine, value: Word) -> int:
+    """The constructor of a value whose type has several."""
+    return item(m, value, 0) if is_slice(value) else value
+
+
+@inline
+def charge(m: Machine, items: int) -> None:
+    """Counts work on many items as steps. Call it before the work, which a step limit may then prevent."""
+    m.state.steps += items // ITEMS_PER_STEP
+    if rarely(m.state.steps > m.state.deadline):
+        fail(TOO_MUCH_TIME)
+
+
+@inline
+def affordable(m: Machine) -> int:
+    """How many items can be charged for without passing the step limit."""
+    return min(m.state.deadline - m.state.steps + 1, FOREVER >> 6) * ITEMS_PER_STEP
+
+
+@inline
+def reserve(m: Machine, count: int) -> int:
+    """The address of `count` new words, which hold anything."""
+    address = m.state.top
+    if rarely(address + count > m.state.threshold):
+        if address + count > m.state.ceiling:
+            fail(NEEDS_MEMORY)
+        m.state.horizon = 0
+    m.state.top = address + count
+    return address
+
+
+@inline
+def allocate(m: Machine, count: int) -> Word:
+    """A new slice, for the caller to fill. `count` is not negative."""
+    if rarely(count > LONGEST_LIST):
+        fail(TOO_MUCH_MEMORY)
+    return make_slice(reserve(m, count), count)
+
+
+@inline
+def trim(m: Machine, newest: Word, count: int) -> Word:
+    """The first `count` items of the slice allocated last; the rest is given back."""
+    m.state.top -= length(newest) - count
+    return make_slice(start(newest), count)
+
+
+@inline
+def copy_items(m: Machine, source: Word, target: Word, offset: int) -> None:
+    for index in range(length(source)):
+        fill(m, target, offset + index, item(m, source, index))
+
+
+@inline
+def _is_free(m: Machine, first: int, count: int) -> bool:
+    if first < m.state.mark or first + count > m.state.top:
+        return False
+    index = 0
+    while index < count and m.heap[first + index] == FREE:
+        index += 1
+    return index == count
+
+
+@kernel
+def _copy_with_slack(m: Machine, items: Word, before: int, after: int) -> Word:
+    """Slack goes on the side that grows, and some on the other, so that growing at both ends is linear."""
+    count = before + length(items) + after
+    if count > LONGEST_LIST:
+        fail(TOO_MUCH_MEMORY)
+    charge(m, length(items))
+    much, little = length(items) // 2 + SMALLEST_SLACK, length(items) // 8
+    left, right = (much, little) if before else (little, much)
+    first = reserve(m, left + count + right) + left
+    for address in range(first - left, first):
+        m.heap[address] = FREE
+    for address in range(first + count, first + count + right):
+        m.heap[address] = FREE
+    grown = make_slice(first, count)
+    copy_items(m, items, grown, before)
+    return grown
+
+
+@inline
+def grow_left(m: Machine, items: Word, count: int) -> Word:
+    """`items` after `count` new places (at least one), for the caller to fill."""
+    first, total = start(items) - count, length(items) + count
+    if total <= LONGEST_LIST and _is_free(m, first, count):
+        return make_slice(first, total)
+    return _copy_with_slack(m, items, count, 0)
+
+
+@inline
+def grow_right(m: Machine, items: Word, count: int) -> Word:
+    """`items` before `count` new places (at least one), for the caller to fill."""
+    end, total = start(items) + length(items), length(items) + count
+    if total <= LONGEST_LIST and start(items) >= m.state.mark:
+        if end == m.state.top:
+            reserve(m, count)
+            return make_slice(start(items), total)
+        if _is_free(m, end, count):
+            return make_slice(start(items), total)
+    return _copy_with_slack(m, items, 0, count)
+
+
+@kernel
+def concatenate(m: Machine, front: Word, back: Word) -> Word:
+    """Grows the longer list, so that adding pieces at either end takes amortised time in the pieces."""
+    if length(front) == 0 or length(back) == 0:
+        return front | back
+    charge(m, min(length(front), length(back)))
+    if length(front) >= length(back):
+        joined = grow_right(m, front, length(back))
+        copy_items(m, back, joined, length(front))
+    else:
+        joined = grow_left(m, back, length(front))
+        copy_items(m, front, joined, 0)
+    return joined
+
+
+@inline
+def store(m: Machine, address: int, value: Word) -> None:
+    """Writes to a global, a box or an array, in a way that a search can undo."""
+    if address < m.state.protected:
+        flags, bit = m.state.logged_bits + (address >> 6), 1 << (address & 63)
+        if rarely(m.heap[flags] & bit == 0):
+            entry = m.state.undo_log + m.state.logged
+            if entry == m.state.scratch:
+                fail(TOO_MUCH_MEMORY)
+            m.heap[flags] |= bit
+            m.heap[entry], m.heap[entry + 1] = address, m.heap[address]
+            m.state.logged += 2
+    m.heap[address] = value

@@ -1,0 +1,85 @@
+"""What an instruction is: an opcode, then operands of 32 bits whose roles its function's annotations give.
+
+A value operation is a function of words, floats or Booleans. Its instruction names a destination register
+(unless it returns None) and then a register for each argument. A control operation takes the machine, the
+address of the next instruction and the frame, then its operands as they are, and returns where to go on.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Annotated, Any, TypeAlias
+
+from stlisp.machine.jit import inline, kernel
+from stlisp.machine.state import Machine
+
+
+class Role(Enum):
+    REGISTER = "register"
+    LABEL = "label"
+    LITERAL = "literal"
+
+
+class Style(Enum):
+    VALUE = "value"
+    BRANCH = "branch"  # a value operation fused with a jump: a label and the result that takes it come first
+    CONTROL = "control"
+
+
+Register: TypeAlias = Annotated[int, Role.REGISTER]
+Label: TypeAlias = Annotated[int, Role.LABEL]
+Immediate: TypeAlias = Annotated[int, Role.LITERAL]
+Shape: TypeAlias = Annotated[int, Role.LITERAL, "the shape of the header's first Ord variable"]
+Size: TypeAlias = Annotated[int, Role.REGISTER, "the header's dimension of the same name"]
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    function: Callable[..., Any]
+    style: Style
+    roles: tuple[Role, ...]
+    takes_machine: bool
+    argument_types: tuple[type, ...]  # int, float or bool
+    result_type: type | None
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self.roles)
+
+    def with_immediate(self) -> "Operation":
+        """The same, with a small integer in place of the last register."""
+        return replace(self, roles=(*self.roles[:-1], Role.LITERAL))
+
+    def as_branch(self) -> "Operation":
+        return replace(self, style=Style.BRANCH, roles=(Role.LABEL, Role.LITERAL, *self.roles[1:]))
+
+
+def parameters_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """The annotations of all parameters but the machine."""
+    annotations = inspect.get_annotations(function)
+    return {name: kind for name, kind in annotations.items() if name != "return" and kind is not Machine}
+
+
+def _role(annotation: Any) -> Role:
+    return Role(getattr(annotation, "__metadata__", [Role.REGISTER])[0])
+
+
+def value_operation(function: Callable[..., Any], hot: bool = True) -> Operation:
+    annotations = function.__annotations__
+    parameters = parameters_of(function).values()
+    destination = () if annotations["return"] is None else (Role.REGISTER,)
+    return Operation(
+        inline(function) if hot else kernel(function),
+        Style.VALUE,
+        (*destination, *map(_role, parameters)),
+        Machine in annotations.values(),
+        tuple(kind if kind in (float, bool) else int for kind in parameters),
+        annotations["return"],
+    )
+
+
+def control_operation(function: Callable[..., tuple[int, int]]) -> Operation:
+    _pc, _frame, *operands = parameters_of(function).values()
+    roles = tuple(map(_role, operands))
+    return Operation(inline(function), Style.CONTROL, roles, True, (int,) * len(roles), None)

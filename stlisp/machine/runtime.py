@@ -1,0 +1,175 @@
+"""One machine, driven from Python."""
+
+import ctypes
+import functools
+import sys
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from stlisp.machine import instructions, loop
+from stlisp.machine.calls import HALT_ADDRESS
+from stlisp.machine.dispatch import OPCODES
+from stlisp.machine.host import Site, World
+from stlisp.machine.jit import address_of
+from stlisp.machine.show import show
+from stlisp.machine.state import BROKEN, HOST_CALL, OUTPUT_SLOT, RAISED, RETURNED
+from stlisp.machine.storage import Contents, RaisedError, Storage, failure
+from stlisp.machine.values import Codecs, Data, Value
+from stlisp.machine.words import EMPTY, Word
+from stlisp.types.terms import ERROR, STRING, VOID, Type
+
+CALLS_TRACED = 10_000
+
+_ERRORS = {variant.name: variant for variant in ERROR.constructor.variants}
+_HostCallback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+
+
+class UncaughtError(Exception):
+    """An stlisp `Error` that reached Python, with an address in each active call, innermost first."""
+
+    def __init__(self, error: Data, addresses: list[int]) -> None:
+        super().__init__(error, addresses)
+        self.error = error
+        self.addresses = addresses
+
+
+@dataclass(frozen=True)
+class Image:
+    """A machine's contents, which can be sent to another thread or process."""
+
+    contents: Contents
+    sites: tuple[Site, ...]
+
+
+@functools.cache
+def load() -> int:
+    """Loads the loop, compiling it if this is the first run, and gives its address."""
+    return address_of(loop.run)
+
+
+class Runtime(Storage):
+    """Without a `world`, it is a sandbox: nothing that runs in it prints or touches a file."""
+
+    def __init__(self, world: World | None = None) -> None:
+        super().__init__()
+        self.world = world
+        self.codecs = Codecs(
+            weakref.proxy(self)
+        )  # a cycle would keep the block until Python's next collection
+        self.sites: list[Site] = []
+        self.pending: BaseException | None = None  # from a hosted primitive that a kernel called
+        self.state.muted = world is None
+        self.add_code([1, 0, OPCODES[instructions.halt], 0])  # as if called from the frame just below
+
+    @classmethod
+    def from_image(cls, image: Image) -> "Runtime":
+        """A sandbox, ready for kernels. If one ends as STOPPED, call `raise_pending`."""
+        runtime = cls()
+        runtime.restore(image.contents)
+        runtime.sites = list(image.sites)
+        runtime._accept_calls_from_kernels()
+        return runtime
+
+    def image(self) -> Image:
+        loop.tidy(self.address)
+        sites = [replace(site, function=None) if site.effect else site for site in self.sites]
+        return Image(self.contents(), tuple(sites))
+
+    def encode(self, term: Type, value: Value) -> Word:
+        return self.codecs[term].encode(value)
+
+    def decode(self, term: Type, word: Word) -> Value:
+        return self.codecs[term].decode(word)
+
+    def show(self, term: Type, word: Word, limit: int | None = None) -> str:
+        return show(self.codecs, term, word, limit)
+
+    def interrupt(self) -> None:
+        """From any thread: what is running here ends, as STOPPED or by `KeyboardInterrupt`.
+
+        So does everything later, until `state.stop` is cleared.
+        """
+        self.state.stop = 1
+
+    def raise_pending(self) -> None:
+        pending, self.pending = self.pending, None
+        if pending is not None:
+            raise pending
+
+    def call(self, function: Word, arguments: Sequence[Word] = ()) -> Word:
+        """Comes back to Python every so many steps, which is when Ctrl-C takes effect."""
+        state, first = self.state, self.state.held + 1
+        for index, word in enumerate(arguments, first):
+            self.stack_words[index] = word
+        status = loop.start(self.address, load(), function, len(arguments))
+        while True:
+            if self.heap_words[OUTPUT_SLOT]:
+                self._write_output()
+            if status == RETURNED:
+                return state.result
+            if status == HOST_CALL:
+                self._serve()
+            if status == RAISED:
+                raise UncaughtError(self.decode(ERROR, state.result), self._trace())
+            if status == BROKEN:
+                raise SystemError(f"the machine broke at address {state.pc}")
+            if state.stop:
+                raise KeyboardInterrupt
+            status = loop.run(self.address)
+
+    def _serve(self) -> None:
+        """Does the `host` instruction at which the loop stopped. The primitive may call the machine again."""
+        state = self.state
+        pc, frame, held = state.pc, state.frame, state.held
+        running = state.handler, state.steps, state.deadline
+        index, first, result = self.code[pc + 1 : pc + instructions.host.width].tolist()
+        site = self.sites[index]
+        words = self.stack_words[frame + first : frame + first + len(site.argument_types)].tolist()
+        state.held = frame + state.largest_frame
+        try:
+            self.stack_words[frame + result] = self._apply(site, words)
+            pc += instructions.host.width
+        except RaisedError as raised:
+            kind, *text = raised.args
+            state.result, state.raising = self.encode(ERROR, Data(_ERRORS[kind], tuple(text))), True
+        finally:
+            state.pc, state.frame, state.held = pc, frame, held
+            state.handler, state.steps, state.deadline = running
+            state.horizon = 0 if state.top > state.threshold else min(state.horizon, state.deadline)
+
+    def _apply(self, site: Site, words: list[Word]) -> Word:
+        if site.function is None or (site.effect and self.world is None):
+            if site.result_type == VOID:
+                return EMPTY
+            raise failure(f"{site.name} cannot be used during a search")
+        values = words if site.raw else map(self.decode, site.argument_types, words)
+        return self.encode(site.result_type, site.function(self, site, *values))
+
+    def _accept_calls_from_kernels(self) -> None:
+        runtime = weakref.proxy(self)
+
+        def serve(_address: int) -> int:
+            try:
+                runtime._serve()
+            except BaseException as error:  # it cannot cross compiled frames
+                runtime.pending = error
+                runtime.interrupt()
+            return 0
+
+        self._callback = _HostCallback(serve)
+        self.state.host = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        self.state.loop = load()
+
+    def _write_output(self) -> None:
+        assert self.world is not None
+        text = self.decode(STRING, self.heap_words[OUTPUT_SLOT])
+        self.heap_words[OUTPUT_SLOT] = EMPTY
+        (self.world.output or sys.stdout).write(text)
+
+    def _trace(self) -> list[int]:
+        addresses, frame = [self.state.pc], self.state.frame
+        while (back := self.stack_words[frame - 1]) != HALT_ADDRESS and len(addresses) < CALLS_TRACED:
+            addresses.append(back - 1)
+            frame -= int(self.code[back - instructions.BASE_BEFORE_RETURN])
+        return addresses

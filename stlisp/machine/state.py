@@ -1,0 +1,142 @@
+"""The machine as kernels see it, and the statuses by which they leave it.
+
+One block of memory holds the state, the code, the stack and the heap, at fixed offsets. The heap begins
+with the global slots, and is followed by the collector's and the undo log's tables.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn, Protocol
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import types
+
+from stlisp.limits import CODE_UNITS, FRAME_REGISTERS, GLOBAL_SLOTS, STACK_WORDS
+from stlisp.machine.jit import intrinsic
+from stlisp.types.terms import ERROR
+
+
+class State(ctypes.Structure):
+    pc: int
+    frame: int
+    result: int  # the value returned, or the `Error` raised
+    raising: int  # Python sets this to raise `result` at `pc`
+    handler: int  # where on the stack the innermost `try` keeps its record, or 0
+    held: int  # words at the bottom of the stack that belong to the caller, and survive collections
+    largest_frame: int
+
+    steps: int
+    deadline: int  # `steps` may not pass this
+    horizon: int  # at this many steps the loop pauses, to collect or to let Ctrl-C in
+    muted: int  # nothing is printed
+    stop: int  # another thread sets this to end a search
+
+    top: int  # the first unused heap word
+    mark: int  # the collector leaves what is below alone
+    protected: int  # writes below this are logged: `mark` in a search, otherwise 0
+    threshold: int  # past this, collect at the next pause
+    ceiling: int  # past this, allocation fails
+    heap_end: int
+    globals_used: int
+    logged: int  # words in the undo log
+
+    scratch: int  # where in `heap` each table starts
+    live_bits: int
+    block_table: int
+    logged_bits: int
+    undo_log: int
+
+    loop: int  # C function pointers
+    host: int
+
+
+State._fields_ = [(name, ctypes.c_int64) for name in State.__annotations__]
+
+
+class Pointer(Protocol):
+    def __getitem__(self, index: int) -> int: ...
+
+    def __setitem__(self, index: int, value: int) -> None: ...
+
+
+class Machine(NamedTuple):
+    state: State
+    code: Pointer
+    stack: Pointer
+    heap: Pointer
+
+
+CODE_OFFSET = 64  # in words, from the start of the block
+STACK_OFFSET = CODE_OFFSET + CODE_UNITS // 2
+HEAP_OFFSET = STACK_OFFSET + STACK_WORDS + 2 * FRAME_REGISTERS  # so that only calls check for room
+
+RANDOM_SLOT = 0  # the state of `random`, kept in a global so that a search undoes it
+OUTPUT_SLOT = 1  # text that Python has yet to write
+FIRST_FREE_SLOT = 2
+HEAP_START = GLOBAL_SLOTS
+FOREVER = 1 << 62
+
+BROKEN = 1  # Numba's status for an exception: a fault in stlisp itself
+RETURNED = 2
+RAISED = 3
+PAUSED = 4
+STOPPED = 5
+HOST_CALL = 6
+NEEDS_MEMORY = 7
+FIRST_ERROR_STATUS = 8  # plus the tag of an `Error` without fields
+
+_ERROR_STATUS = {variant.name: FIRST_ERROR_STATUS + variant.tag for variant in ERROR.constructor.variants}
+BAD_LIST_ELEMENT = _ERROR_STATUS["Bad-List-Element"]
+TOO_MUCH_TIME = _ERROR_STATUS["Too-Much-Time"]
+DIVISION_BY_ZERO = _ERROR_STATUS["Division-By-Zero"]
+SINGULAR_MATRIX = _ERROR_STATUS["Inversion-Of-Singular-Matrix"]
+INTEGER_OVERFLOW = _ERROR_STATUS["Integer-Overflow"]
+TOO_MUCH_MEMORY = _ERROR_STATUS["Too-Much-Memory"]
+
+_WORDS = types.CPointer(types.int64)
+_STATE = numba.from_dtype(np.dtype([(name, np.int64) for name in State.__annotations__], align=True))
+MACHINE_TYPE = types.NamedTuple((_STATE, types.CPointer(types.int32), _WORDS, _WORDS), Machine)
+
+
+class StrayFailureError(Exception):
+    """A kernel called `fail` outside the loop."""
+
+
+@intrinsic(MACHINE_TYPE(types.int64))
+def _attach(context: Any, builder: Any, address: Any) -> Any:
+    block = builder.inttoptr(address, ir.IntType(64).as_pointer())
+    parts = [
+        builder.bitcast(builder.gep(block, [address.type(offset)]), context.get_value_type(member))
+        for offset, member in zip((0, CODE_OFFSET, STACK_OFFSET, HEAP_OFFSET), MACHINE_TYPE, strict=True)
+    ]
+    return context.make_tuple(builder, MACHINE_TYPE, parts)
+
+
+@intrinsic(types.none(types.int64))
+def _fail(context: Any, builder: Any, status: Any) -> Any:
+    # Numba's functions return a status, which callers pass up. After inlining, that costs nothing.
+    with builder.if_then(ir.Constant(ir.IntType(1), 1)):
+        context.call_conv.set_static_user_exc(builder, StrayFailureError)
+        builder.ret(builder.trunc(status, ir.IntType(32)))
+    return context.get_dummy_value()
+
+
+@intrinsic(types.boolean(types.boolean))
+def _rarely(context: Any, builder: Any, condition: Any) -> Any:
+    bit = condition.type
+    expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
+    return builder.call(expect, [condition, bit(0)])
+
+
+@intrinsic(types.int64(types.int64, MACHINE_TYPE))
+def _call_pointer(context: Any, builder: Any, pointer: Any, machine: Any) -> Any:
+    function = builder.inttoptr(pointer, ir.FunctionType(pointer.type, [pointer.type]).as_pointer())
+    return builder.call(function, [builder.ptrtoint(builder.extract_value(machine, 0), pointer.type)])
+
+
+attach: Callable[[int], Machine] = _attach  # the machine whose block starts at this address
+fail: Callable[[int], NoReturn] = _fail  # abandons the instruction with a status
+rarely: Callable[[bool], bool] = _rarely  # keeps a branch off the hot path
+call_pointer: Callable[[int, Machine], int] = _call_pointer  # passes the machine's address to a C function

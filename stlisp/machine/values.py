@@ -1,0 +1,213 @@
+"""Python values in and out of the machine, by type.
+
+    Int, Float, Bool    int, float, bool        List, Array     list
+    Char, String        str                     Tuple           tuple
+    Vector, Matrix      NumPy arrays            other data      Data
+    Void                None                    functions       Pinned
+
+An encoder trusts that its value has the type. Checking what users pass is the job of the layers above.
+"""
+
+import contextlib
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from stlisp.limits import LARGEST_INT, SMALLEST_INT
+from stlisp.machine.storage import RaisedError, Storage
+from stlisp.machine.words import MATRIX_HEADER, NAN, Word
+from stlisp.types.terms import (
+    ARRAY,
+    BOOL,
+    CHAR,
+    FLOAT,
+    FUNCTION,
+    INT,
+    LIST,
+    MATRIX,
+    STRING,
+    TUPLE,
+    VECTOR,
+    VOID,
+    Applied,
+    Type,
+    Variant,
+    substitute,
+)
+
+Value: TypeAlias = Any
+
+_DOUBLE, _WORD = struct.Struct("d"), struct.Struct("q")
+
+
+@dataclass(frozen=True, slots=True)
+class Data:
+    """A value of a type that has constructors."""
+
+    variant: Variant
+    fields: tuple[Value, ...] = ()
+
+
+class Pinned:
+    """A value that stays in the machine. It is also good in any copy of the machine made while it lives."""
+
+    def __init__(self, storage: Storage, word: Word) -> None:
+        self.storage = storage
+        self.slot = storage.pin(word)
+
+    def __del__(self) -> None:
+        with contextlib.suppress(ReferenceError):  # the machine went first
+            self.storage.unpin(self.slot)
+
+
+@dataclass(frozen=True)
+class Codec:
+    encode: Callable[[Value], Word]
+    decode: Callable[[Word], Value]
+
+
+def has_tag(variant: Variant) -> bool:
+    """Whether the constructor's slice starts with its tag."""
+    return len(variant.owner.variants) > 1
+
+
+def is_word(term: Type) -> bool:
+    """Whether the type's values are all integers."""
+    if not isinstance(term, Applied):
+        return False
+    variants = term.constructor.variants
+    return term in (INT, CHAR, BOOL, VOID) or (bool(variants) and not any(each.fields for each in variants))
+
+
+def float_word(number: float) -> Word:
+    word: Word = _WORD.unpack(_DOUBLE.pack(number))[0]
+    return word if number == number else NAN  # a NaN's payload could pass for a slice
+
+
+def word_float(word: Word) -> float:
+    number: float = _DOUBLE.unpack(_WORD.pack(word))[0]
+    return number
+
+
+def split_data(storage: Storage, term: Applied, word: Word) -> tuple[Variant, list[Word]]:
+    """The constructor of a value, and its fields."""
+    variants = term.constructor.variants
+    if 0 <= word < len(variants):
+        return variants[word], []
+    words = storage.items(word)
+    return (variants[words[0]], words[1:]) if has_tag(variants[0]) else (variants[0], words)
+
+
+def _int_word(number: int) -> Word:
+    if not SMALLEST_INT <= number <= LARGEST_INT:
+        raise RaisedError("Integer-Overflow")
+    return number
+
+
+class Codecs:
+    """Each type's codec for one machine, made when first needed."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self._made: dict[Type, Codec] = {
+            INT: Codec(_int_word, int),
+            FLOAT: Codec(float_word, word_float),
+            BOOL: Codec(int, bool),
+            CHAR: Codec(ord, chr),
+            VOID: Codec(lambda _: 0, lambda _: None),
+            STRING: Codec(self._encode_text, self._decode_text),
+            LIST(FLOAT): Codec(self._encode_floats, lambda word: self._decode_floats(word).tolist()),
+        }
+
+    def __getitem__(self, term: Type) -> Codec:
+        term = substitute(term, {})
+        if term not in self._made:
+            # A recursive type meets itself while its codec is being made.
+            self._made[term] = Codec(lambda value: made.encode(value), lambda word: made.decode(word))
+            self._made[term] = made = self._make(term) if isinstance(term, Applied) else self._made[INT]
+        return self._made[term]
+
+    def _make(self, term: Applied) -> Codec:
+        storage, constructor = self.storage, term.constructor
+        if constructor in (LIST, ARRAY):
+            return self._sequence(term.arguments[0])
+        if constructor is TUPLE:
+            return self._tuple(term)
+        if constructor is VECTOR:
+            return Codec(self._encode_floats, self._decode_floats)
+        if constructor is MATRIX:
+            return Codec(self._encode_matrix, self._decode_matrix)
+        if constructor is FUNCTION:
+            return Codec(lambda value: storage.heap_words[value.slot], lambda word: Pinned(storage, word))
+        return self._data(term)
+
+    def _sequence(self, item: Type) -> Codec:
+        storage, encode, decode = self.storage, self[item].encode, self[item].decode
+        if item == INT:
+            return Codec(self._encode_ints, storage.items)
+        return Codec(
+            lambda values: storage.add_slice([encode(value) for value in values]),
+            lambda word: [decode(each) for each in storage.items(word)],
+        )
+
+    def _tuple(self, term: Applied) -> Codec:
+        parts = [self[part] for part in term.arguments]
+        return Codec(
+            lambda values: self.storage.add_slice(_encode_each(parts, values)),
+            lambda word: _decode_each(parts, self.storage.items(word)),
+        )
+
+    def _data(self, term: Applied) -> Codec:
+        fields = [[self[part] for part in variant.fields_at(term)] for variant in term.constructor.variants]
+
+        def encode(value: Data) -> Word:
+            tag = value.variant.tag
+            if not value.fields:
+                return tag
+            words = _encode_each(fields[tag], value.fields)
+            return self.storage.add_slice([tag, *words] if has_tag(value.variant) else words)
+
+        def decode(word: Word) -> Data:
+            variant, words = split_data(self.storage, term, word)
+            return Data(variant, _decode_each(fields[variant.tag], words))
+
+        return Codec(encode, decode)
+
+    def _encode_ints(self, numbers: list[int]) -> Word:
+        _int_word(min(numbers, default=0))
+        _int_word(max(numbers, default=0))
+        return self.storage.add_slice(numbers)
+
+    def _encode_text(self, text: str) -> Word:
+        return self.storage.add_slice(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4"))
+
+    def _decode_text(self, word: Word) -> str:
+        return self.storage.view(word).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+    def _encode_floats(self, numbers: Value) -> Word:
+        return self.storage.add_slice(_float_words(numbers))
+
+    def _decode_floats(self, word: Word) -> Value:
+        return self.storage.view(word).view(np.float64).copy()
+
+    def _encode_matrix(self, rows: Value) -> Word:
+        return self.storage.add_slice(np.concatenate([np.shape(rows), _float_words(rows).ravel()]))
+
+    def _decode_matrix(self, word: Word) -> Value:
+        return self._decode_floats(word)[MATRIX_HEADER:].reshape(self.storage.view(word)[:MATRIX_HEADER])
+
+
+def _float_words(numbers: Value) -> Value:
+    floats = np.asarray(numbers, np.float64)
+    return np.where(np.isnan(floats), NAN, floats.view(np.int64))
+
+
+def _encode_each(codecs: list[Codec], values: tuple[Value, ...]) -> list[Word]:
+    return [codec.encode(value) for codec, value in zip(codecs, values, strict=True)]
+
+
+def _decode_each(codecs: list[Codec], words: list[Word]) -> tuple[Value, ...]:
+    return tuple([codec.decode(word) for codec, word in zip(codecs, words, strict=True)])
