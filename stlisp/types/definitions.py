@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from stlisp.diagnostics import NOWHERE, Span
-from stlisp.syntax.datum import Datum
+from stlisp.syntax.datum import Datum, Symbol
 from stlisp.types.terms import Scheme, Type
 from stlisp.types.tree import Expression, Lambda
 
@@ -48,6 +48,8 @@ class Function:
     learned: bool = False
     links: dict["Function", "Function"] = field(default_factory=dict, repr=False)
     check_body: Callable[[], Lambda] | None = field(default=None, repr=False)  # the library is checked lazily
+    variable_links: dict["Variable", "Variable"] = field(default_factory=dict, repr=False)
+    uses: dict[Symbol, object] = field(default_factory=dict, repr=False)  # what the source's names mean
 
     def code(self) -> Lambda | None:
         if self.body is None and self.check_body is not None:
@@ -64,6 +66,7 @@ class Variable:
     doc: str = ""
     initial: Expression | None = field(default=None, repr=False)
     in_library: bool = False  # then it is a constant, and `initial` is compiled where it is used
+    uses: dict[Symbol, object] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TypeAlias
 
-from stlisp.syntax.datum import Datum
+from stlisp.syntax.datum import Datum, Symbol
 
 
 class Kind(Enum):
@@ -52,6 +52,8 @@ class TypeConstructor:
     variants: list["Variant"] = field(default_factory=list, repr=False)
     source: Datum | None = field(default=None, repr=False)
     in_library: bool = False
+    doc: str = ""
+    uses: dict[Symbol, object] = field(default_factory=dict, repr=False)  # what the source's names mean
 
     def __call__(self, *arguments: "Type") -> "Applied":
         return Applied(self, arguments)
@@ -148,3 +150,15 @@ def parts(term: Type) -> Iterator[Type]:
         yield term
         if isinstance(term, Applied):
             pending.extend(reversed(term.arguments))
+
+
+def types_within(constructor: TypeConstructor) -> set[TypeConstructor]:
+    """`constructor` and those in its fields, and in their fields, and so on."""
+    seen, pending = {constructor}, [constructor]
+    while pending:
+        for variant in pending.pop().variants:
+            for part in [part for written in variant.fields for part in parts(written)]:
+                if isinstance(part, Applied) and part.constructor not in seen:
+                    seen.add(part.constructor)
+                    pending.append(part.constructor)
+    return seen

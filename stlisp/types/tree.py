@@ -91,7 +91,7 @@ class VariableReference(Expression):
 @node
 class FunctionReference(Expression):
     function: "Function"
-    instance: tuple[Type, ...] | None  # a type for each parameter of its scheme; None in a recursive call
+    instance: tuple[Type, ...]  # a type for each parameter of its scheme
 
 
 @node

@@ -1,0 +1,46 @@
+"""The top-level forms of a text, once they are named and before they are checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from stlisp.syntax.datum import Datum, Form, Symbol
+from stlisp.syntax.macros import Macro
+from stlisp.types.annotations import name_in, split_docstring
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.namespace import LIBRARY_PREFIX, Namespace
+from stlisp.types.special import SPECIAL_FORMS
+from stlisp.types.tree import Expression
+
+
+@dataclass(eq=False)
+class FunctionForm:
+    source: Form
+    definition: Function
+    arguments: Sequence[Datum]
+    rest: Sequence[Datum]
+
+
+@dataclass(eq=False)
+class VariableForm:
+    source: Form
+    definition: Variable
+
+
+@dataclass(eq=False)
+class ExpressionForm:
+    source: Datum
+    expression: Expression | None = field(default=None, repr=False)
+
+
+Checkable: TypeAlias = FunctionForm | VariableForm | ExpressionForm
+
+
+def read_macro(source: Form, home: Namespace) -> Macro:
+    SPECIAL_FORMS["define-macro"].validate(source)
+    pattern = source.items[1]
+    assert isinstance(pattern, Form)
+    name = name_in(pattern.items[0])
+    doc, body = split_docstring(source.items[2:])
+    template = body[0] if len(body) == 1 else Form((Symbol(LIBRARY_PREFIX + "do"), *body), source.span)
+    return Macro(name.name, pattern, template, home, source, name.span, doc, home.in_library)

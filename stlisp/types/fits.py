@@ -1,0 +1,80 @@
+"""Finds names by type: what would fill a `?`, and the functions of a given type."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+
+from stlisp.diagnostics import Diagnostic, Error, Stage
+from stlisp.syntax.datum import Symbol
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.members import arity_of
+from stlisp.types.namespace import Entry, Member, Members, Namespace
+from stlisp.types.show import function_parts, show_type
+from stlisp.types.terms import FUNCTION, Applied, Scheme, Type, parts
+from stlisp.types.tree import Hole
+from stlisp.types.unify import can_unify, instantiate
+
+MOST_SUGGESTIONS = 8
+MOST_REORDERED_ARGUMENTS = 4
+
+
+def value_scheme(meaning: Function | Variable | Member) -> Scheme:
+    """The type of the name as a value."""
+    if isinstance(meaning, Variable):
+        return Scheme((), meaning.type)
+    scheme = meaning.scheme
+    if isinstance(meaning, Member) and not meaning.arity:
+        return Scheme(scheme.parameters, function_parts(scheme.type)[-1])
+    return scheme
+
+
+def values_of(entry: Entry | None) -> Sequence[Function | Variable | Member]:
+    if isinstance(entry, Members):
+        return entry.members
+    return [entry] if isinstance(entry, Function | Variable) else []
+
+
+def _values(namespace: Namespace) -> Iterator[tuple[str, Scheme]]:
+    """The user's names first."""
+    for name in namespace.names():
+        for value in values_of(namespace.lookup(Symbol(name))):
+            yield namespace.name_for(value), value_scheme(value)
+
+
+def _fits(scheme: Scheme, wanted: Type) -> bool:
+    return can_unify(instantiate(scheme)[0], wanted)
+
+
+def _detail(term: Type) -> int:
+    return sum(isinstance(part, Applied) for part in parts(term))
+
+
+def find(wanted: Type, namespace: Namespace) -> list[tuple[str, Scheme]]:
+    """The names that can be used at a type, the most specific first, and then those that take its arguments in another order."""
+    orders = [wanted]
+    if 1 < (arity_of(wanted) or 0) <= MOST_REORDERED_ARGUMENTS:
+        *arguments, result = function_parts(wanted)
+        orders = [FUNCTION(*order, result) for order in permutations(arguments)]
+    values = sorted(_values(namespace), key=lambda value: -_detail(value[1].type))
+    return list({name: scheme for order in orders for name, scheme in values if _fits(scheme, order)}.items())
+
+
+def unfilled(holes: Sequence[Hole], namespace: Namespace) -> Error:
+    values = list(_values(namespace))
+    return Error(*(_describe(hole, values) for hole in holes))
+
+
+def _describe(hole: Hole, values: list[tuple[str, Scheme]]) -> Diagnostic:
+    nearby = [(local.name, Scheme(local.parameters, local.type)) for local in reversed(hole.scope)]
+    names = [name for name, scheme in [*nearby, *values] if _fits(scheme, hole.type)]
+    calls = [
+        f"({name}{' ?' * (len(signature) - 1)})"
+        for name, scheme in [*nearby, *values]
+        if arity_of(scheme.type) is not None
+        and _detail((signature := function_parts(scheme.type))[-1])
+        and _fits(Scheme(scheme.parameters, signature[-1]), hole.type)
+    ]
+    fitting = list(dict.fromkeys([*names, *calls]))
+    more = ", ..." if len(fitting) > MOST_SUGGESTIONS else ""
+    hint = f"these would fit: {', '.join(fitting[:MOST_SUGGESTIONS])}{more}" if fitting else ""
+    needed = show_type(hole.type)
+    return Diagnostic(Stage.TYPE, f"this hole needs a value of type {needed}", hole.span, needed, hint=hint)

@@ -1,0 +1,175 @@
+"""Checks top-level forms in the order in which they need each other.
+
+A definition is checked when it is first named, so Tarjan's algorithm finds the groups that call each other
+as it goes. Within a group each function has one type. The group becomes generic when it is complete, unless
+a variable is part of it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from stlisp.diagnostics import Diagnostic, Error, Span, Stage
+from stlisp.types.annotations import TypeReader, split_docstring
+from stlisp.types.checker import Checker, Mentions, Status
+from stlisp.types.declarations import Checkable, FunctionForm, VariableForm
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.finish import close, refuse_holes, settle
+from stlisp.types.forms.binding import check_function, function_type
+from stlisp.types.inference import fix_result_numbers, generalise, too_large
+from stlisp.types.mismatch import Expected
+from stlisp.types.namespace import Namespace
+from stlisp.types.terms import Parameter, Scheme, parts, substitute
+from stlisp.types.tree import FunctionReference
+from stlisp.types.unify import WEAK, TypeTooLargeError
+
+_ANYTHING = Parameter("a")
+UNCHECKED = Scheme((_ANYTHING,), _ANYTHING)
+
+
+@dataclass
+class Report:
+    """The errors of a text, gathered so that one does not hide the next."""
+
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    def attempt(self, step: Callable[[], object], span: Span) -> bool:
+        try:
+            step()
+        except Error as error:
+            self.diagnostics += error.diagnostics
+        except TypeTooLargeError:
+            self.diagnostics += too_large(span).diagnostics
+        except RecursionError:
+            self.diagnostics.append(Diagnostic(Stage.SYNTAX, "this is nested too deeply to check", span))
+        else:
+            return True
+        return False
+
+    def raise_any(self) -> None:
+        if self.diagnostics:
+            unique = dict.fromkeys(self.diagnostics)
+            raise Error(*sorted(unique, key=lambda found: (found.span.source.name, found.span.start)))
+
+
+@dataclass(eq=False)
+class _Visit:
+    form: Checkable
+    position: int
+    earliest: int  # the lowest position that it reaches among the visits still open
+    checker: Checker = field(init=False)
+    succeeded: bool = False
+
+
+class Groups:
+    def __init__(self, forms: Sequence[Checkable], namespace: Namespace, mentions: Mentions, report: Report) -> None:
+        self._namespace, self._mentions, self._report = namespace, mentions, report
+        self._forms = forms
+        self._waiting: dict[Function | Variable, Checkable] = {
+            form.definition: form for form in forms if isinstance(form, FunctionForm | VariableForm)
+        }
+        self._stack: list[_Visit] = []
+        self._open: dict[Function | Variable, _Visit] = {}
+        self.broken: set[Function | Variable] = set()
+
+    def check(self) -> None:
+        for form in self._forms:
+            if not isinstance(form, FunctionForm | VariableForm) or form.definition in self._waiting:
+                self._visit(form)
+
+    def _status(self, user: _Visit, target: Function | Variable) -> Status:
+        if target in self._waiting:
+            self._visit(self._waiting[target])
+        if visit := self._open.get(target):
+            user.earliest = min(user.earliest, visit.earliest)
+            return Status.OPEN
+        return Status.BROKEN if target in self.broken else Status.READY
+
+    def _visit(self, form: Checkable) -> None:
+        visit = _Visit(form, len(self._stack), len(self._stack))
+        visit.checker = Checker(self._namespace, form.source, self._mentions, partial(self._status, visit))
+        self._stack.append(visit)
+        if isinstance(form, FunctionForm | VariableForm):
+            del self._waiting[form.definition]
+            self._open[form.definition] = visit
+            visit.checker.uses.update(form.definition.uses)
+            form.definition.uses = visit.checker.uses
+        visit.succeeded = self._report.attempt(lambda: _check_form(form, visit.checker), form.source.span)
+        if visit.earliest == visit.position:
+            group, self._stack[visit.position :] = self._stack[visit.position :], []
+            self._complete(group)
+
+    def _complete(self, group: list[_Visit]) -> None:
+        sound = all(visit.succeeded and not visit.checker.uses_broken for visit in group)
+        sound = sound and self._report.attempt(lambda: _finish(group), group[0].form.source.span)
+        for visit in group:
+            form = visit.form
+            if isinstance(form, FunctionForm | VariableForm):
+                del self._open[form.definition]
+                if not sound and not self._falls_back_on_header(form):
+                    self.broken.add(form.definition)
+
+    def _falls_back_on_header(self, form: FunctionForm | VariableForm) -> bool:
+        """A faulty function that states its whole type can still have its callers checked."""
+        if isinstance(form, VariableForm):
+            return False
+        try:
+            header = TypeReader(self._namespace).header(form.arguments, form.rest)
+            form.definition.scheme = header.scheme(form.source.span, form.definition.name)
+        except Error:
+            form.definition.scheme = UNCHECKED
+        return form.definition.scheme is not UNCHECKED
+
+
+def _check_form(form: Checkable, checker: Checker) -> None:
+    if isinstance(form, FunctionForm):
+        function = checker.owner = form.definition
+        header = checker.types.header(form.arguments, form.rest)
+        function.argument_names = tuple(name.name for name in header.names)
+        function.doc = function.doc or split_docstring(header.body)[0]
+        function.scheme = Scheme((), function_type(checker, header))
+        function.body = check_function(checker, function.name, header, function.scheme.type, form.source)
+    elif isinstance(form, VariableForm):
+        variable = form.definition
+        variable.initial = checker.check(form.source.items[-1], Expected(variable.type, f"the value of {variable.name}"))
+    else:
+        form.expression = checker.infer(form.source)
+
+
+def _finish(group: list[_Visit]) -> None:
+    for visit in group:
+        visit.checker.settle_choices()
+    for visit in group:
+        settle(visit.checker)
+        refuse_holes(visit.checker)
+    functions = [visit.form.definition for visit in group if isinstance(visit.form, FunctionForm)]
+    if len(functions) == len(group):
+        _generalise(functions)
+    for visit in group:
+        _close(visit)
+    for function in functions:
+        function.scheme = Scheme(function.scheme.parameters, substitute(function.scheme.type, {}))
+
+
+def _generalise(functions: list[Function]) -> None:
+    """Every function gets the group's parameters, its own first, as a call among them passes all on."""
+    types = [function.scheme.type for function in functions]
+    fix_result_numbers(types, WEAK)
+    shared = generalise(types, WEAK)
+    for function, term in zip(functions, types, strict=True):
+        own = [part for part in parts(term) if isinstance(part, Parameter)]
+        function.scheme = Scheme(tuple(dict.fromkeys([*own, *shared])), term)
+
+
+def _close(visit: _Visit) -> None:
+    form, checker = visit.form, visit.checker
+    for use in checker.recursive_uses:
+        use.instance = use.function.scheme.parameters
+    if isinstance(form, FunctionForm | VariableForm):
+        close(checker)
+        if isinstance(form, VariableForm):
+            form.definition.type = substitute(form.definition.type, {})
+    elif form.expression is not None:
+        if isinstance(form.expression, FunctionReference):  # it is only shown, never called
+            checker.needed_dimensions.clear()
+        close(checker, form.expression.type)

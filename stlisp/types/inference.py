@@ -1,0 +1,236 @@
+"""The state of inference for one top-level form: its unknowns, and the questions that wait for its end.
+
+Inference is Hindley and Milner's, with the expected type passed down so that an error is found at the
+innermost place. A constructor or field that several types share waits until its type is known.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from stlisp.diagnostics import Diagnostic, Error, Span, Stage
+from stlisp.limits import TYPE_SIZE
+from stlisp.syntax.datum import Symbol
+from stlisp.types.mismatch import Expected, mismatch
+from stlisp.types.namespace import Member
+from stlisp.types.show import function_parts, show_type, unused_names
+from stlisp.types.terms import (
+    INT,
+    Applied,
+    Dimension,
+    Kind,
+    Parameter,
+    Scheme,
+    Type,
+    TypeConstructor,
+    Unknown,
+    parts,
+    resolve,
+)
+from stlisp.types.unify import (
+    WEAK,
+    MismatchError,
+    Rigid,
+    TypeTooLargeError,
+    can_unify,
+    instantiate,
+    is_flexible,
+    unify,
+    unknowns_in,
+)
+
+TOP = WEAK + 1
+
+
+@dataclass(eq=False)
+class Choice:
+    """A use, at the function type `type`, of a name that several members share."""
+
+    symbol: Symbol
+    members: Sequence[Member]
+    type: Type
+    choose: Callable[[Member], None]
+
+
+def too_large(span: Span) -> Error:
+    return Error.at(Stage.TYPE, f"a type here has more than {TYPE_SIZE:,} parts", span)
+
+
+class Inference:
+    def __init__(self) -> None:
+        self.level = TOP
+        self.unknowns: list[Unknown] = []
+        self.choices: list[Choice] = []
+        self.needed_dimensions: list[tuple[Type, Span]] = []  # those that running code must know
+        self.named_dimensions: list[Rigid] = []
+
+    def fresh(self, kind: Kind = Kind.ANY) -> Unknown:
+        self.unknowns.append(unknown := Unknown(kind, self.level))
+        return unknown
+
+    def instance_of(self, scheme: Scheme, span: Span | None = None) -> tuple[Type, tuple[Unknown, ...]]:
+        """With a `span`, the code there needs to know the dimensions in the type."""
+        term, unknowns = instantiate(scheme, self.level)
+        self.unknowns += unknowns
+        for unknown in unknowns:
+            if span and unknown.kind is Kind.DIMENSION and unknown in unknowns_in(term):
+                self.needed_dimensions.append((unknown, span))
+        return term, unknowns
+
+    def expect(self, found: Type, expected: Expected, span: Span) -> None:
+        if found is expected.type:
+            return
+        try:
+            try:
+                unify(expected.type, found)
+            except MismatchError as failure:
+                _bound_size([expected.type, found])
+                raise mismatch(expected, found, span, failure) from None
+        except TypeTooLargeError:
+            raise too_large(span) from None
+
+    def number(self, expected: Expected, span: Span) -> Type:
+        """The type of a whole-number literal."""
+        wanted = resolve(expected.type)
+        if wanted is INT or (type(wanted) is Unknown and wanted.kind is Kind.NUM):
+            return wanted
+        self.expect(number := self.fresh(Kind.NUM), expected, span)
+        return number
+
+    def parts_expected(self, constructor: TypeConstructor, count: int, expected: Expected) -> Sequence[Type]:
+        """The arguments that the expected type has if it is of this constructor, or else new unknowns."""
+        wanted = resolve(expected.type)
+        if isinstance(wanted, Applied) and wanted.constructor is constructor and len(wanted.arguments) == count:
+            return wanted.arguments
+        return [self.fresh() for _ in range(count)]
+
+    def settle_choices(self) -> None:
+        """Makes every choice that the types so far allow."""
+        while self.choices:
+            waiting = [choice for choice in self.choices if not self._settle(choice)]
+            if len(waiting) == len(self.choices):
+                return
+            self.choices = waiting[::-1]  # so that a chain of choices settles from either end
+
+    def _settle(self, choice: Choice) -> bool:
+        fitting = [member for member in choice.members if can_unify(instantiate(member.scheme)[0], choice.type)]
+        if not fitting:
+            raise _no_member_fits(choice)
+        if len(fitting) == 1:
+            self._choose(choice, fitting[0])
+        choice.members = fitting
+        return len(fitting) == 1
+
+    def _choose(self, choice: Choice, member: Member) -> None:
+        term, unknowns = instantiate(member.scheme, _deepest(choice.type))
+        self.unknowns += unknowns
+        self.expect(term, Expected(choice.type), choice.symbol.span)
+        choice.choose(member)
+
+    def force_choices(self) -> None:
+        """Makes the remaining choices, where the user's own type hides the library's."""
+        self.settle_choices()
+        while self.choices:
+            choice = min(self.choices, key=lambda waiting: waiting.symbol.span.start)
+            own = [member for member in choice.members if not member.variant.owner.in_library]
+            if len(own) != 1:
+                raise _ambiguous(choice)
+            self.choices.remove(choice)
+            self._choose(choice, own[0])
+            self.settle_choices()
+
+    def generalise_local(self, term: Type, first_choice: int) -> tuple[Parameter, ...]:
+        """The parameters of a lambda's type, once `level` is back at that of the scope that binds it."""
+        earlier, self.choices = self.choices[:first_choice], self.choices[first_choice:]
+        self.settle_choices()
+        for choice in self.choices:
+            for unknown in unknowns_in(choice.type):
+                if isinstance(unknown, Rigid) and unknown.level > self.level:
+                    raise _ambiguous(choice)
+                unknown.level = min(unknown.level, self.level)
+        self.choices = earlier + self.choices
+        fix_result_numbers([term], self.level)
+        return generalise([term], self.level)
+
+    def name_dimensions(self) -> None:
+        for dimension in self.named_dimensions:
+            dimension.solution = dimension.parameter
+
+    def require_dimensions(self) -> None:
+        for dimension, span in self.needed_dimensions:
+            if isinstance(resolve(dimension), Unknown):
+                hint = "state the type with (the (Vector 3) ...), or name the dimension with with-dim"
+                raise Error.at(Stage.TYPE, "nothing decides a dimension that this needs", span, hint)
+
+    def close(self, shown: Type | None = None) -> None:
+        """Fixes the types that nothing decided, but for a variable's and those open in the `shown` type."""
+        _bound_size(self.unknowns)
+        spared = set(unknowns_in(shown)) if shown else set()
+        for unknown in map(resolve, self.unknowns):
+            if isinstance(unknown, Unknown):
+                stays_open = unknown.level == WEAK or (unknown in spared and is_flexible(unknown))
+                if unknown.kind is Kind.NUM or not stays_open:
+                    unknown.solution = Dimension(0) if unknown.kind is Kind.DIMENSION else INT
+
+
+def _deepest(term: Type) -> int:
+    return max((unknown.level for unknown in unknowns_in(term)), default=TOP) + 1
+
+
+def _bound_size(terms: Iterable[Type]) -> None:
+    """Raises `TypeTooLargeError` in time that follows the memory the types take, however much they share."""
+    sizes: dict[int, int] = {}
+
+    def size(term: Type) -> int:
+        term = resolve(term)
+        if not isinstance(term, Applied) or not term.arguments:
+            return 1
+        if id(term) not in sizes:
+            sizes[id(term)] = 1 + sum([size(argument) for argument in term.arguments])
+        if sizes[id(term)] > TYPE_SIZE:
+            raise TypeTooLargeError
+        return sizes[id(term)]
+
+    for term in terms:
+        size(term)
+
+
+def fix_result_numbers(function_types: Sequence[Type], level: int) -> None:
+    """A function is generic in a number only if an argument decides it: `(define (one) 1)` gives an Int."""
+    decided = {u for term in function_types for part in function_parts(term)[:-1] for u in unknowns_in(part)}
+    for unknown in [unknown for term in function_types for unknown in unknowns_in(term)]:
+        if is_flexible(unknown) and unknown.kind is Kind.NUM and unknown.level > level and unknown not in decided:
+            unknown.solution = INT
+
+
+def generalise(terms: Sequence[Type], level: int) -> tuple[Parameter, ...]:
+    """Turns into parameters the unknowns of `terms` that nothing at `level` or outside it can see."""
+    free = dict.fromkeys(unknown for term in terms for unknown in unknowns_in(term) if unknown.level > level)
+    taken = {unknown.parameter.name for unknown in free if isinstance(unknown, Rigid)}
+    taken |= {part.name for term in terms if free for part in parts(term) if isinstance(part, Parameter)}
+    type_names, dimension_names = unused_names(Kind.ANY, taken), unused_names(Kind.DIMENSION, taken)
+    parameters = []
+    for unknown in free:
+        if isinstance(unknown, Rigid):
+            parameters.append(unknown.parameter)
+        else:
+            name = next(dimension_names if unknown.kind is Kind.DIMENSION else type_names)
+            parameters.append(Parameter(name, unknown.kind))
+        unknown.solution = parameters[-1]
+    return tuple(parameters)
+
+
+def _ambiguous(choice: Choice) -> Error:
+    owners = " or ".join(member.variant.owner.name for member in choice.members)
+    hint = "write " + " or ".join(member.qualified_name for member in choice.members)
+    message = f"{choice.symbol.name} is ambiguous here: it could belong to {owners}"
+    return Error.at(Stage.TYPE, message, choice.symbol.span, hint)
+
+
+def _no_member_fits(choice: Choice) -> Error:
+    def shown(term: Type) -> str:
+        *arguments, result = function_parts(term)
+        return show_type(term if arguments else result)
+
+    message = f"{choice.symbol.name} must be {shown(choice.type)} here, but no type that has it fits"
+    hint = "; ".join(f"{member.qualified_name} is {shown(member.scheme.type)}" for member in choice.members)
+    return Error(Diagnostic(Stage.TYPE, message, choice.symbol.span, hint=hint))

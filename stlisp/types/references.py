@@ -1,0 +1,43 @@
+"""Which top-level definitions an expression uses."""
+
+from collections.abc import Iterator
+
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.tree import Assign, Expression, FunctionReference, VariableReference, walk
+
+
+def named_by(node: Expression) -> Function | Variable | None:
+    if isinstance(node, FunctionReference):
+        return node.function
+    if isinstance(node, VariableReference):
+        return node.variable
+    return node.target if isinstance(node, Assign) and isinstance(node.target, Variable) else None
+
+
+def linked(user: Function | Variable, target: Function | Variable) -> Function | Variable:
+    """What `user` means by a name that stood for `target` when it was checked."""
+    if isinstance(user, Variable):
+        return target
+    return user.links.get(target, target) if isinstance(target, Function) else user.variable_links.get(target, target)
+
+
+def used_by(definition: Function | Variable) -> Iterator[Function | Variable]:
+    code = definition.code() if isinstance(definition, Function) else definition.initial
+    return (linked(definition, target) for target in _named_in(code)) if code else iter(())
+
+
+def _named_in(expression: Expression) -> Iterator[Function | Variable]:
+    return filter(None, map(named_by, walk(expression)))
+
+
+def reachable(expression: Expression, into_library: bool = True) -> list[Function | Variable]:
+    """The definitions that `expression` names, those that they name, and so on."""
+    found = dict.fromkeys(_named_in(expression))
+    pending = list(found)
+    while pending:
+        definition = pending.pop()
+        for target in used_by(definition) if into_library or not definition.in_library else ():
+            if target not in found:
+                found[target] = None
+                pending.append(target)
+    return list(found)

@@ -1,0 +1,125 @@
+"""The place where an `evolve` stands: checks its options, its building blocks and, later, its winner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from stlisp.syntax.datum import Datum, Form, Symbol
+from stlisp.types.annotations import TypeReader, name_in
+from stlisp.types.checker import Checker, Mentions, Status
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.finish import close, finish, settle
+from stlisp.types.forms.binding import check_function, local_type
+from stlisp.types.inference import generalise
+from stlisp.types.mismatch import Expected
+from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Member, Namespace
+from stlisp.types.show import function_parts
+from stlisp.types.special import SPECIAL_FORMS, items_of
+from stlisp.types.terms import Parameter, Type
+from stlisp.types.tree import Expression, Lambda, Local
+from stlisp.types.unify import WEAK
+
+
+class Checked(NamedTuple):
+    expression: Expression
+    parameters: tuple[Parameter, ...]
+
+
+@dataclass
+class Scope:
+    source: Form
+    namespace: Namespace
+    mentions: Mentions
+
+    def __post_init__(self) -> None:
+        if len(self.source.items) < 2 or not items_of(self.source.items[1]):
+            raise SPECIAL_FORMS["evolve"].malformed(self.source)
+        name, *arguments = items_of(self.source.items[1])
+        self.name = name_in(name)
+        self._types = TypeReader(self.namespace)
+        self._header = self._types.header(arguments, self.source.items[2:])
+        self._types.introduce = None
+        scheme = self._header.scheme(self.source.span, "evolve")
+        names = tuple(argument.name for argument in self._header.names)
+        self.function = Function(self.name.name, scheme, names, span=self.name.span, learned=True)
+        *types, self.result = function_parts(scheme.type)
+        self.arguments = [Local(name, term) for name, term in zip(names, types, strict=True)]
+        self.parameters = scheme.parameters
+        self.options = self._header.body
+
+    def parse_type(self, datum: Datum) -> Type:
+        """A type whose variables are the signature's."""
+        return self._types.read(datum)
+
+    def local_type(self, datum: Datum) -> Type:
+        """The same, if `locals` allows it."""
+        return local_type(self.parse_type(datum), datum.span)
+
+    def lookup(self, name: str | Symbol) -> Entry | None:
+        return self.namespace.lookup(Symbol(name) if isinstance(name, str) else name)
+
+    def library_functions(self) -> list[Function]:
+        """Every public one, whether or not the user has shadowed it."""
+        entries = [self.lookup(LIBRARY_PREFIX + name) for name in self.namespace.library.names()]
+        return [entry for entry in entries if isinstance(entry, Function)]
+
+    def name_for(self, meaning: Function | Variable | Member) -> str:
+        """A name that means this in the function's body."""
+        name = self.namespace.name_for(meaning)
+        is_hidden = name in self.function.argument_names
+        if is_hidden and isinstance(meaning, Member):
+            return meaning.qualified_name
+        return LIBRARY_PREFIX + name if is_hidden and not isinstance(meaning, Member) and meaning.in_library else name
+
+    def expression(
+        self, datum: Datum, expected: Type | None = None, why: str = "", locals: Sequence[Local] = ()
+    ) -> Expression:
+        """An option's value, in which the function may be used at any of its types. `why` names the value."""
+        checker = Checker(self.namespace, datum, self.mentions)
+        _bind_all(checker, locals)
+        node = checker.check(datum, Expected(expected or checker.fresh(), why or "this"))
+        finish(checker)
+        return node
+
+    def block(self, datum: Datum, expected: Type | None = None, locals: Sequence[Local] = ()) -> Checked:
+        """A part of the body, with `?` for holes. Each type that it leaves open becomes a parameter."""
+        checker = self._body_checker(datum)
+        for symbol, argument in zip(self._header.names, self.arguments, strict=True):
+            checker.bind(symbol, argument)
+        _bind_all(checker, locals)
+        node = checker.check(datum, Expected(expected or checker.fresh()))
+        settle(checker)
+        parameters = generalise([node.type, *(hole.type for hole in checker.holes), *checker.unknowns], WEAK)
+        close(checker)
+        return Checked(node, parameters)
+
+    def body(self, datum: Datum) -> Lambda:
+        """The function as it would be with this body."""
+        return self._check_body(self._body_checker(datum), datum)
+
+    def define(self, datum: Datum) -> None:
+        """Gives the function its body and its source."""
+        checker = self._body_checker(datum)
+        self.function.body = self._check_body(checker, datum)
+        header = self.source.items[1 : len(self.source.items) - len(self.options)]
+        self.function.source = Form((Symbol("define"), *header, datum), self.source.span)
+        self.function.uses = self._types.uses | checker.uses | {self.name: self.function}
+
+    def _check_body(self, checker: Checker, datum: Datum) -> Lambda:
+        header = replace(self._header, body=[datum])
+        node = check_function(checker, self.function.name, header, self.function.scheme.type, self.source)
+        finish(checker)
+        return node
+
+    def _body_checker(self, datum: Datum) -> Checker:
+        checker = Checker(self.namespace, datum, self.mentions, self._status)
+        checker.types.variables = dict(self._types.variables)
+        return checker
+
+    def _status(self, target: Function | Variable) -> Status:
+        return Status.OPEN if target is self.function else Status.READY
+
+
+def _bind_all(checker: Checker, locals: Sequence[Local]) -> None:
+    for local in locals:
+        checker.bind(Symbol(local.name), local)

@@ -1,0 +1,69 @@
+"""The table of special forms. Each is declared on its handler, in `forms/`, with its shapes and its help."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import cleandoc
+from typing import TYPE_CHECKING, TypeAlias
+
+from stlisp.diagnostics import Error, Stage
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal
+from stlisp.syntax.macros import Capture, misfit
+from stlisp.syntax.reader import read_text
+from stlisp.types.tree import Expression
+
+if TYPE_CHECKING:
+    from stlisp.types.checker import Checker
+    from stlisp.types.mismatch import Expected
+
+Handler: TypeAlias = Callable[["Checker", Form, "Expected"], Expression]
+
+
+@dataclass(eq=False)
+class SpecialForm:
+    name: str
+    shapes: tuple[str, ...]  # macro patterns, of which a use must fit one; `name` fits only a name
+    handler: Handler
+    operands: int | None  # how many expressions it usually takes, if it takes nothing else
+    is_value: bool  # whether its bare name is a function
+
+    @property
+    def doc(self) -> str:
+        return cleandoc(self.handler.__doc__ or "")
+
+    @cached_property
+    def _patterns(self) -> list[Datum]:
+        return [read_text(shape)[0] for shape in self.shapes]
+
+    def validate(self, use: Form) -> None:
+        blamed: list[Datum] = []
+        for pattern in self._patterns:
+            captures: dict[str, Capture] = {}
+            wrong = misfit(pattern, use, captures) or _not_a_name(captures.get("name"))
+            if wrong is None:
+                return
+            blamed.append(wrong)
+        raise self.malformed(blamed[0])
+
+    def malformed(self, place: Datum) -> Error:
+        return Error.at(Stage.SYNTAX, f"{self.name} is written {' or '.join(self.shapes)}", place.span)
+
+
+def _not_a_name(captured: "Capture | None") -> Datum | None:
+    return captured if isinstance(captured, Form | Brackets | Literal) else None
+
+
+SPECIAL_FORMS: dict[str, SpecialForm] = {}
+
+
+def special(*shapes: str, operands: int | None = None, is_value: bool = False) -> Callable[[Handler], Handler]:
+    def declare(handler: Handler) -> Handler:
+        name = shapes[0].strip("()").split()[0]
+        SPECIAL_FORMS[name] = SpecialForm(name, shapes, handler, operands, is_value)
+        return handler
+
+    return declare
+
+
+def items_of(datum: Datum) -> Sequence[Datum]:
+    return datum.items if isinstance(datum, Form | Brackets) else ()

@@ -1,0 +1,220 @@
+"""Unification, with levels for generalisation (Rémy, 1992) and the classes `Num` and `Ord`.
+
+An unknown's level is the depth of the outermost generic definition that can see it. Solving an unknown
+lowers everything in its solution to that level, so a rigid variable that would sink has escaped. Level 0 is
+for the types of top-level variables, which are never generic. A unification that fails changes nothing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from stlisp.limits import TYPE_SIZE
+from stlisp.types.terms import (
+    FLOAT,
+    FUNCTION,
+    INT,
+    Applied,
+    Dimension,
+    Kind,
+    Parameter,
+    Scheme,
+    Type,
+    Unknown,
+    parts,
+    resolve,
+    substitute,
+    types_within,
+)
+
+WEAK = 0
+_STRENGTH = {Kind.ANY: 0, Kind.ORD: 1, Kind.NUM: 2}
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Rigid(Unknown):
+    """A variable in an annotation, while its definition is being checked.
+
+    It equals only itself, or a variable of another top-level function that calls its own and is called by it.
+    """
+
+    parameter: Parameter
+    owners: frozenset[object] = frozenset()
+
+
+class Cause(Enum):
+    DIFFERENT = auto()
+    NOT_NUM = auto()
+    NOT_ORD = auto()
+    INFINITE = auto()
+    ESCAPE = auto()
+
+
+class MismatchError(Exception):
+    """Two types differ. `culprits` are the parts of them that are to blame."""
+
+    def __init__(self, cause: Cause, *culprits: Type) -> None:
+        super().__init__(cause)
+        self.cause, self.culprits = cause, culprits
+
+
+class TypeTooLargeError(Exception):
+    pass
+
+
+def unify(first: Type, second: Type) -> None:
+    """Makes the types equal, or raises `MismatchError`."""
+    unification = _Unification()
+    try:
+        unification.unify(first, second)
+    except MismatchError:
+        unification.undo()
+        raise
+
+
+def can_unify(first: Type, second: Type) -> bool:
+    """Whether the types could be made equal. Changes nothing."""
+    unification = _Unification()
+    try:
+        unification.unify(first, second)
+    except MismatchError:
+        return False
+    finally:
+        unification.undo()
+    return True
+
+
+def satisfies(term: Type, kind: Kind) -> bool:
+    """Whether a variable of this kind may stand for `term`."""
+    return can_unify(Unknown(kind, WEAK + 1), term)
+
+
+def instantiate(scheme: Scheme, level: int = WEAK + 1) -> tuple[Type, tuple[Unknown, ...]]:
+    """The scheme's type with a new unknown for each parameter, and those unknowns."""
+    if not scheme.parameters:
+        return scheme.type, ()
+    unknowns = tuple([Unknown(parameter.kind, level) for parameter in scheme.parameters])
+    return substitute(scheme.type, dict(zip(scheme.parameters, unknowns, strict=True))), unknowns
+
+
+def unknowns_in(term: Type) -> Iterator[Unknown]:
+    for size, part in enumerate(parts(term)):
+        if size == TYPE_SIZE:
+            raise TypeTooLargeError
+        if isinstance(part, Unknown):
+            yield part
+
+
+def is_flexible(term: Type) -> bool:
+    return type(resolve(term)) is Unknown
+
+
+def _implies(kind: Kind, wanted: Kind) -> bool:
+    if Kind.DIMENSION in (kind, wanted):
+        return kind is wanted
+    return _STRENGTH[kind] >= _STRENGTH[wanted]
+
+
+def _unmet(kind: Kind, culprit: Type) -> MismatchError:
+    return MismatchError({Kind.NUM: Cause.NOT_NUM, Kind.ORD: Cause.NOT_ORD}.get(kind, Cause.DIFFERENT), culprit)
+
+
+class _Unification:
+    __slots__ = ("_trail", "_work")
+
+    def __init__(self) -> None:
+        self._trail: list[tuple[Unknown, Kind, int]] = []
+        self._work = 0
+
+    def undo(self) -> None:
+        for unknown, kind, level in reversed(self._trail):
+            unknown.kind, unknown.level, unknown.solution = kind, level, None
+
+    def unify(self, first: Type, second: Type) -> None:
+        first, second = resolve(first), resolve(second)
+        if first is second:
+            return
+        if type(second) is Unknown:
+            self._solve(second, first)
+        elif type(first) is Unknown:
+            self._solve(first, second)
+        elif isinstance(first, Applied) and isinstance(second, Applied):
+            if first.constructor is not second.constructor or len(first.arguments) != len(second.arguments):
+                raise MismatchError(Cause.DIFFERENT, first, second)
+            self._count()
+            for one, other in zip(first.arguments, second.arguments, strict=True):
+                self.unify(one, other)
+        elif isinstance(first, Rigid) and isinstance(second, Rigid):
+            self._identify(first, second)
+        elif first != second:
+            raise MismatchError(Cause.DIFFERENT, first, second)
+
+    def _count(self) -> None:
+        self._work += 1
+        if self._work > TYPE_SIZE:
+            raise TypeTooLargeError
+
+    def _remember(self, unknown: Unknown) -> None:
+        self._trail.append((unknown, unknown.kind, unknown.level))
+
+    def _identify(self, first: Rigid, second: Rigid) -> None:
+        separate = first.owners and second.owners and first.owners.isdisjoint(second.owners)
+        if not separate or first.kind is not second.kind:
+            raise MismatchError(Cause.DIFFERENT, first, second)
+        self._remember(second)
+        second.solution = first
+        first.owners |= second.owners
+
+    def _solve(self, unknown: Unknown, solution: Type) -> None:
+        self._require(solution, unknown.kind)
+        pending = [solution]
+        while pending:
+            part = resolve(pending.pop())
+            self._count()
+            if isinstance(part, Applied):
+                pending.extend(part.arguments)
+            elif part is unknown:
+                raise MismatchError(Cause.INFINITE, unknown, solution)
+            else:
+                self._lower(part, unknown.level)
+        self._remember(unknown)
+        unknown.solution = solution
+
+    def _lower(self, part: Type, level: int) -> None:
+        if isinstance(part, Unknown) and part.level > level:
+            if isinstance(part, Rigid):
+                raise MismatchError(Cause.ESCAPE, part)
+            self._remember(part)
+            part.level = level
+        elif isinstance(part, Parameter) and level == WEAK:
+            raise MismatchError(Cause.ESCAPE, part)
+
+    def _require(self, term: Type, kind: Kind) -> None:
+        if isinstance(term, Unknown | Parameter):
+            self._require_of_variable(term, kind)
+        elif isinstance(term, Dimension) != (kind is Kind.DIMENSION):
+            raise _unmet(Kind.DIMENSION, term)
+        elif kind is Kind.NUM and term not in (INT, FLOAT):
+            raise _unmet(kind, term)
+        elif kind is Kind.ORD and isinstance(term, Applied):
+            self._require_order(term)
+
+    def _require_of_variable(self, variable: Unknown | Parameter, kind: Kind) -> None:
+        if _implies(variable.kind, kind):
+            return
+        if type(variable) is not Unknown or not _implies(kind, variable.kind):
+            raise _unmet(kind, variable)
+        self._remember(variable)
+        variable.kind = kind
+
+    def _require_order(self, term: Applied) -> None:
+        pending: list[Type] = [term]
+        while pending:
+            part = resolve(pending.pop())
+            self._count()
+            if isinstance(part, Applied):
+                if FUNCTION in types_within(part.constructor):
+                    raise _unmet(Kind.ORD, part)
+                pending.extend(part.arguments)
+            elif not isinstance(part, Dimension) and part.kind is not Kind.DIMENSION:
+                self._require_of_variable(part, Kind.ORD)
