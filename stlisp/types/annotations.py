@@ -75,9 +75,13 @@ class Header:
                 message = f"{what} needs the type of each argument"
                 raise Error.at(Stage.SYNTAX, message, name.span, f"write ({name.name} TYPE)")
         if self.result is None:
-            raise Error.at(Stage.SYNTAX, f"{what} needs a result type", span, "write -> TYPE after the arguments")
+            raise Error.at(
+                Stage.SYNTAX, f"{what} needs a result type", span, "write -> TYPE after the arguments"
+            )
         whole = FUNCTION(*filter(None, self.types), self.result)
-        return Scheme(tuple(dict.fromkeys(part for part in parts(whole) if isinstance(part, Parameter))), whole)
+        return Scheme(
+            tuple(dict.fromkeys(part for part in parts(whole) if isinstance(part, Parameter))), whole
+        )
 
 
 @dataclass
@@ -107,7 +111,9 @@ class TypeReader:
             return Dimension(datum.value)
         if isinstance(datum, Symbol) and datum.name[0].islower():
             return self._variable(datum, is_dimension=True)
-        message = f"expected a dimension here: a lower-case name, or a whole number from 0 to {LONGEST_LIST:,}"
+        message = (
+            f"expected a dimension here: a lower-case name, or a whole number from 0 to {LONGEST_LIST:,}"
+        )
         raise Error.at(Stage.TYPE, message, datum.span, type_hint(flat(datum), ()))
 
     def _variable(self, symbol: Symbol, is_dimension: bool) -> Type:
@@ -116,7 +122,9 @@ class TypeReader:
             self.variables[key] = self._new_variable(symbol, is_dimension)
         variable = resolve(self.variables[key])
         if isinstance(variable, Unknown | Parameter) and (variable.kind is Kind.DIMENSION) != is_dimension:
-            raise Error.at(Stage.TYPE, f"{symbol.name} is used both as a type and as a dimension", symbol.span)
+            raise Error.at(
+                Stage.TYPE, f"{symbol.name} is used both as a type and as a dimension", symbol.span
+            )
         return variable
 
     def _new_variable(self, symbol: Symbol, is_dimension: bool) -> Type:
@@ -156,13 +164,15 @@ class TypeReader:
         constrained = self._read_classes(where) if where else []
         pairs = [_argument(argument) for argument in arguments]
         distinct([name for name, _ in pairs], "arguments")
-        types = [written and self.read(written) for _, written in pairs]
-        result_type = result and self.read(result)
+        types = [self.read(written) if written else None for _, written in pairs]
+        result_type = self.read(result) if result else None
         for symbol in constrained:
             if key_of(symbol) in self._classes:
                 message = f"{symbol.name} is not a type variable that this function introduces"
                 raise Error.at(Stage.TYPE, message, symbol.span)
-        return Header([name for name, _ in pairs], types, result_type, result.span if result else NOWHERE, rest)
+        return Header(
+            [name for name, _ in pairs], types, result_type, result.span if result else NOWHERE, rest
+        )
 
     def _read_classes(self, where: Datum) -> list[Symbol]:
         constrained = []

@@ -153,7 +153,12 @@ class Checker(Inference):
                 return self.as_function(symbol, arity_of(expected.type) or usual, expected)
             case SpecialForm() | Macro():
                 shape = meaning.shapes[0] if isinstance(meaning, SpecialForm) else flat(meaning.pattern)
-                raise Error.at(Stage.SYNTAX, f"{symbol.name} is a form, not a value", symbol.span, f"it is written {shape}")
+                raise Error.at(
+                    Stage.SYNTAX,
+                    f"{symbol.name} is a form, not a value",
+                    symbol.span,
+                    f"it is written {shape}",
+                )
         if symbol.name == "?":
             return self._hole(symbol, expected)
         if self._set_by(symbol):
@@ -161,7 +166,9 @@ class Checker(Inference):
         raise self.undefined(symbol)
 
     def _hole(self, symbol: Symbol, expected: Expected) -> Hole:
-        visible = [local for key, local, _ in self._bindings if key == local.name and self.locals[key] is local]
+        visible = [
+            local for key, local, _ in self._bindings if key == local.name and self.locals[key] is local
+        ]
         self.holes.append(Hole(expected.type, symbol.span, symbol, visible))
         return self.holes[-1]
 
@@ -174,7 +181,7 @@ class Checker(Inference):
             message = f"{symbol.name} is not defined"
         known = {*(local.name for local in self.locals.values()), *self.namespace.names()}
         if symbol.name in known:
-            hint = f"a macro's template and its user each have their own {symbol.name}: pass the name to the macro"
+            hint = f"a macro and its user each have their own {symbol.name}: pass the name to the macro"
         elif self.namespace.lookup_type(symbol):
             hint = f"{symbol.name} is a type, not a value"
         else:
@@ -190,7 +197,9 @@ class Checker(Inference):
         if isinstance(target, Variable):
             return VariableReference(self.fresh() if status is Status.BROKEN else target.type, span, target)
         if status is Status.OPEN:
-            self.recursive_uses.append(FunctionReference(target.scheme.type, span, target, target.scheme.parameters))
+            self.recursive_uses.append(
+                FunctionReference(target.scheme.type, span, target, target.scheme.parameters)
+            )
             return self.recursive_uses[-1]
         term, instance = self.instance_of(target.scheme, span)
         return FunctionReference(term, span, target, instance)
@@ -272,7 +281,9 @@ class Checker(Inference):
             self.expect(term, Expected(wanted, "what is called"), function.span)
         return function_parts(term)
 
-    def arguments(self, name: str, data: Sequence[Datum], types: Sequence[Type], first: int = 1) -> list[Expression]:
+    def arguments(
+        self, name: str, data: Sequence[Datum], types: Sequence[Type], first: int = 1
+    ) -> list[Expression]:
         return [
             self.check(datum, Expected(term, f"argument {number} of {name}"))
             for number, (datum, term) in enumerate(zip(data, types, strict=True), first)
@@ -322,4 +333,6 @@ def _count_arguments(name: str, wanted: int, form: Form, function: Expression | 
         callee = function.function
         takes = "2 or more arguments" if _is_variadic(callee) else takes
         hint = "it is called as " + flat(header_data(name, callee.argument_names, callee.scheme.type)[0])
-    raise Error(Diagnostic(Stage.TYPE, f"{name} takes {takes}, but here it has {given}", form.span, hint=hint))
+    raise Error(
+        Diagnostic(Stage.TYPE, f"{name} takes {takes}, but here it has {given}", form.span, hint=hint)
+    )

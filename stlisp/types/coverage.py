@@ -30,7 +30,9 @@ _Row: TypeAlias = Sequence[_Shape | None]  # None matches anything
 EMPTY, CONS = _Head("[]", 0), _Head("cons", 2)
 TRUE, FALSE = _Head("true", 0), _Head("false", 0)
 CONSTANT = _Head("_", 0)
-SIBLINGS: dict[_Head, Sequence[_Head]] = {head: pair for pair in ((EMPTY, CONS), (TRUE, FALSE)) for head in pair}
+SIBLINGS: dict[_Head, Sequence[_Head]] = {
+    head: pair for pair in ((EMPTY, CONS), (TRUE, FALSE)) for head in pair
+}
 
 
 def missing_case(patterns: Sequence[Pattern], span: Span) -> str | None:
@@ -101,4 +103,6 @@ class _Search:
         self._work += work
         if self._work > MATCH_WORK:
             hint = "end it with a _ arm, or split it into several matches"
-            raise Error.at(Stage.TYPE, "this match is too intricate to check for missing cases", self._span, hint)
+            raise Error.at(
+                Stage.TYPE, "this match is too intricate to check for missing cases", self._span, hint
+            )

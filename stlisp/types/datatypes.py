@@ -25,7 +25,9 @@ class DataType:
         self._variables = [_lower_case(variable) for variable in variables]
         distinct(self._variables, "parameters")
         doc, body = split_docstring(source.items[2:])
-        self.constructor = TypeConstructor(self.name.name, source=source, in_library=namespace.in_library, doc=doc)
+        self.constructor = TypeConstructor(
+            self.name.name, source=source, in_library=namespace.in_library, doc=doc
+        )
         self._written: list[Sequence[Datum]] = []
         if is_record:
             self._declare_record(body)
@@ -57,7 +59,9 @@ class DataType:
         """Makes a dimension of each parameter that a field uses as one, and says whether that is news."""
         written = [datum for fields in self._written for field in fields for datum in within(field)]
         dimensions = {key for datum in written if self._variables for key in self._dimensions_in(datum)}
-        kinds = [Kind.DIMENSION if key_of(variable) in dimensions else Kind.ANY for variable in self._variables]
+        kinds = [
+            Kind.DIMENSION if key_of(variable) in dimensions else Kind.ANY for variable in self._variables
+        ]
         if kinds == [parameter.kind for parameter in self.constructor.parameters]:
             return False
         self.constructor.parameters = tuple(map(Parameter, [v.name for v in self._variables], kinds))
@@ -67,7 +71,9 @@ class DataType:
         match datum:
             case Form(items=[Symbol() as head, *arguments]):
                 used = self._namespace.lookup_type(head)
-                pairs = zip(used.parameters if isinstance(used, TypeConstructor) else (), arguments, strict=False)
+                pairs = zip(
+                    used.parameters if isinstance(used, TypeConstructor) else (), arguments, strict=False
+                )
                 return [key_of(a) for p, a in pairs if p.kind is Kind.DIMENSION and isinstance(a, Symbol)]
         return []
 
@@ -79,7 +85,7 @@ class DataType:
             variant.fields = tuple(reader.read(field) for field in fields)
 
     def refuse_growth(self) -> None:
-        """A type that holds itself at a larger argument has no end of instances, so none could be compiled."""
+        """A type that holds itself at a larger argument has no end of instances to compile."""
         for variant, written in zip(self.constructor.variants, self._written, strict=True):
             for field, datum in zip(variant.fields, written, strict=False):
                 uses = [part for part in parts(field) if isinstance(part, Applied) and _wraps_parameter(part)]

@@ -94,7 +94,9 @@ class Environment:
             steps = self._unit(read(source), namespace, (*files, source.path)).steps()
             self._state.modules[path] = namespace
         module = self._state.modules[path]
-        into.entries |= {key: entry for key, entry in module.entries.items() if not isinstance(entry, Members)}
+        into.entries |= {
+            key: entry for key, entry in module.entries.items() if not isinstance(entry, Members)
+        }
         for owner in module.types.values():
             into.add_type(owner)
         return steps

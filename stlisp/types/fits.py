@@ -49,7 +49,7 @@ def _detail(term: Type) -> int:
 
 
 def find(wanted: Type, namespace: Namespace) -> list[tuple[str, Scheme]]:
-    """The names that can be used at a type, the most specific first, and then those that take its arguments in another order."""
+    """The names usable at a type, the most specific first; then those with the arguments reordered."""
     orders = [wanted]
     if 1 < (arity_of(wanted) or 0) <= MOST_REORDERED_ARGUMENTS:
         *arguments, result = function_parts(wanted)

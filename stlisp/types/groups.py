@@ -62,7 +62,9 @@ class _Visit:
 
 
 class Groups:
-    def __init__(self, forms: Sequence[Checkable], namespace: Namespace, mentions: Mentions, report: Report) -> None:
+    def __init__(
+        self, forms: Sequence[Checkable], namespace: Namespace, mentions: Mentions, report: Report
+    ) -> None:
         self._namespace, self._mentions, self._report = namespace, mentions, report
         self._forms = forms
         self._waiting: dict[Function | Variable, Checkable] = {
@@ -131,7 +133,9 @@ def _check_form(form: Checkable, checker: Checker) -> None:
         function.body = check_function(checker, function.name, header, function.scheme.type, form.source)
     elif isinstance(form, VariableForm):
         variable = form.definition
-        variable.initial = checker.check(form.source.items[-1], Expected(variable.type, f"the value of {variable.name}"))
+        variable.initial = checker.check(
+            form.source.items[-1], Expected(variable.type, f"the value of {variable.name}")
+        )
     else:
         form.expression = checker.infer(form.source)
 

@@ -99,7 +99,11 @@ class Inference:
     def parts_expected(self, constructor: TypeConstructor, count: int, expected: Expected) -> Sequence[Type]:
         """The arguments that the expected type has if it is of this constructor, or else new unknowns."""
         wanted = resolve(expected.type)
-        if isinstance(wanted, Applied) and wanted.constructor is constructor and len(wanted.arguments) == count:
+        if (
+            isinstance(wanted, Applied)
+            and wanted.constructor is constructor
+            and len(wanted.arguments) == count
+        ):
             return wanted.arguments
         return [self.fresh() for _ in range(count)]
 
@@ -112,7 +116,9 @@ class Inference:
             self.choices = waiting[::-1]  # so that a chain of choices settles from either end
 
     def _settle(self, choice: Choice) -> bool:
-        fitting = [member for member in choice.members if can_unify(instantiate(member.scheme)[0], choice.type)]
+        fitting = [
+            member for member in choice.members if can_unify(instantiate(member.scheme)[0], choice.type)
+        ]
         if not fitting:
             raise _no_member_fits(choice)
         if len(fitting) == 1:
@@ -198,7 +204,12 @@ def fix_result_numbers(function_types: Sequence[Type], level: int) -> None:
     """A function is generic in a number only if an argument decides it: `(define (one) 1)` gives an Int."""
     decided = {u for term in function_types for part in function_parts(term)[:-1] for u in unknowns_in(part)}
     for unknown in [unknown for term in function_types for unknown in unknowns_in(term)]:
-        if is_flexible(unknown) and unknown.kind is Kind.NUM and unknown.level > level and unknown not in decided:
+        if (
+            is_flexible(unknown)
+            and unknown.kind is Kind.NUM
+            and unknown.level > level
+            and unknown not in decided
+        ):
             unknown.solution = INT
 
 

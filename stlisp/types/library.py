@@ -46,7 +46,10 @@ from stlisp.types.tree import Lambda
 DEFINITION = re.compile(r"^\((define(?:-type|-record|-macro)?)\s+\(?([^\s()]+)", re.MULTILINE)
 BUILT_IN_TYPES: dict[str, TypeEntry] = {
     **{term.constructor.name: term for term in (INT, FLOAT, BOOL, CHAR, VOID)},
-    **{owner.name: owner for owner in (LIST, ARRAY, VECTOR, MATRIX, TUPLE, FUNCTION, OPTION, ERROR.constructor)},
+    **{
+        owner.name: owner
+        for owner in (LIST, ARRAY, VECTOR, MATRIX, TUPLE, FUNCTION, OPTION, ERROR.constructor)
+    },
     "String": STRING,
 }
 
@@ -72,7 +75,9 @@ class _Excerpt(NamedTuple):
 
 def standard_files() -> list[Source]:
     paths = sorted(files("stlisp.stdlib").iterdir(), key=lambda path: path.name)
-    return [Source(f"stdlib/{p.name}", p.read_text(encoding="utf-8")) for p in paths if p.name.endswith(".stl")]
+    return [
+        Source(f"stdlib/{p.name}", p.read_text(encoding="utf-8")) for p in paths if p.name.endswith(".stl")
+    ]
 
 
 def _excerpts(file: Source) -> Iterator[tuple[str, _Excerpt]]:
@@ -120,7 +125,10 @@ class Library:
 
     def _data_types(self, word: str) -> list[TypeConstructor]:
         """Those whose definitions could have `word` in them."""
-        names = [*BUILT_IN_TYPES, *(name for name, excerpt in self._written_types.items() if word in excerpt.text)]
+        names = [
+            *BUILT_IN_TYPES,
+            *(name for name, excerpt in self._written_types.items() if word in excerpt.text),
+        ]
         return [owner for owner in map(self.lookup_type, names) if isinstance(owner, TypeConstructor)]
 
     def _load(self, name: str) -> Entry | None:
@@ -128,7 +136,11 @@ class Library:
             return self._primitive(builtin)
         if excerpt := self._written.get(name):
             source = excerpt.read()
-            return read_macro(source, self.namespace) if excerpt.keyword == "define-macro" else self._define(source)
+            return (
+                read_macro(source, self.namespace)
+                if excerpt.keyword == "define-macro"
+                else self._define(source)
+            )
         if not is_capitalised(name) and not name.startswith("."):
             return None
         owners = self._data_types(name.removeprefix("."))
@@ -138,7 +150,9 @@ class Library:
     def _primitive(self, builtin: Builtin) -> Function:
         data = read_text(builtin.header, f"<{builtin.name}>")
         arrow = next(index for index, datum in enumerate(data) if isinstance(datum, Symbol))
-        function = _declared(builtin.name, TypeReader(self.namespace).header(data[:arrow], data[arrow:]), None)
+        function = _declared(
+            builtin.name, TypeReader(self.namespace).header(data[:arrow], data[arrow:]), None
+        )
         function.builtin, function.doc = builtin, builtin.doc
         return function
 
@@ -149,14 +163,18 @@ class Library:
             value = checker.infer(rest[-1])
             finish(checker)
             doc = split_docstring(rest)[0]
-            return Variable(name.name, substitute(value.type, {}), source, name.span, doc, value, in_library=True)
+            return Variable(
+                name.name, substitute(value.type, {}), source, name.span, doc, value, in_library=True
+            )
         reader = TypeReader(self.namespace)
         header = reader.header(arguments, rest)
         function = _declared(name.name, header, source)
         function.check_body = partial(self._check_body, function, header, reader.variables, source)
         return function
 
-    def _check_body(self, function: Function, header: Header, variables: dict[str, Type], source: Form) -> Lambda:
+    def _check_body(
+        self, function: Function, header: Header, variables: dict[str, Type], source: Form
+    ) -> Lambda:
         checker = Checker(self.namespace, source, [])
         checker.types.variables = dict(variables)
         body = check_function(checker, function.name, header, function.scheme.type, source)
@@ -168,4 +186,6 @@ def _declared(name: str, header: Header, source: Datum | None) -> Function:
     span = source.span if source else NOWHERE
     scheme = header.scheme(span, "a library function")
     names = tuple(argument.name for argument in header.names)
-    return Function(name, scheme, names, source=source, span=span, doc=split_docstring(header.body)[0], in_library=True)
+    return Function(
+        name, scheme, names, source=source, span=span, doc=split_docstring(header.body)[0], in_library=True
+    )

@@ -46,7 +46,12 @@ def member_type(
 
 
 def apply_member(
-    checker: "Checker", symbol: Symbol, entry: Members, arguments: Sequence[Datum], span: Span, expected: Expected
+    checker: "Checker",
+    symbol: Symbol,
+    entry: Members,
+    arguments: Sequence[Datum],
+    span: Span,
+    expected: Expected,
 ) -> Expression:
     members = with_arity(symbol, entry, len(arguments), span)
     if members[0].index is not None:
@@ -61,7 +66,12 @@ def apply_member(
 
 
 def _field(
-    checker: "Checker", symbol: Symbol, members: list[Member], record: Expression, span: Span, expected: Expected
+    checker: "Checker",
+    symbol: Symbol,
+    members: list[Member],
+    record: Expression,
+    span: Span,
+    expected: Expected,
 ) -> Expression:
     node = Field(expected.type, span, record, 0)
     owner, result = member_type(

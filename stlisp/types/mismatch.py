@@ -27,7 +27,7 @@ from stlisp.types.unify import Cause, MismatchError, can_unify
 CONVERSIONS: dict[tuple[Type, Type], str] = {
     (INT, FLOAT): "int->float turns an Int into a Float",
     (FLOAT, INT): "Int and Float do not mix: convert one with int->float, round or floor",
-    (CHAR, STRING): 'a String is written in double quotes, and [c] makes one of a Char',
+    (CHAR, STRING): "a String is written in double quotes, and [c] makes one of a Char",
     (STRING, CHAR): "a Char is written #\\a",
     (INT, STRING): "show turns a value into a String",
     (FLOAT, STRING): "show turns a value into a String",
@@ -97,7 +97,11 @@ def _cause_hint(failure: MismatchError, names: TypeNames) -> str:
 
 def _usual_hint(wanted: Type, found: Type, failure: MismatchError) -> str:
     wanted, found = resolve(wanted), resolve(found)
-    if isinstance(found, Applied) and found.constructor in WRAPPERS and can_unify(found.arguments[-1], wanted):
+    if (
+        isinstance(found, Applied)
+        and found.constructor in WRAPPERS
+        and can_unify(found.arguments[-1], wanted)
+    ):
         return WRAPPERS[found.constructor]
     if found == VOID:
         return "Void means that this gives no value"

@@ -61,7 +61,9 @@ Definition: TypeAlias = Function | Variable | Macro | TypeConstructor
 
 def members_of(owner: TypeConstructor) -> list[Member]:
     constructors = [Member(variant) for variant in owner.variants]
-    return constructors + [Member(v, index) for v in owner.variants for index in range(len(v.field_names or ()))]
+    return constructors + [
+        Member(v, index) for v in owner.variants for index in range(len(v.field_names or ()))
+    ]
 
 
 def is_capitalised(name: str) -> bool:
@@ -84,7 +86,9 @@ class Namespace:
     successors: dict[Function | Variable, Function | Variable] = field(default_factory=dict)
 
     def copy(self) -> "Namespace":
-        return replace(self, entries=dict(self.entries), types=dict(self.types), successors=dict(self.successors))
+        return replace(
+            self, entries=dict(self.entries), types=dict(self.types), successors=dict(self.successors)
+        )
 
     def lookup(self, symbol: Symbol) -> Entry | None:
         if entry := self.entries.get(key_of(symbol)):
@@ -153,7 +157,9 @@ class Namespace:
         """A name that means this here."""
         entry = self.lookup(Symbol(meaning.name))
         if not isinstance(meaning, Member):
-            return LIBRARY_PREFIX + meaning.name if meaning.in_library and entry is not meaning else meaning.name
+            return (
+                LIBRARY_PREFIX + meaning.name if meaning.in_library and entry is not meaning else meaning.name
+            )
         if entry == Members((meaning,)):
             return meaning.name
         owner = meaning.variant.owner

@@ -48,9 +48,13 @@ def bind_certain(checker: "Checker", datum: Datum, subject: Type, span: Span) ->
 def require_coverage(patterns: Sequence[Pattern], span: Span) -> None:
     missing = missing_case(patterns, span)
     if missing == "_":
-        raise Error.at(Stage.TYPE, "this match misses the case _", span, "add a last arm (_ ...) for all other values")
+        raise Error.at(
+            Stage.TYPE, "this match misses the case _", span, "add a last arm (_ ...) for all other values"
+        )
     if missing:
-        raise Error.at(Stage.TYPE, f"this match misses the case {missing}", span, f"add an arm ({missing} ...)")
+        raise Error.at(
+            Stage.TYPE, f"this match misses the case {missing}", span, f"add an arm ({missing} ...)"
+        )
 
 
 class _PatternReader:
@@ -96,7 +100,9 @@ class _PatternReader:
     def _items(self, first: Sequence[Datum], rest: Datum | None, span: Span, expected: Expected) -> Pattern:
         (item,) = self._checker.parts_expected(LIST, 1, expected)
         self._checker.expect(LIST(item), expected, span)
-        return Items(self._parts(first, [item] * len(first)), rest and self.read(rest, expected.type))
+        return Items(
+            self._parts(first, [item] * len(first)), self.read(rest, expected.type) if rest else None
+        )
 
     def _constructor(self, symbol: Symbol, parts: Sequence[Datum], span: Span, expected: Expected) -> Pattern:
         namespace = self._checker.namespace
@@ -108,7 +114,11 @@ class _PatternReader:
         members = with_arity(symbol, entry, len(parts), span)
         node = Destructure(members[0].variant, [])
         *fields, whole = member_type(
-            self._checker, symbol, members, expected.type, lambda member: setattr(node, "variant", member.variant)
+            self._checker,
+            symbol,
+            members,
+            expected.type,
+            lambda member: setattr(node, "variant", member.variant),
         )
         self._checker.expect(whole, expected, span)
         node.parts = self._parts(parts, fields)

@@ -18,7 +18,11 @@ def linked(user: Function | Variable, target: Function | Variable) -> Function |
     """What `user` means by a name that stood for `target` when it was checked."""
     if isinstance(user, Variable):
         return target
-    return user.links.get(target, target) if isinstance(target, Function) else user.variable_links.get(target, target)
+    return (
+        user.links.get(target, target)
+        if isinstance(target, Function)
+        else user.variable_links.get(target, target)
+    )
 
 
 def used_by(definition: Function | Variable) -> Iterator[Function | Variable]:

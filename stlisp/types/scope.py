@@ -69,7 +69,11 @@ class Scope:
         is_hidden = name in self.function.argument_names
         if is_hidden and isinstance(meaning, Member):
             return meaning.qualified_name
-        return LIBRARY_PREFIX + name if is_hidden and not isinstance(meaning, Member) and meaning.in_library else name
+        return (
+            LIBRARY_PREFIX + name
+            if is_hidden and not isinstance(meaning, Member) and meaning.in_library
+            else name
+        )
 
     def expression(
         self, datum: Datum, expected: Type | None = None, why: str = "", locals: Sequence[Local] = ()

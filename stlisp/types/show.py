@@ -83,7 +83,9 @@ def header_data(name: str, argument_names: Iterable[str], term: Type) -> list[Da
     """A function's header as `define` takes it: `(NAME (ARGUMENT TYPE) ...) -> TYPE :where ...`."""
     names = TypeNames([term])
     *arguments, result = function_parts(term)
-    pairs = [form(argument, names.datum(part)) for argument, part in zip(argument_names, arguments, strict=True)]
+    pairs = [
+        form(argument, names.datum(part)) for argument, part in zip(argument_names, arguments, strict=True)
+    ]
     return [form(name, *pairs), Symbol("->"), names.datum(result), *names.where(term)]
 
 

@@ -56,7 +56,9 @@ def _not_a_name(captured: "Capture | None") -> Datum | None:
 SPECIAL_FORMS: dict[str, SpecialForm] = {}
 
 
-def special(*shapes: str, operands: int | None = None, is_value: bool = False) -> Callable[[Handler], Handler]:
+def special(
+    *shapes: str, operands: int | None = None, is_value: bool = False
+) -> Callable[[Handler], Handler]:
     def declare(handler: Handler) -> Handler:
         name = shapes[0].strip("()").split()[0]
         SPECIAL_FORMS[name] = SpecialForm(name, shapes, handler, operands, is_value)

@@ -16,10 +16,8 @@ from stlisp.types.terms import Parameter, Type, Variant
 if TYPE_CHECKING:
     from stlisp.types.definitions import Function, Variable
 
-node = dataclass(slots=True, eq=False)
 
-
-@node
+@dataclass(slots=True, eq=False)
 class Local:
     """A local variable. Only one that is bound to a lambda and never assigned has `parameters`."""
 
@@ -29,18 +27,18 @@ class Local:
     parameters: tuple[Parameter, ...] = ()
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Wildcard:
     pass
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Equals:
     value: bool | int | float | Char | str
     type: Type
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Destructure:
     """A constructor's fields, or a tuple's parts when `variant` is None."""
 
@@ -48,7 +46,7 @@ class Destructure:
     parts: list["Pattern"]
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Items:
     """A list that starts with `first`, and ends there unless there is a `rest`."""
 
@@ -59,117 +57,117 @@ class Items:
 Pattern: TypeAlias = Local | Wildcard | Equals | Destructure | Items
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Expression:
     type: Type
     span: Span
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Constant(Expression):
     """A literal. A whole number may have the type `Float`, or a `Num` parameter."""
 
     value: bool | int | float | Char | str
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Zero(Expression):
     """What one of Montana's variables starts at."""
 
 
-@node
+@dataclass(slots=True, eq=False)
 class LocalReference(Expression):
     local: Local
     instance: tuple[Type, ...] = ()  # a type for each of the local's parameters
 
 
-@node
+@dataclass(slots=True, eq=False)
 class VariableReference(Expression):
     variable: "Variable"
 
 
-@node
+@dataclass(slots=True, eq=False)
 class FunctionReference(Expression):
     function: "Function"
     instance: tuple[Type, ...]  # a type for each parameter of its scheme
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Call(Expression):
     function: Expression
     arguments: list[Expression]
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Lambda(Expression):
     parameters: list[Local]
     body: Expression
     itself: Local | None = None  # the name by which a local function calls itself
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Let(Expression):
     bindings: list[tuple[Pattern, Expression]]
     body: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Assign(Expression):
     target: "Local | Variable"
     value: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class If(Expression):
     test: Expression
     then: Expression
     otherwise: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Do(Expression):
     steps: list[Expression]
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Repeat(Expression):
     count: Expression
     body: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class For(Expression):
     pattern: Pattern
     items: Expression
     body: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class While(Expression):
     test: Expression
     body: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Build(Expression):
     """A list, tuple, vector or matrix (row by row), as the type says."""
 
     items: list[Expression]
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Construct(Expression):
     variant: Variant
     fields: list[Expression]
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Field(Expression):
     record: Expression
     index: int
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Match(Expression):
     """The arms cover every value."""
 
@@ -177,31 +175,31 @@ class Match(Expression):
     arms: list[tuple[Pattern, Expression]]
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Raise(Expression):
     error: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Try(Expression):
     body: Expression
     arms: list[tuple[Pattern, Expression]]
 
 
-@node
+@dataclass(slots=True, eq=False)
 class WithSteps(Expression):
     limit: Expression
     body: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class WithDimension(Expression):
     dimension: Parameter
     size: Expression
     body: Expression
 
 
-@node
+@dataclass(slots=True, eq=False)
 class Hole(Expression):
     """A `?`. `scope` holds the locals that it can name, outermost first."""
 

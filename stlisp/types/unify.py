@@ -116,7 +116,9 @@ def _implies(kind: Kind, wanted: Kind) -> bool:
 
 
 def _unmet(kind: Kind, culprit: Type) -> MismatchError:
-    return MismatchError({Kind.NUM: Cause.NOT_NUM, Kind.ORD: Cause.NOT_ORD}.get(kind, Cause.DIFFERENT), culprit)
+    return MismatchError(
+        {Kind.NUM: Cause.NOT_NUM, Kind.ORD: Cause.NOT_ORD}.get(kind, Cause.DIFFERENT), culprit
+    )
 
 
 class _Unification:

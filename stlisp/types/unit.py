@@ -11,12 +11,13 @@ from typing import TypeAlias
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
 from stlisp.syntax.datum import Char, Datum, Form, Literal, Symbol
 from stlisp.syntax.macros import Expander, Macro, key_of
+from stlisp.types import evolve
 from stlisp.types.annotations import name_in, split_docstring
 from stlisp.types.checker import Mentions, assigned_names
 from stlisp.types.datatypes import DataType, complete
 from stlisp.types.declarations import Checkable, ExpressionForm, FunctionForm, VariableForm, read_macro
 from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
-from stlisp.types.evolve import Evolve, check_evolve
+from stlisp.types.evolve import Evolve
 from stlisp.types.forms.binding import split_definition
 from stlisp.types.groups import UNCHECKED, Groups, Report
 from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Entry, Namespace, members_of
@@ -48,7 +49,9 @@ class _Slot:
 
 
 class Unit:
-    def __init__(self, data: Sequence[Datum], namespace: Namespace, mentions: Mentions, importer: Importer) -> None:
+    def __init__(
+        self, data: Sequence[Datum], namespace: Namespace, mentions: Mentions, importer: Importer
+    ) -> None:
         self._data, self._namespace, self._mentions, self._importer = data, namespace, mentions, importer
         self._report = Report()
         self._defined: dict[str, tuple[Span, bool]] = {}  # each name's place, and whether types may share it
@@ -66,7 +69,9 @@ class Unit:
         self._each(self._evolves, self._declare_evolve)
         self._report.raise_any()  # a name that is missing would make errors of its uses
         self._items = [item for slot in slots for item in slot.flattened()]
-        forms = [item for item in self._items if isinstance(item, FunctionForm | VariableForm | ExpressionForm)]
+        forms = [
+            item for item in self._items if isinstance(item, FunctionForm | VariableForm | ExpressionForm)
+        ]
         Groups(forms, self._namespace, self._mentions, self._report).check()
         self._report.raise_any()
 
@@ -79,7 +84,9 @@ class Unit:
         for item in self._items:
             if isinstance(item, VariableForm | ExpressionForm) and (tree := _tree_of(item)):
                 self._report.attempt(partial(_refuse_early_use, tree, unrun), tree.span)
-                steps.append(Initialise(item.definition) if isinstance(item, VariableForm) else Evaluate(tree))
+                steps.append(
+                    Initialise(item.definition) if isinstance(item, VariableForm) else Evaluate(tree)
+                )
             elif isinstance(item, Scope):
                 self._report.attempt(partial(_add_evolve, item, steps), item.source.span)
             elif isinstance(item, Evaluate | Initialise | Evolve):
@@ -103,7 +110,9 @@ class Unit:
     def _declare_all(self, slots: list[_Slot]) -> None:
         while slots:
             keywords = [self._keyword(slot.datum) for slot in slots]
-            self._each([slot for slot, word in zip(slots, keywords, strict=True) if word == "import"], self._import)
+            self._each(
+                [slot for slot, word in zip(slots, keywords, strict=True) if word == "import"], self._import
+            )
             others = []
             for slot, word in zip(slots, keywords, strict=True):
                 if word in _DECLARERS:
@@ -119,21 +128,30 @@ class Unit:
         inner = [item for slot in expandable for item in slot.contents if isinstance(item, _Slot)]
         for slot in set(slots).difference(expandable):
             slot.contents = [ExpressionForm(slot.datum)]
-        waiting = [slot for slot in slots if inner and self._head(slot.datum) is None and isinstance(slot.datum, Form)]
+        waiting = [
+            slot
+            for slot in slots
+            if inner and self._head(slot.datum) is None and isinstance(slot.datum, Form)
+        ]
         return inner + waiting
 
     def _stands_for_others(self, datum: Datum) -> bool:
         """A `do` with definitions in it is as good as its contents."""
         if self._keyword(datum) == "do":
             inside = items_of(datum)[1:]
-            return any(self._keyword(item) in (*_DECLARERS, "import") or self._stands_for_others(item) for item in inside)
+            return any(
+                self._keyword(item) in (*_DECLARERS, "import") or self._stands_for_others(item)
+                for item in inside
+            )
         return isinstance(self._head(datum), Macro)
 
     def _expand(self, slot: _Slot) -> None:
         head = self._head(slot.datum)
         assert isinstance(slot.datum, Form)
         if isinstance(head, Macro):
-            slot.contents = [_Slot(slot.expander.expand(head, slot.datum, slot.depth), slot.expander, slot.depth + 1)]
+            slot.contents = [
+                _Slot(slot.expander.expand(head, slot.datum, slot.depth), slot.expander, slot.depth + 1)
+            ]
         else:
             slot.contents = [_Slot(item, slot.expander, slot.depth) for item in slot.datum.items[1:]]
 
@@ -146,7 +164,9 @@ class Unit:
 
     def _claim(self, key: str, name: Symbol, is_shared: bool = False) -> None:
         if name.name.startswith(LIBRARY_PREFIX):
-            raise Error.at(Stage.SYNTAX, f"names that start with {LIBRARY_PREFIX} are the library's", name.span)
+            raise Error.at(
+                Stage.SYNTAX, f"names that start with {LIBRARY_PREFIX} are the library's", name.span
+            )
         first, was_shared = self._defined.get(key, (None, False))
         if first and not (is_shared and was_shared):
             related = ((first, "first defined here"),)
@@ -224,7 +244,7 @@ def _form_in(slot: _Slot) -> Form:
 
 
 def _add_evolve(scope: Scope, steps: list[Step]) -> None:
-    steps.append(check_evolve(scope, scope.options, scope.source.span))
+    steps.append(evolve.check_evolve(scope, scope.options, scope.source.span))
 
 
 def _tree_of(item: object) -> Expression | None:

@@ -31,7 +31,9 @@ from stlisp.types.unify import Rigid
 
 Binding = tuple[Pattern, Expression]
 STATEMENT = Expected(
-    VOID, "every expression of a body but the last", hint="use the value, or discard it with (let ((_ ...)) ...)"
+    VOID,
+    "every expression of a body but the last",
+    hint="use the value, or discard it with (let ((_ ...)) ...)",
 )
 STARTS_AT_ZERO = (INT.constructor, FLOAT.constructor, BOOL.constructor, LIST, VECTOR, MATRIX)
 
@@ -86,7 +88,11 @@ def _local_definition(checker: Checker, form: Form) -> Binding:
 
 
 def _bind_value(checker: Checker, target: Datum, value: Datum, is_recursive: bool) -> Binding:
-    if isinstance(target, Symbol) and isinstance(value, Form) and checker.head_of(value) is SPECIAL_FORMS["lambda"]:
+    if (
+        isinstance(target, Symbol)
+        and isinstance(value, Form)
+        and checker.head_of(value) is SPECIAL_FORMS["lambda"]
+    ):
         SPECIAL_FORMS["lambda"].validate(value)
         arguments, rest = items_of(value.items[1]), value.items[2:]
         return _bind_function(checker, name_in(target), arguments, rest, value, is_recursive)
@@ -95,7 +101,12 @@ def _bind_value(checker: Checker, target: Datum, value: Datum, is_recursive: boo
 
 
 def _bind_function(
-    checker: Checker, name: Symbol, arguments: Sequence[Datum], rest: Sequence[Datum], whole: Form, is_recursive: bool
+    checker: Checker,
+    name: Symbol,
+    arguments: Sequence[Datum],
+    rest: Sequence[Datum],
+    whole: Form,
+    is_recursive: bool,
 ) -> Binding:
     """A function is generic unless its variable is assigned."""
     outer = checker.level, checker.generic_level, checker.types.variables
@@ -163,9 +174,13 @@ def _named_let(checker: Checker, name: Symbol, form: Form, expected: Expected) -
     term = FUNCTION(*[value.type for value in values], expected.type)
     with checker.scope():
         itself = checker.bind(name, Local(name.name, term))
-        parameters = [checker.bind(n, Local(n.name, value.type)) for n, value in zip(names, values, strict=True)]
+        parameters = [
+            checker.bind(n, Local(n.name, value.type)) for n, value in zip(names, values, strict=True)
+        ]
         body = check_body(checker, form.items[3:], form, expected)
-    return Call(body.type, form.span, Lambda(term, form.span, parameters, body, _unassigned(itself, name)), values)
+    return Call(
+        body.type, form.span, Lambda(term, form.span, parameters, body, _unassigned(itself, name)), values
+    )
 
 
 @special("(set! name value)")
@@ -175,7 +190,9 @@ def _set(checker: Checker, form: Form, expected: Expected) -> Expression:
     target = checker.meaning(name)
     if target is None:
         raise checker.undefined(name)
-    if (isinstance(target, Local) and not target.parameters) or (isinstance(target, Variable) and not target.in_library):
+    if (isinstance(target, Local) and not target.parameters) or (
+        isinstance(target, Variable) and not target.in_library
+    ):
         return checker.assign(target, form.items[2], form.span, expected)
     hint = "only a variable of your own can change; for one that holds a function, give its type with the"
     raise Error.at(Stage.TYPE, f"{name.name} cannot be assigned", name.span, hint)
@@ -184,13 +201,15 @@ def _set(checker: Checker, form: Form, expected: Expected) -> Expression:
 def local_type(term: Type, span: Span) -> Type:
     if not isinstance(term, Applied) or term.constructor not in STARTS_AT_ZERO:
         message = f"one of Montana's variables cannot be {show_type(term)}, which has no value to start at"
-        raise Error.at(Stage.TYPE, message, span, "it can be an Int, a Float, a Bool, a list, a vector or a matrix")
+        raise Error.at(
+            Stage.TYPE, message, span, "it can be an Int, a Float, a Bool, a list, a vector or a matrix"
+        )
     return term
 
 
 @special("(locals (Type ...) body ...)")
 def _locals(checker: Checker, form: Form, expected: Expected) -> Expression:
-    """Montana's variables: read with `get-var-1`, assigned with `(set-var-1 x)`, and zero or empty at first."""
+    """Montana's variables, zero or empty at first: read `get-var-1`, and assign with `(set-var-1 x)`."""
     head = form.items[0]
     assert isinstance(head, Symbol)
     with checker.scope():
@@ -207,7 +226,7 @@ def _locals(checker: Checker, form: Form, expected: Expected) -> Expression:
 
 @special("(with-dim (name size) body ...)")
 def _with_dim(checker: Checker, form: Form, expected: Expected) -> Expression:
-    """Names a dimension that is known only at run time. No value that leaves the body may have it in its type."""
+    """Names a dimension known only at run time. No value with it in its type may leave the body."""
     written, size_datum = items_of(form.items[1])
     name = name_in(written)
     if not name.name[0].islower():
@@ -228,6 +247,8 @@ def _with_dim(checker: Checker, form: Form, expected: Expected) -> Expression:
 def _the(checker: Checker, form: Form, expected: Expected) -> Expression:
     """States the type of an expression."""
     _, written, value = form.items
-    node = checker.check(value, Expected(checker.types.read(written), "this", written.span, "as declared here"))
+    node = checker.check(
+        value, Expected(checker.types.read(written), "this", written.span, "as declared here")
+    )
     checker.expect(node.type, expected, form.span)
     return node

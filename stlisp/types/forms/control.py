@@ -86,13 +86,17 @@ def _cond(checker: Checker, form: Form, expected: Expected) -> Expression:
     clauses = list(form.items[1:])
     last = clauses.pop() if clauses and is_word(items_of(clauses[-1])[0], "else") else None
     hint = "to give a value, end the cond with (else ...)"
-    branches = Alike(expected if last else Expected(VOID, "a clause of a cond with no else", hint=hint), "clause")
+    branches = Alike(
+        expected if last else Expected(VOID, "a clause of a cond with no else", hint=hint), "clause"
+    )
     arms = []
     for clause in clauses:
         test, *body = items_of(clause)
         if is_word(test, "else"):
             raise Error.at(Stage.SYNTAX, "else must be the last clause", test.span)
-        arms.append((_test(checker, form, test), branches.saw(check_body(checker, body, clause, branches.expected))))
+        arms.append(
+            (_test(checker, form, test), branches.saw(check_body(checker, body, clause, branches.expected)))
+        )
     node = check_body(checker, items_of(last)[1:], last, branches.expected) if last else _nothing(form.span)
     checker.expect(node.type, expected, form.span)
     for condition, then in reversed(arms):
@@ -155,7 +159,9 @@ def _while(checker: Checker, form: Form, expected: Expected) -> Expression:
     return While(VOID, form.span, _test(checker, form, form.items[1]), _void_body(checker, form, expected))
 
 
-def _arms(checker: Checker, data: Sequence[Datum], subject: Expected, results: Alike) -> list[tuple[Pattern, Expression]]:
+def _arms(
+    checker: Checker, data: Sequence[Datum], subject: Expected, results: Alike
+) -> list[tuple[Pattern, Expression]]:
     arms = []
     for arm in data:
         written, *body = items_of(arm)
@@ -187,7 +193,12 @@ def _try(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Gives the expression's value, or runs the first arm that matches its error. Other errors go on up."""
     results = Alike(expected, "outcome")
     body = results.saw(checker.check(form.items[1], expected))
-    return Try(expected.type, form.span, body, _arms(checker, form.items[2:], Expected(ERROR, "a pattern of try"), results))
+    return Try(
+        expected.type,
+        form.span,
+        body,
+        _arms(checker, form.items[2:], Expected(ERROR, "a pattern of try"), results),
+    )
 
 
 @special("(with-steps limit body ...)", operands=2)
@@ -203,13 +214,15 @@ def _assert(checker: Checker, form: Form, expected: Expected) -> Expression:
     span = form.span
     test = _test(checker, form, form.items[1])
     checker.expect(VOID, expected, span)
-    failure = Construct(ERROR, span, FAILURE, [Constant(STRING, span, f"assertion failed: {flat(form.items[1])}")])
+    failure = Construct(
+        ERROR, span, FAILURE, [Constant(STRING, span, f"assertion failed: {flat(form.items[1])}")]
+    )
     return If(VOID, span, test, _nothing(span), Raise(VOID, span, failure))
 
 
 @special("(->> value step ...)")
 def _thread(checker: Checker, form: Form, expected: Expected) -> Expression:
-    """Passes a value through steps, as the last argument of each: `(->> xs (map f) sum)` is `(sum (map f xs))`."""
+    """Passes a value to each step as its last argument: `(->> xs (map f) sum)` is `(sum (map f xs))`."""
     value = form.items[1]
     for step in form.items[2:]:
         is_call = isinstance(step, Form) and step.items and not is_word(step.items[0], "lambda")

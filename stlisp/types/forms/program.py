@@ -65,7 +65,9 @@ def _named(checker: Checker, datum: Datum) -> Function | Variable | Macro:
     if meaning is None:
         raise checker.undefined(name)
     if not isinstance(meaning, Function | Variable | Macro) or meaning.source is None:
-        raise Error.at(Stage.TYPE, f"{name.name} is not a top-level definition that is written in stlisp", name.span)
+        raise Error.at(
+            Stage.TYPE, f"{name.name} is not a top-level definition that is written in stlisp", name.span
+        )
     return meaning
 
 
@@ -74,7 +76,9 @@ def _handle(checker: Checker, definitions: Sequence[Function | Variable | Macro]
     return Constant(INT, span, len(checker.mentions) - 1)
 
 
-def _host_call(checker: Checker, name: str, form: Form, expected: Expected, *arguments: Expression) -> Expression:
+def _host_call(
+    checker: Checker, name: str, form: Form, expected: Expected, *arguments: Expression
+) -> Expression:
     node = checker.library_call(name, form.span, *arguments)
     checker.expect(node.type, expected, form.span)
     return node
