@@ -74,9 +74,8 @@ class _Switch:
         following = builder.add(builder.load(self.pc), _WORD(operation.width))
         if operation.style is Style.CONTROL:
             values = [self.machine, following, builder.load(self.frame), *operands]
-            place, _ = self.call(
-                operation.function, [MACHINE_TYPE] + [types.int64] * (len(values) - 1), values
-            )
+            signature = [MACHINE_TYPE] + [types.int64] * (len(values) - 1)
+            place, _ = self.call(operation.function, signature, values)
             following, frame = cgutils.unpack_tuple(builder, place)
             builder.store(frame, self.frame)
         elif operation.style is Style.BRANCH:
@@ -114,7 +113,7 @@ class _Switch:
         if operation.result_type is None:
             return None
         if isinstance(found, types.Float) != (operation.result_type is float):
-            raise TypeError(f"{operation.function} returns {found}, which its annotation denies")
+            raise TypeError(f"{operation.function} returns {found}, against its annotation")
         if operation.result_type is float:
             return builder.bitcast(result, _WORD)
         return self.context.cast(builder, result, found, types.int64)

@@ -5,13 +5,13 @@ a frame is the return address, and the two operands before that address say wher
 which of its registers takes the result.
 """
 
-from stlisp.limits import STACK_WORDS
+from stlisp.limits import LONGEST_LIST, STACK_WORDS
 from stlisp.machine.calls import open_closure
-from stlisp.machine.jit import inline
-from stlisp.machine.memory import address_in, allocate, fill, item, store, tag_of
+from stlisp.machine.jit import inline, kernel
+from stlisp.machine.memory import address_in, allocate, charge, fill, item, store, tag_of
 from stlisp.machine.operations import Immediate, Label, Register, control_operation, value_operation
 from stlisp.machine.state import HOST_CALL, PAUSED, RAISED, RETURNED, TOO_MUCH_MEMORY, Machine, fail, rarely
-from stlisp.machine.words import UNSET, Word, length, part
+from stlisp.machine.words import MATRIX_HEADER, UNSET, Word, length, part
 
 Place = tuple[int, int]  # an address in the code, and a frame
 
@@ -49,6 +49,15 @@ def _reuse_frame(m: Machine, frame: int, first: int, count: int) -> None:
 def _gather(m: Machine, items: Word, offset: int, first: int) -> Word:
     for index in range(length(items) - offset):
         fill(m, items, offset + index, m.stack[first + index])
+    return items
+
+
+@kernel
+def _zeros(m: Machine, count: int) -> Word:
+    items = allocate(m, count)
+    charge(m, count)
+    for index in range(count):
+        fill(m, items, index, 0)
     return items
 
 
@@ -93,6 +102,24 @@ def skip(items: Word, count: Immediate) -> Word:
 
 
 @value_operation
+def zero_vector(m: Machine, size: int) -> Word:
+    return _zeros(m, size)
+
+
+@value_operation
+def zero_matrix(m: Machine, rows: int, columns: int) -> Word:
+    matrix = _zeros(m, MATRIX_HEADER + min(rows, LONGEST_LIST) * min(columns, LONGEST_LIST))
+    fill(m, matrix, 0, rows)
+    fill(m, matrix, 1, columns)
+    return matrix
+
+
+@value_operation
+def _is_negative(number: int) -> bool:
+    return number < 0
+
+
+@value_operation
 def _is_true(value: Word) -> bool:
     return value != 0
 
@@ -113,6 +140,7 @@ def _has_length(items: Word, least: Immediate, most: Immediate) -> bool:
 
 
 if_true = _is_true.as_branch()
+if_negative = _is_negative.as_branch()
 if_set = _is_set.as_branch()
 if_tag = _has_tag.as_branch()
 if_length = _has_length.as_branch()

@@ -95,7 +95,11 @@ def inline(function: F) -> F:
 
 def tuned(**options: object) -> Callable[[F], F]:
     """A `kernel` with further Numba options, such as `fastmath`."""
-    return lambda function: cast(F, _Helper(function, targetoptions=_INTERNAL | options))
+
+    def decorate(function: F) -> F:
+        return cast(F, _Helper(function, targetoptions=_INTERNAL | options))
+
+    return decorate
 
 
 def allocating(function: F) -> F:

@@ -72,7 +72,7 @@ class Storage:
                 if heap_words < SMALLEST_HEAP:
                     raise
         self.address: int = self._block.ctypes.data
-        self.state = State.from_buffer(self._block)
+        self.state = State.from_buffer(self._block.data)
         self.code = self._block[CODE_OFFSET:STACK_OFFSET].view(np.int32)
         self.heap = self._block[HEAP_OFFSET:]
         self.stack_words = self._block[STACK_OFFSET:HEAP_OFFSET].data  # these index faster than arrays

@@ -1,0 +1,98 @@
+"""Instructions before they have addresses."""
+
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from typing import NamedTuple, TypeAlias
+
+from stlisp.diagnostics import Span
+from stlisp.machine.dispatch import OPCODES
+from stlisp.machine.operations import Operation
+from stlisp.types.tree import Hole, Local
+
+
+@dataclass(slots=True, eq=False)
+class Label:
+    """A place in the code: a function's entry, or a jump's target."""
+
+    address: int = -1
+
+
+class Outside(Enum):
+    """Registers that a template does not number itself."""
+
+    DESTINATION = "where the block's value goes"
+    AMBIENT = "an argument or local of the candidate"
+    HOLE = "wherever a hole's value turns out to be"
+
+
+class Slot(NamedTuple):
+    kind: Outside
+    number: int = 0
+
+
+Register: TypeAlias = int | Slot
+Operand: TypeAlias = Register | Label
+
+
+class Instruction(NamedTuple):
+    operation: Operation
+    operands: tuple[Operand, ...]
+    span: Span
+
+
+class Renaming(IntEnum):
+    """Whether a variable that fills a hole may be read where it is, instead of being copied."""
+
+    NEVER = 0
+    UNLESS_ASSIGNABLE = 1  # another hole runs before the value is used
+    ALWAYS = 2
+
+
+class Splice(NamedTuple):
+    """Where a hole's code goes."""
+
+    hole: Hole
+    destination: Register
+    free: int  # the first register that its code may use
+    renaming: Renaming
+    bound: list[tuple[Local, Register]]
+
+
+@dataclass(eq=False)
+class Routine:
+    """The code of one function, or of one block."""
+
+    name: str
+    in_library: bool = False
+    entry: Label = field(default_factory=Label)
+    lines: list[Instruction | Label | Splice] = field(default_factory=list)
+    registers: int = 0
+
+    def place(self, address: int) -> int:
+        """Gives the labels their addresses, and returns the address after the last instruction."""
+        self.entry.address = address
+        for line in self.lines:
+            if isinstance(line, Instruction):
+                address += line.operation.width
+            elif isinstance(line, Label):
+                line.address = address
+        return address
+
+    def units(self) -> list[int]:
+        units: list[int] = []
+        for line in self.lines:
+            if isinstance(line, Instruction):
+                units.append(OPCODES[line.operation])
+                for operand in line.operands:
+                    assert not isinstance(operand, Slot)
+                    units.append(operand.address if isinstance(operand, Label) else operand)
+        return units
+
+    def span_at(self, address: int) -> Span | None:
+        end = self.entry.address
+        for line in self.lines:
+            if isinstance(line, Instruction):
+                end += line.operation.width
+                if address < end:
+                    return line.span
+        return None

@@ -1,0 +1,231 @@
+"""Compiles functions on demand, once for each set of types that changes their code, and links them.
+
+Only `Num`, `Ord` and dimension variables change code, so `map` is compiled once and `sum` twice.
+"""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from stlisp.compiler import control, data, functions
+from stlisp.compiler.assembly import Label, Routine
+from stlisp.compiler.emitter import Emitter, Links, Name, Setting
+from stlisp.machine import instructions as op
+from stlisp.machine import shapes
+from stlisp.machine.dispatch import OPCODES
+from stlisp.machine.runtime import Runtime
+from stlisp.machine.values import has_tag, is_word
+from stlisp.machine.words import UNSET, Word
+from stlisp.types import tree
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.terms import (
+    ARRAY,
+    FLOAT,
+    INT,
+    LIST,
+    MATRIX,
+    STRING,
+    TUPLE,
+    VECTOR,
+    Applied,
+    Kind,
+    Parameter,
+    Type,
+    Unknown,
+    substitute,
+)
+from stlisp.types.tree import Expression, Local
+
+__all__ = ["Compiler", "control"]  # importing `control` registers its handlers
+
+
+class Instance(NamedTuple):
+    function: Function
+    types: tuple[Type, ...]
+    dimensions: tuple[Name, ...]
+
+
+class Compiler:
+    """Constants go on the heap, so compile before a search sets its mark."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.routines: list[Routine] = []  # in the order of their addresses
+        self._entries: dict[Instance, Label] = {}
+        self._slots: dict[Variable | str, int] = {}
+        self._shapes: dict[Type, int] = {}
+        self._awaited: dict[Instance, Label] = {}  # stand-ins for functions whose `evolve` has yet to run
+        self._queue: list[tuple[Instance, Routine]] = []
+        self._unlinked: list[Routine] = []
+        self._guessed = False
+
+    def fork(self) -> "Compiler":
+        """A compiler for a sandbox that starts as a copy of this machine."""
+        fork = Compiler(Runtime.from_image(self.runtime.image()))
+        for table in "routines", "_entries", "_slots", "_shapes", "_awaited":
+            setattr(fork, table, copy.copy(getattr(self, table)))
+        return fork
+
+    def function(self, function: Function, instance: Sequence[Type] = ()) -> Word:
+        """`instance` has a type for each parameter of the function's scheme."""
+        pairs = zip(function.scheme.parameters, instance, strict=True)
+        with self.linking():
+            types = [self.settled(substitute(term, {})) for each, term in pairs if each.kind is not Kind.ANY]
+            entry = self.entry(function, tuple(types), ())
+        return entry.address
+
+    def expression(
+        self,
+        expression: Expression,
+        parameters: Sequence[Local] = (),
+        bindings: Mapping[Parameter, Type] | None = None,
+        links: Links | None = None,
+    ) -> Word:
+        """A function of `parameters` that gives the expression's value."""
+        with self.linking():
+            routine = self.new_routine("")
+            e = Emitter(self, routine, expression, Setting(bindings or {}, links or {}))
+            first = e.fresh(len(parameters))
+            for register, local in enumerate(parameters, first):
+                e.bind(local, register)
+            e.emit(op.return_, e.copy(expression))  # not a tail call, so a trace always starts here
+        return routine.entry.address
+
+    def slot(self, variable: Variable) -> int:
+        if variable not in self._slots:
+            self._slots[variable] = self.runtime.pin(UNSET)
+        return self._slots[variable]
+
+    def text_slot(self, text: str) -> int:
+        if text not in self._slots:
+            self._slots[text] = self.runtime.pin(self.runtime.encode(STRING, text))
+        return self._slots[text]
+
+    def settled(self, term: Type) -> Type:
+        """The substituted type, with `Int` for what is still unknown."""
+        if isinstance(term, Unknown):
+            self._guessed = True
+            return INT
+        if isinstance(term, Applied) and term.arguments:
+            return Applied(term.constructor, tuple([self.settled(part) for part in term.arguments]))
+        return term
+
+    def shape(self, term: Type) -> int:
+        """The address of the type's description; see `machine.shapes`."""
+        if term not in self._shapes:
+            kind, parts = _shape_of(term)
+            # The address comes first, because a recursive type is among its own parts.
+            self._shapes[term] = address = self.runtime.reserve_code(1 + len(parts))
+            self.runtime.code[address : address + 1 + len(parts)] = [kind, *map(self.shape, parts)]
+        return self._shapes[term]
+
+    def new_routine(self, name: str, in_library: bool = False) -> Routine:
+        self._unlinked.append(Routine(name, in_library))
+        return self._unlinked[-1]
+
+    def entry(self, function: Function, types: tuple[Type, ...], dimensions: tuple[Name, ...]) -> Label:
+        instance = Instance(function, types, dimensions)
+        if instance not in self._entries:
+            routine = self.new_routine(function.name, function.in_library or function.builtin is not None)
+            self._entries[instance] = routine.entry
+            self._queue.append((instance, routine))
+        return self._entries[instance]
+
+    @contextmanager
+    def linking(self) -> Iterator[None]:
+        """Afterwards, every label that was handed out has its address. A failure leaves no trace."""
+        self._forward_arrivals()
+        with self._transaction():
+            yield
+
+    def _forward_arrivals(self) -> None:
+        for instance in [each for each in self._awaited if each.function.body is not None]:
+            self._entries.pop(instance, None)
+            with self._transaction():
+                entry = self.entry(*instance)
+            self._forward(self._awaited.pop(instance), entry)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        known, shapes_known, keep = len(self._entries), len(self._shapes), False
+        try:
+            yield
+            self._link()
+            keep = not self._guessed  # a later form may settle the type differently
+        except BaseException:
+            while len(self._shapes) > shapes_known:
+                self._shapes.popitem()
+            raise
+        finally:
+            while not keep and len(self._entries) > known:
+                self._entries.popitem()
+            self._queue, self._unlinked, self._guessed = [], [], False
+
+    def _link(self) -> None:
+        awaited: dict[Instance, Label] = {}
+        while self._queue:
+            instance, routine = self._queue.pop()
+            if not self._define(instance, routine):
+                awaited[instance] = routine.entry
+        self._write(self._unlinked)
+        for instance, entry in awaited.items():
+            if self._awaited.setdefault(instance, entry) is not entry:
+                self._forward(entry, self._awaited[instance])
+
+    def _forward(self, stand_in: Label, entry: Label) -> None:
+        self.runtime.code[stand_in.address : stand_in.address + op.jump.width] = OPCODES[op.jump], entry.address
+
+    def _define(self, instance: Instance, routine: Routine) -> bool:
+        """False if the function has no body yet."""
+        function = instance.function
+        specialised = [each for each in function.scheme.parameters if each.kind is not Kind.ANY]
+        bindings = dict(zip(specialised, instance.types, strict=True))
+        code = _calling(function) if function.builtin else function.code()
+        setting = Setting(bindings, function.links, function.variable_links, function)
+        e = Emitter(self, routine, code.body if code else tree.Do(INT, function.span, []), setting)
+        if code is None:
+            routine.in_library = True  # the fault lies with the caller
+            data.fail(e, f"`{function.name}` is used before its `evolve` has run")
+        else:
+            functions.define(e, code, instance.dimensions)
+        return code is not None
+
+    def _write(self, routines: list[Routine]) -> None:
+        address = self.runtime.code_used
+        for routine in routines:
+            address = routine.place(address)
+        self.runtime.add_code([unit for routine in routines for unit in routine.units()])
+        self.routines += routines
+        state = self.runtime.state
+        state.largest_frame = max([state.largest_frame, *(routine.registers for routine in routines)])
+
+
+def _calling(primitive: Function) -> tree.Lambda:
+    """A body for a primitive that is used as a value."""
+    term, span = primitive.scheme.type, primitive.span
+    assert isinstance(term, Applied)
+    *taken, result = term.arguments
+    parameters = [Local(name, part) for name, part in zip(primitive.argument_names, taken, strict=True)]
+    callee = tree.FunctionReference(term, span, primitive, primitive.scheme.parameters)
+    call = tree.Call(result, span, callee, [tree.LocalReference(each.type, span, each) for each in parameters])
+    return tree.Lambda(term, span, parameters, call)
+
+
+def _shape_of(term: Type) -> tuple[int, Sequence[Type]]:
+    if term == FLOAT:
+        return shapes.FLOAT_SHAPE, ()
+    if term == INT or not isinstance(term, Applied):
+        return shapes.INT_SHAPE, ()
+    if term.constructor in (LIST, ARRAY):
+        return shapes.LIST_SHAPE, term.arguments
+    if term.constructor in (VECTOR, MATRIX):
+        return shapes.LIST_SHAPE, (FLOAT,)
+    if term.constructor is TUPLE:
+        return shapes.PRODUCT_SHAPE, term.arguments
+    variants = term.constructor.variants
+    if is_word(term) or not variants:
+        return shapes.ATOM_SHAPE, ()
+    if has_tag(variants[0]):
+        return shapes.SUM_SHAPE, [TUPLE(INT, *variant.fields_at(term)) for variant in variants]
+    return shapes.PRODUCT_SHAPE, variants[0].fields_at(term)

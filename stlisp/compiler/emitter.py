@@ -1,0 +1,192 @@
+"""The state of compiling one routine: its registers, its variables and the types that it is specialised for.
+
+Each kind of node has a handler, registered with `@compiles`. Handlers keep one invariant, on which `set!`
+and templates rely: an expression writes its target register last, after every read and every failure.
+
+Registers are allocated as a stack. A variable that is both assigned and used by a lambda lives in a box.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from stlisp.compiler import analysis
+from stlisp.compiler.assembly import (
+    Instruction,
+    Label,
+    Operand,
+    Outside,
+    Register,
+    Renaming,
+    Routine,
+    Slot,
+    Splice,
+)
+from stlisp.diagnostics import NOWHERE, Error, Span, Stage
+from stlisp.limits import FRAME_REGISTERS
+from stlisp.machine import instructions as op
+from stlisp.machine.operations import Operation
+from stlisp.types import tree
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.terms import VOID, Parameter, Type, substitute
+from stlisp.types.tree import Expression, Hole, Local
+
+if TYPE_CHECKING:
+    from stlisp.compiler.compiler import Compiler
+    from stlisp.compiler.functions import LocalFunction
+
+
+class Tail(Enum):
+    RETURN = "the value is the routine's result"
+
+
+RETURN = Tail.RETURN
+Target: TypeAlias = Register | Tail | None  # None when only the effects are wanted
+Name: TypeAlias = Local | Parameter  # a dimension that is known only at run time is a variable too
+
+# Given the types at which a function is used, the address to call in its place.
+Redirect: TypeAlias = Callable[[tuple[Type, ...]], int]
+Links: TypeAlias = Mapping[Function, Function | Redirect]
+
+Node = TypeVar("Node", bound=Expression)
+_HANDLERS: dict[type[Expression], Callable[["Emitter", Any, Target], None]] = {}
+
+
+def compiles(
+    handler: Callable[["Emitter", Node, Target], None],
+) -> Callable[["Emitter", Node, Target], None]:
+    _HANDLERS[handler.__annotations__["node"]] = handler
+    return handler
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the names and type variables in a body mean."""
+
+    bindings: Mapping[Parameter, Type] = field(default_factory=dict)
+    links: Links = field(default_factory=dict)
+    variable_links: Mapping[Variable, Variable] = field(default_factory=dict)
+    owner: Function | None = None
+
+
+class Emitter:
+    def __init__(self, compiler: "Compiler", routine: Routine, body: Expression, setting: Setting) -> None:
+        self.compiler = compiler
+        self.routine = routine
+        self.body = body
+        self.setting = setting
+        self.free = 0
+        self.places: dict[Name, Register] = {}
+        self.boxed: set[Local] = set()
+        self.functions: dict[Local, LocalFunction] = {}
+        self.parameters: Sequence[Local] | None = None  # while a tail call may jump to the routine's start
+        self.inlined_at: Span | None = None
+        self.span = NOWHERE
+        self.holes = 0
+
+    def concrete(self, term: Type) -> Type:
+        return substitute(term, self.setting.bindings)
+
+    def emit(self, operation: Operation, *operands: Operand) -> None:
+        self.routine.lines.append(Instruction(operation, operands, self.inlined_at or self.span))
+
+    def place(self, label: Label) -> None:
+        self.routine.lines.append(label)
+
+    def fresh(self, count: int = 1) -> int:
+        self.free += count
+        if self.free > self.routine.registers:
+            self.routine.registers = self.free
+            if self.free >= FRAME_REGISTERS:
+                message = f"this holds more than {FRAME_REGISTERS:,} computed values at once"
+                raise Error.at(Stage.RUN, message, self.span)
+        return self.free - count
+
+    @contextmanager
+    def writing(self, target: Target) -> Iterator[Register]:
+        """A register for a value that goes to `target`."""
+        register = self.fresh() if target is None or target is RETURN else target
+        yield register
+        if target is RETURN:
+            self.emit(op.return_, register)
+
+    def produce(self, target: Target, operation: Operation, *operands: Operand) -> None:
+        """Emits an operation whose first operand is its destination."""
+        with self.writing(target) as register:
+            self.emit(operation, register, *operands)
+
+    def deliver(self, target: Target, register: Register) -> None:
+        if target is RETURN:
+            self.emit(op.return_, register)
+        elif target is not None and target != register:
+            self.emit(op.move, target, register)
+
+    def deliver_void(self, target: Target) -> None:
+        if target is not None:
+            self.produce(target, op.small, 0)
+
+    def value(self, node: Expression, target: Target) -> None:
+        free, span = self.free, self.span
+        self.span = node.span
+        _HANDLERS[type(node)](self, node, target)
+        self.free, self.span = free, span
+
+    def copy(self, node: Expression) -> int:
+        """A new register that holds the node's value."""
+        register = self.fresh()
+        self.value(node, register)
+        return register
+
+    def copies(self, nodes: Sequence[Expression]) -> int:
+        """The first of the consecutive new registers that hold the nodes' values."""
+        first = self.free
+        for node in nodes:
+            self.copy(node)
+        return first
+
+    def operand(self, node: Expression, before_use: Sequence[Expression] = ()) -> Register:
+        """A register that has the node's value, and still will once `before_use` have run."""
+        if isinstance(node, Hole) and self.concrete(node.type) != VOID:
+            return self.splice(node, self.fresh(), _renaming(before_use))
+        local = node.local if isinstance(node, tree.LocalReference) else None
+        if local is None or local not in self.places or local in self.boxed:
+            return self.copy(node)
+        if local.assigned and _renaming(before_use) is not Renaming.ALWAYS:
+            return self.copy(node)
+        return self.places[local]
+
+    def operands(self, nodes: Sequence[Expression]) -> list[Register]:
+        return [self.operand(node, nodes[index + 1 :]) for index, node in enumerate(nodes)]
+
+    def splice(self, hole: Hole, destination: Register, renaming: Renaming) -> Slot:
+        free = self.free
+        visible = [local for local in hole.scope if not local.parameters and not self._is_ambient(local)]
+        bound = [(local, self.operand(tree.LocalReference(local.type, hole.span, local))) for local in visible]
+        self.routine.lines.append(Splice(hole, destination, self.free, renaming, bound))
+        self.free = free
+        self.holes += 1
+        return Slot(Outside.HOLE, self.holes - 1)
+
+    def _is_ambient(self, local: Local) -> bool:
+        place = self.places.get(local)
+        return isinstance(place, Slot) and place.kind is Outside.AMBIENT
+
+    def bind(self, local: Local, register: int) -> None:
+        """The variable takes over a register that holds its first value."""
+        self.places[local] = register
+        if local.assigned and local in self._used_by_lambdas:
+            self.boxed.add(local)
+            self.emit(op.build, register, register, 1)
+
+    @cached_property
+    def _used_by_lambdas(self) -> set[Local]:
+        return analysis.locals_used_by_lambdas(self.body)
+
+
+def _renaming(before_use: Sequence[Expression]) -> Renaming:
+    if analysis.contains(before_use, tree.Assign):
+        return Renaming.NEVER
+    return Renaming.UNLESS_ASSIGNABLE if analysis.contains(before_use, Hole) else Renaming.ALWAYS

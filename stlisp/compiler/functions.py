@@ -1,0 +1,245 @@
+"""Compiles calls and function values.
+
+A function that is known where it is used is called directly, with what it needs from its surroundings (a
+local function's free variables, and dimensions known only at run time) as extra first arguments. A closure
+is the same thing waiting for its other arguments.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from stlisp.compiler import analysis, data
+from stlisp.compiler.assembly import Label
+from stlisp.compiler.builtins import PrimitiveCall
+from stlisp.compiler.emitter import RETURN, Emitter, Name, Setting, Target, compiles
+from stlisp.machine import instructions as op
+from stlisp.types import tree
+from stlisp.types.definitions import Function
+from stlisp.types.terms import Kind, Parameter, Type
+from stlisp.types.tree import Expression, Local
+
+
+class Known(NamedTuple):
+    entry: Label
+    extras: Sequence[Name]
+
+
+@dataclass(eq=False)
+class LocalFunction:
+    """A lambda, compiled once for each set of types at which it is used."""
+
+    code: tree.Lambda
+    name: str
+    parameters: tuple[Parameter, ...]
+    setting: Setting
+    extras: list[Name]
+    entries: dict[tuple[Type, ...], Label] = field(default_factory=dict)
+
+
+def define(e: Emitter, code: tree.Lambda, extras: Sequence[Name]) -> None:
+    """Compiles the whole of a routine."""
+    for name in extras:
+        e.places[name] = e.fresh()
+    first = e.fresh(len(code.parameters))
+    for register, local in enumerate(code.parameters, first):
+        e.bind(local, register)
+    e.parameters = code.parameters
+    e.value(code.body, RETURN)
+
+
+def _names_needed(e: Emitter, node: Expression) -> dict[Name, None]:
+    needed: dict[Name, None] = {}
+    for local in analysis.locals_used(node):
+        if local in e.functions:
+            needed.update(dict.fromkeys(e.functions[local].extras))
+        elif local in e.places:
+            needed[local] = None
+    return needed
+
+
+def local_function(e: Emitter, code: tree.Lambda, local: Local | None = None) -> LocalFunction:
+    dimensions = [name for name in e.places if isinstance(name, Parameter)]
+    extras = list(_names_needed(e, code) | dict.fromkeys(dimensions))
+    if local is None:
+        return LocalFunction(code, e.routine.name, (), e.setting, extras)
+    return LocalFunction(code, local.name, local.parameters, e.setting, extras)
+
+
+def _specialise(
+    e: Emitter, parameters: Sequence[Parameter], instance: Sequence[Type]
+) -> tuple[dict[Parameter, Type], list[Name]]:
+    """The types that affect a function's code, and those of them that are run-time dimensions."""
+    bindings = {
+        parameter: e.compiler.settled(e.concrete(term))
+        for parameter, term in zip(parameters, instance, strict=True)
+        if parameter.kind is not Kind.ANY
+    }
+    named = [term for term in dict.fromkeys(bindings.values()) if isinstance(term, Parameter)]
+    return bindings, [term for term in named if term in e.places]
+
+
+def _known_local(e: Emitter, function: LocalFunction, instance: Sequence[Type]) -> Known:
+    bindings, dimensions = _specialise(e, function.parameters, instance or function.parameters)
+    extras = list(dict.fromkeys([*function.extras, *dimensions]))
+    key = tuple(bindings.values())
+    if key not in function.entries:
+        routine = e.compiler.new_routine(function.name, e.routine.in_library)
+        function.entries[key] = routine.entry
+        setting = replace(function.setting, bindings={**function.setting.bindings, **bindings})
+        inner = Emitter(e.compiler, routine, function.code.body, setting)
+        inner.boxed = e.boxed.intersection(extras)
+        inner.functions = dict(e.functions)
+        if function.code.itself is not None:
+            inner.functions[function.code.itself] = replace(function, extras=extras)
+        define(inner, function.code, extras)
+    return Known(function.entries[key], extras)
+
+
+def _known(e: Emitter, node: Expression) -> Known | None:
+    if isinstance(node, tree.LocalReference) and node.local in e.functions:
+        return _known_local(e, e.functions[node.local], node.instance)
+    if isinstance(node, tree.Lambda) and not analysis.contains([node], tree.Hole):
+        return _known_local(e, local_function(e, node), ())
+    if not isinstance(node, tree.FunctionReference):
+        return None
+    function = e.setting.links.get(node.function, node.function)
+    if not isinstance(function, Function):
+        return Known(Label(function(tuple(map(e.concrete, node.instance or ())))), ())
+    bindings, dimensions = _specialise(e, node.function.scheme.parameters, node.instance or ())
+    return Known(e.compiler.entry(function, tuple(bindings.values()), tuple(dimensions)), dimensions)
+
+
+def _pass_extras(e: Emitter, known: Known) -> None:
+    for name in known.extras:
+        e.emit(op.move, e.fresh(), e.places[name])
+
+
+def _function_value(e: Emitter, known: Known | None, target: Target) -> None:
+    assert known is not None
+    if not known.extras:
+        e.produce(target, op.small, known.entry)
+        return
+    first = e.fresh()
+    e.emit(op.small, first, known.entry)
+    _pass_extras(e, known)
+    e.produce(target, op.build, first, 1 + len(known.extras))
+
+
+@compiles
+def function_reference(e: Emitter, node: tree.FunctionReference, target: Target) -> None:
+    _function_value(e, _known(e, node), target)
+
+
+@compiles
+def local_reference(e: Emitter, node: tree.LocalReference, target: Target) -> None:
+    if node.local in e.functions:
+        _function_value(e, _known(e, node), target)
+    else:
+        data.read_local(e, node.local, target)
+
+
+@compiles
+def lambda_(e: Emitter, node: tree.Lambda, target: Target) -> None:
+    known = _known(e, node)
+    if known is not None:
+        _function_value(e, known, target)
+        return
+    # A hole may use any variable, so the closure takes the whole frame, and the body stays in this routine.
+    body, after, end = Label(), Label(), e.free
+    e.emit(op.jump, after)
+    e.place(body)
+    for register, local in enumerate(node.parameters, e.fresh(len(node.parameters))):
+        e.bind(local, register)
+    if node.itself is not None:
+        e.places[node.itself] = itself = e.fresh()
+        e.emit(op.enclose, itself, body, end)
+    e.value(node.body, RETURN)
+    e.place(after)
+    e.produce(target, op.enclose, body, end)
+
+
+@contextmanager
+def inlined(e: Emitter, node: tree.Call) -> Iterator[Expression | None]:
+    """The body to compile in place of the call, if it is of a function that is inlined."""
+    callee = node.function
+    if not isinstance(callee, tree.FunctionReference) or not analysis.is_inlined(callee.function):
+        yield None
+        return
+    code = callee.function.code()
+    assert code is not None
+    e.places.update(zip(code.parameters, e.operands(node.arguments), strict=True))
+    outer = e.setting, e.inlined_at
+    instance = zip(callee.function.scheme.parameters, map(e.concrete, callee.instance or ()), strict=True)
+    e.setting, e.inlined_at = Setting(dict(instance)), e.inlined_at or node.span
+    yield code.body
+    e.setting, e.inlined_at = outer
+
+
+def primitive_call(e: Emitter, node: tree.Call) -> PrimitiveCall | None:
+    if isinstance(node.function, tree.FunctionReference) and node.function.function.builtin is not None:
+        return PrimitiveCall(e, node, node.function)
+    return None
+
+
+@compiles
+def call(e: Emitter, node: tree.Call, target: Target) -> None:
+    if primitive := primitive_call(e, node):
+        primitive.value(target)
+        return
+    with inlined(e, node) as body:
+        if body is not None:
+            e.value(body, target)
+            return
+    known = _known(e, node.function)
+    if known is None:
+        _call_value(e, node, target)
+    elif target is RETURN and known.entry is e.routine.entry and e.parameters is not None:
+        _restart(e, e.parameters, len(known.extras), node.arguments)
+    else:
+        _call_known(e, node, known, target)
+
+
+def _call_value(e: Emitter, node: tree.Call, target: Target) -> None:
+    function = e.operand(node.function, node.arguments)
+    scratch = e.fresh()  # for the return address, and then the result if nothing wants it
+    base = e.copies(node.arguments)
+    if target is RETURN:
+        e.emit(op.tail_call_value, function, base, len(node.arguments))
+    else:
+        e.emit(op.call_value, function, len(node.arguments), base, scratch if target is None else target)
+
+
+def _call_known(e: Emitter, node: tree.Call, known: Known, target: Target) -> None:
+    base = e.fresh() + 1
+    _pass_extras(e, known)
+    e.copies(node.arguments)
+    if target is RETURN and _must_reuse_frame(e, node.function):
+        e.emit(op.tail_call, known.entry, base, e.free - base)
+    else:
+        e.free = base - 1
+        with e.writing(target) as register:
+            e.emit(op.call, known.entry, base, register)
+
+
+def _must_reuse_frame(e: Emitter, callee: Expression) -> bool:
+    if not isinstance(callee, tree.FunctionReference):
+        return True
+    function = e.setting.links.get(callee.function, callee.function)
+    return not isinstance(function, Function) or analysis.may_come_back(function, e.setting.owner)
+
+
+def _restart(e: Emitter, parameters: Sequence[Local], first: int, arguments: Sequence[Expression]) -> None:
+    """A tail call of the routine itself. An argument goes straight to its place, unless a later one reads it."""
+    delayed = []
+    for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):
+        if isinstance(argument, tree.LocalReference) and argument.local is parameter and not parameter.assigned:
+            continue
+        if any(parameter in _names_needed(e, later) for later in arguments[index + 1 :]):
+            delayed.append((first + index, e.copy(argument)))
+        else:
+            e.value(argument, first + index)
+    for register, value in delayed:
+        e.emit(op.move, register, value)
+    e.emit(op.loop, e.routine.entry)
