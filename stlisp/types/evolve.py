@@ -1,43 +1,227 @@
-"""The checked `evolve` form."""
+"""The `evolve` form, checked before anything runs: its options, its rows, its score and its blocks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from stlisp.diagnostics import Span
-from stlisp.syntax.datum import Datum, Form
+from stlisp.diagnostics import Error, Span, Stage
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.printer import flat
+from stlisp.types.blocks import Block, check_block, named_block
 from stlisp.types.definitions import Function
-from stlisp.types.terms import Parameter, Type
-from stlisp.types.tree import Expression, Hole, Local
+from stlisp.types.options import OPTIONS, Takes, read_options
+from stlisp.types.productions import Productions, types_in_play
+from stlisp.types.references import reachable
+from stlisp.types.rows import Rows, check_rows
+from stlisp.types.scope import Scope
+from stlisp.types.show import show_type
+from stlisp.types.terms import FLOAT, INT, LIST, STRING, Type, substitute
+from stlisp.types.tree import Expression, FunctionReference, Local, walk
 
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """An expression with holes, checked once. It is generic in `parameters`."""
-
-    datum: Datum
-    expression: Expression
-    holes: tuple[Hole, ...]
-    parameters: tuple[Parameter, ...]
+_VALUE_TYPES = {Takes.WHOLE: INT, Takes.NUMBER: FLOAT, Takes.TEXT: STRING}
+_SCORE_TYPES = (INT, FLOAT, LIST(INT), LIST(FLOAT))
 
 
 @dataclass(frozen=True, eq=False)
 class Evolve:
     """The step that learns `function`."""
 
-    function: Function
-    source: Form
-    arguments: tuple[Local, ...]
-    result: Type
+    scope: Scope
+    span: Span
+    options: Mapping[str, Datum]  # each value as it is written
+    values: Mapping[str, Expression | str]  # of the options that are numbers, texts or choices
+    examples: Rows | None
+    data: Rows | None
+    fitness: Expression | None
     locals: tuple[Local, ...]
     using: tuple[Block, ...] | None
     also: tuple[Block, ...]
     without: tuple[Datum, ...]
     sketch: Block | None
     start: tuple[Datum, ...]
-    fitness: Expression | None
-    maximize: bool
-    places: Mapping[str, Span]  # of each option's value, by the option's name
+
+    @property
+    def function(self) -> Function:
+        return self.scope.function
+
+    @property
+    def arguments(self) -> Sequence[Local]:
+        return self.scope.arguments
+
+    @property
+    def result(self) -> Type:
+        return self.scope.result
+
+    @property
+    def maximize(self) -> bool:
+        return ":maximize" in self.options
+
+    def place(self, option: str) -> Span:
+        return self.options[option].span if option in self.options else self.span
 
     def block(self, datum: Datum) -> Block:
         """The block that `datum` stands for in `:using`. A function's name becomes a call with holes."""
-        raise NotImplementedError
+        return named_block(self.scope, datum, self.locals)
+
+    def with_locals(self, body: Datum) -> Datum:
+        """The body in a `locals` form, if there is one."""
+        return form("locals", Form(_listed(self.options, ":locals")), body) if self.locals else body
+
+    def definition(self, body: Datum) -> Datum:
+        header = self.scope.source.items[1 : -len(self.scope.options)]
+        return form("define", *header, body)
+
+    def productions(self, blocks: Iterable[Block], types: Iterable[Type] = ()) -> Productions:
+        """Of these blocks and the ones that are always there, each once."""
+        every = list({flat(block.datum): block for block in (*self._own_blocks(), *blocks)}.values())
+        given = [*(local.type for local in (*self.arguments, *self.locals)), self.result, *types]
+        sketches = [self.sketch] if self.sketch else []
+        in_play = types_in_play(given, every + sketches, derive=self.using is not None)
+        return Productions(every, in_play, self.result, self.sketch, self.block)
+
+    def _own_blocks(self) -> Iterator[Block]:
+        for local in (*self.arguments, *self.locals):
+            yield self.block(Symbol(local.name))
+        for number in range(len(self.locals)):
+            yield self.block(Symbol(f"set-var-{number + 1}"))
+
+    def unbuildable(self, productions: Productions) -> Error:
+        """The error for blocks that make no tree."""
+        from stlisp.types.possibilities import missing
+
+        lacking = missing(productions.items, len(productions.types), productions.root)
+        names = " or ".join(show_type(productions.types[number]) for number in lacking)
+        goal = "fill the sketch" if self.sketch else f"make the result, {show_type(self.result)}"
+        message = f"these blocks cannot {goal}: nothing makes {names} from the arguments and constants"
+        hint = f"add a constant or a function that gives {names}"
+        return Error.at(
+            Stage.TYPE, message, self.place(":using" if self.using is not None else ":without"), hint
+        )
+
+
+def check_evolve(scope: Scope, written: Sequence[Datum], span: Span) -> Evolve:
+    options = read_options(written, span)
+    variables = tuple(
+        Local(f"get-var-{number}", scope.local_type(datum), assigned=True)
+        for number, datum in enumerate(_listed(options, ":locals"), 1)
+    )
+    using, also = (
+        tuple(_block(scope, datum, variables) for datum in _listed(options, name))
+        for name in (":using", ":also")
+    )
+    checked = Evolve(
+        scope,
+        span,
+        options,
+        dict(_values(scope, options)),
+        check_rows(scope, options[":examples"], ":examples") if ":examples" in options else None,
+        check_rows(scope, options[":data"], ":data") if ":data" in options else None,
+        _fitness(scope, options.get(":minimize") or options.get(":maximize")),
+        variables,
+        using if ":using" in options else None,
+        also,
+        tuple(_refused(scope, datum, variables) for datum in _listed(options, ":without")),
+        _sketch(scope, options[":sketch"], variables) if ":sketch" in options else None,
+        tuple(_start(scope, datum, variables) for datum in _listed(options, ":start")),
+    )
+    _check_uses(checked)
+    return checked
+
+
+def _listed(options: Mapping[str, Datum], name: str) -> tuple[Datum, ...]:
+    datum = options.get(name, Form(()))
+    if not isinstance(datum, Form | Brackets):
+        hint = f"write {name} {OPTIONS[name].takes.value}"
+        raise Error.at(Stage.SYNTAX, f"{name} takes a list in parentheses", datum.span, hint)
+    return datum.items
+
+
+def _values(scope: Scope, options: Mapping[str, Datum]) -> Iterator[tuple[str, Expression | str]]:
+    for name, datum in options.items():
+        option = OPTIONS[name]
+        if option.takes is Takes.CHOICE:
+            yield name, option.choice(datum)
+        elif option.takes in _VALUE_TYPES:
+            yield name, scope.expression(datum, _VALUE_TYPES[option.takes], f"the value of {name}")
+            if isinstance(datum, Literal):
+                option.check(datum.value, datum.span)
+
+
+def _fitness(scope: Scope, datum: Datum | None) -> Expression | None:
+    if datum is None:
+        return None
+    name, fitness = scope.function.name, scope.expression(datum)
+    if substitute(fitness.type, {}) not in _SCORE_TYPES:
+        message = f"a score is a number or a list of numbers, but this is {show_type(fitness.type)}"
+        raise Error.at(Stage.TYPE, message, datum.span)
+    _refuse_indirect_use(scope, fitness)
+    if not uses_of(scope.function, fitness):
+        message = f"this score does not use {name}, so every candidate would get the same one"
+        raise Error.at(Stage.TYPE, message, datum.span, f"call {name} in it, or pass {name} to a helper")
+    return fitness
+
+
+def uses_of(function: Function, expression: Expression) -> list[FunctionReference]:
+    return [
+        node for node in walk(expression) if isinstance(node, FunctionReference) and node.function is function
+    ]
+
+
+def _refuse_indirect_use(scope: Scope, expression: Expression) -> None:
+    """Only the expression itself is linked to the candidate, not the functions that it calls."""
+    name = scope.function.name
+    for node in walk(expression):
+        helper = node.function if isinstance(node, FunctionReference) else scope.function
+        if helper is not scope.function and scope.function in reachable(node, into_library=False):
+            message = f"{helper.name} uses {name}, which has not been learned yet"
+            hint = f"give {helper.name} a parameter, and pass {name} to it"
+            raise Error.at(Stage.TYPE, message, node.span, hint)
+
+
+def _block(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
+    block = named_block(scope, datum, variables)
+    _refuse_indirect_use(scope, block.expression)
+    return block
+
+
+def _refused(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:
+    if isinstance(datum, Symbol):
+        if any(datum.name == argument.name for argument in scope.arguments):
+            raise Error.at(Stage.TYPE, f"{datum.name} is an argument, so it is always a block", datum.span)
+        if scope.lookup(datum) is not None:
+            return datum
+    return check_block(scope, datum, variables).datum
+
+
+def _sketch(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
+    sketch = check_block(scope, datum, variables, scope.result)
+    if not sketch.holes:
+        raise Error.at(Stage.TYPE, "this sketch has no ?, so there is nothing to learn", datum.span)
+    _refuse_indirect_use(scope, sketch.expression)
+    return sketch
+
+
+def _start(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:
+    body = check_block(scope, datum, variables, scope.result)
+    if body.holes:
+        message = "a body in :start is whole"
+        raise Error.at(Stage.TYPE, message, body.holes[0].span, "a body with ? goes in :sketch")
+    _refuse_indirect_use(scope, body.expression)
+    return datum
+
+
+def _check_uses(checked: Evolve) -> None:
+    """What needs the whole form: the name is used only where there is a candidate, and the blocks suffice."""
+    early = [value for value in checked.values.values() if not isinstance(value, str)]
+    early += [
+        expression for rows in (checked.examples, checked.data) if rows for expression in rows.expressions
+    ]
+    for expression in early:
+        if checked.function in reachable(expression, into_library=False):
+            message = f"this uses {checked.function.name}, which has not been learned yet"
+            raise Error.at(Stage.TYPE, message, expression.span)
+    if checked.using is not None:
+        from stlisp.types.possibilities import missing
+
+        productions = checked.productions(checked.using)
+        if missing(productions.items, len(productions.types), productions.root):
+            raise checked.unbuildable(productions)

@@ -1,10 +1,15 @@
 """The options of `evolve`: the one table that checking, validation and completion read."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 from stlisp import limits
+from stlisp.diagnostics import Diagnostic, Error, Span, Stage
+from stlisp.syntax.datum import Datum, Symbol
+from stlisp.syntax.macros import is_keyword
+from stlisp.types.hints import suggest
 
 
 class Takes(Enum):
@@ -36,6 +41,25 @@ class Option:
     def field(self) -> str:
         """Its name in Python."""
         return self.name[1:].replace("-", "_")
+
+    def check(self, value: object, span: Span) -> None:
+        """Refuses a number that is out of range."""
+        if not isinstance(value, int | float):
+            return
+        if not math.isfinite(value):
+            wanted = "a finite number"
+        elif value < self.least or (self.exclusive and value == self.least):
+            wanted = f"{'more than' if self.exclusive else 'at least'} {self.least:,}"
+        elif value > self.most:
+            wanted = f"at most {self.most:,}"
+        else:
+            return
+        raise Error.at(Stage.USAGE, f"{self.name} must be {wanted}, but this is {value}", span)
+
+    def choice(self, datum: Datum) -> str:
+        if isinstance(datum, Symbol) and datum.name in self.choices:
+            return datum.name
+        raise Error.at(Stage.SYNTAX, f"{self.name} is one of {', '.join(self.choices)}", datum.span)
 
 
 # Strategy S is the module `stlisp.search.S`. The first is the default.
@@ -76,3 +100,50 @@ _TABLE = (
     Option(":checkpoint", Takes.TEXT, "A file to save the search in, and to resume it from"),
 )
 OPTIONS = {option.name: option for option in _TABLE}
+
+_OBJECTIVES = (":data", ":minimize", ":maximize")
+_EXCLUSIVE = (_OBJECTIVES, (":using", ":also"), (":using", ":without"))
+_NEEDS = {":goal": _OBJECTIVES, ":holdout": (":data",), ":target": (":data", ":examples")}
+
+
+def read_options(written: Sequence[Datum], span: Span) -> dict[str, Datum]:
+    """Each option's value by its name, if the options make sense together."""
+    names: dict[str, Symbol] = {}
+    values: dict[str, Datum] = {}
+    for index in range(0, len(written), 2):
+        name, value = _option_name(written[index]), written[index + 1 : index + 2]
+        if not value or (isinstance(value[0], Symbol) and is_keyword(value[0])):
+            hint = f"write {name.name} {OPTIONS[name.name].takes.value}"
+            raise Error.at(Stage.SYNTAX, f"{name.name} has no value", name.span, hint)
+        if name.name in names:
+            raise _conflict(f"{name.name} is given twice", names[name.name], name)
+        names[name.name], values[name.name] = name, value[0]
+    _check_together(names, span)
+    return values
+
+
+def _option_name(datum: Datum) -> Symbol:
+    if not isinstance(datum, Symbol):
+        hint = "evolve has options in place of a body, each with one value, as in :examples [(1 => 2)]"
+        raise Error.at(Stage.SYNTAX, "expected an option", datum.span, hint)
+    if datum.name not in OPTIONS:
+        hint = suggest(datum.name, OPTIONS) or f"the options are {' '.join(OPTIONS)}"
+        raise Error.at(Stage.SYNTAX, f"evolve has no option {datum.name}", datum.span, hint)
+    return datum
+
+
+def _conflict(message: str, first: Symbol, second: Symbol) -> Error:
+    return Error(Diagnostic(Stage.SYNTAX, message, second.span, related=((first.span, "given here"),)))
+
+
+def _check_together(names: dict[str, Symbol], span: Span) -> None:
+    if names.keys().isdisjoint((":examples", *_OBJECTIVES)):
+        hint = "add :examples, :data, :minimize or :maximize"
+        raise Error.at(Stage.SYNTAX, "this evolve does not say what to learn", span, hint)
+    for group in _EXCLUSIVE:
+        given = [symbol for name, symbol in names.items() if name in group]
+        if len(given) > 1:
+            raise _conflict(f"{given[1].name} cannot go with {given[0].name}", given[0], given[1])
+    for name, needed in _NEEDS.items():
+        if name in names and names.keys().isdisjoint(needed):
+            raise Error.at(Stage.SYNTAX, f"{name} needs {' or '.join(needed)}", names[name].span)

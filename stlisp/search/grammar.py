@@ -1,0 +1,83 @@
+"""A problem's blocks at the types in play: the language in which a search writes its trees."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from stlisp.diagnostics import Error
+from stlisp.search.measure import expressions, head
+from stlisp.search.problem import Problem
+from stlisp.search.spelling import Parser, Speller
+from stlisp.search.tables import in_families, make_tables
+from stlisp.search.trees import NODE, Tree
+from stlisp.syntax.datum import Datum, Literal, Symbol
+from stlisp.syntax.macros import symbols
+from stlisp.syntax.printer import flat
+from stlisp.types.blocks import Block
+from stlisp.types.possibilities import possibilities, useful
+from stlisp.types.terms import Type
+
+
+class Grammar:
+    """The arguments, the `:locals` and the sketch are added to `blocks`, and the signature's to `types`.
+
+    Productions that no tree could hold are left out. Raises a type error if that leaves no tree at all.
+    """
+
+    def __init__(self, problem: Problem, blocks: Iterable[Block], types: Iterable[Type] = ()) -> None:
+        every = problem.form.productions(blocks, types)
+        self.types = every.types
+        self.root = every.root
+        self.productions = in_families(useful(every.items, every.root))
+        self.possibilities = possibilities(self.productions, len(self.types))
+        least_depth = self.possibilities.least_depth(self.root)
+        if least_depth is None:
+            raise problem.form.unbuildable(every)
+        self.least_depth = least_depth
+        self.tables = make_tables(self.productions, self.possibilities, self.root)
+        self._parser: Parser | None = None
+
+    def datum(self, tree: Iterable[int]) -> Datum:
+        return Speller([self.productions[node] for node in tree], self.types).spell()
+
+    def parse(self, body: Datum) -> Tree | None:
+        """The tree of a well-typed body, or None if these blocks do not make it."""
+        self._parser = self._parser or Parser(self.productions)
+        nodes = self._parser.parse(body, self.root)
+        return None if nodes is None else np.array(nodes, NODE)
+
+
+def grammar_for(problem: Problem) -> Grammar:
+    """Of the blocks in `:using`; or else of the default ones, with `:also` and `:without`."""
+    if problem.form.using is not None:
+        return Grammar(problem, problem.form.using)
+    from stlisp.search.defaults import default_blocks, default_types
+
+    return Grammar(problem, adjusted(problem, default_blocks(problem)), default_types(problem))
+
+
+def adjusted(problem: Problem, defaults: Iterable[Block]) -> list[Block]:
+    """With `:also` and what `:start` is made of, and without any block that is or names one in `:without`."""
+    form = problem.form
+    refused = set(map(flat, form.without))
+    blocks = [*defaults, *_blocks_in(problem, form.start)]
+    if refused:
+        blocks = [b for b in blocks if refused.isdisjoint(map(flat, (b.datum, *symbols(b.datum))))]
+    return [*form.also, *blocks]
+
+
+def _blocks_in(problem: Problem, bodies: Sequence[Datum]) -> list[Block]:
+    """The constants and the functions that the bodies use, other than the variables that they bind."""
+    used: dict[str, Datum] = {}
+    for body in bodies:
+        for _, part in expressions(body):
+            if name := head(part):
+                used[name] = Symbol(name)
+            elif isinstance(part, Literal | Symbol):
+                used[flat(part)] = part
+    blocks = []
+    for datum in used.values():
+        with suppress(Error):
+            blocks.append(problem.form.block(datum))
+    return blocks

@@ -1,0 +1,129 @@
+"""From a checked `evolve` to its problem: the options and rows are evaluated, and data is held out."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from stlisp import limits
+from stlisp.diagnostics import Error, Span, Stage
+from stlisp.machine.values import Data, Value, is_word
+from stlisp.search.problem import Problem, Raises, Row, Settings
+from stlisp.types.evolve import Evolve
+from stlisp.types.options import OPTIONS
+from stlisp.types.rows import Rows
+from stlisp.types.terms import FLOAT, Parameter, Type
+from stlisp.types.tree import Expression
+
+Evaluate: TypeAlias = Callable[[Expression], Value]
+
+DEFAULT_SECONDS = 30.0
+DEFAULT_HOLDOUT = 0.25
+FEWEST_ROWS_TO_HOLD_OUT = 50
+
+LEAST_STEPS = 1_000
+STEPS_PER_ITEM = 64
+STEPS_WITHOUT_ROWS = 10_000
+LARGEST_COUNT = 1_000  # an argument may be a number of passes, but a larger one is hardly meant so
+
+
+def pose(form: Evolve, evaluate: Evaluate) -> Problem:
+    settings = _settings(form, evaluate)
+    instances: list[Mapping[Parameter, Type]] = []
+    examples, data = (
+        _rows(form, name, rows, settings, instances, evaluate) if rows else []
+        for name, rows in ((":examples", form.examples), (":data", form.data))
+    )
+    step_limit = settings.step_limit or _step_limit(form, [*examples, *data])
+    return Problem(form, settings, examples, *_split(data, settings), instances, step_limit)
+
+
+def _beside(span: Span, path: str) -> Path:
+    """A path is relative to the program that names it."""
+    program = span.source.path
+    return program.parent / path if program else Path(path)
+
+
+def _settings(form: Evolve, evaluate: Evaluate) -> Settings:
+    values: dict[str, Any] = {}
+    for name, written in form.values.items():
+        option = OPTIONS[name]
+        values[option.field] = written if isinstance(written, str) else evaluate(written)
+        option.check(values[option.field], form.place(name))
+    if "checkpoint" in values:
+        values["checkpoint"] = _beside(form.span, values["checkpoint"])
+    if values.keys().isdisjoint(("seconds", "evaluations", "generations")):
+        values["seconds"] = DEFAULT_SECONDS
+    return Settings(**values)
+
+
+def _rows(
+    form: Evolve,
+    option: str,
+    rows: Rows,
+    settings: Settings,
+    instances: list[Mapping[Parameter, Type]],
+    evaluate: Evaluate,
+) -> list[Row]:
+    def made(
+        tuples: Iterable[tuple[Value, ...]], instance: Mapping[Parameter, Type], raises: bool
+    ) -> list[Row]:
+        if instance not in instances:
+            instances.append(instance)
+        number = instances.index(instance)
+        return [Row(row[:-1], Raises(row[-1]) if raises else row[-1], number) for row in tuples]
+
+    span = form.place(option)
+    found = [row for b in rows.batches for row in made(evaluate(b.expression), b.instance, b.raises)]
+    if rows.path is not None:
+        from stlisp.data import read_rows
+
+        path = _beside(span, evaluate(rows.path))
+        found = made(read_rows(path, form.arguments, form.result, settings.target, span), {}, False)
+    if not found:
+        raise Error.at(Stage.RUN, f"{option} has no rows", span)
+    return found
+
+
+def _split(data: list[Row], settings: Settings) -> tuple[list[Row], list[Row]]:
+    """The rows to fit, of which there is at least one, and those held out. Each part keeps its order."""
+    share = settings.holdout
+    if share is None:
+        share = DEFAULT_HOLDOUT if len(data) >= FEWEST_ROWS_TO_HOLD_OUT else 0.0
+    if not share or not data:
+        return data, []
+    count = min(max(1, round(share * len(data))), len(data) - 1)
+    held = np.random.default_rng(settings.seed % 2**64).permutation(len(data)) < count
+    return [data[index] for index in np.flatnonzero(~held)], [data[index] for index in np.flatnonzero(held)]
+
+
+def _step_limit(form: Evolve, rows: list[Row]) -> int:
+    """Enough for some passes over the largest row, or for as many as an integer argument counts."""
+    largest = 0
+    for index, term in enumerate([*(argument.type for argument in form.arguments), form.result]):
+        is_result = index == len(form.arguments)
+        if term != FLOAT and not (is_result and is_word(term)):
+            column = (row.result if is_result else row.arguments[index] for row in rows)
+            largest += max(map(_count if is_word(term) else _items, column), default=0)
+    least = LEAST_STEPS if form.fitness is None else STEPS_WITHOUT_ROWS
+    return min(least + STEPS_PER_ITEM * largest, limits.DEFAULT_STEP_LIMIT)
+
+
+def _count(value: Value) -> int:
+    return min(abs(value), LARGEST_COUNT) if type(value) is int else 0
+
+
+def _items(value: Value) -> int:
+    """How many parts a value has, at every level."""
+    count, pending = 0, [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Data):
+            value = value.fields
+        if isinstance(value, list | tuple):
+            count += len(value)
+            pending += [part for part in value if not isinstance(part, int | float)]
+        elif isinstance(value, str | np.ndarray):
+            count += value.size if isinstance(value, np.ndarray) else len(value)
+    return count

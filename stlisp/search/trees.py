@@ -1,0 +1,253 @@
+"""Typed generation, mutation and crossover (Montana 1994, section 2.1).
+
+A tree is a flat prefix array of production numbers. Every tree that these kernels make is well typed, has
+its variables in scope, and keeps to the limits on depth and size; where they cannot make one they give the
+size 0. A subtree's free variables are numbered from the innermost binder of each type, so crossover attaches
+them to the binders at their new place, if there are enough.
+
+All walks go in prefix order with a stack of pending holes. Because that order is depth first, one stack of
+types can hold the variables in scope: a pending hole remembers only how high that stack was.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
+from stlisp.machine.jit import inline, kernel
+from stlisp.machine.words import mix
+from stlisp.search.chance import RandomState, below, uniform
+from stlisp.search.tables import Records, Tables, record
+from stlisp.types.possibilities import FULL, GROW
+
+NODE = np.int32
+Tree: TypeAlias = NDArray[np.int32]
+
+_METHODS = 2
+_PENDING = record(hole=np.int32, depth=np.int32, context=np.int32, variables=np.int32)
+
+
+class Walk(NamedTuple):
+    """Working space. One serves every call on a thread."""
+
+    pending: Records
+    variables: NDArray[np.int32]
+
+
+class Place(NamedTuple):
+    """Where a subtree goes. The root has depth 1."""
+
+    type: int
+    depth: int
+    context: int
+    variables: int  # how many of the walk's are in scope
+
+
+def new_walk(tables: Tables) -> Walk:
+    holes = int(tables.nodes["arity"].max())
+    variables = int((tables.holes["bound_end"] - tables.holes["first_bound"]).max())
+    levels = PROGRAM_DEPTH + 1
+    return Walk(np.zeros(levels * holes + 1, _PENDING), np.zeros(levels * variables, np.int32))
+
+
+@inline
+def root_of(tables: Tables) -> Place:
+    return Place(tables.root, 1, 0, 0)
+
+
+@inline
+def _push(walk: Walk, top: int, hole: int, depth: int, place: Place) -> int:
+    entry = walk.pending[top]
+    entry["hole"], entry["depth"] = hole, depth
+    entry["context"], entry["variables"] = place.context, place.variables
+    return top + 1
+
+
+@inline
+def _push_holes(tables: Tables, walk: Walk, top: int, node: int, place: Place) -> int:
+    first = tables.nodes[node]["first_hole"]
+    for hole in range(first + tables.nodes[node]["arity"] - 1, first - 1, -1):
+        top = _push(walk, top, hole, place.depth + 1, place)
+    return top
+
+
+@inline
+def _enter(tables: Tables, walk: Walk, top: int) -> Place:
+    """The place of the pending hole `top`, with its variables brought into scope."""
+    entry = walk.pending[top]
+    hole = tables.holes[entry["hole"]]
+    variables = int(entry["variables"]) + 0
+    for index in range(hole["first_bound"], hole["bound_end"]):
+        walk.variables[variables] = tables.bound[index]
+        variables += 1
+    return Place(hole["type"] + 0, entry["depth"] + 0, (entry["context"] | hole["context"]) + 0, variables)
+
+
+@inline
+def _in_scope(tables: Tables, walk: Walk, node: int, place: Place) -> bool:
+    wanted: int = tables.nodes[node]["variable"]
+    if wanted < 0:
+        return True
+    count = 0
+    for index in range(place.variables):
+        count += walk.variables[index] == place.type
+    return count > wanted
+
+
+@inline
+def _allows(tables: Tables, place: Place, method: int, column: int, depth: int) -> bool:
+    return bool(tables.depths[place.context * _METHODS + method, column] >> depth & 1)
+
+
+@inline
+def _draw(tables: Tables, walk: Walk, random: RandomState, place: Place, depth: int, method: int) -> int:
+    """A production that can head a tree of this depth here. There must be one."""
+    kind = tables.types[place.type]
+    first = kind["first_branching"] if method == FULL and depth > 1 else kind["first_family"]
+    end = kind["first_branching"] if depth == 1 else kind["family_end"]
+    while True:
+        family = tables.families[first + below(random, end - first)]
+        if (
+            _allows(tables, place, method, family["column"], depth)
+            and _in_scope(tables, walk, family["first"], place)
+            and (family["weight"] >= 1 or uniform(random) < family["weight"])
+        ):
+            break
+    while True:
+        node: int = family["first"] + (below(random, family["count"]) if family["count"] > 1 else 0)
+        if _allows(tables, place, method, node, depth):
+            return node
+
+
+@kernel
+def grow(
+    tables: Tables,
+    walk: Walk,
+    random: RandomState,
+    start: Place,
+    depth: int,
+    method: int,
+    max_depth: int,
+    out: Tree,
+) -> int:
+    """Writes a random subtree of `depth` for the place `start`, and gives its size."""
+    if not _allows(tables, start, method, tables.types[start.type]["column"], depth):
+        return 0
+    size, top = 0, _push(walk, 0, start.type, start.depth, start)
+    while top:
+        place = _enter(tables, walk, top - 1)
+        if place.depth > max_depth or size == len(out):
+            return 0
+        out[size] = node = _draw(tables, walk, random, place, depth + start.depth - place.depth, method)
+        size, top = size + 1, _push_holes(tables, walk, top - 1, node, place)
+    return size
+
+
+@kernel
+def place_of(tables: Tables, walk: Walk, tree: Tree, point: int) -> Place:
+    """Leaves the variables in scope there in `walk`."""
+    place = root_of(tables)
+    top = 0
+    for index in range(point):
+        top = _push_holes(tables, walk, top, tree[index], place) - 1
+        place = _enter(tables, walk, top)
+    return place
+
+
+@kernel
+def fitting_size(tables: Tables, walk: Walk, tree: Tree, start: Place, max_depth: int) -> int:
+    """The size of the subtree that `tree` begins with; 0 if at `start` it is too deep or out of scope."""
+    size, top = 0, _push(walk, 0, start.type, start.depth, start)
+    while top:
+        place = _enter(tables, walk, top - 1)
+        if place.depth > max_depth or not _in_scope(tables, walk, tree[size], place):
+            return 0
+        size, top = size + 1, _push_holes(tables, walk, top - 1, tree[size], place)
+    return size
+
+
+@kernel
+def depth_of(tables: Tables, walk: Walk, tree: Tree) -> int:
+    place, top, deepest = root_of(tables), 0, 1
+    for index in range(len(tree) - 1):
+        top = _push_holes(tables, walk, top, tree[index], place) - 1
+        place = _enter(tables, walk, top)
+        deepest = max(deepest, place.depth)
+    return deepest
+
+
+@inline
+def subtree_end(tables: Tables, tree: Tree, point: int) -> int:
+    open_holes = 1
+    while open_holes:
+        open_holes += tables.nodes[tree[point]]["arity"] - 1
+        point += 1
+    return point
+
+
+@inline
+def copy_nodes(source: Tree, target: Tree) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@inline
+def digest_of(tree: Tree) -> int:
+    """A hash that is never 0."""
+    digest = len(tree)
+    for node in tree:
+        digest = mix(digest, node)
+    return digest or 1
+
+
+@inline
+def graft(tables: Tables, parent: Tree, point: int, size: int, child: Tree) -> int:
+    """Completes a child that holds, from `point`, the `size` nodes that replace the parent's subtree."""
+    end = subtree_end(tables, parent, point)
+    total = point + size + len(parent) - end
+    if size == 0 or total > min(len(child), PROGRAM_SIZE):
+        return 0
+    copy_nodes(parent[:point], child)
+    copy_nodes(parent[end:], child[point + size :])
+    return total
+
+
+@kernel
+def mutate(
+    tables: Tables, walk: Walk, random: RandomState, parent: Tree, depth: int, max_depth: int, child: Tree
+) -> int:
+    """Regrows the subtree at a random node, to at most a random depth of up to `depth`."""
+    point = below(random, len(parent))
+    place = place_of(tables, walk, parent, point)
+    size = grow(tables, walk, random, place, 1 + below(random, depth), GROW, max_depth, child[point:])
+    return graft(tables, parent, point, size, child)
+
+
+@inline
+def _draw_point(tables: Tables, random: RandomState, tree: Tree, wanted: int) -> int:
+    """A random node of the wanted type, or -1."""
+    count = 0
+    for node in tree:
+        count += tables.nodes[node]["result"] == wanted
+    point, left = -1, (1 + below(random, count) if count else 0)
+    while left:
+        point += 1
+        left -= tables.nodes[tree[point]]["result"] == wanted
+    return point
+
+
+@kernel
+def cross(
+    tables: Tables, walk: Walk, random: RandomState, parent: Tree, donor: Tree, max_depth: int, child: Tree
+) -> int:
+    """Replaces the subtree at a random node with one of the same type from `donor`."""
+    point = below(random, len(parent))
+    source = _draw_point(tables, random, donor, tables.nodes[parent[point]]["result"])
+    if source < 0:
+        return 0
+    size = fitting_size(tables, walk, donor[source:], place_of(tables, walk, parent, point), max_depth)
+    if point + size > len(child):
+        return 0
+    copy_nodes(donor[source : source + size], child[point:])
+    return graft(tables, parent, point, size, child)

@@ -1,0 +1,72 @@
+"""Building blocks: typed expressions with holes, which is all that a search puts together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from stlisp.diagnostics import Error, Stage
+from stlisp.syntax.datum import Datum, Form, Symbol
+from stlisp.syntax.macros import Macro
+from stlisp.types.scope import Scope
+from stlisp.types.special import SpecialForm
+from stlisp.types.terms import FUNCTION, Applied, Parameter, Type, substitute
+from stlisp.types.tree import Expression, Hole, Local, walk
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """An expression with holes, checked once. It is generic in `parameters`."""
+
+    datum: Datum
+    expression: Expression
+    parameters: tuple[Parameter, ...]
+    result: Type
+    holes: tuple[Hole, ...]
+    bound: tuple[tuple[Local, ...], ...]  # for each hole, the variables that the block binds there
+    ambient: tuple[Local, ...]  # the arguments and the `:locals`
+    function: "Block | None" = None  # of a block that only calls a named function: that function, as a value
+    is_function_name: bool = False
+
+    @property
+    def inner_types(self) -> list[Type]:
+        """Those of its holes and of the variables that they see."""
+        inner = [*self.holes, *(local for bound in self.bound for local in bound)]
+        return [substitute(part.type, {}) for part in inner]
+
+
+def call_with_holes(name: Symbol, count: int) -> Form:
+    return Form((name, *(Symbol("?", name.span) for _ in range(count))), name.span)
+
+
+def check_block(
+    scope: Scope, datum: Datum, variables: Sequence[Local], expected: Type | None = None
+) -> Block:
+    """The block that is exactly this expression."""
+    expression, parameters = scope.block(datum, expected, variables)
+    ambient = (*scope.arguments, *variables)
+    holes = tuple(node for node in walk(expression) if isinstance(node, Hole))
+    if len({hole.symbol for hole in holes}) < len(holes):
+        message = "a macro repeats a ? of this block"
+        raise Error.at(Stage.TYPE, message, datum.span, "name the hole first, as in (let ((x ?)) ...)")
+    bound = tuple(tuple(local for local in hole.scope if local not in ambient) for hole in holes)
+    return Block(datum, expression, tuple(parameters), substitute(expression.type, {}), holes, bound, ambient)
+
+
+def named_block(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
+    """As in `:using`, where the name of a function or a form stands for a call with holes."""
+    if not isinstance(datum, Symbol):
+        return check_block(scope, datum, variables)
+    if datum.name.startswith("set-var-"):
+        return check_block(scope, call_with_holes(datum, 1), variables)
+    meaning = scope.lookup(datum)
+    is_local = any(datum.name == local.name for local in (*scope.arguments, *variables))
+    if isinstance(meaning, SpecialForm | Macro) and not is_local:
+        if isinstance(meaning, Macro) or meaning.operands is None:
+            message = f"{datum.name} is not a function, so its name alone is not a block"
+            hint = "write out a use of it, with ? for each part to learn, as in (let ((x ?)) ?)"
+            raise Error.at(Stage.TYPE, message, datum.span, hint)
+        return check_block(scope, call_with_holes(datum, meaning.operands), variables)
+    value = check_block(scope, datum, variables)
+    if not isinstance(value.result, Applied) or value.result.constructor is not FUNCTION:
+        return value
+    call = check_block(scope, call_with_holes(datum, len(value.result.arguments) - 1), variables)
+    return replace(call, function=replace(value, is_function_name=True))

@@ -1,0 +1,255 @@
+"""Generic blocks instantiated at the types in play (Montana 1994, section 2.2).
+
+Each way to give a block's parameters types, such that its result and its holes all have types in play, is
+a production. The variables of the signature are not a block's parameters, so they match only themselves.
+A hole of function type may have any function type whose arguments and result are in play. Lambdas and the
+names of functions fill it, and the variables that blocks bind are productions too.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from stlisp.syntax.datum import Datum, form
+from stlisp.types.blocks import Block
+from stlisp.types.terms import (
+    FUNCTION,
+    INT,
+    MATRIX,
+    VECTOR,
+    VOID,
+    Applied,
+    Dimension,
+    Kind,
+    Parameter,
+    Type,
+    TypeConstructor,
+    parts,
+    substitute,
+)
+from stlisp.types.unify import satisfies
+
+Bindings: TypeAlias = Mapping[Parameter, Type]
+
+DERIVED_TYPES = 24  # how many types that blocks only make may join those that they name
+OUTER_VARIABLES = 2  # how many variables of one type stay in reach beyond those of the nearest binder
+SKETCH = TypeConstructor("Sketch")()  # only the sketch makes it, so every tree starts with the sketch
+
+
+class Operand(NamedTuple):
+    """A hole's type and those of the variables that its block binds there, as numbers."""
+
+    type: int
+    binds: tuple[int, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Production:
+    """A block at one instance or, without a block, the `variable`-th innermost variable of its type."""
+
+    block: Block | None
+    bindings: Bindings
+    result: int
+    operands: tuple[Operand, ...] = ()
+    variable: int = -1
+
+
+def is_function(term: Type) -> bool:
+    return isinstance(term, Applied) and term.constructor is FUNCTION
+
+
+def _is_array_of_floats(term: Type) -> bool:
+    return isinstance(term, Applied) and term.constructor in (VECTOR, MATRIX)
+
+
+def _is_dimension(term: Type) -> bool:
+    return isinstance(term, Dimension) or (isinstance(term, Parameter) and term.kind is Kind.DIMENSION)
+
+
+def _size(term: Type) -> int:
+    return sum(1 for _ in parts(term))
+
+
+def _opened(terms: Iterable[Type]) -> list[Type]:
+    """The terms, with each function type giving way to its arguments and result."""
+    return [
+        part
+        for term in terms
+        for part in (term.arguments if isinstance(term, Applied) and is_function(term) else (term,))
+    ]
+
+
+def match(pattern: Type, term: Type, free: Sequence[Parameter], bindings: dict[Parameter, Type]) -> bool:
+    """Whether some types for the `free` parameters make `pattern` into `term`. Adds them to `bindings`."""
+    if isinstance(pattern, Parameter) and pattern in free:
+        if pattern in bindings:
+            return bindings[pattern] == term
+        bindings[pattern] = term
+        return not is_function(term) and satisfies(term, pattern.kind)
+    if isinstance(pattern, Applied) and isinstance(term, Applied) and pattern.constructor is term.constructor:
+        return len(pattern.arguments) == len(term.arguments) and all(
+            match(part, other, free, bindings)
+            for part, other in zip(pattern.arguments, term.arguments, strict=True)
+        )
+    return pattern == term
+
+
+def _solve(block: Block, patterns: Iterable[Type], types: Sequence[Type], known: Bindings) -> list[Bindings]:
+    """The ways to extend `known` so that each pattern with a new parameter in it is one of `types`."""
+    found, unbound = [known], set(block.parameters).difference(known)
+    for pattern in sorted(patterns, key=_size, reverse=True):
+        if unbound.isdisjoint(parts(pattern)):
+            continue
+        trials: list[dict[Parameter, Type]] = [{} for _ in types]
+        fits = [
+            new
+            for term, new in zip(types, trials, strict=True)
+            if match(pattern, term, block.parameters, new)
+        ]
+        shared = [part for part in block.parameters if part not in unbound and part in parts(pattern)]
+        found = [{**old, **new} for old in found for new in fits if all(old[p] == new[p] for p in shared)]
+        unbound.difference_update(parts(pattern))
+    unseen = {part: Dimension(1) if part.kind is Kind.DIMENSION else INT for part in unbound}
+    return [{**bindings, **unseen} for bindings in found] if unseen else found
+
+
+def _with_parts(terms: Iterable[Type]) -> list[Type]:
+    return list(dict.fromkeys(part for term in terms for part in parts(term) if not _is_dimension(part)))
+
+
+def _made(blocks: Iterable[Block], types: Sequence[Type]) -> list[Type]:
+    """The new types that the blocks make of these."""
+    results = []
+    for block in blocks:
+        if isinstance(block.result, Applied) and not is_function(block.result):
+            items = [part for part in block.parameters if part.kind is not Kind.DIMENSION]
+            for bindings in _solve(block, [*_opened(block.inner_types), *items], types, {}):
+                results.append(substitute(block.result, bindings))
+    return [term for term in _with_parts(results) if term not in types and VOID not in parts(term)]
+
+
+def types_in_play(given: Iterable[Type], blocks: Sequence[Block], derive: bool) -> list[Type]:
+    """The given types, those that the blocks name, their parts, and every shape of matrix that they make.
+
+    With `derive`, also the smallest of the other types that one block makes of those, such as a zip's pairs.
+    """
+    named = [
+        part
+        for block in blocks
+        for part in _with_parts(_opened([block.result, *block.inner_types]))
+        if not any(inner in block.parameters for inner in parts(part))
+    ]
+    types = _with_parts([*given, *named, INT])
+    shaping = [block for block in blocks if _is_array_of_floats(block.result)]
+    while any(map(_is_array_of_floats, types)) and (shapes := _made(shaping, types)):
+        types += shapes
+    if derive:
+        types += sorted(_made(blocks, types), key=_size)[:DERIVED_TYPES]
+    return types
+
+
+class Productions:
+    """Every production of some blocks. `types` is those in play, then the function types that holes need."""
+
+    def __init__(
+        self,
+        blocks: Iterable[Block],
+        types: Sequence[Type],
+        result: Type,
+        sketch: Block | None,
+        check: Callable[[Datum], Block],
+    ) -> None:
+        self.types = list(types)
+        self.items: list[Production] = []
+        self._in_play = tuple(types)
+        self._numbers = {term: number for number, term in enumerate(types)}
+        self._check = check
+        self.root = self._numbers[result] if sketch is None else self._add_sketch(sketch)
+        fillers = []
+        for block in blocks:
+            if is_function(block.result):
+                fillers.append(block)
+            else:
+                self.items += self._instances(block, {})
+        self.items += self._named_functions()
+        self._fill_function_types(fillers)
+        self.items += self._variables()
+
+    def _add_sketch(self, sketch: Block) -> int:
+        self.types.append(SKETCH)
+        root = len(self.types) - 1
+        for production in self._instances(sketch, {}):
+            production.result = root
+            self.items.append(production)
+        return root
+
+    def _instances(self, block: Block, known: Bindings) -> Iterator[Production]:
+        for bindings in _solve(block, _opened([block.result, *block.inner_types]), self._in_play, known):
+            try:
+                operands = tuple(
+                    Operand(
+                        self._number(hole.type, bindings),
+                        tuple(self._number(local.type, bindings) for local in bound),
+                    )
+                    for hole, bound in zip(block.holes, block.bound, strict=True)
+                )
+                yield Production(block, bindings, self._number(block.result, bindings), operands)
+            except KeyError:
+                continue
+
+    def _number(self, pattern: Type, bindings: Bindings) -> int:
+        """Raises KeyError for a type that is not in play."""
+        term = substitute(pattern, bindings)
+        number = self._numbers.get(term)
+        if number is None:
+            if not is_function(term) or not all(part in self._numbers for part in _opened([term])):
+                raise KeyError(term)
+            number = self._numbers[term] = len(self.types)
+            self.types.append(term)
+        return number
+
+    def _named_functions(self) -> list[Production]:
+        """For each call whose own type some hole needs, its function as a value."""
+        found = []
+        for call in self.items:
+            if call.block is not None and (function := call.block.function):
+                arguments = (self.types[operand.type] for operand in call.operands)
+                number = self._numbers.get(FUNCTION(*arguments, self.types[call.result]))
+                bindings: dict[Parameter, Type] = {}
+                if number is not None and match(
+                    function.result, self.types[number], function.parameters, bindings
+                ):
+                    found.append(Production(function, bindings, number))
+        return found
+
+    def _fill_function_types(self, fillers: list[Block]) -> None:
+        lambdas: dict[int, Block] = {}
+        for term in self.types:  # a filler's own holes may add to them
+            if isinstance(term, Applied) and is_function(term):
+                arity = len(term.arguments) - 1
+                if arity not in lambdas:
+                    lambdas[arity] = self._check(
+                        form("lambda", form(*(f"_{i + 1}" for i in range(arity))), "?")
+                    )
+                self._add_lambda(lambdas[arity], term)
+                for block in fillers:
+                    known: dict[Parameter, Type] = {}
+                    if match(block.result, term, block.parameters, known):
+                        self.items += self._instances(block, known)
+
+    def _add_lambda(self, block: Block, term: Applied) -> None:
+        generic = [part for part in _opened([block.result]) if isinstance(part, Parameter)]
+        *binds, body = (self._numbers[part] for part in term.arguments)
+        bindings = dict(zip(generic, term.arguments, strict=True))
+        self.items.append(Production(block, bindings, self._numbers[term], (Operand(body, tuple(binds)),)))
+
+    def _variables(self) -> list[Production]:
+        at_once: Counter[int] = Counter()
+        for binds in {operand.binds for production in self.items for operand in production.operands}:
+            at_once |= Counter(binds)
+        return [
+            Production(None, {}, number, variable=index)
+            for number, count in sorted(at_once.items())
+            for index in range(count + OUTER_VARIABLES)
+        ]

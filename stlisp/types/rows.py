@@ -1,0 +1,156 @@
+"""The rows of `:examples` and `:data`: written out, given by an expression, or in a file.
+
+Each written row, and each expression, uses a generic signature at types of its own.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from stlisp.diagnostics import Error, Span, Stage
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
+from stlisp.syntax.macros import is_word
+from stlisp.types.hints import counted
+from stlisp.types.scope import Scope
+from stlisp.types.show import show_type
+from stlisp.types.terms import (
+    ERROR,
+    INT,
+    LIST,
+    STRING,
+    TUPLE,
+    VOID,
+    Applied,
+    Dimension,
+    Kind,
+    Parameter,
+    Type,
+    Unknown,
+    parts,
+    substitute,
+)
+from stlisp.types.tree import Build, Expression
+from stlisp.types.unify import WEAK, satisfies
+
+
+@dataclass(frozen=True)
+class Batch:
+    """An expression for a list of rows, each a tuple of the arguments and the result, or the error."""
+
+    expression: Expression
+    instance: Mapping[Parameter, Type]
+    raises: bool = False
+
+
+@dataclass(frozen=True)
+class Rows:
+    batches: Sequence[Batch] = ()
+    path: Expression | None = None
+    places: Sequence[Span] = ()  # of written rows
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [self.path] if self.path else [batch.expression for batch in self.batches]
+
+
+def check_rows(scope: Scope, datum: Datum, option: str) -> Rows:
+    if isinstance(datum, Brackets) and (not datum.items or any(map(_looks_written, datum.items))):
+        return _written(scope, datum, option)
+    if _looks_written(datum):
+        raise Error.at(
+            Stage.SYNTAX, "rows go in square brackets", datum.span, f"write {option} [{_shape(scope)}]"
+        )
+    try:
+        return Rows([_checked(scope, datum, f"the rows of {option}")])
+    except Error as not_rows:
+        try:
+            path = scope.expression(datum, STRING)
+        except Error:
+            raise not_rows from None
+    if scope.parameters:
+        message = "the rows of a file cannot say at which types they use a generic signature"
+        raise Error.at(Stage.TYPE, message, datum.span, "give the arguments and the result their own types")
+    _refuse_incomparable(scope.result, datum.span)
+    return Rows(path=path)
+
+
+def _is_arrow(datum: Datum) -> bool:
+    return is_word(datum, "=>")
+
+
+def _looks_written(datum: Datum) -> bool:
+    """It has an arrow, or it could not be a call."""
+    if not isinstance(datum, Form):
+        return False
+    return (
+        any(map(_is_arrow, datum.items)) or not datum.items or isinstance(datum.items[0], Literal | Brackets)
+    )
+
+
+def _shape(scope: Scope) -> str:
+    return f"({' '.join([*(argument.name for argument in scope.arguments), '=> RESULT'])})"
+
+
+def _written(scope: Scope, rows: Brackets, option: str) -> Rows:
+    if not rows.items:
+        raise Error.at(Stage.SYNTAX, f"{option} has no rows", rows.span, f"a row is {_shape(scope)}")
+    batches = []
+    checked = [_row(scope, row) for row in rows.items]
+    for (instance, raises), run in groupby(checked, lambda row: (row.instance, row.raises)):
+        tuples = [row.expression for row in run]
+        batches.append(Batch(Build(LIST(tuples[0].type), rows.span, tuples), instance, raises))
+    return Rows(batches, places=[row.span for row in rows.items])
+
+
+def _row(scope: Scope, row: Datum) -> Batch:
+    """Its expression is for the one tuple."""
+    cells = row.items if isinstance(row, Form) else ()
+    arity, hint = len(scope.arguments), f"a row is {_shape(scope)}"
+    if len(cells) < 2 or not _is_arrow(cells[-2]):
+        raise Error.at(Stage.SYNTAX, "this row needs => and then one result", row.span, hint)
+    *arguments, _, result = cells
+    if len(arguments) != arity:
+        takes = f"{scope.function.name} takes {counted(arity, 'argument')}"
+        raise Error.at(Stage.TYPE, f"{takes}, but this row has {len(arguments)}", row.span, hint)
+    match result:
+        case Form(items=(Symbol(name="raise"), error)):
+            result, raises = error, True
+        case _:
+            raises = False
+    datum = Form((Symbol("tuple", row.span), *arguments, result), row.span)
+    try:
+        return _checked(scope, datum, "this row", listed=False, raises=raises)
+    except (
+        Error
+    ):  # the row is one expression, so that its cells settle each other's types; but one is to blame
+        roles = [*(f"the argument {name}" for name in scope.function.argument_names), "the result"]
+        for cell, term, role in zip(
+            datum.items[1:], _signature(scope, raises)[0].arguments, roles, strict=True
+        ):
+            scope.expression(cell, term, f"{role} of {scope.function.name}")
+        raise
+
+
+def _signature(scope: Scope, raises: bool) -> tuple[Applied, dict[Parameter, Unknown]]:
+    """The type of a row, with a new unknown for each variable of the signature."""
+    unknowns = {parameter: Unknown(parameter.kind, WEAK + 1) for parameter in scope.parameters}
+    cells = (*(argument.type for argument in scope.arguments), ERROR if raises else scope.result)
+    return TUPLE(*(substitute(cell, unknowns) for cell in cells)), unknowns
+
+
+def _checked(scope: Scope, datum: Datum, why: str, listed: bool = True, raises: bool = False) -> Batch:
+    row, unknowns = _signature(scope, raises)
+    expression = scope.expression(datum, LIST(row) if listed else row, why)
+    for unknown in unknowns.values():
+        for part in parts(unknown):
+            if isinstance(part, Unknown):  # as in ([] => []), where any type will do
+                part.solution = Dimension(1) if part.kind is Kind.DIMENSION else INT
+    instance = {parameter: substitute(unknown, {}) for parameter, unknown in unknowns.items()}
+    _refuse_incomparable(substitute(scope.result, instance), datum.span)
+    return Batch(expression, instance, raises)
+
+
+def _refuse_incomparable(result: Type, span: Span) -> None:
+    if result == VOID or not satisfies(result, Kind.ORD):
+        message = f"a result of type {show_type(result)} cannot be compared with a row's"
+        raise Error.at(Stage.TYPE, message, span, "score the candidate with :minimize or :maximize")
