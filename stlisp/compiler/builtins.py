@@ -75,7 +75,9 @@ class PrimitiveCall:
         *taken, result = [e.compiler.settled(e.concrete(part.type)) for part in (*node.arguments, node)]
         span = e.inlined_at or node.span
         sites = e.compiler.runtime.sites
-        sites.append(Site(primitive.name, version.function, primitive.effect, version.raw, tuple(taken), result, span))
+        sites.append(
+            Site(primitive.name, version.function, primitive.effect, version.raw, tuple(taken), result, span)
+        )
         site, first = len(sites) - 1, e.copies(node.arguments)
         with e.writing(target) as register:
             e.emit(op.host, site, first, register)

@@ -174,7 +174,10 @@ class Compiler:
                 self._forward(entry, self._awaited[instance])
 
     def _forward(self, stand_in: Label, entry: Label) -> None:
-        self.runtime.code[stand_in.address : stand_in.address + op.jump.width] = OPCODES[op.jump], entry.address
+        self.runtime.code[stand_in.address : stand_in.address + op.jump.width] = (
+            OPCODES[op.jump],
+            entry.address,
+        )
 
     def _define(self, instance: Instance, routine: Routine) -> bool:
         """False if the function has no body yet."""
@@ -208,7 +211,9 @@ def _calling(primitive: Function) -> tree.Lambda:
     *taken, result = term.arguments
     parameters = [Local(name, part) for name, part in zip(primitive.argument_names, taken, strict=True)]
     callee = tree.FunctionReference(term, span, primitive, primitive.scheme.parameters)
-    call = tree.Call(result, span, callee, [tree.LocalReference(each.type, span, each) for each in parameters])
+    call = tree.Call(
+        result, span, callee, [tree.LocalReference(each.type, span, each) for each in parameters]
+    )
     return tree.Lambda(term, span, parameters, call)
 
 

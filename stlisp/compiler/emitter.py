@@ -164,7 +164,9 @@ class Emitter:
     def splice(self, hole: Hole, destination: Register, renaming: Renaming) -> Slot:
         free = self.free
         visible = [local for local in hole.scope if not local.parameters and not self._is_ambient(local)]
-        bound = [(local, self.operand(tree.LocalReference(local.type, hole.span, local))) for local in visible]
+        bound = [
+            (local, self.operand(tree.LocalReference(local.type, hole.span, local))) for local in visible
+        ]
         self.routine.lines.append(Splice(hole, destination, self.free, renaming, bound))
         self.free = free
         self.holes += 1

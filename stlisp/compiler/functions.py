@@ -231,10 +231,14 @@ def _must_reuse_frame(e: Emitter, callee: Expression) -> bool:
 
 
 def _restart(e: Emitter, parameters: Sequence[Local], first: int, arguments: Sequence[Expression]) -> None:
-    """A tail call of the routine itself. An argument goes straight to its place, unless a later one reads it."""
+    """A tail call of the routine itself. An argument goes straight to its place unless it must wait."""
     delayed = []
     for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):
-        if isinstance(argument, tree.LocalReference) and argument.local is parameter and not parameter.assigned:
+        if (
+            isinstance(argument, tree.LocalReference)
+            and argument.local is parameter
+            and not parameter.assigned
+        ):
             continue
         if any(parameter in _names_needed(e, later) for later in arguments[index + 1 :]):
             delayed.append((first + index, e.copy(argument)))

@@ -58,7 +58,12 @@ class Templates:
     """
 
     def __init__(
-        self, compiler: Compiler, arguments: Sequence[Local], variables: Sequence[Local], closures: bool, links: Links
+        self,
+        compiler: Compiler,
+        arguments: Sequence[Local],
+        variables: Sequence[Local],
+        closures: bool,
+        links: Links,
     ) -> None:
         self._compiler, self._links = compiler, links
         self._ambient, self._variables = [*arguments, *variables], variables
@@ -83,17 +88,23 @@ class Templates:
         """
         local = expression.local if isinstance(expression, tree.LocalReference) else None
         if local in self._ambient and local not in self._boxed and not frame:
-            return self._add_block(ASSIGNABLE if local.assigned else AMBIENT, number=self._ambient.index(local))
+            return self._add_block(
+                ASSIGNABLE if local.assigned else AMBIENT, number=self._ambient.index(local)
+            )
         routine = Routine("")
         with self._compiler.linking():
             e = Emitter(self._compiler, routine, expression, Setting(bindings, self._links))
-            e.places.update({local: Slot(Outside.AMBIENT, index) for index, local in enumerate(self._ambient)})
+            e.places.update(
+                {local: Slot(Outside.AMBIENT, index) for index, local in enumerate(self._ambient)}
+            )
             e.boxed.update(self._boxed)
             if frame:
                 self._open_frame(e)
                 e.value(expression, RETURN)
             else:
-                e.value(expression, None if e.concrete(expression.type) == VOID else Slot(Outside.DESTINATION))
+                e.value(
+                    expression, None if e.concrete(expression.type) == VOID else Slot(Outside.DESTINATION)
+                )
         return self._encode(routine, holes, type_number)
 
     def add_bound(self, type_number: int, depth: int) -> int:

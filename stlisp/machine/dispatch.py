@@ -143,5 +143,5 @@ def _execute(context: Any, builder: Any, machine: Any, pc: Any, frame: Any) -> A
     return _Switch(context, builder, machine, pc, frame).emit(OPERATIONS)
 
 
-# Runs from an address and a frame until an instruction fails, and gives the status, its address and its frame.
+# Runs from an address and a frame until an instruction fails; gives the status, and where that was.
 execute: Callable[[Machine, int, int], tuple[int, int, int]] = _execute

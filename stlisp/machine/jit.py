@@ -69,20 +69,22 @@ class _Helper(CPUDispatcher):  # type: ignore[misc]
 
 
 class _Entry(CPUDispatcher):  # type: ignore[misc]
-    seconds_compiling = 0.0
+    clock: tuple[float, float | None] = (0.0, None)  # seconds so far, and when the present work began
 
     def compile(self, signature: Any) -> Any:
         with global_compiler_lock:
-            began = time.perf_counter()
+            spent, began = _Entry.clock[0], time.perf_counter()
+            _Entry.clock = spent, began
             try:
                 return super().compile(signature)
             finally:
-                _Entry.seconds_compiling += time.perf_counter() - began
+                _Entry.clock = spent + time.perf_counter() - began, None
 
 
 def seconds_compiling() -> float:
     """How long this process has spent compiling and loading entries. A budget does not count that."""
-    return _Entry.seconds_compiling
+    spent, began = _Entry.clock
+    return spent if began is None else spent + time.perf_counter() - began
 
 
 def kernel(function: F) -> F:

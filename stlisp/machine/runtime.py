@@ -71,6 +71,9 @@ class Runtime(Storage):
         runtime._accept_calls_from_kernels()
         return runtime
 
+    def warm_up(self) -> None:
+        self.call(self.add_code([OPCODES[instructions.small], 0, 0, OPCODES[instructions.return_], 0]))
+
     def image(self) -> Image:
         loop.tidy(self.address)
         sites = [replace(site, function=None) if site.effect else site for site in self.sites]

@@ -58,6 +58,10 @@ class Pinned:
         self.storage = storage
         self.slot = storage.pin(word)
 
+    @property
+    def word(self) -> Word:
+        return self.storage.heap_words[self.slot]
+
     def __del__(self) -> None:
         with contextlib.suppress(ReferenceError):  # the machine went first
             self.storage.unpin(self.slot)

@@ -1,0 +1,167 @@
+"""Definitions and top-level forms: the one door through which every interface reaches the language."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from stlisp.compiler.compiler import Compiler
+from stlisp.compiler.tracing import explain
+from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage
+from stlisp.files import write_atomically
+from stlisp.machine.declaration import GENERAL, Hosted, Primitive
+from stlisp.machine.host import Site, World
+from stlisp.machine.primitives import PRIMITIVES
+from stlisp.machine.runtime import Runtime, UncaughtError
+from stlisp.machine.storage import RaisedError, failure
+from stlisp.machine.values import Data, Pinned, Value
+from stlisp.recursion import deep_recursion
+from stlisp.search.progress import Observer, Report, Silent
+from stlisp.syntax.printer import pretty
+from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
+from stlisp.types.environment import Environment, Step
+from stlisp.types.evolve import Evolve
+from stlisp.types.terms import OPTION, Applied, Type, substitute
+from stlisp.types.tree import Expression
+
+if TYPE_CHECKING:
+    from stlisp.search.driver import Search
+
+
+@dataclass(frozen=True)
+class Result:
+    """The value of a top-level expression."""
+
+    type: Type
+    pinned: Pinned
+    runtime: Runtime
+
+    def show(self, limit: int | None = None) -> str:
+        return self.runtime.show(self.type, self.pinned.word, limit)
+
+    def value(self) -> Value:
+        with deep_recursion():
+            return self.runtime.decode(self.type, self.pinned.word)
+
+
+class Session:
+    """One thread at a time may use a session. Sessions share nothing."""
+
+    def __init__(
+        self, arguments: Sequence[str] = (), output: TextIO | None = None, observer: Observer | None = None
+    ) -> None:
+        self.world = World(output, arguments)
+        self.observer = observer or Silent()
+        self.environment = Environment([*PRIMITIVES.values(), *self._own_primitives()])
+        self.reports: dict[Function, Report] = {}
+        self.last_search: Search | None = None
+
+    @cached_property
+    def compiler(self) -> Compiler:
+        return Compiler(Runtime(self.world))
+
+    def warm_up(self) -> None:
+        """Loads the compiled loop now, which running anything would do. Any thread may call this."""
+        Runtime().warm_up()
+
+    def check(self, source: Source) -> list[Step]:
+        """Checks a text and records its definitions, without running it."""
+        with deep_recursion():
+            return self.environment.check(source)
+
+    def run(self, source: Source) -> Iterator[Result | Function | Variable]:
+        """Checks the whole text, then runs it a form at a time, as the iterator is advanced.
+
+        Gives the result of each expression, and each variable and learned function once it has its value.
+        If a form fails, the definitions that need it, or a later form, are withdrawn.
+        """
+        before = self.environment.snapshot()
+        steps = self.check(source)
+        done = 0
+        try:
+            for step in steps:
+                with deep_recursion(), self.reporting():
+                    outcome = self._perform(step)
+                done += 1
+                yield outcome
+        finally:
+            if done < len(steps):
+                self.environment.restore(before)
+
+    def execute(self, source: Source) -> Result | None:
+        """Runs a whole text, and gives the result of its last form if that is an expression."""
+        last = None
+        for outcome in self.run(source):
+            last = outcome
+        return last if isinstance(last, Result) else None
+
+    @contextmanager
+    def reporting(self, span: Span = NOWHERE) -> Iterator[None]:
+        """Turns what the machine raises into an `Error`."""
+        try:
+            yield
+        except UncaughtError as uncaught:
+            raise explain(self.compiler.routines, uncaught) from None
+        except RaisedError as raised:
+            raise Error.at(Stage.RUN, ": ".join(raised.args), span) from None
+
+    def _perform(self, step: Step) -> Result | Function | Variable:
+        machine = self.compiler.runtime
+        match step:
+            case Evaluate(expression):
+                return Result(substitute(expression.type, {}), Pinned(machine, self._evaluate(expression)), machine)
+            case Initialise(variable):
+                assert variable.initial is not None
+                machine.heap_words[self.compiler.slot(variable)] = self._evaluate(variable.initial)
+                return variable
+        return self._evolve(step)
+
+    def _evaluate(self, expression: Expression) -> int:
+        return self.compiler.runtime.call(self.compiler.expression(expression))
+
+    def _evolve(self, step: Evolve) -> Function:
+        from stlisp.search.driver import Search
+
+        self.last_search = Search(step, self.compiler)
+        self.reports[step.function] = self.last_search.run(self.observer).report
+        return step.function
+
+    def _own_primitives(self) -> Iterator[Primitive]:
+        """What `source`, `report` and `save` become. A handle stands for the definitions that one names."""
+        for name, header, function in (
+            ("%source", "(handle Int) -> String", self._source),
+            ("%report", "(handle Int) -> Report", self._report),
+            ("%save", "(path String) (handle Int) -> Void", self._save),
+        ):
+            yield Primitive(name, header, "", effect=True, versions={GENERAL: Hosted(function)})
+
+    def _mentioned(self, handle: int) -> Sequence[Function | Variable]:
+        definitions = self.environment.mentions[handle]
+        for definition in definitions:
+            if isinstance(definition, Function) and definition.learned and definition.body is None:
+                raise failure(f"`{definition.name}` is used before its `evolve` has run")
+        return definitions
+
+    def _source(self, _runtime: Runtime, _site: Site, handle: int) -> str:
+        (definition,) = self._mentioned(handle)
+        if definition.source is None:
+            raise failure(f"`{definition.name}` is a primitive, so it has no source")
+        return pretty(definition.source)
+
+    def _report(self, _runtime: Runtime, site: Site, handle: int) -> Data:
+        (function,) = self._mentioned(handle)
+        if not isinstance(function, Function) or function not in self.reports:
+            raise failure(f"`{function.name}` was not learned here, so it has no report")
+        report = self.reports[function]
+        none, some = OPTION.variants
+        holdout = Data(none) if report.holdout_score is None else Data(some, (report.holdout_score,))
+        fields = dataclasses.asdict(report) | {"holdout_score": holdout}
+        assert isinstance(site.result_type, Applied)
+        (record,) = site.result_type.constructor.variants
+        return Data(record, tuple(fields[name.replace("-", "_")] for name in record.field_names or ()))
+
+    def _save(self, _runtime: Runtime, site: Site, path: str, handle: int) -> None:
+        write_atomically(Path(path), self.environment.program_text(self._mentioned(handle)), site.span)
