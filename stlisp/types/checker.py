@@ -69,6 +69,7 @@ class Checker(Inference):
         self.namespace, self.source, self.mentions, self.status = namespace, source, mentions, status
         self.uses: dict[Symbol, object] = {}
         self.types = TypeReader(namespace, introduce=self._rigid, uses=self.uses)
+        self.earlier: dict[str, Entry] = {}  # in a variable's value, its name means what it meant before
         self.owner: Function | None = None
         self.generic_level = TOP  # of the innermost function that can be generic
         self.locals: dict[str, Local] = {}
@@ -93,6 +94,7 @@ class Checker(Inference):
     def bind(self, symbol: Symbol, local: Local, name: str | None = None) -> Local:
         """Binds `symbol`, or `name` as if it were written there, until the end of the current scope."""
         key = key_of(symbol) if name is None else key_beside(symbol, name)
+        self.uses.setdefault(symbol, local)
         self._bindings.append((key, local, self.locals.get(key)))
         self.locals[key] = local
         return local
@@ -111,7 +113,7 @@ class Checker(Inference):
     def meaning(self, symbol: Symbol) -> Local | Entry | None:
         if local := self.locals.get(key_of(symbol)):
             return local
-        if entry := self.namespace.lookup(symbol):
+        if entry := self.earlier.get(key_of(symbol)) or self.namespace.lookup(symbol):
             self.uses[symbol] = entry
         return entry
 

@@ -28,6 +28,7 @@ class DataType:
         self.constructor = TypeConstructor(
             self.name.name, source=source, in_library=namespace.in_library, doc=doc
         )
+        self.constructor.uses[self.name] = self.constructor
         self._written: list[Sequence[Datum]] = []
         if is_record:
             self._declare_record(body)

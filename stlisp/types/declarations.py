@@ -8,7 +8,7 @@ from stlisp.syntax.datum import Datum, Form, Symbol
 from stlisp.syntax.macros import Macro
 from stlisp.types.annotations import name_in, split_docstring
 from stlisp.types.definitions import Function, Variable
-from stlisp.types.namespace import LIBRARY_PREFIX, Namespace
+from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Namespace
 from stlisp.types.special import SPECIAL_FORMS
 from stlisp.types.tree import Expression
 
@@ -25,6 +25,7 @@ class FunctionForm:
 class VariableForm:
     source: Form
     definition: Variable
+    earlier: dict[str, Entry]  # what its name meant before, if anything
 
 
 @dataclass(eq=False)

@@ -19,7 +19,22 @@ from stlisp.types.definitions import Builtin, Function, Variable
 from stlisp.types.library import Library
 from stlisp.types.namespace import Definition, Entry, Members, Namespace
 from stlisp.types.terms import Kind, Parameter, Type, Unknown
-from stlisp.types.unify import unknowns_in
+from stlisp.types.unify import WEAK, TypeTooLargeError
+from stlisp.syntax.macros import Macro, key_of
+from stlisp.types.checker import Checker
+from stlisp.types.describe import Description, describe
+from stlisp.types.finish import refuse_holes, settle
+from stlisp.types.fits import find
+from stlisp.types.hints import suggest
+from stlisp.types.inference import TOP, fix_result_numbers, generalise, too_large
+from stlisp.types.members import arity_of
+from stlisp.types.open_types import fix_compared, open_unknowns
+from stlisp.types.program_text import definition_datum, program_text
+from stlisp.types.redefinition import Redefinition
+from stlisp.types.scope import Scope
+from stlisp.types.show import show_scheme, show_type
+from stlisp.types.terms import Scheme
+from stlisp.types.tree import Expression
 from stlisp.types.unit import Step, Unit
 
 __all__ = ["Environment", "Snapshot", "Step"]
@@ -40,6 +55,7 @@ class Environment:
         self.notes: list[str] = []  # what the last text's redefinitions did not update
         self.defined: list[Definition] = []  # by the last text
         self._state = Snapshot(Namespace(self.library))
+        self._trees: list[Expression] = []  # of the last text and its imports
 
     @property
     def namespace(self) -> Namespace:
@@ -58,11 +74,12 @@ class Environment:
         return self.check_data(read(source), source.path)
 
     def check_data(self, data: Sequence[Datum], path: Path | None = None) -> list[Step]:
-        before = self._state
+        before, first_mention = self._state, len(self.mentions)
         try:
             namespace = before.namespace.copy()
-            self._state = replace(before, modules=dict(before.modules))
+            self._state, self._trees = replace(before, modules=dict(before.modules)), []
             unit = self._unit(data, namespace, (path,) if path else ())
+            self._redefine(unit, namespace, first_mention)
             steps = unit.steps()
             self._commit(namespace, before)
         except BaseException:
@@ -71,18 +88,52 @@ class Environment:
         self.defined = unit.definitions
         return steps
 
+    def relearn(self, scope: Scope, body: Datum) -> Function:
+        """Redefines the function of an `evolve` with a body that means what it did where that form stood."""
+        function, namespace = scope.again(body).function, self.namespace.copy()
+        namespace.entries[key_of(scope.name)] = function
+        self.notes, self.defined = Redefinition(self.namespace, namespace).notes, [function]
+        self._state = replace(self._state, namespace=namespace, definitions=(*self._state.definitions, function))
+        return function
+
     def _unit(self, data: Sequence[Datum], namespace: Namespace, files: tuple[Path, ...]) -> Unit:
         unit = Unit(data, namespace, self.mentions, partial(self._import, files))
         unit.check_definitions()
         self._state = replace(self._state, definitions=(*self._state.definitions, *unit.definitions))
+        self._trees += unit.trees()
         return unit
+
+    def _redefine(self, unit: Unit, namespace: Namespace, first_mention: int) -> None:
+        """A variable's new value is worked out from the old definitions, which do not need it yet."""
+        redefinition = Redefinition(self.namespace, namespace)
+        renewed = set(namespace.successors.values())
+        values = [value for value in unit.definitions if isinstance(value, Function | Variable)]
+        spared = {value.initial: value for value in values if isinstance(value, Variable) and value in renewed}
+        trees = [tree for tree in unit.trees() if tree not in spared]
+        redefinition.redirect(trees, set(values).difference(spared.values()))
+        self.mentions[first_mention:] = [
+            tuple(named if isinstance(named, Macro) else redefinition.copies.get(named, named) for named in mention)
+            for mention in self.mentions[first_mention:]
+        ]
+        self.notes = redefinition.notes
 
     def _commit(self, namespace: Namespace, before: Snapshot) -> None:
         added = self._state.definitions[len(before.definitions) :]
         types: list[Type] = [unknown for unknown, _ in before.open_types]
         types += [definition.type for definition in added if isinstance(definition, Variable)]
-        still_open = {unknown: unknown.kind for term in types for unknown in unknowns_in(term)}
-        self._state = replace(self._state, namespace=namespace, open_types=tuple(still_open.items()))
+        if unknowns := open_unknowns(types):
+            self._fix_compared(unknowns)
+        self._state = replace(self._state, namespace=namespace, open_types=tuple(open_unknowns(types).items()))
+
+    def _fix_compared(self, unknowns: Iterable[Unknown]) -> None:
+        variables = [definition for definition in self._state.definitions if isinstance(definition, Variable)]
+        held = {variable: set(open_unknowns([variable.type])) for variable in variables}
+        fixed = fix_compared(unknowns, self._trees)
+        self.notes += [
+            f"nothing had decided the type of {variable.name}, so it is now {show_type(variable.type)}"
+            for variable in variables
+            if held[variable] & fixed
+        ]
 
     def _import(self, files: tuple[Path, ...], written: str, span: Span, into: Namespace) -> list[Step]:
         source = load((files[-1].parent if files else Path()) / written, span)
@@ -94,9 +145,9 @@ class Environment:
             steps = self._unit(read(source), namespace, (*files, source.path)).steps()
             self._state.modules[path] = namespace
         module = self._state.modules[path]
-        into.entries |= {
-            key: entry for key, entry in module.entries.items() if not isinstance(entry, Members)
-        }
+        for key, entry in module.entries.items():
+            if not isinstance(entry, Members):
+                into.entries[key] = into.latest(entry) if isinstance(entry, Function | Variable) else entry
         for owner in module.types.values():
             into.add_type(owner)
         return steps
@@ -114,6 +165,48 @@ class Environment:
     def parse_type(self, datum: Datum, parameters: Iterable[Parameter] = ()) -> Type:
         """A variable that is not among `parameters` is a new parameter."""
         return TypeReader(self.namespace, {parameter.name: parameter for parameter in parameters}).read(datum)
+
+    def type_of(self, datum: Datum) -> str:
+        """The most general type of an expression, as it is shown. Changes nothing."""
+        checker = Checker(self.namespace, datum, [])
+        try:
+            term = checker.infer(datum).type
+            settle(checker)
+            refuse_holes(checker)
+            if arity_of(term) is None:
+                return show_type(term)
+            fix_result_numbers([term], WEAK)
+            return show_scheme(Scheme(generalise([term], WEAK), term))
+        except TypeTooLargeError:
+            raise too_large(datum.span) from None
+        finally:
+            self.restore(self._state)
+
+    def describe(self, name: str) -> list[Description]:
+        return describe(name, self.namespace)
+
+    def find(self, written_type: Datum) -> list[tuple[str, Scheme]]:
+        """The names that can be used at a type. Its variables stand for any type."""
+        reader = TypeReader(self.namespace, introduce=lambda _, kind: Unknown(kind, TOP))
+        return find(reader.read(written_type), self.namespace)
+
+    def source_of(self, definition: str | Definition) -> Datum:
+        """A definition as it is written, with `library.` before any standard name that is now shadowed."""
+        if not isinstance(definition, str):
+            return definition_datum(definition, self.namespace)
+        for found in (self.lookup(definition), self.namespace.lookup_type(Symbol(definition))):
+            if isinstance(found, Definition):
+                return definition_datum(found, self.namespace)
+        if self.describe(definition):
+            raise Error.at(Stage.USAGE, f"{definition} has no definition of its own")
+        raise Error.at(Stage.USAGE, f"{definition} is not defined", hint=suggest(definition, self.namespace.names()))
+
+    def program_text(self, definitions: Sequence[Definition] | None = None) -> str:
+        """A program with these definitions, or all the current ones, and those of the user's that they need."""
+        if definitions is None:
+            entries = [*self.namespace.entries.values(), *self.namespace.types.values()]
+            definitions = [entry for entry in entries if isinstance(entry, Definition)]
+        return program_text(definitions, self.namespace, self._state.definitions)
 
 
 def _refuse_cycle(files: tuple[Path, ...], path: Path, span: Span) -> None:

@@ -132,7 +132,7 @@ def _check_form(form: Checkable, checker: Checker) -> None:
         function.scheme = Scheme((), function_type(checker, header))
         function.body = check_function(checker, function.name, header, function.scheme.type, form.source)
     elif isinstance(form, VariableForm):
-        variable = form.definition
+        variable, checker.earlier = form.definition, form.earlier
         variable.initial = checker.check(
             form.source.items[-1], Expected(variable.type, f"the value of {variable.name}")
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from stlisp.syntax.datum import Datum, Form, Symbol
+from stlisp.syntax.macros import key_of
 from stlisp.types.annotations import TypeReader, name_in
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.definitions import Function, Variable
@@ -108,6 +109,13 @@ class Scope:
         header = self.source.items[1 : len(self.source.items) - len(self.options)]
         self.function.source = Form((Symbol("define"), *header, datum), self.source.span)
         self.function.uses = self._types.uses | checker.uses | {self.name: self.function}
+
+    def again(self, datum: Datum) -> "Scope":
+        """The same place, with a new function that has this body."""
+        scope = Scope(self.source, self.namespace.copy(), self.mentions)
+        scope.namespace.entries[key_of(self.name)] = scope.function
+        scope.define(datum)
+        return scope
 
     def _check_body(self, checker: Checker, datum: Datum) -> Lambda:
         header = replace(self._header, body=[datum])

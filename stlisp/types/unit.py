@@ -190,7 +190,9 @@ class Unit:
             arguments, rest = items_of(value.items[1]), value.items[2:]
         form: FunctionForm | VariableForm
         if arguments is None:
-            form = VariableForm(source, Variable(name.name, Unknown(level=WEAK), source, name.span, doc))
+            variable = Variable(name.name, Unknown(level=WEAK), source, name.span, doc)
+            earlier = self._namespace.lookup(name)
+            form = VariableForm(source, variable, {key_of(name): earlier} if earlier else {})
         else:
             function = Function(name.name, UNCHECKED, (), source=source, span=name.span, doc=doc)
             form = FunctionForm(source, function, arguments, rest)

@@ -1,0 +1,204 @@
+"""Definitions as text that means what they mean.
+
+The checker records what each name in a definition's source stood for. From that, this finds everything that
+some definitions need, gives each a name of its own, and rewrites the sources to use those names. An older
+definition of a name gets a number, a shadowed standard name gets `library.`, and a constructor that two
+types share gets its type.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import TypeAlias
+
+from stlisp.diagnostics import Error, Stage
+from stlisp.syntax.datum import Brackets, Datum, Form, Symbol
+from stlisp.syntax.macros import Alias, Macro, key_of, symbols
+from stlisp.syntax.printer import pretty
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Member, Members, Namespace, members_of
+from stlisp.types.references import linked
+from stlisp.types.special import SpecialForm
+from stlisp.types.terms import Applied, TypeConstructor
+from stlisp.types.tree import Local
+
+
+@dataclass(frozen=True)
+class _MacroUse:
+    """A macro, for users that keep the `older` versions of some of the definitions that it names."""
+
+    macro: Macro
+    older: frozenset[Function | Variable] = frozenset()
+
+    @property
+    def name(self) -> str:
+        return self.macro.name
+
+    @property
+    def source(self) -> Datum | None:
+        return self.macro.source
+
+
+_Item: TypeAlias = Function | Variable | TypeConstructor | _MacroUse
+
+
+def source_of(definition: Definition) -> Datum:
+    if definition.source is None:
+        is_pending = isinstance(definition, Function) and definition.learned
+        cause = "has not been learned yet" if is_pending else "is built in, so it has no source"
+        raise Error.at(Stage.RUN, f"{definition.name} {cause}")
+    return definition.source
+
+
+def definition_datum(definition: Definition, namespace: Namespace) -> Datum:
+    """One definition, to be read where `namespace` holds."""
+
+    def name(symbol: Symbol, meaning: object) -> str:
+        is_standard = isinstance(meaning, Function | Variable | SpecialForm) and _is_standard(meaning)
+        is_shadowed = is_standard and not definition.in_library and symbol.name in namespace.entries
+        return LIBRARY_PREFIX + symbol.name if is_shadowed else symbol.name
+
+    source = source_of(definition)
+    return _rewrite(source, {} if isinstance(definition, Macro) else definition.uses, name, _spelt_in([source]))
+
+
+def program_text(roots: Sequence[Definition], namespace: Namespace, history: Sequence[Definition]) -> str:
+    """A program with `roots` and all that they need, in the order of `history`."""
+    program = _Program([_MacroUse(root) if isinstance(root, Macro) else root for root in roots], namespace)
+    position = {definition.source: index for index, definition in enumerate(history)}
+    items = sorted(program.meanings, key=lambda item: position.get(item.source, len(history)))
+    return "\n".join(pretty(program.datum(item)) + "\n" for item in items)
+
+
+def _is_standard(meaning: object) -> bool:
+    if isinstance(meaning, TypeConstructor):
+        return meaning.in_library or not meaning.variants
+    return isinstance(meaning, SpecialForm | Applied) or getattr(meaning, "in_library", False)
+
+
+def _source(item: _Item) -> Datum:
+    return source_of(item.macro if isinstance(item, _MacroUse) else item)
+
+
+def _spelt_in(sources: Iterable[Datum]) -> set[str]:
+    return {symbol.name for source in sources for symbol in symbols(source)}
+
+
+def _numbered(name: str, spelt: set[str]) -> str:
+    fresh = next(fresh for number in count(1) if (fresh := f"{name}-{number}") not in spelt)
+    spelt.add(fresh)
+    return fresh
+
+
+def _rewrite(
+    source: Datum, meanings: Mapping[Symbol, object], name: Callable[[Symbol, object], str], spelt: set[str]
+) -> Datum:
+    """Locals are renamed too where a macro made the source, and only hygiene told two names apart."""
+    spellings = Counter({key_of(symbol): symbol.name for symbol in symbols(source)}.values())
+    bound = {key_of(symbol): symbol.name for symbol, meaning in meanings.items() if isinstance(meaning, Local)}
+    renamed = {key: _numbered(old, spelt) for key, old in bound.items() if spellings[old] > 1 and old != "_"}
+
+    def rewrite(datum: Datum) -> Datum:
+        if isinstance(datum, Form | Brackets):
+            return type(datum)(tuple([rewrite(item) for item in datum.items]), datum.span)
+        if not isinstance(datum, Symbol):
+            return datum
+        meaning = meanings.get(datum)
+        if meaning is None or isinstance(meaning, Local):
+            return Symbol(renamed.get(key_of(datum), datum.name), datum.span)
+        return Symbol(name(datum, meaning), datum.span)
+
+    return rewrite(source)
+
+
+class _Program:
+    def __init__(self, roots: list[_Item], namespace: Namespace) -> None:
+        self._namespace = namespace
+        self.meanings: dict[_Item, Mapping[Symbol, object]] = {}
+        self._gather(roots)
+        self._spelt = _spelt_in(map(_source, self.meanings))
+        self._names: dict[object, str] = {}
+        wanted = set(roots)
+        by_claim = sorted(self.meanings, key=lambda item: (item not in wanted, not self._is_current(item)))
+        types = [item for item in by_claim if isinstance(item, TypeConstructor)]
+        self._type_names = self._give_names(types, set())
+        self._members = Counter(self._plain_name(member) for owner in types for member in members_of(owner))
+        values = [item for item in by_claim if not isinstance(item, TypeConstructor)]
+        self._value_names = self._give_names(values, set(self._members))
+
+    def datum(self, item: _Item) -> Datum:
+        return _rewrite(_source(item), self.meanings[item], self._name, self._spelt)
+
+    def _gather(self, pending: list[_Item]) -> None:
+        pending = pending[::-1]
+        while pending:
+            item = pending.pop()
+            if item not in self.meanings:
+                self.meanings[item] = self._of_macro(item) if isinstance(item, _MacroUse) else self._of_definition(item)
+                for meaning in self.meanings[item].values():
+                    needed = meaning.variant.owner if isinstance(meaning, Member) else meaning
+                    if isinstance(needed, _Item) and not _is_standard(needed):
+                        pending.append(needed)
+
+    def _of_definition(self, item: Function | Variable | TypeConstructor) -> Mapping[Symbol, object]:
+        if isinstance(item, TypeConstructor):
+            return item.uses
+        values = {name: linked(item, used) for name, used in item.uses.items() if isinstance(used, Function | Variable)}
+        through_macros = {used for name, used in values.items() if isinstance(name, Alias)}
+        older = frozenset(used for used in through_macros if self._namespace.latest(used) is not used)
+        return {name: _use_of(used, older) for name, used in item.uses.items()} | values
+
+    def _of_macro(self, use: _MacroUse) -> Mapping[Symbol, object]:
+        macro, kept = use.macro, {self._namespace.latest(old): old for old in use.older}
+        meanings: dict[Symbol, object] = {symbols(macro.pattern)[0]: use}
+        for symbol in symbols(macro.template):
+            if key_of(symbol) not in macro.depths:
+                alias = Alias(symbol.name, original=symbol, key="", home=macro.home)
+                meaning: object = self._namespace.lookup_type(alias) or self._namespace.lookup(alias)
+                if isinstance(meaning, Members):
+                    meanings |= {Symbol(member.name): member for member in meaning.members}
+                    meaning = meaning.members[0] if len(meaning.members) == 1 else None
+                elif isinstance(meaning, Function | Variable):
+                    meaning = kept.get(meaning, meaning)
+                meanings[symbol] = _use_of(meaning, use.older)
+        return meanings
+
+    def _is_current(self, item: _Item) -> bool:
+        if isinstance(item, _MacroUse):
+            return not item.older and self._namespace.entries.get(item.name) is item.macro
+        return item in (self._namespace.entries.get(item.name), self._namespace.types.get(item.name))
+
+    def _give_names(self, items: Sequence[_Item], taken: set[str]) -> set[str]:
+        given = set()
+        for item in items:
+            is_taken = item.name in taken or item.name in given
+            self._names[item] = _numbered(item.name, self._spelt) if is_taken else item.name
+            given.add(self._names[item])
+        return given
+
+    def _plain_name(self, member: Member) -> str:
+        """A record's constructor is renamed with its type."""
+        is_record = member.index is None and member.variant.field_names is not None
+        return self._names.get(member.variant.owner, member.name) if is_record else member.name
+
+    def _name(self, symbol: Symbol, meaning: object) -> str:
+        if isinstance(meaning, Member):
+            return self._member_name(meaning)
+        if meaning in self._names:
+            return self._names[meaning]
+        name = symbol.name.removeprefix(LIBRARY_PREFIX)
+        taken = self._type_names if isinstance(meaning, TypeConstructor | Applied) else self._value_names
+        return LIBRARY_PREFIX + name if name in taken else symbol.name
+
+    def _member_name(self, member: Member) -> str:
+        name, owner = self._plain_name(member), member.variant.owner
+        standard = self._namespace.library.lookup(name)
+        sharers = self._members[name] + (len(standard.members) if isinstance(standard, Members) else 0)
+        if sharers == 1 and name not in self._value_names:
+            return name
+        return f"{self._name(Symbol(owner.name), owner)}.{name.removeprefix('.')}"
+
+
+def _use_of(meaning: object, older: frozenset[Function | Variable]) -> object:
+    return _MacroUse(meaning, older) if isinstance(meaning, Macro) and not meaning.in_library else meaning
