@@ -50,7 +50,9 @@ def _value(name: str, value: Function | Variable | Member) -> Description:
     if value.index is None and value.variant.field_names:
         types = [f"({field} {term})" for field, term in zip(value.variant.field_names, types, strict=True)]
     signature = f"({name} {' '.join(types)}) -> {result}" if types else f"{name} : {result}"
-    return Description(name, "constructor" if value.index is None else "field", signature, shown, "", tuple(types))
+    return Description(
+        name, "constructor" if value.index is None else "field", signature, shown, "", tuple(types)
+    )
 
 
 def _type(name: str, entry: TypeEntry) -> Description:

@@ -12,29 +12,27 @@ from pathlib import Path
 from stlisp.diagnostics import Error, Source, Span, Stage
 from stlisp.limits import IMPORT_DEPTH
 from stlisp.syntax.datum import Datum, Symbol
+from stlisp.syntax.macros import Macro, key_of
 from stlisp.syntax.reader import load, read
 from stlisp.types.annotations import TypeReader
-from stlisp.types.checker import Mentions
+from stlisp.types.checker import Checker, Mentions
 from stlisp.types.definitions import Builtin, Function, Variable
-from stlisp.types.library import Library
-from stlisp.types.namespace import Definition, Entry, Members, Namespace
-from stlisp.types.terms import Kind, Parameter, Type, Unknown
-from stlisp.types.unify import WEAK, TypeTooLargeError
-from stlisp.syntax.macros import Macro, key_of
-from stlisp.types.checker import Checker
 from stlisp.types.describe import Description, describe
 from stlisp.types.finish import refuse_holes, settle
 from stlisp.types.fits import find
 from stlisp.types.hints import suggest
 from stlisp.types.inference import TOP, fix_result_numbers, generalise, too_large
+from stlisp.types.library import Library
 from stlisp.types.members import arity_of
+from stlisp.types.namespace import Definition, Entry, Members, Namespace
 from stlisp.types.open_types import fix_compared, open_unknowns
 from stlisp.types.program_text import definition_datum, program_text
 from stlisp.types.redefinition import Redefinition
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_scheme, show_type
-from stlisp.types.terms import Scheme
+from stlisp.types.terms import Kind, Parameter, Scheme, Type, Unknown
 from stlisp.types.tree import Expression
+from stlisp.types.unify import WEAK, TypeTooLargeError
 from stlisp.types.unit import Step, Unit
 
 __all__ = ["Environment", "Snapshot", "Step"]
@@ -93,7 +91,9 @@ class Environment:
         function, namespace = scope.again(body).function, self.namespace.copy()
         namespace.entries[key_of(scope.name)] = function
         self.notes, self.defined = Redefinition(self.namespace, namespace).notes, [function]
-        self._state = replace(self._state, namespace=namespace, definitions=(*self._state.definitions, function))
+        self._state = replace(
+            self._state, namespace=namespace, definitions=(*self._state.definitions, function)
+        )
         return function
 
     def _unit(self, data: Sequence[Datum], namespace: Namespace, files: tuple[Path, ...]) -> Unit:
@@ -108,11 +108,16 @@ class Environment:
         redefinition = Redefinition(self.namespace, namespace)
         renewed = set(namespace.successors.values())
         values = [value for value in unit.definitions if isinstance(value, Function | Variable)]
-        spared = {value.initial: value for value in values if isinstance(value, Variable) and value in renewed}
+        spared = {
+            value.initial: value for value in values if isinstance(value, Variable) and value in renewed
+        }
         trees = [tree for tree in unit.trees() if tree not in spared]
         redefinition.redirect(trees, set(values).difference(spared.values()))
         self.mentions[first_mention:] = [
-            tuple(named if isinstance(named, Macro) else redefinition.copies.get(named, named) for named in mention)
+            tuple(
+                named if isinstance(named, Macro) else redefinition.copies.get(named, named)
+                for named in mention
+            )
             for mention in self.mentions[first_mention:]
         ]
         self.notes = redefinition.notes
@@ -123,7 +128,9 @@ class Environment:
         types += [definition.type for definition in added if isinstance(definition, Variable)]
         if unknowns := open_unknowns(types):
             self._fix_compared(unknowns)
-        self._state = replace(self._state, namespace=namespace, open_types=tuple(open_unknowns(types).items()))
+        self._state = replace(
+            self._state, namespace=namespace, open_types=tuple(open_unknowns(types).items())
+        )
 
     def _fix_compared(self, unknowns: Iterable[Unknown]) -> None:
         variables = [definition for definition in self._state.definitions if isinstance(definition, Variable)]
@@ -199,10 +206,12 @@ class Environment:
                 return definition_datum(found, self.namespace)
         if self.describe(definition):
             raise Error.at(Stage.USAGE, f"{definition} has no definition of its own")
-        raise Error.at(Stage.USAGE, f"{definition} is not defined", hint=suggest(definition, self.namespace.names()))
+        raise Error.at(
+            Stage.USAGE, f"{definition} is not defined", hint=suggest(definition, self.namespace.names())
+        )
 
     def program_text(self, definitions: Sequence[Definition] | None = None) -> str:
-        """A program with these definitions, or all the current ones, and those of the user's that they need."""
+        """A program with these definitions, or all current ones, and the user's others that they need."""
         if definitions is None:
             entries = [*self.namespace.entries.values(), *self.namespace.types.values()]
             definitions = [entry for entry in entries if isinstance(entry, Definition)]

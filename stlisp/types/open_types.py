@@ -18,7 +18,9 @@ def open_unknowns(types: Iterable[Type]) -> dict[Unknown, Kind]:
 def fix_compared(unknowns: Iterable[Unknown], trees: Sequence[Expression]) -> set[Unknown]:
     """Makes an Int of each of `unknowns` that kept code depends on, and gives those."""
     ordered = {unknown for unknown in unknowns if unknown.kind is Kind.ORD}
-    fixed = {unknown for tree in trees if ordered and _may_be_kept(tree) for unknown in _compared(tree)} & ordered
+    fixed = {
+        unknown for tree in trees if ordered and _may_be_kept(tree) for unknown in _compared(tree)
+    } & ordered
     for unknown in fixed:
         unknown.solution = INT
     return fixed
@@ -28,7 +30,9 @@ def _may_be_kept(tree: Expression) -> bool:
     nodes = list(walk(tree))
     called = {node.function for node in nodes if isinstance(node, Call)}
     types = [part for node in nodes if node not in called for part in parts(node.type)]
-    return any(FUNCTION in types_within(owner) for owner in {t.constructor for t in types if isinstance(t, Applied)})
+    return any(
+        FUNCTION in types_within(owner) for owner in {t.constructor for t in types if isinstance(t, Applied)}
+    )
 
 
 def _compared(tree: Expression) -> set[Unknown]:
@@ -36,5 +40,7 @@ def _compared(tree: Expression) -> set[Unknown]:
     for node in walk(tree):
         if isinstance(node, FunctionReference | LocalReference):
             generic = node.local if isinstance(node, LocalReference) else node.function.scheme
-            compared += [term for p, term in zip(generic.parameters, node.instance, strict=True) if p.kind is Kind.ORD]
+            compared += [
+                term for p, term in zip(generic.parameters, node.instance, strict=True) if p.kind is Kind.ORD
+            ]
     return set(open_unknowns(compared))

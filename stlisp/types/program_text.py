@@ -60,7 +60,9 @@ def definition_datum(definition: Definition, namespace: Namespace) -> Datum:
         return LIBRARY_PREFIX + symbol.name if is_shadowed else symbol.name
 
     source = source_of(definition)
-    return _rewrite(source, {} if isinstance(definition, Macro) else definition.uses, name, _spelt_in([source]))
+    return _rewrite(
+        source, {} if isinstance(definition, Macro) else definition.uses, name, _spelt_in([source])
+    )
 
 
 def program_text(roots: Sequence[Definition], namespace: Namespace, history: Sequence[Definition]) -> str:
@@ -96,7 +98,9 @@ def _rewrite(
 ) -> Datum:
     """Locals are renamed too where a macro made the source, and only hygiene told two names apart."""
     spellings = Counter({key_of(symbol): symbol.name for symbol in symbols(source)}.values())
-    bound = {key_of(symbol): symbol.name for symbol, meaning in meanings.items() if isinstance(meaning, Local)}
+    bound = {
+        key_of(symbol): symbol.name for symbol, meaning in meanings.items() if isinstance(meaning, Local)
+    }
     renamed = {key: _numbered(old, spelt) for key, old in bound.items() if spellings[old] > 1 and old != "_"}
 
     def rewrite(datum: Datum) -> Datum:
@@ -135,7 +139,9 @@ class _Program:
         while pending:
             item = pending.pop()
             if item not in self.meanings:
-                self.meanings[item] = self._of_macro(item) if isinstance(item, _MacroUse) else self._of_definition(item)
+                self.meanings[item] = (
+                    self._of_macro(item) if isinstance(item, _MacroUse) else self._of_definition(item)
+                )
                 for meaning in self.meanings[item].values():
                     needed = meaning.variant.owner if isinstance(meaning, Member) else meaning
                     if isinstance(needed, _Item) and not _is_standard(needed):
@@ -144,7 +150,11 @@ class _Program:
     def _of_definition(self, item: Function | Variable | TypeConstructor) -> Mapping[Symbol, object]:
         if isinstance(item, TypeConstructor):
             return item.uses
-        values = {name: linked(item, used) for name, used in item.uses.items() if isinstance(used, Function | Variable)}
+        values = {
+            name: linked(item, used)
+            for name, used in item.uses.items()
+            if isinstance(used, Function | Variable)
+        }
         through_macros = {used for name, used in values.items() if isinstance(name, Alias)}
         older = frozenset(used for used in through_macros if self._namespace.latest(used) is not used)
         return {name: _use_of(used, older) for name, used in item.uses.items()} | values

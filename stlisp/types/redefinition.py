@@ -68,7 +68,9 @@ class Redefinition:
         while pending:
             changed = pending.pop()
             learned = [caller for caller in self._callers[changed] if caller.learned]
-            self._note(learned, f"the old {changed.name}, as a learned function keeps what it was scored with")
+            self._note(
+                learned, f"the old {changed.name}, as a learned function keeps what it was scored with"
+            )
             for caller in self._callers[changed]:
                 if not caller.learned and caller not in successors:
                     successors[caller] = self.copies[caller] = replace(caller)
@@ -77,17 +79,25 @@ class Redefinition:
             _relink(copy, successors)
         self._namespace.successors |= successors
         entries = self._namespace.entries
-        entries |= {key: self.copies[old] for key, old in entries.items() if isinstance(old, Value) and old in self.copies}
+        entries |= {
+            key: self.copies[old]
+            for key, old in entries.items()
+            if isinstance(old, Value) and old in self.copies
+        }
 
     def redirect(self, trees: Iterable[Expression], definitions: Iterable[Value]) -> None:
-        """Points the text that made the redefinition at the copies, which did not exist when it was checked."""
+        """Points the redefining text at the copies, which did not exist when it was checked."""
         if not self.copies:
             return
         for node in (node for tree in trees for node in walk(tree)):
-            if isinstance(node, FunctionReference) and isinstance(copy := self.copies.get(node.function), Function):
+            if isinstance(node, FunctionReference) and isinstance(
+                copy := self.copies.get(node.function), Function
+            ):
                 node.function = copy
         for uses in (definition.uses for definition in definitions):
-            uses |= {name: self.copies.get(used, used) for name, used in uses.items() if isinstance(used, Value)}
+            uses |= {
+                name: self.copies.get(used, used) for name, used in uses.items() if isinstance(used, Value)
+            }
 
 
 def _values_used(function: Function) -> list[Value]:
@@ -97,9 +107,13 @@ def _values_used(function: Function) -> list[Value]:
 def _relink(copy: Value, successors: Mapping[Value, Value]) -> None:
     assert isinstance(copy, Function)
     current = {used: linked(copy, used) for used in _values_used(copy)}
-    moved = {used: new for used, target in current.items() if (new := successors.get(target, target)) is not used}
+    moved = {
+        used: new for used, target in current.items() if (new := successors.get(target, target)) is not used
+    }
     copy.links = {a: b for a, b in moved.items() if isinstance(a, Function) and isinstance(b, Function)}
-    copy.variable_links = {a: b for a, b in moved.items() if isinstance(a, Variable) and isinstance(b, Variable)}
+    copy.variable_links = {
+        a: b for a, b in moved.items() if isinstance(a, Variable) and isinstance(b, Variable)
+    }
 
 
 def _same_type(old: Value, new: object) -> bool:

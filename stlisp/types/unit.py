@@ -11,13 +11,12 @@ from typing import TypeAlias
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
 from stlisp.syntax.datum import Char, Datum, Form, Literal, Symbol
 from stlisp.syntax.macros import Expander, Macro, key_of
-from stlisp.types import evolve
 from stlisp.types.annotations import name_in, split_docstring
 from stlisp.types.checker import Mentions, assigned_names
 from stlisp.types.datatypes import DataType, complete
 from stlisp.types.declarations import Checkable, ExpressionForm, FunctionForm, VariableForm, read_macro
 from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
-from stlisp.types.evolve import Evolve
+from stlisp.types.evolve import Evolve, check_evolve
 from stlisp.types.forms.binding import split_definition
 from stlisp.types.groups import UNCHECKED, Groups, Report
 from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Entry, Namespace, members_of
@@ -246,7 +245,7 @@ def _form_in(slot: _Slot) -> Form:
 
 
 def _add_evolve(scope: Scope, steps: list[Step]) -> None:
-    steps.append(evolve.check_evolve(scope, scope.options, scope.source.span))
+    steps.append(check_evolve(scope, scope.options, scope.source.span))
 
 
 def _tree_of(item: object) -> Expression | None:
