@@ -50,23 +50,29 @@ class _Switch:
 
     def emit(self, operations: list[Operation]) -> Any:
         builder = self.builder
-        fetch, invalid = builder.append_basic_block("fetch"), builder.append_basic_block("invalid")
+        fetch = builder.append_basic_block("fetch")
+        cases = [builder.append_basic_block() for _ in operations]
         builder.branch(fetch)
         builder.position_at_end(fetch)
         if CHECKED:
             self.call(_pause_if_allocated, [MACHINE_TYPE], [self.machine])
-        switch = builder.switch(self.unit(0), invalid)
-        for opcode, operation in enumerate(operations):
-            case = builder.append_basic_block()
-            switch.add_case(opcode, case)
+        self.jump_to_case(cases)
+        for operation, case in zip(operations, cases, strict=True):
             builder.position_at_end(case)
             self.emit_case(operation)
             builder.branch(fetch)
-        builder.position_at_end(invalid)
-        builder.unreachable()
         builder.position_at_end(self.exit)
         results = [builder.load(variable) for variable in (self.status, self.pc, self.frame)]
         return self.context.make_tuple(builder, _EXIT, results)
+
+    def jump_to_case(self, cases: list[Any]) -> None:
+        """LLVM copies this jump to the end of every case, where each copy is predicted by itself."""
+        builder = self.builder
+        addresses = [ir.BlockAddress(builder.function, case) for case in cases]
+        table = cgutils.global_constant(builder, "cases", ir.Constant.literal_array(addresses))
+        jump = builder.branch_indirect(builder.load(builder.gep(table, [_WORD(0), self.unit(0)])))
+        for case in cases:
+            jump.add_destination(case)
 
     def emit_case(self, operation: Operation) -> None:
         builder = self.builder
