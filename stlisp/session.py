@@ -89,7 +89,9 @@ class Session:
                 yield outcome
         finally:
             if done < len(steps):
-                self.environment.restore(before)
+                unrun = [step for step in steps[done:] if not isinstance(step, Evaluate)]
+                unfinished = [step.function if isinstance(step, Evolve) else step.variable for step in unrun]
+                self.environment.withdraw(before, unfinished)
 
     def execute(self, source: Source) -> Result | None:
         """Runs a whole text, and gives the result of its last form if that is an expression."""
@@ -147,9 +149,7 @@ class Session:
 
     def _source(self, _runtime: Runtime, _site: Site, handle: int) -> str:
         (definition,) = self._mentioned(handle)
-        if definition.source is None:
-            raise failure(f"`{definition.name}` is a primitive, so it has no source")
-        return pretty(definition.source)
+        return pretty(self.environment.source_of(definition))
 
     def _report(self, _runtime: Runtime, site: Site, handle: int) -> Data:
         (function,) = self._mentioned(handle)

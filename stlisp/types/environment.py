@@ -28,6 +28,7 @@ from stlisp.types.namespace import Definition, Entry, Members, Namespace
 from stlisp.types.open_types import fix_compared, open_unknowns
 from stlisp.types.program_text import definition_datum, program_text
 from stlisp.types.redefinition import Redefinition
+from stlisp.types.references import dependants
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_scheme, show_type
 from stlisp.types.terms import Kind, Parameter, Scheme, Type, Unknown
@@ -54,6 +55,7 @@ class Environment:
         self.defined: list[Definition] = []  # by the last text
         self._state = Snapshot(Namespace(self.library))
         self._trees: list[Expression] = []  # of the last text and its imports
+        self._copies: set[Function | Variable] = set()  # of the callers that it updated
 
     @property
     def namespace(self) -> Namespace:
@@ -96,6 +98,23 @@ class Environment:
         )
         return function
 
+    def withdraw(self, before: Snapshot, unfinished: Iterable[Function | Variable]) -> None:
+        """After a text stops early, takes back what never got its value and whatever needs that."""
+        added = [
+            d
+            for d in self._state.definitions[len(before.definitions) :]
+            if isinstance(d, Function | Variable)
+        ]
+        lost = dependants(unfinished, [*added, *self._copies]) | self._copies
+        namespace = replace(self.namespace.copy(), successors=dict(before.namespace.successors))
+        for key, entry in self.namespace.entries.items():
+            if isinstance(entry, Function | Variable) and entry in lost:
+                del namespace.entries[key]
+                if key in before.namespace.entries:
+                    namespace.entries[key] = before.namespace.entries[key]
+        self.notes = Redefinition(before.namespace, namespace).notes
+        self._state = replace(self._state, namespace=namespace, modules=before.modules)
+
     def _unit(self, data: Sequence[Datum], namespace: Namespace, files: tuple[Path, ...]) -> Unit:
         unit = Unit(data, namespace, self.mentions, partial(self._import, files))
         unit.check_definitions()
@@ -120,7 +139,7 @@ class Environment:
             )
             for mention in self.mentions[first_mention:]
         ]
-        self.notes = redefinition.notes
+        self.notes, self._copies = redefinition.notes, set(redefinition.copies.values())
 
     def _commit(self, namespace: Namespace, before: Snapshot) -> None:
         added = self._state.definitions[len(before.definitions) :]

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Namespace
-from stlisp.types.references import linked
+from stlisp.types.references import linked, named_by_source
 from stlisp.types.terms import Parameter, Type, substitute
 from stlisp.types.tree import Expression, FunctionReference, walk
 from stlisp.types.unify import can_unify, unify
@@ -42,7 +42,7 @@ class Redefinition:
         seen = set(roots)
         while roots:
             caller = roots.pop()
-            for target in dict.fromkeys(linked(caller, used) for used in _values_used(caller)):
+            for target in dict.fromkeys(linked(caller, used) for used in named_by_source(caller)):
                 self._callers[target].append(caller)
                 is_updated = not (caller.learned or target.in_library or target in replaced)
                 if isinstance(target, Function) and is_updated and target not in seen:
@@ -100,13 +100,9 @@ class Redefinition:
             }
 
 
-def _values_used(function: Function) -> list[Value]:
-    return [used for used in function.uses.values() if isinstance(used, Value)]
-
-
 def _relink(copy: Value, successors: Mapping[Value, Value]) -> None:
     assert isinstance(copy, Function)
-    current = {used: linked(copy, used) for used in _values_used(copy)}
+    current = {used: linked(copy, used) for used in named_by_source(copy)}
     moved = {
         used: new for used, target in current.items() if (new := successors.get(target, target)) is not used
     }

@@ -1,6 +1,7 @@
 """Which top-level definitions an expression uses."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.tree import Assign, Expression, FunctionReference, VariableReference, walk
@@ -28,6 +29,26 @@ def linked(user: Function | Variable, target: Function | Variable) -> Function |
 def used_by(definition: Function | Variable) -> Iterator[Function | Variable]:
     code = definition.code() if isinstance(definition, Function) else definition.initial
     return (linked(definition, target) for target in _named_in(code)) if code else iter(())
+
+
+def named_by_source(definition: Function | Variable) -> list[Function | Variable]:
+    """What the names in a user's definition meant when it was checked."""
+    return [used for used in definition.uses.values() if isinstance(used, Function | Variable)]
+
+
+def dependants(
+    targets: Iterable[Function | Variable], among: Iterable[Function | Variable]
+) -> set[Function | Variable]:
+    """`targets`, and those of the user's definitions `among` that reach one."""
+    users = defaultdict(list)
+    for user in among:
+        for used in named_by_source(user):
+            users[linked(user, used)].append(user)
+    pending = list(found := set(targets))
+    while pending:
+        pending += (new := set(users[pending.pop()]) - found)
+        found |= new
+    return found
 
 
 def _named_in(expression: Expression) -> Iterator[Function | Variable]:

@@ -87,14 +87,19 @@ class Scope:
         return node
 
     def block(self, datum: Datum, expected: Type | None = None, locals: Sequence[Local] = ()) -> Checked:
-        """A part of the body, with `?` for holes. Each type that it leaves open becomes a parameter."""
+        """A part of the body, with `?` for holes. What it or a hole leaves open becomes a parameter."""
         checker = self._body_checker(datum)
         for symbol, argument in zip(self._header.names, self.arguments, strict=True):
             checker.bind(symbol, argument)
         _bind_all(checker, locals)
         node = checker.check(datum, Expected(expected or checker.fresh()))
         settle(checker)
-        parameters = generalise([node.type, *(hole.type for hole in checker.holes), *checker.unknowns], WEAK)
+        visible: list[Expression | Local] = [
+            node,
+            *checker.holes,
+            *(local for hole in checker.holes for local in hole.scope),
+        ]
+        parameters = generalise([part.type for part in visible], WEAK)
         close(checker)
         return Checked(node, parameters)
 
