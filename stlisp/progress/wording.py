@@ -1,0 +1,33 @@
+"""The phrases that describe a search, shared by every display."""
+
+from stlisp.search.progress import Progress
+
+
+def quantity(number: float) -> str:
+    """A count or a score, short enough for a label."""
+    return f"{number:,.0f}" if 1e3 <= abs(number) < 1e9 else f"{number:.4g}"
+
+
+def standing(progress: Progress) -> str:
+    """How good the best program is."""
+    best = progress.best
+    if best is None:
+        return "no program yet"
+    parts = []
+    if progress.examples:
+        parts.append(f"{progress.examples - best.wrong:,} of {progress.examples:,} examples")
+    if not progress.examples or best.score != best.wrong / progress.examples:
+        goal = "" if progress.goal is None else f" (goal {quantity(progress.goal)})"
+        parts.append(f"score {quantity(best.score)}{goal}")
+    if best.holdout_score is not None:
+        parts.append(f"held out {quantity(best.holdout_score)}")
+    return ", ".join([*parts, f"size {best.size}"])
+
+
+def effort(progress: Progress) -> str:
+    rate = f" ({progress.evaluations / progress.seconds:,.0f}/s)" if progress.seconds else ""
+    return f"{progress.evaluations:,} evaluations in {progress.seconds:.2f} s{rate}"
+
+
+def summary(progress: Progress) -> str:
+    return f"evolve {progress.name}: {standing(progress)}; {effort(progress)}"

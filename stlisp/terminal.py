@@ -1,0 +1,19 @@
+"""What the interfaces need to know about the streams that they write to."""
+
+import os
+from typing import TextIO
+
+from stlisp.diagnostics import Error, render
+
+
+def can_draw(stream: TextIO) -> bool:
+    """Whether a stream is a terminal that can move its cursor."""
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return can_draw(stream) and not os.environ.get("NO_COLOR")
+
+
+def report(error: Error, stream: TextIO) -> None:
+    print(render(*error.diagnostics, colour=wants_colour(stream)), file=stream, flush=True)
