@@ -36,10 +36,25 @@ class ContentCache:
     def __init__(self, function: Callable[..., object], purpose: str) -> None:
         self.function = function
         self.purpose = purpose
+        self._names: dict[Any, str] = {}
 
     @property
     def cache_path(self) -> Path:
         return Path(os.environ.get("STLISP_CACHE") or platformdirs.user_cache_dir("stlisp"))
+
+    @contextlib.contextmanager
+    def turn(self, signature: Any, context: Any) -> Iterator[None]:
+        """When several first runs start at once, one compiles and the others wait for its result."""
+        path = self._path(signature, context)
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(OSError):
+                if not path.exists():
+                    from filelock import FileLock
+
+                    self._announce()
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    held.enter_context(FileLock(path.with_suffix(".lock")))
+            yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with contextlib.suppress(OSError):
@@ -48,9 +63,7 @@ class ContentCache:
             if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:
                 rtsys.initialize(context)  # all that loading needs; a full refresh would import SciPy
                 return CompileResult._rebuild(context, *pickle.loads(payload))
-        if self.purpose not in _announced:
-            _announced.add(self.purpose)
-            notices.announce(f"stlisp: compiling {self.purpose}; this happens only once")
+        self._announce()
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -66,11 +79,18 @@ class ContentCache:
                 draft.write_bytes(hashlib.sha256(payload).digest() + payload)
                 draft.replace(path)
 
+    def _announce(self) -> None:
+        if self.purpose not in _announced:
+            _announced.add(self.purpose)
+            notices.announce(f"stlisp: compiling {self.purpose}; this happens only once")
+
     def _path(self, signature: Any, context: Any) -> Path:
-        toolchain = (sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple())
-        description = [repr(toolchain), *_describe((self.function, signature), set())]
-        key = hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
-        return self.cache_path / f"{self.function.__name__}-{key}.kernel"
+        if signature not in self._names:
+            toolchain = sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple()
+            description = [repr(toolchain), *_describe((self.function, signature), set())]
+            key = hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
+            self._names[signature] = f"{self.function.__name__}-{key}.kernel"
+        return self.cache_path / self._names[signature]
 
 
 def _describe(thing: Any, seen: set[int]) -> Iterator[str]:

@@ -47,7 +47,7 @@ def begin(m: Machine, function: Word, argument_count: int, step_limit: int) -> N
     state.pc = open_closure(m, function, state.frame, argument_count)
     state.handler = state.steps = 0
     state.deadline = step_limit
-    state.horizon = 0 if state.top > state.threshold else min(step_limit, STEPS_BETWEEN_PAUSES)
+    state.horizon = min(step_limit, STEPS_BETWEEN_PAUSES)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""The opcode table, and the `switch` that LLVM builds from it."""
+"""The opcode table, and the threaded jump that LLVM builds from it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -37,7 +37,7 @@ def _pause_if_allocated(m: Machine) -> None:
         fail(PAUSED)
 
 
-class _Switch:
+class _Dispatch:
     """Emits the loop. `pc` and `frame` change only when an instruction succeeds, so it can be run again."""
 
     emits_code = True  # tells the cache that these methods shape the result
@@ -146,7 +146,7 @@ class _Switch:
 
 @intrinsic(_EXIT(MACHINE_TYPE, types.int64, types.int64))
 def _execute(context: Any, builder: Any, machine: Any, pc: Any, frame: Any) -> Any:
-    return _Switch(context, builder, machine, pc, frame).emit(OPERATIONS)
+    return _Dispatch(context, builder, machine, pc, frame).emit(OPERATIONS)
 
 
 # Runs from an address and a frame until an instruction fails; gives the status, and where that was.

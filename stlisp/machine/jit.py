@@ -76,7 +76,8 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
             spent, began = _Entry.clock[0], time.perf_counter()
             _Entry.clock = spent, began
             try:
-                return super().compile(signature)
+                with self._cache.turn(signature, self.targetctx):
+                    return super().compile(signature)
             finally:
                 _Entry.clock = spent + time.perf_counter() - began, None
 

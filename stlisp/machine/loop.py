@@ -61,6 +61,8 @@ def run(address: int) -> int:
     while True:
         if state.raising:
             status, state.raising = RAISED, 0
+        elif state.top > state.threshold:  # Python allocates too, and a short function never pauses
+            status = PAUSED
         else:
             status, state.pc, state.frame = execute(m, state.pc, state.frame)
         if status == PAUSED:

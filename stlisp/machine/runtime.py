@@ -139,7 +139,7 @@ class Runtime(Storage):
         finally:
             state.pc, state.frame, state.held = pc, frame, held
             state.handler, state.steps, state.deadline = running
-            state.horizon = 0 if state.top > state.threshold else min(state.horizon, state.deadline)
+            state.horizon = min(state.horizon, state.deadline)
 
     def _apply(self, site: Site, words: list[Word]) -> Word:
         if site.function is None or (site.effect and self.world is None):

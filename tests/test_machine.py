@@ -1,0 +1,126 @@
+"""Memory, the sandbox and the kernel cache."""
+
+import io
+import os
+import signal
+import threading
+
+import numpy as np
+import pytest
+
+from stlisp import notices
+from stlisp.diagnostics import Error
+from stlisp.machine import jit
+from stlisp.machine.runtime import Runtime
+from stlisp.machine.state import HEAP_START
+from stlisp.session import Session
+from stlisp.syntax.reader import as_source
+from stlisp.types.terms import FLOAT, INT, LIST
+
+
+def shown(text, session=None):
+    return (session or Session()).execute(as_source(text, "test")).show()
+
+
+def test_a_loop_that_allocates_stays_small():
+    session = Session()
+    text = "(let ((kept [])) (for (i (range 0 1000000)) (set! kept [(range i (+ i 3)) [i]])) kept)"
+    assert shown(text, session) == "[[999999 1000000 1000001] [999999]]"
+    assert not session.compiler.runtime.heap[HEAP_START + 500_000 : HEAP_START + 5_000_000].any()
+
+
+def test_values_from_python_are_collected_though_the_function_never_loops():
+    session = Session()
+    runtime = session.compiler.runtime
+    length = session.compiler.function(session.environment.function("length"), [INT])
+    for _ in range(1000):
+        assert runtime.call(length, [runtime.encode(LIST(INT), [1] * 1000)]) == 1000
+    assert runtime.state.top - HEAP_START < 200_000
+
+
+def test_recursion_a_million_deep_survives_collections():
+    text = """(define (total xs) (match xs ([] 0) ((cons x rest) (+ (car [x x]) (total rest)))))
+              (total (range 0 1000000))"""
+    assert shown(text) == "499999500000"
+
+
+def test_values_a_million_deep_are_collected_and_compared():
+    text = """(define-type Chain End (Link Chain Int))
+              (define (chain last) (let ((c (Link End last))) (dotimes 1000000 (set! c (Link c 0))) c))
+              (tuple (= (chain 1) (chain 1)) (= (chain 1) (chain 2)) (< (chain 1) (chain 2)))"""
+    assert shown(text) == "(tuple true false true)"
+
+
+def test_comparing_values_that_share_parts_obeys_the_step_limit():
+    text = """(define-type Tree Leaf (Fork Tree Tree))
+              (define (huge) (let ((t Leaf)) (dotimes 80 (set! t (Fork t t))) t))
+              (try (with-steps 100000 (show (= (huge) (huge)))) (Too-Much-Time "stopped"))"""
+    assert shown(text) == '"stopped"'
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["(define (f n) (+ 1 (f n))) (f 0)", "(let ((xs [1])) (while true (set! xs (concat xs xs))))"],
+    ids=["stack", "list"],
+)
+def test_running_out_of_memory_is_an_error_that_the_session_survives(text):
+    session = Session()
+    with pytest.raises(Error, match="Too-Much-Memory"):
+        shown(text, session)
+    assert shown("(range 0 3)", session) == "[0 1 2]"
+
+
+def test_a_nan_from_python_cannot_pass_for_a_reference():
+    runtime = Runtime()
+    disguised = np.array([0x7FF0_2000_0000_0005]).view(np.float64)
+    canonical = runtime.encode(FLOAT, float("nan"))
+    assert runtime.encode(FLOAT, float(disguised[0])) == canonical
+    assert runtime.items(runtime.encode(LIST(FLOAT), disguised)) == [canonical]
+
+
+def test_a_fork_neither_prints_nor_changes_the_session():
+    output = io.StringIO()
+    session = Session(output=output)
+    shown("(define n 0) (define (bump) (set! n (+ n 1)) (print n) n) (bump)", session)
+    fork = session.compiler.fork()
+    assert fork.runtime.call(fork.function(session.environment.function("bump"))) == 2
+    assert (shown("n", session), output.getvalue()) == ("1", "1\n")
+
+
+def test_ctrl_c_stops_an_endless_loop():
+    session = Session()
+    session.warm_up()
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        shown("(try (while true (do)) (_ (do)))", session)
+    assert shown("(+ 1 2)", session) == "3"
+
+
+@pytest.fixture
+def compile_scaled(tmp_path, monkeypatch):
+    """Runs a new entry whose helper holds `factor`, and tells whether it had to be compiled."""
+    monkeypatch.setenv("STLISP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(notices, "announce", lambda notice: None)
+
+    def run(factor):
+        scale = jit.kernel(lambda x: x * factor)
+        entry = jit.entry("a test")(lambda x: scale(x) + 1)
+        return entry(10), bool(entry.stats.cache_misses)
+
+    return run
+
+
+def test_the_cache_notices_a_change_in_a_helper(compile_scaled):
+    assert [compile_scaled(factor) for factor in (2, 2, 3)] == [(21, True), (21, False), (31, True)]
+
+
+def test_a_damaged_kernel_is_compiled_again(compile_scaled, tmp_path):
+    compile_scaled(2)
+    (stored,) = tmp_path.glob("cache/*.kernel")
+    stored.write_bytes(stored.read_bytes()[:-100])
+    assert [compile_scaled(2), compile_scaled(2)] == [(21, True), (21, False)]
+
+
+def test_kernels_run_with_nowhere_to_cache_them(compile_scaled, tmp_path):
+    (tmp_path / "cache").write_text("a file in the folder's place")
+    assert compile_scaled(2) == (21, True)
