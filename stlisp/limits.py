@@ -21,6 +21,7 @@ CODE_UNITS = 1 << 26
 POPULATION = 5_000_000
 PROGRAM_DEPTH = 60
 PROGRAM_SIZE = 1024
+CANDIDATE_WORDS = 1 << 23
 DEFAULT_STEP_LIMIT = 10_000_000  # the most that a candidate gets without asking
 FITNESS_STEPS = 20_000_000  # for one evaluation of a score, or a hundred step limits if that is more
 WORKERS = 1024

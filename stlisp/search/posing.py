@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stlisp import limits
+from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.machine.values import Data, Value, is_word
 from stlisp.search.problem import Problem, Raises, Row, Settings
@@ -28,7 +29,11 @@ STEPS_WITHOUT_ROWS = 10_000
 LARGEST_COUNT = 1_000  # an argument may be a number of passes, but a larger one is hardly meant so
 
 
-def pose(form: Evolve, evaluate: Evaluate) -> Problem:
+def pose(form: Evolve, compiler: Compiler) -> Problem:
+    def evaluate(expression: Expression) -> Value:
+        runtime = compiler.runtime
+        return runtime.decode(expression.type, runtime.call(compiler.expression(expression)))
+
     settings = _settings(form, evaluate)
     instances: list[Mapping[Parameter, Type]] = []
     examples, data = (

@@ -4,46 +4,53 @@ import math
 import sys
 import time
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.machine.jit import seconds_compiling
 from stlisp.search.executor import Executor, open_executor
-from stlisp.search.problem import Problem
+from stlisp.search.judge import Judge
 from stlisp.search.progress import Candidate, Point
 from stlisp.search.strategy import Arrays, Context, Stop
+from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
 
 HISTORY_POINTS = 2000
 
 
-class Judge(Protocol):
-    def score(self, body: Datum, stage: str) -> Candidate: ...
+def clock() -> float:
+    """Seconds that leave out the compiling of kernels, which no budget should pay for."""
+    return time.perf_counter() - seconds_compiling()
+
+
+def is_sound(candidate: Candidate) -> bool:
+    """Whether its objective is finite, on the rows held out too."""
+    return math.isfinite(candidate.loss) and math.isfinite(candidate.holdout_score or 0.0)
 
 
 def rank(candidate: Candidate) -> tuple[float, ...]:
     """Smaller is better: examples first, then held-out rows, the objective, size and literals."""
-    holdout = candidate.holdout_score or 0.0
-    if math.isinf(candidate.loss):
-        holdout = math.inf
+    holdout = (candidate.holdout_score or 0.0) if is_sound(candidate) else math.inf
     return candidate.wrong, candidate.miss, holdout, candidate.loss, candidate.size, candidate.literals
 
 
 class Run:
-    def __init__(self, problem: Problem, judge: Judge) -> None:
-        self.problem = problem
-        self.judge = judge
+    def __init__(self, workshop: Workshop) -> None:
+        self.workshop = workshop
+        self.problem = problem = workshop.problem
+        self.judge = Judge(workshop)
         self.stop = Stop()
         self.stage = problem.settings.strategy  # what the strategy is doing now, for the display
         self.evaluations = 0
         self.generations = 0
         self.evaluation_limit = problem.settings.evaluations or sys.maxsize
+        self.generation_limit = problem.settings.generations or sys.maxsize
         self.candidates: list[Candidate] = []
         self.best: Candidate | None = None
         self.history: list[Point] = []
         self.notes: list[str] = []  # shown when the search ends
-        self.started = time.perf_counter()
+        self.started = clock()
         self.executor: Executor = open_executor(problem.settings, self.stop)
 
     @property
@@ -68,14 +75,14 @@ class Run:
 
     def meets_requirements(self, candidate: Candidate) -> bool:
         goal = self.goal_loss
-        return (
-            not candidate.wrong and math.isfinite(candidate.loss) and (goal is None or candidate.loss <= goal)
-        )
+        return not candidate.wrong and is_sound(candidate) and (goal is None or candidate.loss <= goal)
 
     def random_state(self, *stream: int) -> NDArray[np.uint64]:
         """A state for the kernels of `search.chance`, which depends only on the seed and `stream`."""
         seed = self.problem.settings.seed % 2**64
-        return np.random.SeedSequence(seed, spawn_key=stream).generate_state(1, np.uint64)
+        return np.asarray(
+            np.random.SeedSequence(seed, spawn_key=stream).generate_state(1, np.uint64), np.uint64
+        )
 
     def advance(self, context: Context, islands: Sequence[Arrays], quota: int) -> Sequence[Arrays]:
         """One epoch of at most `quota` evaluations an island. Returns the islands whose results count.
@@ -122,7 +129,7 @@ class Run:
             return
         if len(self.history) >= HISTORY_POINTS:
             del self.history[1::2]
-        moment = self.generations, self.evaluations, time.perf_counter() - self.started
+        moment = self.generations, self.evaluations, clock() - self.started
         best = self.best.score, self.best.size, self.best.depth
         self.history.append(Point(*moment, *best, mean_size, mean_depth))
 

@@ -13,14 +13,17 @@ One seed gives one result because every strategy keeps two rules:
   clock ended after N evaluations is the search with `:evaluations N`.
 """
 
+import threading
 from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    from stlisp.machine.runtime import Runtime
     from stlisp.search.run import Run
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -35,20 +38,37 @@ class Stop:
     def __init__(self) -> None:
         self.word = np.zeros(1, np.int64)  # for kernels to poll
         self._alarms: list[Callable[[], None]] = []
+        self._machines: WeakSet[Runtime] = WeakSet()
+        self._lock = threading.Lock()
 
     def __bool__(self) -> bool:
         return bool(self.word[0])
 
+    def guard(self, runtime: "Runtime") -> None:
+        """Make the machine's own stop word follow this one, so that a request cuts a candidate short."""
+        with self._lock:
+            self._machines.add(runtime)
+            runtime.state.stop = int(self.word[0])
+
     def watch(self, alarm: Callable[[], None]) -> None:
-        """Call `alarm` on every request: it should interrupt a machine in the middle of a candidate."""
+        """Call `alarm` on every request."""
         self._alarms.append(alarm)
         if self:
             alarm()
 
     def request(self) -> None:
-        self.word[0] = 1
+        self._set(1)
         for alarm in self._alarms:
             alarm()
+
+    def clear(self) -> None:
+        self._set(0)
+
+    def _set(self, value: int) -> None:
+        with self._lock:
+            self.word[0] = value
+            for runtime in self._machines:
+                runtime.state.stop = value
 
 
 class Context(Protocol):

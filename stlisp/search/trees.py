@@ -24,7 +24,7 @@ from stlisp.types.possibilities import FULL, GROW
 NODE = np.int32
 Tree: TypeAlias = NDArray[np.int32]
 
-_METHODS = 2
+METHODS = 2
 _PENDING = record(hole=np.int32, depth=np.int32, context=np.int32, variables=np.int32)
 
 
@@ -97,7 +97,7 @@ def _in_scope(tables: Tables, walk: Walk, node: int, place: Place) -> bool:
 
 @inline
 def _allows(tables: Tables, place: Place, method: int, column: int, depth: int) -> bool:
-    return bool(tables.depths[place.context * _METHODS + method, column] >> depth & 1)
+    return bool(tables.depths[place.context * METHODS + method, column] >> depth & 1)
 
 
 @inline

@@ -29,7 +29,7 @@ class Block:
     @property
     def inner_types(self) -> list[Type]:
         """Those of its holes and of the variables that they see."""
-        inner = [*self.holes, *(local for bound in self.bound for local in bound)]
+        inner: list[Hole | Local] = [*self.holes, *(local for bound in self.bound for local in bound)]
         return [substitute(part.type, {}) for part in inner]
 
 
@@ -47,7 +47,10 @@ def check_block(
     if len({hole.symbol for hole in holes}) < len(holes):
         message = "a macro repeats a ? of this block"
         raise Error.at(Stage.TYPE, message, datum.span, "name the hole first, as in (let ((x ?)) ...)")
-    bound = tuple(tuple(local for local in hole.scope if local not in ambient) for hole in holes)
+    bound = tuple(
+        tuple(local for local in hole.scope if local not in ambient and not local.parameters)
+        for hole in holes
+    )
     return Block(datum, expression, tuple(parameters), substitute(expression.type, {}), holes, bound, ambient)
 
 

@@ -1,0 +1,182 @@
+"""One `evolve` from start to end: the search, the simplifier, and the result or the shortfall."""
+
+import sys
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stlisp.compiler.compiler import Compiler
+from stlisp.search import strategy
+from stlisp.search.executor import open_executor
+from stlisp.search.judge import StoppedError
+from stlisp.search.posing import DEFAULT_SECONDS, pose
+from stlisp.search.progress import Candidate, Observer, Progress, Report
+from stlisp.search.run import Run, clock, is_sound
+from stlisp.search.shortfall import refuse_contradictions, shortfall
+from stlisp.search.simplifier import Simplifier
+from stlisp.search.timekeeper import Timekeeper
+from stlisp.search.workshop import Workshop
+from stlisp.syntax.datum import Datum
+from stlisp.types.evolve import Evolve
+
+
+@dataclass(frozen=True)
+class Learned:
+    definition: Datum
+    body: Datum
+    report: Report
+
+
+class Budget(NamedTuple):
+    seconds: float | None
+    evaluations: int | None = None
+    generations: int | None = None
+
+
+class Search:
+    """It runs in sittings: the first when the `evolve` runs, and one for each `more`."""
+
+    def __init__(self, form: Evolve, compiler: Compiler) -> None:
+        self._sitting_began = clock()
+        self.problem = pose(form, compiler)
+        self._run = Run(Workshop(self.problem, compiler))
+        self._strategy: strategy.Strategy | None = None
+        settings = self.problem.settings
+        self._budget = Budget(settings.seconds, settings.evaluations, settings.generations)
+        self._seconds = 0.0  # of the sittings that are over
+        self._ending = ""  # of the last sitting, in words that follow "no program was found"
+
+    def run(self, observer: Observer) -> Learned:
+        """Searches, and defines the function. Raises an `Error` if the requirements are not met."""
+        refuse_contradictions(self._run.judge)
+        learned = self._sit(observer)
+        self.problem.form.scope.define(learned.body)
+        return learned
+
+    def more(self, seconds: float | None, observer: Observer) -> Learned:
+        """Goes on with the same search, by default for as long as it first had."""
+        self._sitting_began = clock()
+        self._budget = Budget(seconds or self.problem.settings.seconds or DEFAULT_SECONDS)
+        self._run.evaluation_limit = self._run.generation_limit = sys.maxsize
+        return self._sit(observer)
+
+    def keep(self, candidate: Candidate | None = None) -> Learned:
+        """The best program, or another one, whether or not it meets the requirements."""
+        run = self._run
+        candidate = candidate or run.best
+        if candidate is None:
+            raise shortfall(run, self._ending)
+        body = run.judge.standalone(candidate)
+        report = Report(
+            score=candidate.score,
+            holdout_score=candidate.holdout_score,
+            evaluations=run.evaluations,
+            generations=run.generations,
+            seconds=self._seconds,
+            size=candidate.size,
+            depth=candidate.depth,
+            seed=self.problem.settings.seed,
+            stage=candidate.stage,
+        )
+        return Learned(self.problem.form.definition(body), body, report)
+
+    def definition(self, candidate: Candidate) -> Datum:
+        form = self.problem.form
+        return form.definition(form.with_locals(candidate.body))
+
+    def front(self) -> list[Candidate]:
+        """Smallest first, the programs that each fit better than every smaller one."""
+        front: list[Candidate] = []
+        for candidate in sorted(self._run.candidates, key=lambda each: (each.size, _fit(each))):
+            if is_sound(candidate) and (not front or _fit(candidate) < _fit(front[-1])):
+                front.append(candidate)
+        return front
+
+    def progress(self, seconds: float = 0.0) -> Progress:
+        """`seconds` is how long a sitting that is under way has lasted."""
+        run, form = self._run, self.problem.form
+        used = zip((seconds, run.evaluations, run.generations), self._budget, strict=True)
+        return Progress(
+            name=form.function.name,
+            stage=run.stage,
+            best=run.best,
+            examples=len(self.problem.examples),
+            maximize=form.maximize,
+            goal=self.problem.settings.goal,
+            evaluations=run.evaluations,
+            generations=run.generations,
+            seconds=self._seconds + seconds,
+            spent=min(1.0, max(part / whole for part, whole in used if whole)),
+            history=tuple(run.history),
+        )
+
+    def _sit(self, observer: Observer) -> Learned:
+        run = self._run
+        run.started = self._sitting_began - self._seconds
+        keeper = Timekeeper(run.stop, run.judge.stop, self._sitting_began, self._budget.seconds)
+        try:
+            is_whole = keeper.supervise(self._work, lambda: observer.update(self.progress(keeper.elapsed)))
+        finally:
+            observer.finish(self.progress(keeper.elapsed))
+            self._seconds += keeper.elapsed
+        self._ending = self._ending_of(keeper)
+        if keeper.timed_out and is_whole and run.evaluations:
+            run.notes.append(f"the clock ended this search; :evaluations {run.evaluations} repeats it")
+        while run.notes:
+            observer.note(run.notes.pop(0))
+        if run.best is None or not run.meets_requirements(run.best):
+            raise shortfall(run, self._ending)
+        return self.keep()
+
+    def _ending_of(self, keeper: Timekeeper) -> str:
+        run = self._run
+        if keeper.interrupted:
+            return "before the search was interrupted"
+        if keeper.timed_out:
+            return f"in {self._budget.seconds:g} s"
+        if run.generations >= run.generation_limit:
+            return f"in {run.generations:,} generations"
+        return f"in {run.evaluations:,} evaluations" + (
+            ", and the search has no more" if run.allowance else ""
+        )
+
+    def _work(self) -> bool:
+        """Whether it was left to finish scoring and simplifying what it had found."""
+        run = self._run
+        run.executor = open_executor(self.problem.settings, run.stop)
+        with closing(run.executor), suppress(StoppedError):
+            self._search()
+            self._simplify()
+            return True
+        return False
+
+    def _search(self) -> None:
+        run = self._run
+        if self._strategy is None:
+            for body in self.problem.form.start:
+                run.propose(body, "start")
+            self._strategy = strategy.start(self.problem.settings.strategy, run)
+        while not run.stop and run.allowance and run.generations < run.generation_limit:
+            if not self._strategy.step():
+                break
+
+    def _simplify(self) -> None:
+        run = self._run
+        if run.best is None:
+            return
+        run.stage, must_meet = "simplifying", run.meets_requirements(run.best)
+
+        def is_allowed(edited: Candidate) -> bool:
+            return (run.meets_requirements(edited) or not must_meet) and run.workshop.admits(edited.body)
+
+        simplifier = Simplifier(run.best, run.judge, is_allowed)
+        try:
+            simplifier.run()
+        finally:
+            run.candidates.append(simplifier.best)
+            run.prefer(simplifier.best)
+            run.record()
+
+
+def _fit(candidate: Candidate) -> tuple[float, float]:
+    return candidate.wrong, candidate.loss

@@ -1,0 +1,154 @@
+"""The last word on a program: its source is checked, compiled and scored, whichever search found it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.limits import CANDIDATE_WORDS
+from stlisp.machine import instructions
+from stlisp.machine.calls import mark, roll_back
+from stlisp.machine.dispatch import OPCODES
+from stlisp.machine.jit import entry
+from stlisp.machine.shapes import hash_into
+from stlisp.machine.state import FIRST_ERROR_STATUS, FOREVER, RAISED, RETURNED, TOO_MUCH_TIME, attach
+from stlisp.machine.words import Word
+from stlisp.search.measure import measure
+from stlisp.search.progress import Candidate
+from stlisp.search.scoring import Errors, Scoring, error_of, run_row, score, score_rows
+from stlisp.search.strategy import Stop
+from stlisp.search.workshop import Workshop
+from stlisp.syntax.datum import Datum
+
+# The unit of `Judge.work` is the compilation of one node.
+WORK_PER_PROGRAM = 10
+STEPS_PER_WORK = 2_000
+ROWS_PER_WORK = 200
+
+
+class StoppedError(Exception):
+    """The judge was told to stop."""
+
+
+class Outcome(NamedTuple):
+    """What a row's call did. The word is good until the machine next runs."""
+
+    row: int
+    raised: bool
+    word: Word
+
+
+@entry("the search")
+def _assess(address: int, scoring: Scoring, errors: Errors) -> tuple[float, float, float]:
+    m = attach(address)
+    mark(m, CANDIDATE_WORDS)
+    miss, loss = score(m, scoring, errors)
+    return miss, loss, score_rows(m, scoring, scoring.data_end, len(scoring.rows), errors)
+
+
+@entry("the search")
+def _run(address: int, scoring: Scoring, row: int) -> tuple[int, Word]:
+    m = attach(address)
+    status = run_row(m, scoring, row)
+    roll_back(m)
+    return status, m.state.result
+
+
+@entry("the search")
+def _contradiction(
+    address: int, scoring: Scoring, types: NDArray[np.int64], table: NDArray[np.int64]
+) -> tuple[int, int]:
+    """Two examples with equal types and arguments and different results. `table` is an empty hash table."""
+    m = attach(address)
+    for row in range(scoring.examples_end):
+        digest = types[row] + 1
+        for argument in scoring.arguments[row]:
+            digest = hash_into(m, digest, argument, FOREVER)[0]
+        slot = digest % len(table)
+        while table[slot, 1] and table[slot, 0] != digest:
+            slot = (slot + 1) % len(table)
+        if not table[slot, 1]:
+            table[slot, 0], table[slot, 1] = digest, row + 1
+        wanted, first = scoring.rows[row], table[slot, 1] - 1
+        if error_of(m, scoring, first, RAISED if wanted["raises"] else RETURNED, wanted["result"]):
+            return first, row
+    return -1, -1
+
+
+class Judge:
+    """It has a stop of its own, because it must still score a search's last proposals."""
+
+    def __init__(self, workshop: Workshop) -> None:
+        self.workshop, self.problem = workshop, workshop.problem
+        self.work = 0  # a count that follows its time, and is the same on every run
+        self.errors = np.zeros(len(workshop.rows))  # by row, of the program scored last
+        self.stop = Stop()
+        self.stop.guard(workshop.runtime)
+
+    def score(self, body: Datum, stage: str) -> Candidate:
+        """Raises an `Error` if the body is ill typed."""
+        miss, loss, holdout = self._assess(self.workshop.framed(body))
+        problem, measures = self.problem, measure(body)
+        wrong = int(np.count_nonzero(self.errors[: len(problem.examples)]))
+        if problem.form.fitness or problem.data:
+            shown = 0.0 - loss if problem.form.maximize else loss
+        else:
+            shown = wrong / len(problem.examples)
+        self.work += WORK_PER_PROGRAM + measures.size + len(self.errors) // ROWS_PER_WORK
+        self.work += self.workshop.runtime.state.steps // STEPS_PER_WORK
+        return Candidate(
+            body, stage, *measures, wrong, miss, loss, shown, holdout if problem.holdout else None
+        )
+
+    def failures(self, candidate: Candidate) -> Iterator[Outcome]:
+        """The rows that it gets wrong."""
+        self._assess(self.workshop.framed(candidate.body))
+        return map(self._outcome, np.flatnonzero(self.errors).tolist())
+
+    def standalone(self, candidate: Candidate) -> Datum:
+        """The body to define. It keeps the step limit only if that had a part in its score."""
+        body = candidate.body
+        if self._depends_on_limit(candidate):
+            body = self.workshop.limited(body)
+        return self.problem.form.with_locals(body)
+
+    def contradiction(self) -> tuple[int, int] | None:
+        """The numbers of two examples that no function could both fit."""
+        examples = self.problem.examples
+        scoring = self.workshop.scoring._replace(tolerance=2 * self.workshop.scoring.tolerance)
+        types = np.array([row.instance for row in examples], np.int64)
+        table = np.zeros((2 * len(examples), 2), np.int64)
+        rows = _contradiction(self.workshop.runtime.address, scoring, types, table)
+        return rows if rows[0] >= 0 else None
+
+    def _depends_on_limit(self, candidate: Candidate) -> bool:
+        if self._assess(candidate.body)[1] != candidate.loss:
+            return True
+        raising = np.flatnonzero(np.isinf(self.errors) | self.workshop.scoring.rows["raises"])
+        outcomes = map(self._outcome, raising.tolist())
+        return any(each.raised and each.word + FIRST_ERROR_STATUS == TOO_MUCH_TIME for each in outcomes)
+
+    def _outcome(self, row: int) -> Outcome:
+        status, word = _run(self.workshop.runtime.address, self.workshop.scoring, row)
+        self._refuse_if_stopped()
+        return Outcome(row, status == RAISED, word)
+
+    def _assess(self, body: Datum) -> tuple[float, float, float]:
+        workshop, evolve = self.workshop, self.problem.form
+        code = evolve.scope.body(evolve.with_locals(body))
+        for instance, address in zip(workshop.instances, workshop.addresses, strict=True):
+            start = workshop.compiler.expression(code.body, code.parameters, instance, workshop.links)
+            workshop.runtime.code[address : address + instructions.jump.width] = (
+                OPCODES[instructions.jump],
+                start,
+            )
+        self.errors[:] = 0
+        scores = _assess(workshop.runtime.address, workshop.scoring, self.errors)
+        self._refuse_if_stopped()
+        return scores
+
+    def _refuse_if_stopped(self) -> None:
+        self.workshop.runtime.raise_pending()
+        if self.stop:
+            raise StoppedError

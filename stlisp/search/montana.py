@@ -1,0 +1,154 @@
+"""`:strategy montana`: strongly typed genetic programming as in Montana 1994, on one island.
+
+This sets the search up and reports on it; `steady_state` is the loop.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stlisp import limits
+from stlisp.diagnostics import Error, Stage
+from stlisp.machine.runtime import Image, Runtime
+from stlisp.search import steady_state
+from stlisp.search.grammar import Grammar
+from stlisp.search.population import Population, new_population
+from stlisp.search.run import Run
+from stlisp.search.scoring import Scoring
+from stlisp.search.steady_state import EXHAUSTED, STATE, Island, Plan
+from stlisp.search.stencils import Stencils, make_stencils
+from stlisp.search.strategy import Advance, Arrays, Stop
+from stlisp.search.tables import Tables
+from stlisp.search.trees import NODE, new_walk
+
+POPULATION = 10_000
+RANKS_PER_DECAY = 10  # the paper's parent scalars are about 1 - 10 / population
+INITIAL_DEPTH = 6
+MUTATION_DEPTH = 4
+ROOM_TO_GROW = 2  # the default greatest depth is this much more than the initial one
+
+# An epoch is a share of the evaluations so far, so that progress shows however slow a score is.
+EPOCH_SHARE = 4
+SHORTEST_EPOCH, LONGEST_EPOCH = 32, 32_768
+
+
+def _population(arrays: Arrays) -> Population:
+    return Population(*(arrays[name] for name in Population._fields))
+
+
+@dataclass(frozen=True, eq=False)
+class _Context:
+    image: Image
+    tables: Tables
+    stencils: Stencils
+    scoring: Scoring
+    plan: Plan
+
+    def open(self, stop: Stop) -> Advance:
+        runtime = Runtime.from_image(self.image)
+        stop.guard(runtime)
+        walk, errors = new_walk(self.tables), np.zeros(len(self.scoring.rows))
+        fixed = runtime.address, self.tables, walk, self.stencils, self.scoring, errors, self.plan
+
+        def advance(arrays: Arrays, allowance: int) -> int:
+            spent = 0
+            while True:
+                island = Island(arrays["state"], arrays["random"], arrays["best"], _population(arrays))
+                done, is_full = steady_state.advance(*fixed, island, allowance - spent)
+                runtime.raise_pending()
+                spent += done
+                if not is_full:
+                    return spent
+                _make_room(arrays)
+
+        return advance
+
+
+def _make_room(arrays: Arrays) -> None:
+    alive = int(arrays["members"]["size"].sum() + arrays["brood"]["size"].sum())
+    pool = np.zeros(max(len(arrays["pool"]), 3 * alive + limits.PROGRAM_SIZE), NODE)
+    steady_state.compact(_population(arrays), pool)
+    arrays["pool"] = pool
+
+
+def _depths(run: Run, grammar: Grammar) -> tuple[int, int, int]:
+    """The initial, mutation and greatest depths of trees, in which a sketch is one more node."""
+    settings, evolve = run.problem.settings, run.problem.form
+    sketch = int(evolve.sketch is not None)
+    least = grammar.least_depth - sketch
+    for name, given in (":max-depth", settings.max_depth), (":initial-depth", settings.initial_depth):
+        if given is not None and given < least:
+            message = f"{name} is {given}, but the shallowest program of these blocks has depth {least}"
+            raise Error.at(Stage.USAGE, message, evolve.place(name))
+    initial = settings.initial_depth or max(INITIAL_DEPTH, least)
+    most = min((settings.max_depth or initial + ROOM_TO_GROW) + sketch, limits.PROGRAM_DEPTH)
+    return min(initial + sketch, most), settings.mutation_depth or MUTATION_DEPTH, most
+
+
+def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
+    problem, settings = run.problem, run.problem.settings
+    scalar = settings.parent_scalar or max(0.5, 1 - RANKS_PER_DECAY / size)
+    has_objective = bool(problem.form.fitness or problem.data)
+    parsimony = (0.0, float(settings.parsimony)) if has_objective else (float(settings.parsimony), 0.0)
+    goal = run.goal_loss
+    if goal is None:
+        goal = -math.inf if problem.form.fitness else 0.0
+    parsed = (grammar.parse(body) for body in problem.form.start)
+    starts = [tree for tree in parsed if tree is not None and len(tree) <= limits.PROGRAM_SIZE]
+    joined = np.concatenate([np.zeros(0, NODE), *starts])
+    return Plan(breeds, *_depths(run, grammar), float(scalar), *parsimony, float(goal), joined)
+
+
+class SteadyState:
+    """Without `breeds`, it is random search, and `memory` is the number of digests that it has room for."""
+
+    def __init__(self, run: Run, name: str, memory: int | None = None) -> None:
+        self._run, self._name, self._grammar = run, name, run.workshop.grammar
+        self._size = run.problem.settings.population or POPULATION
+        plan = _plan(run, self._grammar, self._size, breeds=memory is None)
+        stencils = make_stencils(run.workshop, self._grammar)
+        tables, image = self._grammar.tables, run.workshop.runtime.image()
+        self._context = _Context(image, tables, stencils, run.workshop.scoring, plan)
+        self._walk = new_walk(tables)
+        state = np.zeros(1, STATE)
+        state["best_miss"] = math.inf
+        self._island: Arrays = {
+            "state": state,
+            "random": run.random_state(),
+            "best": np.zeros(limits.PROGRAM_SIZE, NODE),
+            **new_population(self._size if memory is None else 1)._asdict(),
+        }
+        if memory is not None:
+            self._island["digests"] = np.zeros(memory, np.int64)
+
+    def step(self) -> bool:
+        run = self._run
+        run.stage = self._name
+        quota = min(max(SHORTEST_EPOCH, run.evaluations // EPOCH_SHARE), LONGEST_EPOCH)
+        before = self._best()
+        run.advance(
+            self._context,
+            [self._island],
+            min(quota, (run.generation_limit + 1) * self._size - run.evaluations),
+        )
+        run.generations = max(0, run.evaluations // self._size - 1)
+        if (best := self._best()) != before:
+            run.propose(self._grammar.datum(best), self._name)
+        if self._island["census"]["members"]:
+            run.record(*steady_state.mean_shape(self._grammar.tables, self._walk, _population(self._island)))
+        return not run.solved and self._island["state"]["phase"][0] != EXHAUSTED
+
+    def save(self) -> Arrays:
+        return self._island
+
+    def load(self, state: Arrays) -> None:
+        self._island = dict(state)
+
+    def _best(self) -> list[int]:
+        nodes: list[int] = self._island["best"][: self._island["state"]["best_size"][0]].tolist()
+        return nodes
+
+
+def start(run: Run) -> SteadyState:
+    return SteadyState(run, "montana")

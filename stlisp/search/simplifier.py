@@ -1,0 +1,121 @@
+"""Editing: the winner is made smaller by changes that are each scored, and kept only if nothing is lost.
+
+A sweep visits every expression, outermost first, and tries in its place what is smaller and has its type:
+a variable or small constant, an expression inside it, itself less one operand. Sweeps repeat until one
+changes nothing or a fixed amount of work is done, so the result does not depend on the clock.
+"""
+
+from collections.abc import Callable, Iterator
+
+from stlisp.diagnostics import Error
+from stlisp.search.judge import Judge
+from stlisp.search.measure import expressions, head, items, measure, operands, rebuilt, replaced
+from stlisp.search.progress import Candidate
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
+from stlisp.syntax.printer import flat
+from stlisp.syntax.reader import read_text
+from stlisp.types.evolve import Evolve
+from stlisp.types.terms import BOOL, FLOAT, INT, LIST, Applied, Type, substitute
+from stlisp.types.tree import walk
+
+WORK = 20_000  # in the judge's units: about a second
+ROUNDING = 1e-9  # the share of a loss that may change when a formula is rearranged
+
+_CONSTANTS: dict[Type, tuple[bool | int | float, ...]] = {INT: (0, 1), FLOAT: (0.0, 1.0), BOOL: (True, False)}
+
+
+def _as_good(new: Candidate, old: Candidate) -> bool:
+    pairs = (new.loss, old.loss), (new.holdout_score or 0.0, old.holdout_score or 0.0)
+    return (new.wrong, new.miss) <= (old.wrong, old.miss) and all(
+        after <= before or after <= before + ROUNDING * abs(before) for after, before in pairs
+    )
+
+
+class _Program:
+    """A body read from its own text, so that each expression's place gives its type."""
+
+    def __init__(self, body: Datum, form: Evolve) -> None:
+        [self.body] = read_text(flat(body), "<candidate>")
+        self.expressions = list(expressions(self.body))
+        checked = form.scope.body(form.with_locals(self.body))
+        self._types = {node.span: substitute(node.type, {}) for node in reversed(list(walk(checked)))}
+        self._variables = {local.name: local.type for local in (*form.arguments, *form.locals)}
+
+    def substitutes(self, part: Datum) -> list[Datum]:
+        """What might stand in the place of `part`, smallest first."""
+        wanted = self._types.get(part.span)
+        inside = [inner for _, inner in expressions(part) if self._types.get(inner.span) == wanted]
+        found = {flat(each): each for each in (*self._leaves(wanted), *inside, *_shortened(part))}
+        limit = _cost(part)
+        return sorted((each for each in found.values() if _cost(each) < limit), key=_cost)
+
+    def _leaves(self, wanted: Type | None) -> Iterator[Datum]:
+        yield from (Symbol(name) for name, term in self._variables.items() if term == wanted)
+        if wanted is not None:
+            yield from map(Literal, _CONSTANTS.get(wanted, ()))
+        if isinstance(wanted, Applied) and wanted.constructor is LIST:
+            yield Brackets(())
+
+
+def _cost(datum: Datum) -> tuple[int, int, bool]:
+    size, _, literals = measure(datum)
+    return size, literals, head(datum) == "the"
+
+
+def _shortened(part: Datum) -> Iterator[Datum]:
+    inside = items(part)
+    if head(part) == "lambda":
+        yield from _function_called(inside[1], inside[-1])
+    elif head(part) == "cond" or isinstance(part, Brackets) or _may_be_variadic(part):
+        for index in range(isinstance(part, Form), len(inside)):
+            yield rebuilt(part, inside[:index] + inside[index + 1 :])
+
+
+def _may_be_variadic(part: Datum) -> bool:
+    return head(part) != "if" and len(operands(part)) == len(items(part)) - 1 > 2
+
+
+def _function_called(parameters: Datum, body: Datum) -> Iterator[Datum]:
+    """`f`, for `(lambda (x) (f x))`."""
+    if head(body) and list(map(flat, items(body)[1:])) == list(map(flat, items(parameters))):
+        yield items(body)[0]
+
+
+class Simplifier:
+    """`best` is at every moment the smallest program so far, so the work can be cut short."""
+
+    def __init__(self, best: Candidate, judge: Judge, allowed: Callable[[Candidate], bool]) -> None:
+        self.best = best
+        self._judge = judge
+        self._allowed = allowed
+        self._work_limit = judge.work + WORK
+        self._tried: set[str] = set()
+
+    def run(self) -> None:
+        before = None
+        while before is not self.best:
+            before = self.best
+            self._sweep()
+
+    def _sweep(self) -> None:
+        form = self._judge.problem.form
+        program, index = _Program(self.best.body, form), 0
+        while index < len(program.expressions) and self._judge.work < self._work_limit:
+            path, part = program.expressions[index]
+            if any(self._accepts(replaced(program.body, path, new)) for new in program.substitutes(part)):
+                program = _Program(self.best.body, form)
+            else:
+                index += 1
+
+    def _accepts(self, body: Datum) -> bool:
+        text = flat(body)
+        if text in self._tried or self._judge.work >= self._work_limit:
+            return False
+        self._tried.add(text)
+        try:
+            candidate = self._judge.score(body, self.best.stage)
+        except Error:  # the edit left a variable out of scope, or a call short of an argument
+            return False
+        if accepted := _as_good(candidate, self.best) and self._allowed(candidate):
+            self.best = candidate
+        return accepted

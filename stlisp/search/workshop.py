@@ -1,0 +1,124 @@
+"""A problem on a private machine: its rows encoded, its score compiled, and room for a candidate's code.
+
+The candidate has an address for each instance of its signature that needs code of its own. Rows, the fitness
+expression and recursive calls all go to those addresses, so writing code there is all that it takes to try
+a candidate. The rows lie below the machine's mark, where they never move.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from stlisp import limits
+from stlisp.compiler.compiler import Compiler
+from stlisp.compiler.emitter import Links
+from stlisp.search.grammar import Grammar, grammar_for
+from stlisp.search.problem import Problem, Raises, Row
+from stlisp.search.scoring import ROW, Fitness, Scoring
+from stlisp.search.tables import Records
+from stlisp.syntax.datum import Datum, Literal, form
+from stlisp.types.terms import ERROR, FLOAT, LIST, MATRIX, VECTOR, Applied, Kind, Parameter, Type, substitute
+
+CODE_ROOM = 32 * limits.PROGRAM_SIZE
+CALLS_IN_A_SCORE = 100
+
+
+def is_fitted_by_squares(result: Type) -> bool:
+    """Whether `:data` with this result type is scored by mean squared error, and not by the share wrong."""
+    return result == FLOAT or (isinstance(result, Applied) and result.constructor in (VECTOR, MATRIX))
+
+
+class Workshop:
+    """Its machine is the judge's. A strategy compiles what it needs here, and runs on an image of it."""
+
+    def __init__(self, problem: Problem, compiler: Compiler) -> None:
+        self.problem = problem
+        self.compiler = compiler.fork()
+        self.runtime = self.compiler.runtime
+        self.links: Links = {problem.form.function: self._address}
+        self.instances: list[dict[Parameter, Type]] = []  # each gives only the parameters that change code
+        self.addresses: list[int] = []
+        self.rows = [*problem.examples, *problem.data, *problem.holdout]
+        self.scoring = self._scoring()
+        self.runtime.state.mark = self.runtime.state.top
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return grammar_for(self.problem)
+
+    def admits(self, body: Datum) -> bool:
+        """Whether the body keeps to `:using`, `:without` and `:sketch`."""
+        evolve = self.problem.form
+        if evolve.using is None and evolve.sketch is None and not evolve.without:
+            return True
+        return self.grammar.parse(body) is not None
+
+    def limited(self, body: Datum) -> Datum:
+        """The body under the step limit."""
+        return form("with-steps", Literal(self.problem.step_limit), body)
+
+    def framed(self, body: Datum) -> Datum:
+        """The body as it is scored. A row's call has a limit of its own, but a call in a score has not."""
+        return self.limited(body) if self.problem.form.fitness else body
+
+    def _instance(self, types: Mapping[Parameter, Type]) -> int:
+        instance = {
+            parameter: self.compiler.settled(term)
+            for parameter, term in types.items()
+            if parameter.kind is not Kind.ANY
+        }
+        if instance not in self.instances:
+            self.instances.append(instance)
+            self.addresses.append(self.runtime.reserve_code(CODE_ROOM))
+        return self.instances.index(instance)
+
+    def _address(self, types: tuple[Type, ...]) -> int:
+        parameters = self.problem.form.function.scheme.parameters
+        return self.addresses[self._instance(dict(zip(parameters, types, strict=True)))]
+
+    def _scoring(self) -> Scoring:
+        problem = self.problem
+        arguments = np.zeros((len(self.rows), len(problem.form.arguments)), np.int64)
+        rows = np.zeros(len(self.rows), ROW)
+        groups: dict[tuple[int, bool], list[int]] = {}
+        for index, row in enumerate(self.rows):
+            groups.setdefault((row.instance, isinstance(row.result, Raises)), []).append(index)
+        for indexes in groups.values():
+            arguments[indexes], rows[indexes] = self._encoded([self.rows[index] for index in indexes])
+        rows["floats"][: len(problem.examples)] = 0
+        fitness = self._fitness()
+        ends = len(problem.examples), len(problem.examples) + len(problem.data)
+        functions = np.array(self.addresses, np.int64)
+        tolerance = float(problem.settings.tolerance)
+        return Scoring(arguments, rows, *ends, functions, problem.step_limit, tolerance, fitness)
+
+    def _encoded(self, alike: Sequence[Row]) -> tuple[Records, Records]:
+        """The arguments and the wanted results of rows that have the same types."""
+        *types, result = self.problem.types_of(alike[0])
+        arguments = np.zeros((len(alike), len(types)), np.int64)
+        columns = zip(*(row.arguments for row in alike), strict=True)
+        for index, (term, column) in enumerate(zip(types, columns, strict=True)):
+            arguments[:, index] = list(map(self.runtime.codecs[term].encode, column))
+        rows = np.zeros(len(alike), ROW)
+        results = [row.result for row in alike]
+        if isinstance(results[0], Raises):
+            rows["raises"], result, results = True, ERROR, [each.error for each in results]
+        elif is_fitted_by_squares(result):
+            rows["floats"] = max(1, np.size(results[0]))
+        rows["result"] = list(map(self.runtime.codecs[result].encode, results))
+        rows["shape"] = self.compiler.shape(result)
+        rows["instance"] = self._instance(self.problem.instances[alike[0].instance])
+        return arguments, rows
+
+    def _fitness(self) -> Fitness:
+        evolve = self.problem.form
+        if evolve.fitness is None:
+            return Fitness(0, 0, 1.0, False, False)
+        function = self.compiler.expression(evolve.fitness, links=self.links)
+        steps = min(max(limits.FITNESS_STEPS, CALLS_IN_A_SCORE * self.problem.step_limit), limits.LARGEST_INT)
+        term = substitute(evolve.fitness.type, {})
+        is_list = isinstance(term, Applied) and term.constructor is LIST
+        return Fitness(
+            function, steps, -1.0 if evolve.maximize else 1.0, is_list, term in (FLOAT, LIST(FLOAT))
+        )
