@@ -44,7 +44,7 @@ def _is_structure(m: Machine, shape: int) -> bool:
 def _atom_distance(m: Machine, shape: int, got: Word, wanted: Word, tolerance: float) -> float:
     if m.code[shape] == FLOAT_SHAPE:
         return float_distance(as_float(got), as_float(wanted), tolerance)
-    return float(abs(got - wanted)) if m.code[shape] == INT_SHAPE else float(got != wanted)
+    return float(abs(got - wanted)) if m.code[shape] == INT_SHAPE else 1.0 * (got != wanted)
 
 
 @inline
@@ -52,7 +52,7 @@ def _open(m: Machine, shape: int, got: Word, wanted: Word, top: int) -> tuple[fl
     """The distance that shows at once; parts that are still to be compared go on the scratch stack."""
     if m.code[shape] == SUM_SHAPE:
         if tag_of(m, got) != tag_of(m, wanted) or not is_slice(got):
-            return float(tag_of(m, got) != tag_of(m, wanted)), top
+            return 1.0 * (tag_of(m, got) != tag_of(m, wanted)), top
         shape = part_shape(m, shape, tag_of(m, got))
     ending, shorter = 0, min(length(got), length(wanted))
     while ending < shorter and item(m, got, length(got) - 1 - ending) == item(

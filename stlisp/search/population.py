@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.limits import PROGRAM_SIZE
-from stlisp.machine.jit import inline, kernel
+from stlisp.machine.jit import inline, kernel, tuned
 from stlisp.search.chance import RandomState, uniform
 from stlisp.search.scoring import Score
 from stlisp.search.tables import Records, record
@@ -23,6 +23,8 @@ from stlisp.search.trees import NODE, Tree, copy_nodes
 
 MEMBER = record(miss=np.float64, loss=np.float64, digest=np.int64, start=np.uint32, size=np.int32)
 _CENSUS = record(members=np.int64, brood=np.int64, pool=np.int64)
+
+slicing = tuned(inline="always")  # only a function that Numba itself inlines may return a slice
 
 BROODS_PER_GENERATION = 64
 _FIRST_POOL_PER_MEMBER = 64
@@ -57,12 +59,12 @@ def head_count(population: Population) -> int:
     return int(population.census[0]["members"] + population.census[0]["brood"])
 
 
-@inline
+@slicing
 def tree_of(population: Population, member: Any) -> Tree:
     return population.pool[member["start"] : member["start"] + member["size"]]
 
 
-@inline
+@slicing
 def nursery(population: Population) -> Tree:
     """Where the next child is written. When it is shorter than `PROGRAM_SIZE`, it is time to `compact`."""
     used = population.census[0]["pool"]
@@ -82,10 +84,12 @@ def slot_of(digests: NDArray[np.int64], digest: int) -> int:
 def _forget(digests: NDArray[np.int64], digest: int) -> None:
     """Closes the gap by moving back each later digest that probing would no longer reach."""
     mask = len(digests) - 1
-    gap = slot = slot_of(digests, digest)
-    while digests[slot := (slot + 1) & mask] != 0:
+    gap = slot_of(digests, digest)
+    slot = (gap + 1) & mask
+    while digests[slot] != 0:
         if (slot - digests[slot]) & mask >= (slot - gap) & mask:
             digests[gap], gap = digests[slot], slot
+        slot = (slot + 1) & mask
     digests[gap] = 0
 
 
@@ -163,7 +167,7 @@ def selection(count: int, parent_scalar: float) -> Selection:
     return Selection(-math.expm1(rate * count), 1 / rate, count)
 
 
-@inline
+@slicing
 def select(population: Population, chances: Selection, random: RandomState) -> Tree:
     rank = int(math.log1p(-chances.mass * uniform(random)) * chances.scale)
     return tree_of(population, population.members[min(rank, chances.ranks - 1)])
