@@ -1,7 +1,7 @@
 """Definitions and top-level forms: the one door through which every interface reaches the language."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +28,7 @@ from stlisp.types.terms import OPTION, Applied, Type, substitute
 from stlisp.types.tree import Expression
 
 if TYPE_CHECKING:
-    from stlisp.search.driver import Search
+    from stlisp.search.driver import Learned, Search
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,10 @@ class Session:
         with deep_recursion():
             return self.environment.check(source)
 
-    def run(self, source: Source) -> Iterator[Result | Function | Variable]:
-        """Checks the whole text, then runs it a form at a time, as the iterator is advanced.
+    def run(
+        self, source: Source, checked: Callable[[], object] = lambda: None
+    ) -> Iterator[Result | Function | Variable]:
+        """Checks the whole text, calls `checked`, then runs it a form at a time, as the iterator is advanced.
 
         Gives the result of each expression, and each variable and learned function once it has its value.
         If a form fails, the definitions that need it, or a later form, are withdrawn.
@@ -82,6 +84,7 @@ class Session:
         steps = self.check(source)
         done = 0
         try:
+            checked()
             for step in steps:
                 with deep_recursion(), self.reporting():
                     outcome = self._perform(step)
@@ -100,6 +103,14 @@ class Session:
             last = outcome
         return last if isinstance(last, Result) else None
 
+    def adopt(self, learned: "Learned") -> Function:
+        """Binds a further result of the last search, as a redefinition."""
+        assert self.last_search is not None
+        with deep_recursion():
+            function = self.environment.relearn(self.last_search.problem.form.scope, learned.body)
+        self.reports[function] = learned.report
+        return function
+
     @contextmanager
     def reporting(self, span: Span = NOWHERE) -> Iterator[None]:
         """Turns what the machine raises into an `Error`."""
@@ -114,7 +125,9 @@ class Session:
         machine = self.compiler.runtime
         match step:
             case Evaluate(expression):
-                return Result(substitute(expression.type, {}), Pinned(machine, self._evaluate(expression)), machine)
+                return Result(
+                    substitute(expression.type, {}), Pinned(machine, self._evaluate(expression)), machine
+                )
             case Initialise(variable):
                 assert variable.initial is not None
                 machine.heap_words[self.compiler.slot(variable)] = self._evaluate(variable.initial)

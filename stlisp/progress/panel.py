@@ -22,13 +22,8 @@ _FRAME_WIDTH = 4
 class LivePanel:
     def __init__(self, stream: TextIO) -> None:
         self._console = Console(file=stream, highlight=False)
-        self._live = Live(
-            console=self._console,
-            auto_refresh=False,
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
+        # Standard error is redirected while the panel is up, so that notices appear above it.
+        self._live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)
 
     def show(self, progress: Progress) -> None:
         self._live.update(_panel(progress, min(self._console.width, WIDTH)))

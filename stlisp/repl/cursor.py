@@ -66,6 +66,7 @@ def indentation_after(text: str) -> int:
     return indentation(form.start - line_start, form.head, argument)
 
 
+@lru_cache(maxsize=1)
 def partners(text: str) -> dict[int, int | None]:
     """For the position of each bracket, that of its partner. A closer that is wrong has None."""
     found: dict[int, int | None] = {}

@@ -1,0 +1,5 @@
+"""`python -m stlisp`."""
+
+from stlisp.cli import main
+
+main()

@@ -1,0 +1,187 @@
+"""The `stlisp` command. Each way of running imports only what it needs."""
+
+import atexit
+import gc
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from stlisp.diagnostics import Error, Source, Stage
+from stlisp.files import reason, write_atomically
+from stlisp.terminal import report
+
+DONE, FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
+
+HELP = """\
+stlisp: a strongly typed Lisp in which a function can be learned instead of written
+
+usage:
+  stlisp                             start the REPL, or run standard input if it is not a terminal
+  stlisp FILE [ARG ...]              check a program, then run it
+  stlisp -e FORMS [ARG ...]          the same for text, and show the last value
+  stlisp check FILE ...              check syntax and types only
+  stlisp fmt [--check] FILE ...      format files in place, or list those that would change
+  stlisp learn DATA --target COLUMN  learn a function from a table; see stlisp learn --help
+  stlisp --help | --version
+
+A FILE of - is standard input.
+Exit status: 0 done, 1 run-time error, 2 syntax, type or usage error, 130 interrupted."""
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000  # imports and checking make many objects and little garbage
+
+
+def main() -> NoReturn:
+    """The whole process. It ends without Python's teardown, which Numba makes slow."""
+    status = FAILED
+    atexit.register(lambda: os._exit(status))  # registered first, so it runs after all other handlers
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
+    status = run(sys.argv[1:])
+    with suppress(OSError), open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 1)  # what could not be written must not fail a second time
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Does what a command line asks, and gives the exit status."""
+    try:
+        try:
+            return _dispatch(list(arguments))
+        finally:
+            print(end="", flush=True)
+    except Error as error:
+        return _fail(error)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return DONE  # the reader has all that it wants
+    except OSError as error:
+        return _fail(Error.at(Stage.RUN, reason(error)))
+    except MemoryError:
+        return _fail(Error.at(Stage.RUN, "out of memory"))
+
+
+def _fail(error: Error) -> int:
+    with suppress(OSError):
+        report(error, sys.stderr)
+    return FAILED if error.diagnostics[0].stage is Stage.RUN else REFUSED
+
+
+def _misuse(message: str) -> Error:
+    return Error.at(Stage.USAGE, message, hint="see stlisp --help")
+
+
+def _dispatch(arguments: list[str]) -> int:
+    match arguments:
+        case [] if sys.stdin is not None and sys.stdin.isatty():
+            from stlisp.repl.loop import converse
+
+            converse()
+        case []:
+            _execute(_source("-"), [])
+        case ["-h" | "--help", *_] | ["check" | "fmt", "-h" | "--help"]:
+            print(HELP)
+        case ["-V" | "--version"]:
+            print(f"stlisp {version()}")
+        case ["-e"]:
+            raise _misuse("-e needs the forms to run")
+        case ["-e", text, *rest]:
+            from stlisp.syntax.reader import as_source
+
+            _execute(as_source(text, "<-e>"), rest, show_last=True)
+        case [name, *rest] if name in _SUBCOMMANDS:
+            return _SUBCOMMANDS[name](rest)
+        case [file, *rest]:
+            _execute(_source(file), rest)
+    return DONE
+
+
+def _source(file: str) -> Source:
+    from stlisp.syntax.reader import decode, load
+
+    if file == "-":
+        return decode(sys.stdin.buffer.read() if sys.stdin else b"", "<stdin>")
+    if file.startswith("-"):
+        raise _misuse(f"unknown option {file}")
+    return load(file)
+
+
+def _execute(source: Source, arguments: list[str], show_last: bool = False) -> None:
+    if not source.text.strip():
+        return
+    from stlisp.background import in_background
+    from stlisp.progress import display
+    from stlisp.session import Result, Session
+    from stlisp.types.terms import VOID
+
+    session, last = Session(arguments, observer=display()), None
+    for outcome in session.run(source, checked=lambda: in_background(session.warm_up).result()):
+        last = outcome
+    if show_last and isinstance(last, Result) and last.type != VOID:
+        print(last.show())
+
+
+def _for_each(files: list[str], command: str, handle: Callable[[Source], int]) -> int:
+    """Goes on after a file that fails, and gives the worst status."""
+    if not files:
+        raise _misuse(f"{command} needs at least one file")
+    status = DONE
+    for file in files:
+        try:
+            status = max(status, handle(_source(file)))
+        except Error as error:
+            status = max(status, _fail(error))
+    return status
+
+
+def _check(files: list[str]) -> int:
+    def check_one(source: Source) -> int:
+        from stlisp.session import Session
+
+        Session().check(source)
+        return DONE
+
+    return _for_each(files, "check", check_one)
+
+
+def _format(arguments: list[str]) -> int:
+    from stlisp.syntax.formatter import format_source
+
+    def rewrite(source: Source) -> int:
+        text = format_source(source)
+        if source.path is None:
+            print(text, end="")
+        elif text != source.text:
+            write_atomically(source.path, text)
+        return DONE
+
+    def compare(source: Source) -> int:
+        if format_source(source) == source.text:
+            return DONE
+        print(source.name)
+        return FAILED
+
+    files = [argument for argument in arguments if argument != "--check"]
+    if unknown := [file for file in files if file.startswith("-") and file != "-"]:
+        raise _misuse(f"unknown option {unknown[0]}")  # before any file is changed
+    return _for_each(files, "fmt", compare if "--check" in arguments else rewrite)
+
+
+def _learn(arguments: list[str]) -> int:
+    from stlisp.learn import main as learn
+
+    return learn(arguments)
+
+
+def version() -> str:
+    from importlib.metadata import version
+
+    return version("stlisp")
+
+
+_SUBCOMMANDS: dict[str, Callable[[list[str]], int]] = {"check": _check, "fmt": _format, "learn": _learn}

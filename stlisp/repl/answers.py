@@ -1,0 +1,74 @@
+"""How the REPL shows values, definitions, and what became of them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from stlisp.diagnostics import Error
+from stlisp.repl.highlight import coloured
+from stlisp.repl.screen import Screen
+from stlisp.session import Result, Session
+from stlisp.syntax.datum import Datum
+from stlisp.syntax.layout import WIDTH
+from stlisp.syntax.macros import Macro
+from stlisp.syntax.printer import pretty
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.fits import value_scheme
+from stlisp.types.show import show_scheme, show_type
+from stlisp.types.special import SPECIAL_FORMS
+from stlisp.types.terms import VOID, TypeConstructor
+
+SHOWN_CHARACTERS = 1000
+
+
+class Answers:
+    def __init__(self, session: Session, screen: Screen) -> None:
+        self._session = session
+        self._environment = session.environment
+        self._screen = screen
+
+    def show_typed(self, text: str, shown_type: str) -> None:
+        self._screen.show([("", text), ("class:aside", " : "), ("class:capital", shown_type)])
+
+    def show_code(self, code: Datum | str) -> None:
+        text = code if isinstance(code, str) else pretty(code, min(self._screen.width, WIDTH))
+        self._screen.show(coloured(text, SPECIAL_FORMS.__contains__))
+
+    def show_definitions(self) -> None:
+        """Those of the last text that need not run."""
+        for definition in self._environment.defined:
+            if isinstance(definition, TypeConstructor):
+                self.show_typed(definition.name, "type")
+            elif isinstance(definition, Macro):
+                self.show_typed(definition.name, "macro")
+            elif isinstance(definition, Function) and not definition.learned:
+                self.show_outcome(definition)
+
+    def show_outcome(self, outcome: Result | Function | Variable) -> None:
+        if isinstance(outcome, Function) and outcome.learned:
+            self.show_code(self._environment.source_of(outcome))
+        elif not isinstance(outcome, Result):
+            self.show_typed(outcome.name, show_scheme(value_scheme(outcome)))
+        elif outcome.type != VOID:
+            self.show_typed(outcome.show(SHOWN_CHARACTERS), show_type(outcome.type))
+
+    @contextmanager
+    def remarking(self) -> Iterator[None]:
+        """Afterwards, tells what a redefinition left alone, and what can be done with a failed search."""
+        search, defined = self._session.last_search, self._environment.defined
+        try:
+            yield
+        except Error as error:
+            raise self._with_advice(error, searched=self._session.last_search is not search) from None
+        finally:
+            if self._environment.defined is not defined:
+                for note in self._environment.notes:
+                    self._screen.remark(note)
+
+    def _with_advice(self, error: Error, searched: bool) -> Error:
+        search = self._session.last_search
+        if not searched or search is None or search.problem.form.function.body or not search.progress().best:
+            return error
+        *others, last = error.diagnostics
+        advice = "here, :more searches on from where it stopped, and :keep binds the best program"
+        return Error(*others, replace(last, hint=f"{last.hint}\n{advice}".lstrip()))

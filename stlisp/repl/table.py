@@ -1,0 +1,90 @@
+"""The table of commands. Each is declared on its handler, whose docstring is its help."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, TypeAlias
+
+from stlisp.diagnostics import Error, Stage
+from stlisp.repl.cursor import is_unfinished
+from stlisp.repl.entries import is_command
+from stlisp.types.hints import suggest
+
+if TYPE_CHECKING:
+    from stlisp.repl.shell import Shell
+
+Handler: TypeAlias = Callable[["Shell", str], None]
+
+
+class Takes(Enum):
+    """What follows a command, which decides how it is completed and whether it may go on over lines."""
+
+    CODE = auto()
+    NAME = auto()
+    PATH = auto()
+    TEXT = auto()
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    argument: str  # as help shows it: in brackets if it is optional, empty if there is none
+    takes: Takes
+    handler: Handler
+
+    @property
+    def usage(self) -> str:
+        return f"{self.name} {self.argument}".rstrip()
+
+    @property
+    def doc(self) -> str:
+        return self.handler.__doc__ or ""
+
+    def run(self, shell: "Shell", argument: str) -> None:
+        is_optional = self.argument.startswith("[")
+        if not is_optional and bool(argument) != bool(self.argument):
+            raise self.misused()
+        self.handler(shell, argument)
+
+    def misused(self) -> Error:
+        return Error.at(Stage.USAGE, f"{self.name} is written {self.usage}")
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(name: str, argument: str = "", takes: Takes = Takes.TEXT) -> Callable[[Handler], Handler]:
+    def declare(handler: Handler) -> Handler:
+        COMMANDS[name] = Command(name, argument, takes, handler)
+        return handler
+
+    return declare
+
+
+def find_command(word: str) -> Command | None:
+    """A command by its name, or the first that starts with the word."""
+    abbreviated = (found for name, found in COMMANDS.items() if len(word) > 1 and name.startswith(word))
+    return COMMANDS.get(word) or next(abbreviated, None)
+
+
+def split_command(entry: str) -> tuple[str, str]:
+    """The first word, and the rest."""
+    word, *rest = entry.split(maxsplit=1)
+    return word, "".join(rest)
+
+
+def run_command(shell: "Shell", entry: str) -> None:
+    word, argument = split_command(entry)
+    found = find_command(word)
+    if found is None:
+        hint = suggest(word, COMMANDS) or ":help lists the commands"
+        raise Error.at(Stage.USAGE, f"there is no command {word}", hint=hint)
+    found.run(shell, argument.strip())
+
+
+def is_unfinished_entry(entry: str) -> bool:
+    if not is_command(entry):
+        return is_unfinished(entry)
+    word, argument = split_command(entry)
+    found = find_command(word)
+    return found is not None and found.takes is Takes.CODE and is_unfinished(argument)
