@@ -1,0 +1,67 @@
+"""Runs generated programs on the machine, and compares what they do with what the oracle says.
+
+    python tests/soundness FIRST-SEED COUNT
+
+With STLISP_CHECKED=1 the machine checks every access and collects at every allocation.
+"""
+
+import argparse
+import io
+import random
+import sys
+
+from generator import Generator
+from oracle import Oracle, text
+from vocabulary import PRELUDE, UnsuitableError
+
+from stlisp.diagnostics import Error, Stage
+from stlisp.session import Session
+from stlisp.syntax.reader import as_source
+
+PROGRAMS_PER_SESSION = 50
+
+
+def disagreement(session, source, wanted_output, wanted_error):
+    session.world.output.seek(0)
+    session.world.output.truncate()
+    try:
+        session.execute(as_source(source, "generated.stl"))
+    except Error as error:
+        first = error.diagnostics[0]
+        if first.stage is not Stage.RUN or not wanted_error or wanted_error not in str(error):
+            return f"expected {wanted_error or 'no error'}, but got\n{error}"
+    else:
+        if wanted_error:
+            return f"expected {wanted_error}, but got no error"
+    output = session.world.output.getvalue()
+    return None if output == wanted_output else f"expected {wanted_output!r}, but got {output!r}"
+
+
+def run(seeds):
+    """How many programs were compared, and how many of those disagreed."""
+    compared = failed = 0
+    for seed in seeds:
+        forms = Generator(random.Random(seed), f"p{seed}").program()
+        try:
+            wanted = Oracle().run(forms)
+        except UnsuitableError:
+            continue
+        if compared % PROGRAMS_PER_SESSION == 0:
+            session = Session(output=io.StringIO())
+            session.execute(as_source(PRELUDE, "prelude.stl"))
+        compared += 1
+        source = "\n".join(map(text, forms))
+        if report := disagreement(session, source, *wanted):
+            failed += 1
+            print(f"; seed {seed}\n{source}\n{report}\n", flush=True)
+    return compared, failed
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("first", type=int)
+    parser.add_argument("count", type=int)
+    options = parser.parse_args()
+    compared, failed = run(range(options.first, options.first + options.count))
+    print(f"{compared} programs compared, {failed} disagreed")
+    sys.exit(bool(failed))

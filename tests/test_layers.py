@@ -1,0 +1,44 @@
+"""Each part of the package imports only the parts below it."""
+
+import ast
+from pathlib import Path
+
+import stlisp
+
+PACKAGE = Path(stlisp.__file__).parent
+LAYERS = [
+    {"limits", "notices", "recursion"},
+    {"diagnostics"},
+    {"files", "extras"},
+    {"syntax"},
+    {"types"},
+    {"machine"},
+    {"compiler"},
+    {"data"},
+    {"search"},
+    {"session"},
+]
+HEIGHTS = {part: height for height, layer in enumerate(LAYERS) for part in layer}
+INTERFACES = len(LAYERS)  # every other part
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = [(prefix + alias.name).split(".") for alias in node.names]
+            yield from (name[1] for name in names if name[0] == "stlisp" and len(name) > 1)
+
+
+def test_every_layer_exists():
+    assert set(HEIGHTS) <= {path.stem for path in PACKAGE.iterdir()}
+
+
+def test_no_part_imports_one_above_it():
+    upward = {
+        f"{path.relative_to(PACKAGE)} imports {part}"
+        for path in PACKAGE.rglob("*.py")
+        for part in imported_parts(path)
+        if HEIGHTS.get(part, INTERFACES) > HEIGHTS.get(path.relative_to(PACKAGE).parts[0].removesuffix(".py"), INTERFACES)
+    }
+    assert not upward
