@@ -39,6 +39,7 @@ def test_no_part_imports_one_above_it():
         f"{path.relative_to(PACKAGE)} imports {part}"
         for path in PACKAGE.rglob("*.py")
         for part in imported_parts(path)
-        if HEIGHTS.get(part, INTERFACES) > HEIGHTS.get(path.relative_to(PACKAGE).parts[0].removesuffix(".py"), INTERFACES)
+        if HEIGHTS.get(part, INTERFACES)
+        > HEIGHTS.get(path.relative_to(PACKAGE).parts[0].removesuffix(".py"), INTERFACES)
     }
     assert not upward

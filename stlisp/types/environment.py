@@ -25,14 +25,13 @@ from stlisp.types.inference import TOP, fix_result_numbers, generalise, too_larg
 from stlisp.types.library import Library
 from stlisp.types.members import arity_of
 from stlisp.types.namespace import Definition, Entry, Members, Namespace
-from stlisp.types.open_types import fix_compared, open_unknowns
+from stlisp.types.open_types import fix_stored, open_unknowns
 from stlisp.types.program_text import definition_datum, program_text
 from stlisp.types.redefinition import Redefinition
 from stlisp.types.references import dependants
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_scheme, show_type
 from stlisp.types.terms import Kind, Parameter, Scheme, Type, Unknown
-from stlisp.types.tree import Expression
 from stlisp.types.unify import WEAK, TypeTooLargeError
 from stlisp.types.unit import Step, Unit
 
@@ -54,15 +53,15 @@ class Environment:
         self.notes: list[str] = []  # what the last text's redefinitions did not update
         self.defined: list[Definition] = []  # by the last text
         self._state = Snapshot(Namespace(self.library))
-        self._trees: list[Expression] = []  # of the last text and its imports
-        self._copies: set[Function | Variable] = set()  # of the callers that it updated
+        self._copies: set[Function | Variable] = set()  # of the callers that the last text updated
 
     @property
     def namespace(self) -> Namespace:
         return self._state.namespace
 
     def snapshot(self) -> Snapshot:
-        return self._state
+        still_open = open_unknowns(unknown for unknown, _ in self._state.open_types)
+        return replace(self._state, open_types=tuple(still_open.items()))
 
     def restore(self, snapshot: Snapshot) -> None:
         self._state = snapshot
@@ -74,14 +73,14 @@ class Environment:
         return self.check_data(read(source), source.path)
 
     def check_data(self, data: Sequence[Datum], path: Path | None = None) -> list[Step]:
-        before, first_mention = self._state, len(self.mentions)
+        before, first_mention = self.snapshot(), len(self.mentions)
         try:
             namespace = before.namespace.copy()
-            self._state, self._trees = replace(before, modules=dict(before.modules)), []
+            self._state = replace(before, modules=dict(before.modules))
             unit = self._unit(data, namespace, (path,) if path else ())
             self._redefine(unit, namespace, first_mention)
             steps = unit.steps()
-            self._commit(namespace, before)
+            self._commit(namespace, before, steps)
         except BaseException:
             self.restore(before)
             raise
@@ -119,7 +118,6 @@ class Environment:
         unit = Unit(data, namespace, self.mentions, partial(self._import, files))
         unit.check_definitions()
         self._state = replace(self._state, definitions=(*self._state.definitions, *unit.definitions))
-        self._trees += unit.trees()
         return unit
 
     def _redefine(self, unit: Unit, namespace: Namespace, first_mention: int) -> None:
@@ -141,25 +139,14 @@ class Environment:
         ]
         self.notes, self._copies = redefinition.notes, set(redefinition.copies.values())
 
-    def _commit(self, namespace: Namespace, before: Snapshot) -> None:
+    def _commit(self, namespace: Namespace, before: Snapshot, steps: list[Step]) -> None:
         added = self._state.definitions[len(before.definitions) :]
         types: list[Type] = [unknown for unknown, _ in before.open_types]
         types += [definition.type for definition in added if isinstance(definition, Variable)]
-        if unknowns := open_unknowns(types):
-            self._fix_compared(unknowns)
-        self._state = replace(
-            self._state, namespace=namespace, open_types=tuple(open_unknowns(types).items())
-        )
-
-    def _fix_compared(self, unknowns: Iterable[Unknown]) -> None:
-        variables = [definition for definition in self._state.definitions if isinstance(definition, Variable)]
-        held = {variable: set(open_unknowns([variable.type])) for variable in variables}
-        fixed = fix_compared(unknowns, self._trees)
-        self.notes += [
-            f"nothing had decided the type of {variable.name}, so it is now {show_type(variable.type)}"
-            for variable in variables
-            if held[variable] & fixed
-        ]
+        unknowns = open_unknowns(types)
+        if fix_stored(unknowns, steps):
+            self.notes.append("a stored function compares or shows a variable's open type, which is now Int")
+        self._state = replace(self._state, namespace=namespace, open_types=tuple(unknowns.items()))
 
     def _import(self, files: tuple[Path, ...], written: str, span: Span, into: Namespace) -> list[Step]:
         source = load((files[-1].parent if files else Path()) / written, span)
@@ -194,7 +181,7 @@ class Environment:
 
     def type_of(self, datum: Datum) -> str:
         """The most general type of an expression, as it is shown. Changes nothing."""
-        checker = Checker(self.namespace, datum, [])
+        before, checker = self.snapshot(), Checker(self.namespace, datum, [])
         try:
             term = checker.infer(datum).type
             settle(checker)
@@ -206,7 +193,7 @@ class Environment:
         except TypeTooLargeError:
             raise too_large(datum.span) from None
         finally:
-            self.restore(self._state)
+            self.restore(before)
 
     def describe(self, name: str) -> list[Description]:
         return describe(name, self.namespace)

@@ -1,13 +1,15 @@
 """The types that top-level variables leave open, as `(define xs [])` does, from one text to the next.
 
-Code is compiled for the types that it compares or shows. So such a type may stay open after code that has
-run and gone, but not after code that is kept: a function, or a value that could hold one.
+Code is compiled for the types that it compares or shows, and compiled again once an open one is known. A
+function value that a variable holds cannot be, so the types that such a value may depend on are fixed.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
+from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
+from stlisp.types.references import reachable
 from stlisp.types.terms import FUNCTION, INT, Applied, Kind, Type, Unknown, parts, types_within
-from stlisp.types.tree import Call, Expression, FunctionReference, LocalReference, walk
+from stlisp.types.tree import Expression, FunctionReference, LocalReference, walk
 from stlisp.types.unify import unknowns_in
 
 
@@ -15,32 +17,38 @@ def open_unknowns(types: Iterable[Type]) -> dict[Unknown, Kind]:
     return {unknown: unknown.kind for term in types for unknown in unknowns_in(term)}
 
 
-def fix_compared(unknowns: Iterable[Unknown], trees: Sequence[Expression]) -> set[Unknown]:
-    """Makes an Int of each of `unknowns` that kept code depends on, and gives those."""
-    ordered = {unknown for unknown in unknowns if unknown.kind is Kind.ORD}
-    fixed = {
-        unknown for tree in trees if ordered and _may_be_kept(tree) for unknown in _compared(tree)
-    } & ordered
+def fix_stored(unknowns: Iterable[Unknown], steps: Iterable[object]) -> list[Unknown]:
+    """Makes an Int of each of `unknowns` that a function stored by `steps` may compare, and gives those."""
+    ordered = [unknown for unknown in unknowns if unknown.kind is Kind.ORD]
+    compared = open_unknowns(term for step in steps if ordered for term in _stored_comparisons(step))
+    fixed = [unknown for unknown in ordered if unknown in compared]
     for unknown in fixed:
         unknown.solution = INT
     return fixed
 
 
-def _may_be_kept(tree: Expression) -> bool:
-    nodes = list(walk(tree))
-    called = {node.function for node in nodes if isinstance(node, Call)}
-    types = [part for node in nodes if node not in called for part in parts(node.type)]
+def _stored_comparisons(step: object) -> list[Type]:
+    match step:
+        case Evaluate(expression=tree):
+            reached = reachable(tree, into_library=False)
+        case Initialise(variable=Variable(initial=Expression() as tree) as variable):
+            reached = [variable, *reachable(tree, into_library=False)]
+        case _:
+            return []
+    if not any(isinstance(target, Variable) and _holds_function(target.type) for target in reached):
+        return []
+    bodies = [f.body for f in reached if isinstance(f, Function) and f.body and not f.in_library]
+    return [term for code in (tree, *bodies) for node in walk(code) for term in _compared_by(node)]
+
+
+def _holds_function(term: Type) -> bool:
     return any(
-        FUNCTION in types_within(owner) for owner in {t.constructor for t in types if isinstance(t, Applied)}
+        isinstance(part, Applied) and FUNCTION in types_within(part.constructor) for part in parts(term)
     )
 
 
-def _compared(tree: Expression) -> set[Unknown]:
-    compared: list[Type] = []
-    for node in walk(tree):
-        if isinstance(node, FunctionReference | LocalReference):
-            generic = node.local if isinstance(node, LocalReference) else node.function.scheme
-            compared += [
-                term for p, term in zip(generic.parameters, node.instance, strict=True) if p.kind is Kind.ORD
-            ]
-    return set(open_unknowns(compared))
+def _compared_by(node: Expression) -> list[Type]:
+    if not isinstance(node, FunctionReference | LocalReference):
+        return []
+    generic = node.local if isinstance(node, LocalReference) else node.function.scheme
+    return [term for p, term in zip(generic.parameters, node.instance, strict=True) if p.kind is Kind.ORD]

@@ -107,12 +107,16 @@ class Scope:
         """The function as it would be with this body."""
         return self._check_body(self._body_checker(datum), datum)
 
+    def definition(self, datum: Datum) -> Form:
+        """The `define` of the function with this body."""
+        header = self.source.items[1 : len(self.source.items) - len(self.options)]
+        return Form((Symbol("define"), *header, datum), self.source.span)
+
     def define(self, datum: Datum) -> None:
         """Gives the function its body and its source."""
         checker = self._body_checker(datum)
         self.function.body = self._check_body(checker, datum)
-        header = self.source.items[1 : len(self.source.items) - len(self.options)]
-        self.function.source = Form((Symbol("define"), *header, datum), self.source.span)
+        self.function.source = self.definition(datum)
         self.function.uses = self._types.uses | checker.uses | {self.name: self.function}
 
     def again(self, datum: Datum) -> "Scope":

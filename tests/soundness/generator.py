@@ -63,7 +63,9 @@ class Generator:
             return self.random.choice(SIMPLE_TYPES)
         a, b = self.type(depth - 1), self.type(depth - 1)
         compound = [("List", a), ("List", b), ("Option", a), ("Tree", a), ("Array", a), ("Tuple", a, b)]
-        return self.random.choice([*compound, ("->", a, b), ("->", a, b, a), ("->", self.random.choice([a, "Void"]))])
+        return self.random.choice(
+            [*compound, ("->", a, b), ("->", a, b, a), ("->", self.random.choice([a, "Void"]))]
+        )
 
     def ordered_type(self):
         return next(filter(is_ordered, iter(self.type, None)))
@@ -105,7 +107,9 @@ class Generator:
             name = self.new(self.type())
             return ("define", name.name, ("the", name.type, self.expression(name.type, scope, depth))), name
         is_generic = may_be_generic and self.random.random() < 0.4
-        types = ["t", ("List", "t")] if is_generic else [self.type() for _ in range(self.random.randint(0, 4))]
+        types = (
+            ["t", ("List", "t")] if is_generic else [self.type() for _ in range(self.random.randint(0, 4))]
+        )
         result = self.random.choice([*types, self.type(), "Void"])
         arguments = [self.new(term) for term in types]
         name = self.new(fill(("->", *types, result), {"t": "o"}), is_assignable=False, is_generic=is_generic)
@@ -156,11 +160,17 @@ class Generator:
         return (name, *self.several(self.instance(arguments, bindings, scope), scope, depth))
 
     def make_function_name(self, term, scope, depth):
-        names = [name for name, arguments, result, _ in FUNCTIONS if fits(("->", *arguments, result), term, {})]
+        names = [
+            name for name, arguments, result, _ in FUNCTIONS if fits(("->", *arguments, result), term, {})
+        ]
         return self.random.choice(names) if names else None
 
     def make_application(self, term, scope, depth):
-        known = [name for name in scope if head(name.type) == "->" and name.type[-1] == term and not name.is_generic]
+        known = [
+            name
+            for name in scope
+            if head(name.type) == "->" and name.type[-1] == term and not name.is_generic
+        ]
         if known:
             function = self.random.choice(known)
             return (function.name, *self.several(function.type[1:-1], scope, depth))
@@ -175,7 +185,10 @@ class Generator:
 
     def make_connective(self, term, scope, depth):
         if term == "Bool":
-            return (self.random.choice(["and", "or"]), *self.several([term] * self.random.randint(2, 3), scope, depth))
+            return (
+                self.random.choice(["and", "or"]),
+                *self.several([term] * self.random.randint(2, 3), scope, depth),
+            )
         return None
 
     def make_let(self, term, scope, depth):
@@ -265,7 +278,9 @@ class Generator:
             return ("tuple", *parts(term[1:]))
         if kind == "List":
             is_open = self.random.random() < 0.5
-            return ("cons", *parts([term[1], term])) if is_open else parts([term[1]] * self.random.randint(0, 2))
+            return (
+                ("cons", *parts([term[1], term])) if is_open else parts([term[1]] * self.random.randint(0, 2))
+            )
         bound.append(self.new(term))
         return bound[-1].name
 
@@ -275,7 +290,9 @@ class Generator:
             error = self.random.choice([*ERRORS, ("Failure", self.expression(STRING, scope, depth))])
             body = ("if", self.expression("Bool", scope, depth), ("raise", error), body)
         text = self.new(STRING)
-        pattern, bound = self.random.choice([(("Failure", text.name), [text]), ("_", []), *((e, []) for e in ERRORS)])
+        pattern, bound = self.random.choice(
+            [(("Failure", text.name), [text]), ("_", []), *((e, []) for e in ERRORS)]
+        )
         return ("try", body, (pattern, *self.body(term, scope + bound, depth)))
 
     def make_step_limit(self, term, scope, depth):

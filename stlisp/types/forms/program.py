@@ -64,7 +64,7 @@ def _named(checker: Checker, datum: Datum) -> Function | Variable | Macro:
     meaning = checker.meaning(name)
     if meaning is None:
         raise checker.undefined(name)
-    if not isinstance(meaning, Function | Variable | Macro) or meaning.source is None:
+    if not isinstance(meaning, Function | Variable | Macro) or getattr(meaning, "builtin", None):
         raise Error.at(
             Stage.TYPE, f"{name.name} is not a top-level definition that is written in stlisp", name.span
         )
