@@ -41,7 +41,7 @@ def part_shape(m: Machine, shape: int, index: int) -> int:
 
 
 @inline
-def _canonical(word: Word) -> Word:
+def canonical(word: Word) -> Word:
     """Neither pattern that this replaces is an `Int`."""
     return 0 if word == NEGATIVE_ZERO else NEGATIVE_NAN if word == NAN else word
 
@@ -63,7 +63,7 @@ def _equal_slices(m: Machine, a: Word, b: Word, budget: int) -> tuple[bool, int]
         while index < length(a):
             x, y = item(m, a, index), item(m, b, index)
             index += 1
-            if _canonical(x) == _canonical(y):
+            if canonical(x) == canonical(y):
                 continue
             if not (is_slice(x) and is_slice(y) and length(x) == length(y)):
                 return False, work
@@ -83,7 +83,7 @@ def _equal_slices(m: Machine, a: Word, b: Word, budget: int) -> tuple[bool, int]
 def equal(m: Machine, a: Word, b: Word, budget: int) -> tuple[bool, int]:
     if is_slice(a) and is_slice(b) and a != b and length(a) == length(b):
         return _equal_slices(m, a, b, budget)
-    return _canonical(a) == _canonical(b), 0
+    return canonical(a) == canonical(b), 0
 
 
 @kernel
@@ -95,7 +95,7 @@ def _hash_slice(m: Machine, digest: int, items: Word, budget: int) -> tuple[int,
             word = item(m, items, index)
             index += 1
             if not is_slice(word):
-                digest = mix(digest, _canonical(word))
+                digest = mix(digest, canonical(word))
                 continue
             if work > budget or _too_deep(m, pending):
                 return digest, budget + 1
@@ -115,7 +115,7 @@ def hash_into(m: Machine, digest: int, value: Word, budget: int) -> tuple[int, i
     """Folds a value into a 64-bit hash, which should not start at 0. Equal values hash alike."""
     if is_slice(value):
         return _hash_slice(m, digest, value, budget)
-    return mix(digest, _canonical(value)), 0
+    return mix(digest, canonical(value)), 0
 
 
 @inline

@@ -1,14 +1,31 @@
 """Lists, which are slices that share their items."""
 
-from stlisp.machine.declaration import primitive
-from stlisp.machine.memory import allocate, charge, concatenate, fill, grow_left, grow_right, item
+from stlisp.machine.declaration import WORD, primitive
+from stlisp.machine.memory import (
+    affordable,
+    allocate,
+    charge,
+    concatenate,
+    copy_items,
+    fill,
+    grow_left,
+    grow_right,
+    item,
+)
+from stlisp.machine.primitives.comparisons import same
+from stlisp.machine.primitives.numbers import in_range
 from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
-from stlisp.machine.words import Word, length, part
+from stlisp.machine.words import Word, as_float, length, part
+
+NOT_FOUND = -1
 
 
 @primitive("car", "(xs (List t)) -> t", hot=True)
 def car(m: Machine, xs: Word) -> Word:
-    """The first item. Raises `Bad-List-Element` on `[]`."""
+    """The first item. Raises `Bad-List-Element` on `[]`.
+
+    (car [1 2 3]) => 1
+    """
     if rarely(length(xs) == 0):
         fail(BAD_LIST_ELEMENT)
     return item(m, xs, 0)
@@ -16,19 +33,28 @@ def car(m: Machine, xs: Word) -> Word:
 
 @primitive("cdr", "(xs (List t)) -> (List t)", hot=True)
 def cdr(xs: Word) -> Word:
-    """All but the first item; `[]` of `[]`."""
+    """All but the first item; `[]` of `[]`.
+
+    (cdr [1 2 3]) => [2 3]
+    """
     return part(xs, 1, length(xs) - 1)
 
 
 @primitive("length", "(xs (List t)) -> Int", hot=True)
 def length_(xs: Word) -> int:
-    """The number of items."""
+    """The number of items.
+
+    (length "four") => 4
+    """
     return length(xs)
 
 
 @primitive("cons", "(x t) (xs (List t)) -> (List t)", hot=True)
 def cons(m: Machine, x: Word, xs: Word) -> Word:
-    """`xs` with `x` at the front."""
+    """`xs` with `x` at the front.
+
+    (cons 1 [2 3]) => [1 2 3]
+    """
     grown = grow_left(m, xs, 1)
     fill(m, grown, 0, x)
     return grown
@@ -36,7 +62,10 @@ def cons(m: Machine, x: Word, xs: Word) -> Word:
 
 @primitive("append", "(xs (List t)) (x t) -> (List t)", hot=True)
 def append(m: Machine, xs: Word, x: Word) -> Word:
-    """`xs` with `x` at the end."""
+    """`xs` with `x` at the end.
+
+    (append [1 2] 3) => [1 2 3]
+    """
     grown = grow_right(m, xs, 1)
     fill(m, grown, length(xs), x)
     return grown
@@ -44,16 +73,145 @@ def append(m: Machine, xs: Word, x: Word) -> Word:
 
 @primitive("concat", "(xs (List t)) (ys (List t)) -> (List t)", variadic=True)
 def concat(m: Machine, xs: Word, ys: Word) -> Word:
-    """The lists, joined."""
+    """The lists, joined.
+
+    (concat [1] [2 3] [4]) => [1 2 3 4]
+    """
     return concatenate(m, xs, ys)
 
 
 @primitive("range", "(from Int) (below Int) -> (List Int)")
 def range_(m: Machine, first: int, below: int) -> Word:
-    """The whole numbers from `from` up to, but without, `below`."""
+    """The whole numbers from `from` up to, but without, `below`.
+
+    (range 2 5) => [2 3 4]
+    """
     count = max(below - first, 0)
     charge(m, count)
     numbers = allocate(m, count)
     for index in range(count):
         fill(m, numbers, index, first + index)
     return numbers
+
+
+@primitive("empty?", "(xs (List t)) -> Bool", hot=True)
+def is_empty(xs: Word) -> bool:
+    """Whether there are no items.
+
+    (empty? "") => true
+    """
+    return length(xs) == 0
+
+
+@primitive("nth", "(i Int) (xs (List t)) -> t", hot=True)
+def nth(m: Machine, i: int, xs: Word) -> Word:
+    """Item `i`, counting from 0. Raises `Bad-List-Element` if there is none.
+
+    (nth 1 [7 8 9]) => 8
+    """
+    if rarely((i < 0) | (i >= length(xs))):
+        fail(BAD_LIST_ELEMENT)
+    return item(m, xs, i)
+
+
+@primitive("take", "(n Int) (xs (List t)) -> (List t)", hot=True)
+def take(n: int, xs: Word) -> Word:
+    """The first `n` items, or as many as there are.
+
+    (take 2 [7 8 9]) => [7 8]
+    """
+    return part(xs, 0, min(n, length(xs)))
+
+
+@primitive("drop", "(n Int) (xs (List t)) -> (List t)", hot=True)
+def drop(n: int, xs: Word) -> Word:
+    """All that `take` leaves.
+
+    (drop 2 [7 8 9]) => [9]
+    """
+    return part(xs, max(n, 0), length(xs) - max(n, 0))
+
+
+@primitive("repeat", "(n Int) (x t) -> (List t)")
+def repeat(m: Machine, n: int, x: Word) -> Word:
+    """`n` copies of `x`.
+
+    (repeat 3 0) => [0 0 0]
+    """
+    charge(m, max(n, 0))
+    copies = allocate(m, max(n, 0))
+    for index in range(n):
+        fill(m, copies, index, x)
+    return copies
+
+
+@primitive("reverse", "(xs (List t)) -> (List t)")
+def reverse(m: Machine, xs: Word) -> Word:
+    """The items, last first.
+
+    (reverse "stressed") => "desserts"
+    """
+    charge(m, length(xs))
+    backwards = allocate(m, length(xs))
+    for index in range(length(xs)):
+        fill(m, backwards, index, item(m, xs, length(xs) - 1 - index))
+    return backwards
+
+
+@primitive("sum", "(xs (List t)) -> t :where ((Num t))")
+def sum_(m: Machine, xs: Word) -> int:
+    """The items, added from the left.
+
+    (sum [1 2 3]) => 6
+    """
+    charge(m, length(xs))
+    total = 0
+    for index in range(length(xs)):
+        total = in_range(total + item(m, xs, index))
+    return total
+
+
+@sum_.at("Float")
+def sum_floats(m: Machine, xs: Word) -> float:
+    charge(m, length(xs))
+    total = 0.0
+    for index in range(length(xs)):
+        total += as_float(item(m, xs, index))
+    return total
+
+
+@primitive("join", "(separator (List t)) (parts (List (List t))) -> (List t)")
+def join(m: Machine, separator: Word, parts: Word) -> Word:
+    """The parts, with `separator` between each and the next.
+
+    (join ", " ["a" "b"]) => "a, b"
+    """
+    count = length(separator) * max(length(parts) - 1, 0)
+    for index in range(length(parts)):
+        count += length(item(m, parts, index))
+    charge(m, length(parts) + count)
+    joined, filled = allocate(m, count), 0
+    for index in range(2 * length(parts) - 1):
+        piece = separator if index & 1 else item(m, parts, index >> 1)
+        copy_items(m, piece, joined, filled)
+        filled += length(piece)
+    return joined
+
+
+@primitive("%position", "(x t) (xs (List t)) -> Int :where ((Ord t))")
+def position(m: Machine, x: Word, xs: Word) -> int:
+    """Where `x` first is, or NOT_FOUND."""
+    index = 0
+    while index < length(xs) and not same(m, x, item(m, xs, index)):
+        index += 1
+    charge(m, index)
+    return index if index < length(xs) else NOT_FOUND
+
+
+@position.at(WORD)
+def position_of_word(m: Machine, x: Word, xs: Word) -> int:
+    index, end = 0, min(length(xs), affordable(m))
+    while index < end and item(m, xs, index) != x:
+        index += 1
+    charge(m, index)
+    return index if index < length(xs) else NOT_FOUND

@@ -1,0 +1,67 @@
+"""Random numbers: a counter, scrambled. The counter is an `Int` in a global, so a search undoes its use."""
+
+import math
+
+from stlisp.machine.declaration import primitive
+from stlisp.machine.jit import inline
+from stlisp.machine.memory import store
+from stlisp.machine.state import RANDOM_SLOT, Machine
+from stlisp.machine.words import mix, shift_right
+
+_STRIDE = 0x278DDE6E5FD29F05  # 2^62 over the golden ratio, made odd
+_COUNTER_MASK = (1 << 62) - 1
+_FRACTION_BITS = 53
+
+
+@inline
+def _scrambled(number: int) -> int:
+    """62 bits."""
+    return shift_right(mix(mix(mix(_STRIDE, number), 0), 0), 2)
+
+
+@inline
+def _draw(m: Machine) -> int:
+    counter = (m.heap[RANDOM_SLOT] + _STRIDE) & _COUNTER_MASK
+    store(m, RANDOM_SLOT, counter)
+    return _scrambled(counter)
+
+
+@inline
+def _uniform(m: Machine) -> float:
+    return (_draw(m) >> (62 - _FRACTION_BITS)) / (1 << _FRACTION_BITS)
+
+
+@primitive("set-random-seed!", "(seed Int) -> Void", effect=True)
+def set_seed(m: Machine, seed: int) -> None:
+    """Starts the random numbers again. A program begins with seed 0, so each run gives the same ones.
+
+    (do (set-random-seed! 7) (let ((x (random))) (set-random-seed! 7) (= x (random)))) => true
+    """
+    store(m, RANDOM_SLOT, _scrambled(seed) ^ _scrambled(0))
+
+
+@primitive("random", "-> Float", effect=True)
+def random(m: Machine) -> float:
+    """A number from 0 up to, but without, 1.
+
+    (< (random) 1) => true
+    """
+    return _uniform(m)
+
+
+@primitive("random-normal", "-> Float", effect=True)
+def random_normal(m: Machine) -> float:
+    """A number from the normal distribution with mean 0 and standard deviation 1.
+
+    (< (abs (random-normal)) 9) => true
+    """
+    return math.sqrt(-2.0 * math.log(1.0 - _uniform(m))) * math.cos(2.0 * math.pi * _uniform(m))
+
+
+@primitive("%random-below", "(n Int) -> Int", effect=True)
+def random_below(m: Machine, n: int) -> int:
+    """`n` is positive. A draw from the last, incomplete run of `n` numbers would favour the small ones."""
+    while True:
+        drawn = _draw(m)
+        if drawn - drawn % n + n - 1 <= _COUNTER_MASK:
+            return drawn % n

@@ -1,0 +1,346 @@
+"""Linear algebra. The checker has matched the dimensions, so nothing here checks them.
+
+Searches multiply and invert tiny matrices millions of times, so the smallest sizes get loops of constant
+length, which LLVM unrolls. A product adds its terms in the same order at every size.
+"""
+
+import sys
+
+from stlisp.machine.declaration import primitive
+from stlisp.machine.jit import inline, kernel
+from stlisp.machine.memory import address_in, allocate, charge, copy_items, fill, item
+from stlisp.machine.primitives.retyping import cast, retype
+from stlisp.machine.state import SINGULAR_MATRIX, Machine, fail
+from stlisp.machine.words import MATRIX_HEADER, Word, as_float, as_word, length, start
+
+ROWS, COLUMNS = range(MATRIX_HEADER)
+ROUNDING = 4 * sys.float_info.epsilon  # what eliminating one row may leave of the largest item
+# Cofactors are accurate where the determinant is at least this share of the most that it could be.
+WELL_CONDITIONED = 1e-4
+SAFE_SCALE = 1e90  # its cube neither overflows nor underflows
+
+TWO_VECTORS = "(a (Vector n)) (b (Vector n)) -> (Vector n)"
+TWO_MATRICES = "(a (Matrix m n)) (b (Matrix m n)) -> (Matrix m n)"
+
+retype(
+    cast,
+    "vector->list",
+    "(v (Vector n)) -> (List Float)",
+    "The items.\n\n(vector->list (vector 1 2)) => [1.0 2.0]",
+)
+
+
+@inline
+def _get(m: Machine, address: int) -> float:
+    return as_float(m.heap[address])
+
+
+@inline
+def _set(m: Machine, address: int, number: float) -> None:
+    m.heap[address] = as_word(number)
+
+
+@inline
+def _cells(m: Machine, matrix: Word) -> int:
+    return address_in(m, matrix, 0) + MATRIX_HEADER
+
+
+@inline
+def _new_matrix(m: Machine, rows: int, columns: int) -> Word:
+    matrix = allocate(m, MATRIX_HEADER + rows * columns)
+    fill(m, matrix, ROWS, rows)
+    fill(m, matrix, COLUMNS, columns)
+    return matrix
+
+
+@inline
+def _like(m: Machine, model: Word, header: int) -> Word:
+    charge(m, length(model))
+    result = allocate(m, length(model))
+    for index in range(header):
+        fill(m, result, index, item(m, model, index))
+    return result
+
+
+@inline
+def _sum(m: Machine, a: Word, b: Word, sign: float, header: int) -> Word:
+    result = _like(m, a, header)
+    for index in range(header, length(a)):
+        fill(m, result, index, as_word(as_float(item(m, a, index)) + sign * as_float(item(m, b, index))))
+    return result
+
+
+@inline
+def _scaled(m: Machine, factor: float, a: Word, header: int) -> Word:
+    result = _like(m, a, header)
+    for index in range(header, length(a)):
+        fill(m, result, index, as_word(factor * as_float(item(m, a, index))))
+    return result
+
+
+@inline
+def _dot(m: Machine, a: int, b: int, stride: int, count: int) -> float:
+    total = 0.0
+    for index in range(count):
+        total += _get(m, a + index) * _get(m, b + index * stride)
+    return total
+
+
+@inline
+def _add_multiple(m: Machine, target: int, factor: float, source: int, count: int) -> None:
+    for index in range(count):
+        _set(m, target + index, _get(m, target + index) + factor * _get(m, source + index))
+
+
+@inline
+def _multiply_by_dots(m: Machine, a: int, b: int, result: int, rows: int, inner: int, columns: int) -> None:
+    for row in range(rows):
+        for column in range(columns):
+            _set(m, result + row * columns + column, _dot(m, a + row * inner, b + column, columns, inner))
+
+
+@kernel
+def _multiply_by_rows(m: Machine, a: int, b: int, result: int, rows: int, inner: int, columns: int) -> None:
+    """Reads memory in order, and so is vectorised."""
+    for index in range(rows * columns):
+        _set(m, result + index, 0.0)
+    for row in range(rows):
+        for k in range(inner):
+            _add_multiple(m, result + row * columns, _get(m, a + row * inner + k), b + k * columns, columns)
+
+
+@primitive("dot-product", "(a (Vector n)) (b (Vector n)) -> Float")
+def dot_product(m: Machine, a: Word, b: Word) -> float:
+    """The sum of the products of matching items.
+
+    (dot-product (vector 1 2) (vector 3 4)) => 11.0
+    """
+    charge(m, length(a))
+    return _dot(m, start(a), start(b), 1, length(a))
+
+
+@primitive("vector-add", TWO_VECTORS)
+def vector_add(m: Machine, a: Word, b: Word) -> Word:
+    """The sum.
+
+    (vector-add (vector 1 2) (vector 3 4)) => (vector 4.0 6.0)
+    """
+    return _sum(m, a, b, 1.0, 0)
+
+
+@primitive("vector-subtract", TWO_VECTORS)
+def vector_subtract(m: Machine, a: Word, b: Word) -> Word:
+    """The difference.
+
+    (vector-subtract (vector 3 4) (vector 1 1)) => (vector 2.0 3.0)
+    """
+    return _sum(m, a, b, -1.0, 0)
+
+
+@primitive("scalar-vec-mult", "(factor Float) (v (Vector n)) -> (Vector n)")
+def scalar_vec_mult(m: Machine, factor: float, v: Word) -> Word:
+    """Every item times `factor`.
+
+    (scalar-vec-mult 2 (vector 1 2)) => (vector 2.0 4.0)
+    """
+    return _scaled(m, factor, v, 0)
+
+
+@primitive("matrix-add", TWO_MATRICES)
+def matrix_add(m: Machine, a: Word, b: Word) -> Word:
+    """The sum.
+
+    (matrix-add (matrix [1 2]) (matrix [3 4])) => (matrix [4.0 6.0])
+    """
+    return _sum(m, a, b, 1.0, MATRIX_HEADER)
+
+
+@primitive("matrix-subtract", TWO_MATRICES)
+def matrix_subtract(m: Machine, a: Word, b: Word) -> Word:
+    """The difference.
+
+    (matrix-subtract (matrix [3 4]) (matrix [1 1])) => (matrix [2.0 3.0])
+    """
+    return _sum(m, a, b, -1.0, MATRIX_HEADER)
+
+
+@primitive("scalar-mat-mult", "(factor Float) (a (Matrix m n)) -> (Matrix m n)")
+def scalar_mat_mult(m: Machine, factor: float, a: Word) -> Word:
+    """Every item times `factor`.
+
+    (scalar-mat-mult 2 (matrix [1 2])) => (matrix [2.0 4.0])
+    """
+    return _scaled(m, factor, a, MATRIX_HEADER)
+
+
+@primitive("mat-vec-mult", "(a (Matrix m n)) (v (Vector n)) -> (Vector m)")
+def mat_vec_mult(m: Machine, a: Word, v: Word) -> Word:
+    """The product of a matrix and a column.
+
+    (mat-vec-mult (matrix [1 2] [3 4]) (vector 1 1)) => (vector 3.0 7.0)
+    """
+    rows, inner = item(m, a, ROWS), length(v)
+    charge(m, rows + length(a))
+    result = allocate(m, rows)
+    if inner == 2:
+        _multiply_by_dots(m, _cells(m, a), start(v), start(result), rows, 2, 1)
+    elif inner == 3:
+        _multiply_by_dots(m, _cells(m, a), start(v), start(result), rows, 3, 1)
+    else:
+        _multiply_by_dots(m, _cells(m, a), start(v), start(result), rows, inner, 1)
+    return result
+
+
+@primitive("mat-mat-mult", "(a (Matrix m k)) (b (Matrix k n)) -> (Matrix m n)")
+def mat_mat_mult(m: Machine, a: Word, b: Word) -> Word:
+    """The product.
+
+    (mat-mat-mult (matrix [1 2]) (matrix [3] [4])) => (matrix [11.0])
+    """
+    rows, inner, columns = item(m, a, ROWS), item(m, a, COLUMNS), item(m, b, COLUMNS)
+    product = _new_matrix(m, rows, columns)
+    charge(m, length(product) * max(inner, 1))
+    left, right, result = _cells(m, a), _cells(m, b), _cells(m, product)
+    if inner == 3 and columns == 3:
+        _multiply_by_dots(m, left, right, result, rows, 3, 3)
+    elif inner == 3 and columns == 2:
+        _multiply_by_dots(m, left, right, result, rows, 3, 2)
+    elif inner == 2 and columns == 3:
+        _multiply_by_dots(m, left, right, result, rows, 2, 3)
+    elif inner == 2 and columns == 2:
+        _multiply_by_dots(m, left, right, result, rows, 2, 2)
+    else:
+        _multiply_by_rows(m, left, right, result, rows, inner, columns)
+    return product
+
+
+@primitive("matrix-transpose", "(a (Matrix m n)) -> (Matrix n m)")
+def matrix_transpose(m: Machine, a: Word) -> Word:
+    """With rows for columns.
+
+    (matrix-transpose (matrix [1 2])) => (matrix [1.0] [2.0])
+    """
+    rows, columns = item(m, a, ROWS), item(m, a, COLUMNS)
+    charge(m, length(a))
+    result, target = _new_matrix(m, columns, rows), MATRIX_HEADER
+    for source in range(MATRIX_HEADER, length(a)):
+        fill(m, result, target, item(m, a, source))
+        target += rows
+        if target >= length(a):
+            target -= rows * columns - 1
+    return result
+
+
+@inline
+def _largest(m: Machine, first: int, count: int) -> float:
+    scale = 0.0
+    for index in range(count):
+        size = abs(_get(m, first + index))
+        scale = size if size > scale else scale
+    return scale
+
+
+@inline
+def _invert_2_by_2(m: Machine, cells: int, result: int) -> bool:
+    a, b, c, d = _get(m, cells), _get(m, cells + 1), _get(m, cells + 2), _get(m, cells + 3)
+    determinant = a * d - b * c
+    for index, cofactor in enumerate((d, -b, -c, a)):
+        _set(m, result + index, cofactor / determinant)
+    scale = _largest(m, cells, 4)
+    return 1 / SAFE_SCALE < scale < SAFE_SCALE and abs(determinant) > WELL_CONDITIONED * scale * scale
+
+
+@inline
+def _cofactor(m: Machine, cells: int, row: int, column: int) -> float:
+    upper, lower = cells + (row + 1) % 3 * 3, cells + (row + 2) % 3 * 3
+    left, right = (column + 1) % 3, (column + 2) % 3
+    return _get(m, upper + left) * _get(m, lower + right) - _get(m, upper + right) * _get(m, lower + left)
+
+
+@inline
+def _invert_3_by_3(m: Machine, cells: int, result: int) -> bool:
+    for index in range(9):
+        _set(m, result + index, _cofactor(m, cells, index % 3, index // 3))
+    determinant, scale = _dot(m, cells, result, 3, 3), _largest(m, cells, 9)
+    for index in range(9):
+        _set(m, result + index, _get(m, result + index) / determinant)
+    return 1 / SAFE_SCALE < scale < SAFE_SCALE and abs(determinant) > WELL_CONDITIONED * scale * scale * scale
+
+
+@inline
+def _pivot_row(m: Machine, cells: int, size: int, column: int) -> int:
+    best = column
+    for row in range(column + 1, size):
+        if abs(_get(m, cells + row * size + column)) > abs(_get(m, cells + best * size + column)):
+            best = row
+    return best
+
+
+@inline
+def _promote_row(m: Machine, cells: int, width: int, row: int, place: int, pivot: float) -> None:
+    """Divides a row by the pivot, and swaps it with the row at `place`."""
+    for column in range(width):
+        promoted = _get(m, cells + row * width + column) / pivot
+        m.heap[cells + row * width + column] = m.heap[cells + place * width + column]
+        _set(m, cells + place * width + column, promoted)
+
+
+@kernel
+def _eliminate(m: Machine, a: Word, sides: int, width: int, tolerance: float) -> float:
+    """Gauss-Jordan with partial pivoting: solves for `sides` in place, and gives the determinant."""
+    size = item(m, a, ROWS)
+    charge(m, length(a) * (size + width))
+    work = allocate(m, length(a))
+    copy_items(m, a, work, 0)
+    cells, determinant = _cells(m, work), 1.0
+    negligible = tolerance * size * _largest(m, cells, size * size)
+    for column in range(size):
+        row = _pivot_row(m, cells, size, column)
+        pivot = _get(m, cells + row * size + column)
+        if abs(pivot) <= negligible:
+            fail(SINGULAR_MATRIX)
+        determinant *= pivot if row == column else -pivot
+        _promote_row(m, cells, size, row, column, pivot)
+        _promote_row(m, sides, width, row, column, pivot)
+        for other in range(size):
+            if other != column:
+                cleared = cells + other * size + column
+                factor = -_get(m, cleared)
+                _add_multiple(m, cleared, factor, cells + column * (size + 1), size - column)
+                _add_multiple(m, sides + other * width, factor, sides + column * width, width)
+    return determinant
+
+
+@primitive("matrix-inverse", "(a (Matrix n n)) -> (Matrix n n)")
+def matrix_inverse(m: Machine, a: Word) -> Word:
+    """The inverse. Raises `Inversion-Of-Singular-Matrix` if a pivot is negligible beside the largest item.
+
+    (matrix-inverse (matrix [1 2] [3 4])) => (matrix [-2.0 1.0] [1.5 -0.5])
+    """
+    size, inverse = item(m, a, ROWS), _like(m, a, MATRIX_HEADER)
+    cells, result = _cells(m, a), _cells(m, inverse)
+    if (size == 2 and _invert_2_by_2(m, cells, result)) or (size == 3 and _invert_3_by_3(m, cells, result)):
+        return inverse
+    for index in range(size * size):
+        _set(m, result + index, 0.0)
+    for index in range(size):
+        _set(m, result + index * (size + 1), 1.0)
+    _eliminate(m, a, result, size, ROUNDING)
+    return inverse
+
+
+@primitive("matrix-solve", "(a (Matrix n n)) (b (Vector n)) -> (Vector n)")
+def matrix_solve(m: Machine, a: Word, b: Word) -> Word:
+    """The vector that `a` takes to `b`. Raises `Inversion-Of-Singular-Matrix` as `matrix-inverse` does.
+
+    (matrix-solve (matrix [2 0] [0 4]) (vector 1 1)) => (vector 0.5 0.25)
+    """
+    solution = _like(m, b, length(b))
+    _eliminate(m, a, start(solution), 1, ROUNDING)
+    return solution
+
+
+@primitive("%determinant", "(a (Matrix n n)) -> Float")
+def determinant(m: Machine, a: Word) -> float:
+    """Raises `Inversion-Of-Singular-Matrix` where a pivot is exactly 0."""
+    return _eliminate(m, a, 0, 0, 0.0)

@@ -1,0 +1,103 @@
+"""A stable merge sort of keys, each of which carries an item along.
+
+Short runs are sorted by insertion, and then merged back and forth between two buffers. Runs that are already
+in order are only copied, so a sorted list costs one comparison for each item.
+"""
+
+from typing import NamedTuple
+
+from stlisp.machine.declaration import primitive
+from stlisp.machine.jit import inline, kernel
+from stlisp.machine.memory import allocate, charge, copy_items, fill, item
+from stlisp.machine.operations import Shape
+from stlisp.machine.primitives.comparisons import order
+from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, part_shape
+from stlisp.machine.state import Machine
+from stlisp.machine.words import Word, as_float, length
+
+RUN = 8
+
+
+class _Rows(NamedTuple):
+    keys: Word
+    items: Word  # the same slice as `keys`, if they carry nothing
+
+
+@kernel
+def _slice_precedes(m: Machine, shape: Shape, a: Word, b: Word) -> bool:
+    """Most pairs of strings differ within a few characters, which is quicker to see than to walk."""
+    if m.code[shape] == LIST_SHAPE and m.code[part_shape(m, shape, 0)] <= ATOM_SHAPE:
+        index, shared = 0, min(length(a), length(b))
+        while index < shared and item(m, a, index) == item(m, b, index):
+            index += 1
+        charge(m, index)
+        return item(m, a, index) < item(m, b, index) if index < shared else length(a) < length(b)
+    return order(m, shape, a, b) < 0
+
+
+@inline
+def _precedes(m: Machine, shape: Shape, a: Word, b: Word) -> bool:
+    if m.code[shape] <= ATOM_SHAPE:
+        return a < b
+    if m.code[shape] == FLOAT_SHAPE:
+        x, y = as_float(a), as_float(b)
+        return (x < y) | ((x == x) & (y != y))
+    return _slice_precedes(m, shape, a, b)
+
+
+@inline
+def _move(m: Machine, source: _Rows, index: int, target: _Rows, place: int) -> None:
+    fill(m, target.keys, place, item(m, source.keys, index))
+    fill(m, target.items, place, item(m, source.items, index))
+
+
+@inline
+def _sort_runs(m: Machine, shape: Shape, source: _Rows, target: _Rows) -> None:
+    for index in range(length(source.keys)):
+        key, place = item(m, source.keys, index), index
+        while place & (RUN - 1) and _precedes(m, shape, key, item(m, target.keys, place - 1)):
+            _move(m, target, place - 1, target, place)
+            place -= 1
+        _move(m, source, index, target, place)
+
+
+@inline
+def _merge(m: Machine, shape: Shape, source: _Rows, target: _Rows, first: int, width: int) -> None:
+    keys = source.keys
+    middle, end = min(first + width, length(keys)), min(first + 2 * width, length(keys))
+    left, right, place = first, middle, first
+    if middle < end and _precedes(m, shape, item(m, keys, middle), item(m, keys, middle - 1)):
+        while (left < middle) & (right < end):
+            from_right = int(_precedes(m, shape, item(m, keys, right), item(m, keys, left)))
+            _move(m, source, left + from_right * (right - left), target, place)  # no branch to mispredict
+            left, right, place = left + 1 - from_right, right + from_right, place + 1
+    for index in range(left, middle):
+        _move(m, source, index, target, place + index - left)
+    for index in range(right, end):
+        _move(m, source, index, target, index)
+
+
+@inline
+def _with_keys(m: Machine, items: Word, separate: bool) -> _Rows:
+    return _Rows(allocate(m, length(items)) if separate else items, items)
+
+
+@primitive("%sort", "(keys (List k)) (items (List t)) -> (List t) :where ((Ord k))")
+def sort(m: Machine, keys: Word, items: Word, shape: Shape) -> Word:
+    """The items, in the order of their keys. The lists are equally long."""
+    count = length(keys)
+    charge(m, count * RUN // 2)
+    result = allocate(m, count)
+    end = m.state.top
+    rows = _with_keys(m, result, keys != items)
+    others = _with_keys(m, allocate(m, count), keys != items)
+    _sort_runs(m, shape, _Rows(keys, items), rows)
+    width = RUN
+    while width < count:
+        charge(m, count)
+        for first in range(0, count, 2 * width):
+            _merge(m, shape, rows, others, first, width)
+        rows, others, width = others, rows, 2 * width
+    copy_items(m, rows.items, result, 0)
+    m.state.top = end
+    return result
