@@ -113,6 +113,10 @@ class Checker(Inference):
     def meaning(self, symbol: Symbol) -> Local | Entry | None:
         if local := self.locals.get(key_of(symbol)):
             return local
+        if self.namespace.imported and len(rivals := self.namespace.rivals(key_of(symbol))) > 1:
+            related = tuple((rival.span, "defined here") for rival in rivals)
+            message = f"{symbol.name} is ambiguous, as more than one import defines it"
+            raise Error(Diagnostic(Stage.TYPE, message, symbol.span, related=related))
         if entry := self.earlier.get(key_of(symbol)) or self.namespace.lookup(symbol):
             self.uses[symbol] = entry
         return entry

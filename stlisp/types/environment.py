@@ -6,14 +6,12 @@ right. The one thing that a text changes in place is a variable's open type, and
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
-from stlisp.diagnostics import Error, Source, Span, Stage
-from stlisp.limits import IMPORT_DEPTH
+from stlisp.diagnostics import Error, Source, Stage
 from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.macros import Macro, key_of
-from stlisp.syntax.reader import load, read
+from stlisp.syntax.reader import read
 from stlisp.types.annotations import TypeReader
 from stlisp.types.checker import Checker, Mentions
 from stlisp.types.definitions import Builtin, Function, Variable
@@ -21,19 +19,20 @@ from stlisp.types.describe import Description, describe
 from stlisp.types.finish import refuse_holes, settle
 from stlisp.types.fits import find
 from stlisp.types.hints import suggest
+from stlisp.types.imports import Imports, Module
 from stlisp.types.inference import TOP, fix_result_numbers, generalise, too_large
 from stlisp.types.library import Library
 from stlisp.types.members import arity_of
-from stlisp.types.namespace import Definition, Entry, Members, Namespace
+from stlisp.types.namespace import Definition, Entry, Namespace
 from stlisp.types.open_types import fix_stored, open_unknowns
 from stlisp.types.program_text import definition_datum, program_text
 from stlisp.types.redefinition import Redefinition
-from stlisp.types.references import dependants
+from stlisp.types.references import dependants, values_among
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_scheme, show_type
 from stlisp.types.terms import Kind, Parameter, Scheme, Type, Unknown
 from stlisp.types.unify import WEAK, TypeTooLargeError
-from stlisp.types.unit import Step, Unit
+from stlisp.types.unit import Importer, Step, Unit
 
 __all__ = ["Environment", "Snapshot", "Step"]
 
@@ -42,7 +41,7 @@ __all__ = ["Environment", "Snapshot", "Step"]
 class Snapshot:
     namespace: Namespace
     definitions: tuple[Definition, ...] = ()  # all that were ever made, oldest first
-    modules: dict[Path, Namespace] = field(default_factory=dict)
+    modules: dict[Path, Module] = field(default_factory=dict)
     open_types: tuple[tuple[Unknown, Kind], ...] = ()
 
 
@@ -77,7 +76,7 @@ class Environment:
         try:
             namespace = before.namespace.copy()
             self._state = replace(before, modules=dict(before.modules))
-            unit = self._unit(data, namespace, (path,) if path else ())
+            unit = self._unit(data, namespace, Imports(self._state.modules, path, self._check_import).bring)
             self._redefine(unit, namespace, first_mention)
             steps = unit.steps()
             self._commit(namespace, before, steps)
@@ -99,13 +98,10 @@ class Environment:
 
     def withdraw(self, before: Snapshot, unfinished: Iterable[Function | Variable]) -> None:
         """After a text stops early, takes back what never got its value and whatever needs that."""
-        added = [
-            d
-            for d in self._state.definitions[len(before.definitions) :]
-            if isinstance(d, Function | Variable)
-        ]
+        added = values_among(self._state.definitions[len(before.definitions) :])
         lost = dependants(unfinished, [*added, *self._copies]) | self._copies
         namespace = replace(self.namespace.copy(), successors=dict(before.namespace.successors))
+        namespace.imported = self.namespace.imported
         for key, entry in self.namespace.entries.items():
             if isinstance(entry, Function | Variable) and entry in lost:
                 del namespace.entries[key]
@@ -114,17 +110,20 @@ class Environment:
         self.notes = Redefinition(before.namespace, namespace).notes
         self._state = replace(self._state, namespace=namespace, modules=before.modules)
 
-    def _unit(self, data: Sequence[Datum], namespace: Namespace, files: tuple[Path, ...]) -> Unit:
-        unit = Unit(data, namespace, self.mentions, partial(self._import, files))
+    def _unit(self, data: Sequence[Datum], namespace: Namespace, importer: Importer) -> Unit:
+        unit = Unit(data, namespace, self.mentions, importer)
         unit.check_definitions()
         self._state = replace(self._state, definitions=(*self._state.definitions, *unit.definitions))
         return unit
+
+    def _check_import(self, source: Source, namespace: Namespace, importer: Importer) -> list[Step]:
+        return self._unit(read(source), namespace, importer).steps()
 
     def _redefine(self, unit: Unit, namespace: Namespace, first_mention: int) -> None:
         """A variable's new value is worked out from the old definitions, which do not need it yet."""
         redefinition = Redefinition(self.namespace, namespace)
         renewed = set(namespace.successors.values())
-        values = [value for value in unit.definitions if isinstance(value, Function | Variable)]
+        values = values_among(unit.definitions)
         spared = {
             value.initial: value for value in values if isinstance(value, Variable) and value in renewed
         }
@@ -147,23 +146,6 @@ class Environment:
         if fix_stored(unknowns, steps):
             self.notes.append("a stored function compares or shows a variable's open type, which is now Int")
         self._state = replace(self._state, namespace=namespace, open_types=tuple(unknowns.items()))
-
-    def _import(self, files: tuple[Path, ...], written: str, span: Span, into: Namespace) -> list[Step]:
-        source = load((files[-1].parent if files else Path()) / written, span)
-        assert source.path is not None
-        path, steps = source.path.resolve(), []
-        _refuse_cycle(files, path, span)
-        if path not in self._state.modules:
-            namespace = Namespace(self.library)
-            steps = self._unit(read(source), namespace, (*files, source.path)).steps()
-            self._state.modules[path] = namespace
-        module = self._state.modules[path]
-        for key, entry in module.entries.items():
-            if not isinstance(entry, Members):
-                into.entries[key] = into.latest(entry) if isinstance(entry, Function | Variable) else entry
-        for owner in module.types.values():
-            into.add_type(owner)
-        return steps
 
     def lookup(self, name: str) -> Entry | None:
         return self.namespace.lookup(Symbol(name))
@@ -222,12 +204,3 @@ class Environment:
             entries = [*self.namespace.entries.values(), *self.namespace.types.values()]
             definitions = [entry for entry in entries if isinstance(entry, Definition)]
         return program_text(definitions, self.namespace, self._state.definitions)
-
-
-def _refuse_cycle(files: tuple[Path, ...], path: Path, span: Span) -> None:
-    resolved = [file.resolve() for file in files]
-    if path in resolved:
-        chain = " imports ".join(file.name for file in (*files[resolved.index(path) :], path))
-        raise Error.at(Stage.SYNTAX, f"these imports go round in a cycle: {chain}", span)
-    if len(files) > IMPORT_DEPTH:
-        raise Error.at(Stage.SYNTAX, f"imports are nested more than {IMPORT_DEPTH} deep", span)

@@ -5,7 +5,7 @@ A namespace does not change once its text is checked. The next text starts from 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
 from stlisp.syntax.datum import Symbol
@@ -84,11 +84,31 @@ class Namespace:
     entries: dict[str, Entry] = field(default_factory=dict)
     types: dict[str, TypeConstructor] = field(default_factory=dict)
     successors: dict[Function | Variable, Function | Variable] = field(default_factory=dict)
+    imported: dict[str, list[Function | Variable | Macro]] = field(default_factory=dict)  # by this text
 
     def copy(self) -> "Namespace":
-        return replace(
-            self, entries=dict(self.entries), types=dict(self.types), successors=dict(self.successors)
+        """For the next text."""
+        return Namespace(
+            self.library, self.in_library, dict(self.entries), dict(self.types), dict(self.successors)
         )
+
+    def include(self, module: "Namespace") -> None:
+        """Takes in the names of an imported file."""
+        for key, entry in module.entries.items():
+            if isinstance(entry, Function | Variable | Macro):
+                self.entries[key] = entry if isinstance(entry, Macro) else self.latest(entry)
+                offered = module.rivals(key) or [entry]
+                self.imported[key] = [
+                    *(old for old in self.imported.get(key, ()) if old not in offered),
+                    *offered,
+                ]
+        for owner in module.types.values():
+            self.add_type(owner)
+
+    def rivals(self, key: str) -> list[Function | Variable | Macro]:
+        """The definitions that this text's imports offer for a name, unless it has its own."""
+        offered = self.imported.get(key, [])
+        return offered if self.entries.get(key) in offered else []
 
     def lookup(self, symbol: Symbol) -> Entry | None:
         if entry := self.entries.get(key_of(symbol)):

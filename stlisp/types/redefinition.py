@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
+from stlisp.syntax.macros import Macro
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Namespace
 from stlisp.types.references import linked, named_by_source
@@ -31,7 +32,9 @@ class Redefinition:
         replaced = {
             old: new
             for key, old in before.entries.items()
-            if (new := namespace.entries.get(key)) is not old and isinstance(old, Value)
+            if (new := namespace.entries.get(key)) is not old
+            and isinstance(old, Value)
+            and all(_in_same_file(old, rival) for rival in namespace.rivals(key))
         }
         if replaced:
             kept = [entry for key, entry in before.entries.items() if namespace.entries.get(key) is entry]
@@ -98,6 +101,11 @@ class Redefinition:
             uses |= {
                 name: self.copies.get(used, used) for name, used in uses.items() if isinstance(used, Value)
             }
+
+
+def _in_same_file(old: Value, imported: Value | Macro) -> bool:
+    """Otherwise the import only shadows a namesake."""
+    return old.span.source.path == imported.span.source.path
 
 
 def _relink(copy: Value, successors: Mapping[Value, Value]) -> None:

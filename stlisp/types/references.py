@@ -33,7 +33,11 @@ def used_by(definition: Function | Variable) -> Iterator[Function | Variable]:
 
 def named_by_source(definition: Function | Variable) -> list[Function | Variable]:
     """What the names in a user's definition meant when it was checked."""
-    return [used for used in definition.uses.values() if isinstance(used, Function | Variable)]
+    return values_among(definition.uses.values())
+
+
+def values_among(meanings: Iterable[object]) -> list[Function | Variable]:
+    return [meaning for meaning in meanings if isinstance(meaning, Function | Variable)]
 
 
 def dependants(

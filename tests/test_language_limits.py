@@ -1,0 +1,119 @@
+"""Each limit of the reader and the checker, from both sides; and large programs that meet none."""
+
+import pytest
+
+from stlisp import limits
+from stlisp.diagnostics import Error
+from stlisp.session import Session
+from stlisp.syntax.reader import as_source, load
+
+
+def check(text):
+    return Session().check(as_source(text, "test"))
+
+
+def shown(text):
+    return Session().execute(as_source(text, "test")).show()
+
+
+def nested(depth):
+    return "(- " * depth + "1" + ")" * depth
+
+
+def macro_chain(depth):
+    macros = [f"(define-macro (m{n}) (m{n + 1}))" for n in range(1, depth)]
+    return f"{' '.join(macros)} (define-macro (m{depth}) 1) (print (m1))"
+
+
+def macro_output(size):
+    """The list and its 999 items are copied size / 1000 times, and then dropped."""
+    copies = "x " * (size // 1000)
+    return f"(define-macro (drop x ...) 0) (define-macro (m x) (drop {copies})) (m [{'1 ' * 999}])"
+
+
+def wide_type(size):
+    return f"(define x (tuple {'true ' * (size - 1)}))"
+
+
+def intricate_match(width):
+    """Each pair of columns doubles the cases."""
+    arms = [["_"] * 2 * width for _ in range(2 * width)]
+    for index, arm in enumerate(arms):
+        arm[index // 2] = arm[width + index // 2] = "true" if index % 2 else "false"
+    arms += [["_"] * (2 * width - 1) + [truth] for truth in ("true", "false")]
+    return f"(lambda (x) (match x {' '.join('((tuple ' + ' '.join(arm) + ') 0)' for arm in arms)}))"
+
+
+@pytest.mark.parametrize(
+    ("program", "within", "beyond", "message"),
+    [
+        (nested, limits.NESTING, limits.NESTING + 1, "nested more than"),
+        (macro_chain, limits.MACRO_DEPTH, limits.MACRO_DEPTH + 1, "macros deep"),
+        (macro_output, limits.MACRO_OUTPUT, limits.MACRO_OUTPUT + 1000, "makes more than"),
+        (wide_type, limits.TYPE_SIZE, limits.TYPE_SIZE + 1, "more than 10,000 parts"),
+        (intricate_match, 8, 24, "too intricate"),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_a_limit_is_met_and_then_passed(program, within, beyond, message):
+    assert check(program(within))
+    with pytest.raises(Error, match=message):
+        check(program(beyond))
+
+
+def test_imports_nest_up_to_their_limit(tmp_path):
+    for number in range(limits.IMPORT_DEPTH + 1):
+        (tmp_path / f"{number}.stl").write_text(f'(import "{number + 1}.stl")')
+    (tmp_path / f"{limits.IMPORT_DEPTH + 1}.stl").write_text("1")
+    assert Session().check(load(tmp_path / "1.stl"))
+    with pytest.raises(Error, match="imports are nested more than"):
+        Session().check(load(tmp_path / "0.stl"))
+
+
+def test_a_cycle_of_imports_is_named(tmp_path):
+    (tmp_path / "a.stl").write_text('(import "b.stl")')
+    (tmp_path / "b.stl").write_text('(import "a.stl")')
+    with pytest.raises(Error, match=r"a\.stl imports b\.stl imports a\.stl"):
+        Session().check(load(tmp_path / "a.stl"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(define-macro (m x) (m x)) (m 1)", "macros deep"),
+        ("(define-macro (m f) (f f)) (print (m m))", "macros deep"),
+        ("(define-macro (m x) (m [x x])) (m 1)", "makes more than"),
+        ("(define-macro (m) (define-macro (n) 1) (m) (m)) (m)", "macros deep|makes more than"),
+        ("(let ((a 1) " + "(a (tuple a a)) " * 60 + ") a)", "parts"),
+        ("(define (f x) (tuple x x)) (let (" + "(f (lambda (x) (f (f x)))) " * 20 + ") 1)", "parts"),
+        (
+            f"(lambda ({' '.join(f'a{n}' for n in range(61))}) "
+            f"[{' '.join(f'(= a{n} (tuple a{n + 1} a{n + 1}))' for n in range(60))}])",
+            "parts",
+        ),
+    ],
+    ids=["recursion", "self-application", "doubling", "branching", "values", "functions", "late"],
+)
+def test_what_would_never_end_is_refused(text, message):
+    with pytest.raises(Error, match=message):
+        check(text)
+
+
+def test_a_literal_may_have_200_000_items():
+    assert shown(f"(length [{'1 ' * 200_000}])") == "200000"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(let ((x 2999)) (cond " + " ".join(f"((= x {n}) {n + 1})" for n in range(3000)) + " (else 0)))",
+        "(match 2999 " + " ".join(f"({n} {n + 1})" for n in range(3000)) + " (_ 0))",
+        "(let ((x 0)) " + "(set! x (+ x 1)) " * 3000 + "x)",
+        "(->> 0 " + "(+ 1) " * 3000 + ")",
+        "(+ " + "1 " * 3000 + ")",
+        " ".join(f"(define (f{n}) (+ 1 (f{n + 1})))" for n in range(3000)) + " (define (f3000) 0) (f0)",
+    ],
+    ids=["cond", "match", "body", "pipeline", "sum", "chain of functions"],
+)
+def test_a_form_may_have_3000_parts(text):
+    assert shown(text) == "3000"
