@@ -83,7 +83,7 @@ def test_a_cycle_of_imports_is_named(tmp_path):
         ("(define-macro (m x) (m x)) (m 1)", "macros deep"),
         ("(define-macro (m f) (f f)) (print (m m))", "macros deep"),
         ("(define-macro (m x) (m [x x])) (m 1)", "makes more than"),
-        ("(define-macro (m) (define-macro (n) 1) (m) (m)) (m)", "macros deep|makes more than"),
+        ("(define-macro (m) (m) (m)) (print (m))", "macros deep"),
         ("(let ((a 1) " + "(a (tuple a a)) " * 60 + ") a)", "parts"),
         ("(define (f x) (tuple x x)) (let (" + "(f (lambda (x) (f (f x)))) " * 20 + ") 1)", "parts"),
         (

@@ -4,7 +4,7 @@ Inference is Hindley and Milner's, with the expected type passed down so that an
 innermost place. A constructor or field that several types share waits until its type is known.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
@@ -39,6 +39,7 @@ from stlisp.types.unify import (
 )
 
 TOP = WEAK + 1
+Candidates = Mapping[TypeConstructor, Member]
 
 
 @dataclass(eq=False)
@@ -46,9 +47,15 @@ class Choice:
     """A use, at the function type `type`, of a name that several members share."""
 
     symbol: Symbol
-    members: Sequence[Member]
+    candidates: Candidates
     type: Type
+    owner: Type
     choose: Callable[[Member], None]
+
+
+def owned_by(owner: Type, candidates: Candidates) -> Member | None:
+    owner = resolve(owner)
+    return candidates.get(owner.constructor) if isinstance(owner, Applied) else None
 
 
 def too_large(span: Span) -> Error:
@@ -116,14 +123,14 @@ class Inference:
             self.choices = waiting[::-1]  # so that a chain of choices settles from either end
 
     def _settle(self, choice: Choice) -> bool:
-        fitting = [
-            member for member in choice.members if can_unify(instantiate(member.scheme)[0], choice.type)
-        ]
+        known = owned_by(choice.owner, choice.candidates)
+        members = [known] if known else choice.candidates.values()
+        fitting = [member for member in members if can_unify(instantiate(member.scheme)[0], choice.type)]
         if not fitting:
             raise _no_member_fits(choice)
         if len(fitting) == 1:
             self._choose(choice, fitting[0])
-        choice.members = fitting
+        choice.candidates = {member.variant.owner: member for member in fitting}
         return len(fitting) == 1
 
     def _choose(self, choice: Choice, member: Member) -> None:
@@ -137,7 +144,7 @@ class Inference:
         self.settle_choices()
         while self.choices:
             choice = min(self.choices, key=lambda waiting: waiting.symbol.span.start)
-            own = [member for member in choice.members if not member.variant.owner.in_library]
+            own = [member for member in choice.candidates.values() if not member.variant.owner.in_library]
             if len(own) != 1:
                 raise _ambiguous(choice)
             self.choices.remove(choice)
@@ -231,8 +238,8 @@ def generalise(terms: Sequence[Type], level: int) -> tuple[Parameter, ...]:
 
 
 def _ambiguous(choice: Choice) -> Error:
-    owners = " or ".join(member.variant.owner.name for member in choice.members)
-    hint = "write " + " or ".join(member.qualified_name for member in choice.members)
+    owners = " or ".join(member.variant.owner.name for member in choice.candidates.values())
+    hint = "write " + " or ".join(member.qualified_name for member in choice.candidates.values())
     message = f"{choice.symbol.name} is ambiguous here: it could belong to {owners}"
     return Error.at(Stage.TYPE, message, choice.symbol.span, hint)
 
@@ -243,5 +250,7 @@ def _no_member_fits(choice: Choice) -> Error:
         return show_type(term if arguments else result)
 
     message = f"{choice.symbol.name} must be {shown(choice.type)} here, but no type that has it fits"
-    hint = "; ".join(f"{member.qualified_name} is {shown(member.scheme.type)}" for member in choice.members)
+    hint = "; ".join(
+        f"{member.qualified_name} is {shown(member.scheme.type)}" for member in choice.candidates.values()
+    )
     return Error(Diagnostic(Stage.TYPE, message, choice.symbol.span, hint=hint))

@@ -6,6 +6,7 @@ A namespace does not change once its text is checked. The next text starts from 
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol, TypeAlias
 
 from stlisp.syntax.datum import Symbol
@@ -52,6 +53,13 @@ class Members:
     """The constructors or fields that share a name."""
 
     members: tuple[Member, ...]
+
+    @cached_property
+    def by_arity(self) -> dict[int, dict[TypeConstructor, Member]]:
+        table: dict[int, dict[TypeConstructor, Member]] = {}
+        for member in self.members:
+            table.setdefault(member.arity, {})[member.variant.owner] = member
+        return table
 
 
 Entry: TypeAlias = Function | Variable | Members | Macro | SpecialForm

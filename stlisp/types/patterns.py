@@ -111,15 +111,8 @@ class _PatternReader:
             hint = suggest(symbol.name, filter(is_capitalised, namespace.names()))
             hint = hint or "in a pattern, a capitalised name is a constructor"
             raise Error.at(Stage.TYPE, f"there is no constructor named {symbol.name}", symbol.span, hint)
-        members = with_arity(symbol, entry, len(parts), span)
-        node = Destructure(members[0].variant, [])
-        *fields, whole = member_type(
-            self._checker,
-            symbol,
-            members,
-            expected.type,
-            lambda member: setattr(node, "variant", member.variant),
-        )
+        candidates, node = with_arity(symbol, entry, len(parts), span), Destructure(None, [])
+        *fields, whole = member_type(self._checker, symbol, candidates, expected.type, node)
         self._checker.expect(whole, expected, span)
         node.parts = self._parts(parts, fields)
         return node
