@@ -215,3 +215,31 @@ def position_of_word(m: Machine, x: Word, xs: Word) -> int:
         index += 1
     charge(m, index)
     return index if index < length(xs) else NOT_FOUND
+
+
+@primitive("%search", "(wanted (List t)) (xs (List t)) -> Int :where ((Ord t))")
+def search(m: Machine, wanted: Word, xs: Word) -> int:
+    """Where `wanted` first begins, or NOT_FOUND."""
+    for index in range(length(xs) - length(wanted) + 1):
+        if same(m, wanted, part(xs, index, length(wanted))):
+            return index
+    return NOT_FOUND
+
+
+@search.at(WORD)
+def search_words(m: Machine, wanted: Word, xs: Word) -> int:
+    """Horspool's skip, with one word of flags to say which items may be in `wanted`."""
+    count, flags = length(wanted), 0
+    for index in range(count):
+        flags |= 1 << (item(m, wanted, index) & 63)
+    first, work, budget = 0, count, affordable(m)
+    while first + count <= length(xs) and work < budget:
+        unmatched = count
+        while unmatched and item(m, xs, first + unmatched - 1) == item(m, wanted, unmatched - 1):
+            unmatched -= 1
+        if unmatched == 0:
+            break
+        work += 1 + count - unmatched
+        first += 1 if flags >> (item(m, xs, first + unmatched - 1) & 63) & 1 else unmatched
+    charge(m, work)
+    return first if first + count <= length(xs) else NOT_FOUND
