@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.tracing import explain
+from stlisp.data import primitive as _declares_read_data  # noqa: F401
 from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage
 from stlisp.files import write_atomically
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive

@@ -1,0 +1,208 @@
+"""A column's cells as values of a given type, in the form that `machine.values` encodes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, pairwise, repeat
+
+import numpy as np
+
+from stlisp.data import numerals
+from stlisp.data.names import constructor_keys, constructor_name, key
+from stlisp.data.table import MISSING, CellError, Column, DataError, Table, embedded_json, listed
+from stlisp.machine.values import Data, Value
+from stlisp.types.hints import suggest
+from stlisp.types.show import show_type
+from stlisp.types.terms import (
+    ARRAY,
+    BOOL,
+    CHAR,
+    FLOAT,
+    INT,
+    LIST,
+    MATRIX,
+    OPTION,
+    STRING,
+    TUPLE,
+    VECTOR,
+    Applied,
+    Dimension,
+    Type,
+    TypeConstructor,
+    Variant,
+)
+
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), False
+)
+
+
+def record_variant(term: Type) -> Variant | None:
+    variants = term.constructor.variants if isinstance(term, Applied) else []
+    return variants[0] if variants and variants[0].field_names is not None else None
+
+
+def is_option(term: Type) -> bool:
+    return isinstance(term, Applied) and term.constructor is OPTION
+
+
+def values(column: Column, term: Type) -> Sequence[Value]:
+    if not column.cells:
+        return []
+    if term in _SCALARS:
+        return _SCALARS[term](column)
+    if isinstance(term, Applied) and term.constructor in _BUILT_IN:
+        return _BUILT_IN[term.constructor](column, term)
+    if isinstance(term, Applied) and term.constructor.variants:
+        return records(column.fields(), term) if record_variant(term) else _variants(column, term)
+    raise DataError(f"a file cannot give column {column.name} the type {show_type(term)}")
+
+
+def named_values(table: Table, name: str, term: Type) -> Sequence[Value]:
+    return values(table.column(name, is_option(term)), term)
+
+
+def records(table: Table, term: Applied) -> list[Data]:
+    (variant,) = term.constructor.variants
+    fields = zip(variant.field_names or (), variant.fields_at(term), strict=True)
+    columns = [named_values(table, name, part) for name, part in fields]
+    return list(map(Data, repeat(variant), across(columns, len(table))))
+
+
+def across(columns: Sequence[Sequence[Value]], count: int) -> Iterable[tuple[Value, ...]]:
+    return zip(*columns, strict=True) if columns else repeat((), count)
+
+
+def _truth(text: str) -> bool:
+    if key(text) not in _TRUTHS:
+        raise CellError("true or false")
+    return _TRUTHS[key(text)]
+
+
+def _strings(column: Column) -> Sequence[str]:
+    """JSON keeps its spaces, and has an empty string."""
+    texts = column.texts if column.origin.is_json else list(map(str.strip, column.texts))
+    blank = None if column.origin.is_json else ""
+    cells = column.cells if column.origin.is_json else texts
+    if blank in cells:
+        raise column.unlike(cells.index(blank), "text")
+    return texts
+
+
+def _characters(column: Column) -> Sequence[str]:
+    texts = _strings(column)
+    for index, text in enumerate(texts):
+        if len(text) != 1:
+            raise column.unlike(index, "one character")
+    return texts
+
+
+def missing_marks(column: Column, term: Type) -> frozenset[str]:
+    """The texts that stand for no value. One that is a value of the type does not."""
+    if term in (STRING, CHAR):
+        return frozenset(() if column.origin.is_json else ("",))
+    names = {key(variant.name) for variant in term.constructor.variants} if isinstance(term, Applied) else ()
+    return frozenset(text for text in MISSING if not text or key(text) not in names)
+
+
+def _options(column: Column, term: Applied) -> list[Data]:
+    (inner,), (none, some) = term.arguments, OPTION.variants
+    present = column.present(missing_marks(column, inner))
+    options = [Data(none)] * len(column.cells)
+    for index, value in zip(present, values(column.take(present), inner), strict=True):
+        options[index] = Data(some, (value,))
+    return options
+
+
+def _lists(column: Column, term: Applied) -> list[Sequence[Value]]:
+    items, counts = column.items()
+    every = values(items, term.arguments[0])
+    return [list(every[first:end]) for first, end in pairwise(accumulate(counts, initial=0))]
+
+
+def _parts(column: Column, types: Sequence[Type]) -> Iterable[tuple[Value, ...]]:
+    wanted = f"an array of {len(types)}"
+    arrays = column.nested(list, wanted)
+    for index, array in enumerate(arrays):
+        if len(array) != len(types):
+            raise column.error(index, f"this is an array of {len(array)}, but it must be {wanted}")
+    places = ([array[place] for array in arrays] for place in range(len(types)))
+    inner = (column.inner("", cells, column.rows) for cells in places)
+    return across(list(map(values, inner, types)), len(arrays))
+
+
+def _tuples(column: Column, term: Applied) -> list[tuple[Value, ...]]:
+    return list(_parts(column, term.arguments))
+
+
+def _arrays_of_floats(column: Column, term: Applied) -> list[Value]:
+    nested: Type = FLOAT
+    for size in reversed(term.arguments):
+        if not isinstance(size, Dimension):
+            raise DataError(f"column {column.name} needs a type with fixed dimensions, such as (Vector 3)")
+        nested = TUPLE(*[nested] * size.size)
+    return [np.array(value, np.float64) for value in values(column, nested)]
+
+
+class _Constructors:
+    def __init__(self, term: Applied) -> None:
+        self._owner = term.constructor
+        self._by_key: dict[str, list[Variant]] = {}
+        for variant in self._owner.variants:
+            self._by_key.setdefault(key(variant.name), []).append(variant)
+
+    def find(self, text: str) -> Variant:
+        keys = constructor_keys(text, self._owner.name) if text.strip() else ()
+        matches = next((self._by_key[each] for each in keys if each in self._by_key), [])
+        exact = [variant for variant in matches if variant.name == text.strip()] or matches
+        if len(exact) == 1:
+            return exact[0]
+        names = [variant.name for variant in exact or self._owner.variants]
+        new = constructor_name(text, self._owner.name)
+        hint = suggest(text.strip(), names) or f"if it is a new one, add {new} to the type {self._owner.name}"
+        raise CellError(f"{'clearly ' if exact else ''}one of {listed(names)}", "" if exact else hint)
+
+
+def _variants(column: Column, term: Applied) -> list[Data]:
+    """A constructor is its name, or with fields an object such as {"polygon": 4} or {"node": [1, 2]}."""
+    find = _Constructors(term).find
+    if not any(variant.fields for variant in term.constructor.variants):
+        return column.each(lambda text: Data(find(text)))
+    pairs = [_name_and_fields(column, index) for index in range(len(column.cells))]
+    groups: dict[Variant, list[int]] = {}
+    for index, variant in enumerate(column.inner("", [name for name, _ in pairs], column.rows).each(find)):
+        groups.setdefault(variant, []).append(index)
+    contents = column.inner("", [fields for _, fields in pairs], column.rows)
+    made: dict[int, Data] = {}
+    for variant, indexes in groups.items():
+        fields = _fields_of(contents.take(indexes), variant.fields_at(term))
+        made.update(zip(indexes, map(Data, repeat(variant), fields), strict=True))
+    return [made[index] for index in range(len(pairs))]
+
+
+def _name_and_fields(column: Column, index: int) -> tuple[Value, Value]:
+    cell = column.cells[index] if column.origin.is_json else embedded_json(column.cells[index])
+    if isinstance(cell, dict) and len(cell) != 1:
+        raise column.error(index, f"this has {len(cell)} keys, but it must have one: a constructor's name")
+    return next(iter(cell.items())) if isinstance(cell, dict) else (cell, None)
+
+
+def _fields_of(column: Column, types: Sequence[Type]) -> Iterable[tuple[Value, ...]]:
+    if len(types) > 1:
+        return _parts(column, types)
+    return across([values(column, term) for term in types], len(column.cells))
+
+
+_SCALARS: dict[Type, Callable[[Column], Sequence[Value]]] = {
+    INT: numerals.ints,
+    FLOAT: numerals.floats,
+    BOOL: lambda column: column.each(_truth),
+    CHAR: _characters,
+    STRING: _strings,
+}
+_BUILT_IN: dict[TypeConstructor, Callable[[Column, Applied], Sequence[Value]]] = {
+    OPTION: _options,
+    LIST: _lists,
+    ARRAY: _lists,
+    TUPLE: _tuples,
+    VECTOR: _arrays_of_floats,
+    MATRIX: _arrays_of_floats,
+}

@@ -1,0 +1,86 @@
+"""Which column goes where: a file as the rows of an `evolve`, or as records for `read-data`."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from stlisp.data.convert import is_option, named_values, record_variant, records
+from stlisp.data.files import read_table
+from stlisp.data.names import field_name
+from stlisp.data.table import DataError, Table, listed
+from stlisp.diagnostics import NOWHERE, Span
+from stlisp.machine.values import Data, Value
+from stlisp.types.show import show_type
+from stlisp.types.terms import Applied, Type
+from stlisp.types.tree import Local
+
+
+@contextmanager
+def loading(name: object) -> Iterator[None]:
+    """Python's collector rests meanwhile: it would walk millions of cells again and again, and free none."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    except RecursionError:
+        raise DataError(f"the values in {name} are nested too deeply") from None
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def read_records(path: Path, term: Type) -> list[Data]:
+    if not isinstance(term, Applied) or not record_variant(term):
+        hint = "say which, as in (the (List Car) (read-data path))"
+        raise DataError(f"a file is read as a list of records, but {show_type(term)} is not a record", hint)
+    with loading(path):
+        return records(read_table(path), term)
+
+
+def read_rows(
+    path: Path, arguments: Sequence[Local], result: Type, target: str | None, span: Span = NOWHERE
+) -> list[tuple[Value, ...]]:
+    """Each row's arguments and then its result. Raises an `Error` that blames `span`."""
+    try:
+        with loading(path):
+            return rows_of(read_table(path), arguments, result, target)
+    except DataError as error:
+        raise error.blaming(span) from None
+
+
+def rows_of(
+    table: Table, arguments: Sequence[Local], result: Type, target: str | None
+) -> list[tuple[Value, ...]]:
+    columns: list[Sequence[Value]]
+    if spread := _spread_record(table, arguments):
+        names, columns = spread.constructor.variants[0].field_names or (), [records(table, spread)]
+    else:
+        names = tuple(argument.name for argument in arguments)
+        columns = [named_values(table, argument.name, argument.type) for argument in arguments]
+    columns.append(named_values(table, _target(table, set(map(field_name, names)), target), result))
+    return list(zip(*columns, strict=True))
+
+
+def _spread_record(table: Table, arguments: Sequence[Local]) -> Applied | None:
+    """The type of a sole record argument, unless the file has it in a column of its own."""
+    if len(arguments) != 1 or not (variant := record_variant(term := arguments[0].type)):
+        return None
+    assert isinstance(term, Applied)
+    fields = zip(variant.field_names or (), variant.fields, strict=True)
+    has_fields = all(field_name(name) in table.columns or is_option(part) for name, part in fields)
+    return term if has_fields or field_name(arguments[0].name) not in table.columns else None
+
+
+def _target(table: Table, inputs: set[str], target: str | None) -> str:
+    file, left = table.whole.origin.name, [name for name in table.columns if name not in inputs]
+    if target is not None:
+        if field_name(target) in inputs:
+            raise DataError(f"column {field_name(target)} of {file} is both an input and the result")
+        return target
+    if not left:
+        raise DataError(f"{file} has no column left for the result: all are inputs")
+    if len(left) > 1:
+        message = f"{file} has more than one column that could be the result: {listed(left)}"
+        raise DataError(message, f'name one, as in :target "{left[-1]}"')
+    return left[0]

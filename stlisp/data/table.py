@@ -1,0 +1,240 @@
+"""A file's cells by column, each of which knows the row that it came from.
+
+A cell is text, even where JSON has a number; JSON adds booleans, null, arrays and objects. Nested values are
+columns too: the fields of a column of objects are a table, and the items of a column of arrays are a column.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, repeat
+from typing import Any, TypeAlias, TypeVar
+
+from stlisp.data.names import field_name
+from stlisp.diagnostics import NOWHERE, Error, Span, Stage
+from stlisp.syntax.printer import literal_text
+from stlisp.types.hints import suggest
+
+Cell: TypeAlias = Any
+T = TypeVar("T")
+
+MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
+SEPARATOR = "\r"  # no cell of a CSV file holds one, since all line ends are read as \n
+JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+
+_WORDS: dict[Cell, str] = {None: "", True: "true", False: "false"}
+_LONGEST_QUOTE = 40
+_MOST_LISTED = 12
+
+
+class DataError(Exception):
+    """What is wrong with a file, and where."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message, self.hint = message, hint
+
+    def blaming(self, span: Span = NOWHERE) -> Error:
+        return Error.at(Stage.RUN, self.message, span, self.hint)
+
+
+class CellError(Exception):
+    """What is wrong with a cell, in words that follow its text, and a hint."""
+
+
+def quoted(cell: Cell) -> str:
+    if isinstance(cell, list | dict):
+        return "an array" if isinstance(cell, list) else "an object"
+    if not isinstance(cell, str):
+        return json.dumps(cell)
+    return literal_text(cell if len(cell) <= _LONGEST_QUOTE else cell[:_LONGEST_QUOTE] + "...")
+
+
+def listed(names: Iterable[str]) -> str:
+    every = list(names)
+    more = f" and {len(every) - _MOST_LISTED} more" if len(every) > _MOST_LISTED else ""
+    return ", ".join(every[:_MOST_LISTED]) + more
+
+
+class Packed(Sequence[Cell]):
+    """Texts kept as one string, in a tenth of the memory. Only indexing keeps them unpacked."""
+
+    def __init__(self, joined: str, count: int) -> None:
+        self.joined, self._count = joined, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.joined.split(SEPARATOR) if self._count else ())
+
+    def __getitem__(self, index: int | slice) -> Cell:
+        return self._unpacked[index]
+
+    @cached_property
+    def _unpacked(self) -> list[str]:
+        return list(self)
+
+
+@dataclass
+class Origin:
+    name: str
+    is_json: bool
+    decimal_mark: str = ""  # that of the file's numbers, if they show it
+
+    def error(self, row: int, cause: str, hint: str = "", column: str = "") -> DataError:
+        place = f"{self.name}, row {row}" + (f", column {column}" if column else "")
+        return DataError(f"{place}: {cause}", hint)
+
+
+@dataclass(frozen=True)
+class Column:
+    origin: Origin
+    name: str
+    cells: Sequence[Cell]
+    rows: Sequence[int]
+
+    def error(self, index: int, cause: str, hint: str = "") -> DataError:
+        return self.origin.error(self.rows[index], cause, hint, self.name)
+
+    def unlike(self, index: int, wanted: str) -> DataError:
+        cell = self.cells[index]
+        if cell is None or (isinstance(cell, str) and cell.strip() in MISSING):
+            hint = "fill it in, or give it an Option type, which reads a missing value as None"
+            return self.error(index, f"the value is missing, but it must be {wanted}", hint)
+        return self.error(index, f"{quoted(cell)} is not {wanted}")
+
+    def take(self, indexes: Sequence[int]) -> "Column":
+        if len(indexes) == len(self.cells):
+            return self
+        cells = list(map(list(self.cells).__getitem__, indexes))
+        kept = Packed(SEPARATOR.join(cells), len(cells)) if isinstance(self.cells, Packed) else cells
+        return replace(self, cells=kept, rows=list(map(self.rows.__getitem__, indexes)))
+
+    @cached_property
+    def kinds(self) -> set[type]:
+        return set(map(type, self.cells)) if self.origin.is_json else {str}
+
+    @cached_property
+    def texts(self) -> Sequence[str]:
+        if self.kinds == {str}:
+            return self.cells
+        for index, cell in enumerate(self.cells):
+            if isinstance(cell, list | dict):
+                raise self.unlike(index, "a single value")
+        return [cell if isinstance(cell, str) else _WORDS[cell] for cell in self.cells]
+
+    @property
+    def joined(self) -> str:
+        return self.cells.joined if isinstance(self.cells, Packed) else SEPARATOR.join(self.texts)
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        """In the order in which they first come."""
+        return list(dict.fromkeys(self.texts))
+
+    def each(self, read: Callable[[str], T]) -> list[T]:
+        """Reads each distinct text once."""
+        values = {}
+        for text in self.distinct:
+            try:
+                values[text] = read(text)
+            except CellError as error:
+                index, (wanted, *hint) = self.texts.index(text), error.args
+                if text.strip() in MISSING:
+                    raise self.unlike(index, wanted) from None
+                raise self.error(index, f"{quoted(text)} is not {wanted}", *hint) from None
+        return list(map(values.__getitem__, self.texts))
+
+    def present(self, missing: frozenset[str] = MISSING) -> Sequence[int]:
+        """The indexes of the cells that have a value."""
+        if self.kinds == {str} and missing.isdisjoint(map(str.strip, self.cells)):
+            return range(len(self.cells))
+        return [
+            index
+            for index, cell in enumerate(self.cells)
+            if cell is not None and not (isinstance(cell, str) and cell.strip() in missing)
+        ]
+
+    def nested(self, kind: type, wanted: str) -> Sequence[Cell]:
+        """The cells, which must all be arrays or all objects. In a CSV file they are written as JSON."""
+        cells = self.cells if self.origin.is_json else list(map(embedded_json, self.cells))
+        for index, cell in enumerate(cells):
+            if not isinstance(cell, kind):
+                raise self.unlike(index, wanted)
+        return cells
+
+    def inner(self, name: str, cells: Sequence[Cell], rows: Sequence[int]) -> "Column":
+        path = ".".join(filter(None, (self.name, name)))
+        return Column(replace(self.origin, is_json=True), path, cells, rows)
+
+    def items(self) -> tuple["Column", list[int]]:
+        """The items of all the arrays, and how many each has."""
+        arrays = self.nested(list, "an array, such as [1, 2]")
+        counts = list(map(len, arrays))
+        rows = list(chain.from_iterable(map(repeat, self.rows, counts)))
+        return self.inner("", list(chain.from_iterable(arrays)), rows), counts
+
+    def fields(self) -> "Table":
+        """Keys that differ only in their spelling are one column, unless an object has two of them."""
+        objects = self.nested(dict, 'an object, such as {"x": 1}')
+        spellings: dict[str, list[str]] = {}
+        for written in dict.fromkeys(chain.from_iterable(objects)):
+            spellings.setdefault(field_name(written), []).append(written)
+        named: list[tuple[str, Sequence[Cell]]] = []
+        for name, keys in spellings.items():
+            columns = [[each.get(written) for each in objects] for written in sorted(keys)]
+            named += [(name, cells) for cells in _coalesced(columns)]
+        columns_by_name = {name: self.inner(name, cells, self.rows) for name, cells in told_apart(named)}
+        return Table(self.inner("", objects, self.rows), columns_by_name)
+
+
+def embedded_json(text: str) -> Cell:
+    try:
+        return JSON.decode(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _coalesced(columns: list[list[Cell]]) -> list[list[Cell]]:
+    if len(columns) == 1:
+        return columns
+    given = [[cell for cell in cells if cell is not None] for cells in zip(*columns, strict=True)]
+    return columns if max(map(len, given)) > 1 else [[cells[0] if cells else None for cells in given]]
+
+
+def told_apart(named: Sequence[tuple[str, T]]) -> list[tuple[str, T]]:
+    """Those that share a name all get a number, so that none is taken for the other."""
+    counts = Counter(name for name, _ in named)
+    numbers: Counter[str] = Counter()
+
+    def numbered(name: str) -> str:
+        numbers[name] += 1
+        return numbered(name) if f"{name}-{numbers[name]}" in counts else f"{name}-{numbers[name]}"
+
+    return [(name if counts[name] == 1 else numbered(name), value) for name, value in named]
+
+
+@dataclass(frozen=True)
+class Table:
+    whole: Column  # one cell for each record
+    columns: dict[str, Column]  # by `field_name`
+
+    def __len__(self) -> int:
+        return len(self.whole.rows)
+
+    def take(self, indexes: Sequence[int]) -> "Table":
+        return Table(self.whole.take(indexes), {name: c.take(indexes) for name, c in self.columns.items()})
+
+    def column(self, written: str, optional: bool = False) -> Column:
+        """JSON may leave out the key of an `optional` column in every object."""
+        name, whole = field_name(written), self.whole
+        if name in self.columns:
+            return self.columns[name]
+        if whole.origin.is_json and (optional or not len(self)):
+            return whole.inner(name, [None] * len(self), whole.rows)
+        hint = suggest(name, self.columns) or f"its columns are {listed(self.columns) or 'none'}"
+        path = f"{whole.name}.{name}" if whole.name else name
+        raise DataError(f"{whole.origin.name} has no column {path}", hint)
