@@ -82,7 +82,7 @@ def _rows(
     span = form.place(option)
     found = [row for b in rows.batches for row in made(evaluate(b.expression), b.instance, b.raises)]
     if rows.path is not None:
-        from stlisp.data import read_rows
+        from stlisp.data.rows import read_rows
 
         path = _beside(span, evaluate(rows.path))
         found = made(read_rows(path, form.arguments, form.result, settings.target, span), {}, False)
