@@ -7,7 +7,6 @@ from stlisp.machine.instructions import CATCH_ADDRESS, OUTER_HANDLER, TRY_DEADLI
 from stlisp.machine.jit import entry, inline
 from stlisp.machine.state import (
     FIRST_ERROR_STATUS,
-    FOREVER,
     NEEDS_MEMORY,
     PAUSED,
     RAISED,
@@ -81,9 +80,9 @@ def run(address: int) -> int:
 
 
 @entry("the machine")
-def start(address: int, loop: int, function: Word, argument_count: int) -> int:
+def start(address: int, loop: int, function: Word, argument_count: int, step_limit: int) -> int:
     m = attach(address)
-    begin(m, function, argument_count, FOREVER)
+    begin(m, function, argument_count, step_limit)
     return call_pointer(loop, m)
 
 

@@ -13,7 +13,7 @@ from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.host import Site, World
 from stlisp.machine.jit import address_of
 from stlisp.machine.show import show
-from stlisp.machine.state import BROKEN, HOST_CALL, OUTPUT_SLOT, RAISED, RETURNED
+from stlisp.machine.state import BROKEN, FOREVER, HOST_CALL, OUTPUT_SLOT, RAISED, RETURNED
 from stlisp.machine.storage import Contents, RaisedError, Storage, failure
 from stlisp.machine.values import Codecs, Data, Value
 from stlisp.machine.words import EMPTY, Word
@@ -100,12 +100,12 @@ class Runtime(Storage):
         if pending is not None:
             raise pending
 
-    def call(self, function: Word, arguments: Sequence[Word] = ()) -> Word:
+    def call(self, function: Word, arguments: Sequence[Word] = (), step_limit: int = FOREVER) -> Word:
         """Comes back to Python every so many steps, which is when Ctrl-C takes effect."""
         state, first = self.state, self.state.held + 1
         for index, word in enumerate(arguments, first):
             self.stack_words[index] = word
-        status = loop.start(self.address, load(), function, len(arguments))
+        status = loop.start(self.address, load(), function, len(arguments), step_limit)
         while True:
             if self.heap_words[OUTPUT_SLOT]:
                 self._write_output()

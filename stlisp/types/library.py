@@ -105,6 +105,10 @@ class Library:
             return self._entries.setdefault(name, entry)
         return self._entries.get(name)
 
+    def supply(self, function: Function) -> None:
+        """Adds a primitive that can be named but is never listed, so that no search takes it as a block."""
+        self._entries[function.name] = function
+
     def lookup_type(self, name: str) -> TypeEntry | None:
         if name not in self._types and (excerpt := self._written_types.get(name)):
             datatype = DataType(excerpt.read(), excerpt.keyword == "define-record", self.namespace)

@@ -58,6 +58,12 @@ class TypeConstructor:
     def __call__(self, *arguments: "Type") -> "Applied":
         return Applied(self, arguments)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A built-in type is itself in every process. Any other leaves its source behind."""
+        if _BUILT_IN.get(self.name) is self:
+            return _built_in_named, (self.name,)
+        return TypeConstructor, (self.name,), vars(self) | {"source": None, "uses": {}}
+
 
 @dataclass(eq=False)
 class Variant:
@@ -123,6 +129,15 @@ ERROR = _built_in(
     Too_Much_Memory=(),
     Failure=(STRING,),
 )()
+
+_BUILT_IN = {
+    **{term.constructor.name: term.constructor for term in (INT, FLOAT, BOOL, CHAR, VOID, ERROR)},
+    **{owner.name: owner for owner in (LIST, ARRAY, VECTOR, MATRIX, TUPLE, FUNCTION, OPTION)},
+}
+
+
+def _built_in_named(name: str) -> TypeConstructor:
+    return _BUILT_IN[name]
 
 
 def resolve(term: Type) -> Type:
