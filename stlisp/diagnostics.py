@@ -1,13 +1,15 @@
 """Errors as data, with the places in the source that they concern, and the one renderer for them."""
 
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from itertools import groupby
 from pathlib import Path
 
-_EXCERPT_WIDTH = 110
+_WIDTH = 120
+_NARROWEST = 40
+_MARGINS = 12  # the line number, and an ellipsis
 _CALLS_AT_EACH_END = 5
 _RED, _BLUE, _CYAN, _BOLD = "1;31", "34", "36", "1"
 
@@ -90,64 +92,59 @@ class UnfinishedError(Error):
     """The text ends inside a form or a string, so more input could mend it."""
 
 
-_Paint = Callable[[str, str], str]
+def render(*diagnostics: Diagnostic, colour: bool = False, width: int = _WIDTH) -> str:
+    """The text that the user sees, with ANSI colours if asked, and source lines cut to a width."""
+    page = _Page(colour, max(width, _NARROWEST) - _MARGINS)
+    return "\n\n".join("\n".join(page.lines(diagnostic)) for diagnostic in diagnostics)
 
 
-def render(*diagnostics: Diagnostic, colour: bool = False) -> str:
-    """The text that the user sees, with ANSI colours if asked."""
+@dataclass(frozen=True)
+class _Page:
+    colour: bool
+    room: int  # for a line of source
 
-    def paint(text: str, style: str) -> str:
-        return f"\x1b[{style}m{text}\x1b[0m" if colour else text
-
-    return "\n\n".join("\n".join(_lines(diagnostic, paint)) for diagnostic in diagnostics)
-
-
-def _lines(diagnostic: Diagnostic, paint: _Paint) -> Iterator[str]:
-    title = f"{paint(diagnostic.stage.value + ':', _RED)} {diagnostic.message}"
-    if _is_located(diagnostic.span):
-        yield f"{paint(diagnostic.span.place + ':', _BOLD)} {title}"
-        yield from _excerpt(diagnostic.span, "^", diagnostic.label, _RED, paint)
-    else:
+    def lines(self, diagnostic: Diagnostic) -> Iterator[str]:
+        title = f"{self._paint(diagnostic.stage.value + ':', _RED)} {diagnostic.message}"
+        if _is_located(diagnostic.span):
+            title = f"{self._paint(diagnostic.span.place + ':', _BOLD)} {title}"
         yield title
-        if diagnostic.label:
-            yield f"  {diagnostic.label}"
-    for span, label in diagnostic.related:
-        yield from _related(span, label, diagnostic.span.source, paint)
-    yield from _call_chain(diagnostic.calls)
-    if diagnostic.hint:
-        yield f"  {paint('hint:', _CYAN)} " + diagnostic.hint.replace("\n", "\n        ")
+        yield from self._excerpt(diagnostic.span, "^", diagnostic.label, _RED)
+        for span, label in diagnostic.related:
+            if _is_located(span) and span.source is not diagnostic.span.source:
+                yield f"  {span.place}:"
+            yield from self._excerpt(span, "-", label, _BLUE)
+        yield from _call_chain(diagnostic.calls)
+        if diagnostic.hint:
+            yield f"  {self._paint('hint:', _CYAN)} " + diagnostic.hint.replace("\n", "\n        ")
+
+    def _excerpt(self, span: Span, mark: str, label: str, style: str) -> list[str]:
+        """The first line of a span, and under it the marks."""
+        if not _is_located(span):
+            return [f"  {label}"] if label else []
+        before, marked, after = _window(span, self.room)
+        number = f"{span.line:>4}"
+        marks = self._paint(f"{mark * max(1, display_width(marked))} {label}".rstrip(), style)
+        return [
+            f"{self._paint(number + ' |', _BLUE)} {before}{marked}{after}".rstrip(),
+            f"{self._paint(' ' * len(number) + ' |', _BLUE)} {' ' * display_width(before)}{marks}",
+        ]
+
+    def _paint(self, text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self.colour else text
 
 
 def _is_located(span: Span) -> bool:
     return span.source is not NOWHERE.source
 
 
-def _related(span: Span, label: str, main_source: Source, paint: _Paint) -> Iterator[str]:
-    if not _is_located(span):
-        yield f"  {label}"
-        return
-    if span.source is not main_source:
-        yield f"  {span.place}:"
-    yield from _excerpt(span, "-", label, _BLUE, paint)
-
-
-def _excerpt(span: Span, mark: str, label: str, style: str, paint: _Paint) -> Iterator[str]:
-    """The first line of a span, and under it the marks."""
-    before, marked, after = _window(span)
-    number = f"{span.line:>4}"
-    marks = f"{mark * max(1, display_width(marked))} {label}".rstrip()
-    yield f"{paint(number + ' |', _BLUE)} {before}{marked}{after}".rstrip()
-    yield f"{paint(' ' * len(number) + ' |', _BLUE)} {' ' * display_width(before)}{paint(marks, style)}"
-
-
-def _window(span: Span) -> tuple[str, str, str]:
-    """The text before, in and after a span on its first line, cut to fit a screen."""
+def _window(span: Span, width: int) -> tuple[str, str, str]:
+    """The text before, in and after a span on its first line, cut to a width."""
     text = span.source.text
     before = text[span.start - span.column + 1 : span.start]
-    rest = text[span.start : span.start + _EXCERPT_WIDTH + 1].partition("\n")[0]
-    if len(before) + len(rest) > _EXCERPT_WIDTH and len(before) > _EXCERPT_WIDTH // 2:
-        before = "..." + before[-_EXCERPT_WIDTH // 3 :]
-    room = _EXCERPT_WIDTH - len(before)
+    rest = text[span.start : span.start + width + 1].partition("\n")[0]
+    if len(before) + len(rest) > width and len(before) > width // 2:
+        before = "..." + before[-width // 3 :]
+    room = width - len(before)
     shown, length = rest[:room], span.end - span.start
     ending = "..." if len(rest) > room else ""
     return _legible(before), _legible(shown[:length]), _legible(shown[length:]) + ending

@@ -1,6 +1,7 @@
 """What the interfaces need to know about the streams that they write to."""
 
 import os
+import shutil
 from typing import TextIO
 
 from stlisp.diagnostics import Error, render
@@ -16,4 +17,8 @@ def wants_colour(stream: TextIO) -> bool:
 
 
 def report(error: Error, stream: TextIO) -> None:
-    print(render(*error.diagnostics, colour=wants_colour(stream)), file=stream, flush=True)
+    if stream.isatty():
+        text = render(*error.diagnostics, colour=wants_colour(stream), width=shutil.get_terminal_size().columns)
+    else:
+        text = str(error)
+    print(text, file=stream, flush=True)

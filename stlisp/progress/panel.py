@@ -17,6 +17,7 @@ from stlisp.syntax.printer import pretty
 _PROGRAM_LINES = 8
 _CHART_ROWS = 3
 _FRAME_WIDTH = 4
+_MARGIN = 3  # the terminal's echo of Ctrl-C must not wrap the last line
 
 
 class LivePanel:
@@ -26,7 +27,7 @@ class LivePanel:
         self._live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)
 
     def show(self, progress: Progress) -> None:
-        self._live.update(_panel(progress, min(self._console.width, WIDTH)))
+        self._live.update(_panel(progress, min(self._console.width - _MARGIN, WIDTH)))
         self._live.start()
         self._live.refresh()
 

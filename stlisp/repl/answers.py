@@ -62,8 +62,15 @@ class Answers:
             raise self._with_advice(error, searched=self._session.last_search is not search) from None
         finally:
             if self._environment.defined is not defined:
-                for note in self._environment.notes:
+                for note in [*self._environment.notes, *self._withdrawals()]:
                     self._screen.remark(note)
+
+    def _withdrawals(self) -> list[str]:
+        """Functions are shown before the text runs, so one that a failure took back must be named."""
+        defined, current = self._environment.defined, self._environment.lookup
+        functions = [each for each in defined if isinstance(each, Function) and not each.learned]
+        lost = [each.name for each in functions if getattr(current(each.name), "source", None) is not each.source]
+        return [f"withdrawn, for want of a form that did not finish: {', '.join(lost)}"] if lost else []
 
     def _with_advice(self, error: Error, searched: bool) -> Error:
         search = self._session.last_search

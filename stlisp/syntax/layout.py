@@ -17,6 +17,7 @@ HEADER_LENGTH = {
     **dict.fromkeys(("with-dim", "with-steps"), 1),
 }
 _STAYS_ON_THE_LINE = ("->", "=>", ":where", "...")
+_WORTH_A_LINE = 12  # the columns that moving a group to the next line must gain
 
 
 @dataclass(slots=True)
@@ -97,7 +98,7 @@ class _Page:
 
     def _wraps(self, previous: Node, item: Node, indent: int, closers: int) -> bool:
         """Whether an item that is too long for this line would fit on the next."""
-        if _is_option(previous) and item.items:
+        if item.items and (_is_option(previous) or self.column - indent < _WORTH_A_LINE):
             return False
         return not self._fits(item, self.column + 1, closers) and self._fits(item, indent, closers)
 
