@@ -18,7 +18,9 @@ def wants_colour(stream: TextIO) -> bool:
 
 def report(error: Error, stream: TextIO) -> None:
     if stream.isatty():
-        text = render(*error.diagnostics, colour=wants_colour(stream), width=shutil.get_terminal_size().columns)
+        text = render(
+            *error.diagnostics, colour=wants_colour(stream), width=shutil.get_terminal_size().columns
+        )
     else:
         text = str(error)
     print(text, file=stream, flush=True)

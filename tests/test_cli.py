@@ -122,7 +122,7 @@ def test_a_closed_pipe_ends_a_program_quietly():
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_ctrl_c_ends_a_program_with_status_130():
-    with start("(print 1) (while true)") as process:
+    with start("(print 1) (while true (do))") as process:
         assert process.stdout.readline() == "1\n"
         process.send_signal(signal.SIGINT)
         assert ending(process) == (130, [])

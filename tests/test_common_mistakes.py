@@ -25,7 +25,8 @@ def test_numbers_and_names_are_told_apart():
 
 
 @pytest.mark.parametrize(
-    ("text", "shape"), [("(lambda ((a)) 1)", "(lambda ("), ("(let (x) 1)", "(let ("), ("(if 1 2)", "(if test")]
+    ("text", "shape"),
+    [("(lambda ((a)) 1)", "(lambda ("), ("(let (x) 1)", "(let ("), ("(if 1 2)", "(if test")],
 )
 def test_a_malformed_form_is_shown_its_shape(text, shape):
     error = refusal(text)

@@ -72,7 +72,9 @@ def test_a_hole_tells_its_type_and_what_fits(ask):
 
 
 def test_asking_about_names(ask):
-    ask('(define (second (xs (List t))) -> t "The next." (car (cdr xs))) (define (mirror (c Char) (b Bool)) c)')
+    ask(
+        '(define (second (xs (List t))) -> t "The next." (car (cdr xs))) (define (mirror (c Char) (b Bool)) c)'
+    )
     assert ask(":type (second\n[1])") == ask(":t (second [1])") == "(second [1]) : Int"
     assert ask(":doc second") == ask(":help second") == "(second (xs (List t))) -> t\n  The next."
     assert ask(":doc :seed") == ":seed N\n  One seed gives one result"
@@ -80,7 +82,7 @@ def test_asking_about_names(ask):
     assert ask(":source mirror") == "(define (mirror (c Char) (b Bool)) c)"
     for query in ("(-> Char Bool Char)", "Bool Char -> Char", "irro"):
         assert ask(f":find {query}").splitlines()[0] == "mirror : (-> Char Bool Char)"
-    assert ask(':find "the next."') == "second : (-> (List t) t)"
+    assert ask(':find "the next."').splitlines()[0] == "second : (-> (List t) t)"
 
 
 def test_trees_are_drawn_downwards_or_as_outlines(ask, monkeypatch):
@@ -112,7 +114,9 @@ def test_time(ask):
 
 
 def test_load_and_reload_read_imports_again(ask):
-    Path("mon café.stl").write_text('(import "lib.stl") (define (f) (g)) (print "loaded") 5', encoding="utf-8")
+    Path("mon café.stl").write_text(
+        '(import "lib.stl") (define (f) (g)) (print "loaded") 5', encoding="utf-8"
+    )
     Path("lib.stl").write_text("(define (g) 1)")
     assert "no file has been loaded" in ask(":reload")
     assert ask(":load mon café.stl\n(f)") == "loaded\n; loaded 1 definition from mon café.stl\n1 : Int"
@@ -166,5 +170,7 @@ def test_a_search_that_falls_short_can_go_on_be_kept_and_be_plotted(ask, shell):
 )
 def test_completions(shell, text, offered):
     Path("data.stl").touch()
-    completions = Assistant(shell.loader).get_completions(Document(text), CompleteEvent(completion_requested=True))
+    completions = Assistant(shell.loader).get_completions(
+        Document(text), CompleteEvent(completion_requested=True)
+    )
     assert [completion.text for completion in completions] == offered

@@ -11,12 +11,15 @@ import pytest
 
 ROWS, COLUMNS = 40, 100
 PATIENCE_SECONDS = 240  # a cold cache compiles the machine and the search
-UP, LEFT, CTRL_C, CTRL_D, CTRL_L, CTRL_R, ALT_ENTER = "\x1b[A", "\x1b[D", "\x03", "\x04", "\x0c", "\x12", "\x1b\r"
+UP, LEFT, ALT_ENTER = "\x1b[A", "\x1b[D", "\x1b\r"
+CTRL_C, CTRL_D, CTRL_E, CTRL_L, CTRL_R, CTRL_U = (chr(ord(letter) - ord("@")) for letter in "CDELRU")
 
 
 class Terminal:
     def __init__(self, folder):
-        environment = {name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "COLUMNS")}
+        environment = {
+            name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "COLUMNS")
+        }
         environment |= {"TERM": "xterm-256color", "XDG_STATE_HOME": str(folder), "PYTHONUTF8": "1"}
         self.process = pexpect.spawn(
             sys.executable, ["-m", "stlisp"], cwd=folder, env=environment, dimensions=(ROWS, COLUMNS)
@@ -50,7 +53,7 @@ class Terminal:
         self.await_prompt()
 
     def clear(self):
-        self.process.send(CTRL_C + CTRL_L)
+        self.process.send(CTRL_E + CTRL_U + CTRL_L)
         self.wait_until(lambda: self.text.strip() == "stlisp>")
 
     def cells(self, text):
@@ -82,7 +85,9 @@ def terminal(running):
 
 def test_enter_continues_an_unfinished_form_with_indentation(terminal):
     terminal.answer("(define (f x)\r(if x\r1\r2))\r", "f : (-> Bool Int)")
-    assert terminal.text.startswith("stlisp> (define (f x)\n          (if x\n              1\n              2))\n")
+    assert terminal.text.startswith(
+        "stlisp> (define (f x)\n          (if x\n              1\n              2))\n"
+    )
     terminal.answer('"ab\rc"\r', '"ab\\nc" : String')
     terminal.answer(f"10{ALT_ENTER}20\r", "10 : Int\n20 : Int")
 
@@ -94,7 +99,9 @@ def test_the_reader_decides_when_input_is_complete(terminal):
 
 
 def test_a_pasted_transcript_runs_as_it_was_typed(terminal):
-    transcript = "stlisp> (define (g x)\r          (* x 3))\rg : old\rstlisp> :type (g 1)\rstlisp> (g 5)\r0 : Int\r"
+    transcript = (
+        "stlisp> (define (g x)\r          (* x 3))\rg : old\rstlisp> :type (g 1)\rstlisp> (g 5)\r0 : Int\r"
+    )
     terminal.answer(f"\x1b[200~{transcript}\x1b[201~\r", "(g 1) : Int\n15 : Int")
     assert "error" not in terminal.text
 
@@ -128,7 +135,7 @@ def test_ctrl_c_while_typing_and_running_keeps_the_definitions(terminal):
     terminal.type("(define kept", "(define kept")
     terminal.process.send(CTRL_C)
     terminal.await_prompt()
-    terminal.type("(do (print (* 111 3)) (while true))\r", "333")
+    terminal.type("(do (print (* 111 3)) (while true (do)))\r", "333")
     terminal.answer(CTRL_C, "interrupted")
     terminal.answer("(+ kept 1)\r", "42 : Int")
 

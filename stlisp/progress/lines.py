@@ -20,14 +20,13 @@ _PROGRAM_WIDTH = 200
 
 def display(stream: TextIO | None = None) -> Observer:
     """A live panel if the stream, by default standard error, is a terminal; otherwise plain lines."""
-    stream = stream or sys.stderr
-    return Screen(stream) if can_draw(stream) else Lines(stream)
+    return Screen(stream) if can_draw(stream or sys.stderr) else Lines(stream)
 
 
 class Lines:
     """For logs: the gap between lines doubles, up to a few minutes."""
 
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO | None = None) -> None:
         self._stream = stream
         self._due = _FIRST_LINE_SECONDS
 
@@ -44,7 +43,7 @@ class Lines:
         self.note(summary(progress))
 
     def note(self, text: str) -> None:
-        print(text, file=self._stream, flush=True)
+        print(text, file=self._stream or sys.stderr, flush=True)
 
 
 class Screen(Lines):
@@ -58,7 +57,7 @@ class Screen(Lines):
                 return
             from stlisp.progress.panel import LivePanel
 
-            self._panel = LivePanel(self._stream)
+            self._panel = LivePanel(self._stream or sys.stderr)
         self._panel.show(progress)
 
     def finish(self, progress: Progress) -> None:

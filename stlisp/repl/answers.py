@@ -69,7 +69,9 @@ class Answers:
         """Functions are shown before the text runs, so one that a failure took back must be named."""
         defined, current = self._environment.defined, self._environment.lookup
         functions = [each for each in defined if isinstance(each, Function) and not each.learned]
-        lost = [each.name for each in functions if getattr(current(each.name), "source", None) is not each.source]
+        lost = [
+            each.name for each in functions if getattr(current(each.name), "source", None) is not each.source
+        ]
         return [f"withdrawn, for want of a form that did not finish: {', '.join(lost)}"] if lost else []
 
     def _with_advice(self, error: Error, searched: bool) -> Error:
