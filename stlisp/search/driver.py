@@ -78,11 +78,11 @@ class Search:
             seed=self.problem.settings.seed,
             stage=candidate.stage,
         )
-        return Learned(self.problem.form.definition(body), body, report)
+        return Learned(self.problem.form.scope.definition(body), body, report)
 
     def definition(self, candidate: Candidate) -> Datum:
         form = self.problem.form
-        return form.definition(form.with_locals(candidate.body))
+        return form.scope.definition(form.with_locals(candidate.body))
 
     def front(self) -> list[Candidate]:
         """Smallest first, the programs that each fit better than every smaller one."""

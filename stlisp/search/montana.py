@@ -16,7 +16,7 @@ from stlisp.search.grammar import Grammar
 from stlisp.search.population import Population, new_population
 from stlisp.search.run import Run
 from stlisp.search.scoring import Scoring
-from stlisp.search.steady_state import EXHAUSTED, STATE, Island, Plan
+from stlisp.search.steady_state import BREEDING, EXHAUSTED, SEEDING, STATE, Island, Plan
 from stlisp.search.stencils import Stencils, make_stencils
 from stlisp.search.strategy import Advance, Arrays, Stop
 from stlisp.search.tables import Tables
@@ -37,6 +37,10 @@ def _population(arrays: Arrays) -> Population:
     return Population(*(arrays[name] for name in Population._fields))
 
 
+def _island(arrays: Arrays) -> Island:
+    return Island(arrays["state"], arrays["random"], arrays["best"], _population(arrays))
+
+
 @dataclass(frozen=True, eq=False)
 class _Context:
     image: Image
@@ -54,8 +58,7 @@ class _Context:
         def advance(arrays: Arrays, allowance: int) -> int:
             spent = 0
             while True:
-                island = Island(arrays["state"], arrays["random"], arrays["best"], _population(arrays))
-                done, is_full = steady_state.advance(*fixed, island, allowance - spent)
+                done, is_full = steady_state.advance(*fixed, _island(arrays), allowance - spent)
                 runtime.raise_pending()
                 spent += done
                 if not is_full:
@@ -97,7 +100,31 @@ def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
     parsed = (grammar.parse(body) for body in problem.form.start)
     starts = [tree for tree in parsed if tree is not None and len(tree) <= limits.PROGRAM_SIZE]
     joined = np.concatenate([np.zeros(0, NODE), *starts])
-    return Plan(breeds, *_depths(run, grammar), float(scalar), *parsimony, float(goal), joined)
+    ends = np.cumsum([0, *map(len, starts)])
+    return Plan(breeds, *_depths(run, grammar), float(scalar), *parsimony, float(goal), joined, ends)
+
+
+def _is_like(saved: Arrays, fresh: Arrays) -> bool:
+    """Only the pool has a length of its own."""
+
+    def layout(arrays: Arrays) -> dict[str, object]:
+        return {name: (a.dtype, a.ndim if name == "pool" else a.shape) for name, a in arrays.items()}
+
+    return layout(saved) == layout(fresh)
+
+
+def _counts_fit(saved: Arrays, plan: Plan) -> bool:
+    state, census = saved["state"][0], saved["census"][0]
+    room = len(saved["members"]) - len(saved["brood"])
+    return bool(
+        all(state[name] >= 0 for name in ("started", "slot", "best_size"))
+        and state["phase"] in (SEEDING, BREEDING, EXHAUSTED)
+        and (state["phase"] == BREEDING) <= census["members"] <= room
+        and 0 <= census["brood"] < len(saved["brood"])
+        and census["pool"] == len(saved["pool"])
+        and np.count_nonzero(saved["digests"]) == state["remembered"]
+        and state["remembered"] <= (0 if plan.breeds else len(saved["digests"]) // 2)
+    )
 
 
 class SteadyState:
@@ -140,9 +167,15 @@ class SteadyState:
         return not run.solved and self._island["state"]["phase"][0] != EXHAUSTED
 
     def save(self) -> Arrays:
-        return self._island
+        island = self._island
+        digests = np.zeros_like(island["digests"]) if self._context.plan.breeds else island["digests"]
+        return island | {"pool": island["pool"][: island["census"]["pool"][0]], "digests": digests}
 
     def load(self, state: Arrays) -> None:
+        if not _is_like(state, self._island) or not _counts_fit(state, self._context.plan):
+            raise ValueError("the population's arrays do not fit this search")
+        if not steady_state.restore(self._grammar.tables, self._walk, _island(state)):
+            raise ValueError("the population holds something that is not a program")
         self._island = dict(state)
 
     def _best(self) -> list[int]:

@@ -11,6 +11,7 @@ The loop can stop after any tree and go on later, so its course does not depend 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
 from stlisp.machine.calls import mark
@@ -31,7 +32,7 @@ SAMPLED_MEMBERS = 256
 
 STATE = record(
     phase=np.int64,
-    started=np.int64,  # nodes of `starts` that have been used
+    started=np.int64,  # trees of `:start` that have been used
     slot=np.int64,
     failures=np.int64,
     remembered=np.int64,  # digests, in random search
@@ -51,6 +52,7 @@ class Plan(NamedTuple):
     loss_per_node: float
     goal: float  # the loss at which a tree that misses no example ends the epoch
     starts: Tree  # one after another
+    start_ends: NDArray[np.int64]  # after a 0
 
 
 class Island(NamedTuple):
@@ -63,9 +65,9 @@ class Island(NamedTuple):
 @inline
 def _seed(tables: Tables, walk: Walk, plan: Plan, island: Island, child: Tree) -> int:
     state = island.state[0]
-    if state["started"] < len(plan.starts):
-        start = plan.starts[state["started"] : trees.subtree_end(tables, plan.starts, state["started"])]
-        state["started"] += len(start)
+    if state["started"] < len(plan.start_ends) - 1:
+        start = plan.starts[plan.start_ends[state["started"]] : plan.start_ends[state["started"] + 1]]
+        state["started"] += 1
         trees.copy_nodes(start, child)
         return len(start)
     ramp, method = divmod(state["slot"], trees.METHODS)
@@ -177,6 +179,26 @@ def _enrol(plan: Plan, island: Island, child: Tree, digest: int, result: Score) 
 @entry("the search")
 def compact(population: Population, pool: Tree) -> None:
     ranks.compact(population, pool)
+
+
+@entry("the search")
+def restore(tables: Tables, walk: Walk, island: Island) -> bool:
+    """Whether every tree of a saved island is one. Enters the members' digests, which are not saved."""
+    population, census = island.population, island.population.census[0]
+    for group in (population.members[: census["members"]], population.brood[: census["brood"]]):
+        for member in group:
+            tree = ranks.tree_of(population, member)
+            member["digest"] = digest = trees.digest_of(tree)
+            slot = ranks.slot_of(population.digests, digest)
+            if (
+                len(tree) != member["size"]
+                or not trees.is_tree(tables, walk, tree)
+                or population.digests[slot]
+            ):
+                return False
+            population.digests[slot] = digest
+    size = island.state[0]["best_size"]
+    return bool(size == 0 or trees.is_tree(tables, walk, island.best[:size]))
 
 
 @entry("the search")

@@ -168,6 +168,21 @@ def fitting_size(tables: Tables, walk: Walk, tree: Tree, start: Place, max_depth
 
 
 @kernel
+def is_tree(tables: Tables, walk: Walk, nodes: Tree) -> bool:
+    """Whether numbers from outside, as in a checkpoint, are a tree that the other kernels can take."""
+    top = _push(walk, 0, tables.root, 1, root_of(tables))
+    for node in nodes:
+        if top == 0 or not 0 <= node < len(tables.nodes):
+            return False
+        place = _enter(tables, walk, top - 1)
+        fits = tables.nodes[node]["result"] == place.type and _in_scope(tables, walk, node, place)
+        if not fits or place.depth > PROGRAM_DEPTH:
+            return False
+        top = _push_holes(tables, walk, top - 1, node, place)
+    return top == 0 and len(nodes) <= PROGRAM_SIZE
+
+
+@kernel
 def depth_of(tables: Tables, walk: Walk, tree: Tree) -> int:
     place, top, deepest = root_of(tables), 0, 1
     for index in range(len(tree) - 1):

@@ -66,10 +66,6 @@ class Evolve:
         """The body in a `locals` form, if there is one."""
         return form("locals", Form(_listed(self.options, ":locals")), body) if self.locals else body
 
-    def definition(self, body: Datum) -> Datum:
-        header = self.scope.source.items[1 : -len(self.scope.options)]
-        return form("define", *header, body)
-
     def productions(self, blocks: Iterable[Block], types: Iterable[Type] = ()) -> Productions:
         """Of these blocks and the ones that are always there, each once."""
         every = list({flat(block.datum): block for block in (*self._own_blocks(), *blocks)}.values())

@@ -1,0 +1,101 @@
+"""Every tree that the search makes is a well-typed program, and means the same spliced as compiled.
+
+The score is a checksum of what a candidate gives or raises, so the members of a population, which were
+spliced, can be compared with their own source. Such a score also keeps every kind of tree alive.
+"""
+
+import pytest
+
+from stlisp.search import strategy
+from stlisp.syntax.printer import flat
+
+POPULATION = 120
+DEPTH = 6
+PRELUDE = """
+(define-type Shape Dot (Line Int) (Box Int Int))
+(define counter 0)
+(define (tick) (set! counter (+ counter 1)))
+(define (twice f x) (f (f x)))
+(define (checksum text) (fold (lambda (sum c) (mod (+ (* sum 131) (char->int c)) 1000003)) 0 text))
+(define-macro (outcome call) (checksum (try (show (tuple call counter)) (error (show error)))))
+"""
+PROBLEMS = {
+    "locals and loops": """(evolve (f (n Int) (xs (List t))) -> (List t)
+        :maximize [(outcome (f 3 [1 2 3])) (outcome (f 0 "")) (outcome (f 40 "ab"))]
+        :locals ((List t) Int)
+        :using (car cdr append length execute-two dotimes + - 1 if < tick counter)""",
+    "lambdas": """(evolve (f (x Int) (xs (List Int))) -> (List Int)
+        :maximize [(outcome (f 2 [3 1 2])) (outcome (f -1 []))]
+        :locals (Int)
+        :using (map filter fold twice odd? + div 0 < cons do (let ((x ?)) ?) (lambda (y) (* y ?)))""",
+    "patterns and errors": """(evolve (f (s Shape) (xs (List Shape))) -> Int
+        :maximize [(outcome (f Dot [(Line 1) (Box 2 3)])) (outcome (f (Box 4 5) []))]
+        :using (Line Box 1 * do (match ? (Dot ?) ((Line n) ?) ((Box w h) ?)) (for (x ?) ?) (set! counter ?)
+                (match ? ([] ?) ((cons x rest) ?)) (try ? (Too-Much-Time ?) (_ ?))
+                (raise (Failure "no")))""",
+    "recursion at two types": """(evolve (f (x t) (xs (List t))) -> t :where ((Num t))
+        :maximize [(outcome (f 2 [3 4])) (outcome (f 0.5 [1.5 2.5]))]
+        :using (f car cdr empty? if + * 1 sum max)""",
+    "types that only variables give": """(evolve (f (pairs (List (Tuple a Int))) (g (-> a Int))) -> Int
+        :maximize (outcome (f [(tuple "ab" 1) (tuple "c" 5)] length))
+        :sketch (let ((count (length pairs))) (+ count ? (sum (map (lambda (p) (let (((tuple a x) p)) ?)) pairs))))
+        :using (count - < map fst sum)""",
+    "dimensions": """(evolve (f (a (Matrix m n)) (v (Vector n))) -> (Vector m)
+        :maximize [(outcome (f (matrix [1 2]) (vector 3 4))) (outcome (f (matrix [1] [2]) (vector 5)))]
+        :locals ((Vector n))
+        :using (mat-vec-mult mat-mat-mult matrix-transpose matrix-inverse dot-product scalar-vec-mult do 2)""",
+}
+
+
+def trees_and_scores(island):
+    members = island["members"][: island["census"]["members"][0]]
+    return {tuple(island["pool"][m["start"] :][: m["size"]].tolist()): m["loss"] for m in members}
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+def test_generated_mutated_and_crossed_trees(lab, problem):
+    options = (
+        f":strategy montana :population {POPULATION} :initial-depth 4 :max-depth {DEPTH} :step-limit 200"
+    )
+    run = lab.prepare(f"{PRELUDE} {PROBLEMS[problem]} {options})")
+    search, grammar, trees = strategy.start("montana", run), run.workshop.grammar, {}
+    while run.evaluations < 4 * POPULATION:
+        search.step()
+        trees |= trees_and_scores(search.save())
+    assert len(trees) > 1.2 * POPULATION
+
+    for tree, spliced in trees.items():
+        body = grammar.datum(tree)
+        assert run.judge.score(body, "test").loss == spliced, flat(body)
+        assert flat(grammar.datum(grammar.parse(body))) == flat(body)
+
+
+def test_the_population_is_ranked_distinct_and_within_the_depth(lab):
+    run = lab.prepare(f"{PRELUDE} {PROBLEMS['locals and loops']} :population 300 :max-depth {DEPTH})")
+    search = strategy.start("montana", run)
+    while run.evaluations < 20_000:
+        search.step()
+    trees = trees_and_scores(search.save())
+    assert len(trees) == 300
+    assert list(trees.values()) == sorted(trees.values())
+    assert max(run.judge.score(run.workshop.grammar.datum(tree), "test").depth for tree in trees) == DEPTH
+
+
+@pytest.mark.parametrize("name", ["montana", "random"])
+def test_a_saved_search_goes_on_as_it_would_have_and_a_damaged_one_is_refused(lab, name):
+    run = lab.prepare(f"{PRELUDE} {PROBLEMS['lambdas']} :population 200 :step-limit 200)")
+    search, resumed = strategy.start(name, run), strategy.start(name, run)
+    while run.evaluations < 500:
+        search.step()
+    saved, evaluations = {key: array.copy() for key, array in search.save().items()}, run.evaluations
+    with pytest.raises(ValueError, match="not a program"):
+        resumed.load({key: array.copy() for key, array in saved.items()} | {"best": saved["best"] + 10**6})
+    with pytest.raises(ValueError, match="do not fit"):
+        resumed.load(saved | {"members": saved["members"][1:]})
+
+    resumed.load(saved)
+    for each in search, resumed:
+        run.evaluations = evaluations
+        each.step()
+    assert trees_and_scores(resumed.save()) == trees_and_scores(search.save())
+    assert resumed.save()["random"] == search.save()["random"]
