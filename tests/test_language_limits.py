@@ -1,5 +1,8 @@
 """Each limit of the reader and the checker, from both sides; and large programs that meet none."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from stlisp import limits
@@ -117,3 +120,10 @@ def test_a_literal_may_have_200_000_items():
 )
 def test_a_form_may_have_3000_parts(text):
     assert shown(text) == "3000"
+
+
+def test_the_manual_states_every_limit():
+    page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text(encoding="utf-8")
+    stated = {name: int(value.replace(",", "")) for name, value in re.findall(r"`(\w+)` \| ([\d,]+) \|", page)}
+    constants = {name: value for name, value in vars(limits).items() if name.isupper()}
+    assert stated == {name: value for name, value in constants.items() if not name.endswith("EST_INT")}
