@@ -26,9 +26,9 @@ def session_after(*texts):
     return session
 
 
-def learn(session, header, body):
+def learn_f(session, body):
     """Binds a learned function as a search would, without searching."""
-    (step,) = session.check(as_source(f"(evolve {header} :minimize 0)", "test"))
+    (step,) = session.check(as_source("(evolve (f) -> Int :minimize (f))", "test"))
     step.scope.define(read_text(body)[0])
     return step.scope
 
@@ -124,7 +124,7 @@ def test_a_redefined_type_is_a_new_type():
 
 def test_a_learned_function_keeps_what_it_was_scored_with():
     session = session_after("(define (g) 1) (define (middle) (g)) (define-macro (m) (g))")
-    scope = learn(session, "(f) -> Int", "(+ (middle) (m))")
+    scope = learn_f(session, "(+ (middle) (m))")
     run(session, "(define (user) (f))", "(define (g) 100)")
     assert any(note.startswith("f keeps the old") for note in session.environment.notes)
     use = "(tuple (user) (middle) (m))"

@@ -8,7 +8,7 @@ from stlisp.limits import LONGEST_LIST
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol
 from stlisp.syntax.macros import is_keyword, is_word, key_of
 from stlisp.syntax.printer import flat
-from stlisp.types.hints import counted, our_type, type_hint
+from stlisp.types.hints import counted, type_hint
 from stlisp.types.namespace import Namespace, is_capitalised
 from stlisp.types.special import items_of
 from stlisp.types.terms import (
@@ -114,7 +114,9 @@ class TypeReader:
         message = (
             f"expected a dimension here: a lower-case name, or a whole number from 0 to {LONGEST_LIST:,}"
         )
-        raise Error.at(Stage.TYPE, message, datum.span, type_hint(flat(datum), ()))
+        raise Error.at(
+            Stage.TYPE, message, datum.span, type_hint(flat(datum), ()) if "NUM" in flat(datum) else ""
+        )
 
     def _variable(self, symbol: Symbol, is_dimension: bool) -> Type:
         key = key_of(symbol)
@@ -128,11 +130,11 @@ class TypeReader:
         return variable
 
     def _new_variable(self, symbol: Symbol, is_dimension: bool) -> Type:
-        if not is_dimension and (ours := our_type(symbol.name)):
-            hint = f"a lower-case name would be a type variable: write {ours}"
-            raise Error.at(Stage.TYPE, f"there is no type named {symbol.name}", symbol.span, hint)
         if self.introduce is None:
-            raise Error.at(Stage.TYPE, f"the type variable {symbol.name} is not declared here", symbol.span)
+            hint = type_hint(symbol.name, self.namespace.type_names()) or "a lower-case name is a variable"
+            raise Error.at(
+                Stage.TYPE, f"the type variable {symbol.name} is not declared here", symbol.span, hint
+            )
         usual = Kind.DIMENSION if is_dimension else Kind.ANY
         return self.introduce(symbol, self._classes.pop(key_of(symbol), usual))
 

@@ -13,7 +13,7 @@ from functools import cached_property
 
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol
-from stlisp.syntax.macros import Expander, Macro, is_keyword, is_word, key_beside, key_of, within
+from stlisp.syntax.macros import Expander, Macro, is_keyword, is_word, key_beside, key_of, symbols, within
 from stlisp.syntax.printer import flat
 from stlisp.types.annotations import TypeReader
 from stlisp.types.definitions import Function, Variable
@@ -51,10 +51,18 @@ class Status(Enum):
     BROKEN = auto()  # it has an error, which is already reported
 
 
-def assigned_names(data: Sequence[Datum]) -> set[str]:
+def _operands_of(keyword: str, data: Sequence[Datum]) -> list[Datum]:
+    """The first operand of each form that starts with `keyword`."""
     forms = [part.items for datum in data for part in within(datum) if isinstance(part, Form)]
-    targets = [items[1] for items in forms if len(items) > 1 and is_word(items[0], "set!")]
-    return {target.name for target in targets if isinstance(target, Symbol)}
+    return [items[1] for items in forms if len(items) > 1 and is_word(items[0], keyword)]
+
+
+def assigned_names(data: Sequence[Datum]) -> set[str]:
+    return {target.name for target in _operands_of("set!", data) if isinstance(target, Symbol)}
+
+
+def _defined_inside(source: Datum) -> set[str]:
+    return {symbol.name for target in _operands_of("define", [source]) for symbol in symbols(target)[:1]}
 
 
 class Checker(Inference):
@@ -188,6 +196,8 @@ class Checker(Inference):
         known = {*(local.name for local in self.locals.values()), *self.namespace.names()}
         if symbol.name in known:
             hint = f"a macro and its user each have their own {symbol.name}: pass the name to the macro"
+        elif symbol.name in _defined_inside(self.source):
+            hint = "a definition in a body can be used only below it, and in that body"
         elif self.namespace.lookup_type(symbol):
             hint = f"{symbol.name} is a type, not a value"
         else:
@@ -272,7 +282,9 @@ class Checker(Inference):
         arguments = form.items[1:]
         *wanted, result = self._signature(function, len(arguments))
         _count_arguments(name, len(wanted), form, function)
-        node = Call(result, form.span, function, self.arguments(name, arguments, wanted))
+        is_recursive = self.recursive_uses[-1:] == [function] and self.types.variables
+        hint = "a recursive call keeps its types" if is_recursive else ""
+        node = Call(result, form.span, function, self.arguments(name, arguments, wanted, hint))
         self.expect(result, expected, form.span)
         return node
 
@@ -288,11 +300,11 @@ class Checker(Inference):
         return function_parts(term)
 
     def arguments(
-        self, name: str, data: Sequence[Datum], types: Sequence[Type], first: int = 1
+        self, name: str, data: Sequence[Datum], types: Sequence[Type], hint: str = ""
     ) -> list[Expression]:
         return [
-            self.check(datum, Expected(term, f"argument {number} of {name}"))
-            for number, (datum, term) in enumerate(zip(data, types, strict=True), first)
+            self.check(datum, Expected(term, f"argument {number} of {name}", hint=hint))
+            for number, (datum, term) in enumerate(zip(data, types, strict=True), 1)
         ]
 
     def _variadic(self, function: Function, form: Form, expected: Expected) -> Expression:

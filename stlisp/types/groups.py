@@ -96,10 +96,19 @@ class Groups:
             self._open[form.definition] = visit
             visit.checker.uses.update(form.definition.uses)
             form.definition.uses = visit.checker.uses
-        visit.succeeded = self._report.attempt(lambda: _check_form(form, visit.checker), form.source.span)
+        visit.succeeded = self._check(visit)
         if visit.earliest == visit.position:
             group, self._stack[visit.position :] = self._stack[visit.position :], []
             self._complete(group)
+
+    def _check(self, visit: _Visit) -> bool:
+        checker = visit.checker
+        mismatches: list[Diagnostic] = []
+        checker.mismatches = mismatches
+        reached_end = self._report.attempt(partial(_check_form, visit.form, checker), visit.form.source.span)
+        checker.mismatches = None
+        self._report.diagnostics += mismatches
+        return reached_end and not mismatches
 
     def _complete(self, group: list[_Visit]) -> None:
         sound = all(visit.succeeded and not visit.checker.uses_broken for visit in group)

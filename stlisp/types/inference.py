@@ -69,6 +69,8 @@ class Inference:
         self.choices: list[Choice] = []
         self.needed_dimensions: list[tuple[Type, Span]] = []  # those that running code must know
         self.named_dimensions: list[Rigid] = []
+        self.mismatches: list[Diagnostic] | None = None  # if it is a list, checking goes on after one
+        self._muted = False
 
     def fresh(self, kind: Kind = Kind.ANY) -> Unknown:
         self.unknowns.append(unknown := Unknown(kind, self.level))
@@ -91,9 +93,21 @@ class Inference:
                 unify(expected.type, found)
             except MismatchError as failure:
                 _bound_size([expected.type, found])
-                raise mismatch(expected, found, span, failure) from None
+                self._report(mismatch(expected, found, span, failure))
         except TypeTooLargeError:
             raise too_large(span) from None
+
+    def _report(self, error: Error) -> None:
+        """One mismatch tends to cause more, so the rest of its statement reports none."""
+        if self.mismatches is None:
+            raise error from None
+        if not self._muted:
+            self.mismatches += error.diagnostics
+        self._muted = True
+
+    def resume(self) -> None:
+        """Marks the end of a statement."""
+        self._muted = False
 
     def number(self, expected: Expected, span: Span) -> Type:
         """The type of a whole-number literal."""

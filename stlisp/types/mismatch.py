@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Span, Stage
+from stlisp.types.hints import our_type
 from stlisp.types.show import TypeNames, written_name
 from stlisp.types.terms import (
-    BOOL,
     CHAR,
     FLOAT,
     FUNCTION,
@@ -51,10 +51,11 @@ class Expected(NamedTuple):
 
 def mismatch(expected: Expected, found: Type, span: Span, failure: MismatchError) -> Error:
     names = TypeNames([expected.type, found])
-    wanted, actual = _describe(expected.type, names), _describe(found, names)
+    wanted = _describe(expected.type, names)
+    actual = _describe(found, names) if isinstance(resolve(expected.type), Unknown) else names.show(found)
     if failure.cause is Cause.ESCAPE:
         return _escape(failure.culprits[0], actual, span, names)
-    subject = "it" if expected.role == "this" else "this"
+    subject = "it" if expected.role.startswith("this") else "this"
     message = f"{expected.role} must be {wanted}, but {subject} is {actual}"
     related = ((expected.origin, expected.reason),) if expected.origin is not NOWHERE else ()
     hint = _cause_hint(failure, names) or expected.hint or _usual_hint(expected.type, found, failure)
@@ -83,6 +84,9 @@ def _escape(variable: Type, actual: str, span: Span, names: TypeNames) -> Error:
 
 def _cause_hint(failure: MismatchError, names: TypeNames) -> str:
     culprit = failure.culprits[0]
+    for name in filter(None, map(written_name, failure.culprits)):
+        if ours := our_type(name):
+            return f"{name} is in lower case, so it is a type variable: did you mean {ours}?"
     if failure.cause is Cause.INFINITE:
         return f"{names.show(culprit)} would have to contain itself; a recursive call keeps its types"
     if failure.cause is not Cause.DIFFERENT and (name := written_name(culprit)):
@@ -105,12 +109,11 @@ def _usual_hint(wanted: Type, found: Type, failure: MismatchError) -> str:
         return WRAPPERS[found.constructor]
     if found == VOID:
         return "Void means that this gives no value"
-    if wanted == BOOL:
-        return "only true and false are truth values"
-    return _culprit_hint([substitute(culprit, {}) for culprit in failure.culprits])
+    conversion = CONVERSIONS.get((substitute(found, {}), substitute(wanted, {})))
+    return conversion or _culprit_hint(failure.culprits)
 
 
-def _culprit_hint(culprits: list[Type]) -> str:
+def _culprit_hint(culprits: tuple[Type, ...]) -> str:
     if len(culprits) != 2:
         return ""
     wanted, found = culprits
@@ -123,4 +126,4 @@ def _culprit_hint(culprits: list[Type]) -> str:
         one, other = wanted.constructor, found.constructor
         if one is not other and one.name == other.name:
             return f"there are two types named {one.name}: a type that is defined again is a new type"
-    return CONVERSIONS.get((found, wanted), "")
+    return ""

@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 PATTERN_SHAPES = "a name, _, a literal, [a b], (cons x rest), (tuple a b) or a constructor"
 
 
+def subject_of(term: Type, span: Span) -> Expected:
+    return Expected(
+        term, "this pattern", span, "to match this", "a pattern has the type of the value that it matches"
+    )
+
+
 def bind_pattern(checker: "Checker", datum: Datum, subject: Expected) -> Pattern:
     """Checks a pattern against the type of its subject, and brings its variables into scope."""
     reader = _PatternReader(checker, subject)
@@ -34,7 +40,7 @@ def bind_certain(checker: "Checker", datum: Datum, subject: Type, span: Span) ->
     """The same for `let` and `for`, where a pattern must not fail, and any bare name is a variable."""
     if isinstance(datum, Symbol) and datum.name != "_":
         return checker.bind(name_in(datum), Local(datum.name, subject))
-    pattern = bind_pattern(checker, datum, Expected(subject, "this pattern", span, "to match this"))
+    pattern = bind_pattern(checker, datum, subject_of(subject, span))
 
     def refuse_failure() -> None:
         if missing := missing_case([pattern], datum.span):

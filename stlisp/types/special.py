@@ -46,7 +46,9 @@ class SpecialForm:
         raise self.malformed(blamed[0])
 
     def malformed(self, place: Datum) -> Error:
-        return Error.at(Stage.SYNTAX, f"{self.name} is written {' or '.join(self.shapes)}", place.span)
+        usual, *others = self.shapes
+        hint = f"it can also be {', or '.join(others)}" if others else ""
+        return Error.at(Stage.SYNTAX, f"{self.name} is written {usual}", place.span, hint)
 
 
 def _not_a_name(captured: "Capture | None") -> Datum | None:

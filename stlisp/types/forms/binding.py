@@ -48,6 +48,7 @@ def check_body(checker: Checker, items: Sequence[Datum], whole: Datum, expected:
         steps: list[Binding] = []
         for item in items[:-1]:
             _statement(checker, item, steps)
+            checker.resume()
         last = checker.check(items[-1], expected)
     if all(isinstance(pattern, Wildcard) for pattern, _ in steps):
         return Do(last.type, whole.span, [*(step for _, step in steps), last])
@@ -161,7 +162,10 @@ def _let(checker: Checker, form: Form, expected: Expected) -> Expression:
         return _named_let(checker, name_in(form.items[1]), form, expected)
     with checker.scope():
         pairs = [items_of(binding) for binding in items_of(form.items[1])]
-        bindings = [_bind_value(checker, target, value, is_recursive=False) for target, value in pairs]
+        bindings = []
+        for target, value in pairs:
+            bindings.append(_bind_value(checker, target, value, is_recursive=False))
+            checker.resume()
         body = check_body(checker, form.items[2:], form, expected)
     return Let(body.type, form.span, bindings, body)
 
@@ -194,7 +198,7 @@ def _set(checker: Checker, form: Form, expected: Expected) -> Expression:
         isinstance(target, Variable) and not target.in_library
     ):
         return checker.assign(target, form.items[2], form.span, expected)
-    hint = "only a variable of your own can change; for one that holds a function, give its type with the"
+    hint = "only your own variables can change; one that holds a function is (define f (the (-> ...) ...))"
     raise Error.at(Stage.TYPE, f"{name.name} cannot be assigned", name.span, hint)
 
 

@@ -9,7 +9,7 @@ from stlisp.syntax.printer import flat
 from stlisp.types.checker import Checker
 from stlisp.types.forms.binding import check_body
 from stlisp.types.mismatch import Expected
-from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage
+from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage, subject_of
 from stlisp.types.special import items_of, special
 from stlisp.types.terms import BOOL, ERROR, INT, LIST, STRING, VOID
 from stlisp.types.tree import (
@@ -175,7 +175,7 @@ def _arms(
 def _match(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Runs the first arm whose pattern fits. The arms must cover every value."""
     subject = checker.infer(form.items[1])
-    matched = Expected(subject.type, "this pattern", subject.span, "to match this")
+    matched = subject_of(subject.type, subject.span)
     arms = _arms(checker, form.items[2:], matched, Alike(expected, "arm"))
     checker.last_checks.append(lambda: require_coverage([pattern for pattern, _ in arms], form.span))
     return Match(expected.type, form.span, subject, arms)
@@ -197,7 +197,12 @@ def _try(checker: Checker, form: Form, expected: Expected) -> Expression:
         expected.type,
         form.span,
         body,
-        _arms(checker, form.items[2:], Expected(ERROR, "a pattern of try"), results),
+        _arms(
+            checker,
+            form.items[2:],
+            Expected(ERROR, "this pattern", hint="the arms of try match errors"),
+            results,
+        ),
     )
 
 

@@ -22,7 +22,7 @@ def _misplaced(form: Form) -> Error:
     return Error.at(Stage.SYNTAX, f"{flat(form.items[0])} can be used only at the top level", form.span)
 
 
-@special("(define name value)", "(define name docstring value)", "(define (name argument ...) body ...)")
+@special("(define name value)", "(define (name argument ...) body ...)", "(define name docstring value)")
 def _define(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Names a value or a function, at the top level or in a body. A docstring may come first."""
     hint = "a definition goes at the top level, or in a body before the expression that gives its value"
@@ -35,9 +35,12 @@ def _define_type(checker: Checker, form: Form, expected: Expected) -> Expression
     raise _misplaced(form)
 
 
-@special("(define-record Name field ...)", "(define-record (Name t ...) (field Type) ...)")
+@special("(define-record Name (field Type) ...)", "(define-record Name docstring (field Type) ...)")
 def _define_record(checker: Checker, form: Form, expected: Expected) -> Expression:
-    """Defines a type with one constructor of the same name, and a function `.field` for each field."""
+    """Defines a type with one constructor of the same name, and a function `.field` for each field.
+
+    A generic one is named `(Name t ...)`.
+    """
     raise _misplaced(form)
 
 
