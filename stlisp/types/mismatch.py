@@ -84,9 +84,9 @@ def _escape(variable: Type, actual: str, span: Span, names: TypeNames) -> Error:
 
 def _cause_hint(failure: MismatchError, names: TypeNames) -> str:
     culprit = failure.culprits[0]
-    for name in filter(None, map(written_name, failure.culprits)):
-        if ours := our_type(name):
-            return f"{name} is in lower case, so it is a type variable: did you mean {ours}?"
+    for variable in filter(None, map(written_name, failure.culprits)):
+        if ours := our_type(variable):
+            return f"{variable} is in lower case, so it is a type variable: did you mean {ours}?"
     if failure.cause is Cause.INFINITE:
         return f"{names.show(culprit)} would have to contain itself; a recursive call keeps its types"
     if failure.cause is not Cause.DIFFERENT and (name := written_name(culprit)):

@@ -2,7 +2,17 @@
 
 from collections import ChainMap
 
-from vocabulary import FUNCTIONS, STRING, TAGS, VARIANTS, RaisedError, UnsuitableError, head, variants_of
+from vocabulary import (
+    FUNCTIONS,
+    STRING,
+    TAGS,
+    VARIANTS,
+    VOID,
+    RaisedError,
+    UnsuitableError,
+    head,
+    variants_of,
+)
 
 from stlisp.syntax.printer import literal_text
 
@@ -155,7 +165,8 @@ class Oracle:
             case ("raise", error):
                 raise RaisedError(self.value(error, scope))
             case ("when" | "dotimes" | "while" | "for" | "set!" | "swap!" | "write" | "print", *_):
-                return self.perform(form, scope)
+                self.perform(form, scope)
+                return VOID
             case (name, *fields) if isinstance(name, str) and name in TAGS:
                 return (TAGS[name], *self.value(fields, scope))
         function, *arguments = self.value(list(form), scope)

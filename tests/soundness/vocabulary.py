@@ -12,6 +12,7 @@ import operator
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 
 LONGEST = 300
+VOID = ()
 
 PRELUDE = """
 (define-type Colour Red Green Blue)
@@ -87,6 +88,7 @@ def item(index, items):
 def store(index, value, array):
     item(index, array)
     array[index] = value
+    return VOID
 
 
 add = arithmetic(operator.add)
