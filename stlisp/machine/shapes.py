@@ -11,7 +11,7 @@ visited. When those exceed the budget, the answer is about a part of the value o
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.jit import inline, kernel
-from stlisp.machine.memory import item, tag_of
+from stlisp.machine.memory import affordable, charge, item, tag_of
 from stlisp.machine.state import Machine
 from stlisp.machine.words import (
     EMPTY,
@@ -134,14 +134,14 @@ def compare(m: Machine, shape: int, a: Word, b: Word, budget: int) -> tuple[int,
     pending, work = m.state.scratch, 0
     outer_shape, outer_a, outer_b, index = shape, EMPTY, EMPTY, 0
     while True:
-        kind, order = m.code[shape], 0
+        kind, result = m.code[shape], 0
         if kind == FLOAT_SHAPE:
-            order = _order_floats(as_float(a), as_float(b))
+            result = _order_floats(as_float(a), as_float(b))
         elif kind < FLOAT_SHAPE:
-            order = _order(a, b)
+            result = _order(a, b)
         elif a != b:
             if kind == SUM_SHAPE:
-                order, shape = _order(tag_of(m, a), tag_of(m, b)), part_shape(m, shape, tag_of(m, a))
+                result, shape = _order(tag_of(m, a), tag_of(m, b)), part_shape(m, shape, tag_of(m, a))
             if work > budget or _too_deep(m, pending + 1):
                 return 0, budget + 1
             m.heap[pending], m.heap[pending + 1], m.heap[pending + 2] = (
@@ -151,15 +151,31 @@ def compare(m: Machine, shape: int, a: Word, b: Word, budget: int) -> tuple[int,
             )
             pending += 3
             outer_shape, outer_a, outer_b, index = shape, a, b, 0
-        while order == 0 and index == min(length(outer_a), length(outer_b)):
-            order = _order(length(outer_a), length(outer_b))
+        while result == 0 and index == min(length(outer_a), length(outer_b)):
+            result = _order(length(outer_a), length(outer_b))
             if pending == m.state.scratch:
-                return order, work
+                return result, work
             pending -= 3
             outer_shape, index = m.heap[pending] >> 32, m.heap[pending] & LONGEST_LIST
             outer_a, outer_b = m.heap[pending + 1], m.heap[pending + 2]
-        if order != 0:
-            return order, work
+        if result != 0:
+            return result, work
         shape, a, b = part_shape(m, outer_shape, index), item(m, outer_a, index), item(m, outer_b, index)
         index += 1
         work += 1
+
+
+@inline
+def same(m: Machine, a: Word, b: Word) -> bool:
+    """`equal`, for an instruction, which pays for the walk."""
+    result, work = equal(m, a, b, affordable(m))
+    charge(m, work)
+    return result
+
+
+@kernel
+def order(m: Machine, shape: int, a: Word, b: Word) -> int:
+    """`compare`, for an instruction, which pays for the walk."""
+    result, work = compare(m, shape, a, b, affordable(m))
+    charge(m, work)
+    return result

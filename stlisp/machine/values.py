@@ -4,7 +4,9 @@
     Char, String        str                     Tuple           tuple
     Vector, Matrix      NumPy arrays            other data      Data
     Void                None                    functions       Pinned
+    Set                 frozenset               Map             dict
 
+A key must be hashable, so within one, lists and arrays are tuples, and a map is a tuple of its pairs.
 An encoder trusts that its value has the type. Checking what users pass is the job of the layers above.
 """
 
@@ -18,6 +20,7 @@ import numpy as np
 
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 from stlisp.machine.storage import RaisedError, Storage
+from stlisp.machine.tables import is_map, is_set, new_table, table_columns
 from stlisp.machine.words import MATRIX_HEADER, NAN, Word
 from stlisp.types.terms import (
     ARRAY,
@@ -146,6 +149,10 @@ class Codecs:
             return Codec(self._encode_matrix, self._decode_matrix)
         if constructor is FUNCTION:
             return Codec(lambda value: storage.heap_words[value.slot], lambda word: Pinned(storage, word))
+        if is_set(term):
+            return self._set(term)
+        if is_map(term):
+            return self._map(term)
         return self._data(term)
 
     def _sequence(self, item: Type) -> Codec:
@@ -163,6 +170,35 @@ class Codecs:
             lambda values: self.storage.add_slice(_encode_each(parts, values)),
             lambda word: _decode_each(parts, self.storage.items(word)),
         )
+
+    def _set(self, term: Applied) -> Codec:
+        storage, item = self.storage, self[term.arguments[0]]
+
+        def encode(values: Value) -> Word:
+            keys = [item.encode(value) for value in values]
+            return new_table(storage, keys, [0] * len(keys))
+
+        def decode(word: Word) -> Value:
+            keys, _ = table_columns(storage, word)
+            return frozenset([_hashable(item.decode(key)) for key in keys])
+
+        return Codec(encode, decode)
+
+    def _map(self, term: Applied) -> Codec:
+        storage, (key, value) = self.storage, (self[part] for part in term.arguments)
+
+        def encode(pairs: Value) -> Word:
+            mapping = dict(pairs)
+            return new_table(storage, [*map(key.encode, mapping)], [*map(value.encode, mapping.values())])
+
+        def decode(word: Word) -> Value:
+            keys, values = table_columns(storage, word)
+            pairs = zip(map(key.decode, keys), map(value.decode, values), strict=True)
+            return {
+                _hashable(each): found for each, found in sorted(pairs, key=lambda pair: sort_key(pair[0]))
+            }
+
+        return Codec(encode, decode)
 
     def _data(self, term: Applied) -> Codec:
         fields = [[self[part] for part in variant.fields_at(term)] for variant in term.constructor.variants]
@@ -202,6 +238,35 @@ class Codecs:
 
     def _decode_matrix(self, word: Word) -> Value:
         return self._decode_floats(word)[MATRIX_HEADER:].reshape(self.storage.view(word)[:MATRIX_HEADER])
+
+
+def _hashable(value: Value) -> Value:
+    match value:
+        case np.ndarray():
+            return _hashable(value.tolist())
+        case dict():
+            return _hashable(list(value.items()))
+        case list() | tuple():
+            return tuple(map(_hashable, value))
+        case Data(variant, fields):
+            return Data(variant, _hashable(fields))
+    return value
+
+
+def sort_key(value: Value) -> Value:
+    """Lets Python sort decoded values as `sort` would, except that it puts sets and maps in its own order."""
+    match value:
+        case float():
+            return (0, value) if value == value else (1, 0.0)
+        case np.ndarray():
+            return sort_key(value.tolist())
+        case list() | tuple():
+            return [*map(sort_key, value)]
+        case Data(variant, fields):
+            return variant.tag, sort_key(fields)
+        case frozenset() | dict():
+            return len(value), sorted(map(sort_key, value.items() if isinstance(value, dict) else value))
+    return value
 
 
 def _float_words(numbers: Value) -> Value:

@@ -1,28 +1,12 @@
 """Equality and order, at any type without a function in it."""
 
-from stlisp.machine import shapes
 from stlisp.machine.declaration import WORD, primitive
-from stlisp.machine.jit import inline, kernel
-from stlisp.machine.memory import affordable, charge
 from stlisp.machine.operations import Shape
+from stlisp.machine.shapes import order, same
 from stlisp.machine.state import Machine
 from stlisp.machine.words import Word
 
 TEST = "(a t) (b t) -> Bool :where ((Ord t))"
-
-
-@inline
-def same(m: Machine, a: Word, b: Word) -> bool:
-    result, work = shapes.equal(m, a, b, affordable(m))
-    charge(m, work)
-    return result
-
-
-@kernel
-def order(m: Machine, shape: Shape, a: Word, b: Word) -> int:
-    result, work = shapes.compare(m, shape, a, b, affordable(m))
-    charge(m, work)
-    return result
 
 
 @primitive("=", TEST)

@@ -12,8 +12,8 @@ from stlisp.machine.memory import (
     grow_right,
     item,
 )
-from stlisp.machine.primitives.comparisons import same
 from stlisp.machine.primitives.numbers import in_range
+from stlisp.machine.shapes import same
 from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
 from stlisp.machine.words import Word, as_float, length, part
 

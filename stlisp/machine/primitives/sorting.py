@@ -10,8 +10,7 @@ from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import allocate, charge, copy_items, fill, item
 from stlisp.machine.operations import Shape
-from stlisp.machine.primitives.comparisons import order
-from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, part_shape
+from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, order, part_shape
 from stlisp.machine.state import Machine
 from stlisp.machine.words import Word, as_float, length
 
