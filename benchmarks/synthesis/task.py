@@ -9,7 +9,9 @@ from stlisp.syntax.printer import literal_text
 
 Case = tuple[Sequence[Any], Any]  # the arguments and the result
 
-WORDS = ["a", "an", "the", "of", "to", "in", "is", "it", "on", "red", "blue", "green", "river", "stone", "paper", "window", "garden", "orange", "under", "quiet", "north", "south", "lamp", "engine", "apple", "island", "echo", "umbrella", "seven", "glass", "mountain"]
+_VOCABULARY = """a an the of to in is it on red blue green river stone paper window garden orange under quiet
+north south lamp engine apple island echo umbrella seven glass mountain"""
+WORDS = _VOCABULARY.split()
 
 
 @dataclass(frozen=True)
