@@ -32,6 +32,7 @@ def install(extras: str = "") -> None:
     command = [*pip, "--editable", f".{extras}"]
     if subprocess.call(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr) != 0:
         sys.exit("The installation failed; pip's reason is above.")
+    subprocess.call([PYTHON, "-m", "compileall", "-q", "stlisp"], cwd=ROOT)  # as pip does for a wheel
     receipt.touch()
 
 

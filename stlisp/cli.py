@@ -38,6 +38,7 @@ def main() -> NoReturn:
     status = FAILED
     atexit.register(lambda: os._exit(status))  # registered first, so it runs after all other handlers
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's threads would only spin as it loads
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)

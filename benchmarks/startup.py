@@ -1,0 +1,91 @@
+"""How long a user waits: for the command, the prompt, an answer in the REPL, and `stlisp check`.
+
+python benchmarks/startup.py
+"""
+
+import compileall
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pexpect
+
+import stlisp
+
+STLISP = [sys.executable, "-m", "stlisp"]
+RUNS = 9
+LINES_IN_A_UNIT = 10
+UNIT = """\
+(define-record Item{n} (name{n} String) (price{n} Float))
+(define-type Offer{n} Plain{n} (Discount{n} Float))
+(define (cost{n} item offer)
+  (match offer
+    (Plain{n} (.price{n} item))
+    ((Discount{n} share) (* (.price{n} item) (- 1 share)))))
+(define (total{n} items)
+  (let ((named (filter (lambda (item) (not (empty? (.name{n} item)))) items)))
+    (sum (map (lambda (item) (cost{n} item (Discount{n} 0.1))) named))))
+(assert (< (total{n} [(Item{n} "tea" {n}.5)]) {n}.5))
+"""
+
+
+def program(lines: int) -> str:
+    return "".join(UNIT.format(n=n) for n in range(lines // LINES_IN_A_UNIT))
+
+
+def command_seconds(command: list[str]) -> float:
+    began = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - began
+
+
+def repl_seconds(folder: str) -> tuple[float, float]:
+    """Until the first prompt; and the median from Enter to the answer, once the machine has loaded."""
+    environment = os.environ | {"TERM": "xterm", "XDG_STATE_HOME": folder, "PROMPT_TOOLKIT_NO_CPR": "1"}
+    began = time.perf_counter()
+    repl = pexpect.spawn(STLISP[0], STLISP[1:], env=environment)
+    repl.delaybeforesend = None
+    repl.expect("stlisp>")
+    prompt, answers = time.perf_counter() - began, []
+    for number in range(RUNS):
+        repl.send(f"(sum (map inc [{number} 7000]))")
+        time.sleep(0.1)
+        began = time.perf_counter()
+        repl.send("\r")
+        repl.expect(str(7002 + number))
+        answers.append(time.perf_counter() - began)
+        repl.expect("stlisp>")
+    repl.close(force=True)
+    return prompt, statistics.median(answers)
+
+
+def show(what: str, seconds: list[float]) -> None:
+    print(f"| {what} | {statistics.median(seconds):.3f} | {min(seconds):.3f} |", flush=True)
+
+
+def main() -> None:
+    compileall.compile_dir(Path(stlisp.__file__).parent, quiet=1)  # as installing does
+    command_seconds([*STLISP, "-e", "0"])  # fills the cache of compiled code
+    print("| Seconds | Median | Best |\n|---|---|---|")
+    commands = {
+        "Python importing Numba, for scale": [sys.executable, "-c", "import numba, os; os._exit(0)"],
+        "`stlisp -e '(+ 1 2)'`": [*STLISP, "-e", "(+ 1 2)"],
+    }
+    for what, command in commands.items():
+        show(what, [command_seconds(command) for _ in range(RUNS)])
+    with tempfile.TemporaryDirectory() as folder:
+        prompts, answers = zip(*(repl_seconds(folder) for _ in range(RUNS)), strict=True)
+        show("The first prompt", list(prompts))
+        show("Enter to the answer, for a small form", list(answers))
+        for lines in (5_000, 50_000):
+            path = Path(folder, "long.stl")
+            path.write_text(program(lines))
+            show(f"`stlisp check`, {lines:,} lines", [command_seconds([*STLISP, "check", str(path)]) for _ in range(3)])
+
+
+if __name__ == "__main__":
+    main()

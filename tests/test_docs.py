@@ -1,0 +1,173 @@
+"""Runs the code blocks of the README and the manual: each page in order, in a folder and session of its own.
+
+    lisp            a program, which must succeed unless an `output` block follows with its error
+    output          what the program before it prints
+    repl            a transcript
+    console         commands after `$ `, each followed by its standard output and then its standard error
+    python, pycon   Python, and Python at its prompt
+    ANY file=NAME   a file for later blocks to use
+    sh              commands too long to run here, such as benchmarks: the files that they name must exist
+    text            a diagram or a table
+
+In expected text `...` matches anything. Lines of progress, whose timings vary, are not compared.
+"""
+
+import doctest
+import io
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from stlisp import cli, notices
+from stlisp.diagnostics import Error
+from stlisp.progress import Lines
+from stlisp.repl.entries import PROMPT
+from stlisp.repl.shell import Shell
+from stlisp.repl.table import is_unfinished_entry
+from stlisp.syntax.reader import as_source
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+FENCED = re.compile(r"^( *)```(\w*)(?: file=(\S+))?\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+PROGRESS = re.compile(r"evolve \S+: .* evaluations in ")
+
+
+class Block(NamedTuple):
+    place: str
+    kind: str
+    file: str | None
+    text: str
+
+
+def blocks_of(page):
+    text = page.read_text(encoding="utf-8")
+    found = list(FENCED.finditer(text))
+    assert 2 * len(found) == len(re.findall(r"^ *```", text, re.MULTILINE)), "a fence is malformed"
+    for match in found:
+        margin, kind, file, body = match.groups()
+        line = text.count("\n", 0, match.start()) + 1
+        yield Block(f"{page.name}:{line}", kind, file, re.sub(f"(?m)^{margin}", "", body))
+
+
+@contextmanager
+def captured(errors=None):
+    output = io.StringIO()
+    with redirect_stdout(output), redirect_stderr(errors or output):
+        yield output
+
+
+def compare(block, expected, actual):
+    def tidy(text):
+        lines = (line.rstrip() for line in text.splitlines() if not PROGRESS.match(line))
+        return "\n".join(lines).strip("\n")
+
+    if not doctest.OutputChecker().check_output(tidy(expected), tidy(actual), doctest.ELLIPSIS):
+        assert tidy(actual) == tidy(expected), block.place
+
+
+def exchanges(block, prompt, continuation):
+    """Each input of a transcript, with the text that follows it."""
+    before, *parts = re.split(f"(?m)^{re.escape(prompt)}", block.text)
+    assert parts and not before.strip(), f"{block.place}: a transcript starts with {prompt}"
+    for part in parts:
+        typed, *answer = part.splitlines()
+        while answer and continuation(typed, answer[0]):
+            typed += "\n" + answer.pop(0)
+        yield typed, "\n".join(answer)
+
+
+class Reader:
+    """Does what each kind of block tells a reader to do."""
+
+    def __init__(self):
+        self.shell = Shell()
+        self.names = {"__name__": "__main__"}
+
+    def lisp(self, block, expected):
+        with captured() as output:
+            try:
+                self.shell.session.execute(as_source(block.text, "example.stl"))
+            except Error as error:
+                assert expected is not None, f"{block.place}: {error}"
+                assert "error" in expected, f"{block.place}: {error}"
+                print(error)
+        if expected is not None:
+            compare(block, expected, output.getvalue())
+
+    def repl(self, block, _):
+        margin = " " * len(PROMPT)
+        for typed, expected in exchanges(block, PROMPT, lambda typed, _: is_unfinished_entry(typed)):
+            with captured() as output:
+                self.shell.submit(typed.replace("\n" + margin, "\n"))
+            compare(block, expected, output.getvalue())
+
+    def console(self, block, _):
+        for typed, expected in exchanges(block, "$ ", lambda typed, _: typed.endswith("\\")):
+            compare(block, expected, run_command(typed.replace("\\\n", "")))
+
+    def python(self, block, expected):
+        with captured() as output:
+            exec(compile(block.text, block.place, "exec"), self.names)
+        if expected is not None:
+            compare(block, expected, output.getvalue())
+
+    def pycon(self, block, _):
+        test = doctest.DocTestParser().get_doctest(block.text, self.names, block.place, None, 0)
+        report = []
+        runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+        assert not runner.run(test, out=report.append, clear_globs=False).failed, "".join(report)
+        self.names.update(test.globs)
+
+    def sh(self, block, _):
+        for word in shlex.split(block.text, comments=True):
+            if re.fullmatch(r"run\.py|(\.ci|benchmarks|examples|tests)/[\w./-]+", word):
+                assert (ROOT / word).exists(), f"{block.place}: there is no {word}"
+
+    def text(self, block, _):
+        assert PROMPT not in block.text, f"{block.place}: a transcript is a repl block"
+
+
+def run_command(line):
+    """In this process if it is plain `stlisp`, which saves loading the machine again."""
+    words = shlex.shlex(line, posix=True, punctuation_chars=True)
+    words.whitespace_split = True
+    program, *arguments = words
+    if program != "stlisp" or not {"|", "<", ">", ">>", "&&", ";"}.isdisjoint(arguments):
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        done = subprocess.run(line, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path})
+        return done.stdout + re.sub(r"(?m)^stlisp: compiling .*\n", "", done.stderr)
+    errors = io.StringIO()
+    with captured(errors) as output, suppress(SystemExit):
+        cli.run(arguments)
+    return output.getvalue() + errors.getvalue()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setattr(notices, "announce", lambda notice: None)
+    monkeypatch.setattr(Lines, "update", lambda self, progress: None)
+    reader, blocks = Reader(), list(blocks_of(page))
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        if block.file:
+            Path(block.file).write_text(block.text, encoding="utf-8")
+        elif block.kind != "output":
+            assert hasattr(Reader, block.kind), f"{block.place}: no test runs this kind of block"
+            getattr(reader, block.kind)(block, following.text if following and following.kind == "output" else None)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"`[^`]*`", "", FENCED.sub("", page.read_text(encoding="utf-8")))
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
