@@ -1,18 +1,20 @@
 """Text to data, by the LALR grammar in `stlisp.lark`.
 
-Each token is given its span or its datum on the way from the lexer to the parser, so the inline transformer
-has no state and one parser serves every thread. Brackets are paired on that same way: an error then names
-the opener, and nothing nests deeper than `NESTING`.
+The lexer is one regular expression made of the grammar's terminals, since Lark's own spends most of its time
+on line numbers that spans do not need. It gives each token its span or its datum, so the inline transformer
+has no state and one parser serves every thread. It also pairs brackets: an error then names the opener, and
+nothing nests deeper than `NESTING`.
 """
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from lark import Lark, Token, Transformer
+from lark import Lark, Transformer
 
 from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Source, Span, Stage, UnfinishedError
 from stlisp.files import reason
@@ -22,26 +24,28 @@ from stlisp.syntax.datum import Brackets, Datum, Form
 
 CLOSER_OF = {"(": ")", "[": "]"}
 CLOSERS = frozenset(CLOSER_OF.values())
+_OPENING, _CLOSING = ("OPEN_PAREN", "OPEN_BRACKET"), ("CLOSE_PAREN", "CLOSE_BRACKET")
 
 
-class _Builder(Transformer[Token, list[Datum]]):
-    def start(self, data: list[Datum]) -> list[Datum]:
-        return data
-
-    def atom(self, children: list[Token]) -> Datum:
-        datum: Datum = children[0].value
-        return datum
-
-    def form(self, children: list[Token]) -> Form:
-        return Form(*_contents(children))
-
-    def brackets(self, children: list[Token]) -> Brackets:
-        return Brackets(*_contents(children))
+@dataclass(slots=True)
+class _Token:
+    type: str
+    value: Any  # an atom's datum, or a bracket's span
 
 
-def _contents(children: list[Any]) -> tuple[tuple[Datum, ...], Span]:
-    opener, *items, closer = children
-    return tuple(items), Span(opener.value.source, opener.start_pos, closer.end_pos)
+class _Builder(Transformer[_Token, list[Datum]]):
+    def start(self, children: list[Any]) -> list[Datum]:
+        return [child.value if type(child) is _Token else child for child in children]
+
+    def form(self, children: list[Any]) -> Form:
+        return Form(*self._contents(children))
+
+    def brackets(self, children: list[Any]) -> Brackets:
+        return Brackets(*self._contents(children))
+
+    def _contents(self, children: list[Any]) -> tuple[tuple[Datum, ...], Span]:
+        opener, closer = children[0].value, children[-1].value
+        return tuple(self.start(children[1:-1])), Span(opener.source, opener.start, closer.end)
 
 
 @cache
@@ -50,34 +54,42 @@ def _parser() -> Lark:
     return Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder())
 
 
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    """The grammar's terminals but white space, which a search skips."""
+    terminals = sorted(_parser().terminals, key=lambda terminal: -terminal.priority)
+    groups = [f"(?P<{each.name}>{each.pattern.to_regexp()})" for each in terminals if each.priority]
+    return re.compile(rf"(?=\S)(?:{'|'.join(groups)})")
+
+
 def tokens(text: str) -> Iterator[tuple[str, int, int]]:
     """The terminal, start and end of every token of any text, comments and mistakes included."""
-    for token in _parser().lex(text, dont_ignore=True):
-        if token.type != "SPACE":
-            yield token.type, *_extent(token)
-
-
-def _extent(token: Token) -> tuple[int, int]:
-    start = token.start_pos or 0
-    return start, start + len(token)
+    for found in _token_pattern().finditer(text):
+        yield found.lastgroup or "", found.start(), found.end()
 
 
 def read(source: Source) -> list[Datum]:
-    parser = _parser().parse_interactive(source.text)
+    parser: Any = _parser().parse_interactive("")
+    for token in _lex(source):
+        parser.feed_token(token)
+    data: list[Datum] = parser.feed_eof()
+    return data
+
+
+def _lex(source: Source) -> Iterator[_Token]:
     openers: list[Span] = []
-    for token in parser.iter_parse():
-        span = Span(source, *_extent(token))
-        if token in CLOSER_OF:
+    for kind, start, end in tokens(source.text):
+        span = Span(source, start, end)
+        if kind in _OPENING:
             _open(openers, span)
-            token.value = span
-        elif token in CLOSERS:
+            yield _Token(kind, span)
+        elif kind in _CLOSING:
             _close(openers, span)
-        else:
-            token.value = read_atom(token.type, span)
+            yield _Token(kind, span)
+        elif kind != "COMMENT":
+            yield _Token(kind, read_atom(kind, span))
     if openers:
         raise _unclosed(openers)
-    data: list[Datum] = parser.feed_eof()  # type: ignore[no-untyped-call]
-    return data
 
 
 def _open(openers: list[Span], span: Span) -> None:
