@@ -69,6 +69,8 @@ def compare(block, expected, actual):
         lines = (line.rstrip() for line in text.splitlines() if not PROGRESS.match(line))
         return "\n".join(lines).strip("\n")
 
+    for cause in re.findall(r"error: (.{,12})", actual):
+        assert "error" in expected or cause in expected, f"{block.place}: an ellipsis hides this:\n{actual}"
     if not doctest.OutputChecker().check_output(tidy(expected), tidy(actual), doctest.ELLIPSIS):
         assert tidy(actual) == tidy(expected), block.place
 
@@ -97,7 +99,6 @@ class Reader:
                 self.shell.session.execute(as_source(block.text, "example.stl"))
             except Error as error:
                 assert expected is not None, f"{block.place}: {error}"
-                assert "error" in expected, f"{block.place}: {error}"
                 print(error)
         if expected is not None:
             compare(block, expected, output.getvalue())
@@ -142,7 +143,9 @@ def run_command(line):
     program, *arguments = words
     if program != "stlisp" or not {"|", "<", ">", ">>", "&&", ";"}.isdisjoint(arguments):
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        done = subprocess.run(line, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path})
+        done = subprocess.run(
+            line, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
+        )
         return done.stdout + re.sub(r"(?m)^stlisp: compiling .*\n", "", done.stderr)
     errors = io.StringIO()
     with captured(errors) as output, suppress(SystemExit):
@@ -163,7 +166,9 @@ def test_page(page, tmp_path, monkeypatch):
             Path(block.file).write_text(block.text, encoding="utf-8")
         elif block.kind != "output":
             assert hasattr(Reader, block.kind), f"{block.place}: no test runs this kind of block"
-            getattr(reader, block.kind)(block, following.text if following and following.kind == "output" else None)
+            getattr(reader, block.kind)(
+                block, following.text if following and following.kind == "output" else None
+            )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
