@@ -43,7 +43,7 @@ def _picture(datum: Datum) -> _Picture:
     if not children:
         return _Picture([label], len(label), len(label) // 2)
     below, stems = _side_by_side([_picture(child) for child in children])
-    stem = (stems[0] + stems[-1]) // 2
+    stem = (stems[(len(stems) - 1) // 2] + stems[len(stems) // 2]) // 2  # their median
     shift = max(0, len(label) // 2 - stem)
     title = " " * (stem + shift - len(label) // 2) + label
     lines = [title, *(" " * shift + line for line in (_branches(stems, stem), *below))]
