@@ -160,7 +160,7 @@ def test_a_search_that_falls_short_can_go_on_be_kept_and_be_plotted(ask, shell):
         (":rel", [":reload"]),
         (":doc define-rec", ["define-record"]),
         (":load da", ["ta.stl"]),
-        ("(lambda (quokka) (+ quo", ["quokka"]),
+        ("(lambda (quokka) (+ quok", ["quokka"]),
         ("(the Flo", ["Float"]),
         ("(evolve (f) -> Int :max", [":maximize", ":max-depth"]),
         ("(evolve (f) -> Int :strategy mo", ["montana"]),

@@ -38,7 +38,7 @@ def _help(shell: "Shell", name: str) -> None:
     if name:
         COMMANDS[":doc"].run(shell, name)
         return
-    usages = {found.usage: found.doc for found in COMMANDS.values()}
+    usages = {found.usage: found.doc for _, found in sorted(COMMANDS.items())}
     width = max(map(len, usages)) + 2
     for table in (usages, _KEYS):
         for usage, doc in table.items():

@@ -51,6 +51,7 @@ class Command:
 
 
 COMMANDS: dict[str, Command] = {}
+_INITIALS = {":f": ":find", ":s": ":source", ":t": ":type"}
 
 
 def command(name: str, argument: str = "", takes: Takes = Takes.TEXT) -> Callable[[Handler], Handler]:
@@ -62,9 +63,10 @@ def command(name: str, argument: str = "", takes: Takes = Takes.TEXT) -> Callabl
 
 
 def find_command(word: str) -> Command | None:
-    """A command by its name, or the first that starts with the word."""
-    abbreviated = (found for name, found in COMMANDS.items() if len(word) > 1 and name.startswith(word))
-    return COMMANDS.get(word) or next(abbreviated, None)
+    """A command by its name, or by a start that no other has."""
+    word = _INITIALS.get(word, word)
+    starting = [found for name, found in COMMANDS.items() if name.startswith(word)]
+    return starting[0] if len(starting) == 1 else COMMANDS.get(word)
 
 
 def split_command(entry: str) -> tuple[str, str]:
