@@ -202,6 +202,7 @@ def test_the_type_of_an_expression_is_general_and_settles_nothing():
 def test_functions_are_found_by_type_in_any_order_of_arguments():
     environment = session_after("(define (mine (c Char) (n Int)) [c])").environment
     assert environment.find(read_text("(-> Char Int String)")[0])[0][0] == "mine"
+    assert "show" not in dict(environment.find(read_text("(-> (List t) t)")[0]))
     assert {"cons", "append"} <= dict(environment.find(read_text("(-> a (List a) (List a))")[0])).keys()
 
 

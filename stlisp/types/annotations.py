@@ -22,7 +22,7 @@ from stlisp.types.terms import (
     Type,
     TypeConstructor,
     Unknown,
-    parts,
+    parameters_in,
     resolve,
 )
 
@@ -79,9 +79,7 @@ class Header:
                 Stage.SYNTAX, f"{what} needs a result type", span, "write -> TYPE after the arguments"
             )
         whole = FUNCTION(*filter(None, self.types), self.result)
-        return Scheme(
-            tuple(dict.fromkeys(part for part in parts(whole) if isinstance(part, Parameter))), whole
-        )
+        return Scheme(parameters_in(whole), whole)
 
 
 @dataclass

@@ -297,6 +297,7 @@ class Checker(Inference):
                 raise Error.at(Stage.TYPE, message, function.span, hint)
             wanted = FUNCTION(*[self.fresh() for _ in range(count + 1)])
             self.expect(term, Expected(wanted, "what is called"), function.span)
+            return wanted.arguments
         return function_parts(term)
 
     def arguments(

@@ -11,7 +11,16 @@ from stlisp.syntax.macros import key_of, within
 from stlisp.types.annotations import TypeReader, distinct, name_in, split_docstring
 from stlisp.types.namespace import Namespace, is_capitalised
 from stlisp.types.special import SPECIAL_FORMS, items_of
-from stlisp.types.terms import Applied, Kind, Parameter, TypeConstructor, Variant, parts, types_within
+from stlisp.types.terms import (
+    Applied,
+    Kind,
+    Parameter,
+    TypeConstructor,
+    Variant,
+    parameters_in,
+    parts,
+    types_within,
+)
 
 
 class DataType:
@@ -98,7 +107,7 @@ class DataType:
 
 def _wraps_parameter(use: Applied) -> bool:
     compound = [argument for argument in use.arguments if isinstance(argument, Applied)]
-    return any(isinstance(part, Parameter) for argument in compound for part in parts(argument))
+    return any(map(parameters_in, compound))
 
 
 def complete(types: Sequence[DataType], attempt: Callable[[Callable[[], None]], object]) -> None:

@@ -31,6 +31,7 @@ class VariableForm:
 @dataclass(eq=False)
 class ExpressionForm:
     source: Datum
+    is_statement: bool  # in a `do`, and not last
     expression: Expression | None = field(default=None, repr=False)
 
 

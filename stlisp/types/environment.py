@@ -20,7 +20,7 @@ from stlisp.types.finish import refuse_holes, settle
 from stlisp.types.fits import find
 from stlisp.types.hints import suggest
 from stlisp.types.imports import Imports, Module
-from stlisp.types.inference import TOP, fix_result_numbers, generalise, too_large
+from stlisp.types.inference import fix_result_numbers, generalise, too_large
 from stlisp.types.library import Library
 from stlisp.types.members import arity_of
 from stlisp.types.namespace import Definition, Entry, Namespace
@@ -30,7 +30,7 @@ from stlisp.types.redefinition import Redefinition
 from stlisp.types.references import dependants, values_among
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_scheme, show_type
-from stlisp.types.terms import Kind, Parameter, Scheme, Type, Unknown
+from stlisp.types.terms import Kind, Parameter, Scheme, Type, Unknown, parameters_in
 from stlisp.types.unify import WEAK, TypeTooLargeError
 from stlisp.types.unit import Importer, Step, Unit
 
@@ -181,9 +181,9 @@ class Environment:
         return describe(name, self.namespace)
 
     def find(self, written_type: Datum) -> list[tuple[str, Scheme]]:
-        """The names that can be used at a type. Its variables stand for any type."""
-        reader = TypeReader(self.namespace, introduce=lambda _, kind: Unknown(kind, TOP))
-        return find(reader.read(written_type), self.namespace)
+        """The names that can be used at a type."""
+        term = self.parse_type(written_type)
+        return find(Scheme(parameters_in(term), term), self.namespace)
 
     def source_of(self, definition: str | Definition) -> Datum:
         """A definition as it is written, with `library.` before any standard name that is now shadowed."""

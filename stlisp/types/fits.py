@@ -9,10 +9,11 @@ from stlisp.types.definitions import Function, Variable
 from stlisp.types.members import arity_of
 from stlisp.types.namespace import Entry, Member, Members, Namespace
 from stlisp.types.show import function_parts, show_type
-from stlisp.types.terms import FUNCTION, Applied, Scheme, Type, parts
+from stlisp.types.terms import FUNCTION, Applied, Kind, Scheme, Type, Unknown, parts, resolve
 from stlisp.types.tree import Hole
-from stlisp.types.unify import can_unify, instantiate
+from stlisp.types.unify import can_unify, instantiate, is_flexible
 
+FEW = 3
 MOST_SUGGESTIONS = 8
 MOST_REORDERED_ARGUMENTS = 4
 
@@ -48,14 +49,24 @@ def _detail(term: Type) -> int:
     return sum(isinstance(part, Applied) for part in parts(term))
 
 
-def find(wanted: Type, namespace: Namespace) -> list[tuple[str, Scheme]]:
-    """The names usable at a type, the most specific first; then those with the arguments reordered."""
+def find(query: Scheme, namespace: Namespace) -> list[tuple[str, Scheme]]:
+    """The names that can be used at a type, the most specific first, with its arguments in any order.
+
+    If there are few, those that fit only some instance of the type follow.
+    """
+    values = sorted(_values(namespace), key=lambda value: -_detail(value[1].type))
+    found = _fitting(query.type, values)
+    if len(found) < FEW:
+        found |= _fitting(instantiate(query)[0], values)
+    return list(found.items())
+
+
+def _fitting(wanted: Type, values: Sequence[tuple[str, Scheme]]) -> dict[str, Scheme]:
     orders = [wanted]
     if 1 < (arity_of(wanted) or 0) <= MOST_REORDERED_ARGUMENTS:
         *arguments, result = function_parts(wanted)
         orders = [FUNCTION(*order, result) for order in permutations(arguments)]
-    values = sorted(_values(namespace), key=lambda value: -_detail(value[1].type))
-    return list({name: scheme for order in orders for name, scheme in values if _fits(scheme, order)}.items())
+    return {name: scheme for order in orders for name, scheme in values if _fits(scheme, order)}
 
 
 def unfilled(holes: Sequence[Hole], namespace: Namespace) -> Error:
@@ -76,5 +87,6 @@ def _describe(hole: Hole, values: list[tuple[str, Scheme]]) -> Diagnostic:
     fitting = list(dict.fromkeys([*names, *calls]))
     more = ", ..." if len(fitting) > MOST_SUGGESTIONS else ""
     hint = f"these would fit: {', '.join(fitting[:MOST_SUGGESTIONS])}{more}" if fitting else ""
-    needed = show_type(hole.type)
+    is_number = isinstance(wanted := resolve(hole.type), Unknown) and wanted.kind is Kind.NUM
+    needed = "Int or Float" if is_number and is_flexible(wanted) else show_type(wanted)
     return Diagnostic(Stage.TYPE, f"this hole needs a value of type {needed}", hole.span, needed, hint=hint)

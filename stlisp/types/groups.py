@@ -2,12 +2,11 @@
 
 A definition is checked when it is first named, so Tarjan's algorithm finds the groups that call each other
 as it goes. Within a group each function has one type. The group becomes generic when it is complete, unless
-a variable is part of it.
+a variable is part of it. The recursion runs through lambdas, as `partial` would use up the C stack.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
 from stlisp.types.annotations import TypeReader, split_docstring
@@ -15,11 +14,11 @@ from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.declarations import Checkable, FunctionForm, VariableForm
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.finish import close, refuse_holes, settle
-from stlisp.types.forms.binding import check_function, function_type
+from stlisp.types.forms.binding import STATEMENT, check_function, function_type
 from stlisp.types.inference import fix_result_numbers, generalise, too_large
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import Namespace
-from stlisp.types.terms import Parameter, Scheme, parts, substitute
+from stlisp.types.terms import Parameter, Scheme, parameters_in, substitute
 from stlisp.types.tree import FunctionReference
 from stlisp.types.unify import WEAK, TypeTooLargeError
 
@@ -89,7 +88,9 @@ class Groups:
 
     def _visit(self, form: Checkable) -> None:
         visit = _Visit(form, len(self._stack), len(self._stack))
-        visit.checker = Checker(self._namespace, form.source, self._mentions, partial(self._status, visit))
+        visit.checker = Checker(
+            self._namespace, form.source, self._mentions, lambda used: self._status(visit, used)
+        )
         self._stack.append(visit)
         if isinstance(form, FunctionForm | VariableForm):
             del self._waiting[form.definition]
@@ -105,7 +106,7 @@ class Groups:
         checker = visit.checker
         mismatches: list[Diagnostic] = []
         checker.mismatches = mismatches
-        reached_end = self._report.attempt(partial(_check_form, visit.form, checker), visit.form.source.span)
+        reached_end = self._report.attempt(lambda: _check_form(visit.form, checker), visit.form.source.span)
         checker.mismatches = None
         self._report.diagnostics += mismatches
         return reached_end and not mismatches
@@ -146,7 +147,9 @@ def _check_form(form: Checkable, checker: Checker) -> None:
             form.source.items[-1], Expected(variable.type, f"the value of {variable.name}")
         )
     else:
-        form.expression = checker.infer(form.source)
+        form.expression = checker.check(
+            form.source, STATEMENT if form.is_statement else Expected(checker.fresh())
+        )
 
 
 def _finish(group: list[_Visit]) -> None:
@@ -170,8 +173,7 @@ def _generalise(functions: list[Function]) -> None:
     fix_result_numbers(types, WEAK)
     shared = generalise(types, WEAK)
     for function, term in zip(functions, types, strict=True):
-        own = [part for part in parts(term) if isinstance(part, Parameter)]
-        function.scheme = Scheme(tuple(dict.fromkeys([*own, *shared])), term)
+        function.scheme = Scheme(tuple(dict.fromkeys([*parameters_in(term), *shared])), term)
 
 
 def _close(visit: _Visit) -> None:

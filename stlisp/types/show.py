@@ -5,7 +5,19 @@ from itertools import count
 
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
-from stlisp.types.terms import CHAR, LIST, Applied, Dimension, Kind, Parameter, Scheme, Type, parts, resolve
+from stlisp.types.terms import (
+    CHAR,
+    LIST,
+    Applied,
+    Dimension,
+    Kind,
+    Parameter,
+    Scheme,
+    Type,
+    parameters_in,
+    parts,
+    resolve,
+)
 from stlisp.types.unify import Rigid
 
 TYPE_LETTERS = "abcdefgh"
@@ -60,8 +72,9 @@ class TypeNames:
 
     def where(self, term: Type) -> list[Datum]:
         """`:where` and the classes of the parameters in `term`, or nothing if none has a class."""
-        parameters = dict.fromkeys(part for part in parts(term) if isinstance(part, Parameter))
-        classes = [form(p.kind.value, self.datum(p)) for p in parameters if p.kind in (Kind.NUM, Kind.ORD)]
+        classes = [
+            form(p.kind.value, self.datum(p)) for p in parameters_in(term) if p.kind in (Kind.NUM, Kind.ORD)
+        ]
         return [Symbol(":where"), Form(tuple(classes))] if classes else []
 
 

@@ -177,3 +177,8 @@ def types_within(constructor: TypeConstructor) -> set[TypeConstructor]:
                     seen.add(part.constructor)
                     pending.append(part.constructor)
     return seen
+
+
+def parameters_in(term: Type) -> tuple[Parameter, ...]:
+    """In the order in which they first appear."""
+    return tuple(dict.fromkeys(part for part in parts(term) if isinstance(part, Parameter)))

@@ -5,6 +5,7 @@ used anywhere in the text. An `evolve`'s options come last, when every type that
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeAlias
 
@@ -31,12 +32,15 @@ Step: TypeAlias = Evaluate | Initialise | Evolve
 Importer: TypeAlias = Callable[[str, Span, Namespace], list[Step]]
 
 
+@dataclass(eq=False)
 class _Slot:
     """A top-level form's place in the text, which comes to hold what the form stands for."""
 
-    def __init__(self, datum: Datum, expander: Expander | None = None, depth: int = 0) -> None:
-        self.datum, self.expander, self.depth = datum, expander or Expander(), depth
-        self.contents: list[_Slot | Checkable | Scope | Step] = []
+    datum: Datum
+    expander: Expander = field(default_factory=Expander)
+    depth: int = 0  # of macro expansions
+    is_statement: bool = False
+    contents: list["_Slot | Checkable | Scope | Step"] = field(default_factory=list)
 
     def flattened(self) -> Iterator[Checkable | Scope | Step]:
         pending = self.contents[::-1]
@@ -126,7 +130,7 @@ class Unit:
         self._each(expandable, self._expand)
         inner = [item for slot in expandable for item in slot.contents if isinstance(item, _Slot)]
         for slot in set(slots).difference(expandable):
-            slot.contents = [ExpressionForm(slot.datum)]
+            slot.contents = [ExpressionForm(slot.datum, slot.is_statement)]
         waiting = [
             slot
             for slot in slots
@@ -148,11 +152,12 @@ class Unit:
         head = self._head(slot.datum)
         assert isinstance(slot.datum, Form)
         if isinstance(head, Macro):
-            slot.contents = [
-                _Slot(slot.expander.expand(head, slot.datum, slot.depth), slot.expander, slot.depth + 1)
-            ]
+            expanded = slot.expander.expand(head, slot.datum, slot.depth)
+            slot.contents = [_Slot(expanded, slot.expander, slot.depth + 1, slot.is_statement)]
         else:
-            slot.contents = [_Slot(item, slot.expander, slot.depth) for item in slot.datum.items[1:]]
+            *statements, last = slot.datum.items[1:]
+            slot.contents = [_Slot(item, slot.expander, slot.depth, is_statement=True) for item in statements]
+            slot.contents.append(_Slot(last, slot.expander, slot.depth, slot.is_statement))
 
     def _import(self, slot: _Slot) -> None:
         match items_of(slot.datum):

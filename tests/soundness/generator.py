@@ -17,6 +17,7 @@ LITERALS = {
 }
 ZEROED_TYPES = ("Int", "Float", "Bool", ("List", "Int"), STRING, VECTOR)
 ERRORS = ("Bad-List-Element", "Division-By-Zero", "Integer-Overflow")
+OFTEN_FAIL = ("car", "nth", "array-ref", "array-set!")
 
 
 class Name(NamedTuple):
@@ -157,7 +158,12 @@ class Generator:
         own = [(name.name, name.type[1:-1], name.type[-1], None) for name in scope if name.is_generic]
         options = [(row, found) for row in FUNCTIONS + own * 5 if fits(row[2], term, found := {})]
         (name, arguments, _, _), bindings = self.random.choice(options)
-        return (name, *self.several(self.instance(arguments, bindings, scope), scope, depth))
+        call = (name, *self.several(self.instance(arguments, bindings, scope), scope, depth))
+        if name not in OFTEN_FAIL or self.random.random() < 0.05:
+            return call
+        if name != "car":
+            call = (name, ("mod", call[1], 3), *call[2:])
+        return ("try", call, ("Bad-List-Element", self.expression(term, scope, 0)))
 
     def make_function_name(self, term, scope, depth):
         names = [
