@@ -11,6 +11,8 @@ from stlisp.syntax.reader import as_source, load, read_text
 from stlisp.types.definitions import Function
 from stlisp.types.show import show_scheme
 from stlisp.types.special import SPECIAL_FORMS
+from stlisp.types.terms import Unknown
+from stlisp.types.tree import walk
 
 
 def run(session, *texts):
@@ -53,6 +55,15 @@ def test_the_most_general_type_is_inferred(text, scheme):
     session = Session()
     session.check(as_source(text, "test"))
     assert show_scheme(session.environment.function("f").scheme) == scheme
+
+
+def test_a_type_that_is_used_often_is_found_in_a_few_steps():
+    (step,) = Session().check(as_source("(let ((x 0)) " + "(set! x (+ x 1)) " * 100 + "x)", "test"))
+    for node in walk(step.expression):
+        term, links = node.type, 0
+        while isinstance(term, Unknown):
+            term, links = term.solution, links + 1
+        assert links < 10
 
 
 def test_a_text_with_an_error_changes_nothing():

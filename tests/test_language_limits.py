@@ -23,6 +23,10 @@ def nested(depth):
     return "(- " * depth + "1" + ")" * depth
 
 
+def operands(count):
+    return f"(and {'true ' * count})"
+
+
 def macro_chain(depth):
     macros = [f"(define-macro (m{n}) (m{n + 1}))" for n in range(1, depth)]
     return f"{' '.join(macros)} (define-macro (m{depth}) 1) (print (m1))"
@@ -51,6 +55,7 @@ def intricate_match(width):
     ("program", "within", "beyond", "message"),
     [
         (nested, limits.NESTING, limits.NESTING + 1, "nested more than"),
+        (operands, limits.OPERANDS, limits.OPERANDS + 1, "more than 10,000 parts"),
         (macro_chain, limits.MACRO_DEPTH, limits.MACRO_DEPTH + 1, "macros deep"),
         (macro_output, limits.MACRO_OUTPUT, limits.MACRO_OUTPUT + 1000, "makes more than"),
         (wide_type, limits.TYPE_SIZE, limits.TYPE_SIZE + 1, "more than 10,000 parts"),

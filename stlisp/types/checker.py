@@ -23,7 +23,7 @@ from stlisp.types.members import apply_member, arity_of, member_value
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Members, Namespace
 from stlisp.types.show import function_parts, header_data, show_type
-from stlisp.types.special import SPECIAL_FORMS, SpecialForm
+from stlisp.types.special import SPECIAL_FORMS, SpecialForm, chained
 from stlisp.types.terms import BOOL, CHAR, FLOAT, FUNCTION, STRING, VOID, Kind, Parameter, Scheme, Type
 from stlisp.types.tree import (
     Assign,
@@ -309,7 +309,7 @@ class Checker(Inference):
         ]
 
     def _variadic(self, function: Function, form: Form, expected: Expected) -> Expression:
-        head, *data = form.items
+        head, data = form.items[0], chained(form)
         if len(data) == 1:
             return self._call(function.name, self.library_reference("negate", head.span), form, expected)
         operator = self.reference(function, head.span)

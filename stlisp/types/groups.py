@@ -40,7 +40,8 @@ class Report:
         except TypeTooLargeError:
             self.diagnostics += too_large(span).diagnostics
         except RecursionError:
-            self.diagnostics.append(Diagnostic(Stage.SYNTAX, "this is nested too deeply to check", span))
+            hint = "thousands of definitions each need one below them: move some up"
+            self.diagnostics.append(Diagnostic(Stage.SYNTAX, "this goes too deep to check", span, hint=hint))
         else:
             return True
         return False

@@ -7,6 +7,7 @@ from inspect import cleandoc
 from typing import TYPE_CHECKING, TypeAlias
 
 from stlisp.diagnostics import Error, Stage
+from stlisp.limits import OPERANDS
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal
 from stlisp.syntax.macros import Capture, misfit
 from stlisp.syntax.reader import read_text
@@ -67,6 +68,15 @@ def special(
         return handler
 
     return declare
+
+
+def chained(form: Form) -> Sequence[Datum]:
+    """The operands of a form that nests each in the next, so that later passes recurse through them all."""
+    if len(form.items) - 1 > OPERANDS:
+        raise Error.at(
+            Stage.SYNTAX, f"this has more than {OPERANDS:,} parts", form.items[0].span, "use a list"
+        )
+    return form.items[1:]
 
 
 def items_of(datum: Datum) -> Sequence[Datum]:

@@ -28,6 +28,7 @@ class Unknown:
     kind: Kind = Kind.ANY
     level: int = 0
     solution: "Type | None" = None
+    height: int = 0  # of the chains of unknowns that lead to it, which unification keeps short
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -136,7 +136,11 @@ class _Unification:
         first, second = resolve(first), resolve(second)
         if first is second:
             return
-        if type(second) is Unknown:
+        if type(first) is Unknown and type(second) is Unknown:
+            shorter, taller = (first, second) if first.height < second.height else (second, first)
+            self._solve(shorter, taller)
+            taller.height = max(taller.height, shorter.height + 1)
+        elif type(second) is Unknown:
             self._solve(second, first)
         elif type(first) is Unknown:
             self._solve(first, second)

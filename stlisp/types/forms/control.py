@@ -10,7 +10,7 @@ from stlisp.types.checker import Checker
 from stlisp.types.forms.binding import check_body
 from stlisp.types.mismatch import Expected
 from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage, subject_of
-from stlisp.types.special import items_of, special
+from stlisp.types.special import chained, items_of, special
 from stlisp.types.terms import BOOL, ERROR, INT, LIST, STRING, VOID
 from stlisp.types.tree import (
     Constant,
@@ -83,7 +83,7 @@ def _when(checker: Checker, form: Form, expected: Expected) -> Expression:
 @special("(cond (test body ...) ...)")
 def _cond(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Runs the first clause whose test is true. Without a last `else` clause it is Void."""
-    clauses = list(form.items[1:])
+    clauses = list(chained(form))
     last = clauses.pop() if clauses and is_word(items_of(clauses[-1])[0], "else") else None
     hint = "to give a value, end the cond with (else ...)"
     branches = Alike(
@@ -108,7 +108,7 @@ def _cond(checker: Checker, form: Form, expected: Expected) -> Expression:
 @special("(and first second more ...)", operands=2, is_value=True)
 def _connective(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Tests from the left, and stops as soon as the answer is known."""
-    head, *data = form.items
+    head, data = form.items[0], chained(form)
     *tests, node = checker.arguments(flat(head), data, [BOOL] * len(data))
     checker.expect(BOOL, expected, form.span)
     is_or = flat(head).endswith("or")
@@ -228,8 +228,8 @@ def _assert(checker: Checker, form: Form, expected: Expected) -> Expression:
 @special("(->> value step ...)")
 def _thread(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Passes a value to each step as its last argument: `(->> xs (map f) sum)` is `(sum (map f xs))`."""
-    value = form.items[1]
-    for step in form.items[2:]:
+    value, *steps = chained(form)
+    for step in steps:
         is_call = isinstance(step, Form) and step.items and not is_word(step.items[0], "lambda")
         value = Form((*(items_of(step) if is_call else [step]), value), step.span)
     return checker.check(value, expected)

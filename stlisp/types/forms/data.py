@@ -7,7 +7,7 @@ from stlisp.types.checker import Checker
 from stlisp.types.forms.control import Alike
 from stlisp.types.hints import counted
 from stlisp.types.mismatch import Expected
-from stlisp.types.special import items_of, special
+from stlisp.types.special import chained, items_of, special
 from stlisp.types.terms import FLOAT, LIST, MATRIX, STRING, TUPLE, VECTOR, VOID, Dimension, Kind
 from stlisp.types.tree import Build, Constant, Expression
 
@@ -56,7 +56,7 @@ def _matrix(checker: Checker, form: Form, expected: Expected) -> Expression:
 
 
 def _output(checker: Checker, form: Form, expected: Expected, separator: str, end: str) -> Expression:
-    head, *data = form.items
+    head, data = form.items[0], chained(form)
     span = form.span
     pieces: list[Expression] = []
     for value in checker.arguments(flat(head), data, [checker.fresh(Kind.ORD) for _ in data]):
