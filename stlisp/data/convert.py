@@ -8,6 +8,7 @@ import numpy as np
 from stlisp.data import numerals
 from stlisp.data.names import constructor_keys, constructor_name, key
 from stlisp.data.table import MISSING, CellError, Column, DataError, Table, embedded_json, listed
+from stlisp.machine.tables import is_map, is_set
 from stlisp.machine.values import Data, Value
 from stlisp.types.hints import suggest
 from stlisp.types.show import show_type
@@ -51,6 +52,8 @@ def values(column: Column, term: Type) -> Sequence[Value]:
         return _SCALARS[term](column)
     if isinstance(term, Applied) and term.constructor in _BUILT_IN:
         return _BUILT_IN[term.constructor](column, term)
+    if isinstance(term, Applied) and (is_set(term) or is_map(term)):
+        return _sets_or_maps(column, term)
     if isinstance(term, Applied) and term.constructor.variants:
         return records(column.fields(), term) if record_variant(term) else _variants(column, term)
     raise DataError(f"a file cannot give column {column.name} the type {show_type(term)}")
@@ -116,6 +119,15 @@ def _lists(column: Column, term: Applied) -> list[Sequence[Value]]:
     items, counts = column.items()
     every = values(items, term.arguments[0])
     return [list(every[first:end]) for first, end in pairwise(accumulate(counts, initial=0))]
+
+
+def _sets_or_maps(column: Column, term: Applied) -> Sequence[Value]:
+    """A set is an array, and a map is an object or an array of pairs."""
+    if is_set(term):
+        return values(column, LIST(*term.arguments))
+    cells = column.cells if column.origin.is_json else map(embedded_json, column.cells)
+    pairs = [list(map(list, cell.items())) if isinstance(cell, dict) else cell for cell in cells]
+    return values(column.inner("", pairs, column.rows), LIST(TUPLE(*term.arguments)))
 
 
 def _parts(column: Column, types: Sequence[Type]) -> Iterable[tuple[Value, ...]]:

@@ -67,9 +67,13 @@ def _plain_texts(column: Column) -> list[str]:
     return texts if len(texts) == len(column.cells) else []
 
 
+def _mark_of(column: Column) -> str:
+    return _first_mark_shown(column.texts) or column.origin.decimal_mark
+
+
 class _Reader:
     def __init__(self, column: Column) -> None:
-        self._mark = _first_mark_shown(column.texts) or column.origin.decimal_mark
+        self._mark = _mark_of(column)
 
     def _plain(self, text: str, wanted: str) -> str:
         marks, mark = marks_that_fit(text), self._mark or POINT
@@ -98,13 +102,24 @@ class _Reader:
         return int(number)
 
 
-def floats(column: Column) -> list[float]:
-    """All are finite."""
+def plain_floats(column: Column) -> list[float]:
+    """The numbers, if they can all be read the quick way; or none."""
     with contextlib.suppress(ValueError):
         numbers = list(map(float, _plain_texts(column)))
-        if numbers and math.isfinite(sum(numbers)):
+        if math.isfinite(sum(numbers)):
             return numbers
-    return column.each(_Reader(column).as_float)
+    return []
+
+
+def floats(column: Column) -> list[float]:
+    """All are finite."""
+    return plain_floats(column) or column.each(_Reader(column).as_float)
+
+
+def are_written_whole(column: Column) -> bool:
+    """Whether no number has a decimal mark or an exponent, or too many digits for an `Int`."""
+    mark = _mark_of(column) or POINT if COMMA in column.joined or column.origin.decimal_mark else POINT
+    return not re.search(rf"[{mark}][0-9]|[0-9][eE]|[0-9]{{19}}", column.joined)
 
 
 def ints(column: Column) -> list[int]:

@@ -1,0 +1,12 @@
+"""`stlisp learn`: from a data file to a program that predicts one of its columns."""
+
+from stlisp.learn.options import parse
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(arguments)
+    if options is not None:
+        from stlisp.learn.command import learn
+
+        learn(options)
+    return 0

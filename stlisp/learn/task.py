@@ -1,0 +1,93 @@
+"""What there is to learn from the files: their labelled rows, the inferred types, and the program's frame.
+
+Programs are built as data and then printed, so no text from a file is ever pasted into source.
+"""
+
+from collections.abc import Collection, Iterator
+
+from stlisp.data.files import read_table
+from stlisp.data.inference import Inference
+from stlisp.data.names import field_name
+from stlisp.data.schema import Enumeration, Schema
+from stlisp.data.table import DataError, Table, quoted
+from stlisp.diagnostics import Error, Stage
+from stlisp.learn.options import Options
+from stlisp.syntax.datum import Datum, Literal, form
+from stlisp.syntax.macros import symbols, within
+from stlisp.syntax.printer import flat
+from stlisp.search.measure import head, items
+from stlisp.types.hints import counted, suggest
+
+ARGUMENT = "row"
+
+
+class Task:
+    """The first table is to learn from, and a second is to test on."""
+
+    def __init__(self, options: Options, type_names: Collection[str]) -> None:
+        self.target = field_name(options.target)
+        self.name = f"predict-{self.target}"
+        ignored, kept = ({*map(field_name, names)} for names in (options.ignore, options.keep))
+        inference = Inference(ignored, kept)
+        self.notes = inference.notes
+        self.tables = [self._labelled(read_table(path)) for path in filter(None, (options.data, options.test))]
+        labels = [table.column(self.target) for table in self.tables]
+        is_class = None if options.kind is None else options.kind == "class"
+        self.result = inference.result(self.target, labels, is_class)
+        self.row = inference.record("row", self.tables, without=self.target)
+        _refuse_unknown(ignored | kept, inference.seen)
+        if not self.row.fields:
+            raise DataError(f"{options.data} has no column to learn {self.target} from", "\n".join(self.notes))
+        self._schema = Schema([self.row, self.result], type_names)
+
+    def _labelled(self, table: Table) -> Table:
+        file, labelled = table.whole.origin.name, table.column(self.target).present()
+        if not labelled:
+            raise DataError(f"{file} has no rows" + (f" with a value for {self.target}" if len(table) else ""))
+        if len(labelled) < len(table):
+            self.notes.append(f"left out {counted(len(table) - len(labelled), 'row')} of {file} with no {self.target}")
+        return table.take(labelled)
+
+    def refuse_one_result(self, results: Collection[object]) -> None:
+        first = next(iter(results))
+        if all(each == first for each in results):
+            column = self.tables[0].column(self.target)
+            cause = f"{self.target} is {quoted(column.cells[0])} in every row of {column.origin.name}"
+            raise DataError(f"{cause}, so there is nothing to learn")
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The file's own spelling of each constructor of the result."""
+        return self._schema.constructors(self.result) if isinstance(self.result, Enumeration) else {}
+
+    def types(self) -> Iterator[Datum]:
+        return self._schema.definitions([self.result, self.row])
+
+    def header(self) -> list[Datum | str]:
+        written = self._schema.written
+        return [form(self.name, form(ARGUMENT, written(self.row))), "->", written(self.result)]
+
+    def narrow_to(self, body: Datum) -> None:
+        """Keeps only the fields that the body names, so a new file needs only those columns."""
+        names = [symbol.name for symbol in symbols(body)]
+        fields = {name.rpartition(".")[2] for name in names if "." in name}
+        if names.count(ARGUMENT) == sum(map(_takes_a_field, within(body))):
+            self.row.fields = {name: each for name, each in self.row.fields.items() if name in fields}
+
+    def application(self) -> Iterator[Datum]:
+        """Prints a prediction for each row of each file on the command line."""
+        prediction: Datum = form(self.name, ARGUMENT)
+        if self.labels:
+            arms = (form(name, Literal(text)) for name, text in self.labels.items())
+            prediction = form("match", prediction, *arms)
+        rows = form("the", form("List", self._schema.written(self.row)), form("read-data", "path"))
+        yield form("for", form("path", form("args")), form("for", form(ARGUMENT, rows), form("print", prediction)))
+
+
+def _takes_a_field(datum: Datum) -> bool:
+    return "." in (head(datum) or "") and flat(items(datum)[-1]) == ARGUMENT
+
+
+def _refuse_unknown(named: set[str], known: set[str]) -> None:
+    for name in sorted(named - known):
+        raise Error.at(Stage.USAGE, f"there is no column {name}", hint=suggest(name, known))

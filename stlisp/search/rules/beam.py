@@ -1,0 +1,191 @@
+"""Kernels over bit sets: the best conjunction by beam search, and counts of overlaps.
+
+A conjunction may be over the items of lists, and then it covers a row if it holds for one of the row's items.
+Each row's items are adjacent bits, and `ends` marks the last of them. Adding ones to the other bits carries
+into that last bit exactly when one of them is set, which answers for 64 items in a few instructions.
+"""
+
+import math
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.machine.jit import entry, inline, kernel
+from stlisp.machine.words import count_ones, mix
+from stlisp.search.concepts.columns import PURPOSE
+from stlisp.search.tables import Records, record
+
+Bits: TypeAlias = NDArray[np.uint64]
+
+LONGEST_CONJUNCTION = 12
+
+_MEMBER = record(
+    promise=np.float64, cost=np.float64, digest=np.int64, parent=np.int32, condition=np.int32, bad=np.int64
+)
+
+
+class Conditions(NamedTuple):
+    """Those of a group, such as the thresholds of one term, are adjacent. An infinite cost bars one."""
+
+    bits: Bits
+    costs: NDArray[np.float64]
+    groups: NDArray[np.int32]
+    ends: Bits  # empty if the things are the rows themselves
+
+
+class Aim(NamedTuple):
+    """The gain of a conjunction is what it earns and forfeits on the rows that it covers, less its cost."""
+
+    good: Bits
+    bad: Bits
+    reward: float
+    penalty: float
+
+
+class Beam(NamedTuple):
+    members: Records  # by length, then by rank
+    covers: Bits  # by the parity of the length, then by rank
+
+
+class _Best(NamedTuple):
+    gain: float
+    length: int
+    parent: int
+    condition: int
+
+
+def new_beam(width: int, words: int) -> Beam:
+    return Beam(np.zeros((LONGEST_CONJUNCTION + 1, width), _MEMBER), np.zeros((2, width, words), np.uint64))
+
+
+@inline
+def _ones(word: np.uint64) -> int:
+    return count_ones(np.int64(word))  # type: ignore[arg-type]
+
+
+@inline
+def _covered(cover: Bits, bits: Bits, ends: Bits, aim: Aim) -> tuple[int, int]:
+    """How many good and bad rows both sets cover."""
+    good, bad = 0, 0
+    if not len(ends):
+        for index in range(len(cover)):
+            word = cover[index] & bits[index]
+            good, bad = good + _ones(word & aim.good[index]), bad + _ones(word & aim.bad[index])
+        return good, bad
+    carry = np.uint64(0)
+    for index in range(len(cover)):
+        word, inner = cover[index] & bits[index], ~ends[index]
+        partial = (word & inner) + inner
+        total = partial + carry
+        carry = np.uint64((partial < inner) | (total < partial))
+        word |= total
+        good, bad = good + _ones(word & aim.good[index]), bad + _ones(word & aim.bad[index])
+    return good, bad
+
+
+@inline
+def _purity(good: int, bad: int) -> float:
+    return math.log2((good + 0.5) / (good + bad + 1))
+
+
+@kernel
+def _offer(rank: Records, cover: Bits, bits: Bits, promise: float, parent: int, condition: int) -> int:
+    """Puts a conjunction in the beam, unless one with the same cover is there, and gives its place or -1."""
+    digest, narrows = 1, False
+    for index in range(len(cover)):
+        digest = mix(digest, np.int64(cover[index] & bits[index]))  # type: ignore[arg-type]
+        narrows |= cover[index] & ~bits[index] != 0
+    place = len(rank) - 1
+    for index in range(len(rank)):
+        if rank[index]["digest"] == digest:
+            place = index
+    if not narrows or promise <= rank[place]["promise"]:
+        return -1
+    while place and rank[place - 1]["promise"] < promise:
+        rank[place] = rank[place - 1]
+        place -= 1
+    member = rank[place]
+    member["promise"], member["digest"], member["parent"], member["condition"] = (
+        promise,
+        digest,
+        parent,
+        condition,
+    )
+    return place
+
+
+@kernel
+def _extend(
+    conditions: Conditions, aim: Aim, beam: Beam, length: int, parent: int, prior: float, best: _Best
+) -> _Best:
+    """Tries each condition after one conjunction, and offers the most promising of each group.
+
+    Promise is FOIL's information gain. A conjunction has none if its good rows could not pay for more.
+    """
+    rank, cover = beam.members[length], beam.covers[(length - 1) % 2, parent]
+    spent, count = beam.members[length - 1, parent]["cost"], len(conditions.costs)
+    top_promise, top = -math.inf, 0
+    for condition in range(count):
+        cost = spent + conditions.costs[condition]
+        if cost < math.inf:
+            good, bad = _covered(cover, conditions.bits[condition], conditions.ends, aim)
+            hope = good * aim.reward - cost
+            if hope - bad * aim.penalty > best.gain:
+                best = _Best(hope - bad * aim.penalty, length, parent, condition)
+            if hope > best.gain and (promise := good * (_purity(good, bad) - prior) - cost / 4) > top_promise:
+                top_promise, top = promise, condition
+        if condition + 1 == count or conditions.groups[condition + 1] != conditions.groups[condition]:
+            if top_promise > rank[len(rank) - 1]["promise"]:
+                _offer(rank, cover, conditions.bits[top], top_promise, parent, top)
+            top_promise = -math.inf
+    return best
+
+
+@inline
+def _settle(conditions: Conditions, beam: Beam, length: int, place: int) -> None:
+    member = beam.members[length, place]
+    parent, condition = member["parent"], member["condition"]
+    member["cost"] = beam.members[length - 1, parent]["cost"] + conditions.costs[condition]
+    cover, before = beam.covers[length % 2, place], beam.covers[(length - 1) % 2, parent]
+    for index in range(len(cover)):
+        cover[index] = before[index] & conditions.bits[condition, index]
+
+
+@entry(PURPOSE)
+def best_conjunction(
+    conditions: Conditions, aim: Aim, beam: Beam, longest: int, least_gain: float, out: NDArray[np.int64]
+) -> int:
+    """Writes the conjunction's conditions to `out`, and gives their number: 0 if none gains enough."""
+    start = beam.covers[0, 0]
+    for index in range(len(start)):
+        start[index] = ~np.uint64(0)
+    good, bad = _covered(start, start, conditions.ends, aim)
+    prior, best, parents = _purity(good, bad), _Best(least_gain, 0, 0, 0), 1
+    for length in range(1, longest + 1):
+        for member in beam.members[length]:
+            member["promise"], member["digest"] = -math.inf, 0
+        for parent in range(parents):
+            best = _extend(conditions, aim, beam, length, parent, prior, best)
+        parents = 0
+        while parents < beam.members.shape[1] and beam.members[length, parents]["promise"] > -math.inf:
+            _settle(conditions, beam, length, parents)
+            parents += 1
+        if length > best.length + 2 and best.length:
+            break
+    parent, condition = best.parent, best.condition
+    for length in range(best.length - 1, -1, -1):
+        out[length] = condition
+        parent, condition = beam.members[length, parent]["parent"], beam.members[length, parent]["condition"]
+    return best.length
+
+
+@entry(PURPOSE)
+def overlaps(sets: Bits, others: Bits, out: NDArray[np.int64]) -> None:
+    """How many members each of `sets` shares with each of `others`."""
+    for row in range(len(sets)):
+        for column in range(len(others)):
+            total = 0
+            for index in range(sets.shape[1]):
+                total += _ones(sets[row, index] & others[column, index])
+            out[row, column] = total

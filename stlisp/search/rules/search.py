@@ -1,0 +1,183 @@
+"""Large-neighbourhood search for the decision list of least description length.
+
+A move takes some clauses out of the present list, covers the mistakes with new clauses from a beam search,
+and prunes. Moves differ at random in how much they mind new mistakes and which conditions they may use, and a
+slightly worse list is sometimes kept, so the search gets out of what one greedy pass would settle for.
+Conditions over lists, and tallies, are too many to hold, so moves add those that their mistakes call for.
+
+The whole search is an iterator. It gives each list that it has scored, and None as a mere pause.
+"""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.search.concepts.conditions import Count, Scale, Tally, neighbours, number_tests
+from stlisp.search.rules.decisions import REQUIRED_ROW, RULE_WEIGHT, Classes, Clause, Rule
+from stlisp.search.rules.pool import CUTS_OF_A_COUNT, Pool
+from stlisp.search.rules.tallies import MOST_TALLIED, Tallier
+
+Work: TypeAlias = Generator[Rule | None, None, Rule]
+
+MOST_CONDITIONS = 96
+PATIENCE = 500  # moves without a better list
+PATIENCE_WHEN_EXACT = 5  # times the square of the size: a short exact rule is seldom bettered
+MOVES_PER_TALLY = 4
+RESTART_CHANCE = 0.15
+TEMPERATURE = 2.0  # bits
+CAUTIONS = (1, 1, 2, 4, 1000)  # what a new mistake weighs, against one that is mended
+BARRED_SHARES = (0.0, 0.0, 0.1, 0.4)
+LEAST_REWARD = 2.0
+
+
+class Style(NamedTuple):
+    """How one move grows clauses."""
+
+    reward: float
+    caution: float
+    barred_share: float
+
+
+class ListSearch:
+    def __init__(self, pool: Pool, classes: Classes, random: np.random.Generator, best: Rule) -> None:
+        self._pool, self._classes, self._random = pool, classes, random
+        self._most = min(MOST_CONDITIONS, max(6, classes.count // 2))
+        self.best = best
+        self._least = classes.length(best)
+
+    def run(self) -> Iterator[Rule | None]:
+        present, moves, last_gain = self.best, 0, 0
+        while self._pool.conditions and moves - last_gain < self._patience():
+            if moves % MOVES_PER_TALLY == MOVES_PER_TALLY - 1:
+                yield from self._add_tally()
+            rule = yield from self._grown(self._broken(present, moves), self._style(moves))
+            rule = yield from self._pruned(rule)
+            moves, length = moves + 1, self._classes.length(rule)
+            if length < self._least - 1e-6:
+                self.best = rule = yield from self._sharpened(rule)
+                self._least = length = self._classes.length(rule)
+                last_gain = moves
+            if length <= self._classes.length(present) + self._random.exponential(TEMPERATURE):
+                present = rule
+
+    def _patience(self) -> int:
+        return (
+            PATIENCE
+            if self._classes.wrong(self.best)
+            else min(PATIENCE, PATIENCE_WHEN_EXACT * self.best.size**2)
+        )
+
+    def _pick(self, count: int) -> int:
+        return int(self._random.integers(count))
+
+    def _style(self, move: int) -> Style:
+        """A mistake is worth what it would cost in a rule that is somewhat better than the best so far."""
+        classes, hope = self._classes, 1 + 2 * self._random.random()
+        mistakes = int(classes.wrong(self.best).bit_count() / hope)
+        reward = classes.mistake_bits(mistakes + 1, classes.count) - classes.mistake_bits(
+            mistakes, classes.count
+        )
+        reward = REQUIRED_ROW if classes.required else max(reward, LEAST_REWARD)
+        if not move:
+            return Style(reward, 1, 0.0)
+        return Style(
+            reward, CAUTIONS[self._pick(len(CAUTIONS))], BARRED_SHARES[self._pick(len(BARRED_SHARES))]
+        )
+
+    def _broken(self, rule: Rule, move: int) -> Rule:
+        if move and (not rule.clauses or self._random.random() < RESTART_CHANCE):
+            return Rule((), self._pick(len(self._classes.members)))
+        for _ in range(min(len(rule.clauses), 1 + self._pick(3))):
+            place = self._pick(len(rule.clauses))
+            rule = rule.edited(place, place + 1)
+        return rule
+
+    def _grown(self, rule: Rule, style: Style) -> Work:
+        """Each class gets clauses, at the end or further up, until it has found none twice in a row."""
+        failures = dict.fromkeys(self._random.permutation(len(self._classes.members)).tolist(), 0)
+        while failures and rule.size < self._most:
+            for label in list(failures):
+                end = len(rule.clauses)
+                place = (end, self._pick(max(1, end)), 0)[failures[label] + (label == rule.default)]
+                clause = self._clause(rule, place, label, style)
+                if clause and (grown := rule.edited(place, place, clause)).size <= self._most:
+                    rule, failures[label] = grown, 0
+                else:
+                    failures[label] += 1
+                    if failures[label] == 2 or not end:
+                        del failures[label]
+                yield rule if clause else None
+        return rule
+
+    def _clause(self, rule: Rule, place: int, label: int, style: Style) -> Clause | None:
+        classes, pool = self._classes, self._pool
+        reaching, wrong = classes.reaching(rule.clauses[:place]), classes.wrong(rule)
+        good, bad = reaching & wrong & classes.members[label], reaching & ~wrong & ~classes.members[label]
+        if not good:
+            return None
+        if pool.children:
+            self._add_counts(good, bad, style)
+        least, penalty = RULE_WEIGHT * classes.clause_cost, style.reward * style.caution
+        conditions = pool.conjunction(good, bad, style.reward, penalty, self._costs(pool, style), least)
+        return Clause(conditions, label) if conditions else None
+
+    def _costs(self, pool: Pool, style: Style) -> NDArray[np.float64]:
+        costs = RULE_WEIGHT * pool.costs
+        if style.barred_share:
+            costs[self._random.random(len(costs))[pool.groups] < style.barred_share] = math.inf
+        return costs
+
+    def _add_counts(self, good: int, bad: int, style: Style) -> None:
+        """For one list: items that good rows have and bad ones lack, or the other way round."""
+        children = self._pool.children
+        items = children[min(self._pick(len(children)), self._pick(len(children)))]
+        costs, reward = self._costs(items, style), style.reward
+        for aim in (good, bad, reward, reward * style.caution), (bad, good, reward, reward):
+            if conditions := items.conjunction(*aim, costs, 0.0):
+                self._pool.add_count(Count(items.level, conditions), CUTS_OF_A_COUNT)
+
+    def _add_tally(self) -> Iterator[None]:
+        classes = self._classes
+        good = classes.members[self._pick(len(classes.members))]
+        tallier = Tallier(self._pool, good, classes.rows ^ good, self._random)
+        yield from tallier.run()
+        if len(tallier.conditions) > 1:
+            self._pool.add(number_tests(Scale(Tally(self._pool.level, tallier.conditions)), MOST_TALLIED))
+
+    def _descended(self, rule: Rule, changes: Callable[[Rule], Iterator[Rule]]) -> Work:
+        """Makes the best of the changes, for as long as that is better."""
+        while True:
+            best = min([rule, *changes(rule)], key=self._classes.length)
+            yield best
+            if best is rule:
+                return rule
+            rule = best
+
+    def _pruned(self, rule: Rule) -> Work:
+        return self._descended(rule, self._prunings)
+
+    def _sharpened(self, rule: Rule) -> Work:
+        rule = yield from self._descended(rule, self._shifts)
+        for clause in rule.clauses:
+            self._pool.add(clause.conditions)
+        return (yield from self._pruned(rule))
+
+    def _prunings(self, rule: Rule) -> Iterator[Rule]:
+        yield from (Rule(rule.clauses, label) for label in range(len(self._classes.members)))
+        for place, clause in enumerate(rule.clauses):
+            yield rule.edited(place, place + 1)
+            conditions = clause.conditions
+            for index in range(len(conditions) if len(conditions) > 1 else 0):
+                yield rule.edited(
+                    place, place + 1, Clause(conditions[:index] + conditions[index + 1 :], clause.label)
+                )
+
+    def _shifts(self, rule: Rule) -> Iterator[Rule]:
+        for place, clause in enumerate(rule.clauses):
+            for index, condition in enumerate(clause.conditions):
+                before, after = clause.conditions[:index], clause.conditions[index + 1 :]
+                for other in neighbours(condition):
+                    yield rule.edited(place, place + 1, Clause((*before, other, *after), clause.label))
