@@ -6,15 +6,14 @@ part is the one to learn from, and it alone decides whether the column is left o
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from stlisp.data import numerals
-from stlisp.data.names import constructor_name, field_name, key, spelling
+from stlisp.data.names import field_name, key, spelling
 from stlisp.data.schema import Enumeration, Generic, Inferred, Record
-from stlisp.data.table import Column, DataError, Table, listed, quoted
-from stlisp.types.hints import counted
+from stlisp.data.table import Column, Table, listed, quoted
 
 Parts: TypeAlias = Sequence[Column]
 
@@ -91,7 +90,9 @@ class Inference:
         if not all(text.strip().isdecimal() for text in column.texts) or len(column.distinct) < count:
             return False
         name, numbers = column.name.rpartition(".")[2], numerals.floats(column)
-        counts_rows = numbers[0] <= 1 and max(numbers) - numbers[0] == count - 1 and numbers == sorted(numbers)
+        counts_rows = (
+            numbers[0] <= 1 and max(numbers) - numbers[0] == count - 1 and numbers == sorted(numbers)
+        )
         is_named_so = _IDENTIFIER.fullmatch(name) or (_CAMEL_ID.fullmatch(name) and not self.all_floats)
         return bool(is_named_so) or (counts_rows and not self.all_floats)
 
@@ -123,7 +124,9 @@ class Inference:
                     return None
             if known and len(texts) > known:
                 new = listed(map(quoted, list(texts.values())[known:]))
-                self.notes.append(f"column {part.name} of {part.origin.name} has what training did not: {new}")
+                self.notes.append(
+                    f"column {part.name} of {part.origin.name} has what training did not: {new}"
+                )
         made = Enumeration([name], texts)
         return made if len(texts) <= MOST_CATEGORIES and made.can_be_named() else None
 

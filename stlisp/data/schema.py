@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import TypeAlias
 
-from stlisp.data.names import capitalised, constructor_name, field_name, spelling
+from stlisp.data.names import constructor_name, field_name, spelling
 from stlisp.syntax.datum import Datum, Symbol, form
 
 SHARED_SHARE = 0.5  # of the categories of two columns, for them to have one type

@@ -19,7 +19,7 @@ from stlisp.learn.scores import FAILED, Outcomes
 from stlisp.learn.task import ARGUMENT, Task
 from stlisp.machine.values import Data, Value
 from stlisp.progress import display
-from stlisp.search.driver import Learned, Search
+from stlisp.search.driver import Search
 from stlisp.search.progress import Candidate
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Literal, form
@@ -27,7 +27,7 @@ from stlisp.syntax.printer import literal_text, pretty
 from stlisp.types.evolve import Evolve
 from stlisp.types.rows import Rows
 from stlisp.types.show import function_parts
-from stlisp.types.terms import LIST, OPTION, Type
+from stlisp.types.terms import LIST, OPTION
 from stlisp.types.tree import Local
 
 
@@ -46,7 +46,9 @@ def _learned(options: Options) -> tuple[str, list[str]]:
     with loading(options.data):
         task = Task(options, session.environment.namespace.type_names())
         if task.result != "Float" and (options.notation or options.plot):
-            raise Error.at(Stage.USAGE, f"--notation and --plot are for formulas, but {task.target} is a class")
+            raise Error.at(
+                Stage.USAGE, f"--notation and --plot are for formulas, but {task.target} is a class"
+            )
         step = _evolve_step(session, task, options)
         rows, *_ = (rows_of(table, step.arguments, step.result, task.target) for table in task.tables)
         task.refuse_one_result([result for _, result in rows])
@@ -60,7 +62,11 @@ def _learned(options: Options) -> tuple[str, list[str]]:
     held = {id(row.arguments[0]) for row in search.problem.holdout}
     with loading(options.data):
         sets = list(_outcomes(task, text, [id(record) in held for record, _ in rows]))
-    report = [f"Learned from {options.data}. To apply it to a file: stlisp THIS-FILE.stl DATA", *task.notes, ""]
+    report = [
+        f"Learned from {options.data}. To apply it to a file: stlisp THIS-FILE.stl DATA",
+        *task.notes,
+        "",
+    ]
     report += scores.of_numbers(sets) if task.result == "Float" else scores.of_classes(sets)
     return text, list(map(_visible, report))
 
@@ -72,7 +78,9 @@ def _visible(line: str) -> str:
 
 def _text(forms: Iterable[Datum]) -> str:
     blocks = [pretty(datum) for datum in forms]
-    return "".join(("\n" if block.startswith(("(define ", "(for ")) else "") + block + "\n" for block in blocks).strip()
+    return "".join(
+        ("\n" if block.startswith(("(define ", "(for ")) else "") + block + "\n" for block in blocks
+    ).strip()
 
 
 def _evolve_step(session: Session, task: Task, options: Options) -> Evolve:
@@ -105,8 +113,12 @@ def _outcomes(task: Task, program: str, is_held: Sequence[bool]) -> Iterator[Out
 class _Predictor:
     def __init__(self, task: Task, program: str) -> None:
         self._task, self._session, self._labels = task, Session(), task.labels
-        attempt = form("try", form("library.Option.Some", form(task.name, ARGUMENT)), form("_", "library.Option.None"))
-        every = form("define", form("every", "rows"), form("map", form("lambda", form(ARGUMENT), attempt), "rows"))
+        attempt = form(
+            "try", form("library.Option.Some", form(task.name, ARGUMENT)), form("_", "library.Option.None")
+        )
+        every = form(
+            "define", form("every", "rows"), form("map", form("lambda", form(ARGUMENT), attempt), "rows")
+        )
         self._session.execute(Source("<learned>", f"{program}\n{pretty(every)}"))
         self._row, self._result = function_parts(self._session.environment.function(task.name).scheme.type)
 

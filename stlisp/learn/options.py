@@ -1,7 +1,6 @@
 """The command line of `stlisp learn`."""
 
 import argparse
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn

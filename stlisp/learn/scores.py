@@ -25,7 +25,9 @@ class Outcomes(NamedTuple):
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
     for first, *others in rows:
-        cells = (" " * (width - display_width(cell)) + cell for cell, width in zip(others, widths[1:], strict=True))
+        cells = (
+            " " * (width - display_width(cell)) + cell for cell, width in zip(others, widths[1:], strict=True)
+        )
         yield "  ".join([first + " " * (widths[0] - display_width(first)), *cells])
 
 
@@ -50,7 +52,11 @@ def _confusion(outcomes: Outcomes) -> Iterator[str]:
     classes = sorted({label for pair in pairs for label in pair})
     if len(classes) <= MOST_CLASSES_SHOWN:
         yield from ("", f"confusion matrix of the {outcomes.title} rows")
-        lines = [[actual, *(f"{pairs[actual, got]:,}" for got in classes)] for actual in classes if actual != FAILED]
+        lines = [
+            [actual, *(f"{pairs[actual, got]:,}" for got in classes)]
+            for actual in classes
+            if actual != FAILED
+        ]
         yield from _table([["actual \\ predicted", *classes], *lines])
 
 
@@ -60,8 +66,18 @@ def of_numbers(sets: Sequence[Outcomes]) -> Iterator[str]:
         mean = np.mean(np.array(sets[0].wanted, float))
         for title, wanted, got in sets:
             values = np.array(wanted, float)
-            error, baseline, spread = (_rms(values - each) for each in (np.array(got, float), mean, values.mean()))
-            lines.append([title, f"{len(values):,}", f"{error:.4g}", f"{baseline:.4g}", f"{1 - (error / spread) ** 2:.4f}"])
+            error, baseline, spread = (
+                _rms(values - each) for each in (np.array(got, float), mean, values.mean())
+            )
+            lines.append(
+                [
+                    title,
+                    f"{len(values):,}",
+                    f"{error:.4g}",
+                    f"{baseline:.4g}",
+                    f"{1 - (error / spread) ** 2:.4f}",
+                ]
+            )
     return _table(lines)
 
 

@@ -81,6 +81,7 @@ def _rows(
 
     span = form.place(option)
     found = [row for b in rows.batches for row in made(evaluate(b.expression), b.instance, b.raises)]
+    found += made(rows.given, {}, False) if rows.given else []
     if rows.path is not None:
         from stlisp.data.rows import read_rows
 

@@ -47,6 +47,7 @@ class Rows:
     batches: Sequence[Batch] = ()
     path: Expression | None = None
     places: Sequence[Span] = ()  # of written rows
+    given: Sequence[tuple[object, ...]] = ()  # as Python values, by a caller that has them already
 
     @property
     def expressions(self) -> list[Expression]:

@@ -25,6 +25,8 @@ from stlisp.types.unify import satisfies
 MOST_CONSTANTS = 256  # that one term is compared with
 FEW_NUMBERS = 64  # a term with no more than these may be a code, so it is tested for equality too
 MOST_RELATIONS = 1_000
+RELATION_COST = 3.0
+TALLY_COST = 8.0
 JOINING_COST = 1.0  # of one more condition in a list of them
 
 _COMPARISONS = {"=": np.equal, "<=": np.less_equal, ">": np.greater, "<": np.less}
@@ -87,7 +89,7 @@ class Scale:
         self.term = quantity.lists if isinstance(quantity, Count) else quantity
         self.level = self.term.level
         self.present = self.term.present if isinstance(self.term, Term) and self.term.guards else None
-        self.cost = self.term.cost if isinstance(self.term, Term) else 1.0
+        self.cost = self.term.cost if isinstance(self.term, Term) else TALLY_COST
         if not isinstance(quantity, Term):
             self.cost += cost_of(quantity.conditions)
         seen = self.values if self.present is None else self.values[self.present]
@@ -164,6 +166,10 @@ def size_of(condition: Condition) -> int:
     return sum(map(size_of, condition.scale.quantity.conditions))
 
 
+def is_tally(condition: Condition) -> bool:
+    return isinstance(condition, Test) and isinstance(condition.scale.quantity, Tally)
+
+
 def _is_number(term: Term) -> bool:
     return term.type in (INT, FLOAT)
 
@@ -230,11 +236,13 @@ def relations_of(level: Level) -> Iterator[Relation]:
         enclosing = enclosing.parent
     pairs = chain(combinations(own, 2), product(own, outer))
     for left, right in islice(((a, b) for a, b in pairs if a.type == b.type), MOST_RELATIONS):
-        cost = left.cost + right.cost + 2
+        cost = (
+            left.cost + right.cost + RELATION_COST * (1 + _is_number(left) + (left.level is not right.level))
+        )
         if left.type != FLOAT:
             yield Relation(cost, "=", False, left, right)
         if _is_number(left):
-            yield from (Relation(cost + 1, operator, False, left, right) for operator in "<>")
+            yield from (Relation(cost, operator, False, left, right) for operator in "<>")
 
 
 def _comparable(level: Level) -> list[Term]:

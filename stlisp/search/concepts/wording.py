@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from stlisp.machine.values import is_word
 from stlisp.search.concepts.conditions import Condition, Count, Relation, Scale, Tally, Test
 from stlisp.search.concepts.levels import Term
-from stlisp.search.concepts.selectors import Vocabulary
+from stlisp.search.concepts.selectors import Vocabulary, variants_of
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.reader import read_text
-from stlisp.types.terms import BOOL, Type
+from stlisp.types.terms import BOOL, INT, Type
 
 _OPPOSITES = {"=": "!=", "<=": ">", ">": "<=", "<": ">="}
 _MARGIN = 0.2  # the share of a gap in the data, at each end, that a threshold keeps clear of
@@ -82,6 +84,8 @@ class Wording:
             return self._signed(quantity.datum, test.negated == bool(value))
         if isinstance(quantity, Count) and value == 0:
             return self._quantified(quantity, (test.operator == ">") != test.negated)
+        if test.negated and test.operator == "=" and _has_two_values(scale):
+            return self._test(replace(test, negated=False, point=1 - test.point))
         operator = _OPPOSITES[test.operator] if test.negated and not scale.has_nan else test.operator
         comparison = self._call(operator, self._quantity(scale), self._point(test))
         return self._signed(comparison, test.negated and scale.has_nan)
@@ -119,6 +123,14 @@ class Wording:
         return self._call(
             function, form("lambda", form(Symbol(count.items.variable)), body), count.lists.datum
         )
+
+
+def _has_two_values(scale: Scale) -> bool:
+    """Whether to say `(= x b)` for `(!= x a)`: where the type has two values, or for a flag of 0 and 1."""
+    term = scale.quantity
+    if not isinstance(term, Term) or len(scale.points) != 2 or not is_word(term.type):
+        return False
+    return len(variants_of(term.type)) == 2 or (term.type == INT and scale.points.tolist() == [0, 1])
 
 
 def _is_membership(condition: Condition) -> bool:

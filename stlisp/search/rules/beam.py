@@ -133,7 +133,8 @@ def _extend(
             hope = good * aim.reward - cost
             if hope - bad * aim.penalty > best.gain:
                 best = _Best(hope - bad * aim.penalty, length, parent, condition)
-            if hope > best.gain and (promise := good * (_purity(good, bad) - prior) - cost / 4) > top_promise:
+            promise = good * (_purity(good, bad) - prior) - cost / 4 if hope > best.gain else -math.inf
+            if promise > top_promise:
                 top_promise, top = promise, condition
         if condition + 1 == count or conditions.groups[condition + 1] != conditions.groups[condition]:
             if top_promise > rank[len(rank) - 1]["promise"]:

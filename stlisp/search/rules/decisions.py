@@ -27,7 +27,7 @@ class Clause:
 
     @cached_property
     def bits(self) -> int:
-        return reduce(and_, (condition.bits for condition in self.conditions))
+        return reduce(and_, (condition.bits for condition in self.conditions), -1)
 
     @cached_property
     def cost(self) -> float:

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.search.concepts.conditions import Count, Scale, Tally, neighbours, number_tests
+from stlisp.search.concepts.conditions import Condition, Count, Scale, Tally, neighbours, number_tests
 from stlisp.search.rules.decisions import REQUIRED_ROW, RULE_WEIGHT, Classes, Clause, Rule
 from stlisp.search.rules.pool import CUTS_OF_A_COUNT, Pool
 from stlisp.search.rules.tallies import MOST_TALLIED, Tallier
@@ -26,7 +26,7 @@ MOST_CONDITIONS = 96
 PATIENCE = 500  # moves without a better list
 PATIENCE_WHEN_EXACT = 5  # times the square of the size: a short exact rule is seldom bettered
 MOVES_PER_TALLY = 4
-RESTART_CHANCE = 0.15
+RESTART_CHANCE, REGROWTH_CHANCE = 0.15, 0.4
 TEMPERATURE = 2.0  # bits
 CAUTIONS = (1, 1, 2, 4, 1000)  # what a new mistake weighs, against one that is mended
 BARRED_SHARES = (0.0, 0.0, 0.1, 0.4)
@@ -45,6 +45,7 @@ class ListSearch:
     def __init__(self, pool: Pool, classes: Classes, random: np.random.Generator, best: Rule) -> None:
         self._pool, self._classes, self._random = pool, classes, random
         self._most = min(MOST_CONDITIONS, max(6, classes.count // 2))
+        self._talliers: dict[int, Tallier] = {}
         self.best = best
         self._least = classes.length(best)
 
@@ -53,7 +54,8 @@ class ListSearch:
         while self._pool.conditions and moves - last_gain < self._patience():
             if moves % MOVES_PER_TALLY == MOVES_PER_TALLY - 1:
                 yield from self._add_tally()
-            rule = yield from self._grown(self._broken(present, moves), self._style(moves))
+            style = self._style(moves)
+            rule = yield from self._grown(self._broken(present, style) if moves else present, style)
             rule = yield from self._pruned(rule)
             moves, length = moves + 1, self._classes.length(rule)
             if length < self._least - 1e-6:
@@ -87,12 +89,17 @@ class ListSearch:
             reward, CAUTIONS[self._pick(len(CAUTIONS))], BARRED_SHARES[self._pick(len(BARRED_SHARES))]
         )
 
-    def _broken(self, rule: Rule, move: int) -> Rule:
-        if move and (not rule.clauses or self._random.random() < RESTART_CHANCE):
+    def _broken(self, rule: Rule, style: Style) -> Rule:
+        draw = self._random.random()
+        if not rule.clauses or draw < RESTART_CHANCE:
             return Rule((), self._pick(len(self._classes.members)))
         for _ in range(min(len(rule.clauses), 1 + self._pick(3))):
             place = self._pick(len(rule.clauses))
-            rule = rule.edited(place, place + 1)
+            clause, rule = rule.clauses[place], rule.edited(place, place + 1)
+        if draw > 1 - REGROWTH_CHANCE:
+            stem = tuple(each for each in clause.conditions if self._random.random() < 0.5)
+            if regrown := self._clause(rule, place, clause.label, style, stem):
+                return rule.edited(place, place, regrown)
         return rule
 
     def _grown(self, rule: Rule, style: Style) -> Work:
@@ -112,9 +119,13 @@ class ListSearch:
                 yield rule if clause else None
         return rule
 
-    def _clause(self, rule: Rule, place: int, label: int, style: Style) -> Clause | None:
+    def _clause(
+        self, rule: Rule, place: int, label: int, style: Style, stem: tuple[Condition, ...] = ()
+    ) -> Clause | None:
+        """The best one to put at this place, of those that begin with the stem."""
         classes, pool = self._classes, self._pool
         reaching, wrong = classes.reaching(rule.clauses[:place]), classes.wrong(rule)
+        reaching &= Clause(stem, label).bits
         good, bad = reaching & wrong & classes.members[label], reaching & ~wrong & ~classes.members[label]
         if not good:
             return None
@@ -122,7 +133,7 @@ class ListSearch:
             self._add_counts(good, bad, style)
         least, penalty = RULE_WEIGHT * classes.clause_cost, style.reward * style.caution
         conditions = pool.conjunction(good, bad, style.reward, penalty, self._costs(pool, style), least)
-        return Clause(conditions, label) if conditions else None
+        return Clause(stem + conditions, label) if conditions else None
 
     def _costs(self, pool: Pool, style: Style) -> NDArray[np.float64]:
         costs = RULE_WEIGHT * pool.costs
@@ -141,11 +152,12 @@ class ListSearch:
 
     def _add_tally(self) -> Iterator[None]:
         classes = self._classes
-        good = classes.members[self._pick(len(classes.members))]
-        tallier = Tallier(self._pool, good, classes.rows ^ good, self._random)
-        yield from tallier.run()
-        if len(tallier.conditions) > 1:
-            self._pool.add(number_tests(Scale(Tally(self._pool.level, tallier.conditions)), MOST_TALLIED))
+        label = self._pick(len(classes.members)) if len(classes.members) > 2 else 0
+        if label not in self._talliers:
+            good = classes.members[label]
+            self._talliers[label] = Tallier(self._pool, good, classes.rows ^ good, self._random)
+        if conditions := (yield from self._talliers[label].attempt()):
+            self._pool.add(number_tests(Scale(Tally(self._pool.level, conditions)), MOST_TALLIED))
 
     def _descended(self, rule: Rule, changes: Callable[[Rule], Iterator[Rule]]) -> Work:
         """Makes the best of the changes, for as long as that is better."""

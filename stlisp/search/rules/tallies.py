@@ -5,19 +5,21 @@ can say it. A set is judged by the bits that it leaves unknown about the class, 
 dropping and exchanging one condition at a time.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.search.concepts.conditions import Condition
+from stlisp.search.concepts.conditions import Condition, is_tally
 from stlisp.search.rules.beam import overlaps
 from stlisp.search.rules.decisions import RULE_WEIGHT
 from stlisp.search.rules.pool import Pool
 
 MOST_TALLIED = 12
-MOST_OFFERED = 600
+MOST_OFFERED = 400
+KEPT_SHARE = 0.6
 
 
 def _x_log_x(counts: NDArray[Any]) -> NDArray[np.float64]:
@@ -28,25 +30,28 @@ def _x_log_x(counts: NDArray[Any]) -> NDArray[np.float64]:
 class Tallier:
     def __init__(self, pool: Pool, good: int, bad: int, random: np.random.Generator) -> None:
         self._pool, self._sides, self._random = pool, (good, bad), random
-        chosen = np.argsort(pool.costs + random.random(len(pool.costs)), kind="stable")[:MOST_OFFERED]
-        self._offered = [pool.conditions[index] for index in chosen.tolist()]
+        plain = [index for index, condition in enumerate(pool.conditions) if not is_tally(condition)]
+        chosen = sorted(plain, key=pool.costs.__getitem__)[:MOST_OFFERED]
+        self._offered = [pool.conditions[index] for index in chosen]
         self._bits, self._costs = pool.bits[chosen], RULE_WEIGHT * pool.costs[chosen]
-        self.best: list[int] = []
+        self._best: list[int] = []
+        self._least = math.inf
 
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return tuple(self._offered[index] for index in self.best)
-
-    def run(self) -> Iterator[None]:
-        members = self._random.integers(len(self._offered), size=self._random.integers(3)).tolist()
-        least, stale = np.inf, 0
-        while stale < 2 and len(members) < MOST_TALLIED:
+    def attempt(self) -> Generator[None, None, tuple[Condition, ...]]:
+        """Climbs from part of the best set so far, or from a random start. Gives only a better set."""
+        random, before = self._random, self._least
+        members = random.integers(len(self._offered), size=random.integers(3)).tolist()
+        if random.random() < 0.5:
+            members = [index for index in self._best if random.random() < KEPT_SHARE]
+        least, stale = math.inf, 0
+        while stale < 2 and len(members) < min(MOST_TALLIED, len(self._offered) - 1):
             members.append(int(np.argmin(self._lengths(members))))
             length = self._exchange(members)
-            stale = 0 if length < least else stale + 1
-            if length < least:
-                least, self.best = length, list(members)
+            least, stale = (length, 0) if length < least else (least, stale + 1)
+            if length < self._least - 1e-6 and len(members) > 1:
+                self._least, self._best = length, list(members)
             yield
+        return tuple(self._offered[index] for index in sorted(self._best) if self._least < before)
 
     def _exchange(self, members: list[int]) -> float:
         """Puts the best condition in each place in turn, until none changes."""
