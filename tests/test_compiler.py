@@ -1,4 +1,4 @@
-"""Programs aimed at the compiler's short cuts: shared registers, jumps for calls, lifting and specialising."""
+"""Programs aimed at the compiler's short cuts: shared registers, inlining, lifting and specialising."""
 
 import pytest
 
@@ -41,6 +41,22 @@ CASES = {
     "assigning a loop's variable does not move the loop": (
         "(let ((n 0)) (for (i (range 0 3)) (set! i 10) (set! n (+ n 1))) n)",
         "3",
+    ),
+    "a function is inlined inside itself": (
+        "(map (lambda (row) (fold (lambda (n x) (+ n (fold + x row))) 0 (map negate row))) [[1 2] [3]])",
+        "[3 0]",
+    ),
+    "an inlined lambda assigns the list that is being mapped": (
+        "(let ((xs [1 2])) (concat (map (lambda (x) (set! xs [0]) (set! x (* x 2)) x) xs) xs))",
+        "[2 4 0]",
+    ),
+    "a call takes the same steps whether or not it is inlined": (
+        """(define (cost work) (count (lambda (n) (try (with-steps n (work) false) (_ true))) (range 0 99)))
+           (define (costs p) (cost (lambda () (assert (any? p [2 4 5])))))
+           (= [(costs odd?) (costs (lambda (x) (> x 4)))]
+              [(cost (lambda () (assert (any? odd? [2 4 5]))))
+               (cost (lambda () (assert (any? (lambda (x) (> x 4)) [2 4 5]))))])""",
+        "true",
     ),
     "closures share a variable": (
         "(let ((n 0) (bump (lambda () (set! n (+ n 1)))) (read (lambda () n))) (bump) (bump) (read))",

@@ -1,17 +1,12 @@
 """Questions that the compiler asks about typed trees."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import islice
 
 from stlisp.types import tree
 from stlisp.types.definitions import Function
 from stlisp.types.tree import Expression, Local, walk
 
-LARGEST_INLINED = 32  # nodes
 LONGEST_TAIL_SEARCH = 64  # functions
-
-_NEVER_INLINED = tree.Lambda, tree.Assign, tree.Repeat, tree.For, tree.While, tree.WithDimension
 
 
 def locals_used(expression: Expression) -> Iterator[Local]:
@@ -22,8 +17,30 @@ def locals_used(expression: Expression) -> Iterator[Local]:
             yield node.target
 
 
-def locals_used_by_lambdas(body: Expression) -> set[Local]:
-    return {local for node in walk(body) if isinstance(node, tree.Lambda) for local in locals_used(node)}
+def _locals_bound(expression: Expression) -> Iterator[Local]:
+    patterns: list[tree.Pattern | None] = []
+    for node in walk(expression):
+        match node:
+            case tree.Lambda():
+                patterns += node.parameters
+            case tree.For():
+                patterns.append(node.pattern)
+            case tree.Let(bindings=pairs) | tree.Match(arms=pairs) | tree.Try(arms=pairs):
+                patterns += [pattern for pattern, _ in pairs]
+    while patterns:
+        match pattern := patterns.pop():
+            case Local():
+                yield pattern
+            case tree.Destructure():
+                patterns += pattern.parts
+            case tree.Items():
+                patterns += *pattern.first, pattern.rest
+
+
+def captured(body: Expression) -> set[Local]:
+    """The variables that some lambda in `body` takes from outside itself."""
+    lambdas = [node for node in walk(body) if isinstance(node, tree.Lambda)]
+    return {local for node in lambdas for local in set(locals_used(node)) - set(_locals_bound(node))}
 
 
 def contains(expressions: Iterable[Expression], kind: type[Expression]) -> bool:
@@ -36,22 +53,6 @@ def is_library(expression: Expression, name: str) -> bool:
         return False
     function = expression.function.function
     return function.name == name and (function.in_library or function.builtin is not None)
-
-
-@lru_cache(maxsize=4096)
-def is_inlined(function: Function) -> bool:
-    """Small library functions without loops are. Users' own keep their place in traces and step counts."""
-    return _is_small(function, ())
-
-
-def _is_small(function: Function, callers: tuple[Function, ...]) -> bool:
-    if not function.in_library or function in callers or (code := function.code()) is None:
-        return False
-    nodes = list(islice(walk(code.body), LARGEST_INLINED + 1))
-    if len(nodes) > LARGEST_INLINED or any(isinstance(node, _NEVER_INLINED) for node in nodes):
-        return False
-    named = [node.function for node in nodes if isinstance(node, tree.FunctionReference)]
-    return all(callee.builtin or _is_small(callee, (*callers, function)) for callee in named)
 
 
 def _tail_calls(expression: Expression) -> Iterator[tree.Call]:

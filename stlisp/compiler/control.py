@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from stlisp.compiler import analysis, data, functions
 from stlisp.compiler.assembly import Label, Register
 from stlisp.compiler.emitter import RETURN, Emitter, Target, compiles
+from stlisp.compiler.inlining import inlined
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine import instructions as op
 from stlisp.machine.declaration import GENERAL, WORD, Compiled
@@ -52,7 +53,7 @@ def _branch_on_call(e: Emitter, node: tree.Call, label: Label, sense: bool) -> b
         return True
     if primitive := functions.primitive_call(e, node):
         return primitive.branch(label, sense)
-    with functions.inlined(e, node) as body:
+    with inlined(e, node) as body:
         if body is not None:
             branch(e, body, label, sense)
     return body is not None

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from stlisp.compiler import analysis
 from stlisp.compiler.assembly import (
@@ -72,6 +72,14 @@ class Setting:
     owner: Function | None = None
 
 
+class Passed(NamedTuple):
+    """An expression that is compiled away from where it was written, with what it meant there."""
+
+    node: Expression
+    setting: Setting
+    inlined_at: Span | None
+
+
 class Emitter:
     def __init__(self, compiler: "Compiler", routine: Routine, body: Expression, setting: Setting) -> None:
         self.compiler = compiler
@@ -83,6 +91,7 @@ class Emitter:
         self.boxed: set[Local] = set()
         self.functions: dict[Local, LocalFunction] = {}
         self.parameters: Sequence[Local] | None = None  # while a tail call may jump to the routine's start
+        self.passed: dict[Local, Passed] = {}  # the function arguments of the body being inlined
         self.inlined_at: Span | None = None
         self.span = NOWHERE
         self.holes = 0
@@ -176,16 +185,16 @@ class Emitter:
         place = self.places.get(local)
         return isinstance(place, Slot) and place.kind is Outside.AMBIENT
 
-    def bind(self, local: Local, register: int) -> None:
+    def bind(self, local: Local, register: Register) -> None:
         """The variable takes over a register that holds its first value."""
         self.places[local] = register
-        if local.assigned and local in self._used_by_lambdas:
+        if local.assigned and local in self._captured:
             self.boxed.add(local)
             self.emit(op.build, register, register, 1)
 
     @cached_property
-    def _used_by_lambdas(self) -> set[Local]:
-        return analysis.locals_used_by_lambdas(self.body)
+    def _captured(self) -> set[Local]:
+        return analysis.captured(self.body)
 
 
 def _renaming(before_use: Sequence[Expression]) -> Renaming:

@@ -5,8 +5,7 @@ local function's free variables, and dimensions known only at run time) as extra
 is the same thing waiting for its other arguments.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from stlisp.compiler import analysis, data
 from stlisp.compiler.assembly import Label
 from stlisp.compiler.builtins import PrimitiveCall
 from stlisp.compiler.emitter import RETURN, Emitter, Name, Setting, Target, compiles
+from stlisp.compiler.inlining import inlined
 from stlisp.machine import instructions as op
 from stlisp.types import tree
 from stlisp.types.definitions import Function
@@ -158,23 +158,6 @@ def lambda_(e: Emitter, node: tree.Lambda, target: Target) -> None:
     e.value(node.body, RETURN)
     e.place(after)
     e.produce(target, op.enclose, body, end)
-
-
-@contextmanager
-def inlined(e: Emitter, node: tree.Call) -> Iterator[Expression | None]:
-    """The body to compile in place of the call, if it is of a function that is inlined."""
-    callee = node.function
-    if not isinstance(callee, tree.FunctionReference) or not analysis.is_inlined(callee.function):
-        yield None
-        return
-    code = callee.function.code()
-    assert code is not None
-    e.places.update(zip(code.parameters, e.operands(node.arguments), strict=True))
-    outer = e.setting, e.inlined_at
-    instance = zip(callee.function.scheme.parameters, map(e.concrete, callee.instance or ()), strict=True)
-    e.setting, e.inlined_at = Setting(dict(instance)), e.inlined_at or node.span
-    yield code.body
-    e.setting, e.inlined_at = outer
 
 
 def primitive_call(e: Emitter, node: tree.Call) -> PrimitiveCall | None:
