@@ -13,6 +13,7 @@ from stlisp.compiler.tracing import explain
 from stlisp.data import primitive as _declares_read_data  # noqa: F401
 from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage
 from stlisp.files import write_atomically
+from stlisp.limits import LONGEST_LIST
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.machine.host import Site, World
 from stlisp.machine.primitives import PRIMITIVES
@@ -38,14 +39,15 @@ class Result:
 
     type: Type
     pinned: Pinned
-    runtime: Runtime
+    session: "Session"
 
-    def show(self, limit: int | None = None) -> str:
-        return self.runtime.show(self.type, self.pinned.word, limit)
+    def show(self, limit: int = LONGEST_LIST) -> str:
+        with deep_recursion(), self.session.reporting():
+            return self.session.compiler.show(self.type, self.pinned.word, limit)
 
     def value(self) -> Value:
         with deep_recursion():
-            return self.runtime.decode(self.type, self.pinned.word)
+            return self.session.compiler.runtime.decode(self.type, self.pinned.word)
 
 
 class Session:
@@ -62,7 +64,7 @@ class Session:
 
     @cached_property
     def compiler(self) -> Compiler:
-        return Compiler(Runtime(self.world))
+        return Compiler(Runtime(self.world), self.environment.library.lookup)
 
     def warm_up(self) -> None:
         """Loads the compiled loop now, which running anything would do. Any thread may call this."""
@@ -127,7 +129,7 @@ class Session:
         match step:
             case Evaluate(expression):
                 return Result(
-                    substitute(expression.type, {}), Pinned(machine, self._evaluate(expression)), machine
+                    substitute(expression.type, {}), Pinned(machine, self._evaluate(expression)), self
                 )
             case Initialise(variable):
                 assert variable.initial is not None

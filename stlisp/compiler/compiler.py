@@ -8,15 +8,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from stlisp.compiler import control, data, functions
+from stlisp.compiler import control, data, functions, showing
 from stlisp.compiler.assembly import Label, Routine
 from stlisp.compiler.emitter import Emitter, Links, Name, Setting
+from stlisp.limits import LONGEST_LIST
 from stlisp.machine import instructions as op
 from stlisp.machine import shapes
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.runtime import Runtime
 from stlisp.machine.values import has_tag, is_word
-from stlisp.machine.words import UNSET, Word
+from stlisp.machine.words import EMPTY, UNSET, Word
 from stlisp.types import tree
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.terms import (
@@ -49,8 +50,9 @@ class Instance(NamedTuple):
 class Compiler:
     """Constants go on the heap, so compile before a search sets its mark."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, library: showing.Lookup) -> None:
         self.runtime = runtime
+        self.library = library
         self.routines: list[Routine] = []  # in the order of their addresses
         self._entries: dict[Instance, Label] = {}
         self._slots: dict[Variable | str, int] = {}
@@ -62,7 +64,7 @@ class Compiler:
 
     def fork(self) -> "Compiler":
         """A compiler for a sandbox that starts as a copy of this machine."""
-        fork = Compiler(Runtime.from_image(self.runtime.image()))
+        fork = Compiler(Runtime.from_image(self.runtime.image()), self.library)
         for table in "routines", "_entries", "_slots", "_shapes", "_awaited":
             setattr(fork, table, copy.copy(getattr(self, table)))
         return fork
@@ -91,6 +93,15 @@ class Compiler:
                 e.bind(local, register)
             e.emit(op.return_, e.copy(expression))  # not a tail call, so a trace always starts here
         return routine.entry.address
+
+    def show(self, term: Type, word: Word, limit: int = LONGEST_LIST) -> str:
+        """The text that reads back as the value; past `limit` characters, it ends in an ellipsis.
+
+        This runs code, and so may move what the caller holds.
+        """
+        shown = self.function(showing.standard(self.library, showing.SHOWN), [term])
+        text: str = self.runtime.decode(STRING, self.runtime.call(shown, [word, limit, EMPTY]))
+        return text if len(text) <= limit else f"{text[:limit].rstrip()} ..."
 
     def slot(self, variable: Variable) -> int:
         if variable not in self._slots:
@@ -181,9 +192,11 @@ class Compiler:
 
     def _define(self, instance: Instance, routine: Routine) -> bool:
         """False if the function has no body yet."""
-        function = instance.function
+        function, types = instance.function, instance.types
+        if showing.is_by_type(function):
+            function, types = showing.choose(self.library, function, *types)
         specialised = [each for each in function.scheme.parameters if each.kind is not Kind.ANY]
-        bindings = dict(zip(specialised, instance.types, strict=True))
+        bindings = dict(zip(specialised, types, strict=True))
         code = _calling(function) if function.builtin else function.code()
         setting = Setting(bindings, function.links, function.variable_links, function)
         e = Emitter(self, routine, code.body if code else tree.Do(INT, function.span, []), setting)

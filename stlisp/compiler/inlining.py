@@ -14,6 +14,7 @@ from itertools import islice
 from stlisp.compiler import analysis
 from stlisp.compiler.assembly import Label, Register
 from stlisp.compiler.emitter import Emitter, Name, Passed, Setting
+from stlisp.compiler.showing import is_by_type
 from stlisp.machine import instructions as op
 from stlisp.types import tree
 from stlisp.types.definitions import Function
@@ -30,7 +31,10 @@ Callers = tuple[Function, ...]
 
 def _nodes(function: Function, callers: Callers, most: int) -> list[Expression]:
     """The body's nodes, or none if it cannot be inlined."""
-    if not function.in_library or function in callers or (code := function.code()) is None:
+    if not function.in_library or function in callers or is_by_type(function):
+        return []
+    code = function.code()
+    if code is None:
         return []
     nodes = list(islice(walk(code.body), most + 1))
     if len(nodes) > most or any(isinstance(node, tree.Lambda | tree.WithDimension) for node in nodes):
@@ -44,7 +48,9 @@ def _is_small(function: Function, callers: Callers = ()) -> bool:
     if not nodes or any(isinstance(node, (tree.Assign, *_LOOPS)) for node in nodes):
         return False
     named = [node.function for node in nodes if isinstance(node, tree.FunctionReference)]
-    return all(callee.builtin or _is_small(callee, (*callers, function)) for callee in named)
+    return all(
+        callee.builtin or is_by_type(callee) or _is_small(callee, (*callers, function)) for callee in named
+    )
 
 
 @lru_cache(maxsize=4096)

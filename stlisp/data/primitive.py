@@ -12,7 +12,11 @@ from stlisp.types.terms import Applied
 
 @host_primitive("read-data", "(path String) -> (List t) :where ((Ord t))", effect=True)
 def read_data(_runtime: Runtime, site: Site, path: str) -> list[Data]:
-    """The rows of a CSV or JSON Lines file, as records of the expected type. A bad file raises `Failure`."""
+    r"""The rows of a CSV or JSON Lines file, as records of the expected type. A bad file raises `Failure`.
+
+    (define-record Pet (legs Int))
+    (write-file "p.csv" "legs\n4") (the (List Pet) (read-data "p.csv")) => [(Pet 4)]
+    """
     from stlisp.data.rows import read_records
     from stlisp.data.table import DataError
 

@@ -10,6 +10,8 @@ below the mark, they are the stack and the words that the undo log names.
 from stlisp.machine.jit import CHECKED, inline, kernel
 from stlisp.machine.state import Machine
 from stlisp.machine.words import (
+    EXPONENT,
+    EXPONENT_SHIFT,
     UNSET,
     Word,
     count_ones,
@@ -23,7 +25,8 @@ from stlisp.machine.words import (
 
 NURSERY_WORDS = 1 << 16
 BLOCK_SHIFT = 6
-BLOCK_MASK = 63
+BLOCK_WORDS = 1 << BLOCK_SHIFT
+BLOCK_MASK = BLOCK_WORDS - 1
 FULL = -1
 
 
@@ -50,6 +53,15 @@ def _next_unmarked(m: Machine, offset: int) -> int:
     return (block << BLOCK_SHIFT) + trailing_zeros(~m.heap[bits + block])
 
 
+@inline
+def _is_flat(m: Machine, address: int) -> bool:
+    """Whether a block has no slice in it. Text, numbers and matrices are so, and this test is vectorised."""
+    found = False
+    for index in range(BLOCK_WORDS):
+        found |= m.heap[address + index] >> EXPONENT_SHIFT == EXPONENT
+    return not found
+
+
 @kernel
 def _mark(m: Machine, root: Word) -> None:
     base, bits, bottom = m.state.mark, m.state.live_bits, m.state.scratch
@@ -63,6 +75,10 @@ def _mark(m: Machine, root: Word) -> None:
             block, bit = bits + (offset >> BLOCK_SHIFT), 1 << (offset & BLOCK_MASK)
             if m.heap[block] & bit:
                 offset = _next_unmarked(m, offset)
+                continue
+            if bit == 1 and end - offset >= BLOCK_WORDS and _is_flat(m, base + offset):
+                m.heap[block] = FULL
+                offset += BLOCK_WORDS
                 continue
             m.heap[block] |= bit
             word = m.heap[base + offset]
@@ -107,9 +123,14 @@ def _visit_roots(m: Machine, stack_words: int, marking: bool) -> None:
 def _slide(m: Machine, blocks: int) -> int:
     target = m.state.mark
     for block in range(blocks):
-        live = m.heap[m.state.live_bits + block]
+        live, source = m.heap[m.state.live_bits + block], m.state.mark + (block << BLOCK_SHIFT)
+        if live == FULL and _is_flat(m, source):
+            for index in range(BLOCK_WORDS if target < source else 0):
+                m.heap[target + index] = m.heap[source + index]
+            target += BLOCK_WORDS
+            continue
         while live:
-            word = m.heap[m.state.mark + (block << BLOCK_SHIFT) + trailing_zeros(live)]
+            word = m.heap[source + trailing_zeros(live)]
             m.heap[target] = _moved(m, word) if _moves(m, word) else word
             target += 1
             live &= live - 1

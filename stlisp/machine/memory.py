@@ -81,6 +81,13 @@ def allocate(m: Machine, count: int) -> Word:
 
 
 @inline
+def new_list(m: Machine, count: int) -> Word:
+    """`allocate`, with a charge for filling it. Too large a count costs what the longest list does."""
+    charge(m, min(count, LONGEST_LIST))
+    return allocate(m, count)
+
+
+@inline
 def trim(m: Machine, newest: Word, count: int) -> Word:
     """The first `count` items of the slice allocated last; the rest is given back."""
     m.state.top -= length(newest) - count

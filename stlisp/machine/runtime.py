@@ -12,7 +12,6 @@ from stlisp.machine.calls import HALT_ADDRESS
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.host import Site, World
 from stlisp.machine.jit import address_of
-from stlisp.machine.show import show
 from stlisp.machine.state import BROKEN, FOREVER, HOST_CALL, OUTPUT_SLOT, RAISED, RETURNED
 from stlisp.machine.storage import Contents, RaisedError, Storage, failure
 from stlisp.machine.values import Codecs, Data, Value
@@ -84,9 +83,6 @@ class Runtime(Storage):
 
     def decode(self, term: Type, word: Word) -> Value:
         return self.codecs[term].decode(word)
-
-    def show(self, term: Type, word: Word, limit: int | None = None) -> str:
-        return show(self.codecs, term, word, limit)
 
     def interrupt(self) -> None:
         """From any thread: what is running here ends, as STOPPED or by `KeyboardInterrupt`.

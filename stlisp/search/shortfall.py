@@ -20,15 +20,15 @@ VALUE_WIDTH = 60
 def _call_text(workshop: Workshop, row: int) -> str:
     *types, _ = workshop.problem.types_of(workshop.rows[row])
     words = workshop.scoring.arguments[row].tolist()
-    arguments = [workshop.runtime.show(*pair, VALUE_WIDTH) for pair in zip(types, words, strict=True)]
+    arguments = [workshop.compiler.show(*pair, VALUE_WIDTH) for pair in zip(types, words, strict=True)]
     return f"({' '.join([workshop.problem.form.function.name, *arguments])})"
 
 
 def _result_text(workshop: Workshop, outcome: Outcome) -> str:
     if outcome.raised:
-        return f"(raise {workshop.runtime.show(ERROR, outcome.word, VALUE_WIDTH)})"
+        return f"(raise {workshop.compiler.show(ERROR, outcome.word, VALUE_WIDTH)})"
     term = workshop.problem.types_of(workshop.rows[outcome.row])[-1]
-    return workshop.runtime.show(term, outcome.word, VALUE_WIDTH)
+    return workshop.compiler.show(term, outcome.word, VALUE_WIDTH)
 
 
 def _wanted_text(workshop: Workshop, row: int) -> str:
@@ -86,9 +86,10 @@ def _failures(judge: Judge, best: Candidate) -> list[str]:
     failing = judge.failures(best)
     if not best.wrong:
         failing = (outcome for outcome in failing if math.isinf(judge.errors[outcome.row]))
-    lines = [
-        f"{_call_text(workshop, outcome.row)} gives {_result_text(workshop, outcome)}, "
-        f"not {_wanted_text(workshop, outcome.row)}"
-        for outcome in islice(failing, min(FAILURES_SHOWN, best.wrong or 1))
-    ]
+    lines = []
+    for outcome in islice(failing, min(FAILURES_SHOWN, best.wrong or 1)):
+        given = _result_text(workshop, outcome)  # first, since showing the rest could move it
+        lines.append(
+            f"{_call_text(workshop, outcome.row)} gives {given}, not {_wanted_text(workshop, outcome.row)}"
+        )
     return lines + [f"and {best.wrong - len(lines):,} more"] * (best.wrong > len(lines))

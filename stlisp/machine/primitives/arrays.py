@@ -1,7 +1,7 @@
 """Arrays: slices that may be written to, and that no list shares."""
 
 from stlisp.machine.declaration import primitive
-from stlisp.machine.memory import address_in, allocate, charge, copy_items, fill, store
+from stlisp.machine.memory import address_in, copy_items, fill, new_list, store
 from stlisp.machine.primitives.lists import length_, nth, repeat
 from stlisp.machine.primitives.retyping import retype
 from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
@@ -46,8 +46,7 @@ def copy(m: Machine, xs: Word) -> Word:
 
     (array-length (list->array "abc")) => 3
     """
-    charge(m, length(xs))
-    copied = allocate(m, length(xs))
+    copied = new_list(m, length(xs))
     copy_items(m, xs, copied, 0)
     return copied
 
@@ -65,8 +64,7 @@ retype(copy, "%copy", "(xs (List t)) -> (List t)")
 @primitive("%blank", "(n Int) -> (List t)", hot=True)
 def blank(m: Machine, n: int) -> Word:
     """A list for `%put!` to fill before anything else sees it. `n` is not negative."""
-    charge(m, n)
-    items = allocate(m, n)
+    items = new_list(m, n)
     for index in range(n):
         fill(m, items, index, 0)
     return items

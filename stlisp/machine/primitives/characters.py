@@ -1,19 +1,9 @@
-"""Classes and cases of characters.
-
-ASCII is decided in place. The rest goes to the C functions behind Python's `Py_UNICODE_IS...` macros, which
-only read tables and so need no GIL.
-"""
-
-from collections.abc import Callable
-from typing import Any, cast
-
-from llvmlite import ir
-from numba.core import cgutils, types
+"""Classes and cases of characters. ASCII is decided in place, and the rest by Python's tables."""
 
 from stlisp.machine.declaration import primitive
-from stlisp.machine.jit import inline, intrinsic
-from stlisp.machine.memory import allocate, charge, fill, item
-from stlisp.machine.primitives import retyping
+from stlisp.machine.jit import inline
+from stlisp.machine.memory import charge, fill, item, new_list
+from stlisp.machine.primitives import cpython, retyping
 from stlisp.machine.state import Machine
 from stlisp.machine.words import EMPTY, Word, length
 
@@ -22,27 +12,10 @@ NONE = -1
 
 ZERO, NINE, SPACE, TAB, RETURN, FILE_SEPARATOR = map(ord, "09 \t\r\x1c")
 UPPER_A, UPPER_Z, LOWER_A, LOWER_Z, SIGMA = map(ord, "AZaz\N{GREEK CAPITAL LETTER SIGMA}")
+QUOTE, BACKSLASH, DELETE = map(ord, '"\\\x7f')
 CASE_BIT = LOWER_A - UPPER_A
 ASCII = 128
 
-
-def _unicode_table(name: str) -> Callable[[int], int]:
-    def emit(context: Any, builder: Any, code: Any) -> Any:
-        unit = ir.IntType(32)
-        kind = ir.FunctionType(unit, [unit])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"_PyUnicode_{name}")
-        return builder.sext(builder.call(function, [builder.trunc(code, unit)]), code.type)
-
-    return cast(Callable[[int], int], intrinsic(types.int64(types.int64))(emit))
-
-
-_is_alpha = _unicode_table("IsAlpha")
-_is_space = _unicode_table("IsWhitespace")
-_is_upper = _unicode_table("IsUppercase")
-_is_lower = _unicode_table("IsLowercase")
-_to_digit = _unicode_table("ToDecimalDigit")
-_to_upper = _unicode_table("ToUppercase")
-_to_lower = _unicode_table("ToLowercase")
 
 retyping.retype(retyping.cast, "char->int", "(c Char) -> Int", "The code point.\n\n(char->int #\\A) => 65")
 
@@ -53,7 +26,7 @@ def is_alphabetic(c: int) -> bool:
 
     (char-alphabetic? #\é) => true
     """
-    return LOWER_A <= c | CASE_BIT <= LOWER_Z if c < ASCII else _is_alpha(c) != 0
+    return LOWER_A <= c | CASE_BIT <= LOWER_Z if c < ASCII else cpython.is_alpha(c) != 0
 
 
 @primitive("char-upper-case?", CLASS)
@@ -62,7 +35,7 @@ def is_upper_case(c: int) -> bool:
 
     (char-upper-case? #\a) => false
     """
-    return UPPER_A <= c <= UPPER_Z if c < ASCII else _is_upper(c) != 0
+    return UPPER_A <= c <= UPPER_Z if c < ASCII else cpython.is_upper(c) != 0
 
 
 @primitive("char-lower-case?", CLASS)
@@ -71,12 +44,12 @@ def is_lower_case(c: int) -> bool:
 
     (char-lower-case? #\a) => true
     """
-    return LOWER_A <= c <= LOWER_Z if c < ASCII else _is_lower(c) != 0
+    return LOWER_A <= c <= LOWER_Z if c < ASCII else cpython.is_lower(c) != 0
 
 
 @inline
 def is_blank(c: int) -> bool:
-    return (FILE_SEPARATOR <= c <= SPACE or TAB <= c <= RETURN) if c < ASCII else _is_space(c) != 0
+    return (FILE_SEPARATOR <= c <= SPACE or TAB <= c <= RETURN) if c < ASCII else cpython.is_space(c) != 0
 
 
 @primitive("char-whitespace?", CLASS)
@@ -90,7 +63,7 @@ def is_whitespace(c: int) -> bool:
 
 @inline
 def digit_value(c: int) -> int:
-    return c - ZERO if ZERO <= c <= NINE else NONE if c < ASCII else _to_digit(c)
+    return c - ZERO if ZERO <= c <= NINE else NONE if c < ASCII else cpython.to_digit(c)
 
 
 @primitive("char-numeric?", CLASS)
@@ -108,13 +81,22 @@ def digit(c: int) -> int:
 
 
 @inline
+def _recased_ascii(c: int, upper: bool) -> int:
+    first = LOWER_A if upper else UPPER_A
+    return c ^ CASE_BIT * ((first <= c) & (c <= first + UPPER_Z - UPPER_A))
+
+
+@inline
 def _recased(c: int, upper: bool) -> int:
     """NONE where the change cannot be undone, which takes in every letter that becomes several."""
     if c < ASCII:
-        first = LOWER_A if upper else UPPER_A
-        return c ^ CASE_BIT if first <= c <= first + UPPER_Z - UPPER_A else c
-    changed = _to_upper(c) if upper else _to_lower(c)
-    return changed if changed == c or c == (_to_lower(changed) if upper else _to_upper(changed)) else NONE
+        return _recased_ascii(c, upper)
+    changed = cpython.to_upper(c) if upper else cpython.to_lower(c)
+    return (
+        changed
+        if changed == c or c == (cpython.to_lower(changed) if upper else cpython.to_upper(changed))
+        else NONE
+    )
 
 
 @primitive("%recase-char", "(c Char) (upper Bool) -> Int")
@@ -125,11 +107,24 @@ def recase_char(c: int, upper: bool) -> int:
 @primitive("%recase", "(s String) (upper Bool) -> String")
 def recase(m: Machine, s: Word, upper: bool) -> Word:
     """Empty if a letter needs more than a table: the small sigma, for one, depends on its place."""
-    charge(m, length(s))
-    changed = allocate(m, length(s))
-    for index in range(length(s)):
+    changed, seen = new_list(m, length(s)), 0
+    for index in range(length(s)):  # this much is vectorised
+        fill(m, changed, index, _recased_ascii(item(m, s, index), upper))
+        seen |= item(m, s, index)
+    for index in range(length(s) if seen >= ASCII else 0):
         c = _recased(item(m, s, index), upper)
         fill(m, changed, index, c)
         if c == NONE or (item(m, s, index) == SIGMA and not upper):
             return EMPTY
     return changed
+
+
+@primitive("%plain?", "(s String) -> Bool")
+def is_plain(m: Machine, s: Word) -> bool:
+    """Whether a literal would spell every character as itself."""
+    charge(m, length(s))
+    for index in range(length(s)):
+        c = item(m, s, index)
+        if (c == QUOTE) | (c == BACKSLASH) or not (SPACE <= c < DELETE or cpython.is_printable(c) != 0):
+            return False
+    return True

@@ -3,7 +3,6 @@
 from stlisp.machine.declaration import WORD, primitive
 from stlisp.machine.memory import (
     affordable,
-    allocate,
     charge,
     concatenate,
     copy_items,
@@ -11,6 +10,7 @@ from stlisp.machine.memory import (
     grow_left,
     grow_right,
     item,
+    new_list,
 )
 from stlisp.machine.primitives.numbers import in_range
 from stlisp.machine.shapes import same
@@ -87,8 +87,7 @@ def range_(m: Machine, first: int, below: int) -> Word:
     (range 2 5) => [2 3 4]
     """
     count = max(below - first, 0)
-    charge(m, count)
-    numbers = allocate(m, count)
+    numbers = new_list(m, count)
     for index in range(count):
         fill(m, numbers, index, first + index)
     return numbers
@@ -138,8 +137,7 @@ def repeat(m: Machine, n: int, x: Word) -> Word:
 
     (repeat 3 0) => [0 0 0]
     """
-    charge(m, max(n, 0))
-    copies = allocate(m, max(n, 0))
+    copies = new_list(m, max(n, 0))
     for index in range(n):
         fill(m, copies, index, x)
     return copies
@@ -151,8 +149,7 @@ def reverse(m: Machine, xs: Word) -> Word:
 
     (reverse "stressed") => "desserts"
     """
-    charge(m, length(xs))
-    backwards = allocate(m, length(xs))
+    backwards = new_list(m, length(xs))
     for index in range(length(xs)):
         fill(m, backwards, index, item(m, xs, length(xs) - 1 - index))
     return backwards
@@ -189,11 +186,14 @@ def join(m: Machine, separator: Word, parts: Word) -> Word:
     count = length(separator) * max(length(parts) - 1, 0)
     for index in range(length(parts)):
         count += length(item(m, parts, index))
-    charge(m, length(parts) + count)
-    joined, filled = allocate(m, count), 0
+    charge(m, length(parts))
+    joined, filled = new_list(m, count), 0
     for index in range(2 * length(parts) - 1):
         piece = separator if index & 1 else item(m, parts, index >> 1)
-        copy_items(m, piece, joined, filled)
+        if length(piece) == 1:
+            fill(m, joined, filled, item(m, piece, 0))
+        else:
+            copy_items(m, piece, joined, filled)
         filled += length(piece)
     return joined
 
@@ -228,8 +228,10 @@ def search(m: Machine, wanted: Word, xs: Word) -> int:
 
 @search.at(WORD)
 def search_words(m: Machine, wanted: Word, xs: Word) -> int:
-    """Horspool's skip, with one word of flags to say which items may be in `wanted`."""
+    """Compares from the right, and skips past an item that a word of flags shows is nowhere in `wanted`."""
     count, flags = length(wanted), 0
+    if count == 1:
+        return int(position_of_word(m, item(m, wanted, 0), xs))
     for index in range(count):
         flags |= 1 << (item(m, wanted, index) & 63)
     first, work, budget = 0, count, affordable(m)

@@ -6,9 +6,10 @@ length, which LLVM unrolls. A product adds its terms in the same order at every 
 
 import sys
 
+from stlisp.limits import LONGEST_LIST
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline, kernel
-from stlisp.machine.memory import address_in, allocate, charge, copy_items, fill, item
+from stlisp.machine.memory import address_in, allocate, charge, copy_items, fill, item, new_list
 from stlisp.machine.primitives.retyping import cast, retype
 from stlisp.machine.state import SINGULAR_MATRIX, Machine, fail
 from stlisp.machine.words import MATRIX_HEADER, Word, as_float, as_word, length, start
@@ -36,6 +37,11 @@ def _get(m: Machine, address: int) -> float:
 
 
 @inline
+def _four(m: Machine, first: int, stride: int) -> tuple[float, float, float, float]:
+    return _get(m, first), _get(m, first + stride), _get(m, first + 2 * stride), _get(m, first + 3 * stride)
+
+
+@inline
 def _set(m: Machine, address: int, number: float) -> None:
     m.heap[address] = as_word(number)
 
@@ -47,7 +53,7 @@ def _cells(m: Machine, matrix: Word) -> int:
 
 @inline
 def _new_matrix(m: Machine, rows: int, columns: int) -> Word:
-    matrix = allocate(m, MATRIX_HEADER + rows * columns)
+    matrix = allocate(m, MATRIX_HEADER + min(rows, LONGEST_LIST) * min(columns, LONGEST_LIST))
     fill(m, matrix, ROWS, rows)
     fill(m, matrix, COLUMNS, columns)
     return matrix
@@ -55,8 +61,7 @@ def _new_matrix(m: Machine, rows: int, columns: int) -> Word:
 
 @inline
 def _like(m: Machine, model: Word, header: int) -> Word:
-    charge(m, length(model))
-    result = allocate(m, length(model))
+    result = new_list(m, length(model))
     for index in range(header):
         fill(m, result, index, item(m, model, index))
     return result
@@ -93,6 +98,14 @@ def _add_multiple(m: Machine, target: int, factor: float, source: int, count: in
 
 
 @inline
+def _add_four_multiples(m: Machine, target: int, factors: int, source: int, count: int) -> None:
+    a, b, c, d = _four(m, factors, 1)
+    for index in range(count):
+        w, x, y, z = _four(m, source + index, count)
+        _set(m, target + index, _get(m, target + index) + a * w + b * x + c * y + d * z)
+
+
+@inline
 def _multiply_by_dots(m: Machine, a: int, b: int, result: int, rows: int, inner: int, columns: int) -> None:
     for row in range(rows):
         for column in range(columns):
@@ -101,12 +114,15 @@ def _multiply_by_dots(m: Machine, a: int, b: int, result: int, rows: int, inner:
 
 @kernel
 def _multiply_by_rows(m: Machine, a: int, b: int, result: int, rows: int, inner: int, columns: int) -> None:
-    """Reads memory in order, and so is vectorised."""
+    """Reads memory in order, and so is vectorised. Adding four rows at once saves most of the writes."""
     for index in range(rows * columns):
         _set(m, result + index, 0.0)
-    for row in range(rows):
-        for k in range(inner):
-            _add_multiple(m, result + row * columns, _get(m, a + row * inner + k), b + k * columns, columns)
+    for row in range(rows if columns else 0):
+        target, factors = result + row * columns, a + row * inner
+        for k in range(0, inner - 3, 4):
+            _add_four_multiples(m, target, factors + k, b + k * columns, columns)
+        for k in range(inner & -4, inner):
+            _add_multiple(m, target, _get(m, factors + k), b + k * columns, columns)
 
 
 @primitive("dot-product", "(a (Vector n)) (b (Vector n)) -> Float")
@@ -180,8 +196,8 @@ def mat_vec_mult(m: Machine, a: Word, v: Word) -> Word:
     (mat-vec-mult (matrix [1 2] [3 4]) (vector 1 1)) => (vector 3.0 7.0)
     """
     rows, inner = item(m, a, ROWS), length(v)
-    charge(m, rows + length(a))
-    result = allocate(m, rows)
+    charge(m, length(a))
+    result = new_list(m, rows)
     if inner == 2:
         _multiply_by_dots(m, _cells(m, a), start(v), start(result), rows, 2, 1)
     elif inner == 3:
@@ -242,10 +258,11 @@ def _largest(m: Machine, first: int, count: int) -> float:
 
 @inline
 def _invert_2_by_2(m: Machine, cells: int, result: int) -> bool:
-    a, b, c, d = _get(m, cells), _get(m, cells + 1), _get(m, cells + 2), _get(m, cells + 3)
+    a, b, c, d = _four(m, cells, 1)
     determinant = a * d - b * c
-    for index, cofactor in enumerate((d, -b, -c, a)):
-        _set(m, result + index, cofactor / determinant)
+    cofactors = d, -b, -c, a
+    for index in range(4):
+        _set(m, result + index, cofactors[index] / determinant + 0.0)  # never -0.0
     scale = _largest(m, cells, 4)
     return 1 / SAFE_SCALE < scale < SAFE_SCALE and abs(determinant) > WELL_CONDITIONED * scale * scale
 
@@ -263,7 +280,7 @@ def _invert_3_by_3(m: Machine, cells: int, result: int) -> bool:
         _set(m, result + index, _cofactor(m, cells, index % 3, index // 3))
     determinant, scale = _dot(m, cells, result, 3, 3), _largest(m, cells, 9)
     for index in range(9):
-        _set(m, result + index, _get(m, result + index) / determinant)
+        _set(m, result + index, _get(m, result + index) / determinant + 0.0)
     return 1 / SAFE_SCALE < scale < SAFE_SCALE and abs(determinant) > WELL_CONDITIONED * scale * scale * scale
 
 
@@ -280,7 +297,7 @@ def _pivot_row(m: Machine, cells: int, size: int, column: int) -> int:
 def _promote_row(m: Machine, cells: int, width: int, row: int, place: int, pivot: float) -> None:
     """Divides a row by the pivot, and swaps it with the row at `place`."""
     for column in range(width):
-        promoted = _get(m, cells + row * width + column) / pivot
+        promoted = _get(m, cells + row * width + column) / pivot + 0.0
         m.heap[cells + row * width + column] = m.heap[cells + place * width + column]
         _set(m, cells + place * width + column, promoted)
 

@@ -1,67 +1,65 @@
 """Values to text, and text to values and words."""
 
-import math
-import re
 from typing import TYPE_CHECKING
 
-from stlisp.limits import LARGEST_INT, LONGEST_LIST, SMALLEST_INT
+import numpy as np
+
+from stlisp.limits import LARGEST_INT, SMALLEST_INT
 from stlisp.machine.declaration import host_primitive, primitive
 from stlisp.machine.host import Site
 from stlisp.machine.jit import inline
-from stlisp.machine.memory import allocate, charge, concatenate, fill, item, trim
-from stlisp.machine.primitives.characters import NONE, ZERO, digit_value, is_blank
-from stlisp.machine.primitives.retyping import cast
+from stlisp.machine.memory import allocate, charge, concatenate, fill, grow_right, item, new_list, trim
+from stlisp.machine.primitives import cpython
+from stlisp.machine.primitives.characters import ASCII, NONE, ZERO, digit_value, is_blank
 from stlisp.machine.state import OUTPUT_SLOT, Machine
-from stlisp.machine.storage import RaisedError
-from stlisp.machine.words import EMPTY, Word, length, part
+from stlisp.machine.words import EMPTY, Word, as_word, length, part
+from stlisp.syntax.datum import Char
 from stlisp.syntax.printer import literal_text
+from stlisp.types.terms import CHAR, OPTION
 
 if TYPE_CHECKING:
     from stlisp.machine.runtime import Runtime
 
+TEN = np.uint64(10)
 PLUS, MINUS = map(ord, "+-")
-_TRUE, _FALSE = (int.from_bytes(word, "little") for word in (b"true", b"false"))
-_FLOAT = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity|nan|(?:inf|nan)\.0)", re.I)
+SHORTEST, FIXED, UNKNOWN = map(ord, "rf?")
+LONGEST_WHOLE_PART = 311  # of a `Float` in decimal, with its sign and point
+SOME = next(variant.tag for variant in OPTION.variants if variant.fields)
 
 
-@host_primitive("show", "(x t) -> String :where ((Ord t))", raw=True)
-def show(runtime: "Runtime", site: Site, x: Word) -> str:
-    """The text that reads back as `x`.
-
-    (show [1.5 2]) => "[1.5 2.0]"
-    """
-    return runtime.show(site.argument_types[0], x, LONGEST_LIST)
-
-
-@show.at("Int")
-def show_int(m: Machine, n: int) -> Word:
-    count, rest = 1 + int(n < 0), abs(n)
-    while rest >= 10:
-        count, rest = count + 1, rest // 10
-    shown, rest = allocate(m, count), abs(n)
+@primitive("%append-int", "(out String) (n Int) -> String")
+def append_int(m: Machine, out: Word, n: int) -> Word:
+    count, rest = 1 + int(n < 0), np.uint64(abs(n))  # unsigned division is quicker
+    while rest >= TEN:
+        count, rest = count + 1, rest // TEN
+    grown, rest = grow_right(m, out, count), np.uint64(abs(n))
     for index in range(count):
-        fill(m, shown, count - 1 - index, ZERO + rest % 10)
-        rest //= 10
+        fill(m, grown, length(grown) - 1 - index, ZERO + int(np.int64(rest % TEN)))
+        rest //= TEN
     if n < 0:
-        fill(m, shown, 0, MINUS)
-    return shown
+        fill(m, grown, length(out), MINUS)
+    return grown
 
 
-@show.at("Bool")
-def show_bool(m: Machine, truth: bool) -> Word:
-    letters, shown = _TRUE if truth else _FALSE, allocate(m, 4 if truth else 5)
-    for index in range(length(shown)):
-        fill(m, shown, index, letters >> 8 * index & 0xFF)
-    return shown
+@primitive("%float-text", "(x Float) (decimals Int) -> String")
+def float_text(m: Machine, x: float, decimals: int) -> Word:
+    """With negative `decimals`, the fewest digits that read back as `x`."""
+    style, flags = (SHORTEST, cpython.ADD_DOT_ZERO) if decimals < 0 else (FIXED, 0)
+    shown, count = new_list(m, LONGEST_WHOLE_PART + decimals), 0
+    gil = cpython.take_gil()
+    letters = cpython.double_to_string(x, style, max(decimals, 0), flags, 0)
+    while letters[count]:
+        fill(m, shown, count, letters[count])
+        count += 1
+    cpython.free(letters)
+    cpython.release_gil(gil)
+    return trim(m, shown, count)
 
 
-@host_primitive("%text", "(x t) -> String :where ((Ord t))", raw=True)
-def text(runtime: "Runtime", site: Site, x: Word) -> str:
-    """What `print` writes."""
-    return runtime.show(site.argument_types[0], x, LONGEST_LIST)
-
-
-text.versions = show.versions | {"String": cast.versions[""]}
+@host_primitive("%literal", "(x t) -> String :where ((Ord t))")
+def literal(runtime: "Runtime", site: Site, x: float | str) -> str:
+    """For the floats, characters and strings that have a special spelling."""
+    return literal_text(Char(x) if site.argument_types == (CHAR,) else x)
 
 
 @primitive("%write", "(s String) -> Void", effect=True)
@@ -108,6 +106,14 @@ def trim_(m: Machine, s: Word) -> Word:
     return _trimmed(m, s)
 
 
+@inline
+def _some(m: Machine, value: Word) -> Word:
+    option = allocate(m, 2)
+    fill(m, option, 0, SOME)
+    fill(m, option, 1, value)
+    return option
+
+
 @primitive("parse-int", "(s String) -> (Option Int)")
 def parse_int(m: Machine, s: Word) -> Word:
     """The whole number that the text spells, with any sign and whitespace; `None` if it is not an `Int`.
@@ -124,33 +130,22 @@ def parse_int(m: Machine, s: Word) -> Word:
             return EMPTY
         number = 10 * number + digit
     number = -number if sign == MINUS else number
-    return some(m, number) if length(s) > 0 and SMALLEST_INT <= number <= LARGEST_INT else EMPTY
+    return _some(m, number) if length(s) > 0 and SMALLEST_INT <= number <= LARGEST_INT else EMPTY
 
 
-@inline
-def some(m: Machine, value: Word) -> Word:
-    option = allocate(m, 2)
-    fill(m, option, 0, 1)
-    fill(m, option, 1, value)
-    return option
-
-
-@host_primitive("%parse-float", "(s String) -> (List Float)")
-def parse_float(runtime: "Runtime", site: Site, s: str) -> list[float]:
-    """The number, or nothing."""
-    spelling = s.strip()
-    return [float(re.sub(r"(?i)(?<=[fn])\.0", "", spelling))] if _FLOAT.fullmatch(spelling) else []
-
-
-@host_primitive("format-float", "(decimals Int) (x Float) -> String")
-def format_float(runtime: "Runtime", site: Site, decimals: int, x: float) -> str:
-    """With that many digits after the point.
-
-    (format-float 2 pi) => "3.14"
-    """
-    if decimals > LONGEST_LIST:
-        raise RaisedError("Too-Much-Memory")
-    return f"{x:.{max(decimals, 0)}f}" if math.isfinite(x) else literal_text(x)
+@primitive("%parse-float", "(s String) -> (Option Float)")
+def parse_float(m: Machine, s: Word) -> Word:
+    charge(m, length(s))
+    s, letters = _trimmed(m, s), cpython.bytes_at(m, m.state.scratch)
+    for index in range(length(s)):
+        c = item(m, s, index)
+        letters[index] = c if 0 < c < ASCII else UNKNOWN if digit_value(c) == NONE else ZERO + digit_value(c)
+    letters[length(s)] = 0
+    gil = cpython.take_gil()
+    number, failed = cpython.string_to_double(letters, 0, 0), cpython.error_occurred()
+    cpython.clear_error()
+    cpython.release_gil(gil)
+    return EMPTY if failed else _some(m, as_word(number))
 
 
 @host_primitive("%recase-fully", "(s String) (upper Bool) -> String")

@@ -1,0 +1,79 @@
+"""Chooses or derives the code that shows a value of a given type. `stdlib/show.stl` has the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from stlisp.syntax.datum import Char
+from stlisp.types import tree
+from stlisp.types.definitions import Function
+from stlisp.types.terms import CHAR, FUNCTION, INT, STRING, TUPLE, VOID, Applied, Type, Variant
+from stlisp.types.tree import Expression, Local
+
+Lookup = Callable[[str], object]  # the library's definition of a name
+
+SHOWN = "%shown"
+BY_TYPE = SHOWN, "%text"
+
+
+def is_by_type(function: Function) -> bool:
+    return function.in_library and function.name in BY_TYPE
+
+
+def standard(library: Lookup, name: str) -> Function:
+    function = library(name)
+    assert isinstance(function, Function)
+    return function
+
+
+def choose(library: Lookup, function: Function, term: Type) -> tuple[Function, tuple[Type, ...]]:
+    """What stands for `function` at this type, and the types for which to specialise that."""
+    term = term if isinstance(term, Applied) else INT
+    owner = term.constructor
+    if owner.in_library or not owner.variants:
+        special = library(f"{function.name}/{'String' if term == STRING else owner.name}")
+        if isinstance(special, Function):
+            return special, term.arguments[: len(special.scheme.parameters)]
+    if function.name == SHOWN and (owner is TUPLE or owner.variants):
+        return replace(function, body=_Deriver(library, function, term).code()), (term,)
+    return function, (term,)
+
+
+class _Deriver:
+    """Builds a `match` whose arms add the constructor's name and then each field."""
+
+    def __init__(self, library: Lookup, shown: Function, term: Applied) -> None:
+        self.library, self.term, self.span = library, term, shown.span
+        self.limit, self.out = Local("limit", INT), Local("out", STRING, assigned=True)
+
+    def code(self) -> tree.Lambda:
+        x, variants = Local("x", self.term), self.term.constructor.variants
+        arms = [self.arm(each, each.fields_at(self.term)) for each in variants]
+        body = tree.Match(STRING, self.span, self.read(x), arms or [self.arm(None, self.term.arguments)])
+        return tree.Lambda(
+            FUNCTION(self.term, INT, STRING, STRING), self.span, [x, self.limit, self.out], body
+        )
+
+    def arm(self, variant: Variant | None, types: Sequence[Type]) -> tuple[tree.Pattern, Expression]:
+        fields = [Local("field", term) for term in types]
+        name, pattern = variant.name if variant else "tuple", tree.Destructure(variant, [*fields])
+        if variant and not fields:
+            return pattern, self.adding(name)
+        space, limit, out = (
+            tree.Constant(CHAR, self.span, Char(" ")),
+            self.read(self.limit),
+            self.read(self.out),
+        )
+        parts = [self.call("%after", each.type, space, self.read(each), limit, out) for each in fields]
+        steps = [tree.Assign(VOID, self.span, self.out, part) for part in (self.adding(f"({name}"), *parts)]
+        return pattern, tree.Do(STRING, self.span, [*steps, self.adding(")")])
+
+    def adding(self, text: str) -> Expression:
+        return self.call("concat", CHAR, self.read(self.out), tree.Constant(STRING, self.span, text))
+
+    def call(self, name: str, instance: Type, *arguments: Expression) -> Expression:
+        function = standard(self.library, name)
+        callee = tree.FunctionReference(function.scheme.type, self.span, function, (instance,))
+        return tree.Call(STRING, self.span, callee, list(arguments))
+
+    def read(self, local: Local) -> Expression:
+        return tree.LocalReference(local.type, self.span, local)
