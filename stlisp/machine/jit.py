@@ -31,7 +31,7 @@ _OPTIONS: dict[str, object] = {
     "error_model": "numpy",
     "boundscheck": CHECKED,
 }
-_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": False}
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
