@@ -138,5 +138,5 @@ class _Predictor:
             return value
         if isinstance(value, Data) and self._labels:
             return self._labels[value.variant.name]
-        runtime = self._session.compiler.runtime
-        return runtime.show(self._result, runtime.encode(self._result, value))
+        compiler = self._session.compiler
+        return compiler.show(self._result, compiler.runtime.encode(self._result, value))

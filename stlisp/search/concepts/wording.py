@@ -38,12 +38,12 @@ def threshold(below: float, above: float) -> float:
 
 class Wording:
     def __init__(self, workshop: Workshop) -> None:
-        self._runtime = workshop.runtime
+        self._show = workshop.compiler.show
         self._call = Vocabulary(workshop.problem.form.scope).call
         self._name = Vocabulary(workshop.problem.form.scope).name
 
     def constant(self, term: Type, word: int) -> Datum:
-        [datum] = read_text(self._runtime.show(term, word), "<constant>")
+        [datum] = read_text(self._show(term, word), "<constant>")
         return datum
 
     def condition(self, condition: Condition) -> Datum:
