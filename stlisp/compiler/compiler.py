@@ -100,6 +100,9 @@ class Compiler:
         This runs code, and so may move what the caller holds.
         """
         shown = self.function(showing.standard(self.library, showing.SHOWN), [term])
+        state = self.runtime.state
+        if state.protected:  # in a search, only the mark keeps the constants that were just compiled
+            state.mark = state.protected = state.top
         text: str = self.runtime.decode(STRING, self.runtime.call(shown, [word, limit, EMPTY]))
         return text if len(text) <= limit else f"{text[:limit].rstrip()} ..."
 
