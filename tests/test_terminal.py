@@ -10,7 +10,7 @@ import pyte
 import pytest
 
 ROWS, COLUMNS = 40, 100
-PATIENCE_SECONDS = 240  # a cold cache compiles the machine and the search
+PATIENCE_SECONDS = 120  # a cold cache compiles the machine and the search
 UP, LEFT, ALT_ENTER = "\x1b[A", "\x1b[D", "\x1b\r"
 CTRL_C, CTRL_D, CTRL_E, CTRL_L, CTRL_R, CTRL_U = (chr(ord(letter) - ord("@")) for letter in "CDELRU")
 

@@ -57,7 +57,7 @@ class Screen(Lines):
                 return
             from stlisp.progress.panel import LivePanel
 
-            self._panel = LivePanel(self._stream or sys.stderr)
+            self._panel = LivePanel(self._stream or sys.stderr, progress)
         self._panel.show(progress)
 
     def finish(self, progress: Progress) -> None:

@@ -14,6 +14,7 @@ from stlisp.search.progress import Progress
 from stlisp.syntax.layout import WIDTH
 from stlisp.syntax.printer import pretty
 
+_FRAMES_A_SECOND = 8
 _PROGRAM_LINES = 8
 _CHART_ROWS = 3
 _FRAME_WIDTH = 4
@@ -21,15 +22,25 @@ _MARGIN = 3  # the terminal's echo of Ctrl-C must not wrap the last line
 
 
 class LivePanel:
-    def __init__(self, stream: TextIO) -> None:
+    """Drawn by a thread of its own, where Ctrl-C cannot cut a frame short.
+
+    Standard error is redirected while it is up, so that notices appear above it.
+    """
+
+    def __init__(self, stream: TextIO, progress: Progress) -> None:
         self._console = Console(file=stream, highlight=False)
-        # Standard error is redirected while the panel is up, so that notices appear above it.
-        self._live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)
+        self._progress = progress
+        self._live = Live(
+            console=self._console,
+            get_renderable=lambda: _panel(self._progress, min(self._console.width - _MARGIN, WIDTH)),
+            refresh_per_second=_FRAMES_A_SECOND,
+            transient=True,
+            redirect_stdout=False,
+        )
 
     def show(self, progress: Progress) -> None:
-        self._live.update(_panel(progress, min(self._console.width - _MARGIN, WIDTH)))
+        self._progress = progress
         self._live.start()
-        self._live.refresh()
 
     def print_above(self, text: str) -> None:
         self._console.print(Text(text))

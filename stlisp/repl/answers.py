@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from stlisp.diagnostics import Error
 from stlisp.repl.highlight import coloured
@@ -18,7 +19,11 @@ from stlisp.types.show import show_scheme, show_type
 from stlisp.types.special import SPECIAL_FORMS
 from stlisp.types.terms import VOID, TypeConstructor
 
+if TYPE_CHECKING:
+    from stlisp.search.driver import Search
+
 SHOWN_CHARACTERS = 1000
+_ADVICE = "here, :more searches on from where it stopped, and :keep binds the best program"
 
 
 class Answers:
@@ -59,7 +64,14 @@ class Answers:
         try:
             yield
         except Error as error:
-            raise self._with_advice(error, searched=self._session.last_search is not search) from None
+            if not self._fell_short(search):
+                raise
+            *others, last = error.diagnostics
+            raise Error(*others, replace(last, hint=f"{last.hint}\n{_ADVICE}".lstrip())) from None
+        except KeyboardInterrupt:
+            if self._fell_short(search):
+                self._screen.remark(_ADVICE)
+            raise
         finally:
             if self._environment.defined is not defined:
                 for note in [*self._environment.notes, *self._withdrawals()]:
@@ -74,10 +86,9 @@ class Answers:
         ]
         return [f"withdrawn, for want of a form that did not finish: {', '.join(lost)}"] if lost else []
 
-    def _with_advice(self, error: Error, searched: bool) -> Error:
+    def _fell_short(self, earlier: "Search | None") -> bool:
+        """Whether there is a new search, with a program that it has not bound."""
         search = self._session.last_search
-        if not searched or search is None or search.problem.form.function.body or not search.progress().best:
-            return error
-        *others, last = error.diagnostics
-        advice = "here, :more searches on from where it stopped, and :keep binds the best program"
-        return Error(*others, replace(last, hint=f"{last.hint}\n{advice}".lstrip()))
+        if search is None or search is earlier:
+            return False
+        return search.problem.form.function.body is None and search.progress().best is not None
