@@ -107,6 +107,20 @@ def test_what_would_never_end_is_refused(text, message):
         check(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "within", "beyond", "error"),
+    [
+        ("(+ {} 1)", limits.LARGEST_INT - 1, limits.LARGEST_INT, "Integer-Overflow"),
+        ("(- {} 1)", limits.SMALLEST_INT + 1, limits.SMALLEST_INT, "Integer-Overflow"),
+        ("(length (range 0 {}))", limits.LONGEST_LIST, limits.LONGEST_LIST + 1, "Too-Much-Memory"),
+    ],
+)
+def test_a_limit_of_the_machine_is_met_and_then_passed(text, within, beyond, error):
+    assert abs(int(shown(text.format(within))) - within) <= 1
+    with pytest.raises(Error, match=error):
+        shown(text.format(beyond))
+
+
 def test_a_literal_may_have_200_000_items():
     assert shown(f"(length [{'1 ' * 200_000}])") == "200000"
 

@@ -49,12 +49,16 @@ def _detail(term: Type) -> int:
     return sum(isinstance(part, Applied) for part in parts(term))
 
 
+def _vagueness(scheme: Scheme) -> tuple[int, int]:
+    return -_detail(scheme.type), sum(parameter.kind is Kind.ANY for parameter in scheme.parameters)
+
+
 def find(query: Scheme, namespace: Namespace) -> list[tuple[str, Scheme]]:
     """The names that can be used at a type, the most specific first, with its arguments in any order.
 
     If there are few, those that fit only some instance of the type follow.
     """
-    values = sorted(_values(namespace), key=lambda value: -_detail(value[1].type))
+    values = sorted(_values(namespace), key=lambda value: _vagueness(value[1]))
     found = _fitting(query.type, values)
     if len(found) < FEW:
         found |= _fitting(instantiate(query)[0], values)

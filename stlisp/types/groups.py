@@ -19,7 +19,7 @@ from stlisp.types.inference import fix_result_numbers, generalise, too_large
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import Namespace
 from stlisp.types.terms import Parameter, Scheme, parameters_in, substitute
-from stlisp.types.tree import FunctionReference
+from stlisp.types.tree import FunctionReference, Lambda
 from stlisp.types.unify import WEAK, TypeTooLargeError
 
 _ANYTHING = Parameter("a")
@@ -186,6 +186,6 @@ def _close(visit: _Visit) -> None:
         if isinstance(form, VariableForm):
             form.definition.type = substitute(form.definition.type, {})
     elif form.expression is not None:
-        if isinstance(form.expression, FunctionReference):  # it is only shown, never called
-            checker.needed_dimensions.clear()
+        if isinstance(form.expression, FunctionReference | Lambda):  # it is only shown, never called
+            checker.excuse_dimensions(form.expression.type)
         close(checker, form.expression.type)

@@ -182,6 +182,10 @@ class Inference:
         for dimension in self.named_dimensions:
             dimension.solution = dimension.parameter
 
+    def excuse_dimensions(self, term: Type) -> None:
+        excused = set(unknowns_in(term))
+        self.needed_dimensions = [need for need in self.needed_dimensions if resolve(need[0]) not in excused]
+
     def require_dimensions(self) -> None:
         for dimension, span in self.needed_dimensions:
             if isinstance(resolve(dimension), Unknown):

@@ -157,17 +157,17 @@ class Namespace:
         """Names a type and its members, in place of any type of the same name and that one's members."""
         if replaced := self.types.get(owner.name):
             for member in members_of(replaced):
-                self._share(member.name, owner.name, ())
+                self._share(member.name, replaced, ())
         self.types[owner.name] = owner
         for member in members_of(owner):
-            self._share(member.name, owner.name, (member,))
+            self._share(member.name, owner, (member,))
 
-    def _share(self, name: str, type_name: str, added: tuple[Member, ...]) -> None:
+    def _share(self, name: str, dropped: TypeConstructor, added: tuple[Member, ...]) -> None:
         entry = self.entries.get(name) or self._standard(name)
         if not isinstance(entry, Members) and not added:
             return
         others = entry.members if isinstance(entry, Members) else ()
-        members = (*(member for member in others if member.variant.owner.name != type_name), *added)
+        members = (*(member for member in others if member.variant.owner is not dropped), *added)
         if members:
             self.entries[name] = Members(members)
         else:

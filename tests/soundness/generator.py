@@ -51,7 +51,7 @@ class Generator:
     def program(self):
         forms, scope = [], []
         for _ in range(self.random.randint(0, 3)):
-            form, name = self.definition(scope, 2, may_be_generic=True)
+            form, name = self.definition(scope, 2)
             forms.append(form)
             scope.append(name)
         for _ in range(self.random.randint(1, 2)):
@@ -103,11 +103,11 @@ class Generator:
             forms.append(form)
         return (*forms, self.expression(term, scope, depth))
 
-    def definition(self, scope, depth, may_be_generic=False):
+    def definition(self, scope, depth):
         if self.random.random() < 0.5:
             name = self.new(self.type())
             return ("define", name.name, ("the", name.type, self.expression(name.type, scope, depth))), name
-        is_generic = may_be_generic and self.random.random() < 0.4
+        is_generic = all(name.type != "t" for name in scope) and self.random.random() < 0.4
         types = (
             ["t", ("List", "t")] if is_generic else [self.type() for _ in range(self.random.randint(0, 4))]
         )
@@ -300,6 +300,11 @@ class Generator:
             [(("Failure", text.name), [text]), ("_", []), *((e, []) for e in ERRORS)]
         )
         return ("try", body, (pattern, *self.body(term, scope + bound, depth)))
+
+    def make_pipeline(self, term, scope, depth):
+        source = self.type_in(scope)
+        step, value = self.several([("->", "Int", source, term), source], scope, depth)
+        return ("->>", value, (step, self.expression("Int", scope, depth)))
 
     def make_step_limit(self, term, scope, depth):
         return ("with-steps", 10_000_000, *self.body(term, scope, depth))

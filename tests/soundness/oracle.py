@@ -162,6 +162,10 @@ class Oracle:
                     return self.value(body, scope)
                 except RaisedError as raised:
                     return self.body(*self.arm([arm], raised.args[0], scope))
+            case ("->>", value, step):
+                return self.value((*step, value), scope)
+            case ("+", first, second, third):
+                return self.value(("+", ("+", first, second), third), scope)
             case ("raise", error):
                 raise RaisedError(self.value(error, scope))
             case ("when" | "dotimes" | "while" | "for" | "set!" | "swap!" | "write" | "print", *_):
