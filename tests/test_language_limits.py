@@ -78,6 +78,13 @@ def test_imports_nest_up_to_their_limit(tmp_path):
         Session().check(load(tmp_path / "0.stl"))
 
 
+@pytest.mark.parametrize("mistakes", [limits.REPORTED_ERRORS, limits.REPORTED_ERRORS + 1])
+def test_errors_are_reported_up_to_their_limit(mistakes):
+    with pytest.raises(Error) as raised:
+        check("(not 1) " * mistakes)
+    assert len(raised.value.diagnostics) == limits.REPORTED_ERRORS
+
+
 def test_a_cycle_of_imports_is_named(tmp_path):
     (tmp_path / "a.stl").write_text('(import "b.stl")')
     (tmp_path / "b.stl").write_text('(import "a.stl")')

@@ -168,6 +168,7 @@ class Expander:
 
     def __init__(self) -> None:
         self._output = 0
+        self.uses: dict[Span, Macro] = {}  # a template's parts all have the span of the use
 
     def expand(self, macro: Macro, use: Form, depth: int) -> Datum:
         """What `use` stands for, when it lies inside `depth` other expansions."""
@@ -179,6 +180,7 @@ class Expander:
             message = f"{macro.name} is written {flat(macro.pattern)}"
             raise Error.at(Stage.SYNTAX, message, wrong.span)
         captures.pop("_", None)
+        self.uses.setdefault(use.span, macro)
         return _Expansion(self, macro, use.span).fill(macro.template, captures)
 
     def charge(self, macro: Macro, span: Span, size: int) -> None:

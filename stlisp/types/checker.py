@@ -1,13 +1,12 @@
 """Checks the expressions of one top-level form, and makes their typed tree.
 
-Names, literals and calls are checked here; every other form by its handler in `forms/`. A macro is expanded
-when it is met, so a local variable hides a macro or a special form as it hides anything else.
+Names and literals are checked here, calls in `calls`, and special forms by their handlers in `forms/`.
+A macro is expanded when it is met, so a local variable hides one, or a special form, as it hides anything.
 """
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
 
@@ -16,18 +15,17 @@ from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol
 from stlisp.syntax.macros import Expander, Macro, is_keyword, is_word, key_beside, key_of, symbols, within
 from stlisp.syntax.printer import flat
 from stlisp.types.annotations import TypeReader
+from stlisp.types.calls import arity_of, check_call, check_stretched, stretches_to, wrong_count
 from stlisp.types.definitions import Function, Variable
-from stlisp.types.hints import counted, name_hint
+from stlisp.types.hints import name_hint
 from stlisp.types.inference import TOP, Inference
-from stlisp.types.members import apply_member, arity_of, member_value
+from stlisp.types.members import apply_member, member_value
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Members, Namespace
-from stlisp.types.show import function_parts, header_data, show_type
-from stlisp.types.special import SPECIAL_FORMS, SpecialForm, chained
-from stlisp.types.terms import BOOL, CHAR, FLOAT, FUNCTION, STRING, VOID, Kind, Parameter, Scheme, Type
+from stlisp.types.special import SPECIAL_FORMS, SpecialForm
+from stlisp.types.terms import BOOL, CHAR, FLOAT, STRING, VOID, Kind, Parameter, Scheme, Type
 from stlisp.types.tree import (
     Assign,
-    Call,
     Constant,
     Expression,
     FunctionReference,
@@ -36,7 +34,7 @@ from stlisp.types.tree import (
     LocalReference,
     VariableReference,
 )
-from stlisp.types.unify import Rigid, is_flexible
+from stlisp.types.unify import Rigid
 
 LITERAL_TYPES: dict[type, Type] = {bool: BOOL, float: FLOAT, Char: CHAR, str: STRING}
 SETTER = re.compile(r"set-var-\d+")
@@ -65,6 +63,13 @@ def _defined_inside(source: Datum) -> set[str]:
     return {symbol.name for target in _operands_of("define", [source]) for symbol in symbols(target)[:1]}
 
 
+def _not_a_value(symbol: Symbol, meaning: SpecialForm | Macro) -> Error:
+    shape = meaning.shapes[0] if isinstance(meaning, SpecialForm) else flat(meaning.pattern)
+    return Error.at(
+        Stage.SYNTAX, f"{symbol.name} is a form, not a value", symbol.span, f"it is written {shape}"
+    )
+
+
 class Checker(Inference):
     def __init__(
         self,
@@ -86,7 +91,7 @@ class Checker(Inference):
         self.last_checks: list[Callable[[], None]] = []
         self.uses_broken = False
         self._bindings: list[tuple[str, Local, Local | None]] = []
-        self._expander = Expander()
+        self.expander = Expander()
         self._macro_depth = 0
 
     def _rigid(self, symbol: Symbol, kind: Kind) -> Type:
@@ -156,7 +161,7 @@ class Checker(Inference):
         match meaning := self.meaning(symbol):
             case Local() | Variable() | Function():
                 arity = arity_of(expected.type)
-                if arity is not None and _takes_other_counts(meaning, arity):
+                if arity is not None and stretches_to(meaning, arity):
                     return self.as_function(symbol, arity, expected)
                 node = self.reference(meaning, symbol.span)
                 self.expect(node.type, expected, symbol.span)
@@ -166,13 +171,7 @@ class Checker(Inference):
             case SpecialForm(is_value=True, operands=int(usual)):
                 return self.as_function(symbol, arity_of(expected.type) or usual, expected)
             case SpecialForm() | Macro():
-                shape = meaning.shapes[0] if isinstance(meaning, SpecialForm) else flat(meaning.pattern)
-                raise Error.at(
-                    Stage.SYNTAX,
-                    f"{symbol.name} is a form, not a value",
-                    symbol.span,
-                    f"it is written {shape}",
-                )
+                raise _not_a_value(symbol, meaning)
         if symbol.name == "?":
             return self._hole(symbol, expected)
         if self._set_by(symbol):
@@ -213,10 +212,9 @@ class Checker(Inference):
         if isinstance(target, Variable):
             return VariableReference(self.fresh() if status is Status.BROKEN else target.type, span, target)
         if status is Status.OPEN:
-            self.recursive_uses.append(
-                FunctionReference(target.scheme.type, span, target, target.scheme.parameters)
-            )
-            return self.recursive_uses[-1]
+            use = FunctionReference(target.scheme.type, span, target, target.scheme.parameters)
+            self.recursive_uses.append(use)
+            return use
         term, instance = self.instance_of(target.scheme, span)
         return FunctionReference(term, span, target, instance)
 
@@ -232,14 +230,14 @@ class Checker(Inference):
             raise Error.at(Stage.SYNTAX, "() means nothing", form.span, "the empty list is written []")
         head, arguments = form.items[0], form.items[1:]
         if not isinstance(head, Symbol):
-            return self._call("this function", self.infer(head), form, expected)
+            return check_call(self, "this function", self.infer(head), form, expected)
         match meaning := self.meaning(head):
-            case Function() if _takes_other_counts(meaning, len(arguments)):
-                return self._variadic(meaning, form, expected)
+            case Function() if stretches_to(meaning, len(arguments)):
+                return check_stretched(self, meaning, form, expected)
             case Local(name=name) if not arguments and name.startswith("get-var-"):
                 return self._name(head, expected)
             case Local() | Variable() | Function():
-                return self._call(head.name, self.reference(meaning, head.span), form, expected)
+                return check_call(self, head.name, self.reference(meaning, head.span), form, expected)
             case SpecialForm():
                 meaning.validate(form)
                 return meaning.handler(self, form, expected)
@@ -249,21 +247,16 @@ class Checker(Inference):
                 with self.expansion(meaning, form) as expanded:
                     return self.check(expanded, expected)
         if local := self._set_by(head):
-            _count_arguments(head.name, 1, form)
+            if len(arguments) != 1:
+                raise wrong_count(head.name, "1 argument", len(arguments), form.span)
             return self.assign(local, arguments[0], form.span, expected)
-        return self._call(head.name, self.infer(head), form, expected)
+        return check_call(self, head.name, self.infer(head), form, expected)
 
     @contextmanager
     def expansion(self, macro: Macro, use: Form) -> Iterator[Datum]:
-        expanded = self._expander.expand(macro, use, self._macro_depth)
+        expanded = self.expander.expand(macro, use, self._macro_depth)
         self._macro_depth += 1
-        try:
-            yield expanded
-        except Error as error:
-            first = error.diagnostics[0]
-            if first.span is not use.span or first.related or macro.in_library:
-                raise
-            raise Error(replace(first, related=((macro.span, "in the expansion of this macro"),))) from None
+        yield expanded
         self._macro_depth -= 1
 
     def _set_by(self, symbol: Symbol) -> Local | None:
@@ -277,81 +270,3 @@ class Checker(Inference):
             target.assigned = True
         self.expect(VOID, expected, span)
         return node
-
-    def _call(self, name: str, function: Expression, form: Form, expected: Expected) -> Expression:
-        arguments = form.items[1:]
-        *wanted, result = self._signature(function, len(arguments))
-        _count_arguments(name, len(wanted), form, function)
-        is_recursive = self.recursive_uses[-1:] == [function] and self.types.variables
-        hint = "a recursive call keeps its types" if is_recursive else ""
-        node = Call(result, form.span, function, self.arguments(name, arguments, wanted, hint))
-        self.expect(result, expected, form.span)
-        return node
-
-    def _signature(self, function: Expression, count: int) -> Sequence[Type]:
-        term = function.type
-        if arity_of(term) is None:
-            if not is_flexible(term) or isinstance(function, Constant):
-                hint = "a list is written in brackets: [1 2 3]" if isinstance(function, Constant) else ""
-                message = f"only a function can be called, but this is {show_type(term)}"
-                raise Error.at(Stage.TYPE, message, function.span, hint)
-            wanted = FUNCTION(*[self.fresh() for _ in range(count + 1)])
-            self.expect(term, Expected(wanted, "what is called"), function.span)
-            return wanted.arguments
-        return function_parts(term)
-
-    def arguments(
-        self, name: str, data: Sequence[Datum], types: Sequence[Type], hint: str = ""
-    ) -> list[Expression]:
-        return [
-            self.check(datum, Expected(term, f"argument {number} of {name}", hint=hint))
-            for number, (datum, term) in enumerate(zip(data, types, strict=True), 1)
-        ]
-
-    def _variadic(self, function: Function, form: Form, expected: Expected) -> Expression:
-        head, data = form.items[0], chained(form)
-        if len(data) == 1:
-            return self._call(function.name, self.library_reference("negate", head.span), form, expected)
-        operator = self.reference(function, head.span)
-        *_, operand, result = function_parts(operator.type)
-        total, *rest = self.arguments(function.name, data, [operand] * len(data))
-        for argument in rest:
-            total = Call(result, form.span, operator, [total, argument])
-        self.expect(result, expected, form.span)
-        return total
-
-    def library_reference(self, name: str, span: Span) -> Expression:
-        function = self.namespace.library.lookup(name)
-        if not isinstance(function, Function):
-            raise Error.at(Stage.TYPE, f"{name.lstrip('%')} is not available here", span)
-        return self.reference(function, span)
-
-    def library_call(self, name: str, span: Span, *arguments: Expression) -> Expression:
-        function = self.library_reference(name, span)
-        *wanted, result = function_parts(function.type)
-        for argument, term in zip(arguments, wanted, strict=True):
-            self.expect(argument.type, Expected(term), argument.span)
-        return Call(result, span, function, list(arguments))
-
-
-def _is_variadic(meaning: object) -> bool:
-    return isinstance(meaning, Function) and meaning.builtin is not None and meaning.builtin.variadic
-
-
-def _takes_other_counts(meaning: Local | Variable | Function, count: int) -> bool:
-    """Whether this is a function of two arguments that can be given `count` instead."""
-    return (count > 2 or (count == 1 and meaning.name == "-")) and _is_variadic(meaning)
-
-
-def _count_arguments(name: str, wanted: int, form: Form, function: Expression | None = None) -> None:
-    given = len(form.items) - 1
-    if given == wanted:
-        return
-    takes, hint = counted(wanted, "argument"), ""
-    if isinstance(function, FunctionReference):
-        callee = function.function
-        takes = "2 or more arguments" if _is_variadic(callee) else takes
-        hint = "it is called as " + flat(header_data(name, callee.argument_names, callee.scheme.type)[0])
-    raise Error(
-        Diagnostic(Stage.TYPE, f"{name} takes {takes}, but here it has {given}", form.span, hint=hint)
-    )

@@ -13,6 +13,7 @@ from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.macros import Macro, key_of
 from stlisp.syntax.reader import read
 from stlisp.types.annotations import TypeReader
+from stlisp.types.calls import arity_of
 from stlisp.types.checker import Checker, Mentions
 from stlisp.types.definitions import Builtin, Function, Variable
 from stlisp.types.describe import Description, describe
@@ -22,7 +23,6 @@ from stlisp.types.hints import suggest
 from stlisp.types.imports import Imports, Module
 from stlisp.types.inference import fix_result_numbers, generalise, too_large
 from stlisp.types.library import Library
-from stlisp.types.members import arity_of
 from stlisp.types.namespace import Definition, Entry, Namespace
 from stlisp.types.open_types import fix_stored, open_unknowns
 from stlisp.types.program_text import definition_datum, program_text

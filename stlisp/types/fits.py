@@ -5,8 +5,8 @@ from itertools import permutations
 
 from stlisp.diagnostics import Diagnostic, Error, Stage
 from stlisp.syntax.datum import Symbol
+from stlisp.types.calls import arity_of
 from stlisp.types.definitions import Function, Variable
-from stlisp.types.members import arity_of
 from stlisp.types.namespace import Entry, Member, Members, Namespace
 from stlisp.types.show import function_parts, show_type
 from stlisp.types.terms import FUNCTION, Applied, Kind, Scheme, Type, Unknown, parts, resolve

@@ -6,9 +6,11 @@ a variable is part of it. The recursion runs through lambdas, as `partial` would
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
+from stlisp.limits import REPORTED_ERRORS
+from stlisp.syntax.macros import Macro
 from stlisp.types.annotations import TypeReader, split_docstring
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.declarations import Checkable, FunctionForm, VariableForm
@@ -31,8 +33,11 @@ class Report:
     """The errors of a text, gathered so that one does not hide the next."""
 
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    macro_uses: dict[Span, Macro] = field(default_factory=dict)
 
     def attempt(self, step: Callable[[], object], span: Span) -> bool:
+        if len(self.diagnostics) >= REPORTED_ERRORS:
+            return False
         try:
             step()
         except Error as error:
@@ -48,8 +53,15 @@ class Report:
 
     def raise_any(self) -> None:
         if self.diagnostics:
-            unique = dict.fromkeys(self.diagnostics)
+            unique = dict.fromkeys(map(self._with_macro, self.diagnostics[:REPORTED_ERRORS]))
             raise Error(*sorted(unique, key=lambda found: (found.span.source.name, found.span.start)))
+
+    def _with_macro(self, found: Diagnostic) -> Diagnostic:
+        macro = self.macro_uses.get(found.span)
+        if macro is None or macro.in_library:
+            return found
+        elsewhere = [note for note in found.related if note[0] != found.span]
+        return replace(found, related=(*elsewhere, (macro.span, "in the expansion of this macro")))
 
 
 @dataclass(eq=False)
@@ -110,6 +122,7 @@ class Groups:
         reached_end = self._report.attempt(lambda: _check_form(visit.form, checker), visit.form.source.span)
         checker.mismatches = None
         self._report.diagnostics += mismatches
+        self._report.macro_uses |= checker.expander.uses
         return reached_end and not mismatches
 
     def _complete(self, group: list[_Visit]) -> None:

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from stlisp.diagnostics import Error, Span, Stage
+from stlisp.diagnostics import Span
 from stlisp.syntax.datum import Datum, Symbol
+from stlisp.types.calls import arity_of, check_arguments, wrong_count
 from stlisp.types.hints import counted
 from stlisp.types.inference import Candidates, Choice, owned_by
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import Member, Members
 from stlisp.types.show import function_parts
-from stlisp.types.terms import FUNCTION, Applied, Type, resolve
+from stlisp.types.terms import FUNCTION, Type
 from stlisp.types.tree import Construct, Destructure, Expression, Field
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 def with_arity(symbol: Symbol, entry: Members, count: int, span: Span) -> Candidates:
     if count not in entry.by_arity:
         wanted = counted(entry.members[-1].arity, "argument")
-        raise Error.at(Stage.TYPE, f"{symbol.name} takes {wanted}, but here it has {count}", span)
+        raise wrong_count(symbol.name, wanted, count, span)
     return entry.by_arity[count]
 
 
@@ -63,7 +64,7 @@ def apply_member(
     if entry.members[0].index is None:
         node = Construct(expected.type, span, entry.members[0].variant, [])
         *fields, result = member_type(checker, symbol, candidates, expected.type, node)
-        node.fields = checker.arguments(symbol.name, arguments, fields)
+        node.fields = check_arguments(checker, symbol.name, arguments, fields)
     else:
         record = checker.infer(arguments[0])
         node = Field(expected.type, span, record, 0)
@@ -79,9 +80,3 @@ def member_value(checker: "Checker", symbol: Symbol, entry: Members, expected: E
     if arity := wanted if wanted in entry.by_arity else min(entry.by_arity):
         return checker.as_function(symbol, arity, expected)
     return apply_member(checker, symbol, entry, (), symbol.span, expected)
-
-
-def arity_of(term: Type) -> int | None:
-    """How many arguments `term` takes, if it is known to be a function."""
-    term = resolve(term)
-    return len(term.arguments) - 1 if isinstance(term, Applied) and term.constructor is FUNCTION else None

@@ -153,6 +153,7 @@ class Unit:
         assert isinstance(slot.datum, Form)
         if isinstance(head, Macro):
             expanded = slot.expander.expand(head, slot.datum, slot.depth)
+            self._report.macro_uses.setdefault(slot.datum.span, head)
             slot.contents = [_Slot(expanded, slot.expander, slot.depth + 1, slot.is_statement)]
         else:
             *statements, last = slot.datum.items[1:]

@@ -6,6 +6,7 @@ from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Datum, Form
 from stlisp.syntax.macros import is_word
 from stlisp.syntax.printer import flat
+from stlisp.types.calls import check_arguments
 from stlisp.types.checker import Checker
 from stlisp.types.forms.binding import check_body
 from stlisp.types.mismatch import Expected
@@ -109,7 +110,7 @@ def _cond(checker: Checker, form: Form, expected: Expected) -> Expression:
 def _connective(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Tests from the left, and stops as soon as the answer is known."""
     head, data = form.items[0], chained(form)
-    *tests, node = checker.arguments(flat(head), data, [BOOL] * len(data))
+    *tests, node = check_arguments(checker, flat(head), data, [BOOL] * len(data))
     checker.expect(BOOL, expected, form.span)
     is_or = flat(head).endswith("or")
     for test in reversed(tests):

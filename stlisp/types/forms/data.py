@@ -3,6 +3,7 @@
 from stlisp.diagnostics import Error, Stage
 from stlisp.syntax.datum import Brackets, Form
 from stlisp.syntax.printer import flat
+from stlisp.types.calls import check_arguments, library_call
 from stlisp.types.checker import Checker
 from stlisp.types.forms.control import Alike
 from stlisp.types.hints import counted
@@ -27,7 +28,7 @@ def _tuple(checker: Checker, form: Form, expected: Expected) -> Expression:
     """A fixed number of values of any types."""
     data = form.items[1:]
     types = checker.parts_expected(TUPLE, len(data), expected)
-    parts = checker.arguments("tuple", data, types)
+    parts = check_arguments(checker, "tuple", data, types)
     checker.expect(TUPLE(*types), expected, form.span)
     return Build(expected.type, form.span, parts)
 
@@ -59,17 +60,17 @@ def _output(checker: Checker, form: Form, expected: Expected, separator: str, en
     head, data = form.items[0], chained(form)
     span = form.span
     pieces: list[Expression] = []
-    for value in checker.arguments(flat(head), data, [checker.fresh(Kind.ORD) for _ in data]):
+    for value in check_arguments(checker, flat(head), data, [checker.fresh(Kind.ORD) for _ in data]):
         if pieces and separator:
             pieces.append(Constant(STRING, span, separator))
-        pieces.append(checker.library_call("%text", span, value))
+        pieces.append(library_call(checker, "%text", span, value))
     if end or not pieces:
         pieces.append(Constant(STRING, span, end))
     text = pieces[0]
     for piece in pieces[1:]:
-        text = checker.library_call("concat", span, text, piece)
+        text = library_call(checker, "concat", span, text, piece)
     checker.expect(VOID, expected, span)
-    return checker.library_call("%write", span, text)
+    return library_call(checker, "%write", span, text)
 
 
 @special("(print value ...)", operands=1, is_value=True)

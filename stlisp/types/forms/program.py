@@ -10,6 +10,7 @@ from stlisp.syntax.datum import Datum, Form
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import flat
 from stlisp.types.annotations import name_in
+from stlisp.types.calls import library_call
 from stlisp.types.checker import Checker
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.mismatch import Expected
@@ -82,7 +83,7 @@ def _handle(checker: Checker, definitions: Sequence[Function | Variable | Macro]
 def _host_call(
     checker: Checker, name: str, form: Form, expected: Expected, *arguments: Expression
 ) -> Expression:
-    node = checker.library_call(name, form.span, *arguments)
+    node = library_call(checker, name, form.span, *arguments)
     checker.expect(node.type, expected, form.span)
     return node
 
