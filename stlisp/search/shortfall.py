@@ -17,7 +17,7 @@ FAILURES_SHOWN = 5
 VALUE_WIDTH = 60
 
 
-def _call_text(workshop: Workshop, row: int) -> str:
+def call_text(workshop: Workshop, row: int) -> str:
     *types, _ = workshop.problem.types_of(workshop.rows[row])
     words = workshop.scoring.arguments[row].tolist()
     arguments = [workshop.compiler.show(*pair, VALUE_WIDTH) for pair in zip(types, words, strict=True)]
@@ -43,7 +43,7 @@ def refuse_contradictions(judge: Judge) -> None:
         return
     first, second = rows
     message = (
-        f"examples {first + 1} and {second + 1} contradict each other: {_call_text(workshop, first)} "
+        f"examples {first + 1} and {second + 1} contradict each other: {call_text(workshop, first)} "
         f"cannot be both {_wanted_text(workshop, first)} and {_wanted_text(workshop, second)}"
     )
     hint = "mend one of them, or use :data for rows that may be noisy"
@@ -90,6 +90,6 @@ def _failures(judge: Judge, best: Candidate) -> list[str]:
     for outcome in islice(failing, min(FAILURES_SHOWN, best.wrong or 1)):
         given = _result_text(workshop, outcome)  # first, since showing the rest could move it
         lines.append(
-            f"{_call_text(workshop, outcome.row)} gives {given}, not {_wanted_text(workshop, outcome.row)}"
+            f"{call_text(workshop, outcome.row)} gives {given}, not {_wanted_text(workshop, outcome.row)}"
         )
     return lines + [f"and {best.wrong - len(lines):,} more"] * (best.wrong > len(lines))
