@@ -1,6 +1,8 @@
 """What the checker infers, and what lasts from one text to the next: redefinitions, imports and saving."""
 
+import contextlib
 import io
+import random
 
 import pytest
 
@@ -77,8 +79,11 @@ def test_a_text_with_an_error_changes_nothing():
 def test_a_text_that_stops_keeps_what_had_finished():
     session = session_after("(define b 1) (define (old) b)")
     with pytest.raises(Error, match="Bad-List-Element"):
-        run(session, "(define a 5) (define b (+ 1 (car []))) (define (f) a) (define (g) b) (define c 1)")
-    assert run(session, "(tuple (f) b (old))") == "(tuple 5 1 1)"
+        run(
+            session,
+            "(define a 5) (define b (+ 1 (car []))) (define (f) a) (define (g) b) (define c 1) (define-macro (m) b)",
+        )
+    assert run(session, "(tuple (f) b (old) (m))") == "(tuple 5 1 1 1)"
     assert [session.environment.lookup(name) for name in "gc"] == [None, None]
 
 
@@ -243,3 +248,40 @@ def test_a_library_function_is_checked_only_when_it_is_needed():
     ]
     run(session, "(map car [[1]])")
     assert [function.body is not None for function in written] == [True, False]
+
+
+def random_definition(chance):
+    """Of one of a few names, which include standard ones, so that they often collide."""
+
+    def term():
+        return chance.choice(
+            ["1", "2", "(f)", "(g)", "(sum)", "(m)", "v", "w", "(car [])", "(sum [3])", "(.n (R 4))"]
+        )
+
+    value = f"(+ {term()} {term()})"
+    function, variable = chance.choice(["f", "g", "sum"]), chance.choice("vw")
+    return chance.choice(
+        [f"(define ({function}) {value})", f"(define {variable} (with-steps 100 {value}))"] * 3
+        + [f'(define ({function}) "text")', f"(define-macro (m) {value})", "(define-record R (n Int))"]
+    )
+
+
+def outcomes(session):
+    def outcome(text):
+        try:
+            return run(session, f"(with-steps 100 {text})")
+        except Error as error:
+            return error.diagnostics[0].stage
+
+    return [outcome(text) for text in ("(f)", "(g)", "(sum)", "v", "w")]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_history_of_redefinitions_is_saved_faithfully(seed):
+    chance = random.Random(seed)
+    session = session_after("(define (f) 1) (define (g) 2) (define v 3) (define w 4) (define-macro (m) 5)")
+    for _ in range(25):
+        with contextlib.suppress(Error):
+            run(session, " ".join(random_definition(chance) for _ in range(chance.choice([1, 1, 2, 3]))))
+    saved = session.environment.program_text()
+    assert outcomes(session_after(saved)) == outcomes(session), saved

@@ -107,6 +107,8 @@ class Environment:
                 del namespace.entries[key]
                 if key in before.namespace.entries:
                     namespace.entries[key] = before.namespace.entries[key]
+            elif isinstance(entry, Macro) and entry.home is self.namespace:
+                entry.home = namespace
         self.notes = Redefinition(before.namespace, namespace).notes
         self._state = replace(self._state, namespace=namespace, modules=before.modules)
 
