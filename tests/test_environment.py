@@ -81,7 +81,8 @@ def test_a_text_that_stops_keeps_what_had_finished():
     with pytest.raises(Error, match="Bad-List-Element"):
         run(
             session,
-            "(define a 5) (define b (+ 1 (car []))) (define (f) a) (define (g) b) (define c 1) (define-macro (m) b)",
+            "(define a 5) (define b (+ 1 (car []))) (define c 1) "
+            "(define (f) a) (define (g) b) (define-macro (m) b)",
         )
     assert run(session, "(tuple (f) b (old) (m))") == "(tuple 5 1 1 1)"
     assert [session.environment.lookup(name) for name in "gc"] == [None, None]

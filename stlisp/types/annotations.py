@@ -210,4 +210,6 @@ def _argument(datum: Datum) -> tuple[Symbol, Datum | None]:
         case Form(items=[Symbol() as name, written]):
             return name_in(name), written
     hint = "as in (lambda (x (y Int)) body ...) or (define (f x (y Int)) body ...)"
+    if items_of(datum) and is_word(items_of(datum)[0], "tuple"):
+        hint = f"name the tuple, and take it apart with (let (({flat(datum)} name)) ...)"
     raise Error.at(Stage.SYNTAX, "an argument is written name or (name Type)", datum.span, hint)

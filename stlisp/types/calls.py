@@ -44,7 +44,11 @@ def _signature(checker: "Checker", function: Expression, count: int) -> Sequence
     if arity_of(term) is not None:
         return function_parts(term)
     if not is_flexible(term) or isinstance(function, Constant):
-        hint = "a list is written in brackets: [1 2 3]" if isinstance(function, Constant) else ""
+        hint = (
+            "a call starts with its function, as in (+ 1 2), and a list is [1 2 3]"
+            if isinstance(function, Constant)
+            else ""
+        )
         message = f"only a function can be called, but this is {show_type(term)}"
         raise Error.at(Stage.TYPE, message, function.span, hint)
     wanted = FUNCTION(*[checker.fresh() for _ in range(count + 1)])

@@ -196,7 +196,7 @@ class Checker(Inference):
         if symbol.name in known:
             hint = f"a macro and its user each have their own {symbol.name}: pass the name to the macro"
         elif symbol.name in _defined_inside(self.source):
-            hint = "a definition in a body can be used only below it, and in that body"
+            hint = "a definition in a body is seen below it, and a function by the others in that body too"
         elif self.namespace.lookup_type(symbol):
             hint = f"{symbol.name} is a type, not a value"
         else:

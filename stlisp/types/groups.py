@@ -16,7 +16,7 @@ from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.declarations import Checkable, FunctionForm, VariableForm
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.finish import close, refuse_holes, settle
-from stlisp.types.forms.binding import STATEMENT, check_function, function_type
+from stlisp.types.forms.body import STATEMENT, check_function, function_type
 from stlisp.types.inference import fix_result_numbers, generalise, too_large
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import Namespace

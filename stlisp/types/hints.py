@@ -73,6 +73,9 @@ def name_hint(name: str, known: Collection[str]) -> str:
     if variable := re.fullmatch(r"([gs]et)-var(?:iable)?-(\d+)", lower):
         ours = f"{variable[1]}-var-{variable[2]}"
         return "declare it with (locals (TYPE ...) body ...)" if ours == name else f"write {ours}"
+    record, dot, field = name.partition(".")
+    if dot and record.islower() and record in known:
+        return f"a field is a function: write (.{field} {record})"
     sizeless = re.sub(r"(-\d+)+$", "", lower) if name.isupper() else lower
     if sizeless != name and sizeless in known:
         return f"names are case-sensitive: write {sizeless}"

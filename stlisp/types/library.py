@@ -19,7 +19,7 @@ from stlisp.types.datatypes import DataType, complete
 from stlisp.types.declarations import read_macro
 from stlisp.types.definitions import Builtin, Function, Variable
 from stlisp.types.finish import finish
-from stlisp.types.forms.binding import check_function, split_definition
+from stlisp.types.forms.body import check_function, split_definition
 from stlisp.types.namespace import Entry, Members, Namespace, TypeEntry, is_capitalised, members_of
 from stlisp.types.special import SPECIAL_FORMS
 from stlisp.types.terms import (

@@ -10,7 +10,8 @@ from stlisp.types.annotations import TypeReader, name_in
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.finish import close, finish, settle
-from stlisp.types.forms.binding import check_function, local_type
+from stlisp.types.forms.binding import local_type
+from stlisp.types.forms.body import check_function
 from stlisp.types.inference import generalise
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Member, Namespace

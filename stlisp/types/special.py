@@ -48,7 +48,7 @@ class SpecialForm:
 
     def malformed(self, place: Datum) -> Error:
         usual, *others = self.shapes
-        hint = f"it can also be {', or '.join(others)}" if others else ""
+        hint = f"it can also be {', or '.join(others)}" if others else self.doc.replace("`", "")
         return Error.at(Stage.SYNTAX, f"{self.name} is written {usual}", place.span, hint)
 
 

@@ -18,7 +18,7 @@ from stlisp.types.datatypes import DataType, complete
 from stlisp.types.declarations import Checkable, ExpressionForm, FunctionForm, VariableForm, read_macro
 from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.evolve import Evolve, check_evolve
-from stlisp.types.forms.binding import split_definition
+from stlisp.types.forms.body import split_definition
 from stlisp.types.groups import UNCHECKED, Groups, Report
 from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Entry, Namespace, members_of
 from stlisp.types.references import named_by

@@ -1,17 +1,15 @@
-"""Bodies, and the forms that bind or assign names."""
-
-from collections.abc import Sequence
+"""The forms that bind or assign names."""
 
 from stlisp.diagnostics import Error, Span, Stage
-from stlisp.syntax.datum import Datum, Form, Symbol
-from stlisp.syntax.macros import Macro, key_of
-from stlisp.types.annotations import Header, distinct, name_in, split_docstring
+from stlisp.syntax.datum import Form, Symbol
+from stlisp.syntax.macros import key_of
+from stlisp.types.annotations import distinct, name_in
 from stlisp.types.checker import Checker
 from stlisp.types.definitions import Variable
+from stlisp.types.forms.body import Binding, bind_value, check_body, check_function, function_type, unassigned
 from stlisp.types.mismatch import Expected
-from stlisp.types.patterns import bind_certain
-from stlisp.types.show import function_parts, show_type
-from stlisp.types.special import SPECIAL_FORMS, items_of, special
+from stlisp.types.show import show_type
+from stlisp.types.special import items_of, special
 from stlisp.types.terms import (
     BOOL,
     FLOAT,
@@ -20,130 +18,15 @@ from stlisp.types.terms import (
     LIST,
     MATRIX,
     VECTOR,
-    VOID,
     Applied,
     Kind,
     Parameter,
     Type,
 )
-from stlisp.types.tree import Call, Do, Expression, Lambda, Let, Local, Pattern, Wildcard, WithDimension, Zero
+from stlisp.types.tree import Call, Expression, Lambda, Let, Local, WithDimension, Zero
 from stlisp.types.unify import Rigid
 
-Binding = tuple[Pattern, Expression]
-STATEMENT = Expected(
-    VOID,
-    "every expression of a body but the last",
-    hint="use the value, or discard it with (let ((_ ...)) ...)",
-)
 STARTS_AT_ZERO = (INT.constructor, FLOAT.constructor, BOOL.constructor, LIST, VECTOR, MATRIX)
-
-
-def check_body(checker: Checker, items: Sequence[Datum], whole: Datum, expected: Expected) -> Expression:
-    """Definitions and `Void` expressions, in order, and then the expression that gives the value."""
-    if not items:
-        raise Error.at(Stage.SYNTAX, "this needs a body: at least one expression", whole.span)
-    if len(items) == 1:
-        return checker.check(items[0], expected)
-    with checker.scope():
-        steps: list[Binding] = []
-        for item in items[:-1]:
-            _statement(checker, item, steps)
-            checker.resume()
-        last = checker.check(items[-1], expected)
-    if all(isinstance(pattern, Wildcard) for pattern, _ in steps):
-        return Do(last.type, whole.span, [*(step for _, step in steps), last])
-    return Let(last.type, whole.span, steps, last)
-
-
-def _statement(checker: Checker, datum: Datum, steps: list[Binding], in_macro: bool = False) -> None:
-    """A macro may stand for several definitions, in a `do`."""
-    head = checker.head_of(datum)
-    if isinstance(datum, Form) and isinstance(head, Macro):
-        with checker.expansion(head, datum) as expanded:
-            _statement(checker, expanded, steps, in_macro=True)
-    elif in_macro and head is SPECIAL_FORMS["do"]:
-        for item in items_of(datum)[1:]:
-            _statement(checker, item, steps, in_macro)
-    elif isinstance(datum, Form) and head is SPECIAL_FORMS["define"]:
-        steps.append(_local_definition(checker, datum))
-    else:
-        steps.append((Wildcard(), checker.check(datum, STATEMENT)))
-
-
-def split_definition(form: Form) -> tuple[Symbol, Sequence[Datum] | None, Sequence[Datum]]:
-    """The name in a `define`, its arguments if it has any, and the rest."""
-    SPECIAL_FORMS["define"].validate(form)
-    target, rest = form.items[1], form.items[2:]
-    if isinstance(target, Form) and target.items:
-        return name_in(target.items[0]), target.items[1:], rest
-    if len(split_docstring(rest)[1]) != 1:
-        raise SPECIAL_FORMS["define"].malformed(form)
-    return name_in(target), None, rest
-
-
-def _local_definition(checker: Checker, form: Form) -> Binding:
-    name, arguments, rest = split_definition(form)
-    if arguments is None:
-        return _bind_value(checker, name, rest[-1], is_recursive=True)
-    return _bind_function(checker, name, arguments, rest, form, is_recursive=True)
-
-
-def _bind_value(checker: Checker, target: Datum, value: Datum, is_recursive: bool) -> Binding:
-    if (
-        isinstance(target, Symbol)
-        and isinstance(value, Form)
-        and checker.head_of(value) is SPECIAL_FORMS["lambda"]
-    ):
-        SPECIAL_FORMS["lambda"].validate(value)
-        arguments, rest = items_of(value.items[1]), value.items[2:]
-        return _bind_function(checker, name_in(target), arguments, rest, value, is_recursive)
-    node = checker.infer(value)
-    return bind_certain(checker, target, node.type, node.span), node
-
-
-def _bind_function(
-    checker: Checker,
-    name: Symbol,
-    arguments: Sequence[Datum],
-    rest: Sequence[Datum],
-    whole: Form,
-    is_recursive: bool,
-) -> Binding:
-    """A function is generic unless its variable is assigned."""
-    outer = checker.level, checker.generic_level, checker.types.variables
-    first_choice = len(checker.choices)
-    if name.name not in checker.assigned:
-        checker.generic_level = checker.level = checker.level + 1
-        checker.types.variables = dict(checker.types.variables)
-    header = checker.types.header(arguments, rest)
-    term = function_type(checker, header)
-    with checker.scope():
-        itself = checker.bind(name, Local(name.name, term)) if is_recursive else None
-        node = check_function(checker, name.name, header, term, whole)
-    node.itself = _unassigned(itself, name)
-    checker.level, checker.generic_level, checker.types.variables = outer
-    parameters = checker.generalise_local(term, first_choice)
-    return checker.bind(name, Local(name.name, term, parameters=parameters)), node
-
-
-def _unassigned(itself: Local | None, name: Symbol) -> Local | None:
-    if itself and itself.assigned:
-        raise Error.at(Stage.TYPE, f"{name.name} cannot be assigned inside its own body", name.span)
-    return itself
-
-
-def function_type(checker: Checker, header: Header) -> Applied:
-    return FUNCTION(*[term or checker.fresh() for term in (*header.types, header.result)])
-
-
-def check_function(checker: Checker, name: str, header: Header, term: Type, whole: Datum) -> Lambda:
-    *arguments, result = function_parts(term)
-    expected = Expected(result, f"the result of {name}", header.result_span, "as declared here")
-    with checker.scope():
-        pairs = zip(header.names, arguments, strict=True)
-        parameters = [checker.bind(symbol, Local(symbol.name, argument)) for symbol, argument in pairs]
-        body = check_body(checker, split_docstring(header.body)[1], whole, expected)
-    return Lambda(term, whole.span, parameters, body)
 
 
 @special("(lambda (argument ...) body ...)")
@@ -164,7 +47,7 @@ def _let(checker: Checker, form: Form, expected: Expected) -> Expression:
         pairs = [items_of(binding) for binding in items_of(form.items[1])]
         bindings = []
         for target, value in pairs:
-            bindings.append(_bind_value(checker, target, value, is_recursive=False))
+            bindings.append(bind_value(checker, target, value, is_recursive=False))
             checker.resume()
         body = check_body(checker, form.items[2:], form, expected)
     return Let(body.type, form.span, bindings, body)
@@ -183,7 +66,7 @@ def _named_let(checker: Checker, name: Symbol, form: Form, expected: Expected) -
         ]
         body = check_body(checker, form.items[3:], form, expected)
     return Call(
-        body.type, form.span, Lambda(term, form.span, parameters, body, _unassigned(itself, name)), values
+        body.type, form.span, Lambda(term, form.span, parameters, body, unassigned(itself, name)), values
     )
 
 

@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 
 from stlisp.diagnostics import Error, Span, Stage
-from stlisp.syntax.datum import Datum, Form
+from stlisp.syntax.datum import Datum, Form, Symbol
 from stlisp.syntax.macros import is_word
 from stlisp.syntax.printer import flat
 from stlisp.types.calls import check_arguments
 from stlisp.types.checker import Checker
-from stlisp.types.forms.binding import check_body
+from stlisp.types.forms.body import check_body, failing
 from stlisp.types.mismatch import Expected
 from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage, subject_of
 from stlisp.types.special import chained, items_of, special
-from stlisp.types.terms import BOOL, ERROR, INT, LIST, STRING, VOID
+from stlisp.types.terms import BOOL, ERROR, INT, LIST, VOID
 from stlisp.types.tree import (
     Constant,
-    Construct,
     Do,
     Expression,
     For,
@@ -29,8 +28,6 @@ from stlisp.types.tree import (
     WithSteps,
 )
 from stlisp.types.unify import is_flexible
-
-FAILURE = next(variant for variant in ERROR.constructor.variants if variant.name == "Failure")
 
 
 class Alike:
@@ -66,7 +63,7 @@ def _void_body(checker: Checker, form: Form, expected: Expected, hint: str = "")
 @special("(if-then-else test then otherwise)", operands=3, is_value=True)
 @special("(if test then otherwise)", operands=3)
 def _if(checker: Checker, form: Form, expected: Expected) -> Expression:
-    """Runs one of two branches, which have the same type."""
+    """Runs one of two branches, which have the same type. For one branch, there is `when`."""
     test = _test(checker, form, form.items[1])
     branches = Alike(expected, "branch")
     then = branches.saw(checker.check(form.items[2], expected))
@@ -138,6 +135,11 @@ def _execute_two(checker: Checker, form: Form, expected: Expected) -> Expression
 @special("(dotimes count body ...)", operands=2)
 def _dotimes(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Runs the body `count` times, or not at all if that is negative. Void."""
+    match form.items[1]:
+        case Form(items=[Symbol() as name, _], span=span) if checker.meaning(name) is None:
+            hint = f"if you meant to name a counter, write (for ({name.name} (range 0 n)) ...)"
+            (problem,) = checker.undefined(name).diagnostics
+            raise Error.at(Stage.TYPE, problem.message, span, problem.hint or hint)
     count = checker.check(form.items[1], Expected(INT, "the count of dotimes"))
     return Repeat(VOID, form.span, count, _void_body(checker, form, expected))
 
@@ -220,10 +222,8 @@ def _assert(checker: Checker, form: Form, expected: Expected) -> Expression:
     span = form.span
     test = _test(checker, form, form.items[1])
     checker.expect(VOID, expected, span)
-    failure = Construct(
-        ERROR, span, FAILURE, [Constant(STRING, span, f"assertion failed: {flat(form.items[1])}")]
-    )
-    return If(VOID, span, test, _nothing(span), Raise(VOID, span, failure))
+    failure = failing(f"assertion failed: {flat(form.items[1])}", VOID, span)
+    return If(VOID, span, test, _nothing(span), failure)
 
 
 @special("(->> value step ...)")
