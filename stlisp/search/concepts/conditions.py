@@ -26,6 +26,7 @@ MOST_CONSTANTS = 256  # that one term is compared with
 FEW_NUMBERS = 64  # a term with no more than these may be a code, so it is tested for equality too
 MOST_RELATIONS = 1_000
 RELATION_COST = 3.0
+COUNTING_COST = 2.0
 TALLY_COST = 8.0
 JOINING_COST = 1.0  # of one more condition in a list of them
 
@@ -95,6 +96,20 @@ class Scale:
         seen = self.values if self.present is None else self.values[self.present]
         self.points, self.counts = np.unique(seen[seen == seen], return_counts=True)
         self.has_nan = self.counts.sum() < len(seen)
+
+    def test(self, operator: str, point: int, negated: bool = False) -> "Test":
+        """Of a number. A threshold in a wide gap of the data is less of a coincidence, so it costs less."""
+        points, chance = self.points, 1 / (len(self.points) - 1)
+        if operator != "=":
+            gap, spread = (
+                float(points[point + 1]) - float(points[point]),
+                float(points[-1]) - float(points[0]),
+            )
+            chance = (chance + gap / spread) / 2 if 0 < spread < math.inf else chance
+        choice = (operator == "=" and len(points) > 2) - math.log2(chance)
+        if isinstance(self.quantity, Count):
+            choice = 0.0 if points[point] == 0 else choice + COUNTING_COST
+        return Test(self.cost + 1 + choice, operator, negated, self, point)
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,29 +216,22 @@ def _are_bare_constructors(term: Term, scale: Scale) -> Truths:
 
 
 def number_tests(scale: Scale, cuts: int) -> list[Test]:
-    """A count's tests begin with "some" and "none", which cost least."""
+    """A count's tests begin with "some" and "none"."""
     distinct = len(scale.points)
     if distinct < 2:
         return []
-    cost = scale.cost + 1 + math.log2(distinct - 1)
-    tests = []
-    if isinstance(scale.quantity, Count):
-        cost += 2
-        tests += [Test(scale.cost + 1, ">", False, scale, 0)] if scale.points[0] == 0 else []
-    is_whole = scale.points.dtype.kind != "f"
-    if is_whole and distinct <= min(2 * cuts, FEW_NUMBERS):
-        tests += [Test(cost + (distinct > 2), "=", False, scale, point) for point in range(distinct)]
+    tests = [scale.test(">", 0)] if isinstance(scale.quantity, Count) and scale.points[0] == 0 else []
+    if scale.points.dtype.kind != "f" and distinct <= min(2 * cuts, FEW_NUMBERS):
+        tests += [scale.test("=", point) for point in range(distinct)]
     operators = ("<=",) if scale.present is None and not scale.has_nan else ("<=", ">")
-    return tests + [
-        Test(cost, each, False, scale, point) for point in _cuts(scale, cuts) for each in operators
-    ]
+    return tests + [scale.test(each, point) for point in _cuts(scale, cuts) for each in operators]
 
 
 def _cuts(scale: Scale, most: int) -> list[int]:
     if len(scale.points) <= most + 1:
         return list(range(len(scale.points) - 1))
     below = np.cumsum(scale.counts)
-    points = np.searchsorted(below, np.linspace(0, below[-1], most + 2)[:-1])
+    points = np.searchsorted(below, np.linspace(0, below[-1], most))
     return sorted(set(np.minimum(points, len(below) - 2).tolist()))
 
 
@@ -258,7 +266,7 @@ def neighbours(condition: Condition) -> Iterator[Condition]:
     for power in range(len(scale.points).bit_length() if condition.operator != "=" else 0):
         for point in condition.point - (1 << power), condition.point + (1 << power):
             if 0 <= point < len(scale.points) - 1 and isinstance(scale.quantity, Term):
-                yield replace(condition, point=point)
+                yield scale.test(condition.operator, point, condition.negated)
     if not isinstance(scale.quantity, Term):
         inner = scale.quantity.conditions
         for index, part in enumerate(inner):
@@ -270,4 +278,4 @@ def neighbours(condition: Condition) -> Iterator[Condition]:
 def _carried_over(test: Test, scale: Scale) -> Iterator[Test]:
     """The same comparison with the same number, if the other scale has that."""
     for point in np.flatnonzero(scale.points[:-1] == test.scale.points[test.point]).tolist():
-        yield replace(test, scale=scale, point=point, cost=test.cost + scale.cost - test.scale.cost)
+        yield scale.test(test.operator, point, test.negated)

@@ -6,6 +6,7 @@ into that last bit exactly when one of them is set, which answers for 64 items i
 """
 
 import math
+import sys
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,9 +21,7 @@ Bits: TypeAlias = NDArray[np.uint64]
 
 LONGEST_CONJUNCTION = 12
 
-_MEMBER = record(
-    promise=np.float64, cost=np.float64, digest=np.int64, parent=np.int32, condition=np.int32, bad=np.int64
-)
+_MEMBER = record(promise=np.float64, cost=np.float64, digest=np.int64, parent=np.int32, condition=np.int32)
 
 
 class Conditions(NamedTuple):
@@ -46,6 +45,7 @@ class Aim(NamedTuple):
 class Beam(NamedTuple):
     members: Records  # by length, then by rank
     covers: Bits  # by the parity of the length, then by rank
+    hopes: NDArray[np.float64]  # the most that a conjunction with each condition could earn
 
 
 class _Best(NamedTuple):
@@ -55,13 +55,15 @@ class _Best(NamedTuple):
     condition: int
 
 
-def new_beam(width: int, words: int) -> Beam:
-    return Beam(np.zeros((LONGEST_CONJUNCTION + 1, width), _MEMBER), np.zeros((2, width, words), np.uint64))
+def new_beam(width: int, conditions: Conditions) -> Beam:
+    count, words = conditions.bits.shape
+    members = np.zeros((LONGEST_CONJUNCTION + 1, width), _MEMBER)
+    return Beam(members, np.zeros((2, width, words), np.uint64), np.full(count, sys.float_info.max))
 
 
 @inline
 def _ones(word: np.uint64) -> int:
-    return count_ones(np.int64(word))  # type: ignore[arg-type]
+    return count_ones(int(np.int64(word)))
 
 
 @inline
@@ -94,7 +96,7 @@ def _offer(rank: Records, cover: Bits, bits: Bits, promise: float, parent: int, 
     """Puts a conjunction in the beam, unless one with the same cover is there, and gives its place or -1."""
     digest, narrows = 1, False
     for index in range(len(cover)):
-        digest = mix(digest, np.int64(cover[index] & bits[index]))  # type: ignore[arg-type]
+        digest = mix(digest, int(np.int64(cover[index] & bits[index])))
         narrows |= cover[index] & ~bits[index] != 0
     place = len(rank) - 1
     for index in range(len(rank)):
@@ -128,14 +130,17 @@ def _extend(
     top_promise, top = -math.inf, 0
     for condition in range(count):
         cost = spent + conditions.costs[condition]
-        if cost < math.inf:
+        if beam.hopes[condition] - cost > best.gain:
             good, bad = _covered(cover, conditions.bits[condition], conditions.ends, aim)
             hope = good * aim.reward - cost
+            if length == 1:
+                beam.hopes[condition] = good * aim.reward
             if hope - bad * aim.penalty > best.gain:
                 best = _Best(hope - bad * aim.penalty, length, parent, condition)
-            promise = good * (_purity(good, bad) - prior) - cost / 4 if hope > best.gain else -math.inf
-            if promise > top_promise:
-                top_promise, top = promise, condition
+            if hope > best.gain and -good * prior > top_promise:
+                promise = good * (_purity(good, bad) - prior) - cost / 4
+                if promise > top_promise:
+                    top_promise, top = promise, condition
         if condition + 1 == count or conditions.groups[condition + 1] != conditions.groups[condition]:
             if top_promise > rank[len(rank) - 1]["promise"]:
                 _offer(rank, cover, conditions.bits[top], top_promise, parent, top)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import groupby
 from operator import and_
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from stlisp.search.concepts.conditions import Condition, cost_of, size_of
 from stlisp.search.concepts.wording import Wording, joined
@@ -15,14 +15,17 @@ from stlisp.search.measure import head, items
 from stlisp.syntax.datum import Datum, Literal, form
 
 # Many rules say the same thing, so the bits that spell one out overstate how unlikely it is.
-RULE_WEIGHT = 0.5
-LEAST_PER_MISTAKE = 0.1
+RULE_WEIGHT = 0.7
+FIRST_MISTAKE, LEAST_PER_MISTAKE = 3.0, 0.1
 REQUIRED_ROW = 64.0  # the bits for a mistake on a row that must be right
+
+Conjunction: TypeAlias = tuple[Condition, ...]
+Conjunctions: TypeAlias = Sequence[Sequence[Condition]]
 
 
 @dataclass(frozen=True)
 class Clause:
-    conditions: tuple[Condition, ...]
+    conditions: Conjunction
     label: int
 
     @cached_property
@@ -33,6 +36,10 @@ class Clause:
     def cost(self) -> float:
         return cost_of(self.conditions)
 
+    @cached_property
+    def size(self) -> int:
+        return sum(map(size_of, self.conditions))
+
 
 class Rule(NamedTuple):
     """The first clause whose conditions all hold gives the class."""
@@ -42,7 +49,7 @@ class Rule(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(size_of(condition) for clause in self.clauses for condition in clause.conditions)
+        return sum([clause.size for clause in self.clauses])
 
     def edited(self, first: int, end: int, *clauses: Clause) -> "Rule":
         return Rule((*self.clauses[:first], *clauses, *self.clauses[end:]), self.default)
@@ -71,15 +78,16 @@ class Classes:
         return right ^ self.rows
 
     def rule_bits(self, rule: Rule) -> float:
-        return RULE_WEIGHT * sum(clause.cost + self.clause_cost for clause in rule.clauses)
+        return RULE_WEIGHT * sum([clause.cost + self.clause_cost for clause in rule.clauses])
 
     def mistake_bits(self, mistakes: int, rows: int) -> float:
-        """Enough to say which rows are wrong, and what their classes are."""
+        """Enough to say how many rows are wrong, which they are, and what their classes are."""
         others = max(1, len(self.members) - 1)
         worst = rows * others // (others + 1)  # past guessing, more mistakes would seem to cost less
         counted = min(mistakes, worst)
         ways = math.lgamma(rows + 1) - math.lgamma(counted + 1) - math.lgamma(rows - counted + 1)
-        return ways / math.log(2) + mistakes * max(math.log2(others), LEAST_PER_MISTAKE)
+        number = 2 * math.log2(1 + mistakes) + FIRST_MISTAKE * bool(mistakes)
+        return number + ways / math.log(2) + mistakes * max(math.log2(others), LEAST_PER_MISTAKE)
 
     def length(self, rule: Rule) -> float:
         wrong = self.wrong(rule)
@@ -89,7 +97,7 @@ class Classes:
 
 def source(rule: Rule, labels: Sequence[Datum], wording: Wording) -> Datum:
     runs = [
-        (labels[label], [clause.conditions for clause in clauses])
+        (labels[label], _unabsorbed([clause.conditions for clause in clauses]))
         for label, clauses in groupby(rule.clauses, lambda clause: clause.label)
     ]
     default = labels[rule.default]
@@ -101,11 +109,17 @@ def source(rule: Rule, labels: Sequence[Datum], wording: Wording) -> Datum:
     return form("if", *branches[0], default) if branches else default
 
 
+def _unabsorbed(clauses: Conjunctions) -> Conjunctions:
+    """Without repeated conditions, or conjunctions that add nothing to a shorter one."""
+    kept: list[Sequence[Condition]] = []
+    for clause in sorted((list(dict.fromkeys(each)) for each in clauses), key=len):
+        if not any(set(shorter) <= set(clause) for shorter in kept):
+            kept.append(clause)
+    return kept
+
+
 def _truth(datum: Datum) -> bool | None:
     return datum.value if isinstance(datum, Literal) and isinstance(datum.value, bool) else None
-
-
-Conjunctions = Sequence[Sequence[Condition]]
 
 
 def _as_condition(runs: Sequence[tuple[Datum, Conjunctions]], default: Datum, wording: Wording) -> Datum:

@@ -43,6 +43,7 @@ class Pool:
         self._room = min(MOST_CONDITIONS, MOST_WORDS // self.words)
         self._bits = np.zeros((self._room + 2, self.words), np.uint64)  # pages come only as they are touched
         self._costs, self._groups = np.zeros(self._room + 2), np.zeros(self._room + 2, np.int32)
+        self._is_by_order = level.source is not None and level.source.by_order
         self._places: dict[int, int] = {}
         self._is_last = np.diff(level.owners, append=-1) != 0
         self._ends = self.packed([as_bits(self._is_last)])[0] if level.source else np.zeros(0, np.uint64)
@@ -62,11 +63,11 @@ class Pool:
             yield
 
     def worth_counting(self) -> Iterator[tuple[Condition, ...]]:
-        """The cheapest conditions, and in a list within a list their pairs, which no search will add."""
-        most = max(2, min(MOST_COUNTS, COUNTED_ITEMS // len(self.level)))
+        """The cheapest conditions, and the cheapest pairs of them."""
+        most = max(2, min(MOST_COUNTS, COUNTED_ITEMS // len(self.level)) // (4 if self._is_by_order else 1))
         cheapest = sorted(self.conditions, key=attrgetter("cost"))[:most]
         yield from ((condition,) for condition in cheapest)
-        if self.level.parent and self.level.parent.parent:
+        if not self._is_by_order:
             seen = {0, *self._places}
             for first, second in islice(_cheapest_pairs(cheapest), 2 * most):
                 if (bits := first.bits & second.bits) not in seen:
@@ -124,7 +125,7 @@ class Pool:
         goods, bads = self.packed([good, bad])
         aim = Aim(goods, bads, float(reward), float(penalty))
         out = np.zeros(LONGEST_CONJUNCTION, np.int64)
-        length = best_conjunction(conditions, aim, new_beam(width, self.words), len(out), float(least), out)
+        length = best_conjunction(conditions, aim, new_beam(width, conditions), len(out), float(least), out)
         return tuple(self.conditions[index] for index in out[:length].tolist())
 
 

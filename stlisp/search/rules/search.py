@@ -10,20 +10,21 @@ The whole search is an iterator. It gives each list that it has scored, and None
 
 import math
 from collections.abc import Callable, Generator, Iterator
+from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.search.concepts.conditions import Condition, Count, Scale, Tally, neighbours, number_tests
-from stlisp.search.rules.decisions import REQUIRED_ROW, RULE_WEIGHT, Classes, Clause, Rule
+from stlisp.search.concepts.conditions import Count, Scale, Tally, neighbours, number_tests
+from stlisp.search.rules.decisions import REQUIRED_ROW, RULE_WEIGHT, Classes, Clause, Conjunction, Rule
 from stlisp.search.rules.pool import CUTS_OF_A_COUNT, Pool
 from stlisp.search.rules.tallies import MOST_TALLIED, Tallier
 
 Work: TypeAlias = Generator[Rule | None, None, Rule]
 
 MOST_CONDITIONS = 96
-PATIENCE = 500  # moves without a better list
+PATIENCE = 300  # moves without a better list
 PATIENCE_WHEN_EXACT = 5  # times the square of the size: a short exact rule is seldom bettered
 MOVES_PER_TALLY = 4
 RESTART_CHANCE, REGROWTH_CHANCE = 0.15, 0.4
@@ -49,9 +50,9 @@ class ListSearch:
         self.best = best
         self._least = classes.length(best)
 
-    def run(self) -> Iterator[Rule | None]:
+    def run(self, most_moves: float) -> Iterator[Rule | None]:
         present, moves, last_gain = self.best, 0, 0
-        while self._pool.conditions and moves - last_gain < self._patience():
+        while self._pool.conditions and moves < min(most_moves, last_gain + self._patience()):
             if moves % MOVES_PER_TALLY == MOVES_PER_TALLY - 1:
                 yield from self._add_tally()
             style = self._style(moves)
@@ -120,7 +121,7 @@ class ListSearch:
         return rule
 
     def _clause(
-        self, rule: Rule, place: int, label: int, style: Style, stem: tuple[Condition, ...] = ()
+        self, rule: Rule, place: int, label: int, style: Style, stem: Conjunction = ()
     ) -> Clause | None:
         """The best one to put at this place, of those that begin with the stem."""
         classes, pool = self._classes, self._pool
@@ -159,37 +160,37 @@ class ListSearch:
         if conditions := (yield from self._talliers[label].attempt()):
             self._pool.add(number_tests(Scale(Tally(self._pool.level, conditions)), MOST_TALLIED))
 
-    def _descended(self, rule: Rule, changes: Callable[[Rule], Iterator[Rule]]) -> Work:
-        """Makes the best of the changes, for as long as that is better."""
-        while True:
-            best = min([rule, *changes(rule)], key=self._classes.length)
-            yield best
-            if best is rule:
-                return rule
-            rule = best
+    def _descended(self, rule: Rule, changes: Callable[[Clause], Iterator[Conjunction]]) -> Work:
+        """Makes the best change to each clause in turn, or drops it, until nothing is better."""
+        length, before = self._classes.length, None
+        while rule != before:
+            before = rule
+            for place in reversed(range(len(rule.clauses))):
+                clause = rule.clauses[place]
+                others = (rule.edited(place, place + 1, Clause(new, clause.label)) for new in changes(clause))
+                rule = min([rule, rule.edited(place, place + 1), *others], key=length)
+            defaults = (Rule(rule.clauses, label) for label in range(len(self._classes.members)))
+            rule = min([rule, *defaults], key=length)
+            yield rule
+        return rule
 
     def _pruned(self, rule: Rule) -> Work:
-        return self._descended(rule, self._prunings)
+        return self._descended(rule, _shortened)
 
     def _sharpened(self, rule: Rule) -> Work:
-        rule = yield from self._descended(rule, self._shifts)
+        """The pool has only some thresholds of each term. This tries those near the ones in use."""
+        rule = yield from self._descended(rule, _shifted)
         for clause in rule.clauses:
             self._pool.add(clause.conditions)
         return (yield from self._pruned(rule))
 
-    def _prunings(self, rule: Rule) -> Iterator[Rule]:
-        yield from (Rule(rule.clauses, label) for label in range(len(self._classes.members)))
-        for place, clause in enumerate(rule.clauses):
-            yield rule.edited(place, place + 1)
-            conditions = clause.conditions
-            for index in range(len(conditions) if len(conditions) > 1 else 0):
-                yield rule.edited(
-                    place, place + 1, Clause(conditions[:index] + conditions[index + 1 :], clause.label)
-                )
 
-    def _shifts(self, rule: Rule) -> Iterator[Rule]:
-        for place, clause in enumerate(rule.clauses):
-            for index, condition in enumerate(clause.conditions):
-                before, after = clause.conditions[:index], clause.conditions[index + 1 :]
-                for other in neighbours(condition):
-                    yield rule.edited(place, place + 1, Clause((*before, other, *after), clause.label))
+def _shortened(clause: Clause) -> Iterator[Conjunction]:
+    conditions = clause.conditions
+    return combinations(conditions, len(conditions) - 1) if len(conditions) > 1 else iter(())
+
+
+def _shifted(clause: Clause) -> Iterator[Conjunction]:
+    for index, condition in enumerate(clause.conditions):
+        before, after = clause.conditions[:index], clause.conditions[index + 1 :]
+        yield from ((*before, other, *after) for other in neighbours(condition))

@@ -26,6 +26,7 @@ STAGE = "rules"
 MOST_ROWS = 150_000  # of `:data` to learn from; more would teach a short rule nothing
 SECONDS_PER_STEP = 0.03
 SMALL_RULE = 2  # an exact rule of this size ends the search before the order of items is looked at
+MOVES_WITHOUT_ORDER = 40
 RUNNERS_UP = 8
 
 
@@ -89,7 +90,7 @@ class Rules:
             pool = Pool(survey.root)
             yield from (False for _ in pool.fill())
             search = ListSearch(pool, self._classes, self._random, best)
-            for rule in search.run():
+            for rule in search.run(MOVES_WITHOUT_ORDER if survey.skipped_order else math.inf):
                 if rule is not None:
                     self._consider(rule)
                 yield rule is not None
