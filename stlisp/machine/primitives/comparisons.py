@@ -1,7 +1,8 @@
 """Equality and order, at any type without a function in it."""
 
-from stlisp.machine.declaration import WORD, primitive
+from stlisp.machine.declaration import GENERAL, WORD, primitive
 from stlisp.machine.operations import Shape
+from stlisp.machine.primitives.retyping import retype
 from stlisp.machine.shapes import order, same
 from stlisp.machine.state import Machine
 from stlisp.machine.words import Word
@@ -26,6 +27,10 @@ def equal_words(a: int, b: int) -> bool:
 @equal.at("Float", hot=True)
 def equal_floats(a: float, b: float) -> bool:
     return a == b
+
+
+# As `=` compares the items of lists: NaN is the same as itself.
+retype(equal, "%same?", TEST).versions = {kind: equal.versions[kind] for kind in (GENERAL, WORD)}
 
 
 @primitive("!=", TEST)

@@ -1,6 +1,6 @@
 """Functions of Python's C interface that primitives call, so that they agree with Python digit for digit.
 
-Those for Unicode lie behind the `Py_UNICODE_...` macros, and only read tables. Those for floats need the GIL.
+Those for Unicode lie behind the `Py_UNICODE_...` macros, and only read tables. The others need the GIL.
 """
 
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from typing import Any, cast
 
 from numba.core import types
 
-from stlisp.machine.jit import intrinsic
-from stlisp.machine.state import MACHINE_TYPE, Machine, Pointer
+from stlisp.machine.jit import intrinsic, kernel
+from stlisp.machine.state import MACHINE_TYPE, PAUSED, Machine, Pointer, fail
 
 ADD_DOT_ZERO = 2  # Py_DTSF_ADD_DOT_0
 
@@ -37,6 +37,8 @@ take_gil = _declare("PyGILState_Ensure", _INT)
 release_gil = _declare("PyGILState_Release", types.void, _INT)
 error_occurred = _declare("PyErr_Occurred", types.intp)
 clear_error = _declare("PyErr_Clear", types.void)
+interrupt_occurred = _declare("PyOS_InterruptOccurred", _INT)  # and forgets it
+set_interrupt = _declare("PyErr_SetInterrupt", types.void)
 free = _declare("PyMem_Free", types.void, _BYTES)
 double_to_string = _declare("PyOS_double_to_string", _BYTES, types.float64, _INT, _INT, _INT, _NULL)
 string_to_double = _declare("PyOS_string_to_double", types.float64, _BYTES, _NULL, _NULL)
@@ -49,3 +51,15 @@ def _bytes_at(context: Any, builder: Any, machine: Any, address: Any) -> Any:
 
 
 bytes_at: Callable[[Machine, int], Pointer] = _bytes_at  # the heap from that word on, as C's `char *`
+
+
+@kernel
+def heed_interrupts(m: Machine) -> None:
+    """Abandons a long instruction if Ctrl-C or a stop has come. Should the program go on, it starts again."""
+    gil = take_gil()
+    interrupted = interrupt_occurred() != 0
+    if interrupted:
+        set_interrupt()
+    release_gil(gil)
+    if interrupted or m.state.stop:
+        fail(PAUSED)

@@ -2,6 +2,7 @@
 
 from stlisp.machine.declaration import WORD, primitive
 from stlisp.machine.memory import (
+    ITEMS_PER_STEP,
     affordable,
     charge,
     concatenate,
@@ -221,6 +222,7 @@ def position_of_word(m: Machine, x: Word, xs: Word) -> int:
 def search(m: Machine, wanted: Word, xs: Word) -> int:
     """Where `wanted` first begins, or NOT_FOUND."""
     for index in range(length(xs) - length(wanted) + 1):
+        charge(m, ITEMS_PER_STEP)
         if same(m, wanted, part(xs, index, length(wanted))):
             return index
     return NOT_FOUND

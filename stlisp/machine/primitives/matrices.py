@@ -10,6 +10,7 @@ from stlisp.limits import LONGEST_LIST
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import address_in, allocate, charge, copy_items, fill, item, new_list
+from stlisp.machine.primitives.cpython import heed_interrupts
 from stlisp.machine.primitives.retyping import cast, retype
 from stlisp.machine.state import SINGULAR_MATRIX, Machine, fail
 from stlisp.machine.words import MATRIX_HEADER, Word, as_float, as_word, length, start
@@ -18,6 +19,7 @@ ROWS, COLUMNS = range(MATRIX_HEADER)
 ROUNDING = 4 * sys.float_info.epsilon  # what eliminating one row may leave of the largest item
 # Cofactors are accurate where the determinant is at least this share of the most that it could be.
 WELL_CONDITIONED = 1e-4
+LONG_WORK = 1 << 16  # multiplications
 SAFE_SCALE = 1e90  # its cube neither overflows nor underflows
 
 TWO_VECTORS = "(a (Vector n)) (b (Vector n)) -> (Vector n)"
@@ -118,6 +120,8 @@ def _multiply_by_rows(m: Machine, a: int, b: int, result: int, rows: int, inner:
     for index in range(rows * columns):
         _set(m, result + index, 0.0)
     for row in range(rows if columns else 0):
+        if inner * columns > LONG_WORK:
+            heed_interrupts(m)
         target, factors = result + row * columns, a + row * inner
         for k in range(0, inner - 3, 4):
             _add_four_multiples(m, target, factors + k, b + k * columns, columns)
@@ -302,6 +306,16 @@ def _promote_row(m: Machine, cells: int, width: int, row: int, place: int, pivot
         _set(m, cells + place * width + column, promoted)
 
 
+@inline
+def _clear_column(m: Machine, cells: int, sides: int, size: int, width: int, column: int) -> None:
+    for row in range(size):
+        cleared = cells + row * size + column
+        factor = -_get(m, cleared)
+        if row != column:
+            _add_multiple(m, cleared, factor, cells + column * (size + 1), size - column)
+            _add_multiple(m, sides + row * width, factor, sides + column * width, width)
+
+
 @kernel
 def _eliminate(m: Machine, a: Word, sides: int, width: int, tolerance: float) -> float:
     """Gauss-Jordan with partial pivoting: solves for `sides` in place, and gives the determinant."""
@@ -311,7 +325,10 @@ def _eliminate(m: Machine, a: Word, sides: int, width: int, tolerance: float) ->
     copy_items(m, a, work, 0)
     cells, determinant = _cells(m, work), 1.0
     negligible = tolerance * size * _largest(m, cells, size * size)
+    given = _largest(m, sides, size * width)
     for column in range(size):
+        if length(a) > LONG_WORK:
+            heed_interrupts(m)
         row = _pivot_row(m, cells, size, column)
         pivot = _get(m, cells + row * size + column)
         if abs(pivot) <= negligible:
@@ -319,18 +336,15 @@ def _eliminate(m: Machine, a: Word, sides: int, width: int, tolerance: float) ->
         determinant *= pivot if row == column else -pivot
         _promote_row(m, cells, size, row, column, pivot)
         _promote_row(m, sides, width, row, column, pivot)
-        for other in range(size):
-            if other != column:
-                cleared = cells + other * size + column
-                factor = -_get(m, cleared)
-                _add_multiple(m, cleared, factor, cells + column * (size + 1), size - column)
-                _add_multiple(m, sides + other * width, factor, sides + column * width, width)
+        _clear_column(m, cells, sides, size, width, column)
+    if negligible * _largest(m, sides, size * width) > given:  # rounding alone could have made the answer
+        fail(SINGULAR_MATRIX)
     return determinant
 
 
 @primitive("matrix-inverse", "(a (Matrix n n)) -> (Matrix n n)")
 def matrix_inverse(m: Machine, a: Word) -> Word:
-    """The inverse. Raises `Inversion-Of-Singular-Matrix` if a pivot is negligible beside the largest item.
+    """The inverse. Raises `Inversion-Of-Singular-Matrix` if rounding at the matrix's scale could undo it.
 
     (matrix-inverse (matrix [1 2] [3 4])) => (matrix [-2.0 1.0] [1.5 -0.5])
     """

@@ -7,10 +7,11 @@ from stlisp.machine.operations import Size
 from stlisp.machine.words import Word
 
 
-def retype(original: Primitive, name: str, header: str, doc: str = "", effect: bool = False) -> None:
+def retype(original: Primitive, name: str, header: str, doc: str = "", effect: bool = False) -> Primitive:
     """Declares a primitive that runs the instructions of `original`."""
     assert name not in PRIMITIVES, f"{name} is declared twice"
     PRIMITIVES[name] = replace(original, name=name, header=header, doc=doc, effect=effect, variadic=False)
+    return PRIMITIVES[name]
 
 
 @primitive("%cast", "(x a) -> b", hot=True)

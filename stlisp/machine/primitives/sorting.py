@@ -10,11 +10,13 @@ from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import allocate, charge, copy_items, fill, item
 from stlisp.machine.operations import Shape
+from stlisp.machine.primitives.cpython import heed_interrupts
 from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, order, part_shape
-from stlisp.machine.state import Machine
+from stlisp.machine.state import Machine, rarely
 from stlisp.machine.words import Word, as_float, length
 
 RUN = 8
+BETWEEN_INTERRUPTS = (1 << 17) - 1  # places
 
 
 class _Rows(NamedTuple):
@@ -46,6 +48,8 @@ def _precedes(m: Machine, shape: Shape, a: Word, b: Word) -> bool:
 
 @inline
 def _move(m: Machine, source: _Rows, index: int, target: _Rows, place: int) -> None:
+    if rarely(place & BETWEEN_INTERRUPTS == BETWEEN_INTERRUPTS):
+        heed_interrupts(m)
     fill(m, target.keys, place, item(m, source.keys, index))
     fill(m, target.items, place, item(m, source.items, index))
 

@@ -1,0 +1,149 @@
+"""python docs/make_library.py: writes docs/library.md from the library's types and docstrings."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from stlisp.session import Session
+from stlisp.types.library import DEFINITION
+
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs" / "library.md"
+DECLARATION = re.compile(r'(?:primitive|retype)\(\s*(?:[\w.]+,\s*)?"([^"]+)"')
+
+INTRODUCTION = """# The library
+
+These names are always there, and a program may shadow any of them. The collection comes last, so that calls
+chain with `->>`. Positions count from 0. In the REPL, `:doc NAME` shows an entry, and `:find TYPE` searches
+by type. [The language](language.md) has the forms, such as `print`, `and` and `vector`.
+
+`python docs/make_library.py` writes this page, and a test runs every example on it.
+"""
+
+
+class Topic(NamedTuple):
+    title: str
+    modules: str  # of primitives, in stlisp/
+    files: str  # in stdlib/
+    note: str = ""
+
+
+TOPICS = [
+    Topic(
+        "Comparing",
+        "comparisons",
+        "",
+        "Lists, tuples and fields are ordered as in a dictionary, and constructors as they were declared. "
+        "NaN equals nothing as a number, but inside a list or another value it equals itself, and sorts "
+        "last.",
+    ),
+    Topic(
+        "Numbers",
+        "numbers floats",
+        "numbers",
+        "`+ - * / min max`, `concat` and the `bit-and` family take two or more arguments. An `Int` that "
+        "overflows raises `Integer-Overflow`. A `Float` function gives NaN or an infinity outside its "
+        "domain.",
+    ),
+    Topic(
+        "Lists",
+        "lists",
+        "lists",
+        "`car`, `cdr`, `length`, `nth`, `take` and `drop` take constant time, since a list shares its items.",
+    ),
+    Topic("Functions over lists", "", "sequences"),
+    Topic("Sorting and searching", "", "ordering"),
+    Topic(
+        "Strings and characters",
+        "text characters",
+        "strings show",
+        "A `String` is a `(List Char)`, so every list function works on it. Classes and cases follow "
+        "Unicode.",
+    ),
+    Topic("Options", "", "options"),
+    Topic("Pairs and functions", "", "functions"),
+    Topic(
+        "Sets",
+        "",
+        "sets",
+        "Sets and maps are immutable, and a change shares most of the old value. They are listed and "
+        "shown in the order of their keys. `<` puts the smaller first, and those of one size in a fixed "
+        "but arbitrary order.",
+    ),
+    Topic(
+        "Maps",
+        "",
+        "maps",
+        "A function that is called on each entry meets them in an order that depends on the keys alone.",
+    ),
+    Topic("Arrays", "arrays", "arrays"),
+    Topic(
+        "Linear algebra",
+        "matrices",
+        "matrices",
+        "A function that makes a vector or a matrix from nothing takes its dimensions from the expected "
+        "type.",
+    ),
+    Topic(
+        "Random numbers",
+        "chance",
+        "chance",
+        "They repeat from run to run. For new ones each time, start with `(set-random-seed! (round (* "
+        "1000 (current-seconds))))`.",
+    ),
+    Topic(
+        "Files and input",
+        "world ../../data/primitive",
+        "world",
+        "Paths are relative to the working directory. During a search these do nothing, or raise "
+        "`Failure` if they must give a value.",
+    ),
+]
+
+
+class Entry(NamedTuple):
+    name: str
+    signature: str
+    summary: str
+    example: str
+    result: str
+
+
+def names_in(topic: Topic) -> Iterator[str]:
+    for module in topic.modules.split():
+        yield from DECLARATION.findall((ROOT / f"stlisp/machine/primitives/{module}.py").read_text("utf-8"))
+    for file in topic.files.split():
+        found = DEFINITION.findall((ROOT / f"stdlib/{file}.stl").read_text("utf-8"))
+        yield from (name for keyword, name in found if keyword == "define")
+
+
+def entries(session: Session, topic: Topic) -> Iterator[Entry]:
+    for name in names_in(topic):
+        if not name.startswith("%"):
+            description = session.environment.describe(name)[0]
+            summary, example = (
+                " ".join(part.split("\n")) for part in inspect.cleandoc(description.doc).split("\n\n")
+            )
+            yield Entry(name, description.signature, summary, *example.split(" => "))
+
+
+def page() -> str:
+    session = Session()
+    links = " · ".join(f"[{topic.title}](#{topic.title.lower().replace(' ', '-')})" for topic in TOPICS)
+    parts = [INTRODUCTION, links + "\n"]
+    for topic in TOPICS:
+        rows = [
+            f"| `{each.signature}` | {each.summary} | `{each.example}` gives `{each.result}` |\n"
+            for each in entries(session, topic)
+        ]
+        note = f"{topic.note}\n\n" if topic.note else ""
+        parts.append(
+            f"## {topic.title}\n\n{note}| Name and type | Meaning | Example |\n|---|---|---|\n{''.join(rows)}"
+        )
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
