@@ -116,12 +116,10 @@ def report(size: int, only: str) -> None:
         for family, form, python in cases():
             if only in family or only in form:
                 (ours, theirs), (ours_large, theirs_large) = (each(form, python) for each in racers)
-                usual, large = theirs / ours, theirs_large / ours_large
+                usual, large, growth = theirs / ours, theirs_large / ours_large, ours_large / ours
                 speeds[family].append((usual, large))
                 remark = "  slow" if min(usual, large) < TOLERATED else ""
-                print(
-                    f"{form:<68} {ours * 1e6:>8.0f} {usual:>7.2f}x {large:>7.2f}x {ours_large / ours:>7.1f}{remark}"
-                )
+                print(f"{form:<68} {ours * 1e6:>8.0f} {usual:>7.2f}x {large:>7.2f}x {growth:>7.1f}{remark}")
     print(f"\n{'family':<24} {'cases':>5} {'median':>8} {'at 10x':>8} {'worst':>8}")
     for family, pairs in speeds.items():
         usual, large = map(statistics.median, zip(*pairs, strict=True))

@@ -34,10 +34,8 @@ def report(duration: float) -> None:
     for reading in range(1, READINGS + 1):
         while time.monotonic() - began < duration * reading / READINGS:
             churn()
-        turns = bench.value("turn")
-        print(
-            f"after {time.monotonic() - began:3.0f} s and {turns:,} turns, the peak is {peak_megabytes():.1f} MB"
-        )
+        turns, spent = bench.value("turn"), time.monotonic() - began
+        print(f"after {spent:3.0f} s and {turns:,} turns, the peak is {peak_megabytes():.1f} MB")
     pause(1)  # loads the collector
     for pairs in (300_000, 3_000_000):
         print(f"collecting {3 * pairs:,} live words takes {pause(pairs) * 1e3:.1f} ms")

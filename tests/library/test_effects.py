@@ -9,6 +9,7 @@ import pytest
 
 from stlisp import cli
 from stlisp.diagnostics import Error
+from stlisp.machine import loop
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -100,3 +101,14 @@ def test_the_plain_examples(tmp_path, capsys):
         *["(x + 3.0) * x * y = 5.0", "(x * y + (x + 3.0) * y) = 3.5"],
         *["10 primes are below 30", "the last of them are [13 17 19 23 29]"],
     ]
+
+
+@pytest.mark.parametrize("form", ["(sort numbers)", "(mat-mat-mult grid grid)", "(matrix-inverse grid)"])
+def test_one_long_instruction_gives_way_to_a_stop(bench, form):
+    bench.run("(define numbers (range 0 200000)) (define grid (the (Matrix 300 300) (identity-matrix)))")
+    work, runtime = bench.run(f"(lambda () {form})"), bench.session.compiler.runtime
+    loop.tidy(runtime.address)  # or the pause for a collection would notice the stop
+    runtime.interrupt()
+    with pytest.raises(KeyboardInterrupt):
+        runtime.call(work.pinned.word)
+    runtime.state.stop = 0

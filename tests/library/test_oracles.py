@@ -97,8 +97,8 @@ def option(value):
 
 NUMBERS = [
     *[("II", f"({name} a b)", lambda a, b, f=f: whole(f(a, b))) for name, f in {
-        "+": operator.add, "-": operator.sub, "*": operator.mul, "div": operator.floordiv, "mod": operator.mod,
-        "min": min, "max": max, "gcd": math.gcd, "lcm": math.lcm,
+        "+": operator.add, "-": operator.sub, "*": operator.mul, "div": operator.floordiv,
+        "mod": operator.mod, "min": min, "max": max, "gcd": math.gcd, "lcm": math.lcm,
         "bit-and": operator.and_, "bit-or": operator.or_, "bit-xor": operator.xor,
         "quotient": lambda a, b: math.trunc(Fraction(a, b)),
         "remainder": lambda a, b: a - b * math.trunc(Fraction(a, b)),
@@ -106,7 +106,8 @@ NUMBERS = [
         "bit-shift-right": lambda a, b: a >> b if b >= 0 else a << min(-b, 99),
     }.items()],
     *[(types, f"({name} a b)", f) for types in ("II", "FF", "LL", "SS") for name, f in {
-        "=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+        "=": operator.eq, "!=": operator.ne, "<": operator.lt,
+        "<=": operator.le, ">": operator.gt, ">=": operator.ge,
     }.items()],
     *[("F", f"({name} a)", rounding(f)) for name, f in {
         "floor": math.floor, "ceiling": math.ceil, "round": round, "float->int": int,
@@ -221,12 +222,14 @@ def test_agrees_with_python(bench, letters, form, oracle):
         assert repr(found) == repr(wanted), arguments
 
 
+FLOAT_FUNCTIONS = """sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh
+    abs pow atan2 hypot min max"""
 NUMPY_NAMES = {"pow": "power", "min": "minimum", "max": "maximum"}
 
 
 @pytest.mark.parametrize(
     "name",
-    "sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh abs pow atan2 hypot min max".split(),
+    FLOAT_FUNCTIONS.split(),
 )
 def test_float_function_agrees_with_numpy(bench, name):
     oracle = getattr(np, NUMPY_NAMES.get(name) or re.sub("^a(?!bs)", "arc", name))

@@ -37,7 +37,8 @@ def test_the_colliding_keys_do_collide(bench):
 def test_a_map_follows_its_edits_and_forgets_their_order(bench, key_type):
     edit = bench.function(f"""
       (lambda ((edits (List (Tuple {key_type} Int))))
-        (let ((step (lambda (m edit) (if (< (snd edit) 0) (dissoc (fst edit) m) (assoc (fst edit) (snd edit) m))))
+        (let ((step (lambda (m edit)
+                      (if (< (snd edit) 0) (dissoc (fst edit) m) (assoc (fst edit) (snd edit) m))))
               (history (scan step (empty-map) edits)))
           (tuple history
                  (map (lambda (edit) (get-or (fst edit) -1 (last history))) edits)

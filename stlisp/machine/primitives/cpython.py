@@ -56,10 +56,12 @@ bytes_at: Callable[[Machine, int], Pointer] = _bytes_at  # the heap from that wo
 @kernel
 def heed_interrupts(m: Machine) -> None:
     """Abandons a long instruction if Ctrl-C or a stop has come. Should the program go on, it starts again."""
-    gil = take_gil()
-    interrupted = interrupt_occurred() != 0
-    if interrupted:
-        set_interrupt()
-    release_gil(gil)
+    interrupted = False
+    if not m.state.muted:  # a search's kernel would not return to Python to take the signal
+        gil = take_gil()
+        interrupted = interrupt_occurred() != 0
+        if interrupted:
+            set_interrupt()
+        release_gil(gil)
     if interrupted or m.state.stop:
         fail(PAUSED)

@@ -38,6 +38,8 @@ def read_file(runtime: "Runtime", site: Site, path: str) -> str:
     try:
         with open(path, encoding="utf-8-sig") as file:
             return file.read(_TOO_LONG)
+    except UnicodeDecodeError:
+        raise failure(f"cannot read {path}: it is not UTF-8 text") from None
     except (OSError, ValueError) as error:
         raise failure(f"cannot read {path}: {reason(error)}") from None
 
