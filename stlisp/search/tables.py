@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.machine.jit import inline
 from stlisp.types.possibilities import Possibilities, context_of
 from stlisp.types.productions import Operand, Production
 
@@ -22,8 +23,14 @@ def record(**fields: type) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
+@inline
+def unsigned(index: int) -> np.uint64:
+    """Numba tests every signed index, to count negative ones from the end."""
+    return np.uint64(np.int64(index))
+
+
 _NODE = record(arity=np.int32, result=np.int32, first_hole=np.int32, variable=np.int32)
-_HOLE = record(type=np.int32, context=np.int32, first_bound=np.int32, bound_end=np.int32)
+_HOLE = record(type=np.int64, context=np.int64, first_bound=np.int32, bound_end=np.int32)
 _FAMILY = record(first=np.int32, count=np.int32, column=np.int32, weight=np.float32)
 _TYPE = record(first_family=np.int32, first_branching=np.int32, family_end=np.int32, column=np.int32)
 

@@ -18,14 +18,14 @@ from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.words import mix
 from stlisp.search.chance import RandomState, below, uniform
-from stlisp.search.tables import Records, Tables, record
+from stlisp.search.tables import Records, Tables, record, unsigned
 from stlisp.types.possibilities import FULL, GROW
 
 NODE = np.int32
 Tree: TypeAlias = NDArray[np.int32]
 
 METHODS = 2
-_PENDING = record(hole=np.int32, depth=np.int32, context=np.int32, variables=np.int32)
+_PENDING = record(hole=np.int64, end=np.int64, depth=np.int64, context=np.int64, variables=np.int64)
 
 
 class Walk(NamedTuple):
@@ -45,10 +45,9 @@ class Place(NamedTuple):
 
 
 def new_walk(tables: Tables) -> Walk:
-    holes = int(tables.nodes["arity"].max())
     variables = int((tables.holes["bound_end"] - tables.holes["first_bound"]).max())
     levels = PROGRAM_DEPTH + 1
-    return Walk(np.zeros(levels * holes + 1, _PENDING), np.zeros(levels * variables, np.int32))
+    return Walk(np.zeros(levels + 1, _PENDING), np.zeros(levels * variables, np.int32))
 
 
 @inline
@@ -57,36 +56,41 @@ def root_of(tables: Tables) -> Place:
 
 
 @inline
-def _push(walk: Walk, top: int, hole: int, depth: int, place: Place) -> int:
-    entry = walk.pending[top]
-    entry["hole"], entry["depth"] = hole, depth
+def _push(walk: Walk, top: int, first: int, count: int, depth: int, place: Place) -> int:
+    """Some holes in a row. With none, it writes an entry that does not count, which is quicker than asking."""
+    entry = walk.pending[unsigned(top)]
+    entry["hole"], entry["end"], entry["depth"] = first, first + count, depth
     entry["context"], entry["variables"] = place.context, place.variables
-    return top + 1
+    return top + (count > 0)
 
 
 @inline
-def _push_holes(tables: Tables, walk: Walk, top: int, node: int, place: Place) -> int:
-    first = tables.nodes[node]["first_hole"]
-    for hole in range(first + tables.nodes[node]["arity"] - 1, first - 1, -1):
-        top = _push(walk, top, hole, place.depth + 1, place)
-    return top
+def _begin(walk: Walk, place: Place) -> int:
+    return _push(walk, 0, place.type, 1, place.depth, place)
 
 
 @inline
-def _enter(tables: Tables, walk: Walk, top: int) -> Place:
-    """The place of the pending hole `top`, with its variables brought into scope."""
-    entry = walk.pending[top]
-    hole = tables.holes[entry["hole"]]
-    variables = int(entry["variables"]) + 0
+def _descend(tables: Tables, walk: Walk, top: int, node: int, place: Place) -> int:
+    block = tables.nodes[unsigned(node)]
+    return _push(walk, top, block["first_hole"], block["arity"], place.depth + 1, place)
+
+
+@inline
+def _enter(tables: Tables, walk: Walk, top: int) -> tuple[Place, int]:
+    """The place of the next pending hole, with its variables brought into scope, and the stack's new height."""
+    entry = walk.pending[unsigned(top - 1)]
+    hole, variables = tables.holes[unsigned(entry["hole"])], entry["variables"]
+    entry["hole"] += 1
     for index in range(hole["first_bound"], hole["bound_end"]):
         walk.variables[variables] = tables.bound[index]
         variables += 1
-    return Place(hole["type"] + 0, entry["depth"] + 0, (entry["context"] | hole["context"]) + 0, variables)
+    place = Place(hole["type"], entry["depth"], entry["context"] | hole["context"], variables)
+    return place, top - (entry["hole"] == entry["end"])
 
 
 @inline
 def _in_scope(tables: Tables, walk: Walk, node: int, place: Place) -> bool:
-    wanted: int = tables.nodes[node]["variable"]
+    wanted: int = tables.nodes[unsigned(node)]["variable"]
     if wanted < 0:
         return True
     count = 0
@@ -134,13 +138,13 @@ def grow(
     """Writes a random subtree of `depth` for the place `start`, and gives its size."""
     if not _allows(tables, start, method, tables.types[start.type]["column"], depth):
         return 0
-    size, top = 0, _push(walk, 0, start.type, start.depth, start)
+    size, top = 0, _begin(walk, start)
     while top:
-        place = _enter(tables, walk, top - 1)
+        place, top = _enter(tables, walk, top)
         if place.depth > max_depth or size == len(out):
             return 0
         out[size] = node = _draw(tables, walk, random, place, depth + start.depth - place.depth, method)
-        size, top = size + 1, _push_holes(tables, walk, top - 1, node, place)
+        size, top = size + 1, _descend(tables, walk, top, node, place)
     return size
 
 
@@ -150,35 +154,34 @@ def place_of(tables: Tables, walk: Walk, tree: Tree, point: int) -> Place:
     place = root_of(tables)
     top = 0
     for index in range(point):
-        top = _push_holes(tables, walk, top, tree[index], place) - 1
-        place = _enter(tables, walk, top)
+        place, top = _enter(tables, walk, _descend(tables, walk, top, tree[index], place))
     return place
 
 
 @kernel
 def fitting_size(tables: Tables, walk: Walk, tree: Tree, start: Place, max_depth: int) -> int:
     """The size of the subtree that `tree` begins with; 0 if at `start` it is too deep or out of scope."""
-    size, top = 0, _push(walk, 0, start.type, start.depth, start)
+    size, top = 0, _begin(walk, start)
     while top:
-        place = _enter(tables, walk, top - 1)
+        place, top = _enter(tables, walk, top)
         if place.depth > max_depth or not _in_scope(tables, walk, tree[size], place):
             return 0
-        size, top = size + 1, _push_holes(tables, walk, top - 1, tree[size], place)
+        size, top = size + 1, _descend(tables, walk, top, tree[size], place)
     return size
 
 
 @kernel
 def is_tree(tables: Tables, walk: Walk, nodes: Tree) -> bool:
     """Whether numbers from outside, as in a checkpoint, are a tree that the other kernels can take."""
-    top = _push(walk, 0, tables.root, 1, root_of(tables))
+    top = _begin(walk, root_of(tables))
     for node in nodes:
         if top == 0 or not 0 <= node < len(tables.nodes):
             return False
-        place = _enter(tables, walk, top - 1)
+        place, top = _enter(tables, walk, top)
         fits = tables.nodes[node]["result"] == place.type and _in_scope(tables, walk, node, place)
         if not fits or place.depth > PROGRAM_DEPTH:
             return False
-        top = _push_holes(tables, walk, top - 1, node, place)
+        top = _descend(tables, walk, top, node, place)
     return top == 0 and len(nodes) <= PROGRAM_SIZE
 
 
@@ -186,8 +189,7 @@ def is_tree(tables: Tables, walk: Walk, nodes: Tree) -> bool:
 def depth_of(tables: Tables, walk: Walk, tree: Tree) -> int:
     place, top, deepest = root_of(tables), 0, 1
     for index in range(len(tree) - 1):
-        top = _push_holes(tables, walk, top, tree[index], place) - 1
-        place = _enter(tables, walk, top)
+        place, top = _enter(tables, walk, _descend(tables, walk, top, tree[index], place))
         deepest = max(deepest, place.depth)
     return deepest
 
@@ -196,7 +198,7 @@ def depth_of(tables: Tables, walk: Walk, tree: Tree) -> int:
 def subtree_end(tables: Tables, tree: Tree, point: int) -> int:
     open_holes = 1
     while open_holes:
-        open_holes += tables.nodes[tree[point]]["arity"] - 1
+        open_holes += tables.nodes[unsigned(tree[unsigned(point)])]["arity"] - 1
         point += 1
     return point
 
@@ -244,11 +246,11 @@ def _draw_point(tables: Tables, random: RandomState, tree: Tree, wanted: int) ->
     """A random node of the wanted type, or -1."""
     count = 0
     for node in tree:
-        count += tables.nodes[node]["result"] == wanted
+        count += tables.nodes[unsigned(node)]["result"] == wanted
     point, left = -1, (1 + below(random, count) if count else 0)
     while left:
         point += 1
-        left -= tables.nodes[tree[point]]["result"] == wanted
+        left -= tables.nodes[unsigned(tree[unsigned(point)])]["result"] == wanted
     return point
 
 
