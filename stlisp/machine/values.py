@@ -12,7 +12,7 @@ An encoder trusts that its value has the type. Checking what users pass is the j
 
 import contextlib
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -188,8 +188,9 @@ class Codecs:
         storage, (key, value) = self.storage, (self[part] for part in term.arguments)
 
         def encode(pairs: Value) -> Word:
-            mapping = dict(pairs)
-            return new_table(storage, [*map(key.encode, mapping)], [*map(value.encode, mapping.values())])
+            entries = list(pairs.items() if isinstance(pairs, Mapping) else pairs)
+            keys, values = [key.encode(k) for k, _ in entries], [value.encode(v) for _, v in entries]
+            return new_table(storage, keys, values)
 
         def decode(word: Word) -> Value:
             keys, values = table_columns(storage, word)

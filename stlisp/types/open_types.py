@@ -35,13 +35,13 @@ def _stored_comparisons(step: object) -> list[Type]:
             reached = [variable, *reachable(tree, into_library=False)]
         case _:
             return []
-    if not any(isinstance(target, Variable) and _holds_function(target.type) for target in reached):
+    if not any(isinstance(target, Variable) and holds_function(target.type) for target in reached):
         return []
     bodies = [f.body for f in reached if isinstance(f, Function) and f.body and not f.in_library]
     return [term for code in (tree, *bodies) for node in walk(code) for term in _compared_by(node)]
 
 
-def _holds_function(term: Type) -> bool:
+def holds_function(term: Type) -> bool:
     return any(
         isinstance(part, Applied) and FUNCTION in types_within(part.constructor) for part in parts(term)
     )

@@ -1,0 +1,175 @@
+"""Many rows at once. They cross a column at a time, and the loop over them runs in the machine."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stlisp.data.convert import record_variant
+from stlisp.data.table import listed
+from stlisp.machine.values import Pinned, Value
+from stlisp.machine.words import Word
+from stlisp.python import frames
+from stlisp.python.calling import Code, Header, checked
+from stlisp.python.classes import Layout
+from stlisp.python.core import Core
+from stlisp.python.errors import Failure, described, refusal
+from stlisp.python.inward import items_of
+from stlisp.python.names import python_names
+from stlisp.syntax.reader import read_text
+from stlisp.types.checker import Checker
+from stlisp.types.definitions import Function
+from stlisp.types.finish import finish
+from stlisp.types.hints import counted
+from stlisp.types.show import function_parts
+from stlisp.types.terms import (
+    ARRAY,
+    BOOL,
+    CHAR,
+    FLOAT,
+    INT,
+    LIST,
+    MATRIX,
+    TUPLE,
+    VECTOR,
+    Applied,
+    Scheme,
+    Type,
+    substitute,
+)
+from stlisp.types.tree import Lambda
+
+_LOOP = """
+(lambda (f count reached defaults {columns})
+  (map (lambda (row)
+         (array-set! 0 row reached)
+         (if (empty? defaults) (f {cells}) (try (f {cells}) (_ (car defaults)))))
+       (range 0 count)))
+"""
+
+
+def columns_of(rows: Any, header: Header, term: Type) -> list[Any]:
+    """The values of each argument, which are not checked yet."""
+    names = header.argument_names
+    if not names:
+        raise refusal(f"{header.name} takes no arguments, so it has no rows to map over")
+    if frames.is_frame(rows):
+        return frame_columns(rows, header, function_parts(term))[0]
+    if len(names) == 1:
+        return [_listed_rows(rows, header)]
+    return split(rows, header, names)
+
+
+def frame_columns(frame: Any, header: Header, types: Sequence[Type]) -> tuple[list[Any], list[Any]]:
+    """The values of each argument, and the labels that are left. A sole record's fields are columns too."""
+    names, record = header.argument_names, record_variant(types[0])
+    is_spread = len(names) == 1 and record and not frames.matching(names[0], frame.columns)
+    wanted = record.field_names or () if record and is_spread else names
+    labels = [label_of(frame, name, header) for name in wanted]
+    left = [label for label in frame.columns if label not in labels]
+    return [frame[labels]] if is_spread else [frame[label] for label in labels], left
+
+
+def label_of(frame: Any, name: str, header: Header) -> Any:
+    found = frames.matching(name, frame.columns)
+    if len(found) != 1:
+        message = (
+            f"{header.name} needs one column named {name}, but the data frame has {len(found) or 'none'}"
+        )
+        raise refusal(message, f"its columns are {listed(list(map(str, frame.columns)))}")
+    return found[0]
+
+
+def split(rows: Any, header: Header, names: Sequence[str]) -> list[Any]:
+    """The columns of rows that each have a value for every name."""
+    if isinstance(rows, np.ndarray) and rows.shape[1:] == (len(names),):
+        return list(rows.T)
+    rows = items_of(_listed_rows(rows, header)) or ()
+    for number, row in enumerate(rows):
+        if len(items_of(row) or ()) != len(names):
+            shape = f"{counted(len(names), 'value')}, ({', '.join(names)})"
+            raise refusal(f"a row for {header.name} has {shape}, but row {number} is {described(row)}")
+    return list(zip(*rows, strict=True)) or [[] for _ in names]
+
+
+def _listed_rows(rows: Any, header: Header) -> Any:
+    if not isinstance(rows, Iterable) or isinstance(rows, Mapping):
+        raise refusal(
+            f"the rows for {header.name} must be a list, an array or a data frame, not {described(rows)}"
+        )
+    return rows if isinstance(rows, list | np.ndarray) or frames.is_series(rows) else list(rows)
+
+
+def converted(core: Core, column: object, term: Type, role: str, name: str) -> list[Value]:
+    values: list[Value] = checked(
+        core.border.inward.sequence(LIST(term)), column, f"in each row, {role}", name, term
+    )
+    return values
+
+
+def map_columns(
+    core: Core, header: Header, term: Applied, code: Code, columns: list[Any], defaults: list[Any], rows: Any
+) -> Any:
+    """`defaults` holds what a row that fails gives, or nothing. The results come in the manner of `rows`."""
+    *taken, result = term.arguments
+    runtime, loop = core.compiler.runtime, _loop(core, len(columns))
+    values = [
+        converted(core, column, part, header.role(index), header.argument_names[index])
+        for index, (column, part) in enumerate(zip(columns, taken, strict=True))
+    ]
+    fallback = [checked(core.border.inward[result], each, "default", "default", result) for each in defaults]
+    words = [
+        runtime.encode(_listing(part), each)
+        for part, each in zip([result, *taken], [fallback, *values], strict=True)
+    ]
+    reached = Pinned(runtime, runtime.encode(ARRAY(INT), [0]))
+    try:
+        with core.reporting():
+            results = runtime.call(loop, [code.word, len(values[0]), reached.word, *words])
+    except Failure as failure:
+        hint = f"this is in row {runtime.items(reached.word)[0]}; with default=, such a row gives that value"
+        raise Failure(failure.text, failure.kind, replace(failure.diagnostics[0], hint=hint)) from None
+    return _like(rows, core, header, result, runtime.decode(_listing(result), results))
+
+
+def _listing(item: Type) -> Type:
+    """A type whose values are Python lists of the item. A list and an array have the same words."""
+    return ARRAY(item) if item == CHAR else LIST(item)
+
+
+def _loop(core: Core, arity: int) -> Word:
+    """No type changes its code, and it closes over nothing, so it is compiled once and never moves."""
+    if arity not in core.loops:
+        columns = [f"column-{number}" for number in range(arity)]
+        cells = [f"(nth row {column})" for column in columns]
+        (datum,) = read_text(_LOOP.format(columns=" ".join(columns), cells=" ".join(cells)), "<map>")
+        checker = Checker(core.environment.library.namespace, datum, [])
+        loop = checker.infer(datum)
+        finish(checker)
+        assert isinstance(loop, Lambda)
+        term = core.compiler.settled(substitute(loop.type, {}))
+        names = tuple(parameter.name for parameter in loop.parameters)
+        core.loops[arity] = core.compiler.function(
+            Function("map", Scheme((), term), names, loop, in_library=True)
+        )
+    return core.loops[arity]
+
+
+def _like(rows: Any, core: Core, header: Header, result: Type, values: list[Value]) -> Any:
+    outward, record = core.border.outward, record_variant(result)
+    if frames.is_frame(rows) or frames.is_series(rows):
+        if record and isinstance(result, Applied):
+            cells = outward[TUPLE(*record.fields_at(result))]
+            labels = core.classes.columns.get(Layout.of(record.owner)) or python_names(
+                record.field_names or ()
+            )
+            return frames.frame_of([cells(data.fields) for data in values], labels, rows.index)
+        return frames.series_of(outward.sequence(result)(values), python_names([header.name])[0], rows.index)
+    is_array = isinstance(result, Applied) and result.constructor in (VECTOR, MATRIX)
+    if isinstance(rows, np.ndarray) and (is_array or result in _DTYPES):
+        return np.array(values, _DTYPES.get(result, float))
+    return outward.sequence(result)(values)
+
+
+_DTYPES: dict[Type, type] = {INT: int, FLOAT: float, BOOL: bool}

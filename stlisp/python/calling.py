@@ -1,0 +1,93 @@
+"""One call from Python into a machine."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from stlisp.machine.runtime import Runtime
+from stlisp.machine.state import FOREVER
+from stlisp.machine.values import Value
+from stlisp.machine.words import Word
+from stlisp.python.converters import Convert, can_nest
+from stlisp.python.errors import MisfitError, refusal
+from stlisp.python.inward import Inward
+from stlisp.python.names import python_names
+from stlisp.python.outward import Outward
+from stlisp.recursion import deep_recursion
+from stlisp.types.terms import Applied, Type
+
+
+class Border(NamedTuple):
+    inward: Inward
+    outward: Outward
+
+
+class Code(Protocol):
+    """A function value. A closure moves when its machine collects, so its word is read at the last moment."""
+
+    @property
+    def word(self) -> Word: ...
+
+
+class Header(NamedTuple):
+    """What errors and keywords call a function and its arguments."""
+
+    name: str
+    argument_names: tuple[str, ...]
+
+    @classmethod
+    def anonymous(cls, name: str, term: Applied) -> "Header":
+        return cls(name, tuple(f"x{number}" for number in range(1, len(term.arguments))))
+
+    @property
+    def signature(self) -> inspect.Signature:
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return inspect.Signature(
+            [inspect.Parameter(name, kind) for name in python_names(self.argument_names)]
+        )
+
+    def bind(self, arguments: Sequence[object], named: dict[str, object]) -> tuple[Any, ...]:
+        try:
+            return self.signature.bind(*arguments, **named).args
+        except TypeError as error:
+            raise refusal(f"{self.name}{self.signature}: {error}") from None
+
+    def role(self, index: int) -> str:
+        return f"the argument {self.argument_names[index]} of {self.name}"
+
+
+def checked(convert: Convert, value: object, role: str, name: str, term: Type) -> Value:
+    """`role`, `name` and `term` are for the error."""
+    try:
+        return convert(value)
+    except MisfitError as misfit:
+        raise misfit.blame(role, name, term) from None
+    except RecursionError:
+        raise refusal(f"{role} holds itself, or is nested too deeply") from None
+
+
+class Caller:
+    """Calls the functions of one type on one machine. It lets the machine's own exceptions through."""
+
+    def __init__(self, runtime: Runtime, border: Border, header: Header, term: Applied) -> None:
+        *taken, result = term.arguments
+        self._runtime = runtime
+        self._checks = [
+            (border.inward[part], header.role(index), header.argument_names[index], part)
+            for index, part in enumerate(taken)
+        ]
+        self._encoders = [runtime.codecs[part].encode for part in taken]
+        self._decode, self._convert = runtime.codecs[result].decode, border.outward[result]
+        self.call = self._call_deeply if can_nest(term) else self._call
+
+    def _call(self, code: Code, arguments: Sequence[object], step_limit: int = FOREVER) -> Any:
+        values = [
+            checked(convert, argument, role, name, term)
+            for (convert, role, name, term), argument in zip(self._checks, arguments, strict=False)
+        ]
+        words = [encode(value) for encode, value in zip(self._encoders, values, strict=False)]
+        return self._convert(self._decode(self._runtime.call(code.word, words, step_limit)))
+
+    def _call_deeply(self, code: Code, arguments: Sequence[object], step_limit: int = FOREVER) -> Any:
+        with deep_recursion():
+            return self._call(code, arguments, step_limit)

@@ -1,0 +1,55 @@
+"""What the two directions of conversion share: a converter for each type, made when first needed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from stlisp.types.terms import FUNCTION, INT, OPTION, VOID, Applied, Type, parts, types_within
+
+Convert: TypeAlias = Callable[[Any], Any]
+ConvertFunction: TypeAlias = Callable[[Applied, Any], Any]
+
+
+class Converters(ABC):
+    """Function values belong to one machine, so `convert_function` is given by the owner of that."""
+
+    def __init__(self, convert_function: ConvertFunction) -> None:
+        self._convert_function = convert_function
+        self._made: dict[Type, Convert] = {}
+
+    def __getitem__(self, term: Type) -> Convert:
+        """`term` has been substituted. Nothing has a value of a type that is still open."""
+        if term not in self._made:
+            # A recursive type meets itself while its converter is being made.
+            self._made[term] = lambda value: made(value)
+            self._made[term] = made = self._of(term if isinstance(term, Applied) else INT)
+        return self._made[term]
+
+    def _of(self, term: Applied) -> Convert:
+        if term.constructor is FUNCTION:
+            return lambda function: self._convert_function(term, function)
+        return self._make(term)
+
+    @abstractmethod
+    def _make(self, term: Applied) -> Convert: ...
+
+
+def is_optional(term: Applied) -> bool:
+    """Whether its values are None or an item in Python, which takes an item that is never None itself."""
+    if term.constructor is not OPTION:
+        return False
+    item = term.arguments[0]
+    return item != VOID and not (isinstance(item, Applied) and item.constructor is OPTION)
+
+
+def can_nest(term: Type) -> bool:
+    """Whether a value of the type can be of any depth."""
+    owners = {part.constructor for part in parts(term) if isinstance(part, Applied)}
+    return any(
+        isinstance(part, Applied) and owner in types_within(part.constructor)
+        for written in owners
+        for owner in types_within(written)
+        for variant in owner.variants
+        for field in variant.fields
+        for part in parts(field)
+    )

@@ -1,0 +1,164 @@
+"""Writes the `evolve` form for a Python function's type hints and keyword options, and runs it."""
+
+import functools
+import numbers
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from stlisp.data.table import listed
+from stlisp.diagnostics import Source
+from stlisp.python import bulk, frames
+from stlisp.python.calling import Header, checked
+from stlisp.python.core import Core
+from stlisp.python.declaring import declare
+from stlisp.python.defining import name_for
+from stlisp.python.errors import described, refusal
+from stlisp.python.functions import Function, type_of_function
+from stlisp.python.guests import Supply
+from stlisp.python.hints import Hints
+from stlisp.python.inference import Inference, closed
+from stlisp.python.names import lisp_name, symbol
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.reader import read
+from stlisp.types import definitions
+from stlisp.types.hints import suggest
+from stlisp.types.options import OPTIONS, Option, Takes
+from stlisp.types.scope import Scope
+from stlisp.types.show import function_parts
+from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE, Type
+from stlisp.types.unify import instantiate
+
+_BY_KEYWORD = {option.field: option for option in OPTIONS.values()}
+_PLAIN_TYPES = {Takes.WHOLE: INT, Takes.NUMBER: FLOAT, Takes.TEXT: STRING, Takes.CHOICE: STRING}
+
+
+def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> definitions.Function:
+    """An option that is None is not given."""
+    if not callable(stub) or not hasattr(stub, "__name__"):
+        raise refusal(f"evolve takes a function with type hints, not {described(stub)}")
+    for keyword in options.keys() - _BY_KEYWORD.keys():
+        raise refusal(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
+    hints = Hints()
+    header = hints.header(symbol(lisp_name(stub.__name__)), stub)
+    declare(core, hints.declarations)
+    return evolve_form(core, header, options)
+
+
+def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> definitions.Function:
+    """`header` is all that comes before the options."""
+    writer = _Writer(core, header, options.get("target"))
+    written: list[Datum] = []
+    for keyword, value in options.items():
+        if value is not None:
+            written += Symbol(_BY_KEYWORD[keyword].name), writer.value(_BY_KEYWORD[keyword], value)
+    try:
+        core.perform(f"<evolve {writer.header.name}>", form("evolve", *header, *written))
+    finally:
+        for supply in writer.supplies:
+            supply.value = None  # the search has its own copy, and the session would keep this for ever
+    return core.environment.function(writer.header.name)
+
+
+def _cases(score: Callable[[Any], Any], candidate: Any) -> Any:
+    """One number is a list of one case."""
+    scores = score(candidate)
+    return [scores] if isinstance(scores, numbers.Real) else scores
+
+
+class _Writer:
+    def __init__(self, core: Core, header: list[Datum], target: object) -> None:
+        self._core, self._target = core, target
+        function = Scope(form("evolve", *header), core.environment.namespace, []).function
+        self._scheme = function.scheme
+        self.header = Header(function.name, function.argument_names)
+        self.supplies: list[Supply] = []
+
+    def value(self, option: Option, value: Any) -> Datum:
+        if option.takes is Takes.ROWS:
+            return Literal(os.fspath(value)) if isinstance(value, str | os.PathLike) else self._rows(value)
+        if option.takes is Takes.SCORE and callable(value):
+            return self._score(value)
+        if option.takes in (Takes.BLOCKS, Takes.BODIES, Takes.TYPES):
+            items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+            return Form(tuple(datum for item in items for datum in self._data(option, item)))
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        term = _PLAIN_TYPES.get(option.takes, STRING)
+        value = checked(self._core.border.inward[term], value, option.field, option.field, term)
+        if option.takes in (Takes.SCORE, Takes.BODY):
+            return _one_expression(option, value)
+        return symbol(value) if option.takes is Takes.CHOICE else Literal(value)
+
+    def _data(self, option: Option, item: Any) -> list[Datum]:
+        """A text is stlisp source."""
+        if isinstance(item, str):
+            return read(Source(f"<{option.field}>", item))
+        if option.takes is Takes.TYPES:
+            hints = Hints()
+            datum = hints.datum(item, "a local variable")
+            declare(self._core, hints.declarations)
+            return [datum]
+        if callable(item):
+            return [name_for(self._core, item)]
+        if not isinstance(item, numbers.Real):
+            raise refusal(f"{option.field} takes source text, numbers and functions, not {described(item)}")
+        number = int(item) if isinstance(item, numbers.Integral) else float(item)
+        return [Literal(item if isinstance(item, bool) else number)]
+
+    def _score(self, score: Callable[[Any], Any]) -> Datum:
+        if isinstance(score, Function):
+            return form(name_for(self._core, score), self.header.name)
+        cases = functools.partial(_cases, score)
+        cases.__wrapped__ = score  # type: ignore[attr-defined]  # its text is the score's
+        return form(
+            "the", form("List", "Float"), form(self._core.admit_function("score", cases, 1), self.header.name)
+        )
+
+    def _rows(self, rows: Any) -> Datum:
+        names = (*self.header.argument_names, "result")
+        columns = self._frame_columns(rows) if frames.is_frame(rows) else bulk.split(rows, self.header, names)
+        if self._scheme.parameters and not frames.is_frame(rows):
+            cells = list(zip(*columns, strict=True))
+            if len({self._types([[cell] for cell in row]) for row in cells}) > 1:
+                return Brackets(tuple(map(self._written_row, cells)))
+        types = self._types(columns)
+        return self._supply(LIST(TUPLE(*types)), list(zip(*self._converted(types, columns), strict=True)))
+
+    def _written_row(self, row: tuple[Any, ...]) -> Form:
+        """Only written rows can each use a generic signature at types of their own."""
+        columns = [[cell] for cell in row]
+        types = self._types(columns)
+        cells = zip(types, self._converted(types, columns), strict=True)
+        *arguments, result = [self._supply(term, value) for term, (value,) in cells]
+        return form(*arguments, "=>", result)
+
+    def _types(self, columns: list[Any]) -> tuple[Type, ...]:
+        types = function_parts(instantiate(self._scheme)[0])
+        Inference(self._core, type_of_function).solve([LIST(part) for part in types], columns)
+        return tuple(closed(part) for part in types)
+
+    def _converted(self, types: tuple[Type, ...], columns: list[Any]) -> list[list[Any]]:
+        header = self.header
+        roles = [*map(header.role, range(len(types) - 1)), f"the result of {header.name}"]
+        each = zip(columns, types, roles, (*header.argument_names, "result"), strict=True)
+        return [bulk.converted(self._core, *column) for column in each]
+
+    def _frame_columns(self, frame: Any) -> list[Any]:
+        columns, left = bulk.frame_columns(frame, self.header, function_parts(self._scheme.type))
+        if self._target is not None:
+            left = [label for label in left if label == bulk.label_of(frame, str(self._target), self.header)]
+        if len(left) != 1:
+            message = f"the data frame has {len(left) or 'no'} columns that could be the result"
+            raise refusal(message, f"name one with target=: {listed(list(map(str, left)))}" if left else "")
+        return [*columns, frame[left[0]]]
+
+    def _supply(self, term: Type, value: object) -> Datum:
+        self.supplies.append(Supply(term, value))
+        return self._core.supply("rows", self.supplies[-1])
+
+
+def _one_expression(option: Option, text: str) -> Datum:
+    data = read(Source(f"<{option.field}>", text))
+    if len(data) != 1:
+        raise refusal(f"{option.field} must be one expression, but this text has {len(data)}")
+    return data[0]

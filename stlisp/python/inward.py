@@ -1,0 +1,292 @@
+"""From a user's Python value to one that `machine.values` can encode, checked against its type.
+
+A converter raises `MisfitError`, or gives a copy that shares nothing mutable with the original. Data is
+matched by name, so any dataclass, named tuple or mapping that has a record's fields will do for it.
+"""
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence, Set
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from stlisp.data.convert import record_variant
+from stlisp.data.names import constructor_keys, key
+from stlisp.data.table import listed
+from stlisp.limits import LARGEST_INT, SMALLEST_INT
+from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.values import Data, Value
+from stlisp.python import frames
+from stlisp.python.classes import attributes, generated_layout
+from stlisp.python.converters import Convert, Converters, is_optional
+from stlisp.python.errors import MisfitError
+from stlisp.types.terms import (
+    ARRAY,
+    BOOL,
+    CHAR,
+    FLOAT,
+    INT,
+    LIST,
+    MATRIX,
+    OPTION,
+    STRING,
+    TUPLE,
+    VECTOR,
+    VOID,
+    Applied,
+    Dimension,
+    Parameter,
+    Type,
+    Variant,
+)
+
+
+def _int(value: Any) -> int:
+    if type(value) is not int:
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+            raise MisfitError(INT, value)
+        value = int(value)
+    if not SMALLEST_INT <= value <= LARGEST_INT:
+        raise MisfitError(INT, value, f"an Int lies between {SMALLEST_INT} and {LARGEST_INT}")
+    return int(value)
+
+
+def _float(value: Any) -> float:
+    if type(value) is float:
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | numbers.Real):
+        raise MisfitError(FLOAT, value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise MisfitError(FLOAT, value, "it is too large") from None
+
+
+def _instance_of(term: Type, kinds: Any, length: int | None = None) -> Convert:
+    def convert(value: Any) -> Value:
+        if not isinstance(value, kinds) or (length and len(value) != length):
+            raise MisfitError(term, value)
+        return value.item() if isinstance(value, np.generic) else value
+
+    return convert
+
+
+_PLAIN: dict[Type, Convert] = {
+    INT: _int,
+    FLOAT: _float,
+    BOOL: _instance_of(BOOL, bool | np.bool_),
+    CHAR: _instance_of(CHAR, str, length=1),
+    STRING: _instance_of(STRING, str),
+    VOID: _instance_of(VOID, type(None)),
+}
+_NEEDS_NO_CONVERSION: dict[Type, set[type]] = {FLOAT: {float}, BOOL: {bool}, STRING: {str}}
+
+
+def items_of(value: object, item: Type | None = None) -> Sequence[Any] | None:
+    """None if it is not a sequence. Text is not one, although Python can iterate over it."""
+    if type(value) is list or type(value) is tuple:
+        return value
+    if isinstance(value, np.ndarray) and value.ndim:
+        return value.tolist() if value.ndim == 1 else list(value)
+    if frames.is_series(value):
+        return frames.cells(value, item)
+    return value if isinstance(value, Sequence) and not isinstance(value, str | bytes) else None
+
+
+def _each(converters: Sequence[Convert], values: Iterable[Any], steps: Iterable[str]) -> tuple[Value, ...]:
+    converted = []
+    for convert, value, step in zip(converters, values, steps, strict=True):
+        try:
+            converted.append(convert(value))
+        except MisfitError as misfit:
+            raise misfit.inside(step) from None
+    return tuple(converted)
+
+
+def _all(convert: Convert, values: Iterable[Any]) -> list[Value]:
+    converted: list[Value] = []
+    try:
+        for value in values:
+            converted.append(convert(value))
+    except MisfitError as misfit:
+        raise misfit.inside(f"[{len(converted)}]") from None
+    return converted
+
+
+def _array(term: Applied) -> Convert:
+    shape = tuple(size.size if isinstance(size, Dimension) else None for size in term.arguments)
+    why = (
+        "its size is known only to the running program"
+        if any(isinstance(size, Parameter) for size in term.arguments)
+        else ""
+    )
+
+    def convert(value: Any) -> Value:
+        try:
+            array = np.asarray(value)
+        except ValueError:
+            raise MisfitError(term, value, "its rows differ in length") from None
+        if array.shape != shape or array.dtype.kind not in "fiu":
+            raise MisfitError(term, value, why)
+        return array.astype(np.float64)
+
+    return convert
+
+
+def _labels(term: Applied, value: object, labels: Iterable[Any]) -> list[Any]:
+    """Which of a value's labels holds each field of a record."""
+    labels, chosen = list(labels), []
+    for name in term.constructor.variants[0].field_names or ():
+        found = frames.matching(name, labels)
+        if len(found) != 1:
+            raise MisfitError(term, value, f"it has {'more than one' if found else 'no'} {name}")
+        chosen += found
+    return chosen
+
+
+class Inward(Converters):
+    def _make(self, term: Applied) -> Convert:
+        constructor = term.constructor
+        if term in _PLAIN:
+            return _PLAIN[term]
+        if constructor in (LIST, ARRAY):
+            return self.sequence(term)
+        if constructor in (VECTOR, MATRIX):
+            return _array(term)
+        if constructor is TUPLE:
+            return self._tuple(term)
+        if is_set(term):
+            return self._set(term)
+        if is_map(term):
+            return self._map(term)
+        if is_optional(term):
+            return self._optional(term)
+        return self._data(term)
+
+    def sequence(self, term: Applied) -> Convert:
+        """Gives a list, even of characters."""
+        (item,) = term.arguments
+        convert, unchanged = self[item], _NEEDS_NO_CONVERSION.get(item)
+
+        def convert_all(value: Any) -> Value:
+            items = items_of(value, item)
+            if items is None:
+                return self._frame(term, value)
+            if unchanged and set(map(type, items)) == unchanged:
+                return list(items)
+            return _all(convert, items)
+
+        return convert_all
+
+    def _frame(self, term: Applied, frame: Any) -> list[Data]:
+        (item,) = term.arguments
+        record = record_variant(item)
+        if not (record and isinstance(item, Applied) and frames.is_frame(frame)):
+            raise MisfitError(term, frame)
+        labels = _labels(item, frame, frame.columns)
+        converters = [self.sequence(LIST(field)) for field in record.fields_at(item)]
+        columns = _each(converters, [frame[label] for label in labels], [f"[{label!r}]" for label in labels])
+        return [Data(record, fields) for fields in zip(*columns, strict=True)]
+
+    def _tuple(self, term: Applied) -> Convert:
+        converters = [self[part] for part in term.arguments]
+        steps = [f"[{index}]" for index in range(len(converters))]
+
+        def convert(value: Any) -> Value:
+            items = items_of(value)
+            if items is None or len(items) != len(converters):
+                raise MisfitError(term, value)
+            return _each(converters, items, steps)
+
+        return convert
+
+    def _set(self, term: Applied) -> Convert:
+        member = self[term.arguments[0]]
+
+        def convert(value: Any) -> Value:
+            if not isinstance(value, Set):
+                raise MisfitError(term, value)
+            return _all(member, value)
+
+        return convert
+
+    def _map(self, term: Applied) -> Convert:
+        converters = [self[part] for part in term.arguments]
+
+        def convert(value: Any) -> Value:
+            if not isinstance(value, Mapping):
+                raise MisfitError(term, value)
+            return [_each(converters, pair, ("'s key", f"[{pair[0]!r}]")) for pair in value.items()]
+
+        return convert
+
+    def _optional(self, term: Applied) -> Convert:
+        item, (none, some) = self[term.arguments[0]], OPTION.variants
+        nothing = Data(none)
+        return lambda value: nothing if value is None else Data(some, (item(value),))
+
+    def _data(self, term: Applied) -> Convert:
+        converters = [[self[field] for field in each.fields_at(term)] for each in term.constructor.variants]
+        cases: dict[object, tuple[Variant, Sequence[Any], list[str]]] = {}
+
+        def convert(value: Any) -> Value:
+            kind = _kind_of(value)
+            if kind not in cases:
+                variant, labels = _case_of(term, value)
+                cases[kind] = (
+                    variant,
+                    labels,
+                    [f"[{each!r}]" if _is_keyed(value) else f".{each}" for each in labels],
+                )
+            variant, labels, steps = cases[kind]
+            return Data(variant, _each(converters[variant.tag], _fields(value, labels), steps))
+
+        return convert
+
+
+def take_apart(term: Applied, value: object) -> tuple[Variant, list[Any]]:
+    """The constructor that a value stands for, and its fields."""
+    variant, labels = _case_of(term, value)
+    return variant, _fields(value, labels)
+
+
+def _is_keyed(value: object) -> bool:
+    return isinstance(value, Mapping) or frames.is_series(value)
+
+
+def _kind_of(value: Any) -> object:
+    """Values of one kind stand for the same constructor, and keep their fields in the same places."""
+    if isinstance(value, Enum | str):
+        return type(value), value
+    return tuple(value.keys()) if _is_keyed(value) else type(value)
+
+
+def _fields(value: Any, labels: Sequence[Any]) -> list[Any]:
+    if labels and _is_keyed(value):
+        return [value[label] for label in labels]
+    return [getattr(value, label) for label in labels]
+
+
+def _case_of(term: Applied, value: Any) -> tuple[Variant, Sequence[Any]]:
+    """The constructor, and the value's key or attribute for each of its fields."""
+    names, layout = attributes(type(value)), generated_layout(value)
+    if record := record_variant(term):
+        if names is not None and layout and layout.cases[0].field_names == record.field_names:
+            return record, names
+        if names is None and not _is_keyed(value):
+            raise MisfitError(term, value)
+        return record, _labels(term, value, value.keys() if names is None else names)
+    variants = term.constructor.variants
+    name = _constructor_of(value) if names is not None or isinstance(value, Enum | str) else ""
+    keys = {*constructor_keys(name, term.constructor.name)} if name else ()
+    found = [v for v in variants if v.name == name] or [v for v in variants if key(v.name) in keys]
+    if len(found) != 1 or len(found[0].fields) != len(names or ()):
+        raise MisfitError(term, value, f"its constructors are {listed([each.name for each in variants])}")
+    return found[0], names or ()
+
+
+def _constructor_of(value: object) -> str:
+    if isinstance(value, Enum):
+        return str(value.value) if generated_layout(value) else value.name
+    return value if isinstance(value, str) else getattr(value, "__constructor__", type(value).__name__)

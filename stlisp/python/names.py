@@ -1,0 +1,43 @@
+"""Names as each language spells them: `sum_of_odds` and `sum-of-odds`, `DARK_RED` and `Dark-Red`."""
+
+import keyword
+import re
+from collections.abc import Iterable
+
+from stlisp.data.names import capitalised
+from stlisp.diagnostics import Error
+from stlisp.python.errors import refusal
+from stlisp.syntax.datum import Symbol
+from stlisp.syntax.reader import read_text
+
+
+def symbol(name: str) -> Symbol:
+    """Refuses a text that would not read back as this one name."""
+    try:
+        data = read_text(name, "<name>") if isinstance(name, str) else []
+    except Error:
+        data = []
+    if len(data) != 1 or not isinstance(data[0], Symbol) or data[0].name != name:
+        raise refusal(f"{name!r} cannot be a name in stlisp")
+    return Symbol(name)
+
+
+def lisp_name(name: str) -> str:
+    return name.strip("_").replace("_", "-") or name
+
+
+def constructor_name(name: str) -> str:
+    """Of a class, or of a member of an enumeration."""
+    return capitalised(lisp_name(name.lower() if name.isupper() else name))
+
+
+def python_names(names: Iterable[str]) -> list[str]:
+    """Distinct identifiers, in the same order."""
+    made: dict[str, None] = {}
+    for name in names:
+        identifier = re.sub(r"\W+", "_", name).strip("_")
+        identifier = identifier if identifier.isidentifier() else f"x{len(made)}"
+        while identifier in made or keyword.iskeyword(identifier):
+            identifier += "_"
+        made[identifier] = None
+    return list(made)

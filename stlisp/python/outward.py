@@ -1,0 +1,90 @@
+"""From a value that `machine.values` has decoded to the one that a Python user expects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stlisp.data.convert import record_variant
+from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.values import Data, Value
+from stlisp.python import frames
+from stlisp.python.classes import Classes, Layout, attributes
+from stlisp.python.converters import Convert, Converters, ConvertFunction, is_optional
+from stlisp.python.errors import refusal
+from stlisp.types.show import show_type
+from stlisp.types.terms import ARRAY, LIST, TUPLE, Applied, Type
+
+
+def _same(value: Value) -> Value:
+    return value
+
+
+class Outward(Converters):
+    def __init__(self, convert_function: ConvertFunction, classes: Classes) -> None:
+        super().__init__(convert_function)
+        self._classes = classes
+
+    def _make(self, term: Applied) -> Convert:
+        if term.constructor in (LIST, ARRAY):
+            return self._frame(term.arguments[0]) or self.sequence(term.arguments[0])
+        if term.constructor is TUPLE:
+            return self._parts(term.arguments)
+        if is_set(term) or is_map(term):
+            return self._table(term)
+        if is_optional(term):
+            item = self[term.arguments[0]]
+            return lambda data: item(data.fields[0]) if data.fields else None
+        return self._data(term) if term.constructor.variants else _same
+
+    def sequence(self, item: Type) -> Convert:
+        convert = self[item]
+        if convert is _same:
+            return _same
+
+        def convert_all(values: Sequence[Value]) -> Sequence[Any]:
+            items = [convert(value) for value in values]
+            return tuple(items) if type(values) is tuple else items  # a list in a set's member is a tuple
+
+        return convert_all
+
+    def _frame(self, item: Type) -> Convert | None:
+        record = record_variant(item)
+        labels = record and self._classes.columns.get(Layout.of(record.owner))
+        if not (record and labels and isinstance(item, Applied)):
+            return None
+        cells = self._parts(record.fields_at(item))
+        return lambda records: frames.frame_of([cells(data.fields) for data in records], labels)
+
+    def _parts(self, types: Sequence[Type]) -> Convert:
+        converters = [self[part] for part in types]
+        if all(convert is _same for convert in converters):
+            return _same
+        return lambda values: tuple([convert(part) for convert, part in zip(converters, values, strict=True)])
+
+    def _table(self, term: Applied) -> Convert:
+        key, pair = self[term.arguments[0]], self._parts(term.arguments)
+
+        def convert(table: Any) -> Any:
+            entries = (
+                [key(each) for each in table] if is_set(term) else [pair(each) for each in table.items()]
+            )
+            try:
+                return set(entries) if is_set(term) else dict(entries)
+            except TypeError as error:
+                message = f"Python cannot hold this {show_type(term)}: {error}"
+                raise refusal(message, "a dataclass in a set, or as a key, must be frozen") from None
+
+        return convert
+
+    def _data(self, term: Applied) -> Convert:
+        members = self._classes.of(term.constructor)
+        names = [attributes(member) if isinstance(member, type) else None for member in members]
+        fields = [self._parts(variant.fields_at(term)) for variant in term.constructor.variants]
+
+        def convert(data: Data) -> Any:
+            tag = data.variant.tag
+            keywords = names[tag]
+            if keywords is None:
+                return members[tag]
+            return members[tag](**dict(zip(keywords, fields[tag](data.fields), strict=True)))
+
+        return convert

@@ -1,0 +1,42 @@
+"""The user's definitions on which a function or a search depends, whatever the library's are made of."""
+
+from collections.abc import Iterable
+
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.evolve import Evolve
+from stlisp.types.references import named_by, used_by
+from stlisp.types.terms import Applied, Type, TypeConstructor, parts, types_within
+from stlisp.types.tree import Expression, walk
+
+
+def needed_by(roots: Iterable[object]) -> list[Function | Variable]:
+    """The functions and variables among `roots` and all that they reach, up to the first of the library's."""
+    found = dict.fromkeys(root for root in roots if isinstance(root, Function | Variable))
+    pending = list(found)
+    while pending:
+        definition = pending.pop()
+        new = [] if definition.in_library else [each for each in used_by(definition) if each not in found]
+        found |= dict.fromkeys(new)
+        pending += new
+    return list(found)
+
+
+def named_in(expressions: Iterable[Expression]) -> list[Function | Variable]:
+    return [named for expression in expressions for node in walk(expression) if (named := named_by(node))]
+
+
+def searched_with(evolve: Evolve) -> list[Expression]:
+    """The options that run during the search: the score, and what candidates are built from."""
+    blocks = [*(evolve.using or ()), *evolve.also, *filter(None, [evolve.sketch])]
+    starts = [evolve.scope.block(body, evolve.result, evolve.locals).expression for body in evolve.start]
+    return [*filter(None, [evolve.fitness]), *(block.expression for block in blocks), *starts]
+
+
+def types_in(terms: Iterable[Type]) -> set[TypeConstructor]:
+    """The user's types that these are made of, at any depth."""
+    written = {part.constructor for term in terms for part in parts(term) if isinstance(part, Applied)}
+    return {each for owner in written for each in types_within(owner) if each.source and not each.in_library}
+
+
+def type_of(definition: Function | Variable) -> Type:
+    return definition.scheme.type if isinstance(definition, Function) else definition.type
