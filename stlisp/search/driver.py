@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stlisp.compiler.compiler import Compiler
 from stlisp.search import strategy
+from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.executor import open_executor
 from stlisp.search.judge import StoppedError
 from stlisp.search.posing import DEFAULT_SECONDS, pose
@@ -39,6 +40,10 @@ class Search:
     def __init__(self, form: Evolve, compiler: Compiler) -> None:
         self._sitting_began = clock()
         self.problem = pose(form, compiler)
+        self._checkpoint: Checkpoint | None = None
+        if path := self.problem.settings.checkpoint:
+            self._checkpoint = Checkpoint(path, self.problem, compiler, self.front)
+            self.problem = self._checkpoint.problem
         self._run = Run(Workshop(self.problem, compiler))
         self._strategy: strategy.Strategy | None = None
         settings = self.problem.settings
@@ -49,7 +54,7 @@ class Search:
     def run(self, observer: Observer) -> Learned:
         """Searches, and defines the function. Raises an `Error` if the requirements are not met."""
         refuse_contradictions(self._run.judge)
-        learned = self._sit(observer)
+        learned = self._conclude(observer) if self._recall(observer) else self._sit(observer)
         self.problem.form.scope.define(learned.body)
         return learned
 
@@ -110,20 +115,43 @@ class Search:
             history=tuple(run.history),
         )
 
+    def _recall(self, observer: Observer) -> bool:
+        """Whether a checkpoint says that the search is over."""
+        if self._checkpoint is None:
+            return False
+        self._seconds, is_over = self._checkpoint.recall(self._run)
+        self._budget = self._budget._replace(seconds=self._checkpoint.seconds_left(self._seconds))
+        self._ending = f"in {self._run.evaluations:,} evaluations"
+        return is_over
+
     def _sit(self, observer: Observer) -> Learned:
-        run = self._run
+        run, connecting = self._run, clock()
+        run.executor = open_executor(self.problem, run.stop, run.warnings.append)
+        self._sitting_began += clock() - connecting
         run.started = self._sitting_began - self._seconds
         keeper = Timekeeper(run.stop, run.judge.stop, self._sitting_began, self._budget.seconds)
         try:
-            is_whole = keeper.supervise(self._work, lambda: observer.update(self.progress(keeper.elapsed)))
+            is_whole = keeper.supervise(self._work, lambda: self._update(observer, keeper.elapsed))
         finally:
             observer.finish(self.progress(keeper.elapsed))
             self._seconds += keeper.elapsed
         self._ending = self._ending_of(keeper)
         if keeper.timed_out and is_whole and run.evaluations:
             run.notes.append(f"the clock ended this search; :evaluations {run.evaluations} repeats it")
-        while run.notes:
-            observer.note(run.notes.pop(0))
+        if self._checkpoint and not keeper.interrupted:
+            self._checkpoint.finish(run, self._seconds, by_itself=not (keeper.timed_out or run.is_spent))
+        return self._conclude(observer)
+
+    def _update(self, observer: Observer, seconds: float) -> None:
+        observer.update(self.progress(seconds))
+        while self._run.warnings:
+            observer.note(self._run.warnings.pop(0))
+
+    def _conclude(self, observer: Observer) -> Learned:
+        run = self._run
+        for note in run.warnings + run.notes:
+            observer.note(note)
+        del run.warnings[:], run.notes[:]
         if run.best is None or not run.meets_requirements(run.best):
             raise shortfall(run, self._ending)
         return self.keep()
@@ -143,7 +171,6 @@ class Search:
     def _work(self) -> bool:
         """Whether it was left to finish scoring and simplifying what it had found."""
         run = self._run
-        run.executor = open_executor(self.problem.settings, run.stop)
         with closing(run.executor), suppress(StoppedError):
             self._search()
             self._simplify()
@@ -151,14 +178,18 @@ class Search:
         return False
 
     def _search(self) -> None:
-        run = self._run
-        if self._strategy is None:
+        run, checkpoint = self._run, self._checkpoint
+        if self._strategy is None and checkpoint and checkpoint.is_resumed:
+            self._strategy = checkpoint.resume(run)
+        elif self._strategy is None:
             for body in self.problem.form.start:
                 run.propose(body, "start")
             self._strategy = strategy.start(self.problem.settings.strategy, run)
-        while not run.stop and run.allowance and run.generations < run.generation_limit:
-            if not self._strategy.step():
-                break
+        while not (run.stop or run.is_spent) and self._strategy.step():
+            if checkpoint:
+                checkpoint.step_ended(run, self._strategy)
+        if checkpoint:
+            checkpoint.catch_up(run)
 
     def _simplify(self) -> None:
         run = self._run

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.jit import seconds_compiling
-from stlisp.search.executor import Executor, open_executor
+from stlisp.search.executor import Executor, Threads
 from stlisp.search.judge import Judge
 from stlisp.search.progress import Candidate, Point
 from stlisp.search.strategy import Arrays, Context, Stop
@@ -50,13 +50,19 @@ class Run:
         self.best: Candidate | None = None
         self.history: list[Point] = []
         self.notes: list[str] = []  # shown when the search ends
+        self.warnings: list[str] = []  # shown at once
         self.started = clock()
-        self.executor: Executor = open_executor(problem.settings, self.stop)
+        self.executor: Executor = Threads(1, self.stop)  # until a sitting opens its own
 
     @property
     def allowance(self) -> int:
         """The evaluations left. Local work does no more than these, and adds what it did to `evaluations`."""
         return max(0, self.evaluation_limit - self.evaluations)
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether the evaluations or the generations are used up."""
+        return not self.allowance or self.generations >= self.generation_limit
 
     @property
     def solved(self) -> bool:

@@ -74,6 +74,9 @@ class Stop:
 class Context(Protocol):
     """What islands are advanced over, such as a machine's image and tables. It pickles, and is sent once."""
 
+    def __hash__(self) -> int:
+        """By identity."""
+
     def open(self, stop: Stop) -> Advance:
         """A private worker. What it does to an island must not depend on the islands that it saw before."""
 

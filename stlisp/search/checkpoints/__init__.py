@@ -1,0 +1,1 @@
+"""`:checkpoint`: `identity` tells searches apart, `file` is the format, and `resuming` uses both."""

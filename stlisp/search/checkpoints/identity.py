@@ -1,0 +1,142 @@
+"""What makes two `evolve` forms the same search, as a digest for each part that a user could change.
+
+Checkpoints hold these digests, so **no later release may compute them differently**. They therefore come only
+from what the user wrote and supplied: never from the library, a default, the printer or a machine word.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from stlisp.compiler.compiler import Compiler
+from stlisp.machine.values import Data, Pinned, Value
+from stlisp.machine.words import UNSET
+from stlisp.search.problem import Problem, Raises, Row
+from stlisp.syntax.datum import Brackets, Datum, Form, Symbol
+from stlisp.syntax.macros import Macro, symbols
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.evolve import Evolve
+from stlisp.types.needs import named_in, needed_by, searched_with, type_of, types_in
+from stlisp.types.open_types import holds_function
+from stlisp.types.options import OPTIONS, Takes
+from stlisp.types.tree import walk
+
+# These change how long a search lasts and where it runs, but not its course. The rows stand for the target.
+_FREE_TO_CHANGE = {
+    ":seconds",
+    ":evaluations",
+    ":generations",
+    ":workers",
+    ":cluster",
+    ":checkpoint",
+    ":target",
+}
+_PLAIN = frozenset({int, float, bool, str})
+
+
+def identify(problem: Problem, compiler: Compiler) -> tuple[dict[str, str], str]:
+    """The parts, by the names that an error calls them; and a digest of the rows in their order."""
+    form = problem.form
+    parts: dict[str, list[str]] = defaultdict(list)
+    rows = {":examples": _row_texts(problem.examples), ":data": _row_texts([*problem.data, *problem.holdout])}
+    header = form.scope.source.items[1 : -len(form.scope.options)]
+    parts["the signature"].append(_datum_text(Form(header)))
+    for name, written in form.options.items():
+        if name in form.values and name not in _FREE_TO_CHANGE:
+            parts[name].append(_value_text(getattr(problem.settings, OPTIONS[name].field)))
+        elif OPTIONS[name].takes is Takes.ROWS:
+            parts[name] += rows[name] + [_datum_text(written)] * _has_functions(form)
+        elif name not in _FREE_TO_CHANGE:
+            parts[name].append(_datum_text(written))
+    for name, text in _definitions(form, compiler):
+        parts[f"the definition of {name}"].append(text)
+    order = digest([*rows[":examples"], *rows[":data"]])
+    return {name: digest(sorted(texts)) for name, texts in parts.items()}, order
+
+
+def digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()
+
+
+def _has_functions(form: Evolve) -> bool:
+    """A function in a row is known only by the text that made it."""
+    return any(holds_function(argument.type) for argument in form.arguments)
+
+
+def _definitions(form: Evolve, compiler: Compiler) -> Iterator[tuple[str, str]]:
+    expressions = searched_with(form)
+    for rows in (form.examples, form.data) if _has_functions(form) else ():
+        expressions += rows.expressions if rows else []
+    needs = [each for each in needed_by(named_in(expressions)) if not each.in_library]
+    needs = [each for each in needs if each is not form.function]
+    for definition in needs:
+        yield definition.name, _definition_text(definition, compiler)
+    types = [*map(type_of, [form.function, *needs]), *(local.type for local in form.locals)]
+    for owner in types_in([*types, *(node.type for each in expressions for node in walk(each))]):
+        yield owner.name, _datum_text(owner.source)
+    written = [value for name, value in form.options.items() if OPTIONS[name].takes is not Takes.ROWS]
+    for macro in _macros(form, [*written, *(each.source for each in needs)]):
+        yield macro.name, _datum_text(macro.source)
+
+
+def _definition_text(definition: Function | Variable, compiler: Compiler) -> str:
+    """A variable counts by its value, which may have come from a file or been assigned since."""
+    if isinstance(definition, Variable) and not holds_function(definition.type):
+        word = compiler.runtime.heap_words[compiler.slot(definition)]
+        if word != UNSET:
+            return _value_text(compiler.runtime.decode(definition.type, word))
+    return _datum_text(definition.source)
+
+
+def _macros(form: Evolve, pending: list[Datum | None]) -> list[Macro]:
+    found: list[Macro] = []
+    for source in pending:
+        for meaning in map(form.scope.lookup, symbols(source) if source else ()):
+            if isinstance(meaning, Macro) and not meaning.in_library and meaning not in found:
+                found.append(meaning)
+                pending.append(meaning.source)
+    return found
+
+
+def _datum_text(datum: Datum | None) -> str:
+    """Layout and comments make no difference to it."""
+    if isinstance(datum, Form | Brackets):
+        inside = " ".join([_datum_text(item) for item in datum.items])
+        return f"({inside})" if isinstance(datum, Form) else f"[{inside}]"
+    if datum is None or isinstance(datum, Symbol):
+        return datum.name if datum else ""
+    return f"{type(datum.value).__name__}:{json.dumps(datum.value)}"
+
+
+def _row_texts(rows: Sequence[Row]) -> list[str]:
+    return [_value_text((*row.arguments, row.result)) for row in rows]
+
+
+def _value_text(value: Value) -> str:
+    """In prefix order, without recursion. A sequence of plain values is one piece, for speed."""
+    pieces, pending = [], [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Data):
+            pieces.append(value.variant.name)
+            pending.append(value.fields)
+        elif isinstance(value, list | tuple) and not set(map(type, value)) <= _PLAIN:
+            pieces.append(f"#{len(value)}")
+            pending += reversed(value)
+        else:
+            pieces.append(_leaf_text(value))
+    return " ".join(pieces)
+
+
+def _leaf_text(value: Value) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        return ascii(value.tolist() if isinstance(value, np.ndarray) else list(value))
+    if isinstance(value, frozenset | dict):
+        members = value.items() if isinstance(value, dict) else value
+        return "{" + " ".join(sorted(map(_value_text, members))) + "}"
+    if isinstance(value, Raises):
+        return f"raise {_value_text(value.error)}"
+    return "function" if isinstance(value, Pinned) else ascii(value)
