@@ -223,7 +223,9 @@ class Checker(Inference):
         span = symbol.span
         arguments = tuple(Symbol(f"argument {number}", span) for number in range(arity))
         body = Form((symbol, *arguments), span)
-        return self.check(Form((Symbol(LIBRARY_PREFIX + "lambda"), Form(arguments), body), span), expected)
+        return self.check(
+            Form((Symbol(LIBRARY_PREFIX + "lambda", span), Form(arguments, span), body), span), expected
+        )
 
     def _form(self, form: Form, expected: Expected) -> Expression:
         if not form.items:

@@ -44,5 +44,7 @@ def read_macro(source: Form, home: Namespace) -> Macro:
     assert isinstance(pattern, Form)
     name = name_in(pattern.items[0])
     doc, body = split_docstring(source.items[2:])
-    template = body[0] if len(body) == 1 else Form((Symbol(LIBRARY_PREFIX + "do"), *body), source.span)
+    template = (
+        body[0] if len(body) == 1 else Form((Symbol(LIBRARY_PREFIX + "do", source.span), *body), source.span)
+    )
     return Macro(name.name, pattern, template, home, source, name.span, doc, home.in_library)

@@ -214,8 +214,8 @@ class Unit:
         self._bind(name_in(macro.pattern.items[0]), macro)
         slot.contents = []
 
-    def _declare_type(self, slot: _Slot) -> None:
-        source, keyword = _form_in(slot), self._keyword(slot.datum)
+    def _declare_type(self, slot: _Slot, keyword: str) -> None:
+        source = _form_in(slot)
         SPECIAL_FORMS[keyword].validate(source)
         datatype = DataType(source, keyword == "define-record", self._namespace)
         self._claim(f"type {datatype.name.name}", datatype.name)
@@ -239,8 +239,8 @@ class Unit:
 _DECLARERS: dict[str, Callable[[Unit, _Slot], None]] = {
     "define": Unit._declare_definition,
     "define-macro": Unit._declare_macro,
-    "define-type": Unit._declare_type,
-    "define-record": Unit._declare_type,
+    "define-type": partial(Unit._declare_type, keyword="define-type"),
+    "define-record": partial(Unit._declare_type, keyword="define-record"),
     "evolve": Unit._postpone_evolve,
 }
 

@@ -82,7 +82,7 @@ class Generator:
     def expression(self, term, scope, depth):
         while depth > 0 and self.random.random() < 0.85:
             if (made := self.random.choice(self._productions)(term, scope, depth - 1)) is not None:
-                return made
+                return ("the", term, made) if term in (VECTOR, MATRIX) else made  # or it might have no size
         names = [name.name for name in scope if name.type == term and not name.is_generic]
         if names and (term == "t" or self.random.random() < 0.8):
             return self.random.choice(names)
@@ -169,7 +169,7 @@ class Generator:
         names = [
             name for name, arguments, result, _ in FUNCTIONS if fits(("->", *arguments, result), term, {})
         ]
-        return self.random.choice(names) if names else None
+        return ("the", term, self.random.choice(names)) if names else None
 
     def make_application(self, term, scope, depth):
         known = [
