@@ -7,7 +7,7 @@ import stlisp
 
 PACKAGE = Path(stlisp.__file__).parent
 LAYERS = [
-    {"limits", "notices", "recursion"},
+    {"background", "limits", "notices", "recursion"},
     {"diagnostics"},
     {"files", "extras"},
     {"syntax"},

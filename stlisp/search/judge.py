@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stlisp.limits import CANDIDATE_WORDS
 from stlisp.machine import instructions
-from stlisp.machine.calls import mark, roll_back
+from stlisp.machine.calls import mark, roll_back, undo_writes
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.jit import entry
 from stlisp.machine.shapes import hash_into
@@ -48,10 +48,14 @@ def _assess(address: int, scoring: Scoring, errors: Errors) -> tuple[float, floa
 
 
 @entry("the search")
-def _run(address: int, scoring: Scoring, row: int) -> tuple[int, Word]:
+def _run(address: int, scoring: Scoring, row: int, keeps_result: bool) -> tuple[int, Word]:
     m = attach(address)
+    mark(m, CANDIDATE_WORDS)
     status = run_row(m, scoring, row)
-    roll_back(m)
+    if keeps_result:
+        undo_writes(m)
+    else:
+        roll_back(m)
     return status, m.state.result
 
 
@@ -126,11 +130,11 @@ class Judge:
         if self._assess(candidate.body)[1] != candidate.loss:
             return True
         raising = np.flatnonzero(np.isinf(self.errors) | self.workshop.scoring.rows["raises"])
-        outcomes = map(self._outcome, raising.tolist())
+        outcomes = (self._outcome(row, keeps_result=False) for row in raising.tolist())
         return any(each.raised and each.word + FIRST_ERROR_STATUS == TOO_MUCH_TIME for each in outcomes)
 
-    def _outcome(self, row: int) -> Outcome:
-        status, word = _run(self.workshop.runtime.address, self.workshop.scoring, row)
+    def _outcome(self, row: int, keeps_result: bool = True) -> Outcome:
+        status, word = _run(self.workshop.runtime.address, self.workshop.scoring, row, keeps_result)
         self._refuse_if_stopped()
         return Outcome(row, status == RAISED, word)
 

@@ -25,7 +25,7 @@ from stlisp.search.trees import NODE, new_walk
 POPULATION = 10_000
 RANKS_PER_DECAY = 10  # the paper's parent scalars are about 1 - 10 / population
 INITIAL_DEPTH = 6
-MUTATION_DEPTH = 4
+MUTATION_DEPTH = 8
 ROOM_TO_GROW = 2  # the default greatest depth is this much more than the initial one
 
 # An epoch is a share of the evaluations so far, so that progress shows however slow a score is.

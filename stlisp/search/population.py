@@ -95,10 +95,10 @@ def _forget(digests: NDArray[np.int64], digest: int) -> None:
 
 @inline
 def _is_worse(a: Any, b: Any) -> bool:
-    """Of two that score alike the older is not worse, so neither is replaced for nothing."""
+    """Between equal scores the larger tree is worse, and then `a`, the older: so a plateau keeps drifting."""
     if a["miss"] != b["miss"]:
         return bool(a["miss"] > b["miss"])
-    return bool(a["loss"] >= b["loss"])
+    return bool(a["loss"] > b["loss"] if a["loss"] != b["loss"] else a["size"] >= b["size"])
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from itertools import islice
+from textwrap import indent
 
 from stlisp.diagnostics import Diagnostic, Error, Stage
 from stlisp.search.judge import Judge, Outcome
@@ -15,6 +16,7 @@ from stlisp.types.terms import ERROR
 
 FAILURES_SHOWN = 5
 VALUE_WIDTH = 60
+PROGRAM_WIDTH = 85
 
 
 def call_text(workshop: Workshop, row: int) -> str:
@@ -62,10 +64,15 @@ def shortfall(run: Run, ending: str) -> Error:
             Stage.RUN, f"no program for {name} was scored {ending}", span, "give it a larger budget"
         )
     wanted, standing = _standing(run, best)
-    lines = [f"the best one {standing}; to go on from it, add", f":start {pretty(form(best.body))}"]
+    lines = [f"the best one {standing}; to go on from it, add", _start_option(best)]
     if best.wrong or (run.problem.data and not is_sound(best)):
         lines += _failures(run.judge, best)
     return Error.at(Stage.RUN, f"no program for {name} {wanted} was found {ending}", span, "\n".join(lines))
+
+
+def _start_option(best: Candidate) -> str:
+    name = ":start "
+    return name + indent(pretty(form(best.body), PROGRAM_WIDTH), " " * len(name)).lstrip()
 
 
 def _standing(run: Run, best: Candidate) -> tuple[str, str]:

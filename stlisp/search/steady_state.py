@@ -19,7 +19,7 @@ from stlisp.machine.jit import entry, inline
 from stlisp.machine.state import attach
 from stlisp.search import population as ranks
 from stlisp.search import trees
-from stlisp.search.chance import RandomState, below
+from stlisp.search.chance import RandomState, uniform
 from stlisp.search.population import Population, Selection
 from stlisp.search.scoring import Errors, Score, Scoring, score
 from stlisp.search.stencils import Stencils, install
@@ -27,6 +27,7 @@ from stlisp.search.tables import Records, Tables, record
 from stlisp.search.trees import Tree, Walk
 
 SEEDING, BREEDING, EXHAUSTED = range(3)
+CROSSOVER_SHARE = 0.3  # the paper gives none
 PATIENCE = 20_000  # this many attempts in a row that give nothing new end a phase
 SAMPLED_MEMBERS = 256
 
@@ -82,7 +83,7 @@ def _seed(tables: Tables, walk: Walk, plan: Plan, island: Island, child: Tree) -
 def _breed(tables: Tables, walk: Walk, plan: Plan, island: Island, chances: Selection, child: Tree) -> int:
     random = island.random
     parent = ranks.select(island.population, chances, random)
-    if below(random, 2):
+    if uniform(random) >= CROSSOVER_SHARE:
         return trees.mutate(tables, walk, random, parent, plan.mutation_depth, plan.max_depth, child)
     donor = ranks.select(island.population, chances, random)
     return trees.cross(tables, walk, random, parent, donor, plan.max_depth, child)

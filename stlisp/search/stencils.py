@@ -35,13 +35,13 @@ def make_stencils(workshop: Workshop, grammar: Grammar) -> Stencils:
     numbers: list[int] = []
     made: dict[Hashable, int] = {}
     for instance in workshop.instances:
-        numbers += [_template(templates, production, instance, made) for production in grammar.productions]
+        numbers += [template_for(templates, production, instance, made) for production in grammar.productions]
         numbers.append(templates.add(frame.expression, frame.holes, instance, lambda _: 0, frame=True))
     table = templates.table()
     return Stencils(table._replace(blocks=table.blocks[numbers]), len(grammar.productions))
 
 
-def _template(
+def template_for(
     templates: Templates,
     production: Production,
     instance: Mapping[Parameter, Type],

@@ -5,11 +5,11 @@ the search stops, and a little later so does the scoring and simplifying of what
 """
 
 import math
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from stlisp.background import in_background
 from stlisp.search.run import clock
 from stlisp.search.strategy import Stop
 
@@ -33,7 +33,7 @@ class Timekeeper:
     def supervise(self, work: Callable[[], T], update: Callable[[], None]) -> T:
         self._search.clear()
         self._closing.clear()
-        outcome = _in_background(work)
+        outcome = in_background(work)
         try:
             self._keep_time(outcome, update)
         except KeyboardInterrupt:
@@ -69,17 +69,3 @@ class Timekeeper:
             if clock() - before < CLOSING_AFTER_INTERRUPT / 2:
                 raise KeyboardInterrupt
             before = clock()
-
-
-def _in_background(work: Callable[[], T]) -> Future[T]:
-    """On a daemon thread, unlike an executor's, so that the process can end without it."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as failure:
-            outcome.set_exception(failure)
-
-    threading.Thread(target=run, name="stlisp-search", daemon=True).start()
-    return outcome

@@ -234,10 +234,11 @@ def graft(tables: Tables, parent: Tree, point: int, size: int, child: Tree) -> i
 def mutate(
     tables: Tables, walk: Walk, random: RandomState, parent: Tree, depth: int, max_depth: int, child: Tree
 ) -> int:
-    """Regrows the subtree at a random node, to at most a random depth of up to `depth`."""
+    """Regrows the subtree at a random node, to at most `depth`, or as deep as there is room for."""
     point = below(random, len(parent))
     place = place_of(tables, walk, parent, point)
-    size = grow(tables, walk, random, place, 1 + below(random, depth), GROW, max_depth, child[point:])
+    depth = max(0, min(depth, max_depth - place.depth + 1))
+    size = grow(tables, walk, random, place, depth, GROW, max_depth, child[point:])
     return graft(tables, parent, point, size, child)
 
 
