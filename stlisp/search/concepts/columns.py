@@ -12,13 +12,13 @@ from stlisp.machine.jit import entry
 from stlisp.machine.shapes import hash_into
 from stlisp.machine.state import FOREVER, RETURNED, attach
 from stlisp.machine.words import LENGTH_BITS, START_MASK, Word, is_slice, start
+from stlisp.search.concepts.bits import Truths
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
 from stlisp.types.terms import Type, substitute
 from stlisp.types.tree import Local
 
 Words: TypeAlias = NDArray[np.int64]
-Truths: TypeAlias = NDArray[np.bool_]
 
 PURPOSE = "the concept learner"
 

@@ -16,7 +16,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from stlisp.machine.values import is_word
-from stlisp.search.concepts.columns import Truths
+from stlisp.search.concepts.bits import Truths, as_bits, as_truths
 from stlisp.search.concepts.levels import Level, Term, Values
 from stlisp.search.concepts.selectors import variants_of
 from stlisp.types.terms import BOOL, FLOAT, INT, STRING, Kind
@@ -31,15 +31,6 @@ TALLY_COST = 8.0
 JOINING_COST = 1.0  # of one more condition in a list of them
 
 _COMPARISONS = {"=": np.equal, "<=": np.less_equal, ">": np.greater, "<": np.less}
-
-
-def as_bits(truths: Truths) -> int:
-    return int.from_bytes(np.packbits(truths, bitorder="little").tobytes(), "little")
-
-
-def as_truths(bits: int, count: int) -> Truths:
-    packed = np.frombuffer(bits.to_bytes((count + 7) // 8, "little"), np.uint8)
-    return np.unpackbits(packed, count=count, bitorder="little").view(bool)
 
 
 def every(level: Level) -> int:
@@ -237,11 +228,8 @@ def _cuts(scale: Scale, most: int) -> list[int]:
 
 def relations_of(level: Level) -> Iterator[Relation]:
     """Between two terms of one type, of which one at least is of this level."""
-    own, outer = _comparable(level), []
-    enclosing = level.parent
-    while enclosing is not None:
-        outer += _comparable(enclosing)
-        enclosing = enclosing.parent
+    own = _comparable(level)
+    outer = [term for enclosing in level.with_ancestors()[1:] for term in _comparable(enclosing)]
     pairs = chain(combinations(own, 2), product(own, outer))
     for left, right in islice(((a, b) for a, b in pairs if a.type == b.type), MOST_RELATIONS):
         cost = (

@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 from stlisp.machine.values import is_word
 from stlisp.search import naming
 from stlisp.search.concepts import columns
-from stlisp.search.concepts.columns import Truths, Words
+from stlisp.search.concepts.bits import Truths
+from stlisp.search.concepts.columns import Words
 from stlisp.search.concepts.selectors import HOLE, PART, Selector, Vocabulary, filled, item_type
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Symbol, form
@@ -89,6 +90,9 @@ class Level:
         if outer is self or self.parent is None:
             return np.arange(len(self))
         return self.parent.places_in(outer)[self.owners]
+
+    def with_ancestors(self) -> list["Level"]:
+        return [self, *(self.parent.with_ancestors() if self.parent is not None else ())]
 
     def with_descendants(self) -> list["Level"]:
         return [self, *(level for child in self.children for level in child.with_descendants())]

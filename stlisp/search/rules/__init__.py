@@ -7,46 +7,18 @@ size, and chooses among them with the held-out rows counted too.
 
 from typing import TYPE_CHECKING
 
-from stlisp.machine.values import is_word
-from stlisp.search.problem import Problem, Raises
+from stlisp.search.concepts.classes import has_classes
+from stlisp.search.problem import Problem
 from stlisp.syntax.printer import flat
-from stlisp.types.terms import CHAR, INT, OPTION, STRING, Applied, Type, parts
+from stlisp.types.terms import Applied, Type, parts
 
 if TYPE_CHECKING:
     from stlisp.search.run import Run
     from stlisp.search.strategy import Strategy
 
-MOST_CLASSES = 50
 
-_NEEDED = {
-    "if",
-    "cond",
-    "match",
-    "lambda",
-    "and",
-    "or",
-    "not",
-    "any?",
-    "all?",
-    "count",
-    "contains?",
-    "identity",
-}
-_NEEDED |= {"=", "!=", "<", "<=", ">", ">="}
-
-
-def has_classes(problem: Problem) -> bool:
-    """Whether the rows' results are values of a small set: of an enumeration, or ones that keep recurring."""
-    evolve, rows = problem.form, [*problem.examples, *problem.data]
-    if evolve.fitness or evolve.scope.parameters or any(isinstance(row.result, Raises) for row in rows):
-        return False
-    result = evolve.result
-    if isinstance(result, Applied) and result.constructor is OPTION:
-        result = result.arguments[0]
-    if not (is_word(result) or result == STRING):
-        return False
-    is_open = result in (INT, CHAR, STRING)
-    return not is_open or len({row.result for row in rows}) <= min(MOST_CLASSES, max(2, len(rows) // 3))
+_FORMS, _FUNCTIONS = "if cond match lambda and or", "not any? all? count contains? identity = != < <= > >="
+_NEEDED = {*_FORMS.split(), *_FUNCTIONS.split()}
 
 
 def _is_users(term: Type) -> bool:

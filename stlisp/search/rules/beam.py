@@ -7,17 +7,16 @@ into that last bit exactly when one of them is set, which answers for 64 items i
 
 import math
 import sys
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.jit import entry, inline, kernel
-from stlisp.machine.words import count_ones, mix
+from stlisp.machine.words import mix
+from stlisp.search.concepts.bits import Bits, ones_in
 from stlisp.search.concepts.columns import PURPOSE
 from stlisp.search.tables import Records, record
-
-Bits: TypeAlias = NDArray[np.uint64]
 
 LONGEST_CONJUNCTION = 12
 
@@ -62,18 +61,13 @@ def new_beam(width: int, conditions: Conditions) -> Beam:
 
 
 @inline
-def _ones(word: np.uint64) -> int:
-    return count_ones(int(np.int64(word)))
-
-
-@inline
 def _covered(cover: Bits, bits: Bits, ends: Bits, aim: Aim) -> tuple[int, int]:
     """How many good and bad rows both sets cover."""
     good, bad = 0, 0
     if not len(ends):
         for index in range(len(cover)):
             word = cover[index] & bits[index]
-            good, bad = good + _ones(word & aim.good[index]), bad + _ones(word & aim.bad[index])
+            good, bad = good + ones_in(word & aim.good[index]), bad + ones_in(word & aim.bad[index])
         return good, bad
     carry = np.uint64(0)
     for index in range(len(cover)):
@@ -82,7 +76,7 @@ def _covered(cover: Bits, bits: Bits, ends: Bits, aim: Aim) -> tuple[int, int]:
         total = partial + carry
         carry = np.uint64((partial < inner) | (total < partial))
         word |= total
-        good, bad = good + _ones(word & aim.good[index]), bad + _ones(word & aim.bad[index])
+        good, bad = good + ones_in(word & aim.good[index]), bad + ones_in(word & aim.bad[index])
     return good, bad
 
 
@@ -193,5 +187,5 @@ def overlaps(sets: Bits, others: Bits, out: NDArray[np.int64]) -> None:
         for column in range(len(others)):
             total = 0
             for index in range(sets.shape[1]):
-                total += _ones(sets[row, index] & others[column, index])
+                total += ones_in(sets[row, index] & others[column, index])
             out[row, column] = total

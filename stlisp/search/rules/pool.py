@@ -7,22 +7,22 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.search.concepts.bits import Bits, Truths, as_bits, as_truths, as_words, words_for
 from stlisp.search.concepts.conditions import (
     JOINING_COST,
     Condition,
     Count,
     Scale,
-    as_bits,
-    as_truths,
+    Test,
     every,
+    is_tally,
     number_tests,
     relations_of,
     tests_of,
 )
 from stlisp.search.concepts.levels import Level
-from stlisp.search.rules.beam import LONGEST_CONJUNCTION, Aim, Bits, Conditions, best_conjunction, new_beam
+from stlisp.search.rules.beam import LONGEST_CONJUNCTION, Aim, Conditions, best_conjunction, new_beam
 
-WORD_BITS = 64
 MOST_WORDS = 1 << 23  # in one level's bit sets
 MOST_CONDITIONS = 20_000
 CUTS, CUTS_OF_A_COUNT = 32, 8
@@ -39,10 +39,11 @@ class Pool:
         self.level = level
         self.children = [Pool(child) for child in level.children]
         self.conditions: list[Condition] = []
-        self.words = -(-len(level) // WORD_BITS)
+        self.words = words_for(len(level))
         self._room = min(MOST_CONDITIONS, MOST_WORDS // self.words)
         self._bits = np.zeros((self._room + 2, self.words), np.uint64)  # pages come only as they are touched
         self._costs, self._groups = np.zeros(self._room + 2), np.zeros(self._room + 2, np.int32)
+        self._is_plain = np.zeros(self._room + 2, bool)
         self._is_by_order = level.source is not None and level.source.by_order
         self._places: dict[int, int] = {}
         self._is_last = np.diff(level.owners, append=-1) != 0
@@ -90,16 +91,10 @@ class Pool:
                 continue
             for index, each in (place, condition), (place ^ 1, condition.opposite):
                 self.conditions[index], self._costs[index] = each, each.cost + JOINING_COST
-
-    def cheapest(self, condition: Condition) -> Condition:
-        """Of those with the same truth."""
-        self.add([condition])
-        return self.conditions[self._places[condition.bits]] if condition.bits in self._places else condition
+                self._is_plain[index] = isinstance(each, Test) and not is_tally(each)
 
     def packed(self, sets: Sequence[int]) -> Bits:
-        size = self.words * WORD_BITS // 8
-        joined = bytearray().join(bits.to_bytes(size, "little") for bits in sets)
-        return np.frombuffer(joined, np.uint64).reshape(len(sets), self.words)
+        return as_words(sets, len(self.level))
 
     @property
     def bits(self) -> Bits:
@@ -108,6 +103,11 @@ class Pool:
     @property
     def costs(self) -> NDArray[np.float64]:
         return self._costs[: len(self.conditions)]
+
+    @property
+    def is_plain(self) -> Truths:
+        """Whether each is neither a tally nor a relation."""
+        return self._is_plain[: len(self.conditions)]
 
     @property
     def groups(self) -> NDArray[np.int32]:

@@ -28,8 +28,9 @@ PATIENCE = 300  # moves without a better list
 PATIENCE_WHEN_EXACT = 5  # times the square of the size: a short exact rule is seldom bettered
 MOVES_PER_TALLY = 4
 RESTART_CHANCE, REGROWTH_CHANCE = 0.15, 0.4
+OPENING_MOVES = 12  # each starts afresh
 TEMPERATURE = 2.0  # bits
-CAUTIONS = (1, 1, 2, 4, 1000)  # what a new mistake weighs, against one that is mended
+CAUTIONS = (1.0, 1.0, 2.0, 4.0, 1000.0, 1000.0)  # what a new mistake weighs, against one that is mended
 BARRED_SHARES = (0.0, 0.0, 0.1, 0.4)
 LEAST_REWARD = 2.0
 
@@ -40,6 +41,7 @@ class Style(NamedTuple):
     reward: float
     caution: float
     barred_share: float
+    is_plain: bool
 
 
 class ListSearch:
@@ -56,7 +58,7 @@ class ListSearch:
             if moves % MOVES_PER_TALLY == MOVES_PER_TALLY - 1:
                 yield from self._add_tally()
             style = self._style(moves)
-            rule = yield from self._grown(self._broken(present, style) if moves else present, style)
+            rule = yield from self._grown(self._broken(present, style, moves), style)
             rule = yield from self._pruned(rule)
             moves, length = moves + 1, self._classes.length(rule)
             if length < self._least - 1e-6:
@@ -85,14 +87,15 @@ class ListSearch:
         )
         reward = REQUIRED_ROW if classes.required else max(reward, LEAST_REWARD)
         if not move:
-            return Style(reward, 1, 0.0)
-        return Style(
-            reward, CAUTIONS[self._pick(len(CAUTIONS))], BARRED_SHARES[self._pick(len(BARRED_SHARES))]
-        )
+            return Style(reward, 1, 0.0, False)
+        caution, barred_share = (each[self._pick(len(each))] for each in (CAUTIONS, BARRED_SHARES))
+        return Style(reward, caution, barred_share, self._pick(2) == 0)
 
-    def _broken(self, rule: Rule, style: Style) -> Rule:
+    def _broken(self, rule: Rule, style: Style, move: int) -> Rule:
         draw = self._random.random()
-        if not rule.clauses or draw < RESTART_CHANCE:
+        if not move:
+            return rule
+        if not rule.clauses or draw < (1 if move <= OPENING_MOVES else RESTART_CHANCE):
             return Rule((), self._pick(len(self._classes.members)))
         for _ in range(min(len(rule.clauses), 1 + self._pick(3))):
             place = self._pick(len(rule.clauses))
@@ -140,6 +143,8 @@ class ListSearch:
         costs = RULE_WEIGHT * pool.costs
         if style.barred_share:
             costs[self._random.random(len(costs))[pool.groups] < style.barred_share] = math.inf
+        if style.is_plain and pool is self._pool:
+            costs[~pool.is_plain] = math.inf
         return costs
 
     def _add_counts(self, good: int, bad: int, style: Style) -> None:

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stlisp.search.concepts import columns
 from stlisp.search.concepts.columns import Words
-from stlisp.search.concepts.conditions import as_bits
+from stlisp.search.concepts.labels import labels_of
 from stlisp.search.concepts.levels import Survey
 from stlisp.search.concepts.wording import Wording
 from stlisp.search.posing import FEWEST_ROWS_TO_HOLD_OUT
@@ -35,11 +34,7 @@ class Rules:
         self._run, self._wording = run, Wording(run.workshop)
         self._random = np.random.default_rng(run.random_state())
         self._rows = self._sample()
-        results = run.workshop.scoring.rows["result"][self._rows]
-        _, firsts, labels = np.unique(columns.digests(run.workshop, results), True, True)
-        firsts.sort()
-        self._labels = [self._wording.constant(run.problem.form.result, int(results[row])) for row in firsts]
-        members = [as_bits(labels == labels[row]) for row in firsts]
+        self._labels, members = labels_of(run.workshop, self._rows)
         self._classes = Classes(members, self._required())
         self._front: dict[int, tuple[float, Rule]] = {}  # the best rule of each size, with its length
         self._proposed: dict[str, Candidate] = {}
