@@ -95,6 +95,7 @@ def racer(n: int, folder: str) -> Callable[[str, str], tuple[float, float]]:
         bench.run(f"(define {name} {model})")
         bench.assign(name, value)
         names[name.replace("-", "_")] = value
+    bench.run("(dotimes 1000 (set! n (length (range 0 n))))")  # touches the heap's pages for the first time
     return lambda form, python: race(bench.compiled(form), eval(f"lambda: {python}", names))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import random
+import statistics
 import time
 from collections.abc import Callable
 from string import ascii_lowercase
@@ -12,7 +13,7 @@ from stlisp.syntax.reader import as_source
 from stlisp.types.definitions import Evaluate, Variable
 
 ROUNDS = 3
-ROUND_SECONDS = 0.01
+ROUND_SECONDS = 0.05  # long enough to take in collections
 
 
 class Bench:
@@ -50,9 +51,9 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def race(ours: Callable[[], object], theirs: Callable[[], object]) -> tuple[float, float]:
-    """The best round of each."""
+    """The middle round of each."""
     mine, peer = zip(*[(seconds(ours), seconds(theirs)) for _ in range(ROUNDS)], strict=True)
-    return min(mine), min(peer)
+    return statistics.median(mine), statistics.median(peer)
 
 
 def prose(word_count: int) -> str:

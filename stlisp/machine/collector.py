@@ -10,8 +10,7 @@ below the mark, they are the stack and the words that the undo log names.
 from stlisp.machine.jit import CHECKED, inline, kernel
 from stlisp.machine.state import Machine
 from stlisp.machine.words import (
-    EXPONENT,
-    EXPONENT_SHIFT,
+    SLICE_TAG,
     UNSET,
     Word,
     count_ones,
@@ -54,12 +53,25 @@ def _next_unmarked(m: Machine, offset: int) -> int:
 
 
 @inline
-def _is_flat(m: Machine, address: int) -> bool:
-    """Whether a block has no slice in it. Text, numbers and matrices are so, and this test is vectorised."""
+def _all_below(m: Machine, block_start: int, bound: Word) -> bool:
+    """Vectorised. Slices are the largest words, and are in the order of their starts."""
     found = False
     for index in range(BLOCK_WORDS):
-        found |= m.heap[address + index] >> EXPONENT_SHIFT == EXPONENT
+        found |= m.heap[block_start + index] >= bound
     return not found
+
+
+@inline
+def _mark_run(m: Machine, offset: int, end: int) -> int:
+    """Marks from an unmarked word to the next slice, mark or block, and gives the offset after that."""
+    block, place = m.state.live_bits + (offset >> BLOCK_SHIFT), offset & BLOCK_MASK
+    room = min(end - offset, BLOCK_WORDS - place, trailing_zeros(shift_right(m.heap[block], place)))
+    first = m.state.mark + offset
+    count = BLOCK_WORDS if room == BLOCK_WORDS and _all_below(m, first, SLICE_TAG) else 1
+    while count < room and m.heap[first + count - 1] < SLICE_TAG:
+        count += 1
+    m.heap[block] |= shift_right(FULL, BLOCK_WORDS - count) << place
+    return offset + count
 
 
 @kernel
@@ -76,13 +88,8 @@ def _mark(m: Machine, root: Word) -> None:
             if m.heap[block] & bit:
                 offset = _next_unmarked(m, offset)
                 continue
-            if bit == 1 and end - offset >= BLOCK_WORDS and _is_flat(m, base + offset):
-                m.heap[block] = FULL
-                offset += BLOCK_WORDS
-                continue
-            m.heap[block] |= bit
-            word = m.heap[base + offset]
-            offset += 1
+            offset = _mark_run(m, offset, end)
+            word = m.heap[base + offset - 1]
             if _moves(m, word):
                 if offset < end:
                     m.heap[pending] = make_slice(base + offset, end - offset)
@@ -121,10 +128,13 @@ def _visit_roots(m: Machine, stack_words: int, marking: bool) -> None:
 
 @inline
 def _slide(m: Machine, blocks: int) -> int:
-    target = m.state.mark
+    target, settled = m.state.mark, 0
+    while m.heap[m.state.live_bits + settled] == FULL:  # old data gathers at the bottom, and stays there
+        settled += 1
+    first_moved = make_slice(target + (settled << BLOCK_SHIFT), 1)
     for block in range(blocks):
         live, source = m.heap[m.state.live_bits + block], m.state.mark + (block << BLOCK_SHIFT)
-        if live == FULL and _is_flat(m, source):
+        if live == FULL and _all_below(m, source, first_moved):
             for index in range(BLOCK_WORDS if target < source else 0):
                 m.heap[target + index] = m.heap[source + index]
             target += BLOCK_WORDS
