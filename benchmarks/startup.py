@@ -45,7 +45,7 @@ def command_seconds(command: list[str]) -> float:
 
 def repl_seconds(folder: str) -> tuple[float, float]:
     """Until the first prompt; and the median from Enter to the answer, once the machine has loaded."""
-    environment = os.environ | {"TERM": "xterm", "XDG_STATE_HOME": folder, "PROMPT_TOOLKIT_NO_CPR": "1"}
+    environment = os.environ | {"TERM": "xterm", "XDG_STATE_HOME": folder}
     began = time.perf_counter()
     repl = pexpect.spawn(STLISP[0], STLISP[1:], env=environment)
     repl.delaybeforesend = None
@@ -84,7 +84,10 @@ def main() -> None:
         for lines in (5_000, 50_000):
             path = Path(folder, "long.stl")
             path.write_text(program(lines))
-            show(f"`stlisp check`, {lines:,} lines", [command_seconds([*STLISP, "check", str(path)]) for _ in range(3)])
+            show(
+                f"`stlisp check`, {lines:,} lines",
+                [command_seconds([*STLISP, "check", str(path)]) for _ in range(3)],
+            )
 
 
 if __name__ == "__main__":

@@ -3,10 +3,14 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 
 from stlisp.repl.assistant import Assistant
+from stlisp.repl.cursor import indentation_after
+from stlisp.repl.highlight import coloured
 from stlisp.repl.shell import Shell
 from stlisp.repl.table import COMMANDS
 
@@ -72,9 +76,8 @@ def test_a_hole_tells_its_type_and_what_fits(ask):
 
 
 def test_asking_about_names(ask):
-    ask(
-        '(define (second (xs (List t))) -> t "The next." (car (cdr xs))) (define (mirror (c Char) (b Bool)) c)'
-    )
+    ask('(define (second (xs (List t))) -> t "The next." (car (cdr xs)))')
+    ask("(define (mirror (c Char) (b Bool)) c)")
     assert ask(":type (second\n[1])") == ask(":t (second [1])") == "(second [1]) : Int"
     assert ask(":doc second") == ask(":help second") == "(second (xs (List t))) -> t\n  The next."
     assert ask(":doc :seed") == ":seed N\n  One seed gives one result"
@@ -174,3 +177,22 @@ def test_completions(shell, text, offered):
         Document(text), CompleteEvent(completion_requested=True)
     )
     assert [completion.text for completion in completions] == offered
+
+
+def test_any_text_can_be_edited_and_submitted(shell, ask):
+    assistant = Assistant(shell.loader)
+    words = [*'()[] \n";?.:#', "#\\", "car", "if", "Int", "Some", "library.", "evolve", ":seed", "1", "->"]
+    starts = ["", "(", "stlisp> ", ":type ", ":doc ", ":source ", ":tree ", ":find ", ":time ", ":more "]
+
+    @settings(derandomize=True, deadline=None, database=None, max_examples=200)
+    @given(st.sampled_from(starts), st.lists(st.sampled_from(words), max_size=8).map("".join))
+    def check(start, rest):
+        text = start + rest
+        assert "".join(fragment for _, fragment in coloured(text, assistant.is_form)) == text
+        assert 0 <= indentation_after(text) <= len(text) + 1
+        assert assistant.guidance(text)
+        for completion in assistant.get_completions(Document(text), CompleteEvent(text_inserted=True)):
+            assert completion.text.startswith(text[len(text) + completion.start_position :])
+        assert "a fault in stlisp" not in ask(text)
+
+    check()

@@ -16,11 +16,11 @@ CTRL_C, CTRL_D, CTRL_E, CTRL_L, CTRL_R, CTRL_U = (chr(ord(letter) - ord("@")) fo
 
 
 class Terminal:
-    def __init__(self, folder):
+    def __init__(self, folder, kind="xterm-256color"):
         environment = {
             name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "COLUMNS")
         }
-        environment |= {"TERM": "xterm-256color", "XDG_STATE_HOME": str(folder), "PYTHONUTF8": "1"}
+        environment |= {"TERM": kind, "XDG_STATE_HOME": str(folder), "PYTHONUTF8": "1"}
         self.process = pexpect.spawn(
             sys.executable, ["-m", "stlisp"], cwd=folder, env=environment, dimensions=(ROWS, COLUMNS)
         )
@@ -161,3 +161,10 @@ def test_history_lasts_between_sessions(tmp_path):
     second.type(CTRL_R + "hel", ":help")
     second.answer("\r\r", "Ctrl-R")
     assert second.leave(CTRL_D) == 0
+
+
+def test_a_dumb_terminal_gets_plain_lines(tmp_path):
+    terminal = Terminal(tmp_path, "dumb")
+    terminal.answer("(+ 100\r23)\r", "123 : Int")
+    assert all(cell.fg == "default" for cell in terminal.cells("123 : Int"))
+    assert terminal.leave(CTRL_D) == 0

@@ -25,13 +25,21 @@ class Assistant(Completer):
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
+        self._namespace: object = None  # the one that the descriptions are of
+        self._described: dict[str, list[Description]] = {}
 
     def is_form(self, name: str) -> bool:
         return any(description.kind in ("form", "macro") for description in self._describe(name))
 
     def _describe(self, name: str) -> list["Description"]:
         session = self._loader.session_if_ready()
-        return session.environment.describe(name) if session else []
+        if session is None:
+            return []
+        if self._namespace is not session.environment.namespace:
+            self._namespace, self._described = session.environment.namespace, {}
+        if name not in self._described:
+            self._described[name] = session.environment.describe(name)
+        return self._described[name]
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor

@@ -1,6 +1,7 @@
 """Colours for code, and the mark on the bracket that matches the one at the cursor."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from prompt_toolkit.application import get_app
 from prompt_toolkit.document import Document
@@ -82,6 +83,7 @@ class BracketMarks(Processor):
         return Transformation(fragments)
 
 
+@lru_cache(maxsize=1)  # it is asked once for each line
 def _marks(text: str, cursor: int | None) -> dict[int, str]:
     pairs = partners(text)
     marks = {position: "class:mistake" for position, partner in pairs.items() if partner is None}

@@ -2,11 +2,13 @@
 
 import sys
 from contextlib import suppress
+from functools import partial
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import Application, get_app
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.output import create_output
+from prompt_toolkit.renderer import CPR_Support
 
 from stlisp.repl.assistant import Assistant
 from stlisp.repl.entries import PROMPT
@@ -16,20 +18,41 @@ from stlisp.repl.keys import key_bindings
 from stlisp.repl.loader import Loader
 from stlisp.repl.shell import Shell
 from stlisp.repl.table import is_unfinished_entry
+from stlisp.terminal import can_draw
 
 BANNER = "stlisp: :help lists the commands, Tab completes, Ctrl-D leaves"
 
 
 def converse() -> None:
     shell = Shell()
-    editor = _editor(shell.loader)
+    if any(map(can_draw, (sys.stdout, sys.stderr))):
+        read_entry = partial(_edit, _editor(shell.loader))
+    else:
+        read_entry = partial(_read_lines, shell.loader)
     shell.screen.say(BANNER, "class:aside")
     while not shell.has_quit:
         with suppress(KeyboardInterrupt):
             try:
-                shell.submit(editor.prompt())
+                shell.submit(read_entry())
             except EOFError:
                 return
+
+
+def _read_lines(loader: Loader) -> str:
+    """For a dumb terminal, which does its own editing."""
+    loader.start()
+    text = input(PROMPT)
+    while is_unfinished_entry(text):
+        text += "\n" + input(" " * len(PROMPT))
+    return text
+
+
+def _edit(editor: PromptSession[str]) -> str:
+    text, renderer = editor.prompt(), editor.app.renderer
+    if renderer.cpr_support is CPR_Support.UNKNOWN:
+        # The terminal never told where its cursor is. Asking again would delay every answer by a second.
+        renderer.cpr_support = CPR_Support.NOT_SUPPORTED
+    return text
 
 
 def _editor(loader: Loader) -> PromptSession[str]:
@@ -51,8 +74,9 @@ def _editor(loader: Loader) -> PromptSession[str]:
         tempfile_suffix=".stl",
         style=STYLE,
         include_default_pygments_style=False,
-        output=create_output(sys.stdout if sys.stdout.isatty() else sys.stderr),
+        output=None if sys.stdout.isatty() else create_output(sys.stderr),
     )
+    editor.app.renderer.cpr_not_supported_callback = None  # such a terminal only goes without the toolbar
 
     def start_loading(application: Application[str]) -> None:
         """Not before the first prompt is drawn: the two would take turns at the interpreter."""

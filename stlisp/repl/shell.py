@@ -36,8 +36,8 @@ class Shell:
 
         return Answers(self.session, self.screen)
 
-    def submit(self, text: str) -> None:
-        """Answers each entry of a text, up to the first that fails. Only a lost terminal is raised."""
+    def submit(self, text: str) -> bool:
+        """Answers each entry of a text up to the first that fails, and tells whether none did."""
         try:
             for entry in split_entries(without_prompts(text, is_unfinished_entry), is_unfinished_entry):
                 if not self.has_quit:
@@ -47,12 +47,15 @@ class Shell:
         except KeyboardInterrupt:
             self.screen.write("\r")  # over the terminal's echo of the key
             self.screen.remark("interrupted")
-        except OSError:
+        except BrokenPipeError:
             raise
         except Exception as fault:
             message = f"a fault in stlisp itself: {''.join(traceback.format_exception(fault, limit=-3))}"
             self.screen.report(Error.at(Stage.RUN, message.rstrip()))
-        self.screen.end_line()
+        else:
+            self.screen.end_line()
+            return True
+        return False
 
     def _answer(self, entry: str) -> None:
         with deep_recursion():

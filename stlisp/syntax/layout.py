@@ -13,7 +13,7 @@ WIDTH = 100
 HEADER_LENGTH = {
     **dict.fromkeys(("do", "cond"), 0),
     **dict.fromkeys(("define", "define-macro", "define-record", "define-type", "evolve", "lambda"), 1),
-    **dict.fromkeys(("dotimes", "for", "let", "locals", "match", "try", "unless", "when", "while"), 1),
+    **dict.fromkeys(("dotimes", "for", "let", "locals", "match", "try", "when", "while"), 1),
     **dict.fromkeys(("with-dim", "with-steps"), 1),
 }
 _STAYS_ON_THE_LINE = ("->", "=>", ":where", "...")
