@@ -6,16 +6,18 @@ A row's number is the one that a spreadsheet shows, or in JSON the line on which
 import csv
 import io
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeAlias
 
 from stlisp.data.names import field_name
-from stlisp.data.numerals import decimal_mark_of
+from stlisp.data.numerals import decimal_mark_of, floats
 from stlisp.data.table import JSON, SEPARATOR, Cell, Column, DataError, Origin, Packed, Table, told_apart
 from stlisp.files import reason
 from stlisp.limits import LONGEST_LIST
@@ -27,6 +29,7 @@ _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932 cp9
 _DELIMITERS = ",;\t|"
 _SAMPLE = re.compile(r"(?:.*\n?){1,50}")
 _LONGEST_SAMPLE = 20_000
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 _BATCH = 200
 _LINE = re.compile(r".*\n|.+")
 _AFTER_THE_END = "\r"  # a blank line, unless an open quote takes it in; the text's own line ends are all \n
@@ -130,7 +133,7 @@ def _header_index(records: Sequence[Sequence[str]]) -> int:
 
 
 def _csv_table(origin: Origin, text: str) -> Table:
-    records = _records(origin, text)
+    records = _records(origin, text.replace("\0", " "))  # fixed-width exports pad with it
     top = list(islice(records, _BATCH))
     if not top:
         raise DataError(f"{origin.name} is empty")
@@ -143,7 +146,21 @@ def _csv_table(origin: Origin, text: str) -> Table:
     ]
     by_name = {name: Column(origin, name, cells, rows) for name, cells in told_apart(named)}
     origin.decimal_mark = decimal_mark_of(by_name.values())
-    return Table(Column(origin, "", rows, rows), by_name)
+    table = Table(Column(origin, "", rows, rows), by_name)
+    return table.take(range(len(rows) - 1)) if _ends_in_totals(table) else table
+
+
+def _ends_in_totals(table: Table) -> bool:
+    """Whether the last row says that it is a total, and holds the sum of a column."""
+    columns = table.columns.values()
+    if len(table) < 3 or not any(_TOTAL.fullmatch(c.joined.rpartition(SEPARATOR)[2]) for c in columns):
+        return False
+    for column in columns:
+        with suppress(DataError):
+            *numbers, last = floats(column)
+            if last and math.isclose(sum(numbers), last, rel_tol=1e-3):
+                return True
+    return False
 
 
 def _transposed(

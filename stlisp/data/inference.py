@@ -19,12 +19,13 @@ Parts: TypeAlias = Sequence[Column]
 
 MOST_CATEGORIES = 200
 UNIQUE_SHARE = 0.9  # a column of text with this share of distinct values names its rows
+MANY_VALUES = 20
+MOST_NUMBERED_CLASSES = 12
 FEWEST_TO_JUDGE = 5
 STRAY_SHARE = 0.05  # up to this share of text among numbers is a mistake, not a category
 
-_IDENTIFIER = re.compile(r"(.*-)?(id|uuid|guid)|index|idx|row|no|nr|column-1|column-#|unnamed:-0")
-_CAMEL_ID = re.compile(r"[a-z]{4,}id")
-_QUANTITY = re.compile(r"[$€£¥]\s*[-0-9][0-9.,]*|\(?[-0-9][0-9.,]*\s*(%|[$€£¥]|[^\W\d_]{1,4}|\))")
+_IDENTIFIER = re.compile(r"(.*-|.{4,})?(id|uuid)|index|idx|row|no|nr|column-[1#]|unnamed:-0")
+_QUANTITY = re.compile(r"\s*[$€£¥]?\s*-?[0-9][0-9.,]*\s*(%|[$€£¥]|°?[^\W\d_]{0,4})\s*")
 _TRUTHS = ({"true", "false"}, {"yes", "no"})
 
 
@@ -75,35 +76,41 @@ class Inference:
             if isinstance(items, Record):
                 items.hint = _singular(name)
             return Generic("List", items)
-        if field_name(first.name) not in self.kept and self._identifies(first):
+        is_numeric = _is_numeric(first)
+        identifies = self._numbers_rows if is_numeric else self._names_rows
+        if field_name(first.name) not in self.kept and identifies(first):
             raise LeftOutError(f"it only identifies a row (--keep {first.name} keeps it)")
-        if number := _number_type(parts):
-            return "Float" if self.all_floats and "." not in first.name else number
-        return self._of_text(name, parts)
+        if not is_numeric:
+            return self._of_text(name, parts)
+        wants_floats = self.all_floats and "." not in first.name
+        return "Float" if wants_floats or not all(map(numerals.are_written_whole, parts)) else "Int"
 
-    def _identifies(self, column: Column) -> bool:
-        count = len(column.cells)
-        if count < FEWEST_TO_JUDGE or _distinct_share(column) < UNIQUE_SHARE:
-            return False
-        if _share_of_numbers(column) < 1 - max(STRAY_SHARE, 1 / count):
-            return not self.keeps_text and not _are_quantities(column)
-        if not all(text.strip().isdecimal() for text in column.texts) or len(column.distinct) < count:
+    def _names_rows(self, column: Column) -> bool:
+        is_varied = _is_unique(column) or len(column.distinct) > max(MANY_VALUES, len(column.cells) / 2)
+        return is_varied and not self.keeps_text and not _are_quantities(column)
+
+    def _numbers_rows(self, column: Column) -> bool:
+        """A formula may well be of 1, 2, 3 and so on, so for one only the column's name can tell."""
+        if not _is_unique(column) or _strays(column):
             return False
         name, numbers = column.name.rpartition(".")[2], numerals.floats(column)
-        counts_rows = (
-            numbers[0] <= 1 and max(numbers) - numbers[0] == count - 1 and numbers == sorted(numbers)
+        if not all(map(float.is_integer, numbers)):
+            return False
+        counts_rows = numbers[0] in (0, 1) and numbers == list(
+            range(int(numbers[0]), int(numbers[0]) + len(numbers))
         )
-        is_named_so = _IDENTIFIER.fullmatch(name) or (_CAMEL_ID.fullmatch(name) and not self.all_floats)
-        return bool(is_named_so) or (counts_rows and not self.all_floats)
+        return bool(_IDENTIFIER.fullmatch(name)) or (counts_rows and not self.all_floats)
 
     def _of_text(self, name: str, parts: Parts) -> Inferred:
-        if _are_quantities(parts[0]):
-            hint = f"keep the unit in the column's name and out of its cells, or --ignore {parts[0].name}"
-            raise parts[0].error(0, f"{quoted(parts[0].cells[0])} is a number with a unit", hint)
+        first = parts[0]
+        if _are_quantities(first):
+            index = first.texts.index(_strays(first)[0])
+            hint = f"keep the unit in the column's name and out of its cells, or --ignore {first.name}"
+            raise first.error(index, f"{quoted(first.cells[index])} is a number with a unit", hint)
         texts = {text for part in parts for text in part.distinct}
         if len(texts) <= MOST_CATEGORIES and any(set(map(key, texts)) <= words for words in _TRUTHS):
             return "Bool"
-        if self.keeps_text and _distinct_share(parts[0]) >= UNIQUE_SHARE:
+        if self.keeps_text and _is_unique(first):
             return "String"
         made = self.enumeration(name, parts)
         if made is None:
@@ -136,15 +143,14 @@ class Inference:
         if isinstance(first.cells[0], list | dict):
             self.keeps_text = True
             return self._field(parts)
-        if is_class is False or (_number_type(parts) and not (is_class or _are_few_and_whole(first))):
+        if is_class is False or (_is_numeric(first) and not (is_class or _are_few_and_whole(first))):
             self.all_floats = True
             return "Float"
-        if all(part.kinds == {bool} or set(map(key, part.distinct)) <= _TRUTHS[0] for part in parts):
+        if all(set(map(key, part.distinct)) <= _TRUTHS[0] for part in parts):
             return "Bool"
-        if _number_type(parts) and all(map(_are_few_and_whole, parts[:1])):
+        if _is_numeric(first) and _are_few_and_whole(first):
             return "Int"
-        is_free_text = len(first.cells) >= FEWEST_TO_JUDGE and _distinct_share(first) >= UNIQUE_SHARE
-        self.keeps_text = is_free_text and not is_class
+        self.keeps_text = _is_unique(first) and not is_class
         return (None if self.keeps_text else self.enumeration(name, parts)) or "String"
 
 
@@ -152,39 +158,35 @@ def _singular(name: str) -> str:
     return re.sub(r"ies$", "y", name) if name.endswith("ies") else re.sub(r"(?<=..[^su])s$", "", name)
 
 
-def _distinct_share(column: Column) -> float:
-    """Of the first rows only, if those already repeat themselves."""
-    head = column.texts[:1000] if len(column.cells) > 1000 else column.texts
-    share = len(set(head)) / len(head)
-    return share if share < UNIQUE_SHARE else len(set(column.texts)) / len(column.cells)
+def _is_unique(column: Column) -> bool:
+    return len(column.cells) >= FEWEST_TO_JUDGE and len(column.distinct) >= UNIQUE_SHARE * len(column.cells)
 
 
-def _strays(column: Column) -> set[str]:
-    """The texts that are not numbers."""
+def _strays(column: Column) -> list[str]:
+    """The distinct texts that are not numbers."""
     if numerals.plain_floats(column):
-        return set()
-    return {text for text in column.distinct if not numerals.marks_that_fit(text)}
+        return []
+    return [text for text in column.distinct if not numerals.marks_that_fit(text)]
 
 
-def _share_of_numbers(column: Column) -> float:
-    strays = _strays(column)
-    return 1 - (sum(map(strays.__contains__, column.texts)) / len(column.cells) if strays else 0)
-
-
-def _number_type(parts: Parts) -> str | None:
-    """A few cells that are not numbers are left for the conversion to refuse."""
-    count = len(parts[0].cells)
-    if _share_of_numbers(parts[0]) < 1 - (max(STRAY_SHARE, 1 / count) if count >= FEWEST_TO_JUDGE else 0):
-        return None
-    return "Int" if all(map(numerals.are_written_whole, parts)) else "Float"
+def _is_numeric(column: Column) -> bool:
+    """A few cells that are not numbers are mistakes, which the conversion will point out."""
+    strays, count = set(_strays(column)), len(column.cells)
+    if not strays or count < FEWEST_TO_JUDGE:
+        return not strays
+    numbers = [text for text in column.texts if text not in strays]
+    are_measurements = len(set(numbers)) > MANY_VALUES and any("." in text for text in numbers)
+    return count - len(numbers) <= max(1, count * (0.5 if are_measurements else STRAY_SHARE))
 
 
 def _are_quantities(column: Column) -> bool:
     texts = column.distinct
-    has_units = all(_QUANTITY.fullmatch(text.strip()) or numerals.marks_that_fit(text) for text in texts)
-    return has_units and len(texts) > 20 and len({re.sub(r"[-0-9.,\s]", "", text) for text in texts}) <= 2
+    if len(texts) <= MANY_VALUES or not all(map(_QUANTITY.fullmatch, texts)):
+        return False
+    return len({re.sub(r"[-0-9.,\s]", "", text) for text in texts} - {""}) == 1
 
 
 def _are_few_and_whole(column: Column) -> bool:
     numbers = set(numerals.floats(column))
-    return all(map(float.is_integer, numbers)) and len(numbers) <= min(12, max(2, len(column.cells) // 3))
+    most = min(MOST_NUMBERED_CLASSES, max(2, len(column.cells) // 3))
+    return len(numbers) <= most and all(map(float.is_integer, numbers))

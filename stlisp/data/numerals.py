@@ -27,11 +27,14 @@ _PATTERNS = {
 _TO_PLAIN = {
     mark: str.maketrans({mark: POINT} | dict.fromkeys(groups)) for mark, groups in _GROUP_MARKS.items()
 }
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _PLAIN_CHARACTERS = f"0123456789.+-eE {SEPARATOR}".encode()
 
 
 def _tidied(text: str) -> str:
-    return (text if text.isascii() else unicodedata.normalize("NFKC", text).replace("\u2212", "-")).strip()
+    tidy = (text if text.isascii() else unicodedata.normalize("NFKC", text).replace("\u2212", "-")).strip()
+    negative = _ACCOUNTANTS_NEGATIVE.fullmatch(tidy)
+    return f"-{negative[1] or negative[2]}" if negative else tidy
 
 
 def marks_that_fit(text: str) -> list[str]:
