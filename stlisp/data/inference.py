@@ -13,7 +13,7 @@ from typing import TypeAlias
 from stlisp.data import numerals
 from stlisp.data.names import field_name, key, spelling
 from stlisp.data.schema import Enumeration, Generic, Inferred, Record
-from stlisp.data.table import Column, Table, listed, quoted
+from stlisp.data.table import SEPARATOR, Column, Table, listed, quoted
 
 Parts: TypeAlias = Sequence[Column]
 
@@ -58,7 +58,7 @@ class Inference:
         return Record(name, fields)
 
     def _field(self, parts: Parts) -> Inferred:
-        present = [part.take(part.present()) for part in parts]
+        present = [part if numerals.are_plain(part) else part.take(part.present()) for part in parts]
         if not present[0].cells:
             raise LeftOutError("it has no values")
         inferred = self._of_values(present)
@@ -69,9 +69,9 @@ class Inference:
     def _of_values(self, parts: Parts) -> Inferred:
         first = parts[0]
         name = first.name.rpartition(".")[2]
-        if isinstance(first.cells[0], dict):
+        if dict in first.kinds:
             return self.record(name, [part.fields() for part in parts])
-        if isinstance(first.cells[0], list):
+        if list in first.kinds:
             items = self._field([part.items()[0] for part in parts])
             if isinstance(items, Record):
                 items.hint = _singular(name)
@@ -91,15 +91,18 @@ class Inference:
 
     def _numbers_rows(self, column: Column) -> bool:
         """A formula may well be of 1, 2, 3 and so on, so for one only the column's name can tell."""
-        if not _is_unique(column) or _strays(column):
-            return False
-        name, numbers = column.name.rpartition(".")[2], numerals.floats(column)
-        if not all(map(float.is_integer, numbers)):
-            return False
-        counts_rows = numbers[0] in (0, 1) and numbers == list(
-            range(int(numbers[0]), int(numbers[0]) + len(numbers))
+        is_named_so = _IDENTIFIER.fullmatch(column.name.rpartition(".")[2])
+        may_count = not self.all_floats and column.joined.partition(SEPARATOR)[0].strip() in (
+            "0",
+            "1",
+            "0.0",
+            "1.0",
         )
-        return bool(_IDENTIFIER.fullmatch(name)) or (counts_rows and not self.all_floats)
+        if not (is_named_so or may_count) or not _is_unique(column) or _strays(column):
+            return False
+        numbers = numerals.floats(column)
+        counts_rows = all(number == numbers[0] + index for index, number in enumerate(numbers))
+        return all(map(float.is_integer, numbers)) if is_named_so else counts_rows
 
     def _of_text(self, name: str, parts: Parts) -> Inferred:
         first = parts[0]
@@ -140,7 +143,7 @@ class Inference:
     def result(self, name: str, parts: Parts, is_class: bool | None) -> Inferred:
         """A whole number is a class if it has few values, unless `is_class` says."""
         first = parts[0]
-        if isinstance(first.cells[0], list | dict):
+        if first.kinds & {list, dict}:
             self.keeps_text = True
             return self._field(parts)
         if is_class is False or (_is_numeric(first) and not (is_class or _are_few_and_whole(first))):
@@ -164,7 +167,7 @@ def _is_unique(column: Column) -> bool:
 
 def _strays(column: Column) -> list[str]:
     """The distinct texts that are not numbers."""
-    if numerals.plain_floats(column):
+    if numerals.are_plain(column):
         return []
     return [text for text in column.distinct if not numerals.marks_that_fit(text)]
 

@@ -27,7 +27,9 @@ _PATTERNS = {
 _TO_PLAIN = {
     mark: str.maketrans({mark: POINT} | dict.fromkeys(groups)) for mark, groups in _GROUP_MARKS.items()
 }
+_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+_PLAIN_DECIMALS = re.compile(rf"(?:-?+[0-9]++(?:[.,][0-9]++)?+{SEPARATOR})++")
 _PLAIN_CHARACTERS = f"0123456789.+-eE {SEPARATOR}".encode()
 
 
@@ -105,7 +107,12 @@ class _Reader:
         return int(number)
 
 
-def plain_floats(column: Column) -> list[float]:
+def are_plain(column: Column) -> bool:
+    """Whether every cell is a plain decimal. It takes one pass, and makes no object for each cell."""
+    return column.kinds == {str} and bool(_PLAIN_DECIMALS.fullmatch(column.joined + SEPARATOR))
+
+
+def _plain_floats(column: Column) -> list[float]:
     """The numbers, if they can all be read the quick way; or none."""
     with contextlib.suppress(ValueError):
         numbers = list(map(float, _plain_texts(column)))
@@ -116,13 +123,14 @@ def plain_floats(column: Column) -> list[float]:
 
 def floats(column: Column) -> list[float]:
     """All are finite."""
-    return plain_floats(column) or column.each(_Reader(column).as_float)
+    return _plain_floats(column) or column.each(_Reader(column).as_float)
 
 
 def are_written_whole(column: Column) -> bool:
     """Whether no number has a decimal mark or an exponent, or too many digits for an `Int`."""
     mark = _mark_of(column) or POINT if COMMA in column.joined or column.origin.decimal_mark else POINT
-    return not re.search(rf"[{mark}][0-9]|[0-9][eE]|[0-9]{{19}}", column.joined)
+    shape = column.joined.translate(_DIGITS_ALIKE)
+    return not any(sign in shape for sign in (f"{mark}0", "0e", "0E", "0" * len(str(LARGEST_INT))))
 
 
 def ints(column: Column) -> list[int]:

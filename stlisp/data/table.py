@@ -150,7 +150,7 @@ class Column:
 
     def present(self, missing: frozenset[str] = MISSING) -> Sequence[int]:
         """The indexes of the cells that have a value."""
-        if self.kinds == {str} and missing.isdisjoint(map(str.strip, self.cells)):
+        if self.kinds == {str} and missing.isdisjoint(map(str.strip, self.distinct)):
             return range(len(self.cells))
         return [
             index

@@ -17,6 +17,7 @@ from stlisp.learn import scores
 from stlisp.learn.options import Options
 from stlisp.learn.scores import FAILED, Outcomes
 from stlisp.learn.task import ARGUMENT, Task
+from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Data, Value
 from stlisp.progress import display
 from stlisp.search.driver import Search
@@ -127,7 +128,10 @@ class _Predictor:
         rows = rows_of(table, [Local(ARGUMENT, self._row)], self._result, self._task.target)
         compiler = self._session.compiler
         function, runtime = compiler.function(self._session.environment.function("every")), compiler.runtime
-        answers = runtime.call(function, [runtime.encode(LIST(self._row), [record for record, _ in rows])])
+        answers = runtime.call(
+            function,
+            [runtime.add_slice(encode_all(runtime.codecs, self._row, [record for record, _ in rows]))],
+        )
         failed = math.nan if self._task.result == "Float" else FAILED
         options = runtime.decode(LIST(OPTION(self._result)), answers)
         got = [self._shown(option.fields[0]) if option.fields else failed for option in options]

@@ -229,13 +229,13 @@ class Codecs:
         return self.storage.view(word).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
 
     def _encode_floats(self, numbers: Value) -> Word:
-        return self.storage.add_slice(_float_words(numbers))
+        return self.storage.add_slice(float_words(numbers))
 
     def _decode_floats(self, word: Word) -> Value:
         return self.storage.view(word).view(np.float64).copy()
 
     def _encode_matrix(self, rows: Value) -> Word:
-        return self.storage.add_slice(np.concatenate([np.shape(rows), _float_words(rows).ravel()]))
+        return self.storage.add_slice(np.concatenate([np.shape(rows), float_words(rows).ravel()]))
 
     def _decode_matrix(self, word: Word) -> Value:
         return self._decode_floats(word)[MATRIX_HEADER:].reshape(self.storage.view(word)[:MATRIX_HEADER])
@@ -270,7 +270,7 @@ def sort_key(value: Value) -> Value:
     return value
 
 
-def _float_words(numbers: Value) -> Value:
+def float_words(numbers: Value) -> Value:
     floats = np.asarray(numbers, np.float64)
     return np.where(np.isnan(floats), NAN, floats.view(np.int64))
 

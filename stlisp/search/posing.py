@@ -14,7 +14,7 @@ from stlisp.search.problem import Problem, Raises, Row, Settings
 from stlisp.types.evolve import Evolve
 from stlisp.types.options import OPTIONS
 from stlisp.types.rows import Rows
-from stlisp.types.terms import FLOAT, Parameter, Type
+from stlisp.types.terms import FLOAT, Applied, Parameter, Type
 from stlisp.types.tree import Expression
 
 Evaluate: TypeAlias = Callable[[Expression], Value]
@@ -110,10 +110,23 @@ def _step_limit(form: Evolve, rows: list[Row]) -> int:
     for index, term in enumerate([*(argument.type for argument in form.arguments), form.result]):
         is_result = index == len(form.arguments)
         if term != FLOAT and not (is_result and is_word(term)):
-            column = (row.result if is_result else row.arguments[index] for row in rows)
+            column = (
+                row.result if is_result else row.arguments[index]
+                for row in (rows[:1] if _is_flat(term) else rows)
+            )
             largest += max(map(_count if is_word(term) else _items, column), default=0)
     least = LEAST_STEPS if form.fitness is None else STEPS_WITHOUT_ROWS
     return min(least + STEPS_PER_ITEM * largest, limits.DEFAULT_STEP_LIMIT)
+
+
+def _is_flat(term: Type) -> bool:
+    """Whether it is a record of numbers and enumerations, so that all its values have one size."""
+    variants = term.constructor.variants if isinstance(term, Applied) else []
+    return (
+        len(variants) == 1
+        and not is_word(term)
+        and all(part == FLOAT or is_word(part) for part in variants[0].fields)
+    )
 
 
 def _count(value: Value) -> int:

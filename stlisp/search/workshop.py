@@ -13,6 +13,7 @@ import numpy as np
 from stlisp import limits
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.emitter import Links
+from stlisp.machine.bulk import encode_all
 from stlisp.search.grammar import Grammar, grammar_for
 from stlisp.search.problem import Problem, Raises, Row
 from stlisp.search.scoring import ROW, Fitness, Scoring
@@ -99,14 +100,14 @@ class Workshop:
         arguments = np.zeros((len(alike), len(types)), np.int64)
         columns = zip(*(row.arguments for row in alike), strict=True)
         for index, (term, column) in enumerate(zip(types, columns, strict=True)):
-            arguments[:, index] = list(map(self.runtime.codecs[term].encode, column))
+            arguments[:, index] = encode_all(self.runtime.codecs, term, column)
         rows = np.zeros(len(alike), ROW)
         results = [row.result for row in alike]
         if isinstance(results[0], Raises):
             rows["raises"], result, results = True, ERROR, [each.error for each in results]
         elif is_fitted_by_squares(result):
             rows["floats"] = max(1, np.size(results[0]))
-        rows["result"] = list(map(self.runtime.codecs[result].encode, results))
+        rows["result"] = encode_all(self.runtime.codecs, result, results)
         rows["shape"] = self.compiler.shape(result)
         rows["instance"] = self._instance(self.problem.instances[alike[0].instance])
         return arguments, rows
