@@ -22,12 +22,15 @@ from stlisp.machine.storage import RaisedError, failure
 from stlisp.machine.values import Data, Pinned, Value
 from stlisp.recursion import deep_recursion
 from stlisp.search.progress import Observer, Report, Silent
+from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.environment import Environment, Step
 from stlisp.types.evolve import Evolve
+from stlisp.types.inference import too_large
 from stlisp.types.terms import OPTION, Applied, Type, substitute
 from stlisp.types.tree import Expression
+from stlisp.types.unify import TypeTooLargeError
 
 if TYPE_CHECKING:
     from stlisp.search.driver import Learned, Search
@@ -48,6 +51,12 @@ class Result:
     def value(self) -> Value:
         with deep_recursion():
             return self.session.compiler.runtime.decode(self.type, self.pinned.word)
+
+
+def _span_of(step: Step) -> Span:
+    if isinstance(step, Evolve):
+        return step.span
+    return step.expression.span if isinstance(step, Evaluate) else step.variable.span
 
 
 class Session:
@@ -89,7 +98,7 @@ class Session:
         try:
             checked()
             for step in steps:
-                with deep_recursion(), self.reporting():
+                with deep_recursion(), self.reporting(_span_of(step)):
                     outcome = self._perform(step)
                 done += 1
                 yield outcome
@@ -116,13 +125,17 @@ class Session:
 
     @contextmanager
     def reporting(self, span: Span = NOWHERE) -> Iterator[None]:
-        """Turns what the machine raises into an `Error`."""
+        """Turns what the machine and the compiler raise into an `Error`."""
         try:
             yield
         except UncaughtError as uncaught:
             raise explain(self.compiler.routines, uncaught) from None
         except RaisedError as raised:
             raise Error.at(Stage.RUN, ": ".join(raised.args), span) from None
+        except TypeTooLargeError:
+            raise too_large(span) from None
+        except RecursionError:
+            raise Error.at(Stage.SYNTAX, "this goes too deep to compile", span) from None
 
     def _perform(self, step: Step) -> Result | Function | Variable:
         machine = self.compiler.runtime
@@ -156,7 +169,7 @@ class Session:
         ):
             yield Primitive(name, header, "", effect=True, versions={GENERAL: Hosted(function)})
 
-    def _mentioned(self, handle: int) -> Sequence[Function | Variable]:
+    def _mentioned(self, handle: int) -> Sequence[Function | Variable | Macro]:
         definitions = self.environment.mentions[handle]
         for definition in definitions:
             if isinstance(definition, Function) and definition.learned and definition.body is None:

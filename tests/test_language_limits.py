@@ -128,6 +128,52 @@ def test_a_limit_of_the_machine_is_met_and_then_passed(text, within, beyond, err
         shown(text.format(beyond))
 
 
+def layers(first, layer, use):
+    return lambda count: " ".join(
+        [first, *(layer.format(n=n + 1, m=n) for n in range(count)), use.format(n=count)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        (
+            layers("(define (f0 x) (= x x))", "(define (f{n} x) (or true (f{m} (tuple x x))))", "(f{n} 1)"),
+            "parts",
+        ),
+        (
+            layers(
+                "(define (f0 x) (= [x] []))",
+                "(define (f{n} x) (or true (f{m} [x]) (f{m} (Some x))))",
+                "(f{n} 1)",
+            ),
+            "different types",
+        ),
+        (
+            layers(
+                "(let ((f (lambda (x) (< x x)))",
+                "(f (lambda (x) (or true (f [x]) (f (Some x)))))",
+                ") (f 1))",
+            ),
+            "different types",
+        ),
+        (
+            layers(
+                "(define-type (T0 t) (A t))",
+                "(define-type (T{n} t) End (More (T{m} (Tuple t t))))",
+                "(< (the (T{n} Int) End) (the (T{n} Int) End)) true",
+            ),
+            "parts",
+        ),
+    ],
+    ids=["larger types", "more types", "local functions", "data types"],
+)
+def test_layers_of_generic_code_cannot_grow_without_bound(program, message):
+    assert shown(program(6)) == "true"
+    with pytest.raises(Error, match=message):
+        shown(program(40))
+
+
 def test_a_literal_may_have_200_000_items():
     assert shown(f"(length [{'1 ' * 200_000}])") == "200000"
 

@@ -4,6 +4,7 @@ Only `Num`, `Ord` and dimension variables change code, so `map` is compiled once
 """
 
 import copy
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from typing import NamedTuple
 from stlisp.compiler import control, data, functions, showing
 from stlisp.compiler.assembly import Label, Routine
 from stlisp.compiler.emitter import Emitter, Links, Name, Setting
-from stlisp.limits import LONGEST_LIST
+from stlisp.diagnostics import Error, Span, Stage
+from stlisp.limits import INSTANCES, LONGEST_LIST
 from stlisp.machine import instructions as op
 from stlisp.machine import shapes
 from stlisp.machine.dispatch import OPCODES
@@ -33,10 +35,12 @@ from stlisp.types.terms import (
     Kind,
     Parameter,
     Type,
+    TypeConstructor,
     Unknown,
     substitute,
 )
 from stlisp.types.tree import Expression, Local
+from stlisp.types.unify import bounded_parts, unknowns_in
 
 __all__ = ["Compiler", "control"]  # importing `control` registers its handlers
 
@@ -61,6 +65,7 @@ class Compiler:
         self._queue: list[tuple[Instance, Routine]] = []
         self._unlinked: list[Routine] = []
         self._guessed = False
+        self._instances: Counter[tree.Lambda | TypeConstructor] = Counter()
 
     def fork(self) -> "Compiler":
         """A compiler for a sandbox that starts as a copy of this machine."""
@@ -118,16 +123,23 @@ class Compiler:
 
     def settled(self, term: Type) -> Type:
         """The substituted type, with `Int` for what is still unknown."""
-        if isinstance(term, Unknown):
-            self._guessed = True
-            return INT
-        if isinstance(term, Applied) and term.arguments:
-            return Applied(term.constructor, tuple([self.settled(part) for part in term.arguments]))
-        return term
+        if not unknowns_in(term):
+            return term
+        self._guessed = True
+        return _guess(term)
+
+    def count_instance(self, generic: tree.Lambda | TypeConstructor, span: Span) -> None:
+        """Each layer of generic code can double the instances of the one below, which no type shows."""
+        self._instances[generic] += 1
+        if self._instances[generic] > INSTANCES:
+            raise Error.at(Stage.TYPE, f"this is needed at more than {INSTANCES:,} different types", span)
 
     def shape(self, term: Type) -> int:
         """The address of the type's description; see `machine.shapes`."""
         if term not in self._shapes:
+            if isinstance(term, Applied) and term.constructor.source:
+                bounded_parts(term)
+                self.count_instance(term.constructor, term.constructor.source.span)
             kind, parts = _shape_of(term)
             # The address comes first, because a recursive type is among its own parts.
             self._shapes[term] = address = self.runtime.reserve_code(1 + len(parts))
@@ -175,6 +187,7 @@ class Compiler:
             while not keep and len(self._entries) > known:
                 self._entries.popitem()
             self._queue, self._unlinked, self._guessed = [], [], False
+            self._instances.clear()
 
     def _link(self) -> None:
         awaited: dict[Instance, Label] = {}
@@ -218,6 +231,12 @@ class Compiler:
         self.routines += routines
         state = self.runtime.state
         state.largest_frame = max([state.largest_frame, *(routine.registers for routine in routines)])
+
+
+def _guess(term: Type) -> Type:
+    if isinstance(term, Applied):
+        return Applied(term.constructor, tuple([_guess(part) for part in term.arguments]))
+    return INT if isinstance(term, Unknown) else term
 
 
 def _calling(primitive: Function) -> tree.Lambda:

@@ -40,6 +40,7 @@ class LocalFunction:
 
 def define(e: Emitter, code: tree.Lambda, extras: Sequence[Name]) -> None:
     """Compiles the whole of a routine."""
+    e.compiler.count_instance(code, code.span)
     for name in extras:
         e.places[name] = e.fresh()
     first = e.fresh(len(code.parameters))

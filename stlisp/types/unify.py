@@ -5,9 +5,9 @@ lowers everything in its solution to that level, so a rigid variable that would 
 for the types of top-level variables, which are never generic. A unification that fails changes nothing.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import islice
 
 from stlisp.limits import TYPE_SIZE
 from stlisp.types.terms import (
@@ -97,12 +97,16 @@ def instantiate(scheme: Scheme, level: int = WEAK + 1) -> tuple[Type, tuple[Unkn
     return substitute(scheme.type, dict(zip(scheme.parameters, unknowns, strict=True))), unknowns
 
 
-def unknowns_in(term: Type) -> Iterator[Unknown]:
-    for size, part in enumerate(parts(term)):
-        if size == TYPE_SIZE:
-            raise TypeTooLargeError
-        if isinstance(part, Unknown):
-            yield part
+def bounded_parts(term: Type) -> list[Type]:
+    """The parts of a type that could be too large to walk."""
+    found = list(islice(parts(term), TYPE_SIZE + 1))
+    if len(found) > TYPE_SIZE:
+        raise TypeTooLargeError
+    return found
+
+
+def unknowns_in(term: Type) -> list[Unknown]:
+    return [part for part in bounded_parts(term) if isinstance(part, Unknown)]
 
 
 def is_flexible(term: Type) -> bool:
