@@ -1,0 +1,65 @@
+"""The search for formulas: results that are floats, vectors or matrices, from rows of numbers.
+
+    scalars   openings (sparse sums of small terms), then islands of genetic programming with fitted constants
+    arrays    sparse sums of small terms of linear algebra
+
+Both keep a front of error against size, and make its knee the result. Importing this module loads no kernel.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stlisp.search.numeric.inputs import is_array, is_numeric, is_scalar_block, parts_of
+from stlisp.search.problem import Problem, Raises
+from stlisp.search.strategy import Arrays, Strategy
+from stlisp.types.terms import FLOAT
+
+if TYPE_CHECKING:
+    from stlisp.search.run import Run
+
+
+def suits(problem: Problem) -> bool:
+    """Whether there are rows to fit, numbers to fit them from, and no block that the search would ignore."""
+    form = problem.form
+    if (
+        form.fitness
+        or form.locals
+        or all(isinstance(row.result, Raises) for row in problem.data or problem.examples)
+    ):
+        return False
+    if form.using is not None and not all(is_numeric(block, form) for block in form.using):
+        return False
+    given = [term for _, term in parts_of(form)]
+    if form.result == FLOAT:
+        return bool(given) and (form.sketch is None or is_scalar_block(form.sketch))
+    return is_array(form.result) and any(map(is_array, given)) and form.sketch is None
+
+
+class _Nothing:
+    """The search where no row has only finite numbers."""
+
+    def step(self) -> bool:
+        return False
+
+    def save(self) -> Arrays:
+        return {}
+
+    def load(self, state: Arrays) -> None:
+        pass
+
+
+def start(run: "Run") -> Strategy:
+    with np.errstate(all="ignore"):
+        if run.problem.form.result == FLOAT:
+            from stlisp.search.numeric.scalars import ScalarSearch
+            from stlisp.search.numeric.table import Table
+
+            table = Table(run)
+            return ScalarSearch(run, table) if len(table.shuffled) else _Nothing()
+        from stlisp.search.numeric.arrays import ArraySearch, usable_rows
+
+        rows = usable_rows(run)
+        return (
+            ArraySearch(run, rows) if len(rows) and np.size(run.workshop.rows[rows[0]].result) else _Nothing()
+        )

@@ -1,0 +1,156 @@
+"""Which islands of formulas are bred when, and what each starts from.
+
+Quick islands work on few rows with a large bank, from nothing or from a few of the openings' formulas; they
+look for the right shape, under a ceiling on cost that rises as they age. Thorough ones work on many rows, from
+the front. The noisier the data, the more epochs those get. Every island is replaced after a random lifetime.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from stlisp.search.numeric import patterns
+from stlisp.search.numeric.breeding import ARRIVALS, COSTS, Laws
+from stlisp.search.numeric.formula import Formula, fitted, make, mapped
+from stlisp.search.numeric.front import Front
+from stlisp.search.numeric.islands import AGE, CEILING, LIFETIME, Habitat, new_island, news, restored, send
+from stlisp.search.numeric.operators import FIXED, INPUT
+from stlisp.search.numeric.repertoire import FEW_ROWS, Ground
+from stlisp.search.numeric.sample import balanced, relative
+from stlisp.search.numeric.shortlist import most_constants
+from stlisp.search.numeric.variation import Stock
+from stlisp.search.numeric.vocabulary import Vocabulary
+from stlisp.search.run import Run
+from stlisp.search.strategy import Arrays
+
+QUICK, THOROUGH = range(2)
+ISLANDS = (4, 2)  # of each of those kinds
+QUOTA = 400  # children of a quick island in an epoch, at first
+EPOCHS_PER_QUOTA, MOST_QUOTAS = 100, 8  # a long search has long epochs, which suit a cluster
+LIFETIMES = (3, 3, 3, 6, 6, 12, 24)
+SEEDS = (0, 1, 3, 8)
+FIRST_CEILING, CEILING_GROWTH = 26, 5
+NOISY, TRIAL_EPOCHS = 0.02, 8  # a loss that is still this high after so many epochs is mostly noise
+CUSHION = 0.3
+
+
+class Archipelago:
+    """`normal` puts a seed in normal form."""
+
+    def __init__(
+        self,
+        run: Run,
+        vocabulary: Vocabulary,
+        front: Front[Formula],
+        grounds: Sequence[Ground],
+        seeds: Sequence[Formula],
+        normal: Callable[[Formula], Formula],
+    ) -> None:
+        self._run, self._vocabulary, self._front, self._normal = run, vocabulary, front, normal
+        self._seeds = [seed for seed in seeds if vocabulary.cost(seed) <= 2 * FIRST_CEILING]
+        self._habitats = [self._habitat(ground) for ground in grounds]
+        self._islands: dict[tuple[int, int], Arrays] = {}
+        self.epochs = 0
+
+    def breed(self) -> list[Formula]:
+        """One epoch. Gives the new members that may belong on the front: none, if the epoch was cut short."""
+        run, kind = self._run, self._next_kind()
+        habitat, islands = self._habitats[kind], [self._island(kind, slot) for slot in range(ISLANDS[kind])]
+        quota = QUOTA * min(1 + self.epochs // EPOCHS_PER_QUOTA, MOST_QUOTAS)
+        quota = min(quota, quota * 4 * FEW_ROWS // len(habitat.target))
+        before = run.evaluations
+        run.advance(habitat, islands, quota)
+        if run.evaluations - before < quota * len(islands):
+            return []
+        self.epochs, run.generations = self.epochs + 1, run.generations + 1
+        for plan in (island["plan"] for island in islands):
+            plan[AGE], plan[CEILING] = plan[AGE] + 1, min(plan[CEILING] + CEILING_GROWTH, COSTS - 1)
+        found = (each for island in islands for each in news(island))
+        return [shape for shape, cost, loss in found if loss < 3 * self._front.to_beat(cost)]
+
+    def save(self) -> Arrays:
+        return {
+            f"{kind}-{slot}-{name}": array
+            for (kind, slot), island in self._islands.items()
+            for name, array in island.items()
+        }
+
+    def load(self, state: Arrays, epochs: int) -> None:
+        self.epochs = epochs
+        for kind, count in enumerate(ISLANDS):
+            for slot in range(count):
+                prefix = f"{kind}-{slot}-"
+                if own := {
+                    name.removeprefix(prefix): each for name, each in state.items() if name.startswith(prefix)
+                }:
+                    self._islands[kind, slot] = restored(own, self._vocabulary)
+
+    def _next_kind(self) -> int:
+        leader = self._front.leader
+        is_noisy = leader is not None and leader.loss > NOISY and self.epochs >= TRIAL_EPOCHS
+        return THOROUGH if (self.epochs % 3 == 2) != is_noisy or self._front.is_exact else QUICK
+
+    def _island(self, kind: int, slot: int) -> Arrays:
+        island = self._islands.get((kind, slot))
+        if island is None or island["plan"][AGE] >= island["plan"][LIFETIME]:
+            island = self._islands[kind, slot] = self._settle(kind, slot)
+        return island
+
+    def _settle(self, kind: int, slot: int) -> Arrays:
+        state = self._run.random_state(1, self.epochs, slot)
+        random = np.random.default_rng(state)
+        lifetime, weighting = int(random.choice(LIFETIMES)), int(random.integers(2))
+        if kind == THOROUGH:
+            island = new_island(state, lifetime, COSTS - 1, 0)
+            pool, count = [member.formula for member in self._front.members], ARRIVALS - 2
+        else:
+            island = new_island(state, lifetime, FIRST_CEILING, weighting)
+            pool, count = self._seeds, int(random.choice(SEEDS))
+        seeds = [self._normal(pool[index]) for index in random.permutation(len(pool))[:count]]
+        allowed = [mapped(seed, _loosened) for seed in seeds if self._vocabulary.allows(seed)]
+        send(
+            island,
+            [*allowed, *(self._simplest(random) for _ in range(ARRIVALS if self._vocabulary.sketch else 2))],
+        )
+        return island
+
+    def _simplest(self, random: np.random.Generator) -> Formula:
+        """An input, or the sketch with inputs and constants in its holes."""
+        vocabulary = self._vocabulary
+        if vocabulary.sketch is None:
+            return Formula(INPUT, number=int(random.integers(len(vocabulary.inputs))))
+
+        def leaf() -> Formula:
+            if vocabulary.has_constants and random.random() < 0.8:
+                return fitted(random.normal() * 10 ** random.uniform(-2, 1))
+            return Formula(INPUT, number=int(random.integers(len(vocabulary.inputs))))
+
+        return make(
+            vocabulary.sketch, *(leaf() for _ in range(vocabulary.operators[vocabulary.sketch].arity))
+        )
+
+    def _habitat(self, ground: Ground) -> Habitat:
+        vocabulary, sample = self._vocabulary, ground.sample
+        table, draws = patterns.compiled(vocabulary)
+        stock = Stock(ground.plain.dictionary, ground.logarithms.dictionary, ground.plain.recipes, draws)
+        costs = np.array([operator.cost for operator in vocabulary.operators])
+        swaps = np.array([(op, vocabulary.operators[op].arity) for op in vocabulary.ops] or [(0, 0)])
+        constants = most_constants(len(sample)) - vocabulary.is_scaled
+        laws = Laws(costs, swaps, constants, vocabulary.has_constants, vocabulary.sketch is not None)
+        weightings = [sample.weights, balanced(relative(np.abs(sample.target), CUSHION), sample.target)]
+        image = self._run.workshop.runtime.image() if vocabulary.called else None
+        return Habitat(
+            sample.inputs,
+            sample.target,
+            weightings,
+            stock,
+            table,
+            laws,
+            vocabulary.is_scaled,
+            sample.calls,
+            image,
+        )
+
+
+def _loosened(leaf: Formula) -> Formula:
+    return fitted(leaf.value) if leaf.op == FIXED and abs(leaf.value) != 1 else leaf

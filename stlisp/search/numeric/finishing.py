@@ -1,0 +1,57 @@
+"""Making a fitted formula fit to read: in normal form, without idle parts, and with its constants snapped."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from stlisp.search.numeric.algebra import Algebra
+from stlisp.search.numeric.formula import Formula, fitted, variants
+from stlisp.search.numeric.operators import ADD, DIVIDE, POW, SUBTRACT
+from stlisp.search.numeric.sample import Sample
+from stlisp.search.numeric.snapping import is_no_worse, snapped
+from stlisp.search.numeric.table import Table
+
+
+class Finisher:
+    def __init__(self, table: Table, sample: Sample) -> None:
+        self._vocabulary, self._sample = table.vocabulary, sample
+        positive = set(np.flatnonzero(np.all(table.inputs > 0, axis=1)).tolist())
+        self._algebras = [
+            Algebra(positive, POW in table.vocabulary.ops, expands) for expands in (False, True)
+        ]
+
+    def normal(self, formula: Formula, thoroughly: bool = False) -> Formula:
+        """The cheapest of it and its normal forms, of those that the vocabulary allows if there are any."""
+        forms = []
+        for algebra in self._algebras[: 1 + thoroughly]:
+            with suppress(ArithmeticError):
+                forms.append(algebra.normal(formula))
+        allows, cost = self._vocabulary.allows, self._vocabulary.cost
+        return min([*forms, formula], key=lambda each: (not allows(each), cost(each)))
+
+    def tidied(self, formula: Formula, loss: float, thoroughly: bool = False) -> tuple[Formula, float]:
+        """In normal form, unless that fits worse."""
+        normal, new_loss = self._sample.fit(self.normal(formula, thoroughly))
+        return (normal, new_loss) if is_no_worse(self._sample, new_loss, loss) else (formula, loss)
+
+    def snapped(self, formula: Formula, loss: float) -> tuple[Formula, float]:
+        for _ in range(2):  # the normal form of the result may have new constants
+            moved, loss = snapped(self._sample, formula, loss)
+            if moved is formula:
+                break
+            formula, loss = self.tidied(moved, loss, thoroughly=True)
+        return formula, loss
+
+    def prunings(self, formula: Formula) -> Iterator[Formula]:
+        """Each with one part left out, or set to a constant."""
+
+        def changes(node: Formula) -> Iterator[Formula]:
+            if node.op in (ADD, SUBTRACT):
+                yield from node.operands[: 1 + (node.op == ADD)]
+            if not node.is_constant and node.op not in (ADD, SUBTRACT):
+                yield fitted(self._sample.typical(node))
+            if node.op > DIVIDE:
+                yield node.operands[0]
+
+        return variants(formula, changes)

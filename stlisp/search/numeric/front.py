@@ -1,0 +1,133 @@
+"""The trade-off between error and size, and its knee.
+
+A formula joins the front if it fits the rows enough better than every cheaper one to pay for its extra cost.
+The knee is the member whose held-out error is least, after a small tax on cost. Without rows held out, the
+error on those that were fitted stands in, under a heavier tax. Errors at the level of rounding are all equal.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from stlisp.search.measure import measure
+from stlisp.search.numeric.sample import Sample
+from stlisp.search.progress import Candidate
+from stlisp.search.run import Run, is_sound
+from stlisp.syntax.datum import Datum
+from stlisp.syntax.printer import flat
+
+T = TypeVar("T")
+
+ENTRY_TAX = 0.5  # all in deviance, `rows * log(error)`, for each unit of cost
+HELD_OUT_TAX = 0.4
+FITTED_TAX = 2.0
+MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
+LEAST_GAIN = 2e-3  # as a share of the loss; more where that is small, and gains come in strides
+
+
+@dataclass(eq=False)
+class Member(Generic[T]):
+    formula: T
+    cost: int
+    loss: float  # as a share of that of the best constant
+    candidate: Candidate
+    is_polished: bool = False
+    reign: int = 0  # the steps for which it has been the knee
+
+
+class Front(Generic[T]):
+    """Of losses on one sample."""
+
+    def __init__(self, run: Run, sample: Sample) -> None:
+        self._run, self.rows, self.floor = run, min(len(sample), MOST_ROWS), sample.exact
+        self._unit = 1 / np.sum(sample.weights**2)  # the mean squared error at a loss of 1
+        self.members: list[Member[T]] = []
+
+    @property
+    def is_exact(self) -> bool:
+        leader = self.leader
+        return (
+            leader is not None
+            and leader.loss <= self.floor
+            and self._run.meets_requirements(leader.candidate)
+        )
+
+    def judged(self, body: Datum) -> Candidate | None:
+        """None if it fails on any row of the data."""
+        text, size = flat(body), measure(body).size
+        known = next(
+            (each for each in self._run.candidates if each.size == size and flat(each.body) == text), None
+        )
+        candidate = known or self._run.propose(body, self._run.stage)
+        if is_sound(candidate):
+            return candidate
+        self.forget(candidate)
+        return None
+
+    def to_beat(self, cost: int) -> float:
+        """The loss that a formula of this cost must be below."""
+        return min(
+            (self._bar(member, cost) for member in self.members if member.cost <= cost), default=math.inf
+        )
+
+    def _bar(self, member: Member[T], cost: int) -> float:
+        if member.loss <= self.floor:
+            return 0.0
+        least = LEAST_GAIN * (1 - min(math.log(member.loss), 0.0))
+        return member.loss * math.exp(-max(least, ENTRY_TAX * (cost - member.cost) / self.rows))
+
+    def add(self, member: Member[T]) -> None:
+        """Those that it beats leave the search's candidates too."""
+        for other in list(self.members):
+            if other.cost >= member.cost and other.loss >= self._bar(member, other.cost):
+                self._drop(other, member)
+        self.members = sorted([*self.members, member], key=lambda each: each.cost)
+
+    def _drop(self, old: Member[T], new: Member[T]) -> None:
+        meets = self._run.meets_requirements
+        if meets(old.candidate) and not meets(new.candidate):
+            return
+        self.members.remove(old)
+        if old.candidate is not new.candidate:
+            self.forget(old.candidate)
+
+    def forget(self, candidate: Candidate) -> None:
+        self._run.candidates[:] = [each for each in self._run.candidates if each is not candidate]
+
+    @property
+    def leader(self) -> Member[T] | None:
+        """The knee, whether or not it meets the requirements."""
+        return min(
+            self.members, key=lambda each: self._taxed(each.candidate, each.cost, each.loss), default=None
+        )
+
+    def bind_knee(self) -> None:
+        """Programs that other stages found compete too, at a cost of their size."""
+        run = self._run
+
+        def order(rival: tuple[Candidate, int]) -> tuple[float, ...]:
+            candidate, cost = rival
+            standing = self._taxed(candidate, cost, candidate.loss / self._unit)
+            return not run.meets_requirements(candidate), candidate.wrong, candidate.miss, standing
+
+        if knee := min(self._rivals(), key=order, default=None):
+            run.prefer(knee[0])
+
+    def _rivals(self) -> Iterator[tuple[Candidate, int]]:
+        costs = {member.candidate: member.cost for member in self.members}
+        return (
+            (each, costs.get(each, each.size + each.literals))
+            for each in self._run.candidates
+            if is_sound(each)
+        )
+
+    def _taxed(self, candidate: Candidate, cost: int, loss: float) -> float:
+        if candidate.holdout_score is not None:
+            rows, loss = min(len(self._run.problem.holdout), MOST_ROWS), candidate.holdout_score / self._unit
+            return rows * math.log(max(loss, 100 * self.floor)) + HELD_OUT_TAX * cost
+        spare = max(self.rows - candidate.literals - 1, 1)
+        crowding = 2 * candidate.literals * (candidate.literals + 1) / spare if loss > self.floor else 0.0
+        return self.rows * math.log(max(loss, self.floor)) + FITTED_TAX * cost + crowding

@@ -1,0 +1,56 @@
+"""Checks on a saved search, which may have been tampered with: kernels trust every number in a tree."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stlisp.search.numeric.formula import Formula, decode, encode, nodes
+from stlisp.search.numeric.operators import FITTED, FIXED, INPUT
+from stlisp.search.numeric.sheet import LONGEST, NODE, Tree
+from stlisp.search.numeric.vocabulary import Vocabulary
+from stlisp.search.strategy import Arrays
+
+
+def require(is_sound: object) -> None:
+    if not is_sound:
+        raise ValueError("the saved formulas do not fit this search")
+
+
+def like(state: Arrays, name: str, dtype: object, shape: Sequence[int | None]) -> np.ndarray:
+    """A copy of the named array. None in `shape` stands for any length."""
+    require(name in state and state[name].dtype == dtype and state[name].ndim == len(shape))
+    require(all(wanted in (None, found) for wanted, found in zip(shape, state[name].shape, strict=True)))
+    return state[name].copy()
+
+
+def counts_in(state: Arrays, limits: Sequence[int]) -> list[int]:
+    counts = like(state, "counts", np.int64, [len(limits)])
+    require(np.all((counts >= 0) & (counts <= limits)))
+    return list(counts.tolist())
+
+
+def packed(formulas: Sequence[Formula], width: int = LONGEST) -> Tree:
+    """A row for each, with its tree at the end, so that the last node gives the length."""
+    rows = np.zeros((len(formulas), width), NODE)
+    for row, tree in zip(rows, map(encode, formulas), strict=True):
+        row[-len(tree) :] = tree
+    return rows
+
+
+def unpacked(row: Tree) -> Tree:
+    return row[len(row) - row[-1]["length"] :]
+
+
+def checked(row: Tree, vocabulary: Vocabulary) -> Formula:
+    require(0 < row[-1]["length"] <= len(row))
+    tree = unpacked(row)
+    arities = dict(enumerate(each.arity for each in vocabulary.operators)) | dict.fromkeys(
+        (INPUT, FITTED, FIXED), 0
+    )
+    require(all(arities.get(op) == arity for op, arity in tree[["op", "arity"]].tolist()))
+    heights = np.cumsum(1 - tree["arity"])
+    require(heights.min() >= 1 and heights[-1] == 1)
+    formula = decode(tree)
+    require(np.array_equal(encode(formula)["length"], tree["length"]))
+    require(all(0 <= node.number < len(vocabulary.inputs) for node in nodes(formula) if node.op == INPUT))
+    return formula

@@ -1,0 +1,109 @@
+"""The blocks that a search for formulas may use, and their code on the judge's machine."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.diagnostics import Error, Stage
+from stlisp.search.grammar import adjusted
+from stlisp.search.naming import unused
+from stlisp.search.numeric.columns import Calls, apply
+from stlisp.search.numeric.inputs import filled, is_numeric, library_name, readings
+from stlisp.search.numeric.operators import FIRST_CALLED, Floats, Indexes
+from stlisp.search.problem import Problem
+from stlisp.search.run import Run
+from stlisp.search.shortfall import call_text
+from stlisp.search.workshop import Workshop
+from stlisp.syntax.datum import Datum, Symbol
+from stlisp.syntax.macros import symbols
+from stlisp.syntax.printer import flat
+from stlisp.types.blocks import Block
+from stlisp.types.hints import counted
+from stlisp.types.terms import FLOAT, Type
+from stlisp.types.tree import Hole, Local
+
+
+def numeric_blocks(problem: Problem, names: Iterable[str], others: Iterable[Datum]) -> dict[Block, str]:
+    """The arguments, and `:using` or else these defaults as adjusted, with fields and the like applied.
+
+    Each comes with its name if it is one of the library's `names`, and otherwise with the empty text.
+    """
+    form = problem.form
+    written = {library_name(form, name): name for name in names}
+    defaults = (form.block(datum) for datum in (*map(Symbol, written), *others))
+    blocks = [form.block(Symbol(argument.name)) for argument in form.arguments]
+    for block in adjusted(problem, defaults) if form.using is None else form.using:
+        blocks += list(map(form.block, readings(block, form))) or [block]
+    usable = (block for block in blocks if is_numeric(block, form) and not isinstance(block.expression, Hole))
+    distinct = {flat(block.datum): block for block in usable if not _recurs(block, problem)}.values()
+    is_named = {block: bool(block.function) or has_constants(problem) for block in distinct}
+    return {b: written.get(flat((b.function or b).datum), "") if is_named[b] else "" for b in distinct}
+
+
+def _recurs(block: Block, problem: Problem) -> bool:
+    return any(symbol.name == problem.form.function.name for symbol in symbols(block.datum))
+
+
+def has_constants(problem: Problem) -> bool:
+    """Fitted constants are among the default blocks. In `:using`, `(the Float ?)` asks for them."""
+    using = problem.form.using
+    return using is None or any(isinstance(block.expression, Hole) for block in using)
+
+
+def refuse_gaps(workshop: Workshop, name: str, is_finite: NDArray[np.bool_]) -> None:
+    """`is_finite` says by row whether the number called `name` is. Examples may hold anything."""
+    problem = workshop.problem
+    gaps = len(problem.examples) + np.flatnonzero(~is_finite[len(problem.examples) :])
+    if len(gaps):
+        message = f"{name} is NaN or infinite in {counted(len(gaps), 'row')}, which no formula can fit"
+        hint = f"mend or remove such rows; one is for {call_text(workshop, int(gaps[0]))}"
+        raise Error.at(Stage.RUN, message, problem.form.place(":data"), hint)
+
+
+def shuffled(run: Run, is_usable: NDArray[np.bool_]) -> Indexes:
+    """The usable rows that are not held out, in the order in which samples take them."""
+    rows = np.flatnonzero(is_usable[: run.workshop.scoring.data_end])
+    return np.random.default_rng(run.random_state(0)).permutation(rows)
+
+
+class Toolbox:
+    """Compiled blocks, each a function of the arguments and then its holes."""
+
+    def __init__(self, workshop: Workshop) -> None:
+        self.workshop = workshop
+        self._functions: list[list[int]] = []
+        self._instances = workshop.scoring.rows["instance"].astype(np.int64)
+
+    def add(self, block: Block, hole_types: Sequence[Type], result: Type) -> int | None:
+        """Its number, or None if it has no such type."""
+        workshop, form = self.workshop, self.workshop.problem.form
+        taken = {symbol.name for symbol in symbols(block.datum)} | {each.name for each in form.arguments}
+        holes = [Local(unused((f"hole-{i}",), taken), term) for i, term in enumerate(hole_types)]
+        try:
+            checked = form.scope.block(filled(block, [Symbol(hole.name) for hole in holes]), result, holes)
+        except Error:
+            return None
+        parameters = [*form.arguments, *holes]
+        self._functions.append(
+            [
+                workshop.compiler.expression(checked.expression, parameters, each)
+                for each in workshop.instances
+            ]
+        )
+        return len(self._functions) - 1
+
+    def calls(self, rows: Indexes) -> Calls:
+        scoring = self.workshop.scoring
+        functions = np.array(self._functions, np.int64).reshape(-1, len(self.workshop.instances))
+        machine = self.workshop.runtime.address
+        return Calls(machine, functions, scoring.arguments, self._instances, rows.copy(), scoring.step_limit)
+
+    def column(self, block: Block) -> Floats:
+        """The values in every row of a block without holes: NaN where it fails, or if it gives no float."""
+        number, out = self.add(block, (), FLOAT), np.full(len(self._instances), np.nan)
+        if number is not None:
+            calls = self.calls(np.arange(len(out)))
+            apply(calls, FIRST_CALLED + number, np.empty((0, 0)), np.empty(0, np.int64), out)
+            self.workshop.runtime.raise_pending()
+        return out
