@@ -218,8 +218,8 @@ class Codecs:
         return Codec(encode, decode)
 
     def _encode_ints(self, numbers: list[int]) -> Word:
-        _int_word(min(numbers, default=0))
-        _int_word(max(numbers, default=0))
+        if numbers and (min(numbers) < SMALLEST_INT or max(numbers) > LARGEST_INT):
+            raise RaisedError("Integer-Overflow")
         return self.storage.add_slice(numbers)
 
     def _encode_text(self, text: str) -> Word:

@@ -1,6 +1,7 @@
 """One call from Python into a machine."""
 
 import inspect
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -61,9 +62,10 @@ def checked(convert: Convert, value: object, role: str, name: str, term: Type) -
     try:
         return convert(value)
     except MisfitError as misfit:
-        raise misfit.blame(role, name, term) from None
+        error = misfit.blame(role, name, term)
     except RecursionError:
-        raise refusal(f"{role} holds itself, or is nested too deeply") from None
+        error = refusal(f"{role} holds itself, or is nested too deeply")
+    raise error from None  # out here, it does not keep all those frames alive
 
 
 class Caller:
@@ -71,22 +73,27 @@ class Caller:
 
     def __init__(self, runtime: Runtime, border: Border, header: Header, term: Applied) -> None:
         *taken, result = term.arguments
-        self._runtime = runtime
-        self._checks = [
-            (border.inward[part], header.role(index), header.argument_names[index], part)
-            for index, part in enumerate(taken)
-        ]
+        self._runtime, self._header, self._types = runtime, header, taken
+        self._converters = [border.inward[part] for part in taken]
         self._encoders = [runtime.codecs[part].encode for part in taken]
         self._decode, self._convert = runtime.codecs[result].decode, border.outward[result]
         self.call = self._call_deeply if can_nest(term) else self._call
 
     def _call(self, code: Code, arguments: Sequence[object], step_limit: int = FOREVER) -> Any:
-        values = [
-            checked(convert, argument, role, name, term)
-            for (convert, role, name, term), argument in zip(self._checks, arguments, strict=False)
-        ]
-        words = [encode(value) for encode, value in zip(self._encoders, values, strict=False)]
+        """Converting may run the user's code, and so the machine: no word is made until that is over."""
+        try:
+            values = list(map(operator.call, self._converters, arguments))
+        except (MisfitError, RecursionError):
+            values = self._blaming(arguments)
+        words = list(map(operator.call, self._encoders, values))
         return self._convert(self._decode(self._runtime.call(code.word, words, step_limit)))
+
+    def _blaming(self, arguments: Sequence[object]) -> list[Value]:
+        header = self._header
+        return [
+            checked(self._converters[index], argument, header.role(index), header.argument_names[index], term)
+            for index, (argument, term) in enumerate(zip(arguments, self._types, strict=True))
+        ]
 
     def _call_deeply(self, code: Code, arguments: Sequence[object], step_limit: int = FOREVER) -> Any:
         with deep_recursion():

@@ -120,7 +120,7 @@ class Core(session.Session):
         if ":workers" not in step.values and any(map(guest_of, needed_by(named_in(searched_with(step))))):
             # Python's threads take turns, and nobody has said that the user's code is safe on several.
             step = replace(step, values={**step.values, ":workers": Constant(INT, step.span, 1)})
-        self.last_search = search = Search(step, self.compiler)
+        search = Search(step, self.compiler)
         self.lock.release()
         try:
             self.reports[step.function] = search.run(self.observer).report

@@ -37,8 +37,6 @@ def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> 
     """An option that is None is not given."""
     if not callable(stub) or not hasattr(stub, "__name__"):
         raise refusal(f"evolve takes a function with type hints, not {described(stub)}")
-    for keyword in options.keys() - _BY_KEYWORD.keys():
-        raise refusal(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
     hints = Hints()
     header = hints.header(symbol(lisp_name(stub.__name__)), stub)
     declare(core, hints.declarations)
@@ -47,6 +45,8 @@ def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> 
 
 def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> definitions.Function:
     """`header` is all that comes before the options."""
+    for keyword in options.keys() - _BY_KEYWORD.keys():
+        raise refusal(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
     writer = _Writer(core, header, options.get("target"))
     written: list[Datum] = []
     for keyword, value in options.items():

@@ -32,8 +32,8 @@ def cells(series: Any, wanted: Type | None = None) -> list[Any]:
     return list(present.astype(object).where(series.notna(), None).tolist())
 
 
-def frame_of(rows: Sequence[Sequence[object]], labels: Sequence[Hashable], index: Any = None) -> Any:
-    return import_module("pandas").DataFrame(rows, columns=list(labels), index=index)
+def frame_of(rows: Sequence[Sequence[object]], labels: Sequence[Hashable] | None, index: Any = None) -> Any:
+    return import_module("pandas").DataFrame(rows, columns=labels and list(labels), index=index)
 
 
 def series_of(values: Sequence[object], name: str, index: Any) -> Any:

@@ -75,7 +75,8 @@ class Function:
             self.__doc__ = origin.doc or None
         self.__name__ = python_names([self._header.name])[0]
         self._arity = len(self._header.argument_names)
-        self._is_sized = any(parameter.kind is Kind.DIMENSION for parameter in self._scheme.parameters)
+        kinds = [parameter.kind for parameter in self._scheme.parameters]
+        self._sizings = [Kind.DIMENSION in kinds] * (self._arity if kinds else 0)  # none if it has one type
         self._by_type: dict[Type, _Instance] = {}
         self._by_outline: dict[object, _Instance] = {}
 
@@ -139,11 +140,7 @@ class Function:
 
     def _instance_for(self, arguments: Sequence[object]) -> _Instance:
         try:
-            key = (
-                tuple([outline(each, self._is_sized) for each in arguments])
-                if self._scheme.parameters
-                else ()
-            )
+            key = tuple(map(outline, arguments, self._sizings))
         except IntricateError:
             return self._at(self._inferred(arguments))
         if key not in self._by_outline:

@@ -52,6 +52,10 @@ def _int(value: Any) -> int:
     return int(value)
 
 
+def _are_ints(numbers: Sequence[int]) -> bool:
+    return bool(min(numbers) >= SMALLEST_INT and max(numbers) <= LARGEST_INT)
+
+
 def _float(value: Any) -> float:
     if type(value) is float:
         return value
@@ -80,7 +84,7 @@ _PLAIN: dict[Type, Convert] = {
     STRING: _instance_of(STRING, str),
     VOID: _instance_of(VOID, type(None)),
 }
-_NEEDS_NO_CONVERSION: dict[Type, set[type]] = {FLOAT: {float}, BOOL: {bool}, STRING: {str}}
+_NEEDS_NO_CONVERSION: dict[Type, set[type]] = {INT: {int}, FLOAT: {float}, BOOL: {bool}, STRING: {str}}
 
 
 def items_of(value: object, item: Type | None = None) -> Sequence[Any] | None:
@@ -167,13 +171,13 @@ class Inward(Converters):
     def sequence(self, term: Applied) -> Convert:
         """Gives a list, even of characters."""
         (item,) = term.arguments
-        convert, unchanged = self[item], _NEEDS_NO_CONVERSION.get(item)
+        convert, unchanged, has_range = self[item], _NEEDS_NO_CONVERSION.get(item), item == INT
 
         def convert_all(value: Any) -> Value:
             items = items_of(value, item)
             if items is None:
                 return self._frame(term, value)
-            if unchanged and set(map(type, items)) == unchanged:
+            if unchanged and set(map(type, items)) == unchanged and (not has_range or _are_ints(items)):
                 return list(items)
             return _all(convert, items)
 

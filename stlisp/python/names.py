@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from stlisp.data.names import capitalised
@@ -41,3 +42,16 @@ def python_names(names: Iterable[str]) -> list[str]:
             identifier += "_"
         made[identifier] = None
     return list(made)
+
+
+def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """For stlisp. A name that is taken, or comes again, gets a number."""
+    used, counts, made = set(taken), Counter[str](), []
+    for name in names:
+        free = name
+        while free in used:
+            counts[name] += 1
+            free = f"{name}-{counts[name] + 1}"
+        used.add(free)
+        made.append(free)
+    return made

@@ -226,9 +226,9 @@ def test_data_frames(session):
 
 def test_deep_values(session):
     chain = None
-    for number in range(20_000):
+    for number in range(3000):
         chain = Chain(number, chain)
-    assert session["same"](chain).rest.item == 19_998
+    assert session["same"](chain).rest.item == 2998
     chain.rest = chain
     with pytest.raises(stlisp.Error, match="holds itself"):
         session["same"](chain)

@@ -136,7 +136,7 @@ def _state(data: Any, archive: zipfile.ZipFile) -> State | None:
 
 
 def _array(content: bytes) -> NDArray[Any]:
-    """The format forgets that a record is aligned, and a kernel would be compiled again for one that is not."""
+    """The format forgets that a record is aligned, and kernels would be compiled again for it."""
     array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
     if array.dtype.names:
         aligned = np.dtype([(name, array.dtype[name]) for name in array.dtype.names], align=True)

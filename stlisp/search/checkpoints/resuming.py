@@ -30,7 +30,6 @@ from stlisp.types.needs import searched_with
 from stlisp.types.references import reachable
 from stlisp.types.tree import Expression
 
-# The gap between two saves is a share of the search's age, within bounds, and never mostly spent on saving.
 SHORTEST_GAP, LONGEST_GAP = 0.5, 60.0
 GAPS_IN_AN_AGE = 10
 SAVES_IN_A_GAP = 50
@@ -119,8 +118,7 @@ class Checkpoint:
             return
         standing = self._standing(run, began - run.started)
         self._write(run, standing, None, State(self._fit, self._start, standing, searching.save()))
-        gap = min(max(SHORTEST_GAP, standing.effort.seconds / GAPS_IN_AN_AGE), LONGEST_GAP)
-        self._due = clock() + max(gap, SAVES_IN_A_GAP * (clock() - began))
+        self._due = clock() + gap_after(standing.effort.seconds, clock() - began)
 
     def catch_up(self, run: Run) -> None:
         """A search that went on from before the end of the last one may have stopped short of it."""
@@ -170,6 +168,11 @@ class Checkpoint:
             if _outlets([form.scope.body(form.with_locals(body))]) <= _outlets(searched_with(form)):
                 return body
         return None
+
+
+def gap_after(age: float, saving: float) -> float:
+    """The seconds until the next save: a share of the search's age, within bounds, and many times a save."""
+    return max(min(max(SHORTEST_GAP, age / GAPS_IN_AN_AGE), LONGEST_GAP), SAVES_IN_A_GAP * saving)
 
 
 def _has_met(run: Run) -> bool:

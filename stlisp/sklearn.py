@@ -1,0 +1,184 @@
+"""Estimators for scikit-learn that learn a readable program.
+
+Each column is an argument of the function: a `Float`, or for a data frame's text, categories and truth values
+an enumeration. The program is built as data, so no name or label can become code.
+"""
+
+import numbers
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.data.names import constructor_name, field_name
+from stlisp.extras import require
+from stlisp.python import frames
+from stlisp.python.evolving import evolve_form
+from stlisp.python.names import distinct_names
+from stlisp.python.session import Session
+from stlisp.syntax.datum import Datum, Symbol, form
+from stlisp.types.definitions import Function
+
+require("sklearn", "scikit-learn", "stlisp.sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.utils import check_random_state  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+__all__ = ["Classifier", "Regressor"]
+
+_NAME = "predict"
+_UNSEEN = "Other"
+
+
+class _Enumeration(NamedTuple):
+    name: str
+    constructors: list[str]
+
+    @classmethod
+    def of(cls, name: str, labels: Iterable[object]) -> "_Enumeration":
+        return cls(name, distinct_names(constructor_name(str(each), name) or name for each in labels))
+
+    @property
+    def definition(self) -> Datum:
+        return form("define-type", self.name, *self.constructors)
+
+    def spelt(self, codes: NDArray[Any]) -> NDArray[Any]:
+        return np.take(np.array(self.constructors, object), codes.astype(int))
+
+
+class _Estimator(BaseEstimator):
+    def __init__(
+        self,
+        *,
+        seconds: float | None = None,
+        evaluations: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.seconds = seconds
+        self.evaluations = evaluations
+        self.random_state = random_state
+        self.options = options
+
+    def _validated_for_fitting(self, X: Any, y: Any, **checks: object) -> tuple[NDArray[Any], NDArray[Any]]:
+        columns = enumerate(column for _, column in X.items()) if frames.is_frame(X) else ()
+        self._categories: dict[int, list[Hashable]] = {
+            index: sorted(column.dropna().unique(), key=str)
+            for index, column in columns
+            if _is_categorical(column)
+        }
+        X, y = validate_data(self, self._coded(X), y, dtype=np.float64, **checks)
+        return X, y
+
+    def _coded(self, X: Any) -> Any:
+        """With a number for each category. The last is for one that is missing, or new since fitting."""
+        if not self._categories:
+            return X
+        X = X.copy() if frames.is_frame(X) else frames.frame_of(X, None)
+        for index, labels in self._categories.items():
+            if index < X.shape[1]:
+                codes = {label: code for code, label in enumerate(labels)}
+                X.isetitem(index, [codes.get(cell, len(labels)) for cell in X.iloc[:, index]])
+        return X
+
+    def _learn(self, X: NDArray[Any], results: NDArray[Any], classes: _Enumeration | None = None) -> None:
+        session = Session()
+        names = self._argument_names(session)
+        taken = [*session._core.environment.namespace.type_names(), *([classes.name] if classes else [])]
+        titles = distinct_names(
+            (constructor_name(names[index], "Type") or "Type" for index in self._categories), taken
+        )
+        self._enumerations = {
+            index: _Enumeration.of(title, [*labels, _UNSEEN])
+            for title, (index, labels) in zip(titles, self._categories.items(), strict=True)
+        }
+        types = [
+            self._enumerations[i].name if i in self._enumerations else "Float" for i in range(len(names))
+        ]
+        header: list[Datum] = [
+            form(_NAME, *map(form, names, types)),
+            Symbol("->"),
+            Symbol(classes.name if classes else "Float"),
+        ]
+        budget = {"seconds": self.seconds, "evaluations": self.evaluations, "seed": self._seed()}
+        options = {"data": np.column_stack([self._arguments(X), results]), **budget, **(self.options or {})}
+        with session._core.lock:
+            enumerations = filter(None, [classes, *self._enumerations.values()])
+            session._core.perform("<columns>", *[each.definition for each in enumerations])
+            learned = evolve_form(session._core, header, options)
+            self.source_ = session._core.environment.program_text([learned])
+        self.function_ = session[_NAME]
+
+    def _argument_names(self, session: Session) -> list[str]:
+        """A column may hide one of the library's functions, but not a form."""
+        labels = getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)])
+        names = [field_name(label) for label in labels]
+        meanings = {name: session._core.environment.lookup(name) for name in names}
+        forms = [name for name, meaning in meanings.items() if meaning and not isinstance(meaning, Function)]
+        return distinct_names(names, [_NAME, *forms])
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, numbers.Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _arguments(self, X: NDArray[Any]) -> NDArray[Any]:
+        arguments = X.astype(object) if self._enumerations else X
+        for index, enumeration in self._enumerations.items():
+            arguments[:, index] = enumeration.spelt(X[:, index])
+        return arguments
+
+    def _results(self, X: Any) -> Sequence[Any]:
+        """A row on which the program fails gets the best guess that ignores the row."""
+        check_is_fitted(self, "function_")
+        arguments = self._arguments(validate_data(self, self._coded(X), dtype=np.float64, reset=False))
+        rows = arguments[:, 0] if self.n_features_in_ == 1 else arguments
+        results: Sequence[Any] = self.function_.map(rows, default=self._guess)
+        return results
+
+
+def _is_categorical(column: Any) -> bool:
+    """A column of objects that are all numbers is one of numbers."""
+    kind = column.infer_objects().dtype
+    return kind.kind in "OUSb" or kind == "category"
+
+
+class Classifier(ClassifierMixin, _Estimator):
+    """Learns a rule for a class.
+
+    `seconds` and `evaluations` are the budget, and `options` holds any other options of `evolve`. After
+    fitting, `source_` is the program, and `function_` is the `stlisp.Function`.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = self._validated_for_fitting(X, y)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self._classes = _Enumeration.of("Class", self.classes_)
+        self._guess = self._classes.constructors[np.bincount(codes).argmax()]
+        self._learn(X, self._classes.spelt(codes), self._classes)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        results = self._results(X)
+        codes = {name: code for code, name in enumerate(self._classes.constructors)}
+        predicted: NDArray[Any] = self.classes_[[codes[member.value] for member in results]]
+        return predicted
+
+
+class Regressor(RegressorMixin, _Estimator):
+    """Learns a formula for a number. Its parameters and attributes are those of `Classifier`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = self._validated_for_fitting(X, y, y_numeric=True)
+        y = y.astype(np.float64)
+        self._guess = float(y.mean())
+        self._learn(X, y)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        results = np.asarray(self._results(X), np.float64)
+        return np.where(np.isfinite(results), results, self._guess)

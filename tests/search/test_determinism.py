@@ -1,0 +1,218 @@
+"""One seed and one `:evaluations` give one program, wherever the search runs and however often it is cut."""
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+import distributed
+import pytest
+
+import stlisp
+from stlisp.diagnostics import Error
+from stlisp.search import cluster, remote
+from stlisp.search.checkpoints import file, resuming
+from stlisp.types.options import STRATEGIES
+
+SCORED = """(define (wanted x) (+ (* x x x) (mod (* 7919 x) 13)))
+(evolve (f (x Int)) -> Int :using (+ * - mod 1 5)
+  :minimize (map (lambda (x) (abs (- (f x) (wanted x)))) (range 0 12))"""
+CLASSES = """(define-record Row (a Int) (b Int) (c Bool))
+(define (row n) (tuple (Row (mod n 7) (mod n 5) (odd? n)) (< (mod (* n n n 31) 101) (* 15 (mod n 7)))))
+(evolve (f (row Row)) -> Bool :data (map row (range 0 70))"""
+
+# Each is the start of an `evolve` that its budget ends, and that budget.
+SEARCHES = {
+    "montana": (f"{SCORED} :strategy montana :population 100", 3000),
+    "random": (f"{SCORED} :strategy random", 1000),
+    "steps": (f"{CLASSES} :strategy steps :population 30", 600),
+}
+OUTCOME = "(tuple (source f) (.evaluations (report f)) (.generations (report f)) (.score (report f)))"
+every_search = pytest.mark.parametrize("name", SEARCHES)
+
+
+def program(name, options=""):
+    start, evaluations = SEARCHES[name]
+    return f"{start} :evaluations {evaluations} {options}) {OUTCOME}"
+
+
+@pytest.fixture
+def expected(name, lab, outcomes={}):  # noqa: B006
+    if name not in outcomes:
+        outcomes[name] = lab(program(name, ":workers 1"))
+    return outcomes[name]
+
+
+@pytest.fixture(scope="module")
+def dask():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, **options) as local, local.get_client() as client:
+        yield client
+
+
+def on(dask):
+    return f':cluster "{dask.scheduler.address}"'
+
+
+def test_every_strategy_is_tried():
+    assert {name.split()[0] for name in SEARCHES} == set(STRATEGIES)
+
+
+@every_search
+def test_two_threads(lab, name, expected):
+    assert lab(program(name, ":workers 2")) == expected
+
+
+@every_search
+def test_a_cluster(lab, dask, name, expected):
+    assert lab(program(name, on(dask))) == expected
+    assert not [note for note in lab.notes if "cluster" in note]
+
+
+@every_search
+def test_going_on_from_a_checkpoint(lab, name, expected, tmp_path, monkeypatch):
+    def write_and_copy(path, saved, place):
+        write(path, saved, place)
+        copies.append(path.read_bytes())
+
+    write, copies, path = file.write, [], tmp_path / "f"
+    monkeypatch.setattr(file, "write", write_and_copy)
+    monkeypatch.setattr(resuming, "gap_after", lambda *_: 0)
+    text = program(name, f':checkpoint "{path}"')
+    assert lab(text) == expected
+    monkeypatch.undo()
+    for copy in copies[0], copies[len(copies) * 2 // 3], copies[-2]:
+        path.write_bytes(copy)
+        assert lab(text) == expected
+    assert not [note for note in lab.notes if "alone" in note]
+
+
+@every_search
+def test_a_search_that_the_clock_cut_says_what_repeats_it(lab, name, expected):
+    seconds, counts = 0.2, []
+    while not counts and seconds < 30:  # on a busy machine, the first ones may end before they have begun
+        with contextlib.suppress(Error):
+            cut = lab(f"{SEARCHES[name][0]} :seconds {seconds}) {OUTCOME}")
+        counts, seconds = re.findall(r":evaluations (\d+) repeats it", " ".join(lab.notes)), 2 * seconds
+    assert lab(f"{SEARCHES[name][0]} :evaluations {counts[0]}) {OUTCOME}") == cut
+
+
+def test_kill_and_resume(lab, tmp_path):
+    path, name = tmp_path / "f", "montana"
+    endless = f'{SEARCHES[name][0]} :evaluations 1000000000000 :checkpoint "{path}")'
+    with subprocess.Popen([sys.executable, "-m", "stlisp", "-e", endless]) as process:
+        while not path.exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    budget = f"{SEARCHES[name][0]} :evaluations {file.read(path, None).standing.effort.evaluations + 2000}"
+    assert lab(f'{budget} :checkpoint "{path}") {OUTCOME}') == lab(f"{budget}) {OUTCOME}")
+    assert re.fullmatch(r"going on from [\d,]+ evaluations in \S+", lab.notes[0])
+
+
+def test_python_functions_go_to_the_workers(dask):
+    def triple(x: int) -> int:
+        return 3 * x
+
+    def grow(x: int) -> int: ...
+
+    def error(candidate, here=os.getpid()):  # noqa: B008
+        if os.getpid() != here and candidate(1) == fatal:
+            raise LookupError("on a worker")
+        return abs(candidate(2) - 19)
+
+    def locked(x: int, lock=threading.Lock()) -> int:  # noqa: B008
+        return x
+
+    session, fatal = stlisp.Session(), None
+    session["locked"] = locked
+    options = {"minimize": error, "goal": 0, "strategy": "montana", "population": 50, "evaluations": 5000}
+    options["cluster"] = dask.scheduler.address
+    assert session.evolve(grow, using=[triple, "+", 1], **options)(2) == 19
+    with pytest.raises(Error, match="locked cannot be sent to the cluster"):
+        session.evolve(grow, using=["locked"], **options)
+    fatal = 3
+    with pytest.raises(LookupError, match="on a worker") as caught:
+        session.evolve(grow, using=[triple], **options)
+    assert caught.traceback[-1].name == "error"
+
+
+def before_epoch(monkeypatch, number, action):
+    """Just after that epoch's tasks have gone out."""
+    submit, count = cluster.Cluster._submit, iter(range(10**9))
+
+    def submit_and_act(*arguments):
+        tasks = submit(*arguments)
+        if next(count) == number:
+            action()
+        return tasks
+
+    monkeypatch.setattr(cluster.Cluster, "_submit", submit_and_act)
+
+
+def test_data_is_sent_once_and_then_released(lab, dask, monkeypatch):
+    run, sent = cluster.Cluster._run, []
+
+    def counting(self, function, workers, *arguments):
+        sent.extend(workers if function is remote.hold else ())
+        return run(self, function, workers, *arguments)
+
+    monkeypatch.setattr(cluster.Cluster, "_run", counting)
+    before = dask.run(lambda: set(remote._held))
+    lab(program("montana", on(dask)))
+    assert sorted(sent) == sorted(dask.nthreads())
+    assert all(held <= before[worker] for worker, held in dask.run(lambda: set(remote._held)).items())
+
+
+def test_a_worker_of_another_version(lab, dask):
+    def pretend(build):
+        remote.build = build
+
+    worker = min(dask.nthreads())
+    dask.run(pretend, lambda: "older", workers=[worker])
+    try:
+        with pytest.raises(Error, match=rf"but the worker at {worker} has stlisp \S+ \(build older\)"):
+            lab(program("montana", on(dask)))
+    finally:
+        dask.run(pretend, remote.build, workers=[worker])
+
+
+@pytest.mark.parametrize("name", ["montana"])
+def test_killed_workers_change_nothing_but_the_time(lab, dask, name, expected, monkeypatch):
+    processes = dask.run(os.getpid).values()
+    before_epoch(monkeypatch, 3, lambda: [os.kill(process, signal.SIGKILL) for process in processes])
+    assert lab(program(name, on(dask))) == expected
+    dask.wait_for_workers(2)
+    assert set(dask.run(os.getpid).values()).isdisjoint(processes)
+
+
+@pytest.mark.parametrize("name", ["montana"])
+def test_without_its_scheduler_a_search_goes_on_here(lab, name, expected, monkeypatch):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=1, processes=False, **options) as local:
+        before_epoch(monkeypatch, 3, local.close)
+        assert lab(program(name, f':cluster "{local.scheduler_address}"')) == expected
+    assert "is lost" in lab.notes[0]
+
+
+def test_a_scheduler_that_is_unreachable_or_has_no_workers(lab, monkeypatch):
+    monkeypatch.setattr(cluster, "SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for address in f"tcp://127.0.0.1:{closed.getsockname()[1]}", "nonsense://", "":
+            with pytest.raises(Error, match=r"test\.stl:3:\d+: error: .*Dask scheduler"):
+                lab(program("montana", f':cluster "{address}"'))
+    monkeypatch.setattr(cluster, "SECONDS_TO_CONNECT", 2)
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as empty:  # noqa: SIM117
+        with pytest.raises(Error, match="has no workers"):
+            lab(program("montana", f':cluster "{empty.scheduler_address}"'))
+
+
+def test_a_missing_extra_names_the_command_that_installs_it(lab, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(Error, match=r"pip install 'dask\[distributed\]'"):
+        lab(program("montana", ':cluster "tcp://127.0.0.1:1"'))
