@@ -24,7 +24,7 @@ SCORED = """(define (wanted x) (+ (* x x x) (mod (* 7919 x) 13)))
   :minimize (map (lambda (x) (abs (- (f x) (wanted x)))) (range 0 12))"""
 CLASSES = """(define-record Row (a Int) (b Int) (c Bool))
 (define (row n) (tuple (Row (mod n 7) (mod n 5) (odd? n)) (< (mod (* n n n 31) 101) (* 15 (mod n 7)))))
-(evolve (f (row Row)) -> Bool :data (map row (range 0 70))"""
+(evolve (f (row Row)) -> Bool :data (map row (range 0 200))"""
 
 # Each is the start of an `evolve` that its budget ends, and that budget.
 SEARCHES = {
