@@ -28,6 +28,7 @@ MOST_RELATIONS = 1_000
 RELATION_COST = 3.0
 COUNTING_COST = 2.0
 TALLY_COST = 8.0
+ROUNDING, ROUNDING_CHANCE = 1e-12, 1e-3  # a gap of this share of the spread may be no gap at all
 JOINING_COST = 1.0  # of one more condition in a list of them
 
 _COMPARISONS = {"=": np.equal, "<=": np.less_equal, ">": np.greater, "<": np.less}
@@ -96,7 +97,8 @@ class Scale:
                 float(points[point + 1]) - float(points[point]),
                 float(points[-1]) - float(points[0]),
             )
-            chance = (chance + gap / spread) / 2 if 0 < spread < math.inf else chance
+            share = gap / spread if 0 < spread < math.inf else chance
+            chance = (chance + share) / 2 if share > ROUNDING else chance * ROUNDING_CHANCE
         choice = (operator == "=" and len(points) > 2) - math.log2(chance)
         if isinstance(self.quantity, Count):
             choice = 0.0 if points[point] == 0 else choice + COUNTING_COST

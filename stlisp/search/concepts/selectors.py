@@ -114,7 +114,7 @@ class Vocabulary:
         for name, most in ("windows", LONGEST_LIST), ("combinations", LONGEST_LIST_TO_PAIR):
             if 2 <= longest <= most:
                 yield Selector(
-                    self.call(name, Literal(2), HOLE), surcharge=3, by_order=True, makes_pairs=True
+                    self.call(name, Literal(2), HOLE), surcharge=6, by_order=True, makes_pairs=True
                 )
 
     def of_pair(self) -> Iterator[Selector]:
@@ -127,9 +127,9 @@ class Vocabulary:
                 yield Selector(self.call("nth", Literal(index), HOLE), by_order=True)
             return
         first = form("cons", PART, "_")
-        yield Selector(Symbol(HOLE), first, surcharge=1, by_order=True)
-        yield Selector(self.call("reverse", HOLE), first, surcharge=1, by_order=True)
-        yield Selector(Symbol(HOLE), form("cons", "_", first), surcharge=2, by_order=True)
+        yield Selector(Symbol(HOLE), first, surcharge=4, by_order=True)
+        yield Selector(self.call("reverse", HOLE), first, surcharge=4, by_order=True)
+        yield Selector(Symbol(HOLE), form("cons", "_", first), surcharge=5, by_order=True)
 
 
 def _one_part(constructor: str, index: int, count: int) -> Datum:
