@@ -1,8 +1,9 @@
 """Writes a candidate's code, by filling in the templates of its blocks.
 
-A tree is a prefix array of block numbers. A backward pass measures each subtree's code. A forward pass then
-writes each block's own segments, and tells its children their addresses, registers and scopes. Both work in
-the machine's scratch table, which nothing else uses between instructions.
+A tree is a prefix array of block numbers. One depth-first pass visits the holes in the order of their code.
+On the way down it leaves room for a block's segments and notes their addresses in the block's renaming
+table; on the way back up it knows every address and register, and writes them. The open blocks are a stack
+in the machine's scratch table, which nothing else uses between instructions.
 """
 
 from typing import Any
@@ -24,43 +25,58 @@ from stlisp.compiler.templates import (
 )
 from stlisp.machine.instructions import move
 from stlisp.machine.jit import inline, kernel
-from stlisp.machine.state import Machine
+from stlisp.machine.state import Machine, rarely
+from stlisp.search.tables import unsigned
 
 MOVE_UNITS = move.width
 ALWAYS, UNLESS_ASSIGNABLE = int(Renaming.ALWAYS), int(Renaming.UNLESS_ASSIGNABLE)
 UNBOUND = -1
 
-# What is known of each node. The frame is node 0.
-BLOCK, END, UNITS, ADDRESS, DESTINATION, BASE, SCOPE, NODE_WORDS = range(8)
+# An open block: the one around it, its number, its holes filled so far, where its children start in the tree,
+# which of them comes next there, and its scope. Its renaming table follows.
+PARENT, BLOCK, FILLED, CHILDREN, NEXT_CHILD, SCOPE, SLOTS = range(7)
 # A scope is a chain of bound variables.
 OUTER, TYPE, REGISTER, LINK_WORDS = range(4)
 
 
 @inline
-def _child(m: Machine, node: int, argument: int) -> int:
-    child = node + NODE_WORDS
-    for _ in range(argument):
-        child = m.heap[child + END]
-    return child
+def _open(
+    m: Machine, at: int, parent: int, number: int, children: int, scope: int, registers: tuple[int, int]
+) -> None:
+    m.heap[at + PARENT], m.heap[at + BLOCK], m.heap[at + CHILDREN] = parent, number, children
+    m.heap[at + FILLED] = m.heap[at + NEXT_CHILD] = m.heap[at + SLOTS + NO_SLOT] = 0
+    m.heap[at + SCOPE] = scope
+    m.heap[at + SLOTS + BASE_SLOT], m.heap[at + SLOTS + DESTINATION_SLOT] = registers
 
 
 @inline
-def _is_renamed(kind: int, renaming: int) -> bool:
-    return renaming == ALWAYS or (renaming == UNLESS_ASSIGNABLE and kind != ASSIGNABLE)
+def _renamed(m: Machine, at: int, unit: Any) -> int:
+    value: int = m.heap[at + SLOTS + unit.slot] + unit.addend
+    return value
 
 
 @inline
-def _measure(m: Machine, table: TemplateTable, node: int, number: int) -> None:
-    block = table.blocks[number]
-    units = block.units
-    for index in range(block.first_segment, block.first_segment + block.arity):
-        child = _child(m, node, table.segments[index].argument)
-        kind = table.blocks[m.heap[child + BLOCK]].kind
-        if kind != CODE:
-            m.heap[child + UNITS] = 0 if _is_renamed(kind, table.segments[index].renaming) else MOVE_UNITS
-        units += m.heap[child + UNITS]
-    m.heap[node + BLOCK], m.heap[node + UNITS] = number, units
-    m.heap[node + END] = _child(m, node, block.arity)
+def _seek(m: Machine, table: TemplateTable, tree: NDArray[Any], at: int, cursor: int, child: int) -> int:
+    """Where a child starts in the tree: at the cursor, unless the code has the holes in another order."""
+    if rarely(m.heap[at + NEXT_CHILD] != child):
+        cursor, left = m.heap[at + CHILDREN], child
+        while left:
+            cursor, left = cursor + 1, left + table.blocks[tree[cursor]].arity - 1
+    m.heap[at + NEXT_CHILD] = child + 1
+    return cursor
+
+
+@inline
+def _bind(m: Machine, table: TemplateTable, hole: Any, at: int, links: int) -> tuple[int, int]:
+    """The hole's scope, and the last link in use. Links grow downwards."""
+    scope = m.heap[at + SCOPE]
+    for index in range(hole.first_binding, hole.first_binding + hole.bindings):
+        binding = table.bindings[index]
+        links -= LINK_WORDS
+        m.heap[links + OUTER], m.heap[links + TYPE] = scope, binding.type
+        m.heap[links + REGISTER] = _renamed(m, at, binding)
+        scope = links
+    return scope, links
 
 
 @inline
@@ -79,80 +95,56 @@ def _variable_register(m: Machine, variable: Any, scope: int) -> int:
 
 
 @inline
-def _bind(m: Machine, table: TemplateTable, hole: Any, scope: int, slots: int, links: int) -> tuple[int, int]:
-    """The hole's scope, and the next unused link. Links grow downwards."""
-    for index in range(hole.first_binding, hole.first_binding + hole.bindings):
-        binding = table.bindings[index]
-        links -= LINK_WORDS
-        m.heap[links + OUTER], m.heap[links + TYPE] = scope, binding.type
-        m.heap[links + REGISTER] = m.heap[slots + binding.slot] + binding.addend
-        scope = links
-    return scope, links
+def _is_renamed(kind: int, renaming: int) -> bool:
+    return (renaming == ALWAYS) | ((renaming == UNLESS_ASSIGNABLE) & (kind != ASSIGNABLE))
 
 
 @inline
-def _place_children(m: Machine, table: TemplateTable, node: int, slots: int, links: int) -> int:
-    """Fills the renaming table. Gives the next unused link, or UNBOUND."""
-    block = table.blocks[m.heap[node + BLOCK]]
-    address, base = m.heap[node + ADDRESS], m.heap[node + BASE]
-    m.heap[slots + BASE_SLOT], m.heap[slots + DESTINATION_SLOT] = base, m.heap[node + DESTINATION]
-    m.heap[slots + FIRST_SEGMENT_SLOT] = address
-    for position in range(block.arity):
-        hole = table.segments[block.first_segment + position]
-        child = _child(m, node, hole.argument)
-        address += hole.units
-        register = m.heap[slots + hole.slot] + hole.addend
-        scope, links = _bind(m, table, hole, m.heap[node + SCOPE], slots, links)
-        m.heap[child + ADDRESS], m.heap[child + DESTINATION] = address, register
-        m.heap[child + BASE], m.heap[child + SCOPE] = base + hole.free, scope
-        filler = table.blocks[m.heap[child + BLOCK]]
-        if filler.kind != CODE:
-            source = _variable_register(m, filler, scope)
-            if source == UNBOUND:
-                return UNBOUND
-            if m.heap[child + UNITS]:
-                m.code[address], m.code[address + 1], m.code[address + 2] = table.move, register, source
-            else:
-                register = source
-        address += m.heap[child + UNITS]
-        m.heap[slots + FIRST_HOLE_SLOT + SLOTS_PER_SEGMENT * position] = register
-        m.heap[slots + FIRST_SEGMENT_SLOT + SLOTS_PER_SEGMENT * (position + 1)] = address
-    return links
-
-
-@inline
-def _write_segments(m: Machine, table: TemplateTable, block: Any, slots: int) -> None:
+def _write_segments(m: Machine, table: TemplateTable, block: Any, at: int) -> None:
     for position in range(block.arity + 1):
-        segment = table.segments[block.first_segment + position]
-        address = m.heap[slots + FIRST_SEGMENT_SLOT + SLOTS_PER_SEGMENT * position]
+        segment = table.segments[unsigned(block.first_segment + position)]
+        address = m.heap[at + SLOTS + FIRST_SEGMENT_SLOT + SLOTS_PER_SEGMENT * position]
         for index in range(segment.units):
-            unit = table.units[segment.first_unit + index]
-            m.code[address + index] = m.heap[slots + unit.slot] + unit.addend
+            m.code[address + index] = _renamed(m, at, table.units[unsigned(segment.first_unit + index)])
+    m.state.largest_frame = max(m.state.largest_frame, m.heap[at + SLOTS + BASE_SLOT] + block.registers)
 
 
 @kernel
-def splice(
-    m: Machine, table: TemplateTable, frame: int, tree: NDArray[Any], size: int, address: int, room: int
-) -> bool:
-    """Writes the function at `address`. `tree[:size]` has a subtree for each hole of the block `frame`.
+def splice(m: Machine, table: TemplateTable, frame: int, tree: NDArray[Any], start: int, room: int) -> int:
+    """Writes the function at `start`, and gives its length. `tree` has a subtree for each hole of `frame`.
 
-    False if its code would take more than `room` units, or if a variable in it is not bound.
+    Gives 0 if its code would take more than `room` units, or if a variable in it is not bound.
     """
-    root = m.state.scratch
-    slots = root + NODE_WORDS * (size + 1)
-    for index in range(size, -1, -1):
-        _measure(m, table, root + NODE_WORDS * index, tree[index - 1] if index else frame)
-    if m.heap[root + UNITS] > room:
-        return False
-    m.heap[root + ADDRESS] = address
-    m.heap[root + BASE] = m.heap[root + SCOPE] = m.heap[slots + NO_SLOT] = 0
-    links = m.state.live_bits
-    for node in range(root, slots, NODE_WORDS):
-        block = table.blocks[m.heap[node + BLOCK]]
-        if block.kind == CODE:
-            links = _place_children(m, table, node, slots, links)
-            if links == UNBOUND:
-                return False
-            _write_segments(m, table, block, slots)
-            m.state.largest_frame = max(m.state.largest_frame, m.heap[node + BASE] + block.registers)
-    return True
+    at, links, address, cursor = m.state.scratch, m.state.live_bits, start, 0
+    _open(m, at, 0, frame, 0, 0, (0, 0))
+    while at:
+        block, position = table.blocks[unsigned(m.heap[at + BLOCK])], m.heap[at + FILLED]
+        hole = table.segments[unsigned(block.first_segment + position)]
+        slots = at + SLOTS + SLOTS_PER_SEGMENT * position
+        m.heap[slots + FIRST_SEGMENT_SLOT] = address
+        address += hole.units
+        if address + MOVE_UNITS > start + room:
+            return 0
+        if position == block.arity:
+            _write_segments(m, table, block, at)
+            at, cursor = m.heap[at + PARENT], _seek(m, table, tree, at, cursor, position)
+            continue
+        m.heap[at + FILLED] = position + 1
+        cursor = _seek(m, table, tree, at, cursor, hole.argument) + 1
+        number, register = tree[unsigned(cursor - 1)], _renamed(m, at, hole)
+        filler = table.blocks[unsigned(number)]
+        scope, links = _bind(m, table, hole, at, links)
+        if filler.kind == CODE:
+            m.heap[slots + FIRST_HOLE_SLOT] = register
+            inner = at + SLOTS + FIRST_HOLE_SLOT + SLOTS_PER_SEGMENT * block.arity
+            _open(m, inner, at, number, cursor, scope, (m.heap[at + SLOTS + BASE_SLOT] + hole.free, register))
+            at = inner
+            continue
+        source = _variable_register(m, filler, scope)
+        if source == UNBOUND:
+            return 0
+        is_renamed = _is_renamed(filler.kind, hole.renaming) | (source == register)
+        m.heap[slots + FIRST_HOLE_SLOT] = source if is_renamed else register
+        m.code[address], m.code[address + 1], m.code[address + 2] = table.move, register, source
+        address += 0 if is_renamed else MOVE_UNITS  # if so, later code overwrites the move
+    return address - start

@@ -71,6 +71,6 @@ def install(m: Machine, stencils: Stencils, scoring: Scoring, tree: Tree) -> boo
     for instance in range(len(scoring.functions)):
         blocks = whole.blocks[instance * (stencils.frame + 1) :]
         table = TemplateTable(blocks, whole.segments, whole.units, whole.bindings, whole.move)
-        if not splice(m, table, stencils.frame, tree, len(tree), scoring.functions[instance], CODE_ROOM):
+        if not splice(m, table, stencils.frame, tree, scoring.functions[instance], CODE_ROOM):
             return False
     return True

@@ -57,7 +57,7 @@ def root_of(tables: Tables) -> Place:
 
 @inline
 def _push(walk: Walk, top: int, first: int, count: int, depth: int, place: Place) -> int:
-    """Some holes in a row. With none, it writes an entry that does not count, which is quicker than asking."""
+    """Some holes in a row. With none, the entry does not count: that is quicker than a branch."""
     entry = walk.pending[unsigned(top)]
     entry["hole"], entry["end"], entry["depth"] = first, first + count, depth
     entry["context"], entry["variables"] = place.context, place.variables
@@ -77,7 +77,7 @@ def _descend(tables: Tables, walk: Walk, top: int, node: int, place: Place) -> i
 
 @inline
 def _enter(tables: Tables, walk: Walk, top: int) -> tuple[Place, int]:
-    """The place of the next pending hole, with its variables brought into scope, and the stack's new height."""
+    """The place of the next hole, with its variables brought into scope, and the stack's new height."""
     entry = walk.pending[unsigned(top - 1)]
     hole, variables = tables.holes[unsigned(entry["hole"])], entry["variables"]
     entry["hole"] += 1

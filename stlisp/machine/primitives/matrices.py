@@ -70,18 +70,36 @@ def _like(m: Machine, model: Word, header: int) -> Word:
 
 
 @inline
+def _add_items(m: Machine, a: Word, b: Word, sign: float, result: Word, first: int, end: int) -> None:
+    for index in range(first, end):
+        fill(m, result, index, as_word(as_float(item(m, a, index)) + sign * as_float(item(m, b, index))))
+
+
+@inline
 def _sum(m: Machine, a: Word, b: Word, sign: float, header: int) -> Word:
     result = _like(m, a, header)
-    for index in range(header, length(a)):
-        fill(m, result, index, as_word(as_float(item(m, a, index)) + sign * as_float(item(m, b, index))))
+    if length(a) == 3:
+        _add_items(m, a, b, sign, result, header, 3)
+    elif length(a) == 2:
+        _add_items(m, a, b, sign, result, header, 2)
+    else:
+        _add_items(m, a, b, sign, result, header, length(a))
     return result
+
+
+@inline
+def _scale_items(m: Machine, factor: float, a: Word, result: Word, first: int, end: int) -> None:
+    for index in range(first, end):
+        fill(m, result, index, as_word(factor * as_float(item(m, a, index))))
 
 
 @inline
 def _scaled(m: Machine, factor: float, a: Word, header: int) -> Word:
     result = _like(m, a, header)
-    for index in range(header, length(a)):
-        fill(m, result, index, as_word(factor * as_float(item(m, a, index))))
+    if length(a) == 3:
+        _scale_items(m, factor, a, result, header, 3)
+    else:
+        _scale_items(m, factor, a, result, header, length(a))
     return result
 
 
@@ -114,6 +132,23 @@ def _multiply_by_dots(m: Machine, a: int, b: int, result: int, rows: int, inner:
             _set(m, result + row * columns + column, _dot(m, a + row * inner, b + column, columns, inner))
 
 
+@inline
+def _multiply_small(m: Machine, a: int, b: int, result: int, rows: int, inner: int, columns: int) -> None:
+    if rows == 3:
+        _multiply_by_dots(m, a, b, result, 3, inner, columns)
+    elif rows == 2:
+        _multiply_by_dots(m, a, b, result, 2, inner, columns)
+    else:
+        _multiply_by_dots(m, a, b, result, rows, inner, columns)
+
+
+@inline
+def _transpose(m: Machine, cells: int, result: int, rows: int, columns: int) -> None:
+    for row in range(rows):
+        for column in range(columns):
+            m.heap[result + column * rows + row] = m.heap[cells + row * columns + column]
+
+
 @kernel
 def _multiply_by_rows(m: Machine, a: int, b: int, result: int, rows: int, inner: int, columns: int) -> None:
     """Reads memory in order, and so is vectorised. Adding four rows at once saves most of the writes."""
@@ -129,17 +164,19 @@ def _multiply_by_rows(m: Machine, a: int, b: int, result: int, rows: int, inner:
             _add_multiple(m, target, _get(m, factors + k), b + k * columns, columns)
 
 
-@primitive("dot-product", "(a (Vector n)) (b (Vector n)) -> Float")
+@primitive("dot-product", "(a (Vector n)) (b (Vector n)) -> Float", hot=True)
 def dot_product(m: Machine, a: Word, b: Word) -> float:
     """The sum of the products of matching items.
 
     (dot-product (vector 1 2) (vector 3 4)) => 11.0
     """
     charge(m, length(a))
+    if length(a) == 3:
+        return _dot(m, start(a), start(b), 1, 3)
     return _dot(m, start(a), start(b), 1, length(a))
 
 
-@primitive("vector-add", TWO_VECTORS)
+@primitive("vector-add", TWO_VECTORS, hot=True)
 def vector_add(m: Machine, a: Word, b: Word) -> Word:
     """The sum.
 
@@ -148,7 +185,7 @@ def vector_add(m: Machine, a: Word, b: Word) -> Word:
     return _sum(m, a, b, 1.0, 0)
 
 
-@primitive("vector-subtract", TWO_VECTORS)
+@primitive("vector-subtract", TWO_VECTORS, hot=True)
 def vector_subtract(m: Machine, a: Word, b: Word) -> Word:
     """The difference.
 
@@ -157,7 +194,7 @@ def vector_subtract(m: Machine, a: Word, b: Word) -> Word:
     return _sum(m, a, b, -1.0, 0)
 
 
-@primitive("scalar-vec-mult", "(factor Float) (v (Vector n)) -> (Vector n)")
+@primitive("scalar-vec-mult", "(factor Float) (v (Vector n)) -> (Vector n)", hot=True)
 def scalar_vec_mult(m: Machine, factor: float, v: Word) -> Word:
     """Every item times `factor`.
 
@@ -193,7 +230,7 @@ def scalar_mat_mult(m: Machine, factor: float, a: Word) -> Word:
     return _scaled(m, factor, a, MATRIX_HEADER)
 
 
-@primitive("mat-vec-mult", "(a (Matrix m n)) (v (Vector n)) -> (Vector m)")
+@primitive("mat-vec-mult", "(a (Matrix m n)) (v (Vector n)) -> (Vector m)", hot=True)
 def mat_vec_mult(m: Machine, a: Word, v: Word) -> Word:
     """The product of a matrix and a column.
 
@@ -203,15 +240,15 @@ def mat_vec_mult(m: Machine, a: Word, v: Word) -> Word:
     charge(m, length(a))
     result = new_list(m, rows)
     if inner == 2:
-        _multiply_by_dots(m, _cells(m, a), start(v), start(result), rows, 2, 1)
+        _multiply_small(m, _cells(m, a), start(v), start(result), rows, 2, 1)
     elif inner == 3:
-        _multiply_by_dots(m, _cells(m, a), start(v), start(result), rows, 3, 1)
+        _multiply_small(m, _cells(m, a), start(v), start(result), rows, 3, 1)
     else:
         _multiply_by_dots(m, _cells(m, a), start(v), start(result), rows, inner, 1)
     return result
 
 
-@primitive("mat-mat-mult", "(a (Matrix m k)) (b (Matrix k n)) -> (Matrix m n)")
+@primitive("mat-mat-mult", "(a (Matrix m k)) (b (Matrix k n)) -> (Matrix m n)", hot=True)
 def mat_mat_mult(m: Machine, a: Word, b: Word) -> Word:
     """The product.
 
@@ -222,19 +259,19 @@ def mat_mat_mult(m: Machine, a: Word, b: Word) -> Word:
     charge(m, length(product) * max(inner, 1))
     left, right, result = _cells(m, a), _cells(m, b), _cells(m, product)
     if inner == 3 and columns == 3:
-        _multiply_by_dots(m, left, right, result, rows, 3, 3)
+        _multiply_small(m, left, right, result, rows, 3, 3)
     elif inner == 3 and columns == 2:
-        _multiply_by_dots(m, left, right, result, rows, 3, 2)
+        _multiply_small(m, left, right, result, rows, 3, 2)
     elif inner == 2 and columns == 3:
-        _multiply_by_dots(m, left, right, result, rows, 2, 3)
+        _multiply_small(m, left, right, result, rows, 2, 3)
     elif inner == 2 and columns == 2:
-        _multiply_by_dots(m, left, right, result, rows, 2, 2)
+        _multiply_small(m, left, right, result, rows, 2, 2)
     else:
         _multiply_by_rows(m, left, right, result, rows, inner, columns)
     return product
 
 
-@primitive("matrix-transpose", "(a (Matrix m n)) -> (Matrix n m)")
+@primitive("matrix-transpose", "(a (Matrix m n)) -> (Matrix n m)", hot=True)
 def matrix_transpose(m: Machine, a: Word) -> Word:
     """With rows for columns.
 
@@ -242,13 +279,19 @@ def matrix_transpose(m: Machine, a: Word) -> Word:
     """
     rows, columns = item(m, a, ROWS), item(m, a, COLUMNS)
     charge(m, length(a))
-    result, target = _new_matrix(m, columns, rows), MATRIX_HEADER
-    for source in range(MATRIX_HEADER, length(a)):
-        fill(m, result, target, item(m, a, source))
-        target += rows
-        if target >= length(a):
-            target -= rows * columns - 1
-    return result
+    turned = _new_matrix(m, columns, rows)
+    cells, result = _cells(m, a), _cells(m, turned)
+    if rows == 3 and columns == 3:
+        _transpose(m, cells, result, 3, 3)
+    elif rows == 3 and columns == 2:
+        _transpose(m, cells, result, 3, 2)
+    elif rows == 2 and columns == 3:
+        _transpose(m, cells, result, 2, 3)
+    elif rows == 2 and columns == 2:
+        _transpose(m, cells, result, 2, 2)
+    else:
+        _transpose(m, cells, result, rows if columns else 0, columns)
+    return turned
 
 
 @inline
