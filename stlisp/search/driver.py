@@ -12,10 +12,10 @@ from stlisp.search.executor import open_executor
 from stlisp.search.judge import StoppedError
 from stlisp.search.posing import DEFAULT_SECONDS, pose
 from stlisp.search.progress import Candidate, Observer, Progress, Report
-from stlisp.search.run import Run, clock, is_sound
+from stlisp.search.run import Run, is_sound
 from stlisp.search.shortfall import refuse_contradictions, shortfall
-from stlisp.search.simplifier import Simplifier
-from stlisp.search.timekeeper import Timekeeper
+from stlisp.search.simplifier import Simplifier, seconds_to_simplify
+from stlisp.search.timekeeper import Timekeeper, clock
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
@@ -49,6 +49,7 @@ class Search:
         settings = self.problem.settings
         self._budget = Budget(settings.seconds, settings.evaluations, settings.generations)
         self._seconds = 0.0  # of the sittings that are over
+        self._was_stopped = False  # whether the clock or Ctrl-C ended the last sitting's search
         self._ending = ""  # of the last sitting, in words that follow "no program was found"
 
     def run(self, observer: Observer) -> Learned:
@@ -129,17 +130,22 @@ class Search:
         run.executor = open_executor(self.problem, run.stop, run.warnings.append)
         self._sitting_began += clock() - connecting
         run.started = self._sitting_began - self._seconds
-        keeper = Timekeeper(run.stop, run.judge.stop, self._sitting_began, self._budget.seconds)
+        keeper = Timekeeper(
+            run.stop, run.judge.stop, self._sitting_began, self._budget.seconds, self._closing_time
+        )
         try:
             is_whole = keeper.supervise(self._work, lambda: self._update(observer, keeper.elapsed))
         finally:
             observer.finish(self.progress(keeper.elapsed))
             self._seconds += keeper.elapsed
-        self._ending = self._ending_of(keeper)
-        if keeper.timed_out and is_whole and run.evaluations:
-            run.notes.append(f"the clock ended this search; :evaluations {run.evaluations} repeats it")
+        self._ending = "before the search was interrupted" if keeper.interrupted else self._budget_ending()
+        if self._was_stopped and not keeper.interrupted and run.evaluations:
+            further = "" if is_whole else ", and has the time to finish off its result"
+            run.notes.append(
+                f"the clock ended this search; :evaluations {run.evaluations} repeats it{further}"
+            )
         if self._checkpoint and not keeper.interrupted:
-            self._checkpoint.finish(run, self._seconds, by_itself=not (keeper.timed_out or run.is_spent))
+            self._checkpoint.finish(run, self._seconds, by_itself=not (self._was_stopped or run.is_spent))
         return self._conclude(observer)
 
     def _update(self, observer: Observer, seconds: float) -> None:
@@ -156,23 +162,24 @@ class Search:
             raise shortfall(run, self._ending)
         return self.keep()
 
-    def _ending_of(self, keeper: Timekeeper) -> str:
+    def _closing_time(self) -> float:
+        return seconds_to_simplify(self._run.best, self._run.judge)
+
+    def _budget_ending(self) -> str:
         run = self._run
-        if keeper.interrupted:
-            return "before the search was interrupted"
-        if keeper.timed_out:
+        if self._was_stopped:
             return f"in {self._budget.seconds:g} s"
         if run.generations >= run.generation_limit:
             return f"in {run.generations:,} generations"
-        return f"in {run.evaluations:,} evaluations" + (
-            ", and the search has no more" if run.allowance else ""
-        )
+        exhausted = ", and the search has no more" if run.allowance else ""
+        return f"in {run.evaluations:,} evaluations{exhausted}"
 
     def _work(self) -> bool:
         """Whether it was left to finish scoring and simplifying what it had found."""
-        run = self._run
+        run, self._was_stopped = self._run, True
         with closing(run.executor), suppress(StoppedError):
             self._search()
+            self._was_stopped = bool(run.stop)
             self._simplify()
             return True
         return False

@@ -18,6 +18,7 @@ from stlisp.search.measure import measure
 from stlisp.search.progress import Candidate
 from stlisp.search.scoring import Errors, Scoring, error_of, run_row, score, score_rows
 from stlisp.search.strategy import Stop
+from stlisp.search.timekeeper import clock
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
 
@@ -86,13 +87,16 @@ class Judge:
     def __init__(self, workshop: Workshop) -> None:
         self.workshop, self.problem = workshop, workshop.problem
         self.work = 0  # a count that follows its time, and is the same on every run
+        self.scored, self.seconds = 0, 0.0  # programs so far, and the time that they took
         self.errors = np.zeros(len(workshop.rows))  # by row, of the program scored last
         self.stop = Stop()
         self.stop.guard(workshop.runtime)
 
     def score(self, body: Datum, stage: str) -> Candidate:
         """Raises an `Error` if the body is ill typed."""
+        began = clock()
         miss, loss, holdout = self._assess(self.workshop.framed(body))
+        self.scored, self.seconds = self.scored + 1, self.seconds + clock() - began
         problem, measures = self.problem, measure(body)
         wrong = int(np.count_nonzero(self.errors[: len(problem.examples)]))
         if problem.form.fitness or problem.data:

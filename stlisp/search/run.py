@@ -2,26 +2,20 @@
 
 import math
 import sys
-import time
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.machine.jit import seconds_compiling
 from stlisp.search.executor import Executor, Threads
 from stlisp.search.judge import Judge
 from stlisp.search.progress import Candidate, Point
 from stlisp.search.strategy import Arrays, Context, Stop
+from stlisp.search.timekeeper import clock
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
 
 HISTORY_POINTS = 2000
-
-
-def clock() -> float:
-    """Seconds that leave out the compiling of kernels, which no budget should pay for."""
-    return time.perf_counter() - seconds_compiling()
 
 
 def is_sound(candidate: Candidate) -> bool:

@@ -18,7 +18,8 @@ from stlisp.types.evolve import Evolve
 from stlisp.types.terms import BOOL, FLOAT, INT, LIST, Applied, Type, substitute
 from stlisp.types.tree import walk
 
-WORK = 20_000  # in the judge's units: about a second
+WORK = 12_000  # in the judge's units: about a third of a second
+TRIALS_PER_NODE = 3  # as a rule, at most
 ROUNDING = 1e-9  # the share of a loss that may change when a formula is rearranged
 
 _CONSTANTS: dict[Type, tuple[bool | int | float, ...]] = {INT: (0, 1), FLOAT: (0.0, 1.0), BOOL: (True, False)}
@@ -79,6 +80,14 @@ def _function_called(parameters: Datum, body: Datum) -> Iterator[Datum]:
     """`f`, for `(lambda (x) (f x))`."""
     if head(body) and list(map(flat, items(body)[1:])) == list(map(flat, items(parameters))):
         yield items(body)[0]
+
+
+def seconds_to_simplify(best: Candidate | None, judge: Judge) -> float:
+    """A generous guess, from the judge's pace so far. It allows for scoring one last proposal too."""
+    if best is None or not judge.scored:
+        return 0.0
+    each = judge.work / judge.scored
+    return 1.5 * (each + min(WORK, TRIALS_PER_NODE * best.size * each)) * judge.seconds / judge.work
 
 
 class Simplifier:

@@ -141,6 +141,11 @@ class _Fit:
         return all(map(self.fits, items(pattern), items(datum)))
 
 
+def is_made_by(block: Block, datum: Datum) -> bool:
+    """Whether the datum is the block with something in each hole."""
+    return _Fit(block, ()).fits(block.datum, datum)
+
+
 class Parser:
     """Finds a tree whose source is a given well-typed body, trying each production that looks like it."""
 

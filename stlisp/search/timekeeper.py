@@ -5,26 +5,43 @@ the search stops, and a little later so does the scoring and simplifying of what
 """
 
 import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from stlisp.background import in_background
-from stlisp.search.run import clock
+from stlisp.machine.jit import seconds_compiling
 from stlisp.search.strategy import Stop
 
 T = TypeVar("T")
 
 SECONDS_BETWEEN_UPDATES = 0.1
-CLOSING_SHARE = 0.03  # of the time: the search stops this much early, and what follows may end this much late
+GRACE = 0.03  # the share of the time by which the closing may end late, and the search stops early at least
+LONGEST_CLOSING = 0.4  # the share by which it stops early at most
 CLOSING_AFTER_INTERRUPT = 0.08
 
 
+def clock() -> float:
+    """Seconds that leave out the compiling of kernels, which no budget should pay for."""
+    return time.perf_counter() - seconds_compiling()
+
+
 class Timekeeper:
-    def __init__(self, search: Stop, closing: Stop, began: float, seconds: float | None) -> None:
+    """`closing_time` says how long the second stage would take if the search stopped now."""
+
+    def __init__(
+        self,
+        search: Stop,
+        closing: Stop,
+        began: float,
+        seconds: float | None,
+        closing_time: Callable[[], float],
+    ) -> None:
+        self._closing_time = closing_time
         self._search, self._closing = search, closing
         self._began, self._seconds = began, seconds or math.inf
-        self.timed_out = self.interrupted = False
+        self.interrupted = False
 
     @property
     def elapsed(self) -> float:
@@ -37,7 +54,7 @@ class Timekeeper:
         try:
             self._keep_time(outcome, update)
         except KeyboardInterrupt:
-            self.timed_out, self.interrupted = False, True
+            self.interrupted = True
             self._wind_up(outcome)
         finally:
             self._search.request()
@@ -46,17 +63,19 @@ class Timekeeper:
         return outcome.result()
 
     def _keep_time(self, outcome: Future[T], update: Callable[[], None]) -> None:
-        self._wait(outcome, self._seconds * (1 - CLOSING_SHARE), update)
-        self.timed_out = not outcome.done()
+        self._wait(outcome, self._search_end, update)
         self._search.request()
-        self._wait(outcome, self._seconds * (1 + CLOSING_SHARE), update)
+        self._wait(outcome, lambda: self._seconds * (1 + GRACE), update)
         self._closing.request()
-        self._wait(outcome, math.inf, update)
+        self._wait(outcome, lambda: math.inf, update)
 
-    def _wait(self, outcome: Future[T], until: float, update: Callable[[], None]) -> None:
-        while (left := until - self.elapsed) > 0 and wait(
-            [outcome], min(left, SECONDS_BETWEEN_UPDATES)
-        ).not_done:
+    def _search_end(self) -> float:
+        return self._seconds * (1 - min(max(GRACE, self._closing_time() / self._seconds), LONGEST_CLOSING))
+
+    def _wait(self, outcome: Future[T], until: Callable[[], float], update: Callable[[], None]) -> None:
+        while (left := until() - self.elapsed) > 0:
+            if wait([outcome], min(left, SECONDS_BETWEEN_UPDATES)).done:
+                return
             update()
 
     def _wind_up(self, outcome: Future[T]) -> None:

@@ -17,8 +17,12 @@ from stlisp.machine.bulk import encode_all
 from stlisp.search.grammar import Grammar, grammar_for
 from stlisp.search.problem import Problem, Raises, Row
 from stlisp.search.scoring import ROW, Fitness, Scoring
+from stlisp.search.spelling import is_made_by
 from stlisp.search.tables import Records
 from stlisp.syntax.datum import Datum, Literal, form
+from stlisp.syntax.macros import within
+from stlisp.syntax.printer import flat
+from stlisp.types.evolve import Evolve
 from stlisp.types.terms import ERROR, FLOAT, LIST, MATRIX, VECTOR, Applied, Kind, Parameter, Type, substitute
 
 CODE_ROOM = 32 * limits.PROGRAM_SIZE
@@ -28,6 +32,11 @@ CALLS_IN_A_SCORE = 100
 def is_fitted_by_squares(result: Type) -> bool:
     """Whether `:data` with this result type is scored by mean squared error, and not by the share wrong."""
     return result == FLOAT or (isinstance(result, Applied) and result.constructor in (VECTOR, MATRIX))
+
+
+def _refused(evolve: Evolve, datum: Datum) -> set[str]:
+    """The blocks of `:without` that are in it."""
+    return set(map(flat, evolve.without)).intersection(map(flat, within(datum))) if evolve.without else set()
 
 
 class Workshop:
@@ -51,9 +60,13 @@ class Workshop:
     def admits(self, body: Datum) -> bool:
         """Whether the body keeps to `:using`, `:without` and `:sketch`."""
         evolve = self.problem.form
-        if evolve.using is None and evolve.sketch is None and not evolve.without:
-            return True
-        return self.grammar.parse(body) is not None
+        if evolve.using is not None:
+            return self.grammar.parse(body) is not None
+        if evolve.sketch is not None:
+            return is_made_by(evolve.sketch, body) and not _refused(evolve, body) - _refused(
+                evolve, evolve.sketch.datum
+            )
+        return not _refused(evolve, body)
 
     def limited(self, body: Datum) -> Datum:
         """The body under the step limit."""

@@ -1,7 +1,7 @@
 """The `evolve` form, checked before anything runs: its options, its rows, its score and its blocks."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
@@ -117,7 +117,7 @@ def check_evolve(scope: Scope, written: Sequence[Datum], span: Span) -> Evolve:
         also,
         tuple(_refused(scope, datum, variables) for datum in _listed(options, ":without")),
         _sketch(scope, options[":sketch"], variables) if ":sketch" in options else None,
-        tuple(_start(scope, datum, variables) for datum in _listed(options, ":start")),
+        _starts(scope, options, variables),
     )
     _check_uses(checked)
     return checked
@@ -194,6 +194,17 @@ def _sketch(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
         raise Error.at(Stage.TYPE, "this sketch has no ?, so there is nothing to learn", datum.span)
     _refuse_indirect_use(scope, sketch.expression)
     return sketch
+
+
+def _starts(scope: Scope, options: Mapping[str, Datum], variables: Sequence[Local]) -> tuple[Datum, ...]:
+    bodies = _listed(options, ":start")
+    try:
+        return tuple(_start(scope, datum, variables) for datum in bodies)
+    except Error as error:
+        if not isinstance(bodies[0], Symbol):
+            raise
+        hint = ":start takes a list of bodies, so one call needs two pairs of parentheses: :start ((f x))"
+        raise Error(*(replace(each, hint=hint) for each in error.diagnostics)) from None
 
 
 def _start(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:

@@ -146,4 +146,5 @@ def _check_together(names: dict[str, Symbol], span: Span) -> None:
             raise _conflict(f"{given[1].name} cannot go with {given[0].name}", given[0], given[1])
     for name, needed in _NEEDS.items():
         if name in names and names.keys().isdisjoint(needed):
-            raise Error.at(Stage.SYNTAX, f"{name} needs {' or '.join(needed)}", names[name].span)
+            wanted = " or ".join(filter(None, (", ".join(needed[:-1]), needed[-1])))
+            raise Error.at(Stage.SYNTAX, f"{name} needs {wanted}", names[name].span)

@@ -57,7 +57,7 @@ class Rows:
 def check_rows(scope: Scope, datum: Datum, option: str) -> Rows:
     if isinstance(datum, Brackets) and (not datum.items or any(map(_looks_written, datum.items))):
         return _written(scope, datum, option)
-    if _looks_written(datum):
+    if isinstance(datum, Form) and any(map(_looks_written, (datum, *datum.items[:1]))):
         raise Error.at(
             Stage.SYNTAX, "rows go in square brackets", datum.span, f"write {option} [{_shape(scope)}]"
         )

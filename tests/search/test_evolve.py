@@ -51,10 +51,12 @@ def test_generations_are_counted_after_the_first_population(lab):
 
 def test_a_run_that_the_clock_ends_says_what_repeats_it(lab):
     text = "(evolve (f (x Int)) -> Int :using (+ * 1) :max-depth 6 :minimize (abs (f 3))"
-    while not lab.notes:  # on a busy machine the clock may cut the simplifier too
+    while not (
+        lab.notes and lab.notes[-1].endswith("repeats it")
+    ):  # on a busy machine the clock may cut the simplifier too
         timed = learn(lab, text, ":seconds 0.5")
     evaluations = lab("(.evaluations (report f))")
-    assert learn(lab, text, re.search(r":evaluations \d+", lab.notes[0])[0]) == timed
+    assert learn(lab, text, re.search(r":evaluations \d+", lab.notes[-1])[0]) == timed
     assert lab("(.evaluations (report f))") == evaluations
 
 
@@ -98,7 +100,7 @@ def test_errors_are_graded_by_how_far_off_they_are(lab):
 
 
 def test_data_is_fitted_and_some_is_held_out(lab):
-    rows = "(map (lambda (n) (let ((x (int->float n))) (tuple x (+ (* x x) (if (odd? n) 0.5 -0.5))))) (range 0 80))"
+    rows = "(map (lambda (x) (tuple x (+ (* x x) (* 0.5 (pow -1 x))))) (map int->float (range 0 80)))"
     assert learn(lab, f"(evolve (f (x Float)) -> Float :using (+ * -) :data {rows}") == "(* x x)"
     assert lab("(show (tuple (.score (report f)) (.holdout-score (report f))))") == "(tuple 0.25 (Some 0.25))"
     problem = lab.session.last_search.problem
@@ -140,10 +142,8 @@ def test_a_function_fills_a_hole_by_name(lab):
 
 def test_the_name_is_a_recursive_call(lab):
     rows = "[([] => 0) ([4] => 4) ([1 2 3] => 6) ([5 5 9 1] => 20)]"
-    learn(
-        lab,
-        f"(evolve (f (xs (List Int))) -> Int :examples {rows} :using (f + car cdr) :sketch (if (empty? xs) 0 ?)",
-    )
+    blocks = ":using (f + car cdr) :sketch (if (empty? xs) 0 ?)"
+    learn(lab, f"(evolve (f (xs (List Int))) -> Int :examples {rows} {blocks}")
     assert lab("(f (range 0 5000))") == sum(range(5000))
 
 
@@ -153,7 +153,8 @@ def test_a_candidate_leaves_no_trace(lab, tmp_path):
         (define calls 0)
         (define seen (make-array 1 0))
         (define (noisy x)
-          (print "noise") (write-file "{path}" "x") (set! calls (+ calls 1)) (array-set! 0 x seen) (+ x calls))""")
+          (print "noise") (write-file "{path}" "x")
+          (set! calls (+ calls 1)) (array-set! 0 x seen) (+ x calls))""")
     assert learn(lab, "(evolve (f (x Int)) -> Int :using (noisy) :examples [(1 => 4) (7 => 10)]") == (
         "(noisy (noisy x))"
     )

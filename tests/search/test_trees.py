@@ -38,12 +38,14 @@ PROBLEMS = {
         :using (f car cdr empty? if + * 1 sum max)""",
     "types that only variables give": """(evolve (f (pairs (List (Tuple a Int))) (g (-> a Int))) -> Int
         :maximize (outcome (f [(tuple "ab" 1) (tuple "c" 5)] length))
-        :sketch (let ((count (length pairs))) (+ count ? (sum (map (lambda (p) (let (((tuple a x) p)) ?)) pairs))))
+        :sketch (let ((count (length pairs)))
+                  (+ count ? (sum (map (lambda (p) (let (((tuple a x) p)) ?)) pairs))))
         :using (count - < map fst sum)""",
     "dimensions": """(evolve (f (a (Matrix m n)) (v (Vector n))) -> (Vector m)
         :maximize [(outcome (f (matrix [1 2]) (vector 3 4))) (outcome (f (matrix [1] [2]) (vector 5)))]
         :locals ((Vector n))
-        :using (mat-vec-mult mat-mat-mult matrix-transpose matrix-inverse dot-product scalar-vec-mult do 2)""",
+        :using (mat-vec-mult mat-mat-mult matrix-transpose matrix-inverse dot-product
+                scalar-vec-mult do 2)""",
 }
 
 

@@ -21,7 +21,8 @@ from stlisp.search.checkpoints.file import Effort, Program, Saved, Standing, Sta
 from stlisp.search.checkpoints.identity import digest, identify
 from stlisp.search.problem import Problem
 from stlisp.search.progress import Candidate
-from stlisp.search.run import Run, clock, is_sound
+from stlisp.search.run import Run, is_sound
+from stlisp.search.timekeeper import clock
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text

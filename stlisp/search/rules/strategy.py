@@ -17,8 +17,9 @@ from stlisp.search.progress import Candidate
 from stlisp.search.rules.decisions import Classes, Rule, source
 from stlisp.search.rules.pool import Pool
 from stlisp.search.rules.search import ListSearch
-from stlisp.search.run import Run, clock
+from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
+from stlisp.search.timekeeper import clock
 from stlisp.syntax.printer import flat
 
 STAGE = "rules"
