@@ -8,6 +8,7 @@ import numpy as np
 
 from stlisp.data.convert import record_variant
 from stlisp.data.table import listed
+from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Pinned, Value
 from stlisp.machine.words import Word
 from stlisp.python import frames
@@ -94,7 +95,7 @@ def split(rows: Any, header: Header, names: Sequence[str]) -> list[Any]:
 
 
 def _listed_rows(rows: Any, header: Header) -> Any:
-    if not isinstance(rows, Iterable) or isinstance(rows, Mapping):
+    if not isinstance(rows, Iterable) or isinstance(rows, Mapping | str):
         raise refusal(
             f"the rows for {header.name} must be a list, an array or a data frame, not {described(rows)}"
         )
@@ -119,10 +120,8 @@ def map_columns(
         for index, (column, part) in enumerate(zip(columns, taken, strict=True))
     ]
     fallback = [checked(core.border.inward[result], each, "default", "default", result) for each in defaults]
-    words = [
-        runtime.encode(_listing(part), each)
-        for part, each in zip([result, *taken], [fallback, *values], strict=True)
-    ]
+    lists = zip([result, *taken], [fallback, *values], strict=True)
+    words = [runtime.add_slice(encode_all(runtime.codecs, part, each)) for part, each in lists]
     reached = Pinned(runtime, runtime.encode(ARRAY(INT), [0]))
     try:
         with core.reporting():

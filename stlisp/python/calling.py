@@ -57,11 +57,12 @@ class Header(NamedTuple):
         return f"the argument {self.argument_names[index]} of {self.name}"
 
 
-def checked(convert: Convert, value: object, role: str, name: str, term: Type) -> Value:
-    """`role`, `name` and `term` are for the error."""
+def checked(convert: Convert, value: object, role: str, name: str, term: Type, advice: str = "") -> Value:
+    """The other arguments are for the error."""
     try:
         return convert(value)
     except MisfitError as misfit:
+        misfit.why = misfit.why or advice
         error = misfit.blame(role, name, term)
     except RecursionError:
         error = refusal(f"{role} holds itself, or is nested too deeply")

@@ -13,7 +13,7 @@ from stlisp.python.functions import Function, definition_in, type_of_function
 from stlisp.python.guests import Supply
 from stlisp.python.hints import Hints
 from stlisp.python.inference import Inference, closed, fresh
-from stlisp.python.names import constructor_name, lisp_name, symbol
+from stlisp.python.names import constructor_name, lisp_name, symbol, title_of
 from stlisp.python.parcel import pack, unpack
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.syntax.printer import flat
@@ -40,7 +40,7 @@ def define(core: Core, name: str, value: object) -> None:
 def name_for(core: Core, function: Callable[..., Any]) -> Symbol:
     """A name that means the function in the session, where it is defined now if need be."""
     if not isinstance(function, Function):
-        name = lisp_name(getattr(function, "__name__", type(function).__name__.lower()))
+        name = lisp_name(title_of(function))
         _define_function(core, symbol(name), function)
         return Symbol(name)
     definition = definition_in(core, function)

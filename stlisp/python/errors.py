@@ -46,9 +46,10 @@ def described(value: object) -> str:
     if shape := getattr(value, "shape", None):
         return f"{kind} of shape {shape}" + (f" and dtype {value.dtype}" if hasattr(value, "dtype") else "")
     try:
-        return "None" if value is None else f"{kind} {reprlib.repr(value)}"
+        shown = reprlib.repr(value)
     except ValueError:  # an int with too many digits
         return kind
+    return shown if value is None or shown.lstrip("<").startswith(kind) else f"{kind} {shown}"
 
 
 class MisfitError(Exception):

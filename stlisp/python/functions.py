@@ -17,7 +17,7 @@ from stlisp.python.errors import MisfitError, WrongValueError, refusal
 from stlisp.python.guests import primitive
 from stlisp.python.hints import Hints
 from stlisp.python.inference import Inference, IntricateError, closed, is_open, outline
-from stlisp.python.names import python_names
+from stlisp.python.names import python_names, title_of
 from stlisp.python.parcel import pack
 from stlisp.recursion import deep_recursion
 from stlisp.search.progress import Report
@@ -228,6 +228,7 @@ def unwrap(core: Core, term: Applied, function: Any) -> Pinned:
         raise MisfitError(term, function)
     key = function if isinstance(function, Hashable) else id(function), term
     if key not in core.callbacks:
-        name = getattr(function, "__name__", type(function).__name__)
-        core.callbacks[key] = core.compiler.function(primitive(name, core.guest(name, function), term))
+        guest = core.guest(title_of(function), function)
+        guest.advice = "if nothing else decides the type of this result, give the function a type hint for it"
+        core.callbacks[key] = core.compiler.function(primitive(guest.name, guest, term))
     return Pinned(runtime, core.callbacks[key])

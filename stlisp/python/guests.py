@@ -84,6 +84,7 @@ class Guest:
         self, name: str, function: Callable[..., Any], classes: Classes, home: Callable[[], Border] | None
     ) -> None:
         self.name, self.function, self._classes, self._home = name, function, classes, home
+        self.advice = ""  # for a result of the wrong type
         self._borders = threading.local()
 
     def __call__(self, runtime: Runtime, site: Site, *values: Value) -> Value:
@@ -97,7 +98,7 @@ class Guest:
     def _serve(self, border: Border, site: Site, values: Sequence[Value]) -> Value:
         arguments = [border.outward[t](value) for t, value in zip(site.argument_types, values, strict=True)]
         result, term = self.function(*arguments), site.result_type
-        return checked(border.inward[term], result, f"the result of {self.name}", "result", term)
+        return checked(border.inward[term], result, f"the result of {self.name}", "result", term, self.advice)
 
     def _serve_search(self, runtime: Runtime, site: Site, values: Sequence[Value]) -> Value:
         if not hasattr(self._borders, "own"):

@@ -6,13 +6,14 @@ import typing
 from collections import abc
 from collections.abc import Callable, Iterable
 from enum import Enum
+from functools import partial
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 import numpy as np
 
 from stlisp.python.classes import attributes, generated_layout
 from stlisp.python.errors import refusal
-from stlisp.python.names import constructor_name, lisp_name, symbol
+from stlisp.python.names import constructor_name, lisp_name, symbol, title_of
 from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.reader import read_text
 from stlisp.types.terms import Kind
@@ -55,7 +56,7 @@ class Hints:
 
     def header(self, name: Symbol, function: Callable[..., Any]) -> list[Datum]:
         """`(NAME (ARGUMENT TYPE) ...) -> TYPE`, and any `:where`. Arguments with defaults need no hint."""
-        hints, title = self._hints_of(function), getattr(function, "__name__", name.name)
+        hints, title = self._hints_of(function), title_of(function)
         arguments = [
             form(symbol(lisp_name(each)), self.datum(hints.get(each, ...), f"the argument {each} of {title}"))
             for each in _argument_names(function, title, hints)
@@ -170,13 +171,14 @@ class Hints:
         known = [
             cls for each in self._named.values() for cls in (each if isinstance(each, tuple) else [each])
         ]
+        thing = thing.func if isinstance(thing, partial) else thing
         try:
             signed = thing if isinstance(thing, type) or inspect.isroutine(thing) else type(thing).__call__
             return typing.get_type_hints(
                 signed, None, {cls.__name__: cls for cls in known}, include_extras=True
             )
         except NameError as error:
-            raise refusal(f"the type hints of {thing.__name__} cannot be read: {error}") from None
+            raise refusal(f"the type hints of {title_of(thing)} cannot be read: {error}") from None
 
 
 def _case(name: str, fields: dict[str, Datum]) -> Datum:

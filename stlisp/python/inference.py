@@ -157,6 +157,8 @@ class Inference:
             return FLOAT
         item = fresh()
         self.solve([LIST(item)], [column])
+        if is_open(item) and column.dtype.kind not in "Obiuf" and column.notna().any():
+            raise refusal(f"stlisp has no type for the column {column.name}, which holds {column.dtype}")
         return closed(item)
 
     def _fields(self, term: Applied, values: list[Any]) -> Iterator[Evidence]:
@@ -185,7 +187,7 @@ class Inference:
                 return term
         if isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.ndim in (1, 2):
             return _instance(VECTOR if value.ndim == 1 else MATRIX)
-        if isinstance(value, tuple):
+        if isinstance(value, tuple) and value:
             return TUPLE(*[fresh() for _ in value])
         if isinstance(value, Set | Mapping):
             name = "library.Set" if isinstance(value, Set) else "library.Map"

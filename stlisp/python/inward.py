@@ -131,6 +131,8 @@ def _array(term: Applied) -> Convert:
             array = np.asarray(value)
         except ValueError:
             raise MisfitError(term, value, "its rows differ in length") from None
+        if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+            raise MisfitError(term, value, "some of its items are masked")
         if array.shape != shape or array.dtype.kind not in "fiu":
             raise MisfitError(term, value, why)
         return array.astype(np.float64)

@@ -4,6 +4,7 @@ import keyword
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 
 from stlisp.data.names import capitalised
 from stlisp.diagnostics import Error
@@ -55,3 +56,9 @@ def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]
         used.add(free)
         made.append(free)
     return made
+
+
+def title_of(function: object) -> str:
+    """What Python calls any callable."""
+    function = function.func if isinstance(function, partial) else function
+    return getattr(function, "__name__", type(function).__name__)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO, overload
 
 from stlisp.diagnostics import Source, Stage
+from stlisp.machine.tables import is_map, is_set
 from stlisp.progress import display
 from stlisp.python import evolving
 from stlisp.python.core import Core
@@ -21,6 +22,7 @@ from stlisp.recursion import deep_recursion
 from stlisp.search.progress import Silent
 from stlisp.session import Result
 from stlisp.syntax import reader
+from stlisp.syntax.datum import Symbol
 from stlisp.types import definitions
 from stlisp.types.hints import suggest
 from stlisp.types.namespace import Members
@@ -123,10 +125,11 @@ def _class_of(core: Core, name: str, meaning: object) -> Any:
     if isinstance(meaning, Members) and len(meaning.members) == 1 and meaning.members[0].index is None:
         variant = meaning.members[0].variant
         return core.classes.of(variant.owner)[variant.tag]
-    if (owner := core.type_named(name)) and owner.variants:
+    owner = core.type_named(name)
+    if owner and owner.variants and not (is_set(owner()) or is_map(owner())):
         members = core.classes.of(owner)
         return reduce(operator.or_, members) if isinstance(members[0], type) else type(members[0])
-    if meaning is not None:
+    if meaning or core.environment.namespace.lookup_type(Symbol(name)):
         raise UndefinedError.at(Stage.USAGE, f"{name} has no value of its own", hint="use it in eval")
     hint = suggest(name, core.environment.namespace.names())
     raise UndefinedError.at(Stage.USAGE, f"{name} is not defined", hint=hint)

@@ -1,0 +1,182 @@
+"""Long searches: the gain from two threads and two Dask workers, the coordinator's cost, and memory.
+
+python benchmarks/long_runs.py speed-up      # about 5 minutes, on an idle machine with two cores or more
+python benchmarks/long_runs.py coordinator   # by processor time, so other load matters little
+python benchmarks/long_runs.py memory        # 10 minutes
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import wait
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import distributed
+import psutil
+
+import stlisp
+from stlisp.background import in_background
+from stlisp.search.executor import Opened
+from stlisp.search.run import Run
+
+# Neither can be fitted exactly, so each lasts as long as its budget.
+SEARCHES = {
+    "a score": """
+        (define (wanted x) (+ (* x x x) (mod (* 7919 x x) 1009)))
+        (evolve (f (x Int)) -> Int
+          :minimize (map (lambda (x) (abs (- (f x) (wanted x)))) (range 0 40))
+          :using (+ - * div min max (if (< ? ?) ? ?) 1 2 5)""",
+    "a formula": """
+        (define (row i)
+          (let ((x (int->float (mod (* i 37) 101))) (y (int->float (mod (* i 53) 97))))
+            (tuple x y (+ (* x (sin (/ y 9))) (sqrt (* x y)) (int->float (mod (* i i 7919) 31))))))
+        (evolve (f (x Float) (y Float)) -> Float :data (map row (range 0 2000))""",
+}
+WARMING = ":seconds 3"
+
+
+class Cluster(NamedTuple):
+    option: str
+    scheduler: psutil.Process
+    workers: list[psutil.Process]
+
+
+def search(name: str, options: str) -> stlisp.Function:
+    session = stlisp.Session()
+    session.eval(f"{SEARCHES[name]} {options})")
+    return session["f"]
+
+
+@contextmanager
+def cluster(workers: int) -> Iterator[Cluster]:
+    """Separate processes on loopback, started by Dask's own commands."""
+    with ExitStack() as stack:
+        contact = Path(stack.enter_context(tempfile.TemporaryDirectory()), "scheduler.json")
+        shared = [
+            "--host",
+            "127.0.0.1",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--scheduler-file",
+            str(contact),
+        ]
+
+        def start(*command: str) -> psutil.Process:
+            process = psutil.Popen(
+                [sys.executable, "-m", "dask", *command, *shared], stderr=subprocess.DEVNULL
+            )
+            stack.enter_context(process)
+            stack.callback(process.terminate)
+            return process
+
+        scheduler = start("scheduler", "--port", "0")
+        started = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(workers)]
+        with distributed.Client(scheduler_file=str(contact), set_as_default=False) as client:
+            client.wait_for_workers(workers)
+        yield Cluster(f':cluster "{json.loads(contact.read_text())["address"]}"', scheduler, started)
+
+
+def speed_up(seconds: float) -> None:
+    """One thread searches for so long, and the others are timed on the same evaluations."""
+    print("| Search | One thread | Two threads | Two Dask workers |\n|---|---|---|---|")
+    for name in SEARCHES:
+        search(name, WARMING)
+        alone = search(name, f":workers 1 :seconds {seconds}")
+        budget = f":evaluations {alone.report.evaluations}"
+        others = [search(name, f":workers 2 {budget}")]
+        with cluster(2) as dask:
+            search(name, f"{WARMING} {dask.option}")
+            others.append(search(name, f"{budget} {dask.option}"))
+        assert all(other.source == alone.source for other in others), "the programs differ"
+        gains = " | ".join(f"{alone.report.seconds / other.report.seconds:.2f}x" for other in others)
+        print(
+            f"| {name} | {alone.report.evaluations:,} in {alone.report.seconds:.0f} s | {gains} |", flush=True
+        )
+
+
+@contextmanager
+def counting() -> Iterator[Counter[str]]:
+    """Epochs, their islands, and the processor time that this process spends inside islands."""
+    counts: Counter[str] = Counter()
+    advance_all, advance_one = Run.advance, Opened.advance
+
+    def all_counted(run, context, islands, quota):
+        counts.update(epochs=1, islands=len(islands))
+        return advance_all(run, context, islands, quota)
+
+    def one_timed(*arguments):
+        began = time.thread_time()
+        spent = advance_one(*arguments)
+        counts["inside"] += time.thread_time() - began
+        return spent
+
+    with patch.object(Run, "advance", all_counted), patch.object(Opened, "advance", one_timed):
+        yield counts
+
+
+def processor_seconds(*processes: psutil.Process) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def coordinator(seconds: float) -> None:
+    """Work outside the islands is serial, so workers beyond their work over that of the coordinator wait."""
+    print(
+        "| Search | Serial share on threads | Islands in an epoch | Workers' ms an epoch | Coordinator's ms | "
+        "Scheduler's ms | Workers that would carry |\n|---|---|---|---|---|---|---|"
+    )
+    for name in SEARCHES:
+        search(name, WARMING)
+        began = time.process_time()
+        with counting() as counts:
+            evaluations = search(name, f":workers 1 :seconds {seconds}").report.evaluations
+        serial = 1 - counts["inside"] / (time.process_time() - began)
+        with cluster(2) as dask:
+            search(name, f"{WARMING} {dask.option}")
+            parts = dask.workers, [psutil.Process()], [dask.scheduler]
+            before = [processor_seconds(*part) for part in parts]
+            with counting() as counts:
+                search(name, f":evaluations {evaluations} {dask.option}")
+            spent = [processor_seconds(*part) - earlier for part, earlier in zip(parts, before, strict=True)]
+        work, own, scheduling = (1e3 * each / counts["epochs"] for each in spent)
+        print(
+            f"| {name} | {serial:.1%} | {counts['islands'] / counts['epochs']:.1f} | {work:.0f} | {own:.0f} | "
+            f"{scheduling:.0f} | {work / max(own, scheduling):.0f} |",
+            flush=True,
+        )
+
+
+def memory(seconds: float) -> None:
+    """The most that is resident in each tenth of a search with a checkpoint. Both searches share the process."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = [f':seconds {seconds} :workers 1 :checkpoint "{folder}/{n}"' for n in range(len(SEARCHES))]
+        running = [
+            in_background(lambda pair=pair: search(*pair)) for pair in zip(SEARCHES, options, strict=True)
+        ]
+        sizes = []
+        while wait(running, 0.5).not_done:
+            sizes.append(psutil.Process().memory_info().rss)
+        print("Evaluations:", *(f"{each.result().report.evaluations:,}" for each in running))
+    tenth = max(1, len(sizes) // 10)
+    print("MB:", *(max(sizes[first : first + tenth]) >> 20 for first in range(0, 10 * tenth, tenth)))
+
+
+def main() -> None:
+    measures = {"speed-up": (speed_up, 60), "coordinator": (coordinator, 60), "memory": (memory, 600)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("--seconds", type=float, help="of each search")
+    options = parser.parse_args()
+    measure, seconds = measures[options.measure]
+    measure(options.seconds or seconds)
+
+
+if __name__ == "__main__":
+    main()
