@@ -127,9 +127,9 @@ def processor_seconds(*processes: psutil.Process) -> float:
 
 
 def coordinator(seconds: float) -> None:
-    """Work outside the islands is serial, so workers beyond their work over that of the coordinator wait."""
+    """What is done outside the islands is serial, and so bounds the workers that can be kept busy."""
     print(
-        "| Search | Serial share on threads | Islands in an epoch | Workers' ms an epoch | Coordinator's ms | "
+        "| Search | Serial share | Islands in an epoch | Workers' ms an epoch | Coordinator's ms | "
         "Scheduler's ms | Workers that would carry |\n|---|---|---|---|---|---|---|"
     )
     for name in SEARCHES:
@@ -147,14 +147,14 @@ def coordinator(seconds: float) -> None:
             spent = [processor_seconds(*part) - earlier for part, earlier in zip(parts, before, strict=True)]
         work, own, scheduling = (1e3 * each / counts["epochs"] for each in spent)
         print(
-            f"| {name} | {serial:.1%} | {counts['islands'] / counts['epochs']:.1f} | {work:.0f} | {own:.0f} | "
-            f"{scheduling:.0f} | {work / max(own, scheduling):.0f} |",
+            f"| {name} | {serial:.1%} | {counts['islands'] / counts['epochs']:.1f} | {work:.0f} | "
+            f"{own:.0f} | {scheduling:.0f} | {work / max(own, scheduling):.0f} |",
             flush=True,
         )
 
 
 def memory(seconds: float) -> None:
-    """The most that is resident in each tenth of a search with a checkpoint. Both searches share the process."""
+    """The most that is resident in each tenth of the time, with both searches saving checkpoints."""
     with tempfile.TemporaryDirectory() as folder:
         options = [f':seconds {seconds} :workers 1 :checkpoint "{folder}/{n}"' for n in range(len(SEARCHES))]
         running = [

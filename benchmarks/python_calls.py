@@ -18,7 +18,8 @@ import stlisp
 IMPORT = "import time; began = time.perf_counter(); import stlisp; print(time.perf_counter() - began)"
 PROGRAM = """
 (evolve (sum-of-odds (xs (List Int))) -> Int :using (sum filter odd?) :examples [([1 2 3] => 4) ([8] => 0)])
-(evolve (energy (mass Float) (speed Float)) -> Float :using (* 0.5) :examples [(2 3 => 9) (4 1 => 2) (1 4 => 8)])
+(evolve (energy (mass Float) (speed Float)) -> Float
+  :using (* 0.5) :examples [(2 3 => 9) (4 1 => 2) (1 4 => 8)])
 (define (twice xs) (concat xs xs))
 (define (area (box Box)) (* (.width box) (.height box)))
 """

@@ -5,7 +5,8 @@ matched by name, so any dataclass, named tuple or mapping that has a record's fi
 """
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence, Set
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from enum import Enum
 from typing import Any
 
@@ -98,13 +99,13 @@ def items_of(value: object, item: Type | None = None) -> Sequence[Any] | None:
     return value if isinstance(value, Sequence) and not isinstance(value, str | bytes) else None
 
 
-def _each(converters: Sequence[Convert], values: Iterable[Any], steps: Iterable[str]) -> tuple[Value, ...]:
-    converted = []
-    for convert, value, step in zip(converters, values, steps, strict=True):
-        try:
-            converted.append(convert(value))
-        except MisfitError as misfit:
-            raise misfit.inside(step) from None
+def _each(converters: Sequence[Convert], values: Sequence[Any], steps: Sequence[str]) -> tuple[Value, ...]:
+    converted: list[Value] = []
+    try:
+        for index, convert in enumerate(converters):
+            converted.append(convert(values[index]))
+    except MisfitError as misfit:
+        raise misfit.inside(steps[len(converted)]) from None
     return tuple(converted)
 
 
@@ -234,27 +235,33 @@ class Inward(Converters):
 
     def _data(self, term: Applied) -> Convert:
         converters = [[self[field] for field in each.fields_at(term)] for each in term.constructor.variants]
-        cases: dict[object, tuple[Variant, Sequence[Any], list[str]]] = {}
+        cases: dict[object, Convert] = {}
 
         def convert(value: Any) -> Value:
-            kind = _kind_of(value)
-            if kind not in cases:
+            case = cases.get(type(value)) or cases.get(_kind_of(value))
+            if case is None:
                 variant, labels = _case_of(term, value)
-                cases[kind] = (
-                    variant,
-                    labels,
-                    [f"[{each!r}]" if _is_keyed(value) else f".{each}" for each in labels],
+                case = cases[_kind_of(value)] = _case(
+                    variant, converters[variant.tag], labels, _is_keyed(value)
                 )
-            variant, labels, steps = cases[kind]
-            return Data(variant, _each(converters[variant.tag], _fields(value, labels), steps))
+            return case(value)
 
         return convert
+
+
+def _case(variant: Variant, converters: list[Convert], labels: Sequence[Any], is_keyed: bool) -> Convert:
+    if not labels:
+        constant = Data(variant)
+        return lambda _: constant
+    part: Callable[[Any, Any], Any] = operator.getitem if is_keyed else getattr
+    steps = [f"[{label!r}]" if is_keyed else f".{label}" for label in labels]
+    return lambda value: Data(variant, _each(converters, [part(value, label) for label in labels], steps))
 
 
 def take_apart(term: Applied, value: object) -> tuple[Variant, list[Any]]:
     """The constructor that a value stands for, and its fields."""
     variant, labels = _case_of(term, value)
-    return variant, _fields(value, labels)
+    return variant, [value[label] if _is_keyed(value) else getattr(value, label) for label in labels]
 
 
 def _is_keyed(value: object) -> bool:
@@ -266,12 +273,6 @@ def _kind_of(value: Any) -> object:
     if isinstance(value, Enum | str):
         return type(value), value
     return tuple(value.keys()) if _is_keyed(value) else type(value)
-
-
-def _fields(value: Any, labels: Sequence[Any]) -> list[Any]:
-    if labels and _is_keyed(value):
-        return [value[label] for label in labels]
-    return [getattr(value, label) for label in labels]
 
 
 def _case_of(term: Applied, value: Any) -> tuple[Variant, Sequence[Any]]:
