@@ -45,6 +45,9 @@ class Lines:
     def note(self, text: str) -> None:
         print(text, file=self._stream or sys.stderr, flush=True)
 
+    def warn(self, text: str) -> None:
+        self.note(text)
+
 
 class Screen(Lines):
     """For terminals: a panel that is redrawn in place, and leaves only the last line behind."""

@@ -258,7 +258,7 @@ def _case(variant: Variant, converters: list[Convert], labels: Sequence[Any], is
     return lambda value: Data(variant, _each(converters, [part(value, label) for label in labels], steps))
 
 
-def take_apart(term: Applied, value: object) -> tuple[Variant, list[Any]]:
+def take_apart(term: Applied, value: Any) -> tuple[Variant, list[Any]]:
     """The constructor that a value stands for, and its fields."""
     variant, labels = _case_of(term, value)
     return variant, [value[label] if _is_keyed(value) else getattr(value, label) for label in labels]

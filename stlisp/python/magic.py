@@ -12,14 +12,14 @@ from stlisp.progress import display
 from stlisp.progress.wording import summary
 from stlisp.python.names import lisp_name, python_names
 from stlisp.python.session import Session
-from stlisp.search.progress import Progress
+from stlisp.search.progress import Progress, Silent
 from stlisp.session import Result
 from stlisp.syntax.printer import pretty
 from stlisp.syntax.reader import as_source
 from stlisp.types.definitions import Function
 
 
-class Notebook:
+class Notebook(Silent):
     """Progress as one output of the cell, which is replaced as the search goes."""
 
     def __init__(self) -> None:

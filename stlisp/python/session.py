@@ -34,6 +34,9 @@ class _Logging(Silent):
     def note(self, text: str) -> None:
         logging.getLogger("stlisp").info(text)
 
+    def warn(self, text: str) -> None:
+        logging.getLogger("stlisp").warning(text)
+
 
 class Session:
     """Definitions, and a machine to run them on. Sessions share nothing, and threads take turns at one.

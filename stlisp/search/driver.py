@@ -150,14 +150,17 @@ class Search:
 
     def _update(self, observer: Observer, seconds: float) -> None:
         observer.update(self.progress(seconds))
+        self._warn(observer)
+
+    def _warn(self, observer: Observer) -> None:
         while self._run.warnings:
-            observer.note(self._run.warnings.pop(0))
+            observer.warn(self._run.warnings.pop(0))
 
     def _conclude(self, observer: Observer) -> Learned:
         run = self._run
-        for note in run.warnings + run.notes:
-            observer.note(note)
-        del run.warnings[:], run.notes[:]
+        self._warn(observer)
+        while run.notes:
+            observer.note(run.notes.pop(0))
         if run.best is None or not run.meets_requirements(run.best):
             raise shortfall(run, self._ending)
         return self.keep()

@@ -77,6 +77,9 @@ class Observer(Protocol):
     def note(self, text: str) -> None:
         """Something to leave on the screen, such as the `:evaluations` that repeats the run."""
 
+    def warn(self, text: str) -> None:
+        """A note that matters even to someone who has not asked for progress."""
+
 
 class Silent:
     def update(self, progress: Progress) -> None:
@@ -87,3 +90,6 @@ class Silent:
 
     def note(self, text: str) -> None:
         pass
+
+    def warn(self, text: str) -> None:
+        self.note(text)

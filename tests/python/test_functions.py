@@ -143,6 +143,20 @@ def test_an_exception_in_python_ends_the_search_with_its_traceback(session, opti
     assert "grow" not in session and session["squared"](3) == 9
 
 
+def test_a_checkpoint_notices_when_a_python_score_changes(session, tmp_path, caplog):
+    def distance(candidate):
+        return abs(candidate(1) - wanted)
+
+    options = {"using": "+", "checkpoint": tmp_path / "f", **SMALL, "evaluations": 100}
+    for wanted in 2, 2, 5:  # noqa: B007
+        session.evolve(grow, minimize=distance, **options)
+    assert [each for each in caplog.messages if "now scores" in each] == [
+        f"the best program in {tmp_path / 'f'} scored 0 when it was saved, but now scores 3"
+    ]
+    with pytest.raises(stlisp.Error, match="differs in :minimize"):
+        session.evolve(grow, minimize=lambda candidate: candidate(1), **options)
+
+
 def no_hint(x) -> int: ...
 def bare_list(xs: list) -> int: ...
 def bare_array(xs: np.ndarray) -> int: ...

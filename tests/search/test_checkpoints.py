@@ -148,7 +148,7 @@ def test_a_newer_format(lab, path):
 def test_programs_that_no_longer_check_or_that_touch_files_are_passed_over(lab, path):
     lab(PROGRAM)
     bodies = ["(gone box)", '(do (write-file "x" "") 5)', "5) (6", "(+ 5 (.width box))"]
-    edit(path, state=None, programs=[{"body": body, "stage": "montana"} for body in bodies])
+    edit(path, state=None, programs=[{"body": body, "stage": "montana", "score": None} for body in bodies])
     assert lab(PROGRAM)[0].endswith("(+ 5 (.width box)))")
 
 

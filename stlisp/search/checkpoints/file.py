@@ -41,6 +41,7 @@ class Effort(NamedTuple):
 class Program(NamedTuple):
     body: str
     stage: str
+    score: float | None  # None if it is not finite
 
 
 class Standing(NamedTuple):
@@ -145,11 +146,12 @@ def _array(content: bytes) -> NDArray[Any]:
 
 
 def _standing(data: Any) -> Standing:
-    programs = _checked(data["programs"], list)
-    return Standing(
-        _effort(data["effort"]),
-        [Program(_checked(each["body"], str), _checked(each["stage"], str)) for each in programs],
-    )
+    return Standing(_effort(data["effort"]), list(map(_program, _checked(data["programs"], list))))
+
+
+def _program(data: Any) -> Program:
+    score = None if data["score"] is None else _checked(data["score"], float)
+    return Program(_checked(data["body"], str), _checked(data["stage"], str), score)
 
 
 def _effort(data: Any) -> Effort:

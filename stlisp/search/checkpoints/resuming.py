@@ -1,10 +1,11 @@
-"""Saves a search as it goes, and picks it up again.
+"""Saves a search as it goes, and takes it up again.
 
 A strategy's state is saved only after a step that nothing cut short, so going on from it takes the course of
 a search that was never stopped. A state that does not fit any more gives way to the stored programs, which
 become part of `:start`. Every stored program is checked and scored again before it counts.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -36,8 +37,10 @@ GAPS_IN_AN_AGE = 10
 SAVES_IN_A_GAP = 50
 
 RECENT_PROGRAMS = 16  # kept besides the front, since held-out rows may yet favour one
+SAME_SCORE = 1e-12
 LEAST_SHARE_LEFT = 0.05  # of `:seconds`, to finish a search that was killed at the very end
 NO_LIMITS = Effort(0, 0, 0.0)
+_WITHOUT_STATE = " with its programs alone, since stlisp or the order of the rows has changed"
 
 
 class Checkpoint:
@@ -53,12 +56,12 @@ class Checkpoint:
         )
         self._specification, order = identify(problem, compiler)
         self._fit = digest([build(), order])
-        self._saved = saved = self._read()
-        self._state = saved.state if saved and saved.state and saved.state.fit == self._fit else None
-        self._start = (
-            self._state.start if self._state else [p.body for p in saved.standing.programs] if saved else []
-        )
         self._due, self._has_written, self._is_failing = 0.0, False, False
+        self._saved = saved = self._read()
+        self._state: State | None = None
+        self._start = [program.body for program in saved.standing.programs] if saved else []
+        if saved and saved.state and saved.state.fit == self._fit:
+            self._state, self._start = saved.state, saved.state.start
         start = (*problem.form.start, *filter(None, map(self._body, self._start)))
         self.problem = replace(problem, form=replace(problem.form, start=start))
 
@@ -84,11 +87,7 @@ class Checkpoint:
         if is_over and has_best and (saved.finished_within != NO_LIMITS or _has_met(run)):
             run.warnings.append(f"this search had finished in {self._path}")
             return seconds, True
-        how = (
-            ""
-            if self._state
-            else " with its programs alone, since stlisp or the order of the rows has changed"
-        )
+        how = "" if self._state else _WITHOUT_STATE
         run.warnings.append(f"going on from {run.evaluations:,} evaluations in {self._path}{how}")
         return seconds, False
 
@@ -130,7 +129,9 @@ class Checkpoint:
 
     def finish(self, run: Run, seconds: float, by_itself: bool) -> None:
         """A search that its budget ended keeps its last state, from which a larger budget goes on."""
-        earlier = None if by_itself else self._read()
+        earlier = None
+        with suppress(Error):  # whatever has happened to the file must not cost the result
+            earlier = None if by_itself else self._read()
         budget = NO_LIMITS if by_itself else self._budget
         self._write(run, self._standing(run, seconds), budget, earlier.state if earlier else None)
 
@@ -150,16 +151,22 @@ class Checkpoint:
         kept = dict.fromkeys(
             [run.best, *self._front(), *run.candidates[-RECENT_PROGRAMS:]] if run.best else []
         )
-        programs = [Program(flat(each.body), each.stage) for each in kept]
+        programs = [Program(flat(each.body), each.stage, _finite(each.score)) for each in kept]
         return Standing(Effort(int(run.evaluations), int(run.generations), float(seconds)), programs)
 
     def _propose(self, run: Run, programs: Sequence[Program]) -> bool:
         """Whether the best is among those that still are programs."""
         bodies = [(self._body(program.body), program.stage) for program in programs]
         candidates = [run.propose(body, stage) if body else None for body, stage in bodies]
-        if candidates and candidates[0] and (is_sound(candidates[0]) or self._state):
-            run.prefer(candidates[0])
-        return bool(candidates and candidates[0])
+        if not candidates or (best := candidates[0]) is None:
+            return False
+        then = programs[0].score
+        if then is not None and not math.isclose(best.score, then, abs_tol=SAME_SCORE):
+            change = f"scored {then:g} when it was saved, but now scores {best.score:g}"
+            run.warnings.append(f"the best program in {self._path} {change}")
+        if is_sound(best):
+            run.prefer(best)
+        return True
 
     def _body(self, text: str) -> Datum | None:
         """None if it does not check any more, or if it touches files in a way that no block does."""
@@ -174,6 +181,10 @@ class Checkpoint:
 def gap_after(age: float, saving: float) -> float:
     """The seconds until the next save: a share of the search's age, within bounds, and many times a save."""
     return max(min(max(SHORTEST_GAP, age / GAPS_IN_AN_AGE), LONGEST_GAP), SAVES_IN_A_GAP * saving)
+
+
+def _finite(score: float) -> float | None:
+    return float(score) if math.isfinite(score) else None
 
 
 def _has_met(run: Run) -> bool:
