@@ -81,7 +81,7 @@ TOPICS = [
     Topic("Arrays", "arrays", "arrays"),
     Topic(
         "Linear algebra",
-        "matrices",
+        "matrices inverses",
         "matrices",
         "A function that makes a vector or a matrix from nothing takes its dimensions from the expected "
         "type.",
