@@ -1,0 +1,183 @@
+"""The rule for `if`: a decision list whose branches are entries or constants that are right on some rows.
+
+Each step takes a test that picks only rows on which one branch is right, and goes on with the other rows. A
+few ways to do so are tried, and the cheapest kept. What the bank cannot give, a last branch or the one test
+between two branches, becomes a goal. A list has far fewer branches than there are rows: it is never a table.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from stlisp.search.auto.bank import Flags
+from stlisp.search.auto.goals import BITS_PER_COST, Goal, Term
+from stlisp.search.auto.rules.tests import Test, Tests
+from stlisp.search.auto.solver import SAFE_MARGIN, Task
+from stlisp.search.auto.values import choice_bits, evidence
+from stlisp.syntax.datum import Literal
+from stlisp.types.terms import BOOL
+
+IF_COST = 3
+MOST_BRANCHES = 14
+MOST_CONSTANTS = 14
+BRANCHES_PER_PASS, PASSES = 3, 3
+TICKS_PER_BRANCH = 60
+TICKS_PER_STEP = 25_000
+OPTIONS_TRIED = 3
+SPARE_TEST_BITS = 16
+
+
+class Branch(NamedTuple):
+    rows: Flags  # where it is right
+    cost: int
+    make: Callable[[], Term]
+
+
+class Step(NamedTuple):
+    test: Test
+    branch: Branch
+
+    @property
+    def cost(self) -> int:
+        return IF_COST + self.test.cost + self.branch.cost
+
+
+def branch(task: Task, test: Term, then: Term, otherwise: Term) -> Term:
+    """An `if`, or between truths an `and` or an `or`."""
+    write = task.write
+    if task.goal.type == BOOL and write.has("and", "or", "not"):
+        negated = write.call("not", test)._replace(cost=test.cost + 1)
+        truths = [each.datum.value if isinstance(each.datum, Literal) else None for each in (then, otherwise)]
+        if None not in truths:
+            return test if truths[0] else negated
+        if truths[0] is not None:
+            return write.call("or", test, otherwise) if truths[0] else write.call("and", negated, otherwise)
+        if truths[1] is not None:
+            return write.call("or", negated, then) if truths[1] else write.call("and", test, then)
+    return write.call("if", test, then, otherwise)
+
+
+def decided(task: Task) -> Iterator[Term]:
+    if len(task.goal.values) < 3 or task.bound <= IF_COST + 5:
+        return
+    constants = list(_constants(task))
+    branches = sorted([*constants, *_entries(task, constants)], key=lambda each: each.cost)
+    if not branches:
+        return
+    effort = task.effort // (1 if task.goal.type == BOOL else 3)
+    tests = task.bank.tests
+    if not isinstance(tests, Tests) or tests.effort < effort:
+        tests = task.bank.tests = Tests(task, effort)
+    lister = _Lister(task, tests, branches)
+    everywhere = np.ones(len(task.goal.values), np.bool_)
+    yield from lister.lists((), everywhere)
+    yield from _with_open_test(task, branches)
+    yield from lister.with_open_branch()
+
+
+def _constants(task: Task) -> Iterator[Branch]:
+    """Values that recur; and among many rows, one that does not, if all the others do."""
+    values, counts = task.goal.values, Counter(task.goal.values)
+    lone = sum(count == 1 for count in counts.values())
+    for value, count in counts.most_common(MOST_CONSTANTS):
+        if count > 1 or (lone == 1 and len(values) > 4):
+            if literal := task.write.literal(task.goal.type, value, 2):
+                yield Branch(np.array([each == value for each in values]), literal.cost, partial(Term, *literal))
+
+
+def _entries(task: Task, constants: list[Branch]) -> Iterator[Branch]:
+    """In a few passes, those that explain most of the rows that are still unexplained, for their cost."""
+    bank, goal = task.bank, task.goal
+    if goal.type == BOOL:
+        return
+    entries = bank.entries(goal.type, 0, task.bound - IF_COST - 4, task.effort // TICKS_PER_BRANCH)
+    agreement = bank.sample_agreement(entries, goal)
+    entries, agreement = entries[some := agreement.any(axis=1)], agreement[some]
+    counts = Counter(goal.values)
+    worth = np.array([evidence((goal.values[row],)) / counts[goal.values[row]] + np.log2(len(goal.values) / counts[goal.values[row]]) for row in bank.sample])
+    seen, open_rows = {each.rows.tobytes(): each.cost for each in constants}, np.ones(len(worth))
+    for _ in range(PASSES if len(entries) else 0):
+        gain = np.einsum("er,r->e", agreement, worth * open_rows) - BITS_PER_COST * (bank.costs(entries) - 2) - np.log2(len(worth))* (agreement.sum(axis=1) < 3) * (bank.costs(entries) > 3)
+        best = [index for index in np.argsort(-gain, kind="stable")[:BRANCHES_PER_PASS].tolist() if gain[index] > 0]
+        for entry in entries[best].tolist():
+            rows, cost = bank.agreement(entry, goal), int(bank.costs(entry))
+            if seen.get(rows.tobytes(), cost + 1) > cost and not rows.all():
+                seen[rows.tobytes()] = cost
+                yield Branch(rows, cost, partial(bank.term, entry))
+        if not best:
+            return
+        open_rows *= ~agreement[best[0]]
+
+
+class _Lister:
+    def __init__(self, task: Task, tests: Tests, branches: list[Branch]) -> None:
+        self._task, self._tests, self._branches = task, tests, branches
+        self._most_steps = min(MOST_BRANCHES, max(2, len(task.goal.values) * 2 // 5)) - 1
+        self._steps_left = self._most_steps + task.effort // TICKS_PER_STEP // 16
+        self._reached: dict[bytes, int] = {}  # the least cost at which these rows were left
+        self._openings: list[Step] = []
+        self._is_covered = bool(np.any([each.rows for each in branches], axis=0).all())
+
+    def lists(self, steps: tuple[Step, ...], left: Flags) -> Iterator[Term]:
+        spent = sum(step.cost for step in steps) - 4 * (self._task.goal.type == BOOL)
+        if last := next((each for each in self._branches if each.rows[left].all()), None):
+            if term := self._written(steps, last.make(), left):
+                yield term
+        elif len(steps) < self._most_steps and self._steps_left > 0 and spent < self._reached.get(left.tobytes(), self._task.bound):
+            self._reached[left.tobytes()] = spent
+            self._steps_left -= 1
+            options = self._options(left, self._task.bound - spent)
+            self._openings = self._openings or options
+            for step in options[: OPTIONS_TRIED * self._is_covered]:
+                yield from self.lists((*steps, step), left & ~step.test.rows)
+
+    def with_open_branch(self) -> Iterator[Term]:
+        task = self._task
+        for rank, step in enumerate(self._openings[:2]):
+            rows = np.flatnonzero(~step.test.rows).tolist()
+            if len(rows) > 1 and (last := task.solve_on(rows, task.goal.select(rows), 1 / (3 << 2 * rank), step.cost)):
+                if term := self._written((step,), last, ~step.test.rows):
+                    yield term
+
+    def _options(self, left: Flags, room: int) -> list[Step]:
+        """Those that finish the list come first, and then those that pick most rows for their cost."""
+        self._task.solver.meter.spend(TICKS_PER_STEP)
+        useful = sorted((each for each in self._branches if each.rows[left].any()), key=lambda each: -each.rows[left].sum())
+        steps = [Step(test, each) for each in useful for test in self._tests.within(left, each.rows)]
+        steps += [Step(test, each) for each in useful[:5] for test in self._tests.fitted(left, each.rows)]
+        cheapest: dict[bytes, Step] = {}
+        for step in sorted(steps, key=lambda each: each.cost):
+            if step.cost < room + 4 and (step.test.rows.sum() > 1 or step.cost <= 12):
+                cheapest.setdefault(step.test.rows.tobytes(), step)
+        return sorted(cheapest.values(), key=partial(self._promise, left))
+
+    def _promise(self, left: Flags, step: Step) -> tuple[bool, float]:
+        rest = left & ~step.test.rows
+        last = next((each for each in self._branches if each.rows[rest].all()), None)
+        return (False, step.cost + last.cost) if last else (True, step.cost / step.test.rows.sum())
+
+    def _written(self, steps: tuple[Step, ...], last: Term, left: Flags) -> Term | None:
+        bits = choice_bits([int(left.sum()), *(int(step.test.rows.sum()) for step in steps)])
+        test_bits = BITS_PER_COST * sum(step.test.cost for step in steps)
+        if test_bits > 2 * bits + SPARE_TEST_BITS:
+            return None
+        for step in reversed(steps):
+            if not (test := step.test.make()):
+                return None
+            arms = step.branch.make(), last
+            last = branch(self._task, test, *(reversed(arms) if step.test.is_negated else arms))
+        return Term(last.datum, last.cost, last.doubtful or test_bits + SAFE_MARGIN > bits)
+
+
+def _with_open_test(task: Task, branches: list[Branch]) -> Iterator[Term]:
+    """Two branches that between them are right on every row."""
+    pairs = [(a, b) for index, b in enumerate(branches) for a in branches[:index] if (a.rows | b.rows).all()]
+    if pairs and task.goal.type != BOOL:
+        first, second = min(pairs, key=lambda pair: pair[0].cost + pair[1].cost)
+        rows = np.flatnonzero(first.rows != second.rows).tolist()
+        goal = Goal(BOOL, tuple(first.rows[rows].astype(int).tolist()))
+        if test := task.solve_on(rows, goal, 1 / 2, IF_COST + first.cost + second.cost):
+            yield branch(task, test, first.make(), second.make())

@@ -1,0 +1,181 @@
+"""Rules that make a list from another, by deducing examples for the lambda and solving those."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby, islice
+
+import numpy as np
+
+from stlisp.limits import LONGEST_LIST
+from stlisp.search.auto.goals import Term
+from stlisp.search.auto.layout import Numbers
+from stlisp.search.auto.queries import INFIX, PREFIX, SUBSEQUENCE, SUFFIX
+from stlisp.search.auto.rules.sequences import TICKS_PER_SCAN, item_type, place_of
+from stlisp.search.auto.rules.sources import Body, Source, candidates, is_list, lengths_wanted, sources
+from stlisp.search.auto.solver import Task
+from stlisp.search.auto.values import Items, as_lists, from_lists, text_of
+from stlisp.search.measure import head
+from stlisp.types.terms import BOOL, INT, LIST, STRING
+
+SOURCES_READ = 8
+SOURCES_TRIED = 3
+
+_FIRST_NUMBER = re.compile(r"-?\d{1,15}")
+
+
+def _same_lengths(lists: Sequence[Items], others: Sequence[Items]) -> bool:
+    return list(map(len, lists)) == list(map(len, others))
+
+
+def mapped(task: Task) -> Iterator[Term]:
+    """Each item comes from the one at its place in a list, and perhaps from that place or another list."""
+    wanted, result = as_lists(task.goal.values), item_type(task.goal.type)
+    entries, lengths = candidates(task)
+    alike = entries[(lengths == lengths_wanted(task)).all(axis=1)][:SOURCES_READ]
+    found = [source for source in sources(task, alike) if _same_lengths(source.lists, wanted)]
+    bodies = {source.entry: Body([(source.item, source.lists, "")], result, wanted) for source in found}
+    found.sort(key=lambda source: source.cost - min(bodies[source.entry].repeats() or 0, 4))
+    for rank, source in enumerate(found[:SOURCES_TRIED]):
+        if function := bodies[source.entry].solve(task, 1 / (2 << 2 * rank), 2 + source.cost):
+            yield task.write.call("map", function, task.bank.term(source.entry))
+    if found:
+        yield from _with_history(task, min(found, key=lambda source: source.cost))
+    yield from _zipped(task, entries[(lengths >= lengths_wanted(task)).all(axis=1)][:SOURCES_READ])
+
+
+def _with_history(task: Task, source: Source) -> Iterator[Term]:
+    """Each item also depends on its place, or on the item made before it."""
+    wanted, result, write = as_lists(task.goal.values), item_type(task.goal.type), task.write
+    item, term = (source.item, source.lists, ""), task.bank.term(source.entry)
+    places = (INT, [range(len(items)) for items in wanted], "i j k")
+    if write.has("map-indexed") and (function := Body([places, item], result, wanted).solve(task, 1 / 4, 5 + source.cost)):
+        yield write.call("map-indexed", function, term)
+    if write.has("reductions") and result == source.item and all(a[:1] == b[:1] for a, b in zip(wanted, source.lists, strict=True)):
+        later = (source.item, [items[1:] for items in source.lists], "")
+        body = Body([(result, wanted, "acc"), later], result, [items[1:] for items in wanted])
+        if function := body.solve(task, 1 / 4, 4 + source.cost):
+            yield write.call("reductions", function, term)
+
+
+def _zipped(task: Task, entries: Numbers) -> Iterator[Term]:
+    """Of the cheapest pairs of lists of which the shorter is as long as the goal."""
+    wanted, found = as_lists(task.goal.values), list(sources(task, entries)) if task.write.has("zip-with") else []
+    pairs = [
+        (first, second)
+        for index, second in enumerate(found)
+        for first in found[:index]
+        if all(min(len(a), len(b)) == len(c) for a, b, c in zip(first.lists, second.lists, wanted, strict=True))
+    ]
+    for rank, pair in enumerate(pairs[:2]):
+        cost = sum(source.cost for source in pair)
+        body = Body([(source.item, source.lists, "") for source in pair], item_type(task.goal.type), wanted)
+        if function := body.solve(task, 1 / (2 << 2 * rank) / (1 if cost <= 4 else 4), 3 + cost):
+            yield task.write.call("zip-with", function, *(task.bank.term(source.entry) for source in pair))
+
+
+def keyed(task: Task) -> Iterator[Term]:
+    """Each text is made from the first number in it, and those numbers are a goal of their own."""
+    wanted = as_lists(task.goal.values)
+    matches = [[_FIRST_NUMBER.search(text_of(text)) for text in texts] for texts in wanted]
+    keys = [[int(match[0]) for match in row if match] for row in matches]
+    if list(map(len, keys)) == list(map(len, wanted)):
+        if function := Body([(INT, keys, "i j k")], STRING, wanted).solve(task, 1 / 2, 3):
+            if source := task.solve(LIST(INT), from_lists(keys), 1, 2 + function.cost):
+                yield task.write.call("map", function, source)
+
+
+def _supersets(task: Task, relation: int) -> Numbers:
+    """Lists that hold the goal: the cheapest, then the one that has least else for its cost, then others."""
+    bank = task.bank
+    entries = bank.variable(task.entries(task.goal.type, 1, most=task.effort // TICKS_PER_SCAN))
+    entries = bank.related(entries, task.goal.values, relation, False)
+    surplus = (bank.words(entries) & LONGEST_LIST).sum(axis=1) - lengths_wanted(task).sum()
+    entries, surplus = entries[surplus > 0], surplus[surplus > 0]
+    tightest = np.argsort(bank.costs(entries) + 3 * np.log2(1 + surplus), kind="stable")
+    return np.array(list(dict.fromkeys([*entries[:1], *entries[tightest[:1]], *entries[1:SOURCES_TRIED]])), np.int32)
+
+
+def filtered(task: Task) -> Iterator[Term]:
+    """The items of a list that pass a test; or if the list is a `map`, what it makes of those that pass."""
+    wanted, bank, write = as_lists(task.goal.values), task.bank, task.write
+    for rank, source in enumerate(sources(task, _supersets(task, SUBSEQUENCE))):
+        kept = [[int(item in chosen) for item in items] for items, chosen in zip(source.lists, map(set, wanted), strict=True)]
+        if [tuple(i for i, keeps in zip(*pair, strict=True) if keeps) for pair in zip(source.lists, kept, strict=True)] != wanted:
+            continue
+        share, production = 1 / (2 << rank), bank.production(source.entry)
+        if test := Body([(source.item, source.lists, "")], BOOL, kept).solve(task, share, 2 + source.cost):
+            yield write.call("filter", test, bank.term(source.entry))
+        if production and production.block and head(production.block.datum) == task.solver.vocabulary.palette.name("map"):
+            function, under = bank.operands(source.entry)
+            for inner in sources(task, np.array([under])):
+                if test := Body([(inner.item, inner.lists, "")], BOOL, kept).solve(task, share, 2 + source.cost):
+                    yield write.call("map", bank.term(function), write.call("filter", test, bank.term(under)))
+
+
+def sliced(task: Task) -> Iterator[Term]:
+    """The start, the end or a middle part of a list: so many items, or as far as a test holds."""
+    wanted = as_lists(task.goal.values)
+    for relation in (PREFIX, SUFFIX, INFIX):
+        for rank, source in enumerate(islice(sources(task, _supersets(task, relation)), 2)):
+            places = [place_of(part, items, relation) for part, items in zip(wanted, source.lists, strict=True)]
+            if None not in places:
+                yield from _cut(task, source, relation, tuple(places), 1 / (4 << 2 * rank))
+
+
+def _cut(task: Task, source: Source, relation: int, places: tuple[int, ...], share: float) -> Iterator[Term]:
+    write, term, counts = task.write, task.bank.term(source.entry), tuple(map(len, as_lists(task.goal.values)))
+    if relation == INFIX:
+        rows = [row for row, count in enumerate(counts) if count]
+        if any(places) and (count := task.solve(INT, counts, share, 7 + source.cost)):
+            starts = task.goal._replace(type=INT, values=places).select(rows)
+            if start := task.solve_on(rows, starts, share, 6 + source.cost + count.cost):
+                yield write.call("take", count, write.call("drop", start, term))
+        return
+    name, passing = ("take", counts) if relation == PREFIX else ("drop", places)
+    if count := task.solve(INT, passing, share, 3 + source.cost):
+        yield write.call(name, count, term)
+    verdicts = [[1] * count + [0] * (count < len(items)) for count, items in zip(passing, source.lists, strict=True)]
+    if write.has(f"{name}-while") and (test := Body([(source.item, source.lists, "")], BOOL, verdicts).solve(task, share, 4 + source.cost)):
+        yield write.call(f"{name}-while", test, term)
+
+
+def expanded(task: Task) -> Iterator[Term]:
+    """Each item of a list gives a piece of the goal. Where the pieces end is guessed in a few ways."""
+    wanted, (entries, lengths), rank = as_lists(task.goal.values), candidates(task), 0
+    sizes = lengths_wanted(task)
+    plausible = entries[((lengths > 0) >= (sizes > 0)).all(axis=1) & (lengths.sum(axis=1) < sizes.sum())]
+    for source in sources(task, plausible[:SOURCES_READ]):
+        for widths in _widths(source, wanted, source.item == item_type(task.goal.type)):
+            if list(map(sum, widths)) == list(map(len, wanted)):
+                cut = [
+                    from_lists(items[end - width : end] for width, end in zip(row, accumulate(row), strict=True))
+                    for items, row in zip(wanted, widths, strict=True)
+                ]
+                body = Body([(source.item, source.lists, "")], task.goal.type, cut)
+                if function := body.solve(task, 1 / (2 << 2 * rank), 4 + source.cost):
+                    yield task.write.call("flat-map", function, task.bank.term(source.entry))
+                rank += 1
+                break
+
+
+def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> Iterator[list[list[int]]]:
+    """All alike; or each item's own size and a constant; or up to where the next item shows."""
+    count, total = sum(map(len, source.lists)), sum(map(len, wanted))
+    yield [[total // count] * len(items) for items in source.lists]
+    if source.item == INT or is_list(source.item):
+        own = [[max(item, 0) if source.item == INT else len(item or ()) for item in items] for items in source.lists]
+        extra = (total - sum(map(sum, own))) // count
+        yield [[max(0, size + extra) for size in row] for row in own]
+    if has_same_items:
+        yield [_up_to_next(items, whole) for items, whole in zip(source.lists, wanted, strict=True)]
+
+
+def _up_to_next(items: Items, whole: Items) -> list[int]:
+    """Equal neighbours share their stretch equally."""
+    runs, widths, start = [(item, len(list(run))) for item, run in groupby(items)], [], 0
+    for index, (_, count) in enumerate(runs):
+        later = (place for place in range(start + 1, len(whole)) if whole[place] == runs[index + 1][0])
+        end = next(later, start) if index + 1 < len(runs) else len(whole)
+        widths += [(end - start) // count] * count
+        start = end
+    return widths

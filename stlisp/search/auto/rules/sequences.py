@@ -1,0 +1,214 @@
+"""Rules for a list or a text that is made of several parts, one after another."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+from os.path import commonprefix
+
+import numpy as np
+
+from stlisp.limits import LARGEST_INT, LONGEST_LIST
+from stlisp.machine.values import float_word
+from stlisp.machine.words import LENGTH_BITS
+from stlisp.search.auto.goals import Term
+from stlisp.search.auto.layout import NONE, Words
+from stlisp.search.auto.queries import INFIX, PREFIX, SUFFIX
+from stlisp.search.auto.solver import Task
+from stlisp.search.auto.values import Column, Items, as_lists, from_lists, from_text, text_of
+from stlisp.syntax.printer import literal_text
+from stlisp.types.terms import FLOAT, INT, LIST, STRING, Applied, Type
+
+TICKS_PER_SCAN = 12
+PIECES_TRIED = 2
+LONGEST_LITERAL_LIST = 5
+LONGEST_ANCHOR = 40
+ANCHORED_LETTERS = 4  # a run of letters and digits alone must be this long to count as fixed text
+
+_SEPARATOR = re.compile(r"[\W_]+")
+_TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)
+
+
+def item_type(term: Type) -> Type:
+    assert isinstance(term, Applied)
+    return term.arguments[0]
+
+
+def _concatenated(task: Task, parts: Sequence[Term | Column], share: float) -> Iterator[Term]:
+    """Solves the parts that are columns, the shortest first, and joins them all."""
+    found = {index: part for index, part in enumerate(parts) if isinstance(part, Term)}
+    open_parts = [index for index, part in enumerate(parts) if index not in found and any(part)]
+    for left, index in enumerate(sorted(open_parts, key=lambda each: sum(map(len, as_lists(parts[each]))))):
+        spent = sum(2 + each.cost for each in found.values()) + 3 * (len(open_parts) - left - 1)
+        if not (term := task.solve(task.goal.type, parts[index], share, spent)):
+            return
+        found[index] = term
+    yield reduce(lambda front, back: task.write.call("concat", front, back), (found[i] for i in sorted(found)))
+
+
+def _around(task: Task, fixed: Items, places: Sequence[int], share: float) -> Iterator[Term]:
+    """`fixed` stands in each row at its place."""
+    lists = as_lists(task.goal.values)
+    if literal := task.write.literal(task.goal.type, fixed, len(lists)):
+        before = from_lists(items[:place] for items, place in zip(lists, places, strict=True))
+        after = from_lists(items[place + len(fixed) :] for items, place in zip(lists, places, strict=True))
+        yield from _concatenated(task, [before, literal, after], share)
+
+
+def affixes(task: Task) -> Iterator[Term]:
+    """What every row starts or ends with is a constant. In a text, it may stop short at a word's edge."""
+    lists = as_lists(task.goal.values)
+    for step in (1, -1):
+        shared: Items = tuple(commonprefix([items[::step] for items in lists]))  # type: ignore[type-var]
+        choices = dict.fromkeys([_whole_tokens(shared, lists, step) if task.goal.type == STRING else shared, shared])
+        for rank, fixed in enumerate(filter(None, choices)):
+            places = [0 if step > 0 else len(items) - len(fixed) for items in lists]
+            yield from _around(task, fixed[::step], places, 1 / 4**rank)
+        if shared:
+            return
+
+
+def _whole_tokens(shared: Items, lists: Sequence[Items], step: int) -> Items:
+    """Without a last token that goes on in some row, unless that is all there is."""
+    if not shared or not any(text_of(items[::step][len(shared) - 1 : len(shared) + 1]).isalnum() for items in lists if len(items) > len(shared)):
+        return shared
+    return shared[: -len(_TOKEN.findall(text_of(shared))[-1])] or shared
+
+
+def anchor(task: Task) -> Iterator[Term]:
+    """A piece of text that every row has parts what is before it from what is after it."""
+    texts = list(map(text_of, task.goal.values))
+    if commonprefix(texts) or commonprefix([text[::-1] for text in texts]):
+        return
+    if fixed := _longest_anchor(texts):
+        for rank, places in enumerate(dict.fromkeys(tuple(find(t, fixed) for t in texts) for find in (str.find, str.rfind))):
+            is_sure = all(text.count(fixed) == texts[0].count(fixed) for text in texts)
+            yield from _around(task, from_text(fixed), places, (1 if is_sure else 1 / 4) / 4**rank)
+
+
+def _longest_anchor(texts: Sequence[str]) -> str:
+    """A run of whole tokens."""
+    tokens, best = _TOKEN.findall(min(texts, key=len)[: 10 * LONGEST_ANCHOR]), ""
+    for first in range(len(tokens)):
+        end = first
+        while end < len(tokens) and all("".join(tokens[first : end + 1]) in text for text in texts):
+            end += 1
+        run = "".join(tokens[first:end])
+        if len(run) > len(best) and (len(run) >= ANCHORED_LETTERS or not run.isalnum()):
+            best = run
+    return best
+
+
+def pieces(task: Task) -> Iterator[Term]:
+    """An entry that starts or ends every row, or lies inside it."""
+    bank, goal = task.bank, task.goal
+    entries = bank.variable(task.entries(goal.type, 1, most=task.effort // TICKS_PER_SCAN))
+    inside, whole = bank.related(entries, goal.values, INFIX, True), bank.sampled(goal.values)
+    total, placed = max(1, int((whole & LONGEST_LIST).sum())), set()
+    for relation in (PREFIX, SUFFIX, INFIX):
+        parts = bank.related(inside, goal.values, relation, True)
+        sizes = bank.words(parts) & LONGEST_LIST
+        if relation != INFIX:
+            rests = bank.find(goal.type, _without(whole, sizes, relation))
+            met = parts[rests != NONE]
+            for entry in met[np.argsort(bank.costs(met) + bank.costs(rests[rests != NONE]), kind="stable")][:PIECES_TRIED].tolist():
+                yield from _beside(task, entry, relation, 0)
+        covered = sizes.sum(axis=1)
+        gain = np.where((sizes > 0).mean(axis=1) > 0.5, covered / bank.costs(parts) ** 1.5, 0)
+        best = [index for index in np.argsort(-gain, kind="stable")[:PIECES_TRIED].tolist() if gain[index] > 0]
+        for rank, index in enumerate(best):
+            if parts[index] not in placed and (relation != INFIX or not placed):
+                share = min(1 / 2, 2 * covered[index] / total + 1 / 8) / 4**rank
+                yield from _beside(task, int(parts[index]), relation, share)
+        placed.update(parts[best].tolist())
+
+
+def _without(whole: Words, sizes: Words, relation: int) -> Words:
+    """The slices that are left when so many items are taken from the front, or from the back."""
+    rests = whole - sizes + (sizes << LENGTH_BITS if relation == PREFIX else 0)
+    return np.where(rests & LONGEST_LIST, rests, 0)
+
+
+def _beside(task: Task, entry: int, relation: int, share: float) -> Iterator[Term]:
+    before, after = [], []
+    for items, part in zip(as_lists(task.goal.values), as_lists(task.bank.column(entry)), strict=True):
+        place = place_of(part, items, relation) if isinstance(part, tuple) else None
+        if place is None:
+            return
+        before.append(items[:place])
+        after.append(items[place + len(part) :])
+    if any(before) or any(after):
+        yield from _concatenated(task, [from_lists(before), task.bank.term(entry), from_lists(after)], share)
+
+
+def place_of(part: Items, items: Items, relation: int) -> int | None:
+    room = len(items) - len(part)
+    places = range(room * (relation == SUFFIX), room * (relation != PREFIX) + 1) if room >= 0 else ()
+    return next((place for place in places if items[place : place + len(part)] == part), None)
+
+
+def ends(task: Task) -> Iterator[Term]:
+    """A list of a fixed length item by item; any other as its first or last item and the rest."""
+    lists, term = as_lists(task.goal.values), item_type(task.goal.type)
+    lengths = set(map(len, lists))
+    if 0 in lengths:
+        return
+    if len(lengths) == 1 and max(lengths) <= LONGEST_LITERAL_LIST and task.solver.vocabulary.palette.is_default:
+        items: list[Term] = []
+        for values in zip(*lists, strict=True):
+            if not (item := task.solve(term, values, 1 if len(lists[0]) == 1 else 1 / 2, 3 + sum(i.cost for i in items))):
+                return
+            items.append(item)
+        yield task.write.listed(items)
+        return
+    for name, end, others in ("cons", 0, slice(1, None)), ("append", -1, slice(-1)):
+        if rest := task.solve(task.goal.type, from_lists(items[others] for items in lists), 1 / 12, 4):
+            if item := task.solve(term, tuple([items[end] for items in lists]), 1 / 2, 3 + rest.cost):
+                yield task.write.call(name, *((item, rest) if end == 0 else (rest, item)))
+
+
+def backwards(task: Task) -> Iterator[Term]:
+    if term := task.solve(task.goal.type, from_lists(items[::-1] for items in as_lists(task.goal.values)), 1 / 12, 2):
+        yield task.write.call("reverse", term)
+
+
+def joined(task: Task) -> Iterator[Term]:
+    """A text that is a list of texts with a separator between them."""
+    texts = list(map(text_of, task.goal.values))
+    for rank, separator in enumerate(_separators(texts)):
+        if literal := task.write.literal(STRING, from_text(separator), len(texts)):
+            for empty, share in ([], 1 / 4**rank), ([0], 1 / 4 ** (rank + 1)):
+                lists = from_lists([*map(from_text, text.split(separator))] if text else empty for text in texts)
+                if parts := task.solve(LIST(STRING), lists, share, 3 + literal.cost):
+                    yield task.write.call("join", literal, parts)
+                if parts or all(texts):
+                    break
+
+
+def _separators(texts: Sequence[str]) -> list[str]:
+    """The likeliest first. Line ends part more than spaces do."""
+    rows: Counter[str] = Counter()
+    for text in texts:
+        runs = [run for run in _SEPARATOR.findall(text) if len(run) <= 3]
+        rows.update(list(dict.fromkeys([*runs, *(blank for blank in "\n " if blank in text)])))
+    common = [each for each in rows if 10 * rows[each] >= 3 * len(texts) and len({t.count(each) for t in texts}) > 1]
+    return sorted(common, key=lambda each: (-rows[each] * (2 if each == "\n" else 1), -len(each)))[:2]
+
+
+def parsed_int(text: str) -> int | None:
+    """The number that `show` writes so."""
+    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) and abs(int(text)) < LARGEST_INT else None
+
+
+def shown(task: Task) -> Iterator[Term]:
+    texts = list(map(text_of, task.goal.values))
+    ints, number = tuple(map(parsed_int, texts)), None
+    if None not in ints:
+        number = task.solve(INT, ints, 1, 4)
+    else:
+        with suppress(ValueError):
+            if all(literal_text(float(text)) == text for text in texts):
+                number = task.solve(FLOAT, tuple(float_word(float(text)) for text in texts), 1, 4)
+    if number:
+        yield task.write.call("show", number)

@@ -1,0 +1,90 @@
+"""Lists in a bank that a goal may be made from, and the rows of a lambda that goes over their items."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stlisp.limits import LONGEST_LIST
+from stlisp.search.auto.goals import Context, Goal, Leaf, Term
+from stlisp.search.auto.layout import Numbers, Words
+from stlisp.search.auto.rules.sequences import item_type
+from stlisp.search.auto.solver import Task
+from stlisp.search.auto.values import Frozen, Items, as_lists, is_error
+from stlisp.types.terms import LIST, Applied, Type
+
+OTHER_TYPES_SHARE = 1 / 8
+TICKS_PER_SOURCE = 200
+
+
+class Source(NamedTuple):
+    entry: int
+    item: Type
+    cost: int
+    lists: list[Items]
+
+
+def is_list(term: Type) -> bool:
+    return isinstance(term, Applied) and term.constructor is LIST
+
+
+def candidates(task: Task) -> tuple[Numbers, Words]:
+    """Lists of every type, the cheapest first, with their lengths on the sample."""
+    bank, most = task.bank, task.effort // TICKS_PER_SOURCE
+    types = filter(is_list, task.solver.vocabulary.types)
+    found = [bank.variable(task.entries(term, OTHER_TYPES_SHARE, most)) for term in types]
+    entries = np.concatenate([np.zeros(0, np.int32), *found])
+    entries = entries[np.argsort(bank.costs(entries), kind="stable")]
+    return entries, bank.words(entries) & LONGEST_LIST
+
+
+def lengths_wanted(task: Task) -> Words:
+    return task.bank.sampled(task.goal.values) & LONGEST_LIST
+
+
+def sources(task: Task, entries: Numbers) -> Iterator[Source]:
+    """Those that fail on no row."""
+    bank = task.bank
+    for entry in entries.tolist():
+        if not any(map(is_error, column := bank.column(entry))):
+            term = task.solver.vocabulary.types[bank.store.entries["type"][entry]]
+            yield Source(entry, item_type(term), int(bank.costs(entry)), as_lists(column))
+
+
+class Body(NamedTuple):
+    """For each row of the task, what each parameter and the body are at each call of a lambda."""
+
+    parameters: Sequence[tuple[Type, Sequence[Sequence[Frozen]], str]]  # the last part is a wish for a name
+    type: Type
+    results: Sequence[Sequence[Frozen]]
+
+    def posed(self, task: Task) -> tuple[Context, Goal, list[Leaf]]:
+        rows = [row for row, results in enumerate(self.results) for _ in results]
+        columns = [
+            (term, [value for values, results in zip(lists, self.results, strict=True) for value in values[: len(results)]], wish)
+            for term, lists, wish in self.parameters
+        ]
+        variables = task.variables(*columns)
+        goal = Goal(self.type, tuple([value for results in self.results for value in results]))
+        return task.context.inside(rows, *variables), goal, variables
+
+    def repeats(self) -> int | None:
+        """How often the parameters come again, always with the same result; None if not always."""
+        seen: dict[tuple[Frozen, ...], Frozen] = {}
+        calls = 0
+        for results, *lists in zip(self.results, *(lists for _, lists, _ in self.parameters), strict=True):
+            for result, *key in zip(results, *lists, strict=False):
+                calls += 1
+                if seen.setdefault(tuple(key), result) != result:
+                    return None
+        return calls - len(seen)
+
+    def solve(self, task: Task, share: float, spent: int) -> Term | None:
+        """The lambda. If the rows suggest that it needs only its parameters, that is tried first."""
+        context, goal, variables = self.posed(task)
+        body = None
+        if (self.repeats() or 0) * 3 > len(goal.values):
+            body = task.solve_in(context.only(len(variables)), goal, share, spent + 1)
+            share /= 2
+        body = body or task.solve_in(context, goal, share, spent + 1)
+        return body and task.write.function(variables, body)

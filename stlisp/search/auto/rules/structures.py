@@ -1,0 +1,135 @@
+"""Rules for tuples and users' types: making a value part by part, and taking one apart with `match`."""
+
+from collections.abc import Iterator, Sequence
+
+from stlisp.machine.values import has_tag
+from stlisp.search.auto.goals import HIDDEN, Context, Goal, Term
+from stlisp.search.auto.rules.conditions import branch
+from stlisp.search.auto.solver import Task
+from stlisp.search.auto.values import Column, Frozen, is_error
+from stlisp.search.auto.writing import combined
+from stlisp.search.defaults import USUAL_COST, is_recursive, variants_of
+from stlisp.syntax.datum import Datum, Symbol, form
+from stlisp.syntax.macros import symbols
+from stlisp.syntax.printer import flat
+from stlisp.types.namespace import Member
+from stlisp.types.terms import BOOL, TUPLE, Applied, Type, Variant
+
+MATCH_COST = 3
+DEAREST_SUBJECT = 6
+SUBJECTS_TRIED = 3
+
+
+def is_tuple(term: Type) -> bool:
+    return isinstance(term, Applied) and term.constructor is TUPLE
+
+
+def is_structure(term: Type) -> bool:
+    return is_tuple(term) or any(variant.fields for variant in variants_of(term))
+
+
+def by_variant(term: Type, values: Column) -> dict[Variant, list[int]]:
+    """The rows that have each constructor, in the order of the type's definition."""
+    variants = variants_of(term)
+    tags = [(value[0] if isinstance(value, tuple) else value) if len(variants) > 1 else 0 for value in values]
+    return {variants[tag]: [row for row, each in enumerate(tags) if each == tag] for tag in sorted(set(tags))}
+
+
+def fields_of(variant: Variant | None, values: Sequence[Frozen]) -> list[Column]:
+    """A column for each field. Without a variant, the values are tuples."""
+    if variant and not variant.fields:
+        return []
+    return list(zip(*values, strict=True))[bool(variant and has_tag(variant)) :]
+
+
+def _signature(task: Task, term: Type, variant: Variant | None) -> tuple[str, Sequence[Type]]:
+    assert isinstance(term, Applied)
+    if variant is None:
+        return "tuple", term.arguments
+    return task.solver.vocabulary.problem.form.scope.name_for(Member(variant)), variant.fields_at(term)
+
+
+def constructed(task: Task) -> Iterator[Term]:
+    """With two constructors, a test chooses between them."""
+    goal = task.goal
+    groups: dict[Variant | None, list[int]] = (
+        {None: list(range(len(goal.values)))} if is_tuple(goal.type) else {**by_variant(goal.type, goal.values)}
+    )
+    share, made = 1 / 4 if is_recursive(goal.type) else 1 / len(groups), list[Term]()
+    for variant, rows in groups.items() if len(groups) <= 2 else ():
+        if not (term := _construction(task, variant, rows, share, sum(each.cost for each in made))):
+            return
+        made.append(term)
+    if len(made) == 1:
+        yield made[0]
+    elif made and task.write.has("if"):
+        chosen = set(next(iter(groups.values())))
+        labels = tuple([int(row in chosen) for row in range(len(goal.values))])
+        if test := task.solve(BOOL, labels, share, 3 + made[0].cost + made[1].cost):
+            yield branch(task, test, *made)
+
+
+def _construction(task: Task, variant: Variant | None, rows: list[int], share: float, spent: int) -> Term | None:
+    name, types = _signature(task, task.goal.type, variant)
+    parts: list[Term] = []
+    if name not in task.solver.vocabulary.palette.reserved:
+        return None
+    for term, values in zip(types, fields_of(variant, task.goal.select(rows).values), strict=True):
+        if not (part := task.solve_on(rows, Goal(term, values), share, spent + USUAL_COST + sum(p.cost for p in parts))):
+            return None
+        parts.append(part)
+    return combined(form(name, *(part.datum for part in parts)) if parts else Symbol(name), USUAL_COST, parts)
+
+
+def matched(task: Task) -> Iterator[Term]:
+    """On a cheap value of a type with several constructors, or on a tuple; each arm is a goal."""
+    bank, vocabulary = task.bank, task.solver.vocabulary
+    if not vocabulary.palette.allows("match"):
+        return
+    types = [term for term in vocabulary.types if is_tuple(term) or len(variants_of(term)) > 1]
+    subjects = [
+        (entry, term)
+        for term in types
+        for entry in bank.variable(bank.entries(term, task.effort // 16, min(DEAREST_SUBJECT + 1, task.bound - 5)))[:8].tolist()
+    ]
+    rank = 0
+    for entry, term in sorted(subjects, key=lambda pair: int(bank.costs(pair[0]))):
+        values = bank.column(entry)
+        if rank == SUBJECTS_TRIED or any(map(is_error, values)) or bank.store.entries["arity"][entry] > 1 + (not is_tuple(term)):
+            continue
+        groups = {None: list(range(len(values)))} if is_tuple(term) else by_variant(term, values)
+        if None in groups or len(groups) > 1:
+            yield from _match(task, entry, term, {**groups}, 1 / (2 << 2 * rank) / (4 if is_recursive(term) else 1))
+            rank += 1
+
+
+def _match(task: Task, entry: int, term: Type, groups: dict[Variant | None, list[int]], share: float) -> Iterator[Term]:
+    subject, values, arms = task.bank.term(entry), task.bank.column(entry), []
+    outer = Context(tuple(leaf._replace(cost=HIDDEN) if flat(leaf.datum) == flat(subject.datum) and not is_recursive(term) else leaf for leaf in task.context.leaves))
+    bodies: list[Term] = []
+    for variant, rows in groups.items():
+        name, types = _signature(task, term, variant)
+        columns = fields_of(variant, [values[row] for row in rows])
+        variables = task.variables(*((each, column, "") for each, column in zip(types, columns, strict=True)))
+        spent = MATCH_COST + subject.cost + sum(body.cost for body in bodies) + len(groups) - len(bodies) - 1
+        if not (body := task.solve_in(outer.select(rows).extended(*variables), task.goal.select(rows), share, spent)):
+            return
+        bodies.append(body)
+        arms.append(arm(name, [each.datum for each in variables], body.datum))
+    if None not in groups and len(groups) < len(variants_of(term)):
+        arms.append(_for_the_unseen(task))
+    if all(arms):
+        yield combined(form("match", subject.datum, *arms), MATCH_COST, [subject, *bodies])
+
+
+def arm(name: str, variables: Sequence[Datum], body: Datum) -> Datum:
+    used = {symbol.name for symbol in symbols(body)}
+    pattern = [each if flat(each) in used else Symbol("_") for each in variables]
+    return form(form(name, *pattern) if pattern else name, body)
+
+
+def _for_the_unseen(task: Task) -> Datum:
+    """Nothing says what to give for a constructor that no row has, so the program says that."""
+    from stlisp.syntax.datum import Literal
+
+    return form("_", form("raise", form("Failure", Literal("no example had this constructor"))))

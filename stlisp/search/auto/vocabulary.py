@@ -1,0 +1,200 @@
+"""A palette compiled for enumeration, on a machine of its own.
+
+Every function here has the same registers: the arguments, and then room for a context's other leaves or for
+an operation's operands. A block whose holes bind variables, and a recursive call, are left to evolution.
+"""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from stlisp.compiler.templates import Templates
+from stlisp.search.auto import queries
+from stlisp.search.auto.layout import (
+    ENTRY,
+    MOST_OPERANDS,
+    NONE,
+    OPERATION,
+    READS_CONTEXT,
+    SCOPE,
+    TYPE,
+    Glue,
+    Language,
+    Numbers,
+    new_desk,
+)
+from stlisp.search.auto.palette import Palette
+from stlisp.search.measure import head
+from stlisp.search.stencils import template_for
+from stlisp.search.tables import Records
+from stlisp.search.workshop import CODE_ROOM, Workshop
+from stlisp.syntax.datum import Datum, Symbol, form
+from stlisp.types.blocks import Block, check_block
+from stlisp.types.evolve import uses_of
+from stlisp.types.productions import Production, is_function
+from stlisp.types.show import function_parts
+from stlisp.types.terms import FLOAT, LIST, MATRIX, VECTOR, VOID, Applied, Type, substitute
+from stlisp.types.tree import Local, LocalReference, walk
+from stlisp.search.defaults import types_inside
+
+SPARE_REGISTERS = 14
+MOST_OTHER_LEAVES = SPARE_REGISTERS - 2  # a lambda's variables follow them
+LAMBDA_CODE = 1 << 25
+FRAME_UNITS = 64
+
+_COMMUTATIVE = ("+", "*", "min", "max", "=", "!=", "and", "or", "gcd", "lcm", "vector-add", "matrix-add")
+_MIRRORED = {">": "<", ">=": "<="}
+
+
+class Vocabulary:
+    def __init__(self, workshop: Workshop, palette: Palette, instance: int, outlines: Sequence[Block]) -> None:
+        """`outlines` are whole bodies with holes, which `self.outlines` gives templates for."""
+        self.workshop, self.palette, self.problem = workshop, palette, workshop.problem
+        self.instance = workshop.instances[instance]
+        self.candidate = workshop.addresses[instance]
+        self.compiler = workshop.compiler.fork()
+        self.runtime = self.compiler.runtime
+        self.productions = self._usable(palette)
+        self.types = palette.productions.types
+        self.numbers = {term: number for number, term in enumerate(self.types)}
+        self.costs = np.array([palette.production_cost(each) for each in self.productions], np.int32)
+        self.lambdas = {
+            each.result: each for each in palette.productions.items if each.block and self._is_lambda(each)
+        }
+        arguments = self.problem.form.arguments
+        self._registers = [*arguments, *(Local("_", VOID) for _ in range(SPARE_REGISTERS))]
+        self._templates = Templates(self.compiler, self._registers, [], False, workshop.links)
+        self.hole = self._block(Symbol("?"))
+        self._shapes = {
+            term: self.compiler.shape(term) for term in self.types if not is_function(term) and _has_floats(term)
+        }
+        self.bound_leaves: dict[Local, int] = {}
+        self.outlines = {block: self._outline(block) for block in outlines}
+        self.language = self._language()
+        self.desk = new_desk(0)
+        self.spare_code = self.runtime.reserve_code(CODE_ROOM)
+        self._write_operations()
+        self.lambda_code = self.runtime.reserve_code(LAMBDA_CODE)
+
+    def shape(self, term: Type) -> int:
+        """What comparing values needs, which is nothing unless they hold floats."""
+        return self._shapes.get(term, NONE)
+
+    def install(self, head: Sequence[int], address: int, entries: Records, children: Numbers, *filling: int) -> None:
+        """Writes the function whose body is these templates and then the trees of some entries."""
+        nodes, fillings = np.array([self.language.glue.frame, *head], np.int32), np.array([filling], np.int32)
+        machine = self.runtime.address, self.language.templates, entries, children, self.desk
+        no_rows = np.zeros(0, np.int32)
+        queries.try_programs(*machine, nodes, fillings, address, self.workshop.scoring, no_rows, 0, np.zeros(1, np.int32))
+
+    def _usable(self, palette: Palette) -> list[Production]:
+        evolve, types = self.problem.form, palette.productions.types
+        skipped = {palette.name(name) for name, mirror in _MIRRORED.items() if palette.cost_of(mirror)}
+        if palette.is_default:
+            skipped.add("if")  # the rule for conditions finds these far sooner
+        blocks = {
+            block
+            for block in {each.block for each in palette.productions.items}
+            if block is not None
+            and block is not evolve.sketch
+            and not (any(block.bound) or block.is_function_name or head(block.datum) in skipped)
+            and len(block.holes) <= MOST_OPERANDS
+            and not isinstance(block.expression, LocalReference)
+            and not uses_of(evolve.function, block.expression)
+        }
+        usable = (each for each in palette.productions.items if each.block in blocks and types[each.result] != VOID)
+        return sorted(usable, key=lambda each: each.result)
+
+    def _is_lambda(self, production: Production) -> bool:
+        assert production.block is not None
+        return head(production.block.datum) == "lambda" and production.block not in self.palette.costs
+
+    def _block(self, datum: Datum) -> Block:
+        return check_block(self.problem.form.scope, datum, ())
+
+    def _outline(self, block: Block) -> int:
+        """Each variable that it binds gets a number of its own, and a template in `bound_leaves`."""
+        numbers = {local: -3 - index for index, local in enumerate(dict.fromkeys(sum(block.bound, ())))}
+        self.bound_leaves.update({local: self._templates.add_bound(numbers[local], 0) for local in numbers})
+        return self._templates.add(block.expression, block.holes, self.instance, numbers.__getitem__)
+
+    def _binder(self, datum: Datum) -> int:
+        """The variable `_d` is that of the scope of depth d."""
+        block = self._block(datum)
+        return self._templates.add(block.expression, block.holes, {}, lambda local: -int(local.name[1:]))
+
+    def _glue(self) -> Glue:
+        templates, span = self._templates, self.problem.form.span
+        frame = templates.add(self.hole.expression, self.hole.holes, {}, lambda _: 0, frame=True)
+        bind = self._binder(form("let", form(form("_1", "?"), form("_2", "?")), "?"))
+        registers = [
+            templates.add(LocalReference(local.type, span, local), (), {}, lambda _: 0) for local in self._registers
+        ]
+        variables = [templates.add_bound(-depth, 0) for depth in (1, 2)]
+        lambdas = [self._binder(form("lambda", form(*names), "?")) for names in (["_1"], ["_2"], ["_1", "_2"])]
+        return Glue(frame, bind, registers[0], variables[0], lambdas[0])
+
+    def _language(self) -> Language:
+        made: dict[Hashable, int] = {}
+        commutative = {self.palette.name(name) for name in _COMMUTATIVE}
+        arguments = self.problem.form.arguments
+        reads = {
+            block: READS_CONTEXT * any(isinstance(n, LocalReference) and n.local in arguments for n in walk(block.expression))
+            for block in {each.block for each in self.productions}
+            if block
+        }
+        operations, operand_types = [], []
+        for each in self.productions:
+            assert each.block is not None
+            template, arity = template_for(self._templates, each, self.instance, made), len(each.operands)
+            commutes = arity == 2 and each.block.function is not None and head(each.block.datum) in commutative
+            operations.append((template, 0, arity, reads[each.block], commutes))
+            operand_types.append([*(operand.type for operand in each.operands), *[0] * (MOST_OPERANDS - arity)])
+        types, glue = self._types(), self._glue()
+        tables = np.array(operations, OPERATION), np.array(operand_types, np.int32).reshape(-1, MOST_OPERANDS)
+        return Language(*tables, types, *self._scopes(types), self._templates.table(), glue, len(arguments))
+
+    def _types(self) -> Records:
+        results = np.array([each.result for each in self.productions], np.int32)
+        bounds = np.searchsorted(results, np.arange(len(self.types) + 1)).tolist()
+        records = []
+        for number, term in enumerate(self.types):
+            function = [NONE] * 3
+            if number in self.lambdas and 1 < len(parts := function_parts(term)) <= 3:
+                *parameters, body = (self.numbers[part] for part in parts)
+                function = [body, *parameters, NONE][:3]
+            lists = self.numbers.get(LIST(term), NONE)
+            records.append((bounds[number], bounds[number + 1], lists, *function, term == FLOAT))
+        return np.array(records, TYPE)
+
+    def _scopes(self, types: Records) -> tuple[Records, Numbers]:
+        """Scope 0, and one for each list of parameters that a lambda may have, and for its first parameter."""
+        scopes, numbers = [(NONE, NONE, 0)], {}
+        for first, second in dict.fromkeys(types[["first_parameter", "second_parameter"]].tolist()):
+            scope = 0
+            for depth, added in enumerate((first, second), 1):
+                if added != NONE and (scope, added) not in numbers:
+                    numbers[scope, added] = len(scopes)
+                    scopes.append((scope, added, depth))
+                scope = numbers.get((scope, added), NONE)
+        inner = np.full((len(scopes), len(types)), NONE, np.int32)
+        for place, number in numbers.items():
+            inner[place] = number
+        return np.array(scopes, SCOPE), inner
+
+    def _write_operations(self) -> None:
+        language = self.language
+        entries, children = np.zeros(0, ENTRY), np.zeros((0, MOST_OPERANDS), np.int32)
+        first, addresses = language.glue.register + language.arguments, {}
+        for template, arity in dict.fromkeys(language.operations[["template", "arity"]].tolist()):
+            units = int(language.templates.blocks[template]["units"]) + FRAME_UNITS
+            addresses[template] = self.runtime.reserve_code(units)
+            self.install([template, *range(first, first + arity)], addresses[template], entries, children)
+        language.operations["address"] = [addresses[each] for each in language.operations["template"].tolist()]
+
+
+def _has_floats(term: Type) -> bool:
+    return any(
+        part == FLOAT or (isinstance(part, Applied) and part.constructor in (VECTOR, MATRIX))
+        for part in types_inside(substitute(term, {}))
+    )

@@ -1,0 +1,101 @@
+"""Puts terms together, and keeps count of their cost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stlisp.machine.values import word_float
+from stlisp.machine.words import FIRST_ERROR, LENGTH_BITS, START_MASK
+from stlisp.search.auto.enumeration import LAMBDA_COST
+from stlisp.search.auto.goals import Context, Leaf, Term
+from stlisp.search.auto.queries import run_rows
+from stlisp.search.auto.values import Column, Frozen, freeze, is_error, size_of, thaw
+from stlisp.search.auto.vocabulary import Vocabulary
+from stlisp.search.defaults import USUAL_COST, types_inside
+from stlisp.search.measure import expressions
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.printer import flat
+from stlisp.syntax.reader import read_text
+from stlisp.types.terms import ERROR, FLOAT, INT, Parameter, Type, parts, substitute
+from stlisp.types.productions import is_function
+from stlisp.types.tree import Local
+
+LITERAL_COST = 3
+DEAREST_LITERAL = 7
+LONE_LITERAL_COST = 6  # added for a value that only one row has, which is a piece of a table
+LARGEST_LITERAL = 200
+
+
+def combined(datum: Datum, cost: int, parts: Sequence[Term]) -> Term:
+    return Term(datum, cost + sum(part.cost for part in parts), any(part.doubtful for part in parts))
+
+
+class Writer:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary, self._palette = vocabulary, vocabulary.palette
+        self._constants = {flat(block.datum): cost for block, cost in self._palette.costs.items() if not block.holes}
+        self._refused = set(map(flat, vocabulary.problem.form.without))
+
+    def has(self, *names: str) -> bool:
+        return all(map(self._palette.cost_of, names))
+
+    def call(self, name: str, *operands: Term) -> Term:
+        """Of a library function that is a block."""
+        datum = form(self._palette.name(name), *(operand.datum for operand in operands))
+        return combined(datum, self._palette.cost_of(name) or USUAL_COST, operands)
+
+    def function(self, variables: Sequence[Leaf], body: Term) -> Term:
+        return combined(form("lambda", Form(tuple(each.datum for each in variables)), body.datum), LAMBDA_COST, [body])
+
+    def listed(self, items: Sequence[Term]) -> Term:
+        return combined(Brackets(tuple(item.datum for item in items)), LITERAL_COST, items)
+
+    def number(self, value: float) -> Term | None:
+        digits = len(repr(value).strip("-0.").replace(".", ""))
+        return self._constant(Literal(value), min(LITERAL_COST + max(0, digits - 1), DEAREST_LITERAL))
+
+    def literal(self, term: Type, value: Frozen, rows: int) -> Term | None:
+        """A value that so many rows have, if a program may write it."""
+        if is_error(value):
+            variant = ERROR.constructor.variants[(value >> LENGTH_BITS & START_MASK) - FIRST_ERROR]
+            return None if variant.fields else self._constant(form("raise", variant.name), LITERAL_COST)
+        if term in (INT, FLOAT):
+            written = self.number(value if term == INT else word_float(value))
+        elif size_of(value) > LARGEST_LITERAL or not _can_be_written(term, value):
+            return None
+        else:
+            runtime = self._vocabulary.runtime
+            [datum] = read_text(runtime.show(term, thaw(runtime, value)), "<constant>")
+            written = self._constant(datum, min(LITERAL_COST + size_of(value) // 4, DEAREST_LITERAL))
+        if written and rows == 1 and flat(written.datum) not in self._constants:
+            return written._replace(cost=written.cost + LONE_LITERAL_COST)
+        return written
+
+    def run(self, term: Term, context: Context) -> Column:
+        """A term's values in a context whose other leaves it does not mention, as they are not variables."""
+        workshop, evolve = self._vocabulary.workshop, self._vocabulary.problem.form
+        leaves = [leaf for leaf in context.leaves if isinstance(leaf.datum, Symbol)]
+        inner = [Local(flat(leaf.datum), leaf.type) for leaf in leaves[len(evolve.arguments) :]]
+        expression = evolve.scope.block(term.datum, None, inner).expression
+        code = workshop.compiler.expression(expression, [*evolve.arguments, *inner], self._vocabulary.instance)
+        runtime, base = workshop.runtime, workshop.runtime.state.top
+        inputs = np.array([[thaw(runtime, value) for value in leaf.values] for leaf in leaves], np.int64).T.copy()
+        results = np.zeros(len(inputs), np.int64)
+        run_rows(runtime.address, code, inputs, workshop.problem.step_limit, results)
+        values = tuple([freeze(runtime, word) for word in results.tolist()])
+        runtime.state.top = runtime.state.mark = runtime.state.protected = base
+        return values
+
+    def _constant(self, datum: Datum, cost: int) -> Term | None:
+        text = flat(datum)
+        if text in self._constants:
+            return Term(datum, self._constants[text])
+        is_refused = any(flat(part) in self._refused for _, part in expressions(datum)) if self._refused else False
+        return Term(datum, cost) if self._palette.is_default and not is_refused else None
+
+
+def _can_be_written(term: Type, value: Frozen) -> bool:
+    """A value of a type variable, and a function, cannot."""
+    inside = [part for each in types_inside(term) for part in parts(substitute(each, {}))]
+    is_open = any(isinstance(part, Parameter) or is_function(part) for part in (term, *inside))
+    return not is_open or (not isinstance(value, tuple) and not isinstance(term, Parameter) and not is_function(term))
