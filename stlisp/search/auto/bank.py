@@ -17,7 +17,17 @@ from stlisp.search.auto import layout, queries
 from stlisp.search.auto.entries import SAMPLED_COST
 from stlisp.search.auto.enumeration import grow
 from stlisp.search.auto.goals import HIDDEN, Context, Goal, Term
-from stlisp.search.auto.layout import FIRST_LEAF, LAMBDA, MOST_COST, NONE, VARIABLE, Numbers, Setting, Store, Words
+from stlisp.search.auto.layout import (
+    FIRST_LEAF,
+    LAMBDA,
+    MOST_COST,
+    NONE,
+    VARIABLE,
+    Numbers,
+    Setting,
+    Store,
+    Words,
+)
 from stlisp.search.auto.meter import Meter
 from stlisp.search.auto.values import Column, Frozen, freeze, size_of, thaw
 from stlisp.search.auto.vocabulary import LAMBDA_CODE, Vocabulary

@@ -214,9 +214,10 @@ def try_operation(w: Work, bucket: Bucket, operation: int, reads: int) -> None:
     record = w.language.operations[operation]
     if not _evaluate(w, bucket, operation):
         roll_back(w.m)
-    elif (number := _offer(w, bucket, operation, record["template"], reads)) != NONE:
-        w.store.entries[number]["arity"] = record["arity"]
-        for index in range(record["arity"]):
+    else:
+        number = _offer(w, bucket, operation, record["template"], reads)
+        for index in range(0 if number == NONE else record["arity"]):
+            w.store.entries[number]["arity"] = index + 1
             w.store.children[number, index] = w.desk.picks[0, index]
     w.store.census[0]["evaluations"] += not w.m.state.stop
 

@@ -8,7 +8,15 @@ from stlisp.limits import CANDIDATE_WORDS
 from stlisp.machine.calls import mark
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.state import attach
-from stlisp.search.auto.entries import Bucket, Work, add_lambda, add_variable, must_stop, try_leaf, try_operation
+from stlisp.search.auto.entries import (
+    Bucket,
+    Work,
+    add_lambda,
+    add_variable,
+    must_stop,
+    try_leaf,
+    try_operation,
+)
 from stlisp.search.auto.layout import NONE, READS_CONTEXT, Desk, Language, Setting, Store
 
 LAMBDA_COST = 1
@@ -171,7 +179,9 @@ def grow(
         bucket = Bucket(scope, wanted, store.filled[scope, wanted] + 1)
         if bucket.cost > demands[top - 1, 2]:
             top -= 1
-        elif (needed := _missing(w, bucket)) == bucket:
+            continue
+        needed = _missing(w, bucket)
+        if needed == bucket:
             _fill(w, bucket)
         else:
             demands[top, 0], demands[top, 1], demands[top, 2] = needed

@@ -84,8 +84,10 @@ class Solver:
                     break
         return best
 
-    def attempt(self, context: Context, goal: Goal, sample: list[int], effort: int, bound: int) -> Term | None:
-        """Adds counterexamples to `sample`."""
+    def attempt(
+        self, context: Context, goal: Goal, sample: list[int], effort: int, bound: int, kind: "Callable[..., Task] | None" = None
+    ) -> Term | None:
+        """Adds counterexamples to `sample`. `kind` makes the task."""
         key = hash((goal.values, self._number(goal.type), *((leaf.values, leaf.cost) for leaf in context.leaves)))
         tried_effort, tried_bound = self.failures.get(key, (0, 0))
         if effort <= tried_effort and bound <= tried_bound:
@@ -93,7 +95,7 @@ class Solver:
         term, patience = None, PATIENCE
         while term is None and patience > 0:
             with self.bank(context, sample, max(map(size_of, goal.values)), effort) as bank:
-                task = Task(self, bank, goal, effort, bound, {})
+                task = (kind or Task)(self, bank, goal, effort, bound, {})
                 term = task.run(stops_if_refuted=patience > 1)
             new = list(dict.fromkeys(bank.counterexamples))[: min(3, MOST_COUNTEREXAMPLES - len(sample))]
             sample += new
@@ -138,18 +140,23 @@ class Task:
         self._known = known  # the bank's other goals: the effort, the bound and the answer
 
     def run(self, stops_if_refuted: bool = False) -> Term | None:
-        best = self._enumerated(stops_if_refuted)
+        best = self.enumerated(stops_if_refuted)
         self.was_refuted = stops_if_refuted and bool(self.bank.counterexamples)
         if self.was_refuted:
             return best
-        if best:
+        if best and self.accepts(best):
             self.bound = best.cost
-        for term in self._proposals(only_constants=best is not None or self.effort < LEAST_EFFORT):
-            if term.cost < self.bound:
+        else:
+            best = None
+        for term in self.proposals(only_constants=best is not None or self.effort < LEAST_EFFORT):
+            if term.cost < self.bound and self.accepts(term):
                 best, self.bound = term, term.cost
         if best and len(set(self.goal.values)) > 1 and best.cost * BITS_PER_COST + SAFE_MARGIN > self.evidence:
             return best._replace(doubtful=True)
         return best
+
+    def accepts(self, term: Term) -> bool:
+        return True
 
     def solve(self, term: Type, values: Column, share: float, spent: int) -> Term | None:
         """A goal in the same context, for an expression whose other parts cost `spent`."""
@@ -185,7 +192,7 @@ class Task:
             made.append(Leaf(Symbol(name), term, 1, tuple(values)))
         return made
 
-    def _enumerated(self, keeps_counterexample: bool) -> Term | None:
+    def enumerated(self, stops_if_refuted: bool) -> Term | None:
         bank, refuted = self.bank, set()
         for _ in bank.deepen(self.goal.type, self.effort, self.bound):
             for entry in self._matches():
@@ -195,7 +202,7 @@ class Task:
                         return bank.term(entry)
                     refuted.add(entry)
                     bank.counterexamples.append(int(agreement.argmin()))
-                    if keeps_counterexample:
+                    if stops_if_refuted:
                         return None
         return None
 
@@ -208,7 +215,7 @@ class Task:
             found = np.append(entries[bank.sample_agreement(entries, goal).all(axis=1)][:1], found)
         return [entry for entry in found.tolist() if entry != NONE]
 
-    def _proposals(self, only_constants: bool) -> Iterator[Term]:
+    def proposals(self, only_constants: bool) -> Iterator[Term]:
         values = self.goal.values
         if len(set(values)) == 1 and (literal := self.write.literal(self.goal.type, values[0], len(values))):
             yield literal

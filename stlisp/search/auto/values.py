@@ -9,9 +9,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-from stlisp.machine.storage import Storage
-from stlisp.machine.words import FREE, NAN, SLICE_TAG, Word
 from stlisp.limits import LONGEST_LIST
+from stlisp.machine.storage import Storage
+from stlisp.machine.values import has_tag
+from stlisp.machine.words import FREE, NAN, SLICE_TAG, Word
+from stlisp.search.defaults import variants_of
+from stlisp.types.terms import LIST, TUPLE, Applied, Type, Variant
 
 Frozen: TypeAlias = Any  # an int, or a tuple of these that is not empty
 Column: TypeAlias = tuple[Frozen, ...]  # a value for each row
@@ -55,6 +58,45 @@ def text_of(value: Frozen) -> str:
 
 def from_text(text: str) -> Frozen:
     return tuple(map(ord, text)) or 0
+
+
+def is_list(term: Type) -> bool:
+    return isinstance(term, Applied) and term.constructor is LIST
+
+
+def is_tuple(term: Type) -> bool:
+    return isinstance(term, Applied) and term.constructor is TUPLE
+
+
+def item_type(term: Type) -> Type:
+    assert isinstance(term, Applied)
+    return term.arguments[0]
+
+
+def variant_of(term: Type, value: Frozen) -> Variant | None:
+    variants = variants_of(term)
+    if len(variants) > 1:
+        return variants[value[0] if isinstance(value, tuple) else value]  # type: ignore[no-any-return]
+    return variants[0] if variants else None
+
+
+def parts_of(term: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
+    """The items or the fields, with their types."""
+    if not isinstance(value, tuple) or not isinstance(term, Applied):
+        return []
+    if variant := variant_of(term, value):
+        return list(zip(variant.fields_at(term), value[has_tag(variant) :], strict=True))
+    if is_list(term):
+        return [(item_type(term), each) for each in value]
+    return list(zip(term.arguments, value, strict=True)) if is_tuple(term) else []
+
+
+def all_parts(term: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
+    """The value itself, and its parts at every level."""
+    found = [(term, value)]
+    for part in found:
+        found += parts_of(*part)
+    return found
 
 
 def size_of(value: Frozen) -> int:

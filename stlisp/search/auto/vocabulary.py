@@ -12,6 +12,7 @@ from stlisp.compiler.templates import Templates
 from stlisp.search.auto import queries
 from stlisp.search.auto.layout import (
     ENTRY,
+    MOST_COST,
     MOST_OPERANDS,
     NONE,
     OPERATION,
@@ -24,6 +25,7 @@ from stlisp.search.auto.layout import (
     new_desk,
 )
 from stlisp.search.auto.palette import Palette
+from stlisp.search.defaults import types_inside
 from stlisp.search.measure import head
 from stlisp.search.stencils import template_for
 from stlisp.search.tables import Records
@@ -35,7 +37,6 @@ from stlisp.types.productions import Production, is_function
 from stlisp.types.show import function_parts
 from stlisp.types.terms import FLOAT, LIST, MATRIX, VECTOR, VOID, Applied, Type, substitute
 from stlisp.types.tree import Local, LocalReference, walk
-from stlisp.search.defaults import types_inside
 
 SPARE_REGISTERS = 14
 MOST_OTHER_LEAVES = SPARE_REGISTERS - 2  # a lambda's variables follow them
@@ -57,7 +58,10 @@ class Vocabulary:
         self.productions = self._usable(palette)
         self.types = palette.productions.types
         self.numbers = {term: number for number, term in enumerate(self.types)}
-        self.costs = np.array([palette.production_cost(each) for each in self.productions], np.int32)
+        self.costs_with_if = np.array([palette.production_cost(each) for each in self.productions], np.int32)
+        # The rule for conditions finds an `if` far sooner, wherever the values wanted of it are known.
+        is_if = [each.block is not None and head(each.block.datum) == "if" for each in self.productions]
+        self.costs = np.where(np.array(is_if, np.bool_) & palette.is_default, MOST_COST, self.costs_with_if).astype(np.int32)
         self.lambdas = {
             each.result: each for each in palette.productions.items if each.block and self._is_lambda(each)
         }
@@ -90,8 +94,6 @@ class Vocabulary:
     def _usable(self, palette: Palette) -> list[Production]:
         evolve, types = self.problem.form, palette.productions.types
         skipped = {palette.name(name) for name, mirror in _MIRRORED.items() if palette.cost_of(mirror)}
-        if palette.is_default:
-            skipped.add("if")  # the rule for conditions finds these far sooner
         blocks = {
             block
             for block in {each.block for each in palette.productions.items}

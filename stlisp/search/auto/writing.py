@@ -1,6 +1,6 @@
 """Puts terms together, and keeps count of their cost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,21 +9,40 @@ from stlisp.machine.words import FIRST_ERROR, LENGTH_BITS, START_MASK
 from stlisp.search.auto.enumeration import LAMBDA_COST
 from stlisp.search.auto.goals import Context, Leaf, Term
 from stlisp.search.auto.queries import run_rows
-from stlisp.search.auto.values import Column, Frozen, freeze, is_error, size_of, thaw
+from stlisp.search.auto.values import (
+    Column,
+    Frozen,
+    freeze,
+    is_error,
+    is_list,
+    is_tuple,
+    parts_of,
+    size_of,
+    text_of,
+    thaw,
+    variant_of,
+)
 from stlisp.search.auto.vocabulary import Vocabulary
-from stlisp.search.defaults import USUAL_COST, types_inside
+from stlisp.search.defaults import USUAL_COST
 from stlisp.search.measure import expressions
-from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
-from stlisp.syntax.reader import read_text
-from stlisp.types.terms import ERROR, FLOAT, INT, Parameter, Type, parts, substitute
-from stlisp.types.productions import is_function
+from stlisp.types.namespace import Member
+from stlisp.types.terms import BOOL, CHAR, ERROR, FLOAT, INT, STRING, Type
 from stlisp.types.tree import Local
 
 LITERAL_COST = 3
 DEAREST_LITERAL = 7
 LONE_LITERAL_COST = 6  # added for a value that only one row has, which is a piece of a table
 LARGEST_LITERAL = 200
+
+_LITERALS: dict[Type, Callable[[Frozen], bool | int | float | str]] = {
+    INT: int,
+    FLOAT: word_float,
+    BOOL: bool,
+    CHAR: lambda code: Char(chr(code)),
+    STRING: text_of,
+}
 
 
 def combined(datum: Datum, cost: int, parts: Sequence[Term]) -> Term:
@@ -61,11 +80,9 @@ class Writer:
             return None if variant.fields else self._constant(form("raise", variant.name), LITERAL_COST)
         if term in (INT, FLOAT):
             written = self.number(value if term == INT else word_float(value))
-        elif size_of(value) > LARGEST_LITERAL or not _can_be_written(term, value):
+        elif size_of(value) > LARGEST_LITERAL or not (datum := self._datum(term, value)):
             return None
         else:
-            runtime = self._vocabulary.runtime
-            [datum] = read_text(runtime.show(term, thaw(runtime, value)), "<constant>")
             written = self._constant(datum, min(LITERAL_COST + size_of(value) // 4, DEAREST_LITERAL))
         if written and rows == 1 and flat(written.datum) not in self._constants:
             return written._replace(cost=written.cost + LONE_LITERAL_COST)
@@ -93,9 +110,15 @@ class Writer:
         is_refused = any(flat(part) in self._refused for _, part in expressions(datum)) if self._refused else False
         return Term(datum, cost) if self._palette.is_default and not is_refused else None
 
-
-def _can_be_written(term: Type, value: Frozen) -> bool:
-    """A value of a type variable, and a function, cannot."""
-    inside = [part for each in types_inside(term) for part in parts(substitute(each, {}))]
-    is_open = any(isinstance(part, Parameter) or is_function(part) for part in (term, *inside))
-    return not is_open or (not isinstance(value, tuple) and not isinstance(term, Parameter) and not is_function(term))
+    def _datum(self, term: Type, value: Frozen) -> Datum | None:
+        """None for a value that has no literal, such as a function or one of a type variable."""
+        if term in _LITERALS:
+            return Literal(_LITERALS[term](value))
+        variant, parts = variant_of(term, value), parts_of(term, value)
+        inside = [datum for part in parts if (datum := self._datum(*part))]
+        if len(inside) < len(parts) or not (variant or is_list(term) or is_tuple(term)):
+            return None
+        if is_list(term):
+            return Brackets(tuple(inside))
+        name = self._vocabulary.problem.form.scope.name_for(Member(variant)) if variant else "tuple"
+        return form(name, *inside) if inside else Symbol(name)

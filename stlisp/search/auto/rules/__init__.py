@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from stlisp.search.auto.rules import arithmetic, conditions, lists, loops, sequences, structures
-from stlisp.search.auto.rules.sources import is_list
 from stlisp.search.auto.rules.structures import is_structure
 from stlisp.search.auto.solver import Rule
+from stlisp.search.auto.values import is_list
 from stlisp.types.terms import CHAR, FLOAT, INT, LIST, STRING, Type
 
 

@@ -10,10 +10,10 @@ from stlisp.limits import LONGEST_LIST
 from stlisp.search.auto.goals import Term
 from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.queries import INFIX, PREFIX, SUBSEQUENCE, SUFFIX
-from stlisp.search.auto.rules.sequences import TICKS_PER_SCAN, item_type, place_of
-from stlisp.search.auto.rules.sources import Body, Source, candidates, is_list, lengths_wanted, sources
+from stlisp.search.auto.rules.sequences import TICKS_PER_SCAN, place_of
+from stlisp.search.auto.rules.sources import Body, Source, candidates, lengths_wanted, sources
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Items, as_lists, from_lists, text_of
+from stlisp.search.auto.values import Items, as_lists, from_lists, is_list, item_type, text_of
 from stlisp.search.measure import head
 from stlisp.types.terms import BOOL, INT, LIST, STRING
 

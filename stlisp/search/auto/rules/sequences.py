@@ -16,9 +16,9 @@ from stlisp.search.auto.goals import Term
 from stlisp.search.auto.layout import NONE, Words
 from stlisp.search.auto.queries import INFIX, PREFIX, SUFFIX
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Column, Items, as_lists, from_lists, from_text, text_of
+from stlisp.search.auto.values import Column, Items, as_lists, from_lists, from_text, item_type, text_of
 from stlisp.syntax.printer import literal_text
-from stlisp.types.terms import FLOAT, INT, LIST, STRING, Applied, Type
+from stlisp.types.terms import FLOAT, INT, LIST, STRING
 
 TICKS_PER_SCAN = 12
 PIECES_TRIED = 2
@@ -28,11 +28,6 @@ ANCHORED_LETTERS = 4  # a run of letters and digits alone must be this long to c
 
 _SEPARATOR = re.compile(r"[\W_]+")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)
-
-
-def item_type(term: Type) -> Type:
-    assert isinstance(term, Applied)
-    return term.arguments[0]
 
 
 def _concatenated(task: Task, parts: Sequence[Term | Column], share: float) -> Iterator[Term]:

@@ -8,10 +8,9 @@ import numpy as np
 from stlisp.limits import LONGEST_LIST
 from stlisp.search.auto.goals import Context, Goal, Leaf, Term
 from stlisp.search.auto.layout import Numbers, Words
-from stlisp.search.auto.rules.sequences import item_type
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Frozen, Items, as_lists, is_error
-from stlisp.types.terms import LIST, Applied, Type
+from stlisp.search.auto.values import Frozen, Items, as_lists, is_error, is_list, item_type
+from stlisp.types.terms import Type
 
 OTHER_TYPES_SHARE = 1 / 8
 TICKS_PER_SOURCE = 200
@@ -22,10 +21,6 @@ class Source(NamedTuple):
     item: Type
     cost: int
     lists: list[Items]
-
-
-def is_list(term: Type) -> bool:
-    return isinstance(term, Applied) and term.constructor is LIST
 
 
 def candidates(task: Task) -> tuple[Numbers, Words]:

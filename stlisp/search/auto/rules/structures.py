@@ -6,22 +6,17 @@ from stlisp.machine.values import has_tag
 from stlisp.search.auto.goals import HIDDEN, Context, Goal, Term
 from stlisp.search.auto.rules.conditions import branch
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Column, Frozen, is_error
+from stlisp.search.auto.values import Column, Frozen, is_error, is_tuple, variant_of
 from stlisp.search.auto.writing import combined
 from stlisp.search.defaults import USUAL_COST, is_recursive, variants_of
-from stlisp.syntax.datum import Datum, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import Member
-from stlisp.types.terms import BOOL, TUPLE, Applied, Type, Variant
+from stlisp.types.terms import BOOL, Applied, Type, Variant
 
 MATCH_COST = 3
 DEAREST_SUBJECT = 6
 SUBJECTS_TRIED = 3
-
-
-def is_tuple(term: Type) -> bool:
-    return isinstance(term, Applied) and term.constructor is TUPLE
 
 
 def is_structure(term: Type) -> bool:
@@ -30,9 +25,8 @@ def is_structure(term: Type) -> bool:
 
 def by_variant(term: Type, values: Column) -> dict[Variant, list[int]]:
     """The rows that have each constructor, in the order of the type's definition."""
-    variants = variants_of(term)
-    tags = [(value[0] if isinstance(value, tuple) else value) if len(variants) > 1 else 0 for value in values]
-    return {variants[tag]: [row for row, each in enumerate(tags) if each == tag] for tag in sorted(set(tags))}
+    found = [variant_of(term, value) for value in values]
+    return {each: [row for row, variant in enumerate(found) if variant is each] for each in variants_of(term) if each in found}
 
 
 def fields_of(variant: Variant | None, values: Sequence[Frozen]) -> list[Column]:
@@ -115,21 +109,12 @@ def _match(task: Task, entry: int, term: Type, groups: dict[Variant | None, list
         if not (body := task.solve_in(outer.select(rows).extended(*variables), task.goal.select(rows), share, spent)):
             return
         bodies.append(body)
-        arms.append(arm(name, [each.datum for each in variables], body.datum))
+        arms.append(form(form(name, *(each.datum for each in variables)) if variables else name, body.datum))
     if None not in groups and len(groups) < len(variants_of(term)):
-        arms.append(_for_the_unseen(task))
-    if all(arms):
-        yield combined(form("match", subject.datum, *arms), MATCH_COST, [subject, *bodies])
+        arms.append(_for_the_unseen())
+    yield combined(form("match", subject.datum, *arms), MATCH_COST, [subject, *bodies])
 
 
-def arm(name: str, variables: Sequence[Datum], body: Datum) -> Datum:
-    used = {symbol.name for symbol in symbols(body)}
-    pattern = [each if flat(each) in used else Symbol("_") for each in variables]
-    return form(form(name, *pattern) if pattern else name, body)
-
-
-def _for_the_unseen(task: Task) -> Datum:
+def _for_the_unseen() -> Datum:
     """Nothing says what to give for a constructor that no row has, so the program says that."""
-    from stlisp.syntax.datum import Literal
-
     return form("_", form("raise", form("Failure", Literal("no example had this constructor"))))

@@ -1,0 +1,63 @@
+"""One run of `evolve` on a task, in a session of its own, and the test of what it learned."""
+
+import time
+from typing import Any, NamedTuple
+
+from task import Task, text
+
+from stlisp.diagnostics import Error
+from stlisp.session import Session
+from stlisp.syntax.reader import as_source
+
+_NAMES = {"Int": "n m k j l", "Float": "x y z", "String": "s t u"}
+
+
+class Trial(NamedTuple):
+    fitted: bool  # the examples
+    solved: bool  # every test case
+    seconds: float
+    cpu_seconds: float
+    stage: str = ""
+    source: str = ""
+
+
+def _parameters(types: list[str]) -> str:
+    names: list[str] = []
+    for term in types:
+        wishes = _NAMES.get(term, "xs ys zs" if term.startswith("(List") else "a b c").split()
+        names.append(next(name for name in (*wishes, f"arg{len(names)}") if name not in names))
+    return " ".join(f"({name} {term})" for name, term in zip(names, types, strict=True))
+
+
+def program(task: Task, options: str) -> str:
+    rows = " ".join(f"({' '.join(map(text, inputs))} => {text(result)})" for inputs, result in task.train)
+    return (
+        f"{task.prelude}(evolve (learned {_parameters(list(task.arguments))}) -> {task.result} :examples [{rows}]"
+        f" :also ({task.constants}) :tolerance {task.tolerance} {options})"
+    )
+
+
+def _value(session: Session, source: str) -> Any:
+    return session.execute(as_source(source, "<benchmark>")).value()
+
+
+def _passes(session: Session, task: Task) -> bool:
+    same = f"close? {task.tolerance}" if task.result == "Float" else "="
+    checks = (f"({same} (learned {' '.join(map(text, inputs))}) {text(result)})" for inputs, result in task.test)
+    try:
+        return all(_value(session, f"(with-steps 100000000 [{' '.join(checks)}])"))
+    except Error:
+        return False
+
+
+def trial(task: Task, options: str) -> Trial:
+    """The time is that of the whole form: reading and checking it, setting up, searching and simplifying."""
+    source, began, cpu_began = as_source(program(task, options), task.name), time.perf_counter(), time.process_time()
+    session = Session()
+    try:
+        session.execute(source)
+    except Error:
+        return Trial(False, False, time.perf_counter() - began, time.process_time() - cpu_began)
+    seconds = time.perf_counter() - began, time.process_time() - cpu_began
+    stage, definition = _value(session, "(tuple (.stage (report learned)) (source learned))")
+    return Trial(True, _passes(session, task), *seconds, stage, " ".join(definition.split()))

@@ -1,0 +1,153 @@
+"""Whole bodies with holes, for the loops and recursions whose steps the examples do not show.
+
+They follow from the signature: structural recursion over a recursive argument, a fold over a list, a loop
+that counts. Where the result type has a usual way to combine two values, there is also an outline with that
+built in, whose holes are smaller. A `:sketch` is the only outline of its problem.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+
+from stlisp.search.auto.palette import Palette
+from stlisp.search.auto.values import Frozen, all_parts, is_list, item_type, variant_of
+from stlisp.search.defaults import MOST_ARMS, is_recursive, variants_of
+from stlisp.search.measure import head, items, rebuilt
+from stlisp.search.naming import name_for, unused
+from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
+from stlisp.types.blocks import Block, check_block
+from stlisp.types.namespace import Member
+from stlisp.types.terms import BOOL, FLOAT, INT, LIST, Applied, Type, Variant
+
+RESULT_MARK = "result-"  # starts the name of a variable that stands for a recursive call
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """`variants` gives the constructor in argument `subject` without which a hole never runs."""
+
+    block: Block
+    cost: int
+    subject: int | None = None  # the argument that it takes apart, which its holes do not see
+    variants: Sequence[Variant | None] = ()
+    calls: Mapping[str, Datum] = field(default_factory=dict)  # what each marked variable stands for
+    results: frozenset[str] = frozenset()  # the variables that hold values like the result
+    share: float = 1 / 2
+
+    def body(self, fillings: Sequence[Datum]) -> Datum:
+        """The marked variables are written out as calls in the fillings, so their `let` goes."""
+        filling = {hole.symbol: each for hole, each in zip(self.block.holes, fillings, strict=True)}
+
+        def filled(datum: Datum) -> Datum:
+            inside = items(datum)
+            if self.calls and head(datum) == "let":
+                return filled(inside[-1])
+            return rebuilt(datum, tuple(map(filled, inside))) if inside else filling.get(datum, datum)
+
+        return filled(self.block.datum)
+
+    def holes_run(self, term: Type, value: Frozen) -> set[int]:
+        """On a row whose subject is this."""
+        present = {variant_of(*part) for part in all_parts(term, value)} if self.variants else set()
+        holes = range(len(self.block.holes))
+        return {hole for hole in holes if not self.variants or self.variants[hole] in (None, *present)}
+
+
+def outlines(palette: Palette) -> list[Outline]:
+    evolve = palette.problem.form
+    if evolve.sketch is not None:
+        return [Outline(evolve.sketch, 0, share=1)]
+    if not palette.is_default:
+        return []
+    return [outline for index in range(min(len(evolve.arguments), 3)) for outline in _Drafter(palette, index).outlines()]
+
+
+class _Drafter:
+    """The outlines that go over one argument."""
+
+    def __init__(self, palette: Palette, subject: int) -> None:
+        self._palette, self._evolve, self._index = palette, palette.problem.form, subject
+        self._subject, self._result = self._evolve.arguments[subject], self._evolve.result
+        self._taken = set(palette.reserved)
+
+    def outlines(self) -> Iterator[Outline]:
+        term, palette = self._subject.type, self._palette
+        may_recur = palette.allows(self._evolve.function.name) and self._evolve.function.name not in self._evolve.function.argument_names
+        if is_recursive(term) and len(variants_of(term)) <= MOST_ARMS and may_recur and palette.allows("match"):
+            yield self._recursion(None)
+            yield from map(self._recursion, self._combiners())
+        elif is_list(term) and palette.cost_of("fold") and palette.cost_of("map"):
+            yield from self._folds()
+        elif term == INT and self._result in (INT, FLOAT) and len(self._evolve.arguments) == 1 and palette.allows("let"):
+            yield from self._loops() if all(map(palette.cost_of, ("if", "<=", "inc", "dec"))) else ()
+
+    def _combiners(self) -> list[str]:
+        usual = ["+"] if self._result in (INT, FLOAT) else ["or", "and"] if self._result == BOOL else ["concat"] * is_list(self._result)
+        return [self._palette.name(name) for name in usual if self._palette.cost_of(name)]
+
+    def _variable(self, term: Type, *wishes: str) -> str:
+        name = unused(wishes, self._taken) if wishes else name_for(term, self._taken)
+        self._taken.add(name)
+        return name
+
+    def _checked(self, datum: Datum) -> Block:
+        self._taken = set(self._palette.reserved)
+        return check_block(self._evolve.scope, datum, (), self._result)
+
+    def _match(self, subject: str, term: Type, body: Callable[[list[tuple[str, Type]]], Datum]) -> Datum:
+        assert isinstance(term, Applied)
+        arms, outer = [], set(self._taken)
+        for variant in variants_of(term):
+            types, self._taken = variant.fields_at(term), set(outer)
+            wishes = {term: ("left", "right") if types.count(term) == 2 else ("inner",), LIST(term): ("children",)}
+            fields = [(self._variable(each, *wishes.get(each, ())), each) for each in types]
+            name = self._evolve.scope.name_for(Member(variant))
+            arms.append(form(form(name, *(each for each, _ in fields)) if fields else name, body(fields)))
+        return form("match", subject, *arms)
+
+    def _call(self, part: str) -> Datum:
+        names = [part if each is self._subject else each.name for each in self._evolve.arguments]
+        return form(self._evolve.function.name, *names)
+
+    def _recursion(self, combiner: str | None) -> Outline:
+        term, calls = self._subject.type, dict[str, Datum]()
+
+        def body(fields: list[tuple[str, Type]]) -> Datum:
+            own = {RESULT_MARK + name: self._call(name) for name, each in fields if each == term}
+            if combiner and own:
+                first, *others = own.values()
+                return reduce(lambda a, b: form(combiner, a, b), [Symbol("?"), *others], first)
+            for name in (name for name, each in fields if each == LIST(term)):
+                child = self._variable(term, "child")
+                own[RESULT_MARK + name] = form(self._palette.name("map"), form("lambda", form(child), self._call(child)), name)
+            calls.update(own)
+            return form("let", Form(tuple(form(*pair) for pair in own.items())), "?") if own else Symbol("?")
+
+        block = self._checked(self._match(self._subject.name, term, body))
+        return Outline(block, 6 if combiner else 3, self._index, variants_of(term), calls, frozenset(calls))
+
+    def _folds(self) -> Iterator[Outline]:
+        term, name, subject = item_type(self._subject.type), self._palette.name, self._subject.name
+        by_cases = 1 < len(variants_of(term)) <= MOST_ARMS and self._palette.allows("match")
+        variants: list[Variant | None] = [*variants_of(term)] if by_cases else [None]
+
+        def step(item: str) -> Datum:
+            return self._match(item, term, lambda _: Symbol("?")) if by_cases else Symbol("?")
+
+        share = 1 / 2 if by_cases else 1 / 8
+        if self._result in (INT, FLOAT) and self._palette.cost_of("sum"):
+            item = self._variable(term)
+            total = form(name("sum"), form(name("map"), form("lambda", form(item), step(item)), subject))
+            yield Outline(self._checked(total), 6, self._index, variants, share=share)
+        total_name, item = self._variable(self._result, "acc"), self._variable(term)
+        fold = form(name("fold"), form("lambda", form(total_name, item), step(item)), "?", subject)
+        yield Outline(self._checked(fold), 5, self._index, [*variants, None], results=frozenset([total_name]), share=share)
+
+    def _loops(self) -> Iterator[Outline]:
+        """A value that follows from the two before it; and the number of steps to some end."""
+        name, count = self._palette.name, self._subject.name
+        loop, left, a, b = (self._variable(INT, wish) for wish in ("loop", "left", "a", "b"))
+        again = form(loop, form(name("dec"), left), b, "?")
+        starts = form(form(left, count), form(a, "?"), form(b, "?"))
+        recurrence = form("let", loop, starts, form("if", form(name("<="), left, Literal(0)), a, again))
+        yield Outline(self._checked(recurrence), 12, self._index, results=frozenset([a, b]), share=1 / 4)

@@ -1,0 +1,94 @@
+"""Rewrites a body as a person would write it. The judge scores the result, so no rewrite is trusted."""
+
+from collections import Counter
+
+from stlisp.search.auto.palette import Palette
+from stlisp.search.measure import expressions, head, items, measure, operands, rebuilt, replaced
+from stlisp.search.naming import unused
+from stlisp.syntax.datum import Datum, Form, Symbol, form
+from stlisp.syntax.macros import symbols
+from stlisp.syntax.printer import flat
+from stlisp.types.namespace import is_capitalised
+
+_ASSOCIATIVE = ("concat", "and", "or", "+", "*", "min", "max")
+_MIRRORS = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!=", "+": "+"}
+_OPPOSITES = {"<": ">=", "<=": ">", "=": "!=", "even?": "odd?", "some?": "none?"}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+LET_NODES = 2  # what naming a part adds to a body's size, besides a node for each use
+
+
+class Polisher:
+    def __init__(self, palette: Palette) -> None:
+        self._palette = palette
+        self._arguments = set(palette.problem.form.function.argument_names)
+
+    def polish(self, datum: Datum) -> Datum:
+        for path, operand in operands(datum):
+            datum = replaced(datum, path, self.polish(operand))
+        name, inside = head(datum), items(datum)
+        if name == "match":
+            return rebuilt(datum, (*inside[:2], *map(_with_wildcards, inside[2:])))
+        if name is None or not self._is_standard(name):
+            return datum
+        if name == "not":
+            return self._opposite(inside[1]) or datum
+        if name == "if":
+            return self._conditional(*inside[1:])
+        if name in _MIRRORS and len(inside) == 3 and self._is_standard(_MIRRORS[name]) and self._weight(inside[1]) < self._weight(inside[2]):
+            name, inside = _MIRRORS[name], (inside[0], inside[2], inside[1])
+        if name in _ASSOCIATIVE:
+            return form(name, *(each for part in inside[1:] for each in (items(part)[1:] if head(part) == name else [part])))
+        return form(name, *inside[1:])
+
+    def with_shared_part(self, body: Datum) -> Datum:
+        """With a `let` for the repeated part of the arguments that saves most."""
+        parts = [(path, part) for path, part in expressions(body) if items(part) and self._weight(part) == 1]
+        counts, sizes = Counter(flat(part) for _, part in parts), {flat(part): measure(part).size for _, part in parts}
+        saving = {text: (count - 1) * sizes[text] - count - LET_NODES for text, count in counts.items()}
+        text = max(saving, key=saving.__getitem__, default="")
+        if saving.get(text, 0) <= 0 or not self._palette.allows("let"):
+            return body
+        name = Symbol(unused(("part", "shared"), {symbol.name for symbol in symbols(body)} | self._palette.reserved))
+        places = [(path, part) for path, part in parts if flat(part) == text]
+        for path, _ in places:
+            body = replaced(body, path, name)
+        return form("let", form(form(name, places[0][1])), body)
+
+    def _is_standard(self, name: str) -> bool:
+        return self._palette.name(name) == name and self._palette.cost_of(name) is not None
+
+    def _weight(self, datum: Datum) -> int:
+        """0 for a constant, 1 for what reads only arguments, 2 for what reads a variable bound around it."""
+        names = {symbol.name for symbol in symbols(datum)}
+        bound = {s.name for _, part in expressions(datum) if head(part) == "lambda" for s in symbols(items(part)[1])}
+        return 2 if names - bound - self._palette.reserved - {"lambda"} else int(bool(names & self._arguments))
+
+    def _opposite(self, test: Datum) -> Datum | None:
+        name = head(test) or ""
+        if name == "not" and self._is_standard(name):
+            return items(test)[1]
+        if name in _OPPOSITES and self._is_standard(name) and self._is_standard(_OPPOSITES[name]):
+            return form(_OPPOSITES[name], *items(test)[1:])
+        return None
+
+    def _conditional(self, test: Datum, then: Datum, otherwise: Datum) -> Datum:
+        """A chain of choices becomes a `cond`."""
+        chains = ("if", "cond")
+        is_backwards = head(test) in ("not", "!=") or head(then) in chains
+        if is_backwards and head(otherwise) not in chains and (opposite := self._opposite(test)):
+            test, then, otherwise = opposite, otherwise, then
+        if head(otherwise) not in chains or not self._palette.allows("cond"):
+            return form("if", test, then, otherwise)
+        _, *rest = items(otherwise)
+        clauses = rest if head(otherwise) == "cond" else [form(rest[0], rest[1]), form("else", rest[2])]
+        return form("cond", form(test, then), *clauses)
+
+
+def _with_wildcards(arm: Datum) -> Datum:
+    pattern, *body = items(arm)
+    used = {symbol.name for part in body for symbol in symbols(part)}
+    if not isinstance(pattern, Form):
+        return arm
+    name, *fields = pattern.items
+    kept = (Symbol("_") if isinstance(each, Symbol) and each.name not in used and not is_capitalised(each.name) else each for each in fields)
+    return form(form(name, *kept), *body)
