@@ -103,8 +103,11 @@ def _number(fitness: Fitness, word: Word) -> float:
 
 
 @kernel
-def score_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, int]:
-    """The loss and the number of cases, as many of which as fit go in `errors`. A failure has no cases."""
+def run_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, int]:
+    """The loss and the number of cases, as many of which as fit go in `errors`. A failure has no cases.
+
+    The caller rolls back.
+    """
     total, cases = math.inf, 0
     if call(m, fitness.function, 0, fitness.step_limit) == RETURNED:
         result = m.state.result
@@ -114,7 +117,6 @@ def score_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, 
             total += error
             if case < len(errors):
                 errors[case] = error
-    roll_back(m)
     return (total, cases) if math.isfinite(total) else (math.inf, 0)
 
 
@@ -123,5 +125,7 @@ def score(m: Machine, scoring: Scoring, errors: Errors) -> Score:
     """`errors` has a place for each row, and the expression's cases follow the examples there."""
     miss = score_rows(m, scoring, 0, scoring.examples_end, errors) if scoring.examples_end else 0.0
     if scoring.fitness.function:
-        return Score(miss, score_fitness(m, scoring.fitness, errors[scoring.examples_end :])[0])
+        loss = run_fitness(m, scoring.fitness, errors[scoring.examples_end :])[0]
+        roll_back(m)
+        return Score(miss, loss)
     return Score(miss, score_rows(m, scoring, scoring.examples_end, scoring.data_end, errors))

@@ -1,6 +1,6 @@
 """A grammar's productions compiled to templates, and the kernel that makes a tree the candidate."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
 from stlisp.compiler.templates import Templates, TemplateTable
@@ -15,7 +15,7 @@ from stlisp.syntax.datum import Symbol
 from stlisp.types.blocks import check_block
 from stlisp.types.productions import Production
 from stlisp.types.terms import VOID, Kind, Parameter, Type, substitute
-from stlisp.types.tree import Lambda, Local, walk
+from stlisp.types.tree import Expression, Lambda, Local, walk
 
 
 class Stencils(NamedTuple):
@@ -25,8 +25,10 @@ class Stencils(NamedTuple):
     frame: int
 
 
-def make_stencils(workshop: Workshop, grammar: Grammar) -> Stencils:
-    """Call it before taking the workshop's image."""
+def make_stencils(
+    workshop: Workshop, grammar: Grammar, around: Callable[[Expression], Expression] = lambda body: body
+) -> Stencils:
+    """Call it before taking the workshop's image. `around` adds to what every candidate does."""
     evolve = workshop.problem.form
     blocks = {production.block for production in grammar.productions if production.block}
     closures = any(isinstance(node, Lambda) for block in blocks for node in walk(block.expression))
@@ -36,7 +38,7 @@ def make_stencils(workshop: Workshop, grammar: Grammar) -> Stencils:
     made: dict[Hashable, int] = {}
     for instance in workshop.instances:
         numbers += [template_for(templates, production, instance, made) for production in grammar.productions]
-        numbers.append(templates.add(frame.expression, frame.holes, instance, lambda _: 0, frame=True))
+        numbers.append(templates.add(around(frame.expression), frame.holes, instance, lambda _: 0, frame=True))
     table = templates.table()
     return Stencils(table._replace(blocks=table.blocks[numbers]), len(grammar.productions))
 

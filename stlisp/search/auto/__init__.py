@@ -1,9 +1,22 @@
-from stlisp.search.auto.deduction import Deduction
-from stlisp.search.auto.palette import Palette
+"""`:strategy auto`: enumerate, work back from the examples, and evolve.
+
+    palette                       the blocks and their costs
+    layout, entries, enumeration  banks of programs, one for each behaviour, grown by cost
+    solver, rules                 goals, looked up in a bank or split into smaller goals
+    outlines, filling             recursions, folds and sketches, whose holes are filled from banks
+    deduction                     rounds of all that, of rising effort
+    breeding, evolution           lexicase evolution on islands
+    portfolio                     which stage runs when, and when to stop
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stlisp.search.run import Run
+    from stlisp.search.strategy import Strategy
 
 
-class T:
-    def __init__(s, run): s.run=run; s.d=Deduction(run, Palette.of(run.problem))
-    def step(s):
-        s.d.round(); return not s.d.is_over
-def start(run): return T(run)
+def start(run: "Run") -> "Strategy":
+    from stlisp.search.auto.portfolio import Portfolio
+
+    return Portfolio(run)

@@ -24,7 +24,7 @@ from stlisp.search.auto.palette import Palette
 from stlisp.search.auto.polish import Polisher
 from stlisp.search.auto.rules import RULES
 from stlisp.search.auto.solver import GROWTH, MOST_ROWS, Solver, Task
-from stlisp.search.auto.values import Frozen, freeze, size_of
+from stlisp.search.auto.values import Frozen, evidence, freeze, size_of
 from stlisp.search.auto.vocabulary import Vocabulary
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
@@ -78,6 +78,14 @@ class Deduction:
     @property
     def is_over(self) -> bool:
         return self.is_settled or self.rounds >= ROUNDS
+
+    @property
+    def evidence(self) -> float:
+        """In bits, of all the rows."""
+        return evidence(self.posed()[1].values) * int(self._usable.sum()) / len(self.rows)
+
+    def note_ambiguity(self) -> None:
+        pass
 
     def round(self) -> None:
         self._run.stage = "deduction" if self.rounds else "enumeration"

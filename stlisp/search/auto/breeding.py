@@ -1,0 +1,305 @@
+"""The loop of evolution on one island, all in compiled code: vary a tree, score it, and keep it if it is new.
+
+The population is steady-state, and holds a few short trees for each behaviour. A behaviour is a tree's errors
+and all that it wrote, so a tree that only sets a variable well is not crowded out by those that score as it
+does. A parent wins a tournament of a random size, judged case by case in a random order (lexicase) or on the
+total. The member that makes room is one that has not won for long.
+
+The loop can stop after any tree and go on later, so its course does not depend on the length of an epoch.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.limits import CANDIDATE_WORDS
+from stlisp.machine.calls import mark, outcome, roll_back
+from stlisp.machine.jit import entry, inline, kernel
+from stlisp.machine.shapes import hash_into
+from stlisp.machine.state import Machine, attach
+from stlisp.machine.words import as_word, mix
+from stlisp.search import trees
+from stlisp.search.auto.entries import STEPS_PER_TICK
+from stlisp.search.auto.layout import Numbers
+from stlisp.search.auto.queries import PURPOSE
+from stlisp.search.chance import RandomState, below
+from stlisp.search.distance import graded
+from stlisp.search.scoring import Errors, Score, Scoring, error_of, run_fitness, run_row
+from stlisp.search.stencils import Stencils, install
+from stlisp.search.tables import Records, Tables, record
+from stlisp.search.trees import Tree, Walk
+from stlisp.types.possibilities import GROW
+
+TREES_PER_BEHAVIOUR = 3
+LARGEST_TOURNAMENT = 128
+EVICTION_TOURNAMENT = 3
+SCORE_CASES = 32  # a score's cases beyond these are added to them in turn
+ITEMS_HASHED = 2_000
+PATIENCE = 10_000  # this many attempts in a row that give nothing new exhaust an island
+TICKS_PER_NODE = 2
+
+MEMBER = record(miss=np.float64, loss=np.float64, behaviour=np.int64, last_won=np.int64, size=np.int64)
+STATE = record(
+    members=np.int64,
+    seeded=np.int64,  # nodes of `seeds` that have been used
+    cases=np.int64,  # columns of `errors` in use
+    evaluations=np.int64,  # since the island was started, as is the next
+    improved=np.int64,  # when the best last did
+    failures=np.int64,
+    ticks=np.int64,
+    best_size=np.int64,
+    best_miss=np.float64,
+    best_loss=np.float64,
+)
+
+
+class Plan(NamedTuple):
+    founders: int  # evaluations before breeding starts
+    initial_depth: int
+    mutation_depth: int
+    max_depth: int
+    miss_per_node: float
+    loss_per_node: float
+    goal: float  # the loss at which a new best that misses no example ends the epoch
+    tuning: NDArray[np.int64]
+
+
+class Island(NamedTuple):
+    state: Records
+    random: RandomState
+    rows: Numbers  # those that it is scored on
+    seeds: Tree  # one after another
+    best: Tree
+    members: Records
+    trees: Numbers  # by member
+    errors: NDArray[np.float32]  # by member and case
+    cells: Numbers  # by a behaviour's hash: members that have or had it
+    seen: NDArray[np.int64]  # by a tree's hash: the last such hash
+
+
+class Bench(NamedTuple):
+    """Working space."""
+
+    walk: Walk
+    child: Tree
+    draft: Tree
+    errors: Errors
+    rivals: Numbers
+
+
+@inline
+def _is_ahead(a: Records, b: Records) -> bool:
+    return bool((a["miss"], a["loss"], a["size"]) < (b["miss"], b["loss"], b["size"]))
+
+
+@inline
+def _narrow(island: Island, rivals: Numbers, count: int, case: int) -> int:
+    """Keeps those that do best on the case."""
+    least, kept = math.inf, 0
+    for index in range(count):
+        error = island.errors[rivals[index], case]
+        if error < least:
+            least, kept = error, 0
+        if error == least:
+            rivals[kept] = rivals[index]
+            kept += 1
+    return kept
+
+
+@kernel
+def _select(island: Island, rivals: Numbers, tuning: NDArray[np.int64]) -> int:
+    state, random = island.state[0], island.random
+    count, cases = tuning[0] << below(random, tuning[1]), state["cases"]
+    for index in range(count):
+        rivals[index] = below(random, state["members"])
+    if cases > 1 and below(random, 100) < tuning[2]:
+        for _ in range(2 * cases):
+            count = _narrow(island, rivals, count, below(random, cases))
+            if count == 1:
+                break
+    winner: int = rivals[0]
+    for index in range(1, count):
+        if _is_ahead(island.members[rivals[index]], island.members[winner]):
+            winner = rivals[index]
+    island.members[winner]["last_won"] = state["evaluations"]
+    return winner
+
+
+@inline
+def _reuse(tables: Tables, bench: Bench, random: RandomState, old: Tree, point: int, size: int, max_depth: int) -> int:
+    """Puts a part of `old` in place of a part of the draft's new subtree, at `point`; the result is the child."""
+    draft, end = bench.draft[:size], trees.subtree_end(tables, bench.draft, point)
+    for _ in range(4):
+        target = min(point + 1 + below(random, end - point - 1), end - 1)
+        source = below(random, len(old)) * below(random, 2)
+        if tables.nodes[draft[target]]["result"] == tables.nodes[old[source]]["result"]:
+            place = trees.place_of(tables, bench.walk, draft, target)
+            count = trees.fitting_size(tables, bench.walk, old[source:], place, max_depth)
+            if target + count <= len(bench.child):
+                trees.copy_nodes(old[source : source + count], bench.child[target:])
+                return trees.graft(tables, draft, target, count, bench.child)
+    return 0
+
+
+@inline
+def _rebuild(tables: Tables, bench: Bench, random: RandomState, parent: Tree, max_depth: int) -> int:
+    """Grows a shallow subtree at a random node, around what was there or a part of it."""
+    point = below(random, len(parent))
+    place = trees.place_of(tables, bench.walk, parent, point)
+    size = trees.grow(tables, bench.walk, random, place, 2 + below(random, 2), GROW, max_depth, bench.draft[point:])
+    size = trees.graft(tables, parent, point, size, bench.draft)
+    old = parent[point : trees.subtree_end(tables, parent, point)]
+    return _reuse(tables, bench, random, old, point, size, max_depth) if size else 0
+
+
+@inline
+def _breed(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int:
+    random, number = island.random, _select(island, bench.rivals, plan.tuning)
+    parent, kind = island.trees[number, : island.members[number]["size"]], below(island.random, 100)
+    if kind < plan.tuning[3]:
+        return _rebuild(tables, bench, random, parent, plan.max_depth)
+    if kind < plan.tuning[4]:
+        depth = 1 + below(random, plan.mutation_depth)
+        return trees.mutate(tables, bench.walk, random, parent, depth, plan.max_depth, bench.child)
+    if kind < plan.tuning[5]:
+        number = _select(island, bench.rivals, plan.tuning)
+    donor = island.trees[number, : island.members[number]["size"]]
+    return trees.cross(tables, bench.walk, random, parent, donor, plan.max_depth, bench.child)
+
+
+@inline
+def _make_child(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int:
+    state = island.state[0]
+    if state["seeded"] < len(island.seeds):
+        seed = island.seeds[state["seeded"] : trees.subtree_end(tables, island.seeds, state["seeded"])]
+        state["seeded"] += len(seed)
+        trees.copy_nodes(seed, bench.child)
+        return len(seed)
+    if state["members"] and (state["evaluations"] >= plan.founders or 2 * state["failures"] > PATIENCE):
+        return _breed(tables, plan, island, bench)
+    depth, root = 1 + below(island.random, plan.initial_depth), trees.root_of(tables)
+    return trees.grow(tables, bench.walk, island.random, root, depth, GROW, plan.max_depth, bench.child)
+
+
+@kernel
+def _finish_call(m: Machine, state: Records, behaviour: int) -> int:
+    """Adds what was written to the behaviour, and undoes it."""
+    for logged in range(m.state.undo_log, m.state.undo_log + min(m.state.logged, ITEMS_HASHED), 2):
+        address = m.heap[logged]
+        behaviour, items = hash_into(m, mix(behaviour, address), m.heap[address], ITEMS_HASHED)
+        state["ticks"] += items // 12
+    state["ticks"] += 2 + m.state.steps // STEPS_PER_TICK
+    roll_back(m)
+    return behaviour
+
+
+@inline
+def _assess(m: Machine, scoring: Scoring, island: Island, errors: Errors) -> tuple[Score, int, int]:
+    """The score, the behaviour and the number of cases, whose errors are in `errors`."""
+    miss, loss, behaviour, state, cases = 0.0, 0.0, 1, island.state[0], len(island.rows)
+    for case in range(cases):
+        row = island.rows[case]
+        status = run_row(m, scoring, row)
+        errors[case] = error = error_of(m, scoring, row, status, m.state.result)
+        behaviour = _finish_call(m, state, hash_into(m, behaviour, outcome(m, status), ITEMS_HASHED)[0])
+        if row < scoring.examples_end:
+            miss += graded(error)
+        else:
+            loss += (error if scoring.rows[row]["floats"] else error > 0) / cases
+    if scoring.fitness.function:
+        loss, count = run_fitness(m, scoring.fitness, errors[cases:])
+        behaviour = _finish_call(m, state, behaviour)
+        for case in range(min(count, len(errors) - cases)):
+            behaviour = mix(behaviour, as_word(errors[cases + case]))
+            errors[cases + case % SCORE_CASES] += errors[cases + case] * (case >= SCORE_CASES)
+        cases += min(count, SCORE_CASES)
+    return Score(miss, loss), behaviour, cases
+
+
+@inline
+def _vacancy(island: Island) -> int:
+    state = island.state[0]
+    if state["members"] < len(island.members):
+        state["members"] += 1
+        return int(state["members"] - 1)
+    leaver = below(island.random, len(island.members))
+    for _ in range(EVICTION_TOURNAMENT - 1):
+        other = below(island.random, len(island.members))
+        if island.members[other]["last_won"] < island.members[leaver]["last_won"]:
+            leaver = other
+    return leaver
+
+
+@inline
+def _place_for(island: Island, behaviour: int, size: int, most: int) -> int:
+    """A vacancy, or the place of a tree of this behaviour that is no shorter; or -1."""
+    cell, longest = island.cells[behaviour & (len(island.cells) - 1)], -1
+    for index in range(most):
+        member = island.members[cell[index]]
+        if cell[index] >= island.state[0]["members"] or member["behaviour"] != behaviour:
+            cell[index] = _vacancy(island)
+            return int(cell[index])
+        if member["size"] >= size:
+            longest, size = cell[index], member["size"]
+    return longest
+
+
+@inline
+def _admit(plan: Plan, island: Island, child: Tree, result: Score, behaviour: int, errors: Errors) -> None:
+    number, state = _place_for(island, behaviour, len(child), plan.tuning[6]), island.state[0]
+    if number < 0:
+        return
+    member = island.members[number]
+    member["miss"] = result.miss + plan.miss_per_node * len(child)
+    member["loss"] = result.loss + plan.loss_per_node * len(child)
+    member["behaviour"], member["last_won"], member["size"] = behaviour, state["evaluations"], len(child)
+    trees.copy_nodes(child, island.trees[number])
+    state["cases"] = max(state["cases"], len(errors))
+    for case in range(island.errors.shape[1]):
+        island.errors[number, case] = errors[case] if case < len(errors) else math.inf
+
+
+@inline
+def _is_best(island: Island, tree: Tree, result: Score) -> bool:
+    """Keeps it if so."""
+    state = island.state[0]
+    if (result.miss, result.loss, len(tree)) >= (state["best_miss"], state["best_loss"], state["best_size"]):
+        return False
+    if (result.miss, result.loss) < (state["best_miss"], state["best_loss"]):
+        state["improved"] = state["evaluations"]
+    state["best_miss"], state["best_loss"], state["best_size"] = result.miss, result.loss, len(tree)
+    trees.copy_nodes(tree, island.best)
+    return True
+
+
+@entry(PURPOSE)
+def advance(
+    address: int, tables: Tables, stencils: Stencils, scoring: Scoring, plan: Plan, bench: Bench, island: Island, allowance: int
+) -> int:
+    """Gives the evaluations done."""
+    m, state, done = attach(address), island.state[0], 0
+    mark(m, CANDIDATE_WORDS)
+    while done < allowance and state["failures"] < PATIENCE and not m.state.stop:
+        child = bench.child[: _make_child(tables, plan, island, bench)]
+        digest = trees.digest_of(child)
+        slot = digest & (len(island.seen) - 1)
+        state["ticks"] += TICKS_PER_NODE * (4 + len(child))
+        if len(child) == 0 or island.seen[slot] == digest or not install(m, stencils, scoring, child):
+            state["failures"] += 1
+            continue
+        result, behaviour, cases = _assess(m, scoring, island, bench.errors)
+        if m.state.stop:
+            break
+        island.seen[slot], state["failures"] = digest, 0
+        done, state["evaluations"] = done + 1, state["evaluations"] + 1
+        _admit(plan, island, child, result, behaviour, bench.errors[:cases])
+        if _is_best(island, child, result) and result.miss == 0 and result.loss <= plan.goal:
+            break
+    return done
+
+
+@entry(PURPOSE)
+def is_tree(tables: Tables, walk: Walk, nodes: Tree) -> bool:
+    return trees.is_tree(tables, walk, nodes)
