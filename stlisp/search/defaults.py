@@ -49,10 +49,10 @@ _ALWAYS = {
     2: "0 1 [] + - * = < length sum map filter car cdr concat reverse",
     3: """2 true false if not and or != <= > >= div mod min max abs negate square inc dec even? odd?
         zero? positive? negative? nth last take drop cons append [?] empty? contains? sort maximum minimum
-        count any? all? fold zip-with flatten range (range 0 ?) (range 1 (inc ?)) product digits""",
+        count any? all? fold zip-with flatten range product digits""",
     4: """-1 3 10 second butlast distinct occurrences flat-map take-while drop-while sort-by max-by min-by
         repeat join split indices transpose chunks runs delete reductions gcd (show (the Int ?))
-        (unwrap (index-of ? ?))""",
+        (unwrap (index-of ? ?)) (range 0 ?) (range 1 (inc ?))""",
     5: """4 5 100 sign isqrt expt lcm factorial take-last drop-last rotate remove-at interpose interleave
         windows range-by take-nth dedupe cycle sorted? starts-with? ends-with? includes? replace remove
         map-indexed reduce scan tabulate (unwrap (last-index-of ? ?)) (unwrap (find ? ?))
@@ -62,7 +62,7 @@ _ALWAYS = {
 }
 _TOPICS = {
     "text": {
-        2: "words",
+        2: '"" words',
         3: """unwords char->int char-upcase char-downcase string-upcase string-downcase char-alphabetic?
             char-numeric? char-upper-case? char-lower-case? char-whitespace?""",
         4: "int->char capitalize lines trim char-alphanumeric? (unwrap (parse-int ?)) (unwrap (digit-value ?))",
@@ -181,7 +181,7 @@ def _library(problem: Problem, types: list[Type]) -> Iterator[tuple[Datum, int]]
         "vectors": _has(types, VECTOR),
         "matrices": _has(types, MATRIX),
     }
-    for table in (_ALWAYS, *(_TOPICS[topic] for topic in _TOPICS if wanted[topic])):
+    for table in (*(_TOPICS[topic] for topic in _TOPICS if wanted[topic]), _ALWAYS):
         for cost, text in table.items():
             yield from ((_renamed(problem, datum), cost) for datum in read_text(text, "<defaults>"))
     if _has(types, ARRAY):

@@ -57,7 +57,7 @@ class Threads:
 
 def open_executor(problem: Problem, stop: Stop, note: Callable[[str], None]) -> Executor:
     settings = problem.settings
-    threads = Threads(settings.workers or _cores(), stop)
+    threads = Threads(settings.workers or cores(), stop)
     if settings.cluster is None:
         return threads
     require("distributed", "dask[distributed]", ":cluster")
@@ -66,6 +66,6 @@ def open_executor(problem: Problem, stop: Stop, note: Callable[[str], None]) -> 
     return Cluster(settings.cluster, problem.form.place(":cluster"), stop, threads, note)
 
 
-def _cores() -> int:
+def cores() -> int:
     """Those that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

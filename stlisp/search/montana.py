@@ -75,7 +75,7 @@ def _make_room(arrays: Arrays) -> None:
     arrays["pool"] = pool
 
 
-def _depths(run: Run, grammar: Grammar) -> tuple[int, int, int]:
+def depths(run: Run, grammar: Grammar) -> tuple[int, int, int]:
     """The initial, mutation and greatest depths of trees, in which a sketch is one more node."""
     settings, evolve = run.problem.settings, run.problem.form
     sketch = int(evolve.sketch is not None)
@@ -101,7 +101,7 @@ def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
     starts = [tree for tree in parsed if tree is not None and len(tree) <= limits.PROGRAM_SIZE]
     joined = np.concatenate([np.zeros(0, NODE), *starts])
     ends = np.cumsum([0, *map(len, starts)])
-    return Plan(breeds, *_depths(run, grammar), float(scalar), *parsimony, float(goal), joined, ends)
+    return Plan(breeds, *depths(run, grammar), float(scalar), *parsimony, float(goal), joined, ends)
 
 
 def _is_like(saved: Arrays, fresh: Arrays) -> bool:

@@ -29,11 +29,11 @@ from stlisp.search.auto.layout import (
     Words,
 )
 from stlisp.search.auto.meter import Meter
-from stlisp.search.auto.values import Column, Frozen, freeze, size_of, thaw
+from stlisp.search.auto.values import Column, Frozen, extent_of, freeze, thaw
 from stlisp.search.auto.vocabulary import LAMBDA_CODE, Vocabulary
 from stlisp.search.spelling import Speller, Variable
 from stlisp.types.productions import Production, is_function
-from stlisp.types.terms import INT, Type
+from stlisp.types.terms import Type
 
 Flags = NDArray[np.bool_]
 
@@ -45,7 +45,6 @@ LEAST_ENTRIES = 4_000
 LEAST_TICKS_PER_ENTRY = 12
 OVERRUN = 3  # one cost may take this many times the effort asked for
 SMALLEST_LARGEST_VALUE = 40
-LARGEST_COUNT = 1_000
 STEPS_PER_ITEM = 12
 SCANS_PER_TICK = 4
 
@@ -259,12 +258,12 @@ class Bank:
         if any(leaf.cost == HIDDEN for leaf in leaves[: vocabulary.language.arguments]):
             costs = np.where(vocabulary.language.operations["reads"], MOST_COST, costs).astype(np.int32)
         sizes = [
-            min(abs(leaf.values[row]), LARGEST_COUNT) if leaf.type == INT else size_of(leaf.values[row])
+            extent_of(leaf.type, leaf.values[row])
             for leaf in leaves
             if leaf.cost
             for row in self.sample
         ]
-        largest = SMALLEST_LARGEST_VALUE + 2 * max(largest_wanted, *sizes)
+        largest = SMALLEST_LARGEST_VALUE + 2 * max([largest_wanted, *sizes])
         steps = min(vocabulary.problem.step_limit, STEPS_PER_ITEM * largest)
         points = rows * -(-SAMPLE_POINTS // rows)
         table = np.array(records, layout.LEAF)

@@ -21,7 +21,7 @@ from stlisp.machine.shapes import hash_into
 from stlisp.machine.state import Machine, attach
 from stlisp.machine.words import as_word, mix
 from stlisp.search import trees
-from stlisp.search.auto.entries import STEPS_PER_TICK
+from stlisp.search.auto.entries import ITEMS_PER_TICK, ticks_of
 from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.queries import PURPOSE
 from stlisp.search.chance import RandomState, below
@@ -189,8 +189,8 @@ def _finish_call(m: Machine, state: Records, behaviour: int) -> int:
     for logged in range(m.state.undo_log, m.state.undo_log + min(m.state.logged, ITEMS_HASHED), 2):
         address = m.heap[logged]
         behaviour, items = hash_into(m, mix(behaviour, address), m.heap[address], ITEMS_HASHED)
-        state["ticks"] += items // 12
-    state["ticks"] += 2 + m.state.steps // STEPS_PER_TICK
+        state["ticks"] += items // ITEMS_PER_TICK
+    state["ticks"] += ticks_of(m)
     roll_back(m)
     return behaviour
 

@@ -22,6 +22,7 @@ from stlisp.search.auto.meter import HaltedError, Meter
 from stlisp.search.auto.outlines import outlines
 from stlisp.search.auto.palette import Palette
 from stlisp.search.auto.polish import Polisher
+from stlisp.search.auto.rivals import Contest
 from stlisp.search.auto.rules import RULES
 from stlisp.search.auto.solver import GROWTH, MOST_ROWS, Solver, Task
 from stlisp.search.auto.values import Frozen, evidence, freeze, size_of
@@ -84,8 +85,18 @@ class Deduction:
         """In bits, of all the rows."""
         return evidence(self.posed()[1].values) * int(self._usable.sum()) / len(self.rows)
 
-    def note_ambiguity(self) -> None:
-        pass
+    def weigh_rivals(self) -> None:
+        """Looks among the programs about as cheap as the best for a smaller one, and for one that differs."""
+        with suppress(HaltedError):
+            rows = self._run.workshop.rows
+            alike = [index for index, row in enumerate(self.rows) if rows[row].instance == rows[self.rows[0]].instance]
+            context, goal = self.posed()
+            types = self._run.problem.types_of(rows[self.rows[0]])
+            contest = Contest(self.solver, context.select(alike), goal.select(alike), types)
+            if self._run.best and self._run.best.stage == "enumeration":
+                for term in contest.rivals(self.bound):
+                    self._scored(term.datum, "enumeration")
+            contest.note_disagreement()
 
     def round(self) -> None:
         self._run.stage = "deduction" if self.rounds else "enumeration"

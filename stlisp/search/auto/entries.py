@@ -83,6 +83,12 @@ def behaviour_of(m: Machine, word: Word, is_float: bool, budget: int) -> tuple[i
 
 
 @inline
+def ticks_of(m: Machine) -> int:
+    """Of the last call. Work that was refused for its size counts in the steps, but was never done."""
+    return 1 + min(m.state.steps, m.state.deadline) // STEPS_PER_TICK
+
+
+@inline
 def write_tree(entries: Records, children: Numbers, entry: int, tree: Numbers, size: int, pending: Numbers) -> int:
     """Adds an entry's templates to the `size` that are in `tree`."""
     pending[0], top = entry, 1
@@ -132,7 +138,7 @@ def _add(m: Machine, store: Store, bucket: Bucket, origin: int, template: int, r
     entry = store.entries[number]
     entry["origin"], entry["template"], entry["values"] = origin, template, census["values"]
     entry["scope"], entry["type"], entry["cost"] = bucket
-    entry["arity"], entry["reads"] = 0, reads
+    entry["arity"], entry["reads"], entry["size"] = 0, reads, 1
     keep(m, CANDIDATE_WORDS)
     for point in range(m.state.held):
         store.values[census["values"] + point] = m.stack[point]
@@ -162,16 +168,22 @@ def _digest(w: Work, bucket: Bucket) -> int:
 
 
 @inline
-def _offer(w: Work, bucket: Bucket, origin: int, template: int, reads: int) -> int:
-    """The new entry, or NONE."""
+def _offer(w: Work, bucket: Bucket, origin: int, template: int, reads: int, size: int) -> int:
+    """The new entry; or one of the same bucket and behaviour that is larger, and gives way; or NONE."""
     digest = _digest(w, bucket)
     slot = slot_of(w.store.digests, digest)
-    if digest == 0 or w.store.digests[slot]:
-        roll_back(w.m)
+    if digest and not w.store.digests[slot]:
+        number = _add(w.m, w.store, bucket, origin, template, reads)
+        w.store.digests[slot], w.store.owners[slot] = digest, number
+        return number
+    roll_back(w.m)
+    if not digest or w.store.owners[slot] < w.store.buckets[bucket.scope, bucket.type, bucket.cost, 0]:
         return NONE
-    number = _add(w.m, w.store, bucket, origin, template, reads)
-    w.store.digests[slot], w.store.owners[slot] = digest, number
-    return number
+    rival = w.store.entries[w.store.owners[slot]]
+    if rival["size"] <= size:
+        return NONE
+    rival["origin"], rival["template"], rival["reads"] = origin, template, reads
+    return int(w.store.owners[slot])
 
 
 @inline
@@ -187,7 +199,7 @@ def _apply_at(w: Work, operation: int, point: int, row: int) -> Word:
             set_argument(m, index, w.setting.inputs[row, index])
     status = call(m, record["address"], 0, w.setting.step_limit)
     undo_writes(m)
-    w.store.census[0]["ticks"] += 1 + m.state.steps // STEPS_PER_TICK
+    w.store.census[0]["ticks"] += ticks_of(m)
     return OUT_OF_TIME if status == STOPPED else outcome(m, status)
 
 
@@ -211,13 +223,17 @@ def _evaluate(w: Work, bucket: Bucket, operation: int) -> bool:
 @inline
 def try_operation(w: Work, bucket: Bucket, operation: int, reads: int) -> None:
     """On the entries that the desk has picked."""
-    record = w.language.operations[operation]
-    if not _evaluate(w, bucket, operation):
-        roll_back(w.m)
+    record, number = w.language.operations[operation], NONE
+    size = record["size"] + 0
+    for index in range(record["arity"]):
+        size += w.store.entries[w.desk.picks[0, index]]["size"]
+    if _evaluate(w, bucket, operation):
+        number = _offer(w, bucket, operation, record["template"], reads, size)
     else:
-        number = _offer(w, bucket, operation, record["template"], reads)
-        for index in range(0 if number == NONE else record["arity"]):
-            w.store.entries[number]["arity"] = index + 1
+        roll_back(w.m)
+    if number != NONE:
+        w.store.entries[number]["arity"], w.store.entries[number]["size"] = record["arity"], size
+        for index in range(record["arity"]):
             w.store.children[number, index] = w.desk.picks[0, index]
     w.store.census[0]["evaluations"] += not w.m.state.stop
 
@@ -226,7 +242,7 @@ def try_operation(w: Work, bucket: Bucket, operation: int, reads: int) -> None:
 def try_leaf(w: Work, bucket: Bucket, leaf: int) -> None:
     for row in range(_open(w, 0)):
         w.m.stack[row] = w.setting.inputs[row, leaf]
-    _offer(w, bucket, FIRST_LEAF - leaf, w.language.glue.register + leaf, READS_CONTEXT)
+    _offer(w, bucket, FIRST_LEAF - leaf, w.language.glue.register + leaf, READS_CONTEXT, 1)
 
 
 @inline
@@ -261,8 +277,9 @@ def add_variable(w: Work, bucket: Bucket) -> None:
     for point in range(_open(w, bucket.scope)):
         w.m.stack[point] = draw(w.m, w.language.types, w.store, w.setting, bucket.type, point % rows)
     digest = _digest(w, bucket)
-    _add(w.m, w.store, bucket, VARIABLE, w.language.glue.variable + depth - 1, READS_CONTEXT << depth)
-    w.store.digests[slot_of(w.store.digests, digest)] = digest
+    slot = slot_of(w.store.digests, digest)
+    w.store.digests[slot] = digest
+    w.store.owners[slot] = _add(w.m, w.store, bucket, VARIABLE, w.language.glue.variable + depth - 1, READS_CONTEXT << depth)
 
 
 @inline
@@ -310,3 +327,5 @@ def add_lambda(w: Work, bucket: Bucket, body: int) -> None:
     template = w.language.glue.lambda_ + (2 if is_binary else depth)
     number = _add(w.m, w.store, bucket, LAMBDA, template, reads & (2 * READS_CONTEXT << depth) - 1)
     w.store.entries[number]["arity"], w.store.children[number, 0] = 1, body
+    is_named = w.store.entries[body]["size"] == 2 + is_binary  # it only passes its variables to a function
+    w.store.entries[number]["size"] = 1 if is_named else 1 + w.store.entries[body]["size"]

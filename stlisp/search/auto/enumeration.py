@@ -53,7 +53,7 @@ def _operand_cost(w: Work, operation: int, position: int, cost: int) -> int:
 def _missing(w: Work, bucket: Bucket) -> Bucket:
     """A bucket that this one needs and that is not yet made; or else this one."""
     kind, filled = w.language.types[bucket.type], w.store.filled
-    if kind["body"] != NONE:
+    if kind["body"] != NONE and bucket.cost >= LAMBDA_COST + CHEAPEST_BODY:
         inner = _body_scope(w.language, bucket)
         if inner != NONE and filled[inner, kind["body"]] < bucket.cost - LAMBDA_COST:
             return Bucket(inner + 0, kind["body"] + 0, bucket.cost - LAMBDA_COST)
@@ -149,7 +149,8 @@ def _add_lambdas(w: Work, bucket: Bucket) -> None:
 
 @kernel
 def _fill(w: Work, bucket: Bucket) -> None:
-    store, first = w.store, w.store.census[0]["entries"]
+    store = w.store
+    store.buckets[bucket.scope, bucket.type, bucket.cost, 0] = store.census[0]["entries"]
     for leaf in range(0 if bucket.scope else len(w.setting.leaves)):
         record = w.setting.leaves[leaf]
         if record["type"] == bucket.type and record["cost"] == bucket.cost and not must_stop(w):
@@ -159,7 +160,6 @@ def _fill(w: Work, bucket: Bucket) -> None:
     if w.language.types[bucket.type]["body"] != NONE:
         _add_lambdas(w, bucket)
     _add_calls(w, bucket)
-    store.buckets[bucket.scope, bucket.type, bucket.cost, 0] = first
     store.buckets[bucket.scope, bucket.type, bucket.cost, 1] = store.census[0]["entries"]
     store.filled[bucket.scope, bucket.type] = bucket.cost
     store.census[0]["ticks"] += bucket.cost

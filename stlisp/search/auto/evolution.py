@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from stlisp.machine.runtime import Image, Runtime
-from stlisp.search import trees
 from stlisp.search.auto import breeding
 from stlisp.search.auto.breeding import MEMBER, PATIENCE, STATE, Bench, Island, Plan
 from stlisp.search.auto.palette import Palette

@@ -24,6 +24,7 @@ from stlisp.types.terms import Type, substitute
 from stlisp.types.tree import Local
 
 POINTS = 32
+UNVISITED_COST = 3  # of a part of a recursive value, which programs mostly only recur on
 ROWS_POOLED = 24
 TICKS_PER_PROGRAM = 80
 PROGRAMS_PER_CALL = 20_000
@@ -119,12 +120,13 @@ class Filler:
     def _leaf(self, local: Local, rows: Sequence[int]) -> Leaf:
         """Its values are parts of the results if it holds such values, and otherwise mostly of the arguments."""
         term, is_result = substitute(local.type, {}), local.name in self._outline.results
-        values = []
+        is_part = self._outline.subject is not None and term == self._task.context.leaves[self._outline.subject].type
+        values, cost = [], UNVISITED_COST if is_part and not is_result and self._outline.variants else 1
         for row, drawn in zip(rows, self._task.bank.draw(term, len(rows)), strict=True):
             pool = (self._results if is_result else self._pools[row]).get(term) or self._results.get(term)
             is_pooled = pool and (is_error(drawn) or self._chance.random() < (0.85 if is_result else 0.5))
             values.append(pool[self._chance.integers(len(pool))] if pool and is_pooled else 0 if is_error(drawn) and not pool else drawn)
-        return Leaf(self._outline.calls.get(local.name, Symbol(local.name)), term, 1, tuple(values))
+        return Leaf(self._outline.calls.get(local.name, Symbol(local.name)), term, cost, tuple(values))
 
     def _joint_table(self, choices: Sequence[Choices]) -> tuple[Records, Numbers]:
         """The entries of all the banks, with each variable now one that the outline binds."""

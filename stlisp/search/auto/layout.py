@@ -34,6 +34,7 @@ OPERATION = record(
     address=np.int32,  # of a function of the arguments and then the operands
     arity=np.int32,
     reads=np.int32,
+    size=np.int32,  # of its source, without the holes
     commutes=np.bool_,
 )
 TYPE = record(
@@ -56,6 +57,7 @@ ENTRY = record(
     cost=np.int8,
     arity=np.int8,
     reads=np.int8,
+    size=np.int8,
 )
 CENSUS = record(
     entries=np.int64,

@@ -74,8 +74,7 @@ class _Drafter:
         term, palette = self._subject.type, self._palette
         may_recur = palette.allows(self._evolve.function.name) and self._evolve.function.name not in self._evolve.function.argument_names
         if is_recursive(term) and len(variants_of(term)) <= MOST_ARMS and may_recur and palette.allows("match"):
-            yield self._recursion(None)
-            yield from map(self._recursion, self._combiners())
+            yield from map(self._recursion, [*self._combiners(), None])
         elif is_list(term) and palette.cost_of("fold") and palette.cost_of("map"):
             yield from self._folds()
         elif term == INT and self._result in (INT, FLOAT) and len(self._evolve.arguments) == 1 and palette.allows("let"):
@@ -124,7 +123,7 @@ class _Drafter:
             return form("let", Form(tuple(form(*pair) for pair in own.items())), "?") if own else Symbol("?")
 
         block = self._checked(self._match(self._subject.name, term, body))
-        return Outline(block, 6 if combiner else 3, self._index, variants_of(term), calls, frozenset(calls))
+        return Outline(block, 4 if combiner else 3, self._index, variants_of(term), calls, frozenset(calls))
 
     def _folds(self) -> Iterator[Outline]:
         term, name, subject = item_type(self._subject.type), self._palette.name, self._subject.name
@@ -135,7 +134,7 @@ class _Drafter:
             return self._match(item, term, lambda _: Symbol("?")) if by_cases else Symbol("?")
 
         share = 1 / 2 if by_cases else 1 / 8
-        if self._result in (INT, FLOAT) and self._palette.cost_of("sum"):
+        if by_cases and self._result in (INT, FLOAT) and self._palette.cost_of("sum"):
             item = self._variable(term)
             total = form(name("sum"), form(name("map"), form("lambda", form(item), step(item)), subject))
             yield Outline(self._checked(total), 6, self._index, variants, share=share)

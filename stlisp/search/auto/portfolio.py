@@ -58,8 +58,8 @@ class Portfolio:
         else:
             self._evolve_alone()
         self._is_concluded = self._kind is not None and self._specialist_is_over and self._specialist_suffices() or self._has_enough()
-        if self._is_concluded and "_deduction" in vars(self) and self._run.solved:
-            self._deduction.note_ambiguity()
+        if self._is_concluded and "_deduction" in vars(self) and self._run.solved and not self._run.problem.data:
+            self._deduction.weigh_rivals()
         return not self._is_concluded
 
     def save(self) -> Arrays:

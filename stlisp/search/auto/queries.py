@@ -11,7 +11,7 @@ from stlisp.machine.memory import item
 from stlisp.machine.shapes import equal
 from stlisp.machine.state import FOREVER, STOPPED, Machine, attach
 from stlisp.machine.words import Word, is_error_word, length, mix
-from stlisp.search.auto.entries import STEPS_PER_TICK, behaviour_of, draw, first_digest, write_tree
+from stlisp.search.auto.entries import behaviour_of, draw, first_digest, ticks_of, write_tree
 from stlisp.search.auto.layout import NONE, Desk, Numbers, Setting, Store, Words
 from stlisp.search.distance import distance
 from stlisp.search.population import slot_of
@@ -112,7 +112,7 @@ def run_rows(address: int, function: int, inputs: Words, step_limit: int, result
         if status == STOPPED:
             break
         m.stack[0] = outcome(m, status)
-        ticks += 1 + m.state.steps // STEPS_PER_TICK
+        ticks += ticks_of(m)
         keep(m, CANDIDATE_WORDS)
         results[row] = m.stack[0]
     m.state.held = 0
@@ -152,7 +152,7 @@ def try_programs(
             while tried < len(rows) and tried - right <= mistakes:
                 right += row_error(m, scoring, rows[tried]) == 0
                 tried += 1
-                ticks += 2 + m.state.steps // STEPS_PER_TICK
+                ticks += ticks_of(m)
         if m.state.stop:
             return index, ticks
         passed[index] = right

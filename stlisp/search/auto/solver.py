@@ -17,7 +17,7 @@ from stlisp.search.auto.bank import Bank
 from stlisp.search.auto.goals import BITS_PER_COST, Context, Goal, Leaf, Term, varied
 from stlisp.search.auto.layout import NONE, Numbers
 from stlisp.search.auto.meter import Meter
-from stlisp.search.auto.values import Column, evidence, is_error, size_of
+from stlisp.search.auto.values import Column, evidence, extent_of, is_error, size_of
 from stlisp.search.auto.vocabulary import MOST_OTHER_LEAVES, Vocabulary
 from stlisp.search.auto.writing import Writer
 from stlisp.search.naming import name_for, unused
@@ -107,7 +107,7 @@ class Solver:
     def sample(self, context: Context, goal: Goal) -> list[int]:
         """Enough rows to tell programs apart: varied in their results, and not the largest."""
         count = len(goal.values)
-        sizes = [sum(size_of(leaf.values[row]) for leaf in context.leaves if leaf.cost) for row in range(count)]
+        sizes = [sum(extent_of(leaf.type, leaf.values[row]) for leaf in context.leaves if leaf.cost) for row in range(count)]
         usual = sorted(sizes)[count * 2 // 3]
         chance = np.random.default_rng(self.meter.run.random_state(count))
         rows = varied(sorted(chance.permutation(count).tolist(), key=lambda row: sizes[row] > usual), goal.values)

@@ -14,13 +14,14 @@ from stlisp.machine.storage import Storage
 from stlisp.machine.values import has_tag
 from stlisp.machine.words import FREE, NAN, SLICE_TAG, Word
 from stlisp.search.defaults import variants_of
-from stlisp.types.terms import LIST, TUPLE, Applied, Type, Variant
+from stlisp.types.terms import INT, LIST, TUPLE, Applied, Type, Variant
 
 Frozen: TypeAlias = Any  # an int, or a tuple of these that is not empty
 Column: TypeAlias = tuple[Frozen, ...]  # a value for each row
 Items: TypeAlias = tuple[Frozen, ...]
 
 
+LARGEST_COUNT = 500
 BITS_IN_A_NUMBER = 8  # the most that one value counts for, however large
 BITS_IN_A_STRUCTURE = 16
 
@@ -103,6 +104,11 @@ def size_of(value: Frozen) -> int:
     if not isinstance(value, tuple):
         return 1
     return 1 + (sum(map(size_of, value)) if tuple in map(type, value) else len(value))
+
+
+def extent_of(term: Type, value: Frozen) -> int:
+    """About how many items a program may go over for this value: an Int may be a count."""
+    return min(abs(value), LARGEST_COUNT) if term == INT else size_of(value)
 
 
 def choice_bits(counts: Iterable[int]) -> float:

@@ -26,7 +26,7 @@ from stlisp.search.auto.layout import (
 )
 from stlisp.search.auto.palette import Palette
 from stlisp.search.defaults import types_inside
-from stlisp.search.measure import head
+from stlisp.search.measure import head, measure
 from stlisp.search.stencils import template_for
 from stlisp.search.tables import Records
 from stlisp.search.workshop import CODE_ROOM, Workshop
@@ -42,6 +42,7 @@ SPARE_REGISTERS = 14
 MOST_OTHER_LEAVES = SPARE_REGISTERS - 2  # a lambda's variables follow them
 LAMBDA_CODE = 1 << 25
 FRAME_UNITS = 64
+LARGEST_BLOCK = 3  # a larger one counts as this, so that a size fits in a byte
 
 _COMMUTATIVE = ("+", "*", "min", "max", "=", "!=", "and", "or", "gcd", "lcm", "vector-add", "matrix-add")
 _MIRRORED = {">": "<", ">=": "<="}
@@ -145,12 +146,13 @@ class Vocabulary:
             for block in {each.block for each in self.productions}
             if block
         }
+        sizes = {block: min(measure(block.datum).size - len(block.holes), LARGEST_BLOCK) for block in reads}
         operations, operand_types = [], []
         for each in self.productions:
             assert each.block is not None
             template, arity = template_for(self._templates, each, self.instance, made), len(each.operands)
             commutes = arity == 2 and each.block.function is not None and head(each.block.datum) in commutative
-            operations.append((template, 0, arity, reads[each.block], commutes))
+            operations.append((template, 0, arity, reads[each.block], sizes[each.block], commutes))
             operand_types.append([*(operand.type for operand in each.operands), *[0] * (MOST_OPERANDS - arity)])
         types, glue = self._types(), self._glue()
         tables = np.array(operations, OPERATION), np.array(operand_types, np.int32).reshape(-1, MOST_OPERANDS)

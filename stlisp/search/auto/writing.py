@@ -1,5 +1,6 @@
 """Puts terms together, and keeps count of their cost."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from stlisp.search.auto.queries import run_rows
 from stlisp.search.auto.values import (
     Column,
     Frozen,
+    all_parts,
     freeze,
     is_error,
     is_list,
@@ -63,6 +65,10 @@ class Writer:
         datum = form(self._palette.name(name), *(operand.datum for operand in operands))
         return combined(datum, self._palette.cost_of(name) or USUAL_COST, operands)
 
+    def negated(self, test: Term) -> Term:
+        """It costs little, because most tests have an opposite."""
+        return self.call("not", test)._replace(cost=test.cost + 1)
+
     def function(self, variables: Sequence[Leaf], body: Term) -> Term:
         return combined(form("lambda", Form(tuple(each.datum for each in variables)), body.datum), LAMBDA_COST, [body])
 
@@ -80,7 +86,7 @@ class Writer:
             return None if variant.fields else self._constant(form("raise", variant.name), LITERAL_COST)
         if term in (INT, FLOAT):
             written = self.number(value if term == INT else word_float(value))
-        elif size_of(value) > LARGEST_LITERAL or not (datum := self._datum(term, value)):
+        elif size_of(value) > LARGEST_LITERAL or not (datum := self.datum(term, value)):
             return None
         else:
             written = self._constant(datum, min(LITERAL_COST + size_of(value) // 4, DEAREST_LITERAL))
@@ -89,19 +95,35 @@ class Writer:
         return written
 
     def run(self, term: Term, context: Context) -> Column:
-        """A term's values in a context whose other leaves it does not mention, as they are not variables."""
+        """A term's values on the rows of a context."""
         workshop, evolve = self._vocabulary.workshop, self._vocabulary.problem.form
         leaves = [leaf for leaf in context.leaves if isinstance(leaf.datum, Symbol)]
         inner = [Local(flat(leaf.datum), leaf.type) for leaf in leaves[len(evolve.arguments) :]]
         expression = evolve.scope.block(term.datum, None, inner).expression
         code = workshop.compiler.expression(expression, [*evolve.arguments, *inner], self._vocabulary.instance)
+        return self.run_code(code, Context(tuple(leaves)))
+
+    def run_code(self, function: int, context: Context) -> Column:
+        """What a function of the leaves gives on the judge's machine, which is then as it was."""
+        workshop = self._vocabulary.workshop
         runtime, base = workshop.runtime, workshop.runtime.state.top
-        inputs = np.array([[thaw(runtime, value) for value in leaf.values] for leaf in leaves], np.int64).T.copy()
+        inputs = np.array([[thaw(runtime, value) for value in leaf.values] for leaf in context.leaves], np.int64).T.copy()
         results = np.zeros(len(inputs), np.int64)
-        run_rows(runtime.address, code, inputs, workshop.problem.step_limit, results)
+        run_rows(runtime.address, function, inputs, workshop.problem.step_limit, results)
         values = tuple([freeze(runtime, word) for word in results.tolist()])
         runtime.state.top = runtime.state.mark = runtime.state.protected = base
         return values
+
+    def is_same(self, term: Type, a: Frozen, b: Frozen) -> bool:
+        """Floats may differ within the tolerance."""
+        pairs = all_parts(term, a), all_parts(term, b)
+        tolerance = self._vocabulary.problem.settings.tolerance
+        return len(pairs[0]) == len(pairs[1]) and all(
+            math.isclose(word_float(x), word_float(y), rel_tol=tolerance, abs_tol=tolerance)
+            if kind == other == FLOAT
+            else x == y or bool(parts_of(kind, x) and variant_of(kind, x) == variant_of(other, y) and size_of(x) == size_of(y))
+            for (kind, x), (other, y) in zip(*pairs, strict=True)
+        )
 
     def _constant(self, datum: Datum, cost: int) -> Term | None:
         text = flat(datum)
@@ -110,12 +132,12 @@ class Writer:
         is_refused = any(flat(part) in self._refused for _, part in expressions(datum)) if self._refused else False
         return Term(datum, cost) if self._palette.is_default and not is_refused else None
 
-    def _datum(self, term: Type, value: Frozen) -> Datum | None:
+    def datum(self, term: Type, value: Frozen) -> Datum | None:
         """None for a value that has no literal, such as a function or one of a type variable."""
         if term in _LITERALS:
             return Literal(_LITERALS[term](value))
         variant, parts = variant_of(term, value), parts_of(term, value)
-        inside = [datum for part in parts if (datum := self._datum(*part))]
+        inside = [datum for part in parts if (datum := self.datum(*part))]
         if len(inside) < len(parts) or not (variant or is_list(term) or is_tuple(term)):
             return None
         if is_list(term):

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from stlisp.search.auto.rules import arithmetic, conditions, lists, loops, sequences, structures
+from stlisp.search.auto.rules import arithmetic, conditions, lists, loops, sequences, structures, totals
 from stlisp.search.auto.rules.structures import is_structure
 from stlisp.search.auto.solver import Rule
 from stlisp.search.auto.values import is_list
-from stlisp.types.terms import CHAR, FLOAT, INT, LIST, STRING, Type
+from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, LIST, STRING, Type
 
 
 def _is(*types: Type) -> Callable[[Type], bool]:
@@ -35,6 +35,7 @@ RULES = (
     Rule(arithmetic.quotient, _is(INT), ("div",)),
     Rule(arithmetic.remainder, _is(INT), ("mod", "+", "-")),
     Rule(arithmetic.meet, _is(INT, FLOAT)),
+    Rule(totals.summarised, _is(INT, FLOAT, BOOL), ("map", "filter", "not")),
     Rule(arithmetic.from_int, _is(FLOAT), ("int->float",)),
     Rule(arithmetic.root, _is(FLOAT), ("sqrt",)),
     Rule(structures.matched, _anything),

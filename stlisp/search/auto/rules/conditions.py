@@ -14,7 +14,7 @@ import numpy as np
 
 from stlisp.search.auto.bank import Flags
 from stlisp.search.auto.goals import BITS_PER_COST, Goal, Term
-from stlisp.search.auto.rules.tests import Test, Tests
+from stlisp.search.auto.rules.tests import Test, Tests, whole_bank
 from stlisp.search.auto.solver import SAFE_MARGIN, Task
 from stlisp.search.auto.values import choice_bits, evidence
 from stlisp.syntax.datum import Literal
@@ -49,7 +49,7 @@ def branch(task: Task, test: Term, then: Term, otherwise: Term) -> Term:
     """An `if`, or between truths an `and` or an `or`."""
     write = task.write
     if task.goal.type == BOOL and write.has("and", "or", "not"):
-        negated = write.call("not", test)._replace(cost=test.cost + 1)
+        negated = write.negated(test)
         truths = [each.datum.value if isinstance(each.datum, Literal) else None for each in (then, otherwise)]
         if None not in truths:
             return test if truths[0] else negated
@@ -70,7 +70,8 @@ def decided(task: Task) -> Iterator[Term]:
     effort = task.effort // (1 if task.goal.type == BOOL else 3)
     tests = task.bank.tests
     if not isinstance(tests, Tests) or tests.effort < effort:
-        tests = task.bank.tests = Tests(task, effort)
+        with whole_bank(task, task.context, effort) as bank:
+            tests = task.bank.tests = Tests(task.write, bank, effort)
     lister = _Lister(task, tests, branches)
     everywhere = np.ones(len(task.goal.values), np.bool_)
     yield from lister.lists((), everywhere)

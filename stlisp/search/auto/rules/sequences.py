@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
+from itertools import takewhile
 from os.path import commonprefix
 
 import numpy as np
@@ -55,7 +56,8 @@ def affixes(task: Task) -> Iterator[Term]:
     """What every row starts or ends with is a constant. In a text, it may stop short at a word's edge."""
     lists = as_lists(task.goal.values)
     for step in (1, -1):
-        shared: Items = tuple(commonprefix([items[::step] for items in lists]))  # type: ignore[type-var]
+        places_alike = takewhile(lambda items: len(set(items)) == 1, zip(*(items[::step] for items in lists), strict=False))
+        shared = tuple(items[0] for items in places_alike)
         choices = dict.fromkeys([_whole_tokens(shared, lists, step) if task.goal.type == STRING else shared, shared])
         for rank, fixed in enumerate(filter(None, choices)):
             places = [0 if step > 0 else len(items) - len(fixed) for items in lists]
