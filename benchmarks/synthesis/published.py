@@ -86,7 +86,11 @@ def _height(node: Made) -> int:
 
 
 def _mirror(node: Made) -> Made:
-    return made("Node", _mirror(node.fields[2]), node.fields[1], _mirror(node.fields[0])) if node.fields else node
+    return (
+        made("Node", _mirror(node.fields[2]), node.fields[1], _mirror(node.fields[0]))
+        if node.fields
+        else node
+    )
 
 
 def _tree_and_value(chance: random.Random) -> list[Any]:
@@ -102,5 +106,7 @@ def trees() -> list[Task]:
         generated("tree-size", ["(Tree t)", "Int"], one, lambda node: len(in_order(node)), TREE),
         generated("tree-height", ["(Tree t)", "Int"], one, _height, TREE),
         generated("tree-mirror", ["(Tree t)", "(Tree t)"], one, _mirror, TREE),
-        generated("tree-member", ["Int", "(Tree Int)", "Bool"], _tree_and_value, lambda x, n: x in in_order(n), TREE),
+        generated(
+            "tree-member", ["Int", "(Tree Int)", "Bool"], _tree_and_value, lambda x, n: x in in_order(n), TREE
+        ),
     ]

@@ -43,7 +43,9 @@ def _value(session: Session, source: str) -> Any:
 
 def _passes(session: Session, task: Task) -> bool:
     same = f"close? {task.tolerance}" if task.result == "Float" else "="
-    checks = (f"({same} (learned {' '.join(map(text, inputs))}) {text(result)})" for inputs, result in task.test)
+    checks = (
+        f"({same} (learned {' '.join(map(text, inputs))}) {text(result)})" for inputs, result in task.test
+    )
     try:
         return all(_value(session, f"(with-steps 100000000 [{' '.join(checks)}])"))
     except Error:
@@ -52,7 +54,11 @@ def _passes(session: Session, task: Task) -> bool:
 
 def trial(task: Task, options: str) -> Trial:
     """The time is that of the whole form: reading and checking it, setting up, searching and simplifying."""
-    source, began, cpu_began = as_source(program(task, options), task.name), time.perf_counter(), time.process_time()
+    source, began, cpu_began = (
+        as_source(program(task, options), task.name),
+        time.perf_counter(),
+        time.process_time(),
+    )
     session = Session()
     try:
         session.execute(source)

@@ -36,7 +36,9 @@ def recurring_constants(problem: Problem) -> list[Literal]:
         given.update(list(inputs))
         made.update(list(outputs))
         added.update([atom for atom in outputs if atom not in inputs])
-    support = Counter({atom: count for atom, count in added.items() if 5 * count >= len(rows) or atom[0] is str})
+    support = Counter(
+        {atom: count for atom, count in added.items() if 5 * count >= len(rows) or atom[0] is str}
+    )
     for atom, count in given.items():
         kind, value = atom
         is_separator = issubclass(kind, str) and _SEPARATORS.fullmatch(value)

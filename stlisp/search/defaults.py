@@ -98,7 +98,11 @@ _TOPICS = {
 
 def variants_of(term: Type) -> list[Variant]:
     """The constructors that a program may use."""
-    return term.constructor.variants if isinstance(term, Applied) and not is_set(term) and not is_map(term) else []
+    return (
+        term.constructor.variants
+        if isinstance(term, Applied) and not is_set(term) and not is_map(term)
+        else []
+    )
 
 
 def types_inside(*terms: Type) -> list[Type]:
@@ -114,12 +118,16 @@ def types_inside(*terms: Type) -> list[Type]:
 
 
 def _is_of_values(term: Type) -> bool:
-    is_dimension = isinstance(term, Dimension) or (isinstance(term, Parameter) and term.kind is Kind.DIMENSION)
+    is_dimension = isinstance(term, Dimension) or (
+        isinstance(term, Parameter) and term.kind is Kind.DIMENSION
+    )
     return not is_dimension and not is_function(term) and term != VOID
 
 
 def is_recursive(term: Type) -> bool:
-    fields = [part for each in variants_of(term) if isinstance(term, Applied) for part in each.fields_at(term)]
+    fields = [
+        part for each in variants_of(term) if isinstance(term, Applied) for part in each.fields_at(term)
+    ]
     return term in types_inside(*fields)
 
 
@@ -133,7 +141,9 @@ def given_types(problem: Problem) -> list[Type]:
         for term in (block.result, *block.inner_types)
         if not any(part in block.parameters for part in parts(term))
     ]
-    given = types_inside(*(local.type for local in (*evolve.arguments, *evolve.locals)), evolve.result, *named)
+    given = types_inside(
+        *(local.type for local in (*evolve.arguments, *evolve.locals)), evolve.result, *named
+    )
     return [*given, FLOAT] if _has(given, VECTOR, MATRIX) and FLOAT not in given else given
 
 
@@ -155,7 +165,9 @@ def default_costs(problem: Problem) -> dict[Block, int]:
         *((datum, RECURRING_COST) for datum in recurring_constants(problem)),
     ]
     cheapest = {flat(datum): (datum, cost) for datum, cost in sorted(written, key=lambda pair: -pair[1])}
-    return {_block(problem, datum): cost for datum, cost in sorted(cheapest.values(), key=lambda pair: pair[1])}
+    return {
+        _block(problem, datum): cost for datum, cost in sorted(cheapest.values(), key=lambda pair: pair[1])
+    }
 
 
 def library_name(problem: Problem, name: str) -> str:
@@ -191,7 +203,11 @@ def _library(problem: Problem, types: list[Type]) -> Iterator[tuple[Datum, int]]
 def _renamed(problem: Problem, datum: Datum) -> Datum:
     if isinstance(datum, Symbol):
         return Symbol(library_name(problem, datum.name))
-    return datum if isinstance(datum, Literal) else rebuilt(datum, tuple(_renamed(problem, i) for i in items(datum)))
+    return (
+        datum
+        if isinstance(datum, Literal)
+        else rebuilt(datum, tuple(_renamed(problem, i) for i in items(datum)))
+    )
 
 
 def _block(problem: Problem, datum: Datum) -> Block:

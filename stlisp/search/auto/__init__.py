@@ -1,12 +1,12 @@
 """`:strategy auto`: enumerate, work back from the examples, and evolve.
 
-    palette                       the blocks and their costs
-    layout, entries, enumeration  banks of programs, one for each behaviour, grown by cost
-    solver, rules                 goals, looked up in a bank or split into smaller goals
-    outlines, filling             recursions, folds and sketches, whose holes are filled from banks
-    deduction                     rounds of all that, of rising effort
-    breeding, evolution           lexicase evolution on islands
-    portfolio                     which stage runs when, and when to stop
+palette                       the blocks and their costs
+layout, entries, enumeration  banks of programs, one for each behaviour, grown by cost
+solver, rules                 goals, looked up in a bank or split into smaller goals
+outlines, filling             recursions, folds and sketches, whose holes are filled from banks
+deduction                     rounds of all that, of rising effort
+breeding, evolution           lexicase evolution on islands
+portfolio                     which stage runs when, and when to stop
 """
 
 from typing import TYPE_CHECKING

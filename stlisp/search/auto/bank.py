@@ -90,7 +90,9 @@ class Bank:
             return
         self._prime()
         yield
-        while (cost := self.level(term) + 1) < min(bound, MOST_COST) and 2 * self._spent.get(number, 0) < effort:
+        while (cost := self.level(term) + 1) < min(bound, MOST_COST) and 2 * self._spent.get(
+            number, 0
+        ) < effort:
             before = self._meter.ticks
             self._grow(number, cost, OVERRUN * effort)
             self._spent[number] = self._spent.get(number, 0) + self._meter.ticks - before
@@ -101,11 +103,15 @@ class Bank:
     def level(self, term: Type) -> int:
         return int(self.store.filled[0, self.vocabulary.numbers[term]])
 
-    def entries(self, term: Type, effort: int = 0, bound: int = MOST_COST, most: int | None = None) -> Numbers:
+    def entries(
+        self, term: Type, effort: int = 0, bound: int = MOST_COST, most: int | None = None
+    ) -> Numbers:
         """The cheapest first."""
         if not list(self.deepen(term, effort, bound)):
             return np.zeros(0, np.int32)
-        buckets = self.store.buckets[0, self.vocabulary.numbers[term], 1 : min(self.level(term) + 1, max(bound, 1))]
+        buckets = self.store.buckets[
+            0, self.vocabulary.numbers[term], 1 : min(self.level(term) + 1, max(bound, 1))
+        ]
         ranges, left = [np.zeros(0, np.int32)], MOST_ENTRIES if most is None else most
         for first, end in buckets.tolist():
             if end > first and left:
@@ -134,20 +140,28 @@ class Bank:
         found = np.full(len(wanted), NONE, np.int32)
         if (number := self.vocabulary.numbers.get(term)) is not None:
             is_float = bool(self.vocabulary.language.types[number]["is_float"])
-            queries.look_up(self._runtime.address, self.store, number, is_float, np.ascontiguousarray(wanted), found)
+            queries.look_up(
+                self._runtime.address, self.store, number, is_float, np.ascontiguousarray(wanted), found
+            )
         self._meter.spend(wanted.size // SCANS_PER_TICK)
         return found
 
     def sample_agreement(self, entries: Numbers, goal: Goal) -> Flags:
-        return self._compare(self.store.values, self.store.entries["values"][entries], goal.type, self.sampled(goal.values))
+        return self._compare(
+            self.store.values, self.store.entries["values"][entries], goal.type, self.sampled(goal.values)
+        )
 
     def agreement(self, entry: int, goal: Goal) -> Flags:
         """On every row."""
-        return self._compare(self.results(entry), np.zeros(1, np.int32), goal.type, self._encoded(goal.values))[0]  # type: ignore[no-any-return]
+        return self._compare(
+            self.results(entry), np.zeros(1, np.int32), goal.type, self._encoded(goal.values)
+        )[0]  # type: ignore[no-any-return]
 
     def related(self, entries: Numbers, values: Column, relation: int, is_part: bool) -> Numbers:
         holds, starts = np.zeros(len(entries), np.bool_), self.store.entries["values"][entries]
-        queries.relate(self._runtime.address, self.store.values, starts, self.sampled(values), relation, is_part, holds)
+        queries.relate(
+            self._runtime.address, self.store.values, starts, self.sampled(values), relation, is_part, holds
+        )
         self._meter.spend(len(entries))
         return entries[holds]
 
@@ -166,14 +180,18 @@ class Bank:
 
     def column(self, entry: int) -> Column:
         if entry not in self._columns:
-            self._columns[entry] = tuple([freeze(self._runtime, word) for word in self.results(entry).tolist()])
+            self._columns[entry] = tuple(
+                [freeze(self._runtime, word) for word in self.results(entry).tolist()]
+            )
         return self._columns[entry]
 
     def draw(self, term: Type, count: int) -> Column:
         """Values that a variable might have, at the rows of the sample in turn."""
         self._prime()
         drawn, types = np.zeros(count, np.int64), self.vocabulary.language.types
-        queries.sample(self._runtime.address, types, self.store, self._setting, self.vocabulary.numbers[term], drawn)
+        queries.sample(
+            self._runtime.address, types, self.store, self._setting, self.vocabulary.numbers[term], drawn
+        )
         return tuple([freeze(self._runtime, word) for word in drawn.tolist()])
 
     def term(self, entry: int) -> Term:
@@ -221,19 +239,29 @@ class Bank:
         return self._table(range(self._size))
 
     def _table(self, rows: Sequence[int]) -> Words:
-        return np.stack([self._encoded([leaf.values[row] for row in rows]) for leaf in self.context.leaves], axis=1)
+        return np.stack(
+            [self._encoded([leaf.values[row] for row in rows]) for leaf in self.context.leaves], axis=1
+        )
 
     def _encoded(self, values: Sequence[Frozen]) -> Words:
         return np.array([self._word(value) if type(value) is tuple else value for value in values], np.int64)
 
     def _word(self, value: Frozen) -> Word:
         if id(value) not in self._words:
-            self._words[id(value)] = value, thaw(self._runtime, value)  # holding the value keeps its id its own
+            self._words[id(value)] = (
+                value,
+                thaw(self._runtime, value),
+            )  # holding the value keeps its id its own
         return self._words[id(value)][1]
 
     def _compare(self, values: Words, starts: Numbers, term: Type, wanted: Words) -> Flags:
-        agree, tolerance = np.zeros((len(starts), len(wanted)), np.bool_), self.vocabulary.workshop.scoring.tolerance
-        queries.compare(self._runtime.address, values, starts, wanted, self.vocabulary.shape(term), tolerance, agree)
+        agree, tolerance = (
+            np.zeros((len(starts), len(wanted)), np.bool_),
+            self.vocabulary.workshop.scoring.tolerance,
+        )
+        queries.compare(
+            self._runtime.address, values, starts, wanted, self.vocabulary.shape(term), tolerance, agree
+        )
         self._meter.spend(agree.size // SCANS_PER_TICK)
         return agree
 
@@ -249,7 +277,15 @@ class Bank:
         census = self.store.census
         census["ticks"] = census["evaluations"] = 0
         census["most_ticks"], census["most_evaluations"] = most_ticks, self._meter.run.allowance
-        grow(self._runtime.address, self.vocabulary.language, self.store, self._setting, self._desk, number, cost)
+        grow(
+            self._runtime.address,
+            self.vocabulary.language,
+            self.store,
+            self._setting,
+            self._desk,
+            number,
+            cost,
+        )
         self._meter.spend(int(census["ticks"][0]), int(census["evaluations"][0]))
 
     def _new_setting(self, largest_wanted: int, costs: Numbers) -> Setting:
@@ -258,22 +294,25 @@ class Bank:
         if any(leaf.cost == HIDDEN for leaf in leaves[: vocabulary.language.arguments]):
             costs = np.where(vocabulary.language.operations["reads"], MOST_COST, costs).astype(np.int32)
         sizes = [
-            extent_of(leaf.type, leaf.values[row])
-            for leaf in leaves
-            if leaf.cost
-            for row in self.sample
+            extent_of(leaf.type, leaf.values[row]) for leaf in leaves if leaf.cost for row in self.sample
         ]
         largest = SMALLEST_LARGEST_VALUE + 2 * max([largest_wanted, *sizes])
         steps = min(vocabulary.problem.step_limit, STEPS_PER_ITEM * largest)
         points = rows * -(-SAMPLE_POINTS // rows)
         table = np.array(records, layout.LEAF)
-        return Setting(table, self._table(self.sample), costs, points, steps, largest, self._meter.run.random_state(rows))
+        return Setting(
+            table, self._table(self.sample), costs, points, steps, largest, self._meter.run.random_state(rows)
+        )
 
     def _new_store(self, effort: int) -> Store:
         outer, language = self._outer, self.vocabulary.language
-        self._values_left: int = outer._values_left - int(outer.store.census["values"][0]) if outer else MOST_VALUES
+        self._values_left: int = (
+            outer._values_left - int(outer.store.census["values"][0]) if outer else MOST_VALUES
+        )
         capacity = min(LEAST_ENTRIES + effort // LEAST_TICKS_PER_ENTRY, MOST_ENTRIES)
-        values = min(capacity * self._setting.points, max(self._values_left * 2 // 3, LEAST_ENTRIES * SAMPLE_POINTS))
+        values = min(
+            capacity * self._setting.points, max(self._values_left * 2 // 3, LEAST_ENTRIES * SAMPLE_POINTS)
+        )
         census = np.zeros(1, layout.CENSUS)
         census["code"] = outer.store.census["code"] if outer else self.vocabulary.lambda_code
         census["most_code"] = self.vocabulary.lambda_code + LAMBDA_CODE

@@ -128,7 +128,9 @@ def _select(island: Island, rivals: Numbers, tuning: NDArray[np.int64]) -> int:
 
 
 @inline
-def _reuse(tables: Tables, bench: Bench, random: RandomState, old: Tree, point: int, size: int, max_depth: int) -> int:
+def _reuse(
+    tables: Tables, bench: Bench, random: RandomState, old: Tree, point: int, size: int, max_depth: int
+) -> int:
     """Puts a part of `old` in place of a part of the draft's new subtree, at `point`; the result is the child."""
     draft, end = bench.draft[:size], trees.subtree_end(tables, bench.draft, point)
     for _ in range(4):
@@ -148,7 +150,9 @@ def _rebuild(tables: Tables, bench: Bench, random: RandomState, parent: Tree, ma
     """Grows a shallow subtree at a random node, around what was there or a part of it."""
     point = below(random, len(parent))
     place = trees.place_of(tables, bench.walk, parent, point)
-    size = trees.grow(tables, bench.walk, random, place, 2 + below(random, 2), GROW, max_depth, bench.draft[point:])
+    size = trees.grow(
+        tables, bench.walk, random, place, 2 + below(random, 2), GROW, max_depth, bench.draft[point:]
+    )
     size = trees.graft(tables, parent, point, size, bench.draft)
     old = parent[point : trees.subtree_end(tables, parent, point)]
     return _reuse(tables, bench, random, old, point, size, max_depth) if size else 0
@@ -276,7 +280,14 @@ def _is_best(island: Island, tree: Tree, result: Score) -> bool:
 
 @entry(PURPOSE)
 def advance(
-    address: int, tables: Tables, stencils: Stencils, scoring: Scoring, plan: Plan, bench: Bench, island: Island, allowance: int
+    address: int,
+    tables: Tables,
+    stencils: Stencils,
+    scoring: Scoring,
+    plan: Plan,
+    bench: Bench,
+    island: Island,
+    allowance: int,
 ) -> int:
     """Gives the evaluations done."""
     m, state, done = attach(address), island.state[0], 0

@@ -89,7 +89,11 @@ class Deduction:
         """Looks among the programs about as cheap as the best for a smaller one, and for one that differs."""
         with suppress(HaltedError):
             rows = self._run.workshop.rows
-            alike = [index for index, row in enumerate(self.rows) if rows[row].instance == rows[self.rows[0]].instance]
+            alike = [
+                index
+                for index, row in enumerate(self.rows)
+                if rows[row].instance == rows[self.rows[0]].instance
+            ]
             context, goal = self.posed()
             types = self._run.problem.types_of(rows[self.rows[0]])
             contest = Contest(self.solver, context.select(alike), goal.select(alike), types)
@@ -118,15 +122,24 @@ class Deduction:
     def load(self, state: Arrays) -> None:
         rounds, self.bound, is_settled, self.meter.ticks = map(int, state["standing"])
         rows = [int(row) for row in state["rows"]]
-        if not (0 <= rounds <= ROUNDS and rows and all(0 <= row < len(self._usable) and self._usable[row] for row in rows)):
+        if not (
+            0 <= rounds <= ROUNDS
+            and rows
+            and all(0 <= row < len(self._usable) and self._usable[row] for row in rows)
+        ):
             raise ValueError("the rows or the round of the deduction are out of range")
         self.rounds, self.is_settled, self.rows = rounds, bool(is_settled), rows
-        self.solver.failures = {int(key): (int(effort), int(bound)) for key, effort, bound in state["failures"]}
+        self.solver.failures = {
+            int(key): (int(effort), int(bound)) for key, effort, bound in state["failures"]
+        }
 
     def posed(self) -> tuple[Context, Goal]:
         evolve = self._run.problem.form
         *inputs, wanted = zip(*map(self._row, self.rows), strict=True)
-        leaves = (Leaf(Symbol(each.name), each.type, 1, values) for each, values in zip(evolve.arguments, inputs, strict=True))
+        leaves = (
+            Leaf(Symbol(each.name), each.type, 1, values)
+            for each, values in zip(evolve.arguments, inputs, strict=True)
+        )
         return Context(tuple(leaves)), Goal(evolve.result, wanted)
 
     def propose(self, body: Datum, stage: str) -> bool:
@@ -135,8 +148,14 @@ class Deduction:
         if text not in self._judged:
             candidate = self._scored(body, stage)
             self._judged[text] = candidate is not None and fits(candidate, run)
-            failed = np.flatnonzero((run.judge.errors[: len(self._usable)] > 0) & self._usable) if candidate else ()
-            new = [row for row in map(int, failed[:ROWS_READ]) if row not in self.rows[:LEAST_ROWS]][:ROWS_ADDED]
+            failed = (
+                np.flatnonzero((run.judge.errors[: len(self._usable)] > 0) & self._usable)
+                if candidate
+                else ()
+            )
+            new = [row for row in map(int, failed[:ROWS_READ]) if row not in self.rows[:LEAST_ROWS]][
+                :ROWS_ADDED
+            ]
             self.meter.spend(0, 1)
             if new and not self._judged[text]:
                 self.rows = list(dict.fromkeys([*new, *self.rows]))[:MOST_ROWS]
@@ -167,7 +186,10 @@ class Deduction:
         """Its arguments and then its result."""
         if row not in self._frozen:
             runtime, scoring = self._run.workshop.runtime, self._run.workshop.scoring
-            values = [freeze(runtime, word) for word in (*scoring.arguments[row].tolist(), int(scoring.rows["result"][row]))]
+            values = [
+                freeze(runtime, word)
+                for word in (*scoring.arguments[row].tolist(), int(scoring.rows["result"][row]))
+            ]
             if scoring.rows["raises"][row]:
                 tag = values[-1][0] if isinstance(values[-1], tuple) else values[-1]
                 values[-1] = SLICE_TAG | (FIRST_ERROR + tag) << LENGTH_BITS
@@ -196,7 +218,9 @@ class _WholeTask(Task):
         self._has_sketch = self.solver.vocabulary.problem.form.sketch is not None
 
     def accepts(self, term: Term) -> bool:
-        if is_fit := self._deduction.propose(term.datum, "enumeration" if term.is_enumerated else "deduction"):
+        if is_fit := self._deduction.propose(
+            term.datum, "enumeration" if term.is_enumerated else "deduction"
+        ):
             self._deduction.bound = term.cost
         return is_fit
 

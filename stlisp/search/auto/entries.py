@@ -39,7 +39,7 @@ from stlisp.search.auto.layout import (
 )
 from stlisp.search.chance import below
 from stlisp.search.population import slot_of
-from stlisp.search.splice import UNITS, splice
+from stlisp.search.splice import splice
 from stlisp.search.tables import Records
 
 OUT_OF_TIME, OUT_OF_MEMORY = (
@@ -89,7 +89,9 @@ def ticks_of(m: Machine) -> int:
 
 
 @inline
-def write_tree(entries: Records, children: Numbers, entry: int, tree: Numbers, size: int, pending: Numbers) -> int:
+def write_tree(
+    entries: Records, children: Numbers, entry: int, tree: Numbers, size: int, pending: Numbers
+) -> int:
     """Adds an entry's templates to the `size` that are in `tree`."""
     pending[0], top = entry, 1
     while top:
@@ -279,7 +281,9 @@ def add_variable(w: Work, bucket: Bucket) -> None:
     digest = _digest(w, bucket)
     slot = slot_of(w.store.digests, digest)
     w.store.digests[slot] = digest
-    w.store.owners[slot] = _add(w.m, w.store, bucket, VARIABLE, w.language.glue.variable + depth - 1, READS_CONTEXT << depth)
+    w.store.owners[slot] = _add(
+        w.m, w.store, bucket, VARIABLE, w.language.glue.variable + depth - 1, READS_CONTEXT << depth
+    )
 
 
 @inline
@@ -289,11 +293,10 @@ def _compile_body(w: Work, body: int, captured: int) -> int:
     tree[0], tree[1], tree[2] = glue.bind, glue.register + captured, glue.register + captured + 1
     size = write_tree(w.store.entries, w.store.children, body, tree, 3, w.desk.pending)
     address: int = census["code"]
-    if not splice(w.m, w.language.templates, glue.frame, tree, size, address, LAMBDA_ROOM):
-        return NONE
-    census["code"] += w.m.heap[w.m.state.scratch + UNITS]
+    units = splice(w.m, w.language.templates, glue.frame, tree[:size], address, LAMBDA_ROOM)
+    census["code"] += units
     census["ticks"] += size
-    return address
+    return address if units else NONE
 
 
 @inline
@@ -322,7 +325,9 @@ def add_lambda(w: Work, bucket: Bucket, body: int) -> None:
     if address == NONE:
         return
     for point in range(_open(w, bucket.scope)):
-        w.m.stack[point] = _closure(w, address, captured, bucket.scope, point) if captured or depth else address
+        w.m.stack[point] = (
+            _closure(w, address, captured, bucket.scope, point) if captured or depth else address
+        )
     is_binary = w.language.types[bucket.type]["second_parameter"] != NONE
     template = w.language.glue.lambda_ + (2 if is_binary else depth)
     number = _add(w.m, w.store, bucket, LAMBDA, template, reads & (2 * READS_CONTEXT << depth) - 1)

@@ -61,7 +61,10 @@ def _missing(w: Work, bucket: Bucket) -> Bucket:
         if w.setting.costs[operation] >= bucket.cost:
             continue
         for position in range(w.language.operations[operation]["arity"]):
-            wanted, cost = w.language.operand_types[operation, position], _operand_cost(w, operation, position, bucket.cost)
+            wanted, cost = (
+                w.language.operand_types[operation, position],
+                _operand_cost(w, operation, position, bucket.cost),
+            )
             scope = bucket.scope
             while scope != NONE:
                 if filled[scope, wanted] < cost:

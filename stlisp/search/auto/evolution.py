@@ -78,7 +78,10 @@ def _watching_locals(run: Run) -> Callable[[tree.Expression], tree.Expression]:
     if not evolve.locals:
         return lambda body: body
     run.workshop.runtime.heap_words[run.workshop.compiler.slot(trace)] = 0
-    parts = [*(tree.LocalReference(each.type, span, each) for each in evolve.locals), tree.VariableReference(INT, span, trace)]
+    parts = [
+        *(tree.LocalReference(each.type, span, each) for each in evolve.locals),
+        tree.VariableReference(INT, span, trace),
+    ]
     note = tree.Assign(VOID, span, trace, tree.Build(TUPLE(*(part.type for part in parts)), span, parts))
     result = tree.Local("result", evolve.result)
     after = tree.Do(evolve.result, span, [note, tree.LocalReference(evolve.result, span, result)])
@@ -103,7 +106,9 @@ class Evolution:
         self._grammar = grammar = Grammar(problem, palette.costs, palette.types)
         self._starts = self._parsed(problem.form.start)
         self._seeds: list[Tree] = []
-        self._largest = max([min(largest or LARGEST_TREE, LARGEST_TREE), *(len(start) + 16 for start in self._starts)])
+        self._largest = max(
+            [min(largest or LARGEST_TREE, LARGEST_TREE), *(len(start) + 16 for start in self._starts)]
+        )
         self._members = min(problem.settings.population or MEMBERS, MOST_MEMBERS)
         stencils, scoring = make_stencils(run.workshop, grammar, _watching_locals(run)), run.workshop.scoring
         image, tables = run.workshop.runtime.image(), _weighted(grammar, palette)
@@ -137,7 +142,9 @@ class Evolution:
         for first in range(0, len(self.islands), together):
             if run.stop or not run.allowance:
                 break
-            for number, island in enumerate(run.advance(self._context, self.islands[first : first + together], quota), first):
+            for number, island in enumerate(
+                run.advance(self._context, self.islands[first : first + together], quota), first
+            ):
                 is_urgent |= self._take_stock(number, before[number], island["state"][0])
         return not is_urgent
 
@@ -158,19 +165,36 @@ class Evolution:
             run.record(float(members["size"].mean()))
 
     def save(self) -> Arrays:
-        arrays = {f"{number}.{name}": array.copy() for number, island in enumerate(self.islands) for name, array in island.items()}
+        arrays = {
+            f"{number}.{name}": array.copy()
+            for number, island in enumerate(self.islands)
+            for name, array in island.items()
+        }
         return {**arrays, "counts": self.counts.copy(), "seeds": _joined(self._seeds)}
 
     def load(self, state: Arrays) -> None:
         count = sum(name.endswith(".state") for name in state)
         islands = [{name: state[f"{number}.{name}"] for name in Island._fields} for number in range(count)]
-        if state["counts"].shape != self.counts.shape or (state["counts"] < 0).any() or not all(map(self._is_sound, islands)):
+        if (
+            state["counts"].shape != self.counts.shape
+            or (state["counts"] < 0).any()
+            or not all(map(self._is_sound, islands))
+        ):
             raise ValueError("an island does not fit this search")
-        self.islands, self.counts, self._seeds, self._finds = islands, state["counts"].astype(np.int64), self._split(state["seeds"]), []
+        self.islands, self.counts, self._seeds, self._finds = (
+            islands,
+            state["counts"].astype(np.int64),
+            self._split(state["seeds"]),
+            [],
+        )
 
     def _is_sound(self, island: Arrays) -> bool:
         fresh = self._island([], self._sample(0), 0)
-        if any((island[name].dtype, island[name].shape) != (fresh[name].dtype, fresh[name].shape) for name in fresh if name != "seeds"):
+        if any(
+            (island[name].dtype, island[name].shape) != (fresh[name].dtype, fresh[name].shape)
+            for name in fresh
+            if name != "seeds"
+        ):
             return False
         state, cuts = island["state"][0], np.cumsum([0, *map(len, self._split(island["seeds"]))])
         sizes = [*island["members"]["size"][: state["members"]].tolist(), int(state["best_size"])]
@@ -182,7 +206,9 @@ class Evolution:
             and ((island["rows"] >= 0) & (island["rows"] < self._context.scoring.data_end)).all()
             and ((island["cells"] >= 0) & (island["cells"] < self._members)).all()
             and all(0 < size <= self._largest for size in sizes[:-1])
-            and all(len(self._split(nodes[:size])) == (size != 0) for nodes, size in zip(held, sizes, strict=True))
+            and all(
+                len(self._split(nodes[:size])) == (size != 0) for nodes, size in zip(held, sizes, strict=True)
+            )
         )
 
     def _split(self, nodes: Tree) -> list[Tree]:
@@ -194,7 +220,9 @@ class Evolution:
         ends = np.flatnonzero(open_holes < np.minimum.accumulate(np.r_[0, open_holes])[:-1]) + 1
         *found, rest = np.split(nodes, ends)
         walk = new_walk(tables)
-        if len(rest) or not all(len(each) <= self._largest and breeding.is_tree(tables, walk, each.copy()) for each in found):
+        if len(rest) or not all(
+            len(each) <= self._largest and breeding.is_tree(tables, walk, each.copy()) for each in found
+        ):
             raise ValueError("an island holds something that is not a program")
         return found
 
@@ -209,19 +237,35 @@ class Evolution:
         has_objective = bool(run.problem.form.fitness or run.problem.data)
         parsimony = (0.0, float(settings.parsimony)) if has_objective else (float(settings.parsimony), 0.0)
         goal = run.goal_loss if run.goal_loss is not None else -math.inf if run.problem.form.fitness else 0.0
-        return Plan(min(FOUNDERS, self._members), initial, settings.mutation_depth or MUTATION_DEPTH, most, *parsimony, float(goal), np.array(T[:7]))
+        return Plan(
+            min(FOUNDERS, self._members),
+            initial,
+            settings.mutation_depth or MUTATION_DEPTH,
+            most,
+            *parsimony,
+            float(goal),
+            np.array(T[:7]),
+        )
 
     def _sample(self, start: int) -> Tree:
         """Examples first, if there are both."""
         scoring, chance = self._context.scoring, np.random.default_rng(self._run.random_state(start, 1))
         parts = (0, scoring.examples_end), (scoring.examples_end, scoring.data_end)
-        drawn = [first + chance.choice(end - first, min(end - first, SAMPLED_ROWS * (2 if first else 1)), replace=False) for first, end in parts]
+        drawn = [
+            first
+            + chance.choice(end - first, min(end - first, SAMPLED_ROWS * (2 if first else 1)), replace=False)
+            for first, end in parts
+        ]
         return np.concatenate(drawn).astype(np.int32)
 
     def _island(self, seeds: Sequence[Tree], rows: Tree, start: int) -> Arrays:
         state, members = np.zeros(1, STATE), self._members
         state["best_miss"] = math.inf
-        cases = len(rows) + (breeding.SCORE_CASES if self._context.scoring.fitness.is_list else self._context.scoring.fitness.function != 0)
+        cases = len(rows) + (
+            breeding.SCORE_CASES
+            if self._context.scoring.fitness.is_list
+            else self._context.scoring.fitness.function != 0
+        )
         island = Island(
             state,
             self._run.random_state(start),
@@ -250,7 +294,9 @@ class Evolution:
         for number, island in enumerate(self.islands):
             state = island["state"][0]
             stall = state["evaluations"] - state["improved"]
-            if number not in dict(self._finds) and (state["failures"] >= PATIENCE or stall > max(LEAST_STALL, state["improved"])):
+            if number not in dict(self._finds) and (
+                state["failures"] >= PATIENCE or stall > max(LEAST_STALL, state["improved"])
+            ):
                 self.islands[number] = self._start()
 
     def _take_stock(self, number: int, before: np.void, after: np.void) -> bool:
@@ -267,8 +313,14 @@ class Evolution:
         island, scoring = self.islands[number], self._context.scoring
         state, rows = island["state"][0], island["rows"].copy()
         failed = np.setdiff1d(np.flatnonzero(self._run.judge.errors[: scoring.data_end]), rows)
-        if len(failed) and state["best_miss"] == 0 and (state["best_loss"] == 0 or failed[0] < scoring.examples_end):
-            new = np.random.default_rng(self._run.random_state(int(self.counts[2]), 2)).permutation(failed)[:ROWS_ADDED]
+        if (
+            len(failed)
+            and state["best_miss"] == 0
+            and (state["best_loss"] == 0 or failed[0] < scoring.examples_end)
+        ):
+            new = np.random.default_rng(self._run.random_state(int(self.counts[2]), 2)).permutation(failed)[
+                :ROWS_ADDED
+            ]
             rows = np.concatenate([new, rows])[: len(rows)].astype(np.int32)
             sizes = island["members"]["size"][: state["members"]].tolist()
             members = [nodes[:size] for nodes, size in zip(island["trees"], sizes, strict=False)]

@@ -56,7 +56,9 @@ class Filler:
         self._effort = int(task.effort * outline.share)
         self._chance = np.random.default_rng(task.solver.meter.run.random_state(task.effort))
         self._rows, sample = np.array(rows, np.int32), task.bank.sample
-        self._pools = {row: _pool([(leaf.type, leaf.values[row]) for leaf in task.context.leaves]) for row in sample}
+        self._pools = {
+            row: _pool([(leaf.type, leaf.values[row]) for leaf in task.context.leaves]) for row in sample
+        }
         self._results = _pool([(task.goal.type, value) for value in task.goal.values[:ROWS_POOLED]])
 
     def fill(self) -> Iterator[Term]:
@@ -74,7 +76,9 @@ class Filler:
             fits = self._passed(table, partial, rows) == len(rows)
             partial, costs = partial[fits], costs[fits]
         for filling, cost in zip(partial[:2].tolist(), costs.tolist(), strict=False):
-            terms = [each.bank.term(entry - each.offset) for each, entry in zip(choices, filling, strict=True)]
+            terms = [
+                each.bank.term(entry - each.offset) for each, entry in zip(choices, filling, strict=True)
+            ]
             is_doubtful = cost * BITS_PER_COST + SAFE_MARGIN > self._task.evidence
             yield Term(outline.body([term.datum for term in terms]), cost, is_doubtful)
 
@@ -82,7 +86,10 @@ class Filler:
         """Each hole in turn, with the rows that can then first be run, the smallest first."""
         outline, leaves = self._outline, self._task.context.leaves
         subject = leaves[outline.subject or 0]
-        order = sorted(range(len(self._rows)), key=lambda row: (size_of(subject.values[row]) < 4, size_of(subject.values[row])))
+        order = sorted(
+            range(len(self._rows)),
+            key=lambda row: (size_of(subject.values[row]) < 4, size_of(subject.values[row])),
+        )
         waiting = {row: outline.holes_run(subject.type, subject.values[row]) for row in order}
         left = list(range(len(outline.block.holes)))
         while left:
@@ -97,15 +104,25 @@ class Filler:
         task, block, found, offset = self._task, self._outline.block, [], 0
         for hole, bound in zip(block.holes, block.bound, strict=True):
             context, term = self._context(bound), substitute(hole.type, {})
-            effort = self._effort // 2 if bound or len(block.holes) == 1 or self._outline.subject is None else self._effort // 32
-            with task.solver.bank(context, range(len(context.leaves[0].values)), 0, effort, self._vocabulary.costs_with_if) as bank:
-                found.append(Choices(bank, bank.entries(term, effort, task.bound - self._outline.cost), offset))
+            effort = (
+                self._effort // 2
+                if bound or len(block.holes) == 1 or self._outline.subject is None
+                else self._effort // 32
+            )
+            with task.solver.bank(
+                context, range(len(context.leaves[0].values)), 0, effort, self._vocabulary.costs_with_if
+            ) as bank:
+                found.append(
+                    Choices(bank, bank.entries(term, effort, task.bound - self._outline.cost), offset)
+                )
             offset += int(bank.store.census["entries"][0])
         return found
 
     def _variables(self, bound: Sequence[Local]) -> list[Local]:
         visible = {local.name: local for local in bound}.values()
-        return [local for local in visible if substitute(local.type, {}) in self._vocabulary.numbers][-MOST_OTHER_LEAVES:]
+        return [local for local in visible if substitute(local.type, {}) in self._vocabulary.numbers][
+            -MOST_OTHER_LEAVES:
+        ]
 
     def _context(self, bound: Sequence[Local]) -> Context:
         outline, sample, variables = self._outline, self._task.bank.sample, self._variables(bound)
@@ -113,19 +130,30 @@ class Filler:
         hidden = {local.name for local in bound}
         arguments = (
             leaf._replace(cost=HIDDEN) if index == outline.subject or name in hidden else leaf
-            for index, (leaf, name) in enumerate(zip(self._task.context.select(rows).leaves, self._task.context.names, strict=True))
+            for index, (leaf, name) in enumerate(
+                zip(self._task.context.select(rows).leaves, self._task.context.names, strict=True)
+            )
         )
         return Context((*arguments, *(self._leaf(local, rows) for local in variables)))
 
     def _leaf(self, local: Local, rows: Sequence[int]) -> Leaf:
         """Its values are parts of the results if it holds such values, and otherwise mostly of the arguments."""
         term, is_result = substitute(local.type, {}), local.name in self._outline.results
-        is_part = self._outline.subject is not None and term == self._task.context.leaves[self._outline.subject].type
+        is_part = (
+            self._outline.subject is not None
+            and term == self._task.context.leaves[self._outline.subject].type
+        )
         values, cost = [], UNVISITED_COST if is_part and not is_result and self._outline.variants else 1
         for row, drawn in zip(rows, self._task.bank.draw(term, len(rows)), strict=True):
             pool = (self._results if is_result else self._pools[row]).get(term) or self._results.get(term)
             is_pooled = pool and (is_error(drawn) or self._chance.random() < (0.85 if is_result else 0.5))
-            values.append(pool[self._chance.integers(len(pool))] if pool and is_pooled else 0 if is_error(drawn) and not pool else drawn)
+            values.append(
+                pool[self._chance.integers(len(pool))]
+                if pool and is_pooled
+                else 0
+                if is_error(drawn) and not pool
+                else drawn
+            )
         return Leaf(self._outline.calls.get(local.name, Symbol(local.name)), term, cost, tuple(values))
 
     def _joint_table(self, choices: Sequence[Choices]) -> tuple[Records, Numbers]:
@@ -140,13 +168,23 @@ class Filler:
         return np.concatenate(tables), np.concatenate(children)
 
     def _passed(self, table: tuple[Records, Numbers], fillings: Numbers, rows: Numbers) -> Numbers:
-        vocabulary, meter, passed = self._vocabulary, self._task.solver.meter, np.zeros(len(fillings), np.int32)
+        vocabulary, meter, passed = (
+            self._vocabulary,
+            self._task.solver.meter,
+            np.zeros(len(fillings), np.int32),
+        )
         head = np.array([vocabulary.language.glue.frame, vocabulary.outlines[self._outline.block]], np.int32)
         machine = vocabulary.runtime.address, vocabulary.language.templates, *table, vocabulary.desk, head
         for first in range(0, len(fillings) if len(rows) else 0, PROGRAMS_PER_CALL):
             batch = slice(first, first + min(PROGRAMS_PER_CALL, meter.run.allowance))
             done, ticks = queries.try_programs(
-                *machine, fillings[batch], vocabulary.candidate, vocabulary.workshop.scoring, rows, 0, passed[batch]
+                *machine,
+                fillings[batch],
+                vocabulary.candidate,
+                vocabulary.workshop.scoring,
+                rows,
+                0,
+                passed[batch],
             )
             meter.spend(ticks, done)
         return passed

@@ -46,14 +46,19 @@ class Context:
     leaves: tuple[Leaf, ...]
 
     def select(self, rows: Sequence[int]) -> "Context":
-        return Context(tuple(leaf._replace(values=tuple([leaf.values[row] for row in rows])) for leaf in self.leaves))
+        return Context(
+            tuple(leaf._replace(values=tuple([leaf.values[row] for row in rows])) for leaf in self.leaves)
+        )
 
     def extended(self, *leaves: Leaf) -> "Context":
         return Context((*self.leaves, *leaves))
 
     def inside(self, rows: Sequence[int], *variables: Leaf) -> "Context":
         """That of a lambda's body, in which the variables of outer scopes are a little less likely."""
-        outer = (leaf._replace(cost=min(leaf.cost + 1, 3) if leaf.cost else HIDDEN) for leaf in self.select(rows).leaves)
+        outer = (
+            leaf._replace(cost=min(leaf.cost + 1, 3) if leaf.cost else HIDDEN)
+            for leaf in self.select(rows).leaves
+        )
         return Context((*outer, *variables))
 
     def only(self, count: int) -> "Context":

@@ -59,7 +59,11 @@ def outlines(palette: Palette) -> list[Outline]:
         return [Outline(evolve.sketch, 0, share=1)]
     if not palette.is_default:
         return []
-    return [outline for index in range(min(len(evolve.arguments), 3)) for outline in _Drafter(palette, index).outlines()]
+    return [
+        outline
+        for index in range(min(len(evolve.arguments), 3))
+        for outline in _Drafter(palette, index).outlines()
+    ]
 
 
 class _Drafter:
@@ -72,16 +76,35 @@ class _Drafter:
 
     def outlines(self) -> Iterator[Outline]:
         term, palette = self._subject.type, self._palette
-        may_recur = palette.allows(self._evolve.function.name) and self._evolve.function.name not in self._evolve.function.argument_names
-        if is_recursive(term) and len(variants_of(term)) <= MOST_ARMS and may_recur and palette.allows("match"):
+        may_recur = (
+            palette.allows(self._evolve.function.name)
+            and self._evolve.function.name not in self._evolve.function.argument_names
+        )
+        if (
+            is_recursive(term)
+            and len(variants_of(term)) <= MOST_ARMS
+            and may_recur
+            and palette.allows("match")
+        ):
             yield from map(self._recursion, [*self._combiners(), None])
         elif is_list(term) and palette.cost_of("fold") and palette.cost_of("map"):
             yield from self._folds()
-        elif term == INT and self._result in (INT, FLOAT) and len(self._evolve.arguments) == 1 and palette.allows("let"):
+        elif (
+            term == INT
+            and self._result in (INT, FLOAT)
+            and len(self._evolve.arguments) == 1
+            and palette.allows("let")
+        ):
             yield from self._loops() if all(map(palette.cost_of, ("if", "<=", "inc", "dec"))) else ()
 
     def _combiners(self) -> list[str]:
-        usual = ["+"] if self._result in (INT, FLOAT) else ["or", "and"] if self._result == BOOL else ["concat"] * is_list(self._result)
+        usual = (
+            ["+"]
+            if self._result in (INT, FLOAT)
+            else ["or", "and"]
+            if self._result == BOOL
+            else ["concat"] * is_list(self._result)
+        )
         return [self._palette.name(name) for name in usual if self._palette.cost_of(name)]
 
     def _variable(self, term: Type, *wishes: str) -> str:
@@ -98,7 +121,10 @@ class _Drafter:
         arms, outer = [], set(self._taken)
         for variant in variants_of(term):
             types, self._taken = variant.fields_at(term), set(outer)
-            wishes = {term: ("left", "right") if types.count(term) == 2 else ("inner",), LIST(term): ("children",)}
+            wishes = {
+                term: ("left", "right") if types.count(term) == 2 else ("inner",),
+                LIST(term): ("children",),
+            }
             fields = [(self._variable(each, *wishes.get(each, ())), each) for each in types]
             name = self._evolve.scope.name_for(Member(variant))
             arms.append(form(form(name, *(each for each, _ in fields)) if fields else name, body(fields)))
@@ -118,7 +144,9 @@ class _Drafter:
                 return reduce(lambda a, b: form(combiner, a, b), [Symbol("?"), *others], first)
             for name in (name for name, each in fields if each == LIST(term)):
                 child = self._variable(term, "child")
-                own[RESULT_MARK + name] = form(self._palette.name("map"), form("lambda", form(child), self._call(child)), name)
+                own[RESULT_MARK + name] = form(
+                    self._palette.name("map"), form("lambda", form(child), self._call(child)), name
+                )
             calls.update(own)
             return form("let", Form(tuple(form(*pair) for pair in own.items())), "?") if own else Symbol("?")
 
@@ -140,7 +168,14 @@ class _Drafter:
             yield Outline(self._checked(total), 6, self._index, variants, share=share)
         total_name, item = self._variable(self._result, "acc"), self._variable(term)
         fold = form(name("fold"), form("lambda", form(total_name, item), step(item)), "?", subject)
-        yield Outline(self._checked(fold), 5, self._index, [*variants, None], results=frozenset([total_name]), share=share)
+        yield Outline(
+            self._checked(fold),
+            5,
+            self._index,
+            [*variants, None],
+            results=frozenset([total_name]),
+            share=share,
+        )
 
     def _loops(self) -> Iterator[Outline]:
         """A value that follows from the two before it; and the number of steps to some end."""

@@ -58,7 +58,9 @@ class Palette:
         """The cost of each name that a block applies to holes alone."""
         calls: dict[str | None, int] = {}
         for block, cost in self.costs.items():
-            if len(symbols(block.datum)) == len(block.holes) + 1 and flat(block.datum).count(" ") == len(block.holes):
+            if len(symbols(block.datum)) == len(block.holes) + 1 and flat(block.datum).count(" ") == len(
+                block.holes
+            ):
                 calls[block.datum.name if isinstance(block.datum, Symbol) else head(block.datum)] = cost
         return calls
 
@@ -83,7 +85,10 @@ class Palette:
             return self.costs[block]
         types = self.productions.types
         operands = [types[operand.type] for operand in production.operands]
-        surcharge = max(self._rarity.get(number, 0) for number in (production.result, *(o.type for o in production.operands)))
+        surcharge = max(
+            self._rarity.get(number, 0)
+            for number in (production.result, *(o.type for o in production.operands))
+        )
         name = head(block.datum)
         if name in _ORDERS and operands[0] not in self._numbers:
             surcharge += 1 if operands[0] == CHAR else 3
@@ -94,7 +99,11 @@ class Palette:
     @cached_property
     def _numbers(self) -> set[Type]:
         types = self.productions.types
-        return {types[each.result] for each in self.productions.items if each.block and head(each.block.datum) == "+"}
+        return {
+            types[each.result]
+            for each in self.productions.items
+            if each.block and head(each.block.datum) == "+"
+        }
 
     @cached_property
     def _rarity(self) -> dict[int, int]:
@@ -105,7 +114,9 @@ class Palette:
 def _is_likely(term: Type, given: list[Type]) -> bool:
     if term in given:
         return True
-    depth = sum(isinstance(part, Applied) and part.constructor is LIST and part != STRING for part in parts(term))
+    depth = sum(
+        isinstance(part, Applied) and part.constructor is LIST and part != STRING for part in parts(term)
+    )
     return (CHAR in given or CHAR not in parts(term)) and term != LIST(BOOL) and depth <= 2
 
 

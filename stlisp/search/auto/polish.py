@@ -34,21 +34,38 @@ class Polisher:
             return self._opposite(inside[1]) or datum
         if name == "if":
             return self._conditional(*inside[1:])
-        if name in _MIRRORS and len(inside) == 3 and self._is_standard(_MIRRORS[name]) and self._weight(inside[1]) < self._weight(inside[2]):
+        if (
+            name in _MIRRORS
+            and len(inside) == 3
+            and self._is_standard(_MIRRORS[name])
+            and self._weight(inside[1]) < self._weight(inside[2])
+        ):
             name, inside = _MIRRORS[name], (inside[0], inside[2], inside[1])
         if name in _ASSOCIATIVE:
-            return form(name, *(each for part in inside[1:] for each in (items(part)[1:] if head(part) == name else [part])))
+            return form(
+                name,
+                *(
+                    each
+                    for part in inside[1:]
+                    for each in (items(part)[1:] if head(part) == name else [part])
+                ),
+            )
         return form(name, *inside[1:])
 
     def with_shared_part(self, body: Datum) -> Datum:
         """With a `let` for the repeated part of the arguments that saves most."""
         parts = [(path, part) for path, part in expressions(body) if items(part) and self._weight(part) == 1]
-        counts, sizes = Counter(flat(part) for _, part in parts), {flat(part): measure(part).size for _, part in parts}
+        counts, sizes = (
+            Counter(flat(part) for _, part in parts),
+            {flat(part): measure(part).size for _, part in parts},
+        )
         saving = {text: (count - 1) * sizes[text] - count - LET_NODES for text, count in counts.items()}
         text = max(saving, key=saving.__getitem__, default="")
         if saving.get(text, 0) <= 0 or not self._palette.allows("let"):
             return body
-        name = Symbol(unused(("part", "shared"), {symbol.name for symbol in symbols(body)} | self._palette.reserved))
+        name = Symbol(
+            unused(("part", "shared"), {symbol.name for symbol in symbols(body)} | self._palette.reserved)
+        )
         places = [(path, part) for path, part in parts if flat(part) == text]
         for path, _ in places:
             body = replaced(body, path, name)
@@ -60,8 +77,15 @@ class Polisher:
     def _weight(self, datum: Datum) -> int:
         """0 for a constant, 1 for what reads only arguments, 2 for what reads a variable bound around it."""
         names = {symbol.name for symbol in symbols(datum)}
-        bound = {s.name for _, part in expressions(datum) if head(part) == "lambda" for s in symbols(items(part)[1])}
-        return 2 if names - bound - self._palette.reserved - {"lambda"} else int(bool(names & self._arguments))
+        bound = {
+            s.name
+            for _, part in expressions(datum)
+            if head(part) == "lambda"
+            for s in symbols(items(part)[1])
+        }
+        return (
+            2 if names - bound - self._palette.reserved - {"lambda"} else int(bool(names & self._arguments))
+        )
 
     def _opposite(self, test: Datum) -> Datum | None:
         name = head(test) or ""
@@ -90,5 +114,10 @@ def _with_wildcards(arm: Datum) -> Datum:
     if not isinstance(pattern, Form):
         return arm
     name, *fields = pattern.items
-    kept = (Symbol("_") if isinstance(each, Symbol) and each.name not in used and not is_capitalised(each.name) else each for each in fields)
+    kept = (
+        Symbol("_")
+        if isinstance(each, Symbol) and each.name not in used and not is_capitalised(each.name)
+        else each
+        for each in fields
+    )
     return form(form(name, *kept), *body)

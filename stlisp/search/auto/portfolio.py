@@ -57,24 +57,51 @@ class Portfolio:
             self._round()
         else:
             self._evolve_alone()
-        self._is_concluded = self._kind is not None and self._specialist_is_over and self._specialist_suffices() or self._has_enough()
-        if self._is_concluded and "_deduction" in vars(self) and self._run.solved and not self._run.problem.data:
+        self._is_concluded = (
+            self._kind is not None
+            and self._specialist_is_over
+            and self._specialist_suffices()
+            or self._has_enough()
+        )
+        if (
+            self._is_concluded
+            and "_deduction" in vars(self)
+            and self._run.solved
+            and not self._run.problem.data
+        ):
             self._deduction.weigh_rivals()
         return not self._is_concluded
 
     def save(self) -> Arrays:
         standing = self._specialist_is_over, self._round_of_fit, self._ticks_at_fit, self._is_concluded
-        stages = {name: vars(self)[f"_{name}"] for name in ("specialist", "deduction", "evolution") if f"_{name}" in vars(self)}
-        saved = {f"{name}.{key}": array for name, stage in stages.items() for key, array in stage.save().items()}
+        stages = {
+            name: vars(self)[f"_{name}"]
+            for name in ("specialist", "deduction", "evolution")
+            if f"_{name}" in vars(self)
+        }
+        saved = {
+            f"{name}.{key}": array for name, stage in stages.items() for key, array in stage.save().items()
+        }
         return {"standing": np.array(standing, np.int64), **saved}
 
     def load(self, state: Arrays) -> None:
         try:
             is_over, self._round_of_fit, self._ticks_at_fit, is_concluded = map(int, state["standing"])
-            self._specialist_is_over, self._is_concluded = bool(is_over) or self._kind is None, bool(is_concluded)
-            possible = {"specialist": self._kind is not None, "deduction": self._can_deduce, "evolution": True}
+            self._specialist_is_over, self._is_concluded = (
+                bool(is_over) or self._kind is None,
+                bool(is_concluded),
+            )
+            possible = {
+                "specialist": self._kind is not None,
+                "deduction": self._can_deduce,
+                "evolution": True,
+            }
             for name in filter(possible.__getitem__, possible):
-                if own := {key.removeprefix(f"{name}."): array for key, array in state.items() if key.startswith(f"{name}.")}:
+                if own := {
+                    key.removeprefix(f"{name}."): array
+                    for key, array in state.items()
+                    if key.startswith(f"{name}.")
+                }:
                     getattr(self, f"_{name}").load(own)
         except (KeyError, TypeError) as fault:
             raise ValueError("the arrays do not fit this search") from fault
@@ -91,7 +118,9 @@ class Portfolio:
 
     @cached_property
     def _deduction(self) -> "Deduction":
-        deduction: Deduction = import_module("stlisp.search.auto.deduction").Deduction(self._run, self._palette)
+        deduction: Deduction = import_module("stlisp.search.auto.deduction").Deduction(
+            self._run, self._palette
+        )
         return deduction
 
     @cached_property
@@ -106,10 +135,17 @@ class Portfolio:
     def _can_deduce(self) -> bool:
         """It needs rows with arguments, and blocks without side effects."""
         problem, evolve = self._run.problem, self._run.problem.form
-        if evolve.locals or evolve.result == VOID or not (evolve.arguments and (problem.examples or problem.data)):
+        if (
+            evolve.locals
+            or evolve.result == VOID
+            or not (evolve.arguments and (problem.examples or problem.data))
+        ):
             return False
         blocks = [*(evolve.using or evolve.also), *filter(None, [evolve.sketch])]
-        is_mutable = any(isinstance(t, Applied) and t.constructor is ARRAY for t in types_inside(*(a.type for a in evolve.arguments)))
+        is_mutable = any(
+            isinstance(t, Applied) and t.constructor is ARRAY
+            for t in types_inside(*(a.type for a in evolve.arguments))
+        )
         return not is_mutable and all(VOID not in (block.result, *block.inner_types) for block in blocks)
 
     @cached_property
@@ -119,7 +155,9 @@ class Portfolio:
         if problem.data or self._kind is not rules:
             return bool(problem.data)
         types = types_inside(*(argument.type for argument in evolve.arguments))
-        is_described = len(evolve.arguments) == 1 or all(isinstance(a.type, Applied) and a.type.constructor.variants for a in evolve.arguments)
+        is_described = len(evolve.arguments) == 1 or all(
+            isinstance(a.type, Applied) and a.type.constructor.variants for a in evolve.arguments
+        )
         return is_described and not evolve.also and not any(map(is_recursive, types))
 
     def _specialist_leads(self) -> bool:
@@ -127,14 +165,23 @@ class Portfolio:
             return False
         if self._is_specialists_own or not self._can_deduce:
             return self._kind is rules or not self._run.problem.examples
-        return self._kind is rules and self._deduction.rounds >= ROUNDS_BEFORE_EVOLUTION and not self._run.solved
+        return (
+            self._kind is rules and self._deduction.rounds >= ROUNDS_BEFORE_EVOLUTION and not self._run.solved
+        )
 
     def _specialist_suffices(self) -> bool:
         """More search of noisy data would only fit the noise, unless the rule is hardly more than a constant."""
         run = self._run
         if run.solved:
-            return self._is_specialists_own or self._kind is numeric and run.best is not None and run.best.stage not in ("enumeration", "deduction")
-        return bool(run.problem.data) and not run.problem.examples and run.best is not None and run.best.size > 1
+            return (
+                self._is_specialists_own
+                or self._kind is numeric
+                and run.best is not None
+                and run.best.stage not in ("enumeration", "deduction")
+            )
+        return (
+            bool(run.problem.data) and not run.problem.examples and run.best is not None and run.best.size > 1
+        )
 
     def _deduces(self) -> bool:
         if not self._can_deduce or self._deduction.is_over:
@@ -197,7 +244,11 @@ class Portfolio:
     def _evolve(self, run: Run, until: int, together: int, cancelled: threading.Event) -> bool:
         """False if it has a find that cannot wait."""
         evolution = self._evolution
-        while evolution.ticks < until and not (cancelled.is_set() or run.stop or evolution.is_exhausted) and run.allowance:
+        while (
+            evolution.ticks < until
+            and not (cancelled.is_set() or run.stop or evolution.is_exhausted)
+            and run.allowance
+        ):
             if not evolution.epoch(run, together):
                 return False
         return True

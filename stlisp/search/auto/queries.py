@@ -27,7 +27,9 @@ PREFIX, SUFFIX, INFIX, SUBSEQUENCE = range(4)
 
 
 @entry(PURPOSE)
-def look_up(address: int, store: Store, type_number: int, is_float: bool, wanted: Words, found: Numbers) -> None:
+def look_up(
+    address: int, store: Store, type_number: int, is_float: bool, wanted: Words, found: Numbers
+) -> None:
     """For each row of `wanted`, the entry that has those values, or NONE."""
     m = attach(address)
     for index in range(len(wanted)):
@@ -40,7 +42,13 @@ def look_up(address: int, store: Store, type_number: int, is_float: bool, wanted
 
 @entry(PURPOSE)
 def compare(
-    address: int, values: Words, starts: Numbers, wanted: Words, shape: int, tolerance: float, agree: NDArray[np.bool_]
+    address: int,
+    values: Words,
+    starts: Numbers,
+    wanted: Words,
+    shape: int,
+    tolerance: float,
+    agree: NDArray[np.bool_],
 ) -> None:
     """For each series that starts in `values`, where it matches `wanted`. A `shape` is needed for floats."""
     m = attach(address)
@@ -78,7 +86,13 @@ def _lies_in(m: Machine, short: Word, long: Word, relation: int) -> bool:
 
 @entry(PURPOSE)
 def relate(
-    address: int, values: Words, starts: Numbers, wanted: Words, relation: int, is_part: bool, holds: NDArray[np.bool_]
+    address: int,
+    values: Words,
+    starts: Numbers,
+    wanted: Words,
+    relation: int,
+    is_part: bool,
+    holds: NDArray[np.bool_],
 ) -> None:
     """For each series of lists, whether on every row it lies in `wanted` or, unless `is_part`, the reverse."""
     m = attach(address)
@@ -93,7 +107,9 @@ def relate(
 
 
 @entry(PURPOSE)
-def sample(address: int, types: Records, store: Store, setting: Setting, type_number: int, drawn: Words) -> None:
+def sample(
+    address: int, types: Records, store: Store, setting: Setting, type_number: int, drawn: Words
+) -> None:
     """Values for a variable, at the bank's rows in turn."""
     for point in range(len(drawn)):
         drawn[point] = draw(attach(address), types, store, setting, type_number, point % len(setting.inputs))
@@ -148,7 +164,7 @@ def try_programs(
         for filling in fillings[index]:
             size = write_tree(entries, children, filling, desk.tree, size, desk.pending)
         right = tried = 0
-        if splice(m, templates, head[0], desk.tree, size, target, CODE_ROOM):
+        if splice(m, templates, head[0], desk.tree[:size], target, CODE_ROOM):
             while tried < len(rows) and tried - right <= mistakes:
                 right += row_error(m, scoring, rows[tried]) == 0
                 tried += 1

@@ -59,14 +59,23 @@ class Contest:
         largest = max(map(size_of, self._goal.values))
         with self._solver.bank(both, range(known + len(padding)), largest, EFFORT) as bank:
             entries = bank.entries(self._goal.type, EFFORT, cost + DEARER_BY + 1)
-            agreement = bank.sample_agreement(entries, self._goal._replace(values=self._goal.values + padding))
+            agreement = bank.sample_agreement(
+                entries, self._goal._replace(values=self._goal.values + padding)
+            )
         fitting = entries[agreement[:, :known].all(axis=1)]
-        return map(bank.term, fitting[np.argsort(bank.store.entries["size"][fitting], kind="stable")][:RIVALS_JUDGED].tolist())
+        return map(
+            bank.term,
+            fitting[np.argsort(bank.store.entries["size"][fitting], kind="stable")][:RIVALS_JUDGED].tolist(),
+        )
 
     def note_disagreement(self) -> None:
         run, best = self._run, self._run.best
         assert best is not None
-        rivals = [each for each in run.candidates if not each.wrong and each.size <= best.size + LARGER_BY and each is not best]
+        rivals = [
+            each
+            for each in run.candidates
+            if not each.wrong and each.size <= best.size + LARGER_BY and each is not best
+        ]
         answers = self._answers(best) if rivals else ()
         for rival in sorted(rivals, key=lambda each: each.size)[:RIVALS_JUDGED]:
             for probe, pair in enumerate(zip(answers, self._answers(rival), strict=True)):
@@ -78,11 +87,16 @@ class Contest:
         self._run.judge.score(candidate.body, candidate.stage)  # which makes it the workshop's candidate
         return self._solver.writer.run_code(self._solver.vocabulary.candidate, self._probes)
 
-    def _note(self, probe: int, answers: tuple[Frozen, Frozen], best: Candidate, rival: Candidate) -> str | None:
+    def _note(
+        self, probe: int, answers: tuple[Frozen, Frozen], best: Candidate, rival: Candidate
+    ) -> str | None:
         if any(map(is_error, answers)) or self._solver.writer.is_same(self._types[-1], *answers):
             return None
         values = [*(leaf.values[probe] for leaf in self._probes.leaves), *answers]
-        written = [self._solver.writer.datum(*pair) for pair in zip([*self._types, self._types[-1]], values, strict=True)]
+        written = [
+            self._solver.writer.datum(*pair)
+            for pair in zip([*self._types, self._types[-1]], values, strict=True)
+        ]
         *inputs, ours, theirs = [datum for datum in written if datum] if all(written) else [None, None]
         if ours is None or theirs is None:
             return None
@@ -99,16 +113,30 @@ class Contest:
         for attempt in range(3 * PROBES):
             row = rows[attempt % len(rows)]
             probes.append(tuple(self._changed(*pair) for pair in zip(self._types, row, strict=False)))
-        fresh = sorted([probe for probe in dict.fromkeys(probes) if probe not in known][:PROBES] or rows[:1], key=size_of)
-        return Context(tuple(leaf._replace(values=values) for leaf, values in zip(self._context.leaves, zip(*fresh, strict=True), strict=True)))
+        fresh = sorted(
+            [probe for probe in dict.fromkeys(probes) if probe not in known][:PROBES] or rows[:1], key=size_of
+        )
+        return Context(
+            tuple(
+                leaf._replace(values=values)
+                for leaf, values in zip(self._context.leaves, zip(*fresh, strict=True), strict=True)
+            )
+        )
 
     def _changed(self, term: Type, value: Frozen) -> Frozen:
         chance, parts = self._chance, parts_of(term, value)
         if not parts or chance.random() < 0.1:
             pool = self._pool[_kind(term, value)]
             value = pool[chance.integers(len(pool))] if chance.random() < 0.5 else value
-            return value + int(chance.integers(-2 if value > 1 or value < 0 else 0, 4)) if term == INT and abs(value) < 2**60 else value
+            return (
+                value + int(chance.integers(-2 if value > 1 or value < 0 else 0, 4))
+                if term == INT and abs(value) < 2**60
+                else value
+            )
         changed = [self._changed(*part) for part in parts]
         if is_list(term) and term != STRING and chance.random() < 0.5:
-            changed = [changed[index] for index in chance.integers(len(changed), size=len(changed) + chance.integers(2))]
+            changed = [
+                changed[index]
+                for index in chance.integers(len(changed), size=len(changed) + chance.integers(2))
+            ]
         return (*value[: len(value) - len(parts)], *changed)

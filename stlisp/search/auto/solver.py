@@ -85,10 +85,18 @@ class Solver:
         return best
 
     def attempt(
-        self, context: Context, goal: Goal, sample: list[int], effort: int, bound: int, kind: "Callable[..., Task] | None" = None
+        self,
+        context: Context,
+        goal: Goal,
+        sample: list[int],
+        effort: int,
+        bound: int,
+        kind: "Callable[..., Task] | None" = None,
     ) -> Term | None:
         """Adds counterexamples to `sample`. `kind` makes the task."""
-        key = hash((goal.values, self._number(goal.type), *((leaf.values, leaf.cost) for leaf in context.leaves)))
+        key = hash(
+            (goal.values, self._number(goal.type), *((leaf.values, leaf.cost) for leaf in context.leaves))
+        )
         tried_effort, tried_bound = self.failures.get(key, (0, 0))
         if effort <= tried_effort and bound <= tried_bound:
             return None
@@ -99,7 +107,9 @@ class Solver:
                 term = task.run(stops_if_refuted=patience > 1)
             new = list(dict.fromkeys(bank.counterexamples))[: min(3, MOST_COUNTEREXAMPLES - len(sample))]
             sample += new
-            patience -= PATIENCE if not new and not task.was_refuted else 1 if task.was_refuted else PATIENCE // 2
+            patience -= (
+                PATIENCE if not new and not task.was_refuted else 1 if task.was_refuted else PATIENCE // 2
+            )
         if term is None:
             self.failures[key] = effort, bound
         return term
@@ -107,10 +117,15 @@ class Solver:
     def sample(self, context: Context, goal: Goal) -> list[int]:
         """Enough rows to tell programs apart: varied in their results, and not the largest."""
         count = len(goal.values)
-        sizes = [sum(extent_of(leaf.type, leaf.values[row]) for leaf in context.leaves if leaf.cost) for row in range(count)]
+        sizes = [
+            sum(extent_of(leaf.type, leaf.values[row]) for leaf in context.leaves if leaf.cost)
+            for row in range(count)
+        ]
         usual = sorted(sizes)[count * 2 // 3]
         chance = np.random.default_rng(self.meter.run.random_state(count))
-        rows = varied(sorted(chance.permutation(count).tolist(), key=lambda row: sizes[row] > usual), goal.values)
+        rows = varied(
+            sorted(chance.permutation(count).tolist(), key=lambda row: sizes[row] > usual), goal.values
+        )
         size = SAMPLE_ROWS
         while size < MOST_SAMPLE_ROWS and evidence(goal.select(rows[:size]).values) < SAMPLE_BITS:
             size += 2
@@ -151,7 +166,11 @@ class Task:
         for term in self.proposals(only_constants=best is not None or self.effort < LEAST_EFFORT):
             if term.cost < self.bound and self.accepts(term):
                 best, self.bound = term, term.cost
-        if best and len(set(self.goal.values)) > 1 and best.cost * BITS_PER_COST + SAFE_MARGIN > self.evidence:
+        if (
+            best
+            and len(set(self.goal.values)) > 1
+            and best.cost * BITS_PER_COST + SAFE_MARGIN > self.evidence
+        ):
             return best._replace(doubtful=True)
         return best
 

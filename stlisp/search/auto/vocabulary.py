@@ -49,7 +49,9 @@ _MIRRORED = {">": "<", ">=": "<="}
 
 
 class Vocabulary:
-    def __init__(self, workshop: Workshop, palette: Palette, instance: int, outlines: Sequence[Block]) -> None:
+    def __init__(
+        self, workshop: Workshop, palette: Palette, instance: int, outlines: Sequence[Block]
+    ) -> None:
         """`outlines` are whole bodies with holes, which `self.outlines` gives templates for."""
         self.workshop, self.palette, self.problem = workshop, palette, workshop.problem
         self.instance = workshop.instances[instance]
@@ -62,7 +64,9 @@ class Vocabulary:
         self.costs_with_if = np.array([palette.production_cost(each) for each in self.productions], np.int32)
         # The rule for conditions finds an `if` far sooner, wherever the values wanted of it are known.
         is_if = [each.block is not None and head(each.block.datum) == "if" for each in self.productions]
-        self.costs = np.where(np.array(is_if, np.bool_) & palette.is_default, MOST_COST, self.costs_with_if).astype(np.int32)
+        self.costs = np.where(
+            np.array(is_if, np.bool_) & palette.is_default, MOST_COST, self.costs_with_if
+        ).astype(np.int32)
         self.lambdas = {
             each.result: each for each in palette.productions.items if each.block and self._is_lambda(each)
         }
@@ -71,7 +75,9 @@ class Vocabulary:
         self._templates = Templates(self.compiler, self._registers, [], False, workshop.links)
         self.hole = self._block(Symbol("?"))
         self._shapes = {
-            term: self.compiler.shape(term) for term in self.types if not is_function(term) and _has_floats(term)
+            term: self.compiler.shape(term)
+            for term in self.types
+            if not is_function(term) and _has_floats(term)
         }
         self.bound_leaves: dict[Local, int] = {}
         self.outlines = {block: self._outline(block) for block in outlines}
@@ -85,12 +91,16 @@ class Vocabulary:
         """What comparing values needs, which is nothing unless they hold floats."""
         return self._shapes.get(term, NONE)
 
-    def install(self, head: Sequence[int], address: int, entries: Records, children: Numbers, *filling: int) -> None:
+    def install(
+        self, head: Sequence[int], address: int, entries: Records, children: Numbers, *filling: int
+    ) -> None:
         """Writes the function whose body is these templates and then the trees of some entries."""
         nodes, fillings = np.array([self.language.glue.frame, *head], np.int32), np.array([filling], np.int32)
         machine = self.runtime.address, self.language.templates, entries, children, self.desk
         no_rows = np.zeros(0, np.int32)
-        queries.try_programs(*machine, nodes, fillings, address, self.workshop.scoring, no_rows, 0, np.zeros(1, np.int32))
+        queries.try_programs(
+            *machine, nodes, fillings, address, self.workshop.scoring, no_rows, 0, np.zeros(1, np.int32)
+        )
 
     def _usable(self, palette: Palette) -> list[Production]:
         evolve, types = self.problem.form, palette.productions.types
@@ -105,7 +115,9 @@ class Vocabulary:
             and not isinstance(block.expression, LocalReference)
             and not uses_of(evolve.function, block.expression)
         }
-        usable = (each for each in palette.productions.items if each.block in blocks and types[each.result] != VOID)
+        usable = (
+            each for each in palette.productions.items if each.block in blocks and types[each.result] != VOID
+        )
         return sorted(usable, key=lambda each: each.result)
 
     def _is_lambda(self, production: Production) -> bool:
@@ -131,10 +143,13 @@ class Vocabulary:
         frame = templates.add(self.hole.expression, self.hole.holes, {}, lambda _: 0, frame=True)
         bind = self._binder(form("let", form(form("_1", "?"), form("_2", "?")), "?"))
         registers = [
-            templates.add(LocalReference(local.type, span, local), (), {}, lambda _: 0) for local in self._registers
+            templates.add(LocalReference(local.type, span, local), (), {}, lambda _: 0)
+            for local in self._registers
         ]
         variables = [templates.add_bound(-depth, 0) for depth in (1, 2)]
-        lambdas = [self._binder(form("lambda", form(*names), "?")) for names in (["_1"], ["_2"], ["_1", "_2"])]
+        lambdas = [
+            self._binder(form("lambda", form(*names), "?")) for names in (["_1"], ["_2"], ["_1", "_2"])
+        ]
         return Glue(frame, bind, registers[0], variables[0], lambdas[0])
 
     def _language(self) -> Language:
@@ -142,7 +157,8 @@ class Vocabulary:
         commutative = {self.palette.name(name) for name in _COMMUTATIVE}
         arguments = self.problem.form.arguments
         reads = {
-            block: READS_CONTEXT * any(isinstance(n, LocalReference) and n.local in arguments for n in walk(block.expression))
+            block: READS_CONTEXT
+            * any(isinstance(n, LocalReference) and n.local in arguments for n in walk(block.expression))
             for block in {each.block for each in self.productions}
             if block
         }
@@ -151,9 +167,13 @@ class Vocabulary:
         for each in self.productions:
             assert each.block is not None
             template, arity = template_for(self._templates, each, self.instance, made), len(each.operands)
-            commutes = arity == 2 and each.block.function is not None and head(each.block.datum) in commutative
+            commutes = (
+                arity == 2 and each.block.function is not None and head(each.block.datum) in commutative
+            )
             operations.append((template, 0, arity, reads[each.block], sizes[each.block], commutes))
-            operand_types.append([*(operand.type for operand in each.operands), *[0] * (MOST_OPERANDS - arity)])
+            operand_types.append(
+                [*(operand.type for operand in each.operands), *[0] * (MOST_OPERANDS - arity)]
+            )
         types, glue = self._types(), self._glue()
         tables = np.array(operations, OPERATION), np.array(operand_types, np.int32).reshape(-1, MOST_OPERANDS)
         return Language(*tables, types, *self._scopes(types), self._templates.table(), glue, len(arguments))
@@ -194,7 +214,9 @@ class Vocabulary:
             units = int(language.templates.blocks[template]["units"]) + FRAME_UNITS
             addresses[template] = self.runtime.reserve_code(units)
             self.install([template, *range(first, first + arity)], addresses[template], entries, children)
-        language.operations["address"] = [addresses[each] for each in language.operations["template"].tolist()]
+        language.operations["address"] = [
+            addresses[each] for each in language.operations["template"].tolist()
+        ]
 
 
 def _has_floats(term: Type) -> bool:

@@ -54,7 +54,9 @@ def combined(datum: Datum, cost: int, parts: Sequence[Term]) -> Term:
 class Writer:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary, self._palette = vocabulary, vocabulary.palette
-        self._constants = {flat(block.datum): cost for block, cost in self._palette.costs.items() if not block.holes}
+        self._constants = {
+            flat(block.datum): cost for block, cost in self._palette.costs.items() if not block.holes
+        }
         self._refused = set(map(flat, vocabulary.problem.form.without))
 
     def has(self, *names: str) -> bool:
@@ -70,7 +72,9 @@ class Writer:
         return self.call("not", test)._replace(cost=test.cost + 1)
 
     def function(self, variables: Sequence[Leaf], body: Term) -> Term:
-        return combined(form("lambda", Form(tuple(each.datum for each in variables)), body.datum), LAMBDA_COST, [body])
+        return combined(
+            form("lambda", Form(tuple(each.datum for each in variables)), body.datum), LAMBDA_COST, [body]
+        )
 
     def listed(self, items: Sequence[Term]) -> Term:
         return combined(Brackets(tuple(item.datum for item in items)), LITERAL_COST, items)
@@ -100,14 +104,18 @@ class Writer:
         leaves = [leaf for leaf in context.leaves if isinstance(leaf.datum, Symbol)]
         inner = [Local(flat(leaf.datum), leaf.type) for leaf in leaves[len(evolve.arguments) :]]
         expression = evolve.scope.block(term.datum, None, inner).expression
-        code = workshop.compiler.expression(expression, [*evolve.arguments, *inner], self._vocabulary.instance)
+        code = workshop.compiler.expression(
+            expression, [*evolve.arguments, *inner], self._vocabulary.instance
+        )
         return self.run_code(code, Context(tuple(leaves)))
 
     def run_code(self, function: int, context: Context) -> Column:
         """What a function of the leaves gives on the judge's machine, which is then as it was."""
         workshop = self._vocabulary.workshop
         runtime, base = workshop.runtime, workshop.runtime.state.top
-        inputs = np.array([[thaw(runtime, value) for value in leaf.values] for leaf in context.leaves], np.int64).T.copy()
+        inputs = np.array(
+            [[thaw(runtime, value) for value in leaf.values] for leaf in context.leaves], np.int64
+        ).T.copy()
         results = np.zeros(len(inputs), np.int64)
         run_rows(runtime.address, function, inputs, workshop.problem.step_limit, results)
         values = tuple([freeze(runtime, word) for word in results.tolist()])
@@ -121,7 +129,10 @@ class Writer:
         return len(pairs[0]) == len(pairs[1]) and all(
             math.isclose(word_float(x), word_float(y), rel_tol=tolerance, abs_tol=tolerance)
             if kind == other == FLOAT
-            else x == y or bool(parts_of(kind, x) and variant_of(kind, x) == variant_of(other, y) and size_of(x) == size_of(y))
+            else x == y
+            or bool(
+                parts_of(kind, x) and variant_of(kind, x) == variant_of(other, y) and size_of(x) == size_of(y)
+            )
             for (kind, x), (other, y) in zip(*pairs, strict=True)
         )
 
@@ -129,7 +140,9 @@ class Writer:
         text = flat(datum)
         if text in self._constants:
             return Term(datum, self._constants[text])
-        is_refused = any(flat(part) in self._refused for _, part in expressions(datum)) if self._refused else False
+        is_refused = (
+            any(flat(part) in self._refused for _, part in expressions(datum)) if self._refused else False
+        )
         return Term(datum, cost) if self._palette.is_default and not is_refused else None
 
     def datum(self, term: Type, value: Frozen) -> Datum | None:

@@ -55,7 +55,9 @@ def numbers(task: Task, words: Any) -> Series:
 
 def column_of(series: Series) -> Column | None:
     """None if some number is not a value."""
-    is_sound = np.isfinite(series).all() if series.dtype == np.float64 else (np.abs(series) < LARGEST_INT).all()
+    is_sound = (
+        np.isfinite(series).all() if series.dtype == np.float64 else (np.abs(series) < LARGEST_INT).all()
+    )
     return tuple(series.view(np.int64).tolist()) if is_sound else None
 
 
@@ -91,7 +93,9 @@ def meet(task: Task) -> Iterator[Term]:
         is_exact = (np.isfinite(others) & (others != LARGEST_INT)).all(axis=1)
         usable, found = entries[is_exact], bank.find(task.goal.type, others[is_exact].view(np.int64))
         met = usable[found != NONE]
-        for entry in met[np.argsort(bank.costs(met) + bank.costs(found[found != NONE]), kind="stable")][:MEETINGS_TRIED].tolist():
+        for entry in met[np.argsort(bank.costs(met) + bank.costs(found[found != NONE]), kind="stable")][
+            :MEETINGS_TRIED
+        ].tolist():
             yield from _undone(task, inverse, entry, 0)
         for rank, entry in enumerate(_simplifying(task, goal, others[is_exact], usable)):
             yield from _undone(task, inverse, entry, 1 / (6 << 2 * rank))
@@ -101,7 +105,9 @@ def _simplifying(task: Task, goal: Series, others: Series, entries: Numbers) -> 
     """The entries whose removal leaves most less to explain than they cost."""
     with np.errstate(all="ignore"):
         if task.goal.type == FLOAT:
-            spread = np.log2((np.std(others, axis=1) / np.abs(others).mean(axis=1)) / (np.std(goal) / np.abs(goal).mean()))
+            spread = np.log2(
+                (np.std(others, axis=1) / np.abs(others).mean(axis=1)) / (np.std(goal) / np.abs(goal).mean())
+            )
             saved = -np.nan_to_num(spread) * len(goal)
         else:
             saved = np.log2(1 + np.abs(goal)).sum() - np.log2(1 + np.abs(others)).sum(axis=1)
@@ -117,7 +123,11 @@ def linear(task: Task) -> Iterator[Term]:
     is_usable = (bank.store.entries["reads"][entries] != 0) & (np.abs(known).max(axis=1, initial=0) < SMALL)
     entries, features = entries[is_usable], known[is_usable].astype(np.float64)
     leaves = np.flatnonzero(bank.costs(entries) <= 2).tolist()
-    bases = [[], *([index] for index in range(min(PAIRED, len(entries)))), *([leaves] if len(leaves) > 1 else [])]
+    bases = [
+        [],
+        *([index] for index in range(min(PAIRED, len(entries)))),
+        *([leaves] if len(leaves) > 1 else []),
+    ]
     for basis in bases:
         if len(set(task.goal.values)) >= len(basis) + 1 + SPARE_ROWS:
             most = len(entries) // (1 + 3 * len(basis)) + PAIRED
@@ -136,7 +146,9 @@ def _aligned(goal: Series, features: Series, basis: Series) -> NDArray[np.intp]:
     lengths = np.einsum("er,er->e", across, across)
     with np.errstate(all="ignore"):
         alignment = np.einsum("er,r->e", across, rest) ** 2 / (lengths * (rest @ rest))
-    return np.flatnonzero((alignment > 1 - 1e-9) & (lengths > ROUNDING**2 * np.einsum("er,er->e", features, features)))
+    return np.flatnonzero(
+        (alignment > 1 - 1e-9) & (lengths > ROUNDING**2 * np.einsum("er,er->e", features, features))
+    )
 
 
 def _fitted(task: Task, entries: list[int]) -> Term | None:
@@ -151,7 +163,11 @@ def _fitted(task: Task, entries: list[int]) -> Term | None:
         weights = np.round(exact, decimals)
         if (np.abs(design @ weights - goal) <= tolerance * np.where(goal, np.abs(goal), 1)).all():
             *factors, offset = (weights if is_float else weights.astype(np.int64)).tolist()
-            return _weighted_sum(task, [(factor, task.bank.term(e)) for factor, e in zip(factors, entries, strict=True)], offset)
+            return _weighted_sum(
+                task,
+                [(factor, task.bank.term(e)) for factor, e in zip(factors, entries, strict=True)],
+                offset,
+            )
     return None
 
 

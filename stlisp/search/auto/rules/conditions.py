@@ -86,7 +86,9 @@ def _constants(task: Task) -> Iterator[Branch]:
     for value, count in counts.most_common(MOST_CONSTANTS):
         if count > 1 or (lone == 1 and len(values) > 4):
             if literal := task.write.literal(task.goal.type, value, 2):
-                yield Branch(np.array([each == value for each in values]), literal.cost, partial(Term, *literal))
+                yield Branch(
+                    np.array([each == value for each in values]), literal.cost, partial(Term, *literal)
+                )
 
 
 def _entries(task: Task, constants: list[Branch]) -> Iterator[Branch]:
@@ -98,11 +100,25 @@ def _entries(task: Task, constants: list[Branch]) -> Iterator[Branch]:
     agreement = bank.sample_agreement(entries, goal)
     entries, agreement = entries[some := agreement.any(axis=1)], agreement[some]
     counts = Counter(goal.values)
-    worth = np.array([evidence((goal.values[row],)) / counts[goal.values[row]] + np.log2(len(goal.values) / counts[goal.values[row]]) for row in bank.sample])
+    worth = np.array(
+        [
+            evidence((goal.values[row],)) / counts[goal.values[row]]
+            + np.log2(len(goal.values) / counts[goal.values[row]])
+            for row in bank.sample
+        ]
+    )
     seen, open_rows = {each.rows.tobytes(): each.cost for each in constants}, np.ones(len(worth))
     for _ in range(PASSES if len(entries) else 0):
-        gain = np.einsum("er,r->e", agreement, worth * open_rows) - BITS_PER_COST * (bank.costs(entries) - 2) - np.log2(len(worth))* (agreement.sum(axis=1) < 3) * (bank.costs(entries) > 3)
-        best = [index for index in np.argsort(-gain, kind="stable")[:BRANCHES_PER_PASS].tolist() if gain[index] > 0]
+        gain = (
+            np.einsum("er,r->e", agreement, worth * open_rows)
+            - BITS_PER_COST * (bank.costs(entries) - 2)
+            - np.log2(len(worth)) * (agreement.sum(axis=1) < 3) * (bank.costs(entries) > 3)
+        )
+        best = [
+            index
+            for index in np.argsort(-gain, kind="stable")[:BRANCHES_PER_PASS].tolist()
+            if gain[index] > 0
+        ]
         for entry in entries[best].tolist():
             rows, cost = bank.agreement(entry, goal), int(bank.costs(entry))
             if seen.get(rows.tobytes(), cost + 1) > cost and not rows.all():
@@ -127,7 +143,11 @@ class _Lister:
         if last := next((each for each in self._branches if each.rows[left].all()), None):
             if term := self._written(steps, last.make(), left):
                 yield term
-        elif len(steps) < self._most_steps and self._steps_left > 0 and spent < self._reached.get(left.tobytes(), self._task.bound):
+        elif (
+            len(steps) < self._most_steps
+            and self._steps_left > 0
+            and spent < self._reached.get(left.tobytes(), self._task.bound)
+        ):
             self._reached[left.tobytes()] = spent
             self._steps_left -= 1
             options = self._options(left, self._task.bound - spent)
@@ -139,14 +159,19 @@ class _Lister:
         task = self._task
         for rank, step in enumerate(self._openings[:2]):
             rows = np.flatnonzero(~step.test.rows).tolist()
-            if len(rows) > 1 and (last := task.solve_on(rows, task.goal.select(rows), 1 / (3 << 2 * rank), step.cost)):
+            if len(rows) > 1 and (
+                last := task.solve_on(rows, task.goal.select(rows), 1 / (3 << 2 * rank), step.cost)
+            ):
                 if term := self._written((step,), last, ~step.test.rows):
                     yield term
 
     def _options(self, left: Flags, room: int) -> list[Step]:
         """Those that finish the list come first, and then those that pick most rows for their cost."""
         self._task.solver.meter.spend(TICKS_PER_STEP)
-        useful = sorted((each for each in self._branches if each.rows[left].any()), key=lambda each: -each.rows[left].sum())
+        useful = sorted(
+            (each for each in self._branches if each.rows[left].any()),
+            key=lambda each: -each.rows[left].sum(),
+        )
         steps = [Step(test, each) for each in useful for test in self._tests.within(left, each.rows)]
         steps += [Step(test, each) for each in useful[:5] for test in self._tests.fitted(left, each.rows)]
         cheapest: dict[bytes, Step] = {}

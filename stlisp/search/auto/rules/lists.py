@@ -48,9 +48,15 @@ def _with_history(task: Task, source: Source) -> Iterator[Term]:
     wanted, result, write = as_lists(task.goal.values), item_type(task.goal.type), task.write
     item, term = (source.item, source.lists, ""), task.bank.term(source.entry)
     places = (INT, [range(len(items)) for items in wanted], "i j k")
-    if write.has("map-indexed") and (function := Body([places, item], result, wanted).solve(task, 1 / 4, 5 + source.cost)):
+    if write.has("map-indexed") and (
+        function := Body([places, item], result, wanted).solve(task, 1 / 4, 5 + source.cost)
+    ):
         yield write.call("map-indexed", function, term)
-    if write.has("reductions") and result == source.item and all(a[:1] == b[:1] for a, b in zip(wanted, source.lists, strict=True)):
+    if (
+        write.has("reductions")
+        and result == source.item
+        and all(a[:1] == b[:1] for a, b in zip(wanted, source.lists, strict=True))
+    ):
         later = (source.item, [items[1:] for items in source.lists], "")
         body = Body([(result, wanted, "acc"), later], result, [items[1:] for items in wanted])
         if function := body.solve(task, 1 / 4, 4 + source.cost):
@@ -59,12 +65,17 @@ def _with_history(task: Task, source: Source) -> Iterator[Term]:
 
 def _zipped(task: Task, entries: Numbers) -> Iterator[Term]:
     """Of the cheapest pairs of lists of which the shorter is as long as the goal."""
-    wanted, found = as_lists(task.goal.values), list(sources(task, entries)) if task.write.has("zip-with") else []
+    wanted, found = (
+        as_lists(task.goal.values),
+        list(sources(task, entries)) if task.write.has("zip-with") else [],
+    )
     pairs = [
         (first, second)
         for index, second in enumerate(found)
         for first in found[:index]
-        if all(min(len(a), len(b)) == len(c) for a, b, c in zip(first.lists, second.lists, wanted, strict=True))
+        if all(
+            min(len(a), len(b)) == len(c) for a, b, c in zip(first.lists, second.lists, wanted, strict=True)
+        )
     ]
     for rank, pair in enumerate(pairs[:2]):
         cost = sum(source.cost for source in pair)
@@ -92,23 +103,37 @@ def _supersets(task: Task, relation: int) -> Numbers:
     surplus = (bank.words(entries) & LONGEST_LIST).sum(axis=1) - lengths_wanted(task).sum()
     entries, surplus = entries[surplus > 0], surplus[surplus > 0]
     tightest = np.argsort(bank.costs(entries) + 3 * np.log2(1 + surplus), kind="stable")
-    return np.array(list(dict.fromkeys([*entries[:1], *entries[tightest[:1]], *entries[1:SOURCES_TRIED]])), np.int32)
+    return np.array(
+        list(dict.fromkeys([*entries[:1], *entries[tightest[:1]], *entries[1:SOURCES_TRIED]])), np.int32
+    )
 
 
 def filtered(task: Task) -> Iterator[Term]:
     """The items of a list that pass a test; or if the list is a `map`, what it makes of those that pass."""
     wanted, bank, write = as_lists(task.goal.values), task.bank, task.write
     for rank, source in enumerate(sources(task, _supersets(task, SUBSEQUENCE))):
-        kept = [[int(item in chosen) for item in items] for items, chosen in zip(source.lists, map(set, wanted), strict=True)]
-        if [tuple(i for i, keeps in zip(*pair, strict=True) if keeps) for pair in zip(source.lists, kept, strict=True)] != wanted:
+        kept = [
+            [int(item in chosen) for item in items]
+            for items, chosen in zip(source.lists, map(set, wanted), strict=True)
+        ]
+        if [
+            tuple(i for i, keeps in zip(*pair, strict=True) if keeps)
+            for pair in zip(source.lists, kept, strict=True)
+        ] != wanted:
             continue
         share, production = 1 / (2 << rank), bank.production(source.entry)
         if test := Body([(source.item, source.lists, "")], BOOL, kept).solve(task, share, 2 + source.cost):
             yield write.call("filter", test, bank.term(source.entry))
-        if production and production.block and head(production.block.datum) == task.solver.vocabulary.palette.name("map"):
+        if (
+            production
+            and production.block
+            and head(production.block.datum) == task.solver.vocabulary.palette.name("map")
+        ):
             function, under = bank.operands(source.entry)
             for inner in sources(task, np.array([under])):
-                if test := Body([(inner.item, inner.lists, "")], BOOL, kept).solve(task, share, 2 + source.cost):
+                if test := Body([(inner.item, inner.lists, "")], BOOL, kept).solve(
+                    task, share, 2 + source.cost
+                ):
                     yield write.call("map", bank.term(function), write.call("filter", test, bank.term(under)))
 
 
@@ -117,13 +142,19 @@ def sliced(task: Task) -> Iterator[Term]:
     wanted = as_lists(task.goal.values)
     for relation in (PREFIX, SUFFIX, INFIX):
         for rank, source in enumerate(islice(sources(task, _supersets(task, relation)), 2)):
-            places = [place_of(part, items, relation) for part, items in zip(wanted, source.lists, strict=True)]
+            places = [
+                place_of(part, items, relation) for part, items in zip(wanted, source.lists, strict=True)
+            ]
             if None not in places:
                 yield from _cut(task, source, relation, tuple(places), 1 / (4 << 2 * rank))
 
 
 def _cut(task: Task, source: Source, relation: int, places: tuple[int, ...], share: float) -> Iterator[Term]:
-    write, term, counts = task.write, task.bank.term(source.entry), tuple(map(len, as_lists(task.goal.values)))
+    write, term, counts = (
+        task.write,
+        task.bank.term(source.entry),
+        tuple(map(len, as_lists(task.goal.values))),
+    )
     if relation == INFIX:
         rows = [row for row, count in enumerate(counts) if count]
         if any(places) and (count := task.solve(INT, counts, share, 7 + source.cost)):
@@ -134,8 +165,12 @@ def _cut(task: Task, source: Source, relation: int, places: tuple[int, ...], sha
     name, passing = ("take", counts) if relation == PREFIX else ("drop", places)
     if count := task.solve(INT, passing, share, 3 + source.cost):
         yield write.call(name, count, term)
-    verdicts = [[1] * count + [0] * (count < len(items)) for count, items in zip(passing, source.lists, strict=True)]
-    if write.has(f"{name}-while") and (test := Body([(source.item, source.lists, "")], BOOL, verdicts).solve(task, share, 4 + source.cost)):
+    verdicts = [
+        [1] * count + [0] * (count < len(items)) for count, items in zip(passing, source.lists, strict=True)
+    ]
+    if write.has(f"{name}-while") and (
+        test := Body([(source.item, source.lists, "")], BOOL, verdicts).solve(task, share, 4 + source.cost)
+    ):
         yield write.call(f"{name}-while", test, term)
 
 
@@ -148,7 +183,9 @@ def expanded(task: Task) -> Iterator[Term]:
         for widths in _widths(source, wanted, source.item == item_type(task.goal.type)):
             if list(map(sum, widths)) == list(map(len, wanted)):
                 cut = [
-                    from_lists(items[end - width : end] for width, end in zip(row, accumulate(row), strict=True))
+                    from_lists(
+                        items[end - width : end] for width, end in zip(row, accumulate(row), strict=True)
+                    )
                     for items, row in zip(wanted, widths, strict=True)
                 ]
                 body = Body([(source.item, source.lists, "")], task.goal.type, cut)
@@ -163,7 +200,10 @@ def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> It
     count, total = sum(map(len, source.lists)), sum(map(len, wanted))
     yield [[total // count] * len(items) for items in source.lists]
     if source.item == INT or is_list(source.item):
-        own = [[max(item, 0) if source.item == INT else len(item or ()) for item in items] for items in source.lists]
+        own = [
+            [max(item, 0) if source.item == INT else len(item or ()) for item in items]
+            for items in source.lists
+        ]
         extra = (total - sum(map(sum, own))) // count
         yield [[max(0, size + extra) for size in row] for row in own]
     if has_same_items:

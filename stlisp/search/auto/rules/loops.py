@@ -19,17 +19,26 @@ def _share(task: Task) -> float:
 def tabulated(task: Task) -> Iterator[Term]:
     wanted = as_lists(task.goal.values)
     if count := task.solve(INT, tuple(map(len, wanted)), _share(task), 9):
-        body = Body([(INT, [range(len(items)) for items in wanted], "i j k")], item_type(task.goal.type), wanted)
+        body = Body(
+            [(INT, [range(len(items)) for items in wanted], "i j k")], item_type(task.goal.type), wanted
+        )
         if function := body.solve(task, _share(task), 5 + count.cost):
             yield task.write.call("tabulate", function, count)
 
 
 def iterated(task: Task) -> Iterator[Term]:
     """For so many items, or while a test holds, or up to an item that ends it."""
-    wanted, term, share, write = as_lists(task.goal.values), item_type(task.goal.type), _share(task), task.write
+    wanted, term, share, write = (
+        as_lists(task.goal.values),
+        item_type(task.goal.type),
+        _share(task),
+        task.write,
+    )
     rows = [row for row, items in enumerate(wanted) if items]
     first = task.solve_on(rows, Goal(term, tuple([wanted[row][0] for row in rows])), share / 2, 10)
-    step = first and Body([(term, wanted, "")], term, [items[1:] for items in wanted]).solve(task, share, 7 + first.cost)
+    step = first and Body([(term, wanted, "")], term, [items[1:] for items in wanted]).solve(
+        task, share, 7 + first.cost
+    )
     if not first or not step:
         return
     spent = 6 + first.cost + step.cost
@@ -38,7 +47,9 @@ def iterated(task: Task) -> Iterator[Term]:
     beyond = _beyond(task, first, step)
     seen = [(*items, after) for items, after in zip(wanted, beyond, strict=True)]
     if not any(map(is_error, beyond)):
-        if test := Body([(term, seen, "")], BOOL, [[1] * len(items) + [0] for items in wanted]).solve(task, share, spent):
+        if test := Body([(term, seen, "")], BOOL, [[1] * len(items) + [0] for items in wanted]).solve(
+            task, share, spent
+        ):
             yield write.call("iterate-while", test, step, first)
     if all(wanted) and (last := task.solve(term, tuple([items[-1] for items in wanted]), 0, spent + 6)):
         verdicts = [[1] * (len(items) - 1) + [0] for items in wanted]
@@ -50,8 +61,16 @@ def _beyond(task: Task, first: Term, step: Term) -> list[object]:
     """For each row, the item that would come after its last."""
     wanted, (_, parameters, body) = as_lists(task.goal.values), parts_of(step.datum)
     starts = task.write.run(first, task.context)
-    [variable] = task.variables((item_type(task.goal.type), [(items or [start])[-1] for items, start in zip(wanted, starts, strict=True)], ""))
+    [variable] = task.variables(
+        (
+            item_type(task.goal.type),
+            [(items or [start])[-1] for items, start in zip(wanted, starts, strict=True)],
+            "",
+        )
+    )
     if any(map(is_error, variable.values)):
         return list(starts)
-    following = task.write.run(Term(body, 0), task.context.extended(variable._replace(datum=parts_of(parameters)[0])))
+    following = task.write.run(
+        Term(body, 0), task.context.extended(variable._replace(datum=parts_of(parameters)[0]))
+    )
     return [after if items else start for items, start, after in zip(wanted, starts, following, strict=True)]

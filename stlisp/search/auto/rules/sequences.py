@@ -40,7 +40,9 @@ def _concatenated(task: Task, parts: Sequence[Term | Column], share: float) -> I
         if not (term := task.solve(task.goal.type, parts[index], share, spent)):
             return
         found[index] = term
-    yield reduce(lambda front, back: task.write.call("concat", front, back), (found[i] for i in sorted(found)))
+    yield reduce(
+        lambda front, back: task.write.call("concat", front, back), (found[i] for i in sorted(found))
+    )
 
 
 def _around(task: Task, fixed: Items, places: Sequence[int], share: float) -> Iterator[Term]:
@@ -56,9 +58,13 @@ def affixes(task: Task) -> Iterator[Term]:
     """What every row starts or ends with is a constant. In a text, it may stop short at a word's edge."""
     lists = as_lists(task.goal.values)
     for step in (1, -1):
-        places_alike = takewhile(lambda items: len(set(items)) == 1, zip(*(items[::step] for items in lists), strict=False))
+        places_alike = takewhile(
+            lambda items: len(set(items)) == 1, zip(*(items[::step] for items in lists), strict=False)
+        )
         shared = tuple(items[0] for items in places_alike)
-        choices = dict.fromkeys([_whole_tokens(shared, lists, step) if task.goal.type == STRING else shared, shared])
+        choices = dict.fromkeys(
+            [_whole_tokens(shared, lists, step) if task.goal.type == STRING else shared, shared]
+        )
         for rank, fixed in enumerate(filter(None, choices)):
             places = [0 if step > 0 else len(items) - len(fixed) for items in lists]
             yield from _around(task, fixed[::step], places, 1 / 4**rank)
@@ -68,7 +74,11 @@ def affixes(task: Task) -> Iterator[Term]:
 
 def _whole_tokens(shared: Items, lists: Sequence[Items], step: int) -> Items:
     """Without a last token that goes on in some row, unless that is all there is."""
-    if not shared or not any(text_of(items[::step][len(shared) - 1 : len(shared) + 1]).isalnum() for items in lists if len(items) > len(shared)):
+    if not shared or not any(
+        text_of(items[::step][len(shared) - 1 : len(shared) + 1]).isalnum()
+        for items in lists
+        if len(items) > len(shared)
+    ):
         return shared
     return shared[: -len(_TOKEN.findall(text_of(shared))[-1])] or shared
 
@@ -79,7 +89,9 @@ def anchor(task: Task) -> Iterator[Term]:
     if commonprefix(texts) or commonprefix([text[::-1] for text in texts]):
         return
     if fixed := _longest_anchor(texts):
-        for rank, places in enumerate(dict.fromkeys(tuple(find(t, fixed) for t in texts) for find in (str.find, str.rfind))):
+        for rank, places in enumerate(
+            dict.fromkeys(tuple(find(t, fixed) for t in texts) for find in (str.find, str.rfind))
+        ):
             is_sure = all(text.count(fixed) == texts[0].count(fixed) for text in texts)
             yield from _around(task, from_text(fixed), places, (1 if is_sure else 1 / 4) / 4**rank)
 
@@ -109,11 +121,15 @@ def pieces(task: Task) -> Iterator[Term]:
         if relation != INFIX:
             rests = bank.find(goal.type, _without(whole, sizes, relation))
             met = parts[rests != NONE]
-            for entry in met[np.argsort(bank.costs(met) + bank.costs(rests[rests != NONE]), kind="stable")][:PIECES_TRIED].tolist():
+            for entry in met[np.argsort(bank.costs(met) + bank.costs(rests[rests != NONE]), kind="stable")][
+                :PIECES_TRIED
+            ].tolist():
                 yield from _beside(task, entry, relation, 0)
         covered = sizes.sum(axis=1)
         gain = np.where((sizes > 0).mean(axis=1) > 0.5, covered / bank.costs(parts) ** 1.5, 0)
-        best = [index for index in np.argsort(-gain, kind="stable")[:PIECES_TRIED].tolist() if gain[index] > 0]
+        best = [
+            index for index in np.argsort(-gain, kind="stable")[:PIECES_TRIED].tolist() if gain[index] > 0
+        ]
         for rank, index in enumerate(best):
             if parts[index] not in placed and (relation != INFIX or not placed):
                 share = min(1 / 2, 2 * covered[index] / total + 1 / 8) / 4**rank
@@ -151,10 +167,18 @@ def ends(task: Task) -> Iterator[Term]:
     lengths = set(map(len, lists))
     if 0 in lengths:
         return
-    if len(lengths) == 1 and max(lengths) <= LONGEST_LITERAL_LIST and task.solver.vocabulary.palette.is_default:
+    if (
+        len(lengths) == 1
+        and max(lengths) <= LONGEST_LITERAL_LIST
+        and task.solver.vocabulary.palette.is_default
+    ):
         items: list[Term] = []
         for values in zip(*lists, strict=True):
-            if not (item := task.solve(term, values, 1 if len(lists[0]) == 1 else 1 / 2, 3 + sum(i.cost for i in items))):
+            if not (
+                item := task.solve(
+                    term, values, 1 if len(lists[0]) == 1 else 1 / 2, 3 + sum(i.cost for i in items)
+                )
+            ):
                 return
             items.append(item)
         yield task.write.listed(items)
@@ -166,7 +190,9 @@ def ends(task: Task) -> Iterator[Term]:
 
 
 def backwards(task: Task) -> Iterator[Term]:
-    if term := task.solve(task.goal.type, from_lists(items[::-1] for items in as_lists(task.goal.values)), 1 / 12, 2):
+    if term := task.solve(
+        task.goal.type, from_lists(items[::-1] for items in as_lists(task.goal.values)), 1 / 12, 2
+    ):
         yield task.write.call("reverse", term)
 
 
@@ -176,7 +202,9 @@ def joined(task: Task) -> Iterator[Term]:
     for rank, separator in enumerate(_separators(texts)):
         if literal := task.write.literal(STRING, from_text(separator), len(texts)):
             for empty, share in ([], 1 / 4**rank), ([0], 1 / 4 ** (rank + 1)):
-                lists = from_lists([*map(from_text, text.split(separator))] if text else empty for text in texts)
+                lists = from_lists(
+                    [*map(from_text, text.split(separator))] if text else empty for text in texts
+                )
                 if parts := task.solve(LIST(STRING), lists, share, 3 + literal.cost):
                     yield task.write.call("join", literal, parts)
                 if parts or all(texts):
@@ -189,7 +217,9 @@ def _separators(texts: Sequence[str]) -> list[str]:
     for text in texts:
         runs = [run for run in _SEPARATOR.findall(text) if len(run) <= 3]
         rows.update(list(dict.fromkeys([*runs, *(blank for blank in "\n " if blank in text)])))
-    common = [each for each in rows if 10 * rows[each] >= 3 * len(texts) and len({t.count(each) for t in texts}) > 1]
+    common = [
+        each for each in rows if 10 * rows[each] >= 3 * len(texts) and len({t.count(each) for t in texts}) > 1
+    ]
     return sorted(common, key=lambda each: (-rows[each] * (2 if each == "\n" else 1), -len(each)))[:2]
 
 

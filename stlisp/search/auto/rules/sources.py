@@ -56,7 +56,15 @@ class Body(NamedTuple):
     def posed(self, task: Task) -> tuple[Context, Goal, list[Leaf]]:
         rows = [row for row, results in enumerate(self.results) for _ in results]
         columns = [
-            (term, [value for values, results in zip(lists, self.results, strict=True) for value in values[: len(results)]], wish)
+            (
+                term,
+                [
+                    value
+                    for values, results in zip(lists, self.results, strict=True)
+                    for value in values[: len(results)]
+                ],
+                wish,
+            )
             for term, lists, wish in self.parameters
         ]
         variables = task.variables(*columns)

@@ -26,7 +26,11 @@ def is_structure(term: Type) -> bool:
 def by_variant(term: Type, values: Column) -> dict[Variant, list[int]]:
     """The rows that have each constructor, in the order of the type's definition."""
     found = [variant_of(term, value) for value in values]
-    return {each: [row for row, variant in enumerate(found) if variant is each] for each in variants_of(term) if each in found}
+    return {
+        each: [row for row, variant in enumerate(found) if variant is each]
+        for each in variants_of(term)
+        if each in found
+    }
 
 
 def fields_of(variant: Variant | None, values: Sequence[Frozen]) -> list[Column]:
@@ -47,7 +51,9 @@ def constructed(task: Task) -> Iterator[Term]:
     """With two constructors, a test chooses between them."""
     goal = task.goal
     groups: dict[Variant | None, list[int]] = (
-        {None: list(range(len(goal.values)))} if is_tuple(goal.type) else {**by_variant(goal.type, goal.values)}
+        {None: list(range(len(goal.values)))}
+        if is_tuple(goal.type)
+        else {**by_variant(goal.type, goal.values)}
     )
     share, made = 1 / 4 if is_recursive(goal.type) else 1 / len(groups), list[Term]()
     for variant, rows in groups.items() if len(groups) <= 2 else ():
@@ -63,13 +69,19 @@ def constructed(task: Task) -> Iterator[Term]:
             yield branch(task, test, *made)
 
 
-def _construction(task: Task, variant: Variant | None, rows: list[int], share: float, spent: int) -> Term | None:
+def _construction(
+    task: Task, variant: Variant | None, rows: list[int], share: float, spent: int
+) -> Term | None:
     name, types = _signature(task, task.goal.type, variant)
     parts: list[Term] = []
     if name not in task.solver.vocabulary.palette.reserved:
         return None
     for term, values in zip(types, fields_of(variant, task.goal.select(rows).values), strict=True):
-        if not (part := task.solve_on(rows, Goal(term, values), share, spent + USUAL_COST + sum(p.cost for p in parts))):
+        if not (
+            part := task.solve_on(
+                rows, Goal(term, values), share, spent + USUAL_COST + sum(p.cost for p in parts)
+            )
+        ):
             return None
         parts.append(part)
     return combined(form(name, *(part.datum for part in parts)) if parts else Symbol(name), USUAL_COST, parts)
@@ -84,29 +96,50 @@ def matched(task: Task) -> Iterator[Term]:
     subjects = [
         (entry, term)
         for term in types
-        for entry in bank.variable(bank.entries(term, task.effort // 16, min(DEAREST_SUBJECT + 1, task.bound - 5)))[:8].tolist()
+        for entry in bank.variable(
+            bank.entries(term, task.effort // 16, min(DEAREST_SUBJECT + 1, task.bound - 5))
+        )[:8].tolist()
     ]
     rank = 0
     for entry, term in sorted(subjects, key=lambda pair: int(bank.costs(pair[0]))):
         values = bank.column(entry)
-        if rank == SUBJECTS_TRIED or any(map(is_error, values)) or bank.store.entries["arity"][entry] > 1 + (not is_tuple(term)):
+        if (
+            rank == SUBJECTS_TRIED
+            or any(map(is_error, values))
+            or bank.store.entries["arity"][entry] > 1 + (not is_tuple(term))
+        ):
             continue
         groups = {None: list(range(len(values)))} if is_tuple(term) else by_variant(term, values)
         if None in groups or len(groups) > 1:
-            yield from _match(task, entry, term, {**groups}, 1 / (2 << 2 * rank) / (4 if is_recursive(term) else 1))
+            yield from _match(
+                task, entry, term, {**groups}, 1 / (2 << 2 * rank) / (4 if is_recursive(term) else 1)
+            )
             rank += 1
 
 
-def _match(task: Task, entry: int, term: Type, groups: dict[Variant | None, list[int]], share: float) -> Iterator[Term]:
+def _match(
+    task: Task, entry: int, term: Type, groups: dict[Variant | None, list[int]], share: float
+) -> Iterator[Term]:
     subject, values, arms = task.bank.term(entry), task.bank.column(entry), []
-    outer = Context(tuple(leaf._replace(cost=HIDDEN) if flat(leaf.datum) == flat(subject.datum) and not is_recursive(term) else leaf for leaf in task.context.leaves))
+    outer = Context(
+        tuple(
+            leaf._replace(cost=HIDDEN)
+            if flat(leaf.datum) == flat(subject.datum) and not is_recursive(term)
+            else leaf
+            for leaf in task.context.leaves
+        )
+    )
     bodies: list[Term] = []
     for variant, rows in groups.items():
         name, types = _signature(task, term, variant)
         columns = fields_of(variant, [values[row] for row in rows])
         variables = task.variables(*((each, column, "") for each, column in zip(types, columns, strict=True)))
         spent = MATCH_COST + subject.cost + sum(body.cost for body in bodies) + len(groups) - len(bodies) - 1
-        if not (body := task.solve_in(outer.select(rows).extended(*variables), task.goal.select(rows), share, spent)):
+        if not (
+            body := task.solve_in(
+                outer.select(rows).extended(*variables), task.goal.select(rows), share, spent
+            )
+        ):
             return
         bodies.append(body)
         arms.append(form(form(name, *(each.datum for each in variables)) if variables else name, body.datum))

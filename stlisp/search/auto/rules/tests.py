@@ -88,10 +88,15 @@ class Tests:
         self._write, self._bank, self.effort = write, bank, effort
         entries = bank.variable(bank.entries(BOOL, effort, MOST_COST, effort // TICKS_PER_TEST))
         words = numbers_of(bank, entries, BOOL)
-        groups = [_Group("", entries, entries, bank.costs(entries), words == 1, np.isnan(words)), *self._comparisons()]
+        groups = [
+            _Group("", entries, entries, bank.costs(entries), words == 1, np.isnan(words)),
+            *self._comparisons(),
+        ]
         self._names = [group.name for group in groups]
         kinds = np.repeat(np.arange(len(groups)), [len(group.first) for group in groups])
-        first, second, costs, truths, failing = (np.concatenate(column) for column in list(zip(*groups, strict=True))[1:])
+        first, second, costs, truths, failing = (
+            np.concatenate(column) for column in list(zip(*groups, strict=True))[1:]
+        )
         kept = _cheapest_distinct(costs, packed(truths), packed(failing))
         self._sources = np.stack([kinds, first, second], axis=1)[kept]
         self.truths = np.concatenate([truths[kept], ~(truths[kept] | failing[kept])])
@@ -120,7 +125,12 @@ class Tests:
         order = np.lexsort((-counts, self.costs[pure]))
         records = order[counts[order] > np.maximum.accumulate(np.r_[0, counts[order]])[:-1]]
         for index in pure[records].tolist():
-            yield Test(self.truths[index] & left, int(self.costs[index]), self.is_negated(index), partial(self.term, index))
+            yield Test(
+                self.truths[index] & left,
+                int(self.costs[index]),
+                self.is_negated(index),
+                partial(self.term, index),
+            )
 
     def _comparisons(self) -> Iterator["_Group"]:
         """Of two entries, which reaches tests that are dearer than any in the bank."""
@@ -135,7 +145,14 @@ class Tests:
                 first, second = first[is_wanted], second[is_wanted]
                 truths, failing = compare(values[:, None], values)[first, second], np.isnan(values)
                 if (name, term) not in (("<", CHAR), ("=", FLOAT)):
-                    yield _Group(name, entries[first], entries[second], costs[first] + costs[second] + 2, truths, failing[first] | failing[second])
+                    yield _Group(
+                        name,
+                        entries[first],
+                        entries[second],
+                        costs[first] + costs[second] + 2,
+                        truths,
+                        failing[first] | failing[second],
+                    )
 
     def fitted(self, left: Flags, good: Flags) -> Iterator[Test]:
         """The same, comparing a cheap number or character with a constant that at least two rows support."""
@@ -144,11 +161,17 @@ class Tests:
             usable = ~np.isnan(values[:, left]).any(axis=1)
             entries, values = entries[usable], values[usable]
             if len(entries) and bad.any():
-                kinds = [self._sets] if term == CHAR else [self._thresholds, *[self._multiples] * (term == INT)]
+                kinds = (
+                    [self._sets] if term == CHAR else [self._thresholds, *[self._multiples] * (term == INT)]
+                )
                 for kind in kinds:
-                    yield from (test for test in kind(term, entries, values, good, bad) if test.rows.sum() > 1)
+                    yield from (
+                        test for test in kind(term, entries, values, good, bad) if test.rows.sum() > 1
+                    )
 
-    def _thresholds(self, term: Type, entries: NDArray[np.int32], values: NDArray[np.float64], good: Flags, bad: Flags) -> Iterator[Test]:
+    def _thresholds(
+        self, term: Type, entries: NDArray[np.int32], values: NDArray[np.float64], good: Flags, bad: Flags
+    ) -> Iterator[Test]:
         costs = self._bank.costs(entries) + FITTED_COST
         for sign in (1, -1):
             signed = sign * values
@@ -167,13 +190,18 @@ class Tests:
             return None
         for step in _round_steps(max(abs(low), abs(high))):
             middle = (low + high) / 2 / step
-            for value in sorted({math.floor(middle) * step, math.ceil(middle) * step}, key=lambda each: (each <= low, abs(each / step - middle))):
+            for value in sorted(
+                {math.floor(middle) * step, math.ceil(middle) * step},
+                key=lambda each: (each <= low, abs(each / step - middle)),
+            ):
                 if low <= value <= high and (term == FLOAT or value == int(value)):
                     number = write.number(int(value) if term == INT else float(f"{value:.12g}"))
                     return number and write.call("<" if value > low else "<=", feature, number)
         return None
 
-    def _multiples(self, term: Type, entries: NDArray[np.int32], values: NDArray[np.float64], good: Flags, bad: Flags) -> Iterator[Test]:
+    def _multiples(
+        self, term: Type, entries: NDArray[np.int32], values: NDArray[np.float64], good: Flags, bad: Flags
+    ) -> Iterator[Test]:
         """The good rows all have one value, or are all multiples of one."""
         numbers = np.nan_to_num(values).astype(np.int64)
         for entry, wanted, others in zip(entries.tolist(), numbers[:, good], numbers[:, bad], strict=True):
@@ -185,13 +213,19 @@ class Tests:
                 yield Test(good, cost + 3, False, partial(self._divisibility, entry, divisor))
                 return
 
-    def _sets(self, term: Type, entries: NDArray[np.int32], values: NDArray[np.float64], good: Flags, bad: Flags) -> Iterator[Test]:
+    def _sets(
+        self, term: Type, entries: NDArray[np.int32], values: NDArray[np.float64], good: Flags, bad: Flags
+    ) -> Iterator[Test]:
         """The characters that only good rows have, if they are few and recur."""
         for entry, codes in zip(entries[:2].tolist(), values, strict=False):
             rows = good & ~np.isin(codes, codes[bad])
             members = tuple(np.unique(codes[rows]).astype(np.int64).tolist())
             if 0 < len(members) <= min(LARGEST_SET, rows.sum() // 2):
-                make = partial(self._equality, entry, CHAR, members[0]) if len(members) == 1 else partial(self._membership, entry, members)
+                make = (
+                    partial(self._equality, entry, CHAR, members[0])
+                    if len(members) == 1
+                    else partial(self._membership, entry, members)
+                )
                 yield Test(rows, int(self._bank.costs(entry)) + FITTED_COST + len(members) - 1, False, make)
 
     def _equality(self, entry: int, term: Type, value: int) -> Term | None:
@@ -207,7 +241,9 @@ class Tests:
     def _membership(self, entry: int, members: tuple[int, ...]) -> Term | None:
         write = self._write
         literal = write.literal(STRING, members, 2) if write.has("contains?") else None
-        return literal and write.call("contains?", self._bank.term(entry), literal._replace(cost=2 + len(members)))
+        return literal and write.call(
+            "contains?", self._bank.term(entry), literal._replace(cost=2 + len(members))
+        )
 
 
 def _round_steps(size: float) -> Iterator[float]:

@@ -29,13 +29,23 @@ FITS_RUN = 6
 RETRIES = 3
 TICKS_PER_VALUE = 100
 TICKS_PER_PAIR = 12  # of a test and a value
-_REARRANGEMENTS = ("reverse", "sort", "map", "filter", "list", None)  # a lambda does as well on what these are given
+_REARRANGEMENTS = (
+    "reverse",
+    "sort",
+    "map",
+    "filter",
+    "list",
+    None,
+)  # a lambda does as well on what these are given
 
 
 def summarised(task: Task) -> Iterator[Term]:
     entries, lengths = candidates(task)
     wanted, rank = task.bank.sampled(task.goal.values), 0
-    is_possible = [len(set(wanted[row == 0].tolist())) <= 1 and len(set(row.tolist())) + row.max() > 3 for row in lengths[:64]]
+    is_possible = [
+        len(set(wanted[row == 0].tolist())) <= 1 and len(set(row.tolist())) + row.max() > 3
+        for row in lengths[:64]
+    ]
     for source in sources(task, entries[:64][np.array(is_possible, np.bool_)]):
         share = 1 / (2 + 2 * rank) / max(1, source.cost - 3)
         if rank == SOURCES_TRIED or task.effort * share < LEAST_EFFORT:
@@ -55,7 +65,10 @@ def _over(task: Task, source: Source, effort: int) -> Iterator[Term]:
         if not any(lists):
             return
         with whole_bank(task, context, effort) as bank:
-            fits = sorted(_Totals(task, bank, source, sorted(rows), variables, effort).fits(), key=lambda term: term.cost)
+            fits = sorted(
+                _Totals(task, bank, source, sorted(rows), variables, effort).fits(),
+                key=lambda term: term.cost,
+            )
         failures = []
         for term in (term for term in fits[:FITS_RUN] if term.cost < task.bound):
             if not (wrong := _wrong_rows(task, term)):
@@ -71,7 +84,10 @@ def _first_rows(task: Task, source: Source) -> set[int]:
     rows, items = list[int](), 0
     others = sorted(range(len(source.lists)), key=lambda row: abs(len(source.lists[row]) - 5))
     for row in dict.fromkeys([*task.bank.sample, *others]):
-        if items + len(source.lists[row]) <= MOST_ITEMS and evidence(task.goal.select(rows).values) < ENOUGH_BITS:
+        if (
+            items + len(source.lists[row]) <= MOST_ITEMS
+            and evidence(task.goal.select(rows).values) < ENOUGH_BITS
+        ):
             rows.append(row)
             items += len(source.lists[row])
     return set(rows)
@@ -90,7 +106,9 @@ def _matches(task: Task, got: Matrix, wanted: Matrix) -> NDArray[np.bool_]:
 
 
 class _Totals:
-    def __init__(self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int) -> None:
+    def __init__(
+        self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int
+    ) -> None:
         self._task, self._bank, self._variables, self._effort = task, bank, variables, effort
         self._source, self._write = task.bank.term(source.entry), task.write
         self._sizes = np.array([len(source.lists[row]) for row in rows])
@@ -103,7 +121,13 @@ class _Totals:
     def fits(self) -> Iterator[Term]:
         term, truths = self._task.goal.type, self._tests.truths[self._usable]
         counts = truths.astype(np.float32) @ self._membership.astype(np.float32)
-        totals = {"any?": counts > 0, "all?": counts == self._sizes} if term == BOOL else {"count": counts} if term == INT else {}
+        totals = (
+            {"any?": counts > 0, "all?": counts == self._sizes}
+            if term == BOOL
+            else {"count": counts}
+            if term == INT
+            else {}
+        )
         for name in filter(self._write.has, totals):
             for index in self._usable[(totals[name] == self._wanted).all(axis=1)][:FITS_RUN].tolist():
                 yield self._write.call(name, self._function(self._test(index)), self._source)
@@ -112,13 +136,23 @@ class _Totals:
             values = numbers_of(self._bank, entries, term)
             is_sound = (np.abs(values) < SMALL >> 12).all(axis=1)
             yield from self._sums(entries[is_sound].tolist(), values[is_sound])
-            yield from self._conditional_sums(entries[is_sound].tolist(), values[is_sound]) if term == INT and self._write.has("if") else ()
+            yield from (
+                self._conditional_sums(entries[is_sound].tolist(), values[is_sound])
+                if term == INT and self._write.has("if")
+                else ()
+            )
 
     def _sums(self, entries: list[int], values: Matrix) -> Iterator[Term]:
         sums = values @ self._membership
-        totals = {"sum": sums, "mean": sums / self._sizes} if self._task.goal.type == FLOAT and self._sizes.all() else {"sum": sums}
+        totals = (
+            {"sum": sums, "mean": sums / self._sizes}
+            if self._task.goal.type == FLOAT and self._sizes.all()
+            else {"sum": sums}
+        )
         for name in filter(self._write.has, totals):
-            for index in np.flatnonzero(_matches(self._task, totals[name], self._wanted).all(axis=1))[:2].tolist():
+            for index in np.flatnonzero(_matches(self._task, totals[name], self._wanted).all(axis=1))[
+                :2
+            ].tolist():
                 yield self._write.call(name, self._mapped(self._bank.term(entries[index]), self._source))
 
     def _conditional_sums(self, entries: list[int], values: Matrix) -> Iterator[Term]:
@@ -128,19 +162,26 @@ class _Totals:
         tests = self._usable[: pairs // max(1, len(values))]
         weights = np.random.default_rng(0).integers(1, 1 << 16, len(self._wanted)).astype(np.float64)
         weighted = values * (self._membership @ weights)
-        chosen = (self._tests.truths[tests].astype(np.float64) @ weighted.T).astype(np.int64)  # by test and entry
+        chosen = (self._tests.truths[tests].astype(np.float64) @ weighted.T).astype(
+            np.int64
+        )  # by test and entry
         needed = chosen + (self._wanted @ weights - weighted.sum(axis=1)).astype(np.int64)
         salts = np.random.default_rng(1).integers(1 << 62, size=(len(tests), 1))
         _, thens, otherwises = np.intersect1d(chosen + salts, needed + salts, return_indices=True)
         test, then, otherwise = *np.divmod(thens, max(1, len(values))), otherwises % max(1, len(values))
         costs = self._bank.costs(np.array(entries, np.int32))
-        for index in np.argsort(self._tests.costs[tests[test]] + costs[then] + costs[otherwise], kind="stable")[:FITS_RUN]:
+        for index in np.argsort(
+            self._tests.costs[tests[test]] + costs[then] + costs[otherwise], kind="stable"
+        )[:FITS_RUN]:
             condition, a = self._test(int(tests[test[index]])), self._bank.term(entries[then[index]])
             if values[otherwise[index]].any():
                 body = self._write.call("if", condition, a, self._bank.term(entries[otherwise[index]]))
                 yield self._write.call("sum", self._mapped(body, self._source))
             else:
-                yield self._write.call("sum", self._mapped(a, self._write.call("filter", self._function(condition), self._source)))
+                yield self._write.call(
+                    "sum",
+                    self._mapped(a, self._write.call("filter", self._function(condition), self._source)),
+                )
 
     def _mapped(self, body: Term, source: Term) -> Term:
         is_identity = body.datum is self._variables[0].datum
