@@ -41,6 +41,8 @@ def dimension(e: Emitter, term: Type) -> Register:
     size = e.compiler.settled(e.concrete(term))
     if isinstance(size, Parameter) and size in e.places:
         return e.places[size]
+    if isinstance(size, Parameter):
+        fail(e, "a candidate is not told a dimension that with-dim names")
     register = e.fresh()
     load(e, register, size.size if isinstance(size, Dimension) else 0)
     return register

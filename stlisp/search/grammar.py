@@ -6,12 +6,12 @@ from contextlib import suppress
 import numpy as np
 
 from stlisp.diagnostics import Error
-from stlisp.search.measure import expressions, head
+from stlisp.search.measure import expressions, head, operands, replaced
 from stlisp.search.problem import Problem
 from stlisp.search.spelling import Parser, Speller
 from stlisp.search.tables import in_families, make_tables
 from stlisp.search.trees import NODE, Tree
-from stlisp.syntax.datum import Datum, Literal, Symbol
+from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
@@ -61,23 +61,25 @@ def adjusted(problem: Problem, defaults: Iterable[Block]) -> list[Block]:
     """With `:also` and what `:start` is made of, and without any block that is or names one in `:without`."""
     form = problem.form
     refused = set(map(flat, form.without))
-    blocks = [*defaults, *_blocks_in(problem, form.start)]
+    blocks = list(defaults)
+    known = {flat(block.datum) for block in blocks} if form.start else set()
+    blocks += [block for text, block in _blocks_in(problem, form.start).items() if text not in known]
     if refused:
         blocks = [b for b in blocks if refused.isdisjoint(map(flat, (b.datum, *symbols(b.datum))))]
     return [*form.also, *blocks]
 
 
-def _blocks_in(problem: Problem, bodies: Sequence[Datum]) -> list[Block]:
-    """The constants and the functions that the bodies use, other than the variables that they bind."""
-    used: dict[str, Datum] = {}
+def _blocks_in(problem: Problem, bodies: Sequence[Datum]) -> dict[str, Block]:
+    """Each expression of the bodies with holes for its operands, unless it names a variable of theirs."""
+    shells = {}
     for body in bodies:
         for _, part in expressions(body):
-            if name := head(part):
-                used[name] = Symbol(name)
-            elif isinstance(part, Literal | Symbol):
-                used[flat(part)] = part
-    blocks = []
-    for datum in used.values():
+            for path, _ in operands(part):
+                part = replaced(part, path, Symbol("?"))
+            if head(part) not in ("lambda", "the"):
+                shells[flat(part)] = part
+    blocks = {}
+    for text, datum in shells.items():
         with suppress(Error):
-            blocks.append(problem.form.block(datum))
+            blocks[text] = problem.form.block(datum)
     return blocks

@@ -94,16 +94,17 @@ class Judge:
 
     def score(self, body: Datum, stage: str) -> Candidate:
         """Raises an `Error` if the body is ill typed."""
-        began = clock()
+        began, measures = clock(), measure(body)
+        self.work += WORK_PER_PROGRAM + measures.size
         miss, loss, holdout = self._assess(self.workshop.framed(body))
         self.scored, self.seconds = self.scored + 1, self.seconds + clock() - began
-        problem, measures = self.problem, measure(body)
+        problem = self.problem
         wrong = int(np.count_nonzero(self.errors[: len(problem.examples)]))
         if problem.form.fitness or problem.data:
             shown = 0.0 - loss if problem.form.maximize else loss
         else:
             shown = wrong / len(problem.examples)
-        self.work += WORK_PER_PROGRAM + measures.size + len(self.errors) // ROWS_PER_WORK
+        self.work += len(self.errors) // ROWS_PER_WORK
         self.work += self.workshop.runtime.state.steps // STEPS_PER_WORK
         return Candidate(
             body, stage, *measures, wrong, miss, loss, shown, holdout if problem.holdout else None

@@ -53,7 +53,10 @@ def _operand_paths(datum: Datum) -> list[Path]:
         case "match" | "try":
             return [(1,), *(path for arm in range(2, len(inside)) for path in within((arm,), 1))]
         case "cond":
-            return [path for clause in range(1, len(inside)) for path in within((clause,), 0)]
+            clauses = enumerate(inside[1:], 1)
+            return [
+                path for index, clause in clauses for path in within((index,), int(head(clause) == "else"))
+            ]
     return within((), 1)
 
 

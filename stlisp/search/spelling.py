@@ -10,11 +10,12 @@ from typing import NamedTuple, TypeAlias
 
 from stlisp.search import naming
 from stlisp.search.measure import head, items, rebuilt
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol
+from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.types.blocks import Block
-from stlisp.types.productions import Production, is_function
-from stlisp.types.terms import FLOAT, Applied, Type, substitute
+from stlisp.types.productions import Production, is_dimension, is_function
+from stlisp.types.show import type_datum
+from stlisp.types.terms import CHAR, FLOAT, Applied, Type, parts, substitute
 from stlisp.types.tree import FunctionReference, Hole, LocalReference, VariableReference, walk
 
 
@@ -53,6 +54,22 @@ def _accumulates(hole: Hole) -> bool:
     return len(term.arguments) > 2 and term.arguments[0] == term.arguments[-1] != term.arguments[1]
 
 
+def _needs_annotation(node: Production, block: Block) -> bool:
+    """Whether it is a generic leaf, such as `[]`, at a type that its place may not settle, and that matters.
+
+    The simplifier takes the annotation away where it is not needed.
+    """
+    if node.operands or is_function(block.result) or isinstance(block.datum, Literal):
+        return False
+    chosen = [part for each in block.parameters for part in parts(node.bindings[each])]
+    return any(
+        part in (FLOAT, CHAR)
+        or is_dimension(part)
+        or (isinstance(part, Applied) and part.constructor.variants)
+        for part in chosen
+    )
+
+
 def _filled(datum: Datum, replacements: Mapping[Datum, Datum]) -> Datum:
     if inside := items(datum):
         return rebuilt(datum, tuple(_filled(item, replacements) for item in inside))
@@ -84,6 +101,8 @@ class Speller:
             return Symbol(names[-1 - node.variable])
         if isinstance(block.datum, Literal) and substitute(block.result, node.bindings) == FLOAT:
             return Literal(float(block.datum.value))
+        if _needs_annotation(node, block):
+            return form("the", type_datum(self._types[node.result]), block.datum)
         renamed = self._names(node, block, variables, accumulates)
         replacements: dict[Datum, Datum] = {
             symbol: Symbol(renamed[symbol.name])

@@ -63,7 +63,7 @@ def _is_array_of_floats(term: Type) -> bool:
     return isinstance(term, Applied) and term.constructor in (VECTOR, MATRIX)
 
 
-def _is_dimension(term: Type) -> bool:
+def is_dimension(term: Type) -> bool:
     return isinstance(term, Dimension) or (isinstance(term, Parameter) and term.kind is Kind.DIMENSION)
 
 
@@ -86,7 +86,7 @@ def match(pattern: Type, term: Type, free: Sequence[Parameter], bindings: dict[P
         if pattern in bindings:
             return bindings[pattern] == term
         bindings[pattern] = term
-        return not is_function(term) and satisfies(term, pattern.kind)
+        return not is_function(term) and (pattern.kind is Kind.ANY or satisfies(term, pattern.kind))
     if isinstance(pattern, Applied) and isinstance(term, Applied) and pattern.constructor is term.constructor:
         return len(pattern.arguments) == len(term.arguments) and all(
             match(part, other, free, bindings)
@@ -115,7 +115,7 @@ def _solve(block: Block, patterns: Iterable[Type], types: Sequence[Type], known:
 
 
 def _with_parts(terms: Iterable[Type]) -> list[Type]:
-    return list(dict.fromkeys(part for term in terms for part in parts(term) if not _is_dimension(part)))
+    return list(dict.fromkeys(part for term in terms for part in parts(term) if not is_dimension(part)))
 
 
 def _made(blocks: Iterable[Block], types: Sequence[Type]) -> list[Type]:

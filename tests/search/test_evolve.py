@@ -266,3 +266,28 @@ def test_ctrl_c_keeps_the_best_program_and_the_session(lab):
     lab.update = interrupt_once_there_is_a_program
     learn(lab, NOISE, ":seconds 600")
     assert lab("(.evaluations (report f))") > 0
+
+
+def test_start_brings_its_own_blocks_to_the_default_ones(lab):
+    start = "(let ((s (sum xs))) (cond ((> s 99) 0) (else (+ s 41 (length [s s])))))"
+    run = lab.prepare(f"(evolve (f (xs (List Int))) -> Int :examples [([1] => 5)] :start ({start}))")
+    grammar = run.workshop.grammar
+    assert run.judge.score(grammar.datum(grammar.parse(read_text(start)[0])), "test").size == 15
+
+
+def test_a_score_may_use_the_candidate_at_a_size_known_only_at_run_time(lab):
+    score = "(with-dim (m 3) (abs (- 56 (square (norm (f (the (Vector m) (list->vector [1 2 3]))))))))"
+    text = f"(evolve (f (v (Vector n))) -> (Vector n) :using (vector-add zero-vector) :minimize {score}"
+    assert learn(lab, text, ":goal 1e-9 :evaluations 500") == "(vector-add v v)"
+
+
+def test_without_leaves_a_default_block_out(lab):
+    text = (
+        "(evolve (f (x Int)) -> Int :examples [(2 => 4) (3 => 9) (-5 => 25)] :without (square expt) :also (7)"
+    )
+    grammar = lab.prepare(f"{text})").workshop.grammar
+    assert [grammar.parse(body) is not None for body in read_text("(square x) (* x x) 7")] == [
+        False,
+        True,
+        True,
+    ]

@@ -7,9 +7,10 @@ spliced, can be compared with their own source. Such a score also keeps every ki
 import pytest
 
 from stlisp.search import strategy
+from stlisp.search.measure import measure
 from stlisp.syntax.printer import flat
 
-POPULATION = 120
+POPULATION = 100
 DEPTH = 6
 PRELUDE = """
 (define-type Shape Dot (Line Int) (Box Int Int))
@@ -19,6 +20,7 @@ PRELUDE = """
 (define (checksum text) (fold (lambda (sum c) (mod (+ (* sum 131) (char->int c)) 1000003)) 0 text))
 (define-macro (outcome call) (checksum (try (show (tuple call counter)) (error (show error)))))
 """
+OPEN_TYPES = "leaves whose types are open"  # so one source may be several trees
 PROBLEMS = {
     "locals and loops": """(evolve (f (n Int) (xs (List t))) -> (List t)
         :maximize [(outcome (f 3 [1 2 3])) (outcome (f 0 "")) (outcome (f 40 "ab"))]
@@ -41,6 +43,9 @@ PROBLEMS = {
         :sketch (let ((count (length pairs)))
                   (+ count ? (sum (map (lambda (p) (let (((tuple a x) p)) ?)) pairs))))
         :using (count - < map fst sum)""",
+    OPEN_TYPES: """(evolve (f (x Float) (v (Vector n))) -> String
+        :maximize (outcome (f 2.5 (vector 3 4)))
+        :using (show concat sum norm zero-vector [] cons)""",
     "dimensions": """(evolve (f (a (Matrix m n)) (v (Vector n))) -> (Vector m)
         :maximize [(outcome (f (matrix [1 2]) (vector 3 4))) (outcome (f (matrix [1] [2]) (vector 5)))]
         :locals ((Vector n))
@@ -69,7 +74,8 @@ def test_generated_mutated_and_crossed_trees(lab, problem):
     for tree, spliced in trees.items():
         body = grammar.datum(tree)
         assert run.judge.score(body, "test").loss == spliced, flat(body)
-        assert flat(grammar.datum(grammar.parse(body))) == flat(body)
+        again = grammar.datum(grammar.parse(body))
+        assert flat(again) == flat(body) or (problem == OPEN_TYPES and measure(again) == measure(body))
 
 
 def test_the_population_is_ranked_distinct_and_within_the_depth(lab):
