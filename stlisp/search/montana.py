@@ -69,7 +69,8 @@ class _Context:
 
 
 def _make_room(arrays: Arrays) -> None:
-    alive = int(arrays["members"]["size"].sum() + arrays["brood"]["size"].sum())
+    census = arrays["census"][0]
+    alive = sum(int(arrays[group]["size"][: census[group]].sum()) for group in ("members", "brood"))
     pool = np.zeros(max(len(arrays["pool"]), 3 * alive + limits.PROGRAM_SIZE), NODE)
     steady_state.compact(_population(arrays), pool)
     arrays["pool"] = pool

@@ -1,20 +1,24 @@
 """One seed and one `:evaluations` give one program, wherever the search runs and however often it is cut."""
 
 import contextlib
+import functools
 import os
+import random
 import re
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 
 import distributed
+import numpy as np
 import pytest
 
 import stlisp
-from stlisp.diagnostics import Error
+from stlisp.diagnostics import NOWHERE, Error
 from stlisp.search import cluster, remote
 from stlisp.search.checkpoints import file, resuming
 from stlisp.types.options import STRATEGIES
@@ -41,16 +45,39 @@ def program(name, options=""):
     return f"{start} :evaluations {evaluations} {options}) {OUTCOME}"
 
 
+@functools.cache
+def on_one_thread(name):
+    """The outcome, and the checkpoint as it is after each step."""
+
+    def write_and_copy(path, saved, place):
+        write(path, saved, place)
+        saves.append(path.read_bytes())
+
+    write, saves = file.write, []
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as folder:
+        patch.setattr(file, "write", write_and_copy)
+        patch.setattr(resuming, "gap_after", lambda *_: 0)
+        return stlisp.Session().eval(program(name, f':workers 1 :checkpoint "{folder}/f"')), saves
+
+
 @pytest.fixture
-def expected(name, lab, outcomes={}):  # noqa: B006
-    if name not in outcomes:
-        outcomes[name] = lab(program(name, ":workers 1"))
-    return outcomes[name]
+def expected(name):
+    return on_one_thread(name)[0]
+
+
+@pytest.fixture
+def saves(name):
+    return on_one_thread(name)[1]
 
 
 @pytest.fixture(scope="module")
 def dask():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1, "silence_logs": 50}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "threads_per_worker": 1,
+        "silence_logs": 50,
+    }
     with distributed.LocalCluster(n_workers=2, **options) as local, local.get_client() as client:
         yield client
 
@@ -75,21 +102,42 @@ def test_a_cluster(lab, dask, name, expected):
 
 
 @every_search
-def test_going_on_from_a_checkpoint(lab, name, expected, tmp_path, monkeypatch):
-    def write_and_copy(path, saved, place):
-        write(path, saved, place)
-        copies.append(path.read_bytes())
+def test_going_on_from_a_checkpoint(lab, name, expected, saves, tmp_path):
+    path = tmp_path / "f"
+    for content in saves[0], saves[len(saves) * 2 // 3], saves[-2]:
+        path.write_bytes(content)
+        assert lab(program(name, f':checkpoint "{path}"')) == expected
+    assert not [note for note in lab.notes if "alone" in note or "now scores" in note]
 
-    write, copies, path = file.write, [], tmp_path / "f"
-    monkeypatch.setattr(file, "write", write_and_copy)
-    monkeypatch.setattr(resuming, "gap_after", lambda *_: 0)
-    text = program(name, f':checkpoint "{path}"')
-    assert lab(text) == expected
-    monkeypatch.undo()
-    for copy in copies[0], copies[len(copies) * 2 // 3], copies[-2]:
-        path.write_bytes(copy)
-        assert lab(text) == expected
-    assert not [note for note in lab.notes if "alone" in note]
+
+def forge(arrays, chance):
+    name = chance.choice(sorted(arrays))
+    array = arrays[name]
+    cells = array[chance.choice(array.dtype.names)] if array.dtype.names else array
+    if chance.random() < 0.15 or not cells.size:
+        arrays[name] = chance.choice(
+            [array[:0] if array.ndim else array, array[None], np.zeros(array.shape, "i2")]
+        )
+        return
+    for _ in range(chance.choice([1, 1, 30])):
+        place = chance.randrange(min(cells.size, chance.choice([1, 10, cells.size])))
+        wrong = chance.choice([-1, 0, 1, 2, 63, 1000, -(2**31), 2**31 - 1, 2**61, cells.flat[place] + 1.0])
+        cells.flat[place] = np.array(wrong).astype(cells.dtype)
+
+
+@every_search
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_forged_arrays_are_refused_or_harmless(lab, name, saves, tmp_path):
+    """With valid checksums. For a long run, set FORGERIES, and STLISP_CHECKED=1 to check every index."""
+    path = tmp_path / "f"
+    for seed in range(int(os.environ.get("FORGERIES", 5))):
+        print("seed", seed)
+        chance = random.Random(seed)
+        path.write_bytes(saves[-2])
+        saved = file.read(path, NOWHERE)
+        forge(saved.state.arrays, chance)
+        file.write(path, saved, NOWHERE)
+        assert lab(program(name, f':checkpoint "{path}"'))[0].startswith("(define (f ")
 
 
 @every_search
@@ -109,7 +157,7 @@ def test_kill_and_resume(lab, tmp_path):
         while not path.exists() and process.poll() is None:
             time.sleep(0.01)
         process.kill()
-    budget = f"{SEARCHES[name][0]} :evaluations {file.read(path, None).standing.effort.evaluations + 2000}"
+    budget = f"{SEARCHES[name][0]} :evaluations {file.read(path, NOWHERE).standing.effort.evaluations + 2000}"
     assert lab(f'{budget} :checkpoint "{path}") {OUTCOME}') == lab(f"{budget}) {OUTCOME}")
     assert re.fullmatch(r"going on from [\d,]+ evaluations in \S+", lab.notes[0])
 
