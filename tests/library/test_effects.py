@@ -112,3 +112,12 @@ def test_one_long_instruction_gives_way_to_a_stop(bench, form):
     with pytest.raises(KeyboardInterrupt):
         runtime.call(work.pinned.word)
     runtime.state.stop = 0
+
+
+def test_a_search_through_repeats_takes_linear_steps(bench):
+    assert (
+        bench.value(r"""
+      (let ((wanted (cons #\b (repeat 10000 #\a))) (text (concat (repeat 100000 #\a) wanted)))
+        (with-steps 100000 (unwrap (search wanted text))))""")
+        == 100000
+    )

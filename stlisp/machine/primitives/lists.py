@@ -1,8 +1,8 @@
 """Lists, which are slices that share their items."""
 
 from stlisp.machine.declaration import WORD, primitive
+from stlisp.machine.jit import kernel
 from stlisp.machine.memory import (
-    ITEMS_PER_STEP,
     affordable,
     charge,
     concatenate,
@@ -19,6 +19,7 @@ from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
 from stlisp.machine.words import Word, as_float, length, part
 
 NOT_FOUND = -1
+MOST_REREADING = 8  # past which a search is on its way to quadratic time
 
 
 @primitive("car", "(xs (List t)) -> t", hot=True)
@@ -218,14 +219,30 @@ def position_of_word(m: Machine, x: Word, xs: Word) -> int:
     return index if index < length(xs) else NOT_FOUND
 
 
+@kernel
+def _extend_match(m: Machine, wanted: Word, borders: Word, matched: int, x: Word) -> int:
+    while not same(m, x, item(m, wanted, matched)):
+        if matched == 0:
+            return 0
+        matched = item(m, borders, matched - 1)
+    return matched + 1
+
+
 @primitive("%search", "(wanted (List t)) (xs (List t)) -> Int :where ((Ord t))")
 def search(m: Machine, wanted: Word, xs: Word) -> int:
-    """Where `wanted` first begins, or NOT_FOUND."""
-    for index in range(length(xs) - length(wanted) + 1):
-        charge(m, ITEMS_PER_STEP)
-        if same(m, wanted, part(xs, index, length(wanted))):
-            return index
-    return NOT_FOUND
+    """Where `wanted` first begins, or NOT_FOUND, by Knuth, Morris and Pratt's method."""
+    borders, matched = new_list(m, length(wanted)), 0
+    for index in range(length(wanted)):
+        matched = _extend_match(m, wanted, borders, matched, item(m, wanted, index)) if index else 0
+        fill(m, borders, index, matched)
+    index, matched = 0, 0
+    while matched < length(wanted) and index < length(xs):
+        index, matched = index + 1, _extend_match(m, wanted, borders, matched, item(m, xs, index))
+    charge(m, index)
+    return index - matched if matched == length(wanted) else NOT_FOUND
+
+
+_search_linearly = search.compiled()
 
 
 @search.at(WORD)
@@ -244,6 +261,8 @@ def search_words(m: Machine, wanted: Word, xs: Word) -> int:
         if unmatched == 0:
             break
         work += 1 + count - unmatched
+        if work > MOST_REREADING * (first + count):
+            return int(_search_linearly(m, wanted, xs))
         first += 1 if flags >> (item(m, xs, first + unmatched - 1) & 63) & 1 else unmatched
     charge(m, work)
     return first if first + count <= length(xs) else NOT_FOUND
