@@ -1,8 +1,8 @@
-"""Line charts in text, drawn with Braille characters, each of which holds two by four dots."""
+"""Charts in text, drawn with Braille characters, each of which holds two by four dots."""
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from stlisp.progress.wording import quantity
 
@@ -31,10 +31,29 @@ def line_chart(series: Series, width: int, rows: int) -> list[str]:
         return []
     columns = max(1, width - LABEL_WIDTH - 2)
     values = _resample(series, columns * _DOTS_ACROSS)
+    heights = _heights(values, rows * _DOTS_DOWN, is_logarithmic(values))
+    steps = enumerate(zip([heights[0], *heights], heights, strict=False))
+    dots = [(x, y) for x, ends in steps for y in range(min(ends), max(ends) + 1)]
+    return _labelled(_draw(dots, rows, columns), values)
+
+
+def scatter_chart(series: Series, width: int, rows: int) -> list[str]:
+    """A dot for each point, of which there must be some, all finite."""
+    columns, (xs, ys) = max(1, width - LABEL_WIDTH - 2), zip(*series, strict=True)
+    across, down = _heights(xs, columns * _DOTS_ACROSS, False), _heights(ys, rows * _DOTS_DOWN, False)
+    return _labelled(_draw(zip(across, down, strict=True), rows, columns), ys)
+
+
+def axis_line(first: str, last: str, width: int) -> str:
+    """Labels for the two ends of the horizontal axis."""
+    margin = " " * (LABEL_WIDTH + 2) + first
+    return margin + last.rjust(width - len(margin))
+
+
+def _labelled(lines: list[str], values: Sequence[float]) -> list[str]:
     low, high = min(values), max(values)
-    labels = [""] * rows
+    labels = [""] * len(lines)
     labels[0], labels[-1] = quantity(high) if high > low else "", quantity(low)
-    lines = _draw(_heights(values, rows * _DOTS_DOWN), rows, columns)
     return [
         f"{label:>{LABEL_WIDTH}} {'┤' if label else '│'}{line}"
         for label, line in zip(labels, lines, strict=True)
@@ -48,18 +67,17 @@ def _resample(series: Series, count: int) -> list[float]:
     return [series[0][1], *inner, series[-1][1]]
 
 
-def _heights(values: list[float], dots: int) -> list[int]:
+def _heights(values: Sequence[float], dots: int, by_ratio: bool) -> list[int]:
     # Halving keeps the span of the largest floats finite.
-    scaled = [math.log(value) for value in values] if is_logarithmic(values) else [v / 2 for v in values]
+    scaled = [math.log(value) for value in values] if by_ratio else [v / 2 for v in values]
     low, span = min(scaled), max(scaled) - min(scaled)
     return [round((value - low) / span * (dots - 1)) if span else 0 for value in scaled]
 
 
-def _draw(heights: list[int], rows: int, columns: int) -> list[str]:
+def _draw(dots: Iterable[tuple[int, int]], rows: int, columns: int) -> list[str]:
     cells = [[0] * columns for _ in range(rows)]
-    for x, (before, height) in enumerate(zip([heights[0], *heights], heights, strict=False)):
-        for y in range(min(before, height), max(before, height) + 1):
-            row, dot_row = divmod(rows * _DOTS_DOWN - 1 - y, _DOTS_DOWN)
-            column, dot_column = divmod(x, _DOTS_ACROSS)
-            cells[row][column] |= _DOT_BITS[dot_row][dot_column]
+    for x, y in dots:
+        row, dot_row = divmod(rows * _DOTS_DOWN - 1 - y, _DOTS_DOWN)
+        column, dot_column = divmod(x, _DOTS_ACROSS)
+        cells[row][column] |= _DOT_BITS[dot_row][dot_column]
     return ["".join(chr(_BLANK + bits) if bits else " " for bits in row).rstrip() for row in cells]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from stlisp.progress.charts import LABEL_WIDTH, Series, finite, is_logarithmic, line_chart
+from stlisp.progress.charts import Series, axis_line, finite, is_logarithmic, line_chart
 from stlisp.progress.images import image_file
 from stlisp.search.progress import Progress
 
@@ -28,8 +28,7 @@ def plot_text(progress: Progress, width: int) -> str:
             first, last = f"{series[0][0]:,}", f"{series[-1][0]:,} evaluations"
     if not lines:
         return "the search found no program"
-    margin = " " * (LABEL_WIDTH + 2) + first
-    return "\n".join([*lines, margin + last.rjust(width - len(margin))])
+    return "\n".join([*lines, axis_line(first, last, width)])
 
 
 def save_plot(progress: Progress, path: Path | str) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TextIO, cast
 
 from stlisp.diagnostics import Error, Source, Stage
 from stlisp.recursion import deep_recursion
-from stlisp.repl import commands, inspecting, searching  # noqa: F401  (importing declares their commands)
+from stlisp.repl import commands, front, inspecting, searching  # noqa: F401  (importing declares their commands)
 from stlisp.repl.entries import is_command, split_entries, without_prompts
 from stlisp.repl.loader import Loader
 from stlisp.repl.screen import Screen

@@ -44,7 +44,9 @@ class Search:
         if path := self.problem.settings.checkpoint:
             self._checkpoint = Checkpoint(path, self.problem, compiler, self.front)
             self.problem = self._checkpoint.problem
-        self._run = Run(Workshop(self.problem, compiler))
+        self.workshop = Workshop(self.problem, compiler)
+        self.kept: Candidate | None = None  # the program that was last given to be bound
+        self._run = Run(self.workshop)
         self._strategy: strategy.Strategy | None = None
         settings = self.problem.settings
         self._budget = Budget(settings.seconds, settings.evaluations, settings.generations)
@@ -69,7 +71,7 @@ class Search:
     def keep(self, candidate: Candidate | None = None) -> Learned:
         """The best program, or another one, whether or not it meets the requirements."""
         run = self._run
-        candidate = candidate or run.best
+        self.kept = candidate = candidate or run.best
         if candidate is None:
             raise shortfall(run, self._ending)
         body = run.judge.standalone(candidate)
@@ -203,7 +205,7 @@ class Search:
 
     def _simplify(self) -> None:
         run = self._run
-        if run.best is None:
+        if run.best is None or run.best.stage in run.finished_stages:
             return
         run.stage, must_meet = "simplifying", run.meets_requirements(run.best)
 

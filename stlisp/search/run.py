@@ -43,6 +43,7 @@ class Run:
         self.candidates: list[Candidate] = []
         self.best: Candidate | None = None
         self.history: list[Point] = []
+        self.finished_stages: set[str] = set()  # those that simplify their own programs
         self.notes: list[str] = []  # shown when the search ends
         self.warnings: list[str] = []  # shown at once
         self.started = clock()

@@ -8,6 +8,7 @@ in every row, and may round differently, so the result is only a proposal, to be
 import math
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from itertools import combinations
 from typing import TypeAlias
 
 from stlisp.search.numeric.constants import notable
@@ -67,14 +68,14 @@ def _scaled(terms: Sum, factor: float) -> Sum:
 
 
 def _pivot(terms: Sum) -> float:
-    """The coefficient to divide by: the commonest, and else the constant term."""
+    """The coefficient to divide by: the commonest, or else 1, or else the constant term."""
 
     if len(terms) == 1:
         return next(iter(terms.values()))
 
-    def commonness(term: tuple[Product, float]) -> tuple[int, bool, bool]:
+    def commonness(term: tuple[Product, float]) -> tuple[int, bool, bool, bool]:
         alike = sum(math.isclose(abs(term[1]), abs(other), rel_tol=ALIKE) for other in terms.values())
-        return alike, not term[0], term[1] > 0
+        return alike, abs(term[1]) == 1, not term[0], term[1] > 0
 
     return max(sorted(terms.items()), key=commonness)[1]
 
@@ -102,6 +103,11 @@ class Algebra:
     def normal(self, formula: Formula) -> Formula:
         """Raises `ArithmeticError` if a constant has no finite value."""
         return self._from_sum(self._to_sum(formula))
+
+    def monic(self, formula: Formula) -> Formula:
+        """The normal form, without a constant term or factor."""
+        terms = {product: coefficient for product, coefficient in self._to_sum(formula).items() if product}
+        return self._from_sum(_scaled(terms, 1 / _pivot(terms)) if terms else terms)
 
     def _to_sum(self, formula: Formula) -> Sum:
         op, operands = formula.op, [self._to_sum(operand) for operand in formula.operands]
@@ -154,7 +160,8 @@ class Algebra:
         is_whole, common = exponent == round(exponent), _common(terms)
         if not is_whole and not all(self._is_positive(base) for base, _ in common):
             common = ()
-        pivot = _pivot(terms) if is_whole else abs(_pivot(terms))
+        is_mixed = min(terms.values()) < 0 < max(terms.values())
+        pivot = _pivot(terms) if is_whole and not is_mixed else abs(_pivot(terms))
         rest = _scaled(_without(terms, common), 1 / pivot)
         factors = [(base, own * exponent) for base, own in common]
         if any(rest) or rest.get((), 0.0) < 0:
@@ -197,6 +204,7 @@ class Algebra:
     def _from_sum(self, terms: Sum) -> Formula:
         if not all(map(math.isfinite, terms.values())):
             raise ArithmeticError
+        terms = terms if self._expands else self._with_squares(terms)
         if len(terms) < 2:
             return self._from_term(*next(iter(terms.items()), ((), 0.0)))
         shared = tuple(factor for factor in _common(terms) if all(factor in product for product in terms))
@@ -213,18 +221,31 @@ class Algebra:
             )
         return formula
 
+    def _with_squares(self, terms: Sum) -> Sum:
+        """Each `k a^2 + 2 k a b + k b^2`, with either sign, becomes `k (a + b)^2`."""
+        squares = [product for product in terms if all(exponent % 2 == 0 for _, exponent in product)]
+        for one, other in combinations(squares, 2):
+            a, b = (tuple((base, exponent / 2) for base, exponent in each) for each in (one, other))
+            cross, factor = _product([*a, *b]), terms[one]
+            sizes = abs(terms.get(cross, 0.0)) / 2, math.copysign(1, factor) * terms[other]
+            if all(math.isclose(size, abs(factor), rel_tol=ALIKE) for size in sizes):
+                root = self._from_sum({a: 1.0, b: math.copysign(1.0, terms[cross] * factor)})
+                rest = [term for term in terms.items() if term[0] not in (one, other, cross)]
+                return self._with_squares(_total([*rest, (((root, 2.0),), factor)]))
+        return terms
+
     def _from_term(self, product: Product, coefficient: float) -> Formula:
         if not product:
             return constant(coefficient)
         above, below = self._powers(product)
-        known, inverse = notable(coefficient), notable(1 / coefficient)
-        if known and inverse and (known.power < 0 or (known.numerator == 1 and not known.power)):
-            if inverse.value != 1:
-                below.insert(0, fixed(inverse.value))
-            coefficient = math.copysign(1.0, coefficient)
-        if coefficient != 1 or not above:
-            above.insert(0, constant(coefficient))
-        return _ratio(above, below)
+        known = notable(coefficient)
+        if known and (known.power < 0 or (known.numerator == 1 and not known.power)):
+            top = 1.0 if known.is_root else known.numerator
+            below = [constant(top / known.value)] * (known.value != 1) + below
+            coefficient = math.copysign(top, coefficient)
+        if coefficient == -1 and above:
+            return make(MULTIPLY, fixed(-1.0), _ratio(above, below))
+        return _ratio([constant(coefficient)] * (coefficient != 1 or not above) + above, below)
 
     def _powers(self, product: Product) -> tuple[list[Formula], list[Formula]]:
         """What goes above and below the line. Bases with one exponent, or its negative, share a power."""

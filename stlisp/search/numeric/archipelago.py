@@ -14,8 +14,9 @@ from stlisp.search.numeric.breeding import ARRIVALS, COSTS, Laws
 from stlisp.search.numeric.formula import Formula, fitted, make, mapped
 from stlisp.search.numeric.front import Front
 from stlisp.search.numeric.islands import AGE, CEILING, LIFETIME, Habitat, new_island, news, restored, send
+from stlisp.search.numeric.openings import Ground
 from stlisp.search.numeric.operators import FIXED, INPUT
-from stlisp.search.numeric.repertoire import FEW_ROWS, Ground
+from stlisp.search.numeric.repertoire import FEW_ROWS
 from stlisp.search.numeric.sample import balanced, relative
 from stlisp.search.numeric.shortlist import most_constants
 from stlisp.search.numeric.variation import Stock
@@ -29,9 +30,10 @@ QUOTA = 400  # children of a quick island in an epoch, at first
 EPOCHS_PER_QUOTA, MOST_QUOTAS = 100, 8  # a long search has long epochs, which suit a cluster
 LIFETIMES = (3, 3, 3, 6, 6, 12, 24)
 SEEDS = (0, 1, 3, 8)
-FIRST_CEILING, CEILING_GROWTH = 26, 5
+FIRST_CEILING, CEILING_GROWTH = 26, 3
 NOISY, TRIAL_EPOCHS = 0.02, 8  # a loss that is still this high after so many epochs is mostly noise
 CUSHION = 0.3
+ROWS_A_CONSTANT = 4
 
 
 class Archipelago:
@@ -47,21 +49,32 @@ class Archipelago:
         normal: Callable[[Formula], Formula],
     ) -> None:
         self._run, self._vocabulary, self._front, self._normal = run, vocabulary, front, normal
-        self._seeds = [seed for seed in seeds if vocabulary.cost(seed) <= 2 * FIRST_CEILING]
+        self._seeds = self._first_seeds = self._short(seeds)
         self._habitats = [self._habitat(ground) for ground in grounds]
+        self._enriched = self._habitats[QUICK]
         self._islands: dict[tuple[int, int], Arrays] = {}
         self.epochs = 0
 
-    def breed(self) -> list[Formula]:
-        """One epoch. Gives the new members that may belong on the front: none, if the epoch was cut short."""
+    @property
+    def is_noisy(self) -> bool:
+        leader = self._front.leader
+        return leader is not None and leader.loss > NOISY and self.epochs >= TRIAL_EPOCHS
+
+    def enrich(self, ground: Ground, seeds: Sequence[Formula]) -> None:
+        """Quick islands will use this bank, which is on their rows, every other epoch."""
+        self._enriched, self._seeds = self._habitat(ground), self._first_seeds + 3 * self._short(seeds)
+
+    def breed(self) -> list[Formula] | None:
+        """One epoch. Gives the new members that may belong on the front, or None if the epoch was cut short."""
         run, kind = self._run, self._next_kind()
-        habitat, islands = self._habitats[kind], [self._island(kind, slot) for slot in range(ISLANDS[kind])]
+        habitat = self._enriched if kind == QUICK and self.epochs % 2 else self._habitats[kind]
+        islands = [self._island(kind, slot) for slot in range(ISLANDS[kind])]
         quota = QUOTA * min(1 + self.epochs // EPOCHS_PER_QUOTA, MOST_QUOTAS)
         quota = min(quota, quota * 4 * FEW_ROWS // len(habitat.target))
         before = run.evaluations
         run.advance(habitat, islands, quota)
         if run.evaluations - before < quota * len(islands):
-            return []
+            return None
         self.epochs, run.generations = self.epochs + 1, run.generations + 1
         for plan in (island["plan"] for island in islands):
             plan[AGE], plan[CEILING] = plan[AGE] + 1, min(plan[CEILING] + CEILING_GROWTH, COSTS - 1)
@@ -85,10 +98,11 @@ class Archipelago:
                 }:
                     self._islands[kind, slot] = restored(own, self._vocabulary)
 
+    def _short(self, seeds: Sequence[Formula]) -> list[Formula]:
+        return [seed for seed in seeds if self._vocabulary.cost(seed) <= 2 * FIRST_CEILING]
+
     def _next_kind(self) -> int:
-        leader = self._front.leader
-        is_noisy = leader is not None and leader.loss > NOISY and self.epochs >= TRIAL_EPOCHS
-        return THOROUGH if (self.epochs % 3 == 2) != is_noisy or self._front.is_exact else QUICK
+        return THOROUGH if (self.epochs % 3 == 2) != self.is_noisy or self._front.is_exact else QUICK
 
     def _island(self, kind: int, slot: int) -> Arrays:
         island = self._islands.get((kind, slot))
@@ -131,11 +145,13 @@ class Archipelago:
 
     def _habitat(self, ground: Ground) -> Habitat:
         vocabulary, sample = self._vocabulary, ground.sample
-        table, draws = patterns.compiled(vocabulary)
-        stock = Stock(ground.plain.dictionary, ground.logarithms.dictionary, ground.plain.recipes, draws)
+        table, draws = patterns.compiled(vocabulary, ground.shapes)
+        stock = Stock(
+            ground.plain.dictionary, ground.logarithms.dictionary, ground.plain.listing.recipes, draws
+        )
         costs = np.array([operator.cost for operator in vocabulary.operators])
         swaps = np.array([(op, vocabulary.operators[op].arity) for op in vocabulary.ops] or [(0, 0)])
-        constants = most_constants(len(sample)) - vocabulary.is_scaled
+        constants = max(len(sample) // ROWS_A_CONSTANT, most_constants(min(len(sample), 8)))
         laws = Laws(costs, swaps, constants, vocabulary.has_constants, vocabulary.sketch is not None)
         weightings = [sample.weights, balanced(relative(np.abs(sample.target), CUSHION), sample.target)]
         image = self._run.workshop.runtime.image() if vocabulary.called else None

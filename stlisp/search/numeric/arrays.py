@@ -1,23 +1,24 @@
 """The search for a formula with a vector or matrix result: a sparse sum of small terms of linear algebra.
 
-The bank grows a little each step, and whenever it has grown by half again a pursuit looks for the sum. A first
-bank holds only products, inverses and transposes, and so reaches far; a second holds everything. The course
+The bank grows a little each step, and whenever it has grown by half again a pursuit looks for the sum. Two
+banks take turns: one holds little but products, and so reaches far; the other holds everything. The course
 depends on nothing but the seed, so a saved search is the number of its steps, and is restored by taking them.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
 from stlisp.search.numeric.formula import Formula, fitted, joined, make, nodes
-from stlisp.search.numeric.front import Front, Member
+from stlisp.search.numeric.front import OPENING, Front, Member
 from stlisp.search.numeric.inputs import is_array
 from stlisp.search.numeric.linear import EVERYTHING, PRODUCTS, Bench, LinearBank
 from stlisp.search.numeric.numerals import NUMERAL_NAMES, Scribe
 from stlisp.search.numeric.operators import ADD, INPUT, MULTIPLY, Floats, Indexes
-from stlisp.search.numeric.pursuit import Pursuit, Sum, distinct
+from stlisp.search.numeric.pursuit import Pursuit, Sum
 from stlisp.search.numeric.sample import Sample, relative
-from stlisp.search.numeric.saving import counts_in
+from stlisp.search.numeric.saving import counts_in, require
 from stlisp.search.numeric.snapping import shortened, snapped
 from stlisp.search.numeric.toolbox import Toolbox, has_constants, numeric_blocks, refuse_gaps, shuffled
 from stlisp.search.problem import Raises
@@ -31,7 +32,6 @@ MAIN_ITEMS, MAIN_ROWS = 4096, (64, 4096)  # the one that coefficients are fitted
 BANK_CELLS = 12_000_000
 FIRST_SIZE, GROWTH, STEP_CELLS = 60, 1.6, 300_000
 MOST_TERMS = 12
-MOST_STEPS = 10_000
 
 _VECTOR_NAMES = ("vector-add", "vector-subtract", "scalar-vec-mult")
 _MATRIX_NAMES = ("matrix-add", "matrix-subtract", "scalar-mat-mult")
@@ -58,7 +58,7 @@ class ArraySearch:
             Rows(run, order, BANK_ITEMS, BANK_ROWS),
             Rows(run, order, MAIN_ITEMS, MAIN_ROWS),
         )
-        self._bench = Bench(run, self._rows.numbers)
+        self._bench = Bench(run.workshop, self._rows.numbers)
         is_vector = isinstance(evolve.result, Applied) and evolve.result.constructor is VECTOR
         self._names = _VECTOR_NAMES if is_vector else _MATRIX_NAMES
         allowed = numeric_blocks(run.problem, [*self._names, *NUMERAL_NAMES], [])
@@ -68,7 +68,7 @@ class ArraySearch:
 
     def step(self) -> bool:
         run = self._run
-        run.stage = "sums of terms"
+        run.stage = OPENING
         tried = self._take_step()
         run.evaluations += min(max(tried or 0, 1), run.allowance)
         self._front.bind_knee()
@@ -79,8 +79,8 @@ class ArraySearch:
         return {"counts": np.array([self._taken])}
 
     def load(self, state: Arrays) -> None:
-        for _ in range(*counts_in(state, [MOST_STEPS])):
-            self._take_step()
+        for _ in range(*counts_in(state, 1)):
+            require(self._take_step() is not None)
 
     def _take_step(self) -> int | None:
         self._taken += 1
@@ -88,8 +88,8 @@ class ArraySearch:
             return next(self._steps, None)
 
     def _search(self) -> Iterator[int]:
-        for costs in (PRODUCTS, EVERYTHING):
-            yield from self._search_bank(costs)
+        for counts in zip_longest(self._search_bank(PRODUCTS), self._search_bank(EVERYTHING)):
+            yield from (count for count in counts if count is not None)
 
     def _search_bank(self, costs: Mapping[str, int]) -> Iterator[int]:
         """Gives the number of terms tried in each step."""
@@ -107,14 +107,12 @@ class ArraySearch:
 
     def _pursue(self, linear: LinearBank) -> None:
         rows = self._bank_rows
-        terms = distinct(
-            *linear.bank.terms(linear.types.index(self._run.problem.form.result)), is_centred=False
-        )
+        terms = linear.terms(self._run.problem.form.result)
         pursuit = Pursuit(rows.target, rows.weights, [])
         found = pursuit.search([terms], MOST_TERMS)
         for each in found[-1:] if found[-1].is_exact else found:
             if each.terms and each.loss < 2 * self._front.to_beat(each.cost):
-                self._offer(each, [linear.datum(term.recipe) for term in each.terms])
+                self._offer(each, [term.spelled() for term in each.terms])
 
     def _sample(self, columns: Sequence[Floats]) -> Sample:
         problem, rows = self._run.problem, self._rows

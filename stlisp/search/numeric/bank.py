@@ -39,14 +39,22 @@ class Shelf(NamedTuple):
     recipes: Indexes
 
 
+class Listing(NamedTuple):
+    """All the terms of one type, cheapest first."""
+
+    values: Floats
+    recipes: Indexes
+    costs: Indexes
+
+
 # From a rule's number and its operands' values, the values of the new terms. One that is not finite is dropped.
 Compute: TypeAlias = Callable[[int, Sequence[Floats]], Floats]
 
 
-def mixture(width: int) -> Floats:
-    """Random weights that add up to 0 if there are several."""
-    weights = np.random.default_rng(0).uniform(1.0, 2.0, width)
-    return weights - weights.mean() if width > 1 else weights
+def mixture(width: int, ignores_offset: bool = False) -> Floats:
+    """Random weights."""
+    weights = np.random.default_rng(0).uniform(-1.0, 1.0, width)
+    return weights - weights.mean() if ignores_offset else weights
 
 
 def unseen(keys: Floats, seen: set[int]) -> Indexes:
@@ -84,7 +92,7 @@ class Bank:
         self.rules, self._widths, self._compute = rules, widths, compute
         self._shelves: defaultdict[tuple[int, int], list[Shelf]] = defaultdict(list)
         self._seen: list[set[int]] = [set() for _ in widths]
-        self._mixtures = [mixture(width) + 1e-3 for width in widths]
+        self._mixtures = [mixture(width) for width in widths]
         self._work = self._enumerate()
         self.size = self.tried = 0
         self.is_complete = False
@@ -94,8 +102,7 @@ class Bank:
         while self.size < size and self.tried < TRIES_A_TERM * size and not self.is_complete:
             self.is_complete = not next(self._work, False)
 
-    def terms(self, kind: int) -> tuple[Floats, Indexes, Indexes]:
-        """The values, recipes and costs of all the terms of one type, cheapest first."""
+    def terms(self, kind: int) -> Listing:
         shelves = [each for cost in range(DEAREST + 1) for each in self._shelves.get((kind, cost), ())]
         costs = np.repeat([each.recipes.shape[1] for each in shelves], [len(each.values) for each in shelves])
         recipes, first = np.full((len(costs), int(costs.max(initial=1))), BLANK), 0
@@ -103,7 +110,7 @@ class Bank:
             recipes[first : first + len(each.values), : each.recipes.shape[1]] = each.recipes
             first += len(each.values)
         values = np.concatenate([np.empty((0, self._widths[kind])), *(each.values for each in shelves)])
-        return values, recipes, costs.astype(np.int64)
+        return Listing(values, recipes, costs.astype(np.int64))
 
     def _enumerate(self) -> Iterator[bool]:
         for cost in range(1, DEAREST + 1):

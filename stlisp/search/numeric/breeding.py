@@ -17,6 +17,7 @@ from stlisp.search.numeric.columns import PURPOSE
 from stlisp.search.numeric.drafts import (
     apply_pattern,
     copy_nodes,
+    copy_subtree,
     neutral_for,
     push_constant,
     push_nodes,
@@ -24,7 +25,7 @@ from stlisp.search.numeric.drafts import (
 from stlisp.search.numeric.fitting import FIRST_CONSTANT, Effort, Fit, assess, correlate, descend, linearise
 from stlisp.search.numeric.operators import FITTED, FITTED_COST, FIXED, LEAF_COST, Floats, Indexes
 from stlisp.search.numeric.sheet import Sheet, Tree, start_of
-from stlisp.search.numeric.variation import ADD_TO, Stock, Studio, aim, draw, nominate
+from stlisp.search.numeric.variation import ADD_TO, LOOSEN, Site, Stock, Studio, aim, draw, nominate, one_in
 
 LONGEST_MEMBER = 64
 COSTS = 88
@@ -35,6 +36,7 @@ GRAFT_SHARE = 0.55
 PATTERNS_TRIED = 3
 WALK_ON = 0.55
 ROUNDS = 12
+HOPELESS = 4  # times the least loss at no greater cost
 LEAST_GAIN = 0.01
 PARALLEL = 1 - 1e-11  # the cosine between the derivatives by two constants, of which one is redundant
 SAME_LOSS = 1e-3
@@ -97,7 +99,7 @@ def _select(island: Island, out: Tree) -> int:
     """Mostly a member that no cheaper one beats; those that stay unbeaten for longest are drawn most."""
     random = island.random
     cost, rival = below(random, island.ceiling + 1), below(random, RIVALS)
-    if below(random, 2) or island.losses[cost, rival] == math.inf:
+    if one_in(random, 2) or island.losses[cost, rival] == math.inf:
         cost, rival = _best_up_to(island, cost)
     if island.losses[cost, rival] == math.inf:
         cost, rival = _best_up_to(island, island.ceiling)
@@ -141,29 +143,66 @@ def _neutralise(fit: Fit, tree: Tree, count: int) -> bool:
 
 
 @kernel
-def _raise(
-    sheet: Sheet, fit: Fit, studio: Studio, laws: Laws, island: Island, child: Tree, size: int
+def _rear(
+    sheet: Sheet, fit: Fit, studio: Studio, laws: Laws, island: Island, child: Tree
 ) -> tuple[int, float]:
     """Simplifies, fits and perhaps admits a child. Gives its size and its loss."""
-    count, loss = 0, math.inf
     while True:
-        loss = assess(sheet, fit, child[:size]) if 0 < size <= LONGEST_MEMBER else math.inf
+        loss = assess(sheet, fit, child) if 0 < len(child) <= LONGEST_MEMBER else math.inf
         if loss == math.inf:
-            return size, loss
-        count = linearise(sheet, fit, child[:size], -1)
+            return 0, loss
+        count = linearise(sheet, fit, child, -1)
         correlate(fit, count)
-        if not _neutralise(fit, child[:size], count):
+        if not _neutralise(fit, child, count):
             break
-        size = push_nodes(
-            studio.desk.numbers, child, 0, studio.draft[: copy_nodes(child[:size], studio.draft)]
-        )
-    cost = _cost(laws, child[:size])
+        child = child[
+            : push_nodes(studio.desk.numbers, child, 0, studio.draft[: copy_nodes(child, studio.draft)])
+        ]
+    cost = _cost(laws, child)
     if cost > island.ceiling:
-        return size, math.inf
-    bar = 4 * island.losses[_best_up_to(island, cost)]
-    loss = descend(sheet, fit, child[:size], Effort(ROUNDS, LEAST_GAIN, bar), loss, count)
-    _admit(island, child[:size], cost, max(loss, fit.floor))
-    return size, loss
+        return 0, math.inf
+    bar = HOPELESS * island.losses[_best_up_to(island, cost)]
+    loss = descend(sheet, fit, child, Effort(ROUNDS, LEAST_GAIN, bar), loss, count)
+    _admit(island, child, cost, max(loss, fit.floor))
+    return len(child), loss
+
+
+@inline
+def _swap(laws: Laws, random: RandomState, site: Site, child: Tree) -> int:
+    """The node becomes another operator, if the one drawn takes as many operands."""
+    op, arity = laws.swaps[below(random, len(laws.swaps))]
+    count = copy_nodes(site.tree[: site.node + 1], child)
+    child[site.node]["op"] = op
+    return count if arity == site.tree[site.node]["arity"] else 0
+
+
+@inline
+def _hoist(random: RandomState, site: Site, child: Tree) -> int:
+    """One of the node's operands takes its place."""
+    tree, root = site.tree, site.node - 1
+    for _ in range(below(random, tree[site.node]["arity"])):
+        root -= tree[root]["length"]
+    count = copy_nodes(tree[: start_of(tree, site.node)], child)
+    return count + copy_subtree(tree, root, child[count:])
+
+
+@inline
+def _flatten(sheet: Sheet, fit: Fit, studio: Studio, site: Site, child: Tree) -> int:
+    """A constant that is added or multiplied goes, and any other node becomes a constant."""
+    count, neutral = copy_nodes(site.tree[: start_of(site.tree, site.node)], child), neutral_for(*site)
+    if site.tree[site.node]["op"] == FITTED and neutral >= 0:
+        return push_constant(child, count, FIXED, neutral)
+    return push_constant(child, count, FITTED, aim(sheet, fit, studio.lens, site, ADD_TO)[1])
+
+
+@kernel
+def _graft(studio: Studio, site: Site, term_size: int, pattern: int, child: Tree) -> int:
+    """The pattern takes the node and, if it has two operands, the term in `studio.source`."""
+    if pattern < 0 or (studio.desk.patterns.arities[pattern] > 1) != (term_size > 0):
+        return 0
+    count = copy_nodes(site.tree[: site.node + 1], child)
+    count += copy_nodes(studio.source[:term_size], child[count:])
+    return apply_pattern(studio.desk, child, count, pattern)
 
 
 @kernel
@@ -171,41 +210,27 @@ def _alter(
     sheet: Sheet,
     fit: Fit,
     studio: Studio,
+    stock: Stock,
     laws: Laws,
     random: RandomState,
-    tree: Tree,
-    node: int,
+    site: Site,
     child: Tree,
 ) -> int:
-    """A change that needs no term: the node becomes a constant, a part of itself, or another operator."""
-    numbers, choice, arity = studio.desk.numbers, below(random, 8), tree[node]["arity"]
-    count = copy_nodes(tree[: start_of(tree, node)], child)
-    if choice == 0 and arity:
-        count = copy_nodes(tree[: node + 1], child)
-        swap = laws.swaps[below(random, len(laws.swaps))]
-        child[node]["op"] = swap[0] if swap[1] == arity else tree[node]["op"]
-    elif tree[node]["op"] == FITTED and neutral_for(tree, node) >= 0:
-        count = push_constant(child, count, FIXED, neutral_for(tree, node))
-    elif arity and (choice < 4 or not laws.has_constants):
-        root = node - 1
-        for _ in range(below(random, arity)):
-            root -= tree[root]["length"]
-        count += copy_nodes(tree[start_of(tree, root) : root + 1], child[count:])
-    elif laws.has_constants:
-        count = push_constant(child, count, FITTED, aim(sheet, fit, studio.lens, tree, node, ADD_TO)[1])
-    else:
-        return 0
-    return push_nodes(numbers, child, count, tree[node + 1 :])
+    """A change that needs no term. Like those above, it writes the child up to the changed node, or gives 0."""
+    is_operator = site.tree[site.node]["arity"] > 0
+    if laws.has_constants and one_in(random, 4):
+        return _graft(studio, site, 0, draw(stock, random, LOOSEN), child)
+    if is_operator and one_in(random, 6):
+        return _swap(laws, random, site, child)
+    if is_operator and (one_in(random, 2) or not laws.has_constants):
+        return _hoist(random, site, child)
+    return _flatten(sheet, fit, studio, site, child) if laws.has_constants else 0
 
 
 @inline
-def _graft(studio: Studio, tree: Tree, node: int, term_size: int, pattern: int, child: Tree) -> int:
-    if pattern < 0 or not term_size:
-        return 0
-    count = copy_nodes(tree[: node + 1], child)
-    count += copy_nodes(studio.source[:term_size], child[count:])
-    count = apply_pattern(studio.desk, child, count, pattern)
-    return push_nodes(studio.desk.numbers, child, count, tree[node + 1 :])
+def _choose_site(laws: Laws, random: RandomState, parent: Tree, is_graft: bool) -> Site:
+    is_at_root = is_graft and not laws.has_sketch and one_in(random, 5)
+    return Site(parent, len(parent) - 1 if is_at_root else below(random, len(parent) - laws.has_sketch))
 
 
 @kernel
@@ -220,23 +245,22 @@ def _step(
     size: int,
 ) -> tuple[int, int]:
     """Replaces the parent by its best child. Gives that one's size, or 0, and how many were tried."""
-    random, parent, child = island.random, nursery.parent[:size], nursery.child
-    node = below(random, size - laws.has_sketch)
-    is_graft = uniform(random) < GRAFT_SHARE
+    random, child, is_graft = island.random, nursery.child, uniform(island.random) < GRAFT_SHARE
+    site = _choose_site(laws, random, nursery.parent[:size], is_graft)
     kind = term_size = best_size = 0
     if is_graft:
-        node = size - 1 if below(random, 5) == 0 and not laws.has_sketch else node
-        donor = parent if below(random, 4) else nursery.favourite[: _select(island, nursery.favourite)]
+        donor = nursery.favourite[: _select(island, nursery.favourite)] if one_in(random, 4) else site.tree
         kind, term_size = nominate(
-            sheet, fit, studio, stock, random, parent, node, donor[: len(donor) - laws.has_sketch]
+            sheet, fit, studio, stock, random, site, donor[: len(donor) - laws.has_sketch]
         )
     tries, least = PATTERNS_TRIED if is_graft else 1, math.inf
     for _ in range(tries):
         if is_graft:
-            count = _graft(studio, parent, node, term_size, draw(stock, random, kind), child)
+            count = _graft(studio, site, term_size, draw(stock, random, kind), child)
         else:
-            count = _alter(sheet, fit, studio, laws, random, parent, node, child)
-        count, loss = _raise(sheet, fit, studio, laws, island, child, count)
+            count = _alter(sheet, fit, studio, stock, laws, random, site, child)
+        count = push_nodes(studio.desk.numbers, child, count, site.tree[site.node + 1 :]) if count else 0
+        count, loss = _rear(sheet, fit, studio, laws, island, child[:count])
         if loss < least:
             least, best_size = loss, copy_nodes(child[:count], nursery.favourite)
     return copy_nodes(nursery.favourite[:best_size], nursery.parent), tries
@@ -257,8 +281,7 @@ def breed(
     """Gives the number of children tried: `allowance`, unless it is stopped."""
     done = size = 0
     for row in island.arrivals:
-        count = copy_nodes(row[LONGEST_MEMBER - _length(row) :], nursery.child)
-        _raise(sheet, fit, studio, laws, island, nursery.child, count)
+        _rear(sheet, fit, studio, laws, island, row[LONGEST_MEMBER - _length(row) :])
         row[LONGEST_MEMBER - 1]["length"] = 0
     while done < allowance and not stop[0]:
         if not size or uniform(island.random) > WALK_ON:

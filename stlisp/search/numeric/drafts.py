@@ -28,10 +28,10 @@ from stlisp.search.numeric.sheet import LONGEST, Tree, start_of
 
 ROOM = 16 * LONGEST  # for trees that turn out too long
 
-# What a pattern may name: the slope and mean of a `Finding`, the level of the node that it is grafted on,
-# a random factor and a random shift in proportion to the first operand, and a random number.
-ESTIMATES = ("slope", "mean", "level", "rate", "shift", "number")
-SLOPE, MEAN, LEVEL, RATE, SHIFT, NUMBER = range(len(ESTIMATES))
+# What a pattern may name: the slope and mean of a `Finding`, and the level of the node that it is grafted on.
+# The rest are random: a factor and a shift in proportion to the first operand, a value among its own, a number.
+ESTIMATES = ("slope", "mean", "level", "rate", "shift", "centre", "number")
+SLOPE, MEAN, LEVEL, RATE, SHIFT, CENTRE, NUMBER = range(len(ESTIMATES))
 
 
 class Patterns(NamedTuple):
@@ -57,6 +57,11 @@ def copy_nodes(source: Tree, target: Tree) -> int:
     for index in range(len(source)):
         target[index] = source[index]
     return len(source)
+
+
+@inline
+def copy_subtree(tree: Tree, root: int, target: Tree) -> int:
+    return copy_nodes(tree[start_of(tree, root) : root + 1], target)
 
 
 @inline
@@ -115,7 +120,7 @@ def apply_pattern(desk: Desk, draft: Tree, count: int, pattern: int) -> int:
             root = size - 1
             for _ in range(arity - 1 - node["number"]):
                 root -= desk.aside[root]["length"]
-            count += copy_nodes(desk.aside[start_of(desk.aside, root) : root + 1], draft[count:])
+            count += copy_subtree(desk.aside, root, draft[count:])
         elif node["op"] == ESTIMATE:
             count = push_constant(draft, count, FITTED, desk.estimates[node["number"]])
         else:

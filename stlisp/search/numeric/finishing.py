@@ -1,16 +1,21 @@
 """Making a fitted formula fit to read: in normal form, without idle parts, and with its constants snapped."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
 
 from stlisp.search.numeric.algebra import Algebra
-from stlisp.search.numeric.formula import Formula, fitted, variants
-from stlisp.search.numeric.operators import ADD, DIVIDE, POW, SUBTRACT
+from stlisp.search.numeric.constants import rounded
+from stlisp.search.numeric.formula import Formula, fitted, mapped, nodes, variants
+from stlisp.search.numeric.operators import ADD, DIVIDE, MULTIPLY, POW, SUBTRACT
 from stlisp.search.numeric.sample import Sample
 from stlisp.search.numeric.snapping import is_no_worse, snapped
 from stlisp.search.numeric.table import Table
+
+MOST_COMPOUNDS = 3
+LONGEST_COMPOUND = 13
 
 
 class Finisher:
@@ -43,6 +48,28 @@ class Finisher:
             formula, loss = self.tidied(moved, loss, thoroughly=True)
         return formula, loss
 
+    def compounds(self, formulas: Iterable[Formula]) -> list[Formula]:
+        """The parts that these formulas add or apply functions to most often, apart from their scale."""
+        found: defaultdict[Formula, list[Formula]] = defaultdict(list)
+        parts = (
+            part
+            for each in formulas
+            for node in nodes(each)
+            if node.op not in (MULTIPLY, DIVIDE)
+            for part in node.operands
+        )
+        for part, count in Counter(
+            part for part in parts if 1 < len(nodes(part)) <= LONGEST_COMPOUND
+        ).items():
+            with suppress(ArithmeticError):
+                monic = self._algebras[0].monic(part)
+                if monic.op in (ADD, SUBTRACT, MULTIPLY, DIVIDE) and self._vocabulary.allows(monic):
+                    found[mapped(monic, lambda leaf: leaf._replace(value=rounded(leaf.value, 1)))] += [
+                        monic
+                    ] * count
+        ranked = sorted(found.values(), key=lambda alike: -len(alike) * len(nodes(alike[0])) ** 0.5)
+        return [alike[-1] for alike in ranked[:MOST_COMPOUNDS]]
+
     def prunings(self, formula: Formula) -> Iterator[Formula]:
         """Each with one part left out, or set to a constant."""
 
@@ -50,7 +77,7 @@ class Finisher:
             if node.op in (ADD, SUBTRACT):
                 yield from node.operands[: 1 + (node.op == ADD)]
             if not node.is_constant and node.op not in (ADD, SUBTRACT):
-                yield fitted(self._sample.typical(node))
+                yield fitted(float(np.mean(self._sample.values(node))))
             if node.op > DIVIDE:
                 yield node.operands[0]
 

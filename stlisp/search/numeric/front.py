@@ -21,11 +21,14 @@ from stlisp.syntax.printer import flat
 
 T = TypeVar("T")
 
-ENTRY_TAX = 0.5  # all in deviance, `rows * log(error)`, for each unit of cost
+OPENING, BREEDING = "sums of terms", "fitted formulas"  # the stages, as reports name them
+
+ENTRY_TAX = 1.0  # all in deviance, `rows * log(error)`, for each unit of cost
 HELD_OUT_TAX = 0.4
 FITTED_TAX = 2.0
 MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
-LEAST_GAIN = 2e-3  # as a share of the loss; more where that is small, and gains come in strides
+LEAST_GAIN = 2e-3  # as a share of the loss; more for a dear formula that fits closely, whose gains come cheap
+ROUGH, USUAL_COST = 0.05, 18
 
 
 @dataclass(eq=False)
@@ -45,6 +48,7 @@ class Front(Generic[T]):
         self._run, self.rows, self.floor = run, min(len(sample), MOST_ROWS), sample.exact
         self._unit = 1 / np.sum(sample.weights**2)  # the mean squared error at a loss of 1
         self.members: list[Member[T]] = []
+        run.finished_stages.update((OPENING, BREEDING))
 
     @property
     def is_exact(self) -> bool:
@@ -76,7 +80,7 @@ class Front(Generic[T]):
     def _bar(self, member: Member[T], cost: int) -> float:
         if member.loss <= self.floor:
             return 0.0
-        least = LEAST_GAIN * (1 - min(math.log(member.loss), 0.0))
+        least = LEAST_GAIN * (1 + max(math.log(ROUGH / member.loss), 0.0) * (cost / USUAL_COST) ** 2)
         return member.loss * math.exp(-max(least, ENTRY_TAX * (cost - member.cost) / self.rows))
 
     def add(self, member: Member[T]) -> None:

@@ -17,12 +17,14 @@ from stlisp.machine.jit import entry, inline
 from stlisp.machine.memory import fill, item
 from stlisp.machine.state import Machine, attach
 from stlisp.machine.words import Word, as_float, length
-from stlisp.search.numeric.bank import Bank, Rule, built
+from stlisp.search.numeric.bank import BLANK, Bank, Rule, built
 from stlisp.search.numeric.columns import PURPOSE, Calls, call_block, float_word
 from stlisp.search.numeric.inputs import filled, is_array, parts_of
 from stlisp.search.numeric.operators import Floats, Indexes
+from stlisp.search.numeric.pursuit import Term, Terms, distinct
 from stlisp.search.numeric.toolbox import Toolbox, numeric_blocks
 from stlisp.search.run import Run
+from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum, form
 from stlisp.types.blocks import Block
 from stlisp.types.show import type_datum
@@ -31,13 +33,14 @@ from stlisp.types.terms import FLOAT, VECTOR, Applied, Dimension, Type, substitu
 # The library's blocks, by cost. A sum of terms needs no sums inside them, unless under an inverse or a norm.
 PRODUCTS = {
     **dict.fromkeys(("mat-mat-mult", "mat-vec-mult", "matrix-transpose", "matrix-inverse"), 1),
-    **dict.fromkeys(("scalar-vec-mult", "scalar-mat-mult", "cross-product"), 1),
-    **dict.fromkeys(("dot-product", "outer-product", "identity-matrix"), 3),
+    **dict.fromkeys(("scalar-vec-mult", "scalar-mat-mult", "cross-product", "/"), 1),
+    **dict.fromkeys(("dot-product", "norm"), 2),
+    **dict.fromkeys(("outer-product", "identity-matrix"), 3),
 }
 EVERYTHING = {
     **PRODUCTS,
     **dict.fromkeys(("vector-add", "vector-subtract", "matrix-add", "matrix-subtract", "dot-product"), 1),
-    **dict.fromkeys(("norm", "/", "*", "square"), 1),
+    **dict.fromkeys(("norm", "*", "square"), 1),
     **dict.fromkeys(("normalize", "trace", "determinant", "+", "-"), 2),
     **dict.fromkeys(("sqrt", "exp", "sin", "cos"), 3),
 }
@@ -95,9 +98,9 @@ def _apply(calls: Calls, block: int, layout: Layout, operands: Floats, out: Floa
 class Bench:
     """Runs blocks on the values of terms, in some rows."""
 
-    def __init__(self, run: Run, rows: Indexes) -> None:
-        self._toolbox, self._rows = Toolbox(run.workshop), rows
-        self._instances = [run.problem.instances[run.workshop.rows[row].instance] for row in rows.tolist()]
+    def __init__(self, workshop: Workshop, rows: Indexes) -> None:
+        self._toolbox, self._rows = Toolbox(workshop), rows
+        self._instances = [workshop.problem.instances[workshop.rows[row].instance] for row in rows.tolist()]
         self._slots: dict[tuple[Type, int], Word] = {}
         self._prepared: dict[tuple[Block, tuple[Type, ...]], tuple[int | None, Layout]] = {}
 
@@ -157,7 +160,7 @@ class LinearBank:
         productions = evolve.productions(
             [block for block, name in blocks.items() if not name or name in costs], [FLOAT]
         )
-        self.types, self._bench = productions.types, Bench(run, rows)
+        self.types, self._bench = productions.types, Bench(run.workshop, rows)
         is_number = [term == FLOAT or is_array(term) for term in self.types]
         self._blocks, rules = [], []
         for each in productions.items:
@@ -177,7 +180,10 @@ class LinearBank:
         types = tuple(self.types[each] for each in (*rule.operands, rule.result))
         return self._bench.apply(self._blocks[number], types, operands)
 
-    def datum(self, recipe: Indexes) -> Datum:
+    def terms(self, term: Type, is_centred: bool = False) -> Terms:
+        return distinct(self.bank.terms(self.types.index(term)), self._datum, is_centred)
+
+    def _datum(self, recipe: Indexes) -> Datum:
         return built(recipe, self.bank.rules, self._spell)
 
     def _spell(self, number: int, operands: Sequence[Datum]) -> Datum:
@@ -197,10 +203,11 @@ def float_terms(run: Run) -> list[Datum]:
         return []
     linear = LinearBank(run, np.arange(min(PROBE_ROWS, run.workshop.scoring.data_end)), EVERYTHING)
     linear.bank.grow(40 * FLOAT_TERMS)
-    kind, rules = linear.types.index(FLOAT), linear.bank.rules
-    values, recipes, _ = linear.bank.terms(kind)
-    is_reduction = np.array([rule.result == kind and set(rule.operands) - {kind} != set() for rule in rules])
-    is_float = np.array([rule.result == kind for rule in rules])
-    steps = [recipe[recipe >= 0] for recipe in recipes[np.ptp(values, axis=1) > 1e-9 * np.abs(values[:, 0])]]
-    plain = [each for each in steps if is_reduction[each[-1]] and not is_float[each[:-1]].any()]
-    return list(map(linear.datum, plain[:FLOAT_TERMS]))
+    kind, rules, terms = linear.types.index(FLOAT), linear.bank.rules, linear.terms(FLOAT, is_centred=True)
+
+    def is_reduction(term: Term) -> bool:
+        """Whether its last step, and no other, gives a float."""
+        *inner, last = (rules[number] for number in terms.listing.recipes[term.number] if number != BLANK)
+        return bool(last.operands) and all(rule.result != kind for rule in inner)
+
+    return [term.spelled() for term in filter(is_reduction, terms.each())][:FLOAT_TERMS]

@@ -6,25 +6,31 @@ as they would in the target itself. In each view a pursuit looks for a short sum
 view makes products of powers, and multiplying through by a denominator makes ratios of polynomials.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from stlisp.search.numeric.catalogue import Catalogue
+from stlisp.search.numeric.fitting import Effort
 from stlisp.search.numeric.formula import Formula, applied, fitted, fixed, joined, make
-from stlisp.search.numeric.operators import ADD, DIVIDE, EXP, MULTIPLY, POW, SQUARE, Floats
-from stlisp.search.numeric.patterns import is_allowed, read_patterns
+from stlisp.search.numeric.operators import ADD, DIVIDE, EXP, MULTIPLY, POW, SCALE_FREE, Floats
+from stlisp.search.numeric.patterns import Shape, input_leaves, is_allowed, read_patterns, shapes
 from stlisp.search.numeric.pursuit import JOINING_COST, Pursuit, Sum, Term, Terms, essential, solve
 from stlisp.search.numeric.sample import Sample
 from stlisp.search.numeric.vocabulary import Vocabulary
 
 MOST_TERMS = 12
 MOST_FACTORS = 4
+PAIRED_TERMS = 500
+RIVALS = 12
+RATES = np.geomspace(0.2, 20, 18)  # of an argument whose size is 1
+PROFILES = 1200
+BRIEF = Effort(rounds=12, least_gain=1e-2, bar=np.inf)
 ROWS_A_TERM = 10
 MANY_ROWS = 100
 MOST_DENSE = 100  # monomials that are fitted all at once
-CLEARLY_WHOLE = 0.06  # how near an exponent must be to a multiple of a half
+STEADY, CLEARLY_WHOLE = 0.1, 0.015  # how near an exponent must be to a multiple of a half
 USABLE_SHARE = 0.8  # of the rows, on which a view must be defined
 
 # The pattern that undoes each view, the view itself, and the derivative of the pattern there.
@@ -47,10 +53,17 @@ class View(NamedTuple):
     weights: Floats
     pattern: Formula  # from a formula for this target, one for the real one
 
+    def formula(self, found: Sum) -> Formula:
+        return applied(self.pattern, _weighted(found.terms, found.coefficients))
 
-class Multiplier(NamedTuple):
-    formula: Formula
-    values: Floats
+
+class Ground(NamedTuple):
+    """A sample and a bank of terms on it."""
+
+    sample: Sample
+    shapes: Sequence[Shape]
+    plain: Terms
+    logarithms: Terms
 
 
 def _usable(target: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
@@ -74,15 +87,22 @@ class Openings:
     """Each method gives formulas whose constants are near their best values."""
 
     def __init__(self, vocabulary: Vocabulary, sample: Sample) -> None:
-        self.vocabulary, self.sample = vocabulary, sample
-        self.catalogue = Catalogue(vocabulary, sample)
-        self._ones = np.ones(len(sample))
-        self._polynomials = Catalogue(vocabulary, sample, [MULTIPLY])
-        self._monomials = Catalogue(vocabulary, sample, [MULTIPLY, DIVIDE, SQUARE])
+        self.vocabulary, self.sample, self._ones = vocabulary, sample, np.ones(len(sample))
+        self.inputs = input_leaves(vocabulary)
+        self._polynomials = self.catalogue(self.inputs, [MULTIPLY], has_extras=False)
 
-    def views(self, multiplier: Multiplier | None = None, count: int | None = None) -> Iterator[View]:
+    def catalogue(self, leaves: Sequence[Formula], ops: Container[int], has_extras: bool = True) -> Catalogue:
+        return Catalogue(
+            shapes(self.vocabulary, leaves, ops, has_extras), self.sample, self.vocabulary.has_constants
+        )
+
+    def ground(self, catalogue: Catalogue, size: int) -> Ground:
+        return Ground(self.sample, catalogue.shapes, *catalogue.terms_and_logarithms(size))
+
+    def views(self, multiplier: Formula | None = None, count: int | None = None) -> Iterator[View]:
         target, weights = self.sample.target, self.sample.weights
-        outer, values = multiplier or (fixed(1.0), self._ones)
+        outer = multiplier or fixed(1.0)
+        values = self.sample.values(outer)
         sign = 1.0 if np.median(target / values) >= 0 else -1.0
         for text, (transform, derivative) in list(_TRANSFORMS.items())[:count]:
             [pattern], seen = read_patterns(text), sign * target / values
@@ -92,23 +112,19 @@ class Openings:
 
     def linear(self) -> Iterator[Formula]:
         """A sum of the inputs, each that helps, and the sums on the way to it."""
-        inputs = self._polynomials.terms(len(self.vocabulary.inputs)).up_to(len(self.vocabulary.inputs))
-        for view in self.views(count=1):
-            yield from self._sums(view, self._polynomials, inputs, len(inputs))
+        inputs = self._polynomials.terms(len(self.inputs)).up_to(len(self.inputs))
+        return self.sums(self.views(count=1), inputs, len(inputs))
 
-    def sums(self, views: Sequence[View], terms: Terms) -> Iterator[Formula]:
+    def sums(self, views: Iterable[View], terms: Terms, most: int = MOST_TERMS) -> Iterator[Formula]:
         for view in views:
-            yield from self._sums(view, self.catalogue, terms, MOST_TERMS)
+            found = Pursuit(view.target, view.weights, [self._ones]).search([terms], most)
+            yield from (view.formula(each) for each in _worth_offering(found, len(self.sample)))
 
-    def monomial_sums(self, views: Sequence[View], size: int) -> Iterator[Formula]:
-        terms = self._monomials.terms(size)
+    def pairs(self, views: Iterable[View], terms: Terms) -> Iterator[Formula]:
         for view in views:
-            yield from self._sums(view, self._monomials, terms, MOST_TERMS)
-
-    def _sums(self, view: View, catalogue: Catalogue, terms: Terms, most: int) -> Iterator[Formula]:
-        found = Pursuit(view.target, view.weights, [self._ones]).search([terms], most)
-        for each in _worth_offering(found, len(self.sample)):
-            yield applied(view.pattern, _weighted(catalogue, each.terms, each.coefficients))
+            pursuit = Pursuit(view.target, view.weights, [self._ones])
+            found = pursuit.search([terms], MOST_FACTORS, pursuit.best_pair(terms.up_to(PAIRED_TERMS)))
+            yield view.formula(found[-1] if found[-1].is_exact else found[0])
 
     def _dense(self, most: int) -> list[Term]:
         """All monomials up to the highest degree at which there are at most so many."""
@@ -116,20 +132,18 @@ class Openings:
         too_dear = terms[most].cost if len(terms) > most else np.inf
         return [term for term in terms if term.cost < too_dear]
 
-    def polynomials(self, views: Sequence[View]) -> Iterator[Formula]:
-        """Powers are too alike to be picked one at a time, so this starts with all and drops those not needed."""
+    def polynomials(self, views: Iterable[View]) -> Iterator[Formula]:
+        """Powers are too alike to pick one at a time, so this starts with all and drops those not needed."""
         terms = self._dense(min(MOST_DENSE, len(self.sample) // 2))
+        by_degree = [
+            [term for term in terms if term.cost <= cost] for cost in sorted({t.cost for t in terms})
+        ]
         for view in views:
-            for degree in sorted({term.cost for term in terms}):
-                found = Pursuit(view.target, view.weights, [self._ones])
-                low = [term for term in terms if term.cost <= degree]
-                if found.is_exact(low) or len(low) == len(terms):
-                    best = found.sum_of(low)
-                    if len(best.terms) <= MOST_TERMS * (1 + best.is_exact):
-                        yield applied(
-                            view.pattern, _weighted(self._polynomials, best.terms, best.coefficients)
-                        )
-                    break
+            pursuit = Pursuit(view.target, view.weights, [self._ones])
+            low = next(filter(pursuit.is_exact, by_degree), terms) if pursuit.is_exact(terms) else terms
+            found = pursuit.sum_of(low)
+            if len(found.terms) <= (2 * MOST_TERMS if found.is_exact else MOST_TERMS // 2):
+                yield view.formula(found)
 
     def ratios(self) -> Iterator[Formula]:
         """If y = P / Q then P - y Q = 0, which is linear in both, once one coefficient of Q is set to 1."""
@@ -150,49 +164,85 @@ class Openings:
             coefficients = np.zeros(len(columns))
             coefficients[pivot], coefficients[kept] = 1.0, solve(columns[kept], -columns[pivot]).coefficients
             if len(kept) <= MOST_TERMS:
-                yield make(
-                    DIVIDE, *(_weighted(self._polynomials, low, half) for half in np.split(coefficients, 2))
-                )
+                yield make(DIVIDE, *(_weighted(low, half) for half in np.split(coefficients, 2)))
 
-    def products(self, sources: Sequence[Terms], is_relative: bool) -> tuple[list[Formula], list[Multiplier]]:
-        """Of powers of the inputs and of a few terms, times an exponential; and powers that stand out."""
+    def products(self, ground: Ground, is_relative: bool) -> list[Formula]:
+        """Of powers of the inputs and of a few terms, times an exponential."""
+        if not (prepared := self._logarithmic(ground, is_relative)):
+            return []
+        pursuit, inputs = prepared
+        found = _worth_offering(
+            pursuit.search([ground.logarithms, ground.plain], MOST_FACTORS), len(self.sample)
+        )
+        return [self._product(each, inputs, is_rounded) for each in found for is_rounded in (True, False)]
+
+    def profiles(self, ground: Ground, arguments: Iterable[Formula]) -> list[Formula]:
+        """Powers of the inputs times a function of one argument, whose scale is tried at many values."""
+        if not (prepared := self._logarithmic(ground, True)) or not self.vocabulary.is_scaled:
+            return []
+        (pursuit, inputs), found = prepared, []
+        functions = [
+            op
+            for op in self.vocabulary.ops
+            if self.vocabulary.operators[op].arity == 1 and op not in SCALE_FREE
+        ]
+        for argument in arguments:
+            size = np.sqrt(np.mean(self.sample.values(argument) ** 2))
+            leaves = [make(MULTIPLY, fitted(rate / size), argument) for rate in RATES]
+            _, logarithms = self.catalogue(leaves, functions).terms_and_logarithms(PROFILES)
+            found += [self._product(each, inputs, False) for each in pursuit.rivals(logarithms, RIVALS)]
+        fits = sorted((self.sample.fit(formula, BRIEF) for formula in found), key=lambda fit: fit[1])
+        return [formula for formula, _ in fits[:3]]
+
+    def _logarithmic(self, ground: Ground, is_relative: bool) -> tuple[Pursuit, list[Term]] | None:
+        """A pursuit of the target's logarithm, in which those of some inputs are given."""
         sizes = np.abs(self.sample.target)
         usable = _usable(np.log(sizes), self._ones if is_relative else self.sample.weights * sizes)
-        if usable is None:
-            return [], []
-        logarithms = sources[0]
-        inputs = [term for term in logarithms.up_to(len(self.vocabulary.inputs)).each() if term.cost == 1]
-        inputs = inputs[: min(MOST_TERMS, len(self.sample) // 2)]
-        pursuit = Pursuit(*usable, [self._ones, *(term.column for term in inputs)])
-        found = pursuit.search(sources, MOST_FACTORS)
-        formulas = [
-            self._product(each, inputs, is_rounded)
-            for each in _worth_offering(found, len(self.sample))
-            for is_rounded in (True, False)
-        ]
-        ends = [(found[0], 1.0), (found[0], CLEARLY_WHOLE), (found[-1], CLEARLY_WHOLE)]
-        return formulas, [self._multiplier(inputs, each.coefficients[1:], slack) for each, slack in ends]
+        cheapest = ground.logarithms.up_to(min(MOST_TERMS, len(self.sample) // 2)).each()
+        inputs = [term for term in cheapest if term.cost == 1 and term.number < len(self.inputs)]
+        return usable and (Pursuit(*usable, [self._ones, *(term.column for term in inputs)]), inputs)
 
     def _product(self, found: Sum, inputs: list[Term], is_rounded: bool) -> Formula:
         sign = np.sign(np.median(self.sample.target)) or 1.0
         factors = [fitted(sign * np.exp(found.coefficients[0]))]
         for term, exponent in zip([*inputs, *found.terms], found.coefficients[1:].tolist(), strict=True):
-            base = self.catalogue.formula(term)
+            base = term.spelled()
             if term.source.are_logarithms:
-                is_clear = abs(exponent - round(2 * exponent) / 2) < CLEARLY_WHOLE / 4
+                is_clear = abs(exponent - round(2 * exponent) / 2) < CLEARLY_WHOLE
                 factors.append(_power(base, term.values, exponent, is_rounded or is_clear))
             else:
                 factors.append(make(EXP, make(MULTIPLY, fitted(exponent), base)))
         return joined(MULTIPLY, factors)
 
-    def _multiplier(self, inputs: list[Term], exponents: Floats, slack: float) -> Multiplier:
-        factors, values = [fixed(1.0)], self._ones
-        for term, exponent in zip(inputs, exponents.tolist(), strict=False):
-            nearest = round(2 * exponent) / 2 if slack < 1 and np.all(term.values > 0) else round(exponent)
-            if nearest and abs(exponent - nearest) < slack:
-                factors.append(make(POW, self.catalogue.formula(term), fixed(nearest)))
-                values = values * term.values**nearest
-        return Multiplier(joined(MULTIPLY, factors), values)
+    def multipliers(self) -> list[Formula]:
+        """Powers of the inputs that may be factors: those whose exponent is steady, and all at their mean one.
+
+        The exponent of an input is the slope of the target's logarithm against its own, here in a quadratic fit.
+        """
+        sample, sizes = self.sample, np.abs(self.sample.target)
+        numbers = np.flatnonzero(np.all(sample.inputs != 0, axis=1))[:MOST_TERMS]
+        usable = _usable(np.log(sizes), sample.weights * np.minimum(sizes, np.median(sizes)))
+        pairs = np.triu_indices(len(numbers))
+        if not usable or not len(numbers) or len(sample) < 3 * len(pairs[0]):
+            return []
+        logs = np.log(np.abs(sample.inputs[numbers]))
+        logs -= logs.mean(axis=1, keepdims=True)
+        columns = np.vstack([self._ones, logs, logs[pairs[0]] * logs[pairs[1]]])
+        found, curvature = (
+            solve(columns * usable[1], usable[0] * usable[1]).coefficients,
+            np.zeros((len(numbers),) * 2),
+        )
+        curvature[pairs] = found[1 + len(numbers) :]
+        means = found[1 : 1 + len(numbers)]
+        unsteadiness = np.hypot(
+            np.std((curvature + curvature.T) @ logs, axis=1), means - np.round(2 * means) / 2
+        )
+        choices = np.where(unsteadiness < STEADY, np.round(2 * means) / 2, 0.0), np.round(means)
+        powers = (
+            [make(POW, self.inputs[n], fixed(e)) for n, e in zip(numbers, each, strict=True) if e]
+            for each in choices
+        )
+        return list(dict.fromkeys(joined(MULTIPLY, each) for each in powers if each))
 
 
 def _worth_offering(found: list[Sum], rows: int) -> list[Sum]:
@@ -207,10 +257,10 @@ def _worth_offering(found: list[Sum], rows: int) -> list[Sum]:
     )
 
 
-def _weighted(catalogue: Catalogue, terms: Sequence[Term], coefficients: Floats) -> Formula:
+def _weighted(terms: Sequence[Term], coefficients: Floats) -> Formula:
     """The first coefficient is a constant term."""
     offset, *factors = coefficients.tolist()
     pairs = zip(factors, terms, strict=True)
     return joined(
-        ADD, [*(make(MULTIPLY, fitted(c), catalogue.formula(term)) for c, term in pairs if c), fitted(offset)]
+        ADD, [*(make(MULTIPLY, fitted(c), term.spelled()) for c, term in pairs if c), fitted(offset)]
     )

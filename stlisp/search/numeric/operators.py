@@ -38,6 +38,7 @@ OPERATORS = (
     Operator("max", 2, 4),
 )
 ADD, SUBTRACT, MULTIPLY, DIVIDE, SQUARE, SQRT, EXP, LOG, SIN, COS, POW, ABS = range(12)
+SCALE_FREE = (SQUARE, SQRT, LOG, ABS)  # a factor inside one of these can be taken outside
 FIRST_CALLED = len(OPERATORS)  # the user's blocks follow, and run on the machine
 MOST_OPERANDS = 8
 

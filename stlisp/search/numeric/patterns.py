@@ -4,7 +4,7 @@
 graft of one kind changes `a` in the same way to first order; `drafts.ESTIMATES` names the other words.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -12,8 +12,17 @@ import numpy as np
 
 from stlisp.search.numeric.drafts import ESTIMATES, Patterns
 from stlisp.search.numeric.formula import Formula, encode, fitted, fixed, make, nodes
-from stlisp.search.numeric.operators import ESTIMATE, INPUT, LEAF_COST, MULTIPLY, OPERAND, OPERATORS, Indexes
-from stlisp.search.numeric.variation import ADD_TO, KINDS, LOWER, MULTIPLY_BY, RAISE, REPLACE, WRAP
+from stlisp.search.numeric.operators import (
+    ESTIMATE,
+    INPUT,
+    LEAF_COST,
+    MULTIPLY,
+    OPERAND,
+    OPERATORS,
+    SCALE_FREE,
+    Indexes,
+)
+from stlisp.search.numeric.variation import ADD_TO, KINDS, LOOSEN, LOWER, MULTIPLY_BY, RAISE, REPLACE, WRAP
 from stlisp.search.numeric.vocabulary import Vocabulary, read_formula
 from stlisp.syntax.datum import Datum, Literal, Symbol
 from stlisp.syntax.reader import read_text
@@ -42,7 +51,8 @@ _FITTED = {
         (* a (sqrt (/ b mean))) (* a (pow (/ b mean) slope))""",
     LOWER: """(* mean (/ a b)) (* mean (/ a b)) (* mean (/ a b)) (* (square mean) (/ a (square b)))
         (/ a (sqrt (/ b mean))) (* a (pow (/ b mean) slope))""",
-    WRAP: "(+ a shift) (+ a shift) (/ 1 a) (/ 1 (+ a shift)) (pow a number)",
+    WRAP: "(+ a shift) (- a centre) (square (- a centre)) (/ 1 a) (/ 1 (+ a shift)) (pow a number)",
+    LOOSEN: "(+ a 0.0) (+ a 0.0) (* a 1.0) (* a 1.0) (+ (* a 1.0) 0.0) (pow a 1.0)",
 }
 _BARE = {
     ADD_TO: "(+ a b) (- a b) (- b a)",
@@ -51,6 +61,7 @@ _BARE = {
     RAISE: "(* a b)",
     LOWER: "(/ a b)",
 }
+_INSIDES = "(* rate a) (* rate a) (- (* rate a) (* rate centre))"  # of a function that has a scale of its own
 _WRAP_CHANCE = 8  # of each of the patterns above, where an operator of cost c has 2 ** (4 - c)
 
 
@@ -96,40 +107,44 @@ def _call(vocabulary: Vocabulary, op: int) -> Formula:
     return make(op, *map(operand, range(vocabulary.operators[op].arity)))
 
 
-def shapes(vocabulary: Vocabulary, ops: Iterable[int] | None = None) -> list[Shape]:
-    """The inputs and these operators; by default all of them, and some shapes with constants."""
-    found = [Shape(Formula(INPUT, number=number), 0, LEAF_COST) for number in range(len(vocabulary.inputs))]
-    for op in sorted(set(vocabulary.ops).intersection(ops or vocabulary.ops), key=lambda op: op != MULTIPLY):
-        found.append(
-            Shape(_call(vocabulary, op), vocabulary.operators[op].arity, vocabulary.operators[op].cost)
-        )
-    for cost, text in _SHAPES.items() if ops is None else ():
+def input_leaves(vocabulary: Vocabulary) -> list[Formula]:
+    return [Formula(INPUT, number=number) for number in range(len(vocabulary.inputs))]
+
+
+def shapes(
+    vocabulary: Vocabulary, leaves: Iterable[Formula], ops: Container[int], has_extras: bool
+) -> list[Shape]:
+    """In the order in which a bank should try them, since it may stop partway through a cost."""
+    allowed = [(op, vocabulary.operators[op]) for op in vocabulary.ops if op in ops]
+    found = [Shape(_call(vocabulary, op), operator.arity, operator.cost) for op, operator in allowed]
+    for cost, text in _SHAPES.items() if has_extras else ():
         found += [Shape(pattern, 1, cost) for pattern in _allowed(text, vocabulary)]
-    return sorted(found, key=lambda shape: min(shape.arity, 2) + (shape.cost > 2 and shape.arity > 1))
+    found.sort(key=lambda shape: (shape.arity > 1, shape.arity > 1 and shape.pattern.op != MULTIPLY))
+    return [*(Shape(leaf, 0, LEAF_COST) for leaf in leaves), *found]
 
 
 def _drawn(vocabulary: Vocabulary, kind: int) -> Iterator[tuple[Formula, int]]:
     """The patterns of a kind with their arities, each as often as it should be drawn."""
     texts = _FITTED if vocabulary.has_constants else _BARE
     for pattern in _allowed(texts.get(kind, ""), vocabulary):
-        yield from [(pattern, 1)] * _WRAP_CHANCE if kind == WRAP else [(pattern, 2)]
+        yield from [(pattern, 1)] * _WRAP_CHANCE if kind in (WRAP, LOOSEN) else [(pattern, 2)]
     for op in vocabulary.ops if kind == WRAP else ():
         operator, calls = vocabulary.operators[op], [_call(vocabulary, op)]
-        if operator.arity == 1 and operator.cost > 1:
-            calls += [make(op, inner) for inner in _allowed("(* rate a) (* rate a)", vocabulary)]
+        if operator.arity == 1 and op not in SCALE_FREE:
+            calls += [make(op, inner) for inner in _allowed(_INSIDES, vocabulary)]
         chance = 2 ** max(0, 4 - operator.cost) // (1 + (len(calls) > 1)) or 1
         yield from [(call, operator.arity) for call in calls] * chance
 
 
-def compiled(vocabulary: Vocabulary) -> tuple[Patterns, Indexes]:
+def compiled(vocabulary: Vocabulary, bank: Iterable[Shape]) -> tuple[Patterns, Indexes]:
     """For kernels: the bank's shapes and then all that may be drawn; and by kind, what to draw from."""
-    every = [(shape.pattern, shape.arity) for shape in shapes(vocabulary)]
+    every = [(shape.pattern, shape.arity) for shape in bank]
     draws = np.full((KINDS, DRAWS), -1)
     for kind in range(KINDS):
         drawn = list(_drawn(vocabulary, kind))
         numbers = {each: len(every) + index for index, each in enumerate(dict.fromkeys(drawn))}
         every += numbers
         draws[kind] = [numbers[drawn[slot * len(drawn) // DRAWS]] for slot in range(DRAWS)] if drawn else -1
-    trees = [encode(pattern) for pattern, _ in every] or [encode(fixed(0.0))]
+    trees = [encode(pattern) for pattern, _ in every]
     starts = np.cumsum([0, *map(len, trees)])
     return Patterns(np.concatenate(trees), starts, np.array([arity for _, arity in every], np.int64)), draws

@@ -6,13 +6,13 @@ values may be those of floats, or all the items of vectors or matrices laid end 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stlisp.search.numeric.bank import mixture, unseen
+from stlisp.search.numeric.bank import Listing, mixture, unseen
 from stlisp.search.numeric.operators import Floats, Indexes
 from stlisp.search.numeric.scanning import Dictionary, best_term, enter_all, new_dictionary, new_lens
 
@@ -28,8 +28,8 @@ class Terms:
     """Those of a bank that differ by more than a factor (and an offset, if centred), or their logarithms."""
 
     dictionary: Dictionary
-    values: Floats  # of the whole bank, as are the recipes
-    recipes: Indexes
+    listing: Listing
+    spell: Callable[[Indexes], Any]  # from a recipe
     are_logarithms: bool
 
     def __len__(self) -> int:
@@ -43,14 +43,14 @@ class Terms:
 
 
 def distinct(
-    values: Floats, recipes: Indexes, costs: Indexes, is_centred: bool, logarithms: bool = False
+    listing: Listing, spell: Callable[[Indexes], Any], is_centred: bool, logarithms: bool = False
 ) -> Terms:
+    values = np.log(np.abs(listing.values)) if logarithms else listing.values
     dictionary = new_dictionary(*values.shape)
-    dictionary.terms["cost"], dictionary.terms["number"] = costs, np.arange(len(costs))
-    weights = mixture(values.shape[1]) + (0.0 if is_centred else 1e-3)
-    enter_all(dictionary, np.log(np.abs(values)) if logarithms else values, is_centred, weights)
+    dictionary.terms["cost"], dictionary.terms["number"] = listing.costs, np.arange(len(values))
+    enter_all(dictionary, values, is_centred, mixture(values.shape[1], is_centred))
     kept = unseen(dictionary.terms["key"], set())
-    return Terms(Dictionary(dictionary.shapes[kept], dictionary.terms[kept]), values, recipes, logarithms)
+    return Terms(Dictionary(dictionary.shapes[kept], dictionary.terms[kept]), listing, spell, logarithms)
 
 
 class Term(NamedTuple):
@@ -58,23 +58,26 @@ class Term(NamedTuple):
     place: int
 
     @property
-    def cost(self) -> int:
-        return int(self.source.dictionary.terms["cost"][self.place])
+    def number(self) -> int:
+        """In the listing."""
+        return int(self.source.dictionary.terms["number"][self.place])
 
     @property
-    def recipe(self) -> Indexes:
-        recipe: Indexes = self.source.recipes[self.source.dictionary.terms["number"][self.place]]
-        return recipe
+    def cost(self) -> int:
+        return int(self.source.listing.costs[self.number])
 
     @property
     def values(self) -> Floats:
         """Before any logarithm."""
-        values: Floats = self.source.values[self.source.dictionary.terms["number"][self.place]]
+        values: Floats = self.source.listing.values[self.number]
         return values
 
     @property
     def column(self) -> Floats:
         return np.log(np.abs(self.values)) if self.source.are_logarithms else self.values
+
+    def spelled(self) -> Any:
+        return self.source.spell(self.source.listing.recipes[self.number])
 
 
 class Solution(NamedTuple):
@@ -140,9 +143,10 @@ class Pursuit:
         self._weights = weights / (np.abs(weights).max() or 1.0)
         self._target, self._given = target * self._weights, list(given)
         self._lens = new_lens(len(target))
+        self._tax = 2 * CHARGE / len(target)
 
     def is_exact(self, terms: Sequence[Term]) -> bool:
-        return self._scored(terms, solve(self._columns(terms), self._target)).is_exact
+        return self._fitted(terms).is_exact
 
     def sum_of(self, terms: Sequence[Term]) -> Sum:
         """Of as many of these as pay their way."""
@@ -174,6 +178,36 @@ class Pursuit:
                 terms, failures = longer.terms, failures + 1
         return found
 
+    def rivals(self, source: Terms, count: int) -> list[Sum]:
+        """The best sums of one term."""
+        shapes, residuals = self._unexplained(source)
+        ranking = np.argsort(-np.abs(np.einsum("tr,r->t", shapes, residuals)), kind="stable")
+        return [self._fitted([Term(source, place)]) for place in ranking[:count].tolist()]
+
+    def best_pair(self, source: Terms) -> list[Term]:
+        """Of all pairs. Two terms that are much alike may fit together, though a third fits better than either."""
+        shapes, residuals = self._unexplained(source)
+        agreements, cosines = shapes @ residuals, shapes @ shapes.T
+        added = (agreements[None, :] - cosines * agreements[:, None]) ** 2 / (1 + 1e-9 - cosines**2)
+        left = np.maximum(1 - agreements[:, None] ** 2 - added, 0.0) + 1e-6
+        taxes = 1 + self._tax * source.dictionary.terms["cost"]
+        pair = np.unravel_index(np.argmin(left * np.outer(taxes, taxes)), left.shape) if len(source) else ()
+        return [Term(source, int(place)) for place in dict.fromkeys(pair)]
+
+    def _unexplained(self, source: Terms) -> tuple[Floats, Floats]:
+        """The terms and the target, less what the given columns explain, at length 1 or 0."""
+        rows = np.vstack(
+            [source.dictionary.shapes * self._weights, self._target / np.abs(self._target).max()]
+        )
+        basis = np.linalg.qr(self._columns([]).T).Q
+        left = rows - rows @ basis @ basis.T
+        lengths = np.linalg.norm(left, axis=1, keepdims=True)
+        left = np.where(lengths > 1e-5 * np.linalg.norm(rows, axis=1, keepdims=True), left / lengths, 0.0)
+        return left[:-1], left[-1]
+
+    def _fitted(self, terms: Sequence[Term]) -> Sum:
+        return self._scored(terms, solve(self._columns(terms), self._target))
+
     def _columns(self, terms: Sequence[Term]) -> Floats:
         columns = np.array([*self._given, *(term.column for term in terms)]).reshape(-1, len(self._target))
         return columns * self._weights
@@ -191,8 +225,7 @@ class Pursuit:
                 self._target,
                 basis,
             )
-            place = best_term(lens, len(basis), source.dictionary, 2 * CHARGE / len(self._target))
+            place = best_term(lens, len(basis), source.dictionary, self._tax)
             if place >= 0:
-                longer = [*terms, Term(source, place)]
-                sums.append(self._scored(longer, solve(self._columns(longer), self._target)))
+                sums.append(self._fitted([*terms, Term(source, place)]))
         return min(sums, key=lambda each: each.score, default=None)

@@ -1,83 +1,73 @@
 """The order in which the openings are played: the cheapest first, so that an easy formula costs little."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
-from stlisp.search.numeric.formula import Formula, fixed
-from stlisp.search.numeric.openings import COMMON_VIEWS, Multiplier, Openings
-from stlisp.search.numeric.pursuit import Terms
-from stlisp.search.numeric.sample import Sample
+from stlisp.search.numeric.formula import Formula
+from stlisp.search.numeric.openings import COMMON_VIEWS, Ground, Openings
+from stlisp.search.numeric.operators import DIVIDE, MULTIPLY, SQUARE
 from stlisp.search.numeric.table import Table
 
 FEW_ROWS, SOME_ROWS, MANY_ROWS = 96, 320, 1024
-BANK_CELLS = 3_000_000
-SMALL_BANK, MIDDLE_BANK = 1500, 6000
-MOST_MULTIPLIERS = 3
-
-
-class Ground(NamedTuple):
-    """A sample, with the largest bank that it has room for."""
-
-    sample: Sample
-    plain: Terms
-    logarithms: Terms
-
-
-def _ground(openings: Openings, cells: int) -> Ground:
-    size = cells // max(len(openings.sample), FEW_ROWS)
-    return Ground(openings.sample, openings.catalogue.terms(size), openings.catalogue.logarithms(size))
+SMALL_BANK, MIDDLE_BANK, LARGE_BANK = 1500, 6000, 30_000  # terms, on few rows
+SHORT_SUM = 5
+MOST_PROFILED_INPUTS = 3
 
 
 class Repertoire:
     """`moves` gives the formulas of each step. By its end, `grounds` has one of few rows and one of many."""
 
     def __init__(self, table: Table) -> None:
-        self._table = table
-        self._cells = BANK_CELLS // (
-            4 if table.vocabulary.called else 1
+        self._table, self._ops = table, table.vocabulary.ops
+        self._largest = (
+            MIDDLE_BANK if table.vocabulary.called else LARGE_BANK
         )  # the machine is slower than columns
         self._quick, self._thorough = (self._openings(rows) for rows in (FEW_ROWS, MANY_ROWS))
+        self._catalogue = self._quick.catalogue(self._quick.inputs, self._ops)
         self._views = list(self._quick.views())
-        self._multipliers: list[Multiplier] = []
+        self._multipliers: list[Formula] = []
         self.grounds: list[Ground] = []
-        self.moves = map(list, chain(self._small(), self._large(), self._many_rows()))
+        self.moves = map(list, self._moves())
+
+    def review(self, compounds: Sequence[Formula]) -> tuple[Ground, list[Formula]]:
+        """Some of the openings again, with parts that have proved useful as further inputs."""
+        quick = self._quick
+        ground = quick.ground(quick.catalogue([*quick.inputs, *compounds], self._ops), MIDDLE_BANK)
+        views = [*self._views[:1], *(view for each in self._multipliers for view in quick.views(each, 2))]
+        sums = quick.sums(views, ground.plain, SHORT_SUM)
+        return ground, [*quick.products(ground, True), *quick.profiles(ground, compounds), *sums]
 
     def _openings(self, rows: int) -> Openings:
         return Openings(self._table.vocabulary, self._table.sample(rows))
 
-    def _products(self, ground: Ground, is_relative: bool) -> list[Formula]:
-        formulas, multipliers = self._quick.products([ground.logarithms, ground.plain], is_relative)
-        self._multipliers += multipliers
-        return formulas
-
-    def _small(self) -> Iterator[Iterator[Formula]]:
-        quick, views = self._quick, self._views
-        small = _ground(quick, SMALL_BANK * FEW_ROWS)
-        yield chain(self._thorough.linear(), self._products(small, True), quick.sums(views[:1], small.plain))
-        yield chain(quick.sums(views[1:], small.plain), quick.polynomials(views[:1]))
-        yield quick.monomial_sums(views[:COMMON_VIEWS], MIDDLE_BANK)
+    def _moves(self) -> Iterator[Iterable[Formula]]:
+        quick, views, common = self._quick, self._views, self._views[:COMMON_VIEWS]
+        small = quick.ground(self._catalogue, SMALL_BANK)
+        yield chain(self._thorough.linear(), quick.products(small, True), quick.sums(views[:1], small.plain))
+        yield chain(quick.sums(views[1:], small.plain, SHORT_SUM), quick.pairs(views[:1], small.plain))
+        monomials = quick.catalogue(quick.inputs, [MULTIPLY, DIVIDE, SQUARE], has_extras=False).terms(
+            MIDDLE_BANK
+        )
+        yield quick.sums(common, monomials)
         dense = self._openings(SOME_ROWS)
-        yield chain(dense.ratios(), dense.polynomials(list(dense.views(count=COMMON_VIEWS))))
+        yield chain(dense.polynomials(dense.views(count=COMMON_VIEWS)), dense.ratios())
+        self.grounds.append(large := quick.ground(self._catalogue, self._largest))
+        yield chain(quick.products(large, True), quick.products(large, False))
+        self._multipliers = dense.multipliers()
+        for multiplier in self._multipliers:
+            divided = list(quick.views(multiplier, COMMON_VIEWS))
+            banks = large.plain.up_to(MIDDLE_BANK), monomials
+            sums = (quick.sums(divided, terms, SHORT_SUM) for terms in banks)
+            yield chain(*sums, dense.polynomials(dense.views(multiplier, COMMON_VIEWS)))
+        profiled = quick.inputs if len(quick.inputs) <= MOST_PROFILED_INPUTS else []
+        yield chain(quick.sums(common, large.plain, SHORT_SUM), quick.profiles(large, profiled))
+        yield self._on_many_rows()
 
-    def _large(self) -> Iterator[Iterator[Formula]]:
-        quick = self._quick
-        self.grounds.append(large := _ground(quick, self._cells))
-        yield iter(())
-        yield chain(self._products(large, True), self._products(large, False))
-        distinct = {each.formula: each for each in reversed(self._multipliers) if each.formula != fixed(1.0)}
-        for multiplier in list(distinct.values())[:MOST_MULTIPLIERS]:
-            views = list(quick.views(multiplier, COMMON_VIEWS))
-            yield chain(
-                quick.sums(views, large.plain.up_to(MIDDLE_BANK)), quick.monomial_sums(views, MIDDLE_BANK)
-            )
-        yield quick.sums(self._views[:COMMON_VIEWS], large.plain)
-
-    def _many_rows(self) -> Iterator[Iterator[Formula]]:
+    def _on_many_rows(self) -> list[Formula]:
         thorough = self._thorough
         if len(thorough.sample) == len(self._quick.sample):
             self.grounds.append(self.grounds[0])
-            return
-        self.grounds.append(tall := _ground(thorough, self._cells // 2))
-        products, _ = thorough.products([tall.logarithms, tall.plain], False)
-        yield chain(thorough.sums(list(thorough.views(count=1)), tall.plain), products)
+            return []
+        size = self._largest * FEW_ROWS // (2 * len(thorough.sample))
+        self.grounds.append(tall := thorough.ground(thorough.catalogue(thorough.inputs, self._ops), size))
+        return [*thorough.sums(thorough.views(count=1), tall.plain), *thorough.products(tall, False)]

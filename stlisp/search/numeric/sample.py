@@ -6,7 +6,7 @@ import numpy as np
 
 from stlisp.search.numeric.columns import Calls
 from stlisp.search.numeric.fitting import Effort, Fit, new_fit, refine
-from stlisp.search.numeric.formula import Formula, decode, encode
+from stlisp.search.numeric.formula import Formula, decode, encode, nodes
 from stlisp.search.numeric.operators import INPUT, Floats
 from stlisp.search.numeric.sheet import FIRST_INPUT, LONGEST, new_sheet
 
@@ -68,8 +68,8 @@ class Sample:
         loss = refine(self._sheet, fit or self.plain, tree, effort)
         return decode(tree) if effort.rounds else formula, loss
 
-    def typical(self, formula: Formula) -> float:
-        """The mean of its values."""
+    def values(self, formula: Formula) -> Floats:
         self.fit(formula, UNFITTED)
-        row = FIRST_INPUT + formula.number if formula.op == INPUT else len(encode(formula)) - 1
-        return float(np.mean(self._sheet.cells[row]))
+        row = FIRST_INPUT + formula.number if formula.op == INPUT else len(nodes(formula)) - 1
+        values: Floats = self._sheet.cells[row].copy()
+        return values

@@ -23,10 +23,15 @@ def like(state: Arrays, name: str, dtype: object, shape: Sequence[int | None]) -
     return state[name].copy()
 
 
-def counts_in(state: Arrays, limits: Sequence[int]) -> list[int]:
-    counts = like(state, "counts", np.int64, [len(limits)])
-    require(np.all((counts >= 0) & (counts <= limits)))
+def counts_in(state: Arrays, count: int) -> list[int]:
+    counts = like(state, "counts", np.int64, [count])
+    require(np.all(counts >= 0))
     return list(counts.tolist())
+
+
+def formulas_in(state: Arrays, name: str, vocabulary: Vocabulary) -> list[Formula]:
+    rows = like(state, name, np.int64, [None, LONGEST * NODE.itemsize // 8]).view(NODE)
+    return [checked(row, vocabulary) for row in rows]
 
 
 def packed(formulas: Sequence[Formula], width: int = LONGEST) -> Tree:
@@ -53,4 +58,5 @@ def checked(row: Tree, vocabulary: Vocabulary) -> Formula:
     formula = decode(tree)
     require(np.array_equal(encode(formula)["length"], tree["length"]))
     require(all(0 <= node.number < len(vocabulary.inputs) for node in nodes(formula) if node.op == INPUT))
+    require(all(vocabulary.allows_node(node) or node.op == vocabulary.sketch for node in nodes(formula)))
     return formula

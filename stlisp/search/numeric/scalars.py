@@ -1,25 +1,26 @@
 """The search for a formula with a float result.
 
 It plays the openings, a few each step, and then breeds islands. Whatever either finds is offered to the
-shortlist. Once a formula is exact, a few more steps look for a smaller one, the more the larger it is. The
-openings depend on nothing but the rows and the seed, so a saved search restores them by playing them again.
+shortlist. Once a formula is exact, a few more steps look for a smaller one, the more the larger it is. Now and
+then a review plays some openings again, on the parts that recur on the front. The openings depend on nothing but the rows and the seed, so a saved search restores them by playing them again.
 """
 
-import sys
 from functools import cached_property
 
 import numpy as np
 
 from stlisp.search.numeric.archipelago import Archipelago
 from stlisp.search.numeric.formula import Formula
+from stlisp.search.numeric.front import BREEDING, OPENING
 from stlisp.search.numeric.repertoire import Repertoire
-from stlisp.search.numeric.saving import counts_in, require
-from stlisp.search.numeric.shortlist import BREEDING, OPENING, Shortlist
+from stlisp.search.numeric.saving import counts_in, formulas_in, packed, require
+from stlisp.search.numeric.shortlist import Shortlist
 from stlisp.search.numeric.table import Table
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
 
-OPENING_EVALUATIONS = 500  # what a step of the openings counts as: it takes as long as so many children
+FIRST_REVIEW = 2  # in epochs
+OPENING_EVALUATIONS = 1000  # what a step of the openings counts as: it takes as long as so many children
 PLAIN_COST, COST_PER_ENCORE, MOST_ENCORES = 12, 3, 10
 
 
@@ -29,23 +30,18 @@ class ScalarSearch:
         self._shortlist, self._repertoire = Shortlist(run, table), Repertoire(table)
         self._seeds: list[Formula] = []
         self._played = self._encores = 0
-        self._has_opened = False
+        self._has_bred, self._next_review = False, FIRST_REVIEW
+        self._compounds: list[Formula] = []
 
     def step(self) -> bool:
         run, shortlist = self._run, self._shortlist
         with np.errstate(all="ignore"):
-            if (formulas := self._play()) is not None:
-                run.stage = OPENING
-                run.evaluations += min(OPENING_EVALUATIONS, run.allowance)
-            elif self._can_breed:
-                run.stage, before = BREEDING, run.generations
-                formulas = [
-                    each for shape in self._archipelago.breed() for each in shortlist.completed(shape)
-                ]
-                if run.generations == before:
-                    return True  # the epoch was cut short, so this step must leave no trace
-            else:
+            formulas = self._open()
+            if formulas is None and not self._vocabulary.inputs:
                 return False
+            formulas = self._breed() if formulas is None else formulas
+            if formulas is None:
+                return True
             shortlist.offer(formulas)
             shortlist.polish()
         shortlist.front.bind_knee()
@@ -53,29 +49,53 @@ class ScalarSearch:
         return not self._is_over()
 
     def save(self) -> Arrays:
-        epochs, islands = (
-            (self._archipelago.epochs, self._archipelago.save())
-            if self._has_opened and self._can_breed
-            else (0, {})
-        )
-        counts = [self._played, self._has_opened, self._encores, epochs]
-        return {"counts": np.array(counts, np.int64), **self._shortlist.save(), **islands}
+        epochs, islands = (self._archipelago.epochs, self._archipelago.save()) if self._has_bred else (0, {})
+        counts = [self._played, self._has_bred, self._encores, self._next_review, epochs]
+        own = {"counts": np.array(counts, np.int64), "compounds": packed(self._compounds).view(np.int64)}
+        return own | self._shortlist.save() | islands
 
     def load(self, state: Arrays) -> None:
-        played, has_opened, self._encores, epochs = counts_in(
-            state, [sys.maxsize, 1, sys.maxsize, sys.maxsize]
-        )
+        played, has_bred, self._encores, self._next_review, epochs = counts_in(state, 5)
         with np.errstate(all="ignore"):
             for _ in range(played):
                 require(self._play() is not None)
-            require(not has_opened or self._play() is None)
             self._shortlist.load(state)
-            if has_opened and self._can_breed:
+            if has_bred:
+                require(self._play() is None and self._vocabulary.inputs)
+                self._has_bred = True
                 self._archipelago.load(state, epochs)
+                self._review(formulas_in(state, "compounds", self._vocabulary))
 
-    @property
-    def _can_breed(self) -> bool:
-        return bool(self._vocabulary.inputs)
+    def _open(self) -> list[Formula] | None:
+        """The next opening, or else a review if one is due."""
+        formulas = self._play()
+        if formulas is None and self._has_bred and self._archipelago.epochs >= self._next_review:
+            self._next_review += self._next_review * 2 // 3 + FIRST_REVIEW
+            if not self._archipelago.is_noisy:
+                members = self._shortlist.front.members
+                formulas = self._review(self._shortlist.finisher.compounds(each.formula for each in members))
+        if formulas is not None:
+            self._run.stage = OPENING
+            self._run.evaluations += min(OPENING_EVALUATIONS, self._run.allowance)
+        return formulas
+
+    def _review(self, compounds: list[Formula]) -> list[Formula] | None:
+        if not compounds or set(compounds) == set(self._compounds):
+            return None
+        self._compounds = compounds
+        ground, formulas = self._repertoire.review(compounds)
+        self._archipelago.enrich(ground, formulas)
+        return formulas
+
+    def _breed(self) -> list[Formula] | None:
+        """None if the epoch was cut short, for then the step must leave no trace."""
+        self._run.stage, self._has_bred = BREEDING, True
+        shapes = self._archipelago.breed()
+        return (
+            None
+            if shapes is None
+            else [each for shape in shapes for each in self._shortlist.completed(shape)]
+        )
 
     @cached_property
     def _archipelago(self) -> Archipelago:
@@ -87,7 +107,6 @@ class ScalarSearch:
     def _play(self) -> list[Formula] | None:
         formulas = next(self._repertoire.moves, None)
         if formulas is None:
-            self._has_opened = True
             return None
         if not self._played:
             formulas += filter(None, map(self._vocabulary.read, self._run.problem.form.start))

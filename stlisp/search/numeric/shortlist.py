@@ -8,17 +8,15 @@ import numpy as np
 from stlisp.search.numeric.finishing import Finisher
 from stlisp.search.numeric.fitting import OFFSET, SCALE, Effort, Fit
 from stlisp.search.numeric.formula import Formula, fitted, make, nodes
-from stlisp.search.numeric.front import Front, Member
+from stlisp.search.numeric.front import BREEDING, OPENING, Front, Member
 from stlisp.search.numeric.operators import ADD, FITTED, MULTIPLY
-from stlisp.search.numeric.saving import checked, like, packed, require
-from stlisp.search.numeric.sheet import LONGEST, NODE
+from stlisp.search.numeric.saving import formulas_in, like, packed, require
 from stlisp.search.numeric.snapping import shortened
 from stlisp.search.numeric.table import Table
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
 
 MAIN_ROWS = 4096
-OPENING, BREEDING = "sums of terms", "fitted formulas"  # the stages, as reports name them
 COST_PER_STEP = 12
 LIKELY_SAVING = 3  # in cost, from the normal form
 MOST_PRUNINGS = 12
@@ -94,10 +92,10 @@ class Shortlist:
 
     def load(self, state: Arrays) -> None:
         standings = like(state, "standings", np.float64, [None, 5])
-        trees = like(state, "front", np.int64, [len(standings), LONGEST * NODE.itemsize // 8]).view(NODE)
         require(np.all((standings >= 0) & (standings < 2**31)))
-        for row, (cost, loss, is_polished, reign, was_bred) in zip(trees, standings.tolist(), strict=True):
-            formula, self._run.stage = checked(row, self._vocabulary), BREEDING if was_bred else OPENING
+        saved = zip(formulas_in(state, "front", self._vocabulary), standings.tolist(), strict=True)
+        for formula, (cost, loss, is_polished, reign, was_bred) in saved:
+            self._run.stage = BREEDING if was_bred else OPENING
             require(self._vocabulary.allows(formula))
             if candidate := self.front.judged(self._vocabulary.spell(formula)):
                 self.front.members.append(

@@ -12,6 +12,7 @@ from stlisp.machine.jit import inline, kernel
 from stlisp.search.chance import RandomState, below, uniform
 from stlisp.search.numeric.columns import add_multiple, dot, multiply, scale
 from stlisp.search.numeric.drafts import (
+    CENTRE,
     LEVEL,
     MEAN,
     NUMBER,
@@ -21,6 +22,7 @@ from stlisp.search.numeric.drafts import (
     Desk,
     apply_pattern,
     copy_nodes,
+    copy_subtree,
 )
 from stlisp.search.numeric.fitting import OFFSET, Fit, assess, linearise, normalise
 from stlisp.search.numeric.operators import Floats, Indexes
@@ -28,12 +30,22 @@ from stlisp.search.numeric.scanning import Dictionary, Finding, Lens, enter, foc
 from stlisp.search.numeric.sheet import Sheet, Tree, place, run, start_of
 
 # The kinds of pattern. The first five are grafts, of a node and a term; LOWER is RAISE with a negative slope.
-ADD_TO, MULTIPLY_BY, REPLACE, RAISE, LOWER, WRAP, KINDS = range(7)
+ADD_TO, MULTIPLY_BY, REPLACE, RAISE, LOWER, WRAP, LOOSEN, KINDS = range(8)
 
+IMPROVISED_SHARE = 0.4
+HEAVIEST_TAX = 0.2
+CHEAPEST_TERMS = 32.0
 BATCH = 24  # improvised terms
 LONGEST_TERM = 32
 WIDEST_BASIS = 11
 SCANNED_CELLS = 300_000  # of a dictionary, for one graft
+
+
+class Site(NamedTuple):
+    """Where a change is made."""
+
+    tree: Tree
+    node: int
 
 
 class Stock(NamedTuple):
@@ -57,13 +69,18 @@ class Studio(NamedTuple):
 
 
 @inline
-def log_uniform(random: RandomState, low: float, high: float) -> float:
+def one_in(random: RandomState, count: int) -> bool:
+    return below(random, count) == 0
+
+
+@inline
+def _log_uniform(random: RandomState, low: float, high: float) -> float:
     return low * math.exp(uniform(random) * math.log(high / low))
 
 
 @inline
 def _signed(random: RandomState, magnitude: float) -> float:
-    return magnitude if below(random, 2) else -magnitude
+    return magnitude if one_in(random, 2) else -magnitude
 
 
 @inline
@@ -72,7 +89,7 @@ def draw(stock: Stock, random: RandomState, kind: int) -> int:
 
 
 @kernel
-def push_term(desk: Desk, recipe: Indexes, draft: Tree, count: int) -> int:
+def _push_term(desk: Desk, recipe: Indexes, draft: Tree, count: int) -> int:
     for pattern in recipe:
         if pattern >= 0:
             count = apply_pattern(desk, draft, count, pattern)
@@ -81,45 +98,52 @@ def push_term(desk: Desk, recipe: Indexes, draft: Tree, count: int) -> int:
 
 @kernel
 def _push_part(desk: Desk, stock: Stock, random: RandomState, tree: Tree, draft: Tree, count: int) -> int:
-    """A subtree of `tree`, or a term of the bank: mostly a small one."""
+    """A subtree of `tree`, seldom a leaf; or a term of the bank, mostly a small one."""
     root = below(random, len(tree))
-    if (
-        below(random, 4)
-        and tree[root]["length"] <= LONGEST_TERM
-        and (tree[root]["arity"] or below(random, 3) == 0)
-    ):
-        return count + copy_nodes(tree[start_of(tree, root) : root + 1], draft[count:])
-    reach = log_uniform(random, 4.0, float(len(stock.recipes) + 4))
-    return push_term(desk, stock.recipes[below(random, min(int(reach), len(stock.recipes)))], draft, count)
+    if tree[root]["length"] <= LONGEST_TERM and not one_in(random, 4) and tree[root]["arity"]:
+        return count + copy_subtree(tree, root, draft[count:])
+    reach = 1.0 + len(stock.recipes) * (1.0 if one_in(random, 4) else 0.0) + CHEAPEST_TERMS
+    place = below(random, min(int(_log_uniform(random, 4.0, reach)), len(stock.recipes)))
+    return _push_term(desk, stock.recipes[place], draft, count)
 
 
-@inline
+@kernel
 def _guess(estimates: Floats, random: RandomState, values: Floats) -> None:
     mean, spread = moments(values, True)
     spread /= math.sqrt(len(values))
     size = math.sqrt(mean * mean + spread * spread)
-    estimates[RATE] = _signed(random, log_uniform(random, 0.3, 10.0) / (spread if below(random, 2) else size))
-    estimates[SHIFT] = _signed(random, log_uniform(random, 0.05, 3.0) * size)
+    unit = spread if one_in(random, 2) else size
+    estimates[RATE] = _signed(random, _log_uniform(random, 0.3, 10.0) / unit)
+    estimates[SHIFT] = _signed(random, _log_uniform(random, 0.05, 3.0) * size)
+    estimates[CENTRE] = mean + _signed(random, 2.0 * uniform(random) * spread)
     estimates[NUMBER] = _signed(random, 3.0 * uniform(random))
+
+
+@kernel
+def _wrap(sheet: Sheet, studio: Studio, stock: Stock, random: RandomState, count: int, donor: Tree) -> int:
+    """Puts the draft under a random operator, with random constants and perhaps parts of `donor`."""
+    desk, draft, pattern = studio.desk, studio.draft, draw(stock, random, WRAP)
+    if pattern < 0 or count > LONGEST_TERM:
+        return count
+    _guess(desk.estimates, random, sheet.cells[run(sheet, draft[:count])])
+    for _ in range(1, desk.patterns.arities[pattern]):
+        count = _push_part(desk, stock, random, donor, draft, count)
+    return apply_pattern(desk, draft, count, pattern)
 
 
 @kernel
 def _improvise(
     sheet: Sheet, studio: Studio, stock: Stock, random: RandomState, core: Tree, donor: Tree
 ) -> None:
-    """Fills the batch with `core` and other parts, under random operators with random constants."""
-    desk, draft = studio.desk, studio.draft
+    """Fills the batch with `core`, wrapped a few times over, and with some plain parts of `donor`."""
+    draft = studio.draft
     for index in range(BATCH):
-        is_plain = below(random, 5) == 0
-        count = _push_part(desk, stock, random, donor, draft, 0) if is_plain else copy_nodes(core, draft)
-        for _ in range(0 if is_plain else 1 + below(random, 2) + below(random, 2)):
-            pattern = draw(stock, random, WRAP)
-            if pattern < 0 or count > LONGEST_TERM:
-                break
-            _guess(desk.estimates, random, sheet.cells[run(sheet, draft[:count])])
-            for _ in range(1, desk.patterns.arities[pattern]):
-                count = _push_part(desk, stock, random, donor if below(random, 2) else core, draft, count)
-            count = apply_pattern(desk, draft, count, pattern)
+        if one_in(random, 6):
+            count = _push_part(studio.desk, stock, random, donor, draft, 0)
+        else:
+            count = copy_nodes(core, draft)
+            for _ in range(1 + one_in(random, 2) + one_in(random, 4)):
+                count = _wrap(sheet, studio, stock, random, count, donor if one_in(random, 2) else core)
         if count > LONGEST_TERM:
             count = copy_nodes(core, draft)
         enter(studio.improvised, index, sheet.cells[run(sheet, draft[:count])], True)
@@ -127,77 +151,69 @@ def _improvise(
 
 
 @kernel
-def aim(sheet: Sheet, fit: Fit, lens: Lens, tree: Tree, node: int, kind: int) -> tuple[int, float]:
+def aim(sheet: Sheet, fit: Fit, lens: Lens, site: Site, kind: int) -> tuple[int, float]:
     """Fills in the lens. Gives the size of its basis, and the node's mean where the node matters."""
-    assess(sheet, fit, tree)
-    unknowns = linearise(sheet, fit, tree, node)
-    values, slopes = sheet.cells[place(tree, node)], sheet.slopes[node]
-    normalise(slopes, lens.basis[0])
-    multiply(lens.basis[0], values, 1.0, lens.direction)
-    level = dot(lens.direction, lens.basis[0])
+    assess(sheet, fit, site.tree)
+    unknowns = linearise(sheet, fit, site.tree, site.node)
+    values, slopes = sheet.cells[place(site.tree, site.node)], sheet.slopes[site.node]
     multiply(slopes, values, 1.0, lens.direction)
+    level = dot(lens.direction, slopes) / dot(slopes, slopes)
     scale(fit.residuals, 1.0, lens.residuals)
     if kind == REPLACE:
         add_multiple(lens.direction, 1.0, lens.residuals)
+        unknowns = OFFSET + 1  # any other might stand in for the node
     if kind in (REPLACE, ADD_TO):
         scale(slopes, 1.0, lens.direction)
     normalise(lens.direction, lens.basis[0])
-    free = (
-        OFFSET + 1 if kind == REPLACE else min(unknowns, WIDEST_BASIS - 1)
-    )  # others may stand in for the node
-    for unknown in range(free):
-        scale(fit.jacobian[unknown], 1.0, lens.basis[1 + unknown])
-    return 1 + free, level
+    count = min(1 + unknowns, WIDEST_BASIS)
+    for index in range(1, count):
+        scale(fit.jacobian[index - 1], 1.0, lens.basis[index])
+    return count, level
 
 
 @inline
-def _window(dictionary: Dictionary, random: RandomState) -> Dictionary:
+def _window(stock: Stock, random: RandomState, kind: int) -> Dictionary:
     """The cheapest terms, or a stretch of dearer ones."""
+    dictionary = stock.logarithms if kind == RAISE else stock.plain
     terms, rows = dictionary.shapes.shape
-    end = min(int(log_uniform(random, 32.0, 2.0 * terms + 32.0)), terms)
+    end = int(_log_uniform(random, CHEAPEST_TERMS, 2.0 * terms + CHEAPEST_TERMS))
+    end = end if end <= terms else 1 + below(random, terms)
     first = max(0, end - SCANNED_CELLS // rows)
-    if end == terms:
-        first = below(random, first + 1)
-        end = min(first + SCANNED_CELLS // rows, terms)
     return Dictionary(dictionary.shapes[first:end], dictionary.terms[first:end])
+
+
+@inline
+def _choose_core(
+    studio: Studio, stock: Stock, random: RandomState, part: Tree, donor: Tree, kind: int
+) -> int:
+    """What terms are improvised from. To replace `part`, that is often something inside it."""
+    root = below(random, len(part))
+    if kind == REPLACE and part[root]["length"] <= LONGEST_TERM and not one_in(random, 3):
+        return copy_subtree(part, root, studio.source)
+    return _push_part(studio.desk, stock, random, donor, studio.source, 0)
 
 
 @kernel
 def nominate(
-    sheet: Sheet,
-    fit: Fit,
-    studio: Studio,
-    stock: Stock,
-    random: RandomState,
-    tree: Tree,
-    node: int,
-    donor: Tree,
+    sheet: Sheet, fit: Fit, studio: Studio, stock: Stock, random: RandomState, site: Site, donor: Tree
 ) -> tuple[int, int]:
-    """Chooses a graft at `node`. Gives its kind and the size of its term, which is left in `studio.source`."""
-    kind, is_improvised = below(random, LOWER), below(random, 5) < 2
-    desk, tax = studio.desk, log_uniform(random, 0.5 / len(fit.target), 0.2)
-    basis, level = aim(sheet, fit, studio.lens, tree, node, kind)
+    """Chooses a graft. Gives its kind and the size of its term, which is left in `studio.source`."""
+    kind, is_improvised = below(random, LOWER), uniform(random) < IMPROVISED_SHARE
+    kind = MULTIPLY_BY if is_improvised and kind == RAISE else kind
+    basis, level = aim(sheet, fit, studio.lens, site, kind)
     if is_improvised:
-        kind = MULTIPLY_BY if kind == RAISE else kind
-        size = _push_part(desk, stock, random, donor, studio.source, 0)
-        if kind == REPLACE and below(random, 2) and tree[node]["length"] <= LONGEST_TERM:
-            root = node - (tree[node]["arity"] > 0) * below(random, 2)
-            size = copy_nodes(tree[start_of(tree, root) : root + 1], studio.source)
-        _improvise(sheet, studio, stock, random, studio.source[:size], donor)
-    terms = (
-        studio.improvised
-        if is_improvised
-        else _window(stock.logarithms if kind == RAISE else stock.plain, random)
-    )
+        part = site.tree[start_of(site.tree, site.node) : site.node + 1]
+        core = studio.source[: _choose_core(studio, stock, random, part, donor, kind)]
+        _improvise(sheet, studio, stock, random, core, donor)
+    terms = studio.improvised if is_improvised else _window(stock, random, kind)
+    tax = _log_uniform(random, 0.5 / len(fit.target), HEAVIEST_TAX)
     found = scan(studio.lens, focus(studio.lens, basis), terms, tax)
     if found.term < 0:
         return kind, 0
-    term = terms.terms[found.term]
+    kind, term = _estimate(studio.desk.estimates, found, level, kind), terms.terms[found.term]
     if is_improvised:
-        size = copy_nodes(studio.batch[found.term][: term["cost"]], studio.source)
-    else:
-        size = push_term(desk, stock.recipes[term["number"]], studio.source, 0)
-    return _estimate(desk.estimates, found, level, kind), size
+        return kind, copy_nodes(studio.batch[found.term][: term["cost"]], studio.source)
+    return kind, _push_term(studio.desk, stock.recipes[term["number"]], studio.source, 0)
 
 
 @inline

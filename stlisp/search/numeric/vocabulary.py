@@ -109,6 +109,11 @@ class Vocabulary:
             return self.inputs[formula.number]
         if op == MULTIPLY and formula.operands[0] == fixed(-1.0) and "-" in self.scribe.names:
             return self.scribe.call("-", self.spell(formula.operands[1]))
+        last = formula.operands[-1]
+        if op in (ADD, SUBTRACT) and last.value < 0 and {"+", "-"} <= self.scribe.names:
+            return self.spell(
+                make(ADD + SUBTRACT - op, formula.operands[0], last._replace(value=-last.value))
+            )
         operands = [self.spell(operand) for operand in formula.operands]
         if op >= FIRST_CALLED:
             return filled(self.called[op - FIRST_CALLED], operands)

@@ -1,0 +1,38 @@
+"""The front of a search that has ended, as users see it."""
+
+from typing import TYPE_CHECKING
+
+from stlisp.progress.wording import quantity
+from stlisp.search.numeric.notation import formula_text
+from stlisp.search.progress import Candidate
+from stlisp.search.workshop import is_fitted_by_squares
+from stlisp.syntax.printer import flat
+
+if TYPE_CHECKING:
+    from stlisp.search.driver import Search
+
+__all__ = ["choices", "formula_text", "front_table"]
+
+WIDTH = 110
+
+
+def choices(search: "Search") -> list[Candidate]:
+    """The front, one of each size, with the program that is bound among them."""
+    by_size = {each.size: each for each in (*search.front(), *filter(None, [search.kept]))}
+    return [by_size[size] for size in sorted(by_size)]
+
+
+def front_table(search: "Search", width: int = WIDTH) -> str:
+    """A star marks the program that is bound."""
+    problem = search.problem
+    is_formula = is_fitted_by_squares(problem.form.result)
+    score = "score" if problem.form.fitness else "error" if problem.data else "wrong"
+    lines = [
+        f"  size {score:>10} {'  held out ' * bool(problem.holdout)} {'formula' if is_formula else 'program'}"
+    ]
+    for each in choices(search):
+        held = "" if each.holdout_score is None else f"{quantity(each.holdout_score):>10} "
+        text = formula_text(each.body) if is_formula else flat(each.body)
+        line = f"{'*' if each is search.kept else ' '}{each.size:>5} {quantity(each.score):>10} {held} {text}"
+        lines.append(line if len(line) <= width else line[: width - 3] + "...")
+    return "\n".join(lines)
