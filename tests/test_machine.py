@@ -1,9 +1,11 @@
 """Memory, the sandbox and the kernel cache."""
 
+import gc
 import io
 import os
 import signal
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -36,6 +38,19 @@ def test_values_from_python_are_collected_though_the_function_never_loops():
     for _ in range(1000):
         assert runtime.call(length, [runtime.encode(LIST(INT), [1] * 1000)]) == 1000
     assert runtime.state.top - HEAP_START < 200_000
+
+
+def test_a_session_that_is_dropped_gives_its_memory_back():
+    session = Session()
+    shown("(sum (map (lambda (x) (* x x)) (filter odd? [1 2 3])))", session)
+    shown(
+        "(evolve (twice (n Int)) -> Int :examples [(1 => 2) (5 => 10)] :using (+) :evaluations 1000) 0",
+        session,
+    )
+    machine = weakref.ref(session.compiler.runtime)
+    del session
+    gc.collect()
+    assert machine() is None
 
 
 def test_recursion_a_million_deep_survives_collections():

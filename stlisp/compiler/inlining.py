@@ -6,10 +6,11 @@ still cost their steps, so a step limit falls in the same place however a functi
 functions are never inlined, and so keep their place in traces.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import islice
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from stlisp.compiler import analysis
 from stlisp.compiler.assembly import Label, Register
@@ -27,6 +28,21 @@ LARGEST_INLINED = 96
 
 _LOOPS = tree.Repeat, tree.For, tree.While
 Callers = tuple[Function, ...]
+Answer = TypeVar("Answer")
+
+
+def _remembered(question: Callable[[Function, Callers], Answer]) -> Callable[..., Answer]:
+    """Keeps answers only while their functions live, since a function holds on to its whole session."""
+    answers: WeakKeyDictionary[Function, Answer] = WeakKeyDictionary()
+
+    def ask(function: Function, callers: Callers = ()) -> Answer:
+        if callers:
+            return question(function, callers)
+        if function not in answers:
+            answers[function] = question(function, callers)
+        return answers[function]
+
+    return ask
 
 
 def _nodes(function: Function, callers: Callers, most: int) -> list[Expression]:
@@ -42,8 +58,8 @@ def _nodes(function: Function, callers: Callers, most: int) -> list[Expression]:
     return nodes
 
 
-@lru_cache(maxsize=4096)
-def _is_small(function: Function, callers: Callers = ()) -> bool:
+@_remembered
+def _is_small(function: Function, callers: Callers) -> bool:
     nodes = _nodes(function, callers, LARGEST_SMALL)
     if not nodes or any(isinstance(node, (tree.Assign, *_LOOPS)) for node in nodes):
         return False
@@ -53,8 +69,8 @@ def _is_small(function: Function, callers: Callers = ()) -> bool:
     )
 
 
-@lru_cache(maxsize=4096)
-def _called_once(function: Function, callers: Callers = ()) -> frozenset[int]:
+@_remembered
+def _called_once(function: Function, callers: Callers) -> frozenset[int]:
     """The positions of the parameters whose one use is a call, here or in a function that is given them."""
     nodes = _nodes(function, callers, LARGEST_INLINED)
     if not nodes or function.body is None:
