@@ -29,12 +29,22 @@ SCORED = """(define (wanted x) (+ (* x x x) (mod (* 7919 x) 13)))
 CLASSES = """(define-record Row (a Int) (b Int) (c Bool))
 (define (row n) (tuple (Row (mod n 7) (mod n 5) (odd? n)) (< (mod (* n n n 31) 101) (* 15 (mod n 7)))))
 (evolve (f (row Row)) -> Bool :data (map row (range 0 200))"""
+LISTS = """(define (row n)
+  (let ((xs (map (lambda (i) (mod (* i n n) 17)) (range 1 (mod n 6)))))
+    (tuple xs (+ (sum xs) (mod (* n n 31) 7)))))
+(evolve (f (xs (List Int))) -> Int :data (map row (range 0 20))"""
+NUMBERS = """(define (row n) (let ((x (int->float n))) (tuple x (sin x) (+ (sqrt x) (sin (* x x x))))))
+(evolve (f (x Float) (y Float)) -> Float :data (map row (range 0 60))"""
 
 # Each is the start of an `evolve` that its budget ends, and that budget.
 SEARCHES = {
     "montana": (f"{SCORED} :strategy montana :population 100", 3000),
     "random": (f"{SCORED} :strategy random", 1000),
     "steps": (f"{CLASSES} :strategy steps :population 30", 600),
+    "auto score": (f"{SCORED} :strategy auto", 20_000),
+    "auto lists": (f"{LISTS} :strategy auto", 200_000),
+    "auto numbers": (f"{NUMBERS} :strategy auto", 12_000),
+    "auto classes": (f"{CLASSES} :strategy auto", 100),
 }
 OUTCOME = "(tuple (source f) (.evaluations (report f)) (.generations (report f)) (.score (report f)))"
 every_search = pytest.mark.parametrize("name", SEARCHES)
