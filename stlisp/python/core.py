@@ -19,7 +19,7 @@ from stlisp.machine.values import Pinned, Value
 from stlisp.python.calling import Border
 from stlisp.python.classes import Classes, Layout
 from stlisp.python.errors import Failure
-from stlisp.python.guests import PREFIX, Guest, Supply, guest_of, primitive
+from stlisp.python.guests import Guest, Supply, guest_of, primitive
 from stlisp.python.inward import Inward
 from stlisp.python.outward import Outward
 from stlisp.search.progress import Observer
@@ -27,7 +27,7 @@ from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.evolve import Evolve
-from stlisp.types.needs import named_in, needed_by, searched_with
+from stlisp.types.needs import PYTHON_PREFIX, calls_python, needed_by
 from stlisp.types.show import type_datum
 from stlisp.types.terms import INT, Applied, Type, TypeConstructor, substitute
 from stlisp.types.tree import Constant
@@ -89,11 +89,11 @@ class Core(session.Session):
         with suppress(OSError, TypeError):
             text = inspect.getsource(function)
         tag = hashlib.sha256(text.encode()).hexdigest()[:_TAG_LENGTH]
-        return self.admit(f"{PREFIX}{name}-{tag}", self.guest(name, function), arity)
+        return self.admit(f"{PYTHON_PREFIX}{name}-{tag}", self.guest(name, function), arity)
 
     def supply(self, name: str, supply: Supply) -> Form:
         """An expression for a value."""
-        source = self.admit(f"{PREFIX}{name}-{next(self._supplies)}", supply, 0)
+        source = self.admit(f"{PYTHON_PREFIX}{name}-{next(self._supplies)}", supply, 0)
         return form("the", type_datum(supply.type), form(source))
 
     def exported(self, term: Type, value: Value) -> Any:
@@ -117,7 +117,7 @@ class Core(session.Session):
         """The search has machines of its own, so meanwhile its guests may call this session's functions."""
         from stlisp.search.driver import Search
 
-        if ":workers" not in step.values and any(map(guest_of, needed_by(named_in(searched_with(step))))):
+        if ":workers" not in step.values and calls_python(step):
             # Python's threads take turns, and nobody has said that the user's code is safe on several.
             step = replace(step, values={**step.values, ":workers": Constant(INT, step.span, 1)})
         search = Search(step, self.compiler)

@@ -28,8 +28,6 @@ from stlisp.python.outward import Outward
 from stlisp.types.definitions import Function
 from stlisp.types.terms import FUNCTION, Applied, Parameter, Scheme, Type
 
-PREFIX = "python."
-
 
 class Loan:
     """The time for which a search's machine waits for a guest."""

@@ -113,6 +113,8 @@ class Cluster:
         )
 
     def advance(self, context: Context, islands: Sequence[Arrays], allowance: int) -> list[int]:
+        if len(islands) == 1:  # nothing would run beside it, so sending it could only cost time
+            return self._local.advance(context, islands, allowance)
         pickled = [pickle.dumps(island) for island in islands]
         epoch = in_background(lambda: self._epoch(self._sending(context), pickled, allowance))
         while wait([epoch], SECONDS_BETWEEN_POLLS).not_done:

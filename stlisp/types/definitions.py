@@ -27,6 +27,10 @@ class Builtin(Protocol):
     def variadic(self) -> bool:
         """Whether a call with more than two arguments folds from the left."""
 
+    @property
+    def effect(self) -> bool:
+        """Whether it reaches outside its arguments and result."""
+
 
 @dataclass(eq=False)
 class Function:

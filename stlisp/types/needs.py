@@ -8,6 +8,8 @@ from stlisp.types.references import named_by, used_by
 from stlisp.types.terms import Applied, Type, TypeConstructor, parts, types_within
 from stlisp.types.tree import Expression, walk
 
+PYTHON_PREFIX = "python."  # of the primitives that stand for Python's functions and values
+
 
 def needed_by(roots: Iterable[object]) -> list[Function | Variable]:
     """The functions and variables among `roots` and all that they reach, up to the first of the library's."""
@@ -30,6 +32,14 @@ def searched_with(evolve: Evolve) -> list[Expression]:
     blocks = [*(evolve.using or ()), *evolve.also, *filter(None, [evolve.sketch])]
     starts = [evolve.scope.block(body, evolve.result, evolve.locals).expression for body in evolve.start]
     return [*filter(None, [evolve.fitness]), *(block.expression for block in blocks), *starts]
+
+
+def calls_python(evolve: Evolve) -> bool:
+    """A primitive with an effect only gives a variable its value, before the search."""
+    primitives = [
+        each.builtin for each in needed_by(named_in(searched_with(evolve))) if isinstance(each, Function)
+    ]
+    return any(each and each.name.startswith(PYTHON_PREFIX) and not each.effect for each in primitives)
 
 
 def types_in(terms: Iterable[Type]) -> set[TypeConstructor]:
