@@ -81,6 +81,7 @@ def test_asking_about_names(ask):
     assert ask(":type (second\n[1])") == ask(":t (second [1])") == "(second [1]) : Int"
     assert ask(":doc second") == ask(":help second") == "(second (xs (List t))) -> t\n  The next."
     assert ask(":doc :seed") == ":seed N\n  One seed gives one result"
+    assert "Rows that must all hold" in ask(":doc evolve")
     assert "did you mean second" in ask(":doc secodn")
     assert ask(":source mirror") == "(define (mirror (c Char) (b Bool)) c)"
     for query in ("(-> Char Bool Char)", "Bool Char -> Char", "irro"):

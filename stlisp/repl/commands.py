@@ -38,13 +38,9 @@ def _help(shell: "Shell", name: str) -> None:
     if name:
         COMMANDS[":doc"].run(shell, name)
         return
-    usages = {found.usage: found.doc for _, found in sorted(COMMANDS.items())}
-    width = max(map(len, usages)) + 2
-    for table in (usages, _KEYS):
-        for usage, doc in table.items():
-            shell.screen.show([("class:option", usage.ljust(width)), ("", doc)])
-        shell.screen.say("")
-    shell.screen.say("A ? in a form tells what type is needed there, and what would fit.")
+    shell.screen.show_table({found.usage: found.doc for _, found in sorted(COMMANDS.items())})
+    shell.screen.show_table(_KEYS)
+    shell.screen.say("\nA ? in a form tells what type is needed there, and what would fit.")
 
 
 @command(":load", "FILE", Takes.PATH)

@@ -39,6 +39,8 @@ def _doc(shell: "Shell", name: str) -> None:
         shell.answers.show_code(signature)
         if doc:
             shell.screen.say(textwrap.indent(doc, "  "))
+    if name == "evolve":
+        shell.screen.show_table({option_usage(option): option.doc for option in OPTIONS.values()})
 
 
 def _explanations(shell: "Shell", name: str) -> list[tuple[str, str]]:

@@ -44,6 +44,13 @@ class Screen(io.TextIOBase):
         else:
             self.write("".join(fragment[1] for fragment in fragments) + "\n")
 
+    def show_table(self, table: dict[str, str]) -> None:
+        """A blank line, then each term with its meaning."""
+        width = max(map(len, table)) + 2
+        self.say("")
+        for term, meaning in table.items():
+            self.show([("class:option", term.ljust(width)), ("", meaning)])
+
     def report(self, error: Error) -> None:
         self.end_line()
         report(error, sys.stderr)
