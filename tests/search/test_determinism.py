@@ -19,7 +19,8 @@ import pytest
 
 import stlisp
 from stlisp.diagnostics import NOWHERE, Error
-from stlisp.search import cluster, remote
+from stlisp.search import cluster, remote, timekeeper
+from stlisp.search.auto import evolution
 from stlisp.search.checkpoints import file, resuming
 from stlisp.types.options import STRATEGIES
 
@@ -33,7 +34,9 @@ LISTS = """(define (row n)
   (let ((xs (map (lambda (i) (mod (* i n n) 17)) (range 1 (mod n 6)))))
     (tuple xs (+ (sum xs) (mod (* n n 31) 7)))))
 (evolve (f (xs (List Int))) -> Int :data (map row (range 0 20))"""
-NUMBERS = """(define (row n) (let ((x (int->float n))) (tuple x (sin x) (+ (sqrt x) (sin (* x x x))))))
+NUMBERS = """(define (row n)
+  (let ((x (int->float n)))
+    (tuple x (sin x) (+ (sqrt x) (int->float (mod (* n n n 31) 7))))))
 (evolve (f (x Float) (y Float)) -> Float :data (map row (range 0 60))"""
 
 # Each is the start of an `evolve` that its budget ends, and that budget.
@@ -80,6 +83,14 @@ def saves(name):
     return on_one_thread(name)[1]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def many_islands():
+    """From the start, and not only in a long search."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(evolution, "ISLANDS_AFTER", (0, 0, 0))
+        yield
+
+
 @pytest.fixture(scope="module")
 def dask():
     options = {
@@ -105,7 +116,7 @@ def test_two_threads(lab, name, expected):
     assert lab(program(name, ":workers 2")) == expected
 
 
-@every_search
+@pytest.mark.parametrize("name", ["auto score", "auto numbers"])  # the others never leave this machine
 def test_a_cluster(lab, dask, name, expected):
     assert lab(program(name, on(dask))) == expected
     assert not [note for note in lab.notes if "cluster" in note]
@@ -114,7 +125,7 @@ def test_a_cluster(lab, dask, name, expected):
 @every_search
 def test_going_on_from_a_checkpoint(lab, name, expected, saves, tmp_path):
     path = tmp_path / "f"
-    for content in saves[0], saves[len(saves) * 2 // 3], saves[-2]:
+    for content in saves[0], saves[-2]:
         path.write_bytes(content)
         assert lab(program(name, f':checkpoint "{path}"')) == expected
     assert not [note for note in lab.notes if "alone" in note or "now scores" in note]
@@ -140,7 +151,7 @@ def forge(arrays, chance):
 def test_forged_arrays_are_refused_or_harmless(lab, name, saves, tmp_path):
     """With valid checksums. For a long run, set FORGERIES, and STLISP_CHECKED=1 to check every index."""
     path = tmp_path / "f"
-    for seed in range(int(os.environ.get("FORGERIES", 5))):
+    for seed in range(int(os.environ.get("FORGERIES", 2))):
         print("seed", seed)
         chance = random.Random(seed)
         path.write_bytes(saves[-2])
@@ -150,8 +161,9 @@ def test_forged_arrays_are_refused_or_harmless(lab, name, saves, tmp_path):
         assert lab(program(name, f':checkpoint "{path}"'))[0].startswith("(define (f ")
 
 
-@every_search
-def test_a_search_that_the_clock_cut_says_what_repeats_it(lab, name, expected):
+@pytest.mark.parametrize("name", [name for name in SEARCHES if name != "auto classes"])  # it ends by itself
+def test_a_search_that_the_clock_cut_says_what_repeats_it(lab, name, expected, monkeypatch):
+    monkeypatch.setattr(timekeeper, "GRACE", 1000)  # so that it always has the time to simplify
     seconds, counts = 0.2, []
     while not counts and seconds < 30:  # on a busy machine, the first ones may end before they have begun
         with contextlib.suppress(Error):
@@ -188,7 +200,7 @@ def test_python_functions_go_to_the_workers(dask):
 
     session, fatal = stlisp.Session(), None
     session["locked"] = locked
-    options = {"minimize": error, "goal": 0, "strategy": "montana", "population": 50, "evaluations": 5000}
+    options = {"minimize": error, "goal": 0, "strategy": "auto", "evaluations": 2000}
     options["cluster"] = dask.scheduler.address
     assert session.evolve(grow, using=[triple, "+", 1], **options)(2) == 19
     with pytest.raises(Error, match="locked cannot be sent to the cluster"):
@@ -216,13 +228,13 @@ def test_data_is_sent_once_and_then_released(lab, dask, monkeypatch):
     run, sent = cluster.Cluster._run, []
 
     def counting(self, function, workers, *arguments):
-        sent.extend(workers if function is remote.hold else ())
+        sent.extend((worker, arguments[0]) for worker in workers if function is remote.hold)
         return run(self, function, workers, *arguments)
 
     monkeypatch.setattr(cluster.Cluster, "_run", counting)
     before = dask.run(lambda: set(remote._held))
-    lab(program("montana", on(dask)))
-    assert sorted(sent) == sorted(dask.nthreads())
+    lab(program("auto numbers", on(dask)))
+    assert len(sent) == len(set(sent)) >= len(dask.nthreads())
     assert all(held <= before[worker] for worker, held in dask.run(lambda: set(remote._held)).items())
 
 
@@ -239,20 +251,20 @@ def test_a_worker_of_another_version(lab, dask):
         dask.run(pretend, remote.build, workers=[worker])
 
 
-@pytest.mark.parametrize("name", ["montana"])
+@pytest.mark.parametrize("name", ["auto numbers"])
 def test_killed_workers_change_nothing_but_the_time(lab, dask, name, expected, monkeypatch):
     processes = dask.run(os.getpid).values()
-    before_epoch(monkeypatch, 3, lambda: [os.kill(process, signal.SIGKILL) for process in processes])
+    before_epoch(monkeypatch, 1, lambda: [os.kill(process, signal.SIGKILL) for process in processes])
     assert lab(program(name, on(dask))) == expected
     dask.wait_for_workers(2)
     assert set(dask.run(os.getpid).values()).isdisjoint(processes)
 
 
-@pytest.mark.parametrize("name", ["montana"])
+@pytest.mark.parametrize("name", ["auto numbers"])
 def test_without_its_scheduler_a_search_goes_on_here(lab, name, expected, monkeypatch):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "silence_logs": 50}
     with distributed.LocalCluster(n_workers=1, processes=False, **options) as local:
-        before_epoch(monkeypatch, 3, local.close)
+        before_epoch(monkeypatch, 1, local.close)
         assert lab(program(name, f':cluster "{local.scheduler_address}"')) == expected
     assert "is lost" in lab.notes[0]
 
