@@ -18,6 +18,7 @@ class Task(NamedTuple):
     target: np.ndarray
     test_inputs: np.ndarray
     test_target: np.ndarray
+    noise: float  # its standard deviation, known or estimated
 
     def error(self, predictions: np.ndarray) -> float:
         """Squared, as a share of the test target's variance."""
@@ -37,11 +38,25 @@ def sampled(equation: dict[str, str], seed: int, noise: float = 0.0) -> Task:
     count = int(equation["n_train"] or DEFAULT_ROWS)
     columns = {name: random.uniform(float(low), float(high), count + TEST_ROWS) for name, low, high in ranges}
     inputs, target = np.column_stack(list(columns.values())), eval(equation["formula"], vars(np) | columns)
-    noisy = target[:count] + random.normal(0, noise * np.std(target[:count]), count)
-    return Task(equation["name"], inputs[:count], noisy, inputs[count:], target[count:])
+    deviation = noise * float(np.std(target[:count]))
+    noisy = target[:count] + random.normal(0, deviation, count)
+    return Task(equation["name"], inputs[:count], noisy, inputs[count:], target[count:], deviation)
 
 
 def split(name: str, inputs: np.ndarray, target: np.ndarray, seed: int) -> Task:
-    """A quarter of the rows are for the test."""
+    """A quarter of the rows are for the test. What a linear fit leaves is taken for noise."""
     test, train = np.split(np.random.default_rng(seed).permutation(len(target)), [len(target) // 4])
-    return Task(name, inputs[train], target[train], inputs[test], target[test])
+    _, [squares], *_ = np.linalg.lstsq(np.column_stack([inputs[train], np.ones(len(train))]), target[train])
+    return Task(name, inputs[train], target[train], inputs[test], target[test], (squares / len(train)) ** 0.5)
+
+
+def tables(seed: int) -> list[Task]:
+    """Tables that ship with scikit-learn. Of wine, the alcohol; of the tumours, the mean concavity."""
+    from sklearn import datasets
+
+    wine, tumours = datasets.load_wine().data, datasets.load_breast_cancer().data[:, :10]
+    return [
+        split("diabetes", *datasets.load_diabetes(return_X_y=True, scaled=False), seed),
+        split("wine", wine[:, 1:], wine[:, 0], seed),
+        split("breast-cancer", np.delete(tumours, 6, axis=1), tumours[:, 6], seed),
+    ]

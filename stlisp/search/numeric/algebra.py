@@ -239,7 +239,7 @@ class Algebra:
             return constant(coefficient)
         above, below = self._powers(product)
         known = notable(coefficient)
-        if known and (known.power < 0 or (known.numerator == 1 and not known.power)):
+        if known and (known.power < 0 or (known.numerator == 1 and not known.power and coefficient > 0)):
             top = 1.0 if known.is_root else known.numerator
             below = [constant(top / known.value)] * (known.value != 1) + below
             coefficient = math.copysign(top, coefficient)

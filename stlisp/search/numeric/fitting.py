@@ -12,7 +12,7 @@ import numpy as np
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.search.numeric.columns import PURPOSE, add_multiple, dot, multiply, scale
 from stlisp.search.numeric.operators import FITTED, Floats, Indexes
-from stlisp.search.numeric.sheet import SPARE, Sheet, Tree, differentiate, run
+from stlisp.search.numeric.sheet import SPARE, Sheet, Tree, aligned, differentiate, run
 
 OFFSET, SCALE, FIRST_CONSTANT = range(3)  # the unknowns
 MOST_UNKNOWNS = 48
@@ -46,7 +46,7 @@ class Effort(NamedTuple):
 
 def new_fit(target: Floats, weights: Floats, is_scaled: bool, floor: float) -> Fit:
     rows, unknowns = len(target), MOST_UNKNOWNS
-    residuals, jacobian, lengths = np.zeros(rows), np.zeros((unknowns, rows)), np.zeros(unknowns)
+    residuals, jacobian, lengths = np.zeros(rows), aligned(unknowns, rows), np.zeros(unknowns)
     gram, factor = np.zeros((2, unknowns, unknowns))
     step, values = np.zeros((2, unknowns))
     room = residuals, jacobian, lengths, gram, factor, step, values, np.zeros(unknowns, np.int64)

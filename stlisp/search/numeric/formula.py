@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.search.numeric.operators import FITTED, FIXED, OPERAND
-from stlisp.search.numeric.sheet import NODE, Tree
+from stlisp.search.numeric.sheet import LONGEST, NODE, Tree
 
 
 class Formula(NamedTuple):
@@ -61,6 +61,18 @@ def decode(tree: Tree) -> Formula:
         operands = tuple(stack[len(stack) - arity :])
         stack[len(stack) - arity :] = [Formula(op, operands, number, value)]
     return stack[-1]
+
+
+def packed(formulas: Sequence[Formula], width: int = LONGEST) -> Tree:
+    """A row for each, with its tree at the end, so that the last node gives the length."""
+    rows = np.zeros((len(formulas), width), NODE)
+    for row, tree in zip(rows, map(encode, formulas), strict=True):
+        row[-len(tree) :] = tree
+    return rows
+
+
+def unpacked(row: Tree) -> Tree:
+    return row[len(row) - row[-1]["length"] :]
 
 
 def mapped(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:

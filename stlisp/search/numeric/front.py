@@ -26,6 +26,7 @@ OPENING, BREEDING = "sums of terms", "fitted formulas"  # the stages, as reports
 ENTRY_TAX = 1.0  # all in deviance, `rows * log(error)`, for each unit of cost
 HELD_OUT_TAX = 0.4
 FITTED_TAX = 2.0
+CLEAR_LEAD = 1.0
 MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
 LEAST_GAIN = 2e-3  # as a share of the loss; more for a dear formula that fits closely, whose gains come cheap
 ROUGH, USUAL_COST = 0.05, 18
@@ -83,20 +84,25 @@ class Front(Generic[T]):
         least = LEAST_GAIN * (1 + max(math.log(ROUGH / member.loss), 0.0) * (cost / USUAL_COST) ** 2)
         return member.loss * math.exp(-max(least, ENTRY_TAX * (cost - member.cost) / self.rows))
 
-    def add(self, member: Member[T]) -> None:
-        """Those that it beats leave the search's candidates too."""
-        for other in list(self.members):
-            if other.cost >= member.cost and other.loss >= self._bar(member, other.cost):
-                self._drop(other, member)
-        self.members = sorted([*self.members, member], key=lambda each: each.cost)
+    def add(self, new: Member[T]) -> None:
+        """Those that it beats go, but for a knee that does better on the rows held out."""
+        leader = self.leader
+        for old in list(self.members):
+            is_beaten = old.cost >= new.cost and old.loss >= self._bar(new, old.cost)
+            if is_beaten and not (old is leader and self._standing(old) < self._standing(new) - CLEAR_LEAD):
+                self.replace(old, new)
+        if new not in self.members:
+            self.members.append(new)
 
-    def _drop(self, old: Member[T], new: Member[T]) -> None:
+    def replace(self, old: Member[T], new: Member[T]) -> bool:
+        """The old one leaves the search's candidates too. It stays if it alone meets the requirements."""
         meets = self._run.meets_requirements
         if meets(old.candidate) and not meets(new.candidate):
-            return
-        self.members.remove(old)
+            return False
+        self.members = [*(each for each in self.members if each not in (old, new)), new]
         if old.candidate is not new.candidate:
             self.forget(old.candidate)
+        return True
 
     def forget(self, candidate: Candidate) -> None:
         self._run.candidates[:] = [each for each in self._run.candidates if each is not candidate]
@@ -104,9 +110,10 @@ class Front(Generic[T]):
     @property
     def leader(self) -> Member[T] | None:
         """The knee, whether or not it meets the requirements."""
-        return min(
-            self.members, key=lambda each: self._taxed(each.candidate, each.cost, each.loss), default=None
-        )
+        return min(self.members, key=self._standing, default=None)
+
+    def _standing(self, member: Member[T]) -> float:
+        return self._taxed(member.candidate, member.cost, member.loss)
 
     def bind_knee(self) -> None:
         """Programs that other stages found compete too, at a cost of their size."""

@@ -20,10 +20,10 @@ from stlisp.search.numeric.breeding import (
 from stlisp.search.numeric.columns import Calls
 from stlisp.search.numeric.drafts import ESTIMATES, ROOM, Desk, Patterns
 from stlisp.search.numeric.fitting import new_fit
-from stlisp.search.numeric.formula import Formula, decode, nodes
+from stlisp.search.numeric.formula import Formula, decode, nodes, packed, unpacked
 from stlisp.search.numeric.operators import Floats
 from stlisp.search.numeric.sample import EXACT, rounding_floor
-from stlisp.search.numeric.saving import checked, like, packed, require, unpacked
+from stlisp.search.numeric.saving import checked, like, require
 from stlisp.search.numeric.scanning import new_dictionary, new_lens
 from stlisp.search.numeric.sheet import NODE, Tree, new_sheet
 from stlisp.search.numeric.variation import BATCH, LONGEST_TERM, Stock, Studio

@@ -142,7 +142,7 @@ class Openings:
             pursuit = Pursuit(view.target, view.weights, [self._ones])
             low = next(filter(pursuit.is_exact, by_degree), terms) if pursuit.is_exact(terms) else terms
             found = pursuit.sum_of(low)
-            if len(found.terms) <= (2 * MOST_TERMS if found.is_exact else MOST_TERMS // 2):
+            if len(found.terms) <= (2 * MOST_TERMS if found.is_exact else MOST_TERMS):
                 yield view.formula(found)
 
     def ratios(self) -> Iterator[Formula]:

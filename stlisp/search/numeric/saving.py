@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stlisp.search.numeric.formula import Formula, decode, encode, nodes
+from stlisp.search.numeric.formula import Formula, decode, encode, nodes, unpacked
 from stlisp.search.numeric.operators import FITTED, FIXED, INPUT
 from stlisp.search.numeric.sheet import LONGEST, NODE, Tree
 from stlisp.search.numeric.vocabulary import Vocabulary
@@ -32,18 +32,6 @@ def counts_in(state: Arrays, count: int) -> list[int]:
 def formulas_in(state: Arrays, name: str, vocabulary: Vocabulary) -> list[Formula]:
     rows = like(state, name, np.int64, [None, LONGEST * NODE.itemsize // 8]).view(NODE)
     return [checked(row, vocabulary) for row in rows]
-
-
-def packed(formulas: Sequence[Formula], width: int = LONGEST) -> Tree:
-    """A row for each, with its tree at the end, so that the last node gives the length."""
-    rows = np.zeros((len(formulas), width), NODE)
-    for row, tree in zip(rows, map(encode, formulas), strict=True):
-        row[-len(tree) :] = tree
-    return rows
-
-
-def unpacked(row: Tree) -> Tree:
-    return row[len(row) - row[-1]["length"] :]
 
 
 def checked(row: Tree, vocabulary: Vocabulary) -> Formula:

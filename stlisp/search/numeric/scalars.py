@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from stlisp.search.numeric.archipelago import Archipelago
-from stlisp.search.numeric.formula import Formula
+from stlisp.search.numeric.formula import Formula, packed
 from stlisp.search.numeric.front import BREEDING, OPENING
 from stlisp.search.numeric.repertoire import Repertoire
-from stlisp.search.numeric.saving import counts_in, formulas_in, packed, require
+from stlisp.search.numeric.saving import counts_in, formulas_in, require
 from stlisp.search.numeric.shortlist import Shortlist
 from stlisp.search.numeric.table import Table
 from stlisp.search.run import Run

@@ -37,6 +37,7 @@ LONGEST = 160  # nodes in a tree
 SPARE = LONGEST  # the rows of a sheet's cells: one for each node, this one, and then the inputs
 FIRST_INPUT = SPARE + 1
 BLOCK_ROWS = 256  # so that the columns in use stay in the processor's nearest cache
+CACHE_LINE = 64  # bytes
 NUDGE = 1e-7  # for derivatives by differences, as a share of an operand's size
 
 
@@ -49,15 +50,22 @@ class Sheet(NamedTuple):
     calls: Calls
 
 
+def aligned(rows: int, width: int) -> Floats:
+    """Zeros that start on a cache line, since a vector load across two lines costs double."""
+    spare = np.zeros(rows * width + CACHE_LINE)
+    first = -spare.ctypes.data % CACHE_LINE // spare.itemsize
+    return spare[first : first + rows * width].reshape(rows, width)
+
+
 def new_sheet(inputs: Floats, calls: Calls) -> Sheet:
     """`inputs` has a row for each input."""
     width = inputs.shape[1]
-    cells = np.zeros((FIRST_INPUT + len(inputs), width))
+    cells = aligned(FIRST_INPUT + len(inputs), width)
     cells[FIRST_INPUT:] = inputs
     held = np.zeros(LONGEST + 1, NODE)
     held["op"] = NOTHING
     operands, sloped = np.zeros(MOST_OPERANDS, np.int64), np.zeros(LONGEST, np.int64)
-    return Sheet(cells, np.zeros((SPARE + 1, width)), held, operands, sloped, calls)
+    return Sheet(cells, aligned(SPARE + 1, width), held, operands, sloped, calls)
 
 
 @inline
@@ -176,11 +184,10 @@ def _load_block(sheet: Sheet, tree: Tree, inputs: Floats, first: int) -> None:
         sheet.calls.rows[row] = first + row
 
 
-@entry(PURPOSE)
-def squared_error(
+@inline
+def _squared_error(
     sheet: Sheet, tree: Tree, inputs: Floats, target: Floats, rows: tuple[int, int], limit: float
 ) -> float:
-    """Summed over a range of rows, a block at a time. It is infinite as soon as it passes `limit`."""
     width, total, misses = sheet.cells.shape[1], 0.0, sheet.cells[SPARE]
     for wanted in range(rows[0], rows[1], width):
         first = min(wanted, rows[1] - width)  # the last block overlaps the one before
@@ -190,3 +197,16 @@ def squared_error(
         if not total <= limit:
             return math.inf
     return total
+
+
+@entry(PURPOSE)
+def squared_errors(
+    sheet: Sheet, trees: Tree, inputs: Floats, target: Floats, rows: tuple[int, int], errors: Floats
+) -> None:
+    """Of packed trees, summed over a range of rows a block at a time.
+
+    `errors` comes with a limit for each tree. One that passes its limit is dropped there, with an infinite error.
+    """
+    for index in range(len(trees)):
+        tree = trees[index, start_of(trees[index], trees.shape[1] - 1) :]
+        errors[index] = _squared_error(sheet, tree, inputs, target, rows, errors[index])

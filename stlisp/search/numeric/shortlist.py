@@ -7,10 +7,10 @@ import numpy as np
 
 from stlisp.search.numeric.finishing import Finisher
 from stlisp.search.numeric.fitting import OFFSET, SCALE, Effort, Fit
-from stlisp.search.numeric.formula import Formula, fitted, make, nodes
+from stlisp.search.numeric.formula import Formula, fitted, make, nodes, packed
 from stlisp.search.numeric.front import BREEDING, OPENING, Front, Member
 from stlisp.search.numeric.operators import ADD, FITTED, MULTIPLY
-from stlisp.search.numeric.saving import formulas_in, like, packed, require
+from stlisp.search.numeric.saving import formulas_in, like, require
 from stlisp.search.numeric.snapping import shortened
 from stlisp.search.numeric.table import Table
 from stlisp.search.run import Run
@@ -133,11 +133,11 @@ class Shortlist:
         before, loss = self.sample.fit(member.formula)
         formula, loss = self.finisher.snapped(before, loss)
         snapped = formula is not before and self._judged(formula, self._vocabulary.cost(formula), loss)
-        if not snapped:
-            return None
-        meets = self._run.meets_requirements
-        if meets(member.candidate) and not meets(snapped.candidate):
-            return self.front.forget(snapped.candidate)
-        snapped.cost, snapped.loss, snapped.is_polished = min(snapped.cost, member.cost), member.loss, True
-        self.front.add(snapped)
-        return None
+        if snapped:
+            snapped.cost, snapped.loss, snapped.is_polished = (
+                min(snapped.cost, member.cost),
+                member.loss,
+                True,
+            )
+            if not self.front.replace(member, snapped):
+                self.front.forget(snapped.candidate)

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from stlisp.search.numeric.formula import Formula, encode
+from stlisp.search.numeric.formula import Formula, packed
 from stlisp.search.numeric.inputs import components, is_array, is_scalar_block, parts_of
 from stlisp.search.numeric.linear import float_terms
 from stlisp.search.numeric.numerals import Scribe
 from stlisp.search.numeric.operators import MOST_OPERANDS, OPERATORS, Floats
 from stlisp.search.numeric.sample import Sample, relative
-from stlisp.search.numeric.sheet import BLOCK_ROWS, Sheet, new_sheet, squared_error
+from stlisp.search.numeric.sheet import BLOCK_ROWS, Sheet, new_sheet, squared_errors
 from stlisp.search.numeric.toolbox import Toolbox, has_constants, numeric_blocks, refuse_gaps, shuffled
 from stlisp.search.numeric.vocabulary import Vocabulary
 from stlisp.search.run import Run
@@ -52,10 +52,11 @@ class Table:
         first, count = len(self._problem.examples), len(self._problem.data)
         if count < BLOCK_ROWS:
             return True
-        rows = first, first + count
-        return (
-            squared_error(self._block, encode(formula), self.inputs, self.target, rows, loss * count) < np.inf
+        error = np.array([loss * count])
+        squared_errors(
+            self._block, packed([formula]), self.inputs, self.target, (first, first + count), error
         )
+        return bool(error[0] < np.inf)
 
     @cached_property
     def _block(self) -> Sheet:

@@ -104,7 +104,8 @@ def _push_part(desk: Desk, stock: Stock, random: RandomState, tree: Tree, draft:
         return count + copy_subtree(tree, root, draft[count:])
     reach = 1.0 + len(stock.recipes) * (1.0 if one_in(random, 4) else 0.0) + CHEAPEST_TERMS
     place = below(random, min(int(_log_uniform(random, 4.0, reach)), len(stock.recipes)))
-    return _push_term(desk, stock.recipes[place], draft, count)
+    end = _push_term(desk, stock.recipes[place], draft, count)
+    return end if end - count <= LONGEST_TERM else _push_term(desk, stock.recipes[0], draft, count)
 
 
 @kernel

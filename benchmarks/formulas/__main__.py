@@ -1,0 +1,103 @@
+"""python benchmarks/formulas PART --data DIR: the search for formulas, with Operon beside it on one thread.
+
+The two take turns on each task, so they meet the same conditions. With --record, each run is added to a file,
+and those that are there already are not run again.
+"""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+import argparse
+import json
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import columns
+import kalman
+import tasks
+from contenders import run_operon, run_stlisp
+
+OURS, THEIRS, LONGER = ("stlisp", 5), ("Operon", 5), ("Operon", 10)
+RUNNERS = {"stlisp": run_stlisp, "Operon": run_operon}
+CONTESTS = {
+    "equations": (OURS, THEIRS, LONGER),
+    **dict.fromkeys(("noise", "fresh", "tables"), (OURS, THEIRS)),
+}
+OTHERS = {"columns": columns.main, "kalman": kalman.from_examples, "tracking": kalman.from_tracking_error}
+NOISE = 0.01
+
+
+def tasks_of(part: str, data: Path | None, seed: int) -> list[tasks.Task]:
+    if part == "tables":
+        return tasks.tables(seed)
+    if part != "fresh" and data is None:
+        raise SystemExit(f"{part} needs --data, the folder that holds regression/equations.csv")
+    listed = tasks.equations(tasks.FRESH if part == "fresh" else data / "regression" / "equations.csv")
+    return [tasks.sampled(equation, seed, NOISE * (part == "noise")) for equation in listed]
+
+
+def runs(part: str, data: Path | None, seeds: int, record: Path | None) -> Iterator[dict]:
+    lines = record.read_text().splitlines() if record and record.exists() else []
+    known = {tuple(run["key"]): run for run in map(json.loads, lines)}
+    run_stlisp(tasks.tables(0)[0], 2, 0)  # loads the kernels
+    for seed in range(seeds):
+        for task in tasks_of(part, data, seed):
+            for name, seconds in CONTESTS[part]:
+                key = part, task.name, seed, name, seconds
+                run = known.get(key) or {"key": key, **RUNNERS[name](task, seconds, seed)}
+                if record and key not in known:
+                    with record.open("a") as file:
+                        print(json.dumps(run), file=file)
+                label = f"{task.name:16} seed {seed} {name} {seconds:2} s"
+                print(
+                    f"{label} {run['error']:9.2e} {run['seconds']:5.2f} s size {run['size']:3} {run['formula'][:70]}",
+                    flush=True,
+                )
+                yield run
+
+
+def summary(part: str, own: list[dict], seeds: int) -> str:
+    def median(field: str, chosen: list[dict] = own) -> float:
+        return statistics.median([run[field] for run in chosen] or [float("nan")])
+
+    share = sum(run["cpu"] for run in own) / sum(run["seconds"] for run in own)
+    usual = f"median size {median('size'):g}; had {share:.0%} of a core"
+    if part == "tables":
+        names = dict.fromkeys(run["key"][1] for run in own)
+        scores = {name: statistics.mean(1 - r["error"] for r in own if r["key"][1] == name) for name in names}
+        return "mean R2 " + ", ".join(f"{name} {score:.3f}" for name, score in scores.items()) + f"; {usual}"
+    recovered = [run for run in own if run["error"] <= tasks.RECOVERED]
+    counts = f"recovered {len(recovered) / seeds:.1f} of {len(own) // seeds}"
+    return f"{counts}, in a median {median('seconds', recovered):.2f} s; median error {median('error'):.1e}; {usual}"
+
+
+def contest(part: str, data: Path | None, seeds: int, record: Path | None) -> None:
+    by_entrant = defaultdict(list)
+    for run in runs(part, data, seeds, record):
+        by_entrant[tuple(run["key"][-2:])].append(run)
+    for (name, seconds), own in by_entrant.items():
+        print(f"{name}, {seconds} s: {summary(part, own, seeds)}")
+    pairs = list(zip(by_entrant[OURS], by_entrant[THEIRS], strict=True))
+    for field in ("error", "size"):
+        wins = sum(ours[field] <= theirs[field] for ours, theirs in pairs)
+        print(f"stlisp's {field} is no greater than Operon's in {wins} of {len(pairs)} runs")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=[*CONTESTS, *OTHERS])
+    parser.add_argument("--data", type=Path, metavar="DIR")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--record", type=Path, metavar="FILE")
+    options = parser.parse_args()
+    if options.part in OTHERS:
+        OTHERS[options.part](options.seeds)
+    else:
+        contest(options.part, options.data, options.seeds, options.record)
+
+
+if __name__ == "__main__":
+    main()

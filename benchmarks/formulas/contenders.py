@@ -1,0 +1,67 @@
+"""One run of stlisp or of Operon on a task, on one thread."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyoperon.sklearn
+from tasks import Task
+
+import stlisp
+
+OPERON_SYMBOLS = "add,sub,mul,div,square,sqrt,exp,log,sin,cos,constant,variable"
+
+
+def run_stlisp(task: Task, seconds: int, seed: int) -> dict:
+    """With default settings, so a quarter of 50 rows or more is held out."""
+    names = [f"x{index}" for index in range(task.inputs.shape[1])]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        table = np.column_stack([task.inputs, task.target])
+        np.savetxt(path, table, "%.17g", ",", header=",".join([*names, "y"]), comments="")
+        session, began, cpu = stlisp.Session(), time.perf_counter(), time.process_time()
+        session.eval(f"""(evolve (f {" ".join(f"({name} Float)" for name in names)}) -> Float
+          :data "{path.as_posix()}" :seconds {seconds} :seed {seed} :workers 1 :strategy auto)""")
+    times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
+    predictions = np.asarray(session["f"].map(task.test_inputs, default=np.nan))
+    formula = " ".join(session["f"].source.partition("-> Float")[2].split())[:-1]
+    return {"error": task.error(predictions), "size": binary_size(formula), "formula": formula, **times}
+
+
+def binary_size(formula: str) -> int:
+    """Nodes, where a call such as `(+ a b c)` has an operator between each two operands, as Operon's do."""
+    size, operands = 0, [0]
+    for token in formula.replace("(", " ( ").replace(")", " ) ").split():
+        if token == "(":
+            operands.append(-1)
+        elif token == ")":
+            size += max(0, operands.pop() - 2)
+            operands[-1] += 1
+        else:
+            size, operands[-1] = size + 1, operands[-1] + 1
+    return size
+
+
+def run_operon(task: Task, seconds: int, seed: int) -> dict:
+    """Of its front, it takes the closest fit to exact rows, and else its own choice, given the noise level."""
+    model = pyoperon.sklearn.SymbolicRegressor(
+        allowed_symbols=OPERON_SYMBOLS,
+        objectives=["r2", "length"],
+        max_length=30,
+        optimizer_iterations=5,
+        population_size=500,
+        generations=10**6,
+        max_evaluations=10**12,
+        max_time=seconds,
+        model_selection_criterion="minimum_description_length" if task.noise else "mean_squared_error",
+        uncertainty=[task.noise or 1.0],
+        n_threads=1,
+        random_state=seed,
+    )
+    began, cpu = time.perf_counter(), time.process_time()
+    model.fit(np.asfortranarray(task.inputs), task.target)
+    times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
+    error = task.error(model.predict(np.asfortranarray(task.test_inputs)))
+    sizes = {"size": model.stats_["model_complexity"], "length": model.stats_["model_length"]}
+    return {"error": error, **sizes, "formula": model.get_model_string(model.model_, 4), **times}
