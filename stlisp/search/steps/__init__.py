@@ -23,7 +23,6 @@ from stlisp.search.strategy import Arrays
 from stlisp.search.trees import NODE, new_walk
 
 POPULATION = 300
-TOURNAMENT = 5
 MAX_DEPTH, MIN_DEPTH = 15, 4
 INITIAL_DEPTH, MUTATION_DEPTH = 5, 3  # in blocks
 NODES_PER_MEMBER = 32
@@ -41,7 +40,6 @@ def _plan(run: Run, starts: list[list[int]]) -> Plan:
     has_objective, parsimony = bool(problem.form.fitness or problem.data), float(settings.parsimony)
     return Plan(
         control=CONTROLS.index(settings.depth_control),
-        tournament=TOURNAMENT,
         min_depth=least,
         max_depth=most,
         miss_parsimony=0.0 if has_objective else parsimony,

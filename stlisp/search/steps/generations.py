@@ -5,7 +5,7 @@
     depth   No cut-off. A parent that is too deep loses a condition, one that is too shallow gains one, and
             any other takes any operator. Children are made unique.
 
-The paper leaves some things open. Here a tournament has five entrants, operators are equally likely, there
+The paper leaves some things open. Here a tournament has two entrants, operators are equally likely, there
 is no elitism, and a parent that cannot take its operator takes a functional mutation.
 """
 
@@ -30,6 +30,7 @@ from stlisp.search.trees import Tree, copy_nodes, digest_of, is_tree, subtree_en
 CONTROLS = ("depth", "basic", "gp")
 DEPTH, BASIC, GP = range(len(CONTROLS))
 
+TOURNAMENT = 2
 TRIES = 200  # to make a tree that is new
 PURPOSE = "the STEPS search"
 
@@ -50,7 +51,6 @@ STATE = record(
 
 class Plan(NamedTuple):
     control: int
-    tournament: int
     min_depth: int
     max_depth: int
     miss_parsimony: float
@@ -85,7 +85,7 @@ def _standing(plan: Plan, member: Any) -> tuple[float, float]:
 @kernel
 def _select(tools: Tools, plan: Plan, members: Records) -> int:
     winner = below(tools.random, len(members))
-    for _ in range(plan.tournament - 1):
+    for _ in range(TOURNAMENT - 1):
         rival = below(tools.random, len(members))
         winner = rival if _standing(plan, members[rival]) < _standing(plan, members[winner]) else winner
     return winner

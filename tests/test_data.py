@@ -1,0 +1,177 @@
+"""Data files, through `read-data` and the rows of an `evolve`."""
+
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from stlisp.diagnostics import Error
+from stlisp.session import Session
+from stlisp.syntax.printer import literal_text
+from stlisp.syntax.reader import as_source
+
+TYPES = """
+(define-type City Paris New-York Besançon)
+(define-type Shape Circle (Polygon Int) (Box Float Float))
+(define-type Tree Leaf (Node Tree Tree))
+(define-type Age Age-<18 Age-18-25 Na)
+(define-record Point (x Int) (y (Option Int)))
+"""
+LOAN = "(home-city City) (income Int) (balance Float) (owner Bool)"
+CLEAN = "home_city,income,balance,owner\nparis,1200,-12.5,true\nnew york,34000,1250.75,false\nbesançon,7,0.5,true\n"
+LOANS = "[(Row Paris 1200 -12.5 true) (Row New-York 34000 1250.75 false) (Row Besançon 7 0.5 true)]"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def run(text):
+    return Session().execute(as_source(TYPES + text, "test.stl")).show()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="data.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return literal_text(str(tmp_path / name))
+
+    return save
+
+
+def read(fields, path):
+    return run(f"(define-record Row {fields}) (the (List Row) (read-data {path}))")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.strip(),
+        CLEAN.upper(),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",\n") + ",,,,\n",
+        CLEAN.replace("\n", "\n\n  \n"),
+        CLEAN.replace("paris", '"paris\0"').replace("true", "Yes").replace("false", "0"),
+        CLEAN.replace("ç", "c\u0327").replace("1200", "\uff11200.0").replace("-12.5", "\u22121.25e1"),
+        CLEAN.replace("34000", '"34,000"').replace("1250.75", '"1,250.75"').replace("-12.5", "(12.5)"),
+        CLEAN + "Total,35207,1238.75,\n",
+        "Loans, 2024\n\n" + CLEAN,
+        "Loans,,,\nWho,,Money,\n" + CLEAN,
+        "sep=;\n" + EUROPEAN,
+        EUROPEAN,
+        EUROPEAN.replace("34000", "34.000").replace("1250", "1.250"),
+        EUROPEAN.replace("34000", "34\u00a0000"),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, content):
+    assert read(LOAN, saved(content)) == LOANS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("1200", "many"), 'row 2, column income: "many" is not a whole number'),
+        (CLEAN.replace("1200", "1.5"), 'row 2, column income: "1.5" is not a whole number'),
+        (CLEAN.replace("1200", "9" * 19), "is not within the range of an Int"),
+        (CLEAN.replace("1200", "1_200"), '"1_200" is not a whole number'),
+        (CLEAN.replace("0.5", "1e999"), "row 4, column balance: .* range of a Float"),
+        (CLEAN.replace("0.5", "inf"), 'row 4, column balance: "inf" is not a number'),
+        (CLEAN.replace("0.5", ""), "row 4, column balance: the value is missing.*Option"),
+        (CLEAN.replace("0.5", '"0,5"'), "row 4, column balance: .*decimal point"),
+        (CLEAN.replace("34000", '"34,000"'), "row 3, column income: .*decimals or thousands"),
+        (CLEAN.replace("false", "maybe"), 'row 3, column owner: "maybe" is not true or false'),
+        ("\n\n" + CLEAN.replace("paris", "rome"), "row 4, column home-city: .*add Rome to the type City"),
+        (CLEAN.replace("paris", "pariss"), "did you mean Paris"),
+        (CLEAN.replace("34000", "34,000"), "row 3: it has 5 cells, but the header has 4"),
+        (CLEAN.replace(",false", ""), "row 3: it has 3 cells, but the header has 4"),
+        (CLEAN.replace("new", '"new'), "row 3: a quotation mark opens a cell and is never closed"),
+        (CLEAN.replace("income", "incme"), "has no column income; did you mean incme"),
+        (CLEAN.replace("balance", "Income"), "has no column income.*income-[12]"),
+        (" \n", "is empty"),
+        (b"PK\x03\x04" + bytes(range(256)), "is not text"),
+    ],
+)
+def test_a_broken_file_is_refused_with_the_place_and_the_cause(saved, content, message):
+    with pytest.raises(Error, match=message):
+        read(LOAN, saved(content))
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell", "value"),
+    [
+        ("String", " a\r ", '" a\\r "'),
+        ("(Option String)", "NA", '(Some "NA")'),
+        ("(Option Float)", "NA", "None"),
+        ("(Option Age)", "NA", "(Some Na)"),
+        ("Char", "é", "#\\é"),
+        ("(List Age)", ["<18", "18-25"], "[Age-<18 Age-18-25]"),
+        ("(List (List Float))", [[1, 2.5], []], "[[1.0 2.5] []]"),
+        ("(List Point)", [{"X": 1, "y": 2}, {"x": 3}], "[(Point 1 (Some 2)) (Point 3 None)]"),
+        ("(List Shape)", ["circle", {"polygon": 4}, {"Box": [1, 2]}], "[Circle (Polygon 4) (Box 1.0 2.0)]"),
+        ("Tree", {"node": ["leaf", {"node": ["leaf", "leaf"]}]}, "(Node Leaf (Node Leaf Leaf))"),
+        ("(Tuple Int City)", [1, "paris"], "(tuple 1 Paris)"),
+        ("(Matrix 1 2)", [[1, 2]], "(matrix [1.0 2.0])"),
+        ("(Set Int)", [2, 1, 2], "(list->set [1 2])"),
+        ("(Map City Int)", {"paris": 1}, "(list->map [(tuple Paris 1)])"),
+    ],
+)
+def test_json_gives_every_kind_of_type(saved, kind, cell, value):
+    assert read(f"(it {kind})", saved(json.dumps({"it": cell}), "data.jsonl")) == f"[(Row {value})]"
+
+
+def test_json_may_be_one_array_and_a_csv_cell_may_be_json(saved):
+    wanted = "[(Row [1 2]) (Row [])]"
+    assert read("(xs (List Int))", saved('[{"xs": [1, 2]},\n {"xs": []}]', "data.json")) == wanted
+    assert read("(xs (List Int))", saved('xs,n\n"[1, 2]",2\n[],0\n')) == wanted
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"ps": []}\n\n{"ps": [{"x": 1}, {"x": "a"}]}', 'row 3, column ps.x: "a" is not a whole number'),
+        ('{"ps": []}\n{"ps": 3}', 'row 2, column ps: "3" is not an array'),
+        ('{"ps": []}\n{"ps": [}', "row 2: this is not JSON"),
+        ('{"ps": []}\n[1]', "row 2: an array is not an object"),
+        ('{"ps": ' + "[" * 100_000, "row 1: this is"),
+    ],
+)
+def test_broken_json_is_refused_with_the_place(saved, content, message):
+    with pytest.raises(Error, match=message):
+        read("(ps (List Point))", saved(content, "data.jsonl"))
+
+
+def test_a_program_can_catch_a_bad_file():
+    assert "cannot read" in run(
+        '(try (show (the (List Point) (read-data "/no/such.csv"))) ((Failure why) why))'
+    )
+
+
+def learned(path, header, options=""):
+    evolve = f"(evolve {header} :examples {path} :using (+) :strategy montana :population 20 {options})"
+    return run(f"{evolve} (add 20 22)")
+
+
+def test_columns_match_arguments_by_name_and_the_rest_is_the_result(saved):
+    header = "(add (a-b Int) (c Int)) -> Int"
+    assert learned(saved("Sum,C,A b\n3,1,2\n12,5,7\n"), header) == "42"
+    path = saved("sum,c,a_b,note\n3,1,2,x\n12,5,7,y\n")
+    assert learned(path, header, ':target "SUM"') == "42"
+    with pytest.raises(Error, match=r"more than one column that could be the result: sum, note"):
+        learned(path, header)
+    with pytest.raises(Error, match="both an input and the result"):
+        learned(path, header, ':target "c"')
+
+
+PIECES = [*',;\t"\n\r{}[]:-. \0\ufeffé', "x", "y", '"x"', "1", "1e5", "null", "x,y\n", '{"x":', "\\"]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(content=st.binary(max_size=30) | st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_file_gives_rows_or_an_error_that_names_it(saved, content):
+    try:
+        assert read("(x (Option Float))", saved(content, "data")).startswith("[")
+    except Error as error:
+        assert "/data" in error.diagnostics[0].message
