@@ -19,7 +19,12 @@ TYPES = """
 (define-record Point (x Int) (y (Option Int)))
 """
 LOAN = "(home-city City) (income Int) (balance Float) (owner Bool)"
-CLEAN = "home_city,income,balance,owner\nparis,1200,-12.5,true\nnew york,34000,1250.75,false\nbesançon,7,0.5,true\n"
+CLEAN = """\
+home_city,income,balance,owner
+paris,1200,-12.5,true
+new york,34000,1250.75,false
+besançon,7,0.5,true
+"""
 LOANS = "[(Row Paris 1200 -12.5 true) (Row New-York 34000 1250.75 false) (Row Besançon 7 0.5 true)]"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
@@ -135,12 +140,18 @@ def test_json_may_be_one_array_and_a_csv_cell_may_be_json(saved):
         ('{"ps": []}\n{"ps": 3}', 'row 2, column ps: "3" is not an array'),
         ('{"ps": []}\n{"ps": [}', "row 2: this is not JSON"),
         ('{"ps": []}\n[1]', "row 2: an array is not an object"),
-        ('{"ps": ' + "[" * 100_000, "row 1: this is"),
+        ('{"ps": ' + "[" * 100_000, "row 1: this is nested more than 200 deep"),
     ],
 )
 def test_broken_json_is_refused_with_the_place(saved, content, message):
     with pytest.raises(Error, match=message):
         read("(ps (List Point))", saved(content, "data.jsonl"))
+
+
+def test_json_may_nest_up_to_the_limit_and_brackets_in_text_do_not_count(saved):
+    tree = '{"node": ["leaf", ' * 99 + '"leaf"' + "]}" * 99
+    line = f'{{"note": {json.dumps(chr(34) + "[" * 300)}, "it": {tree}}}'
+    assert read("(it Tree)", saved(line, "data.jsonl")).count("Node") == 99
 
 
 def test_a_program_can_catch_a_bad_file():

@@ -17,10 +17,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from stlisp.data.names import field_name
+from stlisp.data.nesting import first_line_too_deep
 from stlisp.data.numerals import decimal_mark_of, floats
 from stlisp.data.table import JSON, SEPARATOR, Cell, Column, DataError, Origin, Packed, Table, told_apart
 from stlisp.files import reason
-from stlisp.limits import LONGEST_LIST
+from stlisp.limits import LONGEST_LIST, NESTING
 from stlisp.types.hints import counted
 
 Numbered: TypeAlias = tuple[int, list[str]]
@@ -63,6 +64,8 @@ def _text_of(path: Path) -> str:
 
 
 def _json_table(origin: Origin, text: str) -> Table:
+    if row := first_line_too_deep(text):
+        raise origin.error(row, f"this is nested more than {NESTING} deep")
     numbered = list(_json_values(origin, text))
     return Column(origin, "", [value for _, value in numbered], [row for row, _ in numbered]).fields()
 
@@ -83,8 +86,6 @@ def _json_values(origin: Origin, text: str) -> Iterator[tuple[int, Cell]]:
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at').lower()} at line {error.lineno}, character {error.colno}"
             raise origin.error(row, f"this is not JSON: {cause}") from None
-        except RecursionError:
-            raise origin.error(row, "this is nested too deeply") from None
         yield row, value
         start = _end_of(_BETWEEN_OBJECTS, text, end)
 

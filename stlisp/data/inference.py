@@ -52,7 +52,13 @@ class Inference:
             self.seen.add(field_name(column.name))
             if each != without and field_name(column.name) not in self.ignored:
                 try:
-                    fields[each] = self._field([table.column(each, optional=True) for table in tables])
+                    fields[each] = self._field(
+                        [
+                            table.column(each, True)
+                            for table in tables
+                            if table.whole.name or each in table.columns
+                        ]
+                    )
                 except LeftOutError as reason:
                     self.notes.append(f"left out column {column.name}: {reason}")
         return Record(name, fields)

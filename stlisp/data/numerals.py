@@ -10,8 +10,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import islice
 
-from stlisp.data.table import SEPARATOR, CellError, Column
+from stlisp.data.table import MISSING, SEPARATOR, CellError, Column
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 
 POINT, COMMA = ".", ","
@@ -27,6 +28,7 @@ _PATTERNS = {
 _TO_PLAIN = {
     mark: str.maketrans({mark: POINT} | dict.fromkeys(groups)) for mark, groups in _GROUP_MARKS.items()
 }
+_CELLS_TO_JUDGE = 100
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _PLAIN_DECIMALS = re.compile(rf"(?:-?+[0-9]++(?:[.,][0-9]++)?+{SEPARATOR})++")
@@ -51,9 +53,14 @@ def _first_mark_shown(texts: Iterable[str]) -> str:
 
 def decimal_mark_of(columns: Iterable[Column]) -> str:
     """The mark that the columns of numbers with commas in them show, if they agree."""
-    with_commas = [column for column in columns if _odd_characters(column.joined) == {ord(COMMA)}]
+    with_commas = [column for column in columns if COMMA in column.joined and _starts_with_numbers(column)]
     shown = {_first_mark_shown(column.texts) for column in with_commas} - {""}
     return shown.pop() if len(shown) == 1 else ""
+
+
+def _starts_with_numbers(column: Column) -> bool:
+    first = [text for text in islice(column.texts, _CELLS_TO_JUDGE) if text.strip() not in MISSING]
+    return all(map(marks_that_fit, first))
 
 
 def _odd_characters(text: str) -> set[int]:

@@ -11,20 +11,20 @@ from stlisp.data.names import field_name
 from stlisp.data.table import DataError, Table, listed
 from stlisp.diagnostics import NOWHERE, Span
 from stlisp.machine.values import Data, Value
+from stlisp.recursion import deep_recursion
 from stlisp.types.show import show_type
 from stlisp.types.terms import Applied, Type
 from stlisp.types.tree import Local
 
 
 @contextmanager
-def loading(name: object) -> Iterator[None]:
+def loading() -> Iterator[None]:
     """Python's collector rests meanwhile: it would walk millions of cells again and again, and free none."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        yield
-    except RecursionError:
-        raise DataError(f"the values in {name} are nested too deeply") from None
+        with deep_recursion():
+            yield
     finally:
         if was_collecting:
             gc.enable()
@@ -34,7 +34,7 @@ def read_records(path: Path, term: Type) -> list[Data]:
     if not isinstance(term, Applied) or not record_variant(term):
         hint = "say which, as in (the (List Car) (read-data path))"
         raise DataError(f"a file is read as a list of records, but {show_type(term)} is not a record", hint)
-    with loading(path):
+    with loading():
         return records(read_table(path), term)
 
 
@@ -43,7 +43,7 @@ def read_rows(
 ) -> list[tuple[Value, ...]]:
     """Each row's arguments and then its result. Raises an `Error` that blames `span`."""
     try:
-        with loading(path):
+        with loading():
             return rows_of(read_table(path), arguments, result, target)
     except DataError as error:
         raise error.blaming(span) from None

@@ -13,6 +13,7 @@ from itertools import chain, repeat
 from typing import Any, TypeAlias, TypeVar
 
 from stlisp.data.names import field_name
+from stlisp.data.nesting import first_line_too_deep
 from stlisp.diagnostics import NOWHERE, Error, Span, Stage
 from stlisp.syntax.printer import literal_text
 from stlisp.types.hints import suggest
@@ -193,8 +194,8 @@ class Column:
 
 def embedded_json(text: str) -> Cell:
     try:
-        return JSON.decode(text)
-    except (ValueError, RecursionError):
+        return text if first_line_too_deep(text) else JSON.decode(text)
+    except ValueError:
         return text
 
 

@@ -44,7 +44,7 @@ def learn(options: Options) -> None:
 
 def _learned(options: Options) -> tuple[str, list[str]]:
     session = Session()
-    with loading(options.data):
+    with loading():
         task = Task(options, session.environment.namespace.type_names())
         if task.result != "Float" and (options.notation or options.plot):
             raise Error.at(
@@ -61,7 +61,7 @@ def _learned(options: Options) -> tuple[str, list[str]]:
     task.narrow_to(learned.body)
     text = _text([*task.types(), form("define", *task.header(), learned.body), *task.application()])
     held = {id(row.arguments[0]) for row in search.problem.holdout}
-    with loading(options.data):
+    with loading():
         sets = list(_outcomes(task, text, [id(record) in held for record, _ in rows]))
     report = [
         f"Learned from {options.data}. To apply it to a file: stlisp THIS-FILE.stl DATA",

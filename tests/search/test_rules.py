@@ -54,7 +54,7 @@ def mistakes(lab):
         "(and (.a o) (all? (lambda (i) (or (= (.kind i) Food) (< (.price i) 6.5))) (.items o)))",
         "(>= (count (lambda (i) (!= (.kind i) Book)) (.items o)) 2)",
         "(> (sum (map .price (.items o))) 9.5)",
-        "(any? (lambda (p) (and (= (.kind (first p)) Toy) (= (.kind (second p)) Book))) (windows 2 (.items o)))",
+        "(any? (lambda (p) (= (map .kind p) [Toy Book])) (windows 2 (.items o)))",
         "(match (tuple (.age o) (.payment o)) ((tuple (Some n) (Card _)) (> n 4)) (_ false))",
         '(or (set-contains? Toy (.tags o)) (contains? "ring" (words (.note o))))',
         "(let (((tuple x _ z) (.place o))) (= x z))",
@@ -78,10 +78,8 @@ def test_also_adds_selectors_and_without_takes_them_away(lab):
     concept = "(any? (lambda (i) (odd? (floor (.price i)))) (.items o))"
     lab(evolve(concept, options=":also ((odd? (floor (.price ?)))) :evaluations 100"))
     assert lab.body("f") == concept
-    lab(
-        "(evolve (g (o Order)) -> Bool :data (map (lambda (o) (tuple o (.a o))) (repeatedly 60 order)) :without (.a) :evaluations 30)"
-    )
-    assert ".a " not in lab.body("g")
+    lab(evolve("(.a o)", rows=60, options=":without (.a) :evaluations 30"))
+    assert ".a " not in lab.body("f")
 
 
 @pytest.mark.parametrize(

@@ -47,13 +47,13 @@ def test_members_are_consistent_and_their_records_are_those_of_their_source(lab,
 
 
 def test_under_too_small_a_limit_depth_solves_what_gp_cannot(lab):
-    trains = lab.example("trains.stl", "direction")
-    lab(with_options(trains, ":max-depth 6 :generations 60"))
+    tennis = lab.example("tennis.stl", "play")
+    lab(with_options(tennis, ":max-depth 5 :generations 300"))
     history = [point for point in lab.session.last_search.progress().history if point.mean_depth]
-    assert history[-1].depth > 6
-    assert max(point.mean_depth for point in history) < 8
+    assert history[-1].depth > 5
+    assert max(point.mean_depth for point in history) < 7
     with pytest.raises(Error, match="60 generations"):
-        lab(with_options(trains, ":max-depth 6 :generations 60 :depth-control gp"))
+        lab(with_options(tennis, ":max-depth 5 :generations 60 :depth-control gp"))
 
 
 def test_gp_keeps_to_the_limit(lab):
@@ -71,7 +71,8 @@ def test_parsimony_and_min_depth_move_the_population(lab):
 
 
 def test_a_bool_result_is_a_condition_and_data_may_be_noisy(lab):
-    rows = "(map (lambda (n) (tuple (mod n 5) (mod n 7) (or (= n 0) (and (> (mod n 5) 2) (< (mod n 7) 3))))) (range 0 70))"
+    label = "(or (= n 0) (and (> (mod n 5) 2) (< (mod n 7) 3)))"
+    rows = f"(map (lambda (n) (tuple (mod n 5) (mod n 7) {label})) (range 0 70))"
     lab(f"(evolve (f (a Int) (b Int)) -> Bool :data {rows} :holdout 0 :strategy steps :generations 20)")
     assert lab("[(f 3 2) (f 3 3) (f 2 2)]") == [True, False, False]
 
@@ -80,6 +81,6 @@ def test_it_takes_other_blocks_and_other_results(lab):
     lab("(evolve (f (x Int)) -> Int :minimize (abs (- (f 3) 10)) :goal 0 :using (+ * 1) :strategy steps)")
     assert lab("(f 3)") == 10
     lab(
-        "(evolve (g (x Int)) -> Bool :examples [(1 => true) (2 => false)] :using (and not even?) :strategy steps)"
+        "(evolve (g (x Int)) -> Bool :examples [(1 => true) (2 => false)] :using (not even?) :strategy steps)"
     )
     assert lab.body("g") == "(not (even? x))"

@@ -74,6 +74,15 @@ class Tally:
         return np.asarray(np.sum(truths, 0, np.uint8))
 
 
+def _distinct(values: Values) -> tuple[Values, Values]:
+    """In order and without NaN, and how often each comes."""
+    if values.dtype.kind != "u":
+        return np.unique(values[values == values], return_counts=True)
+    counts = np.bincount(values)
+    points = counts.nonzero()[0]
+    return points, counts[points]
+
+
 class Scale:
     """A term, count or tally, with the distinct values that it has in the data, in order."""
 
@@ -86,7 +95,7 @@ class Scale:
         if not isinstance(quantity, Term):
             self.cost += cost_of(quantity.conditions)
         seen = self.values if self.present is None else self.values[self.present]
-        self.points, self.counts = np.unique(seen[seen == seen], return_counts=True)
+        self.points, self.counts = _distinct(seen)
         self.has_nan = self.counts.sum() < len(seen)
 
     def test(self, operator: str, point: int, negated: bool = False) -> "Test":
@@ -221,8 +230,8 @@ def number_tests(scale: Scale, cuts: int) -> list[Test]:
 
 
 def _cuts(scale: Scale, most: int) -> list[int]:
-    if len(scale.points) <= most + 1:
-        return list(range(len(scale.points) - 1))
+    if not most or len(scale.points) <= most + 1:
+        return list(range(min(most, len(scale.points) - 1)))
     below = np.cumsum(scale.counts)
     points = np.searchsorted(below, np.linspace(0, below[-1], most))
     return sorted(set(np.minimum(points, len(below) - 2).tolist()))

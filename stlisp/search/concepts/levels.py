@@ -29,7 +29,7 @@ from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 from stlisp.types.evolve import uses_of
 from stlisp.types.productions import match
-from stlisp.types.terms import FLOAT, Parameter, Type, substitute
+from stlisp.types.terms import FLOAT, STRING, Parameter, Type, substitute
 from stlisp.types.tree import Local
 
 Values: TypeAlias = NDArray[Any]
@@ -184,6 +184,8 @@ class Survey:
         term, words, present = columns.computed(self._workshop, probe, [(local, whole.words)], whole.present)
         if not present.any() or not (selector.pattern or np.array_equal(present, whole.present)):
             return None
+        if whole.type == STRING and item_type(term) and columns.lengths(words).max() <= 1:
+            return None  # single words, which would be split again for ever
         variable = Symbol(naming.name_for(term, taken))
         names: dict[str, Iterator[Datum]] = {HOLE: repeat(whole.datum), PART: repeat(variable)}
         datum, guards = filled(selector.block, names), whole.guards

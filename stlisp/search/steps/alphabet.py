@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, groupby, islice
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -136,35 +136,33 @@ def _levels_in(datum: Datum, level: int = 1) -> Iterator[tuple[Datum, int]]:
         yield from _levels_in(operand, level + (head(datum) != "the"))
 
 
-def _roles(production: Production, grammar: Grammar, texts: Mapping[str, int]) -> int:
-    roles = BOOLEAN * (grammar.types[production.result] == BOOL) | TERMINAL * (not production.operands)
-    if production.block is None:
-        return roles
-    is_quantifier = bool(roles & BOOLEAN) and any(
-        local.name == PART for bound in production.block.bound[:1] for local in bound
-    )
-    return roles | QUANTIFIER * is_quantifier | texts.get(flat(production.block.datum), 0)
-
-
 def _traits(grammar: Grammar, families: Sequence[Sequence[Block]], labels: Labels | None) -> Traits:
-    productions = grammar.productions
-    nodes, hole_levels = np.zeros(len(productions), TRAIT), np.zeros(len(grammar.tables.holes), np.int64)
-    classes = {
-        flat(form("if", HOLE, each, HOLE)): n for n, each in enumerate(labels.constants if labels else ())
-    }
-    roles = _CONNECTIVES | dict.fromkeys(classes, IF)
-    for node, production, first in zip(nodes, productions, grammar.tables.nodes["first_hole"], strict=True):
-        datum = production.block.datum if production.block else Symbol(PART)
-        size, node["height"], _ = measure(datum)
-        node["size"], node["label"] = size - len(production.operands), classes.get(flat(datum), 0)
-        node["roles"] = _roles(production, grammar, roles)
-        levels = dict(_levels_in(datum))
-        for index, hole in enumerate(production.block.holes if production.block else ()):
-            hole_levels[first + index] = levels.get(hole.symbol, node["height"])
-    connectives = (
-        int(np.argmax(nodes["roles"] & role)) if (nodes["roles"] & role).any() else -1 for role in (AND, OR)
-    )
+    productions, tables = grammar.productions, grammar.tables
+    nodes, hole_levels = np.zeros(len(productions), TRAIT), np.zeros(len(tables.holes), np.int64)
+    constants = labels.constants if labels else ()
+    conditionals = {flat(form("if", HOLE, each, HOLE)): label for label, each in enumerate(constants)}
+    for node, production, first in zip(nodes, productions, tables.nodes["first_hole"], strict=True):
+        node["roles"] = BOOLEAN * (grammar.types[production.result] == BOOL) | TERMINAL * (
+            not production.operands
+        )
+        node["height"] = node["size"] = 1
+        if production.block is not None:
+            _describe(node, production.block, conditionals)
+            levels = dict(_levels_in(production.block.datum))
+            hole_levels[first:][: len(production.operands)] = [
+                levels.get(hole.symbol, 1) for hole in production.block.holes
+            ]
+    connectives = (max(np.flatnonzero(nodes["roles"] & role).tolist(), default=-1) for role in (AND, OR))
     return Traits(nodes, hole_levels, _group_siblings(nodes, productions, families), *connectives)
+
+
+def _describe(node: Any, block: Block, conditionals: Mapping[str, int]) -> None:
+    text, (size, node["height"], _) = flat(block.datum), measure(block.datum)
+    node["size"], node["label"] = size - len(block.holes), conditionals.get(text, 0)
+    node["roles"] |= _CONNECTIVES.get(text, 0) | IF * (text in conditionals)
+    for hole, bound in enumerate(block.bound):
+        if node["roles"] & BOOLEAN and bound and bound[-1].name == PART:
+            node["roles"], node["body"] = node["roles"] | QUANTIFIER, hole
 
 
 def _group_siblings(

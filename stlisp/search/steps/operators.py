@@ -50,12 +50,20 @@ MUTATIONS = CROSSOVER
 TRIES = 10  # of one operator, at different places
 
 TRAIT = record(
-    roles=np.int64, height=np.int64, size=np.int64, label=np.int64, first_sibling=np.int64, siblings=np.int64
+    roles=np.int64,
+    height=np.int64,
+    size=np.int64,
+    label=np.int64,
+    body=np.int64,
+    first_sibling=np.int64,
+    siblings=np.int64,
 )
 
 
 class Traits(NamedTuple):
-    nodes: Records  # by production; `height` and `size` are of its source, and `label` is the class of an IF
+    """A node has the `height` and `size` of its source, an IF its `label`, and a QUANTIFIER its `body`."""
+
+    nodes: Records  # by production
     hole_levels: NDArray[np.int64]  # how deep each hole of the tables lies in its block's source
     siblings: Tree
     conjunction: int  # a production, or -1
@@ -107,8 +115,11 @@ def _binder_of(tools: Tools, tree: Tree, point: int) -> int:
 
 @kernel
 def _uses_its_variable(tools: Tools, tree: Tree, quantifier: int) -> bool:
-    own = place_of(tools.tables, tools.walk, tree, quantifier + 1).variables - 1
-    for point in range(quantifier + 1, subtree_end(tools.tables, tree, quantifier + 1)):
+    body = quantifier + 1
+    for _ in range(tools.traits.nodes[tree[quantifier]]["body"]):
+        body = subtree_end(tools.tables, tree, body)
+    own = place_of(tools.tables, tools.walk, tree, body).variables - 1
+    for point in range(body, subtree_end(tools.tables, tree, body)):
         if tools.tables.nodes[tree[point]]["variable"] >= 0 and _binder_of(tools, tree, point) == own:
             return True
     return False
