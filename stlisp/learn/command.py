@@ -21,6 +21,7 @@ from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Data, Value
 from stlisp.progress import display
 from stlisp.search.driver import Search
+from stlisp.search.numeric.report import formula_text, front_table
 from stlisp.search.progress import Candidate
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Literal, form
@@ -34,15 +35,19 @@ from stlisp.types.tree import Local
 
 def learn(options: Options) -> None:
     try:
-        text, report = _learned(options)
+        search, text, report = _learned(options)
     except DataError as error:
         raise error.blaming() from None
     print("".join(f"; {line}".rstrip() + "\n" for line in report), text, sep="\n", flush=True)
     if not sys.stdout.isatty():
         print(*report, sep="\n", file=sys.stderr)
+    if options.plot:
+        from stlisp.search.numeric.plots import save_fit
+
+        save_fit(search, options.plot)
 
 
-def _learned(options: Options) -> tuple[str, list[str]]:
+def _learned(options: Options) -> tuple[Search, str, list[str]]:
     session = Session()
     with loading():
         task = Task(options, session.environment.namespace.type_names())
@@ -50,6 +55,7 @@ def _learned(options: Options) -> tuple[str, list[str]]:
             raise Error.at(
                 Stage.USAGE, f"--notation and --plot are for formulas, but {task.target} is a class"
             )
+        formula_text(Literal(0.0), options.notation)  # a missing extra should not cost a search
         step = _evolve_step(session, task, options)
         rows, *_ = (rows_of(table, step.arguments, step.result, task.target) for table in task.tables)
         task.refuse_one_result([result for _, result in rows])
@@ -68,8 +74,17 @@ def _learned(options: Options) -> tuple[str, list[str]]:
         *task.notes,
         "",
     ]
-    report += scores.of_numbers(sets) if task.result == "Float" else scores.of_classes(sets)
-    return text, list(map(_visible, report))
+    if task.result == "Float":
+        report += [*scores.of_numbers(sets), "", *_formulas(search, task, learned.body, options.notation)]
+    else:
+        report += scores.of_classes(sets)
+    return search, text, list(map(_visible, report))
+
+
+def _formulas(search: Search, task: Task, body: Datum, notation: str | None) -> Iterator[str]:
+    yield from (f"{task.target} = {formula_text(body, each)}" for each in dict.fromkeys((None, notation)))
+    yield from ("", "the best formula of each size, by mean squared error; --size N takes another")
+    yield from front_table(search).splitlines()
 
 
 def _visible(line: str) -> str:

@@ -104,7 +104,7 @@ def test_only_classes_of_tables_and_of_the_users_types_suit(lab):
 
 def test_bit_sets_agree_with_the_machine_running_their_source(lab):
     workshop = lab.prepare(evolve("(.a o)", rows=70, options=":holdout 0")).workshop
-    survey = Survey(workshop, np.arange(70), by_order=True)
+    survey = Survey(workshop, np.arange(70), is_thorough=True)
     deque(survey.run(), maxlen=0)
     pool, wording, chance = Pool(survey.root), Wording(workshop), random.Random(0)
     deque(pool.fill(), maxlen=0)

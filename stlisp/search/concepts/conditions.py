@@ -183,6 +183,12 @@ def size_of(condition: Condition) -> int:
     return sum(map(size_of, condition.scale.quantity.conditions))
 
 
+def is_plain(condition: Condition) -> bool:
+    """Whether it tests one term or count, with no arithmetic."""
+    term = condition.scale.term if isinstance(condition, Test) else None
+    return isinstance(term, Term) and not term.operator
+
+
 def is_tally(condition: Condition) -> bool:
     return isinstance(condition, Test) and isinstance(condition.scale.quantity, Tally)
 
@@ -242,7 +248,7 @@ def relations_of(level: Level) -> Iterator[Relation]:
     own = _comparable(level)
     outer = [term for enclosing in level.with_ancestors()[1:] for term in _comparable(enclosing)]
     pairs = chain(combinations(own, 2), product(own, outer))
-    for left, right in islice(((a, b) for a, b in pairs if a.type == b.type), MOST_RELATIONS):
+    for left, right in islice(((a, b) for a, b in pairs if _are_comparable(a, b)), MOST_RELATIONS):
         cost = (
             left.cost + right.cost + RELATION_COST * (1 + _is_number(left) + (left.level is not right.level))
         )
@@ -250,6 +256,11 @@ def relations_of(level: Level) -> Iterator[Relation]:
             yield Relation(cost, "=", False, left, right)
         if _is_number(left):
             yield from (Relation(cost, operator, False, left, right) for operator in "<>")
+
+
+def _are_comparable(left: Term, right: Term) -> bool:
+    """A difference against a term would only repeat a sum against another."""
+    return left.type == right.type and {left.operator, right.operator} - {""} in (set(), {"+"}, {"*"})
 
 
 def _comparable(level: Level) -> list[Term]:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice, product, repeat
+from itertools import chain, combinations, islice, product, repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,7 +29,7 @@ from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 from stlisp.types.evolve import uses_of
 from stlisp.types.productions import match
-from stlisp.types.terms import FLOAT, STRING, Parameter, Type, substitute
+from stlisp.types.terms import FLOAT, INT, STRING, Parameter, Type, substitute
 from stlisp.types.tree import Local
 
 Values: TypeAlias = NDArray[Any]
@@ -38,6 +38,7 @@ MOST_LEVELS = 40
 MOST_ITEMS = 4_000_000  # in all the levels below the rows
 MOST_TERMS = 300  # in a level; the selectors of the term that passes this all count
 USES_OF_A_BLOCK = 64
+MOST_NUMBERS_TO_PAIR = 8
 
 
 class Guard(NamedTuple):
@@ -58,6 +59,8 @@ class Term:
     guards: tuple[Guard, ...] = ()
     by_order: bool = False
     holds_pairs: bool = False
+    is_summary: bool = False  # a length or a sum
+    operator: str = ""  # if it is arithmetic on two other terms
 
     @cached_property
     def values(self) -> Values:
@@ -99,10 +102,13 @@ class Level:
 
 
 class Survey:
-    """Makes the levels of some of the workshop's rows. The iterator of `run` pauses after each column."""
+    """Makes the levels of some of the workshop's rows. The iterator of `run` pauses after each column.
 
-    def __init__(self, workshop: Workshop, rows: Words, by_order: bool) -> None:
-        self._workshop, self._evolve, self._by_order = workshop, workshop.problem.form, by_order
+    Only a thorough survey goes by the order of items, and does arithmetic on pairs of numbers.
+    """
+
+    def __init__(self, workshop: Workshop, rows: Words, is_thorough: bool) -> None:
+        self._workshop, self._evolve, self._is_thorough = workshop, workshop.problem.form, is_thorough
         self._words = Vocabulary(self._evolve.scope)
         self._refused = set(map(flat, self._evolve.without))
         self._own = [b for b in self._evolve.also if not uses_of(self._evolve.function, b.expression)]
@@ -113,7 +119,7 @@ class Survey:
         named = [symbol.name for block in self._own for symbol in symbols(block.datum)]
         names = frozenset([*named, *self._evolve.function.argument_names, self._evolve.function.name])
         self.root = Level(workshop, np.arange(len(rows)), names=names)
-        self.skipped_order = False
+        self.left_some_out = False  # that a thorough survey would have
         self._levels, self._items = [self.root], 0
 
     def run(self) -> Iterator[None]:
@@ -121,7 +127,7 @@ class Survey:
         for local, words in self._arguments:
             self._add_variable(self.root, local, words, cost)
         for level in self._levels:
-            for term in chain(self._selected(level), self._by_own_blocks(level)):
+            for term in chain(self._selected(level), self._by_own_blocks(level), self._by_arithmetic(level)):
                 level.terms.append(term)
                 yield
             for term in level.terms:
@@ -170,9 +176,10 @@ class Survey:
         return (selector for selector in every if not (selector.by_order and term.by_order))
 
     def _is_wanted(self, selector: Selector) -> bool:
-        self.skipped_order |= selector.by_order and not self._by_order
+        is_extra = selector.by_order or bool(selector.operator)
+        self.left_some_out |= is_extra and not self._is_thorough
         names = map(flat, (selector.block, *symbols(selector.block)))
-        return (self._by_order or not selector.by_order) and self._refused.isdisjoint(names)
+        return (self._is_thorough or not is_extra) and self._refused.isdisjoint(names)
 
     def _part(self, whole: Term, selector: Selector, cost: float) -> Term | None:
         taken = _names_in(whole)
@@ -191,8 +198,8 @@ class Survey:
         datum, guards = filled(selector.block, names), whole.guards
         if selector.pattern:
             datum, guards = variable, (*guards, Guard(datum, filled(selector.pattern, names)))
-        by_order = whole.by_order or selector.by_order
-        return Term(whole.level, datum, term, words, present, cost, guards, by_order, selector.makes_pairs)
+        by_order, is_summary = whole.by_order or selector.by_order, bool(selector.surcharge)
+        return Term(whole.level, datum, term, words, present, cost, guards, by_order, selector.makes_pairs, is_summary)
 
     def _by_own_blocks(self, level: Level) -> Iterator[Term]:
         """The blocks in `:also`, with the level's terms in their holes."""
@@ -204,16 +211,25 @@ class Survey:
                 )
                 for operands in islice(product(*choices), USES_OF_A_BLOCK):
                     if _fits(block, [hole.type for hole in block.holes], operands):
-                        yield from self._applied(level, block, operands)
+                        yield from self._applied(level, Selector(block.datum, surcharge=1), operands)
 
-    def _applied(self, level: Level, block: Block, operands: Sequence[Term]) -> Iterator[Term]:
+    def _by_arithmetic(self, level: Level) -> Iterator[Term]:
+        numbers = [t for t in level.terms if t.type in (INT, FLOAT) and not (t.guards or t.by_order or t.is_summary)]
+        if len(numbers) <= MOST_NUMBERS_TO_PAIR:
+            pairs = [(first, second) for first, second in combinations(numbers, 2) if first.type == second.type]
+            for operands, selector in product(pairs, self._words.of_two_numbers()):
+                if self._is_wanted(selector):
+                    yield from self._applied(level, selector, operands)
+
+    def _applied(self, level: Level, selector: Selector, operands: Sequence[Term]) -> Iterator[Term]:
         inputs = [(Local(f"{HOLE}{index}", term.type), term.words) for index, term in enumerate(operands)]
-        probe = filled(block.datum, {HOLE: (Symbol(local.name) for local, _ in inputs)})
+        probe = filled(selector.block, {HOLE: (Symbol(local.name) for local, _ in inputs)})
         inputs += [(local, words[level.rows]) for local, words in self._arguments]
         term, words, present = columns.computed(self._workshop, probe, inputs, np.ones(len(level), bool))
         if present.all():
-            datum = filled(block.datum, {HOLE: (operand.datum for operand in operands)})
-            yield Term(level, datum, term, words, present, 1 + sum(operand.cost for operand in operands))
+            datum = filled(selector.block, {HOLE: (operand.datum for operand in operands)})
+            cost = selector.surcharge + sum(operand.cost for operand in operands)
+            yield Term(level, datum, term, words, present, cost, operator=selector.operator)
 
 
 def _fits(block: Block, holes: Sequence[Type], operands: Sequence[Term]) -> bool:

@@ -20,6 +20,7 @@ HOLE, PART = "?", "_1"  # a pattern binds PART
 
 LONGEST_FIXED_LIST = 100
 LONGEST_LIST_TO_PAIR = 12
+ARITHMETIC = 6.0  # a surcharge
 _PLACES = ("first", "second")
 
 
@@ -30,6 +31,7 @@ class Selector:
     surcharge: float = 0.0
     by_order: bool = False  # whether it goes by the places of a list's items
     makes_pairs: bool = False
+    operator: str = ""  # of a block that does arithmetic on two numbers
 
 
 def filled(datum: Datum, names: Mapping[str, Iterator[Datum]]) -> Datum:
@@ -116,6 +118,11 @@ class Vocabulary:
                 yield Selector(
                     self.call(name, Literal(2), HOLE), surcharge=6, by_order=True, makes_pairs=True
                 )
+
+    def of_two_numbers(self) -> Iterator[Selector]:
+        for operator in "+*-":
+            yield Selector(self.call(operator, HOLE, HOLE), surcharge=ARITHMETIC, operator=operator)
+        yield Selector(self.call("abs", self.call("-", HOLE, HOLE)), surcharge=ARITHMETIC, operator="-")
 
     def of_pair(self) -> Iterator[Selector]:
         """Of an item of `windows` or `combinations`."""

@@ -19,6 +19,8 @@ from stlisp.search.concepts.columns import PURPOSE
 from stlisp.search.tables import Records, record
 
 LONGEST_CONJUNCTION = 12
+LOOK_AHEAD = 2  # conditions to try past the best conjunction so far
+BLIND_LENGTH = 6  # to try before any has gained
 
 _MEMBER = record(promise=np.float64, cost=np.float64, digest=np.int64, parent=np.int32, condition=np.int32)
 
@@ -30,6 +32,7 @@ class Conditions(NamedTuple):
     costs: NDArray[np.float64]
     groups: NDArray[np.int32]
     ends: Bits  # empty if the things are the rows themselves
+    logs: NDArray[np.float64]  # of 0, 1, 2 and so on, past twice the number of things
 
 
 class Aim(NamedTuple):
@@ -81,8 +84,9 @@ def _covered(cover: Bits, bits: Bits, ends: Bits, aim: Aim) -> tuple[int, int]:
 
 
 @inline
-def _purity(good: int, bad: int) -> float:
-    return math.log2((good + 0.5) / (good + bad + 1))
+def _purity(conditions: Conditions, good: int, bad: int) -> float:
+    """The logarithm of the share of good rows, counting half a row more of each kind."""
+    return float(conditions.logs[2 * good + 1] - conditions.logs[2 * (good + bad + 1)])
 
 
 @kernel
@@ -132,7 +136,7 @@ def _extend(
             if hope - bad * aim.penalty > best.gain:
                 best = _Best(hope - bad * aim.penalty, length, parent, condition)
             if hope > best.gain and -good * prior > top_promise:
-                promise = good * (_purity(good, bad) - prior) - cost / 4
+                promise = good * (_purity(conditions, good, bad) - prior) - cost / 4
                 if promise > top_promise:
                     top_promise, top = promise, condition
         if condition + 1 == count or conditions.groups[condition + 1] != conditions.groups[condition]:
@@ -161,7 +165,7 @@ def best_conjunction(
     for index in range(len(start)):
         start[index] = ~np.uint64(0)
     good, bad = _covered(start, start, conditions.ends, aim)
-    prior, best, parents = _purity(good, bad), _Best(least_gain, 0, 0, 0), 1
+    prior, best, parents = _purity(conditions, good, bad), _Best(least_gain, 0, 0, 0), 1
     for length in range(1, longest + 1):
         for member in beam.members[length]:
             member["promise"], member["digest"] = -math.inf, 0
@@ -171,7 +175,7 @@ def best_conjunction(
         while parents < beam.members.shape[1] and beam.members[length, parents]["promise"] > -math.inf:
             _settle(conditions, beam, length, parents)
             parents += 1
-        if length > best.length + 2 and best.length:
+        if length >= (best.length + LOOK_AHEAD if best.length else BLIND_LENGTH):
             break
     parent, condition = best.parent, best.condition
     for length in range(best.length - 1, -1, -1):

@@ -15,7 +15,7 @@ from stlisp.search.concepts.conditions import (
     Scale,
     Test,
     every,
-    is_tally,
+    is_plain,
     number_tests,
     relations_of,
     tests_of,
@@ -46,13 +46,14 @@ class Pool:
         self._is_plain = np.zeros(self._room + 2, bool)
         self._is_by_order = level.source is not None and level.source.by_order
         self._places: dict[int, int] = {}
+        self._logs = np.log2(np.arange(2 * len(level) + 3).clip(1))
         self._is_last = np.diff(level.owners, append=-1) != 0
         self._ends = self.packed([as_bits(self._is_last)])[0] if level.source else np.zeros(0, np.uint64)
 
     def fill(self) -> Iterator[None]:
         cuts = max(2, min(CUTS, self._room // (4 * len(self.level.terms))))
         for term in self.level.terms:
-            self.add(tests_of(term, cuts))
+            self.add(tests_of(term, cuts // 2 if term.operator else cuts))
             yield
         for child in self.children:
             yield from child.fill()
@@ -91,7 +92,7 @@ class Pool:
                 continue
             for index, each in (place, condition), (place ^ 1, condition.opposite):
                 self.conditions[index], self._costs[index] = each, each.cost + JOINING_COST
-                self._is_plain[index] = isinstance(each, Test) and not is_tally(each)
+                self._is_plain[index] = is_plain(each)
 
     def packed(self, sets: Sequence[int]) -> Bits:
         return as_words(sets, len(self.level))
@@ -106,7 +107,6 @@ class Pool:
 
     @property
     def is_plain(self) -> Truths:
-        """Whether each is neither a tally nor a relation."""
         return self._is_plain[: len(self.conditions)]
 
     @property
@@ -121,7 +121,7 @@ class Pool:
             owners, count = self.level.owners, len(self.level.parent)
             good, bad = (as_bits(as_truths(rows, count)[owners] & self._is_last) for rows in (good, bad))
         width = min(WIDEST_BEAM, 2 + BEAM_WORDS // (1 + len(costs) * (self.words + 4)))
-        conditions = Conditions(self.bits, costs, self.groups, self._ends)
+        conditions = Conditions(self.bits, costs, self.groups, self._ends, self._logs)
         goods, bads = self.packed([good, bad])
         aim = Aim(goods, bads, float(reward), float(penalty))
         out = np.zeros(LONGEST_CONJUNCTION, np.int64)

@@ -25,8 +25,8 @@ from stlisp.syntax.printer import flat
 STAGE = "rules"
 MOST_ROWS = 150_000  # of `:data` to learn from; more would teach a short rule nothing
 SECONDS_PER_STEP = 0.03
-SMALL_RULE = 2  # an exact rule of this size ends the search before the order of items is looked at
-MOVES_WITHOUT_ORDER = 40
+SMALL_RULE = 2  # an exact rule of this size ends the search before a thorough survey
+MOVES_BEFORE_THOROUGH = 40
 RUNNERS_UP = 8
 
 
@@ -78,20 +78,20 @@ class Rules:
         best = Rule((), max(range(len(members)), key=lambda label: members[label].bit_count()))
         self._consider(best)
         yield True
-        for by_order in False, True:
+        for is_thorough in False, True:
             if not self._classes.wrong(best) and best.size <= SMALL_RULE:
                 break
-            survey = Survey(self._run.workshop, self._rows, by_order)
+            survey = Survey(self._run.workshop, self._rows, is_thorough)
             yield from (False for _ in survey.run())
             pool = Pool(survey.root)
             yield from (False for _ in pool.fill())
             search = ListSearch(pool, self._classes, self._random, best)
-            for rule in search.run(MOVES_WITHOUT_ORDER if survey.skipped_order else math.inf):
+            for rule in search.run(MOVES_BEFORE_THOROUGH if survey.left_some_out else math.inf):
                 if rule is not None:
                     self._consider(rule)
                 yield rule is not None
             best = search.best
-            if not survey.skipped_order:
+            if not survey.left_some_out:
                 break
         for _, rule in sorted(self._front.values(), key=lambda entry: entry[0])[:RUNNERS_UP]:
             self._propose(rule)

@@ -53,7 +53,7 @@ def alphabet_for(workshop: Workshop) -> Alphabet:
     labels = labels_of(workshop, rows) if has_classes(problem, rows_per_class=1) else None
     if labels is None or problem.form.using is not None:
         return Alphabet(workshop.grammar, _traits(workshop.grammar, [], labels), labels)
-    survey = Survey(workshop, rows, by_order=False)
+    survey = Survey(workshop, rows, is_thorough=False)
     deque(survey.run(), maxlen=0)
     levels, writer = survey.root.with_descendants(), _Writer(workshop)
     families = [*writer.skeleton(labels), *(family for level in levels for family in writer.selectors(level))]
