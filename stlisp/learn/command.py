@@ -13,7 +13,7 @@ from stlisp.background import in_background
 from stlisp.data.rows import loading, rows_of
 from stlisp.data.table import DataError, Table
 from stlisp.diagnostics import Error, Source, Stage
-from stlisp.learn import scores
+from stlisp.learn import formulas, scores
 from stlisp.learn.options import Options
 from stlisp.learn.scores import FAILED, Outcomes
 from stlisp.learn.task import ARGUMENT, Task
@@ -21,7 +21,6 @@ from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Data, Value
 from stlisp.progress import display
 from stlisp.search.driver import Search
-from stlisp.search.numeric.report import formula_text, front_table
 from stlisp.search.progress import Candidate
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Literal, form
@@ -55,7 +54,7 @@ def _learned(options: Options) -> tuple[Search, str, list[str]]:
             raise Error.at(
                 Stage.USAGE, f"--notation and --plot are for formulas, but {task.target} is a class"
             )
-        formula_text(Literal(0.0), options.notation)  # a missing extra should not cost a search
+        formulas.check_extras(options)
         step = _evolve_step(session, task, options)
         rows, *_ = (rows_of(table, step.arguments, step.result, task.target) for table in task.tables)
         task.refuse_one_result([result for _, result in rows])
@@ -75,16 +74,14 @@ def _learned(options: Options) -> tuple[Search, str, list[str]]:
         "",
     ]
     if task.result == "Float":
-        report += [*scores.of_numbers(sets), "", *_formulas(search, task, learned.body, options.notation)]
+        report += [
+            *scores.of_numbers(sets),
+            "",
+            *formulas.described(search, task.target, learned.body, options.notation),
+        ]
     else:
         report += scores.of_classes(sets)
     return search, text, list(map(_visible, report))
-
-
-def _formulas(search: Search, task: Task, body: Datum, notation: str | None) -> Iterator[str]:
-    yield from (f"{task.target} = {formula_text(body, each)}" for each in dict.fromkeys((None, notation)))
-    yield from ("", "the best formula of each size, by mean squared error; --size N takes another")
-    yield from front_table(search).splitlines()
 
 
 def _visible(line: str) -> str:

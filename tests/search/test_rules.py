@@ -58,11 +58,12 @@ def mistakes(lab):
         "(match (tuple (.age o) (.payment o)) ((tuple (Some n) (Card _)) (> n 4)) (_ false))",
         '(or (set-contains? Toy (.tags o)) (contains? "ring" (words (.note o))))',
         "(let (((tuple x _ z) (.place o))) (= x z))",
+        "(let (((tuple x y _) (.place o))) (= (abs (- x y)) 1))",
         "(= 2 (count identity [(.a o) (not (.b o)) (.c o) (.d o) (none? (.age o))]))",
     ],
 )
 def test_it_learns(lab, concept):
-    lab(evolve(concept, options=":evaluations 700"))
+    lab(evolve(concept, options=":evaluations 400"))
     assert mistakes(lab) == 0, lab.body("f")
 
 

@@ -199,7 +199,9 @@ class Survey:
         if selector.pattern:
             datum, guards = variable, (*guards, Guard(datum, filled(selector.pattern, names)))
         by_order, is_summary = whole.by_order or selector.by_order, bool(selector.surcharge)
-        return Term(whole.level, datum, term, words, present, cost, guards, by_order, selector.makes_pairs, is_summary)
+        return Term(
+            whole.level, datum, term, words, present, cost, guards, by_order, selector.makes_pairs, is_summary
+        )
 
     def _by_own_blocks(self, level: Level) -> Iterator[Term]:
         """The blocks in `:also`, with the level's terms in their holes."""
@@ -214,9 +216,13 @@ class Survey:
                         yield from self._applied(level, Selector(block.datum, surcharge=1), operands)
 
     def _by_arithmetic(self, level: Level) -> Iterator[Term]:
-        numbers = [t for t in level.terms if t.type in (INT, FLOAT) and not (t.guards or t.by_order or t.is_summary)]
+        numbers = [
+            t for t in level.terms if t.type in (INT, FLOAT) and not (t.guards or t.by_order or t.is_summary)
+        ]
         if len(numbers) <= MOST_NUMBERS_TO_PAIR:
-            pairs = [(first, second) for first, second in combinations(numbers, 2) if first.type == second.type]
+            pairs = [
+                (first, second) for first, second in combinations(numbers, 2) if first.type == second.type
+            ]
             for operands, selector in product(pairs, self._words.of_two_numbers()):
                 if self._is_wanted(selector):
                     yield from self._applied(level, selector, operands)

@@ -13,7 +13,6 @@ from stlisp.search.concepts.conditions import (
     Condition,
     Count,
     Scale,
-    Test,
     every,
     is_plain,
     number_tests,
