@@ -5,6 +5,7 @@ import pytest
 from stlisp.diagnostics import Error
 from stlisp.search import steps
 from stlisp.search.measure import expressions, head, items, measure
+from stlisp.search.steps.alphabet import alphabet_for
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 
@@ -22,19 +23,20 @@ def with_options(text, options):
 
 
 def bred(run, generations):
-    """The last generation: each member's source, and its record."""
+    """The last generation: each member's source, and its record. Its members must be unique."""
     strategy = steps.start(run)
     while run.generations < generations:
         strategy.step()
     saved = strategy.save()
     trees = [saved["parent-pool"][each["start"] :][: each["nodes"]] for each in saved["parents"]]
-    return list(zip(map(strategy._grammar.datum, trees), saved["parents"], strict=True))
+    assert run.problem.settings.depth_control == "gp" or len(set(map(bytes, trees))) == len(trees)
+    return list(zip(map(alphabet_for(run.workshop).grammar.datum, trees), saved["parents"], strict=True))
 
 
 @pytest.mark.parametrize("control", ["depth", "basic", "gp"])
 def test_members_are_consistent_and_their_records_are_those_of_their_source(lab, control):
-    run = lab.prepare(with_options(NESTED, f":population 60 :depth-control {control}"))
-    members, lambdas = bred(run, 8), 0
+    run = lab.prepare(with_options(NESTED, f":population 150 :depth-control {control}"))
+    members, lambdas = bred(run, 2), 0
     for body, record in members:
         candidate = run.judge.score(body, "test")  # which checks its types and its scopes
         assert (candidate.wrong, candidate.size, candidate.depth) == record[["miss", "size", "depth"]].item()
@@ -42,18 +44,17 @@ def test_members_are_consistent_and_their_records_are_those_of_their_source(lab,
             if head(part) == "lambda":
                 lambdas += 1
                 assert head(items(part)[1]) in [symbol.name for symbol in symbols(items(part)[2])], flat(body)
-    assert lambdas or control == "gp"
-    assert control == "gp" or len({flat(body) for body, _ in members}) == 60
+    assert lambdas
 
 
 def test_under_too_small_a_limit_depth_solves_what_gp_cannot(lab):
-    tennis = lab.example("tennis.stl", "play")
-    lab(with_options(tennis, ":max-depth 5 :generations 300"))
+    animals = lab.example("animals.stl", "class")
+    lab(with_options(animals, ":max-depth 4 :generations 200"))
     history = [point for point in lab.session.last_search.progress().history if point.mean_depth]
-    assert history[-1].depth > 5
-    assert max(point.mean_depth for point in history) < 7
-    with pytest.raises(Error, match="60 generations"):
-        lab(with_options(tennis, ":max-depth 5 :generations 60 :depth-control gp"))
+    assert history[-1].depth > 4
+    assert max(point.mean_depth for point in history) < 6.5
+    with pytest.raises(Error, match="200 generations"):
+        lab(with_options(animals, ":max-depth 4 :generations 200 :depth-control gp"))
 
 
 def test_gp_keeps_to_the_limit(lab):

@@ -5,8 +5,9 @@
     depth   No cut-off. A parent that is too deep loses a condition, one that is too shallow gains one, and
             any other takes any operator. Children are made unique.
 
-The paper leaves some things open. Here a tournament has two entrants, operators are equally likely, there
-is no elitism, and a parent that cannot take its operator takes a functional mutation.
+The paper leaves some things open. Here a tournament has four entrants, operators are equally likely, there
+is no elitism, and a parent that cannot take its operator takes a functional mutation: one that grows only a
+leaf, if the parent is too deep.
 """
 
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ from stlisp.search.trees import Tree, copy_nodes, digest_of, is_tree, subtree_en
 CONTROLS = ("depth", "basic", "gp")
 DEPTH, BASIC, GP = range(len(CONTROLS))
 
-TOURNAMENT = 2
+TOURNAMENT = 4
 TRIES = 200  # to make a tree that is new
 PURPOSE = "the STEPS search"
 
@@ -136,7 +137,8 @@ def _offspring(tools: Tools, plan: Plan, parents: Generation, child: Tree) -> in
     for _ in range(operators.TRIES):
         size = size or vary(tools, _operator(tools, plan, member["depth"]), parent, donor, child)
     if not size and plan.control != GP:
-        size = vary(tools, operators.MUTATE_FUNCTION, parent, donor, child)
+        operator = operators.PRUNE if member["depth"] > plan.max_depth else operators.MUTATE_FUNCTION
+        size = vary(tools, operator, parent, donor, child)
     if size and (plan.control == DEPTH or source_depth(tools, child[:size]) <= plan.max_depth):
         return size
     copy_nodes(parent, child)

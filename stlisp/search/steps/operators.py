@@ -43,9 +43,9 @@ BOOLEAN, TERMINAL, QUANTIFIER, AND, OR, NOT, IF = (1 << bit for bit in range(7))
     CROSSOVER,
     AND_CROSSOVER,
     OR_CROSSOVER,
-    OPERATORS,
+    PRUNE,  # a functional mutation that grows only a leaf
 ) = range(10)
-MUTATIONS = CROSSOVER
+MUTATIONS, OPERATORS = CROSSOVER, PRUNE
 
 TRIES = 10  # of one operator, at different places
 
@@ -207,8 +207,9 @@ def _apply(tools: Tools, operator: int, parent: Tree, donor: Tree, child: Tree) 
     tables, walk, random, traits = tools.tables, tools.walk, tools.random, tools.traits
     if operator == MUTATE_TERMINAL:
         return _mutate_terminal(tools, parent, child)
-    if operator == MUTATE_FUNCTION:
-        return mutate(tables, walk, random, parent, tools.mutation_depth, PROGRAM_DEPTH, child)
+    if operator in (MUTATE_FUNCTION, PRUNE):
+        depth = 1 + below(random, tools.mutation_depth if operator == MUTATE_FUNCTION else 1)
+        return mutate(tables, walk, random, parent, depth, PROGRAM_DEPTH, child)
     if operator == CROSSOVER:
         return cross(tables, walk, random, parent, donor, PROGRAM_DEPTH, child)
     if operator in (DROP_CONJUNCTION, DROP_DISJUNCTION):
