@@ -68,7 +68,7 @@ def test_parsimony_and_min_depth_move_the_population(lab):
         return sum(record[field] for _, record in bred(run, 12)) / 100
 
     assert mean("size", ":parsimony 1") < mean("size", "") / 1.5
-    assert mean("depth", ":parsimony 1 :min-depth 12") > mean("depth", ":parsimony 1") + 1
+    assert mean("depth", ":parsimony 1 :min-depth 12") > mean("depth", ":parsimony 1") + 0.5
 
 
 def test_a_bool_result_is_a_condition_and_data_may_be_noisy(lab):

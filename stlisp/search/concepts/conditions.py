@@ -22,7 +22,7 @@ from stlisp.search.concepts.selectors import variants_of
 from stlisp.types.terms import BOOL, FLOAT, INT, STRING, Kind
 from stlisp.types.unify import satisfies
 
-MOST_CONSTANTS = 256  # that one term is compared with
+MOST_CONSTANTS = 1_000  # that one term is compared with
 FEW_NUMBERS = 64  # a term with no more than these may be a code, so it is tested for equality too
 MOST_RELATIONS = 1_000
 RELATION_COST = 3.0

@@ -173,7 +173,11 @@ class Survey:
             return self._words.of_type(term.type)
         counts = columns.lengths(term.words[term.present])
         every = self._words.of_list(item, int(counts.min()), int(counts.max()))
-        return (selector for selector in every if not (selector.by_order and term.by_order))
+        return (
+            selector
+            for selector in every
+            if not (term.by_order and (selector.pattern or selector.makes_pairs))
+        )
 
     def _is_wanted(self, selector: Selector) -> bool:
         is_extra = selector.by_order or bool(selector.operator)
