@@ -51,7 +51,7 @@ class Cluster(NamedTuple):
 
 def search(name: str, options: str) -> stlisp.Function:
     session = stlisp.Session()
-    session.eval(f"{SEARCHES[name]} {options})")
+    session.eval(f"{SEARCHES[name]} :strategy auto {options})")
     return session["f"]
 
 
