@@ -24,7 +24,7 @@ MOST_NUMBERED_CLASSES = 12
 FEWEST_TO_JUDGE = 5
 STRAY_SHARE = 0.05  # up to this share of text among numbers is a mistake, not a category
 
-_IDENTIFIER = re.compile(r"(.*-|.{4,})?(id|uuid)|index|idx|row|no|nr|column-[1#]|unnamed:-0")
+_IDENTIFIER = re.compile(r"(.*-)?(id|uuid)|index|idx|row|no|nr|column-[1#]|unnamed:-0")
 _QUANTITY = re.compile(r"\s*[$€£¥]?\s*-?[0-9][0-9.,]*\s*(%|[$€£¥]|°?[^\W\d_]{0,4})\s*")
 _TRUTHS = ({"true", "false"}, {"yes", "no"})
 
@@ -51,14 +51,9 @@ class Inference:
         for each, column in sorted(tables[0].columns.items()):
             self.seen.add(field_name(column.name))
             if each != without and field_name(column.name) not in self.ignored:
+                having = [table for table in tables if table.whole.name or each in table.columns]
                 try:
-                    fields[each] = self._field(
-                        [
-                            table.column(each, True)
-                            for table in tables
-                            if table.whole.name or each in table.columns
-                        ]
-                    )
+                    fields[each] = self._field([table.column(each, optional=True) for table in having])
                 except LeftOutError as reason:
                     self.notes.append(f"left out column {column.name}: {reason}")
         return Record(name, fields)
@@ -97,13 +92,9 @@ class Inference:
 
     def _numbers_rows(self, column: Column) -> bool:
         """A formula may well be of 1, 2, 3 and so on, so for one only the column's name can tell."""
-        is_named_so = _IDENTIFIER.fullmatch(column.name.rpartition(".")[2])
-        may_count = not self.all_floats and column.joined.partition(SEPARATOR)[0].strip() in (
-            "0",
-            "1",
-            "0.0",
-            "1.0",
-        )
+        name, first = column.name.rpartition(".")[2], column.joined.partition(SEPARATOR)[0].strip()
+        is_named_so = _IDENTIFIER.fullmatch(name)
+        may_count = name.endswith("id") or (first.removesuffix(".0") in ("0", "1") and not self.all_floats)
         if not (is_named_so or may_count) or not _is_unique(column) or _strays(column):
             return False
         numbers = numerals.floats(column)

@@ -1,87 +1,81 @@
-"""Reads, evolves, and prints the program under a comment that says how good it is.
+"""Reads, evolves, and prints the program under a comment that says how good it is."""
 
-The scores come from running the printed program in a session of its own, so they are of what the user gets.
-"""
-
-import math
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import compress
 
 from stlisp.background import in_background
 from stlisp.data.rows import loading, rows_of
-from stlisp.data.table import DataError, Table
+from stlisp.data.table import DataError
 from stlisp.diagnostics import Error, Source, Stage
 from stlisp.learn import formulas, scores
 from stlisp.learn.options import Options
-from stlisp.learn.scores import FAILED, Outcomes
-from stlisp.learn.task import ARGUMENT, Task
-from stlisp.machine.bulk import encode_all
-from stlisp.machine.values import Data, Value
+from stlisp.learn.predictor import Predictor
+from stlisp.learn.task import Task
 from stlisp.progress import display
 from stlisp.search.driver import Search
-from stlisp.search.progress import Candidate
+from stlisp.search.measure import head
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.printer import literal_text, pretty
 from stlisp.types.evolve import Evolve
 from stlisp.types.rows import Rows
-from stlisp.types.show import function_parts
-from stlisp.types.terms import LIST, OPTION
-from stlisp.types.tree import Local
 
 
 def learn(options: Options) -> None:
     try:
-        search, text, report = _learned(options)
+        with loading():
+            task, search, is_held_out = _prepared(options)
+        body = _evolved(search, options.size)
+        task.narrow_to(body)
+        program = _text([*task.types(), form("define", *task.header(), body), *task.application()])
+        with loading():
+            outcomes = list(Predictor(task, program).outcomes(is_held_out))
     except DataError as error:
         raise error.blaming() from None
-    print("".join(f"; {line}".rstrip() + "\n" for line in report), text, sep="\n", flush=True)
-    if not sys.stdout.isatty():
-        print(*report, sep="\n", file=sys.stderr)
-    if options.plot:
-        from stlisp.search.numeric.plots import save_fit
-
-        save_fit(search, options.plot)
-
-
-def _learned(options: Options) -> tuple[Search, str, list[str]]:
-    session = Session()
-    with loading():
-        task = Task(options, session.environment.namespace.type_names())
-        if task.result != "Float" and (options.notation or options.plot):
-            raise Error.at(
-                Stage.USAGE, f"--notation and --plot are for formulas, but {task.target} is a class"
-            )
-        formulas.check_extras(options)
-        step = _evolve_step(session, task, options)
-        rows, *_ = (rows_of(table, step.arguments, step.result, task.target) for table in task.tables)
-        task.refuse_one_result([result for _, result in rows])
-        in_background(session.warm_up).result()
-        search = Search(replace(step, data=Rows(given=rows)), session.compiler)
-    learned = search.run(display())
-    if options.size is not None:
-        learned = search.keep(_of_size(search, options.size))
-    task.narrow_to(learned.body)
-    text = _text([*task.types(), form("define", *task.header(), learned.body), *task.application()])
-    held = {id(row.arguments[0]) for row in search.problem.holdout}
-    with loading():
-        sets = list(_outcomes(task, text, [id(record) in held for record, _ in rows]))
     report = [
         f"Learned from {options.data}. To apply it to a file: stlisp THIS-FILE.stl DATA",
         *task.notes,
         "",
     ]
-    if task.result == "Float":
-        report += [
-            *scores.of_numbers(sets),
-            "",
-            *formulas.described(search, task.target, learned.body, options.notation),
-        ]
-    else:
-        report += scores.of_classes(sets)
-    return search, text, list(map(_visible, report))
+    report += (scores.of_numbers if task.is_formula else scores.of_classes)(outcomes)
+    report += formulas.described(search, task.target, body, options.notation) if task.is_formula else ()
+    _print(list(map(_visible, report)), program)
+    if options.plot:
+        formulas.plot(search, options.plot)
+
+
+def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
+    """With whether each row is held out. Every file is converted now, so a bad one wastes no search."""
+    session = Session()
+    task = Task(options, session.environment.namespace.type_names())
+    formulas.check_options(options, task)
+    settings = [item for name, value in options.search.items() for item in (f":{name}", Literal(value))]
+    evolve = form("evolve", *task.header(), ":data", Literal(str(options.data)), *settings)
+    [step] = session.check(Source("<learn>", _text([*task.types(), evolve])))
+    assert isinstance(step, Evolve)
+    rows, *_ = (rows_of(table, step.arguments, step.result, task.target) for table in task.tables)
+    task.refuse_one_result([result for _, result in rows])
+    in_background(session.warm_up).result()
+    search = Search(replace(step, data=Rows(given=rows)), session.compiler)
+    held_out = {id(row.arguments[0]) for row in search.problem.holdout}
+    return task, search, [id(record) in held_out for record, _ in rows]
+
+
+def _evolved(search: Search, size: int | None) -> Datum:
+    learned = search.run(display())
+    if size is None:
+        return learned.body
+    front = search.front()
+    fitting = [candidate for candidate in front if candidate.size <= size]
+    if not fitting:
+        raise Error.at(Stage.USAGE, f"--size is {size}, but the smallest program has size {front[0].size}")
+    return search.keep(fitting[-1]).body
+
+
+def _text(forms: Iterable[Datum]) -> str:
+    """The types stand together, and a blank line comes before each other form."""
+    return "\n".join("\n" * (head(datum) in ("define", "for")) + pretty(datum) for datum in forms)
 
 
 def _visible(line: str) -> str:
@@ -89,70 +83,7 @@ def _visible(line: str) -> str:
     return "".join(char if char.isprintable() else literal_text(char)[1:-1] for char in line)
 
 
-def _text(forms: Iterable[Datum]) -> str:
-    blocks = [pretty(datum) for datum in forms]
-    return "".join(
-        ("\n" if block.startswith(("(define ", "(for ")) else "") + block + "\n" for block in blocks
-    ).strip()
-
-
-def _evolve_step(session: Session, task: Task, options: Options) -> Evolve:
-    settings = [item for name, value in options.search.items() for item in (f":{name}", Literal(value))]
-    evolve = form("evolve", *task.header(), ":data", Literal(str(options.data)), *settings)
-    [step] = session.check(Source("<learn>", _text([*task.types(), evolve])))
-    assert isinstance(step, Evolve)
-    return step
-
-
-def _of_size(search: Search, size: int) -> Candidate:
-    front = search.front()
-    fitting = [candidate for candidate in front if candidate.size <= size]
-    if not fitting:
-        raise Error.at(Stage.USAGE, f"--size is {size}, but the smallest program has size {front[0].size}")
-    return fitting[-1]
-
-
-def _outcomes(task: Task, program: str, is_held: Sequence[bool]) -> Iterator[Outcomes]:
-    predictor = _Predictor(task, program)
-    wanted, got = predictor.run(task.tables[0])
-    for title, side in ("training", False), ("held-out", True):
-        if side in is_held:
-            chosen = [each == side for each in is_held]
-            yield Outcomes(title, list(compress(wanted, chosen)), list(compress(got, chosen)))
-    for table in task.tables[1:]:
-        yield Outcomes("test", *predictor.run(table))
-
-
-class _Predictor:
-    def __init__(self, task: Task, program: str) -> None:
-        self._task, self._session, self._labels = task, Session(), task.labels
-        attempt = form(
-            "try", form("library.Option.Some", form(task.name, ARGUMENT)), form("_", "library.Option.None")
-        )
-        every = form(
-            "define", form("every", "rows"), form("map", form("lambda", form(ARGUMENT), attempt), "rows")
-        )
-        self._session.execute(Source("<learned>", f"{program}\n{pretty(every)}"))
-        self._row, self._result = function_parts(self._session.environment.function(task.name).scheme.type)
-
-    def run(self, table: Table) -> tuple[list[str | float], list[str | float]]:
-        """The table's results, and the program's."""
-        rows = rows_of(table, [Local(ARGUMENT, self._row)], self._result, self._task.target)
-        compiler = self._session.compiler
-        function, runtime = compiler.function(self._session.environment.function("every")), compiler.runtime
-        answers = runtime.call(
-            function,
-            [runtime.add_slice(encode_all(runtime.codecs, self._row, [record for record, _ in rows]))],
-        )
-        failed = math.nan if self._task.result == "Float" else FAILED
-        options = runtime.decode(LIST(OPTION(self._result)), answers)
-        got = [self._shown(option.fields[0]) if option.fields else failed for option in options]
-        return [self._shown(result) for _, result in rows], got
-
-    def _shown(self, value: Value) -> str | float:
-        if isinstance(value, float | str):
-            return value
-        if isinstance(value, Data) and self._labels:
-            return self._labels[value.variant.name]
-        compiler = self._session.compiler
-        return compiler.show(self._result, compiler.runtime.encode(self._result, value))
+def _print(report: list[str], program: str) -> None:
+    print(*(f"; {line}".rstrip() for line in report), "", program, sep="\n", flush=True)
+    if not sys.stdout.isatty():
+        print(*report, sep="\n", file=sys.stderr)

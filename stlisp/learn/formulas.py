@@ -1,24 +1,39 @@
-"""What `learn` adds when the target is a number."""
+"""What `learn` adds when the target is a number. Only then does it import the search for formulas."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+from stlisp.diagnostics import Error, Stage
 from stlisp.extras import require
 from stlisp.learn.options import Options
+from stlisp.learn.task import Task
 from stlisp.search.driver import Search
 from stlisp.syntax.datum import Datum
 
 
-def check_extras(options: Options) -> None:
+def check_options(options: Options, task: Task) -> None:
     """Before the search, so that a missing package does not waste it."""
-    if options.notation:
-        require("sympy", "sympy", "--notation")
-    if options.plot:
-        require("matplotlib", "matplotlib", "--plot")
+    for name, given, package in (
+        ("--notation", options.notation, "sympy"),
+        ("--plot", options.plot, "matplotlib"),
+    ):
+        if given and not task.is_formula:
+            raise Error.at(Stage.USAGE, f"{name} is for formulas, but {task.target} is a class")
+        if given:
+            require(package, package, name)
 
 
 def described(search: Search, target: str, body: Datum, notation: str | None) -> Iterator[str]:
-    from stlisp.search.numeric.report import formula_text, front_table
+    from stlisp.search.numeric.notation import formula_text
+    from stlisp.search.numeric.report import front_table
 
+    yield ""
     yield from (f"{target} = {formula_text(body, each)}" for each in dict.fromkeys((None, notation)))
     yield from ("", "the best formula of each size, by mean squared error; --size N takes another")
     yield from front_table(search).splitlines()
+
+
+def plot(search: Search, path: Path) -> None:
+    from stlisp.search.numeric.plots import save_fit
+
+    save_fit(search, path)

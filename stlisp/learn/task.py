@@ -36,6 +36,7 @@ class Task:
         labels = [table.column(self.target) for table in self.tables]
         is_class = None if options.kind is None else options.kind == "class"
         self.result = inference.result(self.target, labels, is_class)
+        self.is_formula = self.result == "Float"
         self.row = inference.record("row", self.tables, without=self.target)
         _refuse_unknown(ignored | kept, inference.seen)
         if not self.row.fields:

@@ -186,7 +186,7 @@ def size_of(condition: Condition) -> int:
 def is_plain(condition: Condition) -> bool:
     """Whether it tests one term or count, with no arithmetic."""
     term = condition.scale.term if isinstance(condition, Test) else None
-    return isinstance(term, Term) and not term.operator
+    return isinstance(term, Term) and not term.selector.operator
 
 
 def is_tally(condition: Condition) -> bool:
@@ -260,7 +260,11 @@ def relations_of(level: Level) -> Iterator[Relation]:
 
 def _are_comparable(left: Term, right: Term) -> bool:
     """A difference against a term would only repeat a sum against another."""
-    return left.type == right.type and {left.operator, right.operator} - {""} in (set(), {"+"}, {"*"})
+    return left.type == right.type and {left.selector.operator, right.selector.operator} - {""} in (
+        set(),
+        {"+"},
+        {"*"},
+    )
 
 
 def _comparable(level: Level) -> list[Term]:

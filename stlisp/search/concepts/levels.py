@@ -40,6 +40,8 @@ MOST_TERMS = 300  # in a level; the selectors of the term that passes this all c
 USES_OF_A_BLOCK = 64
 MOST_NUMBERS_TO_PAIR = 8
 
+_VARIABLE = Selector(Symbol(HOLE))
+
 
 class Guard(NamedTuple):
     subject: Datum
@@ -57,10 +59,8 @@ class Term:
     present: Truths
     cost: float
     guards: tuple[Guard, ...] = ()
-    by_order: bool = False
-    holds_pairs: bool = False
-    is_summary: bool = False  # a length or a sum
-    operator: str = ""  # if it is arithmetic on two other terms
+    by_order: bool = False  # whether any selector on the way to it is
+    selector: Selector = _VARIABLE  # the last one
 
     @cached_property
     def values(self) -> Values:
@@ -146,7 +146,11 @@ class Survey:
         if len(self._levels) < MOST_LEVELS and self._items + count <= MOST_ITEMS:
             words, owners = columns.items_of(self._workshop, lists.words)
             taken = _names_in(lists)
-            name = naming.unused(("pair",), taken) if lists.holds_pairs else naming.name_for(item, taken)
+            name = (
+                naming.unused(("pair",), taken)
+                if lists.selector.makes_pairs
+                else naming.name_for(item, taken)
+            )
             level = Level(self._workshop, lists.level.rows[owners], lists, owners, name, taken | {name})
             self._add_variable(level, Local(name, item), words, 0.0)
             lists.level.children.append(level)
@@ -167,17 +171,13 @@ class Survey:
     def _selectors(self, term: Term) -> Iterator[Selector]:
         if _is_pair(term):
             return self._words.of_pair()
-        if term.holds_pairs:
+        if term.selector.makes_pairs:
             return iter(())
         if (item := item_type(term.type)) is None:
             return self._words.of_type(term.type)
         counts = columns.lengths(term.words[term.present])
         every = self._words.of_list(item, int(counts.min()), int(counts.max()))
-        return (
-            selector
-            for selector in every
-            if not (term.by_order and (selector.pattern or selector.makes_pairs))
-        )
+        return (each for each in every if not (term.by_order and (each.pattern or each.makes_pairs)))
 
     def _is_wanted(self, selector: Selector) -> bool:
         is_extra = selector.by_order or bool(selector.operator)
@@ -202,34 +202,26 @@ class Survey:
         datum, guards = filled(selector.block, names), whole.guards
         if selector.pattern:
             datum, guards = variable, (*guards, Guard(datum, filled(selector.pattern, names)))
-        by_order, is_summary = whole.by_order or selector.by_order, bool(selector.surcharge)
-        return Term(
-            whole.level, datum, term, words, present, cost, guards, by_order, selector.makes_pairs, is_summary
-        )
+        by_order = whole.by_order or selector.by_order
+        return Term(whole.level, datum, term, words, present, cost, guards, by_order, selector)
 
     def _by_own_blocks(self, level: Level) -> Iterator[Term]:
         """The blocks in `:also`, with the level's terms in their holes."""
         plain = [term for term in level.terms if not term.guards]
         for block in self._own:
             if (block.holes or level is self.root) and not any(block.bound):
-                choices = (
-                    [term for term in plain if _fits(block, [hole.type], [term])] for hole in block.holes
-                )
+                holes = [hole.type for hole in block.holes]
+                choices = ([term for term in plain if _fits(block, [hole], [term])] for hole in holes)
                 for operands in islice(product(*choices), USES_OF_A_BLOCK):
-                    if _fits(block, [hole.type for hole in block.holes], operands):
+                    if _fits(block, holes, operands):
                         yield from self._applied(level, Selector(block.datum, surcharge=1), operands)
 
     def _by_arithmetic(self, level: Level) -> Iterator[Term]:
-        numbers = [
-            t for t in level.terms if t.type in (INT, FLOAT) and not (t.guards or t.by_order or t.is_summary)
-        ]
+        numbers = list(filter(_is_plain_number, level.terms))
         if len(numbers) <= MOST_NUMBERS_TO_PAIR:
-            pairs = [
-                (first, second) for first, second in combinations(numbers, 2) if first.type == second.type
-            ]
-            for operands, selector in product(pairs, self._words.of_two_numbers()):
-                if self._is_wanted(selector):
-                    yield from self._applied(level, selector, operands)
+            for pair, selector in product(combinations(numbers, 2), self._words.of_two_numbers()):
+                if pair[0].type == pair[1].type and self._is_wanted(selector):
+                    yield from self._applied(level, selector, pair)
 
     def _applied(self, level: Level, selector: Selector, operands: Sequence[Term]) -> Iterator[Term]:
         inputs = [(Local(f"{HOLE}{index}", term.type), term.words) for index, term in enumerate(operands)]
@@ -239,13 +231,17 @@ class Survey:
         if present.all():
             datum = filled(selector.block, {HOLE: (operand.datum for operand in operands)})
             cost = selector.surcharge + sum(operand.cost for operand in operands)
-            yield Term(level, datum, term, words, present, cost, operator=selector.operator)
+            yield Term(level, datum, term, words, present, cost, selector=selector)
 
 
 def _fits(block: Block, holes: Sequence[Type], operands: Sequence[Term]) -> bool:
     bindings: dict[Parameter, Type] = {}
     pairs = zip(holes, operands, strict=True)
     return all(match(substitute(hole, {}), term.type, block.parameters, bindings) for hole, term in pairs)
+
+
+def _is_plain_number(term: Term) -> bool:
+    return term.type in (INT, FLOAT) and not (term.guards or term.by_order or term.selector.surcharge)
 
 
 def _names_in(term: Term) -> frozenset[str]:
@@ -255,4 +251,4 @@ def _names_in(term: Term) -> frozenset[str]:
 
 def _is_pair(term: Term) -> bool:
     source = term.level.source
-    return source is not None and source.holds_pairs and term is term.level.terms[0]
+    return source is not None and source.selector.makes_pairs and term is term.level.terms[0]

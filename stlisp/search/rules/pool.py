@@ -22,8 +22,8 @@ from stlisp.search.concepts.conditions import (
 from stlisp.search.concepts.levels import Level
 from stlisp.search.rules.beam import LONGEST_CONJUNCTION, Aim, Conditions, best_conjunction, new_beam
 
-MOST_WORDS = 1 << 23  # in one level's bit sets
-MOST_CONDITIONS = 20_000
+MOST_WORDS = 1 << 23  # in the bit sets of the rows; the levels below share as many again
+FEWEST_CONDITIONS, MOST_CONDITIONS = 200, 20_000
 CUTS, CUTS_OF_A_COUNT = 32, 8
 COUNTED_ITEMS = 30_000_000  # the work of counting a list's items under each of its conditions
 MOST_COUNTS = 200
@@ -34,12 +34,12 @@ BEAM_WORDS = 400_000  # the work of extending a beam by one condition
 class Pool:
     """`fill` must run first. Its iterator pauses often."""
 
-    def __init__(self, level: Level) -> None:
+    def __init__(self, level: Level, memory: int = MOST_WORDS) -> None:
         self.level = level
-        self.children = [Pool(child) for child in level.children]
+        self.children = [Pool(child, memory // (1 + len(level.children))) for child in level.children]
         self.conditions: list[Condition] = []
         self.words = words_for(len(level))
-        self._room = min(MOST_CONDITIONS, MOST_WORDS // self.words)
+        self._room = min(MOST_CONDITIONS, max(FEWEST_CONDITIONS, memory // self.words))
         self._bits = np.zeros((self._room + 2, self.words), np.uint64)  # pages come only as they are touched
         self._costs, self._groups = np.zeros(self._room + 2), np.zeros(self._room + 2, np.int32)
         self._is_plain = np.zeros(self._room + 2, bool)
@@ -50,9 +50,10 @@ class Pool:
         self._ends = self.packed([as_bits(self._is_last)])[0] if level.source else np.zeros(0, np.uint64)
 
     def fill(self) -> Iterator[None]:
-        cuts = max(2, min(CUTS, self._room // (4 * len(self.level.terms))))
+        room, self._room = self._room, self._room * 3 // 4  # the rest is for what the search adds
+        cuts = max(2, min(CUTS, room // (4 * len(self.level.terms))))
         for term in self.level.terms:
-            self.add(tests_of(term, cuts // 2 if term.operator else cuts))
+            self.add(tests_of(term, cuts // 2 if term.selector.operator else cuts))
             yield
         for child in self.children:
             yield from child.fill()
@@ -62,6 +63,7 @@ class Pool:
         for relation in relations_of(self.level):
             self.add([relation])
             yield
+        self._room = room
 
     def worth_counting(self) -> Iterator[tuple[Condition, ...]]:
         """The cheapest conditions, and the cheapest pairs of them."""

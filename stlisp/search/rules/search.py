@@ -69,11 +69,9 @@ class ListSearch:
                 present = rule
 
     def _patience(self) -> int:
-        return (
-            PATIENCE
-            if self._classes.wrong(self.best)
-            else min(PATIENCE, PATIENCE_WHEN_EXACT * self.best.size**2)
-        )
+        if self._classes.wrong(self.best):
+            return PATIENCE
+        return min(PATIENCE, PATIENCE_WHEN_EXACT * self.best.size**2)
 
     def _pick(self, count: int) -> int:
         return int(self._random.integers(count))
@@ -82,10 +80,8 @@ class ListSearch:
         """A mistake is worth what it would cost in a rule that is somewhat better than the best so far."""
         classes, hope = self._classes, 1 + 2 * self._random.random()
         mistakes = int(classes.wrong(self.best).bit_count() / hope)
-        reward = classes.mistake_bits(mistakes + 1, classes.count) - classes.mistake_bits(
-            mistakes, classes.count
-        )
-        reward = REQUIRED_ROW if classes.required else max(reward, LEAST_REWARD)
+        fewer, more = (classes.mistake_bits(mistakes + extra, classes.count) for extra in (0, 1))
+        reward = REQUIRED_ROW if classes.required else max(more - fewer, LEAST_REWARD)
         if not move:
             return Style(reward, 1, 0.0, False)
         caution, barred_share = (each[self._pick(len(each))] for each in (CAUTIONS, BARRED_SHARES))
