@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from stlisp.diagnostics import Error
+from stlisp.limits import PROGRAM_SIZE
 from stlisp.search.measure import expressions, head, operands, replaced
 from stlisp.search.problem import Problem
 from stlisp.search.spelling import Parser, Speller
@@ -46,6 +47,10 @@ class Grammar:
         self._parser = self._parser or Parser(self.productions)
         nodes = self._parser.parse(body, self.root)
         return None if nodes is None else np.array(nodes, NODE)
+
+    def parse_all(self, bodies: Iterable[Datum]) -> list[Tree]:
+        """Of those that these blocks make, within the limit on size."""
+        return [tree for tree in map(self.parse, bodies) if tree is not None and len(tree) <= PROGRAM_SIZE]
 
 
 def grammar_for(problem: Problem) -> Grammar:

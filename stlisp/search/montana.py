@@ -98,8 +98,7 @@ def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
     goal = run.goal_loss
     if goal is None:
         goal = -math.inf if problem.form.fitness else 0.0
-    parsed = (grammar.parse(body) for body in problem.form.start)
-    starts = [tree for tree in parsed if tree is not None and len(tree) <= limits.PROGRAM_SIZE]
+    starts = grammar.parse_all(problem.form.start)
     joined = np.concatenate([np.zeros(0, NODE), *starts])
     ends = np.cumsum([0, *map(len, starts)])
     return Plan(breeds, *depths(run, grammar), float(scalar), *parsimony, float(goal), joined, ends)

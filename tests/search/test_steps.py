@@ -28,7 +28,7 @@ def bred(run, generations):
     while run.generations < generations:
         strategy.step()
     saved = strategy.save()
-    trees = [saved["parent-pool"][each["start"] :][: each["nodes"]] for each in saved["parents"]]
+    trees = [saved["parents-pool"][each["start"] :][: each["nodes"]] for each in saved["parents"]]
     assert run.problem.settings.depth_control == "gp" or len(set(map(bytes, trees))) == len(trees)
     return list(zip(map(alphabet_for(run.workshop).grammar.datum, trees), saved["parents"], strict=True))
 

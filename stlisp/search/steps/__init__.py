@@ -13,7 +13,6 @@ from stlisp import limits
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine.runtime import Runtime
 from stlisp.search.grammar import Grammar
-from stlisp.search.montana import start_trees
 from stlisp.search.run import Run
 from stlisp.search.stencils import make_stencils
 from stlisp.search.steps import generations
@@ -46,7 +45,7 @@ def _plan(run: Run, grammar: Grammar) -> Plan:
         max_depth=most,
         miss_parsimony=0.0 if has_objective else parsimony,
         loss_parsimony=parsimony if has_objective else 0.0,
-        starts=start_trees(problem, grammar),
+        starts=np.concatenate([np.zeros(0, NODE), *grammar.parse_all(problem.form.start)]),
     )
 
 
