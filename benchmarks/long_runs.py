@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
@@ -47,6 +46,11 @@ class Cluster(NamedTuple):
     option: str
     scheduler: psutil.Process
     workers: list[psutil.Process]
+
+
+class Epoch(NamedTuple):
+    islands: int
+    seconds: list[float]  # of the processor, for each island that this process advanced
 
 
 def search(name: str, options: str) -> stlisp.Function:
@@ -103,23 +107,30 @@ def speed_up(seconds: float) -> None:
 
 
 @contextmanager
-def counting() -> Iterator[Counter[str]]:
-    """Epochs, their islands, and the processor time that this process spends inside islands."""
-    counts: Counter[str] = Counter()
+def epochs() -> Iterator[list[Epoch]]:
+    noted: list[Epoch] = []
     advance_all, advance_one = Run.advance, Opened.advance
 
-    def all_counted(run, context, islands, quota):
-        counts.update(epochs=1, islands=len(islands))
+    def all_noted(run, context, islands, quota):
+        noted.append(Epoch(len(islands), []))
         return advance_all(run, context, islands, quota)
 
     def one_timed(*arguments):
         began = time.thread_time()
         spent = advance_one(*arguments)
-        counts["inside"] += time.thread_time() - began
+        noted[-1].seconds.append(time.thread_time() - began)
         return spent
 
-    with patch.object(Run, "advance", all_counted), patch.object(Opened, "advance", one_timed):
-        yield counts
+    with patch.object(Run, "advance", all_noted), patch.object(Opened, "advance", one_timed):
+        yield noted
+
+
+def on_two_threads(seconds: list[float]) -> float:
+    """How long these would take if the thread that is free took the next."""
+    busy = [0.0, 0.0]
+    for each in seconds:
+        busy[busy.index(min(busy))] += each
+    return max(busy)
 
 
 def processor_seconds(*processes: psutil.Process) -> float:
@@ -128,29 +139,42 @@ def processor_seconds(*processes: psutil.Process) -> float:
 
 def coordinator(seconds: float) -> None:
     """What is done outside the islands is serial, and so bounds the workers that can be kept busy."""
-    print(
-        "| Search | Serial share | Islands in an epoch | Workers' ms an epoch | Coordinator's ms | "
-        "Scheduler's ms | Workers that would carry |\n|---|---|---|---|---|---|---|"
+    titles = (
+        "Search",
+        "Serial share",
+        "Bound for two threads",
+        "Islands",
+        "Workers",
+        "Coordinator",
+        "Scheduler",
     )
+    print("| " + " | ".join([*titles, "Workers that would carry"]) + " |\n" + "|---" * 8 + "|")
     for name in SEARCHES:
         search(name, WARMING)
         began = time.process_time()
-        with counting() as counts:
+        with epochs() as noted:
             evaluations = search(name, f":workers 1 :seconds {seconds}").report.evaluations
-        serial = 1 - counts["inside"] / (time.process_time() - began)
-        with cluster(2) as dask:
-            search(name, f"{WARMING} {dask.option}")
-            parts = dask.workers, [psutil.Process()], [dask.scheduler]
-            before = [processor_seconds(*part) for part in parts]
-            with counting() as counts:
-                search(name, f":evaluations {evaluations} {dask.option}")
-            spent = [processor_seconds(*part) - earlier for part, earlier in zip(parts, before, strict=True)]
-        work, own, scheduling = (1e3 * each / counts["epochs"] for each in spent)
-        print(
-            f"| {name} | {serial:.1%} | {counts['islands'] / counts['epochs']:.1f} | {work:.0f} | "
-            f"{own:.0f} | {scheduling:.0f} | {work / max(own, scheduling):.0f} |",
-            flush=True,
-        )
+        whole = time.process_time() - began
+        serial = whole - sum(sum(epoch.seconds) for epoch in noted)
+        bound = whole / (serial + sum(on_two_threads(epoch.seconds) for epoch in noted))
+        islands, *costs = epoch_on_a_cluster(name, evaluations)
+        times = " | ".join(f"{1e3 * cost:.0f} ms" for cost in costs)
+        carried = costs[0] / max(costs[1:])
+        print(f"| {name} | {serial / whole:.1%} | {bound:.2f}x | {islands:.1f} | {times} | {carried:.0f} |")
+
+
+def epoch_on_a_cluster(name: str, evaluations: int) -> list[float]:
+    """Its mean number of islands, and processor seconds of the workers, this process and the scheduler."""
+    with cluster(2) as dask:
+        search(name, f"{WARMING} {dask.option}")
+        parts = dask.workers, [psutil.Process()], [dask.scheduler]
+        before = [processor_seconds(*part) for part in parts]
+        with epochs() as noted:
+            search(name, f":evaluations {evaluations} {dask.option}")
+        spent = [processor_seconds(*part) - then for part, then in zip(parts, before, strict=True)]
+    spent[1] -= sum(sum(epoch.seconds) for epoch in noted)  # lone islands, which stay here
+    sent = [epoch.islands for epoch in noted if not epoch.seconds]
+    return [total / len(sent) for total in (sum(sent), *spent)]
 
 
 def memory(seconds: float) -> None:
