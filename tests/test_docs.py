@@ -31,7 +31,7 @@ from stlisp.diagnostics import Error
 from stlisp.progress import Lines
 from stlisp.repl.entries import PROMPT
 from stlisp.repl.shell import Shell
-from stlisp.repl.table import is_unfinished_entry
+from stlisp.repl.table import COMMANDS, is_unfinished_entry
 from stlisp.syntax.reader import as_source
 
 ROOT = Path(__file__).parent.parent
@@ -176,3 +176,8 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"`[^`]*`", "", FENCED.sub("", page.read_text(encoding="utf-8")))
     targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_command_of_the_repl_is_on_its_page():
+    page = (ROOT / "docs/repl.md").read_text(encoding="utf-8")
+    assert [name for name in COMMANDS if f"`{name}" not in page] == []
