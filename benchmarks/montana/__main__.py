@@ -12,7 +12,6 @@ from experiments import EXAMPLES, EXPERIMENTS, Outcome, run
 
 DEAP = Path(__file__).with_name("deap_peer") / "run.py"
 DEAP_PROBLEMS = {"nth-3": "nth3", "mapcar": "mapcar", "kalman": "kalman"}
-DEAP_SEEDS = 2
 COLUMNS = "{:<16} {:>18} {:>14} {:>14} {:>10} {:>6}"
 
 
@@ -23,8 +22,8 @@ def peak_megabytes() -> float:
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def deap_outcome(problem: str, seed: int, seconds: float) -> Outcome:
-    command = [sys.executable, DEAP, problem, f"--seed={seed}", f"--seconds={seconds}"]
+def deap_outcome(problem: str, seconds: float) -> Outcome:
+    command = [sys.executable, DEAP, problem, f"--seconds={seconds}"]
     result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     return Outcome(result["solved"], result["evaluations"], result["cpu_seconds"])
 
@@ -40,7 +39,7 @@ def row(name: str, seeds: int, deap_seconds: float) -> str:
     ours = f"{len(solved)}, {statistics.mean(solved or [0]):,.0f}"
     peer = ["", ""]
     if name in DEAP_PROBLEMS and deap_seconds:
-        theirs = rate([deap_outcome(DEAP_PROBLEMS[name], seed, deap_seconds) for seed in range(DEAP_SEEDS)])
+        theirs = rate([deap_outcome(DEAP_PROBLEMS[name], deap_seconds)])
         peer = [f"{theirs:,.0f}", f"{rate(outcomes) / theirs:.0f}x"]
     return COLUMNS.format(name, experiment.paper, ours, f"{rate(outcomes):,.0f}", *peer)
 
@@ -49,7 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=f"of {', '.join(EXPERIMENTS)}")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--deap-seconds", type=float, default=10, help="for each run; 0 leaves DEAP out")
+    parser.add_argument("--deap-seconds", type=float, default=30, help="of CPU, at most; 0 leaves it out")
     options = parser.parse_args()
     names = options.experiments or list(EXPERIMENTS)
     if unknown := set(names) - set(EXPERIMENTS):

@@ -20,7 +20,7 @@ from stlisp.search.steady_state import BREEDING, EXHAUSTED, SEEDING, STATE, Isla
 from stlisp.search.stencils import Stencils, make_stencils
 from stlisp.search.strategy import Advance, Arrays, Stop
 from stlisp.search.tables import Tables
-from stlisp.search.trees import NODE, new_walk
+from stlisp.search.trees import NODE, Tree, new_walk
 
 POPULATION = 10_000
 RANKS_PER_DECAY = 10  # the paper's parent scalars are about 1 - 10 / population
@@ -55,7 +55,10 @@ class _Context:
         walk, errors = new_walk(self.tables), np.zeros(len(self.scoring.rows))
         fixed = runtime.address, self.tables, walk, self.stencils, self.scoring, errors, self.plan
 
+        spare = np.zeros(0, NODE)
+
         def advance(arrays: Arrays, allowance: int) -> int:
+            nonlocal spare
             spent = 0
             while True:
                 done, is_full = steady_state.advance(*fixed, _island(arrays), allowance - spent)
@@ -63,17 +66,21 @@ class _Context:
                 spent += done
                 if not is_full:
                     return spent
-                _make_room(arrays)
+                spare = _make_room(arrays, spare)
 
         return advance
 
 
-def _make_room(arrays: Arrays) -> None:
+def _make_room(arrays: Arrays, spare: Tree) -> Tree:
+    """Compacts the pool into the spare one, or a larger one, and gives the new spare."""
     census = arrays["census"][0]
     alive = sum(int(arrays[group]["size"][: census[group]].sum()) for group in ("members", "brood"))
-    pool = np.zeros(max(len(arrays["pool"]), 3 * alive + limits.PROGRAM_SIZE), NODE)
-    steady_state.compact(_population(arrays), pool)
-    arrays["pool"] = pool
+    needed = 2 * alive + limits.PROGRAM_SIZE
+    if len(spare) < needed:
+        spare = np.zeros(2 * needed, NODE)
+    steady_state.compact(_population(arrays), spare)
+    arrays["pool"], spare = spare, arrays["pool"]
+    return spare
 
 
 def depths(run: Run, grammar: Grammar) -> tuple[int, int, int]:

@@ -27,7 +27,7 @@ for tree in stgp.search(problem):
     failed += score <= -1e300
     if score > best_score:
         best, best_score = tree, score
-    if best_score >= problem.TARGET or time.perf_counter() - start > args.seconds:
+    if best_score >= problem.TARGET or time.process_time() - cpu > args.seconds:
         break
 print(
     json.dumps(
