@@ -31,6 +31,25 @@ def test_a_loop_that_allocates_stays_small():
     assert not session.compiler.runtime.heap[HEAP_START + 500_000 : HEAP_START + 5_000_000].any()
 
 
+def test_old_values_keep_the_newer_ones_that_they_are_given():
+    text = """(define cells (make-array 5000 ""))
+              (define left []) (define right [])
+              (for (i (range 0 300000))
+                (array-set! (mod (* i 7) 5000) (show i) cells)
+                (set! left (cons [i] left))
+                (set! right (append right (last (map (lambda (n) [n]) (range (- i 3) (+ i 1)))))))
+              (tuple (= (sort (array->list cells)) (map show (range 295000 300000)))
+                     (= (reverse left) right)
+                     (= (flatten right) (range 0 300000)))"""
+    assert shown(text) == "(tuple true true true)"
+
+
+def test_old_values_that_die_are_collected_in_the_end():
+    session = Session()
+    shown("(define kept []) (dotimes 2000 (set! kept (range 0 20000)))", session)
+    assert not session.compiler.runtime.heap[HEAP_START + 500_000 : HEAP_START + 5_000_000].any()
+
+
 def test_values_from_python_are_collected_though_the_function_never_loops():
     session = Session()
     runtime = session.compiler.runtime

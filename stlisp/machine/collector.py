@@ -5,11 +5,15 @@ a slice from before the last collection; that keeps some garbage for a while, an
 
 Only words above the mark move. The roots are the stack and the globals; in a search, where the globals are
 below the mark, they are the stack and the words that the undo log names.
+
+Outside a search, what has survived is old, and most collections take it to be live without following it. They
+find its references to newer words by a vectorised scan, so no write needs a barrier.
 """
 
 from stlisp.machine.jit import CHECKED, inline, kernel
 from stlisp.machine.state import Machine
 from stlisp.machine.words import (
+    EMPTY,
     SLICE_TAG,
     UNSET,
     Word,
@@ -27,6 +31,8 @@ BLOCK_SHIFT = 6
 BLOCK_WORDS = 1 << BLOCK_SHIFT
 BLOCK_MASK = BLOCK_WORDS - 1
 FULL = -1
+FEWEST_OLD_BLOCKS = 64
+LARGEST_OLD_SHARE = 8  # of the heap, so that old garbage never makes the memory seem full
 
 
 @inline
@@ -127,6 +133,31 @@ def _visit_roots(m: Machine, stack_words: int, marking: bool) -> None:
 
 
 @inline
+def _mark_from_old(m: Machine) -> None:
+    for block in range(m.state.old_blocks):
+        m.heap[m.state.live_bits + block] = FULL
+    end = m.state.mark + (m.state.old_blocks << BLOCK_SHIFT)
+    newer = make_slice(end, 1)
+    for first in range(m.state.mark, end, BLOCK_WORDS):
+        for address in range(first, first if _all_below(m, first, newer) else first + BLOCK_WORDS):
+            if m.heap[address] >= newer:
+                _visit(m, m.heap[address], True)
+
+
+@inline
+def _age(m: Machine) -> None:
+    """Ends the old words with at least one of padding, so that no list can grow across the border."""
+    state = m.state
+    blocks = ((state.top - state.mark) >> BLOCK_SHIFT) + 1
+    if state.old_blocks == 0:
+        state.old_limit = min(2 * blocks, (state.heap_end >> BLOCK_SHIFT) // LARGEST_OLD_SHARE)
+    state.old_blocks = blocks if FEWEST_OLD_BLOCKS <= blocks <= state.old_limit and not state.muted else 0
+    while state.top < state.mark + (state.old_blocks << BLOCK_SHIFT):
+        m.heap[state.top] = EMPTY
+        state.top += 1
+
+
+@inline
 def _slide(m: Machine, blocks: int) -> int:
     target, settled = m.state.mark, 0
     while m.heap[m.state.live_bits + settled] == FULL:  # old data gathers at the bottom, and stays there
@@ -161,6 +192,7 @@ def collect(m: Machine, stack_words: int) -> None:
     for block in range(blocks):
         m.heap[state.live_bits + block] = 0
         m.heap[state.block_table + block] = block + 1
+    _mark_from_old(m)
     _visit_roots(m, stack_words, True)
     target = state.mark
     for block in range(blocks):
@@ -172,4 +204,6 @@ def collect(m: Machine, stack_words: int) -> None:
         for address in range(top, state.top):
             m.heap[address] = UNSET
     state.top = top
-    schedule_collection(m, top - state.mark + stack_words + state.logged + state.globals_used)
+    live = state.old_limit * BLOCK_WORDS // 2 if state.old_blocks else top - state.mark  # as last counted
+    _age(m)
+    schedule_collection(m, live + stack_words + state.logged + state.globals_used)

@@ -38,6 +38,8 @@ class State(ctypes.Structure):
     protected: int  # writes below this are logged: `mark` in a search, otherwise 0
     threshold: int  # past this, collect at the next pause
     ceiling: int  # past this, allocation fails
+    old_blocks: int  # how many blocks above the mark the next collection takes to be live
+    old_limit: int  # with more than this, it looks at them all again
     heap_end: int
     globals_used: int
     logged: int  # words in the undo log

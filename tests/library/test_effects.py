@@ -105,7 +105,9 @@ def test_the_plain_examples(tmp_path, capsys):
 
 @pytest.mark.parametrize("form", ["(sort numbers)", "(mat-mat-mult grid grid)", "(matrix-inverse grid)"])
 def test_one_long_instruction_gives_way_to_a_stop(bench, form):
-    bench.run("(define numbers (range 0 200000)) (define grid (the (Matrix 300 300) (identity-matrix)))")
+    bench.run(
+        "(define numbers (range-by -1 200000 0)) (define grid (the (Matrix 300 300) (identity-matrix)))"
+    )
     work, runtime = bench.run(f"(lambda () {form})"), bench.session.compiler.runtime
     loop.tidy(runtime.address)  # or the pause for a collection would notice the stop
     runtime.interrupt()

@@ -1,7 +1,7 @@
 """A stable merge sort of keys, each of which carries an item along.
 
 Short runs are sorted by insertion, and then merged back and forth between two buffers. Runs that are already
-in order are only copied, so a sorted list costs one comparison for each item.
+in order are only copied.
 """
 
 from typing import NamedTuple
@@ -81,6 +81,14 @@ def _merge(m: Machine, shape: Shape, source: _Rows, target: _Rows, first: int, w
 
 
 @inline
+def _in_order(m: Machine, shape: Shape, keys: Word) -> bool:
+    index = 1
+    while index < length(keys) and not _precedes(m, shape, item(m, keys, index), item(m, keys, index - 1)):
+        index += 1
+    return index >= length(keys)
+
+
+@inline
 def _with_keys(m: Machine, items: Word, separate: bool) -> _Rows:
     return _Rows(allocate(m, length(items)) if separate else items, items)
 
@@ -90,6 +98,8 @@ def sort(m: Machine, keys: Word, items: Word, shape: Shape) -> Word:
     """The items, in the order of their keys. The lists are equally long."""
     count = length(keys)
     charge(m, count * RUN // 2)
+    if _in_order(m, shape, keys):
+        return items
     result = allocate(m, count)
     end = m.state.top
     rows = _with_keys(m, result, keys != items)
