@@ -39,13 +39,15 @@ def tasks_of(part: str, data: Path | None, seed: int) -> list[tasks.Task]:
     return [tasks.sampled(equation, seed, NOISE * (part == "noise")) for equation in listed]
 
 
-def runs(part: str, data: Path | None, seeds: int, record: Path | None) -> Iterator[dict]:
+def runs(options: argparse.Namespace) -> Iterator[dict]:
+    part, record = options.part, options.record
     lines = record.read_text().splitlines() if record and record.exists() else []
     known = {tuple(run["key"]): run for run in map(json.loads, lines)}
     run_stlisp(tasks.tables(0)[0], 2, 0)  # loads the kernels
-    for seed in range(seeds):
-        for task in tasks_of(part, data, seed):
-            for name, seconds in CONTESTS[part]:
+    for seed in range(options.seeds):
+        entrants = [each for each in CONTESTS[part] if each != LONGER or seed < options.longer_seeds]
+        for task in tasks_of(part, options.data, seed):
+            for name, seconds in entrants:
                 key = part, task.name, seed, name, seconds
                 run = known.get(key) or {"key": key, **RUNNERS[name](task, seconds, seed)}
                 if record and key not in known:
@@ -59,7 +61,7 @@ def runs(part: str, data: Path | None, seeds: int, record: Path | None) -> Itera
                 yield run
 
 
-def summary(part: str, own: list[dict], seeds: int) -> str:
+def summary(part: str, own: list[dict]) -> str:
     def median(field: str, chosen: list[dict] = own) -> float:
         return statistics.median([run[field] for run in chosen] or [float("nan")])
 
@@ -70,16 +72,17 @@ def summary(part: str, own: list[dict], seeds: int) -> str:
         scores = {name: statistics.mean(1 - r["error"] for r in own if r["key"][1] == name) for name in names}
         return "mean R2 " + ", ".join(f"{name} {score:.3f}" for name, score in scores.items()) + f"; {usual}"
     recovered = [run for run in own if run["error"] <= tasks.RECOVERED]
+    seeds = len({run["key"][2] for run in own})
     counts = f"recovered {len(recovered) / seeds:.1f} of {len(own) // seeds}"
     return f"{counts}, in a median {median('seconds', recovered):.2f} s; median error {median('error'):.1e}; {usual}"
 
 
-def contest(part: str, data: Path | None, seeds: int, record: Path | None) -> None:
+def contest(options: argparse.Namespace) -> None:
     by_entrant = defaultdict(list)
-    for run in runs(part, data, seeds, record):
+    for run in runs(options):
         by_entrant[tuple(run["key"][-2:])].append(run)
     for (name, seconds), own in by_entrant.items():
-        print(f"{name}, {seconds} s: {summary(part, own, seeds)}")
+        print(f"{name}, {seconds} s: {summary(options.part, own)}")
     pairs = list(zip(by_entrant[OURS], by_entrant[THEIRS], strict=True))
     for field in ("error", "size"):
         wins = sum(ours[field] <= theirs[field] for ours, theirs in pairs)
@@ -91,12 +94,13 @@ def main() -> None:
     parser.add_argument("part", choices=[*CONTESTS, *OTHERS])
     parser.add_argument("--data", type=Path, metavar="DIR")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--longer-seeds", type=int, default=3, help="how many also give Operon 10 s")
     parser.add_argument("--record", type=Path, metavar="FILE")
     options = parser.parse_args()
     if options.part in OTHERS:
         OTHERS[options.part](options.seeds)
     else:
-        contest(options.part, options.data, options.seeds, options.record)
+        contest(options)
 
 
 if __name__ == "__main__":

@@ -168,7 +168,12 @@ class Search:
         return self.keep()
 
     def _closing_time(self) -> float:
-        return seconds_to_simplify(self._run.best, self._run.judge)
+        run = self._run
+        return (
+            0.0
+            if run.best and run.best.stage in run.finished_stages
+            else seconds_to_simplify(run.best, run.judge)
+        )
 
     def _budget_ending(self) -> str:
         run = self._run

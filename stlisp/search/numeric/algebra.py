@@ -237,6 +237,15 @@ class Algebra:
     def _from_term(self, product: Product, coefficient: float) -> Formula:
         if not product:
             return constant(coefficient)
+        turnable = next(
+            (base for base, exponent in product if base.op == SUBTRACT and exponent % 2 == 1), None
+        )
+        if coefficient < 0 and turnable:
+            turned = self._from_sum(_scaled(self._to_sum(turnable), -1))
+            product, coefficient = (
+                _product((turned if b is turnable else b, e) for b, e in product),
+                -coefficient,
+            )
         above, below = self._powers(product)
         known = notable(coefficient)
         if known and (known.power < 0 or (known.numerator == 1 and not known.power and coefficient > 0)):

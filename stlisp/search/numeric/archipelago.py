@@ -11,13 +11,24 @@ import numpy as np
 
 from stlisp.search.numeric import patterns
 from stlisp.search.numeric.breeding import ARRIVALS, COSTS, Laws
-from stlisp.search.numeric.formula import Formula, fitted, make, mapped
+from stlisp.search.numeric.fitting import new_fit
+from stlisp.search.numeric.formula import Formula, applied, fitted, make, mapped
 from stlisp.search.numeric.front import Front
-from stlisp.search.numeric.islands import AGE, CEILING, LIFETIME, Habitat, new_island, news, restored, send
-from stlisp.search.numeric.openings import Ground
+from stlisp.search.numeric.islands import (
+    AGE,
+    CEILING,
+    LIFETIME,
+    VIEW,
+    Habitat,
+    new_island,
+    news,
+    restored,
+    send,
+)
+from stlisp.search.numeric.openings import Ground, View
 from stlisp.search.numeric.operators import FIXED, INPUT
-from stlisp.search.numeric.repertoire import FEW_ROWS
-from stlisp.search.numeric.sample import balanced, relative
+from stlisp.search.numeric.repertoire import FEW_ROWS, Repertoire
+from stlisp.search.numeric.sample import UNFITTED, balanced, relative, scaled
 from stlisp.search.numeric.shortlist import most_constants
 from stlisp.search.numeric.variation import Stock
 from stlisp.search.numeric.vocabulary import Vocabulary
@@ -32,7 +43,8 @@ LIFETIMES = (3, 3, 3, 6, 6, 12, 24)
 SEEDS = (0, 1, 3, 8)
 FIRST_CEILING, CEILING_GROWTH = 26, 3
 NOISY, TRIAL_EPOCHS = 0.02, 8  # a loss that is still this high after so many epochs is mostly noise
-CUSHION = 0.3
+PLAIN_VIEWS, CUSHION = 2, 0.3  # the target under its own weights, and under relative ones
+OTHER_VIEWS_SHARE, BRIEF_LIFE = 0.5, 3
 ROWS_A_CONSTANT = 4
 
 
@@ -44,13 +56,14 @@ class Archipelago:
         run: Run,
         vocabulary: Vocabulary,
         front: Front[Formula],
-        grounds: Sequence[Ground],
+        repertoire: Repertoire,
         seeds: Sequence[Formula],
         normal: Callable[[Formula], Formula],
     ) -> None:
         self._run, self._vocabulary, self._front, self._normal = run, vocabulary, front, normal
         self._seeds = self._first_seeds = self._short(seeds)
-        self._habitats = [self._habitat(ground) for ground in grounds]
+        self._other_views, self._quick_sample = repertoire.other_views(), repertoire.grounds[QUICK].sample
+        self._habitats = [self._habitat(ground) for ground in repertoire.grounds]
         self._enriched = self._habitats[QUICK]
         self._islands: dict[tuple[int, int], Arrays] = {}
         self.epochs = 0
@@ -70,7 +83,7 @@ class Archipelago:
         habitat = self._enriched if kind == QUICK and self.epochs % 2 else self._habitats[kind]
         islands = [self._island(kind, slot) for slot in range(ISLANDS[kind])]
         quota = QUOTA * min(1 + self.epochs // EPOCHS_PER_QUOTA, MOST_QUOTAS)
-        quota = min(quota, quota * 4 * FEW_ROWS // len(habitat.target))
+        quota = min(quota, quota * 4 * FEW_ROWS // habitat.inputs.shape[1])
         before = run.evaluations
         run.advance(habitat, islands, quota)
         if run.evaluations - before < quota * len(islands):
@@ -78,8 +91,12 @@ class Archipelago:
         self.epochs, run.generations = self.epochs + 1, run.generations + 1
         for plan in (island["plan"] for island in islands):
             plan[AGE], plan[CEILING] = plan[AGE] + 1, min(plan[CEILING] + CEILING_GROWTH, COSTS - 1)
-        found = (each for island in islands for each in news(island))
-        return [shape for shape, cost, loss in found if loss < 3 * self._front.to_beat(cost)]
+        return [
+            self._unviewed(shape, island["plan"][VIEW])
+            for island in islands
+            for shape, cost, loss in news(island)
+            if loss < 3 * self._front.to_beat(cost)
+        ]
 
     def save(self) -> Arrays:
         return {
@@ -96,7 +113,18 @@ class Archipelago:
                 if own := {
                     name.removeprefix(prefix): each for name, each in state.items() if name.startswith(prefix)
                 }:
-                    self._islands[kind, slot] = restored(own, self._vocabulary)
+                    self._islands[kind, slot] = restored(
+                        own, self._vocabulary, len(self._habitats[kind].views)
+                    )
+
+    def _unviewed(self, shape: Formula, number: int) -> Formula:
+        """From a formula for one view of the target, one for the target."""
+        if number < PLAIN_VIEWS:
+            return shape
+        view = self._other_views[number - PLAIN_VIEWS]
+        fit = new_fit(view.target, view.weights, True, 0.0)
+        self._quick_sample.fit(shape, UNFITTED, fit)
+        return applied(view.pattern, scaled(shape, fit)[-1])
 
     def _short(self, seeds: Sequence[Formula]) -> list[Formula]:
         return [seed for seed in seeds if self._vocabulary.cost(seed) <= 2 * FIRST_CEILING]
@@ -113,12 +141,15 @@ class Archipelago:
     def _settle(self, kind: int, slot: int) -> Arrays:
         state = self._run.random_state(1, self.epochs, slot)
         random = np.random.default_rng(state)
-        lifetime, weighting = int(random.choice(LIFETIMES)), int(random.integers(2))
+        lifetime = int(random.choice(LIFETIMES))
         if kind == THOROUGH:
             island = new_island(state, lifetime, COSTS - 1, 0)
             pool, count = [member.formula for member in self._front.members], ARRIVALS - 2
+        elif self._other_views and random.random() < OTHER_VIEWS_SHARE:
+            view = PLAIN_VIEWS + int(random.integers(len(self._other_views)))
+            island, pool, count = new_island(state, min(lifetime, BRIEF_LIFE), FIRST_CEILING, view), [], 0
         else:
-            island = new_island(state, lifetime, FIRST_CEILING, weighting)
+            island = new_island(state, lifetime, FIRST_CEILING, int(random.integers(PLAIN_VIEWS)))
             pool, count = self._seeds, int(random.choice(SEEDS))
         seeds = [self._normal(pool[index]) for index in random.permutation(len(pool))[:count]]
         allowed = [mapped(seed, _loosened) for seed in seeds if self._vocabulary.allows(seed)]
@@ -154,11 +185,12 @@ class Archipelago:
         constants = max(len(sample) // ROWS_A_CONSTANT, most_constants(min(len(sample), 8)))
         laws = Laws(costs, swaps, constants, vocabulary.has_constants, vocabulary.sketch is not None)
         weightings = [sample.weights, balanced(relative(np.abs(sample.target), CUSHION), sample.target)]
+        views = [View(sample.target, weights, patterns.operand(0)) for weights in weightings]
+        views += self._other_views if sample is self._quick_sample else []
         image = self._run.workshop.runtime.image() if vocabulary.called else None
         return Habitat(
             sample.inputs,
-            sample.target,
-            weightings,
+            views,
             stock,
             table,
             laws,

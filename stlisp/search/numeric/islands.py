@@ -21,6 +21,7 @@ from stlisp.search.numeric.columns import Calls
 from stlisp.search.numeric.drafts import ESTIMATES, ROOM, Desk, Patterns
 from stlisp.search.numeric.fitting import new_fit
 from stlisp.search.numeric.formula import Formula, decode, nodes, packed, unpacked
+from stlisp.search.numeric.openings import View
 from stlisp.search.numeric.operators import Floats
 from stlisp.search.numeric.sample import EXACT, rounding_floor
 from stlisp.search.numeric.saving import checked, like, require
@@ -30,29 +31,29 @@ from stlisp.search.numeric.variation import BATCH, LONGEST_TERM, Stock, Studio
 from stlisp.search.numeric.vocabulary import Vocabulary
 from stlisp.search.strategy import Advance, Arrays, Stop
 
-AGE, LIFETIME, CEILING, WEIGHTING = range(4)  # an island's `plan`
+AGE, LIFETIME, CEILING, VIEW = range(4)  # an island's `plan`
 
 
 def _trees(*shape: int) -> Tree:
     return np.zeros(shape, NODE)
 
 
-def new_island(random: RandomState, lifetime: int, ceiling: int, weighting: int) -> Arrays:
+def new_island(random: RandomState, lifetime: int, ceiling: int, view: int) -> Arrays:
     return {
         "members": _trees(COSTS, RIVALS, LONGEST_MEMBER).view(np.int64),
         "losses": np.full((COSTS, RIVALS), np.inf),
         "is_new": np.zeros((COSTS, RIVALS), bool),
         "arrivals": _trees(ARRIVALS, LONGEST_MEMBER).view(np.int64),
         "random": random,
-        "plan": np.array([0, lifetime, ceiling, weighting]),
+        "plan": np.array([0, lifetime, ceiling, view]),
     }
 
 
-def restored(state: Arrays, vocabulary: Vocabulary) -> Arrays:
+def restored(state: Arrays, vocabulary: Vocabulary, views: int) -> Arrays:
     """Raises ValueError unless these are an island's arrays."""
     fresh = new_island(np.zeros(1, np.uint64), 0, 0, 0)
     island = {name: like(state, name, array.dtype, array.shape) for name, array in fresh.items()}
-    require(0 <= island["plan"][CEILING] < COSTS and island["plan"][WEIGHTING] in (0, 1))
+    require(0 <= island["plan"][CEILING] < COSTS and 0 <= island["plan"][VIEW] < views)
     members, arrivals = (
         island[name].view(NODE).reshape(-1, LONGEST_MEMBER) for name in ("members", "arrivals")
     )
@@ -90,8 +91,7 @@ class Habitat:
     """All that islands share. Only blocks of the user's need the machine's `image`."""
 
     inputs: Floats
-    target: Floats
-    weightings: Sequence[Floats]
+    views: Sequence[View]
     stock: Stock
     patterns: Patterns
     laws: Laws
@@ -104,16 +104,16 @@ class Habitat:
         if runtime:
             stop.guard(runtime)
             calls = calls._replace(machine=runtime.address)
-        sheet, studio = new_sheet(self.inputs, calls), _new_studio(self.patterns, len(self.target))
+        sheet, studio = new_sheet(self.inputs, calls), _new_studio(self.patterns, self.inputs.shape[1])
         fits = [
-            new_fit(self.target, w, self.is_scaled, EXACT * rounding_floor(w * self.target))
-            for w in self.weightings
+            new_fit(target, weights, self.is_scaled, EXACT * rounding_floor(weights * target))
+            for target, weights, _ in self.views
         ]
         nursery = Nursery(_trees(ROOM), _trees(ROOM), _trees(ROOM))
 
         def advance(arrays: Arrays, allowance: int) -> int:
             members, arrivals = arrays["members"].view(NODE), arrays["arrivals"].view(NODE)
-            ceiling, fit = int(arrays["plan"][CEILING]), fits[arrays["plan"][WEIGHTING]]
+            ceiling, fit = int(arrays["plan"][CEILING]), fits[arrays["plan"][VIEW]]
             island = Island(members, arrays["losses"], arrays["is_new"], arrivals, arrays["random"], ceiling)
             done = breed(sheet, fit, studio, self.stock, self.laws, island, nursery, allowance, stop.word)
             if runtime:

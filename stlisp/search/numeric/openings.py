@@ -39,13 +39,14 @@ _TRANSFORMS: dict[str, tuple[_Function, _Function]] = {
     "a": (lambda y: y, np.ones_like),
     "(/ 1 a)": (np.reciprocal, np.square),
     "(sqrt a)": (lambda y: np.sqrt(y) ** 4, np.reciprocal),
+    "(exp a)": (np.log, lambda y: y),
     "(/ 1 (sqrt a))": (lambda y: np.sqrt(y) ** -4, lambda y: y**3),
     "(square a)": (np.sqrt, np.sqrt),
     "(log a)": (np.exp, lambda y: np.exp(-y)),
     "(asin a)": (lambda y: np.sin(np.where(np.abs(y) < np.pi / 2, y, np.nan)), lambda y: 1 / np.cos(y)),
     "(atan a)": (lambda y: np.tan(np.where(np.abs(y) < np.pi / 2, y, np.nan)), lambda y: np.cos(y) ** 2),
 }
-COMMON_VIEWS = 3  # the first ones
+COMMON_VIEWS, BREEDING_VIEWS = 3, 4  # the first ones
 
 
 class View(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from stlisp.search.numeric.formula import Formula
-from stlisp.search.numeric.openings import COMMON_VIEWS, Ground, Openings
+from stlisp.search.numeric.openings import BREEDING_VIEWS, COMMON_VIEWS, Ground, Openings, View
 from stlisp.search.numeric.operators import DIVIDE, MULTIPLY, SQUARE
 from stlisp.search.numeric.table import Table
 
@@ -28,6 +28,17 @@ class Repertoire:
         self._multipliers: list[Formula] = []
         self.grounds: list[Ground] = []
         self.moves = map(list, self._moves())
+
+    def other_views(self) -> list[View]:
+        """On few rows, after the moves: those but the plain one that are worth breeding in."""
+        multiplied = (
+            view for each in self._multipliers[:1] for view in self._quick.views(each, COMMON_VIEWS)
+        )
+        return (
+            [*list(self._quick.views(count=BREEDING_VIEWS))[1:], *multiplied]
+            if self._table.vocabulary.is_scaled
+            else []
+        )
 
     def review(self, compounds: Sequence[Formula]) -> tuple[Ground, list[Formula]]:
         """Some of the openings again, with parts that have proved useful as further inputs."""

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from stlisp.search.numeric.columns import Calls
-from stlisp.search.numeric.fitting import Effort, Fit, new_fit, refine
-from stlisp.search.numeric.formula import Formula, decode, encode, nodes
-from stlisp.search.numeric.operators import INPUT, Floats
+from stlisp.search.numeric.fitting import OFFSET, SCALE, Effort, Fit, new_fit, refine
+from stlisp.search.numeric.formula import Formula, decode, encode, fitted, make, nodes
+from stlisp.search.numeric.operators import ADD, INPUT, MULTIPLY, Floats
 from stlisp.search.numeric.sheet import FIRST_INPUT, LONGEST, new_sheet
 
 ROUNDING = 1e-27  # the share of a target's squares that arithmetic may get wrong
@@ -33,6 +33,12 @@ def relative(sizes: Floats, cushion: float) -> Floats:
     """Weights under which an error counts as a share of its row's size, plus `cushion` times a typical one."""
     typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
     return 1 / np.where(sizes > 0, sizes + cushion * typical, typical)
+
+
+def scaled(shape: Formula, fit: Fit) -> tuple[Formula, Formula]:
+    """After a scaled fit: with its scale, and with its offset too."""
+    product = make(MULTIPLY, fitted(fit.values[SCALE]), shape)
+    return product, make(ADD, product, fitted(fit.values[OFFSET]))
 
 
 class Sample:

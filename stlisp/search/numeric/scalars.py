@@ -99,9 +99,14 @@ class ScalarSearch:
 
     @cached_property
     def _archipelago(self) -> Archipelago:
-        shortlist, grounds = self._shortlist, self._repertoire.grounds
+        shortlist = self._shortlist
         return Archipelago(
-            self._run, self._vocabulary, shortlist.front, grounds, self._seeds, shortlist.finisher.normal
+            self._run,
+            self._vocabulary,
+            shortlist.front,
+            self._repertoire,
+            self._seeds,
+            shortlist.finisher.normal,
         )
 
     def _play(self) -> list[Formula] | None:

@@ -36,7 +36,7 @@ NODE = record(op=np.int16, arity=np.int16, length=np.int16, number=np.int16, val
 LONGEST = 160  # nodes in a tree
 SPARE = LONGEST  # the rows of a sheet's cells: one for each node, this one, and then the inputs
 FIRST_INPUT = SPARE + 1
-BLOCK_ROWS = 256  # so that the columns in use stay in the processor's nearest cache
+BLOCK_ROWS = 512  # so that the columns in use stay in the processor's caches
 CACHE_LINE = 64  # bytes
 NUDGE = 1e-7  # for derivatives by differences, as a share of an operand's size
 

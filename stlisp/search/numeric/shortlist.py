@@ -6,10 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from stlisp.search.numeric.finishing import Finisher
-from stlisp.search.numeric.fitting import OFFSET, SCALE, Effort, Fit
-from stlisp.search.numeric.formula import Formula, fitted, make, nodes, packed
+from stlisp.search.numeric.fitting import Effort, Fit
+from stlisp.search.numeric.formula import Formula, nodes, packed
 from stlisp.search.numeric.front import BREEDING, OPENING, Front, Member
-from stlisp.search.numeric.operators import ADD, FITTED, MULTIPLY
+from stlisp.search.numeric.operators import FITTED
+from stlisp.search.numeric.sample import scaled
 from stlisp.search.numeric.saving import formulas_in, like, require
 from stlisp.search.numeric.snapping import shortened
 from stlisp.search.numeric.table import Table
@@ -51,11 +52,8 @@ class Shortlist:
         """A member of an island with its scale, and with its offset too, if it has a chance."""
         if not self._vocabulary.is_scaled:
             return [shape]
-        fit = self.sample.scaled
-        if not (found := self._fitted(shape, math.inf, fit)):
-            return []
-        scaled = make(MULTIPLY, fitted(fit.values[SCALE]), found[-1])
-        return [scaled, make(ADD, scaled, fitted(fit.values[OFFSET]))]
+        found = self._fitted(shape, math.inf, self.sample.scaled)
+        return list(scaled(found[-1], self.sample.scaled)) if found else []
 
     def _fitted(self, formula: Formula, limit: float, fit: Fit) -> tuple[int, float, Formula] | None:
         cost = self._vocabulary.cost(formula)
