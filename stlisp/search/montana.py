@@ -13,20 +13,25 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.machine.runtime import Image, Runtime
 from stlisp.search import steady_state
 from stlisp.search.grammar import Grammar
+from stlisp.search.numeric.inputs import is_array
+from stlisp.search.numeric.probes import Probes, probes_for
 from stlisp.search.population import Population, new_population
 from stlisp.search.run import Run
 from stlisp.search.scoring import Scoring
-from stlisp.search.steady_state import BREEDING, EXHAUSTED, SEEDING, STATE, Island, Plan
+from stlisp.search.steady_state import BREEDING, EXHAUSTED, KNOWN, SEEDING, STATE, Island, Plan
 from stlisp.search.stencils import Stencils, make_stencils
 from stlisp.search.strategy import Advance, Arrays, Stop
 from stlisp.search.tables import Tables
 from stlisp.search.trees import NODE, Tree, new_walk
+from stlisp.types.blocks import Block
+from stlisp.types.tree import Call, Constant, FunctionReference, Hole, LocalReference
 
 POPULATION = 10_000
 RANKS_PER_DECAY = 10  # the paper's parent scalars are about 1 - 10 / population
 INITIAL_DEPTH = 6
 MUTATION_DEPTH = 8
 ROOM_TO_GROW = 2  # the default greatest depth is this much more than the initial one
+KNOWN_FUNCTIONS = 1 << 17
 
 # An epoch is a share of the evaluations so far, so that progress shows however slow a score is.
 EPOCH_SHARE = 4
@@ -38,7 +43,7 @@ def _population(arrays: Arrays) -> Population:
 
 
 def _island(arrays: Arrays) -> Island:
-    return Island(arrays["state"], arrays["random"], arrays["best"], _population(arrays))
+    return Island(arrays["state"], arrays["random"], arrays["best"], arrays["known"], _population(arrays))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +102,25 @@ def depths(run: Run, grammar: Grammar) -> tuple[int, int, int]:
     return min(initial + sketch, most), settings.mutation_depth or MUTATION_DEPTH, most
 
 
+def _probes(run: Run, grammar: Grammar) -> Probes:
+    """Only for linear algebra, whose formulas are the same everywhere if they agree at a few points."""
+    if all(map(_is_algebraic, {production.block for production in grammar.productions})):
+        return probes_for(run.workshop)
+    return Probes(np.zeros((0, 0), np.int64))
+
+
+def _is_algebraic(block: Block | None) -> bool:
+    match block and block.expression:
+        case LocalReference() | Constant():
+            return True
+        case Call(function=FunctionReference(function=function), arguments=arguments) if block:
+            is_linear = function.builtin is not None and any(
+                map(is_array, (block.result, *block.inner_types))
+            )
+            return is_linear and all(isinstance(argument, Hole) for argument in arguments)
+    return False
+
+
 def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
     problem, settings = run.problem, run.problem.settings
     scalar = settings.parent_scalar or max(0.5, 1 - RANKS_PER_DECAY / size)
@@ -108,7 +132,16 @@ def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
     starts = grammar.parse_all(problem.form.start)
     joined = np.concatenate([np.zeros(0, NODE), *starts])
     ends = np.cumsum([0, *map(len, starts)])
-    return Plan(breeds, *depths(run, grammar), float(scalar), *parsimony, float(goal), joined, ends)
+    return Plan(
+        breeds,
+        *depths(run, grammar),
+        float(scalar),
+        *parsimony,
+        float(goal),
+        joined,
+        ends,
+        _probes(run, grammar),
+    )
 
 
 def _is_like(saved: Arrays, fresh: Arrays) -> bool:
@@ -151,6 +184,7 @@ class SteadyState:
             "state": state,
             "random": run.random_state(),
             "best": np.zeros(limits.PROGRAM_SIZE, NODE),
+            "known": np.zeros(KNOWN_FUNCTIONS if len(plan.probes.arguments) else 1, KNOWN),
             **new_population(self._size if memory is None else 1)._asdict(),
         }
         if memory is not None:

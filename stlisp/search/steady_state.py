@@ -8,6 +8,7 @@ remembers digests in place of a population.
 The loop can stop after any tree and go on later, so its course does not depend on the length of an epoch.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,11 @@ from numpy.typing import NDArray
 from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
 from stlisp.machine.calls import mark
 from stlisp.machine.jit import entry, inline
-from stlisp.machine.state import attach
+from stlisp.machine.state import Machine, attach
 from stlisp.search import population as ranks
 from stlisp.search import trees
 from stlisp.search.chance import RandomState, uniform
+from stlisp.search.numeric.probes import Probes, probe
 from stlisp.search.population import Population, Selection
 from stlisp.search.scoring import Errors, Score, Scoring, score
 from stlisp.search.stencils import Stencils, install
@@ -43,6 +45,9 @@ STATE = record(
 )
 
 
+KNOWN = record(digest=np.int64, loss=np.float64)
+
+
 class Plan(NamedTuple):
     breeds: bool
     initial_depth: int
@@ -54,12 +59,14 @@ class Plan(NamedTuple):
     goal: float  # the loss at which a tree that misses no example ends the epoch
     starts: Tree  # one after another
     start_ends: NDArray[np.int64]  # after a 0
+    probes: Probes
 
 
 class Island(NamedTuple):
     state: Records
     random: RandomState
     best: Tree
+    known: Records  # losses by the digest of a function's results on the probes
     population: Population
 
 
@@ -87,6 +94,22 @@ def _breed(tables: Tables, walk: Walk, plan: Plan, island: Island, chances: Sele
         return trees.mutate(tables, walk, random, parent, plan.mutation_depth, plan.max_depth, child)
     donor = ranks.select(island.population, chances, random)
     return trees.cross(tables, walk, random, parent, donor, plan.max_depth, child)
+
+
+@inline
+def _score(m: Machine, scoring: Scoring, errors: Errors, plan: Plan, island: Island) -> Score:
+    """A function that has been simulated before gets the same loss, unless that could make it the best.
+
+    A failure is not passed on, because another form of the function may be defined where this one is not.
+    """
+    digest = probe(m, scoring, plan.probes) if len(plan.probes.arguments) else 0
+    known = island.known[digest & (len(island.known) - 1)]
+    if digest and known["digest"] == digest and known["loss"] > island.state[0]["best_loss"]:
+        return Score(0.0, known["loss"])
+    result = score(m, scoring, errors)
+    if digest and result.loss < math.inf and not m.state.stop:
+        known["digest"], known["loss"] = digest, result.loss
+    return result
 
 
 @inline
@@ -155,7 +178,7 @@ def advance(
             state["failures"] += 1
             _move_on(plan, island)
             continue
-        result = score(m, scoring, errors)
+        result = _score(m, scoring, errors, plan, island)
         if m.state.stop:
             break
         done, state["failures"] = done + 1, 0

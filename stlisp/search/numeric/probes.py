@@ -2,7 +2,7 @@
 
 The score is run once with a stand-in for the candidate, which notes the arguments that it is called with. A
 few of those, evenly spread, are the probes. A candidate whose results on them agree to nine digits with those
-of one that is no larger is a repeat, and can be passed over at the cost of a dozen calls in place of thousands.
+of one that is no larger is a repeat, and can be passed over for a dozen calls in place of thousands.
 """
 
 from typing import NamedTuple
@@ -72,7 +72,7 @@ def _noted_calls(workshop: Workshop) -> list[Value]:
 
 
 def _noting(evolve: Evolve, step_limit: int) -> Datum:
-    """An expression that runs the score on a function whose result is zero, and gives that one's arguments."""
+    """An expression that runs the score on a function that gives noise, and gives that one's arguments."""
 
     def library(name: str, *operands: Datum | str) -> Datum:
         return form(library_name(evolve, name), *operands)
@@ -81,12 +81,15 @@ def _noting(evolve: Evolve, step_limit: int) -> Datum:
     calls = unused(("calls",), {symbol.name for symbol in symbols(score)} | {evolve.function.name})
     names = [f"{calls}-{index}" for index in range(len(evolve.arguments))]
     is_vector = isinstance(evolve.result, Applied) and evolve.result.constructor is VECTOR
-    zero = Literal(0.0) if evolve.result == FLOAT else library("zero-vector" if is_vector else "zero-matrix")
+    noise: Datum = library("random-normal")  # with zeros, a state that starts at 0 might never move
+    if evolve.result != FLOAT:
+        place = form("_") if is_vector else form("_", "_")
+        noise = library("build-vector" if is_vector else "build-matrix", form("lambda", place, noise))
     note = form(
         "set!", calls, library("append", calls, form("tuple", *names, Literal(0)))
     )  # a tuple has two parts or more
     has_room = library("<", library("length", calls), Literal(MOST_NOTED))
-    stand_in = form("lambda", form(*names), form("when", has_room, note), zero)
+    stand_in = form("lambda", form(*names), form("when", has_room, note), noise)
     run = form("with-steps", Literal(step_limit), form("let", form(form("_", score)), form("do")))
     bindings = form(form(calls, Brackets(())), form(evolve.function.name, stand_in))
     return form("let", bindings, form("try", run, form("_", form("do"))), Symbol(calls))
@@ -98,8 +101,8 @@ def _rough(word: Word) -> int:
 
 
 @kernel
-def is_repeat(m: Machine, scoring: Scoring, probes: Probes, memory: NDArray[np.int64], size: int) -> bool:
-    """Of the installed candidate. `memory`, whose length is a power of 2, keeps digests and least sizes."""
+def probe(m: Machine, scoring: Scoring, probes: Probes) -> int:
+    """A digest of what the installed candidate gives."""
     digest = 1
     for arguments in probes.arguments:
         for index in range(len(arguments)):
@@ -109,6 +112,13 @@ def is_repeat(m: Machine, scoring: Scoring, probes: Probes, memory: NDArray[np.i
         for index in range(length(result) if is_slice(result) else 1):
             digest = mix(digest, _rough(item(m, result, index) if is_slice(result) else result))
         roll_back(m)
+    return digest
+
+
+@kernel
+def is_repeat(m: Machine, scoring: Scoring, probes: Probes, memory: NDArray[np.int64], size: int) -> bool:
+    """Of the installed candidate. `memory`, whose length is a power of 2, keeps digests and least sizes."""
+    digest = probe(m, scoring, probes)
     slot, stamp = digest & (len(memory) - 1), digest >> SIZE_BITS << SIZE_BITS
     if not len(probes.arguments) or m.state.stop:
         return False
