@@ -152,6 +152,13 @@ def test_programs_that_no_longer_check_or_that_touch_files_are_passed_over(lab, 
     assert lab(PROGRAM)[0].endswith("(+ 5 (.width box)))")
 
 
+def test_a_lost_array_is_damage(lab, path):
+    lab(PROGRAM)
+    rewrite(path, {name: content for name, content in members_of(path).items() if name != "pool.npy"})
+    with pytest.raises(Error, match="damaged"):
+        lab(PROGRAM)
+
+
 def test_arrays_are_never_unpickled(lab, path):
     lab(PROGRAM)
     np.save(pickled := io.BytesIO(), np.array([print], object))

@@ -1,6 +1,6 @@
 """The format of a checkpoint: a zip archive of `search.json` and a strategy's arrays as `.npy` files.
 
-It holds only data, each member has a checksum, and nothing is compressed, so reading takes no more than the
+It holds only data, every member has a checksum, and nothing is compressed, so reading takes no more than the
 file's size. Every later release must read version 1. To that end `search.json` says all that a user cares
 about by itself, and `state`, which belongs to one build, is only ever a way to go on more exactly.
 """
@@ -74,7 +74,7 @@ def write(path: Path, saved: Saved, wanted_at: Span) -> None:
         "specification": saved.specification,
         **_standing_data(saved.standing),
         "finished within": budget and budget._asdict(),
-        "state": state and {"fit": state.fit, "start": state.start, **_standing_data(state.standing)},
+        "state": state and _state_data(state),
     }
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
@@ -83,6 +83,12 @@ def write(path: Path, saved: Saved, wanted_at: Span) -> None:
             with archive.open(name + _ARRAY, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
     write_atomically(path, content.getvalue(), wanted_at)
+
+
+def _state_data(state: State) -> dict[str, object]:
+    """The arrays are listed because no checksum covers an archive's own list of its members."""
+    own = {"fit": state.fit, "start": state.start, "arrays": list(state.arrays)}
+    return {**own, **_standing_data(state.standing)}
 
 
 def _standing_data(standing: Standing) -> dict[str, object]:
@@ -131,8 +137,7 @@ def _state(data: Any, archive: zipfile.ZipFile) -> State | None:
     if data is None:
         return None
     start = [_checked(body, str) for body in _checked(data["start"], list)]
-    names = [name for name in archive.namelist() if name != _MANIFEST]
-    arrays = {name.removesuffix(_ARRAY): _array(archive.read(name)) for name in names}
+    arrays = {name: _array(archive.read(name + _ARRAY)) for name in dict.fromkeys(data["arrays"])}
     return State(_checked(data["fit"], str), start, _standing(data), arrays)
 
 
