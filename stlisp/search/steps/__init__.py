@@ -5,8 +5,6 @@ the loop. This module sets the search up and reports on it. Depth and size are t
 `report`, so a selector counts for all of its nodes.
 """
 
-import math
-
 import numpy as np
 
 from stlisp import limits
