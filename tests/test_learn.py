@@ -121,6 +121,10 @@ def test_nested_records_and_missing_values(stlisp):
     assert "qty" not in learn(stlisp, data, "late", "--ignore", "items.qty")
 
 
+def test_a_target_of_empty_lists_is_refused(stlisp):
+    assert "it has no values" in learn(stlisp, save("data.jsonl", [{"x": 1, "y": []}]), "y", status=1)
+
+
 def test_a_number_gets_a_formula_and_a_front(stlisp):
     data = save(
         "data.csv", ({"t": t, "g": g, "d": g * t * t / 2} for t in range(1, 9) for g in (1.6, 3.7, 9.8))

@@ -13,7 +13,7 @@ from typing import TypeAlias
 from stlisp.data import numerals
 from stlisp.data.names import field_name, key, spelling
 from stlisp.data.schema import Enumeration, Generic, Inferred, Record
-from stlisp.data.table import SEPARATOR, Column, Table, listed, quoted
+from stlisp.data.table import SEPARATOR, Column, DataError, Table, listed, quoted
 
 Parts: TypeAlias = Sequence[Column]
 
@@ -142,7 +142,10 @@ class Inference:
         first = parts[0]
         if first.kinds & {list, dict}:
             self.keeps_text = True
-            return self._field(parts)
+            try:
+                return self._field(parts)
+            except LeftOutError as reason:
+                raise DataError(f"column {name} of {first.origin.name} cannot be learned: {reason}") from None
         if is_class is False or (_is_numeric(first) and not (is_class or _are_few_and_whole(first))):
             self.all_floats = True
             return "Float"
