@@ -291,3 +291,16 @@ def test_without_leaves_a_default_block_out(lab):
         True,
         True,
     ]
+
+
+def test_a_simulation_that_starts_at_rest_tells_its_candidates_apart(lab):
+    lab("""(define (drift f)
+             (let ((x (vector 0 0)) (wanted x) (push (vector 1 2)) (a (matrix [0.5 0.1] [0 0.3])) (total 0.0))
+               (dotimes 200
+                 (set! x (f a push x))
+                 (set! wanted (vector-add (mat-vec-mult a wanted) push))
+                 (set! total (+ total (norm (vector-subtract x wanted)))))
+               total))""")
+    header = "(evolve (f (a (Matrix n n)) (push (Vector n)) (x (Vector n))) -> (Vector n)"
+    learn(lab, f"{header} :minimize (drift f) :goal 1e-9 :using (vector-add mat-vec-mult matrix-transpose)")
+    assert lab("(vector->list (f (matrix [2]) (vector 1) (vector 10)))") == [21]
