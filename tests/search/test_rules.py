@@ -53,6 +53,7 @@ def mistakes(lab):
         "(any? (lambda (i) (and (= (.kind i) Toy) (> (.price i) 3.5) (contains? 2 (.codes i)))) (.items o))",
         "(and (.a o) (all? (lambda (i) (or (= (.kind i) Food) (< (.price i) 6.5))) (.items o)))",
         "(>= (count (lambda (i) (!= (.kind i) Book)) (.items o)) 2)",
+        "(any? (lambda (i) (= (.price i) 4.0)) (.items o))",
         "(> (sum (map .price (.items o))) 9.5)",
         "(any? (lambda (p) (= (map .kind p) [Toy Book])) (windows 2 (.items o)))",
         "(match (tuple (.age o) (.payment o)) ((tuple (Some n) (Card _)) (> n 4)) (_ false))",

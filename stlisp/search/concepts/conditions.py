@@ -197,6 +197,11 @@ def _is_number(term: Term) -> bool:
     return term.type in (INT, FLOAT)
 
 
+def _are_whole(values: Values) -> bool:
+    """Floats that are may well be codes or counts. Others are never tested for equality."""
+    return values.dtype.kind != "f" or bool((values == np.floor(values)).all())
+
+
 def _is_category(term: Term) -> bool:
     if is_word(term.type) or term.type == STRING:
         return not _is_number(term)
@@ -229,7 +234,7 @@ def number_tests(scale: Scale, cuts: int) -> list[Test]:
     if distinct < 2:
         return []
     tests = [scale.test(">", 0)] if isinstance(scale.quantity, Count) and scale.points[0] == 0 else []
-    if scale.points.dtype.kind != "f" and distinct <= min(2 * cuts, FEW_NUMBERS):
+    if distinct <= min(2 * cuts, FEW_NUMBERS) and _are_whole(scale.points):
         tests += [scale.test("=", point) for point in range(distinct)]
     operators = ("<=",) if scale.present is None and not scale.has_nan else ("<=", ">")
     return tests + [scale.test(each, point) for point in _cuts(scale, cuts) for each in operators]
@@ -247,12 +252,13 @@ def relations_of(level: Level) -> Iterator[Relation]:
     """Between two terms of one type, of which one at least is of this level."""
     own = _comparable(level)
     outer = [term for enclosing in level.with_ancestors()[1:] for term in _comparable(enclosing)]
+    exact = {term for term in (*own, *outer) if _are_whole(term.values)}
     pairs = chain(combinations(own, 2), product(own, outer))
     for left, right in islice(((a, b) for a, b in pairs if _are_comparable(a, b)), MOST_RELATIONS):
         cost = (
             left.cost + right.cost + RELATION_COST * (1 + _is_number(left) + (left.level is not right.level))
         )
-        if left.type != FLOAT:
+        if left in exact and right in exact:
             yield Relation(cost, "=", False, left, right)
         if _is_number(left):
             yield from (Relation(cost, operator, False, left, right) for operator in "<>")
