@@ -36,9 +36,9 @@ from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
 
 QUICK, THOROUGH = range(2)
-ISLANDS = (4, 2)  # of each of those kinds
+ISLANDS = (8, 4)  # of each of those kinds; half as many while epochs are short
 QUOTA = 400  # children of a quick island in an epoch, at first
-EPOCHS_PER_QUOTA, MOST_QUOTAS = 100, 8  # a long search has long epochs, which suit a cluster
+SHORT_EPOCHS, EPOCHS_PER_QUOTA, MOST_QUOTAS = 30, 5, 12  # later ones grow longer, which suits many workers
 LIFETIMES = (3, 3, 3, 6, 6, 12, 24)
 SEEDS = (0, 1, 3, 8)
 FIRST_CEILING, CEILING_GROWTH = 26, 3
@@ -81,8 +81,9 @@ class Archipelago:
         """One epoch. Gives the new members that may belong on the front, or None if the epoch was cut short."""
         run, kind = self._run, self._next_kind()
         habitat = self._enriched if kind == QUICK and self.epochs % 2 else self._habitats[kind]
-        islands = [self._island(kind, slot) for slot in range(ISLANDS[kind])]
-        quota = QUOTA * min(1 + self.epochs // EPOCHS_PER_QUOTA, MOST_QUOTAS)
+        length = min(1 + max(0, self.epochs - SHORT_EPOCHS) // EPOCHS_PER_QUOTA, MOST_QUOTAS)
+        islands = [self._island(kind, slot) for slot in range(ISLANDS[kind] // (2 if length < 3 else 1))]
+        quota = QUOTA * length
         quota = min(quota, quota * 4 * FEW_ROWS // habitat.inputs.shape[1])
         before = run.evaluations
         run.advance(habitat, islands, quota)
@@ -90,7 +91,10 @@ class Archipelago:
             return None
         self.epochs, run.generations = self.epochs + 1, run.generations + 1
         for plan in (island["plan"] for island in islands):
-            plan[AGE], plan[CEILING] = plan[AGE] + 1, min(plan[CEILING] + CEILING_GROWTH, COSTS - 1)
+            plan[AGE], plan[CEILING] = (
+                plan[AGE] + 1 + length // 4,
+                min(plan[CEILING] + CEILING_GROWTH, COSTS - 1),
+            )
         return [
             self._unviewed(shape, island["plan"][VIEW])
             for island in islands

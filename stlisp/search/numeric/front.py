@@ -1,13 +1,15 @@
 """The trade-off between error and size, and its knee.
 
 A formula joins the front if it fits the rows enough better than every cheaper one to pay for its extra cost.
-The knee is the member whose held-out error is least, after a small tax on cost. Without rows held out, the
-error on those that were fitted stands in, under a heavier tax. Errors at the level of rounding are all equal.
+The knee is the member whose held-out error is least after a tax on cost. Since few rows are held out, the
+error on the others counts a little too; with none held out, it counts alone, under a heavier tax. Errors at
+the level of rounding are all equal.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -17,6 +19,7 @@ from stlisp.search.numeric.sample import Sample
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run, is_sound
 from stlisp.syntax.datum import Datum
+from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 
 T = TypeVar("T")
@@ -24,9 +27,10 @@ T = TypeVar("T")
 OPENING, BREEDING = "sums of terms", "fitted formulas"  # the stages, as reports name them
 
 ENTRY_TAX = 1.0  # all in deviance, `rows * log(error)`, for each unit of cost
-HELD_OUT_TAX = 0.4
+HELD_OUT_TAX, FITTED_WEIGHT = 0.8, 0.25
 FITTED_TAX = 2.0
 CLEAR_LEAD = 1.0
+PLIANT, PLIANT_TAX = ("sin", "cos", "tan", "tanh", "atan", "asin", "min", "max"), 6.0  # these bend to noise
 MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
 LEAST_GAIN = 2e-3  # as a share of the loss; more for a dear formula that fits closely, whose gains come cheap
 ROUGH, USUAL_COST = 0.05, 18
@@ -136,9 +140,17 @@ class Front(Generic[T]):
         )
 
     def _taxed(self, candidate: Candidate, cost: int, loss: float) -> float:
-        if candidate.holdout_score is not None:
-            rows, loss = min(len(self._run.problem.holdout), MOST_ROWS), candidate.holdout_score / self._unit
-            return rows * math.log(max(loss, 100 * self.floor)) + HELD_OUT_TAX * cost
-        spare = max(self.rows - candidate.literals - 1, 1)
-        crowding = 2 * candidate.literals * (candidate.literals + 1) / spare if loss > self.floor else 0.0
-        return self.rows * math.log(max(loss, self.floor)) + FITTED_TAX * cost + crowding
+        fitted = self.rows * math.log(max(loss, self.floor))
+        if candidate.holdout_score is None:
+            spare = max(self.rows - candidate.literals - 1, 1)  # Hurvich and Tsai's correction for few rows
+            crowding = 2 * candidate.literals * (candidate.literals + 1) / spare
+            return fitted + FITTED_TAX * cost + (crowding if loss > self.floor else 0.0)
+        rows, error = min(len(self._run.problem.holdout), MOST_ROWS), candidate.holdout_score / self._unit
+        held_out = rows * math.log(max(error, 100 * self.floor))
+        pliancy = PLIANT_TAX * _pliant_calls(candidate) if loss > self.floor else 0.0
+        return held_out + FITTED_WEIGHT * fitted + HELD_OUT_TAX * cost + pliancy
+
+
+@lru_cache(256)
+def _pliant_calls(candidate: Candidate) -> int:
+    return sum(symbol.name in PLIANT for symbol in symbols(candidate.body))
