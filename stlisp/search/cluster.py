@@ -204,5 +204,4 @@ class Cluster:
 
 
 def _cause(error: object) -> str:
-    text = str(error).partition("\n")[0] or type(error).__name__
-    return text[:1].lower() + text[1:]
+    return str(error).partition("\n")[0] or type(error).__name__

@@ -3,7 +3,6 @@
 import pickle
 import platform
 from functools import cached_property
-from importlib.metadata import version
 
 from stlisp.search.build import build
 from stlisp.search.executor import Opened
@@ -31,7 +30,7 @@ _held: dict[str, _Held] = {}
 def edition() -> str:
     """What must be the same wherever a search runs."""
     python = ".".join(platform.python_version_tuple()[:2])
-    return f"stlisp {version('stlisp')} (build {build()}) on Python {python}"
+    return f"stlisp build {build()} on Python {python}"
 
 
 def hold(key: str, pickled: bytes) -> None:

@@ -245,7 +245,7 @@ def test_a_worker_of_another_version(lab, dask):
     worker = min(dask.nthreads())
     dask.run(pretend, lambda: "older", workers=[worker])
     try:
-        with pytest.raises(Error, match=rf"but the worker at {worker} has stlisp \S+ \(build older\)"):
+        with pytest.raises(Error, match=f"but the worker at {worker} has stlisp build older"):
             lab(program("montana", on(dask)))
     finally:
         dask.run(pretend, remote.build, workers=[worker])
