@@ -47,23 +47,23 @@ MOST_LISTED_ARGUMENTS = 6
 
 _ALWAYS = {
     2: "0 1 [] + - * = < length sum map filter car cdr concat reverse",
-    3: """2 true false if not and or != <= > >= div mod min max abs negate square inc dec even? odd?
+    3: """2 3 true false if not and or != <= > >= div mod min max abs negate square inc dec even? odd?
         zero? positive? negative? nth last take drop cons append [?] empty? contains? sort maximum minimum
         count any? all? fold zip-with flatten range product digits""",
-    4: """-1 3 10 second butlast distinct occurrences flat-map take-while drop-while sort-by max-by min-by
+    4: """-1 4 5 10 second butlast distinct occurrences flat-map take-while drop-while sort-by max-by min-by
         repeat join split indices transpose chunks runs delete reductions gcd (show (the Int ?))
         (unwrap (index-of ? ?)) (range 0 ?) (range 1 (inc ?))""",
-    5: """4 5 100 sign isqrt expt lcm factorial take-last drop-last rotate remove-at interpose interleave
+    5: """100 sign isqrt expt lcm factorial take-last drop-last rotate remove-at interpose interleave
         windows range-by take-nth dedupe cycle sorted? starts-with? ends-with? includes? replace remove
         map-indexed reduce scan tabulate (unwrap (last-index-of ? ?)) (unwrap (find ? ?))
-        (unwrap (find-index ? ?))""",
+        (unwrap (find-index ? ?)) (unwrap (parse-int ?))""",
     6: """quotient remainder binomial clamp bit-and bit-or bit-xor bit-count slice set-nth insert-at prefixes
         suffixes pad-left pad-right partition-by iterate iterate-while""",
 }
 _TOPICS = {
     "text": {
         2: '"" words',
-        3: """unwords char->int char-upcase char-downcase string-upcase string-downcase char-alphabetic?
+        3: """split join (show (the Int ?)) unwords char->int char-upcase char-downcase string-upcase string-downcase char-alphabetic?
             char-numeric? char-upper-case? char-lower-case? char-whitespace?""",
         4: "int->char capitalize lines trim char-alphanumeric? (unwrap (parse-int ?)) (unwrap (digit-value ?))",
         6: "trim-left trim-right remove-prefix remove-suffix unlines",
@@ -148,7 +148,7 @@ def given_types(problem: Problem) -> list[Type]:
 
 
 def default_types(problem: Problem) -> list[Type]:
-    types = [*given_types(problem), INT, BOOL, CHAR, STRING]
+    types = [*given_types(problem), INT, BOOL, CHAR, STRING, LIST(STRING)]
     return list(dict.fromkeys([*types, *map(LIST, types)]))
 
 

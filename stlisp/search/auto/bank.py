@@ -59,22 +59,20 @@ class Bank:
         largest_wanted: int,
         effort: int,
         outer: "Bank | None",
-        costs: Numbers | None = None,
     ) -> None:
         self.vocabulary, self.context, self.sample = vocabulary, context, list(sample)
         self.counterexamples: list[int] = []  # rows on which an entry failed that fitted the sample
-        self._meter, self._runtime, self._outer = meter, vocabulary.runtime, outer
+        self.meter, self._runtime, self._outer = meter, vocabulary.runtime, outer
         self._base = self._runtime.state.top
         self._most_heap: int = outer._most_heap if outer else self._base + MOST_HEAP_WORDS
         self._words: dict[int, tuple[Frozen, Word]] = {}
         self._spent: dict[int, int] = {}
         self._results: dict[int, Words] = {}
         self._columns: dict[int, Column] = {}
-        self._setting = self._new_setting(largest_wanted, vocabulary.costs if costs is None else costs)
+        self._setting = self._new_setting(largest_wanted)
         self.store = self._new_store(effort)
         self._desk = vocabulary.desk._replace(hashes=np.zeros(self._setting.points, np.int64))
         self._is_primed = False
-        self.tests: object = None
 
     def __enter__(self) -> "Bank":
         return self
@@ -93,9 +91,9 @@ class Bank:
         while (cost := self.level(term) + 1) < min(bound, MOST_COST) and 2 * self._spent.get(
             number, 0
         ) < effort:
-            before = self._meter.ticks
+            before = self.meter.ticks
             self._grow(number, cost, OVERRUN * effort)
-            self._spent[number] = self._spent.get(number, 0) + self._meter.ticks - before
+            self._spent[number] = self._spent.get(number, 0) + self.meter.ticks - before
             if self.level(term) < cost:
                 self._spent[number] = max(self._spent[number], effort)
             yield
@@ -128,7 +126,7 @@ class Bank:
 
     def words(self, entries: Numbers) -> Words:
         """A row for each entry, and a column for each row of the sample."""
-        self._meter.spend(len(entries) * len(self.sample) // SCANS_PER_TICK)
+        self.meter.spend(len(entries) * len(self.sample) // SCANS_PER_TICK)
         windows = np.lib.stride_tricks.sliding_window_view(self.store.values, len(self.sample))
         return windows[self.store.entries["values"][entries]]
 
@@ -143,7 +141,7 @@ class Bank:
             queries.look_up(
                 self._runtime.address, self.store, number, is_float, np.ascontiguousarray(wanted), found
             )
-        self._meter.spend(wanted.size // SCANS_PER_TICK)
+        self.meter.spend(wanted.size // SCANS_PER_TICK)
         return found
 
     def sample_agreement(self, entries: Numbers, goal: Goal) -> Flags:
@@ -162,7 +160,7 @@ class Bank:
         queries.relate(
             self._runtime.address, self.store.values, starts, self.sampled(values), relation, is_part, holds
         )
-        self._meter.spend(len(entries))
+        self.meter.spend(len(entries))
         return entries[holds]
 
     def results(self, entry: int) -> Words:
@@ -174,7 +172,7 @@ class Bank:
             code, results = self.vocabulary.spare_code, np.zeros(self._size, np.int64)
             self.vocabulary.install((), code, self.store.entries, self.store.children, entry)
             limit = self.vocabulary.problem.step_limit
-            self._meter.spend(queries.run_rows(self._runtime.address, code, self._inputs, limit, results))
+            self.meter.spend(queries.run_rows(self._runtime.address, code, self._inputs, limit, results))
             self._results[entry] = results
         return self._results[entry]
 
@@ -262,7 +260,7 @@ class Bank:
         queries.compare(
             self._runtime.address, values, starts, wanted, self.vocabulary.shape(term), tolerance, agree
         )
-        self._meter.spend(agree.size // SCANS_PER_TICK)
+        self.meter.spend(agree.size // SCANS_PER_TICK)
         return agree
 
     def _prime(self) -> None:
@@ -276,7 +274,7 @@ class Bank:
     def _grow(self, number: int, cost: int, most_ticks: int) -> None:
         census = self.store.census
         census["ticks"] = census["evaluations"] = 0
-        census["most_ticks"], census["most_evaluations"] = most_ticks, self._meter.run.allowance
+        census["most_ticks"], census["most_evaluations"] = most_ticks, self.meter.run.allowance
         grow(
             self._runtime.address,
             self.vocabulary.language,
@@ -286,11 +284,12 @@ class Bank:
             number,
             cost,
         )
-        self._meter.spend(int(census["ticks"][0]), int(census["evaluations"][0]))
+        self.meter.spend(int(census["ticks"][0]), int(census["evaluations"][0]))
 
-    def _new_setting(self, largest_wanted: int, costs: Numbers) -> Setting:
+    def _new_setting(self, largest_wanted: int) -> Setting:
         vocabulary, leaves, rows = self.vocabulary, self.context.leaves, len(self.sample)
         records = [(vocabulary.numbers.get(leaf.type, NONE), leaf.cost) for leaf in leaves]
+        costs = vocabulary.costs if self.context.costs is None else self.context.costs
         if any(leaf.cost == HIDDEN for leaf in leaves[: vocabulary.language.arguments]):
             costs = np.where(vocabulary.language.operations["reads"], MOST_COST, costs).astype(np.int32)
         sizes = [
@@ -301,7 +300,7 @@ class Bank:
         points = rows * -(-SAMPLE_POINTS // rows)
         table = np.array(records, layout.LEAF)
         return Setting(
-            table, self._table(self.sample), costs, points, steps, largest, self._meter.run.random_state(rows)
+            table, self._table(self.sample), costs, points, steps, largest, self.meter.run.random_state(rows)
         )
 
     def _new_store(self, effort: int) -> Store:

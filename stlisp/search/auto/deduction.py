@@ -35,6 +35,7 @@ from stlisp.syntax.printer import flat
 
 FIRST_EFFORT = 400_000
 ROUNDS = 6
+BRIEF_EFFORT = 1_600_000
 ROWS_READ = 400
 LEAST_ROWS = 24
 ITEMS_IN_ALL_ROWS = 2_500
@@ -214,14 +215,14 @@ class _WholeTask(Task):
 
     def __init__(self, deduction: Deduction, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._deduction = deduction
+        self._deduction, self._is_fitted = deduction, False
         self._has_sketch = self.solver.vocabulary.problem.form.sketch is not None
 
     def accepts(self, term: Term) -> bool:
         if is_fit := self._deduction.propose(
             term.datum, "enumeration" if term.is_enumerated else "deduction"
         ):
-            self._deduction.bound = term.cost
+            self._deduction.bound, self._is_fitted = term.cost, True
         return is_fit
 
     def enumerated(self, stops_if_refuted: bool) -> Term | None:
@@ -235,6 +236,9 @@ class _WholeTask(Task):
         for outline in () if only_constants else self._deduction.outlines:
             if outline.cost + len(outline.block.holes) < self.bound:
                 yield from Filler(self, outline, self._deduction.rows).fill()
+        if self._is_fitted and not (only_constants or self._has_sketch) and self.effort <= BRIEF_EFFORT:
+            self.effort *= GROWTH  # what rules put together, a little more enumeration may find shorter
+            yield from filter(None, [self.enumerated(False)])
 
     def _note_near_misses(self) -> None:
         bank, run = self.bank, self.solver.meter.run

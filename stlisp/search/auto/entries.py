@@ -12,7 +12,7 @@ from stlisp.machine.calls import call, keep, outcome, roll_back, set_argument, u
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item
 from stlisp.machine.shapes import hash_into
-from stlisp.machine.state import FIRST_ERROR_STATUS, STOPPED, TOO_MUCH_MEMORY, TOO_MUCH_TIME, Machine
+from stlisp.machine.state import FIRST_ERROR_STATUS, FOREVER, STOPPED, TOO_MUCH_MEMORY, TOO_MUCH_TIME, Machine
 from stlisp.machine.words import (
     FIRST_ERROR,
     LENGTH_BITS,
@@ -28,6 +28,7 @@ from stlisp.machine.words import (
 from stlisp.search.auto.layout import (
     FIRST_LEAF,
     LAMBDA,
+    MOST_OPERANDS,
     NONE,
     READS_CONTEXT,
     VARIABLE,
@@ -111,7 +112,7 @@ def must_stop(w: Work) -> bool:
     return bool(
         (census["ticks"] >= census["most_ticks"])
         | (census["evaluations"] >= census["most_evaluations"])
-        | (census["entries"] == len(store.entries))
+        | (census["entries"] + MOST_OPERANDS >= len(store.entries))
         | (census["values"] + w.setting.points > len(store.values))
         | (census["code"] + LAMBDA_ROOM > census["most_code"])
         | (w.m.state.mark > census["most_heap"])
@@ -153,15 +154,15 @@ def _add(m: Machine, store: Store, bucket: Bucket, origin: int, template: int, r
 
 
 @inline
-def _digest(w: Work, bucket: Bucket) -> int:
+def _digest(w: Work, bucket: Bucket, largest: int) -> int:
     """0 for values that are too large, or that do not depend on the scope's variables."""
     m, scope, rows = w.m, w.language.scopes[bucket.scope], len(w.setting.inputs)
     digest = first_digest(bucket.type, scope["parent"] if scope["depth"] > 1 else bucket.scope)
     varies, items = m.state.held == rows, 0
     for point in range(m.state.held):
         is_float = w.language.types[bucket.type]["is_float"]
-        w.desk.hashes[point], work = behaviour_of(m, m.stack[point], is_float, w.setting.largest_value)
-        if work > w.setting.largest_value:
+        w.desk.hashes[point], work = behaviour_of(m, m.stack[point], is_float, largest)
+        if work > largest:
             return 0
         varies |= point >= rows and w.desk.hashes[point] != w.desk.hashes[point - rows]
         digest, items = mix(digest, w.desk.hashes[point]), items + work
@@ -172,7 +173,8 @@ def _digest(w: Work, bucket: Bucket) -> int:
 @inline
 def _offer(w: Work, bucket: Bucket, origin: int, template: int, reads: int, size: int) -> int:
     """The new entry; or one of the same bucket and behaviour that is larger, and gives way; or NONE."""
-    digest = _digest(w, bucket)
+    is_given = origin < 0 or w.language.operations[origin]["arity"] == 0
+    digest = _digest(w, bucket, FOREVER if is_given else w.setting.largest_value)
     slot = slot_of(w.store.digests, digest)
     if digest and not w.store.digests[slot]:
         number = _add(w.m, w.store, bucket, origin, template, reads)
@@ -278,12 +280,27 @@ def add_variable(w: Work, bucket: Bucket) -> None:
     depth, rows = w.language.scopes[bucket.scope]["depth"], len(w.setting.inputs)
     for point in range(_open(w, bucket.scope)):
         w.m.stack[point] = draw(w.m, w.language.types, w.store, w.setting, bucket.type, point % rows)
-    digest = _digest(w, bucket)
+    digest = _digest(w, bucket, FOREVER)
     slot = slot_of(w.store.digests, digest)
     w.store.digests[slot] = digest
     w.store.owners[slot] = _add(
         w.m, w.store, bucket, VARIABLE, w.language.glue.variable + depth - 1, READS_CONTEXT << depth
     )
+
+
+@inline
+def add_call_of_variables(w: Work, body: Bucket, operation: int) -> int:
+    """The body of a lambda that a function's name stands for. It is in no bucket, and has no values."""
+    record, scopes = w.language.operations[operation], w.language.scopes
+    w.m.state.held = 0
+    number = _add(w.m, w.store, body, operation, record["template"], record["reads"] + 0)
+    made, scope = w.store.entries[number], body.scope
+    made["arity"], made["size"] = record["arity"], 1 + record["arity"]
+    for index in range(record["arity"] - 1, -1, -1):
+        variable = Bucket(scope, scopes[scope]["type"] + 0, 1)
+        w.store.children[number, index] = _add(w.m, w.store, variable, VARIABLE, w.language.glue.variable + index, 0)
+        scope = scopes[scope]["parent"] + 0
+    return number
 
 
 @inline

@@ -11,6 +11,7 @@ from stlisp.machine.state import attach
 from stlisp.search.auto.entries import (
     Bucket,
     Work,
+    add_call_of_variables,
     add_lambda,
     add_variable,
     must_stop,
@@ -21,6 +22,7 @@ from stlisp.search.auto.layout import NONE, READS_CONTEXT, Desk, Language, Setti
 
 LAMBDA_COST = 1
 CHEAPEST_BODY = 3
+CHEAPEST_NAME = 2  # a function's name costs what a call of it does, without the operands
 DEAREST_CONSTANT = 6  # past this, a program that reads nothing is not worth making
 PRESENT, FIRST, END = range(3)
 
@@ -45,7 +47,7 @@ def _operand_cost(w: Work, operation: int, position: int, cost: int) -> int:
         if types[operands[position]]["body"] != NONE:
             left -= w.store.least[operands[other]]
         else:
-            left -= 1 if types[operands[other]]["body"] == NONE else LAMBDA_COST + CHEAPEST_BODY
+            left -= 1 if types[operands[other]]["body"] == NONE else CHEAPEST_NAME
     return left
 
 
@@ -146,21 +148,41 @@ def _add_lambdas(w: Work, bucket: Bucket) -> None:
     variables = (2 * READS_CONTEXT << w.language.scopes[inner]["depth"]) - 2 * READS_CONTEXT
     bodies = w.store.buckets[inner, w.language.types[bucket.type]["body"], cost]
     for body in range(bodies[0], bodies[1]):
-        if w.store.entries[body]["reads"] & variables == variables and not must_stop(w):
+        is_named = w.store.entries[body]["size"] == 2 and not bucket.scope
+        if w.store.entries[body]["reads"] & variables == variables and not is_named and not must_stop(w):
             add_lambda(w, bucket, body)
+
+
+@inline
+def _add_named_bodies(w: Work, bucket: Bucket) -> None:
+    """For the operations of this cost that take just the parameters of a function type."""
+    kind, inner = w.language.types[bucket.type], _body_scope(w.language, bucket)
+    result, arity = w.language.types[kind["body"]], 1 + (kind["second_parameter"] != NONE)
+    for operation in range(result["first_operation"], result["operation_end"]):
+        record, operands = w.language.operations[operation], w.language.operand_types[operation]
+        is_wanted = w.setting.costs[operation] == bucket.cost and record["arity"] == arity and record["size"] == 1
+        takes_them = operands[0] == kind["first_parameter"] and (arity == 1 or operands[1] == kind["second_parameter"])
+        if is_wanted and takes_them and not must_stop(w):
+            add_call_of_variables(w, Bucket(inner + 0, kind["body"] + 0, bucket.cost), operation)
 
 
 @kernel
 def _fill(w: Work, bucket: Bucket) -> None:
-    store = w.store
-    store.buckets[bucket.scope, bucket.type, bucket.cost, 0] = store.census[0]["entries"]
+    store, is_function = w.store, w.language.types[bucket.type]["body"] != NONE
+    named = store.census[0]["entries"]
+    if is_function and not bucket.scope:
+        _add_named_bodies(w, bucket)
+    store.buckets[bucket.scope, bucket.type, bucket.cost, 0] = first = store.census[0]["entries"]
+    for body in range(named, first):
+        if store.entries[body]["arity"] and not must_stop(w):
+            add_lambda(w, bucket, body)
     for leaf in range(0 if bucket.scope else len(w.setting.leaves)):
         record = w.setting.leaves[leaf]
         if record["type"] == bucket.type and record["cost"] == bucket.cost and not must_stop(w):
             try_leaf(w, bucket, leaf)
     if bucket.cost == 1 and w.language.scopes[bucket.scope]["type"] == bucket.type and not must_stop(w):
         add_variable(w, bucket)
-    if w.language.types[bucket.type]["body"] != NONE:
+    if is_function:
         _add_lambdas(w, bucket)
     _add_calls(w, bucket)
     store.buckets[bucket.scope, bucket.type, bucket.cost, 1] = store.census[0]["entries"]

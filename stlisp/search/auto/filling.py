@@ -109,9 +109,7 @@ class Filler:
                 if bound or len(block.holes) == 1 or self._outline.subject is None
                 else self._effort // 32
             )
-            with task.solver.bank(
-                context, range(len(context.leaves[0].values)), 0, effort, self._vocabulary.costs_with_if
-            ) as bank:
+            with task.solver.bank(context, range(len(context.leaves[0].values)), 0, effort) as bank:
                 found.append(
                     Choices(bank, bank.entries(term, effort, task.bound - self._outline.cost), offset)
                 )
@@ -134,7 +132,7 @@ class Filler:
                 zip(self._task.context.select(rows).leaves, self._task.context.names, strict=True)
             )
         )
-        return Context((*arguments, *(self._leaf(local, rows) for local in variables)))
+        return Context((*arguments, *(self._leaf(local, rows) for local in variables)), self._vocabulary.costs_with_if)
 
     def _leaf(self, local: Local, rows: Sequence[int]) -> Leaf:
         """Its values are parts of the results if it holds such values, and otherwise mostly of the arguments."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.values import Column, Frozen
 from stlisp.syntax.datum import Datum, Symbol
 from stlisp.types.terms import Type
@@ -41,30 +42,29 @@ class Goal(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """The first leaves are the function's arguments."""
+    """The first leaves are the function's arguments. `costs`, by operation, replace the usual ones."""
 
     leaves: tuple[Leaf, ...]
+    costs: Numbers | None = None
+
+    def with_leaves(self, leaves: Iterable[Leaf]) -> "Context":
+        return Context(tuple(leaves), self.costs)
 
     def select(self, rows: Sequence[int]) -> "Context":
-        return Context(
-            tuple(leaf._replace(values=tuple([leaf.values[row] for row in rows])) for leaf in self.leaves)
-        )
+        return self.with_leaves(leaf._replace(values=tuple([leaf.values[row] for row in rows])) for leaf in self.leaves)
 
     def extended(self, *leaves: Leaf) -> "Context":
-        return Context((*self.leaves, *leaves))
+        return self.with_leaves((*self.leaves, *leaves))
 
     def inside(self, rows: Sequence[int], *variables: Leaf) -> "Context":
         """That of a lambda's body, in which the variables of outer scopes are a little less likely."""
-        outer = (
-            leaf._replace(cost=min(leaf.cost + 1, 3) if leaf.cost else HIDDEN)
-            for leaf in self.select(rows).leaves
-        )
-        return Context((*outer, *variables))
+        outer = (leaf._replace(cost=min(leaf.cost + 1, 3)) if leaf.cost else leaf for leaf in self.select(rows).leaves)
+        return self.with_leaves((*outer, *variables))
 
     def only(self, count: int) -> "Context":
         """With all but the last `count` leaves hidden."""
         hidden = (leaf._replace(cost=HIDDEN) for leaf in self.leaves[:-count])
-        return Context((*hidden, *self.leaves[-count:]))
+        return self.with_leaves((*hidden, *self.leaves[-count:]))
 
     @property
     def names(self) -> list[str]:

@@ -34,8 +34,8 @@ class Palette:
         costs = {block: usual.get(flat(block.datum), USUAL_COST) for block in adjusted(problem, defaults)}
         asked = {flat(block.datum) for block in problem.form.also}
         costs.update({block: USUAL_COST for block in costs if flat(block.datum) in asked})
-        given = given_types(problem)
-        return cls(problem, costs, [term for term in default_types(problem) if _is_likely(term, given)])
+        given, arguments = given_types(problem), [argument.type for argument in problem.form.arguments]
+        return cls(problem, costs, [term for term in default_types(problem) if _is_likely(term, given, arguments)])
 
     @property
     def is_default(self) -> bool:
@@ -111,21 +111,24 @@ class Palette:
         return {number: _rarity(term, given) for number, term in enumerate(self.productions.types)}
 
 
-def _is_likely(term: Type, given: list[Type]) -> bool:
+def _is_likely(term: Type, given: list[Type], arguments: list[Type]) -> bool:
+    """Without text in the signature, the only text worth having is that of a number among the arguments."""
     if term in given:
         return True
-    depth = sum(
-        isinstance(part, Applied) and part.constructor is LIST and part != STRING for part in parts(term)
-    )
-    return (CHAR in given or CHAR not in parts(term)) and term != LIST(BOOL) and depth <= 2
+    if CHAR in parts(term) and CHAR not in given:
+        return term in (CHAR, STRING) and arguments == [INT]
+    return term != LIST(BOOL) and _list_depth(term) <= 2
+
+
+def _list_depth(term: Type) -> int:
+    return sum(isinstance(part, Applied) and part.constructor is LIST and part != STRING for part in parts(term))
 
 
 def _rarity(term: Type, given: list[Type]) -> int:
     if term in given or not isinstance(term, Applied) or not term.arguments:
         return 0
     if term.constructor is LIST:
-        item = term.arguments[0]
-        return int(isinstance(item, Applied) and item.constructor is LIST and item != STRING)
+        return 1 if term == STRING else _list_depth(term) - 1
     *parameters, _ = term.arguments
     mixed = len(set(parameters)) > 1 and parameters[0] != INT
     return 2 * mixed + 3 * (BOOL in parameters)

@@ -11,7 +11,8 @@ from stlisp.syntax.printer import flat
 from stlisp.types.namespace import is_capitalised
 
 _ASSOCIATIVE = ("concat", "and", "or", "+", "*", "min", "max")
-_MIRRORS = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!=", "+": "+"}
+_MIRRORS = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_MIRRORS |= {name: name for name in ("+", "min", "max")}
 _OPPOSITES = {"<": ">=", "<=": ">", "=": "!=", "even?": "odd?", "some?": "none?"}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 LET_NODES = 2  # what naming a part adds to a body's size, besides a node for each use
@@ -32,6 +33,12 @@ class Polisher:
             return datum
         if name == "not":
             return self._opposite(inside[1]) or datum
+        if name == "join" and flat(inside[1]) == '" "' and self._is_standard("unwords"):
+            return form("unwords", inside[2])
+        if name == "filter" and self._is_standard("remove") and head(inside[1]) == "lambda":
+            keyword, parameters, test = items(inside[1])
+            if head(test) == "not":
+                return form("remove", form(keyword, parameters, items(test)[1]), inside[2])
         if name == "if":
             return self._conditional(*inside[1:])
         if (

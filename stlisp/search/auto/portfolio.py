@@ -30,6 +30,7 @@ ROUNDS_BEFORE_EVOLUTION = 3
 ROUNDS_FOR_A_DOUBT = 3  # a fit that may be chance is not the end before these, nor before one more
 TICKS_PER_SPECIALIST_STEP = 1_500_000
 LEAST_SHRINKING = 2_000_000  # ticks of evolution after its first fit, or a quarter as many as before it
+LARGE_COST = 24  # a doubtful fit of this cost gets a round more
 COST_PER_NODE = 2.5
 BITS_PER_NODE = 3
 SPARE_NODES = 12
@@ -186,7 +187,8 @@ class Portfolio:
     def _deduces(self) -> bool:
         if not self._can_deduce or self._deduction.is_over:
             return False
-        last = max(self._round_of_fit + 1, ROUNDS_FOR_A_DOUBT)
+        is_large = self._deduction.bound >= LARGE_COST
+        last = max(self._round_of_fit + 1, ROUNDS_FOR_A_DOUBT + is_large)
         return self._round_of_fit == NOT_YET or self._deduction.rounds < last
 
     def _has_enough(self) -> bool:

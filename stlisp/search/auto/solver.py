@@ -9,7 +9,8 @@ of its entries joins the sample, and the attempt starts again.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,9 +25,13 @@ from stlisp.search.naming import name_for, unused
 from stlisp.syntax.datum import Symbol
 from stlisp.types.terms import Type
 
+if TYPE_CHECKING:
+    from stlisp.search.auto.rules.tests import Tests
+
 GROWTH = 4  # of the effort, from one attempt to the next
 LEAST_EFFORT = 100_000  # for the rules to be tried
 LEAST_BANK_EFFORT = 20_000
+OVERSPENDING = 3  # once its rules have taken this many times a task's effort, the later ones get less
 TICKS_PER_TASK = 40_000  # what the rules themselves take
 MOST_ROWS = 192
 ROWS_KEPT_IN_ORDER = 64
@@ -45,6 +50,8 @@ class Rule(NamedTuple):
     propose: "Proposer"
     suits: Callable[[Type], bool]
     needs: tuple[str, ...] = ()
+    least_effort: int = LEAST_EFFORT
+    takes_errors: bool = False  # whether it copes with rows that must raise
 
 
 class Solver:
@@ -56,11 +63,9 @@ class Solver:
         self._banks: list[Bank] = []
 
     @contextmanager
-    def bank(
-        self, context: Context, sample: Sequence[int], largest: int, effort: int, costs: Numbers | None = None
-    ) -> Iterator[Bank]:
+    def bank(self, context: Context, sample: Sequence[int], largest: int, effort: int) -> Iterator[Bank]:
         outer = self._banks[-1] if self._banks else None
-        with Bank(self.vocabulary, self.meter, context, sample, largest, effort, outer, costs) as bank:
+        with Bank(self.vocabulary, self.meter, context, sample, largest, effort, outer) as bank:
             self._banks.append(bank)
             try:
                 yield bank
@@ -103,7 +108,7 @@ class Solver:
         term, patience = None, PATIENCE
         while term is None and patience > 0:
             with self.bank(context, sample, max(map(size_of, goal.values)), effort) as bank:
-                task = (kind or Task)(self, bank, goal, effort, bound, {})
+                task = (kind or Task)(self, bank, goal, effort, bound, Memory())
                 term = task.run(stops_if_refuted=patience > 1)
             new = list(dict.fromkeys(bank.counterexamples))[: min(3, MOST_COUNTEREXAMPLES - len(sample))]
             sample += new
@@ -135,6 +140,14 @@ class Solver:
         return self.vocabulary.numbers.get(term, NONE)
 
 
+@dataclass
+class Memory:
+    """What the tasks of one bank share. A goal has the effort and the bound that it was tried with."""
+
+    goals: dict[Goal, tuple[int, int, Term | None]] = field(default_factory=dict)
+    tests: "Tests | None" = None
+
+
 class Task:
     """One goal in one bank: all that a rule is given. `bound` falls as expressions are found."""
 
@@ -145,14 +158,14 @@ class Task:
         goal: Goal,
         effort: int,
         bound: int,
-        known: dict[Goal, tuple[int, int, Term | None]],
+        memory: "Memory",
     ) -> None:
         self.solver, self.bank, self.goal, self.effort = solver, bank, goal, effort
         self.context, self.write = bank.context, solver.writer
         self.evidence = evidence(goal.values)
         self.bound = min(bound, ALLOWANCE + int(self.evidence / BITS_PER_COST))
         self.was_refuted = False
-        self._known = known  # the bank's other goals: the effort, the bound and the answer
+        self.memory = memory
 
     def run(self, stops_if_refuted: bool = False) -> Term | None:
         best = self.enumerated(stops_if_refuted)
@@ -174,19 +187,24 @@ class Task:
             return best._replace(doubtful=True)
         return best
 
+    @property
+    def is_first(self) -> bool:
+        """Whether its goal is the one that the bank was made for."""
+        return self.goal not in self.memory.goals
+
     def accepts(self, term: Term) -> bool:
         return True
 
     def solve(self, term: Type, values: Column, share: float, spent: int) -> Term | None:
         """A goal in the same context, for an expression whose other parts cost `spent`."""
         goal, effort, bound = Goal(term, values), int(self.effort * share), self.bound - spent
-        tried_effort, tried_bound, found = self._known.get(goal, (-1, 0, None))
+        tried_effort, tried_bound, found = self.memory.goals.get(goal, (-1, 0, None))
         if bound > 1 and goal != self.goal and not (found and not found.doubtful):
             if effort > tried_effort or (bound > tried_bound and not found):
-                self._known[goal] = effort, bound, found
+                self.memory.goals[goal] = effort, bound, found
                 limit = min(bound, found.cost) if found else bound
-                found = Task(self.solver, self.bank, goal, effort, limit, self._known).run() or found
-                self._known[goal] = effort, bound, found
+                found = Task(self.solver, self.bank, goal, effort, limit, self.memory).run() or found
+                self.memory.goals[goal] = effort, bound, found
         return found if found and found.cost < bound else None
 
     def solve_in(self, context: Context, goal: Goal, share: float, spent: int) -> Term | None:
@@ -243,10 +261,13 @@ class Task:
         if only_constants:
             return
         self.solver.meter.spend(TICKS_PER_TASK)
-        raises = any(map(is_error, values))
+        raises, meter = any(map(is_error, values)), self.solver.meter
+        effort, began = self.effort, meter.ticks
         for rule in self.solver.rules:
-            if rule.suits(self.goal.type) and (not raises or rule.needs == ("if",)):
+            self.effort = effort * min(OVERSPENDING * effort, meter.ticks - began + 1) // (meter.ticks - began + 1)
+            if rule.suits(self.goal.type) and rule.takes_errors >= raises and self.effort >= rule.least_effort:
                 yield from rule.propose(self)
+        self.effort = effort
 
 
 Proposer: TypeAlias = Callable[[Task], Iterator[Term]]

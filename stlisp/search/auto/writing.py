@@ -26,7 +26,7 @@ from stlisp.search.auto.values import (
 )
 from stlisp.search.auto.vocabulary import Vocabulary
 from stlisp.search.defaults import USUAL_COST
-from stlisp.search.measure import expressions
+from stlisp.search.measure import expressions, items
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import Member
@@ -62,6 +62,10 @@ class Writer:
     def has(self, *names: str) -> bool:
         return all(map(self._palette.cost_of, names))
 
+    def may_use(self, *names: str) -> bool:
+        """Whether these may be used although they are no blocks by themselves."""
+        return all(map(self._palette.allows, names))
+
     def call(self, name: str, *operands: Term) -> Term:
         """Of a library function that is a block."""
         datum = form(self._palette.name(name), *(operand.datum for operand in operands))
@@ -72,12 +76,14 @@ class Writer:
         return self.call("not", test)._replace(cost=test.cost + 1)
 
     def function(self, variables: Sequence[Leaf], body: Term) -> Term:
-        return combined(
-            form("lambda", Form(tuple(each.datum for each in variables)), body.datum), LAMBDA_COST, [body]
-        )
+        """It costs less if it only passes its variables on, as then it is a function's name."""
+        parameters = tuple(each.datum for each in variables)
+        is_named = list(map(flat, items(body.datum)[1:])) == list(map(flat, parameters))
+        cost = -len(variables) if is_named else LAMBDA_COST
+        return combined(form("lambda", Form(parameters), body.datum), cost, [body])
 
-    def listed(self, items: Sequence[Term]) -> Term:
-        return combined(Brackets(tuple(item.datum for item in items)), LITERAL_COST, items)
+    def listed(self, terms: Sequence[Term]) -> Term:
+        return combined(Brackets(tuple(term.datum for term in terms)), LITERAL_COST, terms)
 
     def number(self, value: float) -> Term | None:
         digits = len(repr(value).strip("-0.").replace(".", ""))

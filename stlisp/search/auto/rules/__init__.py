@@ -2,9 +2,18 @@
 
 from collections.abc import Callable
 
-from stlisp.search.auto.rules import arithmetic, conditions, lists, loops, sequences, structures, totals
+from stlisp.search.auto.rules import (
+    arithmetic,
+    conditions,
+    growth,
+    lists,
+    loops,
+    sequences,
+    structures,
+    totals,
+)
 from stlisp.search.auto.rules.structures import is_structure
-from stlisp.search.auto.solver import Rule
+from stlisp.search.auto.solver import LEAST_EFFORT, Rule
 from stlisp.search.auto.values import is_list
 from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, LIST, STRING, Type
 
@@ -17,31 +26,41 @@ def _anything(_: Type) -> bool:
     return True
 
 
-# The surest come first, because what they find bounds the others.
+def _has_totals(term: Type) -> bool:
+    return term in (INT, FLOAT, BOOL)
+
+
+GUESS = 3 * LEAST_EFFORT  # the least for a rule that applies on little evidence
+LAST_RESORT = 30 * LEAST_EFFORT
+
+# The surest come first: what they find bounds the others, and what they spend is taken from the others.
 RULES = (
     Rule(structures.constructed, is_structure),
     Rule(sequences.shown, _is(STRING), ("show",)),
     Rule(sequences.affixes, is_list, ("concat",)),
     Rule(lists.mapped, is_list, ("map",)),
     Rule(lists.keyed, _is(LIST(STRING)), ("map",)),
-    Rule(sequences.joined, _is(STRING), ("join",)),
-    Rule(sequences.anchor, _is(STRING), ("concat",)),
     Rule(lists.filtered, is_list, ("filter",)),
-    Rule(sequences.pieces, is_list, ("concat",)),
-    Rule(lists.sliced, is_list, ("take", "drop")),
-    Rule(lists.expanded, is_list, ("flat-map",)),
-    Rule(sequences.ends, is_list, ("cons", "append")),
     Rule(arithmetic.linear, _is(INT, FLOAT), ("+", "-", "*")),
     Rule(arithmetic.quotient, _is(INT), ("div",)),
     Rule(arithmetic.remainder, _is(INT), ("mod", "+", "-")),
     Rule(arithmetic.meet, _is(INT, FLOAT)),
-    Rule(totals.summarised, _is(INT, FLOAT, BOOL), ("map", "filter", "not")),
     Rule(arithmetic.from_int, _is(FLOAT), ("int->float",)),
-    Rule(arithmetic.root, _is(FLOAT), ("sqrt",)),
+    Rule(growth.by_fields, _anything, ("split", "nth")),
     Rule(structures.matched, _anything),
-    Rule(conditions.decided, _anything, ("if",)),
+    Rule(conditions.decided, _anything, ("if",), 2 * LEAST_EFFORT, takes_errors=True),
+    Rule(sequences.joined, _is(STRING), ("join",)),
+    Rule(sequences.anchor, _is(STRING), ("concat",)),
+    Rule(sequences.pieces, is_list, ("concat",)),
+    Rule(sequences.ends, is_list, ("cons", "append")),
     Rule(arithmetic.from_code, _is(CHAR), ("int->char",)),
-    Rule(loops.tabulated, is_list, ("tabulate",)),
-    Rule(loops.iterated, is_list, ("iterate", "iterate-while", "append")),
-    Rule(sequences.backwards, is_list, ("reverse",)),
+    Rule(totals.summarised, _has_totals, ("map", "filter", "not"), GUESS),
+    Rule(lists.sliced, is_list, ("take", "drop"), GUESS),
+    Rule(lists.expanded, is_list, ("flat-map",), GUESS),
+    Rule(arithmetic.root, _is(FLOAT), ("sqrt",), GUESS),
+    Rule(loops.tabulated, is_list, ("tabulate",), GUESS),
+    Rule(loops.iterated, is_list, ("iterate", "iterate-while", "append"), GUESS),
+    Rule(totals.summarised, is_list, ("flat-map",), 3 * GUESS),
+    Rule(sequences.backwards, is_list, ("reverse",), 3 * GUESS),
+    Rule(growth.from_near_misses, _anything, (), LAST_RESORT),
 )

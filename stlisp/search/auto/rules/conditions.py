@@ -8,6 +8,8 @@ between two branches, becomes a goal. A list has far fewer branches than there a
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import takewhile
+from operator import is_
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +29,8 @@ BRANCHES_PER_PASS, PASSES = 3, 3
 TICKS_PER_BRANCH = 60
 TICKS_PER_STEP = 25_000
 OPTIONS_TRIED = 3
-SPARE_TEST_BITS = 16
+SPARE_TEST_BITS = 14
+EFFORT_FOR_AN_EDGE_CASE = 1_000_000
 
 
 class Branch(NamedTuple):
@@ -65,13 +68,13 @@ def decided(task: Task) -> Iterator[Term]:
         return
     constants = list(_constants(task))
     branches = sorted([*constants, *_entries(task, constants)], key=lambda each: each.cost)
-    if not branches:
+    if not any(10 * each.rows.sum() >= len(each.rows) or task.effort >= EFFORT_FOR_AN_EDGE_CASE for each in branches):
         return
     effort = task.effort // (1 if task.goal.type == BOOL else 3)
-    tests = task.bank.tests
-    if not isinstance(tests, Tests) or tests.effort < effort:
+    tests = task.memory.tests
+    if tests is None or tests.effort < effort:
         with whole_bank(task, task.context, effort) as bank:
-            tests = task.bank.tests = Tests(task.write, bank, effort)
+            tests = task.memory.tests = Tests(task.write, bank, effort)
     lister = _Lister(task, tests, branches)
     everywhere = np.ones(len(task.goal.values), np.bool_)
     yield from lister.lists((), everywhere)
@@ -135,7 +138,7 @@ class _Lister:
         self._most_steps = min(MOST_BRANCHES, max(2, len(task.goal.values) * 2 // 5)) - 1
         self._steps_left = self._most_steps + task.effort // TICKS_PER_STEP // 16
         self._reached: dict[bytes, int] = {}  # the least cost at which these rows were left
-        self._openings: list[Step] = []
+        self._greedy: list[Step] = []  # the best first step, the best after that, and so on
         self._is_covered = bool(np.any([each.rows for each in branches], axis=0).all())
 
     def lists(self, steps: tuple[Step, ...], left: Flags) -> Iterator[Term]:
@@ -151,19 +154,23 @@ class _Lister:
             self._reached[left.tobytes()] = spent
             self._steps_left -= 1
             options = self._options(left, self._task.bound - spent)
-            self._openings = self._openings or options
-            for step in options[: OPTIONS_TRIED * self._is_covered]:
+            if options and len(steps) == len(self._greedy) and all(map(is_, steps, self._greedy)):
+                self._greedy.append(options[0])
+            for step in options[: OPTIONS_TRIED if self._is_covered else 1]:
                 yield from self.lists((*steps, step), left & ~step.test.rows)
 
     def with_open_branch(self) -> Iterator[Term]:
+        """After all the steps that pick many rows for their cost, or after the first alone."""
         task = self._task
-        for rank, step in enumerate(self._openings[:2]):
-            rows = np.flatnonzero(~step.test.rows).tolist()
-            if len(rows) > 1 and (
-                last := task.solve_on(rows, task.goal.select(rows), 1 / (3 << 2 * rank), step.cost)
-            ):
-                if term := self._written((step,), last, ~step.test.rows):
-                    yield term
+        worth = task.evidence / len(task.goal.values)
+        sure = tuple(takewhile(lambda step: step.test.rows.sum() * worth > 2 * BITS_PER_COST * step.cost, self._greedy))
+        choices = {len(steps): steps for steps in (sure, tuple(self._greedy[:1])) if steps}
+        for rank, steps in enumerate(choices.values()):
+            left = ~np.any([step.test.rows for step in steps], axis=0)
+            rows, share = np.flatnonzero(left).tolist(), (1 / 2 if left.mean() < 0.8 else 1 / 4) / 4**rank
+            last = task.solve_on(rows, task.goal.select(rows), share, sum(step.cost for step in steps)) if len(rows) > 1 else None
+            if last and (term := self._written(steps, last, left)):
+                yield term
 
     def _options(self, left: Flags, room: int) -> list[Step]:
         """Those that finish the list come first, and then those that pick most rows for their cost."""
@@ -188,14 +195,14 @@ class _Lister:
     def _written(self, steps: tuple[Step, ...], last: Term, left: Flags) -> Term | None:
         bits = choice_bits([int(left.sum()), *(int(step.test.rows.sum()) for step in steps)])
         test_bits = BITS_PER_COST * sum(step.test.cost for step in steps)
-        if test_bits > 2 * bits + SPARE_TEST_BITS:
+        if test_bits > 1.3 * bits + SPARE_TEST_BITS:
             return None
         for step in reversed(steps):
             if not (test := step.test.make()):
                 return None
             arms = step.branch.make(), last
             last = branch(self._task, test, *(reversed(arms) if step.test.is_negated else arms))
-        return Term(last.datum, last.cost, last.doubtful or test_bits + SAFE_MARGIN > bits)
+        return Term(last.datum, last.cost, last.doubtful or 1.5 * test_bits + SAFE_MARGIN > bits)
 
 
 def _with_open_test(task: Task, branches: list[Branch]) -> Iterator[Term]:

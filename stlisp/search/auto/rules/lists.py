@@ -19,6 +19,7 @@ from stlisp.types.terms import BOOL, INT, LIST, STRING
 
 SOURCES_READ = 8
 SOURCES_TRIED = 3
+ENOUGH_REPEATS = 24  # to take it that an item alone decides
 
 _FIRST_NUMBER = re.compile(r"-?\d{1,15}")
 
@@ -38,6 +39,8 @@ def mapped(task: Task) -> Iterator[Term]:
     for rank, source in enumerate(found[:SOURCES_TRIED]):
         if function := bodies[source.entry].solve(task, 1 / (2 << 2 * rank), 2 + source.cost):
             yield task.write.call("map", function, task.bank.term(source.entry))
+    if any((body.repeats() or 0) > ENOUGH_REPEATS for body in bodies.values()):
+        return
     if found:
         yield from _with_history(task, min(found, key=lambda source: source.cost))
     yield from _zipped(task, entries[(lengths >= lengths_wanted(task)).all(axis=1)][:SOURCES_READ])
@@ -207,7 +210,9 @@ def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> It
         extra = (total - sum(map(sum, own))) // count
         yield [[max(0, size + extra) for size in row] for row in own]
     if has_same_items:
-        yield [_up_to_next(items, whole) for items, whole in zip(source.lists, wanted, strict=True)]
+        widths = [_up_to_next(items, whole) for items, whole in zip(source.lists, wanted, strict=True)]
+        if Body([(source.item, source.lists, "")], INT, widths).repeats():
+            yield widths
 
 
 def _up_to_next(items: Items, whole: Items) -> list[int]:

@@ -126,13 +126,13 @@ def pieces(task: Task) -> Iterator[Term]:
             ].tolist():
                 yield from _beside(task, entry, relation, 0)
         covered = sizes.sum(axis=1)
-        gain = np.where((sizes > 0).mean(axis=1) > 0.5, covered / bank.costs(parts) ** 1.5, 0)
+        gain = np.where(((sizes > 0).mean(axis=1) > 0.5) & (2 * covered > bank.costs(parts) + 6), covered / bank.costs(parts) ** 1.5, 0)
         best = [
             index for index in np.argsort(-gain, kind="stable")[:PIECES_TRIED].tolist() if gain[index] > 0
         ]
         for rank, index in enumerate(best):
             if parts[index] not in placed and (relation != INFIX or not placed):
-                share = min(1 / 2, 2 * covered[index] / total + 1 / 8) / 4**rank
+                share = min(1 / 2, covered[index] / total + 1 / 8) / 4**rank / (2 if placed else 1)
                 yield from _beside(task, int(parts[index]), relation, share)
         placed.update(parts[best].tolist())
 
@@ -201,7 +201,7 @@ def joined(task: Task) -> Iterator[Term]:
     texts = list(map(text_of, task.goal.values))
     for rank, separator in enumerate(_separators(texts)):
         if literal := task.write.literal(STRING, from_text(separator), len(texts)):
-            for empty, share in ([], 1 / 4**rank), ([0], 1 / 4 ** (rank + 1)):
+            for empty, share in ([], 1 / 8**rank), ([0], 1 / 8 ** (rank + 1)):
                 lists = from_lists(
                     [*map(from_text, text.split(separator))] if text else empty for text in texts
                 )

@@ -23,11 +23,11 @@ class Source(NamedTuple):
     lists: list[Items]
 
 
-def candidates(task: Task) -> tuple[Numbers, Words]:
+def candidates(task: Task, share: float = OTHER_TYPES_SHARE) -> tuple[Numbers, Words]:
     """Lists of every type, the cheapest first, with their lengths on the sample."""
     bank, most = task.bank, task.effort // TICKS_PER_SOURCE
     types = filter(is_list, task.solver.vocabulary.types)
-    found = [bank.variable(task.entries(term, OTHER_TYPES_SHARE, most)) for term in types]
+    found = [bank.variable(task.entries(term, share, most)) for term in types]
     entries = np.concatenate([np.zeros(0, np.int32), *found])
     entries = entries[np.argsort(bank.costs(entries), kind="stable")]
     return entries, bank.words(entries) & LONGEST_LIST

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from stlisp.machine.values import has_tag
-from stlisp.search.auto.goals import HIDDEN, Context, Goal, Term
+from stlisp.search.auto.goals import HIDDEN, Goal, Term
 from stlisp.search.auto.rules.conditions import branch
+from stlisp.search.auto.rules.growth import leaves_from
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Column, Frozen, is_error, is_tuple, variant_of
 from stlisp.search.auto.writing import combined
@@ -17,6 +18,7 @@ from stlisp.types.terms import BOOL, Applied, Type, Variant
 MATCH_COST = 3
 DEAREST_SUBJECT = 6
 SUBJECTS_TRIED = 3
+MOST_HELPERS = 4
 
 
 def is_structure(term: Type) -> bool:
@@ -69,21 +71,26 @@ def constructed(task: Task) -> Iterator[Term]:
             yield branch(task, test, *made)
 
 
-def _construction(
-    task: Task, variant: Variant | None, rows: list[int], share: float, spent: int
-) -> Term | None:
+def _construction(task: Task, variant: Variant | None, rows: list[int], share: float, spent: int) -> Term | None:
+    """A part that fails by itself is tried again with the others, and their constants, as leaves."""
     name, types = _signature(task, task.goal.type, variant)
-    parts: list[Term] = []
     if name not in task.solver.vocabulary.palette.reserved:
         return None
-    for term, values in zip(types, fields_of(variant, task.goal.select(rows).values), strict=True):
-        if not (
-            part := task.solve_on(
-                rows, Goal(term, values), share, spent + USUAL_COST + sum(p.cost for p in parts)
-            )
-        ):
+    goals = [Goal(*pair) for pair in zip(types, fields_of(variant, task.goal.select(rows).values), strict=True)]
+    found: dict[int, Term] = {}
+    for index, goal in enumerate(goals):
+        if part := task.solve_on(rows, goal, share, spent + USUAL_COST + sum(each.cost for each in found.values())):
+            found[index] = part
+        elif share < 1:
             return None
-        parts.append(part)
+    for index, goal in enumerate(goals):
+        if index not in found:
+            helpers = [leaf for other in found for leaf in leaves_from(task, found[other], goals[other])]
+            part = task.solve_in(task.context.select(rows).extended(*helpers[:MOST_HELPERS]), goal, share / 2, spent) if helpers else None
+            if not part:
+                return None
+            found[index] = part
+    parts = [found[index] for index in sorted(found)]
     return combined(form(name, *(part.datum for part in parts)) if parts else Symbol(name), USUAL_COST, parts)
 
 
@@ -121,7 +128,7 @@ def _match(
     task: Task, entry: int, term: Type, groups: dict[Variant | None, list[int]], share: float
 ) -> Iterator[Term]:
     subject, values, arms = task.bank.term(entry), task.bank.column(entry), []
-    outer = Context(
+    outer = task.context.with_leaves(
         tuple(
             leaf._replace(cost=HIDDEN)
             if flat(leaf.datum) == flat(subject.datum) and not is_recursive(term)

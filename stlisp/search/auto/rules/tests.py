@@ -98,6 +98,7 @@ class Tests:
             np.concatenate(column) for column in list(zip(*groups, strict=True))[1:]
         )
         kept = _cheapest_distinct(costs, packed(truths), packed(failing))
+        bank.meter.spend(truths.size // 8 + 4 * len(costs))
         self._sources = np.stack([kinds, first, second], axis=1)[kept]
         self.truths = np.concatenate([truths[kept], ~(truths[kept] | failing[kept])])
         self.failing, self.costs = np.tile(failing[kept], (2, 1)), np.tile(costs[kept], 2)

@@ -4,25 +4,30 @@ The examples do not say what each item adds. So a bank is grown with a row for e
 test in it is totalled by example, all at once. The lambda then costs only what its body does.
 """
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.limits import LONGEST_LIST
 from stlisp.search.auto.bank import Bank
 from stlisp.search.auto.goals import Leaf, Term
-from stlisp.search.auto.layout import MOST_COST
+from stlisp.search.auto.layout import MOST_COST, Numbers
 from stlisp.search.auto.rules.arithmetic import SMALL, numbers
 from stlisp.search.auto.rules.sources import Body, Source, candidates, sources
 from stlisp.search.auto.rules.tests import Tests, numbers_of, whole_bank
 from stlisp.search.auto.solver import LEAST_EFFORT, Task
-from stlisp.search.auto.values import evidence, is_error
+from stlisp.search.auto.values import as_lists, evidence, is_error, is_list
 from stlisp.search.measure import head
 from stlisp.types.terms import BOOL, FLOAT, INT
 
 Matrix = NDArray[np.float64]
 
-SOURCES_TRIED = 5
+SOURCES_READ, SOURCES_TRIED = 100, 5
+SPARE_EQUATIONS = 4
+PIECES_READ = 100
 MOST_ITEMS = 400
 ENOUGH_BITS = 44
 FITS_RUN = 6
@@ -40,20 +45,43 @@ _REARRANGEMENTS = (
 
 
 def summarised(task: Task) -> Iterator[Term]:
-    entries, lengths = candidates(task)
-    wanted, rank = task.bank.sampled(task.goal.values), 0
-    is_possible = [
-        len(set(wanted[row == 0].tolist())) <= 1 and len(set(row.tolist())) + row.max() > 3
-        for row in lengths[:64]
-    ]
-    for source in sources(task, entries[:64][np.array(is_possible, np.bool_)]):
-        share = 1 / (2 + 2 * rank) / max(1, source.cost - 3)
-        if rank == SOURCES_TRIED or task.effort * share < LEAST_EFFORT:
+    for rank, source in enumerate(sources(task, _likeliest(task))):
+        effort = task.effort // (2 + 3 * rank) // (4 if is_list(task.goal.type) else 1)
+        if effort < LEAST_EFFORT:
             return
-        production = task.bank.production(source.entry)
-        if not production or not production.block or head(production.block.datum) not in _REARRANGEMENTS:
-            yield from _over(task, source, int(task.effort * share))
-            rank += 1
+        if task.goal.type == INT:
+            yield from _by_items_own_worth(task, source)
+        yield from _over(task, source, effort)
+
+
+def _likeliest(task: Task) -> Numbers:
+    """Cheap lists of varied types and lengths, other than those that only rearrange another."""
+    bank, (entries, lengths) = task.bank, candidates(task, 1 / 16)
+    wanted, types = bank.sampled(task.goal.values), bank.store.entries["type"]
+    ranked: dict[tuple[int, bytes], tuple[int, int]] = {}
+    for entry, row in zip(entries[:SOURCES_READ].tolist(), lengths, strict=False):
+        production, key = bank.production(entry), (int(types[entry]), row.tobytes())
+        name = head(production.block.datum) if production and production.block and production.operands else ""
+        is_possible = len(set(wanted[row == 0].tolist())) <= 1 and len(set(row.tolist())) + row.max() > 4
+        if is_possible and name not in _REARRANGEMENTS and key not in ranked:
+            ranked[key] = int(bank.costs(entry)) + 3 * sum(other == key[0] for other, _ in ranked), entry
+    return np.array([entry for _, entry in sorted(ranked.values())[:SOURCES_TRIED]], np.int32)
+
+
+def _by_items_own_worth(task: Task, source: Source) -> Iterator[Term]:
+    """With more examples than distinct items, what each item adds is the solution of a linear system."""
+    items = list(dict.fromkeys(item for items in source.lists for item in items))
+    if not 1 < len(items) <= len(source.lists) - SPARE_EQUATIONS or not task.write.has("sum", "count"):
+        return
+    counts = np.array([[tally[item] for item in items] for tally in map(Counter, source.lists)], np.float64)
+    wanted = numbers(task, task.goal.values)
+    worths = np.round(np.linalg.lstsq(counts, wanted, rcond=None)[0])
+    if (counts @ worths == wanted).all():
+        worth = dict(zip(items, map(int, worths), strict=True))
+        is_count, term = set(worth.values()) <= {0, 1}, task.bank.term(source.entry)
+        body = Body([(source.item, source.lists, "")], BOOL if is_count else INT, [[worth[item] for item in items] for items in source.lists])
+        if function := body.solve(task, 1 / 2, 3 + source.cost):
+            yield task.write.call("count", function, term) if is_count else task.write.call("sum", task.write.call("map", function, term))
 
 
 def _over(task: Task, source: Source, effort: int) -> Iterator[Term]:
@@ -65,8 +93,9 @@ def _over(task: Task, source: Source, effort: int) -> Iterator[Term]:
         if not any(lists):
             return
         with whole_bank(task, context, effort) as bank:
+            kind = _Pieces if is_list(task.goal.type) else _Totals
             fits = sorted(
-                _Totals(task, bank, source, sorted(rows), variables, effort).fits(),
+                kind(task, bank, source, sorted(rows), variables, effort).fits(),
                 key=lambda term: term.cost,
             )
         failures = []
@@ -94,10 +123,8 @@ def _first_rows(task: Task, source: Source) -> set[int]:
 
 
 def _wrong_rows(task: Task, term: Term) -> list[int]:
-    got = task.write.run(term, task.context)
-    if any(map(is_error, got)):
-        return [row for row, value in enumerate(got) if is_error(value)]
-    return np.flatnonzero(~_matches(task, numbers(task, got), numbers(task, task.goal.values))).tolist()  # type: ignore[no-any-return]
+    pairs = enumerate(zip(task.write.run(term, task.context), task.goal.values, strict=True))
+    return [row for row, pair in pairs if pair[0] != pair[1] and (is_error(pair[0]) or not task.write.is_same(task.goal.type, *pair))]
 
 
 def _matches(task: Task, got: Matrix, wanted: Matrix) -> NDArray[np.bool_]:
@@ -105,15 +132,35 @@ def _matches(task: Task, got: Matrix, wanted: Matrix) -> NDArray[np.bool_]:
     return np.abs(got - wanted) <= tolerance * np.where(wanted, np.abs(wanted), 1)  # type: ignore[no-any-return]
 
 
-class _Totals:
-    def __init__(
-        self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int
-    ) -> None:
+class _Items:
+    """A bank whose rows are the items of a source in some of the task's rows."""
+
+    def __init__(self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int) -> None:
         self._task, self._bank, self._variables, self._effort = task, bank, variables, effort
-        self._source, self._write = task.bank.term(source.entry), task.write
+        self._source, self._write, self._goal = task.bank.term(source.entry), task.write, task.goal.select(rows)
         self._sizes = np.array([len(source.lists[row]) for row in rows])
         self._membership = np.repeat(np.eye(len(rows)), self._sizes, axis=0)  # by item and example
-        self._wanted = numbers(task, task.goal.select(rows).values).astype(np.float64)
+
+    def _function(self, body: Term) -> Term:
+        return self._write.function(self._variables, body)
+
+
+class _Pieces(_Items):
+    def fits(self) -> Iterator[Term]:
+        """An entry whose lists have the right lengths in all, and then the right items."""
+        bank, wanted = self._bank, as_lists(self._goal.values)
+        entries = bank.entries(self._goal.type, self._effort, MOST_COST, self._effort // TICKS_PER_VALUE)
+        lengths = (bank.words(entries) & LONGEST_LIST)[:, np.argsort(bank.sample)] @ self._membership
+        for entry in entries[(lengths == list(map(len, wanted))).all(axis=1)][:PIECES_READ].tolist():
+            pieces = bank.column(entry)
+            if self._write.has("flat-map") and not any(map(is_error, pieces)) and [*chain(*as_lists(pieces))] == [*chain(*wanted)]:
+                yield self._write.call("flat-map", self._function(bank.term(entry)), self._source)
+
+
+class _Totals(_Items):
+    def __init__(self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int) -> None:
+        super().__init__(task, bank, source, rows, variables, effort)
+        self._wanted = numbers(task, self._goal.values).astype(np.float64)
         self._tests = Tests(task.write, bank, effort // (1 if task.goal.type == BOOL else 3))
         usable = np.flatnonzero(~self._tests.failing.any(axis=1))
         self._usable = usable[np.argsort(self._tests.costs[usable], kind="stable")]
@@ -168,6 +215,7 @@ class _Totals:
         needed = chosen + (self._wanted @ weights - weighted.sum(axis=1)).astype(np.int64)
         salts = np.random.default_rng(1).integers(1 << 62, size=(len(tests), 1))
         _, thens, otherwises = np.intersect1d(chosen + salts, needed + salts, return_indices=True)
+        self._bank.meter.spend(6 * chosen.size)
         test, then, otherwise = *np.divmod(thens, max(1, len(values))), otherwises % max(1, len(values))
         costs = self._bank.costs(np.array(entries, np.int32))
         for index in np.argsort(
@@ -186,9 +234,6 @@ class _Totals:
     def _mapped(self, body: Term, source: Term) -> Term:
         is_identity = body.datum is self._variables[0].datum
         return source if is_identity else self._write.call("map", self._function(body), source)
-
-    def _function(self, body: Term) -> Term:
-        return self._write.function(self._variables, body)
 
     def _test(self, index: int) -> Term:
         test = self._tests.term(index)

@@ -1,0 +1,89 @@
+"""Rules that grow the blocks: a useful expression becomes a leaf, so that what is built on it is in reach."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from stlisp.search.auto.enumeration import CHEAPEST_NAME
+from stlisp.search.auto.goals import Context, Goal, Leaf, Term
+from stlisp.search.auto.layout import MOST_COST
+from stlisp.search.auto.solver import Task
+from stlisp.search.auto.values import from_text, is_error, text_of
+from stlisp.search.measure import expressions
+from stlisp.syntax.datum import Literal, Symbol
+from stlisp.types.terms import INT, STRING
+
+LEAF_COST = 2
+MOST_FIELDS = 4
+NEAR_MISSES = 3
+MOST_PROMOTED = 5
+TICKS_PER_CANDIDATE = 100
+
+_SEPARATORS = re.compile(r"\W+")
+_DIGITS = re.compile(r"-?[0-9]{1,17}")
+
+
+def leaves_from(task: Task, term: Term, goal: Goal) -> Iterator[Leaf]:
+    """A solved goal, and the numbers that were fitted for it."""
+    for _, part in expressions(term.datum):
+        if isinstance(part, Literal) and type(part.value) is int and abs(part.value) > 5:
+            yield Leaf(part, INT, LEAF_COST, (part.value,) * len(goal.values))
+    if term.cost > LEAF_COST:
+        yield Leaf(term.datum, goal.type, LEAF_COST, goal.values)
+
+
+def _has_grown(task: Task) -> bool:
+    return task.context.costs is not None or not all(isinstance(leaf.datum, Symbol) for leaf in task.context.leaves)
+
+
+def by_fields(task: Task) -> Iterator[Term]:
+    """A text that a separator parts into the same few fields in every row gives a leaf for each field."""
+    texts = [leaf for leaf in task.context.leaves if leaf.type == STRING and leaf.cost == 1]
+    if task.is_first and not _has_grown(task):
+        fields = [field for leaf in texts for field in _fields(task, leaf)][: 2 * MOST_FIELDS]
+        if fields and (term := task.solve_in(task.context.extended(*fields), task.goal, 1 / 2, 0)):
+            yield Term(term.datum, term.cost + len(fields) // 2, term.doubtful)
+
+
+def _fields(task: Task, leaf: Leaf) -> Iterator[Leaf]:
+    """If a field is always a number, that is a leaf too."""
+    texts, write = list(map(text_of, leaf.values)), task.write
+    for separator in dict.fromkeys(_SEPARATORS.findall(texts[0])):
+        rows, literal = [text.split(separator) for text in texts], write.literal(STRING, from_text(separator), len(texts))
+        if literal and len(rows) > 2 and len(set(map(len, rows))) == 1 and len(rows[0]) <= MOST_FIELDS:
+            for index, column in enumerate(zip(*rows, strict=True)):
+                field = write.call("nth", Term(Literal(index), 0), write.call("split", literal, Term(leaf.datum, 0)))
+                yield Leaf(field.datum, STRING, LEAF_COST, tuple(map(from_text, column)))
+                if all(map(_DIGITS.fullmatch, column)) and write.may_use("unwrap", "parse-int"):
+                    number = write.call("unwrap", write.call("parse-int", field))
+                    yield Leaf(number.datum, INT, LEAF_COST, tuple(map(int, column)))
+            return
+
+
+def from_near_misses(task: Task) -> Iterator[Term]:
+    """Entries that are right on several rows, and their operands, become leaves, and their blocks cheaper."""
+    bank, vocabulary = task.bank, task.solver.vocabulary
+    if _has_grown(task):
+        return
+    entries = bank.variable(task.entries(task.goal.type, 0, task.effort // TICKS_PER_CANDIDATE))
+    right = bank.sample_agreement(entries, task.goal).sum(axis=1)
+    gain = right * task.evidence / len(task.goal.values) - bank.costs(entries)
+    best = [int(entries[index]) for index in np.argsort(-gain, kind="stable")[:NEAR_MISSES] if right[index] > 2 and gain[index] > 0]
+    used = list(best)
+    for entry in used:
+        used += bank.operands(entry)
+    costs, origins = vocabulary.costs.copy(), bank.store.entries["origin"][used]
+    helpful = np.intersect1d(origins, np.flatnonzero((costs > CHEAPEST_NAME) & (costs < MOST_COST)))
+    costs[helpful] -= 1
+    leaves = [leaf for entry in dict.fromkeys(used) if (leaf := _promoted(task, entry))][:MOST_PROMOTED]
+    if leaves and (term := task.solve_in(Context((*task.context.leaves, *leaves), costs), task.goal, 1 / 4, 0)):
+        yield Term(term.datum, term.cost + sum(map(int, bank.costs(np.array(best[:1])))), term.doubtful)
+
+
+def _promoted(task: Task, entry: int) -> Leaf | None:
+    record, vocabulary = task.bank.store.entries[entry], task.solver.vocabulary
+    is_function = vocabulary.language.types[record["type"]]["body"] >= 0
+    if record["scope"] or is_function or record["cost"] <= 2 * LEAF_COST or any(map(is_error, task.bank.column(entry))):
+        return None
+    return Leaf(task.bank.term(entry).datum, vocabulary.types[record["type"]], LEAF_COST, task.bank.column(entry))
