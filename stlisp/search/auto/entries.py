@@ -298,7 +298,9 @@ def add_call_of_variables(w: Work, body: Bucket, operation: int) -> int:
     made["arity"], made["size"] = record["arity"], 1 + record["arity"]
     for index in range(record["arity"] - 1, -1, -1):
         variable = Bucket(scope, scopes[scope]["type"] + 0, 1)
-        w.store.children[number, index] = _add(w.m, w.store, variable, VARIABLE, w.language.glue.variable + index, 0)
+        w.store.children[number, index] = _add(
+            w.m, w.store, variable, VARIABLE, w.language.glue.variable + index, 0
+        )
         scope = scopes[scope]["parent"] + 0
     return number
 

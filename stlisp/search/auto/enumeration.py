@@ -160,8 +160,12 @@ def _add_named_bodies(w: Work, bucket: Bucket) -> None:
     result, arity = w.language.types[kind["body"]], 1 + (kind["second_parameter"] != NONE)
     for operation in range(result["first_operation"], result["operation_end"]):
         record, operands = w.language.operations[operation], w.language.operand_types[operation]
-        is_wanted = w.setting.costs[operation] == bucket.cost and record["arity"] == arity and record["size"] == 1
-        takes_them = operands[0] == kind["first_parameter"] and (arity == 1 or operands[1] == kind["second_parameter"])
+        is_wanted = (
+            w.setting.costs[operation] == bucket.cost and record["arity"] == arity and record["size"] == 1
+        )
+        takes_them = operands[0] == kind["first_parameter"] and (
+            arity == 1 or operands[1] == kind["second_parameter"]
+        )
         if is_wanted and takes_them and not must_stop(w):
             add_call_of_variables(w, Bucket(inner + 0, kind["body"] + 0, bucket.cost), operation)
 

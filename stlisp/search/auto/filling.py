@@ -132,7 +132,9 @@ class Filler:
                 zip(self._task.context.select(rows).leaves, self._task.context.names, strict=True)
             )
         )
-        return Context((*arguments, *(self._leaf(local, rows) for local in variables)), self._vocabulary.costs_with_if)
+        return Context(
+            (*arguments, *(self._leaf(local, rows) for local in variables)), self._vocabulary.costs_with_if
+        )
 
     def _leaf(self, local: Local, rows: Sequence[int]) -> Leaf:
         """Its values are parts of the results if it holds such values, and otherwise mostly of the arguments."""

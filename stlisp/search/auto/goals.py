@@ -51,14 +51,19 @@ class Context:
         return Context(tuple(leaves), self.costs)
 
     def select(self, rows: Sequence[int]) -> "Context":
-        return self.with_leaves(leaf._replace(values=tuple([leaf.values[row] for row in rows])) for leaf in self.leaves)
+        return self.with_leaves(
+            leaf._replace(values=tuple([leaf.values[row] for row in rows])) for leaf in self.leaves
+        )
 
     def extended(self, *leaves: Leaf) -> "Context":
         return self.with_leaves((*self.leaves, *leaves))
 
     def inside(self, rows: Sequence[int], *variables: Leaf) -> "Context":
         """That of a lambda's body, in which the variables of outer scopes are a little less likely."""
-        outer = (leaf._replace(cost=min(leaf.cost + 1, 3)) if leaf.cost else leaf for leaf in self.select(rows).leaves)
+        outer = (
+            leaf._replace(cost=min(leaf.cost + 1, 3)) if leaf.cost else leaf
+            for leaf in self.select(rows).leaves
+        )
         return self.with_leaves((*outer, *variables))
 
     def only(self, count: int) -> "Context":

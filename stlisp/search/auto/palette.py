@@ -35,7 +35,9 @@ class Palette:
         asked = {flat(block.datum) for block in problem.form.also}
         costs.update({block: USUAL_COST for block in costs if flat(block.datum) in asked})
         given, arguments = given_types(problem), [argument.type for argument in problem.form.arguments]
-        return cls(problem, costs, [term for term in default_types(problem) if _is_likely(term, given, arguments)])
+        return cls(
+            problem, costs, [term for term in default_types(problem) if _is_likely(term, given, arguments)]
+        )
 
     @property
     def is_default(self) -> bool:
@@ -121,7 +123,9 @@ def _is_likely(term: Type, given: list[Type], arguments: list[Type]) -> bool:
 
 
 def _list_depth(term: Type) -> int:
-    return sum(isinstance(part, Applied) and part.constructor is LIST and part != STRING for part in parts(term))
+    return sum(
+        isinstance(part, Applied) and part.constructor is LIST and part != STRING for part in parts(term)
+    )
 
 
 def _rarity(term: Type, given: list[Type]) -> int:

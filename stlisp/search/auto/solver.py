@@ -264,8 +264,14 @@ class Task:
         raises, meter = any(map(is_error, values)), self.solver.meter
         effort, began = self.effort, meter.ticks
         for rule in self.solver.rules:
-            self.effort = effort * min(OVERSPENDING * effort, meter.ticks - began + 1) // (meter.ticks - began + 1)
-            if rule.suits(self.goal.type) and rule.takes_errors >= raises and self.effort >= rule.least_effort:
+            self.effort = (
+                effort * min(OVERSPENDING * effort, meter.ticks - began + 1) // (meter.ticks - began + 1)
+            )
+            if (
+                rule.suits(self.goal.type)
+                and rule.takes_errors >= raises
+                and self.effort >= rule.least_effort
+            ):
                 yield from rule.propose(self)
         self.effort = effort
 

@@ -68,7 +68,9 @@ def decided(task: Task) -> Iterator[Term]:
         return
     constants = list(_constants(task))
     branches = sorted([*constants, *_entries(task, constants)], key=lambda each: each.cost)
-    if not any(10 * each.rows.sum() >= len(each.rows) or task.effort >= EFFORT_FOR_AN_EDGE_CASE for each in branches):
+    if not any(
+        10 * each.rows.sum() >= len(each.rows) or task.effort >= EFFORT_FOR_AN_EDGE_CASE for each in branches
+    ):
         return
     effort = task.effort // (1 if task.goal.type == BOOL else 3)
     tests = task.memory.tests
@@ -163,12 +165,18 @@ class _Lister:
         """After all the steps that pick many rows for their cost, or after the first alone."""
         task = self._task
         worth = task.evidence / len(task.goal.values)
-        sure = tuple(takewhile(lambda step: step.test.rows.sum() * worth > 2 * BITS_PER_COST * step.cost, self._greedy))
+        sure = tuple(
+            takewhile(lambda step: step.test.rows.sum() * worth > 2 * BITS_PER_COST * step.cost, self._greedy)
+        )
         choices = {len(steps): steps for steps in (sure, tuple(self._greedy[:1])) if steps}
         for rank, steps in enumerate(choices.values()):
             left = ~np.any([step.test.rows for step in steps], axis=0)
             rows, share = np.flatnonzero(left).tolist(), (1 / 2 if left.mean() < 0.8 else 1 / 4) / 4**rank
-            last = task.solve_on(rows, task.goal.select(rows), share, sum(step.cost for step in steps)) if len(rows) > 1 else None
+            last = (
+                task.solve_on(rows, task.goal.select(rows), share, sum(step.cost for step in steps))
+                if len(rows) > 1
+                else None
+            )
             if last and (term := self._written(steps, last, left)):
                 yield term
 

@@ -34,7 +34,9 @@ def leaves_from(task: Task, term: Term, goal: Goal) -> Iterator[Leaf]:
 
 
 def _has_grown(task: Task) -> bool:
-    return task.context.costs is not None or not all(isinstance(leaf.datum, Symbol) for leaf in task.context.leaves)
+    return task.context.costs is not None or not all(
+        isinstance(leaf.datum, Symbol) for leaf in task.context.leaves
+    )
 
 
 def by_fields(task: Task) -> Iterator[Term]:
@@ -50,10 +52,15 @@ def _fields(task: Task, leaf: Leaf) -> Iterator[Leaf]:
     """If a field is always a number, that is a leaf too."""
     texts, write = list(map(text_of, leaf.values)), task.write
     for separator in dict.fromkeys(_SEPARATORS.findall(texts[0])):
-        rows, literal = [text.split(separator) for text in texts], write.literal(STRING, from_text(separator), len(texts))
+        rows, literal = (
+            [text.split(separator) for text in texts],
+            write.literal(STRING, from_text(separator), len(texts)),
+        )
         if literal and len(rows) > 2 and len(set(map(len, rows))) == 1 and len(rows[0]) <= MOST_FIELDS:
             for index, column in enumerate(zip(*rows, strict=True)):
-                field = write.call("nth", Term(Literal(index), 0), write.call("split", literal, Term(leaf.datum, 0)))
+                field = write.call(
+                    "nth", Term(Literal(index), 0), write.call("split", literal, Term(leaf.datum, 0))
+                )
                 yield Leaf(field.datum, STRING, LEAF_COST, tuple(map(from_text, column)))
                 if all(map(_DIGITS.fullmatch, column)) and write.may_use("unwrap", "parse-int"):
                     number = write.call("unwrap", write.call("parse-int", field))
@@ -69,7 +76,11 @@ def from_near_misses(task: Task) -> Iterator[Term]:
     entries = bank.variable(task.entries(task.goal.type, 0, task.effort // TICKS_PER_CANDIDATE))
     right = bank.sample_agreement(entries, task.goal).sum(axis=1)
     gain = right * task.evidence / len(task.goal.values) - bank.costs(entries)
-    best = [int(entries[index]) for index in np.argsort(-gain, kind="stable")[:NEAR_MISSES] if right[index] > 2 and gain[index] > 0]
+    best = [
+        int(entries[index])
+        for index in np.argsort(-gain, kind="stable")[:NEAR_MISSES]
+        if right[index] > 2 and gain[index] > 0
+    ]
     used = list(best)
     for entry in used:
         used += bank.operands(entry)
@@ -77,13 +88,22 @@ def from_near_misses(task: Task) -> Iterator[Term]:
     helpful = np.intersect1d(origins, np.flatnonzero((costs > CHEAPEST_NAME) & (costs < MOST_COST)))
     costs[helpful] -= 1
     leaves = [leaf for entry in dict.fromkeys(used) if (leaf := _promoted(task, entry))][:MOST_PROMOTED]
-    if leaves and (term := task.solve_in(Context((*task.context.leaves, *leaves), costs), task.goal, 1 / 4, 0)):
+    if leaves and (
+        term := task.solve_in(Context((*task.context.leaves, *leaves), costs), task.goal, 1 / 4, 0)
+    ):
         yield Term(term.datum, term.cost + sum(map(int, bank.costs(np.array(best[:1])))), term.doubtful)
 
 
 def _promoted(task: Task, entry: int) -> Leaf | None:
     record, vocabulary = task.bank.store.entries[entry], task.solver.vocabulary
     is_function = vocabulary.language.types[record["type"]]["body"] >= 0
-    if record["scope"] or is_function or record["cost"] <= 2 * LEAF_COST or any(map(is_error, task.bank.column(entry))):
+    if (
+        record["scope"]
+        or is_function
+        or record["cost"] <= 2 * LEAF_COST
+        or any(map(is_error, task.bank.column(entry)))
+    ):
         return None
-    return Leaf(task.bank.term(entry).datum, vocabulary.types[record["type"]], LEAF_COST, task.bank.column(entry))
+    return Leaf(
+        task.bank.term(entry).datum, vocabulary.types[record["type"]], LEAF_COST, task.bank.column(entry)
+    )

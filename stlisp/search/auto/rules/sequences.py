@@ -126,7 +126,11 @@ def pieces(task: Task) -> Iterator[Term]:
             ].tolist():
                 yield from _beside(task, entry, relation, 0)
         covered = sizes.sum(axis=1)
-        gain = np.where(((sizes > 0).mean(axis=1) > 0.5) & (2 * covered > bank.costs(parts) + 6), covered / bank.costs(parts) ** 1.5, 0)
+        gain = np.where(
+            ((sizes > 0).mean(axis=1) > 0.5) & (2 * covered > bank.costs(parts) + 6),
+            covered / bank.costs(parts) ** 1.5,
+            0,
+        )
         best = [
             index for index in np.argsort(-gain, kind="stable")[:PIECES_TRIED].tolist() if gain[index] > 0
         ]

@@ -71,22 +71,34 @@ def constructed(task: Task) -> Iterator[Term]:
             yield branch(task, test, *made)
 
 
-def _construction(task: Task, variant: Variant | None, rows: list[int], share: float, spent: int) -> Term | None:
+def _construction(
+    task: Task, variant: Variant | None, rows: list[int], share: float, spent: int
+) -> Term | None:
     """A part that fails by itself is tried again with the others, and their constants, as leaves."""
     name, types = _signature(task, task.goal.type, variant)
     if name not in task.solver.vocabulary.palette.reserved:
         return None
-    goals = [Goal(*pair) for pair in zip(types, fields_of(variant, task.goal.select(rows).values), strict=True)]
+    goals = [
+        Goal(*pair) for pair in zip(types, fields_of(variant, task.goal.select(rows).values), strict=True)
+    ]
     found: dict[int, Term] = {}
     for index, goal in enumerate(goals):
-        if part := task.solve_on(rows, goal, share, spent + USUAL_COST + sum(each.cost for each in found.values())):
+        if part := task.solve_on(
+            rows, goal, share, spent + USUAL_COST + sum(each.cost for each in found.values())
+        ):
             found[index] = part
         elif share < 1:
             return None
     for index, goal in enumerate(goals):
         if index not in found:
             helpers = [leaf for other in found for leaf in leaves_from(task, found[other], goals[other])]
-            part = task.solve_in(task.context.select(rows).extended(*helpers[:MOST_HELPERS]), goal, share / 2, spent) if helpers else None
+            part = (
+                task.solve_in(
+                    task.context.select(rows).extended(*helpers[:MOST_HELPERS]), goal, share / 2, spent
+                )
+                if helpers
+                else None
+            )
             if not part:
                 return None
             found[index] = part

@@ -79,9 +79,17 @@ def _by_items_own_worth(task: Task, source: Source) -> Iterator[Term]:
     if (counts @ worths == wanted).all():
         worth = dict(zip(items, map(int, worths), strict=True))
         is_count, term = set(worth.values()) <= {0, 1}, task.bank.term(source.entry)
-        body = Body([(source.item, source.lists, "")], BOOL if is_count else INT, [[worth[item] for item in items] for items in source.lists])
+        body = Body(
+            [(source.item, source.lists, "")],
+            BOOL if is_count else INT,
+            [[worth[item] for item in items] for items in source.lists],
+        )
         if function := body.solve(task, 1 / 2, 3 + source.cost):
-            yield task.write.call("count", function, term) if is_count else task.write.call("sum", task.write.call("map", function, term))
+            yield (
+                task.write.call("count", function, term)
+                if is_count
+                else task.write.call("sum", task.write.call("map", function, term))
+            )
 
 
 def _over(task: Task, source: Source, effort: int) -> Iterator[Term]:
@@ -124,7 +132,11 @@ def _first_rows(task: Task, source: Source) -> set[int]:
 
 def _wrong_rows(task: Task, term: Term) -> list[int]:
     pairs = enumerate(zip(task.write.run(term, task.context), task.goal.values, strict=True))
-    return [row for row, pair in pairs if pair[0] != pair[1] and (is_error(pair[0]) or not task.write.is_same(task.goal.type, *pair))]
+    return [
+        row
+        for row, pair in pairs
+        if pair[0] != pair[1] and (is_error(pair[0]) or not task.write.is_same(task.goal.type, *pair))
+    ]
 
 
 def _matches(task: Task, got: Matrix, wanted: Matrix) -> NDArray[np.bool_]:
@@ -135,9 +147,15 @@ def _matches(task: Task, got: Matrix, wanted: Matrix) -> NDArray[np.bool_]:
 class _Items:
     """A bank whose rows are the items of a source in some of the task's rows."""
 
-    def __init__(self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int) -> None:
+    def __init__(
+        self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int
+    ) -> None:
         self._task, self._bank, self._variables, self._effort = task, bank, variables, effort
-        self._source, self._write, self._goal = task.bank.term(source.entry), task.write, task.goal.select(rows)
+        self._source, self._write, self._goal = (
+            task.bank.term(source.entry),
+            task.write,
+            task.goal.select(rows),
+        )
         self._sizes = np.array([len(source.lists[row]) for row in rows])
         self._membership = np.repeat(np.eye(len(rows)), self._sizes, axis=0)  # by item and example
 
@@ -153,12 +171,18 @@ class _Pieces(_Items):
         lengths = (bank.words(entries) & LONGEST_LIST)[:, np.argsort(bank.sample)] @ self._membership
         for entry in entries[(lengths == list(map(len, wanted))).all(axis=1)][:PIECES_READ].tolist():
             pieces = bank.column(entry)
-            if self._write.has("flat-map") and not any(map(is_error, pieces)) and [*chain(*as_lists(pieces))] == [*chain(*wanted)]:
+            if (
+                self._write.has("flat-map")
+                and not any(map(is_error, pieces))
+                and [*chain(*as_lists(pieces))] == [*chain(*wanted)]
+            ):
                 yield self._write.call("flat-map", self._function(bank.term(entry)), self._source)
 
 
 class _Totals(_Items):
-    def __init__(self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int) -> None:
+    def __init__(
+        self, task: Task, bank: Bank, source: Source, rows: list[int], variables: list[Leaf], effort: int
+    ) -> None:
         super().__init__(task, bank, source, rows, variables, effort)
         self._wanted = numbers(task, self._goal.values).astype(np.float64)
         self._tests = Tests(task.write, bank, effort // (1 if task.goal.type == BOOL else 3))
