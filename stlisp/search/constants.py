@@ -41,10 +41,15 @@ def recurring_constants(problem: Problem) -> list[Literal]:
     )
     for atom, count in given.items():
         kind, value = atom
-        is_separator = issubclass(kind, str) and _SEPARATORS.fullmatch(value)
-        if count >= len(rows) * (0.3 if is_separator or (made and not made[atom] and kind is str) else 0.8):
-            support[atom] = max(support[atom], count * (2 if is_separator else 1))
+        if count >= len(rows) * (
+            0.3 if is_separator(value) or (made and not made[atom] and kind is str) else 0.8
+        ):
+            support[atom] = max(support[atom], count * (2 if is_separator(value) else 1))
     return [Literal(value) for value in _commonest(support)]
+
+
+def is_separator(value: Value) -> bool:
+    return isinstance(value, str) and _SEPARATORS.fullmatch(value) is not None
 
 
 def _commonest(support: Counter[Atom]) -> Iterator[Value]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stlisp.machine.tables import is_map, is_set
-from stlisp.search.constants import recurring_constants
+from stlisp.search.constants import is_separator, recurring_constants
 from stlisp.search.measure import head, items, rebuilt
 from stlisp.search.problem import Problem
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
@@ -162,7 +162,10 @@ def default_costs(problem: Problem) -> dict[Block, int]:
         *_library(problem, types),
         *((datum, USUAL_COST) for term in types for datum in _of_type(problem, term)),
         *((datum, RECURRING_COST) for datum in _of_arguments(problem)),
-        *((datum, RECURRING_COST) for datum in recurring_constants(problem)),
+        *(
+            (datum, USUAL_COST if is_separator(datum.value) else RECURRING_COST)
+            for datum in recurring_constants(problem)
+        ),
     ]
     cheapest = {flat(datum): (datum, cost) for datum, cost in sorted(written, key=lambda pair: -pair[1])}
     return {

@@ -63,7 +63,7 @@ class Option:
 
 
 # Strategy S is the module `stlisp.search.S`. The first is the default.
-STRATEGIES = ("montana", "steps", "random", "auto")
+STRATEGIES = ("auto", "montana", "steps", "random")
 
 _DEPTH = limits.PROGRAM_DEPTH
 _TABLE = (

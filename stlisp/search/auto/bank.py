@@ -31,6 +31,7 @@ from stlisp.search.auto.layout import (
 from stlisp.search.auto.meter import Meter
 from stlisp.search.auto.values import Column, Frozen, extent_of, freeze, thaw
 from stlisp.search.auto.vocabulary import LAMBDA_CODE, Vocabulary
+from stlisp.search.measure import head
 from stlisp.search.spelling import Speller, Variable
 from stlisp.types.productions import Production, is_function
 from stlisp.types.terms import Type
@@ -201,9 +202,11 @@ class Bank:
         operands: list[int] = self.store.children[entry, : self.store.entries["arity"][entry]].tolist()
         return operands
 
-    def production(self, entry: int) -> Production | None:
+    def head(self, entry: int) -> str | None:
+        """The name at the front of its source; "" if it has no operands."""
         origin = self.store.entries["origin"][entry]
-        return self.vocabulary.productions[origin] if origin >= 0 else None
+        block = self.vocabulary.productions[origin].block if origin >= 0 else None
+        return head(block.datum) if block and block.holes else ""
 
     def _nodes(self, entry: int, bound: tuple[tuple[int, int], ...]) -> Iterator[Production]:
         """`bound` has the depth and the type of each variable in scope, outermost first."""
@@ -218,7 +221,9 @@ class Bank:
             bound += tuple(enumerate(vocabulary.lambdas[number].operands[0].binds, depth + 1))
         elif origin <= FIRST_LEAF:
             datum = self.context.leaves[FIRST_LEAF - origin].datum
-            yield Production(replace(vocabulary.hole, datum=datum, holes=(), bound=()), {}, number)
+            yield Production(
+                replace(vocabulary.hole, datum=datum, parameters=(), holes=(), bound=()), {}, number
+            )
         else:
             yield vocabulary.productions[origin]
         for operand in self.operands(entry):

@@ -26,22 +26,30 @@ from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.queries import PURPOSE
 from stlisp.search.chance import RandomState, below
 from stlisp.search.distance import graded
+from stlisp.search.numeric.probes import Probes, is_repeat
 from stlisp.search.scoring import Errors, Score, Scoring, error_of, run_fitness, run_row
 from stlisp.search.stencils import Stencils, install
 from stlisp.search.tables import Records, Tables, record
 from stlisp.search.trees import Tree, Walk
 from stlisp.types.possibilities import GROW
 
-TREES_PER_BEHAVIOUR = 3
-LARGEST_TOURNAMENT = 128
+TREES_PER_BEHAVIOUR = 2
+TOURNAMENT_SIZES = 3  # 2, 4 and 8
+LARGEST_TOURNAMENT = 1 << TOURNAMENT_SIZES
 EVICTION_TOURNAMENT = 3
 SCORE_CASES = 32  # a score's cases beyond these are added to them in turn
 ITEMS_HASHED = 2_000
 PATIENCE = 10_000  # this many attempts in a row that give nothing new exhaust an island
 TICKS_PER_NODE = 2
+TRIES_TO_REUSE = 4
+
+# Chances in a hundred. In the rest a tree is crossed with itself, and mostly loses a part, or repeats one.
+LEXICASE = 75
+REBUILD, MUTATION, CROSSOVER = 25, 35, 30
 
 MEMBER = record(miss=np.float64, loss=np.float64, behaviour=np.int64, last_won=np.int64, size=np.int64)
 STATE = record(
+    scale=np.int64,
     members=np.int64,
     seeded=np.int64,  # nodes of `seeds` that have been used
     cases=np.int64,  # columns of `errors` in use
@@ -56,14 +64,22 @@ STATE = record(
 
 
 class Plan(NamedTuple):
-    founders: int  # evaluations before breeding starts
     initial_depth: int
     mutation_depth: int
     max_depth: int
     miss_per_node: float
     loss_per_node: float
     goal: float  # the loss at which a new best that misses no example ends the epoch
-    tuning: NDArray[np.int64]
+
+
+class Habitat(NamedTuple):
+    """What all the islands of a problem share."""
+
+    tables: Tables
+    stencils: Stencils
+    scoring: Scoring
+    probes: Probes
+    plan: Plan
 
 
 class Island(NamedTuple):
@@ -76,7 +92,7 @@ class Island(NamedTuple):
     trees: Numbers  # by member
     errors: NDArray[np.float32]  # by member and case
     cells: Numbers  # by a behaviour's hash: members that have or had it
-    seen: NDArray[np.int64]  # by a tree's hash: the last such hash
+    seen: NDArray[np.int64]  # by a hash of a tree, or of its results on the probes: the last such hash
 
 
 class Bench(NamedTuple):
@@ -109,12 +125,12 @@ def _narrow(island: Island, rivals: Numbers, count: int, case: int) -> int:
 
 
 @kernel
-def _select(island: Island, rivals: Numbers, tuning: NDArray[np.int64]) -> int:
+def _select(island: Island, rivals: Numbers) -> int:
     state, random = island.state[0], island.random
-    count, cases = tuning[0] << below(random, tuning[1]), state["cases"]
+    count, cases = 2 << below(random, TOURNAMENT_SIZES), state["cases"]
     for index in range(count):
         rivals[index] = below(random, state["members"])
-    if cases > 1 and below(random, 100) < tuning[2]:
+    if cases > 1 and below(random, 100) < LEXICASE:
         for _ in range(2 * cases):
             count = _narrow(island, rivals, count, below(random, cases))
             if count == 1:
@@ -133,7 +149,7 @@ def _reuse(
 ) -> int:
     """Puts a part of `old` in place of a part of the draft's new subtree, at `point`; the result is the child."""
     draft, end = bench.draft[:size], trees.subtree_end(tables, bench.draft, point)
-    for _ in range(4):
+    for _ in range(TRIES_TO_REUSE):
         target = min(point + 1 + below(random, end - point - 1), end - 1)
         source = below(random, len(old)) * below(random, 2)
         if tables.nodes[draft[target]]["result"] == tables.nodes[old[source]]["result"]:
@@ -160,15 +176,15 @@ def _rebuild(tables: Tables, bench: Bench, random: RandomState, parent: Tree, ma
 
 @inline
 def _breed(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int:
-    random, number = island.random, _select(island, bench.rivals, plan.tuning)
+    random, number = island.random, _select(island, bench.rivals)
     parent, kind = island.trees[number, : island.members[number]["size"]], below(island.random, 100)
-    if kind < plan.tuning[3]:
+    if kind < REBUILD:
         return _rebuild(tables, bench, random, parent, plan.max_depth)
-    if kind < plan.tuning[4]:
+    if kind < REBUILD + MUTATION:
         depth = 1 + below(random, plan.mutation_depth)
         return trees.mutate(tables, bench.walk, random, parent, depth, plan.max_depth, bench.child)
-    if kind < plan.tuning[5]:
-        number = _select(island, bench.rivals, plan.tuning)
+    if kind < REBUILD + MUTATION + CROSSOVER:
+        number = _select(island, bench.rivals)
     donor = island.trees[number, : island.members[number]["size"]]
     return trees.cross(tables, bench.walk, random, parent, donor, plan.max_depth, bench.child)
 
@@ -181,7 +197,7 @@ def _make_child(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int
         state["seeded"] += len(seed)
         trees.copy_nodes(seed, bench.child)
         return len(seed)
-    if state["members"] and (state["evaluations"] >= plan.founders or 2 * state["failures"] > PATIENCE):
+    if state["members"] and (state["evaluations"] >= len(island.members) or 2 * state["failures"] > PATIENCE):
         return _breed(tables, plan, island, bench)
     depth, root = 1 + below(island.random, plan.initial_depth), trees.root_of(tables)
     return trees.grow(tables, bench.walk, island.random, root, depth, GROW, plan.max_depth, bench.child)
@@ -237,10 +253,10 @@ def _vacancy(island: Island) -> int:
 
 
 @inline
-def _place_for(island: Island, behaviour: int, size: int, most: int) -> int:
+def _place_for(island: Island, behaviour: int, size: int) -> int:
     """A vacancy, or the place of a tree of this behaviour that is no shorter; or -1."""
     cell, longest = island.cells[behaviour & (len(island.cells) - 1)], -1
-    for index in range(most):
+    for index in range(TREES_PER_BEHAVIOUR):
         member = island.members[cell[index]]
         if cell[index] >= island.state[0]["members"] or member["behaviour"] != behaviour:
             cell[index] = _vacancy(island)
@@ -252,7 +268,7 @@ def _place_for(island: Island, behaviour: int, size: int, most: int) -> int:
 
 @inline
 def _admit(plan: Plan, island: Island, child: Tree, result: Score, behaviour: int, errors: Errors) -> None:
-    number, state = _place_for(island, behaviour, len(child), plan.tuning[6]), island.state[0]
+    number, state = _place_for(island, behaviour, len(child)), island.state[0]
     if number < 0:
         return
     member = island.members[number]
@@ -279,17 +295,9 @@ def _is_best(island: Island, tree: Tree, result: Score) -> bool:
 
 
 @entry(PURPOSE)
-def advance(
-    address: int,
-    tables: Tables,
-    stencils: Stencils,
-    scoring: Scoring,
-    plan: Plan,
-    bench: Bench,
-    island: Island,
-    allowance: int,
-) -> int:
+def advance(address: int, habitat: Habitat, bench: Bench, island: Island, allowance: int) -> int:
     """Gives the evaluations done."""
+    tables, stencils, scoring, probes, plan = habitat
     m, state, done = attach(address), island.state[0], 0
     mark(m, CANDIDATE_WORDS)
     while done < allowance and state["failures"] < PATIENCE and not m.state.stop:
@@ -299,6 +307,9 @@ def advance(
         state["ticks"] += TICKS_PER_NODE * (4 + len(child))
         if len(child) == 0 or island.seen[slot] == digest or not install(m, stencils, scoring, child):
             state["failures"] += 1
+            continue
+        if is_repeat(m, scoring, probes, island.seen, len(child)):
+            island.seen[slot], state["failures"] = digest, state["failures"] + 1
             continue
         result, behaviour, cases = _assess(m, scoring, island, bench.errors)
         if m.state.stop:

@@ -17,16 +17,18 @@ import numpy as np
 from stlisp.diagnostics import Error
 from stlisp.machine.words import FIRST_ERROR, LENGTH_BITS, SLICE_TAG
 from stlisp.search.auto.filling import Filler
-from stlisp.search.auto.goals import Context, Goal, Leaf, Term
+from stlisp.search.auto.goals import SAFE_MARGIN, Context, Goal, Leaf, Term
 from stlisp.search.auto.meter import HaltedError, Meter
 from stlisp.search.auto.outlines import outlines
 from stlisp.search.auto.palette import Palette
 from stlisp.search.auto.polish import Polisher
 from stlisp.search.auto.rivals import Contest
 from stlisp.search.auto.rules import RULES
+from stlisp.search.auto.rules.sketches import through_sketch
 from stlisp.search.auto.solver import GROWTH, MOST_ROWS, Solver, Task
 from stlisp.search.auto.values import Frozen, evidence, freeze, size_of
 from stlisp.search.auto.vocabulary import Vocabulary
+from stlisp.search.measure import measure
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
@@ -34,7 +36,8 @@ from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.printer import flat
 
 FIRST_EFFORT = 400_000
-ROUNDS = 6
+ROUNDS, ROUNDS_FOR_SOME_DOUBT, ROUNDS_FOR_GRAVE_DOUBT = 6, 2, 3
+COST_PER_NODE = 2.5
 BRIEF_EFFORT = 1_600_000
 ROWS_READ = 400
 LEAST_ROWS = 24
@@ -69,7 +72,7 @@ class Deduction:
         self.rows = self._first_rows()
         self.rounds = 0
         self.bound = sys.maxsize  # the cost of the cheapest fit
-        self.is_settled = False  # whether that fit leaves no reason to look further
+        self.last_round = ROUNDS
         self.near_misses: list[Datum] = []  # of the last round
         self._judged: dict[str, bool] = {}
 
@@ -79,12 +82,17 @@ class Deduction:
 
     @property
     def is_over(self) -> bool:
-        return self.is_settled or self.rounds >= ROUNDS
+        return self.rounds >= self.last_round
 
     @property
     def evidence(self) -> float:
         """In bits, of all the rows."""
         return evidence(self.posed()[1].values) * int(self._usable.sum()) / len(self.rows)
+
+    def must_beat(self, fit: Candidate) -> None:
+        """Another stage's fit leaves only a round more, to look for one that is smaller."""
+        self.bound = min(self.bound, int(COST_PER_NODE * fit.size) + 2)
+        self.last_round = min(self.last_round, max(self.rounds + 1, ROUNDS_FOR_SOME_DOUBT))
 
     def weigh_rivals(self) -> None:
         """Looks among the programs about as cheap as the best for a smaller one, and for one that differs."""
@@ -115,13 +123,13 @@ class Deduction:
     def save(self) -> Arrays:
         failures = [(key, *tried) for key, tried in self.solver.failures.items()]
         return {
-            "standing": np.array([self.rounds, self.bound, self.is_settled, self.meter.ticks], np.int64),
+            "standing": np.array([self.rounds, self.bound, self.last_round, self.meter.ticks], np.int64),
             "rows": np.array(self.rows, np.int64),
             "failures": np.array(failures, np.int64).reshape(-1, 3),
         }
 
     def load(self, state: Arrays) -> None:
-        rounds, self.bound, is_settled, self.meter.ticks = map(int, state["standing"])
+        rounds, self.bound, last_round, self.meter.ticks = map(int, state["standing"])
         rows = [int(row) for row in state["rows"]]
         if not (
             0 <= rounds <= ROUNDS
@@ -129,7 +137,7 @@ class Deduction:
             and all(0 <= row < len(self._usable) and self._usable[row] for row in rows)
         ):
             raise ValueError("the rows or the round of the deduction are out of range")
-        self.rounds, self.is_settled, self.rows = rounds, bool(is_settled), rows
+        self.rounds, self.last_round, self.rows = rounds, min(last_round, ROUNDS), rows
         self.solver.failures = {
             int(key): (int(effort), int(bound)) for key, effort, bound in state["failures"]
         }
@@ -164,11 +172,13 @@ class Deduction:
         return self._judged[text]
 
     def _scored(self, body: Datum, stage: str) -> Candidate | None:
-        """None if the body is ill typed, as an empty list whose type nothing fixes can make it."""
+        """None if the options forbid the body, or if it is ill typed, as a list that nothing gives a type can be."""
         run, evolve = self._run, self._run.problem.form
         if self._palette.is_default and evolve.sketch is None:
             body = self._polisher.polish(body)
-        elif evolve.using is not None and not run.workshop.admits(body):
+        if not run.workshop.admits(body) or measure(body).depth > (
+            run.problem.settings.max_depth or sys.maxsize
+        ):
             return None
         with suppress(Error):
             shared = self._polisher.with_shared_part(body) if evolve.sketch is None else body
@@ -181,7 +191,13 @@ class Deduction:
         context, goal = self.posed()
         sample, kind = self.solver.sample(context, goal), partial(_WholeTask, self)
         if term := self.solver.attempt(context, goal, sample, self.effort, self.bound, kind):
-            self.is_settled = term.is_enumerated or not term.doubtful
+            self.last_round = 0 if term.is_enumerated else min(self.last_round, self._rounds_for(term.doubt))
+
+    def _rounds_for(self, doubt: float) -> int:
+        """The likelier a fit is to be chance, the longer a cheaper one is looked for."""
+        if doubt <= SAFE_MARGIN:
+            return ROUNDS_FOR_SOME_DOUBT if doubt else 0
+        return max(self.rounds + 2, ROUNDS_FOR_GRAVE_DOUBT)
 
     def _row(self, row: int) -> list[Frozen]:
         """Its arguments and then its result."""
@@ -233,6 +249,8 @@ class _WholeTask(Task):
             if not only_constants:
                 self._note_near_misses()
             yield from super().proposals(only_constants)
+        elif not only_constants:
+            yield from through_sketch(self, self._deduction.outlines[0])
         for outline in () if only_constants else self._deduction.outlines:
             if outline.cost + len(outline.block.holes) < self.bound:
                 yield from Filler(self, outline, self._deduction.rows).fill()

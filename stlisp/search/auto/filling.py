@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.search.auto import queries
-from stlisp.search.auto.bank import Bank
-from stlisp.search.auto.goals import BITS_PER_COST, HIDDEN, Context, Leaf, Term
+from stlisp.search.auto.bank import STEPS_PER_ITEM, Bank
+from stlisp.search.auto.goals import HIDDEN, Context, Leaf, Term, doubt
 from stlisp.search.auto.layout import FIRST_LEAF, Numbers
 from stlisp.search.auto.outlines import Outline
-from stlisp.search.auto.solver import SAFE_MARGIN, Task
-from stlisp.search.auto.values import Frozen, all_parts, is_error, size_of
+from stlisp.search.auto.solver import Task
+from stlisp.search.auto.values import Frozen, all_parts, extent_of, is_error
 from stlisp.search.auto.vocabulary import MOST_OTHER_LEAVES
 from stlisp.search.tables import Records
 from stlisp.syntax.datum import Symbol
@@ -27,17 +27,19 @@ POINTS = 32
 UNVISITED_COST = 3  # of a part of a recursive value, which programs mostly only recur on
 ROWS_POOLED = 24
 TICKS_PER_PROGRAM = 80
-PROGRAMS_PER_CALL = 20_000
+SMALL_ROWS = 6
+LIKELIEST = 3
+LEAST_STEPS = 100
 
 Pool = dict[Type, list[Frozen]]
+Table = tuple[Records, Numbers]  # entries, and their children
 
 
 class Choices(NamedTuple):
-    """A hole's candidates, cheapest first. In the joint table, its bank's entries start at `offset`."""
+    """A hole's candidates, cheapest first."""
 
     bank: Bank
     entries: Numbers
-    offset: int
 
 
 def _pool(typed_values: Sequence[tuple[Type, Frozen]]) -> Pool:
@@ -60,61 +62,63 @@ class Filler:
             row: _pool([(leaf.type, leaf.values[row]) for leaf in task.context.leaves]) for row in sample
         }
         self._results = _pool([(task.goal.type, value) for value in task.goal.values[:ROWS_POOLED]])
+        columns = [*((leaf.type, leaf.values) for leaf in task.context.leaves), task.goal]
+        self._extents = [
+            sum(extent_of(term, values[row]) for term, values in columns) for row in range(len(rows))
+        ]
+        # Tiny rows tell little, and large ones are slow.
+        self._order = sorted(range(len(rows)), key=lambda row: (self._extents[row] < 4, self._extents[row]))
 
     def fill(self) -> Iterator[Term]:
-        outline, choices = self._outline, self._choices()
-        if not all(len(each.entries) for each in choices):
+        outline, choices = (
+            self._outline,
+            [self._choices(hole) for hole in range(len(self._outline.block.holes))],
+        )
+        if not all(len(entries) for _, entries in choices):
             return
-        table = self._joint_table(choices)
-        partial = np.array([[each.entries[0] + each.offset for each in choices]], np.int32)
+        offsets = np.cumsum([0, *(bank.store.census["entries"][0] for bank, _ in choices)]).tolist()
+        table = self._joint_table(choices, offsets)
+        partial = np.array(
+            [[each.entries[0] + offset for each, offset in zip(choices, offsets, strict=False)]], np.int32
+        )
         costs = np.array([outline.cost + len(choices)])
-        for hole, rows in self._stages():
+        for stage, (hole, rows) in enumerate(self._stages(), 1):
             own = choices[hole].bank.costs(choices[hole].entries) - 1
             old, new = _cheapest_pairs(costs, own, self._effort // TICKS_PER_PROGRAM, self._task.bound)
             partial, costs = partial[old], costs[old] + own[new]
-            partial[:, hole] = choices[hole].entries[new] + choices[hole].offset
-            fits = self._passed(table, partial, rows) == len(rows)
-            partial, costs = partial[fits], costs[fits]
-        for filling, cost in zip(partial[:2].tolist(), costs.tolist(), strict=False):
-            terms = [
-                each.bank.term(entry - each.offset) for each, entry in zip(choices, filling, strict=True)
-            ]
-            is_doubtful = cost * BITS_PER_COST + SAFE_MARGIN > self._task.evidence
-            yield Term(outline.body([term.datum for term in terms]), cost, is_doubtful)
-
-    def _stages(self) -> Iterator[tuple[int, Numbers]]:
-        """Each hole in turn, with the rows that can then first be run, the smallest first."""
-        outline, leaves = self._outline, self._task.context.leaves
-        subject = leaves[outline.subject or 0]
-        order = sorted(
-            range(len(self._rows)),
-            key=lambda row: (size_of(subject.values[row]) < 4, size_of(subject.values[row])),
-        )
-        waiting = {row: outline.holes_run(subject.type, subject.values[row]) for row in order}
-        left = list(range(len(outline.block.holes)))
-        while left:
-            nearest = min((holes for holes in waiting.values() if holes), key=len, default=set(left))
-            hole = min(nearest, key=lambda each: len(outline.block.bound[each]))
-            left.remove(hole)
-            ready = [row for row, holes in waiting.items() if holes <= {hole}]
-            waiting = {row: holes - {hole} for row, holes in waiting.items() if row not in ready}
-            yield hole, self._rows[ready]
-
-    def _choices(self) -> list[Choices]:
-        task, block, found, offset = self._task, self._outline.block, [], 0
-        for hole, bound in zip(block.holes, block.bound, strict=True):
-            context, term = self._context(bound), substitute(hole.type, {})
-            effort = (
-                self._effort // 2
-                if bound or len(block.holes) == 1 or self._outline.subject is None
-                else self._effort // 32
+            partial[:, hole] = choices[hole].entries[new] + offsets[hole]
+            kept = (
+                self._likeliest(table, partial)
+                if stage == len(outline.first)
+                else self._right(table, partial, rows)
             )
-            with task.solver.bank(context, range(len(context.leaves[0].values)), 0, effort) as bank:
-                found.append(
-                    Choices(bank, bank.entries(term, effort, task.bound - self._outline.cost), offset)
-                )
-            offset += int(bank.store.census["entries"][0])
-        return found
+            partial, costs = partial[kept], costs[kept]
+        for filling, cost in zip((partial[:2] - offsets[:-1]).tolist(), costs.tolist(), strict=False):
+            terms = [bank.term(entry) for (bank, _), entry in zip(choices, filling, strict=True)]
+            yield Term(outline.body([term.datum for term in terms]), cost, doubt(cost, self._task.evidence))
+
+    def _stages(self) -> Iterator[tuple[int, list[int]]]:
+        """Each hole in turn, with the rows that can then first be run."""
+        outline, subject = self._outline, self._task.context.leaves[self._outline.subject or 0]
+        waiting = {row: outline.holes_run(subject.type, subject.values[row]) for row in self._order}
+        left = set(range(len(outline.block.holes)))
+        while left:
+            nearest = left.intersection(outline.first) or min(waiting.values(), key=len, default=left)
+            hole = min(nearest, key=lambda each: (len(outline.block.bound[each]), each))
+            left.remove(hole)
+            yield hole, [row for row, holes in waiting.items() if holes == {hole}]
+            waiting = {row: holes - {hole} for row, holes in waiting.items() if holes != {hole}}
+
+    def _choices(self, hole: int) -> Choices:
+        """A hole that sees no more than constants needs little."""
+        task, block = self._task, self._outline.block
+        context = self._context(block.bound[hole])
+        effort = self._effort // (
+            max(2, len(block.holes)) if any(leaf.cost for leaf in context.leaves) else 32
+        )
+        with task.solver.bank(context, range(len(context.leaves[0].values)), 0, effort) as bank:
+            term = substitute(block.holes[hole].type, {})
+            return Choices(bank, bank.entries(term, effort, task.bound - self._outline.cost))
 
     def _variables(self, bound: Sequence[Local]) -> list[Local]:
         visible = {local.name: local for local in bound}.values()
@@ -127,7 +131,9 @@ class Filler:
         rows = [sample[point % len(sample)] for point in range(POINTS if variables else len(sample))]
         hidden = {local.name for local in bound}
         arguments = (
-            leaf._replace(cost=HIDDEN) if index == outline.subject or name in hidden else leaf
+            leaf._replace(cost=HIDDEN)
+            if (index == outline.subject and outline.hides_subject) or name in hidden
+            else leaf
             for index, (leaf, name) in enumerate(
                 zip(self._task.context.select(rows).leaves, self._task.context.names, strict=True)
             )
@@ -156,10 +162,10 @@ class Filler:
             )
         return Leaf(self._outline.calls.get(local.name, Symbol(local.name)), term, cost, tuple(values))
 
-    def _joint_table(self, choices: Sequence[Choices]) -> tuple[Records, Numbers]:
+    def _joint_table(self, choices: Sequence[Choices], offsets: Sequence[int]) -> Table:
         """The entries of all the banks, with each variable now one that the outline binds."""
         tables, children = [], []
-        for (bank, _, offset), bound in zip(choices, self._outline.block.bound, strict=True):
+        for (bank, _), offset, bound in zip(choices, offsets, self._outline.block.bound, strict=False):
             count = bank.store.census["entries"][0]
             tables.append(table := bank.store.entries[:count].copy())
             for leaf, local in enumerate(self._variables(bound), self._vocabulary.language.arguments):
@@ -167,26 +173,35 @@ class Filler:
             children.append(bank.store.children[:count] + offset)
         return np.concatenate(tables), np.concatenate(children)
 
-    def _passed(self, table: tuple[Records, Numbers], fillings: Numbers, rows: Numbers) -> Numbers:
-        vocabulary, meter, passed = (
-            self._vocabulary,
-            self._task.solver.meter,
-            np.zeros(len(fillings), np.int32),
-        )
+    def _right(self, table: Table, fillings: Numbers, rows: list[int]) -> NDArray[np.intp]:
+        """Those that are right on these rows. The small rows come first, under a low step limit."""
+        kept = np.arange(len(fillings))
+        for some in filter(None, (rows[:SMALL_ROWS], rows[SMALL_ROWS:])):
+            kept = kept[self._passed(table, fillings[kept], some, 0) == len(some)]
+        return kept
+
+    def _likeliest(self, table: Table, fillings: Numbers) -> NDArray[np.intp]:
+        """The few that are right on most of the small rows."""
+        passed = self._passed(table, fillings, self._order[: 2 * SMALL_ROWS], SMALL_ROWS)
+        best = np.argsort(-passed, kind="stable")[:LIKELIEST]
+        return np.sort(best[passed[best] > 2])
+
+    def _passed(self, table: Table, fillings: Numbers, rows: list[int], mistakes: int) -> Numbers:
+        """How many rows each is right on; 0 for those that the effort did not reach."""
+        vocabulary, meter = self._vocabulary, self._task.solver.meter
         head = np.array([vocabulary.language.glue.frame, vocabulary.outlines[self._outline.block]], np.int32)
-        machine = vocabulary.runtime.address, vocabulary.language.templates, *table, vocabulary.desk, head
-        for first in range(0, len(fillings) if len(rows) else 0, PROGRAMS_PER_CALL):
-            batch = slice(first, first + min(PROGRAMS_PER_CALL, meter.run.allowance))
-            done, ticks = queries.try_programs(
-                *machine,
-                fillings[batch],
-                vocabulary.candidate,
-                vocabulary.workshop.scoring,
-                rows,
-                0,
-                passed[batch],
-            )
-            meter.spend(ticks, done)
+        scoring, limit = vocabulary.workshop.scoring, STEPS_PER_ITEM * max(self._extents[row] for row in rows)
+        if self._outline.subject is not None:
+            scoring = scoring._replace(step_limit=min(scoring.step_limit, LEAST_STEPS + limit))
+        trial = queries.Trial(scoring, self._rows[rows], mistakes, 2 * self._effort)
+        programs = queries.Programs(
+            vocabulary.language.templates, *table, head, fillings[: meter.run.allowance], vocabulary.candidate
+        )
+        passed = np.zeros(len(fillings), np.int32)
+        done, ticks = queries.try_programs(
+            vocabulary.runtime.address, programs, vocabulary.desk, trial, passed
+        )
+        meter.spend(ticks, done)
         return passed
 
 

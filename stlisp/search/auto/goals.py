@@ -11,15 +11,20 @@ from stlisp.syntax.datum import Datum, Symbol
 from stlisp.types.terms import Type
 
 BITS_PER_COST = 1.4  # there are about 2 ** (this * c) behaviours of cost c
+SAFE_MARGIN = 8  # in bits
 HIDDEN = 0  # the cost of a leaf that may not be used
 
 
+def doubt(cost: float, evidence: float) -> float:
+    return max(0.0, cost * BITS_PER_COST + SAFE_MARGIN - evidence)
+
+
 class Term(NamedTuple):
-    """An expression. A doubtful one is large enough to have fitted its rows by chance."""
+    """An expression. `doubt` is the bits of evidence that some part of it lacks, to rule out a fit by chance."""
 
     datum: Datum
     cost: int
-    doubtful: bool = False
+    doubt: float = 0.0
     is_enumerated: bool = False
 
 

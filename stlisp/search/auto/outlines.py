@@ -14,11 +14,12 @@ from stlisp.search.auto.values import Frozen, all_parts, is_list, item_type, var
 from stlisp.search.defaults import MOST_ARMS, is_recursive, variants_of
 from stlisp.search.measure import head, items, rebuilt
 from stlisp.search.naming import name_for, unused
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.namespace import Member
 from stlisp.types.terms import BOOL, FLOAT, INT, LIST, Applied, Type, Variant
 
+_FOR_LOOPS = ("if", "<=", "inc", "dec", "cons", "append")
 RESULT_MARK = "result-"  # starts the name of a variable that stands for a recursive call
 
 
@@ -28,11 +29,13 @@ class Outline:
 
     block: Block
     cost: int
-    subject: int | None = None  # the argument that it takes apart, which its holes do not see
+    subject: int | None = None  # the argument that it goes over
+    hides_subject: bool = True
     variants: Sequence[Variant | None] = ()
     calls: Mapping[str, Datum] = field(default_factory=dict)  # what each marked variable stands for
     results: frozenset[str] = frozenset()  # the variables that hold values like the result
     share: float = 1 / 2
+    first: Sequence[int] = ()  # holes that may make it right on some rows before the others are filled
 
     def body(self, fillings: Sequence[Datum]) -> Datum:
         """The marked variables are written out as calls in the fillings, so their `let` goes."""
@@ -75,27 +78,21 @@ class _Drafter:
         self._taken = set(palette.reserved)
 
     def outlines(self) -> Iterator[Outline]:
-        term, palette = self._subject.type, self._palette
-        may_recur = (
-            palette.allows(self._evolve.function.name)
-            and self._evolve.function.name not in self._evolve.function.argument_names
-        )
-        if (
-            is_recursive(term)
-            and len(variants_of(term)) <= MOST_ARMS
-            and may_recur
-            and palette.allows("match")
-        ):
-            yield from map(self._recursion, [*self._combiners(), None])
-        elif is_list(term) and palette.cost_of("fold") and palette.cost_of("map"):
-            yield from self._folds()
-        elif (
-            term == INT
-            and self._result in (INT, FLOAT)
-            and len(self._evolve.arguments) == 1
-            and palette.allows("let")
-        ):
-            yield from self._loops() if all(map(palette.cost_of, ("if", "<=", "inc", "dec"))) else ()
+        term, palette, function = self._subject.type, self._palette, self._evolve.function
+        may_recur = palette.allows(function.name) and function.name not in function.argument_names
+        if is_recursive(term):
+            if len(variants_of(term)) <= MOST_ARMS and may_recur and palette.allows("match"):
+                yield from map(self._recursion, [*self._combiners(), None])
+        elif is_list(term):
+            if palette.cost_of("fold") and palette.cost_of("map"):
+                yield from self._folds()
+        elif term == INT and len(self._evolve.arguments) == 1 and all(map(palette.cost_of, _FOR_LOOPS)):
+            if self._result in (INT, FLOAT) and palette.allows("let"):
+                yield self._recurrence()
+            if self._result == INT and may_recur:
+                yield self._steps_counted()
+            if is_list(self._result) and may_recur:
+                yield from self._unfolds()
 
     def _combiners(self) -> list[str]:
         usual = (
@@ -151,7 +148,14 @@ class _Drafter:
             return form("let", Form(tuple(form(*pair) for pair in own.items())), "?") if own else Symbol("?")
 
         block = self._checked(self._match(self._subject.name, term, body))
-        return Outline(block, 4 if combiner else 3, self._index, variants_of(term), calls, frozenset(calls))
+        return Outline(
+            block,
+            4 if combiner else 3,
+            self._index,
+            variants=variants_of(term),
+            calls=calls,
+            results=frozenset(calls),
+        )
 
     def _folds(self) -> Iterator[Outline]:
         term, name, subject = item_type(self._subject.type), self._palette.name, self._subject.name
@@ -165,23 +169,42 @@ class _Drafter:
         if by_cases and self._result in (INT, FLOAT) and self._palette.cost_of("sum"):
             item = self._variable(term)
             total = form(name("sum"), form(name("map"), form("lambda", form(item), step(item)), subject))
-            yield Outline(self._checked(total), 6, self._index, variants, share=share)
+            yield Outline(self._checked(total), 6, self._index, variants=variants, share=share)
         total_name, item = self._variable(self._result, "acc"), self._variable(term)
         fold = form(name("fold"), form("lambda", form(total_name, item), step(item)), "?", subject)
         yield Outline(
             self._checked(fold),
             5,
             self._index,
-            [*variants, None],
+            variants=[*variants, None],
             results=frozenset([total_name]),
             share=share,
         )
 
-    def _loops(self) -> Iterator[Outline]:
-        """A value that follows from the two before it; and the number of steps to some end."""
+    def _recurrence(self) -> Outline:
+        """A value that follows from the two before it."""
         name, count = self._palette.name, self._subject.name
         loop, left, a, b = (self._variable(INT, wish) for wish in ("loop", "left", "a", "b"))
         again = form(loop, form(name("dec"), left), b, "?")
         starts = form(form(left, count), form(a, "?"), form(b, "?"))
         recurrence = form("let", loop, starts, form("if", form(name("<="), left, Literal(0)), a, again))
-        yield Outline(self._checked(recurrence), 12, self._index, results=frozenset([a, b]), share=1 / 4)
+        return Outline(self._checked(recurrence), 12, self._index, results=frozenset([a, b]), share=1 / 4)
+
+    def _steps_counted(self) -> Outline:
+        """How many steps lead to some end. A step with two cases is found from the rows that need only one."""
+        again = form(self._evolve.function.name, form("if", "?", "?", "?"))
+        loop = form("if", "?", "?", form(self._palette.name("inc"), again))
+        return Outline(self._checked(loop), 8, self._index, hides_subject=False, share=1 / 4, first=(0, 1, 3))
+
+    def _unfolds(self) -> Iterator[Outline]:
+        """An item from the number, and the other items from a smaller number."""
+        name = self._palette.name
+        for grow, order in ("cons", 1), ("append", -1):
+            operands = [Symbol("?"), form(self._evolve.function.name, "?")][::order]
+            loop = form(
+                "if",
+                form(name("<="), self._subject.name, Literal(0)),
+                Brackets(()),
+                form(name(grow), *operands),
+            )
+            yield Outline(self._checked(loop), 12, self._index, hides_subject=False, share=1 / 8)

@@ -5,7 +5,7 @@ from collections import Counter
 from stlisp.search.auto.palette import Palette
 from stlisp.search.measure import expressions, head, items, measure, operands, rebuilt, replaced
 from stlisp.search.naming import unused
-from stlisp.syntax.datum import Datum, Form, Symbol, form
+from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import is_capitalised
@@ -105,6 +105,8 @@ class Polisher:
     def _conditional(self, test: Datum, then: Datum, otherwise: Datum) -> Datum:
         """A chain of choices becomes a `cond`."""
         chains = ("if", "cond")
+        if isinstance(test, Literal):
+            return then if test.value else otherwise
         is_backwards = head(test) in ("not", "!=") or head(then) in chains
         if is_backwards and head(otherwise) not in chains and (opposite := self._opposite(test)):
             test, then, otherwise = opposite, otherwise, then

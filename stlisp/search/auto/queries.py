@@ -1,5 +1,7 @@
 """Kernels that ask questions of a bank: which entry has these values, and what does one do on other rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,6 +20,7 @@ from stlisp.search.population import slot_of
 from stlisp.search.scoring import Scoring, row_error
 from stlisp.search.splice import splice
 from stlisp.search.tables import Records
+from stlisp.search.trees import copy_nodes
 from stlisp.search.workshop import CODE_ROOM
 
 PURPOSE = "the default search"
@@ -135,42 +138,51 @@ def run_rows(address: int, function: int, inputs: Words, step_limit: int, result
     return ticks
 
 
+class Programs(NamedTuple):
+    """Each is the frame and the blocks in `head`, and then the trees of one row of `fillings`."""
+
+    templates: TemplateTable
+    entries: Records
+    children: Numbers
+    head: Numbers
+    fillings: Numbers
+    address: int  # where each is written
+
+
+class Trial(NamedTuple):
+    scoring: Scoring
+    rows: Numbers
+    mistakes: int  # after more than these, a program is given up
+    most_ticks: int
+
+
+@inline
+def _install(m: Machine, programs: Programs, desk: Desk, index: int) -> int:
+    """The size of its tree, or 0 if its code is too long."""
+    size = len(programs.head) - 1
+    copy_nodes(programs.head[1:], desk.tree)
+    for filling in programs.fillings[index]:
+        size = write_tree(programs.entries, programs.children, filling, desk.tree, size, desk.pending)
+    return (
+        size
+        if splice(m, programs.templates, programs.head[0], desk.tree[:size], programs.address, CODE_ROOM)
+        else 0
+    )
+
+
 @entry(PURPOSE)
 def try_programs(
-    address: int,
-    templates: TemplateTable,
-    entries: Records,
-    children: Numbers,
-    desk: Desk,
-    head: Numbers,
-    fillings: Numbers,
-    target: int,
-    scoring: Scoring,
-    rows: Numbers,
-    mistakes: int,
-    passed: Numbers,
+    address: int, programs: Programs, desk: Desk, trial: Trial, passed: Numbers
 ) -> tuple[int, int]:
-    """Writes at `target` each program made of the frame and blocks in `head` and a row of entries.
-
-    Counts the `rows` that it gets right, until it has made more than so many `mistakes`. Gives the number of
-    programs done, and their ticks.
-    """
+    """Counts the rows that each program gets right. Gives the number of programs done, and their ticks."""
     m, ticks = attach(address), 0
     mark(m, CANDIDATE_WORDS)
-    for size in range(1, len(head)):
-        desk.tree[size - 1] = head[size]
-    for index in range(len(fillings)):
-        size = len(head) - 1
-        for filling in fillings[index]:
-            size = write_tree(entries, children, filling, desk.tree, size, desk.pending)
-        right = tried = 0
-        if splice(m, templates, head[0], desk.tree[:size], target, CODE_ROOM):
-            while tried < len(rows) and tried - right <= mistakes:
-                right += row_error(m, scoring, rows[tried]) == 0
-                tried += 1
-                ticks += ticks_of(m)
-        if m.state.stop:
+    for index in range(len(programs.fillings)):
+        size, right, tried = _install(m, programs, desk, index), 0, 0
+        while size and tried < len(trial.rows) and tried - right <= trial.mistakes:
+            right += row_error(m, trial.scoring, trial.rows[tried]) == 0
+            tried, ticks = tried + 1, ticks + ticks_of(m)
+        if m.state.stop or ticks > trial.most_ticks:
             return index, ticks
-        passed[index] = right
-        ticks += size
-    return len(fillings), ticks
+        passed[index], ticks = right, ticks + size
+    return len(programs.fillings), ticks

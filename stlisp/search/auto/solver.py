@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from stlisp.search.auto.bank import Bank
-from stlisp.search.auto.goals import BITS_PER_COST, Context, Goal, Leaf, Term, varied
+from stlisp.search.auto.goals import BITS_PER_COST, Context, Goal, Leaf, Term, doubt, varied
 from stlisp.search.auto.layout import NONE, Numbers
 from stlisp.search.auto.meter import Meter
 from stlisp.search.auto.values import Column, evidence, extent_of, is_error, size_of
@@ -39,7 +39,6 @@ SAMPLE_ROWS, MOST_SAMPLE_ROWS = 10, 32
 SAMPLE_BITS = 36
 MOST_COUNTEREXAMPLES = 64
 PATIENCE = 10  # restarts: one for each that comes before the rules were tried, and five for one after
-SAFE_MARGIN = 8  # the bits by which the evidence must exceed an expression that is beyond doubt
 ALLOWANCE = 16  # the cost by which an expression may exceed the evidence for it
 SCANNED_FLOATS = 20_000
 
@@ -85,7 +84,7 @@ class Solver:
         for step in range(max(0, int(math.log(effort / LEAST_EFFORT, GROWTH))), -1, -1):
             if term := self.attempt(context, goal, sample, effort // GROWTH**step, bound):
                 best, bound = term, term.cost
-                if term.is_enumerated or not term.doubtful:
+                if term.is_enumerated or not term.doubt:
                     break
         return best
 
@@ -179,12 +178,8 @@ class Task:
         for term in self.proposals(only_constants=best is not None or self.effort < LEAST_EFFORT):
             if term.cost < self.bound and self.accepts(term):
                 best, self.bound = term, term.cost
-        if (
-            best
-            and len(set(self.goal.values)) > 1
-            and best.cost * BITS_PER_COST + SAFE_MARGIN > self.evidence
-        ):
-            return best._replace(doubtful=True)
+        if best and len(set(self.goal.values)) > 1:
+            return best._replace(doubt=max(best.doubt, doubt(best.cost, self.evidence)))
         return best
 
     @property
@@ -199,7 +194,7 @@ class Task:
         """A goal in the same context, for an expression whose other parts cost `spent`."""
         goal, effort, bound = Goal(term, values), int(self.effort * share), self.bound - spent
         tried_effort, tried_bound, found = self.memory.goals.get(goal, (-1, 0, None))
-        if bound > 1 and goal != self.goal and not (found and not found.doubtful):
+        if bound > 1 and goal != self.goal and not (found and not found.doubt):
             if effort > tried_effort or (bound > tried_bound and not found):
                 self.memory.goals[goal] = effort, bound, found
                 limit = min(bound, found.cost) if found else bound

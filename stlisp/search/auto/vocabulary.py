@@ -96,11 +96,9 @@ class Vocabulary:
     ) -> None:
         """Writes the function whose body is these templates and then the trees of some entries."""
         nodes, fillings = np.array([self.language.glue.frame, *head], np.int32), np.array([filling], np.int32)
-        machine = self.runtime.address, self.language.templates, entries, children, self.desk
-        no_rows = np.zeros(0, np.int32)
-        queries.try_programs(
-            *machine, nodes, fillings, address, self.workshop.scoring, no_rows, 0, np.zeros(1, np.int32)
-        )
+        programs = queries.Programs(self.language.templates, entries, children, nodes, fillings, address)
+        no_trial = queries.Trial(self.workshop.scoring, np.zeros(0, np.int32), 0, 0)
+        queries.try_programs(self.runtime.address, programs, self.desk, no_trial, np.zeros(1, np.int32))
 
     def _usable(self, palette: Palette) -> list[Production]:
         evolve, types = self.problem.form, palette.productions.types

@@ -48,7 +48,9 @@ _LITERALS: dict[Type, Callable[[Frozen], bool | int | float | str]] = {
 
 
 def combined(datum: Datum, cost: int, parts: Sequence[Term]) -> Term:
-    return Term(datum, cost + sum(part.cost for part in parts), any(part.doubtful for part in parts))
+    return Term(
+        datum, cost + sum(part.cost for part in parts), max((part.doubt for part in parts), default=0.0)
+    )
 
 
 class Writer:

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.search.auto.bank import Flags
-from stlisp.search.auto.goals import BITS_PER_COST, Goal, Term
+from stlisp.search.auto.goals import BITS_PER_COST, Goal, Term, doubt
 from stlisp.search.auto.rules.tests import Test, Tests, whole_bank
-from stlisp.search.auto.solver import SAFE_MARGIN, Task
+from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import choice_bits, evidence
 from stlisp.syntax.datum import Literal
 from stlisp.types.terms import BOOL
@@ -210,7 +210,7 @@ class _Lister:
                 return None
             arms = step.branch.make(), last
             last = branch(self._task, test, *(reversed(arms) if step.test.is_negated else arms))
-        return Term(last.datum, last.cost, last.doubtful or 1.5 * test_bits + SAFE_MARGIN > bits)
+        return Term(last.datum, last.cost, max(last.doubt, doubt(test_bits / BITS_PER_COST, bits)))
 
 
 def _with_open_test(task: Task, branches: list[Branch]) -> Iterator[Term]:

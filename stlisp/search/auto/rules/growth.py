@@ -45,7 +45,7 @@ def by_fields(task: Task) -> Iterator[Term]:
     if task.is_first and not _has_grown(task):
         fields = [field for leaf in texts for field in _fields(task, leaf)][: 2 * MOST_FIELDS]
         if fields and (term := task.solve_in(task.context.extended(*fields), task.goal, 1 / 2, 0)):
-            yield Term(term.datum, term.cost + len(fields) // 2, term.doubtful)
+            yield Term(term.datum, term.cost + len(fields) // 2, term.doubt)
 
 
 def _fields(task: Task, leaf: Leaf) -> Iterator[Leaf]:
@@ -91,7 +91,7 @@ def from_near_misses(task: Task) -> Iterator[Term]:
     if leaves and (
         term := task.solve_in(Context((*task.context.leaves, *leaves), costs), task.goal, 1 / 4, 0)
     ):
-        yield Term(term.datum, term.cost + sum(map(int, bank.costs(np.array(best[:1])))), term.doubtful)
+        yield Term(term.datum, term.cost + sum(map(int, bank.costs(np.array(best[:1])))), term.doubt)
 
 
 def _promoted(task: Task, entry: int) -> Leaf | None:

@@ -14,7 +14,6 @@ from stlisp.search.auto.rules.sequences import TICKS_PER_SCAN, place_of
 from stlisp.search.auto.rules.sources import Body, Source, candidates, lengths_wanted, sources
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Items, as_lists, from_lists, is_list, item_type, text_of
-from stlisp.search.measure import head
 from stlisp.types.terms import BOOL, INT, LIST, STRING
 
 SOURCES_READ = 8
@@ -111,33 +110,49 @@ def _supersets(task: Task, relation: int) -> Numbers:
     )
 
 
+def verdicts(lists: Sequence[Items], wanted: Sequence[Items]) -> list[list[int]] | None:
+    """Which items to keep, matching from the left, so as to leave those wanted."""
+    found = []
+    for items, chosen in zip(lists, wanted, strict=True):
+        kept, count = [], 0
+        for item in items:
+            kept.append(int(chosen[count : count + 1] == (item,)))
+            count += kept[-1]
+        if count < len(chosen):
+            return None
+        found.append(kept)
+    return found
+
+
 def filtered(task: Task) -> Iterator[Term]:
     """The items of a list that pass a test; or if the list is a `map`, what it makes of those that pass."""
-    wanted, bank, write = as_lists(task.goal.values), task.bank, task.write
+    bank, write = task.bank, task.write
     for rank, source in enumerate(sources(task, _supersets(task, SUBSEQUENCE))):
-        kept = [
-            [int(item in chosen) for item in items]
-            for items, chosen in zip(source.lists, map(set, wanted), strict=True)
-        ]
-        if [
-            tuple(i for i, keeps in zip(*pair, strict=True) if keeps)
-            for pair in zip(source.lists, kept, strict=True)
-        ] != wanted:
+        kept, share = verdicts(source.lists, as_lists(task.goal.values)), 1 / (2 << rank)
+        if kept is None:
             continue
-        share, production = 1 / (2 << rank), bank.production(source.entry)
         if test := Body([(source.item, source.lists, "")], BOOL, kept).solve(task, share, 2 + source.cost):
             yield write.call("filter", test, bank.term(source.entry))
-        if (
-            production
-            and production.block
-            and head(production.block.datum) == task.solver.vocabulary.palette.name("map")
-        ):
+        if bank.head(source.entry) == task.solver.vocabulary.palette.name("map"):
             function, under = bank.operands(source.entry)
             for inner in sources(task, np.array([under])):
-                if test := Body([(inner.item, inner.lists, "")], BOOL, kept).solve(
-                    task, share, 2 + source.cost
-                ):
+                body = Body([(inner.item, inner.lists, "")], BOOL, kept)
+                if test := body.solve(task, share, 2 + source.cost):
                     yield write.call("map", bank.term(function), write.call("filter", test, bank.term(under)))
+        elif source.cost <= 2 and write.has("map", "nth", "indices"):
+            yield from _filtered_by_place(task, source, kept, share / 2)
+
+
+def _filtered_by_place(task: Task, source: Source, kept: list[list[int]], share: float) -> Iterator[Term]:
+    write, term = task.write, task.bank.term(source.entry)
+    places = (INT, [range(len(items)) for items in source.lists], "i j k")
+    context, goal, (place, item) = Body([places, (source.item, source.lists, "")], BOOL, kept).posed(task)
+    picked = write.call("nth", Term(place.datum, 1), term)
+    if test := task.solve_in(
+        context.with_leaves([*context.leaves[:-1], item._replace(datum=picked.datum)]), goal, share, 16
+    ):
+        chosen = write.call("filter", write.function([place], test), write.call("indices", term))
+        yield write.call("map", write.function([place], picked), chosen)
 
 
 def sliced(task: Task) -> Iterator[Term]:

@@ -20,12 +20,11 @@ from stlisp.search.auto.rules.sources import Body, Source, candidates, sources
 from stlisp.search.auto.rules.tests import Tests, numbers_of, whole_bank
 from stlisp.search.auto.solver import LEAST_EFFORT, Task
 from stlisp.search.auto.values import as_lists, evidence, is_error, is_list
-from stlisp.search.measure import head
 from stlisp.types.terms import BOOL, FLOAT, INT
 
 Matrix = NDArray[np.float64]
 
-SOURCES_READ, SOURCES_TRIED = 100, 5
+SOURCES_READ, SOURCES_TRIED = 16, 5
 SPARE_EQUATIONS = 4
 PIECES_READ = 100
 MOST_ITEMS = 400
@@ -58,13 +57,23 @@ def _likeliest(task: Task) -> Numbers:
     """Cheap lists of varied types and lengths, other than those that only rearrange another."""
     bank, (entries, lengths) = task.bank, candidates(task, 1 / 16)
     wanted, types = bank.sampled(task.goal.values), bank.store.entries["type"]
+    read = np.sort(
+        np.concatenate(
+            [
+                np.zeros(0, int),
+                *(
+                    np.flatnonzero(types[entries] == each)[:SOURCES_READ]
+                    for each in np.unique(types[entries])
+                ),
+            ]
+        )
+    )
     ranked: dict[tuple[int, bytes], tuple[int, int]] = {}
-    for entry, row in zip(entries[:SOURCES_READ].tolist(), lengths, strict=False):
-        production, key = bank.production(entry), (int(types[entry]), row.tobytes())
-        name = head(production.block.datum) if production and production.block and production.operands else ""
+    for entry, row in zip(entries[read].tolist(), lengths[read], strict=True):
+        key = int(types[entry]), row.tobytes()
         is_possible = len(set(wanted[row == 0].tolist())) <= 1 and len(set(row.tolist())) + row.max() > 4
-        if is_possible and name not in _REARRANGEMENTS and key not in ranked:
-            ranked[key] = int(bank.costs(entry)) + 3 * sum(other == key[0] for other, _ in ranked), entry
+        if is_possible and bank.head(entry) not in _REARRANGEMENTS and key not in ranked:
+            ranked[key] = int(bank.costs(entry)) + 4 * sum(other == key[0] for other, _ in ranked), entry
     return np.array([entry for _, entry in sorted(ranked.values())[:SOURCES_TRIED]], np.int32)
 
 
