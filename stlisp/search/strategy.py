@@ -37,7 +37,6 @@ class Stop:
 
     def __init__(self) -> None:
         self.word = np.zeros(1, np.int64)  # for kernels to poll
-        self._alarms: list[Callable[[], None]] = []
         self._machines: WeakSet[Runtime] = WeakSet()
         self._lock = threading.Lock()
 
@@ -50,16 +49,8 @@ class Stop:
             self._machines.add(runtime)
             runtime.state.stop = int(self.word[0])
 
-    def watch(self, alarm: Callable[[], None]) -> None:
-        """Call `alarm` on every request."""
-        self._alarms.append(alarm)
-        if self:
-            alarm()
-
     def request(self) -> None:
         self._set(1)
-        for alarm in self._alarms:
-            alarm()
 
     def clear(self) -> None:
         self._set(0)
