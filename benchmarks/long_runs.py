@@ -55,7 +55,7 @@ class Epoch(NamedTuple):
 
 def search(name: str, options: str) -> stlisp.Function:
     session = stlisp.Session()
-    session.eval(f"{SEARCHES[name]} :strategy auto {options})")
+    session.eval(f"{SEARCHES[name]} {options})")
     return session["f"]
 
 

@@ -1,0 +1,45 @@
+"""The estimators, by scikit-learn's own checks and as people use them."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import stlisp
+from stlisp.sklearn import Classifier, Regressor
+
+X = np.random.default_rng(0).uniform(1, 5, (60, 2))
+
+
+@parametrize_with_checks([Classifier(evaluations=30), Regressor(evaluations=30)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_pipelines_and_cross_validation():
+    model = make_pipeline(StandardScaler(), Classifier(evaluations=100))
+    assert cross_val_score(model, X, X[:, 1] > 3, cv=2).min() > 0.9
+    assert cross_val_score(Regressor(evaluations=5000), X, 3 * X[:, 0] / X[:, 1], cv=2).min() > 0.999
+
+
+def test_any_names_and_labels_give_a_program():
+    odd = ['") (print 1', "", "a b", "A_B", "Other", None]
+    frame = pd.DataFrame(
+        {"if": odd * 5, "predict": 1.0, "a b": True, "A_B": 2, "list": pd.Categorical([1, 2] * 15)}
+    )
+    labels = np.where(frame["if"] == "a b", "1st; class", "(")
+    model = pickle.loads(pickle.dumps(Classifier(evaluations=100).fit(frame, labels)))
+    assert model.predict(frame).tolist() == labels.tolist()
+    assert model.predict(frame.assign(**{"if": "new"})[:1]).tolist() == ["("]
+    stlisp.Session().eval(model.source_)
+
+
+def test_a_row_on_which_the_formula_fails_gets_the_mean():
+    y = X[:, 0] / X[:, 1]
+    model = Regressor(evaluations=1000, options={"using": "/"}).fit(X, y)
+    assert model.predict([[1, 0], [1, 2]]).tolist() == pytest.approx([y.mean(), 0.5])
