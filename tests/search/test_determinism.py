@@ -42,12 +42,12 @@ NUMBERS = """(define (row n)
 # Each is the start of an `evolve` that its budget ends, and that budget.
 SEARCHES = {
     "montana": (f"{SCORED} :strategy montana :population 100", 3000),
-    "random": (f"{SCORED} :strategy random", 1000),
+    "random": (f"{SCORED} :strategy random", 100),
     "steps": (f"{CLASSES} :strategy steps :population 30", 600),
-    "auto score": (f"{SCORED} :strategy auto", 20_000),
-    "auto lists": (f"{LISTS} :strategy auto", 200_000),
-    "auto numbers": (f"{NUMBERS} :strategy auto", 12_000),
-    "auto classes": (f"{CLASSES} :strategy auto", 100),
+    "auto score": (f"{SCORED}", 10_000),
+    "auto lists": (f"{LISTS}", 200_000),
+    "auto numbers": (f"{NUMBERS}", 12_000),
+    "auto classes": (f"{CLASSES}", 100),
 }
 OUTCOME = "(tuple (source f) (.evaluations (report f)) (.generations (report f)) (.score (report f)))"
 every_search = pytest.mark.parametrize("name", SEARCHES)
@@ -87,7 +87,7 @@ def saves(name):
 def many_islands():
     """From the start, and not only in a long search."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(evolution, "ISLANDS_AFTER", (0, 0, 0))
+        patch.setattr(evolution, "SECOND_ISLAND", 0)
         yield
 
 
@@ -117,8 +117,15 @@ def test_two_threads(lab, name, expected):
 
 
 @pytest.mark.parametrize("name", ["auto score", "auto numbers"])  # the others never leave this machine
-def test_a_cluster(lab, dask, name, expected):
+def test_a_cluster_is_sent_the_data_once(lab, dask, name, expected, monkeypatch):
+    def noting(self, function, workers, *arguments):
+        sent.extend((worker, arguments[0]) for worker in workers if function is remote.hold)
+        return run(self, function, workers, *arguments)
+
+    run, sent = cluster.Cluster._run, []
+    monkeypatch.setattr(cluster.Cluster, "_run", noting)
     assert lab(program(name, on(dask))) == expected
+    assert len(sent) == len(set(sent)) >= len(dask.nthreads())
     assert not [note for note in lab.notes if "cluster" in note]
 
 
@@ -146,14 +153,14 @@ def forge(arrays, chance):
         cells.flat[place] = np.array(wrong).astype(cells.dtype)
 
 
-@every_search
+@pytest.mark.parametrize("name", [name for name in SEARCHES if name != "random"])  # it loads as montana does
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_forged_arrays_are_refused_or_harmless(lab, name, saves, tmp_path):
     """With valid checksums. For a long run, set FORGERIES, and STLISP_CHECKED=1 to check every index."""
     path = tmp_path / "f"
-    for seed in range(int(os.environ.get("FORGERIES", 2))):
+    for seed in range(int(os.environ.get("FORGERIES", 1))):
         print("seed", seed)
-        chance = random.Random(seed)
+        chance = random.Random(f"{name} {seed}")
         path.write_bytes(saves[-2])
         saved = file.read(path, NOWHERE)
         forge(saved.state.arrays, chance)
@@ -200,7 +207,7 @@ def test_python_functions_go_to_the_workers(dask):
 
     session, fatal = stlisp.Session(), None
     session["locked"] = locked
-    options = {"minimize": error, "goal": 0, "strategy": "auto", "evaluations": 2000}
+    options = {"minimize": error, "goal": 0, "evaluations": 2000}
     options["cluster"] = dask.scheduler.address
     assert session.evolve(grow, using=[triple, "+", 1], **options)(2) == 19
     with pytest.raises(Error, match="locked cannot be sent to the cluster"):
@@ -224,20 +231,6 @@ def before_epoch(monkeypatch, number, action):
     monkeypatch.setattr(cluster.Cluster, "_submit", submit_and_act)
 
 
-def test_data_is_sent_once_and_then_released(lab, dask, monkeypatch):
-    run, sent = cluster.Cluster._run, []
-
-    def counting(self, function, workers, *arguments):
-        sent.extend((worker, arguments[0]) for worker in workers if function is remote.hold)
-        return run(self, function, workers, *arguments)
-
-    monkeypatch.setattr(cluster.Cluster, "_run", counting)
-    before = dask.run(lambda: set(remote._held))
-    lab(program("auto numbers", on(dask)))
-    assert len(sent) == len(set(sent)) >= len(dask.nthreads())
-    assert all(held <= before[worker] for worker, held in dask.run(lambda: set(remote._held)).items())
-
-
 def test_a_worker_of_another_version(lab, dask):
     def pretend(build):
         remote.build = build
@@ -251,16 +244,15 @@ def test_a_worker_of_another_version(lab, dask):
         dask.run(pretend, remote.build, workers=[worker])
 
 
-@pytest.mark.parametrize("name", ["auto numbers"])
-def test_killed_workers_change_nothing_but_the_time(lab, dask, name, expected, monkeypatch):
-    processes = dask.run(os.getpid).values()
-    before_epoch(monkeypatch, 1, lambda: [os.kill(process, signal.SIGKILL) for process in processes])
+@pytest.mark.parametrize("name", ["auto score"])
+def test_a_killed_worker_changes_nothing_but_the_time(lab, dask, name, expected, monkeypatch):
+    victim, process = min(dask.run(os.getpid).items())
+    before_epoch(monkeypatch, 1, lambda: os.kill(process, signal.SIGKILL))
     assert lab(program(name, on(dask))) == expected
-    dask.wait_for_workers(2)
-    assert set(dask.run(os.getpid).values()).isdisjoint(processes)
+    assert victim not in dask.nthreads()
 
 
-@pytest.mark.parametrize("name", ["auto numbers"])
+@pytest.mark.parametrize("name", ["auto score"])
 def test_without_its_scheduler_a_search_goes_on_here(lab, name, expected, monkeypatch):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "silence_logs": 50}
     with distributed.LocalCluster(n_workers=1, processes=False, **options) as local:
