@@ -54,10 +54,8 @@ def runs(options: argparse.Namespace) -> Iterator[dict]:
                     with record.open("a") as file:
                         print(json.dumps(run), file=file)
                 label = f"{task.name:16} seed {seed} {name} {seconds:2} s"
-                print(
-                    f"{label} {run['error']:9.2e} {run['seconds']:5.2f} s size {run['size']:3} {run['formula'][:70]}",
-                    flush=True,
-                )
+                figures = f"{run['error']:9.2e} {run['seconds']:5.2f} s size {run['size']:3}"
+                print(label, figures, run["formula"][:70], flush=True)
                 yield run
 
 
@@ -74,7 +72,8 @@ def summary(part: str, own: list[dict]) -> str:
     recovered = [run for run in own if run["error"] <= tasks.RECOVERED]
     seeds = len({run["key"][2] for run in own})
     counts = f"recovered {len(recovered) / seeds:.1f} of {len(own) // seeds}"
-    return f"{counts}, in a median {median('seconds', recovered):.2f} s; median error {median('error'):.1e}; {usual}"
+    counts += f", in a median {median('seconds', recovered):.2f} s"
+    return f"{counts}; median error {median('error'):.1e}; {usual}"
 
 
 def contest(options: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Node-rows a second on arithmetic: the same random trees over the same rows, by stlisp's columns and Operon's.
+"""Node-rows a second on arithmetic: the same random trees over the same rows, by stlisp and by Operon.
 
 stlisp works in double precision and also sums the squared errors; Operon works in single precision. Each tree
 differs from the one before, and no value is reused between them. Times are CPU times, and the best of a few.
@@ -72,6 +72,5 @@ def rates(rows: int, repeats: int) -> tuple[float, float]:
 def main(repeats: int) -> None:
     for rows in TREES:
         ours, theirs = rates(rows, repeats)
-        print(
-            f"{rows:7,} rows: stlisp {ours / 1e9:.1f}, Operon {theirs / 1e9:.1f} billion node-rows/s: {ours / theirs:.1f}x"
-        )
+        billions = f"stlisp {ours / 1e9:.1f}, Operon {theirs / 1e9:.1f} billion node-rows a second"
+        print(f"{rows:7,} rows: {billions}: {ours / theirs:.1f}x")

@@ -22,7 +22,7 @@ def run_stlisp(task: Task, seconds: int, seed: int) -> dict:
         np.savetxt(path, table, "%.17g", ",", header=",".join([*names, "y"]), comments="")
         session, began, cpu = stlisp.Session(), time.perf_counter(), time.process_time()
         session.eval(f"""(evolve (f {" ".join(f"({name} Float)" for name in names)}) -> Float
-          :data "{path.as_posix()}" :seconds {seconds} :seed {seed} :workers 1 :strategy auto)""")
+          :data "{path.as_posix()}" :seconds {seconds} :seed {seed} :workers 1)""")
     times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
     predictions = np.asarray(session["f"].map(task.test_inputs, default=np.nan))
     formula = " ".join(session["f"].source.partition("-> Float")[2].split())[:-1]
@@ -44,7 +44,7 @@ def binary_size(formula: str) -> int:
 
 
 def run_operon(task: Task, seconds: int, seed: int) -> dict:
-    """Of its front, it takes the closest fit to exact rows, and else its own choice, given the noise level."""
+    """Of its front: the closest fit to exact rows, and else its own choice, given the noise level."""
     model = pyoperon.sklearn.SymbolicRegressor(
         allowed_symbols=OPERON_SYMBOLS,
         objectives=["r2", "length"],

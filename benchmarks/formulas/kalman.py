@@ -1,4 +1,4 @@
-"""Montana's equation 8, the covariance update of the Kalman filter: from examples, and from tracking error."""
+"""Montana's equation 8, the Kalman filter's covariance update: from examples, and from tracking error."""
 
 import time
 from pathlib import Path
@@ -49,17 +49,14 @@ def from_examples(seeds: int) -> None:
         text = " ".join(f"({' '.join(map(written, row))} => {written(equation_8(*row))})" for row in rows)
         cpu = time.process_time()
         try:
-            session.eval(
-                f"(evolve {HEADER} :examples [{text}] :seconds {SECONDS} :seed {seed} :workers 1 :strategy auto)"
-            )
+            session.eval(f"(evolve {HEADER} :examples [{text}] :seconds {SECONDS} :seed {seed} :workers 1)")
         except stlisp.Error:
             print(f"seed {seed}: not found")
             continue
         cpu, report = time.process_time() - cpu, session["rate"].report
         verdict = "right" if is_equation_8(session["rate"], random) else "wrong"
-        print(
-            f"seed {seed}: {report.seconds:.2f} s ({cpu:.2f} s of CPU), size {report.size}, {verdict} at other sizes"
-        )
+        times = f"{report.seconds:.2f} s ({cpu:.2f} s of CPU)"
+        print(f"seed {seed}: {times}, size {report.size}, {verdict} at other dimensions")
 
 
 def tracking_session() -> stlisp.Session:
@@ -77,7 +74,7 @@ def from_tracking_error(seeds: int) -> None:
         session = tracking_session()
         session.eval(f"""(evolve {HEADER} :minimize (covariance-error track rate)
           :using (mat-mat-mult matrix-inverse matrix-transpose matrix-add matrix-subtract)
-          :evaluations {TRACKING_EVALUATIONS} :seed {seed} :workers 1 :strategy auto)""")
+          :evaluations {TRACKING_EVALUATIONS} :seed {seed} :workers 1)""")
         learned, report = session["rate"], session["rate"].report
         for name in ("equation-8", "rate"):
             seen, fresh = (

@@ -1,8 +1,9 @@
 """Which islands of formulas are bred when, and what each starts from.
 
-Quick islands work on few rows with a large bank, from nothing or from a few of the openings' formulas; they
-look for the right shape, under a ceiling on cost that rises as they age. Thorough ones work on many rows, from
-the front. The noisier the data, the more epochs those get. Every island is replaced after a random lifetime.
+Quick islands work on few rows with a large bank, from nothing or from a few of the openings' formulas, and
+some on a transformed target. They look for the right shape, under a ceiling on cost that rises as they age.
+Thorough ones work on many rows, from the front, and on noisy data they get most of the epochs. Every island
+is replaced after a random lifetime.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,7 +14,7 @@ from stlisp.search.numeric import patterns
 from stlisp.search.numeric.breeding import ARRIVALS, COSTS, Laws
 from stlisp.search.numeric.fitting import new_fit
 from stlisp.search.numeric.formula import Formula, applied, fitted, make, mapped
-from stlisp.search.numeric.front import Front
+from stlisp.search.numeric.front import Front, most_constants
 from stlisp.search.numeric.islands import (
     AGE,
     CEILING,
@@ -29,7 +30,6 @@ from stlisp.search.numeric.openings import Ground, View
 from stlisp.search.numeric.operators import FIXED, INPUT
 from stlisp.search.numeric.repertoire import FEW_ROWS, Repertoire
 from stlisp.search.numeric.sample import UNFITTED, balanced, relative, scaled
-from stlisp.search.numeric.shortlist import most_constants
 from stlisp.search.numeric.variation import Stock
 from stlisp.search.numeric.vocabulary import Vocabulary
 from stlisp.search.run import Run
@@ -78,7 +78,7 @@ class Archipelago:
         self._enriched, self._seeds = self._habitat(ground), self._first_seeds + 3 * self._short(seeds)
 
     def breed(self) -> list[Formula] | None:
-        """One epoch. Gives the new members that may belong on the front, or None if the epoch was cut short."""
+        """One epoch. Gives the new members that may belong on the front, or None if it was cut short."""
         run, kind = self._run, self._next_kind()
         habitat = self._enriched if kind == QUICK and self.epochs % 2 else self._habitats[kind]
         length = min(1 + max(0, self.epochs - SHORT_EPOCHS) // EPOCHS_PER_QUOTA, MOST_QUOTAS)

@@ -1,8 +1,8 @@
 """The search for a formula with a vector or matrix result: a sparse sum of small terms of linear algebra.
 
-The bank grows a little each step, and whenever it has grown by half again a pursuit looks for the sum. Two
-banks take turns: one holds little but products, and so reaches far; the other holds everything. The course
-depends on nothing but the seed, so a saved search is the number of its steps, and is restored by taking them.
+Three banks take turns to grow a little, and whenever one has grown by half again a pursuit looks in it for
+the sum. The course depends on nothing but the seed, so a saved search is the number of its steps, and is
+restored by taking them again.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,17 +10,25 @@ from itertools import zip_longest
 
 import numpy as np
 
+from stlisp.search.numeric.bench import Bench
 from stlisp.search.numeric.formula import Formula, fitted, joined, make, nodes
-from stlisp.search.numeric.front import OPENING, Front, Member
+from stlisp.search.numeric.front import OPENING, Front, Member, most_constants
 from stlisp.search.numeric.inputs import is_array
-from stlisp.search.numeric.linear import EVERYTHING, PRODUCTS, Bench, LinearBank
+from stlisp.search.numeric.linear import EVERYTHING, PRODUCTS, SOLUTIONS, LinearBank
 from stlisp.search.numeric.numerals import NUMERAL_NAMES, Scribe
-from stlisp.search.numeric.operators import ADD, INPUT, MULTIPLY, Floats, Indexes
+from stlisp.search.numeric.operators import ADD, FITTED, INPUT, MULTIPLY, Floats, Indexes
 from stlisp.search.numeric.pursuit import Pursuit, Sum
 from stlisp.search.numeric.sample import Sample, relative
 from stlisp.search.numeric.saving import counts_in, require
 from stlisp.search.numeric.snapping import shortened, snapped
-from stlisp.search.numeric.toolbox import Toolbox, has_constants, numeric_blocks, refuse_gaps, shuffled
+from stlisp.search.numeric.toolbox import (
+    Toolbox,
+    has_constants,
+    numeric_blocks,
+    refuse_gaps,
+    shuffled,
+    tolerance_of,
+)
 from stlisp.search.problem import Raises
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
@@ -29,7 +37,7 @@ from stlisp.types.terms import FLOAT, VECTOR, Applied
 
 BANK_ITEMS, BANK_ROWS = 128, (6, 64)  # the sample that terms are told apart and chosen on
 MAIN_ITEMS, MAIN_ROWS = 4096, (64, 4096)  # the one that coefficients are fitted on
-BANK_CELLS = 12_000_000
+BANK_CELLS = 10_000_000
 FIRST_SIZE, GROWTH, STEP_CELLS = 60, 1.6, 300_000
 MOST_TERMS = 12
 
@@ -54,10 +62,8 @@ class Rows:
 class ArraySearch:
     def __init__(self, run: Run, order: Indexes) -> None:
         self._run, evolve = run, run.problem.form
-        self._bank_rows, self._rows = (
-            Rows(run, order, BANK_ITEMS, BANK_ROWS),
-            Rows(run, order, MAIN_ITEMS, MAIN_ROWS),
-        )
+        self._bank_rows = Rows(run, order, BANK_ITEMS, BANK_ROWS)
+        self._rows = Rows(run, order, MAIN_ITEMS, MAIN_ROWS)
         self._bench = Bench(run.workshop, self._rows.numbers)
         is_vector = isinstance(evolve.result, Applied) and evolve.result.constructor is VECTOR
         self._names = _VECTOR_NAMES if is_vector else _MATRIX_NAMES
@@ -88,7 +94,7 @@ class ArraySearch:
             return next(self._steps, None)
 
     def _search(self) -> Iterator[int]:
-        for counts in zip_longest(self._search_bank(PRODUCTS), self._search_bank(EVERYTHING)):
+        for counts in zip_longest(*map(self._search_bank, (PRODUCTS, SOLUTIONS, EVERYTHING))):
             yield from (count for count in counts if count is not None)
 
     def _search_bank(self, costs: Mapping[str, int]) -> Iterator[int]:
@@ -106,37 +112,36 @@ class ArraySearch:
             yield bank.tried - before
 
     def _pursue(self, linear: LinearBank) -> None:
-        rows = self._bank_rows
+        """A dear term may hide behind cheap ones, so a second try starts with those already in the sum."""
         terms = linear.terms(self._run.problem.form.result)
-        pursuit = Pursuit(rows.target, rows.weights, [])
+        pursuit = Pursuit(self._bank_rows.target, self._bank_rows.weights, [])
         found = pursuit.search([terms], MOST_TERMS)
+        if not found[-1].is_exact:
+            cheapest = terms.up_to(min(MOST_TERMS, len(self._bank_rows.target) // 4)).each()
+            found += pursuit.search([terms], 2 * MOST_TERMS, cheapest, keeps_start=True)[-1:]
         for each in found[-1:] if found[-1].is_exact else found:
             if each.terms and each.loss < 2 * self._front.to_beat(each.cost):
                 self._offer(each, [term.spelled() for term in each.terms])
 
     def _sample(self, columns: Sequence[Floats]) -> Sample:
-        problem, rows = self._run.problem, self._rows
-        inputs, calls = (
-            np.reshape(columns, (-1, len(rows.target))),
-            Toolbox(self._run.workshop).calls(rows.numbers),
-        )
-        return Sample(
-            inputs, rows.target, rows.weights, calls, 0.0 if problem.data else problem.settings.tolerance
-        )
+        rows, calls = self._rows, Toolbox(self._run.workshop).calls(self._rows.numbers)
+        inputs = np.reshape(columns, (-1, len(rows.target)))
+        return Sample(inputs, rows.target, rows.weights, calls, tolerance_of(self._run.problem))
 
     def _offer(self, found: Sum, terms: Sequence[Datum]) -> None:
         """The coefficients are fitted and snapped as those of a scalar formula whose inputs are the terms."""
         evolve = self._run.problem.form
-        sample = self._sample(
-            [self._bench.apply(evolve.block(term), (evolve.result,), [])[0] for term in terms]
-        )
-        parts = [
-            make(MULTIPLY, fitted(c), Formula(INPUT, number=n)) for n, c in enumerate(found.coefficients)
-        ]
+        sample = self._sample([self._bench.apply(evolve.block(t), (evolve.result,), [])[0] for t in terms])
+        inputs = (Formula(INPUT, number=number) for number in range(len(terms)))
+        parts = [make(MULTIPLY, fitted(c), each) for c, each in zip(found.coefficients, inputs, strict=True)]
         formula, loss = sample.fit(joined(ADD, parts))
-        if loss < self._front.to_beat(found.cost):
-            formula = shortened(sample, *snapped(sample, formula, loss))
-            body = self._spelled(list(zip(_constants(formula), terms, strict=True)))
+        if loss >= self._front.to_beat(found.cost):
+            return
+        constants = [
+            node for node in nodes(shortened(sample, *snapped(sample, formula, loss))) if node.is_constant
+        ]
+        if sum(node.op == FITTED for node in constants) <= most_constants(len(self._rows.numbers)):
+            body = self._spelled([(node.value, term) for node, term in zip(constants, terms, strict=True)])
             if body and (candidate := self._front.judged(body)):
                 self._front.add(Member(None, found.cost, loss, candidate))
 
@@ -154,10 +159,6 @@ class ArraySearch:
                 return None
             body = scribe.call(join, body, term) if body else term
         return body
-
-
-def _constants(formula: Formula) -> list[float]:
-    return [node.value for node in nodes(formula) if node.is_constant]
 
 
 def usable_rows(run: Run) -> Indexes:

@@ -47,7 +47,7 @@ class Listing(NamedTuple):
     costs: Indexes
 
 
-# From a rule's number and its operands' values, the values of the new terms. One that is not finite is dropped.
+# From a rule's number and its operands' values, those of the new terms. One that is not finite is dropped.
 Compute: TypeAlias = Callable[[int, Sequence[Floats]], Floats]
 
 

@@ -216,7 +216,7 @@ def _alter(
     site: Site,
     child: Tree,
 ) -> int:
-    """A change that needs no term. Like those above, it writes the child up to the changed node, or gives 0."""
+    """A change without a term. Like those above, it writes the child up to the node, or gives 0."""
     is_operator = site.tree[site.node]["arity"] > 0
     if laws.has_constants and one_in(random, 4):
         return _graft(studio, site, 0, draw(stock, random, LOOSEN), child)

@@ -29,7 +29,7 @@ from stlisp.search.numeric.sheet import LONGEST, Tree, start_of
 ROOM = 16 * LONGEST  # for trees that turn out too long
 
 # What a pattern may name: the slope and mean of a `Finding`, and the level of the node that it is grafted on.
-# The rest are random: a factor and a shift in proportion to the first operand, a value among its own, a number.
+# The rest are random: a factor and a shift to suit the first operand, a value among its own, and a number.
 ESTIMATES = ("slope", "mean", "level", "rate", "shift", "centre", "number")
 SLOPE, MEAN, LEVEL, RATE, SHIFT, CENTRE, NUMBER = range(len(ESTIMATES))
 

@@ -1,9 +1,9 @@
 """The trade-off between error and size, and its knee.
 
 A formula joins the front if it fits the rows enough better than every cheaper one to pay for its extra cost.
-The knee is the member whose held-out error is least after a tax on cost. Since few rows are held out, the
-error on the others counts a little too; with none held out, it counts alone, under a heavier tax. Errors at
-the level of rounding are all equal.
+The knee is the member whose held-out error is least after a tax on cost. Where all fits are rough, a few
+rows tell them apart poorly, so the error on the others counts a little too; with none held out it counts
+alone, under a heavier tax. Errors at the level of rounding are all equal.
 """
 
 import math
@@ -34,6 +34,11 @@ PLIANT, PLIANT_TAX = ("sin", "cos", "tan", "tanh", "atan", "asin", "min", "max")
 MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
 LEAST_GAIN = 2e-3  # as a share of the loss; more for a dear formula that fits closely, whose gains come cheap
 ROUGH, USUAL_COST = 0.05, 18
+
+
+def most_constants(rows: int) -> int:
+    """That may be fitted. With more, a formula could pass through any rows at all."""
+    return rows // 2 + 1
 
 
 @dataclass(eq=False)
@@ -140,15 +145,17 @@ class Front(Generic[T]):
         )
 
     def _taxed(self, candidate: Candidate, cost: int, loss: float) -> float:
-        fitted = self.rows * math.log(max(loss, self.floor))
         if candidate.holdout_score is None:
+            fitted = self.rows * math.log(max(loss, self.floor))
             spare = max(self.rows - candidate.literals - 1, 1)  # Hurvich and Tsai's correction for few rows
             crowding = 2 * candidate.literals * (candidate.literals + 1) / spare
             return fitted + FITTED_TAX * cost + (crowding if loss > self.floor else 0.0)
         rows, error = min(len(self._run.problem.holdout), MOST_ROWS), candidate.holdout_score / self._unit
         held_out = rows * math.log(max(error, 100 * self.floor))
         pliancy = PLIANT_TAX * _pliant_calls(candidate) if loss > self.floor else 0.0
-        return held_out + FITTED_WEIGHT * fitted + HELD_OUT_TAX * cost + pliancy
+        return (
+            held_out + FITTED_WEIGHT * self.rows * math.log(max(loss, ROUGH)) + HELD_OUT_TAX * cost + pliancy
+        )
 
 
 @lru_cache(256)

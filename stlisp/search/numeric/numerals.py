@@ -1,4 +1,4 @@
-"""Numbers as source. A notable one is written as what it is, such as `(* 4.0 pi)`, if the blocks allow that."""
+"""Numbers as source. A notable one is spelt out, as in `(* 4.0 pi)`, if the blocks allow that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

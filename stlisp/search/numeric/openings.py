@@ -2,8 +2,8 @@
 
 The target is seen through several views. Each divides it by a product of powers of the inputs, or not, and
 applies an invertible function, such as the reciprocal or the square; rows are weighted so that errors count
-as they would in the target itself. In each view a pursuit looks for a short sum of small terms. The logarithm's
-view makes products of powers, and multiplying through by a denominator makes ratios of polynomials.
+as they would in the target itself. In each view a pursuit looks for a short sum of small terms. The
+logarithm makes products of powers, and multiplying through by a denominator makes ratios of polynomials.
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
@@ -216,9 +216,9 @@ class Openings:
         return joined(MULTIPLY, factors)
 
     def multipliers(self) -> list[Formula]:
-        """Powers of the inputs that may be factors: those whose exponent is steady, and all at their mean one.
+        """Products of inputs that may be factors: those whose exponent is steady, and all at their mean.
 
-        The exponent of an input is the slope of the target's logarithm against its own, here in a quadratic fit.
+        An input's exponent is the slope of the target's logarithm against its own, in a quadratic fit.
         """
         sample, sizes = self.sample, np.abs(self.sample.target)
         numbers = np.flatnonzero(np.all(sample.inputs != 0, axis=1))[:MOST_TERMS]

@@ -159,10 +159,12 @@ class Pursuit:
                 return self._scored(terms, solution)
             terms = [terms[index - given] for index in kept[given:]]
 
-    def search(self, sources: Sequence[Terms], most: int, start: Sequence[Term] = ()) -> list[Sum]:
-        """Each sum that was better than those before it."""
+    def search(
+        self, sources: Sequence[Terms], most: int, start: Sequence[Term] = (), keeps_start: bool = False
+    ) -> list[Sum]:
+        """Each sum that was better than those before it. Idle terms of `start` may be kept for one round."""
         found = [self.sum_of(start)]
-        terms, failures = found[0].terms, 0
+        terms, failures = list(start) if keeps_start else found[0].terms, 0
         most = min(
             most, (len(self._target) - len(self._given) + 1) // 2, len(self._lens.basis) - len(self._given)
         )
@@ -185,7 +187,7 @@ class Pursuit:
         return [self._fitted([Term(source, place)]) for place in ranking[:count].tolist()]
 
     def best_pair(self, source: Terms) -> list[Term]:
-        """Of all pairs. Two terms that are much alike may fit together, though a third fits better than either."""
+        """Of all pairs. Two terms may fit exactly together, though a third fits better than either."""
         shapes, residuals = self._unexplained(source)
         agreements, cosines = shapes @ residuals, shapes @ shapes.T
         added = (agreements[None, :] - cosines * agreements[:, None]) ** 2 / (1 + 1e-9 - cosines**2)

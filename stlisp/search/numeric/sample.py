@@ -30,7 +30,7 @@ def balanced(weights: Floats, target: Floats) -> Floats:
 
 
 def relative(sizes: Floats, cushion: float) -> Floats:
-    """Weights under which an error counts as a share of its row's size, plus `cushion` times a typical one."""
+    """Weights under which an error is a share of its row's size plus `cushion` times a typical one."""
     typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
     return 1 / np.where(sizes > 0, sizes + cushion * typical, typical)
 
@@ -42,7 +42,7 @@ def scaled(shape: Formula, fit: Fit) -> tuple[Formula, Formula]:
 
 
 class Sample:
-    """A loss below `exact` is as good as none. `tolerance` is the share by which the targets may be missed."""
+    """A loss below `exact` is as good as none. `tolerance` is the share by which targets may be missed."""
 
     def __init__(
         self, inputs: Floats, target: Floats, weights: Floats, calls: Calls, tolerance: float

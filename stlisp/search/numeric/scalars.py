@@ -1,8 +1,9 @@
 """The search for a formula with a float result.
 
-It plays the openings, a few each step, and then breeds islands. Whatever either finds is offered to the
-shortlist. Once a formula is exact, a few more steps look for a smaller one, the more the larger it is. Now and
-then a review plays some openings again, on the parts that recur on the front. The openings depend on nothing but the rows and the seed, so a saved search restores them by playing them again.
+It plays the openings, a few each step, and then breeds islands. Now and then a review plays some openings
+again, on the parts that recur on the front. Whatever is found is offered to the shortlist. Once a formula is
+exact, a few more steps look for a smaller one, the more the larger it is. The openings depend on nothing but
+the rows and the seed, so a saved search restores them by playing them again.
 """
 
 from functools import cached_property
@@ -21,6 +22,7 @@ from stlisp.search.strategy import Arrays
 
 FIRST_REVIEW = 2  # in epochs
 OPENING_EVALUATIONS = 1000  # what a step of the openings counts as: it takes as long as so many children
+ROUNDED, LONG_REIGN = 1e-9, 40  # a knee this close for so many steps misses only the rounding of the rows
 PLAIN_COST, COST_PER_ENCORE, MOST_ENCORES = 12, 3, 10
 
 
@@ -120,9 +122,11 @@ class ScalarSearch:
         return formulas
 
     def _is_over(self) -> bool:
-        front = self._shortlist.front
+        front, leader = self._shortlist.front, self._shortlist.front.leader
+        if leader and leader.loss < ROUNDED and leader.reign > LONG_REIGN and leader.cost < 3 * PLAIN_COST:
+            return self._run.meets_requirements(leader.candidate)
         if not (front.is_exact or self._run.solved):
             return False
         self._encores += 1
-        cost = front.leader.cost if front.leader else 0
+        cost = leader.cost if leader else 0
         return self._encores > min((cost - PLAIN_COST) // COST_PER_ENCORE, MOST_ENCORES)

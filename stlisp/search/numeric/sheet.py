@@ -205,7 +205,7 @@ def squared_errors(
 ) -> None:
     """Of packed trees, summed over a range of rows a block at a time.
 
-    `errors` comes with a limit for each tree. One that passes its limit is dropped there, with an infinite error.
+    `errors` comes with a limit for each tree. One that passes its limit is dropped there, as infinite.
     """
     for index in range(len(trees)):
         tree = trees[index, start_of(trees[index], trees.shape[1] - 1) :]

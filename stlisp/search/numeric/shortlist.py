@@ -1,4 +1,4 @@
-"""The way from a rough formula to the front: fitted on the main sample, tidied, judged, and in time polished."""
+"""The way from a rough formula to the front: fitted on the main sample, tidied, judged and polished."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 from stlisp.search.numeric.finishing import Finisher
 from stlisp.search.numeric.fitting import Effort, Fit
 from stlisp.search.numeric.formula import Formula, nodes, packed
-from stlisp.search.numeric.front import BREEDING, OPENING, Front, Member
+from stlisp.search.numeric.front import BREEDING, OPENING, Front, Member, most_constants
 from stlisp.search.numeric.operators import FITTED
 from stlisp.search.numeric.sample import scaled
 from stlisp.search.numeric.saving import formulas_in, like, require
@@ -22,11 +22,6 @@ COST_PER_STEP = 12
 LIKELY_SAVING = 3  # in cost, from the normal form
 MOST_PRUNINGS = 12
 PRUNING_DEVIANCE = 25
-
-
-def most_constants(rows: int) -> int:
-    """With more, a formula could pass through any rows at all."""
-    return rows // 2 + 1
 
 
 class Shortlist:

@@ -20,7 +20,7 @@ def is_no_worse(sample: Sample, new: float, old: float) -> bool:
 
 
 def snapped(sample: Sample, formula: Formula, loss: float) -> tuple[Formula, float]:
-    """Each constant in turn is fixed at the simplest notable number that will do, and the rest are refitted."""
+    """Each constant in turn is fixed at the simplest notable number that will do, and the rest refitted."""
     for index in [index for index, node in enumerate(nodes(formula)) if node.op == FITTED]:
         value = nodes(formula)[index].value
         for known in nearby(value):

@@ -12,7 +12,14 @@ from stlisp.search.numeric.numerals import Scribe
 from stlisp.search.numeric.operators import MOST_OPERANDS, OPERATORS, Floats
 from stlisp.search.numeric.sample import Sample, relative
 from stlisp.search.numeric.sheet import BLOCK_ROWS, Sheet, new_sheet, squared_errors
-from stlisp.search.numeric.toolbox import Toolbox, has_constants, numeric_blocks, refuse_gaps, shuffled
+from stlisp.search.numeric.toolbox import (
+    Toolbox,
+    has_constants,
+    numeric_blocks,
+    refuse_gaps,
+    shuffled,
+    tolerance_of,
+)
 from stlisp.search.numeric.vocabulary import Vocabulary
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
@@ -35,20 +42,14 @@ class Table:
         self.shuffled = shuffled(run, np.isfinite(self.target) & np.isfinite(self.inputs).all(axis=0))
 
     def sample(self, count: int) -> Sample:
-        """Of at most so many rows. Examples must match in proportion; data is fitted by plain squares."""
+        """Of at most so many rows. Examples must match in proportion; data is fitted by squares."""
         chosen, problem = self.shuffled[:count], self._problem
         target, calls = self.target[chosen], self._toolbox.calls(chosen)
         weights = np.ones(len(chosen)) if problem.data else relative(np.abs(target), 1e-6)
-        return Sample(
-            self.inputs[:, chosen],
-            target,
-            weights,
-            calls,
-            0.0 if problem.data else problem.settings.tolerance,
-        )
+        return Sample(self.inputs[:, chosen], target, weights, calls, tolerance_of(problem))
 
     def might_beat(self, formula: Formula, loss: float) -> bool:
-        """Whether its mean squared error on all the data to fit is below `loss`. It saves the judge's time."""
+        """Whether its mean squared error on all the data to fit is below `loss`: quicker than the judge."""
         first, count = len(self._problem.examples), len(self._problem.data)
         if count < BLOCK_ROWS:
             return True

@@ -51,6 +51,11 @@ def has_constants(problem: Problem) -> bool:
     return using is None or any(isinstance(block.expression, Hole) for block in using)
 
 
+def tolerance_of(problem: Problem) -> float:
+    """The share by which results may be missed at no loss."""
+    return 0.0 if problem.data else problem.settings.tolerance
+
+
 def refuse_gaps(workshop: Workshop, name: str, is_finite: NDArray[np.bool_]) -> None:
     """`is_finite` says by row whether the number called `name` is. Examples may hold anything."""
     problem = workshop.problem

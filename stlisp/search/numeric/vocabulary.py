@@ -30,7 +30,7 @@ CALLED_COST = 1  # the user's own functions are there to be used
 
 
 def read_formula(datum: Datum, ops: Sequence[Operator], leaf: Callable[[Datum], Formula | None]) -> Formula:
-    """`leaf` is asked first about every part. Raises `KeyError` for a part that is neither that nor a call."""
+    """`leaf` is asked first about every part. Raises `KeyError` for one that is neither that nor a call."""
     if found := leaf(datum):
         return found
     op = {operator.name: op for op, operator in enumerate(ops)}[head(datum) or ""]
