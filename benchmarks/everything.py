@@ -119,16 +119,18 @@ def variants(count: int) -> str:
 
 
 def setting_up(rows: int) -> str:
-    data = f"(tabulate (lambda (i) (tuple [i 3 (mod i 7)] (+ i 3))) {rows})"
-    return f"(evolve (f (xs (List Int))) -> Int :data {data} :evaluations 1)"
+    """The answer is among the first programs tried."""
+    examples = f"(tabulate (lambda (i) (tuple [(mod i 7) i 3] (mod i 7))) {rows})"
+    return f"(evolve (f (xs (List Int))) -> Int :examples {examples})"
 
 
 def searching(strategy: str, evaluations: int) -> str:
-    """The classes are noise, so that no search ends early."""
-    data = "(tabulate (lambda (i) (tuple (Pair (random-int 0 50) (random-int 0 50)) (< (random) 0.5))) 40)"
+    """The target is noise, so that no search ends early."""
     return f"""
-    (define-record Pair (left Int) (right Int))
-    (evolve (f (pair Pair)) -> Bool :data {data} :strategy {strategy} :evaluations {evaluations})"""
+    (define cases (tabulate (lambda (x) (tuple x (random-int 0 1000))) 20))
+    (evolve (f (x Int)) -> Int
+      :minimize (map (lambda (case) (abs (- (f (fst case)) (snd case)))) cases)
+      :using (+ - * div 1 2) :strategy {strategy} :evaluations {evaluations})"""
 
 
 WORKLOADS = [
@@ -154,7 +156,7 @@ WORKLOADS = [
     Workload("Loading: rows of JSON Lines", 10_000, partial(loading, "jsonl")),
     Workload("Learning: rows", 2_000, table, LEARN),
     Workload("Setting up an evolve: rows", 100, setting_up),
-    *(Workload(f"Searching: evaluations of {name}", 5_000, partial(searching, name)) for name in STRATEGIES),
+    *(Workload(f"Searching: evaluations of {name}", 20_000, partial(searching, name)) for name in STRATEGIES),
 ]
 
 

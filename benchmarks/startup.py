@@ -5,11 +5,13 @@ python benchmarks/startup.py
 
 import compileall
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import pexpect
@@ -37,10 +39,12 @@ def program(lines: int) -> str:
     return "".join(UNIT.format(n=n) for n in range(lines // LINES_IN_A_UNIT))
 
 
-def command_seconds(command: list[str]) -> float:
-    began = time.perf_counter()
+def command_seconds(command: list[str]) -> tuple[float, float]:
+    """By the clock, and of CPU time, which other work on the machine inflates less."""
+    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - began
+    after, ended = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    return ended - began, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def repl_seconds(folder: str) -> tuple[float, float]:
@@ -63,31 +67,29 @@ def repl_seconds(folder: str) -> tuple[float, float]:
     return prompt, statistics.median(answers)
 
 
-def show(what: str, seconds: list[float]) -> None:
-    print(f"| {what} | {statistics.median(seconds):.3f} | {min(seconds):.3f} |", flush=True)
+def show(what: str, clock: Sequence[float], cpu: Sequence[float] = ()) -> None:
+    least_cpu = f"{min(cpu):.3f}" if cpu else ""
+    print(f"| {what} | {statistics.median(clock):.3f} | {min(clock):.3f} | {least_cpu} |", flush=True)
+
+
+def show_command(what: str, command: list[str], runs: int = RUNS) -> None:
+    show(what, *zip(*(command_seconds(command) for _ in range(runs)), strict=True))
 
 
 def main() -> None:
     compileall.compile_dir(Path(stlisp.__file__).parent, quiet=1)  # as installing does
     command_seconds([*STLISP, "-e", "0"])  # fills the cache of compiled code
-    print("| Seconds | Median | Best |\n|---|---|---|")
-    commands = {
-        "Python importing Numba, for scale": [sys.executable, "-c", "import numba, os; os._exit(0)"],
-        "`stlisp -e '(+ 1 2)'`": [*STLISP, "-e", "(+ 1 2)"],
-    }
-    for what, command in commands.items():
-        show(what, [command_seconds(command) for _ in range(RUNS)])
+    print("| Seconds | Median | Best | Best CPU time |\n|---|---|---|---|")
+    show_command("Python importing Numba, for scale", [sys.executable, "-c", "import numba, os; os._exit(0)"])
+    show_command("`stlisp -e '(+ 1 2)'`", [*STLISP, "-e", "(+ 1 2)"])
     with tempfile.TemporaryDirectory() as folder:
         prompts, answers = zip(*(repl_seconds(folder) for _ in range(RUNS)), strict=True)
-        show("The first prompt", list(prompts))
-        show("Enter to the answer, for a small form", list(answers))
+        show("The first prompt", prompts)
+        show("Enter to the answer, for a small form", answers)
         for lines in (5_000, 50_000):
             path = Path(folder, "long.stl")
             path.write_text(program(lines))
-            show(
-                f"`stlisp check`, {lines:,} lines",
-                [command_seconds([*STLISP, "check", str(path)]) for _ in range(3)],
-            )
+            show_command(f"`stlisp check`, {lines:,} lines", [*STLISP, "check", str(path)], runs=3)
 
 
 if __name__ == "__main__":
