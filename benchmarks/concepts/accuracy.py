@@ -48,14 +48,14 @@ KNOWN_RULES = {
 class Learned(NamedTuple):
     body: Datum
     wrong: int  # of the last set of rows in the report
-    seconds: float  # of the whole command, in this process
+    seconds: float  # of CPU time, for the whole command in this process
 
 
 def learn(*arguments: object) -> Learned:
-    output, began = io.StringIO(), time.perf_counter()
+    output, began = io.StringIO(), time.process_time()
     with redirect_stdout(output), redirect_stderr(io.StringIO()) as errors:
         status = cli.run(["learn", *map(str, arguments)])
-    seconds, text = time.perf_counter() - began, output.getvalue()
+    seconds, text = time.process_time() - began, output.getvalue()
     if status:
         raise SystemExit(errors.getvalue())
     [definition] = (form for form in read_text(text) if head(form) == "define")
@@ -157,7 +157,7 @@ def exact(path: Path, target: str, known: str, seconds: float) -> str:
     times, size = [run.seconds for run in runs], max(measure(run.body).size for run in runs)
     return (
         f"{path.stem:<9} exact in {sum(not run.wrong for run in runs)} of {SEEDS}; "
-        f"median {median(times):.2f} s, slowest {max(times):.2f} s; "
+        f"median {median(times):.2f} s, slowest {max(times):.2f} s of CPU; "
         f"largest size {size} (the known rule: {measure(read_text(known)[0]).size})"
     )
 
@@ -166,7 +166,7 @@ def main(data: Path, seconds: float, names: tuple[str, ...]) -> None:
     for (file, target), known in KNOWN_RULES.items():
         if file.startswith(names):
             print(exact(data / "steps" / file, target, known, seconds), flush=True)
-    print("\nAccuracy on unseen rows; the mean and greatest number of conditions; mean seconds")
+    print("\nAccuracy on unseen rows; the mean and greatest number of conditions; mean CPU seconds")
     print(COLUMNS.format("", "goal", "stlisp", "conditions", "seconds", "tree", "forest"))
     for name, goal, target, splits in tasks(data / "concepts"):
         if name.startswith(names):
