@@ -154,6 +154,17 @@ def test_json_may_nest_up_to_the_limit_and_brackets_in_text_do_not_count(saved):
     assert read("(it Tree)", saved(line, "data.jsonl")).count("Node") == 99
 
 
+def test_many_rows_read_as_each_does_alone(saved):
+    fields = "(x Float) (city City) (points (List Point)) (name String)"
+    rows = [
+        {"x": -0.5, "city": "paris", "points": [{"x": -n, "y": n or None}] * n, "name": "é" * n}
+        for n in range(3)
+    ]
+    lines = [json.dumps(row) + "\n" for row in rows]
+    alone = [read(fields, saved(line, "data.jsonl"))[1:-1] for line in lines]
+    assert read(fields, saved("".join(lines * 50), "data.jsonl")) == f"[{' '.join(alone * 50)}]"
+
+
 def test_a_program_can_catch_a_bad_file():
     assert "cannot read" in run(
         '(try (show (the (List Point) (read-data "/no/such.csv"))) ((Failure why) why))'

@@ -9,7 +9,6 @@ from stlisp.data.table import Table
 from stlisp.diagnostics import Source
 from stlisp.learn.scores import FAILED, Outcomes
 from stlisp.learn.task import ARGUMENT, Task
-from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Data, Value
 from stlisp.session import Session
 from stlisp.syntax.printer import literal_text
@@ -42,7 +41,7 @@ class Predictor:
         """The table's results, and the program's."""
         rows = rows_of(table, [Local(ARGUMENT, self._row)], self._result, self._task.target)
         runtime = self._compiler.runtime
-        records = runtime.add_slice(encode_all(runtime.codecs, self._row, [record for record, _ in rows]))
+        records = runtime.encode(LIST(self._row), [record for record, _ in rows])
         answers = runtime.decode(LIST(OPTION(self._result)), runtime.call(self._attempts, [records]))
         failed = math.nan if self._task.is_formula else FAILED
         got = [self._shown(answer.fields[0]) if answer.fields else failed for answer in answers]

@@ -15,6 +15,11 @@ from stlisp.types.terms import FLOAT, INT, LIST, STRING, Applied, Type
 FEWEST_IN_BULK = 64
 
 
+def is_record(term: Type) -> bool:
+    """Whether it is a record with some fields."""
+    return isinstance(term, Applied) and any(variant.field_names for variant in term.constructor.variants[:1])
+
+
 def encode_all(codecs: Codecs, term: Type, values: Sequence[Value]) -> Words:
     """The words that `codecs[term].encode` would give, but for where on the heap they lie."""
     if len(values) >= FEWEST_IN_BULK and isinstance(term, Applied):
@@ -26,7 +31,7 @@ def encode_all(codecs: Codecs, term: Type, values: Sequence[Value]) -> Words:
             return np.array(values, np.int64)
         if is_word(term) and variants:
             return np.fromiter(map(attrgetter("variant.tag"), values), np.int64, len(values))
-        if variants and variants[0].field_names:
+        if is_record(term):
             fields = zip(*map(attrgetter("fields"), values), strict=True)
             parts = zip(variants[0].fields_at(term), fields, strict=True)
             table = np.stack([encode_all(codecs, part, column) for part, column in parts], axis=1)
