@@ -154,6 +154,11 @@ def test_json_may_nest_up_to_the_limit_and_brackets_in_text_do_not_count(saved):
     assert read("(it Tree)", saved(line, "data.jsonl")).count("Node") == 99
 
 
+def test_a_quoted_cell_may_hold_many_lines_and_separators(saved):
+    note = "a; b | c,\n" * 70 + "end"
+    assert read("(n Int)", saved(f'note,n\n"{note}",1\n"{note}",2\n')) == "[(Row 1) (Row 2)]"
+
+
 def test_many_rows_read_as_each_does_alone(saved):
     fields = "(x Float) (city City) (points (List Point)) (name String)"
     rows = [

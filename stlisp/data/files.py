@@ -28,7 +28,7 @@ Numbered: TypeAlias = tuple[int, list[str]]
 
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932 cp949 gb18030"
 _DELIMITERS = ",;\t|"
-_SAMPLE = re.compile(r"(?:.*\n?){1,50}")
+_SAMPLE = re.compile(r'(?:(?:[^"\n]++|"[^"]*+"?)*+\n?){1,50}')  # whole rows: a quoted cell may span lines
 _LONGEST_SAMPLE = 20_000
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 _BATCH = 200

@@ -35,10 +35,10 @@ def _parser() -> _Parser:
     parser = _Parser(
         prog="stlisp learn",
         description="Learn to predict one column of a CSV or JSON Lines file, and print the program.",
-        epilog="stlisp learn old.csv --target class > rule.stl; stlisp rule.stl new.csv",
+        epilog="To learn a rule and apply it: stlisp learn old.csv --target class > rule.stl; stlisp rule.stl new.csv",
     )
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA")
+    add("data", type=Path, metavar="DATA", help="a CSV or JSON Lines file")
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
     add("--test", type=Path, metavar="FILE", help="also score the rows of this file")
     for name, doc in (

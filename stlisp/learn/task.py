@@ -30,9 +30,8 @@ class Task:
         ignored, kept = ({*map(field_name, names)} for names in (options.ignore, options.keep))
         inference = Inference(ignored, kept)
         self.notes = inference.notes
-        self.tables = [
-            self._labelled(read_table(path)) for path in filter(None, (options.data, options.test))
-        ]
+        paths = filter(None, (options.data, options.test))
+        self.tables = [self._labelled(read_table(path)) for path in paths]
         labels = [table.column(self.target) for table in self.tables]
         is_class = None if options.kind is None else options.kind == "class"
         self.result = inference.result(self.target, labels, is_class)
@@ -40,21 +39,17 @@ class Task:
         self.row = inference.record("row", self.tables, without=self.target)
         _refuse_unknown(ignored | kept, inference.seen)
         if not self.row.fields:
-            raise DataError(
-                f"{options.data} has no column to learn {self.target} from", "\n".join(self.notes)
-            )
+            message = f"{options.data} has no column to learn {self.target} from"
+            raise DataError(message, "\n".join(self.notes))
         self._schema = Schema([self.row, self.result], type_names)
 
     def _labelled(self, table: Table) -> Table:
         file, labelled = table.whole.origin.name, table.column(self.target).present()
         if not labelled:
-            raise DataError(
-                f"{file} has no rows" + (f" with a value for {self.target}" if len(table) else "")
-            )
-        if len(labelled) < len(table):
-            self.notes.append(
-                f"left out {counted(len(table) - len(labelled), 'row')} of {file} with no {self.target}"
-            )
+            which = f" with a value for {self.target}" if len(table) else ""
+            raise DataError(f"{file} has no rows{which}")
+        if unlabelled := len(table) - len(labelled):
+            self.notes.append(f"left out {counted(unlabelled, 'row')} of {file} with no {self.target}")
         return table.take(labelled)
 
     def refuse_one_result(self, results: Collection[object]) -> None:
@@ -90,9 +85,8 @@ class Task:
             arms = (form(name, Literal(text)) for name, text in self.labels.items())
             prediction = form("match", prediction, *arms)
         rows = form("the", form("List", self._schema.written(self.row)), form("read-data", "path"))
-        yield form(
-            "for", form("path", form("args")), form("for", form(ARGUMENT, rows), form("print", prediction))
-        )
+        each_row = form("for", form(ARGUMENT, rows), form("print", prediction))
+        yield form("for", form("path", form("args")), each_row)
 
 
 def _takes_a_field(datum: Datum) -> bool:
