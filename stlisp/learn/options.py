@@ -35,7 +35,7 @@ def _parser() -> _Parser:
     parser = _Parser(
         prog="stlisp learn",
         description="Learn to predict one column of a CSV or JSON Lines file, and print the program.",
-        epilog="To learn a rule and apply it: stlisp learn old.csv --target class > rule.stl; stlisp rule.stl new.csv",
+        epilog="Example: stlisp learn old.csv --target class > rule.stl; stlisp rule.stl new.csv",
     )
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="a CSV or JSON Lines file")
