@@ -31,10 +31,9 @@ def _parameters(types: list[str]) -> str:
 
 def program(task: Task, options: str) -> str:
     rows = " ".join(f"({' '.join(map(text, inputs))} => {text(result)})" for inputs, result in task.train)
-    return (
-        f"{task.prelude}(evolve (learned {_parameters(list(task.arguments))}) -> {task.result} :examples [{rows}]"
-        f" :also ({task.constants}) :tolerance {task.tolerance} {options})"
-    )
+    header = f"(learned {_parameters(list(task.arguments))}) -> {task.result}"
+    given = f":examples [{rows}] :also ({task.constants}) :tolerance {task.tolerance}"
+    return f"{task.prelude}(evolve {header} {given} {options})"
 
 
 def _value(session: Session, source: str) -> Any:

@@ -63,9 +63,11 @@ _ALWAYS = {
 _TOPICS = {
     "text": {
         2: '"" words',
-        3: """split join (show (the Int ?)) unwords char->int char-upcase char-downcase string-upcase string-downcase char-alphabetic?
-            char-numeric? char-upper-case? char-lower-case? char-whitespace?""",
-        4: "int->char capitalize lines trim char-alphanumeric? (unwrap (parse-int ?)) (unwrap (digit-value ?))",
+        3: """split join (show (the Int ?)) unwords char->int char-upcase char-downcase string-upcase
+            string-downcase char-alphabetic? char-numeric? char-upper-case? char-lower-case?
+            char-whitespace?""",
+        4: """int->char capitalize lines trim char-alphanumeric? (unwrap (parse-int ?))
+            (unwrap (digit-value ?))""",
         6: "trim-left trim-right remove-prefix remove-suffix unlines",
     },
     "floats": {

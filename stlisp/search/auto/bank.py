@@ -4,6 +4,7 @@ Banks share one machine as a stack. Only the newest may be used, and closing it 
 after that its entries can still be spelled.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -67,7 +68,7 @@ class Bank:
         self._base = self._runtime.state.top
         self._most_heap: int = outer._most_heap if outer else self._base + MOST_HEAP_WORDS
         self._words: dict[int, tuple[Frozen, Word]] = {}
-        self._spent: dict[int, int] = {}
+        self._spent: Counter[int] = Counter()  # by type
         self._results: dict[int, Words] = {}
         self._columns: dict[int, Column] = {}
         self._setting = self._new_setting(largest_wanted)
@@ -83,21 +84,22 @@ class Bank:
         state.top = state.mark = state.protected = self._base
 
     def deepen(self, term: Type, effort: int, bound: int) -> Iterator[None]:
-        """Adds the entries of one cost after another, below `bound`, until about `effort` has gone on them."""
+        """Adds the entries of one cost after another, below `bound`, for about `effort` in all."""
         number = self.vocabulary.numbers.get(term)
         if number is None:
             return
         self._prime()
         yield
-        while (cost := self.level(term) + 1) < min(bound, MOST_COST) and 2 * self._spent.get(
-            number, 0
-        ) < effort:
+        for cost in range(self.level(term) + 1, min(bound, MOST_COST)):
+            if 2 * self._spent[number] >= effort:
+                return
             before = self.meter.ticks
             self._grow(number, cost, OVERRUN * effort)
-            self._spent[number] = self._spent.get(number, 0) + self.meter.ticks - before
+            self._spent[number] += self.meter.ticks - before
+            yield
             if self.level(term) < cost:
                 self._spent[number] = max(self._spent[number], effort)
-            yield
+                return
 
     def level(self, term: Type) -> int:
         return int(self.store.filled[0, self.vocabulary.numbers[term]])
@@ -108,9 +110,8 @@ class Bank:
         """The cheapest first."""
         if not list(self.deepen(term, effort, bound)):
             return np.zeros(0, np.int32)
-        buckets = self.store.buckets[
-            0, self.vocabulary.numbers[term], 1 : min(self.level(term) + 1, max(bound, 1))
-        ]
+        end = min(self.level(term) + 1, max(bound, 1))
+        buckets = self.store.buckets[0, self.vocabulary.numbers[term], 1:end]
         ranges, left = [np.zeros(0, np.int32)], MOST_ENTRIES if most is None else most
         for first, end in buckets.tolist():
             if end > first and left:
@@ -120,7 +121,10 @@ class Bank:
 
     def variable(self, entries: Numbers) -> Numbers:
         """Those that are not constants."""
-        return entries[self.store.entries["reads"][entries] != 0]
+        return entries.compress(self.store.entries["reads"][entries] != 0)
+
+    def cost(self, entry: int) -> int:
+        return int(self.store.entries["cost"][entry])
 
     def costs(self, entries: Numbers) -> NDArray[np.int64]:
         return self.store.entries["cost"][entries].astype(np.int64)
@@ -129,7 +133,8 @@ class Bank:
         """A row for each entry, and a column for each row of the sample."""
         self.meter.spend(len(entries) * len(self.sample) // SCANS_PER_TICK)
         windows = np.lib.stride_tricks.sliding_window_view(self.store.values, len(self.sample))
-        return windows[self.store.entries["values"][entries]]
+        words: Words = windows[self.store.entries["values"][entries]]
+        return words
 
     def sampled(self, values: Column) -> Words:
         return self._encoded([values[row] for row in self.sample])
@@ -152,9 +157,8 @@ class Bank:
 
     def agreement(self, entry: int, goal: Goal) -> Flags:
         """On every row."""
-        return self._compare(
-            self.results(entry), np.zeros(1, np.int32), goal.type, self._encoded(goal.values)
-        )[0]  # type: ignore[no-any-return]
+        starts, wanted = np.zeros(1, np.int32), self._encoded(goal.values)
+        return self._compare(self.results(entry), starts, goal.type, wanted).ravel()
 
     def related(self, entries: Numbers, values: Column, relation: int, is_part: bool) -> Numbers:
         holds, starts = np.zeros(len(entries), np.bool_), self.store.entries["values"][entries]
@@ -196,7 +200,7 @@ class Bank:
     def term(self, entry: int) -> Term:
         outer = tuple(Variable(name, NONE) for name in self.context.names)
         datum = Speller(list(self._nodes(entry, ())), self.vocabulary.types).spell(outer)
-        return Term(datum, int(self.store.entries["cost"][entry]), is_enumerated=True)
+        return Term(datum, self.cost(entry), is_enumerated=True)
 
     def operands(self, entry: int) -> list[int]:
         operands: list[int] = self.store.children[entry, : self.store.entries["arity"][entry]].tolist()

@@ -147,7 +147,7 @@ def _select(island: Island, rivals: Numbers) -> int:
 def _reuse(
     tables: Tables, bench: Bench, random: RandomState, old: Tree, point: int, size: int, max_depth: int
 ) -> int:
-    """Puts a part of `old` in place of a part of the draft's new subtree, at `point`; the result is the child."""
+    """Makes the child: the draft, with a part of `old` in place of a part of the new subtree at `point`."""
     draft, end = bench.draft[:size], trees.subtree_end(tables, bench.draft, point)
     for _ in range(TRIES_TO_REUSE):
         target = min(point + 1 + below(random, end - point - 1), end - 1)

@@ -217,7 +217,7 @@ def _evaluate(w: Work, bucket: Bucket, operation: int) -> bool:
         row = row + 1 if row + 1 < len(w.setting.inputs) else 0
         if is_error_word(word):
             failures_left -= 1
-            if failures_left < 0 or word == OUT_OF_TIME or word == OUT_OF_MEMORY:
+            if failures_left < 0 or (word == OUT_OF_TIME) | (word == OUT_OF_MEMORY):
                 return False
         elif w.language.types[bucket.type]["is_float"] and not math.isfinite(as_float(word)):
             return False

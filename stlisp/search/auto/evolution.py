@@ -148,7 +148,7 @@ class Evolution:
         return bool(state["best_miss"] > 0 or state["best_loss"] > habitat.plan.goal)
 
     def _take_in_failures(self, number: int) -> None:
-        """If the island's best is right on its rows and the judge found it wrong, it starts over with those."""
+        """If the judge failed a best that is right on the island's rows, it starts over with other rows."""
         island, scoring = self._islands[number], self._run.workshop.scoring
         state, rows = island["state"][0], island["rows"]
         failed = np.setdiff1d(np.flatnonzero(self._run.judge.errors[: scoring.data_end]), rows)

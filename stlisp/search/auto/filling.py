@@ -143,7 +143,7 @@ class Filler:
         )
 
     def _leaf(self, local: Local, rows: Sequence[int]) -> Leaf:
-        """Its values are parts of the results if it holds such values, and otherwise mostly of the arguments."""
+        """Its values are mostly parts of the arguments, or of the results if it holds such values."""
         term, is_result = substitute(local.type, {}), local.name in self._outline.results
         is_part = (
             self._outline.subject is not None
@@ -208,7 +208,7 @@ class Filler:
 def _cheapest_pairs(
     first: NDArray[np.int64], second: NDArray[np.int64], most: int, bound: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The indexes of at most so many pairs from two sorted lists of costs, by their sum, which is below `bound`."""
+    """The indexes of at most so many pairs from two sorted lists of costs, by their sum, up to `bound`."""
     olds, news = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
     levels = [(cost, np.flatnonzero(first == cost)) for cost in np.unique(first).tolist()]
     for total in range(min(bound, int(first.max(initial=0) + second.max(initial=0)) + 1)):

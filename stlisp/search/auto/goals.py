@@ -20,7 +20,7 @@ def doubt(cost: float, evidence: float) -> float:
 
 
 class Term(NamedTuple):
-    """An expression. `doubt` is the bits of evidence that some part of it lacks, to rule out a fit by chance."""
+    """An expression. `doubt` is the bits of evidence that a part of it lacks, to rule out a chance fit."""
 
     datum: Datum
     cost: int

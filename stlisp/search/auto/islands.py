@@ -1,4 +1,4 @@
-"""Islands as plain arrays: how one is made, what it is advanced over, and whether a saved one can be trusted."""
+"""Islands as plain arrays: how one is made, what it is advanced over, and whether a saved one is sound."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence

@@ -39,7 +39,9 @@ class Outline:
 
     def body(self, fillings: Sequence[Datum]) -> Datum:
         """The marked variables are written out as calls in the fillings, so their `let` goes."""
-        filling = {hole.symbol: each for hole, each in zip(self.block.holes, fillings, strict=True)}
+        filling: dict[Datum, Datum] = {
+            hole.symbol: each for hole, each in zip(self.block.holes, fillings, strict=True)
+        }
 
         def filled(datum: Datum) -> Datum:
             inside = items(datum)
@@ -118,7 +120,7 @@ class _Drafter:
         arms, outer = [], set(self._taken)
         for variant in variants_of(term):
             types, self._taken = variant.fields_at(term), set(outer)
-            wishes = {
+            wishes: dict[Type, tuple[str, ...]] = {
                 term: ("left", "right") if types.count(term) == 2 else ("inner",),
                 LIST(term): ("children",),
             }
@@ -191,7 +193,7 @@ class _Drafter:
         return Outline(self._checked(recurrence), 12, self._index, results=frozenset([a, b]), share=1 / 4)
 
     def _steps_counted(self) -> Outline:
-        """How many steps lead to some end. A step with two cases is found from the rows that need only one."""
+        """How many steps lead to some end. A step with two cases is found from rows that need only one."""
         again = form(self._evolve.function.name, form("if", "?", "?", "?"))
         loop = form("if", "?", "?", form(self._palette.name("inc"), again))
         return Outline(self._checked(loop), 8, self._index, hides_subject=False, share=1 / 4, first=(0, 1, 3))
@@ -200,7 +202,7 @@ class _Drafter:
         """An item from the number, and the other items from a smaller number."""
         name = self._palette.name
         for grow, order in ("cons", 1), ("append", -1):
-            operands = [Symbol("?"), form(self._evolve.function.name, "?")][::order]
+            operands = ("?", form(self._evolve.function.name, "?"))[::order]
             loop = form(
                 "if",
                 form(name("<="), self._subject.name, Literal(0)),

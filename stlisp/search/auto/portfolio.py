@@ -1,8 +1,8 @@
 """Which stage of the default search runs when, and when the search has done enough.
 
-A specialist (the learner of classes, or that of formulas) has a problem that suits it first, or alone. Rounds of
-deduction follow. After the first few, evolution runs beside each round, on another core if there is one. It
-counts as if it had run after the round, and not at all if the round found a fit. Then evolution goes on alone.
+A specialist (the learner of classes, or that of formulas) has a problem that suits it first, or alone. Rounds
+of deduction follow. After the first few, evolution runs beside each round, on another core if there is one.
+It counts as if it had run after the round, and not at all if the round found a fit. Then it goes on alone.
 """
 
 import copy
@@ -132,11 +132,11 @@ class Portfolio:
     def _evolution(self) -> "Evolution":
         from stlisp.search.auto.evolution import Evolution
 
-        if not self._can_deduce or not self._palette.is_default or self._run.problem.form.fitness:
+        is_open = self._can_deduce and self._palette.is_default and not self._run.problem.form.fitness
+        if not is_open or not self._deduction.rows.numbers:
             return Evolution(self._run, self._palette)
-        return Evolution(
-            self._run, self._palette, SPARE_NODES + int(self._deduction.evidence / BITS_PER_NODE)
-        )
+        largest = SPARE_NODES + int(self._deduction.rows.evidence / BITS_PER_NODE)
+        return Evolution(self._run, self._palette, largest)
 
     def _specialist_leads(self) -> bool:
         if self._specialist_is_over:

@@ -97,7 +97,7 @@ def relate(
     is_part: bool,
     holds: NDArray[np.bool_],
 ) -> None:
-    """For each series of lists, whether on every row it lies in `wanted` or, unless `is_part`, the reverse."""
+    """Whether each series of lists lies in `wanted` on every row or, unless `is_part`, the reverse."""
     m = attach(address)
     for index in range(len(starts)):
         row = 0

@@ -194,12 +194,12 @@ class Task:
         """A goal in the same context, for an expression whose other parts cost `spent`."""
         goal, effort, bound = Goal(term, values), int(self.effort * share), self.bound - spent
         tried_effort, tried_bound, found = self.memory.goals.get(goal, (-1, 0, None))
-        if bound > 1 and goal != self.goal and not (found and not found.doubt):
-            if effort > tried_effort or (bound > tried_bound and not found):
-                self.memory.goals[goal] = effort, bound, found
-                limit = min(bound, found.cost) if found else bound
-                found = Task(self.solver, self.bank, goal, effort, limit, self.memory).run() or found
-                self.memory.goals[goal] = effort, bound, found
+        is_new = effort > tried_effort or (bound > tried_bound and not found)
+        if bound > 1 and goal != self.goal and is_new and not (found and not found.doubt):
+            self.memory.goals[goal] = effort, bound, found
+            limit = min(bound, found.cost) if found else bound
+            found = Task(self.solver, self.bank, goal, effort, limit, self.memory).run() or found
+            self.memory.goals[goal] = effort, bound, found
         return found if found and found.cost < bound else None
 
     def solve_in(self, context: Context, goal: Goal, share: float, spent: int) -> Term | None:
@@ -228,7 +228,7 @@ class Task:
         bank, refuted = self.bank, set()
         for _ in bank.deepen(self.goal.type, self.effort, self.bound):
             for entry in self._matches():
-                if entry not in refuted and bank.costs(entry) < self.bound:
+                if entry not in refuted and bank.cost(entry) < self.bound:
                     agreement = bank.agreement(entry, self.goal)
                     if agreement.all():
                         return bank.term(entry)

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.storage import Storage
 from stlisp.machine.values import has_tag
-from stlisp.machine.words import FREE, NAN, SLICE_TAG, Word
+from stlisp.machine.words import FIRST_ERROR, FREE, LENGTH_BITS, NAN, SLICE_TAG, Word
 from stlisp.search.defaults import variants_of
 from stlisp.types.terms import INT, LIST, TUPLE, Applied, Type, Variant
 
@@ -21,6 +21,7 @@ Column: TypeAlias = tuple[Frozen, ...]  # a value for each row
 Items: TypeAlias = tuple[Frozen, ...]
 
 
+DEEPEST = 200
 LARGEST_COUNT = 500
 BITS_IN_A_NUMBER = 8  # the most that one value counts for, however large
 BITS_IN_A_STRUCTURE = 16
@@ -31,6 +32,23 @@ def freeze(storage: Storage, word: Word) -> Frozen:
         return word
     words = storage.items(word)
     return tuple(words) if max(words) < SLICE_TAG else tuple([freeze(storage, each) for each in words])
+
+
+def size_within(storage: Storage, words: list[Word], most: int) -> int:
+    """The items in some values; 0 if there are more than `most`, or if they nest too deeply to be frozen."""
+    count = 0
+    for _ in range(DEEPEST):
+        count += len(words)
+        slices = [word for word in words if word >= SLICE_TAG and word & LONGEST_LIST]
+        if not slices or count + sum(word & LONGEST_LIST for word in slices) > most:
+            return 0 if slices else count
+        words = [each for word in slices for each in storage.items(word)]
+    return 0
+
+
+def frozen_error(error: Frozen) -> Frozen:
+    """What stands for a raised `Error` as a row's value."""
+    return SLICE_TAG | (FIRST_ERROR + (error[0] if isinstance(error, tuple) else error)) << LENGTH_BITS
 
 
 def thaw(storage: Storage, value: Frozen) -> Word:
@@ -77,7 +95,7 @@ def item_type(term: Type) -> Type:
 def variant_of(term: Type, value: Frozen) -> Variant | None:
     variants = variants_of(term)
     if len(variants) > 1:
-        return variants[value[0] if isinstance(value, tuple) else value]  # type: ignore[no-any-return]
+        return variants[value[0] if isinstance(value, tuple) else value]
     return variants[0] if variants else None
 
 

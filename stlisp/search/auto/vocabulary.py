@@ -190,7 +190,7 @@ class Vocabulary:
         return np.array(records, TYPE)
 
     def _scopes(self, types: Records) -> tuple[Records, Numbers]:
-        """Scope 0, and one for each list of parameters that a lambda may have, and for its first parameter."""
+        """Scope 0, one for each list of parameters that a lambda may have, and one for the first of two."""
         scopes, numbers = [(NONE, NONE, 0)], {}
         for first, second in dict.fromkeys(types[["first_parameter", "second_parameter"]].tolist()):
             scope = 0

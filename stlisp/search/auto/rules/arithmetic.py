@@ -1,4 +1,4 @@
-"""Rules for numbers: undoing the outer operator so that two entries meet, and fitting constants to an entry."""
+"""Rules for numbers: undoing the outer operator so that two entries meet, and fitting constants."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -76,7 +76,7 @@ def _whole(task: Task, entry: int) -> Series:
 def _undone(task: Task, inverse: Inverse, entry: int, share: float) -> Iterator[Term]:
     with np.errstate(all="ignore"):
         values = column_of(inverse.other(numbers(task, task.goal.values), _whole(task, entry)))
-    if values and (other := task.solve(task.goal.type, values, share, 2 + int(task.bank.costs(entry)))):
+    if values and (other := task.solve(task.goal.type, values, share, 2 + task.bank.cost(entry))):
         operands = task.bank.term(entry), other
         yield task.write.call(inverse.name, *(operands if inverse.known_first else reversed(operands)))
 
@@ -160,9 +160,9 @@ def _fitted(task: Task, entries: list[int]) -> Term | None:
     exact, is_float = np.linalg.lstsq(design, goal, rcond=None)[0], task.goal.type == FLOAT
     tolerance = task.solver.vocabulary.problem.settings.tolerance * is_float
     for decimals in range(10 if is_float else 1):
-        weights = np.round(exact, decimals)
+        weights: Series = np.asarray(exact).round(decimals)
         if (np.abs(design @ weights - goal) <= tolerance * np.where(goal, np.abs(goal), 1)).all():
-            *factors, offset = (weights if is_float else weights.astype(np.int64)).tolist()
+            *factors, offset = map(float if is_float else int, weights)
             return _weighted_sum(
                 task,
                 [(factor, task.bank.term(e)) for factor, e in zip(factors, entries, strict=True)],
@@ -203,9 +203,9 @@ def quotient(task: Task) -> Iterator[Term]:
         low = np.maximum(np.abs(known[fits, largest]) // (np.abs(goal[largest]) + 1), 1)
         fits = fits[(known[fits, row] // high - goal[row]) * (known[fits, row] // low - goal[row]) <= 0]
     for entry in entries[fits[:MEETINGS_TRIED]].tolist():
-        if divisor := _divisor(_whole(task, entry), numbers(task, task.goal.values)):
-            if number := task.write.number(divisor):
-                yield task.write.call("div", task.bank.term(entry), number)
+        divisor = _divisor(_whole(task, entry), numbers(task, task.goal.values))
+        if divisor and (number := task.write.number(divisor)):
+            yield task.write.call("div", task.bank.term(entry), number)
 
 
 def _divisor(dividends: Series, goal: Series) -> int | None:
@@ -253,13 +253,13 @@ def from_code(task: Task) -> Iterator[Term]:
 
 def from_int(task: Task) -> Iterator[Term]:
     goal = numbers(task, task.goal.values)
-    if (np.abs(goal) < SMALL).all() and (goal == np.round(goal)).all():
-        if whole := task.solve(INT, tuple(goal.astype(np.int64).tolist()), 1 / 2, 2):
-            yield task.write.call("int->float", whole)
+    is_whole = (np.abs(goal) < SMALL).all() and (goal == np.round(goal)).all()
+    if is_whole and (whole := task.solve(INT, tuple(goal.astype(np.int64).tolist()), 1 / 2, 2)):
+        yield task.write.call("int->float", whole)
 
 
 def root(task: Task) -> Iterator[Term]:
     goal = numbers(task, task.goal.values)
-    if (goal >= 0).all() and (goal < SMALL).all() and (values := column_of(goal * goal)):
-        if square := task.solve(FLOAT, values, 1 / 6, 3):
-            yield task.write.call("sqrt", square)
+    values = column_of(goal * goal) if ((goal >= 0) & (goal < SMALL)).all() else None
+    if values and (square := task.solve(FLOAT, values, 1 / 6, 3)):
+        yield task.write.call("sqrt", square)

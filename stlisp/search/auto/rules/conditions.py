@@ -89,11 +89,9 @@ def _constants(task: Task) -> Iterator[Branch]:
     values, counts = task.goal.values, Counter(task.goal.values)
     lone = sum(count == 1 for count in counts.values())
     for value, count in counts.most_common(MOST_CONSTANTS):
-        if count > 1 or (lone == 1 and len(values) > 4):
-            if literal := task.write.literal(task.goal.type, value, 2):
-                yield Branch(
-                    np.array([each == value for each in values]), literal.cost, partial(Term, *literal)
-                )
+        is_supported = count > 1 or (lone == 1 and len(values) > 4)
+        if is_supported and (literal := task.write.literal(task.goal.type, value, 2)):
+            yield Branch(np.array([each == value for each in values]), literal.cost, partial(Term, *literal))
 
 
 def _entries(task: Task, constants: list[Branch]) -> Iterator[Branch]:
@@ -125,7 +123,7 @@ def _entries(task: Task, constants: list[Branch]) -> Iterator[Branch]:
             if gain[index] > 0
         ]
         for entry in entries[best].tolist():
-            rows, cost = bank.agreement(entry, goal), int(bank.costs(entry))
+            rows, cost = bank.agreement(entry, goal), bank.cost(entry)
             if seen.get(rows.tobytes(), cost + 1) > cost and not rows.all():
                 seen[rows.tobytes()] = cost
                 yield Branch(rows, cost, partial(bank.term, entry))

@@ -91,7 +91,7 @@ def from_near_misses(task: Task) -> Iterator[Term]:
     if leaves and (
         term := task.solve_in(Context((*task.context.leaves, *leaves), costs), task.goal, 1 / 4, 0)
     ):
-        yield Term(term.datum, term.cost + sum(map(int, bank.costs(np.array(best[:1])))), term.doubt)
+        yield Term(term.datum, term.cost + bank.cost(best[0]), term.doubt)
 
 
 def _promoted(task: Task, entry: int) -> Leaf | None:

@@ -1,7 +1,7 @@
 """Rules that make a list from another, by deducing examples for the lambda and solving those."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from itertools import accumulate, groupby, islice
 
 import numpy as np
@@ -23,7 +23,7 @@ ENOUGH_REPEATS = 24  # to take it that an item alone decides
 _FIRST_NUMBER = re.compile(r"-?\d{1,15}")
 
 
-def _same_lengths(lists: Sequence[Items], others: Sequence[Items]) -> bool:
+def _same_lengths(lists: Sequence[Sized], others: Sequence[Sized]) -> bool:
     return list(map(len, lists)) == list(map(len, others))
 
 
@@ -91,10 +91,11 @@ def keyed(task: Task) -> Iterator[Term]:
     wanted = as_lists(task.goal.values)
     matches = [[_FIRST_NUMBER.search(text_of(text)) for text in texts] for texts in wanted]
     keys = [[int(match[0]) for match in row if match] for row in matches]
-    if list(map(len, keys)) == list(map(len, wanted)):
-        if function := Body([(INT, keys, "i j k")], STRING, wanted).solve(task, 1 / 2, 3):
-            if source := task.solve(LIST(INT), from_lists(keys), 1, 2 + function.cost):
-                yield task.write.call("map", function, source)
+    if not _same_lengths(keys, wanted):
+        return
+    function = Body([(INT, keys, "i j k")], STRING, wanted).solve(task, 1 / 2, 3)
+    if function and (source := task.solve(LIST(INT), from_lists(keys), 1, 2 + function.cost)):
+        yield task.write.call("map", function, source)
 
 
 def _supersets(task: Task, relation: int) -> Numbers:
@@ -163,8 +164,8 @@ def sliced(task: Task) -> Iterator[Term]:
             places = [
                 place_of(part, items, relation) for part, items in zip(wanted, source.lists, strict=True)
             ]
-            if None not in places:
-                yield from _cut(task, source, relation, tuple(places), 1 / (4 << 2 * rank))
+            if len(found := [place for place in places if place is not None]) == len(places):
+                yield from _cut(task, source, relation, tuple(found), 1 / (4 << 2 * rank))
 
 
 def _cut(task: Task, source: Source, relation: int, places: tuple[int, ...], share: float) -> Iterator[Term]:

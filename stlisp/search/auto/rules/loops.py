@@ -46,11 +46,9 @@ def iterated(task: Task) -> Iterator[Term]:
         yield write.call("iterate", count, step, first)
     beyond = _beyond(task, first, step)
     seen = [(*items, after) for items, after in zip(wanted, beyond, strict=True)]
-    if not any(map(is_error, beyond)):
-        if test := Body([(term, seen, "")], BOOL, [[1] * len(items) + [0] for items in wanted]).solve(
-            task, share, spent
-        ):
-            yield write.call("iterate-while", test, step, first)
+    goes_on = Body([(term, seen, "")], BOOL, [[1] * len(items) + [0] for items in wanted])
+    if not any(map(is_error, beyond)) and (test := goes_on.solve(task, share, spent)):
+        yield write.call("iterate-while", test, step, first)
     if all(wanted) and (last := task.solve(term, tuple([items[-1] for items in wanted]), 0, spent + 6)):
         verdicts = [[1] * (len(items) - 1) + [0] for items in wanted]
         if test := Body([(term, wanted, "")], BOOL, verdicts).solve(task, share, spent + 3 + last.cost):

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from itertools import takewhile
-from os.path import commonprefix
 
 import numpy as np
 
@@ -86,8 +85,8 @@ def _whole_tokens(shared: Items, lists: Sequence[Items], step: int) -> Items:
 def anchor(task: Task) -> Iterator[Term]:
     """A piece of text that every row has parts what is before it from what is after it."""
     texts = list(map(text_of, task.goal.values))
-    if commonprefix(texts) or commonprefix([text[::-1] for text in texts]):
-        return
+    if not all(texts) or any(len({text[end] for text in texts}) == 1 for end in (0, -1)):
+        return  # a fixed start or end goes first
     if fixed := _longest_anchor(texts):
         for rank, places in enumerate(
             dict.fromkeys(tuple(find(t, fixed) for t in texts) for find in (str.find, str.rfind))
@@ -114,7 +113,7 @@ def pieces(task: Task) -> Iterator[Term]:
     bank, goal = task.bank, task.goal
     entries = bank.variable(task.entries(goal.type, 1, most=task.effort // TICKS_PER_SCAN))
     inside, whole = bank.related(entries, goal.values, INFIX, True), bank.sampled(goal.values)
-    total, placed = max(1, int((whole & LONGEST_LIST).sum())), set()
+    total, placed = max(1, int((whole & LONGEST_LIST).sum())), set[int]()
     for relation in (PREFIX, SUFFIX, INFIX):
         parts = bank.related(inside, goal.values, relation, True)
         sizes = bank.words(parts) & LONGEST_LIST
@@ -188,9 +187,9 @@ def ends(task: Task) -> Iterator[Term]:
         yield task.write.listed(items)
         return
     for name, end, others in ("cons", 0, slice(1, None)), ("append", -1, slice(-1)):
-        if rest := task.solve(task.goal.type, from_lists(items[others] for items in lists), 1 / 12, 4):
-            if item := task.solve(term, tuple([items[end] for items in lists]), 1 / 2, 3 + rest.cost):
-                yield task.write.call(name, *((item, rest) if end == 0 else (rest, item)))
+        rest = task.solve(task.goal.type, from_lists(items[others] for items in lists), 1 / 12, 4)
+        if rest and (item := task.solve(term, tuple([items[end] for items in lists]), 1 / 2, 3 + rest.cost)):
+            yield task.write.call(name, *((item, rest) if end == 0 else (rest, item)))
 
 
 def backwards(task: Task) -> Iterator[Term]:

@@ -1,4 +1,4 @@
-"""Works back through a sketch that is a `map` or a `filter` of a known list, with one hole for the lambda's body."""
+"""Works back through a sketch that is a `map` or a `filter` of a known list, with a hole for the body."""
 
 from collections.abc import Iterator
 

@@ -43,7 +43,7 @@ def sources(task: Task, entries: Numbers) -> Iterator[Source]:
     for entry in entries.tolist():
         if not any(map(is_error, column := bank.column(entry))):
             term = task.solver.vocabulary.types[bank.store.entries["type"][entry]]
-            yield Source(entry, item_type(term), int(bank.costs(entry)), as_lists(column))
+            yield Source(entry, item_type(term), bank.cost(entry), as_lists(column))
 
 
 class Body(NamedTuple):

@@ -1,6 +1,7 @@
 """Rules for tuples and users' types: making a value part by part, and taking one apart with `match`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from stlisp.machine.values import has_tag
 from stlisp.search.auto.goals import HIDDEN, Goal, Term
@@ -19,18 +20,22 @@ MATCH_COST = 3
 DEAREST_SUBJECT = 6
 SUBJECTS_TRIED = 3
 MOST_HELPERS = 4
+SUBJECTS_READ = 8
+
+Groups = dict[Variant | None, list[int]]  # the rows that have each constructor; tuples have None
 
 
 def is_structure(term: Type) -> bool:
     return is_tuple(term) or any(variant.fields for variant in variants_of(term))
 
 
-def by_variant(term: Type, values: Column) -> dict[Variant, list[int]]:
-    """The rows that have each constructor, in the order of the type's definition."""
+def by_variant(term: Type, values: Column) -> Groups:
+    """In the order of the type's definition."""
     found = [variant_of(term, value) for value in values]
+    variants: list[Variant | None] = [*variants_of(term), None]
     return {
         each: [row for row, variant in enumerate(found) if variant is each]
-        for each in variants_of(term)
+        for each in variants
         if each in found
     }
 
@@ -52,11 +57,7 @@ def _signature(task: Task, term: Type, variant: Variant | None) -> tuple[str, Se
 def constructed(task: Task) -> Iterator[Term]:
     """With two constructors, a test chooses between them."""
     goal = task.goal
-    groups: dict[Variant | None, list[int]] = (
-        {None: list(range(len(goal.values)))}
-        if is_tuple(goal.type)
-        else {**by_variant(goal.type, goal.values)}
-    )
+    groups = by_variant(*goal)
     share, made = 1 / 4 if is_recursive(goal.type) else 1 / len(groups), list[Term]()
     for variant, rows in groups.items() if len(groups) <= 2 else ():
         if not (term := _construction(task, variant, rows, share, sum(each.cost for each in made))):
@@ -108,63 +109,50 @@ def _construction(
 
 def matched(task: Task) -> Iterator[Term]:
     """On a cheap value of a type with several constructors, or on a tuple; each arm is a goal."""
-    bank, vocabulary = task.bank, task.solver.vocabulary
-    if not vocabulary.palette.allows("match"):
-        return
-    types = [term for term in vocabulary.types if is_tuple(term) or len(variants_of(term)) > 1]
-    subjects = [
-        (entry, term)
-        for term in types
-        for entry in bank.variable(
-            bank.entries(term, task.effort // 16, min(DEAREST_SUBJECT + 1, task.bound - 5))
-        )[:8].tolist()
-    ]
-    rank = 0
-    for entry, term in sorted(subjects, key=lambda pair: int(bank.costs(pair[0]))):
+    if task.solver.vocabulary.palette.allows("match"):
+        for rank, (entry, term) in enumerate(islice(_subjects(task), SUBJECTS_TRIED)):
+            yield from _match(task, entry, term, 1 / (2 << 2 * rank) / (4 if is_recursive(term) else 1))
+
+
+def _subjects(task: Task) -> Iterator[tuple[int, Type]]:
+    """The cheapest first. One that was just built from its parts is not worth taking apart."""
+    bank, bound, found = task.bank, min(DEAREST_SUBJECT + 1, task.bound - 5), list[tuple[int, Type]]()
+    for term in task.solver.vocabulary.types:
+        if is_tuple(term) or len(variants_of(term)) > 1:
+            entries = bank.variable(bank.entries(term, task.effort // 16, bound))
+            found += [(entry, term) for entry in entries[:SUBJECTS_READ].tolist()]
+    for entry, term in sorted(found, key=lambda pair: bank.cost(pair[0])):
         values = bank.column(entry)
         if (
-            rank == SUBJECTS_TRIED
-            or any(map(is_error, values))
-            or bank.store.entries["arity"][entry] > 1 + (not is_tuple(term))
+            not any(map(is_error, values))
+            and bank.head(entry) != "tuple"
+            and (is_tuple(term) or len(by_variant(term, values)) > 1)
         ):
-            continue
-        groups = {None: list(range(len(values)))} if is_tuple(term) else by_variant(term, values)
-        if None in groups or len(groups) > 1:
-            yield from _match(
-                task, entry, term, {**groups}, 1 / (2 << 2 * rank) / (4 if is_recursive(term) else 1)
-            )
-            rank += 1
+            yield entry, term
 
 
-def _match(
-    task: Task, entry: int, term: Type, groups: dict[Variant | None, list[int]], share: float
-) -> Iterator[Term]:
-    subject, values, arms = task.bank.term(entry), task.bank.column(entry), []
+def _match(task: Task, entry: int, term: Type, share: float) -> Iterator[Term]:
+    subject, values = task.bank.term(entry), task.bank.column(entry)
+    hidden = "" if is_recursive(term) else flat(subject.datum)
     outer = task.context.with_leaves(
-        tuple(
-            leaf._replace(cost=HIDDEN)
-            if flat(leaf.datum) == flat(subject.datum) and not is_recursive(term)
-            else leaf
-            for leaf in task.context.leaves
-        )
+        leaf._replace(cost=HIDDEN) if flat(leaf.datum) == hidden else leaf for leaf in task.context.leaves
     )
-    bodies: list[Term] = []
+    groups, arms, parts = by_variant(term, values), list[Datum](), [subject]
     for variant, rows in groups.items():
         name, types = _signature(task, term, variant)
         columns = fields_of(variant, [values[row] for row in rows])
         variables = task.variables(*((each, column, "") for each, column in zip(types, columns, strict=True)))
-        spent = MATCH_COST + subject.cost + sum(body.cost for body in bodies) + len(groups) - len(bodies) - 1
-        if not (
-            body := task.solve_in(
-                outer.select(rows).extended(*variables), task.goal.select(rows), share, spent
-            )
-        ):
+        context, spent = (
+            outer.select(rows).extended(*variables),
+            MATCH_COST + sum(part.cost for part in parts),
+        )
+        if not (body := task.solve_in(context, task.goal.select(rows), share, spent)):
             return
-        bodies.append(body)
+        parts.append(body)
         arms.append(form(form(name, *(each.datum for each in variables)) if variables else name, body.datum))
-    if None not in groups and len(groups) < len(variants_of(term)):
+    if len(groups) < len(variants_of(term)):
         arms.append(_for_the_unseen())
-    yield combined(form("match", subject.datum, *arms), MATCH_COST, [subject, *bodies])
+    yield combined(form("match", subject.datum, *arms), MATCH_COST, parts)
 
 
 def _for_the_unseen() -> Datum:

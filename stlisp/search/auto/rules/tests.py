@@ -119,7 +119,7 @@ class Tests:
         return self._write.call(self._names[kind], self._bank.term(first), self._bank.term(second))
 
     def within(self, left: Flags, good: Flags) -> Iterator[Test]:
-        """Tests that, of the rows `left`, pick only `good` ones: each picks more than all that are cheaper."""
+        """Tests that pick only `good` ones of the rows `left`: each picks more than any cheaper one."""
         left_bits, bad_bits = packed(left), packed(left & ~good)
         pure = np.flatnonzero(~((self._bits & bad_bits) | (self._failing & left_bits)).any(axis=1))
         counts = np.bitwise_count(self._bits[pure] & left_bits).sum(axis=1, dtype=np.int64)
@@ -206,7 +206,7 @@ class Tests:
         """The good rows all have one value, or are all multiples of one."""
         numbers = np.nan_to_num(values).astype(np.int64)
         for entry, wanted, others in zip(entries.tolist(), numbers[:, good], numbers[:, bad], strict=True):
-            divisor, cost = int(np.gcd.reduce(wanted)), int(self._bank.costs(entry)) + FITTED_COST
+            divisor, cost = int(np.gcd.reduce(wanted)), self._bank.cost(entry) + FITTED_COST
             if len(set(wanted.tolist())) == 1 and wanted[0] not in others:
                 yield Test(good, cost, False, partial(self._equality, entry, INT, int(wanted[0])))
                 return
@@ -227,7 +227,7 @@ class Tests:
                     if len(members) == 1
                     else partial(self._membership, entry, members)
                 )
-                yield Test(rows, int(self._bank.costs(entry)) + FITTED_COST + len(members) - 1, False, make)
+                yield Test(rows, self._bank.cost(entry) + FITTED_COST + len(members) - 1, False, make)
 
     def _equality(self, entry: int, term: Type, value: int) -> Term | None:
         write = self._write

@@ -73,7 +73,7 @@ def _likeliest(task: Task) -> Numbers:
         key = int(types[entry]), row.tobytes()
         is_possible = len(set(wanted[row == 0].tolist())) <= 1 and len(set(row.tolist())) + row.max() > 4
         if is_possible and bank.head(entry) not in _REARRANGEMENTS and key not in ranked:
-            ranked[key] = int(bank.costs(entry)) + 4 * sum(other == key[0] for other, _ in ranked), entry
+            ranked[key] = bank.cost(entry) + 4 * sum(other == key[0] for other, _ in ranked), entry
     return np.array([entry for _, entry in sorted(ranked.values())[:SOURCES_TRIED]], np.int32)
 
 
@@ -150,7 +150,7 @@ def _wrong_rows(task: Task, term: Term) -> list[int]:
 
 def _matches(task: Task, got: Matrix, wanted: Matrix) -> NDArray[np.bool_]:
     tolerance = task.solver.vocabulary.problem.settings.tolerance * (task.goal.type == FLOAT)
-    return np.abs(got - wanted) <= tolerance * np.where(wanted, np.abs(wanted), 1)  # type: ignore[no-any-return]
+    return np.abs(got - wanted) <= tolerance * np.where(wanted, np.abs(wanted), 1)
 
 
 class _Items:
@@ -236,7 +236,7 @@ class _Totals(_Items):
                 yield self._write.call(name, self._mapped(self._bank.term(entries[index]), self._source))
 
     def _conditional_sums(self, entries: list[int], values: Matrix) -> Iterator[Term]:
-        """Of `(if test a b)`. A random weighting of the examples makes each total one number, so a and b can meet."""
+        """Of `(if test a b)`. Random weights for the examples make each total one number, so a and b meet."""
         pairs = self._effort // TICKS_PER_PAIR
         values = values[: 2 * int(pairs**0.5)]
         tests = self._usable[: pairs // max(1, len(values))]
