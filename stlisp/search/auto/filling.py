@@ -28,6 +28,7 @@ UNVISITED_COST = 3  # of a part of a recursive value, which programs mostly only
 ROWS_POOLED = 24
 TICKS_PER_PROGRAM = 80
 SMALL_ROWS = 6
+TINY_ROW = 4  # one with fewer items tells too little to be run first
 LIKELIEST = 3
 LEAST_STEPS = 100
 
@@ -66,8 +67,8 @@ class Filler:
         self._extents = [
             sum(extent_of(term, values[row]) for term, values in columns) for row in range(len(rows))
         ]
-        # Tiny rows tell little, and large ones are slow.
-        self._order = sorted(range(len(rows)), key=lambda row: (self._extents[row] < 4, self._extents[row]))
+        self._smallest = sorted(range(len(rows)), key=self._extents.__getitem__)
+        self._order = sorted(self._smallest, key=lambda row: self._extents[row] < TINY_ROW)
 
     def fill(self) -> Iterator[Term]:
         outline, choices = (
@@ -87,11 +88,10 @@ class Filler:
             old, new = _cheapest_pairs(costs, own, self._effort // TICKS_PER_PROGRAM, self._task.bound)
             partial, costs = partial[old], costs[old] + own[new]
             partial[:, hole] = choices[hole].entries[new] + offsets[hole]
-            kept = (
-                self._likeliest(table, partial)
-                if stage == len(outline.first)
-                else self._right(table, partial, rows)
-            )
+            if stage == len(outline.first):
+                kept = self._likeliest(table, partial)
+            else:
+                kept = self._right(table, partial, self._smallest[:1] if stage == len(outline.first) - 1 else rows)
             partial, costs = partial[kept], costs[kept]
         for filling, cost in zip((partial[:2] - offsets[:-1]).tolist(), costs.tolist(), strict=False):
             terms = [bank.term(entry) for (bank, _), entry in zip(choices, filling, strict=True)]
@@ -182,7 +182,7 @@ class Filler:
 
     def _likeliest(self, table: Table, fillings: Numbers) -> NDArray[np.intp]:
         """The few that are right on most of the small rows."""
-        passed = self._passed(table, fillings, self._order[: 2 * SMALL_ROWS], SMALL_ROWS)
+        passed = self._passed(table, fillings, self._smallest[: SMALL_ROWS + 2], SMALL_ROWS - 2)
         best = np.argsort(-passed, kind="stable")[:LIKELIEST]
         return np.sort(best[passed[best] > 2])
 

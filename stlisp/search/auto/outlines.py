@@ -35,7 +35,8 @@ class Outline:
     calls: Mapping[str, Datum] = field(default_factory=dict)  # what each marked variable stands for
     results: frozenset[str] = frozenset()  # the variables that hold values like the result
     share: float = 1 / 2
-    first: Sequence[int] = ()  # holes that may make it right on some rows before the others are filled
+    # The holes of a loop's base case, which the smallest row must take; then one that may do for a few rows.
+    first: Sequence[int] = ()
 
     def body(self, fillings: Sequence[Datum]) -> Datum:
         """The marked variables are written out as calls in the fillings, so their `let` goes."""

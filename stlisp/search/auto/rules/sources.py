@@ -10,6 +10,8 @@ from stlisp.search.auto.goals import Context, Goal, Leaf, Term
 from stlisp.search.auto.layout import Numbers, Words
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Frozen, Items, as_lists, is_error, is_list, item_type
+from stlisp.syntax.macros import symbols
+from stlisp.syntax.printer import flat
 from stlisp.types.terms import Type
 
 OTHER_TYPES_SHARE = 1 / 8
@@ -90,4 +92,7 @@ class Body(NamedTuple):
             body = task.solve_in(context.only(len(variables)), goal, share, spent + 1)
             share /= 2
         body = body or task.solve_in(context, goal, share, spent + 1)
+        used = {symbol.name for symbol in symbols(body.datum)} if body else set()
+        if len(variables) > 1 and not all(flat(variable.datum) in used for variable in variables):
+            return None  # a plain `map` is the way to write it
         return body and task.write.function(variables, body)

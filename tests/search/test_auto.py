@@ -1,0 +1,196 @@
+"""The default strategy, through `evolve` itself. Each task is solved by a different part of it."""
+
+import random
+
+import pytest
+
+from stlisp.diagnostics import Error
+
+BUDGET = ":evaluations 1500000"
+TREE = "(define-type (Tree t) Leaf (Node (Tree t) t (Tree t)))"
+TREES = """(define (grow n) (if (< n 1) Leaf (Node (grow (- n 2)) (mod (* n 7) 11) (grow (div n 3)))))
+           (define trees (map grow [0 1 2 3 4 5 6 7 9 10]))"""
+LISTS = "[[3 -1 4] [] [15 9 -2 6] [5 3] [8 -9 7 12 3] [2] [38 4 -6 21 64] [-3 -3 8 32] [7 9 50 2 8 -8] [41 9 7 16]]"
+SENTENCES = """["the quick fox" "a lazy old dog" "jumps" "over every fence in town" "we sing" "birds fly north"
+                "one two three" "under a green stone" "hello there" "it is raining again"]"""
+
+
+def learn(lab, signature, inputs, reference, options=""):
+    """Learns `f` from what the lambda `reference` gives for `inputs`."""
+    examples = f"(map (lambda (input) (tuple input ({reference} input))) {inputs})"
+    lab(f"(evolve (f {signature} :examples {examples} {BUDGET} {options})")
+    return lab.body("f")
+
+
+@pytest.mark.parametrize(
+    ("signature", "inputs", "reference", "body"),
+    [
+        ("(xs (List Int))) -> Int", LISTS, "(lambda (v) (sum (filter odd? v)))", "(sum (filter odd? xs))"),
+        (
+            "(xs (List Int))) -> (List Int)",
+            LISTS,
+            "(lambda (v) (map (lambda (n) (if (< n 0) 0 (+ (* 7 n) 12))) v))",
+            "(map (lambda (x) (if (negative? x) 0 (+ (* 7 x) 12))) xs)",
+        ),
+        (
+            "(xs (List Int))) -> Int",
+            LISTS,
+            "(lambda (v) (sum (map (lambda (n) (if (even? n) (div n 2) (square n))) v)))",
+            "(sum (map (lambda (x) (if (even? x) (div x 2) (square x))) xs))",
+        ),
+        (
+            "(s String)) -> String",
+            SENTENCES,
+            '(lambda (t) (concat "<" (show (length t)) ": " (string-upcase t) ">"))',
+            '(concat "<" (show (length s)) ": " (string-upcase s) ">")',
+        ),
+        (
+            "(s String)) -> (Tuple Int String)",
+            SENTENCES,
+            "(lambda (t) (tuple (length (words t)) (last (words t))))",
+            "(tuple (length (words s)) (last (words s)))",
+        ),
+        (
+            "(n Int)) -> String",
+            "(range-by 7 0 280)",
+            '(lambda (n) (cond ((< n 100) "low") ((< n 200) "middle") (else "high")))',
+            '(cond ((< n 100) "low") ((< n 200) "middle") (else "high"))',
+        ),
+        ("(x Float)) -> Float", "[0.5 2.0 -3.25 7.0]", "(lambda (x) (- (* 2.54 x) 7.5))", "(- (* 2.54 x) 7.5)"),
+    ],
+)
+def test_it_finds_the_program_that_a_person_would_write(lab, signature, inputs, reference, body):
+    assert learn(lab, signature, inputs, reference) == body
+
+
+@pytest.mark.parametrize(
+    ("signature", "inputs", "reference", "unseen"),
+    [
+        (
+            "(t (Tree Int))) -> Int",
+            "trees",
+            "(lambda (tree) (let height ((t tree)) (match t (Leaf 0) ((Node l _ r) (inc (max (height l) (height r)))))))",
+            "(grow 25)",
+        ),
+        (
+            "(t (Tree a))) -> (List a)",
+            "trees",
+            "(lambda (tree) (let walk ((t tree)) (match t (Leaf []) ((Node l x r) (cons x (concat (walk l) (walk r)))))))",
+            "(grow 25)",
+        ),
+        (
+            "(n Int)) -> (List Int)",
+            "[1 5 20 100 700 64 33 2000 9]",
+            "(lambda (n) (iterate-while positive? (lambda (x) (div x 3)) n))",
+            "123456",
+        ),
+        (
+            "(s String)) -> Int",
+            '["1:20" "14:05" "0:59" "33:00" "7:41" "59:13"]',
+            '(lambda (s) (fold (lambda (t w) (+ (* 60 t) (unwrap (parse-int w)))) 0 (split ":" s)))',
+            '"120:07"',
+        ),
+    ],
+)
+def test_what_it_finds_holds_on_an_unseen_input(lab, signature, inputs, reference, unseen):
+    lab(TREE + TREES)
+    learn(lab, signature, inputs, reference)
+    assert lab(f"(= (f {unseen}) ({reference} {unseen}))")
+
+
+def test_a_repeated_part_is_named(lab):
+    dates = '["2020-1-15" "1999-12-3" "187-11-30" "2001-7-4" "64-10-21"]'
+    parts = '(concat (nth 1 p) "/" (nth 2 p) " of " (nth 0 p))'
+    body = learn(lab, "(s String)) -> String", dates, f'(lambda (s) (let ((p (split "-" s))) {parts}))')
+    assert body.startswith('(let ((part (split "-" s)))')
+
+
+def test_each_constructor_gets_an_arm(lab):
+    lab("(define-type Shape (Square Int) (Box Int Int) Dot)")
+    lab(f"""(evolve (f (s Shape)) -> Int {BUDGET}
+              :examples [((Square 3) => 9) ((Square 7) => 49) ((Square 12) => 144) (Dot => 0)
+                         ((Box 2 5) => 10) ((Box 7 3) => 21) ((Box 4 11) => 44)])""")
+    assert lab.body("f") == "(match s ((Square x) (square x)) ((Box x y) (* x y)) (Dot 0))"
+    assert lab("(.stage (report f))") == "deduction"
+
+
+def test_rows_that_raise_are_fitted(lab):
+    lab(f"""(evolve (f (n Int)) -> Int {BUDGET}
+              :examples [(-1 => (raise Bad-List-Element)) (-7 => (raise Bad-List-Element))
+                         (0 => 0) (4 => 12) (9 => 27) (20 => 60) (11 => 33)])""")
+    assert lab("(tuple (f 100) (try (f -30) (Bad-List-Element -1)))") == (300, -1)
+
+
+@pytest.mark.parametrize(
+    ("options", "body"),
+    [
+        (":without (sum)", "(fold + 0 (filter odd? xs))"),
+        (":using (sum remove even?)", "(sum (remove even? xs))"),
+        (":also ((sum (filter ? xs))) :without (odd?)", None),
+        (":sketch (fold (lambda (total n) (+ total ?)) 0 xs)", "(fold (lambda (total n) (+ total (* n (mod n 2)))) 0 xs)"),
+        (":start ((sum (reverse (filter odd? (reverse xs)))))", "(sum (filter odd? xs))"),
+        (":using (if empty? car cdr odd? + 0 f) :sketch (if (empty? xs) ? (+ ? (f (cdr xs))))", None),
+    ],
+)
+def test_the_options_on_blocks_are_kept_to(lab, options, body):
+    found = learn(lab, "(xs (List Int))) -> Int", LISTS, "(lambda (v) (sum (filter odd? v)))", options)
+    assert lab("(f [101 2 -7 40 13])") == 107
+    assert body in (None, found)
+    assert ":without (odd?)" not in options or "odd?" not in found
+
+
+def test_a_sketch_of_a_map_is_worked_back_through(lab):
+    reference = "(lambda (v) (map (lambda (n) (if (< n 0) 0 (+ (* 7 n) 12))) v))"
+    body = learn(lab, "(xs (List Int))) -> (List Int)", LISTS, reference, ":sketch (map (lambda (item) ?) xs)")
+    assert body.startswith("(map (lambda (item) (if ")
+
+
+def test_shadowed_functions_are_still_the_library_s(lab):
+    lab("(define (reverse xs) xs)")
+    lab(f"(evolve (f (sort (List Int))) -> (List Int) :examples [([2 9 4] => [9 4 2]) ([1 7 0 3] => [7 3 1 0])] {BUDGET})")
+    assert lab.body("f") == "(library.reverse (library.sort sort))"
+
+
+def test_evolution_alone_serves_for_a_score_and_side_effects(lab):
+    lab("""(evolve (last-of (xs (List t))) -> t :goal 0 :evaluations 200000
+             :minimize (map (lambda (n) (try (abs (- n (last-of (range 0 (+ n 1))))) (_ 20))) [0 1 4 7])
+             :locals ((List t)) :using (car cdr execute-two dotimes length))""")
+    assert lab('(tuple (last-of "typed") (.stage (report last-of)))') == ("d", "evolution")
+
+
+def test_too_few_examples_get_the_input_that_would_settle_them(lab):
+    lab(f"(evolve (f (xs (List Int))) -> Int :examples [([1 2 7] => 7) ([4 9] => 9) ([0 3 5 8] => 8)] {BUDGET})")
+    [note] = lab.notes
+    assert note.startswith("the examples do not settle f: add one for ([")
+    assert "(last xs) gives" in note and "(maximum xs)" in note
+
+
+def test_enough_examples_get_no_note(lab):
+    learn(lab, "(xs (List Int))) -> Int", LISTS, "sum")
+    assert lab.notes == []
+
+
+def test_one_example_gives_a_function_of_it(lab):
+    lab(f'(evolve (f (s String)) -> String :examples [("hello" => "olleh")] {BUDGET})')
+    assert lab.body("f") == "(reverse s)"
+
+
+def test_contradictory_examples_are_refused(lab):
+    with pytest.raises(Error, match="contradict"):
+        lab("(evolve (f (n Int)) -> Int :examples [(1 => 2) (3 => 4) (1 => 3)])")
+
+
+def test_an_impossible_task_is_not_answered_with_a_table(lab):
+    chance = random.Random(0)
+    rows = " ".join(f"({n} => {chance.randrange(10**6)})" for n in range(12))
+    with pytest.raises(Error, match="no program for f that fits the examples"):
+        lab(f"(evolve (f (n Int)) -> Int :examples [{rows}] :evaluations 100000)")
+
+
+def test_a_hundred_thousand_examples_with_a_rare_case(lab):
+    learn(lab, "(n Int)) -> Int", "(range -3 100000)", "(lambda (n) (* 3 (abs n)))")
+    assert lab("(tuple (f -1000) (f 1000000))") == (3000, 3000000)
+
+
+def test_an_example_too_large_to_work_back_from_is_only_judged(lab):
+    assert learn(lab, "(xs (List Int))) -> Int", f"(cons (range 0 50000) {LISTS})", "sum") == "(sum xs)"
