@@ -63,7 +63,8 @@ class Filler:
             row: _pool([(leaf.type, leaf.values[row]) for leaf in task.context.leaves]) for row in sample
         }
         self._results = _pool([(task.goal.type, value) for value in task.goal.values[:ROWS_POOLED]])
-        columns = [*((leaf.type, leaf.values) for leaf in task.context.leaves), task.goal]
+        inputs = () if outline.first else task.context.leaves  # a loop that counts takes as long as its result
+        columns = [*((leaf.type, leaf.values) for leaf in inputs), task.goal]
         self._extents = [
             sum(extent_of(term, values[row]) for term, values in columns) for row in range(len(rows))
         ]
@@ -112,7 +113,7 @@ class Filler:
     def _choices(self, hole: int) -> Choices:
         """A hole that sees no more than constants needs little."""
         task, block = self._task, self._outline.block
-        context = self._context(block.bound[hole])
+        context = self._context(block.bound[hole], hole in self._outline.first[:-1])
         effort = self._effort // (
             max(2, len(block.holes)) if any(leaf.cost for leaf in context.leaves) else 32
         )
@@ -126,13 +127,13 @@ class Filler:
             -MOST_OTHER_LEAVES:
         ]
 
-    def _context(self, bound: Sequence[Local]) -> Context:
+    def _context(self, bound: Sequence[Local], is_base_case: bool) -> Context:
         outline, sample, variables = self._outline, self._task.bank.sample, self._variables(bound)
         rows = [sample[point % len(sample)] for point in range(POINTS if variables else len(sample))]
         hidden = {local.name for local in bound}
         arguments = (
             leaf._replace(cost=HIDDEN)
-            if (index == outline.subject and outline.hides_subject) or name in hidden
+            if (index == outline.subject and (outline.hides_subject or is_base_case)) or name in hidden
             else leaf
             for index, (leaf, name) in enumerate(
                 zip(self._task.context.select(rows).leaves, self._task.context.names, strict=True)
