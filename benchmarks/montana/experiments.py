@@ -13,6 +13,7 @@ from stlisp.syntax.reader import as_source, load, read
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 EVALUATIONS = 600_000
+PAPERS_PARAMETERS = (":population", ":parent-scalar", ":initial-depth", ":max-depth")
 
 FRESH_INPUTS = """
 (define letters "abcdefghijklm")
@@ -72,18 +73,20 @@ class Outcome(NamedTuple):
 
 
 def _texts(experiment: Experiment, changes: dict[str, object]) -> tuple[str, str]:
-    """The example's definitions, and its evolve with some options changed."""
+    """The example's definitions, and its evolve with some options changed or, by None, left out."""
     forms = read(load(EXAMPLES / experiment.file))
     definitions = [flat(form) for form in forms if head(form) in ("define", "define-record")]
     evolve = next(items(f) for f in forms if head(f) == "evolve" and head(items(f)[1]) == experiment.function)
     written = list(map(flat, evolve))
     options = dict(zip(written[4::2], written[5::2], strict=True)) | changes
-    words = [*written[:4], *(f"{name} {value}" for name, value in options.items())]
+    words = [*written[:4], *(f"{name} {value}" for name, value in options.items() if value is not None)]
     return "\n".join(definitions), f"({' '.join(words)})"
 
 
 def run(experiment: Experiment, seed: int, evaluations: int = EVALUATIONS) -> Outcome:
     changes = {":seed": seed, ":evaluations": evaluations, ":strategy": experiment.strategy}
+    if experiment.strategy == "auto":
+        changes |= {":workers": 1, **dict.fromkeys(PAPERS_PARAMETERS)}
     definitions, evolve = _texts(experiment, changes)
     session = Session()
     session.execute(as_source(definitions + FRESH_INPUTS, experiment.file))

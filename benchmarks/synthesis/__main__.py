@@ -12,7 +12,7 @@ from pathlib import Path
 import fresh
 import published
 from task import Task
-from trial import Trial, trial
+from trial import Trial, trial, warm_up
 
 SECONDS = {"everyday": 10, "trees": 10, "fresh": 10, "psb1": 30}
 FROM_FILES = {"everyday": published.everyday, "psb1": published.psb1}
@@ -64,7 +64,7 @@ def _summary(by_task: list[list[Trial]]) -> str:
 
 def main() -> None:
     options = _options()
-    trial(published.trees()[0], ":evaluations 100000")  # compiles or loads kernels, which is not to be timed
+    warm_up()
     for suite in options.suites:
         tasks = FROM_FILES[suite](options.data) if suite in FROM_FILES else GENERATED[suite]()
         if chosen := [task for task in tasks if not options.only or task.name in options.only]:

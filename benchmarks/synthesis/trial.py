@@ -9,6 +9,11 @@ from stlisp.diagnostics import Error
 from stlisp.session import Session
 from stlisp.syntax.reader import as_source
 
+WARM_UP = """
+(evolve (a (xs (List Int))) -> (List Int) :examples [([1 2] => [8 15]) ([5 -3 4] => [36 -20 29])])
+(evolve (b (n Int)) -> Int :minimize (b 1) :evaluations 100)
+(evolve (c (x Float)) -> Float :data [(1.0 => 2.0) (2.0 => 7.0) (3.0 => 1.0) (5.0 => 0.0)] :seconds 1)
+"""
 _NAMES = {"Int": "n m k j l", "Float": "x y z", "String": "s t u"}
 
 
@@ -49,6 +54,11 @@ def _passes(session: Session, task: Task) -> bool:
         return all(_value(session, f"(with-steps 100000000 [{' '.join(checks)}])"))
     except Error:
         return False
+
+
+def warm_up() -> None:
+    """Compiles or loads every stage's kernels, which is not to be timed."""
+    Session().execute(as_source(WARM_UP, "<warm-up>"))
 
 
 def trial(task: Task, options: str) -> Trial:

@@ -45,16 +45,16 @@ def recurring_constants(problem: Problem) -> list[Literal]:
             0.3 if is_separator(value) or (made and not made[atom] and kind is str) else 0.8
         ):
             support[atom] = max(support[atom], count * (2 if is_separator(value) else 1))
-    return [Literal(value) for value in _commonest(support)]
+    return [Literal(value) for value in _commonest(support, 2 if problem.form.arguments else 1)]
 
 
 def is_separator(value: Value) -> bool:
     return isinstance(value, str) and _SEPARATORS.fullmatch(value) is not None
 
 
-def _commonest(support: Counter[Atom]) -> Iterator[Value]:
+def _commonest(support: Counter[Atom], least: int) -> Iterator[Value]:
     for kind in int, float, Char, str:
-        ranked = (value for (each, value), count in support.most_common() if each is kind and count > 1)
+        ranked = (value for (each, value), count in support.most_common() if each is kind and count >= least)
         yield from islice(ranked, MOST_OF_A_KIND)
 
 

@@ -15,7 +15,7 @@ from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.evolve import Evolve
-from stlisp.types.terms import BOOL, FLOAT, INT, LIST, Applied, Type, substitute
+from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING, Applied, Type, substitute
 from stlisp.types.tree import walk
 
 WORK = 12_000  # in the judge's units: about a third of a second
@@ -55,7 +55,7 @@ class _Program:
         if wanted is not None:
             yield from map(Literal, _CONSTANTS.get(wanted, ()))
         if isinstance(wanted, Applied) and wanted.constructor is LIST:
-            yield Brackets(())
+            yield Literal("") if wanted == STRING else Brackets(())
 
 
 def _cost(datum: Datum) -> tuple[int, int, bool]:

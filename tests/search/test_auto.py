@@ -56,7 +56,12 @@ def learn(lab, signature, inputs, reference, options=""):
             '(lambda (n) (cond ((< n 100) "low") ((< n 200) "middle") (else "high")))',
             '(cond ((< n 100) "low") ((< n 200) "middle") (else "high"))',
         ),
-        ("(x Float)) -> Float", "[0.5 2.0 -3.25 7.0]", "(lambda (x) (- (* 2.54 x) 7.5))", "(- (* 2.54 x) 7.5)"),
+        (
+            "(x Float)) -> Float",
+            "[0.5 2.0 -3.25 7.0]",
+            "(lambda (x) (- (* 2.54 x) 7.5))",
+            "(- (* 2.54 x) 7.5)",
+        ),
     ],
 )
 def test_it_finds_the_program_that_a_person_would_write(lab, signature, inputs, reference, body):
@@ -127,7 +132,10 @@ def test_rows_that_raise_are_fitted(lab):
         (":without (sum)", "(fold + 0 (filter odd? xs))"),
         (":using (sum remove even?)", "(sum (remove even? xs))"),
         (":also ((sum (filter ? xs))) :without (odd?)", None),
-        (":sketch (fold (lambda (total n) (+ total ?)) 0 xs)", "(fold (lambda (total n) (+ total (* n (mod n 2)))) 0 xs)"),
+        (
+            ":sketch (fold (lambda (total n) (+ total ?)) 0 xs)",
+            "(fold (lambda (total n) (+ total (* n (mod n 2)))) 0 xs)",
+        ),
         (":start ((sum (reverse (filter odd? (reverse xs)))))", "(sum (filter odd? xs))"),
         (":using (if empty? car cdr odd? + 0 f) :sketch (if (empty? xs) ? (+ ? (f (cdr xs))))", None),
     ],
@@ -141,13 +149,17 @@ def test_the_options_on_blocks_are_kept_to(lab, options, body):
 
 def test_a_sketch_of_a_map_is_worked_back_through(lab):
     reference = "(lambda (v) (map (lambda (n) (if (< n 0) 0 (+ (* 7 n) 12))) v))"
-    body = learn(lab, "(xs (List Int))) -> (List Int)", LISTS, reference, ":sketch (map (lambda (item) ?) xs)")
+    body = learn(
+        lab, "(xs (List Int))) -> (List Int)", LISTS, reference, ":sketch (map (lambda (item) ?) xs)"
+    )
     assert body.startswith("(map (lambda (item) (if ")
 
 
 def test_shadowed_functions_are_still_the_library_s(lab):
     lab("(define (reverse xs) xs)")
-    lab(f"(evolve (f (sort (List Int))) -> (List Int) :examples [([2 9 4] => [9 4 2]) ([1 7 0 3] => [7 3 1 0])] {BUDGET})")
+    lab(
+        f"(evolve (f (sort (List Int))) -> (List Int) :examples [([2 9 4] => [9 4 2]) ([1 7 0 3] => [7 3 1 0])] {BUDGET})"
+    )
     assert lab.body("f") == "(library.reverse (library.sort sort))"
 
 
@@ -159,7 +171,9 @@ def test_evolution_alone_serves_for_a_score_and_side_effects(lab):
 
 
 def test_too_few_examples_get_the_input_that_would_settle_them(lab):
-    lab(f"(evolve (f (xs (List Int))) -> Int :examples [([1 2 7] => 7) ([4 9] => 9) ([0 3 5 8] => 8)] {BUDGET})")
+    lab(
+        f"(evolve (f (xs (List Int))) -> Int :examples [([1 2 7] => 7) ([4 9] => 9) ([0 3 5 8] => 8)] {BUDGET})"
+    )
     [note] = lab.notes
     assert note.startswith("the examples do not settle f: add one for ([")
     assert "(last xs) gives" in note and "(maximum xs)" in note

@@ -63,7 +63,9 @@ class Filler:
             row: _pool([(leaf.type, leaf.values[row]) for leaf in task.context.leaves]) for row in sample
         }
         self._results = _pool([(task.goal.type, value) for value in task.goal.values[:ROWS_POOLED]])
-        inputs = () if outline.first else task.context.leaves  # a loop that counts takes as long as its result
+        inputs = (
+            () if outline.first else task.context.leaves
+        )  # a loop that counts takes as long as its result
         columns = [*((leaf.type, leaf.values) for leaf in inputs), task.goal]
         self._extents = [
             sum(extent_of(term, values[row]) for term, values in columns) for row in range(len(rows))
@@ -92,7 +94,9 @@ class Filler:
             if stage == len(outline.first):
                 kept = self._likeliest(table, partial)
             else:
-                kept = self._right(table, partial, self._smallest[:1] if stage == len(outline.first) - 1 else rows)
+                kept = self._right(
+                    table, partial, self._smallest[:1] if stage == len(outline.first) - 1 else rows
+                )
             partial, costs = partial[kept], costs[kept]
         for filling, cost in zip((partial[:2] - offsets[:-1]).tolist(), costs.tolist(), strict=False):
             terms = [bank.term(entry) for (bank, _), entry in zip(choices, filling, strict=True)]

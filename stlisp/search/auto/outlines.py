@@ -35,7 +35,7 @@ class Outline:
     calls: Mapping[str, Datum] = field(default_factory=dict)  # what each marked variable stands for
     results: frozenset[str] = frozenset()  # the variables that hold values like the result
     share: float = 1 / 2
-    # The constants of a loop's base case, which the smallest row must take; then a hole that suits a few rows.
+    # The constants of a loop's base case, which the smallest row takes; then a hole that suits a few rows.
     first: Sequence[int] = ()
 
     def body(self, fillings: Sequence[Datum]) -> Datum:
@@ -194,11 +194,13 @@ class _Drafter:
         return Outline(self._checked(recurrence), 12, self._index, results=frozenset([a, b]), share=1 / 4)
 
     def _steps_counted(self) -> Outline:
-        """How many steps lead down to a bound. A step with two cases is found from rows that need only one."""
+        """How many steps lead down to a bound. A step of two cases is found from rows that need only one."""
         again = form(self._evolve.function.name, form("if", "?", "?", "?"))
         is_done = form(self._palette.name("<="), self._subject.name, "?")
         loop = form("if", is_done, "?", form(self._palette.name("inc"), again))
-        return Outline(self._checked(loop), 11, self._index, hides_subject=False, share=1 / 4, first=(0, 1, 3))
+        return Outline(
+            self._checked(loop), 11, self._index, hides_subject=False, share=1 / 4, first=(0, 1, 3)
+        )
 
     def _unfolds(self) -> Iterator[Outline]:
         """An item from the number, and the other items from a smaller number."""

@@ -180,7 +180,7 @@ class Portfolio:
             self._evolution.sow(deduction.near_misses)
             self._round_with_evolution(self._evolution.ticks + deduction.meter.ticks)
             self._evolution.report()
-        self._give_specialist(deduction.effort // 4)
+        self._give_specialist(deduction.effort)
 
     def _round_with_evolution(self, until: int) -> None:
         run, settings, cancelled = self._run, self._run.problem.settings, threading.Event()

@@ -23,7 +23,7 @@ from stlisp.search.auto.vocabulary import MOST_OTHER_LEAVES, Vocabulary
 from stlisp.search.auto.writing import Writer
 from stlisp.search.naming import name_for, unused
 from stlisp.syntax.datum import Symbol
-from stlisp.types.terms import Type
+from stlisp.types.terms import BOOL, Type
 
 if TYPE_CHECKING:
     from stlisp.search.auto.rules.tests import Tests
@@ -40,6 +40,7 @@ SAMPLE_BITS = 36
 MOST_COUNTEREXAMPLES = 64
 PATIENCE = 10  # restarts: one for each that comes before the rules were tried, and five for one after
 ALLOWANCE = 16  # the cost by which an expression may exceed the evidence for it
+LONG_TEST = 20  # past this cost, a test is often only a list of the exceptions
 SCANNED_FLOATS = 20_000
 
 
@@ -179,7 +180,8 @@ class Task:
             if term.cost < self.bound and self.accepts(term):
                 best, self.bound = term, term.cost
         if best and len(set(self.goal.values)) > 1:
-            return best._replace(doubt=max(best.doubt, doubt(best.cost, self.evidence)))
+            surcharge = max(0, best.cost - LONG_TEST) if self.goal.type == BOOL else 0
+            return best._replace(doubt=max(best.doubt, doubt(best.cost + 2 * surcharge, self.evidence)))
         return best
 
     @property
