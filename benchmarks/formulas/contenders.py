@@ -24,7 +24,7 @@ def run_stlisp(task: Task, seconds: int, seed: int) -> dict:
         session.eval(f"""(evolve (f {" ".join(f"({name} Float)" for name in names)}) -> Float
           :data "{path.as_posix()}" :seconds {seconds} :seed {seed} :workers 1)""")
     times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
-    predictions = np.asarray(session["f"].map(task.test_inputs, default=np.nan))
+    predictions = np.asarray(session["f"].map(task.test_inputs.squeeze(), default=np.nan))
     formula = " ".join(session["f"].source.partition("-> Float")[2].split())[:-1]
     return {"error": task.error(predictions), "size": binary_size(formula), "formula": formula, **times}
 

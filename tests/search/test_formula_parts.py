@@ -131,13 +131,13 @@ def test_notations(body, ordinary, sympy, latex):
 
 
 SIMULATION = """(define (cost push steps)
-  (let ((x 5.0) (total 0.0))
-    (dotimes steps (set! x (+ x 1 (push x))) (set! total (+ total (square x))))
+  (let ((x 0.0) (total 0.0))
+    (dotimes steps (set! total (+ total (square (push x)))) (set! x (+ x 1)))
     total))
 (evolve (push (x Float)) -> Float :minimize (cost push {}))"""
 
 
 def test_probes_are_arguments_from_all_through_a_long_simulation(lab):
     probes = probes_for(lab.prepare(SIMULATION.format(1200)).workshop)
-    assert probes.arguments.view(np.float64).ravel().tolist() == [55 + 100 * n for n in range(PROBES)]
+    assert probes.arguments.view(np.float64).ravel().tolist() == [50 + 100 * n for n in range(PROBES)]
     assert not len(probes_for(lab.prepare(SIMULATION.format(20)).workshop).arguments)

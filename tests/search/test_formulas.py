@@ -41,7 +41,7 @@ def names_in(body):
         "(/ (* x y) (+ x y))",
         "(sqrt (+ (square x) (square y)))",
         "(* 2.37 x (exp (* -0.41 y)))",
-        "(- (* (sin (square x)) (cos y)) 1.0)",
+        "(- (* x (sin (square y))) 1.0)",
         "(/ (pow x 1.5) 3.0)",
     ],
 )
@@ -72,7 +72,7 @@ def test_a_constant_near_a_notable_one_stays_if_the_rows_can_tell(lab):
     ("examples", "body"),
     [
         ("(0 => 32) (100 => 212) (37 => 98.6)", "(+ (* 1.8 x) 32.0)"),
-        ("(1 => 3.1415927) (2 => 12.566371) (3 => 28.274334)", "(* pi (square x))"),
+        ("(1 => 4.1887902) (2 => 33.510322) (3 => 113.09734)", "(* (/ (* 4.0 pi) 3.0) (pow x 3.0))"),
     ],
 )
 def test_constants_are_fitted_to_examples(lab, examples, body):
@@ -178,7 +178,8 @@ def test_a_float_of_vectors_and_matrices(lab):
     lab(f"""{TOOLS} (define (row)
         (let ((a (the (Matrix 3 3) (any-matrix))) (x (any-vector)) (b (any-vector)))
           (tuple a x b (- (* 0.5 (dot-product x (mat-vec-mult a x))) (dot-product b x)))))
-      (evolve (f (a (Matrix n n)) (x (Vector n)) (b (Vector n))) -> Float :data (rows 20 row) :evaluations 9000)""")
+      (evolve (f (a (Matrix n n)) (x (Vector n)) (b (Vector n))) -> Float
+        :data (rows 20 row) :evaluations 9000)""")
     assert lab("(f (matrix [1 2] [3 4]) (vector 1 2) (vector 5 6))") == pytest.approx(27 / 2 - 17)
 
 
@@ -187,7 +188,8 @@ def test_a_vector_with_a_fitted_coefficient_under_noise(lab):
         (let ((k (u)) (x (the (Vector 3) (any-vector))) (v (any-vector)))
           (tuple k x v (vector-add (vector-subtract (scalar-vec-mult -0.37 v) (scalar-vec-mult k x))
                                    (scalar-vec-mult 0.01 (any-vector))))))
-      (evolve (f (k Float) (x (Vector n)) (v (Vector n))) -> (Vector n) :data (rows 200 row) :evaluations 3000)""")
+      (evolve (f (k Float) (x (Vector n)) (v (Vector n))) -> (Vector n)
+        :data (rows 200 row) :evaluations 3000)""")
     assert lab("(f 2 (vector 1 0) (vector 0 1))") == pytest.approx([-2, -0.37], abs=0.003)
 
 
@@ -217,7 +219,7 @@ def stepped(run, search, steps):
 
 
 def test_a_saved_search_goes_on_as_it_would_have_and_a_forged_one_is_refused(lab):
-    run, again = lab.prepare(NOISY), lab.prepare(NOISY)
+    run, again = type(lab)().prepare(NOISY), type(lab)().prepare(NOISY)
     search, resumed = start(run), start(again)
     stepped(run, search, 13)
     state, again.evaluations = {name: array.copy() for name, array in search.save().items()}, run.evaluations
@@ -226,7 +228,7 @@ def test_a_saved_search_goes_on_as_it_would_have_and_a_forged_one_is_refused(lab
     assert all(np.array_equal(array, resumed.save()[name]) for name, array in search.save().items())
     for name in "front", "0-0-members":
         with pytest.raises(ValueError, match="do not fit"):
-            start(lab.prepare(NOISY)).load(state | {name: state[name] + (state[name] != 0) * (900 << 48)})
+            start(type(lab)().prepare(NOISY)).load(state | {name: state[name] + (state[name] != 0) * (900 << 48)})
 
 
 def test_the_repl_shows_the_front_and_binds_another_size(capsys, tmp_path):

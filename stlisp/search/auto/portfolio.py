@@ -143,7 +143,9 @@ class Portfolio:
             return False
         if self._is_specialists or not self._can_deduce:
             return self._kind is rules or not self._run.problem.examples
-        return self._kind is rules and self._deduction.rounds >= ROUNDS_BEFORE_OTHERS and not self._run.solved
+        if self._kind is numeric:
+            return numeric.could_snap(self._run)
+        return self._deduction.rounds >= ROUNDS_BEFORE_OTHERS and not self._run.solved
 
     def _specialist_suffices(self) -> bool:
         """More search of noisy data would only fit the noise, unless the rule is no more than a constant."""
@@ -163,6 +165,8 @@ class Portfolio:
             return self._has_begun("evolution") and self._evolution.is_exhausted and not self._deduces()
         if run.problem.settings.goal is not None:
             return True
+        if self._kind is numeric and self._specialist_leads():
+            return False
         if self._deduces() and run.best.stage not in _DEDUCED:
             self._deduction.must_beat(run.best)
         if self._deduces() or run.best.stage not in ("evolution", "start"):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stlisp.search.numeric.constants import rough_constants
 from stlisp.search.numeric.inputs import is_array, is_numeric, is_scalar_block, parts_of
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.strategy import Arrays, Strategy
@@ -34,6 +35,11 @@ def suits(problem: Problem) -> bool:
     if form.result == FLOAT:
         return bool(given) and (form.sketch is None or is_scalar_block(form.sketch))
     return is_array(form.result) and any(map(is_array, given)) and form.sketch is None
+
+
+def could_snap(run: "Run") -> bool:
+    """Whether another stage has solved the problem with a constant that looks fitted."""
+    return run.solved and run.best is not None and rough_constants(run.best.body) > 0
 
 
 class _Nothing:

@@ -11,6 +11,7 @@ from itertools import zip_longest
 import numpy as np
 
 from stlisp.search.numeric.bench import Bench
+from stlisp.search.numeric.calm import calmly
 from stlisp.search.numeric.formula import Formula, fitted, joined, make, nodes
 from stlisp.search.numeric.front import OPENING, Front, Member, most_constants
 from stlisp.search.numeric.inputs import is_array
@@ -38,7 +39,8 @@ from stlisp.types.terms import FLOAT, VECTOR, Applied
 BANK_ITEMS, BANK_ROWS = 128, (6, 64)  # the sample that terms are told apart and chosen on
 MAIN_ITEMS, MAIN_ROWS = 4096, (64, 4096)  # the one that coefficients are fitted on
 BANK_CELLS = 10_000_000
-FIRST_SIZE, GROWTH, STEP_CELLS = 60, 1.6, 300_000
+FIRST_SIZE, GROWTH, TURN_CELLS = 60, 1.6, 300_000
+STEP_TERMS = 15_000
 MOST_TERMS = 12
 
 _VECTOR_NAMES = ("vector-add", "vector-subtract", "scalar-vec-mult")
@@ -70,40 +72,45 @@ class ArraySearch:
         allowed = numeric_blocks(run.problem, [*self._names, *NUMERAL_NAMES], [])
         self._scribe = Scribe(evolve, frozenset(allowed.values()))
         self._front: Front[None] = Front(run, self._sample([]))
-        self._steps, self._taken = self._search(), 0
+        self._turns, self._taken = self._search(), 0
 
     def step(self) -> bool:
         run = self._run
         run.stage = OPENING
         tried = self._take_step()
-        run.evaluations += min(max(tried or 0, 1), run.allowance)
+        run.evaluations += min(max(tried, 1), run.allowance)
         self._front.bind_knee()
         run.record()
-        return tried is not None and not (run.solved or self._front.is_exact)
+        return tried >= STEP_TERMS and not (run.solved or self._front.is_exact)
 
     def save(self) -> Arrays:
         return {"counts": np.array([self._taken])}
 
     def load(self, state: Arrays) -> None:
         for _ in range(*counts_in(state, 1)):
-            require(self._take_step() is not None)
+            require(self._take_step())
 
-    def _take_step(self) -> int | None:
-        self._taken += 1
-        with np.errstate(all="ignore"):
-            return next(self._steps, None)
+    def _take_step(self) -> int:
+        """Gives the number of terms tried, which falls short only at the end."""
+        self._taken, tried = self._taken + 1, 0
+        with calmly():
+            for count in self._turns:
+                tried += count
+                if tried >= STEP_TERMS or self._front.is_exact:
+                    break
+        return tried
 
     def _search(self) -> Iterator[int]:
         for counts in zip_longest(*map(self._search_bank, (PRODUCTS, SOLUTIONS, EVERYTHING))):
             yield from (count for count in counts if count is not None)
 
     def _search_bank(self, costs: Mapping[str, int]) -> Iterator[int]:
-        """Gives the number of terms tried in each step."""
+        """Gives the number of terms tried in each turn."""
         linear = LinearBank(self._run, self._bank_rows.numbers, costs)
         bank, width, wanted, pursued = linear.bank, max(linear.widest, BANK_ITEMS), 0, FIRST_SIZE / GROWTH
         is_last = False
         while not is_last:
-            before, wanted = bank.tried, min(int(pursued * GROWTH), wanted + 1 + STEP_CELLS // width)
+            before, wanted = bank.tried, min(int(pursued * GROWTH), wanted + 1 + TURN_CELLS // width)
             bank.grow(wanted)
             is_last = bank.is_complete or wanted * width >= BANK_CELLS
             if wanted == int(pursued * GROWTH) or is_last:

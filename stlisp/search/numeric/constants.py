@@ -7,6 +7,9 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
+from stlisp.search.measure import expressions
+from stlisp.syntax.datum import Datum, Literal
+
 SAME = 4e-15  # the share by which two ways of computing one number may differ
 REACH = 0.08  # the share by which a constant may move to 1; it halves with each bit of intricacy
 WHOLES = (*range(1, 13), 16, 32)
@@ -63,3 +66,9 @@ def nearby(value: float) -> Iterator[Notable]:
 
 def rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
+
+
+def rough_constants(body: Datum) -> int:
+    """How many of its floats have more digits than a person would write."""
+    numbers = (part.value for _, part in expressions(body) if isinstance(part, Literal))
+    return sum(isinstance(number, float) and rounded(number, 5) != number for number in numbers)

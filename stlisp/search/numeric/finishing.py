@@ -27,13 +27,13 @@ class Finisher:
         ]
 
     def normal(self, formula: Formula, thoroughly: bool = False) -> Formula:
-        """The cheapest of it and its normal forms, of those that the vocabulary allows if there are any."""
+        """Its cheapest normal form, unless it is clearly cheaper as it is, or only so allowed."""
         forms = []
         for algebra in self._algebras[: 1 + thoroughly]:
             with suppress(ArithmeticError):
                 forms.append(algebra.normal(formula))
         allows, cost = self._vocabulary.allows, self._vocabulary.cost
-        return min([*forms, formula], key=lambda each: (not allows(each), cost(each)))
+        return min([*forms, formula], key=lambda each: (not allows(each), cost(each) + (each is formula)))
 
     def tidied(self, formula: Formula, loss: float, thoroughly: bool = False) -> tuple[Formula, float]:
         """In normal form, unless that fits worse."""

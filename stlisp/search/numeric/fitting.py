@@ -17,8 +17,8 @@ from stlisp.search.numeric.sheet import SPARE, Sheet, Tree, aligned, differentia
 OFFSET, SCALE, FIRST_CONSTANT = range(3)  # the unknowns
 MOST_UNKNOWNS = 48
 FLAT = 1e-16  # a result that varies less than this share of its squares is a constant, and rounding error
-FIRST_DAMPING, LEAST_DAMPING, DAMPING_AFTER_FAILURE = 1e-7, 1e-15, 1e-4
-ATTEMPTS = 4
+FIRST_DAMPING, LEAST_DAMPING, DAMPING_AFTER_FAILURE = 1e-7, 1e-15, 1e-3
+ATTEMPTS = 5
 
 
 class Fit(NamedTuple):

@@ -15,6 +15,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from stlisp.search.measure import measure
+from stlisp.search.numeric.constants import rough_constants
 from stlisp.search.numeric.sample import Sample
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run, is_sound
@@ -30,6 +31,7 @@ ENTRY_TAX = 1.0  # all in deviance, `rows * log(error)`, for each unit of cost
 HELD_OUT_TAX, FITTED_WEIGHT = 0.8, 0.25
 FITTED_TAX = 2.0
 CLEAR_LEAD = 1.0
+UNSNAPPED_COST = 4  # so that a snapped constant wins over one that another stage fitted
 PLIANT, PLIANT_TAX = ("sin", "cos", "tan", "tanh", "atan", "asin", "min", "max"), 6.0  # these bend to noise
 MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
 LEAST_GAIN = 2e-3  # as a share of the loss; more for a dear formula that fits closely, whose gains come cheap
@@ -138,11 +140,11 @@ class Front(Generic[T]):
 
     def _rivals(self) -> Iterator[tuple[Candidate, int]]:
         costs = {member.candidate: member.cost for member in self.members}
-        return (
-            (each, costs.get(each, each.size + each.literals))
-            for each in self._run.candidates
-            if is_sound(each)
-        )
+        for each in filter(is_sound, self._run.candidates):
+            yield (
+                each,
+                costs.get(each) or each.size + each.literals + UNSNAPPED_COST * rough_constants(each.body),
+            )
 
     def _taxed(self, candidate: Candidate, cost: int, loss: float) -> float:
         if candidate.holdout_score is None:

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from stlisp.search.numeric.archipelago import Archipelago
+from stlisp.search.numeric.calm import calmly
 from stlisp.search.numeric.formula import Formula, packed
 from stlisp.search.numeric.front import BREEDING, OPENING
 from stlisp.search.numeric.repertoire import Repertoire
@@ -37,7 +38,7 @@ class ScalarSearch:
 
     def step(self) -> bool:
         run, shortlist = self._run, self._shortlist
-        with np.errstate(all="ignore"):
+        with calmly():
             formulas = self._open()
             if formulas is None and not self._vocabulary.inputs:
                 return False
@@ -58,7 +59,7 @@ class ScalarSearch:
 
     def load(self, state: Arrays) -> None:
         played, has_bred, self._encores, self._next_review, epochs = counts_in(state, 5)
-        with np.errstate(all="ignore"):
+        with calmly():
             for _ in range(played):
                 require(self._play() is not None)
             self._shortlist.load(state)
