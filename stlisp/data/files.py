@@ -28,8 +28,8 @@ Numbered: TypeAlias = tuple[int, list[str]]
 
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932 cp949 gb18030"
 _DELIMITERS = ",;\t|"
-_SAMPLE = re.compile(r'(?:(?:[^"\n]++|"[^"]*+"?)*+\n?){1,50}')  # whole rows: a quoted cell may span lines
-_LONGEST_SAMPLE = 20_000
+_QUOTED = re.compile(r'(?:"[^"]*"?)+')
+_SAMPLE_LINES, _LONGEST_SAMPLE = 50, 100_000
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 _BATCH = 200
 _LINE = re.compile(r".*\n|.+")
@@ -93,8 +93,8 @@ def _json_values(origin: Origin, text: str) -> Iterator[tuple[int, Cell]]:
 def _delimiter_of(origin: Origin, text: str) -> str:
     from clevercsv import Detector
 
-    sample = text[: _end_of(_SAMPLE, text[:_LONGEST_SAMPLE], 0)]
-    dialect = Detector().detect(sample, delimiters=_DELIMITERS)
+    lines = _QUOTED.sub("text", text[:_LONGEST_SAMPLE]).split("\n")  # what is quoted separates nothing
+    dialect = Detector().detect("\n".join(lines[:_SAMPLE_LINES]), delimiters=_DELIMITERS)
     if dialect is None:
         hint = "separate the columns with commas, and put double quotes around cells that hold any"
         raise DataError(f"cannot tell what separates the columns of {origin.name}", hint)
