@@ -39,12 +39,13 @@ def main() -> NoReturn:
     atexit.register(lambda: os._exit(status))  # registered first, so it runs after all other handlers
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's threads would only spin as it loads
+    nowhere = open(os.devnull, "w")  # noqa: SIM115
+    sys.stdout, sys.stderr = sys.stdout or nowhere, sys.stderr or nowhere  # either may have been closed
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     status = run(sys.argv[1:])
-    with suppress(OSError), open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), 1)  # what could not be written must not fail a second time
+    os.dup2(nowhere.fileno(), sys.stdout.fileno())  # what could not be written must not fail a second time
     sys.exit(status)
 
 

@@ -128,6 +128,12 @@ def test_ctrl_c_ends_a_program_with_status_130():
         assert ending(process) == (130, [])
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs preexec_fn")
+def test_a_program_runs_with_its_output_closed():
+    with start("(print 1)", preexec_fn=lambda: os.close(1)) as process:
+        assert ending(process) == (0, [])
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_output_to_a_full_disk_is_an_error():
     with open("/dev/full", "w") as full, start("(write 1)", stdout=full) as process:
