@@ -43,7 +43,7 @@ def runs(options: argparse.Namespace) -> Iterator[dict]:
     part, record = options.part, options.record
     lines = record.read_text().splitlines() if record and record.exists() else []
     known = {tuple(run["key"]): run for run in map(json.loads, lines)}
-    run_stlisp(tasks.tables(0)[0], 2, 0)  # loads the kernels
+    run_stlisp(tasks.tables(0)[0], 5, 0)  # loads the kernels
     for seed in range(options.seeds):
         entrants = [each for each in CONTESTS[part] if each != LONGER or seed < options.longer_seeds]
         for task in tasks_of(part, options.data, seed):

@@ -11,9 +11,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from stlisp.search.numeric import patterns
-from stlisp.search.numeric.breeding import ARRIVALS, COSTS, Laws
+from stlisp.search.numeric.breeding import ARRIVALS, COSTS, LONGEST_MEMBER, Laws
 from stlisp.search.numeric.fitting import new_fit
-from stlisp.search.numeric.formula import Formula, applied, fitted, make, mapped
+from stlisp.search.numeric.formula import Formula, applied, fitted, make, mapped, nodes
 from stlisp.search.numeric.front import Front, most_constants
 from stlisp.search.numeric.islands import (
     AGE,
@@ -46,6 +46,7 @@ NOISY, TRIAL_EPOCHS = 0.02, 8  # a loss that is still this high after so many ep
 PLAIN_VIEWS, CUSHION = 2, 0.3  # the target under its own weights, and under relative ones
 OTHER_VIEWS_SHARE, BRIEF_LIFE = 0.5, 3
 ROWS_A_CONSTANT = 4
+CLOSE = 1e-5
 
 
 class Archipelago:
@@ -134,7 +135,7 @@ class Archipelago:
         return [seed for seed in seeds if self._vocabulary.cost(seed) <= 2 * FIRST_CEILING]
 
     def _next_kind(self) -> int:
-        return THOROUGH if (self.epochs % 3 == 2) != self.is_noisy or self._front.is_exact else QUICK
+        return THOROUGH if (self.epochs % 3 == 2) != self.is_noisy else QUICK
 
     def _island(self, kind: int, slot: int) -> Arrays:
         island = self._islands.get((kind, slot))
@@ -146,7 +147,10 @@ class Archipelago:
         state = self._run.random_state(1, self.epochs, slot)
         random = np.random.default_rng(state)
         lifetime = int(random.choice(LIFETIMES))
-        if kind == THOROUGH:
+        if kind == QUICK and slot == 0 and (closest := self._closest()):
+            island = new_island(state, 2, COSTS - 1, 0, strips=True)
+            pool, count = [closest], 1
+        elif kind == THOROUGH:
             island = new_island(state, lifetime, COSTS - 1, 0)
             pool, count = [member.formula for member in self._front.members], ARRIVALS - 2
         elif self._other_views and random.random() < OTHER_VIEWS_SHARE:
@@ -162,6 +166,15 @@ class Archipelago:
             [*allowed, *(self._simplest(random) for _ in range(ARRIVALS if self._vocabulary.sketch else 2))],
         )
         return island
+
+    def _closest(self) -> Formula | None:
+        """The best fit that an island has room for, if it is close, and large enough to hold idle parts."""
+        held = (member for member in self._front.members if len(nodes(member.formula)) <= LONGEST_MEMBER)
+        best = min(held, key=lambda member: member.loss, default=None)
+        is_worth_it = (
+            best and best.loss < CLOSE and best.cost > FIRST_CEILING and self._vocabulary.has_constants
+        )
+        return best.formula if best and is_worth_it else None
 
     def _simplest(self, random: np.random.Generator) -> Formula:
         """An input, or the sketch with inputs and constants in its holes."""

@@ -51,6 +51,7 @@ class Island(NamedTuple):
     arrivals: Tree  # trees to fit and admit before any breeding
     random: RandomState
     ceiling: int  # on cost
+    strips: bool  # whether to take the first arrival apart, since a close fit often hides an exact one
 
 
 class Laws(NamedTuple):
@@ -266,6 +267,26 @@ def _step(
     return copy_nodes(nursery.favourite[:best_size], nursery.parent), tries
 
 
+@kernel
+def _strip(
+    sheet: Sheet, fit: Fit, studio: Studio, laws: Laws, island: Island, nursery: Nursery, size: int
+) -> int:
+    """Replaces the parent by the best of its prunings. Gives that one's size, or 0."""
+    least, best_size, child = math.inf, 0, nursery.child
+    for attempt in range(2 * (size - 1)):
+        site = Site(nursery.parent[:size], attempt // 2)
+        if attempt % 2 and not site.tree[site.node]["arity"]:
+            continue
+        count = (
+            _hoist(island.random, site, child) if attempt % 2 else _flatten(sheet, fit, studio, site, child)
+        )
+        count = push_nodes(studio.desk.numbers, child, count, site.tree[site.node + 1 :])
+        count, loss = _rear(sheet, fit, studio, laws, island, child[: count if count < size else 0])
+        if loss < least:
+            least, best_size = loss, copy_nodes(child[:count], nursery.favourite)
+    return copy_nodes(nursery.favourite[:best_size], nursery.parent)
+
+
 @entry(PURPOSE)
 def breed(
     sheet: Sheet,
@@ -279,7 +300,10 @@ def breed(
     stop: Indexes,
 ) -> int:
     """Gives the number of children tried: `allowance`, unless it is stopped."""
-    done = size = 0
+    first, done = island.arrivals[0], 0
+    size = copy_nodes(first[LONGEST_MEMBER - _length(first) :], nursery.parent) if island.strips else 0
+    while size and not stop[0]:
+        size = _strip(sheet, fit, studio, laws, island, nursery, size)
     for row in island.arrivals:
         _rear(sheet, fit, studio, laws, island, row[LONGEST_MEMBER - _length(row) :])
         row[LONGEST_MEMBER - 1]["length"] = 0

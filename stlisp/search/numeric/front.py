@@ -72,11 +72,12 @@ class Front(Generic[T]):
         )
 
     def judged(self, body: Datum) -> Candidate | None:
-        """None if it fails on any row of the data."""
-        text, size = flat(body), measure(body).size
-        known = next(
-            (each for each in self._run.candidates if each.size == size and flat(each.body) == text), None
-        )
+        """None if it is too deep, or fails on any row of the data."""
+        text, (size, depth, _) = flat(body), measure(body)
+        if depth > (self._run.problem.settings.max_depth or depth):
+            return None
+        alike = (each for each in self._run.candidates if each.size == size)
+        known = next((each for each in alike if flat(each.body) == text), None)
         candidate = known or self._run.propose(body, self._run.stage)
         if is_sound(candidate):
             return candidate

@@ -31,21 +31,21 @@ from stlisp.search.numeric.variation import BATCH, LONGEST_TERM, Stock, Studio
 from stlisp.search.numeric.vocabulary import Vocabulary
 from stlisp.search.strategy import Advance, Arrays, Stop
 
-AGE, LIFETIME, CEILING, VIEW = range(4)  # an island's `plan`
+AGE, LIFETIME, CEILING, VIEW, STRIPS = range(5)  # an island's `plan`
 
 
 def _trees(*shape: int) -> Tree:
     return np.zeros(shape, NODE)
 
 
-def new_island(random: RandomState, lifetime: int, ceiling: int, view: int) -> Arrays:
+def new_island(random: RandomState, lifetime: int, ceiling: int, view: int, strips: bool = False) -> Arrays:
     return {
         "members": _trees(COSTS, RIVALS, LONGEST_MEMBER).view(np.int64),
         "losses": np.full((COSTS, RIVALS), np.inf),
         "is_new": np.zeros((COSTS, RIVALS), bool),
         "arrivals": _trees(ARRIVALS, LONGEST_MEMBER).view(np.int64),
         "random": random,
-        "plan": np.array([0, lifetime, ceiling, view]),
+        "plan": np.array([0, lifetime, ceiling, view, strips], np.int64),
     }
 
 
@@ -114,7 +114,8 @@ class Habitat:
         def advance(arrays: Arrays, allowance: int) -> int:
             members, arrivals = arrays["members"].view(NODE), arrays["arrivals"].view(NODE)
             ceiling, fit = int(arrays["plan"][CEILING]), fits[arrays["plan"][VIEW]]
-            island = Island(members, arrays["losses"], arrays["is_new"], arrivals, arrays["random"], ceiling)
+            standings, strips = (arrays["losses"], arrays["is_new"]), bool(arrays["plan"][STRIPS])
+            island = Island(members, *standings, arrivals, arrays["random"], ceiling, strips)
             done = breed(sheet, fit, studio, self.stock, self.laws, island, nursery, allowance, stop.word)
             if runtime:
                 runtime.raise_pending()
