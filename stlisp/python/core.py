@@ -26,6 +26,7 @@ from stlisp.search.progress import Observer
 from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Function, Variable
+from stlisp.types.environment import Step
 from stlisp.types.evolve import Evolve
 from stlisp.types.needs import PYTHON_PREFIX, calls_python, needed_by
 from stlisp.types.show import type_datum
@@ -33,6 +34,11 @@ from stlisp.types.terms import INT, Applied, Type, TypeConstructor, substitute
 from stlisp.types.tree import Constant
 
 _TAG_LENGTH = 6
+
+
+def tagged(name: str, text: str) -> str:
+    """A name for a guest. Checkpoints hold such names, so they must stay as they are."""
+    return f"{PYTHON_PREFIX}{name}-{hashlib.sha256(text.encode()).hexdigest()[:_TAG_LENGTH]}"
 
 
 class Core(session.Session):
@@ -51,6 +57,7 @@ class Core(session.Session):
         self.owners: dict[type, TypeConstructor] = {}  # of the user's classes
         self.callbacks: dict[tuple[object, Applied], int] = {}  # the code of Python functions given as values
         self.loops: dict[int, int] = {}  # the code that maps a function of so many arguments over rows
+        self.provisional: list[dict[Any, Any]] = []  # code for a guess at a type that a text may yet decide
         self._unwrap, self._wrap = unwrap, wrap
         self._supplies = itertools.count(1)
         self.renew_border()
@@ -88,8 +95,7 @@ class Core(session.Session):
         text = getattr(function, "__qualname__", type(function).__qualname__)
         with suppress(OSError, TypeError):
             text = inspect.getsource(function)
-        tag = hashlib.sha256(text.encode()).hexdigest()[:_TAG_LENGTH]
-        return self.admit(f"{PYTHON_PREFIX}{name}-{tag}", self.guest(name, function), arity)
+        return self.admit(tagged(name, text), self.guest(name, function), arity)
 
     def supply(self, name: str, supply: Supply) -> Form:
         """An expression for a value."""
@@ -99,9 +105,17 @@ class Core(session.Session):
     def exported(self, term: Type, value: Value) -> Any:
         return self.border.outward[term](value)
 
+    def decoded(self, variable: Variable) -> Value:
+        runtime = self.compiler.runtime
+        return runtime.decode(variable.type, runtime.heap_words[self.compiler.slot(variable)])
+
     def value_of(self, variable: Variable) -> Any:
-        runtime, term = self.compiler.runtime, substitute(variable.type, {})
-        return self.exported(term, runtime.decode(term, runtime.heap_words[self.compiler.slot(variable)]))
+        return self.exported(substitute(variable.type, {}), self.decoded(variable))
+
+    def check(self, source: Source) -> list[Step]:
+        while self.provisional:
+            self.provisional.pop().clear()
+        return super().check(source)
 
     @contextmanager
     def reporting(self, span: Span = NOWHERE) -> Iterator[None]:

@@ -149,10 +149,19 @@ class Function:
             self._by_outline[key] = self._at(self._inferred(arguments))
         return self._by_outline[key]
 
+    def _general_type(self) -> Type:
+        """Only checked code may decide a variable's type. What a lambda left open was compiled as `Int`."""
+        term, undecided = self._scheme.type, dict(self._core.environment.snapshot().open_types)
+        if any(part in undecided for part in parts(term) if isinstance(part, Unknown)):
+            message = (
+                f"the type of {self._header.name} depends on a variable's, which nothing has decided yet"
+            )
+            raise refusal(message, "state it, as in (define xs (the (List Int) []))")
+        return instantiate(Scheme(self._scheme.parameters, closed(term)))[0]
+
     def _inferred(self, values: Sequence[object], listed: bool = False) -> Applied:
         """The function's type for these arguments, or for these columns of them."""
-        refuse_open_type(self._core, self._header.name, self._scheme.type)
-        *taken, result = function_parts(instantiate(self._scheme)[0])
+        *taken, result = function_parts(self._general_type())
         given = [LIST(part) if listed else part for part in taken]
         Inference(self._core, type_of_function).solve(given, values)
         for index, (part, value) in enumerate(zip(given, values, strict=True)):
@@ -172,6 +181,8 @@ class Function:
                 code = self._closure or _Address(self._compile(term))
                 caller = Caller(core.compiler.runtime, core.border, self._header, term)
             self._by_type[term] = _Instance(term, code, caller)
+            if core.environment.snapshot().open_types:
+                core.provisional += self._by_type, self._by_outline
         return self._by_type[term]
 
     def _compile(self, term: Applied) -> Word:
@@ -179,14 +190,6 @@ class Function:
         general, unknowns = instantiate(self._scheme)
         unify(general, term)
         return self._core.compiler.function(self._definition, unknowns)
-
-
-def refuse_open_type(core: Core, name: str, term: Type) -> None:
-    """Only checked code may decide the type of a variable that starts empty."""
-    undecided = dict(core.environment.snapshot().open_types)
-    if any(part in undecided for part in parts(term) if isinstance(part, Unknown)):
-        message = f"the type of {name} depends on a variable whose type nothing has decided yet"
-        raise refusal(message, "state it, as in (define xs (the (List Int) []))")
 
 
 def definition_in(core: Core, function: Function) -> definitions.Function | None:
@@ -197,7 +200,7 @@ def definition_in(core: Core, function: Function) -> definitions.Function | None
 def type_of_function(core: Core, function: object) -> Type | None:
     """With a new unknown for each of its variables."""
     if isinstance(function, Function):
-        return instantiate(function._scheme)[0] if function._core is core else None
+        return function._general_type() if function._core is core else None
     if not callable(function):
         return None
     hints = Hints()
@@ -220,8 +223,7 @@ def unwrap(core: Core, term: Applied, function: Any) -> Pinned:
     """A function of the same session stays in the machine, and any other callable becomes a guest."""
     runtime = core.compiler.runtime
     if isinstance(function, Function) and function._core is core:
-        refuse_open_type(core, function._header.name, function._scheme.type)
-        if not can_unify(instantiate(function._scheme)[0], term):
+        if not can_unify(function._general_type(), term):
             raise MisfitError(term, function, f"its type is {function.type}")
         return Pinned(runtime, function._at(term).code.word)
     if not callable(function):

@@ -25,7 +25,7 @@ from stlisp.types.inference import fix_result_numbers, generalise, too_large
 from stlisp.types.library import Library
 from stlisp.types.namespace import Definition, Entry, Namespace
 from stlisp.types.open_types import fix_stored, open_unknowns
-from stlisp.types.program_text import definition_datum, program_text
+from stlisp.types.program_text import definition_datum, program_forms, text_of
 from stlisp.types.redefinition import Redefinition
 from stlisp.types.references import dependants, values_among
 from stlisp.types.scope import Scope
@@ -205,4 +205,7 @@ class Environment:
         if definitions is None:
             entries = [*self.namespace.entries.values(), *self.namespace.types.values()]
             definitions = [entry for entry in entries if isinstance(entry, Definition)]
-        return program_text(definitions, self.namespace, self._state.definitions)
+        return text_of(self.program_forms(definitions).values())
+
+    def program_forms(self, definitions: Sequence[Definition]) -> dict[object, Datum]:
+        return program_forms(definitions, self.namespace, self._state.definitions)

@@ -65,12 +65,18 @@ def definition_datum(definition: Definition, namespace: Namespace) -> Datum:
     )
 
 
-def program_text(roots: Sequence[Definition], namespace: Namespace, history: Sequence[Definition]) -> str:
-    """A program with `roots` and all that they need, in the order of `history`."""
+def program_forms(
+    roots: Sequence[Definition], namespace: Namespace, history: Sequence[Definition]
+) -> dict[object, Datum]:
+    """A program with `roots` and all that they need, in the order of `history`, by what each form defines."""
     program = _Program([_MacroUse(root) if isinstance(root, Macro) else root for root in roots], namespace)
     position = {definition.source: index for index, definition in enumerate(history)}
     items = sorted(program.meanings, key=lambda item: position.get(item.source, len(history)))
-    return "\n".join(pretty(program.datum(item)) + "\n" for item in items)
+    return {item: program.datum(item) for item in items}
+
+
+def text_of(forms: Iterable[Datum]) -> str:
+    return "\n".join(pretty(datum) + "\n" for datum in forms)
 
 
 def _is_standard(meaning: object) -> bool:

@@ -229,6 +229,17 @@ def test_a_pickle_holds_all_that_a_function_needs(session):
         pickle.dumps(session.eval("(lambda (x) (+ x 1))"))
 
 
+def test_a_pickle_holds_values_and_not_how_they_were_got(session, tmp_path):
+    (path := tmp_path / "text").write_text("abc")
+    session["path"] = str(path)
+    session.eval("(define text (read-file path)) (define (f) text)")
+    function = session["f"]
+    session.eval("(define text 0)")
+    pickled = pickle.dumps(function)
+    path.unlink()
+    assert pickle.loads(pickled)() == "abc"
+
+
 def test_a_function_gets_another_name_or_session(session):
     other = stlisp.Session()
     other["square-it"] = session["squared"]

@@ -290,6 +290,19 @@ def test_python_cannot_decide_an_open_type(session):
         session["add"]("text")
 
 
+def test_code_follows_a_type_that_is_decided_later(session):
+    session.eval("(define xs []) (define (shown) (show xs))")
+    shown = session["shown"]
+    assert shown() == "[]"
+    session.eval('(set! xs ["a"])')
+    assert shown() == '["a"]'
+
+
+def test_what_a_lambda_leaves_open_is_int(session):
+    with pytest.raises(stlisp.Error, match="must be Int"):
+        session.eval("(lambda (a b) (< a b))")("b", "a")
+
+
 def test_errors_at_run_time(session):
     session.eval("(define (head xs)\n  (car xs))")
     for call in lambda: session["head"]([]), lambda: session.eval("(head [])"):

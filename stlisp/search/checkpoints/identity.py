@@ -46,7 +46,7 @@ def identify(problem: Problem, compiler: Compiler) -> tuple[dict[str, str], str]
     parts["the signature"].append(_datum_text(Form(header)))
     for name, written in form.options.items():
         if name in form.values and name not in _FREE_TO_CHANGE:
-            parts[name].append(_value_text(getattr(problem.settings, OPTIONS[name].field)))
+            parts[name].append(value_text(getattr(problem.settings, OPTIONS[name].field)))
         elif OPTIONS[name].takes is Takes.ROWS:
             parts[name] += rows[name] + [_datum_text(written)] * _has_functions(form)
         elif name not in _FREE_TO_CHANGE:
@@ -87,7 +87,7 @@ def _definition_text(definition: Function | Variable, compiler: Compiler) -> str
     if isinstance(definition, Variable) and not holds_function(definition.type):
         word = compiler.runtime.heap_words[compiler.slot(definition)]
         if word != UNSET:
-            return _value_text(compiler.runtime.decode(definition.type, word))
+            return value_text(compiler.runtime.decode(definition.type, word))
     return _datum_text(definition.source)
 
 
@@ -112,10 +112,10 @@ def _datum_text(datum: Datum | None) -> str:
 
 
 def _row_texts(rows: Sequence[Row]) -> list[str]:
-    return [_value_text((*row.arguments, row.result)) for row in rows]
+    return [value_text((*row.arguments, row.result)) for row in rows]
 
 
-def _value_text(value: Value) -> str:
+def value_text(value: Value) -> str:
     """In prefix order, without recursion. A sequence of plain values is one piece, for speed."""
     pieces, pending = [], [value]
     while pending:
@@ -136,7 +136,7 @@ def _leaf_text(value: Value) -> str:
         return ascii(value.tolist() if isinstance(value, np.ndarray) else list(value))
     if isinstance(value, frozenset | dict):
         members = value.items() if isinstance(value, dict) else value
-        return "{" + " ".join(sorted(map(_value_text, members))) + "}"
+        return "{" + " ".join(sorted(map(value_text, members))) + "}"
     if isinstance(value, Raises):
-        return f"raise {_value_text(value.error)}"
+        return f"raise {value_text(value.error)}"
     return "function" if isinstance(value, Pinned) else ascii(value)
