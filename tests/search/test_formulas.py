@@ -248,3 +248,8 @@ def test_the_repl_shows_the_front_and_binds_another_size(capsys, tmp_path):
     assert "the sizes are 1, " in answer(":front 999")
     answer(":front 1")
     assert "true" in answer("(= (f 1 1) (f 5 5))")
+
+
+def test_a_formula_keeps_to_the_greatest_depth(lab):
+    lab(evolve_text("(sqrt (+ 1.5 (* x y)))", ":max-depth 3", evaluations=4000))
+    assert lab("(.depth (report f))") == 3

@@ -1,7 +1,8 @@
 """The search for formulas: results that are floats, vectors or matrices, from rows of numbers.
 
-    scalars   openings (sparse sums of small terms), then islands of genetic programming with fitted constants
-    arrays    sparse sums of small terms of linear algebra
+A float comes from `scalars`: sparse sums of small terms (`openings`, `pursuit`, `bank`), and then islands of
+genetic programming (`archipelago`, `breeding`, `variation`) over columns (`sheet`, `fitting`). What they find
+is tidied by `shortlist`. A vector or matrix comes from `arrays`: the same pursuit, over a `linear` bank.
 
 Both keep a front of error against size, and make its knee the result. Importing this module loads no kernel.
 """

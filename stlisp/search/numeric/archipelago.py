@@ -20,17 +20,19 @@ from stlisp.search.numeric.islands import (
     CEILING,
     LIFETIME,
     VIEW,
+    Charter,
     Habitat,
     new_island,
     news,
     restored,
     send,
 )
-from stlisp.search.numeric.openings import Ground, View
+from stlisp.search.numeric.openings import Ground
 from stlisp.search.numeric.operators import FIXED, INPUT
 from stlisp.search.numeric.repertoire import FEW_ROWS, Repertoire
 from stlisp.search.numeric.sample import UNFITTED, balanced, relative, scaled
 from stlisp.search.numeric.variation import Stock
+from stlisp.search.numeric.views import View
 from stlisp.search.numeric.vocabulary import Vocabulary
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
@@ -145,27 +147,33 @@ class Archipelago:
 
     def _settle(self, kind: int, slot: int) -> Arrays:
         state = self._run.random_state(1, self.epochs, slot)
-        random = np.random.default_rng(state)
-        lifetime = int(random.choice(LIFETIMES))
-        if kind == QUICK and slot == 0 and (closest := self._closest()):
-            island = new_island(state, 2, COSTS - 1, 0, strips=True)
-            pool, count = [closest], 1
-        elif kind == THOROUGH:
-            island = new_island(state, lifetime, COSTS - 1, 0)
-            pool, count = [member.formula for member in self._front.members], ARRIVALS - 2
-        elif self._other_views and random.random() < OTHER_VIEWS_SHARE:
-            view = PLAIN_VIEWS + int(random.integers(len(self._other_views)))
-            island, pool, count = new_island(state, min(lifetime, BRIEF_LIFE), FIRST_CEILING, view), [], 0
-        else:
-            island = new_island(state, lifetime, FIRST_CEILING, int(random.integers(PLAIN_VIEWS)))
-            pool, count = self._seeds, int(random.choice(SEEDS))
+        random, vocabulary = np.random.default_rng(state), self._vocabulary
+        charter, pool, count = self._charter(kind, slot, random)
         seeds = [self._normal(pool[index]) for index in random.permutation(len(pool))[:count]]
-        allowed = [mapped(seed, _loosened) for seed in seeds if self._vocabulary.allows(seed)]
-        send(
-            island,
-            [*allowed, *(self._simplest(random) for _ in range(ARRIVALS if self._vocabulary.sketch else 2))],
-        )
+        allowed = [mapped(seed, _loosened) for seed in seeds if vocabulary.allows(seed)]
+        simplest = [self._simplest(random) for _ in range(ARRIVALS if vocabulary.sketch else 2)]
+        island = new_island(state, charter)
+        send(island, [*allowed, *simplest])
         return island
+
+    def _charter(
+        self, kind: int, slot: int, random: np.random.Generator
+    ) -> tuple[Charter, Sequence[Formula], int]:
+        """With the formulas to draw seeds from, and how many to draw."""
+        lifetime = int(random.choice(LIFETIMES))
+        if kind == THOROUGH:
+            return (
+                Charter(lifetime, COSTS - 1),
+                [member.formula for member in self._front.members],
+                ARRIVALS - 2,
+            )
+        if slot == 0 and (closest := self._closest()):
+            return Charter(BRIEF_LIFE - 1, COSTS - 1, strips=True), [closest], 1
+        if self._other_views and random.random() < OTHER_VIEWS_SHARE:
+            view = PLAIN_VIEWS + int(random.integers(len(self._other_views)))
+            return Charter(BRIEF_LIFE, FIRST_CEILING, view), [], 0
+        view = int(random.integers(PLAIN_VIEWS))
+        return Charter(lifetime, FIRST_CEILING, view), self._seeds, int(random.choice(SEEDS))
 
     def _closest(self) -> Formula | None:
         """The best fit that an island has room for, if it is close, and large enough to hold idle parts."""

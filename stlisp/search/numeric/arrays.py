@@ -1,12 +1,12 @@
 """The search for a formula with a vector or matrix result: a sparse sum of small terms of linear algebra.
 
 Three banks take turns to grow a little, and whenever one has grown by half again a pursuit looks in it for
-the sum. The course depends on nothing but the seed, so a saved search is the number of its steps, and is
+the sum. The course depends on nothing but the seed, so a saved search is the number of its turns, and is
 restored by taking them again.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 
@@ -40,7 +40,7 @@ BANK_ITEMS, BANK_ROWS = 128, (6, 64)  # the sample that terms are told apart and
 MAIN_ITEMS, MAIN_ROWS = 4096, (64, 4096)  # the one that coefficients are fitted on
 BANK_CELLS = 10_000_000
 FIRST_SIZE, GROWTH, TURN_CELLS = 60, 1.6, 300_000
-STEP_TERMS = 15_000
+STEP_TERMS = 45_000
 MOST_TERMS = 12
 
 _VECTOR_NAMES = ("vector-add", "vector-subtract", "scalar-vec-mult")
@@ -75,30 +75,26 @@ class ArraySearch:
         self._turns, self._taken = self._search(), 0
 
     def step(self) -> bool:
-        run = self._run
+        run, goal = self._run, self._run.evaluations + STEP_TERMS
         run.stage = OPENING
-        tried = self._take_step()
-        run.evaluations += min(max(tried, 1), run.allowance)
-        self._front.bind_knee()
-        run.record()
-        return tried >= STEP_TERMS and not (run.solved or self._front.is_exact)
+        with calmly():
+            for tried in self._turns:
+                self._taken += 1
+                run.evaluations += min(max(tried, 1), run.allowance)
+                self._front.bind_knee()
+                is_over = run.solved or self._front.is_exact
+                if is_over or run.evaluations >= goal or run.stop or not run.allowance:
+                    run.record()
+                    return not is_over
+        return False
 
     def save(self) -> Arrays:
         return {"counts": np.array([self._taken])}
 
     def load(self, state: Arrays) -> None:
-        for _ in range(*counts_in(state, 1)):
-            require(self._take_step())
-
-    def _take_step(self) -> int:
-        """Gives the number of terms tried, which falls short only at the end."""
-        self._taken, tried = self._taken + 1, 0
+        [self._taken] = counts_in(state, 1)
         with calmly():
-            for count in self._turns:
-                tried += count
-                if tried >= STEP_TERMS or self._front.is_exact:
-                    break
-        return tried
+            require(len(list(islice(self._turns, self._taken))) == self._taken)
 
     def _search(self) -> Iterator[int]:
         for counts in zip_longest(*map(self._search_bank, (PRODUCTS, SOLUTIONS, EVERYTHING))):

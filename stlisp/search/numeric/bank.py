@@ -115,16 +115,17 @@ class Bank:
     def _enumerate(self) -> Iterator[bool]:
         for cost in range(1, DEAREST + 1):
             for number, rule in enumerate(self.rules):
-                for costs in _splits(cost - rule.cost, len(rule.operands)):
-                    if not (rule.commutes and costs[0] > costs[1]):
-                        shelves = (
-                            self._shelves.get(key, ()) for key in zip(rule.operands, costs, strict=True)
-                        )
-                        for operands in product(*shelves):
-                            yield from self._combine(number, operands, cost)
-            for kind in range(len(self._widths)):
-                if len(shelves_made := self._shelves.get((kind, cost), [])) > 1:
-                    shelves_made[:] = [Shelf(*map(np.concatenate, zip(*shelves_made, strict=True)))]
+                for operands in self._operands(rule, cost):
+                    yield from self._combine(number, operands, cost)
+            for (_, own_cost), shelves in self._shelves.items():
+                if own_cost == cost:
+                    shelves[:] = [Shelf(*map(np.concatenate, zip(*shelves, strict=True)))]
+
+    def _operands(self, rule: Rule, cost: int) -> Iterator[tuple[Shelf, ...]]:
+        for costs in _splits(cost - rule.cost, len(rule.operands)):
+            if not (rule.commutes and costs[0] > costs[1]):
+                keys = zip(rule.operands, costs, strict=True)
+                yield from product(*(self._shelves.get(key, ()) for key in keys))
 
     def _combine(self, number: int, operands: Sequence[Shelf], cost: int) -> Iterator[bool]:
         rule, counts = self.rules[number], [len(shelf.values) for shelf in operands]

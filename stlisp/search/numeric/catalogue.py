@@ -22,9 +22,12 @@ class Catalogue:
         rules = [Rule((0,) * s.arity, 0, s.cost, c) for s, c in zip(shapes, commutes, strict=True)]
         self._bank = Bank(rules, [len(sample)], self._compute)
 
+    def grow(self, size: int) -> None:
+        self._bank.grow(size)
+
     def terms(self, size: int) -> Terms:
         """The cheapest, about so many."""
-        self._bank.grow(size)
+        self.grow(size)
         return distinct(self._bank.terms(0), self._formula, is_centred=True)
 
     def terms_and_logarithms(self, size: int) -> tuple[Terms, Terms]:

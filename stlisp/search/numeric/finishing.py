@@ -51,13 +51,8 @@ class Finisher:
     def compounds(self, formulas: Iterable[Formula]) -> list[Formula]:
         """The parts that these formulas add or apply functions to most often, apart from their scale."""
         found: defaultdict[Formula, list[Formula]] = defaultdict(list)
-        parts = (
-            part
-            for each in formulas
-            for node in nodes(each)
-            if node.op not in (MULTIPLY, DIVIDE)
-            for part in node.operands
-        )
+        holders = (node for each in formulas for node in nodes(each) if node.op not in (MULTIPLY, DIVIDE))
+        parts = (part for node in holders for part in node.operands)
         for part, count in Counter(
             part for part in parts if 1 < len(nodes(part)) <= LONGEST_COMPOUND
         ).items():

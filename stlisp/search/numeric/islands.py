@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,37 +22,46 @@ from stlisp.search.numeric.columns import Calls
 from stlisp.search.numeric.drafts import ESTIMATES, ROOM, Desk, Patterns
 from stlisp.search.numeric.fitting import new_fit
 from stlisp.search.numeric.formula import Formula, decode, nodes, packed, unpacked
-from stlisp.search.numeric.openings import View
 from stlisp.search.numeric.operators import Floats
 from stlisp.search.numeric.sample import EXACT, rounding_floor
 from stlisp.search.numeric.saving import checked, like, require
 from stlisp.search.numeric.scanning import new_dictionary, new_lens
 from stlisp.search.numeric.sheet import NODE, Tree, new_sheet
 from stlisp.search.numeric.variation import BATCH, LONGEST_TERM, Stock, Studio
+from stlisp.search.numeric.views import View
 from stlisp.search.numeric.vocabulary import Vocabulary
 from stlisp.search.strategy import Advance, Arrays, Stop
 
 AGE, LIFETIME, CEILING, VIEW, STRIPS = range(5)  # an island's `plan`
 
 
+class Charter(NamedTuple):
+    """What an island's plan holds after its age."""
+
+    lifetime: int  # in short epochs
+    ceiling: int
+    view: int = 0
+    strips: bool = False
+
+
 def _trees(*shape: int) -> Tree:
     return np.zeros(shape, NODE)
 
 
-def new_island(random: RandomState, lifetime: int, ceiling: int, view: int, strips: bool = False) -> Arrays:
+def new_island(random: RandomState, charter: Charter) -> Arrays:
     return {
         "members": _trees(COSTS, RIVALS, LONGEST_MEMBER).view(np.int64),
         "losses": np.full((COSTS, RIVALS), np.inf),
         "is_new": np.zeros((COSTS, RIVALS), bool),
         "arrivals": _trees(ARRIVALS, LONGEST_MEMBER).view(np.int64),
         "random": random,
-        "plan": np.array([0, lifetime, ceiling, view, strips], np.int64),
+        "plan": np.array([0, *charter], np.int64),
     }
 
 
 def restored(state: Arrays, vocabulary: Vocabulary, views: int) -> Arrays:
     """Raises ValueError unless these are an island's arrays."""
-    fresh = new_island(np.zeros(1, np.uint64), 0, 0, 0)
+    fresh = new_island(np.zeros(1, np.uint64), Charter(0, 0))
     island = {name: like(state, name, array.dtype, array.shape) for name, array in fresh.items()}
     require(0 <= island["plan"][CEILING] < COSTS and 0 <= island["plan"][VIEW] < views)
     members, arrivals = (

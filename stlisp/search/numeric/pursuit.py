@@ -222,11 +222,8 @@ class Pursuit:
         columns, lens, sums = self._columns(terms), self._lens, []
         basis = columns / np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
         for source in sources:
-            lens.direction[:], lens.residuals[:], lens.basis[: len(basis)] = (
-                self._weights,
-                self._target,
-                basis,
-            )
+            lens.direction[:], lens.residuals[:] = self._weights, self._target
+            lens.basis[: len(basis)] = basis
             place = best_term(lens, len(basis), source.dictionary, self._tax)
             if place >= 0:
                 sums.append(self._fitted([*terms, Term(source, place)]))

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from stlisp.search.numeric.formula import Formula
-from stlisp.search.numeric.openings import BREEDING_VIEWS, COMMON_VIEWS, Ground, Openings, View
+from stlisp.search.numeric.openings import Ground, Openings
 from stlisp.search.numeric.operators import DIVIDE, MULTIPLY, SQUARE
 from stlisp.search.numeric.table import Table
+from stlisp.search.numeric.views import BREEDING_VIEWS, COMMON_VIEWS, View, multipliers
 
 FEW_ROWS, SOME_ROWS, MANY_ROWS = 96, 320, 1024
 SMALL_BANK, MIDDLE_BANK, LARGE_BANK = 1500, 6000, 30_000  # terms, on few rows
@@ -62,9 +63,12 @@ class Repertoire:
         yield quick.sums(common, monomials)
         dense = self._openings(SOME_ROWS)
         yield chain(dense.polynomials(dense.views(count=COMMON_VIEWS)), dense.ratios())
+        self._catalogue.grow(self._largest)
+        yield ()  # so that no step is long
         self.grounds.append(large := quick.ground(self._catalogue, self._largest))
+        yield ()
         yield chain(quick.products(large, True), quick.products(large, False))
-        self._multipliers = dense.multipliers()
+        self._multipliers = multipliers(dense.sample)
         for multiplier in self._multipliers:
             divided = list(quick.views(multiplier, COMMON_VIEWS))
             banks = large.plain.up_to(MIDDLE_BANK), monomials

@@ -40,11 +40,10 @@ class ScalarSearch:
         run, shortlist = self._run, self._shortlist
         with calmly():
             formulas = self._open()
-            if formulas is None and not self._vocabulary.inputs:
-                return False
-            formulas = self._breed() if formulas is None else formulas
+            if formulas is None and self._vocabulary.inputs:
+                formulas = self._breed()
             if formulas is None:
-                return True
+                return bool(self._vocabulary.inputs)
             shortlist.offer(formulas)
             shortlist.polish()
         shortlist.front.bind_knee()
@@ -94,23 +93,14 @@ class ScalarSearch:
         """None if the epoch was cut short, for then the step must leave no trace."""
         self._run.stage, self._has_bred = BREEDING, True
         shapes = self._archipelago.breed()
-        return (
-            None
-            if shapes is None
-            else [each for shape in shapes for each in self._shortlist.completed(shape)]
-        )
+        if shapes is None:
+            return None
+        return [formula for shape in shapes for formula in self._shortlist.completed(shape)]
 
     @cached_property
     def _archipelago(self) -> Archipelago:
-        shortlist = self._shortlist
-        return Archipelago(
-            self._run,
-            self._vocabulary,
-            shortlist.front,
-            self._repertoire,
-            self._seeds,
-            shortlist.finisher.normal,
-        )
+        front, normal = self._shortlist.front, self._shortlist.finisher.normal
+        return Archipelago(self._run, self._vocabulary, front, self._repertoire, self._seeds, normal)
 
     def _play(self) -> list[Formula] | None:
         formulas = next(self._repertoire.moves, None)

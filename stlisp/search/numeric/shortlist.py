@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from stlisp.search.numeric.finishing import Finisher
-from stlisp.search.numeric.fitting import Effort, Fit
+from stlisp.search.numeric.fitting import Fit
 from stlisp.search.numeric.formula import Formula, nodes, packed
 from stlisp.search.numeric.front import BREEDING, OPENING, Front, Member, most_constants
 from stlisp.search.numeric.operators import FITTED
-from stlisp.search.numeric.sample import scaled
+from stlisp.search.numeric.sample import THOROUGH, scaled
 from stlisp.search.numeric.saving import formulas_in, like, require
 from stlisp.search.numeric.snapping import shortened
 from stlisp.search.numeric.table import Table
@@ -33,10 +34,8 @@ class Shortlist:
 
     def offer(self, formulas: Iterable[Formula], limit: float = math.inf) -> None:
         """Whole formulas, with constants near their best values. Only a loss below `limit` is of interest."""
-        hopeful = sorted(
-            filter(None, (self._fitted(formula, limit, self.sample.plain) for formula in formulas))
-        )
-        for cost, loss, formula in hopeful:
+        hopeful = (self._fitted(formula, limit, self.sample.plain) for formula in formulas)
+        for cost, loss, formula in sorted(filter(None, hopeful)):
             if loss < self.front.to_beat(cost - LIKELY_SAVING):
                 formula, loss = self.finisher.tidied(formula, loss)
                 if not self._vocabulary.has_constants:
@@ -53,7 +52,7 @@ class Shortlist:
     def _fitted(self, formula: Formula, limit: float, fit: Fit) -> tuple[int, float, Formula] | None:
         cost = self._vocabulary.cost(formula)
         bar = min(limit, self.front.to_beat(cost - LIKELY_SAVING))
-        formula, loss = self.sample.fit(formula, Effort(30, 1e-4, 2 * bar), fit)
+        formula, loss = self.sample.fit(formula, THOROUGH._replace(least_gain=1e-4, bar=2 * bar), fit)
         return (cost, loss, formula) if loss < bar else None
 
     def _consider(self, formula: Formula, loss: float) -> None:
@@ -61,9 +60,8 @@ class Shortlist:
         if loss >= self.front.to_beat(cost) or constants > most_constants(len(self.sample)):
             return
         cheaper = (member.candidate.loss for member in self.front.members if member.cost <= cost)
-        if self._table.might_beat(formula, min(cheaper, default=math.inf)) and (
-            member := self._judged(formula, cost, loss)
-        ):
+        has_chance = self._table.might_beat(formula, min(cheaper, default=math.inf))
+        if has_chance and (member := self._judged(formula, cost, loss)):
             self.front.add(member)
 
     def _judged(self, formula: Formula, cost: int, loss: float) -> Member[Formula] | None:
@@ -127,10 +125,8 @@ class Shortlist:
         formula, loss = self.finisher.snapped(before, loss)
         snapped = formula is not before and self._judged(formula, self._vocabulary.cost(formula), loss)
         if snapped:
-            snapped.cost, snapped.loss, snapped.is_polished = (
-                min(snapped.cost, member.cost),
-                member.loss,
-                True,
+            snapped = replace(
+                snapped, cost=min(snapped.cost, member.cost), loss=member.loss, is_polished=True
             )
             if not self.front.replace(member, snapped):
                 self.front.forget(snapped.candidate)
