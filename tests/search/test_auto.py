@@ -9,10 +9,13 @@ from stlisp.diagnostics import Error
 BUDGET = ":evaluations 1500000"
 TREE = "(define-type (Tree t) Leaf (Node (Tree t) t (Tree t)))"
 TREES = """(define (grow n) (if (< n 1) Leaf (Node (grow (- n 2)) (mod (* n 7) 11) (grow (div n 3)))))
-           (define trees (map grow [0 1 2 3 4 5 6 7 9 10]))"""
-LISTS = "[[3 -1 4] [] [15 9 -2 6] [5 3] [8 -9 7 12 3] [2] [38 4 -6 21 64] [-3 -3 8 32] [7 9 50 2 8 -8] [41 9 7 16]]"
-SENTENCES = """["the quick fox" "a lazy old dog" "jumps" "over every fence in town" "we sing" "birds fly north"
-                "one two three" "under a green stone" "hello there" "it is raining again"]"""
+           (define trees (map grow [0 1 2 3 4 5 6 7 9 10]))
+           (define (height t) (match t (Leaf 0) ((Node l _ r) (inc (max (height l) (height r))))))
+           (define (walk t) (match t (Leaf []) ((Node l x r) (cons x (concat (walk l) (walk r))))))"""
+LISTS = """[[3 -1 4] [] [15 9 -2 6] [5 3] [8 -9 7 12 3] [2] [38 4 -6 21 64] [-3 -3 8 32] [7 9 50 2 8 -8]
+            [41 9 7 16]]"""
+SENTENCES = """["the quick fox" "a lazy old dog" "jumps" "over every fence in town" "we sing"
+                "birds fly north" "one two three" "under a green stone" "hello there" "it rains again"]"""
 
 
 def learn(lab, signature, inputs, reference, options=""):
@@ -74,13 +77,13 @@ def test_it_finds_the_program_that_a_person_would_write(lab, signature, inputs, 
         (
             "(t (Tree Int))) -> Int",
             "trees",
-            "(lambda (tree) (let height ((t tree)) (match t (Leaf 0) ((Node l _ r) (inc (max (height l) (height r)))))))",
+            "height",
             "(grow 25)",
         ),
         (
             "(t (Tree a))) -> (List a)",
             "trees",
-            "(lambda (tree) (let walk ((t tree)) (match t (Leaf []) ((Node l x r) (cons x (concat (walk l) (walk r)))))))",
+            "walk",
             "(grow 25)",
         ),
         (
@@ -131,20 +134,22 @@ def test_rows_that_raise_are_fitted(lab):
     [
         (":without (sum)", "(fold + 0 (filter odd? xs))"),
         (":using (sum remove even?)", "(sum (remove even? xs))"),
-        (":also ((sum (filter ? xs))) :without (odd?)", None),
+        (":without (odd? filter)", "(sum (remove even? xs))"),
         (
             ":sketch (fold (lambda (total n) (+ total ?)) 0 xs)",
             "(fold (lambda (total n) (+ total (* n (mod n 2)))) 0 xs)",
         ),
         (":start ((sum (reverse (filter odd? (reverse xs)))))", "(sum (filter odd? xs))"),
-        (":using (if empty? car cdr odd? + 0 f) :sketch (if (empty? xs) ? (+ ? (f (cdr xs))))", None),
+        (
+            ":using (if car odd? 0) :sketch (if (empty? xs) ? (+ ? (f (cdr xs))))",
+            "(if (empty? xs) 0 (+ (if (odd? (car xs)) (car xs) 0) (f (cdr xs))))",
+        ),
     ],
 )
 def test_the_options_on_blocks_are_kept_to(lab, options, body):
     found = learn(lab, "(xs (List Int))) -> Int", LISTS, "(lambda (v) (sum (filter odd? v)))", options)
     assert lab("(f [101 2 -7 40 13])") == 107
-    assert body in (None, found)
-    assert ":without (odd?)" not in options or "odd?" not in found
+    assert found == body
 
 
 def test_a_sketch_of_a_map_is_worked_back_through(lab):
@@ -155,11 +160,25 @@ def test_a_sketch_of_a_map_is_worked_back_through(lab):
     assert body.startswith("(map (lambda (item) (if ")
 
 
+def test_a_block_of_the_user_s_is_used(lab):
+    lab('(define (shout s) (concat (string-upcase s) "!"))')
+    reference = "(lambda (s) (map shout (words s)))"
+    assert (
+        learn(lab, "(s String)) -> (List String)", SENTENCES, reference, ":also (shout)")
+        == "(map shout (words s))"
+    )
+
+
+def test_the_greatest_depth_is_kept_to(lab):
+    with pytest.raises(Error, match="no program"):
+        lab("""(evolve (f (xs (List Int))) -> Int :examples [([1 2 3] => 3) ([4 5 6 7] => 6)]
+                 :using (car cdr) :max-depth 3 :evaluations 1000)""")
+
+
 def test_shadowed_functions_are_still_the_library_s(lab):
     lab("(define (reverse xs) xs)")
-    lab(
-        f"(evolve (f (sort (List Int))) -> (List Int) :examples [([2 9 4] => [9 4 2]) ([1 7 0 3] => [7 3 1 0])] {BUDGET})"
-    )
+    examples = "[([2 9 4] => [9 4 2]) ([1 7 0 3] => [7 3 1 0])]"
+    lab(f"(evolve (f (sort (List Int))) -> (List Int) :examples {examples} {BUDGET})")
     assert lab.body("f") == "(library.reverse (library.sort sort))"
 
 
@@ -171,9 +190,8 @@ def test_evolution_alone_serves_for_a_score_and_side_effects(lab):
 
 
 def test_too_few_examples_get_the_input_that_would_settle_them(lab):
-    lab(
-        f"(evolve (f (xs (List Int))) -> Int :examples [([1 2 7] => 7) ([4 9] => 9) ([0 3 5 8] => 8)] {BUDGET})"
-    )
+    examples = "[([1 2 7] => 7) ([4 9] => 9) ([0 3 5 8] => 8)]"
+    lab(f"(evolve (f (xs (List Int))) -> Int :examples {examples} {BUDGET})")
     [note] = lab.notes
     assert note.startswith("the examples do not settle f: add one for ([")
     assert "(last xs) gives" in note and "(maximum xs)" in note
