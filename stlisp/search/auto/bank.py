@@ -150,6 +150,14 @@ class Bank:
         self.meter.spend(wanted.size // SCANS_PER_TICK)
         return found
 
+    def meeting(self, entries: Numbers, term: Type, wanted: Words, most: int) -> list[int]:
+        """The entries for whose row of `wanted` the bank has an entry, the cheapest such pairs first."""
+        found = self.find(term, wanted)
+        met = entries[found != NONE]
+        order = np.argsort(self.costs(met) + self.costs(found[found != NONE]), kind="stable")
+        cheapest: list[int] = met[order[:most]].tolist()
+        return cheapest
+
     def sample_agreement(self, entries: Numbers, goal: Goal) -> Flags:
         return self._compare(
             self.store.values, self.store.entries["values"][entries], goal.type, self.sampled(goal.values)

@@ -74,7 +74,7 @@ class Deduction:
 
     def round(self) -> None:
         self._run.stage, self._judged = "deduction" if self.rounds else "enumeration", {}
-        with suppress(HaltedError):
+        with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
             for _ in range(RESTARTS):
                 with suppress(RefutedError):
                     self._attempt()

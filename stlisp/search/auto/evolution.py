@@ -14,6 +14,7 @@ from stlisp.search.auto.breeding import PATIENCE, Island
 from stlisp.search.auto.islands import LARGEST_TREE, SCALES, SEEN, Shipyard, joined, trees_of
 from stlisp.search.auto.palette import Palette
 from stlisp.search.auto.polish import Polisher
+from stlisp.search.measure import measure
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
@@ -63,7 +64,8 @@ class Evolution:
 
     def sow(self, bodies: Iterable[Datum]) -> None:
         """Islands that start from now on begin with these."""
-        self._seeds = self._yard.parsed(bodies)
+        deepest = self._yard.context.habitat.plan.max_depth
+        self._seeds = self._yard.parsed(body for body in bodies if measure(body).depth <= deepest)
 
     def epoch(self, run: Run, together: int = MOST_ISLANDS) -> bool:
         """Advances so many islands at a time, counting in `run`. False if one has a find that cannot wait."""

@@ -16,16 +16,18 @@ from stlisp.search.auto.goals import HIDDEN, Context, Leaf, Term, doubt
 from stlisp.search.auto.layout import FIRST_LEAF, Numbers
 from stlisp.search.auto.outlines import Outline
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Frozen, all_parts, extent_of, is_error
+from stlisp.search.auto.values import Column, Frozen, all_parts, extent_of, is_error
 from stlisp.search.auto.vocabulary import MOST_OTHER_LEAVES
 from stlisp.search.tables import Records
 from stlisp.syntax.datum import Symbol
+from stlisp.types.productions import is_function
 from stlisp.types.terms import Type, substitute
 from stlisp.types.tree import Local
 
 POINTS = 32
 UNVISITED_COST = 3  # of a part of a recursive value, which programs mostly only recur on
 ROWS_POOLED = 24
+POOLED, POOLED_RESULTS = 0.5, 0.85  # the share of samples from the rows; the rest are values of entries
 TICKS_PER_PROGRAM = 80
 SMALL_ROWS = 6
 TINY_ROW = 4  # one with fewer items tells too little to be run first
@@ -63,9 +65,8 @@ class Filler:
             row: _pool([(leaf.type, leaf.values[row]) for leaf in task.context.leaves]) for row in sample
         }
         self._results = _pool([(task.goal.type, value) for value in task.goal.values[:ROWS_POOLED]])
-        inputs = (
-            () if outline.first else task.context.leaves
-        )  # a loop that counts takes as long as its result
+        # A loop that counts its steps takes as long as its result, whatever its input.
+        inputs = () if outline.first else task.context.leaves
         columns = [*((leaf.type, leaf.values) for leaf in inputs), task.goal]
         self._extents = [
             sum(extent_of(term, values[row]) for term, values in columns) for row in range(len(rows))
@@ -74,33 +75,32 @@ class Filler:
         self._order = sorted(self._smallest, key=lambda row: self._extents[row] < TINY_ROW)
 
     def fill(self) -> Iterator[Term]:
-        outline, choices = (
-            self._outline,
-            [self._choices(hole) for hole in range(len(self._outline.block.holes))],
-        )
+        choices = [self._choices(hole) for hole in range(len(self._outline.block.holes))]
         if not all(len(entries) for _, entries in choices):
             return
-        offsets = np.cumsum([0, *(bank.store.census["entries"][0] for bank, _ in choices)]).tolist()
-        table = self._joint_table(choices, offsets)
-        partial = np.array(
-            [[each.entries[0] + offset for each, offset in zip(choices, offsets, strict=False)]], np.int32
-        )
-        costs = np.array([outline.cost + len(choices)])
+        offsets = np.cumsum([0, *(bank.store.census["entries"][0] for bank, _ in choices[:-1])]).tolist()
+        fillings, costs = self._combinations(choices, offsets)
+        for filling, cost in zip((fillings[:2] - offsets).tolist(), costs.tolist(), strict=False):
+            parts = [bank.term(entry).datum for (bank, _), entry in zip(choices, filling, strict=True)]
+            yield Term(self._outline.body(parts), cost, doubt(cost, self._task.evidence))
+
+    def _combinations(self, choices: list[Choices], offsets: list[int]) -> tuple[Numbers, NDArray[np.int64]]:
+        """Those that are right, and their costs. A hole has its first choice until its turn comes."""
+        table, first = self._joint_table(choices, offsets), len(self._outline.first)
+        fillings = np.array([[entries[0] for _, entries in choices]], np.int32) + np.array(offsets, np.int32)
+        costs = np.array([self._outline.cost + len(choices)])
         for stage, (hole, rows) in enumerate(self._stages(), 1):
-            own = choices[hole].bank.costs(choices[hole].entries) - 1
+            bank, entries = choices[hole]
+            own = bank.costs(entries) - 1
             old, new = _cheapest_pairs(costs, own, self._effort // TICKS_PER_PROGRAM, self._task.bound)
-            partial, costs = partial[old], costs[old] + own[new]
-            partial[:, hole] = choices[hole].entries[new] + offsets[hole]
-            if stage == len(outline.first):
-                kept = self._likeliest(table, partial)
-            else:
-                kept = self._right(
-                    table, partial, self._smallest[:1] if stage == len(outline.first) - 1 else rows
-                )
-            partial, costs = partial[kept], costs[kept]
-        for filling, cost in zip((partial[:2] - offsets[:-1]).tolist(), costs.tolist(), strict=False):
-            terms = [bank.term(entry) for (bank, _), entry in zip(choices, filling, strict=True)]
-            yield Term(outline.body([term.datum for term in terms]), cost, doubt(cost, self._task.evidence))
+            fillings, costs = fillings[old], costs[old] + own[new]
+            fillings[:, hole] = entries[new] + offsets[hole]
+            tested = self._smallest[:1] if stage == first - 1 else rows
+            kept = (
+                self._likeliest(table, fillings) if stage == first else self._right(table, fillings, tested)
+            )
+            fillings, costs = fillings[kept], costs[kept]
+        return fillings, costs
 
     def _stages(self) -> Iterator[tuple[int, list[int]]]:
         """Each hole in turn, with the rows that can then first be run."""
@@ -118,54 +118,59 @@ class Filler:
         """A hole that sees no more than constants needs little."""
         task, block = self._task, self._outline.block
         context = self._context(block.bound[hole], hole in self._outline.first[:-1])
-        effort = self._effort // (
-            max(2, len(block.holes)) if any(leaf.cost for leaf in context.leaves) else 32
-        )
+        has_leaves = any(leaf.cost for leaf in context.leaves)
+        effort = self._effort // (max(2, len(block.holes)) if has_leaves else 32)
         with task.solver.bank(context, range(len(context.leaves[0].values)), 0, effort) as bank:
             term = substitute(block.holes[hole].type, {})
             return Choices(bank, bank.entries(term, effort, task.bound - self._outline.cost))
 
     def _variables(self, bound: Sequence[Local]) -> list[Local]:
-        visible = {local.name: local for local in bound}.values()
-        return [local for local in visible if substitute(local.type, {}) in self._vocabulary.numbers][
-            -MOST_OTHER_LEAVES:
+        """The innermost of those that can be given sample values."""
+        types = {local: substitute(local.type, {}) for local in {each.name: each for each in bound}.values()}
+        usable = [
+            local
+            for local, term in types.items()
+            if term in self._vocabulary.numbers and not is_function(term)
         ]
+        return usable[-MOST_OTHER_LEAVES:]
 
     def _context(self, bound: Sequence[Local], is_base_case: bool) -> Context:
-        outline, sample, variables = self._outline, self._task.bank.sample, self._variables(bound)
+        outline, whole, sample = self._outline, self._task.context, self._task.bank.sample
+        variables, hidden = self._variables(bound), {local.name for local in bound}
+        if outline.subject is not None and (outline.hides_subject or is_base_case):
+            hidden.add(whole.names[outline.subject])
         rows = [sample[point % len(sample)] for point in range(POINTS if variables else len(sample))]
-        hidden = {local.name for local in bound}
-        arguments = (
-            leaf._replace(cost=HIDDEN)
-            if (index == outline.subject and (outline.hides_subject or is_base_case)) or name in hidden
-            else leaf
-            for index, (leaf, name) in enumerate(
-                zip(self._task.context.select(rows).leaves, self._task.context.names, strict=True)
-            )
-        )
-        return Context(
-            (*arguments, *(self._leaf(local, rows) for local in variables)), self._vocabulary.costs_with_if
-        )
+        named = zip(whole.names, whole.select(rows).leaves, strict=True)
+        arguments = [leaf._replace(cost=HIDDEN) if name in hidden else leaf for name, leaf in named]
+        leaves = (*arguments, *(self._leaf(local, rows) for local in variables))
+        return Context(leaves, self._vocabulary.costs_with_if)
 
     def _leaf(self, local: Local, rows: Sequence[int]) -> Leaf:
-        """Its values are mostly parts of the arguments, or of the results if it holds such values."""
-        term, is_result = substitute(local.type, {}), local.name in self._outline.results
-        is_part = (
-            self._outline.subject is not None
-            and term == self._task.context.leaves[self._outline.subject].type
+        outline, term = self._outline, substitute(local.type, {})
+        datum, values = outline.calls.get(local.name, Symbol(local.name)), self._samples(local, rows)
+        if any(map(is_error, values)):
+            return Leaf(datum, term, HIDDEN, (0,) * len(rows))
+        is_part = bool(outline.variants) and term == self._task.context.leaves[outline.subject or 0].type
+        return Leaf(
+            datum, term, UNVISITED_COST if is_part and local.name not in outline.results else 1, values
         )
-        values, cost = [], UNVISITED_COST if is_part and not is_result and self._outline.variants else 1
+
+    def _samples(self, local: Local, rows: Sequence[int]) -> Column:
+        """Mostly parts of the arguments, or of the results if the variable holds such values."""
+        term, is_result, values = substitute(local.type, {}), local.name in self._outline.results, []
         for row, drawn in zip(rows, self._task.bank.draw(term, len(rows)), strict=True):
             pool = (self._results if is_result else self._pools[row]).get(term) or self._results.get(term)
-            is_pooled = pool and (is_error(drawn) or self._chance.random() < (0.85 if is_result else 0.5))
-            values.append(
-                pool[self._chance.integers(len(pool))]
-                if pool and is_pooled
-                else 0
-                if is_error(drawn) and not pool
-                else drawn
-            )
-        return Leaf(self._outline.calls.get(local.name, Symbol(local.name)), term, cost, tuple(values))
+            pool = pool or next((each[term] for each in self._pools.values() if term in each), None)
+            if pool and (
+                is_error(drawn) or self._chance.random() < (POOLED_RESULTS if is_result else POOLED)
+            ):
+                values.append(pool[self._chance.integers(len(pool))])
+            else:
+                values.append(drawn)
+        sound = [value for value in values if not is_error(value)] or values
+        return tuple(
+            sound[point % len(sound)] if is_error(value) else value for point, value in enumerate(values)
+        )
 
     def _joint_table(self, choices: Sequence[Choices], offsets: Sequence[int]) -> Table:
         """The entries of all the banks, with each variable now one that the outline binds."""

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.values import Column, Frozen
@@ -88,6 +91,11 @@ class Context:
             if goal.values[first.setdefault(key, row)] != goal.values[row]:
                 return None
         return list(first.values())
+
+
+def most_gainful(gains: NDArray[Any], count: int) -> list[int]:
+    """The places of at most so many of the greatest gains above 0. Of equals, the earlier comes first."""
+    return [place for place in np.argsort(-gains, kind="stable")[:count].tolist() if gains[place] > 0]
 
 
 def varied(rows: Iterable[int], values: Column) -> list[int]:

@@ -35,44 +35,28 @@ class Polisher:
             return self._opposite(inside[1]) or datum
         if name == "join" and flat(inside[1]) == '" "' and self._is_standard("unwords"):
             return form("unwords", inside[2])
-        if name == "filter" and self._is_standard("remove") and head(inside[1]) == "lambda":
-            keyword, parameters, test = items(inside[1])
-            if head(test) == "not":
-                return form("remove", form(keyword, parameters, items(test)[1]), inside[2])
+        if name == "filter":
+            return self._without_negation(*inside[1:]) or datum
         if name == "if":
             return self._conditional(*inside[1:])
-        if (
-            name in _MIRRORS
-            and len(inside) == 3
-            and self._is_standard(_MIRRORS[name])
-            and self._weight(inside[1]) < self._weight(inside[2])
-        ):
-            name, inside = _MIRRORS[name], (inside[0], inside[2], inside[1])
+        name, parts = self._in_order(name, inside[1:])
         if name in _ASSOCIATIVE:
-            return form(
-                name,
-                *(
-                    each
-                    for part in inside[1:]
-                    for each in (items(part)[1:] if head(part) == name else [part])
-                ),
+            parts = tuple(
+                each for part in parts for each in (items(part)[1:] if head(part) == name else [part])
             )
-        return form(name, *inside[1:])
+        return form(name, *parts)
 
     def with_shared_part(self, body: Datum) -> Datum:
         """With a `let` for the repeated part of the arguments that saves most."""
         parts = [(path, part) for path, part in expressions(body) if items(part) and self._weight(part) == 1]
-        counts, sizes = (
-            Counter(flat(part) for _, part in parts),
-            {flat(part): measure(part).size for _, part in parts},
-        )
+        counts = Counter(flat(part) for _, part in parts)
+        sizes = {flat(part): measure(part).size for _, part in parts}
         saving = {text: (count - 1) * sizes[text] - count - LET_NODES for text, count in counts.items()}
         text = max(saving, key=saving.__getitem__, default="")
         if saving.get(text, 0) <= 0 or not self._palette.allows("let"):
             return body
-        name = Symbol(
-            unused(("part", "shared"), {symbol.name for symbol in symbols(body)} | self._palette.reserved)
-        )
+        taken = {symbol.name for symbol in symbols(body)} | self._palette.reserved
+        name = Symbol(unused(("part", "shared"), taken))
         places = [(path, part) for path, part in parts if flat(part) == text]
         for path, _ in places:
             body = replaced(body, path, name)
@@ -84,15 +68,23 @@ class Polisher:
     def _weight(self, datum: Datum) -> int:
         """0 for a constant, 1 for what reads only arguments, 2 for what reads a variable bound around it."""
         names = {symbol.name for symbol in symbols(datum)}
-        bound = {
-            s.name
-            for _, part in expressions(datum)
-            if head(part) == "lambda"
-            for s in symbols(items(part)[1])
-        }
-        return (
-            2 if names - bound - self._palette.reserved - {"lambda"} else int(bool(names & self._arguments))
-        )
+        lambdas = [part for _, part in expressions(datum) if head(part) == "lambda"]
+        own = {"lambda", *(symbol.name for part in lambdas for symbol in symbols(items(part)[1]))}
+        return 2 if names - own - self._palette.reserved else int(bool(names & self._arguments))
+
+    def _in_order(self, name: str, parts: tuple[Datum, ...]) -> tuple[str, tuple[Datum, ...]]:
+        """What varies most comes first, as in `(> x 0)`."""
+        can_turn = name in _MIRRORS and len(parts) == 2 and self._is_standard(_MIRRORS[name])
+        if can_turn and self._weight(parts[0]) < self._weight(parts[1]):
+            return _MIRRORS[name], parts[::-1]
+        return name, parts
+
+    def _without_negation(self, test: Datum, source: Datum) -> Datum | None:
+        """A `filter` by a negated test is a `remove`."""
+        if head(test) != "lambda" or head(items(test)[-1]) != "not" or not self._is_standard("remove"):
+            return None
+        *front, body = items(test)
+        return form("remove", form(*front, items(body)[1]), source)
 
     def _opposite(self, test: Datum) -> Datum | None:
         name = head(test) or ""
@@ -107,7 +99,7 @@ class Polisher:
         chains = ("if", "cond")
         if isinstance(test, Literal):
             return then if test.value else otherwise
-        is_backwards = head(test) in ("not", "!=") or head(then) in chains
+        is_backwards = head(test) in ("not", "!=", "odd?") or head(then) in chains
         if is_backwards and head(otherwise) not in chains and (opposite := self._opposite(test)):
             test, then, otherwise = opposite, otherwise, then
         if head(otherwise) not in chains or not self._palette.allows("cond"):

@@ -5,6 +5,7 @@ an operation's operands. A block whose holes bind variables, and a recursive cal
 """
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -33,6 +34,7 @@ from stlisp.search.workshop import CODE_ROOM, Workshop
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.evolve import uses_of
+from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.productions import Production, is_function
 from stlisp.types.show import function_parts
 from stlisp.types.terms import FLOAT, LIST, MATRIX, VECTOR, VOID, Applied, Type, substitute
@@ -61,12 +63,7 @@ class Vocabulary:
         self.productions = self._usable(palette)
         self.types = palette.productions.types
         self.numbers = {term: number for number, term in enumerate(self.types)}
-        self.costs_with_if = np.array([palette.production_cost(each) for each in self.productions], np.int32)
-        # The rule for conditions finds an `if` far sooner, wherever the values wanted of it are known.
-        is_if = [each.block is not None and head(each.block.datum) == "if" for each in self.productions]
-        self.costs = np.where(
-            np.array(is_if, np.bool_) & palette.is_default, MOST_COST, self.costs_with_if
-        ).astype(np.int32)
+        self.costs_with_if, self.costs = self._costs()
         self.lambdas = {
             each.result: each for each in palette.productions.items if each.block and self._is_lambda(each)
         }
@@ -101,22 +98,27 @@ class Vocabulary:
         queries.try_programs(self.runtime.address, programs, self.desk, no_trial, np.zeros(1, np.int32))
 
     def _usable(self, palette: Palette) -> list[Production]:
-        evolve, types = self.problem.form, palette.productions.types
+        """By result type. Of two comparisons that mirror each other, one is enough."""
+        every, types = palette.productions.items, palette.productions.types
         skipped = {palette.name(name) for name, mirror in _MIRRORED.items() if palette.cost_of(mirror)}
-        blocks = {
-            block
-            for block in {each.block for each in palette.productions.items}
-            if block is not None
-            and block is not evolve.sketch
-            and not (any(block.bound) or block.is_function_name or head(block.datum) in skipped)
-            and len(block.holes) <= MOST_OPERANDS
-            and not isinstance(block.expression, LocalReference)
-            and not uses_of(evolve.function, block.expression)
-        }
-        usable = (
-            each for each in palette.productions.items if each.block in blocks and types[each.result] != VOID
-        )
+        blocks = {each.block for each in every if each.block and head(each.block.datum) not in skipped}
+        blocks = set(filter(self._is_operation, blocks))
+        usable = [each for each in every if each.block in blocks and types[each.result] != VOID]
         return sorted(usable, key=lambda each: each.result)
+
+    def _is_operation(self, block: Block) -> bool:
+        """Arguments are leaves, and a function's name is made of a call."""
+        evolve = self.problem.form
+        is_leaf = block.is_function_name or isinstance(block.expression, LocalReference)
+        is_plain = not any(block.bound) and len(block.holes) <= MOST_OPERANDS and block is not evolve.sketch
+        return is_plain and not is_leaf and not uses_of(evolve.function, block.expression)
+
+    def _costs(self) -> tuple[Numbers, Numbers]:
+        """With `if`, and without: the rule for conditions finds one far sooner, given the values wanted."""
+        costs = np.array([self.palette.production_cost(each) for each in self.productions], np.int32)
+        is_if = [each.block is not None and head(each.block.datum) == "if" for each in self.productions]
+        is_barred = np.array(is_if, np.bool_) & self.palette.is_default
+        return costs, np.where(is_barred, MOST_COST, costs).astype(np.int32)
 
     def _is_lambda(self, production: Production) -> bool:
         assert production.block is not None
@@ -151,30 +153,32 @@ class Vocabulary:
         return Glue(frame, bind, registers[0], variables[0], lambdas[0])
 
     def _language(self) -> Language:
-        made: dict[Hashable, int] = {}
-        commutative = {self.palette.name(name) for name in _COMMUTATIVE}
-        arguments = self.problem.form.arguments
-        reads = {
-            block: READS_CONTEXT
-            * any(isinstance(n, LocalReference) and n.local in arguments for n in walk(block.expression))
-            for block in {each.block for each in self.productions}
-            if block
-        }
-        sizes = {block: min(measure(block.datum).size - len(block.holes), LARGEST_BLOCK) for block in reads}
-        operations, operand_types = [], []
-        for each in self.productions:
-            assert each.block is not None
-            template, arity = template_for(self._templates, each, self.instance, made), len(each.operands)
-            commutes = (
-                arity == 2 and each.block.function is not None and head(each.block.datum) in commutative
-            )
-            operations.append((template, 0, arity, reads[each.block], sizes[each.block], commutes))
-            operand_types.append(
-                [*(operand.type for operand in each.operands), *[0] * (MOST_OPERANDS - arity)]
-            )
+        operations, operand_types = self._operations()
         types, glue = self._types(), self._glue()
-        tables = np.array(operations, OPERATION), np.array(operand_types, np.int32).reshape(-1, MOST_OPERANDS)
-        return Language(*tables, types, *self._scopes(types), self._templates.table(), glue, len(arguments))
+        table, arguments = self._templates.table(), len(self.problem.form.arguments)
+        return Language(operations, operand_types, types, *self._scopes(types), table, glue, arguments)
+
+    def _operations(self) -> tuple[Records, Numbers]:
+        made: dict[Hashable, int] = {}
+        traits = cache(self._traits)
+        operations, operand_types = [], np.zeros((len(self.productions), MOST_OPERANDS), np.int32)
+        for number, each in enumerate(self.productions):
+            assert each.block is not None
+            template = template_for(self._templates, each, self.instance, made)
+            operations.append((template, 0, len(each.operands), *traits(each.block)))
+            operand_types[number, : len(each.operands)] = [operand.type for operand in each.operands]
+        return np.array(operations, OPERATION), operand_types
+
+    def _traits(self, block: Block) -> tuple[int, int, bool]:
+        """What it reads, its size, and whether it commutes."""
+        locals_read = {node.local for node in walk(block.expression) if isinstance(node, LocalReference)}
+        reads = 0 if locals_read.isdisjoint(self.problem.form.arguments) else READS_CONTEXT
+        name = (head(block.datum) or "").removeprefix(LIBRARY_PREFIX)
+        commutes = (
+            name in _COMMUTATIVE and head(block.datum) == self.palette.name(name) and len(block.holes) == 2
+        )
+        size = min(measure(block.datum).size - len(block.holes), LARGEST_BLOCK)
+        return reads, size, commutes and size == 1
 
     def _types(self) -> Records:
         results = np.array([each.result for each in self.productions], np.int32)

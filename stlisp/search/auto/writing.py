@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from stlisp.limits import LARGEST_INT
 from stlisp.machine.values import word_float
 from stlisp.machine.words import FIRST_ERROR, LENGTH_BITS, START_MASK
 from stlisp.search.auto.enumeration import LAMBDA_COST
@@ -88,6 +89,8 @@ class Writer:
         return combined(Brackets(tuple(term.datum for term in terms)), LITERAL_COST, terms)
 
     def number(self, value: float) -> Term | None:
+        if isinstance(value, int) and abs(value) > LARGEST_INT:
+            return None
         digits = len(repr(value).strip("-0.").replace(".", ""))
         return self._constant(Literal(value), min(LITERAL_COST + max(0, digits - 1), DEAREST_LITERAL))
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from stlisp.limits import LARGEST_INT
 from stlisp.machine.words import FREE, NAN
-from stlisp.search.auto.goals import Term
-from stlisp.search.auto.layout import NONE, Numbers
+from stlisp.search.auto.goals import Term, most_gainful
+from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Column
 from stlisp.types.terms import FLOAT, INT
@@ -53,12 +53,13 @@ def numbers(task: Task, words: Any) -> Series:
     return array.view(np.float64) if task.goal.type == FLOAT else array
 
 
+def _is_value(series: Series) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(series) < (np.inf if series.dtype == np.float64 else LARGEST_INT))
+
+
 def column_of(series: Series) -> Column | None:
     """None if some number is not a value."""
-    is_sound = (
-        np.isfinite(series).all() if series.dtype == np.float64 else (np.abs(series) < LARGEST_INT).all()
-    )
-    return tuple(series.view(np.int64).tolist()) if is_sound else None
+    return tuple(series.view(np.int64).tolist()) if _is_value(series).all() else None
 
 
 def _candidates(task: Task) -> tuple[Numbers, Series]:
@@ -74,8 +75,7 @@ def _whole(task: Task, entry: int) -> Series:
 
 
 def _undone(task: Task, inverse: Inverse, entry: int, share: float) -> Iterator[Term]:
-    with np.errstate(all="ignore"):
-        values = column_of(inverse.other(numbers(task, task.goal.values), _whole(task, entry)))
+    values = column_of(inverse.other(numbers(task, task.goal.values), _whole(task, entry)))
     if values and (other := task.solve(task.goal.type, values, share, 2 + task.bank.cost(entry))):
         operands = task.bank.term(entry), other
         yield task.write.call(inverse.name, *(operands if inverse.known_first else reversed(operands)))
@@ -88,36 +88,32 @@ def meet(task: Task) -> Iterator[Term]:
     for inverse in (*_SUMS, *(_FLOAT_PRODUCTS if task.goal.type == FLOAT else [_INT_PRODUCT])):
         if not task.write.has(inverse.name):
             continue
-        with np.errstate(all="ignore"):
-            others = inverse.other(goal, known)
-        is_exact = (np.isfinite(others) & (others != LARGEST_INT)).all(axis=1)
-        usable, found = entries[is_exact], bank.find(task.goal.type, others[is_exact].view(np.int64))
-        met = usable[found != NONE]
-        for entry in met[np.argsort(bank.costs(met) + bank.costs(found[found != NONE]), kind="stable")][
-            :MEETINGS_TRIED
-        ].tolist():
+        others = inverse.other(goal, known)
+        is_exact = _is_value(others).all(axis=1)
+        usable, others = entries[is_exact], others[is_exact]
+        for entry in bank.meeting(usable, task.goal.type, others.view(np.int64), MEETINGS_TRIED):
             yield from _undone(task, inverse, entry, 0)
-        for rank, entry in enumerate(_simplifying(task, goal, others[is_exact], usable)):
+        for rank, entry in enumerate(_simplifying(task, goal, others, usable)):
             yield from _undone(task, inverse, entry, 1 / (6 << 2 * rank))
 
 
 def _simplifying(task: Task, goal: Series, others: Series, entries: Numbers) -> list[int]:
     """The entries whose removal leaves most less to explain than they cost."""
-    with np.errstate(all="ignore"):
-        if task.goal.type == FLOAT:
-            spread = np.log2(
-                (np.std(others, axis=1) / np.abs(others).mean(axis=1)) / (np.std(goal) / np.abs(goal).mean())
-            )
-            saved = -np.nan_to_num(spread) * len(goal)
-        else:
-            saved = np.log2(1 + np.abs(goal)).sum() - np.log2(1 + np.abs(others)).sum(axis=1)
+    if task.goal.type == FLOAT:
+        spread = np.log2(
+            (np.std(others, axis=1) / np.abs(others).mean(axis=1)) / (np.std(goal) / np.abs(goal).mean())
+        )
+        saved = -np.nan_to_num(spread) * len(goal)
+    else:
+        saved = np.log2(1 + np.abs(goal)).sum() - np.log2(1 + np.abs(others)).sum(axis=1)
     gain = (saved - 3 * task.bank.costs(entries)) / task.bank.costs(entries)
-    best = np.argsort(-gain, kind="stable")[:PEELED]
-    return [int(entries[index]) for index in best if gain[index] > 0]
+    return [int(entries[place]) for place in most_gainful(gain, PEELED)]
 
 
 def linear(task: Task) -> Iterator[Term]:
     """A constant plus multiples of one entry, or of one and some cheap ones."""
+    if not (np.abs(numbers(task, task.goal.values)) < LARGEST_INT).all():
+        return
     bank, (entries, known) = task.bank, _candidates(task)
     goal = numbers(task, bank.sampled(task.goal.values)).astype(np.float64)
     is_usable = (bank.store.entries["reads"][entries] != 0) & (np.abs(known).max(axis=1, initial=0) < SMALL)
@@ -144,8 +140,7 @@ def _aligned(goal: Series, features: Series, basis: Series) -> NDArray[np.intp]:
         return np.arange(len(features))
     across = features - np.einsum("ek,rk->er", np.einsum("er,rk->ek", features, axes), axes)
     lengths = np.einsum("er,er->e", across, across)
-    with np.errstate(all="ignore"):
-        alignment = np.einsum("er,r->e", across, rest) ** 2 / (lengths * (rest @ rest))
+    alignment = np.einsum("er,r->e", across, rest) ** 2 / (lengths * (rest @ rest))
     return np.flatnonzero(
         (alignment > 1 - 1e-9) & (lengths > ROUNDING**2 * np.einsum("er,er->e", features, features))
     )
@@ -155,7 +150,7 @@ def _fitted(task: Task, entries: list[int]) -> Term | None:
     """With the shortest constants that fit every row."""
     goal = numbers(task, task.goal.values).astype(np.float64)
     design = np.column_stack([*(_whole(task, entry) for entry in entries), np.ones(len(goal))])
-    if not np.isfinite(design).all() or len(goal) < design.shape[1] + 1:
+    if not (np.abs(design) < LARGEST_INT).all() or len(goal) < design.shape[1] + 1:
         return None
     exact, is_float = np.linalg.lstsq(design, goal, rcond=None)[0], task.goal.type == FLOAT
     tolerance = task.solver.vocabulary.problem.settings.tolerance * is_float
@@ -163,11 +158,7 @@ def _fitted(task: Task, entries: list[int]) -> Term | None:
         weights: Series = np.asarray(exact).round(decimals)
         if (np.abs(design @ weights - goal) <= tolerance * np.where(goal, np.abs(goal), 1)).all():
             *factors, offset = map(float if is_float else int, weights)
-            return _weighted_sum(
-                task,
-                [(factor, task.bank.term(e)) for factor, e in zip(factors, entries, strict=True)],
-                offset,
-            )
+            return _weighted_sum(task, list(zip(factors, map(task.bank.term, entries), strict=True)), offset)
     return None
 
 

@@ -13,23 +13,29 @@ from operator import is_
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.search.auto.bank import Flags
-from stlisp.search.auto.goals import BITS_PER_COST, Goal, Term, doubt
-from stlisp.search.auto.rules.tests import Test, Tests, whole_bank
+from stlisp.search.auto.goals import BITS_PER_COST, Goal, Term, doubt, most_gainful
+from stlisp.search.auto.rules.fitted import Test
+from stlisp.search.auto.rules.tests import Tests, whole_bank
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import choice_bits, evidence
 from stlisp.syntax.datum import Literal
 from stlisp.types.terms import BOOL
 
 IF_COST = 3
+TRUTHS_SAVING = 4  # what an `and` or an `or` costs less than an `if` with constant branches
 MOST_BRANCHES = 14
 MOST_CONSTANTS = 14
 BRANCHES_PER_PASS, PASSES = 3, 3
 TICKS_PER_BRANCH = 60
 TICKS_PER_STEP = 25_000
 OPTIONS_TRIED = 3
-SPARE_TEST_BITS = 14
+BRANCHES_FITTED = 5  # those that get tests with fitted constants
+DEAREST_LONE_STEP = 12  # that picks a single row
+TEST_BITS_PER_BIT, SPARE_TEST_BITS = 1.3, 14  # longer tests are a table of the rows that they pick
+EDGE_CASE_SHARE = 0.1
 EFFORT_FOR_AN_EDGE_CASE = 1_000_000
 
 
@@ -68,9 +74,8 @@ def decided(task: Task) -> Iterator[Term]:
         return
     constants = list(_constants(task))
     branches = sorted([*constants, *_entries(task, constants)], key=lambda each: each.cost)
-    if not any(
-        10 * each.rows.sum() >= len(each.rows) or task.effort >= EFFORT_FOR_AN_EDGE_CASE for each in branches
-    ):
+    widest = max((each.rows.mean() for each in branches), default=0.0)
+    if not widest or (widest < EDGE_CASE_SHARE and task.effort < EFFORT_FOR_AN_EDGE_CASE):
         return
     effort = task.effort // (1 if task.goal.type == BOOL else 3)
     tests = task.memory.tests
@@ -102,26 +107,14 @@ def _entries(task: Task, constants: list[Branch]) -> Iterator[Branch]:
     entries = bank.entries(goal.type, 0, task.bound - IF_COST - 4, task.effort // TICKS_PER_BRANCH)
     agreement = bank.sample_agreement(entries, goal)
     entries, agreement = entries[some := agreement.any(axis=1)], agreement[some]
-    counts = Counter(goal.values)
-    worth = np.array(
-        [
-            evidence((goal.values[row],)) / counts[goal.values[row]]
-            + np.log2(len(goal.values) / counts[goal.values[row]])
-            for row in bank.sample
-        ]
-    )
-    seen, open_rows = {each.rows.tobytes(): each.cost for each in constants}, np.ones(len(worth))
-    for _ in range(PASSES if len(entries) else 0):
-        gain = (
-            np.einsum("er,r->e", agreement, worth * open_rows)
-            - BITS_PER_COST * (bank.costs(entries) - 2)
-            - np.log2(len(worth)) * (agreement.sum(axis=1) < 3) * (bank.costs(entries) > 3)
-        )
-        best = [
-            index
-            for index in np.argsort(-gain, kind="stable")[:BRANCHES_PER_PASS].tolist()
-            if gain[index] > 0
-        ]
+    worth, costs = _worth(goal, bank.sample), bank.costs(entries)
+    is_lucky = (agreement.sum(axis=1) < 3) & (
+        costs > 3
+    )  # so many entries are tried that some hit a row or two
+    price = BITS_PER_COST * (costs - 2) + np.log2(len(worth)) * is_lucky
+    seen = {each.rows.tobytes(): each.cost for each in constants}
+    for _ in range(PASSES):
+        best = most_gainful(np.einsum("er,r->e", agreement, worth) - price, BRANCHES_PER_PASS)
         for entry in entries[best].tolist():
             rows, cost = bank.agreement(entry, goal), bank.cost(entry)
             if seen.get(rows.tobytes(), cost + 1) > cost and not rows.all():
@@ -129,7 +122,15 @@ def _entries(task: Task, constants: list[Branch]) -> Iterator[Branch]:
                 yield Branch(rows, cost, partial(bank.term, entry))
         if not best:
             return
-        open_rows *= ~agreement[best[0]]
+        worth *= ~agreement[best[0]]
+
+
+def _worth(goal: Goal, rows: list[int]) -> NDArray[np.float64]:
+    """In bits, how surprising it is to be right on each row."""
+    counts = Counter(goal.values)
+    alike = np.array([counts[goal.values[row]] for row in rows])
+    content = np.array([evidence((goal.values[row],)) for row in rows])
+    return np.asarray(content / alike + np.log2(len(goal.values) / alike))
 
 
 class _Lister:
@@ -142,7 +143,7 @@ class _Lister:
         self._is_covered = bool(np.any([each.rows for each in branches], axis=0).all())
 
     def lists(self, steps: tuple[Step, ...], left: Flags) -> Iterator[Term]:
-        spent = sum(step.cost for step in steps) - 4 * (self._task.goal.type == BOOL)
+        spent = sum(step.cost for step in steps) - TRUTHS_SAVING * (self._task.goal.type == BOOL)
         if last := next((each for each in self._branches if each.rows[left].all()), None):
             if term := self._written(steps, last.make(), left):
                 yield term
@@ -170,11 +171,8 @@ class _Lister:
         for rank, steps in enumerate(choices.values()):
             left = ~np.any([step.test.rows for step in steps], axis=0)
             rows, share = np.flatnonzero(left).tolist(), (1 / 2 if left.mean() < 0.8 else 1 / 4) / 4**rank
-            last = (
-                task.solve_on(rows, task.goal.select(rows), share, sum(step.cost for step in steps))
-                if len(rows) > 1
-                else None
-            )
+            spent = sum(step.cost for step in steps)
+            last = task.solve_on(rows, task.goal.select(rows), share, spent) if len(rows) > 1 else None
             if last and (term := self._written(steps, last, left)):
                 yield term
 
@@ -186,10 +184,16 @@ class _Lister:
             key=lambda each: -each.rows[left].sum(),
         )
         steps = [Step(test, each) for each in useful for test in self._tests.within(left, each.rows)]
-        steps += [Step(test, each) for each in useful[:5] for test in self._tests.fitted(left, each.rows)]
+        steps += [
+            Step(test, each)
+            for each in useful[:BRANCHES_FITTED]
+            for test in self._tests.fitted(left, each.rows)
+        ]
         cheapest: dict[bytes, Step] = {}
         for step in sorted(steps, key=lambda each: each.cost):
-            if step.cost < room + 4 and (step.test.rows.sum() > 1 or step.cost <= 12):
+            if step.cost < room + TRUTHS_SAVING and (
+                step.test.rows.sum() > 1 or step.cost <= DEAREST_LONE_STEP
+            ):
                 cheapest.setdefault(step.test.rows.tobytes(), step)
         return sorted(cheapest.values(), key=partial(self._promise, left))
 
@@ -201,7 +205,7 @@ class _Lister:
     def _written(self, steps: tuple[Step, ...], last: Term, left: Flags) -> Term | None:
         bits = choice_bits([int(left.sum()), *(int(step.test.rows.sum()) for step in steps)])
         test_bits = BITS_PER_COST * sum(step.test.cost for step in steps)
-        if test_bits > 1.3 * bits + SPARE_TEST_BITS:
+        if test_bits > TEST_BITS_PER_BIT * bits + SPARE_TEST_BITS:
             return None
         for step in reversed(steps):
             if not (test := step.test.make()):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stlisp.search.auto.enumeration import CHEAPEST_NAME
-from stlisp.search.auto.goals import Context, Goal, Leaf, Term
+from stlisp.search.auto.goals import Context, Goal, Leaf, Term, most_gainful
 from stlisp.search.auto.layout import MOST_COST
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import from_text, is_error, text_of
@@ -76,11 +76,7 @@ def from_near_misses(task: Task) -> Iterator[Term]:
     entries = bank.variable(task.entries(task.goal.type, 0, task.effort // TICKS_PER_CANDIDATE))
     right = bank.sample_agreement(entries, task.goal).sum(axis=1)
     gain = right * task.evidence / len(task.goal.values) - bank.costs(entries)
-    best = [
-        int(entries[index])
-        for index in np.argsort(-gain, kind="stable")[:NEAR_MISSES]
-        if right[index] > 2 and gain[index] > 0
-    ]
+    best = entries[most_gainful(gain * (right > 2), NEAR_MISSES)].tolist()
     used = list(best)
     for entry in used:
         used += bank.operands(entry)

@@ -67,10 +67,8 @@ def _with_history(task: Task, source: Source) -> Iterator[Term]:
 
 def _zipped(task: Task, entries: Numbers) -> Iterator[Term]:
     """Of the cheapest pairs of lists of which the shorter is as long as the goal."""
-    wanted, found = (
-        as_lists(task.goal.values),
-        list(sources(task, entries)) if task.write.has("zip-with") else [],
-    )
+    wanted = as_lists(task.goal.values)
+    found = list(sources(task, entries)) if task.write.has("zip-with") else []
     pairs = [
         (first, second)
         for index, second in enumerate(found)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from itertools import takewhile
 
 import numpy as np
@@ -12,8 +12,8 @@ import numpy as np
 from stlisp.limits import LARGEST_INT, LONGEST_LIST
 from stlisp.machine.values import float_word
 from stlisp.machine.words import LENGTH_BITS
-from stlisp.search.auto.goals import Term
-from stlisp.search.auto.layout import NONE, Words
+from stlisp.search.auto.goals import Term, most_gainful
+from stlisp.search.auto.layout import Words
 from stlisp.search.auto.queries import INFIX, PREFIX, SUFFIX
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Column, Items, as_lists, from_lists, from_text, item_type, text_of
@@ -39,9 +39,7 @@ def _concatenated(task: Task, parts: Sequence[Term | Column], share: float) -> I
         if not (term := task.solve(task.goal.type, parts[index], share, spent)):
             return
         found[index] = term
-    yield reduce(
-        lambda front, back: task.write.call("concat", front, back), (found[i] for i in sorted(found))
-    )
+    yield reduce(partial(task.write.call, "concat"), (found[index] for index in sorted(found)))
 
 
 def _around(task: Task, fixed: Items, places: Sequence[int], share: float) -> Iterator[Term]:
@@ -57,14 +55,10 @@ def affixes(task: Task) -> Iterator[Term]:
     """What every row starts or ends with is a constant. In a text, it may stop short at a word's edge."""
     lists = as_lists(task.goal.values)
     for step in (1, -1):
-        places_alike = takewhile(
-            lambda items: len(set(items)) == 1, zip(*(items[::step] for items in lists), strict=False)
-        )
-        shared = tuple(items[0] for items in places_alike)
-        choices = dict.fromkeys(
-            [_whole_tokens(shared, lists, step) if task.goal.type == STRING else shared, shared]
-        )
-        for rank, fixed in enumerate(filter(None, choices)):
+        columns = zip(*(items[::step] for items in lists), strict=False)
+        shared = tuple(items[0] for items in takewhile(lambda items: len(set(items)) == 1, columns))
+        tidy = _whole_tokens(shared, lists, step) if shared and task.goal.type == STRING else shared
+        for rank, fixed in enumerate(filter(None, dict.fromkeys([tidy, shared]))):
             places = [0 if step > 0 else len(items) - len(fixed) for items in lists]
             yield from _around(task, fixed[::step], places, 1 / 4**rank)
         if shared:
@@ -73,11 +67,8 @@ def affixes(task: Task) -> Iterator[Term]:
 
 def _whole_tokens(shared: Items, lists: Sequence[Items], step: int) -> Items:
     """Without a last token that goes on in some row, unless that is all there is."""
-    if not shared or not any(
-        text_of(items[::step][len(shared) - 1 : len(shared) + 1]).isalnum()
-        for items in lists
-        if len(items) > len(shared)
-    ):
+    edges = (text_of(items[::step][len(shared) - 1 : len(shared) + 1]) for items in lists)
+    if not any(len(edge) == 2 and edge.isalnum() for edge in edges):
         return shared
     return shared[: -len(_TOKEN.findall(text_of(shared))[-1])] or shared
 
@@ -88,11 +79,10 @@ def anchor(task: Task) -> Iterator[Term]:
     if not all(texts) or any(len({text[end] for text in texts}) == 1 for end in (0, -1)):
         return  # a fixed start or end goes first
     if fixed := _longest_anchor(texts):
-        for rank, places in enumerate(
-            dict.fromkeys(tuple(find(t, fixed) for t in texts) for find in (str.find, str.rfind))
-        ):
-            is_sure = all(text.count(fixed) == texts[0].count(fixed) for text in texts)
-            yield from _around(task, from_text(fixed), places, (1 if is_sure else 1 / 4) / 4**rank)
+        share = 1 if len({text.count(fixed) for text in texts}) == 1 else 1 / 4
+        first, last = (tuple(find(text, fixed) for text in texts) for find in (str.find, str.rfind))
+        for rank, places in enumerate(dict.fromkeys([first, last])):
+            yield from _around(task, from_text(fixed), places, share / 4**rank)
 
 
 def _longest_anchor(texts: Sequence[str]) -> str:
@@ -118,21 +108,11 @@ def pieces(task: Task) -> Iterator[Term]:
         parts = bank.related(inside, goal.values, relation, True)
         sizes = bank.words(parts) & LONGEST_LIST
         if relation != INFIX:
-            rests = bank.find(goal.type, _without(whole, sizes, relation))
-            met = parts[rests != NONE]
-            for entry in met[np.argsort(bank.costs(met) + bank.costs(rests[rests != NONE]), kind="stable")][
-                :PIECES_TRIED
-            ].tolist():
+            for entry in bank.meeting(parts, goal.type, _without(whole, sizes, relation), PIECES_TRIED):
                 yield from _beside(task, entry, relation, 0)
-        covered = sizes.sum(axis=1)
-        gain = np.where(
-            ((sizes > 0).mean(axis=1) > 0.5) & (2 * covered > bank.costs(parts) + 6),
-            covered / bank.costs(parts) ** 1.5,
-            0,
-        )
-        best = [
-            index for index in np.argsort(-gain, kind="stable")[:PIECES_TRIED].tolist() if gain[index] > 0
-        ]
+        covered, costs = sizes.sum(axis=1), bank.costs(parts)
+        is_telling = ((sizes > 0).mean(axis=1) > 0.5) & (2 * covered > costs + 6)
+        best = most_gainful(is_telling * covered / costs**1.5, PIECES_TRIED)
         for rank, index in enumerate(best):
             if parts[index] not in placed and (relation != INFIX or not placed):
                 share = min(1 / 2, covered[index] / total + 1 / 8) / 4**rank / (2 if placed else 1)
@@ -170,21 +150,8 @@ def ends(task: Task) -> Iterator[Term]:
     lengths = set(map(len, lists))
     if 0 in lengths:
         return
-    if (
-        len(lengths) == 1
-        and max(lengths) <= LONGEST_LITERAL_LIST
-        and task.solver.vocabulary.palette.is_default
-    ):
-        items: list[Term] = []
-        for values in zip(*lists, strict=True):
-            if not (
-                item := task.solve(
-                    term, values, 1 if len(lists[0]) == 1 else 1 / 2, 3 + sum(i.cost for i in items)
-                )
-            ):
-                return
-            items.append(item)
-        yield task.write.listed(items)
+    if len(lengths) == 1 and max(lengths) <= LONGEST_LITERAL_LIST and task.write.may_use("list"):
+        yield from _item_by_item(task, lists)
         return
     for name, end, others in ("cons", 0, slice(1, None)), ("append", -1, slice(-1)):
         rest = task.solve(task.goal.type, from_lists(items[others] for items in lists), 1 / 12, 4)
@@ -192,10 +159,19 @@ def ends(task: Task) -> Iterator[Term]:
             yield task.write.call(name, *((item, rest) if end == 0 else (rest, item)))
 
 
+def _item_by_item(task: Task, lists: Sequence[Items]) -> Iterator[Term]:
+    items, share = list[Term](), 1 if len(lists[0]) == 1 else 1 / 2
+    for values in zip(*lists, strict=True):
+        spent = 3 + sum(item.cost for item in items)
+        if not (item := task.solve(item_type(task.goal.type), values, share, spent)):
+            return
+        items.append(item)
+    yield task.write.listed(items)
+
+
 def backwards(task: Task) -> Iterator[Term]:
-    if term := task.solve(
-        task.goal.type, from_lists(items[::-1] for items in as_lists(task.goal.values)), 1 / 12, 2
-    ):
+    lists = from_lists(items[::-1] for items in as_lists(task.goal.values))
+    if term := task.solve(task.goal.type, lists, 1 / 12, 2):
         yield task.write.call("reverse", term)
 
 

@@ -11,7 +11,8 @@ from stlisp.limits import LONGEST_LIST
 from stlisp.search.auto.bank import Bank
 from stlisp.search.auto.goals import Goal, Leaf, Term
 from stlisp.search.auto.layout import MOST_COST, Numbers
-from stlisp.search.auto.rules.tests import Tests, numbers_of
+from stlisp.search.auto.rules.fitted import numbers_of
+from stlisp.search.auto.rules.tests import Tests
 from stlisp.search.auto.values import as_lists, is_error
 from stlisp.search.auto.writing import Writer
 from stlisp.syntax.datum import Literal
