@@ -35,6 +35,7 @@ from stlisp.syntax.printer import flat
 
 FIRST_EFFORT = 400_000
 ROUNDS, ROUNDS_FOR_SOME_DOUBT, ROUNDS_FOR_GRAVE_DOUBT = 6, 2, 3
+CONVINCING_ROWS = 20
 COST_PER_NODE = 2.5
 BRIEF_EFFORT = 1_600_000
 RESTARTS = 12
@@ -157,14 +158,13 @@ class Deduction:
             self._last_round = min(self._last_round, self._rounds_for(term))
 
     def _rounds_for(self, fit: Term) -> int:
-        """The likelier a fit is to be chance, the longer a cheaper one is looked for."""
-        if fit.is_enumerated or not fit.doubt:
+        """The likelier a fit is to be chance, the longer a cheaper one is looked for.
+
+        Rows that only the judge saw are a test that it has passed.
+        """
+        if fit.is_enumerated or not fit.doubt or self.rows.unseen >= CONVINCING_ROWS:
             return 0
-        return (
-            ROUNDS_FOR_SOME_DOUBT
-            if fit.doubt <= SAFE_MARGIN
-            else max(self.rounds + 2, ROUNDS_FOR_GRAVE_DOUBT)
-        )
+        return ROUNDS_FOR_SOME_DOUBT if fit.doubt <= SAFE_MARGIN else ROUNDS_FOR_GRAVE_DOUBT
 
 
 class _WholeTask(Task):

@@ -37,6 +37,11 @@ class Rows:
             evidence(self.posed(self.numbers)[1].values) * int(self._is_of_instance.sum()) / len(self.numbers)
         )
 
+    @property
+    def unseen(self) -> int:
+        """How many are left to the judge alone."""
+        return int(self._is_of_instance.sum()) - len(self.numbers)
+
     def posed(self, numbers: Sequence[int]) -> tuple[Context, Goal]:
         evolve = self._run.problem.form
         *inputs, wanted = zip(*map(self._values, numbers), strict=True)
