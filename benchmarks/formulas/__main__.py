@@ -45,7 +45,7 @@ def runs(options: argparse.Namespace) -> Iterator[dict]:
     known = {tuple(run["key"]): run for run in map(json.loads, lines)}
     run_stlisp(tasks.tables(0)[0], 5, 0)  # loads the kernels
     for seed in range(options.seeds):
-        entrants = [each for each in CONTESTS[part] if each != LONGER or seed < options.longer_seeds]
+        entrants = [each for each in CONTESTS[part] if each == OURS or seed < options.operon_seeds]
         for task in tasks_of(part, options.data, seed):
             for name, seconds in entrants:
                 key = part, task.name, seed, name, seconds
@@ -82,7 +82,7 @@ def contest(options: argparse.Namespace) -> None:
         by_entrant[tuple(run["key"][-2:])].append(run)
     for (name, seconds), own in by_entrant.items():
         print(f"{name}, {seconds} s: {summary(options.part, own)}")
-    pairs = list(zip(by_entrant[OURS], by_entrant[THEIRS], strict=True))
+    pairs = list(zip(by_entrant[OURS], by_entrant[THEIRS], strict=False))
     for field in ("error", "size"):
         wins = sum(ours[field] <= theirs[field] for ours, theirs in pairs)
         print(f"stlisp's {field} is no greater than Operon's in {wins} of {len(pairs)} runs")
@@ -93,7 +93,7 @@ def main() -> None:
     parser.add_argument("part", choices=[*CONTESTS, *OTHERS])
     parser.add_argument("--data", type=Path, metavar="DIR")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--longer-seeds", type=int, default=3, help="how many also give Operon 10 s")
+    parser.add_argument("--operon-seeds", type=int, default=3, help="on how many of those Operon runs too")
     parser.add_argument("--record", type=Path, metavar="FILE")
     options = parser.parse_args()
     if options.part in OTHERS:

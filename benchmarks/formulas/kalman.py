@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import stlisp
-from stlisp.search.numeric.notation import formula_text
+from stlisp.progress.notation import formula_text
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import load, read, read_text
 

@@ -24,8 +24,8 @@ def check_options(options: Options, task: Task) -> None:
 
 
 def described(search: Search, target: str, body: Datum, notation: str | None) -> Iterator[str]:
-    from stlisp.search.numeric.notation import formula_text
-    from stlisp.search.numeric.report import front_table
+    from stlisp.progress.front import front_table
+    from stlisp.progress.notation import formula_text
 
     yield ""
     yield from (f"{target} = {formula_text(body, each)}" for each in dict.fromkeys((None, notation)))
@@ -34,6 +34,6 @@ def described(search: Search, target: str, body: Datum, notation: str | None) ->
 
 
 def plot(search: Search, path: Path) -> None:
-    from stlisp.search.numeric.plots import save_fit
+    from stlisp.progress.fit import save_fit
 
     save_fit(search, path)

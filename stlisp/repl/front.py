@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @command(":front", "[SIZE]")
 def _front(shell: "Shell", argument: str) -> None:
     """Lists the last search's best program of each size, or binds one of them"""
-    from stlisp.search.numeric.report import choices, front_table
+    from stlisp.progress.front import choices, front_table
 
     search = last_search(shell)
     by_size = {str(candidate.size): candidate for candidate in choices(search)}
@@ -32,7 +32,7 @@ def _front(shell: "Shell", argument: str) -> None:
 @command(":formula", "[latex | sympy]")
 def _formula(shell: "Shell", argument: str) -> None:
     """Writes the last learned function as mathematics"""
-    from stlisp.search.numeric.notation import NOTATIONS, formula_text
+    from stlisp.progress.notation import NOTATIONS, formula_text
 
     kept = last_search(shell).kept
     if argument and argument not in NOTATIONS:
@@ -45,7 +45,7 @@ def _formula(shell: "Shell", argument: str) -> None:
 @command(":residuals", "[IMAGE]", Takes.PATH)
 def _residuals(shell: "Shell", argument: str) -> None:
     """Charts how the last learned formula fits its rows, here or in a file"""
-    from stlisp.search.numeric.plots import fit_text, save_fit
+    from stlisp.progress.fit import fit_text, save_fit
 
     search = last_search(shell)
     if argument:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 
+from stlisp.progress.notation import formula_text
 from stlisp.search.numeric.algebra import Algebra
 from stlisp.search.numeric.columns import apply
 from stlisp.search.numeric.formula import Formula, decode, encode, fitted, fixed, make, nodes, packed
-from stlisp.search.numeric.notation import formula_text
 from stlisp.search.numeric.operators import ABS, ADD, DIVIDE, INPUT, MULTIPLY, OPERATORS, POW, SIN
 from stlisp.search.numeric.probes import PROBES, probes_for
 from stlisp.search.numeric.sample import Sample

@@ -228,7 +228,9 @@ def test_a_saved_search_goes_on_as_it_would_have_and_a_forged_one_is_refused(lab
     assert all(np.array_equal(array, resumed.save()[name]) for name, array in search.save().items())
     for name in "front", "0-0-members":
         with pytest.raises(ValueError, match="do not fit"):
-            start(type(lab)().prepare(NOISY)).load(state | {name: state[name] + (state[name] != 0) * (900 << 48)})
+            start(type(lab)().prepare(NOISY)).load(
+                state | {name: state[name] + (state[name] != 0) * (900 << 48)}
+            )
 
 
 def test_the_repl_shows_the_front_and_binds_another_size(capsys, tmp_path):

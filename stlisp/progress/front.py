@@ -2,16 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from stlisp.progress.notation import formula_text
 from stlisp.progress.wording import quantity
-from stlisp.search.numeric.notation import formula_text
 from stlisp.search.progress import Candidate
 from stlisp.search.workshop import is_fitted_by_squares
 from stlisp.syntax.printer import flat
 
 if TYPE_CHECKING:
     from stlisp.search.driver import Search
-
-__all__ = ["choices", "formula_text", "front_table"]
 
 WIDTH = 110
 

@@ -8,9 +8,9 @@ import numpy as np
 from stlisp.diagnostics import Error, Stage
 from stlisp.progress.charts import axis_line, scatter_chart
 from stlisp.progress.images import image_file
+from stlisp.progress.notation import formula_text
 from stlisp.progress.wording import quantity
 from stlisp.search.numeric.bench import Bench
-from stlisp.search.numeric.notation import formula_text
 from stlisp.search.numeric.operators import Floats
 from stlisp.search.problem import Raises
 from stlisp.search.workshop import is_fitted_by_squares
