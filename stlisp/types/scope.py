@@ -60,11 +60,6 @@ class Scope:
     def lookup(self, name: str | Symbol) -> Entry | None:
         return self.namespace.lookup(Symbol(name) if isinstance(name, str) else name)
 
-    def library_functions(self) -> list[Function]:
-        """Every public one, whether or not the user has shadowed it."""
-        entries = [self.lookup(LIBRARY_PREFIX + name) for name in self.namespace.library.names()]
-        return [entry for entry in entries if isinstance(entry, Function)]
-
     def name_for(self, meaning: Function | Variable | Member) -> str:
         """A name that means this in the function's body."""
         name = self.namespace.name_for(meaning)
