@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +18,7 @@ LOAD = f"""
 (define-type Colour Red Green Blue Amber Grey)
 (define-type Label Good Bad)
 (define-record Row {FIELDS} (label Label))
-(define began (current-seconds))
-(define rows (the (List Row) (read-data (car (args)))))
-(- (current-seconds) began)
+(for (path (args)) (print (length (the (List Row) (read-data path)))))
 """
 
 
@@ -39,21 +36,24 @@ def write_table(path: Path, count: int) -> None:
 
 
 def stlisp(*arguments: object) -> tuple[str, float, float]:
-    """The command's output, seconds, and peak megabytes."""
-    command, began = [sys.executable, "-m", "stlisp", *map(str, arguments)], time.perf_counter()
+    """The command's output, CPU seconds, and peak megabytes."""
+    command = [sys.executable, "-m", "stlisp", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         output = process.stdout.read()
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss
-    return output, time.perf_counter() - began, peak / (2**20 if sys.platform == "darwin" else 2**10)
+        usage = os.wait4(process.pid, 0)[2]
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return output, usage.ru_utime + usage.ru_stime, megabytes
 
 
 def main(counts: list[int]) -> None:
+    start_up = min(stlisp("-e", LOAD)[1] for _ in range(2))
+    print("CPU seconds: of read-data alone, and of the whole learn command")
     print(COLUMNS.format("rows", "read-data", f"learn, {SECONDS} s", "peak MB", "held-out"))
     for count in counts:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "table.csv")
             write_table(path, count)
-            loading = float(stlisp("-e", LOAD, path)[0])
+            loading = stlisp("-e", LOAD, path)[1] - start_up
             program, seconds, peak = stlisp("learn", path, "--target", "label", "--seconds", SECONDS)
         accuracy = re.search(r"held-out +\S+ +(\S+)", program)[1]
         print(
