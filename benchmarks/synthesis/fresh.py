@@ -1,4 +1,4 @@
-"""Twenty tasks that were written before the search, and that it has never been tuned on."""
+"""Twenty tasks that were written before the search. Do not tune on them: they show how it does on new ones."""
 
 import itertools
 import math

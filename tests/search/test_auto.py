@@ -226,3 +226,8 @@ def test_a_hundred_thousand_examples_with_a_rare_case(lab):
 
 def test_an_example_too_large_to_work_back_from_is_only_judged(lab):
     assert learn(lab, "(xs (List Int))) -> Int", f"(cons (range 0 50000) {LISTS})", "sum") == "(sum xs)"
+
+
+def test_the_least_budget_binds_something_for_data(lab):
+    lab("(evolve (f (xs (List Int))) -> Int :data [([1] => 3) ([2 5] => 1)] :evaluations 1)")
+    assert lab.body("f") == "0"

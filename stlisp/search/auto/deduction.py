@@ -29,6 +29,7 @@ from stlisp.search.auto.vocabulary import Vocabulary
 from stlisp.search.measure import measure
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
+from stlisp.search.spelling import Speller
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
@@ -76,6 +77,8 @@ class Deduction:
     def round(self) -> None:
         self._run.stage, self._judged = "deduction" if self.rounds else "enumeration", {}
         with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
+            if self._run.best is None:  # so that the least budget has a result
+                self.note_near_misses(self._constants()[:1])
             for _ in range(RESTARTS):
                 with suppress(RefutedError):
                     self._attempt()
@@ -150,6 +153,13 @@ class Deduction:
                 shared if shared is not body and fits(run.judge.score(shared, stage), run) else body, stage
             )
         return None
+
+    def _constants(self) -> list[Datum]:
+        """The blocks without holes that have the result's type."""
+        vocabulary = self._solver.vocabulary
+        result = vocabulary.numbers.get(self._run.problem.form.result)
+        leaves = (each for each in vocabulary.productions if each.result == result and not each.operands)
+        return [Speller([leaf], vocabulary.types).spell() for leaf in leaves]
 
     def _attempt(self) -> None:
         context, goal = self.rows.posed(self.rows.numbers)
