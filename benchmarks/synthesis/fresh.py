@@ -1,4 +1,4 @@
-"""Twenty tasks that were written before the search. Do not tune on them: they show how it does on new ones."""
+"""Twenty tasks that were written before the search. Do not tune on them: they stand for new ones."""
 
 import itertools
 import math

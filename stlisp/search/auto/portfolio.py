@@ -15,6 +15,7 @@ import numpy as np
 
 from stlisp.search import numeric, rules
 from stlisp.search.auto.palette import Palette
+from stlisp.search.auto.values import is_list
 from stlisp.search.defaults import is_recursive, types_inside, variants_of
 from stlisp.search.executor import cores
 from stlisp.search.problem import Problem
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from stlisp.search.auto.evolution import Evolution
 
 ROUNDS_BEFORE_OTHERS = 3
+MOST_OPERANDS = 3  # more arguments than these are the columns of a table
 TICKS_PER_SPECIALIST_STEP = 1_500_000
 LEAST_SHRINKING = 2_000_000  # ticks of evolution after its first fit, or a quarter as many as before it
 BITS_PER_NODE = 3
@@ -55,8 +57,15 @@ def _describes_things(problem: Problem) -> bool:
     """Whether the arguments are a record or a row of attributes, and not the operands of a computation."""
     evolve = problem.form
     types = [argument.type for argument in evolve.arguments]
-    is_description = len(types) == 1 or all(map(variants_of, types)) or len(types) > 3
-    return is_description and not evolve.also and not any(map(is_recursive, types_inside(*types)))
+    is_description = len(types) == 1 or all(map(variants_of, types)) or len(types) > MOST_OPERANDS
+    return is_description and not evolve.also and not _goes_over_something(problem)
+
+
+def _goes_over_something(problem: Problem) -> bool:
+    """Whether an argument is recursive, or is one of a few and a list of plain values, as a text is."""
+    types = [argument.type for argument in problem.form.arguments]
+    plain = [term for term in types if is_list(term) and not any(map(variants_of, types_inside(term)))]
+    return any(map(is_recursive, types_inside(*types))) or (bool(plain) and len(types) <= MOST_OPERANDS)
 
 
 class Portfolio:
@@ -67,6 +76,8 @@ class Portfolio:
         self._kind = rules if rules.suits(problem) else numeric if numeric.suits(problem) else None
         self._can_deduce = _can_deduce(problem)
         self._is_specialists = bool(problem.data) or (self._kind is rules and _describes_things(problem))
+        # Such data may be of an exact function, which a round of deduction looks for before any specialist.
+        self._may_be_exact = bool(problem.data) and self._can_deduce and _goes_over_something(problem)
         self._specialist_is_over = self._kind is None
         self._ticks_at_fit = NOT_YET
         self._is_concluded = False
@@ -140,6 +151,8 @@ class Portfolio:
 
     def _specialist_leads(self) -> bool:
         if self._specialist_is_over:
+            return False
+        if self._may_be_exact and (self._run.solved or (self._deduces() and not self._deduction.rounds)):
             return False
         if self._is_specialists or not self._can_deduce:
             return self._kind is rules or not self._run.problem.examples
