@@ -134,6 +134,7 @@ def test_rows_that_raise_are_fitted(lab):
     [
         (":without (sum)", "(fold + 0 (filter odd? xs))"),
         (":using (sum remove even?)", "(sum (remove even? xs))"),
+        (":also ((< (length xs) 3) (= ? 0))", "(sum (filter odd? xs))"),
         (":without (odd? filter)", "(sum (remove even? xs))"),
         (
             ":sketch (fold (lambda (total n) (+ total ?)) 0 xs)",

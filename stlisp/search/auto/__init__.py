@@ -5,7 +5,8 @@ layout, entries, enumeration  banks of programs, one for each behaviour, grown b
 solver, rules                 goals, looked up in a bank or split into smaller goals
 outlines, filling             recursions, folds and sketches, whose holes are filled from banks
 deduction                     rounds of all that, of rising effort
-breeding, evolution           lexicase evolution on islands
+breeding, islands, evolution  lexicase evolution on islands
+rivals                        whether the examples settle the answer
 portfolio                     which stage runs when, and when to stop
 """
 

@@ -1,9 +1,10 @@
-"""Counts the work of enumeration and deduction, and ends it when the search must stop."""
+"""Counts the work of enumeration and deduction, and ends it when the search must stop.
+
+Work is counted in ticks, of some tens of nanoseconds each: about one call of a block, or four steps.
+"""
 
 from stlisp.machine.runtime import Runtime
 from stlisp.search.run import Run
-
-TICKS_PER_SECOND = 40_000_000  # roughly; only to make amounts of work readable
 
 
 class HaltedError(Exception):

@@ -5,9 +5,8 @@ from functools import cached_property
 
 from stlisp.search.defaults import USUAL_COST, default_costs, default_types, given_types, library_name
 from stlisp.search.grammar import adjusted
-from stlisp.search.measure import head
+from stlisp.search.measure import head, items
 from stlisp.search.problem import Problem
-from stlisp.syntax.datum import Symbol
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
@@ -58,13 +57,10 @@ class Palette:
     @cached_property
     def _calls(self) -> dict[str | None, int]:
         """The cost of each name that a block applies to holes alone."""
-        calls: dict[str | None, int] = {}
-        for block, cost in self.costs.items():
-            if len(symbols(block.datum)) == len(block.holes) + 1 and flat(block.datum).count(" ") == len(
-                block.holes
-            ):
-                calls[block.datum.name if isinstance(block.datum, Symbol) else head(block.datum)] = cost
-        return calls
+        calls = (
+            block for block in self.costs if items(block.datum)[1:] == tuple(h.symbol for h in block.holes)
+        )
+        return {head(block.datum): self.costs[block] for block in calls}
 
     def name(self, standard: str) -> str:
         return library_name(self.problem, standard)
@@ -91,7 +87,7 @@ class Palette:
             self._rarity.get(number, 0)
             for number in (production.result, *(o.type for o in production.operands))
         )
-        name = head(block.datum)
+        name = head(block.datum) if operands else None
         if name in _ORDERS and operands[0] not in self._numbers:
             surcharge += 1 if operands[0] == CHAR else 3
         elif name in _EQUALITIES and operands[0] == BOOL:
