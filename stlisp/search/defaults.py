@@ -15,8 +15,7 @@ from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.blocks import Block
-from stlisp.types.definitions import Function, Variable
-from stlisp.types.namespace import LIBRARY_PREFIX, Member, members_of
+from stlisp.types.namespace import Member, members_of
 from stlisp.types.productions import is_function
 from stlisp.types.terms import (
     ARRAY,
@@ -175,13 +174,6 @@ def default_costs(problem: Problem) -> dict[Block, int]:
     }
 
 
-def library_name(problem: Problem, name: str) -> str:
-    """How the body writes a standard name, which the program or an argument may have shadowed."""
-    scope = problem.form.scope
-    meaning = scope.lookup(LIBRARY_PREFIX + name)
-    return scope.name_for(meaning) if isinstance(meaning, Function | Variable) else name
-
-
 def _has(types: list[Type], *constructors: object) -> bool:
     return any(isinstance(term, Applied) and term.constructor in constructors for term in types)
 
@@ -202,12 +194,12 @@ def _library(problem: Problem, types: list[Type]) -> Iterator[tuple[Datum, int]]
         for cost, text in table.items():
             yield from ((_renamed(problem, datum), cost) for datum in read_text(text, "<defaults>"))
     if _has(types, ARRAY):
-        yield Symbol(library_name(problem, "array-ref")), USUAL_COST
+        yield Symbol(problem.form.scope.library_name("array-ref")), USUAL_COST
 
 
 def _renamed(problem: Problem, datum: Datum) -> Datum:
     if isinstance(datum, Symbol):
-        return Symbol(library_name(problem, datum.name))
+        return Symbol(problem.form.scope.library_name(datum.name))
     return (
         datum
         if isinstance(datum, Literal)

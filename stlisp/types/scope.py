@@ -72,6 +72,11 @@ class Scope:
             else name
         )
 
+    def library_name(self, name: str) -> str:
+        """How the body writes a standard name, which the program or an argument may have shadowed."""
+        meaning = self.lookup(LIBRARY_PREFIX + name)
+        return self.name_for(meaning) if isinstance(meaning, Function | Variable) else name
+
     def expression(
         self, datum: Datum, expected: Type | None = None, why: str = "", locals: Sequence[Local] = ()
     ) -> Expression:

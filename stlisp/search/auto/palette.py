@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from stlisp.search.defaults import USUAL_COST, default_costs, default_types, given_types, library_name
+from stlisp.search.defaults import USUAL_COST, default_costs, default_types, given_types
 from stlisp.search.grammar import adjusted
 from stlisp.search.measure import head, items
 from stlisp.search.problem import Problem
@@ -63,7 +63,7 @@ class Palette:
         return {head(block.datum): self.costs[block] for block in calls}
 
     def name(self, standard: str) -> str:
-        return library_name(self.problem, standard)
+        return self.problem.form.scope.library_name(standard)
 
     def cost_of(self, standard: str) -> int | None:
         """Of the library's function or form of this name, if it is a block."""
