@@ -148,7 +148,8 @@ class Openings:
             size = np.sqrt(np.mean(self.sample.values(argument) ** 2))
             leaves = [make(MULTIPLY, fitted(rate / size), argument) for rate in RATES]
             _, logarithms = self.catalogue(leaves, functions).terms_and_logarithms(PROFILES)
-            found += [self._product(each, inputs, False) for each in pursuit.rivals(logarithms, RIVALS)]
+            for each in pursuit.rivals(logarithms, RIVALS):
+                found += [self._product(each, inputs, is_rounded) for is_rounded in (True, False)]
         fits = sorted((self.sample.fit(formula, BRIEF) for formula in found), key=lambda fit: fit[1])
         return [formula for formula, _ in fits[:BEST_PROFILES]]
 
