@@ -238,3 +238,9 @@ def test_exact_data_over_lists_is_not_left_to_the_learner_of_classes(lab):
     data = f"(map (lambda (v) (tuple v (count odd? v))) {LISTS})"
     lab(f"(evolve (f (xs (List Int))) -> Int :data {data} {BUDGET})")
     assert lab.body("f") == "(count odd? xs)"
+
+
+def test_rows_of_several_types_give_a_generic_program_with_a_plain_list(lab):
+    examples = '[(1 2 => 2) (5 3 => 5) ("a" "b" => "b")]'
+    lab(f"(evolve (f (a t) (b t)) -> t :where ((Ord t)) :examples {examples} {BUDGET})")
+    assert lab.body("f") in ("(maximum [a b])", "(maximum [b a])")

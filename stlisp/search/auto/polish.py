@@ -5,7 +5,7 @@ from collections import Counter
 from stlisp.search.auto.palette import Palette
 from stlisp.search.measure import expressions, head, items, measure, operands, rebuilt, replaced
 from stlisp.search.naming import unused
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import is_capitalised
@@ -35,6 +35,10 @@ class Polisher:
             return self._opposite(inside[1]) or datum
         if name == "join" and flat(inside[1]) == '" "' and self._is_standard("unwords"):
             return form("unwords", inside[2])
+        if name == "cons" and isinstance(inside[2], Brackets):
+            return Brackets((inside[1], *inside[2].items))
+        if name == "append" and isinstance(inside[1], Brackets):
+            return Brackets((*inside[1].items, inside[2]))
         if name == "filter":
             return self._without_negation(*inside[1:]) or datum
         if name == "if":
