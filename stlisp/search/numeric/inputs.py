@@ -11,9 +11,8 @@ from stlisp.machine.values import is_word
 from stlisp.search.measure import expressions, replaced
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.blocks import Block
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.evolve import Evolve
-from stlisp.types.namespace import LIBRARY_PREFIX, Member
+from stlisp.types.namespace import Member
 from stlisp.types.productions import match
 from stlisp.types.terms import BOOL, FLOAT, INT, MATRIX, OPTION, VECTOR, Applied, Dimension, Type
 
@@ -28,13 +27,6 @@ def is_array(term: Type) -> bool:
     return isinstance(term, Applied) and term.constructor in (VECTOR, MATRIX)
 
 
-def library_name(evolve: Evolve, name: str) -> str:
-    """How the body must write it: an argument or a definition may have taken the name."""
-    meaning = evolve.scope.lookup(LIBRARY_PREFIX + name)
-    assert isinstance(meaning, Function | Variable)
-    return evolve.scope.name_for(meaning)
-
-
 def parts_of(evolve: Evolve) -> list[Part]:
     """The floats, vectors and matrices that the arguments hold or stand for."""
     return [part for each in evolve.arguments for part in _parts(evolve, Symbol(each.name), each.type, 0)]
@@ -44,7 +36,7 @@ def _parts(evolve: Evolve, datum: Datum, term: Type, depth: int) -> Iterator[Par
     if term == FLOAT or is_array(term):
         yield datum, term
     elif term == INT:
-        yield form(library_name(evolve, "int->float"), datum), FLOAT
+        yield form(evolve.scope.library_name("int->float"), datum), FLOAT
     elif term == BOOL:
         yield _indicator(datum)
     elif isinstance(term, Applied) and term.constructor is OPTION:
@@ -62,7 +54,7 @@ def _optional_parts(evolve: Evolve, datum: Datum, item: Type) -> Iterator[Part]:
     none, some = (evolve.scope.name_for(Member(variant)) for variant in OPTION.variants)
     if item in (FLOAT, INT):
         default = Literal(0.0 if item == FLOAT else 0)
-        yield from _parts(evolve, form(library_name(evolve, "unwrap-or"), default, datum), item, 0)
+        yield from _parts(evolve, form(evolve.scope.library_name("unwrap-or"), default, datum), item, 0)
     present = [form(some, category) for category in _categories(evolve, item)]
     yield from _indicators(evolve, datum, [Symbol(none), *present])
 
@@ -77,7 +69,7 @@ def _categories(evolve: Evolve, term: Type) -> list[Datum]:
 def _indicators(evolve: Evolve, datum: Datum, values: Sequence[Datum]) -> Iterator[Part]:
     """Of two values, one says as much as both."""
     for value in values[len(values) == 2 :]:
-        yield _indicator(form(library_name(evolve, "="), datum, value))
+        yield _indicator(form(evolve.scope.library_name("="), datum, value))
 
 
 def _indicator(test: Datum) -> Part:
@@ -91,7 +83,9 @@ def components(evolve: Evolve, parts: Sequence[Part]) -> Iterator[Datum]:
             case Applied(constructor, (Dimension(size),)) if (
                 constructor is VECTOR and size <= MOST_COMPONENTS
             ):
-                yield from (form(library_name(evolve, "vector-ref"), Literal(i), datum) for i in range(size))
+                yield from (
+                    form(evolve.scope.library_name("vector-ref"), Literal(i), datum) for i in range(size)
+                )
 
 
 def filled(block: Block, fills: Sequence[Datum]) -> Datum:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stlisp.search.numeric.constants import Notable, notable
-from stlisp.search.numeric.inputs import library_name
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.types.evolve import Evolve
 
@@ -20,7 +19,7 @@ class Scribe:
     names: frozenset[str]
 
     def call(self, name: str, *operands: Datum) -> Form:
-        return form(library_name(self.evolve, name), *operands)
+        return form(self.evolve.scope.library_name(name), *operands)
 
     def numeral(self, value: float) -> Datum:
         known = notable(value)
@@ -38,7 +37,7 @@ class Scribe:
         return {"*", "/", "-", *["pi"] * bool(known.power), *["sqrt"] * known.is_root} <= self.names
 
     def _factors(self, whole: int, pis: int) -> list[Datum]:
-        return [*[Literal(float(whole))] * (whole > 1), *[Symbol(library_name(self.evolve, "pi"))] * pis]
+        return [*[Literal(float(whole))] * (whole > 1), *[Symbol(self.evolve.scope.library_name("pi"))] * pis]
 
     def _product(self, factors: Sequence[Datum]) -> Datum:
         return self.call("*", *factors) if len(factors) > 1 else next(iter(factors), Literal(1.0))

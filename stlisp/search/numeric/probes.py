@@ -19,7 +19,7 @@ from stlisp.machine.state import RETURNED, Machine
 from stlisp.machine.values import Value
 from stlisp.machine.words import Word, is_slice, length, mix
 from stlisp.search.naming import unused
-from stlisp.search.numeric.inputs import is_array, library_name
+from stlisp.search.numeric.inputs import is_array
 from stlisp.search.scoring import Scoring
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
@@ -75,7 +75,7 @@ def _noting(evolve: Evolve, step_limit: int) -> Datum:
     """An expression that runs the score on a function that gives noise, and gives that one's arguments."""
 
     def library(name: str, *operands: Datum | str) -> Datum:
-        return form(library_name(evolve, name), *operands)
+        return form(evolve.scope.library_name(name), *operands)
 
     score = evolve.options[":maximize" if evolve.maximize else ":minimize"]
     calls = unused(("calls",), {symbol.name for symbol in symbols(score)} | {evolve.function.name})

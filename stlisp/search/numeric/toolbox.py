@@ -9,7 +9,7 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.search.grammar import adjusted
 from stlisp.search.naming import unused
 from stlisp.search.numeric.columns import Calls, apply
-from stlisp.search.numeric.inputs import filled, is_numeric, library_name, readings
+from stlisp.search.numeric.inputs import filled, is_numeric, readings
 from stlisp.search.numeric.operators import FIRST_CALLED, Floats, Indexes
 from stlisp.search.problem import Problem
 from stlisp.search.run import Run
@@ -30,7 +30,7 @@ def numeric_blocks(problem: Problem, names: Iterable[str], others: Iterable[Datu
     Each comes with its name if it is one of the library's `names`, and otherwise with the empty text.
     """
     form = problem.form
-    written = {library_name(form, name): name for name in names}
+    written = {form.scope.library_name(name): name for name in names}
     defaults = (form.block(datum) for datum in (*map(Symbol, written), *others))
     blocks = [form.block(Symbol(argument.name)) for argument in form.arguments]
     for block in adjusted(problem, defaults) if form.using is None else form.using:

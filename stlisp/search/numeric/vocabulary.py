@@ -6,7 +6,7 @@ from functools import cached_property
 
 from stlisp.search.measure import head, items
 from stlisp.search.numeric.formula import Formula, fitted, fixed, joined, make, nodes
-from stlisp.search.numeric.inputs import filled, library_name
+from stlisp.search.numeric.inputs import filled
 from stlisp.search.numeric.numerals import Scribe
 from stlisp.search.numeric.operators import (
     ADD,
@@ -123,7 +123,7 @@ class Vocabulary:
 
     def _flattened(self, op: int, operands: list[Datum]) -> list[Datum]:
         """Calls fold from the left, so `(+ (+ a b) c)` is `(+ a b c)` to the last bit."""
-        name, first = library_name(self.scribe.evolve, OPERATORS[op].name), operands[0]
+        name, first = self.scribe.evolve.scope.library_name(OPERATORS[op].name), operands[0]
         if op < DIVIDE and head(first) == name and len(items(first)) > 2:
             return [*items(first)[1:], *operands[1:]]
         return operands
