@@ -50,7 +50,7 @@ def main(arguments: list) -> None:
     if arguments[:1] == ["--test"]:
         install("[test]")
         os.chdir(ROOT)
-        become("pytest", *arguments[1:])
+        become("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal", *arguments[1:])
     elif arguments == ["--lint"]:
         install("[test,lint]")
         sys.exit(max(subprocess.call([PYTHON, "-m", *linter], cwd=ROOT) for linter in LINTERS))
