@@ -7,7 +7,7 @@ from dataclasses import replace
 from stlisp.background import in_background
 from stlisp.data.rows import loading, rows_of
 from stlisp.data.table import DataError
-from stlisp.diagnostics import Error, Source, Stage
+from stlisp.diagnostics import NOWHERE, Error, Source, Stage
 from stlisp.learn import formulas, scores
 from stlisp.learn.options import Options
 from stlisp.learn.predictor import Predictor
@@ -63,7 +63,11 @@ def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
 
 
 def _evolved(search: Search, size: int | None) -> Datum:
-    learned = search.run(display())
+    search.restart_clock()
+    try:
+        learned = search.run(display())
+    except Error as error:  # its places are in an `evolve` that the user never wrote
+        raise Error(*(replace(each, span=NOWHERE, related=()) for each in error.diagnostics)) from None
     if size is None:
         return learned.body
     front = search.front()

@@ -54,6 +54,10 @@ class Search:
         self._was_stopped = False  # whether the clock or Ctrl-C ended the last sitting's search
         self._ending = ""  # of the last sitting, in words that follow "no program was found"
 
+    def restart_clock(self) -> None:
+        """Leaves the set-up out of the budget, for a caller that counts it as loading the data."""
+        self._sitting_began = clock()
+
     def run(self, observer: Observer) -> Learned:
         """Searches, and defines the function. Raises an `Error` if the requirements are not met."""
         refuse_contradictions(self._run.judge)
