@@ -11,8 +11,7 @@ from stlisp.limits import LONGEST_LIST
 from stlisp.machine.tables import is_map, is_set
 from stlisp.search.measure import items, rebuilt
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
-from stlisp.types.definitions import Function
-from stlisp.types.namespace import LIBRARY_PREFIX, Member
+from stlisp.types.namespace import Member
 from stlisp.types.scope import Scope
 from stlisp.types.terms import FLOAT, INT, LIST, OPTION, STRING, TUPLE, VECTOR, Applied, Type, Variant
 
@@ -59,13 +58,8 @@ class Vocabulary:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
-    def name(self, library_name: str) -> str:
-        function = self._scope.lookup(LIBRARY_PREFIX + library_name)
-        assert isinstance(function, Function)
-        return self._scope.name_for(function)
-
     def call(self, library_name: str, *operands: Datum | str) -> Datum:
-        return form(self.name(library_name), *operands)
+        return form(self._scope.library_name(library_name), *operands)
 
     def of_type(self, term: Type) -> Iterator[Selector]:
         if not isinstance(term, Applied):

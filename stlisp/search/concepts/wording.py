@@ -40,7 +40,7 @@ class Wording:
     def __init__(self, workshop: Workshop) -> None:
         self._show = workshop.compiler.show
         self._call = Vocabulary(workshop.problem.form.scope).call
-        self._name = Vocabulary(workshop.problem.form.scope).name
+        self._name = workshop.problem.form.scope.library_name
 
     def constant(self, term: Type, word: int) -> Datum:
         [datum] = read_text(self._show(term, word), "<constant>")
@@ -104,9 +104,8 @@ class Wording:
             case Count() as count:
                 return self._over("count", count, "and", count.conditions)
             case Tally(conditions=conditions):
-                return self._call(
-                    "count", self._name("identity"), Brackets(tuple(map(self.condition, conditions)))
-                )
+                truths = Brackets(tuple(map(self.condition, conditions)))
+                return self._call("count", self._name("identity"), truths)
         return scale.quantity.datum
 
     def _quantified(self, count: Count, is_some: bool) -> Datum:
