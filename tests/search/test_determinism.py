@@ -70,6 +70,7 @@ def on_one_thread(name):
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as folder:
         patch.setattr(file, "write", write_and_copy)
         patch.setattr(resuming, "gap_after", lambda *_: 0)
+        patch.setattr("stlisp.search.rules.strategy.SECONDS_PER_STEP", -1)  # or it may end within one step
         return stlisp.Session().eval(program(name, f':workers 1 :checkpoint "{folder}/f"')), saves
 
 
