@@ -57,7 +57,7 @@ class ContentCache:
             yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with contextlib.suppress(OSError, AttributeError, ImportError):  # a class that it names may have moved
+        with contextlib.suppress(OSError, AttributeError, ImportError):  # if a class that it names has moved
             stored = self._path(signature, context).read_bytes()
             payload = stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:

@@ -38,7 +38,9 @@ def make_stencils(
     made: dict[Hashable, int] = {}
     for instance in workshop.instances:
         numbers += [template_for(templates, production, instance, made) for production in grammar.productions]
-        numbers.append(templates.add(around(frame.expression), frame.holes, instance, lambda _: 0, frame=True))
+        numbers.append(
+            templates.add(around(frame.expression), frame.holes, instance, lambda _: 0, frame=True)
+        )
     table = templates.table()
     return Stencils(table._replace(blocks=table.blocks[numbers]), len(grammar.productions))
 
