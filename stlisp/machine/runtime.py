@@ -75,7 +75,8 @@ class Runtime(Storage):
         self.call(self.add_code([OPCODES[instructions.small], 0, 0, OPCODES[instructions.return_], 0]))
 
     def image(self) -> Image:
-        loop.tidy(self.address)
+        if not self.state.protected:  # in a search the globals are no roots, so newer constants would be lost
+            loop.tidy(self.address)
         sites = [replace(site, function=None) if site.effect else site for site in self.sites]
         return Image(self.contents(), tuple(sites))
 

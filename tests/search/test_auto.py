@@ -244,3 +244,9 @@ def test_rows_of_several_types_give_a_generic_program_with_a_plain_list(lab):
     examples = '[(1 2 => 2) (5 3 => 5) ("a" "b" => "b")]'
     lab(f"(evolve (f (a t) (b t)) -> t :where ((Ord t)) :examples {examples} {BUDGET})")
     assert lab.body("f") in ("(maximum [a b])", "(maximum [b a])")
+
+
+def test_evolution_keeps_its_text_constants_after_the_judge_has_run(lab):
+    lab("""(evolve (f) -> String :using ("ab" "cd" concat) :start ("ab") :evaluations 2000
+             :examples [(=> "cdabcd")])""")
+    assert lab("(f)") == "cdabcd"

@@ -28,7 +28,7 @@ class Rows:
         self.instance: int = Counter(instances.tolist()).most_common(1)[0][0]
         self._is_of_instance = instances == self.instance
         self._frozen: dict[int, list[Frozen]] = {}
-        self.numbers = self._first()
+        self.numbers = self._chosen = self._first()
 
     @property
     def evidence(self) -> float:
@@ -39,8 +39,8 @@ class Rows:
 
     @property
     def unseen(self) -> int:
-        """How many are left to the judge alone."""
-        return int(self._is_of_instance.sum()) - len(self.numbers)
+        """How many are left to the judge alone. None counts once failures were picked from them."""
+        return int(self._is_of_instance.sum()) - len(self.numbers) if self.numbers == self._chosen else 0
 
     def posed(self, numbers: Sequence[int]) -> tuple[Context, Goal]:
         evolve = self._run.problem.form
