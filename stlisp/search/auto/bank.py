@@ -43,6 +43,7 @@ SAMPLE_POINTS = 30
 MOST_VALUES = 24_000_000  # for all open banks together, as is the next
 MOST_HEAP_WORDS = 40_000_000
 MOST_ENTRIES = 1_500_000
+MOST_WORDS_READ = 4_000_000  # by a rule at one time, which may make several arrays of that size
 LEAST_ENTRIES = 4_000
 LEAST_TICKS_PER_ENTRY = 12
 OVERRUN = 3  # one cost may take this many times the effort asked for
@@ -112,7 +113,10 @@ class Bank:
             return np.zeros(0, np.int32)
         end = min(self.level(term) + 1, max(bound, 1))
         buckets = self.store.buckets[0, self.vocabulary.numbers[term], 1:end]
-        ranges, left = [np.zeros(0, np.int32)], MOST_ENTRIES if most is None else most
+        ranges, left = (
+            [np.zeros(0, np.int32)],
+            MOST_ENTRIES if most is None else min(most, MOST_WORDS_READ // len(self.sample)),
+        )
         for first, end in buckets.tolist():
             if end > first and left:
                 ranges.append(np.arange(first, min(end, first + left), dtype=np.int32))

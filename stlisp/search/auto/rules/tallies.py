@@ -23,7 +23,7 @@ Matrix = NDArray[np.float64]
 FITS_RUN = 6
 PIECES_READ = 100
 TICKS_PER_VALUE = 100
-TICKS_PER_PAIR = 12  # of a test and a value
+TICKS_PER_PAIR, MOST_PAIRS = 12, 1_000_000  # of a test and a value
 LARGEST_ADDEND = 2**28  # weighted totals of smaller ints are exact as floats
 
 
@@ -134,7 +134,7 @@ class Sums(_Tally):
 
     def _conditional_sums(self, entries: Numbers, values: Matrix) -> Iterator[Term]:
         """Of `(if test a b)`. Random weights for the examples make each total one number, so a and b meet."""
-        pairs, chance = self._effort // TICKS_PER_PAIR, np.random.default_rng(0)
+        pairs, chance = min(self._effort // TICKS_PER_PAIR, MOST_PAIRS), np.random.default_rng(0)
         values = values[: 2 * int(pairs**0.5)]
         tests = self._usable[: pairs // len(values)]
         weights = chance.integers(1, 1 << 16, len(self._wanted)).astype(np.float64)

@@ -23,7 +23,7 @@ from stlisp.types.terms import BOOL, CHAR, FLOAT, INT
 Bits = NDArray[np.uint64]
 
 TICKS_PER_TEST = 200
-COMPARISONS_PER_TICK = 3
+COMPARISONS_PER_TICK, MOST_COMPARISONS = 3, 20_000_000
 
 _COMPARED = {"<": (np.less, (INT, FLOAT)), "=": (np.equal, (INT, CHAR))}
 
@@ -111,7 +111,9 @@ class Tests:
     def _comparisons(self) -> Iterator[_Group]:
         """Of two entries, which reaches tests that are dearer than any in the bank."""
         bank = self._bank
-        most = math.isqrt(self.effort * COMPARISONS_PER_TICK // (len(bank.sample) + 64))
+        most = math.isqrt(
+            min(self.effort * COMPARISONS_PER_TICK, MOST_COMPARISONS) // (len(bank.sample) + 64)
+        )
         for term in (INT, FLOAT, CHAR) if BOOL in bank.vocabulary.numbers else ():
             entries = bank.entries(term, self.effort // 8, MOST_COST, most // (1 if term == INT else 2))
             values, own = numbers_of(bank, entries, term), bank.costs(entries)
