@@ -87,7 +87,7 @@ def start(address: int, loop: int, function: Word, argument_count: int, step_lim
     return call_pointer(loop, m)
 
 
-@entry("the machine")
+@entry("the search")
 def tidy(address: int) -> None:
     """Collects between calls."""
     m = attach(address)
