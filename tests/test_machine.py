@@ -12,6 +12,7 @@ import pytest
 
 from stlisp import notices
 from stlisp.diagnostics import Error
+from stlisp.limits import HEAP_WORDS, LONGEST_LIST
 from stlisp.machine import jit
 from stlisp.machine.runtime import Runtime
 from stlisp.machine.state import HEAP_START
@@ -102,6 +103,25 @@ def test_running_out_of_memory_is_an_error_that_the_session_survives(text):
     with pytest.raises(Error, match="Too-Much-Memory"):
         shown(text, session)
     assert shown("(range 0 3)", session) == "[0 1 2]"
+
+
+def test_the_longest_list_can_be_made_but_not_grown():
+    session = Session()
+    assert shown(f"(define xs (range 0 {LONGEST_LIST})) (last xs)", session) == str(LONGEST_LIST - 1)
+    for text in "(cons 0 xs)", "(append xs 0)", "(concat xs [0])", f"(range 0 {LONGEST_LIST + 1})":
+        with pytest.raises(Error, match="Too-Much-Memory"):
+            shown(text, session)
+
+
+def test_a_full_heap_is_an_error_and_can_be_emptied():
+    session, count = Session(), HEAP_WORDS // 8
+    shown(
+        f"(define kept []) (define (add) (set! kept (cons (range 0 {count}) kept))) (dotimes 7 (add))",
+        session,
+    )
+    with pytest.raises(Error, match="Too-Much-Memory"):
+        shown("(add)", session)
+    assert shown("(set! kept []) (add) (length kept)", session) == "1"
 
 
 def test_a_nan_from_python_cannot_pass_for_a_reference():
