@@ -19,7 +19,7 @@ class PrimitiveCall:
         self.e, self.node = e, node
         assert isinstance(callee.function.builtin, Primitive)
         self.primitive = callee.function.builtin
-        self.instance = dict(zip(callee.function.scheme.parameters, callee.instance or (), strict=True))
+        self.instance = dict(zip(callee.function.scheme.parameters, callee.instance, strict=True))
         self.subject = self._subject()
         versions = self.primitive.versions
         names = _TYPE_NAMES.get(self.subject), WORD if is_word(self.subject) else None, GENERAL

@@ -107,8 +107,8 @@ def _known(e: Emitter, node: Expression) -> Known | None:
         return None
     function = e.setting.links.get(node.function, node.function)
     if not isinstance(function, Function):
-        return Known(Label(function(tuple(map(e.concrete, node.instance or ())))), ())
-    bindings, dimensions = _specialise(e, node.function.scheme.parameters, node.instance or ())
+        return Known(Label(function(tuple(map(e.concrete, node.instance)))), ())
+    bindings, dimensions = _specialise(e, node.function.scheme.parameters, node.instance)
     return Known(e.compiler.entry(function, tuple(bindings.values()), tuple(dimensions)), dimensions)
 
 

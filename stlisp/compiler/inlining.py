@@ -176,7 +176,7 @@ def _library_call(
     e.passed = {code.parameters[index]: argument for index, argument in passed.items()}
     if not _is_small(callee.function):
         _count_call(e)
-    types = zip(callee.function.scheme.parameters, map(e.concrete, callee.instance or ()), strict=True)
+    types = zip(callee.function.scheme.parameters, map(e.concrete, callee.instance), strict=True)
     with _within(e, Passed(code.body, Setting(dict(types)), e.inlined_at or call.span)) as body:
         yield body
     e.places.update(places)
