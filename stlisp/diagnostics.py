@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from itertools import groupby
 from pathlib import Path
+from typing import Final
 
 _WIDTH = 120
 _NARROWEST = 40
@@ -23,11 +24,11 @@ class Source:
     path: Path | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make
 class Span:
-    source: Source
-    start: int
-    end: int
+    source: Final[Source]
+    start: Final[int]
+    end: Final[int]
 
     @property
     def text(self) -> str:

@@ -10,7 +10,11 @@ LONGEST_TAIL_SEARCH = 64  # functions
 
 
 def locals_used(expression: Expression) -> Iterator[Local]:
-    for node in walk(expression):
+    return locals_among(walk(expression))
+
+
+def locals_among(nodes: Iterable[Expression]) -> Iterator[Local]:
+    for node in nodes:
         if isinstance(node, tree.LocalReference):
             yield node.local
         elif isinstance(node, tree.Assign) and isinstance(node.target, Local):
@@ -43,8 +47,8 @@ def captured(body: Expression) -> set[Local]:
     return {local for node in lambdas for local in set(locals_used(node)) - set(_locals_bound(node))}
 
 
-def contains(expressions: Iterable[Expression], kind: type[Expression]) -> bool:
-    return any(isinstance(node, kind) for expression in expressions for node in walk(expression))
+def has_hole(expression: Expression) -> bool:
+    return any(isinstance(node, tree.Hole) for node in walk(expression))
 
 
 def is_library(expression: Expression, name: str) -> bool:

@@ -14,6 +14,14 @@ from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, STRING, Applied, Kind, Ty
 _TYPE_NAMES: dict[Type, str] = {INT: "Int", FLOAT: "Float", BOOL: "Bool", CHAR: "Char", STRING: "String"}
 
 
+def version_for(primitive: Primitive, subject: Type) -> Compiled | Hosted:
+    """The most specific one."""
+    versions = primitive.versions
+    if (name := _TYPE_NAMES.get(subject)) in versions:
+        return versions[name]
+    return versions[WORD if WORD in versions and is_word(subject) else GENERAL]
+
+
 class PrimitiveCall:
     def __init__(self, e: Emitter, node: tree.Call, callee: tree.FunctionReference) -> None:
         self.e, self.node = e, node
@@ -21,9 +29,7 @@ class PrimitiveCall:
         self.primitive = callee.function.builtin
         self.instance = dict(zip(callee.function.scheme.parameters, callee.instance, strict=True))
         self.subject = self._subject()
-        versions = self.primitive.versions
-        names = _TYPE_NAMES.get(self.subject), WORD if is_word(self.subject) else None, GENERAL
-        self.version = next(versions[name] for name in names if name in versions)
+        self.version = version_for(self.primitive, self.subject)
 
     def _subject(self) -> Type:
         """The type of the first `Num` or `Ord` variable."""
@@ -79,5 +85,5 @@ class PrimitiveCall:
             Site(primitive.name, version.function, primitive.effect, version.raw, tuple(taken), result, span)
         )
         site, first = len(sites) - 1, e.copies(node.arguments)
-        with e.writing(target) as register:
-            e.emit(op.host, site, first, register)
+        e.emit(op.host, site, first, register := e.register_for(target))
+        e.deliver(target, register)

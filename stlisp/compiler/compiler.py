@@ -3,7 +3,6 @@
 Only `Num`, `Ord` and dimension variables change code, so `map` is compiled once and `sum` twice.
 """
 
-import copy
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from stlisp.compiler import control, data, functions, showing
 from stlisp.compiler.assembly import Label, Routine
 from stlisp.compiler.emitter import Emitter, Links, Name, Setting
+from stlisp.compiler.inlining import Traits
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.limits import INSTANCES, LONGEST_LIST
 from stlisp.machine import instructions as op
@@ -58,6 +58,7 @@ class Compiler:
         self.runtime = runtime
         self.library = library
         self.routines: list[Routine] = []  # in the order of their addresses
+        self.traits: dict[Function, Traits] = {}
         self._entries: dict[Instance, Label] = {}
         self._slots: dict[Variable | str, int] = {}
         self._shapes: dict[Type, int] = {}
@@ -70,8 +71,9 @@ class Compiler:
     def fork(self) -> "Compiler":
         """A compiler for a sandbox that starts as a copy of this machine."""
         fork = Compiler(Runtime.from_image(self.runtime.image()), self.library)
-        for table in "routines", "_entries", "_slots", "_shapes", "_awaited":
-            setattr(fork, table, copy.copy(getattr(self, table)))
+        fork.routines, fork.traits = self.routines.copy(), self.traits.copy()
+        fork._entries, fork._awaited = self._entries.copy(), self._awaited.copy()
+        fork._slots, fork._shapes = self._slots.copy(), self._shapes.copy()
         return fork
 
     def function(self, function: Function, instance: Sequence[Type] = ()) -> Word:
@@ -180,6 +182,7 @@ class Compiler:
             self._link()
             keep = not self._guessed  # a later form may settle the type differently
         except BaseException:
+            self.traits.clear()  # some may be half worked out
             while len(self._shapes) > shapes_known:
                 self._shapes.popitem()
             raise
@@ -195,7 +198,8 @@ class Compiler:
             instance, routine = self._queue.pop()
             if not self._define(instance, routine):
                 awaited[instance] = routine.entry
-        self._write(self._unlinked)
+        if self._unlinked:
+            self._write(self._unlinked)
         for instance, entry in awaited.items():
             if self._awaited.setdefault(instance, entry) is not entry:
                 self._forward(entry, self._awaited[instance])

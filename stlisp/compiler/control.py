@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from stlisp.compiler import analysis, data, functions
 from stlisp.compiler.assembly import Label, Register
+from stlisp.compiler.builtins import version_for
 from stlisp.compiler.emitter import RETURN, Emitter, Target, compiles
-from stlisp.compiler.inlining import inlined
+from stlisp.compiler.inlining import inline
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine import instructions as op
-from stlisp.machine.declaration import GENERAL, WORD, Compiled
+from stlisp.machine.declaration import Compiled
 from stlisp.machine.primitives import PRIMITIVES
 from stlisp.machine.values import has_tag
 from stlisp.types import tree
-from stlisp.types.terms import FLOAT, STRING
 from stlisp.types.tree import Expression, Local, Pattern
 
 
@@ -53,10 +53,7 @@ def _branch_on_call(e: Emitter, node: tree.Call, label: Label, sense: bool) -> b
         return True
     if primitive := functions.primitive_call(e, node):
         return primitive.branch(label, sense)
-    with inlined(e, node) as body:
-        if body is not None:
-            branch(e, body, label, sense)
-    return body is not None
+    return inline(e, node, lambda body: branch(e, body, label, sense))
 
 
 def _leave(e: Emitter, target: Target, end: Label) -> None:
@@ -127,7 +124,7 @@ def _match(e: Emitter, pattern: Pattern, value: Register, otherwise: Label | Non
 def _unless_equal(e: Emitter, pattern: tree.Equals, value: Register, otherwise: Label) -> None:
     term = e.concrete(pattern.type)
     literal = tree.Constant(term, e.span, pattern.value)
-    equal = PRIMITIVES["="].versions["Float" if term == FLOAT else GENERAL if term == STRING else WORD]
+    equal = version_for(PRIMITIVES["="], e.compiler.settled(term))
     assert isinstance(equal, Compiled)
     word = data.literal_word(e, literal)
     if word is not None and data.fits_operand(word) and (True, True) in equal.operations:
@@ -161,12 +158,11 @@ def match_(e: Emitter, node: tree.Match, target: Target) -> None:
 @compiles
 def let(e: Emitter, node: tree.Let, target: Target) -> None:
     for pattern, value in node.bindings:
-        named = isinstance(pattern, Local) and not pattern.assigned and isinstance(value, tree.Lambda)
-        if named and not analysis.contains([value], tree.Hole):
-            assert isinstance(pattern, Local) and isinstance(value, tree.Lambda)
-            e.functions[pattern] = functions.local_function(e, value, pattern)
-        else:
-            _take(e, pattern, e.copy(value), None)
+        match pattern, value:
+            case Local(assigned=False) as name, tree.Lambda() as code if not analysis.has_hole(code):
+                e.functions[name] = functions.local_function(e, code, name)
+            case _:
+                _take(e, pattern, e.copy(value), None)
     e.value(node.body, target)
 
 

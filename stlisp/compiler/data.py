@@ -172,5 +172,5 @@ def hole(e: Emitter, node: tree.Hole, target: Target) -> None:
         e.splice(node, e.fresh(), Renaming.ALWAYS)
         e.deliver_void(target)
     else:
-        with e.writing(target) as register:
-            e.splice(node, register, Renaming.NEVER)
+        e.splice(node, register := e.register_for(target), Renaming.NEVER)
+        e.deliver(target, register)

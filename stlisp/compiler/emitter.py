@@ -6,8 +6,7 @@ and templates rely: an expression writes its target register last, after every r
 Registers are allocated as a stack. A variable that is both assigned and used by a lambda lives in a box.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -62,7 +61,7 @@ def compiles(
     return handler
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Setting:
     """What the names and type variables in a body mean."""
 
@@ -114,18 +113,16 @@ class Emitter:
                 raise Error.at(Stage.RUN, message, self.span)
         return self.free - count
 
-    @contextmanager
-    def writing(self, target: Target) -> Iterator[Register]:
-        """A register for a value that goes to `target`."""
-        register = self.fresh() if target is None or target is RETURN else target
-        yield register
-        if target is RETURN:
-            self.emit(op.return_, register)
+    def register_for(self, target: Target) -> Register:
+        """Where to write a value that is then delivered to `target`."""
+        return self.fresh() if target is None or target is RETURN else target
 
     def produce(self, target: Target, operation: Operation, *operands: Operand) -> None:
         """Emits an operation whose first operand is its destination."""
-        with self.writing(target) as register:
-            self.emit(operation, register, *operands)
+        register = self.register_for(target)
+        self.emit(operation, register, *operands)
+        if target is RETURN:
+            self.emit(op.return_, register)
 
     def deliver(self, target: Target, register: Register) -> None:
         if target is RETURN:
@@ -156,19 +153,19 @@ class Emitter:
             self.copy(node)
         return first
 
-    def operand(self, node: Expression, before_use: Sequence[Expression] = ()) -> Register:
-        """A register that has the node's value, and still will once `before_use` have run."""
-        if isinstance(node, Hole) and self.concrete(node.type) != VOID:
-            return self.splice(node, self.fresh(), _renaming(before_use))
-        local = node.local if isinstance(node, tree.LocalReference) else None
-        if local is None or local not in self.places or local in self.boxed:
-            return self.copy(node)
-        if local.assigned and _renaming(before_use) is not Renaming.ALWAYS:
-            return self.copy(node)
-        return self.places[local]
+    def operand(self, node: Expression, others: Sequence[Expression] = (), first: int = 0) -> Register:
+        """A register that has the node's value, and still will once `others[first:]` have run."""
+        if isinstance(node, tree.LocalReference):
+            local = node.local
+            is_readable = local in self.places and local not in self.boxed
+            if is_readable and (not local.assigned or _renaming(others[first:]) is Renaming.ALWAYS):
+                return self.places[local]
+        elif isinstance(node, Hole) and self.concrete(node.type) != VOID:
+            return self.splice(node, self.fresh(), _renaming(others[first:]))
+        return self.copy(node)
 
     def operands(self, nodes: Sequence[Expression]) -> list[Register]:
-        return [self.operand(node, nodes[index + 1 :]) for index, node in enumerate(nodes)]
+        return [self.operand(node, nodes, after) for after, node in enumerate(nodes, 1)]
 
     def splice(self, hole: Hole, destination: Register, renaming: Renaming) -> Slot:
         free = self.free
@@ -198,6 +195,7 @@ class Emitter:
 
 
 def _renaming(before_use: Sequence[Expression]) -> Renaming:
-    if analysis.contains(before_use, tree.Assign):
+    kinds = {type(node) for expression in before_use for node in tree.walk(expression)}
+    if tree.Assign in kinds:
         return Renaming.NEVER
-    return Renaming.UNLESS_ASSIGNABLE if analysis.contains(before_use, Hole) else Renaming.ALWAYS
+    return Renaming.UNLESS_ASSIGNABLE if Hole in kinds else Renaming.ALWAYS

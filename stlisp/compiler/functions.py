@@ -13,7 +13,7 @@ from stlisp.compiler import analysis, data
 from stlisp.compiler.assembly import Label
 from stlisp.compiler.builtins import PrimitiveCall
 from stlisp.compiler.emitter import RETURN, Emitter, Name, Setting, Target, compiles
-from stlisp.compiler.inlining import inlined
+from stlisp.compiler.inlining import inline
 from stlisp.machine import instructions as op
 from stlisp.types import tree
 from stlisp.types.definitions import Function
@@ -101,7 +101,7 @@ def _known_local(e: Emitter, function: LocalFunction, instance: Sequence[Type]) 
 def _known(e: Emitter, node: Expression) -> Known | None:
     if isinstance(node, tree.LocalReference) and node.local in e.functions:
         return _known_local(e, e.functions[node.local], node.instance)
-    if isinstance(node, tree.Lambda) and not analysis.contains([node], tree.Hole):
+    if isinstance(node, tree.Lambda) and not analysis.has_hole(node):
         return _known_local(e, local_function(e, node), ())
     if not isinstance(node, tree.FunctionReference):
         return None
@@ -172,10 +172,8 @@ def call(e: Emitter, node: tree.Call, target: Target) -> None:
     if primitive := primitive_call(e, node):
         primitive.value(target)
         return
-    with inlined(e, node) as body:
-        if body is not None:
-            e.value(body, target)
-            return
+    if inline(e, node, lambda body: e.value(body, target)):
+        return
     known = _known(e, node.function)
     if known is None:
         _call_value(e, node, target)
@@ -203,8 +201,8 @@ def _call_known(e: Emitter, node: tree.Call, known: Known, target: Target) -> No
         e.emit(op.tail_call, known.entry, base, e.free - base)
     else:
         e.free = base - 1
-        with e.writing(target) as register:
-            e.emit(op.call, known.entry, base, register)
+        e.emit(op.call, known.entry, base, register := e.register_for(target))
+        e.deliver(target, register)
 
 
 def _must_reuse_frame(e: Emitter, callee: Expression) -> bool:

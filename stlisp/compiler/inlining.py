@@ -6,11 +6,9 @@ still cost their steps, so a step limit falls in the same place however a functi
 functions are never inlined, and so keep their place in traces.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from stlisp.compiler import analysis
 from stlisp.compiler.assembly import Label, Register
@@ -26,70 +24,59 @@ from stlisp.types.tree import Expression, Local, walk
 LARGEST_SMALL = 32  # nodes
 LARGEST_INLINED = 96
 
-_LOOPS = tree.Repeat, tree.For, tree.While
-Callers = tuple[Function, ...]
-Answer = TypeVar("Answer")
+_NEVER_INLINED = frozenset([tree.Lambda, tree.WithDimension])
+_NEVER_SMALL = frozenset([tree.Assign, tree.Repeat, tree.For, tree.While])
+
+Compile: TypeAlias = Callable[[Expression], None]
 
 
-def _remembered(question: Callable[[Function, Callers], Answer]) -> Callable[..., Answer]:
-    """Keeps answers only while their functions live, since a function holds on to its whole session."""
-    answers: WeakKeyDictionary[Function, Answer] = WeakKeyDictionary()
+@dataclass(frozen=True)
+class Traits:
+    """How a library function may be inlined."""
 
-    def ask(function: Function, callers: Callers = ()) -> Answer:
-        if callers:
-            return question(function, callers)
-        if function not in answers:
-            answers[function] = question(function, callers)
-        return answers[function]
-
-    return ask
+    is_small: bool = False
+    called_once: frozenset[int] = frozenset()  # the positions of the parameters whose one use is a call
+    variables: frozenset[Local] = frozenset()
 
 
-def _nodes(function: Function, callers: Callers, most: int) -> list[Expression]:
-    """The body's nodes, or none if it cannot be inlined."""
-    if not function.in_library or function in callers or is_by_type(function):
-        return []
-    code = function.code()
-    if code is None:
-        return []
-    nodes = list(islice(walk(code.body), most + 1))
-    if len(nodes) > most or any(isinstance(node, tree.Lambda | tree.WithDimension) for node in nodes):
-        return []
-    return nodes
+def _traits(e: Emitter, function: Function) -> Traits:
+    known = e.compiler.traits
+    if function not in known:
+        code = function.code() if function.in_library and not is_by_type(function) else None
+        known[function] = Traits()  # which a recursive call finds
+        if code is not None:
+            known[function] = _examine(e, code)
+    return known[function]
 
 
-@_remembered
-def _is_small(function: Function, callers: Callers) -> bool:
-    nodes = _nodes(function, callers, LARGEST_SMALL)
-    if not nodes or any(isinstance(node, (tree.Assign, *_LOOPS)) for node in nodes):
-        return False
-    named = [node.function for node in nodes if isinstance(node, tree.FunctionReference)]
-    return all(
-        callee.builtin or is_by_type(callee) or _is_small(callee, (*callers, function)) for callee in named
+def _examine(e: Emitter, code: tree.Lambda) -> Traits:
+    nodes = list(walk(code.body))
+    kinds = set(map(type, nodes))
+    if len(nodes) > LARGEST_INLINED or kinds & _NEVER_INLINED:
+        return Traits()
+    named = (node.function for node in nodes if isinstance(node, tree.FunctionReference))
+    is_small = (
+        len(nodes) <= LARGEST_SMALL
+        and not kinds & _NEVER_SMALL
+        and all(callee.builtin or is_by_type(callee) or _traits(e, callee).is_small for callee in named)
     )
+    used = list(analysis.locals_among(nodes))
+    called = _called(e, nodes) if any(map(_is_function, code.parameters)) else set()
+    once = [at for at, local in enumerate(code.parameters) if local in called and used.count(local) == 1]
+    return Traits(is_small, frozenset(once), frozenset(used))
 
 
-@_remembered
-def _called_once(function: Function, callers: Callers) -> frozenset[int]:
-    """The positions of the parameters whose one use is a call, here or in a function that is given them."""
-    nodes = _nodes(function, callers, LARGEST_INLINED)
-    if not nodes or function.body is None:
-        return frozenset()
+def _called(e: Emitter, nodes: Sequence[Expression]) -> set[Local]:
+    """The variables that are called, here or in a function that is given them and would be inlined."""
     called: list[Expression] = []
     for call in [node for node in nodes if isinstance(node, tree.Call)]:
         called.append(call.function)
         if isinstance(call.function, tree.FunctionReference) and any(map(_is_function, call.arguments)):
-            called += [
-                call.arguments[at] for at in _called_once(call.function.function, (*callers, function))
-            ]
-    used = list(analysis.locals_used(function.body.body))
-    once = [
-        node.local for node in called if isinstance(node, tree.LocalReference) and used.count(node.local) == 1
-    ]
-    return frozenset(index for index, local in enumerate(function.body.parameters) if local in once)
+            called += [call.arguments[at] for at in _traits(e, call.function.function).called_once]
+    return {node.local for node in called if isinstance(node, tree.LocalReference)}
 
 
-def _is_function(node: Expression) -> bool:
+def _is_function(node: Expression | Local) -> bool:
     term = resolve(node.type)
     return isinstance(term, Applied) and term.constructor is FUNCTION
 
@@ -108,39 +95,33 @@ def _count_call(e: Emitter) -> None:
 def _bind(e: Emitter, parameters: Sequence[Local], arguments: Sequence[Expression]) -> None:
     """A parameter that is never assigned shares its argument's register."""
     places = [
-        e.copy(argument) if parameter.assigned else e.operand(argument, arguments[index + 1 :])
-        for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True))
+        e.copy(argument) if parameter.assigned else e.operand(argument, arguments, after)
+        for after, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True), 1)
     ]
     for parameter, place in zip(parameters, places, strict=True):
         e.bind(parameter, place)
 
 
-@contextmanager
-def _within(e: Emitter, context: Passed) -> Iterator[Expression]:
+def _compile_within(e: Emitter, context: Passed, compile_body: Compile) -> None:
     outer = e.setting, e.inlined_at, e.parameters
     e.setting, e.inlined_at, e.parameters = context.setting, context.inlined_at, None
-    yield context.node
+    compile_body(context.node)
     e.setting, e.inlined_at, e.parameters = outer
 
 
-@contextmanager
-def inlined(e: Emitter, call: tree.Call) -> Iterator[Expression | None]:
-    """The expression to compile in place of the call, if there is one."""
+def inline(e: Emitter, call: tree.Call, compile_body: Compile) -> bool:
+    """Gives `compile_body` the expression that takes the call's place, if there is one."""
     callee = call.function
     if isinstance(callee, tree.LocalReference) and callee.local in e.passed:
-        with _within(e, _enter_argument(e, call, e.passed[callee.local])) as body:
-            yield body
-        return
+        _compile_within(e, _enter_argument(e, call, e.passed[callee.local]), compile_body)
+        return True
     if not isinstance(callee, tree.FunctionReference) or not callee.function.in_library:
-        yield None
-        return
-    written = {index: each for index, node in enumerate(call.arguments) if (each := _passed(e, node))}
-    passed = {index: each for index, each in written.items() if index in _called_once(callee.function)}
-    if not passed and not _is_small(callee.function):
-        yield None
-        return
-    with _library_call(e, call, callee, passed) as body:
-        yield body
+        return False
+    traits = _traits(e, callee.function)
+    passed = {at: each for at in traits.called_once if (each := _passed(e, call.arguments[at]))}
+    if passed or traits.is_small:
+        _inline_library(e, call, callee, passed, compile_body)
+    return bool(passed) or traits.is_small
 
 
 def _enter_argument(e: Emitter, call: tree.Call, argument: Passed) -> Passed:
@@ -154,30 +135,30 @@ def _enter_argument(e: Emitter, call: tree.Call, argument: Passed) -> Passed:
     *taken, result = function_parts(node.type)
     parameters = [Local("argument", term) for term in taken]
     _bind(e, parameters, call.arguments)
-    if node.function.builtin or _is_small(node.function):
+    if node.function.builtin or _traits(e, node.function).is_small:
         _count_call(e)
     references: list[Expression] = [tree.LocalReference(each.type, node.span, each) for each in parameters]
     return argument._replace(node=tree.Call(result, node.span, node, references))
 
 
-@contextmanager
-def _library_call(
-    e: Emitter, call: tree.Call, callee: tree.FunctionReference, passed: dict[int, Passed]
-) -> Iterator[Expression]:
-    code = callee.function.code()
+def _inline_library(
+    e: Emitter,
+    call: tree.Call,
+    callee: tree.FunctionReference,
+    passed: dict[int, Passed],
+    compile_body: Compile,
+) -> None:
+    code, traits = callee.function.code(), _traits(e, callee.function)
     assert code is not None
     # The call may lie inside another of the same function, whose variables are still in use.
-    places: dict[Name, Register] = {
-        local: e.places[local] for local in analysis.locals_used(code.body) if local in e.places
-    }
+    places: dict[Name, Register] = {local: e.places[local] for local in traits.variables if local in e.places}
     outer_passed = e.passed
     values = [index for index in range(len(call.arguments)) if index not in passed]
     _bind(e, [code.parameters[index] for index in values], [call.arguments[index] for index in values])
     e.passed = {code.parameters[index]: argument for index, argument in passed.items()}
-    if not _is_small(callee.function):
+    if not traits.is_small:
         _count_call(e)
     types = zip(callee.function.scheme.parameters, map(e.concrete, callee.instance), strict=True)
-    with _within(e, Passed(code.body, Setting(dict(types)), e.inlined_at or call.span)) as body:
-        yield body
+    _compile_within(e, Passed(code.body, Setting(dict(types)), e.inlined_at or call.span), compile_body)
     e.places.update(places)
     e.passed = outer_passed

@@ -8,12 +8,12 @@ A candidate's arguments and locals are ambient: they are its first registers, in
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.compiler.assembly import Instruction, Label, Operand, Outside, Routine, Slot, Splice
+from stlisp.compiler.assembly import Instruction, Label, Operand, Outside, Register, Routine, Slot, Splice
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.emitter import RETURN, Emitter, Links, Setting
 from stlisp.machine import instructions as op
@@ -27,6 +27,8 @@ from stlisp.types.tree import Expression, Hole, Local
 NO_SLOT, BASE_SLOT, DESTINATION_SLOT, FIRST_SEGMENT_SLOT, FIRST_HOLE_SLOT = range(5)
 SLOTS_PER_SEGMENT = 2
 
+Unit: TypeAlias = tuple[int, int]  # a slot and an addend
+
 # What a block is. A variable has no code: `number` is its register, or if it is bound, its type's number.
 CODE, AMBIENT, ASSIGNABLE, BOUND = range(4)
 
@@ -39,6 +41,7 @@ _BLOCK = _records("kind arity number depth units first_segment registers")
 _SEGMENT = _records("first_unit units argument slot addend free renaming first_binding bindings")
 _UNIT = _records("slot addend")
 _BINDING = _records("type slot addend")
+_DESTINATION = Slot(Outside.DESTINATION)
 
 
 class TemplateTable(NamedTuple):
@@ -67,10 +70,11 @@ class Templates:
     ) -> None:
         self._compiler, self._links = compiler, links
         self._ambient, self._variables = [*arguments, *variables], variables
+        self._places = {local: Slot(Outside.AMBIENT, index) for index, local in enumerate(self._ambient)}
         self._boxed = {local for local in self._ambient if local.assigned and closures}
         self._blocks: list[tuple[int, ...]] = []
         self._segments: list[tuple[int, ...]] = []
-        self._units: list[tuple[int, int]] = []
+        self._units: list[Unit] = []
         self._bindings: list[tuple[int, int, int]] = []
 
     def add(
@@ -94,17 +98,13 @@ class Templates:
         routine = Routine("")
         with self._compiler.linking():
             e = Emitter(self._compiler, routine, expression, Setting(bindings, self._links))
-            e.places.update(
-                {local: Slot(Outside.AMBIENT, index) for index, local in enumerate(self._ambient)}
-            )
+            e.places.update(self._places.items())
             e.boxed.update(self._boxed)
             if frame:
                 self._open_frame(e)
                 e.value(expression, RETURN)
             else:
-                e.value(
-                    expression, None if e.concrete(expression.type) == VOID else Slot(Outside.DESTINATION)
-                )
+                e.value(expression, None if e.concrete(expression.type) == VOID else _DESTINATION)
         return self._encode(routine, holes, type_number)
 
     def add_bound(self, type_number: int, depth: int) -> int:
@@ -139,9 +139,11 @@ class Templates:
                 for role, operand in zip(line.operation.roles, line.operands, strict=True):
                     self._units.append(_unit(operand, role, labels))
             elif isinstance(line, Splice):
-                hole = holes.index(line.hole), *_unit(line.destination), line.free, line.renaming
+                hole = holes.index(line.hole), *_register(line.destination), line.free, line.renaming
                 scope = len(self._bindings), len(line.bound)
-                self._bindings += [(type_number(local), *_unit(register)) for local, register in line.bound]
+                self._bindings += [
+                    (type_number(local), *_register(register)) for local, register in line.bound
+                ]
                 self._segments.append((start, len(self._units) - start, *hole, *scope))
                 start = len(self._units)
         assert len(self._segments) - first_segment == len(holes), "each hole is compiled exactly once"
@@ -150,7 +152,7 @@ class Templates:
         return self._add_block(CODE, first_segment=first_segment, **sizes)
 
 
-def _label_places(routine: Routine) -> dict[Label, tuple[int, int]]:
+def _label_places(routine: Routine) -> dict[Label, Unit]:
     places, slot, offset = {}, FIRST_SEGMENT_SLOT, 0
     for line in routine.lines:
         if isinstance(line, Instruction):
@@ -162,16 +164,17 @@ def _label_places(routine: Routine) -> dict[Label, tuple[int, int]]:
     return places
 
 
-def _unit(
-    operand: Operand, role: Role = Role.REGISTER, labels: Mapping[Label, tuple[int, int]] | None = None
-) -> tuple[int, int]:
-    match operand:
-        case Label():
-            return (labels or {}).get(operand, (NO_SLOT, operand.address))
-        case Slot(Outside.DESTINATION):
-            return DESTINATION_SLOT, 0
-        case Slot(Outside.HOLE, number):
-            return FIRST_HOLE_SLOT + SLOTS_PER_SEGMENT * number, 0
-        case Slot(_, number):
-            return NO_SLOT, number
-    return BASE_SLOT if role is Role.REGISTER else NO_SLOT, operand
+def _unit(operand: Operand, role: Role, labels: Mapping[Label, Unit]) -> Unit:
+    if isinstance(operand, Label):
+        return labels.get(operand) or (NO_SLOT, operand.address)
+    return (
+        (NO_SLOT, operand) if isinstance(operand, int) and role is not Role.REGISTER else _register(operand)
+    )
+
+
+def _register(register: Register) -> Unit:
+    if isinstance(register, int):
+        return BASE_SLOT, register
+    if register.kind is Outside.HOLE:
+        return FIRST_HOLE_SLOT + SLOTS_PER_SEGMENT * register.number, 0
+    return (DESTINATION_SLOT, 0) if register.kind is Outside.DESTINATION else (NO_SLOT, register.number)

@@ -67,7 +67,7 @@ def adjusted(problem: Problem, defaults: Iterable[Block]) -> list[Block]:
     form = problem.form
     refused = set(map(flat, form.without))
     blocks = list(defaults)
-    known = {flat(block.datum) for block in blocks} if form.start else set()
+    known = {block.text for block in blocks} if form.start else set()
     blocks += [block for text, block in _blocks_in(problem, form.start).items() if text not in known]
     if refused:
         blocks = [b for b in blocks if refused.isdisjoint(map(flat, (b.datum, *symbols(b.datum))))]

@@ -32,17 +32,17 @@ _MISTAKES = (
 )
 
 
-def read_atom(kind: str, span: Span) -> Symbol | Literal:
+def read_atom(kind: str, text: str, span: Span) -> Symbol | Literal:
     """The datum for a token whose terminal in the grammar is `kind`."""
     match kind:
         case "SYMBOL":
-            return Symbol(span.text, span)
+            return Symbol(text, span)
         case "INT":
             return Literal(_read_int(span), span)
         case "FLOAT":
             return Literal(_read_float(span), span)
         case "BOOL":
-            return Literal(span.text == "true", span)
+            return Literal(text == "true", span)
         case "CHAR":
             return Literal(_read_char(span), span)
         case "STRING":

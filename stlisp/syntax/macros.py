@@ -76,8 +76,9 @@ def _misfit_among(
     patterns: Sequence[Datum], whole: Form | Brackets, captures: dict[str, Capture]
 ) -> Datum | None:
     items: Sequence[Datum] = whole.items
-    dots = next((index for index, pattern in enumerate(patterns) if is_word(pattern, ELLIPSIS)), None)
-    if dots is not None:
+    words = [pattern.name if isinstance(pattern, Symbol) else None for pattern in patterns]
+    if ELLIPSIS in words:
+        dots = words.index(ELLIPSIS)
         start, end = dots - 1, len(items) - (len(patterns) - dots - 1)
         if end < start:
             return whole
@@ -100,7 +101,7 @@ def _misfit_repeated(pattern: Datum, items: Sequence[Datum], captures: dict[str,
     for item, found in zip(items, rounds, strict=True):
         if wrong := misfit(pattern, item, found):
             return wrong
-    for key in {key_of(symbol) for symbol in symbols(pattern) if not is_keyword(symbol)}:
+    for key in rounds[0] if rounds else [key_of(each) for each in symbols(pattern) if not is_keyword(each)]:
         captures[key] = [found[key] for found in rounds]
     return None
 

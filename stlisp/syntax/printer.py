@@ -2,7 +2,7 @@
 
 from stlisp.syntax.atoms import literal_text
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol
-from stlisp.syntax.layout import WIDTH, Node, lay_out, one_line
+from stlisp.syntax.layout import WIDTH, Node, lay_out
 
 __all__ = ["flat", "literal_text", "pretty"]
 
@@ -14,13 +14,15 @@ def pretty(datum: Datum, width: int = WIDTH) -> str:
 
 def flat(datum: Datum) -> str:
     """On one line, however long."""
-    return one_line(_node(datum))
+    if isinstance(datum, Symbol):
+        return datum.name
+    if isinstance(datum, Literal):
+        return literal_text(datum.value)
+    inside = " ".join([flat(item) for item in datum.items])
+    return f"({inside})" if isinstance(datum, Form) else f"[{inside}]"
 
 
 def _node(datum: Datum) -> Node:
-    match datum:
-        case Symbol():
-            return Node(datum.name)
-        case Literal():
-            return Node(literal_text(datum.value))
+    if isinstance(datum, Symbol | Literal):
+        return Node(flat(datum))
     return Node("()" if isinstance(datum, Form) else "[]", [_node(item) for item in datum.items])

@@ -7,6 +7,7 @@ nothing nests deeper than `NESTING`.
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -30,22 +31,33 @@ _OPENING, _CLOSING = ("OPEN_PAREN", "OPEN_BRACKET"), ("CLOSE_PAREN", "CLOSE_BRAC
 @dataclass(slots=True)
 class _Token:
     type: str
-    value: Any  # an atom's datum, or a bracket's span
+    value: Datum | Span | None  # an atom's datum, or for a closing bracket the span of its whole group
 
 
 class _Builder(Transformer[_Token, list[Datum]]):
-    def start(self, children: list[Any]) -> list[Datum]:
-        return [child.value if type(child) is _Token else child for child in children]
+    def start(self, children: list[list[Datum]]) -> list[Datum]:
+        return children[0]
+
+    def no_items(self, _children: list[Any]) -> list[Datum]:
+        return []
+
+    def with_group(self, children: list[Any]) -> Any:
+        items, group = children
+        items.append(group)
+        return items
+
+    def with_atom(self, children: list[Any]) -> Any:
+        items, token = children
+        items.append(token.value)
+        return items
 
     def form(self, children: list[Any]) -> Form:
-        return Form(*self._contents(children))
+        _, items, closer = children
+        return Form(tuple(items), closer.value)
 
     def brackets(self, children: list[Any]) -> Brackets:
-        return Brackets(*self._contents(children))
-
-    def _contents(self, children: list[Any]) -> tuple[tuple[Datum, ...], Span]:
-        opener, closer = children[0].value, children[-1].value
-        return tuple(self.start(children[1:-1])), Span(opener.source, opener.start, closer.end)
+        _, items, closer = children
+        return Brackets(tuple(items), closer.value)
 
 
 @cache
@@ -68,44 +80,52 @@ def tokens(text: str) -> Iterator[tuple[str, int, int]]:
         yield found.lastgroup or "", found.start(), found.end()
 
 
-def read(source: Source) -> list[Datum]:
+def read(source: Source, start: int = 0, end: int = sys.maxsize) -> list[Datum]:
+    """The data of a text, or of the part of it between two offsets."""
     parser: Any = _parser().parse_interactive("")
-    for token in _lex(source):
-        parser.feed_token(token)
+    feed = parser.parser_state.feed_token
+    for token in _lex(source, start, end):
+        feed(token)
     data: list[Datum] = parser.feed_eof()
     return data
 
 
-def _lex(source: Source) -> Iterator[_Token]:
-    openers: list[Span] = []
-    for kind, start, end in tokens(source.text):
-        span = Span(source, start, end)
+def _lex(source: Source, start: int, end: int) -> Iterator[_Token]:
+    openers: list[int] = []  # the offset of each bracket that is still open
+    for found in _token_pattern().finditer(source.text, start, end):
+        kind = found.lastgroup or ""
         if kind in _OPENING:
-            _open(openers, span)
-            yield _Token(kind, span)
+            if len(openers) == NESTING:
+                raise _too_deep(_bracket(source, found.start()))
+            openers.append(found.start())
+            yield _Token(kind, None)
         elif kind in _CLOSING:
-            _close(openers, span)
-            yield _Token(kind, span)
+            yield _Token(kind, _close(source, openers, found.start()))
         elif kind != "COMMENT":
-            yield _Token(kind, read_atom(kind, span))
+            yield _Token(kind, read_atom(kind, found[0], Span(source, found.start(), found.end())))
     if openers:
-        raise _unclosed(openers)
+        raise _unclosed([_bracket(source, offset) for offset in openers])
 
 
-def _open(openers: list[Span], span: Span) -> None:
-    if len(openers) == NESTING:
-        message = f"forms are nested more than {NESTING} deep"
-        raise Error.at(Stage.SYNTAX, message, span, "name some of the parts with define")
-    openers.append(span)
+def _bracket(source: Source, offset: int) -> Span:
+    return Span(source, offset, offset + 1)
 
 
-def _close(openers: list[Span], span: Span) -> None:
+def _too_deep(opener: Span) -> Error:
+    message = f"forms are nested more than {NESTING} deep"
+    return Error.at(Stage.SYNTAX, message, opener, "name some of the parts with define")
+
+
+def _close(source: Source, openers: list[int], closer: int) -> Span:
+    """The span of the group that ends here."""
+    found = source.text[closer]
     if not openers:
-        raise Error.at(Stage.SYNTAX, f"this {span.text} closes nothing", span)
+        raise Error.at(Stage.SYNTAX, f"this {found} closes nothing", _bracket(source, closer))
     opener = openers.pop()
-    if CLOSER_OF[opener.text] != span.text:
-        message = f"expected {CLOSER_OF[opener.text]} but found {span.text}"
-        raise Error(Diagnostic(Stage.SYNTAX, message, span, related=((opener, "to close this"),)))
+    if (wanted := CLOSER_OF[source.text[opener]]) != found:
+        message, note = f"expected {wanted} but found {found}", (_bracket(source, opener), "to close this")
+        raise Error(Diagnostic(Stage.SYNTAX, message, _bracket(source, closer), related=(note,)))
+    return Span(source, opener, closer + 1)
 
 
 def _unclosed(openers: list[Span]) -> UnfinishedError:

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from stlisp.diagnostics import Error, Stage
 from stlisp.syntax.datum import Datum, Form, Symbol
 from stlisp.syntax.macros import Macro
+from stlisp.syntax.printer import flat
+from stlisp.types.calls import arity_of
+from stlisp.types.definitions import Function
 from stlisp.types.scope import Scope
+from stlisp.types.show import function_parts
 from stlisp.types.special import SpecialForm
-from stlisp.types.terms import FUNCTION, Applied, Parameter, Type, substitute
-from stlisp.types.tree import Expression, Hole, Local, walk
+from stlisp.types.terms import Parameter, Type, substitute
+from stlisp.types.tree import Call, Expression, FunctionReference, Hole, Local, walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +31,11 @@ class Block:
     function: "Block | None" = None  # of a block that only calls a named function: that function, as a value
     is_function_name: bool = False
 
-    @property
+    @cached_property
+    def text(self) -> str:
+        return flat(self.datum)
+
+    @cached_property
     def inner_types(self) -> list[Type]:
         """Those of its holes and of the variables that they see."""
         inner: list[Hole | Local] = [*self.holes, *(local for bound in self.bound for local in bound)]
@@ -60,16 +69,34 @@ def named_block(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block
         return check_block(scope, datum, variables)
     if datum.name.startswith("set-var-"):
         return check_block(scope, call_with_holes(datum, 1), variables)
-    meaning = scope.lookup(datum)
-    is_local = any(datum.name == local.name for local in (*scope.arguments, *variables))
-    if isinstance(meaning, SpecialForm | Macro) and not is_local:
-        if isinstance(meaning, Macro) or meaning.operands is None:
-            message = f"{datum.name} is not a function, so its name alone is not a block"
-            hint = "write out a use of it, with ? for each part to learn, as in (let ((x ?)) ?)"
-            raise Error.at(Stage.TYPE, message, datum.span, hint)
-        return check_block(scope, call_with_holes(datum, meaning.operands), variables)
+    ambient = (*scope.arguments, *variables)
+    meaning = None if any(datum.name == local.name for local in ambient) else scope.lookup(datum)
+    if isinstance(meaning, SpecialForm | Macro):
+        return check_block(scope, call_with_holes(datum, _usual_operands(datum, meaning)), variables)
+    if isinstance(meaning, Function) and meaning.in_library:
+        return _library_block(datum, meaning, ambient)
     value = check_block(scope, datum, variables)
-    if not isinstance(value.result, Applied) or value.result.constructor is not FUNCTION:
+    if (arity := arity_of(value.result)) is None:
         return value
-    call = check_block(scope, call_with_holes(datum, len(value.result.arguments) - 1), variables)
+    call = check_block(scope, call_with_holes(datum, arity), variables)
     return replace(call, function=replace(value, is_function_name=True))
+
+
+def _usual_operands(name: Symbol, meaning: SpecialForm | Macro) -> int:
+    if isinstance(meaning, Macro) or meaning.operands is None:
+        message = f"{name.name} is not a function, so its name alone is not a block"
+        hint = "write out a use of it, with ? for each part to learn, as in (let ((x ?)) ?)"
+        raise Error.at(Stage.TYPE, message, name.span, hint)
+    return meaning.operands
+
+
+def _library_block(name: Symbol, function: Function, ambient: tuple[Local, ...]) -> Block:
+    """Its header says all that inference would find, and a search has hundreds of these to make."""
+    term, parameters, span = function.scheme.type, function.scheme.parameters, name.span
+    *taken, result = function_parts(term)
+    reference = FunctionReference(term, span, function, parameters)
+    value = Block(name, reference, parameters, term, (), (), ambient, is_function_name=True)
+    holes = tuple(Hole(part, span, Symbol("?", span), list(ambient)) for part in taken)
+    datum = Form((name, *(hole.symbol for hole in holes)), span)
+    call = Call(result, span, reference, list(holes))
+    return Block(datum, call, parameters, result, holes, ((),) * len(holes), ambient, value)

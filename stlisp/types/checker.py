@@ -70,6 +70,24 @@ def _not_a_value(symbol: Symbol, meaning: SpecialForm | Macro) -> Error:
     )
 
 
+class _Scope:
+    """`bindings` holds each local's key, the local, and the one that it hides."""
+
+    def __init__(self, bindings: list[tuple[str, Local, Local | None]], visible: dict[str, Local]) -> None:
+        self._bindings, self._visible = bindings, visible
+
+    def __enter__(self) -> None:
+        self._size = len(self._bindings)
+
+    def __exit__(self, *_error: object) -> None:
+        while len(self._bindings) > self._size:
+            key, _, hidden = self._bindings.pop()
+            if hidden:
+                self._visible[key] = hidden
+            else:
+                del self._visible[key]
+
+
 class Checker(Inference):
     def __init__(
         self,
@@ -112,25 +130,19 @@ class Checker(Inference):
         self.locals[key] = local
         return local
 
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        size = len(self._bindings)
-        yield
-        while len(self._bindings) > size:
-            key, _, hidden = self._bindings.pop()
-            if hidden:
-                self.locals[key] = hidden
-            else:
-                del self.locals[key]
+    def scope(self) -> "_Scope":
+        """A context at whose end the locals that were bound in it are gone."""
+        return _Scope(self._bindings, self.locals)
 
     def meaning(self, symbol: Symbol) -> Local | Entry | None:
-        if local := self.locals.get(key_of(symbol)):
+        key = key_of(symbol)
+        if local := self.locals.get(key):
             return local
-        if self.namespace.imported and len(rivals := self.namespace.rivals(key_of(symbol))) > 1:
+        if self.namespace.imported and len(rivals := self.namespace.rivals(key)) > 1:
             related = tuple((rival.span, "defined here") for rival in rivals)
             message = f"{symbol.name} is ambiguous, as more than one import defines it"
             raise Error(Diagnostic(Stage.TYPE, message, symbol.span, related=related))
-        if entry := self.earlier.get(key_of(symbol)) or self.namespace.lookup(symbol):
+        if entry := self.earlier.get(key) or self.namespace.lookup(symbol):
             self.uses[symbol] = entry
         return entry
 
@@ -160,7 +172,7 @@ class Checker(Inference):
     def _name(self, symbol: Symbol, expected: Expected) -> Expression:
         match meaning := self.meaning(symbol):
             case Local() | Variable() | Function():
-                arity = arity_of(expected.type)
+                arity = arity_of(expected.type) if isinstance(meaning, Function) else None
                 if arity is not None and stretches_to(meaning, arity):
                     return self.as_function(symbol, arity, expected)
                 node = self.reference(meaning, symbol.span)
@@ -205,6 +217,8 @@ class Checker(Inference):
 
     def reference(self, target: Local | Variable | Function, span: Span) -> Expression:
         if isinstance(target, Local):
+            if not target.parameters:
+                return LocalReference(target.type, span, target)
             term, instance = self.instance_of(Scheme(target.parameters, target.type), span)
             return LocalReference(term, span, target, instance)
         status = self.status(target)

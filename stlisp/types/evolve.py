@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
-from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block, check_block, named_block
 from stlisp.types.definitions import Function
 from stlisp.types.options import OPTIONS, Takes, read_options
@@ -68,7 +67,7 @@ class Evolve:
 
     def productions(self, blocks: Iterable[Block], types: Iterable[Type] = ()) -> Productions:
         """Of these blocks and the ones that are always there, each once."""
-        every = list({flat(block.datum): block for block in (*self._own_blocks(), *blocks)}.values())
+        every = list({block.text: block for block in (*self._own_blocks(), *blocks)}.values())
         given = [*(local.type for local in (*self.arguments, *self.locals)), self.result, *types]
         sketches = [self.sketch] if self.sketch else []
         in_play = types_in_play(given, every + sketches, derive=self.using is not None)

@@ -67,8 +67,7 @@ class _Excerpt(NamedTuple):
         return self.file.text[self.start : self.end]
 
     def read(self) -> Form:
-        lines_before = "\n" * self.file.text.count("\n", 0, self.start)
-        datum = read(Source(self.file.name, lines_before + self.text))[0]
+        datum = read(self.file, self.start, self.end)[0]
         assert isinstance(datum, Form)
         return datum
 
@@ -93,6 +92,7 @@ class Library:
         self._builtins = {builtin.name: builtin for builtin in builtins}
         self._entries: dict[str, Entry] = dict(SPECIAL_FORMS)
         self._types = dict(BUILT_IN_TYPES)
+        self._headers: dict[str, Header] = {}  # of primitives, by their text, which many share
         self._written: dict[str, _Excerpt] = {}
         self._written_types: dict[str, _Excerpt] = {}
         for file in standard_files():
@@ -152,11 +152,11 @@ class Library:
         return Members(members) if members else None
 
     def _primitive(self, builtin: Builtin) -> Function:
-        data = read_text(builtin.header, f"<{builtin.name}>")
-        arrow = next(index for index, datum in enumerate(data) if isinstance(datum, Symbol))
-        function = _declared(
-            builtin.name, TypeReader(self.namespace).header(data[:arrow], data[arrow:]), None
-        )
+        if builtin.header not in self._headers:
+            data = read_text(builtin.header, f"<{builtin.name}>")
+            arrow = next(index for index, datum in enumerate(data) if isinstance(datum, Symbol))
+            self._headers[builtin.header] = TypeReader(self.namespace).header(data[:arrow], data[arrow:])
+        function = _declared(builtin.name, self._headers[builtin.header], None)
         function.builtin, function.doc = builtin, builtin.doc
         return function
 

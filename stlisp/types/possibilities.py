@@ -42,7 +42,7 @@ class Possibilities:
 
 def context_of(operand: Operand, bits: dict[int, int]) -> int:
     """What a hole adds to the context."""
-    return sum({bits.get(number, 0) for number in operand.binds})
+    return sum({bits.get(number, 0) for number in operand.binds}) if operand.binds else 0
 
 
 def useful(productions: Sequence[Production], root: int) -> list[Production]:

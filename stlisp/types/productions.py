@@ -6,13 +6,15 @@ A hole of function type may have any function type whose arguments and result ar
 names of functions fill it, and the variables that blocks bind are productions too.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple, TypeAlias
 
 from stlisp.syntax.datum import Datum, form
 from stlisp.types.blocks import Block
+from stlisp.types.show import function_parts
 from stlisp.types.terms import (
     FUNCTION,
     INT,
@@ -28,6 +30,7 @@ from stlisp.types.terms import (
     parts,
     substitute,
 )
+from stlisp.types.tree import Hole, Local
 from stlisp.types.unify import satisfies
 
 Bindings: TypeAlias = Mapping[Parameter, Type]
@@ -88,34 +91,48 @@ def match(pattern: Type, term: Type, free: Sequence[Parameter], bindings: dict[P
         bindings[pattern] = term
         return not is_function(term) and (pattern.kind is Kind.ANY or satisfies(term, pattern.kind))
     if isinstance(pattern, Applied) and isinstance(term, Applied) and pattern.constructor is term.constructor:
-        return len(pattern.arguments) == len(term.arguments) and all(
-            match(part, other, free, bindings)
-            for part, other in zip(pattern.arguments, term.arguments, strict=True)
-        )
+        if len(pattern.arguments) != len(term.arguments):
+            return False
+        return all(map(match, pattern.arguments, term.arguments, repeat(free), repeat(bindings)))
     return pattern == term
 
 
 def _solve(block: Block, patterns: Iterable[Type], types: Sequence[Type], known: Bindings) -> list[Bindings]:
     """The ways to extend `known` so that each pattern with a new parameter in it is one of `types`."""
     found, unbound = [known], set(block.parameters).difference(known)
-    for pattern in sorted(patterns, key=_size, reverse=True):
-        if unbound.isdisjoint(parts(pattern)):
-            continue
-        trials: list[dict[Parameter, Type]] = [{} for _ in types]
-        fits = [
-            new
-            for term, new in zip(types, trials, strict=True)
-            if match(pattern, term, block.parameters, new)
-        ]
-        shared = [part for part in block.parameters if part not in unbound and part in parts(pattern)]
-        found = [{**old, **new} for old in found for new in fits if all(old[p] == new[p] for p in shared)]
-        unbound.difference_update(parts(pattern))
+    inside = {pattern: list(parts(pattern)) for pattern in patterns if unbound}
+    for pattern in sorted(inside, key=lambda pattern: -len(inside[pattern])):
+        if not unbound.isdisjoint(inside[pattern]):
+            shared = [part for part in block.parameters if part not in unbound and part in inside[pattern]]
+            found = _joined(found, _matches(pattern, types, block.parameters), shared)
+            unbound.difference_update(inside[pattern])
     unseen = {part: Dimension(1) if part.kind is Kind.DIMENSION else INT for part in unbound}
     return [{**bindings, **unseen} for bindings in found] if unseen else found
 
 
+def _matches(pattern: Type, types: Sequence[Type], free: Sequence[Parameter]) -> list[Bindings]:
+    trials: list[dict[Parameter, Type]] = [{} for _ in types]
+    return [new for term, new in zip(types, trials, strict=True) if match(pattern, term, free, new)]
+
+
+def _joined(olds: list[Bindings], news: list[Bindings], shared: Sequence[Parameter]) -> list[Bindings]:
+    """Each pair that agrees on the `shared` parameters, as one."""
+    agreeing = defaultdict(list)
+    for new in news:
+        agreeing[tuple(map(new.get, shared))].append(new)
+    return [{**old, **new} for old in olds for new in agreeing[tuple(map(old.get, shared))]]
+
+
 def _with_parts(terms: Iterable[Type]) -> list[Type]:
     return list(dict.fromkeys(part for term in terms for part in parts(term) if not is_dimension(part)))
+
+
+def _closed_parts(term: Type, free: Sequence[Parameter]) -> list[Type]:
+    """The largest parts with none of these parameters in them."""
+    if not isinstance(term, Applied) or not free:
+        return [] if term in free else [term]
+    closed = [part for argument in term.arguments for part in _closed_parts(argument, free)]
+    return [term] if closed == list(term.arguments) else closed
 
 
 def _made(blocks: Iterable[Block], types: Sequence[Type]) -> list[Type]:
@@ -137,10 +154,10 @@ def types_in_play(given: Iterable[Type], blocks: Sequence[Block], derive: bool) 
     named = [
         part
         for block in blocks
-        for part in _with_parts(_opened([block.result, *block.inner_types]))
-        if not any(inner in block.parameters for inner in parts(part))
+        for term in _opened([block.result, *block.inner_types])
+        for part in _closed_parts(term, block.parameters)
     ]
-    types = _with_parts([*given, *named, INT])
+    types = _with_parts(dict.fromkeys([*given, *named, INT]))
     shaping = [block for block in blocks if _is_array_of_floats(block.result)]
     while any(map(_is_array_of_floats, types)) and (shapes := _made(shaping, types)):
         types += shapes
@@ -187,16 +204,14 @@ class Productions:
     def _instances(self, block: Block, known: Bindings) -> Iterator[Production]:
         for bindings in _solve(block, _opened([block.result, *block.inner_types]), self._in_play, known):
             try:
-                operands = tuple(
-                    Operand(
-                        self._number(hole.type, bindings),
-                        tuple(self._number(local.type, bindings) for local in bound),
-                    )
-                    for hole, bound in zip(block.holes, block.bound, strict=True)
-                )
+                operands = tuple(map(self._operand, block.holes, block.bound, repeat(bindings)))
                 yield Production(block, bindings, self._number(block.result, bindings), operands)
             except KeyError:
                 continue
+
+    def _operand(self, hole: Hole, bound: Sequence[Local], bindings: Bindings) -> Operand:
+        number = self._number(hole.type, bindings)
+        return Operand(number, tuple([self._number(each.type, bindings) for each in bound]) if bound else ())
 
     def _number(self, pattern: Type, bindings: Bindings) -> int:
         """Raises KeyError for a type that is not in play."""
@@ -211,15 +226,17 @@ class Productions:
 
     def _named_functions(self) -> list[Production]:
         """For each call whose own type some hole needs, its function as a value."""
+        needed = {
+            tuple(map(self._numbers.get, function_parts(term))): number
+            for term, number in self._numbers.items()
+            if is_function(term)
+        }
         found = []
         for call in self.items:
-            if call.block is not None and (function := call.block.function):
-                arguments = (self.types[operand.type] for operand in call.operands)
-                number = self._numbers.get(FUNCTION(*arguments, self.types[call.result]))
+            number = needed.get((*[operand.type for operand in call.operands], call.result))
+            if number is not None and call.block is not None and (function := call.block.function):
                 bindings: dict[Parameter, Type] = {}
-                if number is not None and match(
-                    function.result, self.types[number], function.parameters, bindings
-                ):
+                if match(function.result, self.types[number], function.parameters, bindings):
                     found.append(Production(function, bindings, number))
         return found
 

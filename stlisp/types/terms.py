@@ -7,7 +7,7 @@ that is defined again is a different type.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from stlisp.syntax.datum import Datum, Symbol
 
@@ -81,8 +81,7 @@ class Variant:
         return tuple(substitute(part, bindings) for part in self.fields)
 
 
-@dataclass(frozen=True, slots=True)
-class Applied:
+class Applied(NamedTuple):
     constructor: TypeConstructor
     arguments: tuple["Type", ...] = ()
 
@@ -150,22 +149,25 @@ def resolve(term: Type) -> Type:
 
 def substitute(term: Type, bindings: Mapping[Parameter, Type]) -> Type:
     """`term` with every solved unknown followed and every bound parameter replaced."""
-    term = resolve(term)
+    if isinstance(term, Applied):
+        if not term.arguments:
+            return term
+        return Applied(term.constructor, tuple([substitute(part, bindings) for part in term.arguments]))
     if isinstance(term, Parameter):
         return bindings.get(term, term)
-    if isinstance(term, Applied) and term.arguments:
-        return Applied(term.constructor, tuple([substitute(part, bindings) for part in term.arguments]))
-    return term
+    solved = resolve(term)
+    return term if solved is term else substitute(solved, bindings)
 
 
 def parts(term: Type) -> Iterator[Type]:
     """`term` and all the types written inside it, outermost first."""
     pending = [term]
     while pending:
-        term = resolve(pending.pop())
+        if isinstance(term := pending.pop(), Unknown):
+            term = resolve(term)
         yield term
         if isinstance(term, Applied):
-            pending.extend(reversed(term.arguments))
+            pending += term.arguments[::-1]
 
 
 def types_within(constructor: TypeConstructor) -> set[TypeConstructor]:

@@ -5,9 +5,9 @@ hold solved unknowns). Calls have exactly as many arguments as the function take
 field that is used as a value is a lambda.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stlisp.diagnostics import Span
 from stlisp.syntax.datum import Char, Symbol
@@ -207,38 +207,41 @@ class Hole(Expression):
     scope: list[Local] = field(default_factory=list)
 
 
+def _arms(first: Expression, arms: list[tuple[Pattern, Expression]]) -> list[Expression]:
+    return [first, *[body for _, body in arms]]
+
+
+_CHILDREN: dict[type[Expression], Callable[[Any], list[Expression]]] = {
+    Call: lambda node: [node.function, *node.arguments],
+    Lambda: lambda node: [node.body],
+    Let: lambda node: [*[value for _, value in node.bindings], node.body],
+    Assign: lambda node: [node.value],
+    If: lambda node: [node.test, node.then, node.otherwise],
+    Do: lambda node: node.steps,
+    Repeat: lambda node: [node.count, node.body],
+    For: lambda node: [node.items, node.body],
+    While: lambda node: [node.test, node.body],
+    Build: lambda node: node.items,
+    Construct: lambda node: node.fields,
+    Field: lambda node: [node.record],
+    Match: lambda node: _arms(node.subject, node.arms),
+    Raise: lambda node: [node.error],
+    Try: lambda node: _arms(node.body, node.arms),
+    WithSteps: lambda node: [node.limit, node.body],
+    WithDimension: lambda node: [node.size, node.body],
+}
+
+
 def children(expression: Expression) -> list[Expression]:
     """The expressions directly inside, in the order in which they are written."""
-    match expression:
-        case Constant() | LocalReference() | FunctionReference():
-            return []
-        case Call(function=function, arguments=arguments):
-            return [function, *arguments]
-        case If(test=test, then=then, otherwise=otherwise):
-            return [test, then, otherwise]
-        case Let(bindings=bindings, body=body):
-            return [*(value for _, value in bindings), body]
-        case Do(steps=items) | Build(items=items) | Construct(fields=items):
-            return items
-        case Lambda(body=only) | Assign(value=only) | Field(record=only) | Raise(error=only):
-            return [only]
-        case Match(subject=first, arms=arms) | Try(body=first, arms=arms):
-            return [first, *(body for _, body in arms)]
-        case (
-            Repeat(count=first, body=body)
-            | For(items=first, body=body)
-            | While(test=first, body=body)
-            | WithSteps(limit=first, body=body)
-            | WithDimension(size=first, body=body)
-        ):
-            return [first, body]
-    return []
+    inside = _CHILDREN.get(type(expression))
+    return inside(expression) if inside else []
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
     """`expression` and everything inside it, in the order in which they are written."""
     pending = [expression]
     while pending:
-        expression = pending.pop()
-        yield expression
-        pending.extend(reversed(children(expression)))
+        yield (expression := pending.pop())
+        if type(expression) in _CHILDREN:
+            pending += children(expression)[::-1]

@@ -28,7 +28,7 @@ from stlisp.types.terms import (
 )
 
 WEAK = 0
-_STRENGTH = {Kind.ANY: 0, Kind.ORD: 1, Kind.NUM: 2}
+_NARROWER = (Kind.ORD, Kind.ANY), (Kind.NUM, Kind.ANY), (Kind.NUM, Kind.ORD)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -86,6 +86,8 @@ def can_unify(first: Type, second: Type) -> bool:
 
 def satisfies(term: Type, kind: Kind) -> bool:
     """Whether a variable of this kind may stand for `term`."""
+    if term in (INT, FLOAT):
+        return kind is not Kind.DIMENSION
     return can_unify(Unknown(kind, WEAK + 1), term)
 
 
@@ -106,6 +108,8 @@ def bounded_parts(term: Type) -> list[Type]:
 
 
 def unknowns_in(term: Type) -> list[Unknown]:
+    if isinstance(term, Applied) and not term.arguments:
+        return []
     return [part for part in bounded_parts(term) if isinstance(part, Unknown)]
 
 
@@ -114,9 +118,7 @@ def is_flexible(term: Type) -> bool:
 
 
 def _implies(kind: Kind, wanted: Kind) -> bool:
-    if Kind.DIMENSION in (kind, wanted):
-        return kind is wanted
-    return _STRENGTH[kind] >= _STRENGTH[wanted]
+    return kind is wanted or (kind, wanted) in _NARROWER
 
 
 def _unmet(kind: Kind, culprit: Type) -> MismatchError:
@@ -200,14 +202,15 @@ class _Unification:
             raise MismatchError(Cause.ESCAPE, part)
 
     def _require(self, term: Type, kind: Kind) -> None:
-        if isinstance(term, Unknown | Parameter):
+        if isinstance(term, Applied):
+            if kind is Kind.DIMENSION or (kind is Kind.NUM and term not in (INT, FLOAT)):
+                raise _unmet(kind, term)
+            if kind is Kind.ORD:
+                self._require_order(term)
+        elif not isinstance(term, Dimension):
             self._require_of_variable(term, kind)
-        elif isinstance(term, Dimension) != (kind is Kind.DIMENSION):
+        elif kind is not Kind.DIMENSION:
             raise _unmet(Kind.DIMENSION, term)
-        elif kind is Kind.NUM and term not in (INT, FLOAT):
-            raise _unmet(kind, term)
-        elif kind is Kind.ORD and isinstance(term, Applied):
-            self._require_order(term)
 
     def _require_of_variable(self, variable: Unknown | Parameter, kind: Kind) -> None:
         if _implies(variable.kind, kind):
