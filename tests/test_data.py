@@ -64,6 +64,11 @@ def read(fields, path):
         CLEAN + "Total,35207,1238.75,\n",
         "Loans, 2024\n\n" + CLEAN,
         "Loans,,,\nWho,,Money,\n" + CLEAN,
+        CLEAN.replace("besan", CLEAN.partition("\n")[0] + "\nbesan"),
+        CLEAN.replace(",", ",\t"),
+        CLEAN.replace("1200", "$1200").replace("-12.5", "($12.50)").replace("1250.75", '"$ 1,250.75"'),
+        CLEAN.replace("-12.5", "-1250%").replace("1250.75", "125075 %").replace("0.5", "50%"),
+        EUROPEAN.replace("-12,5", "-12,5\u00a0€").replace("1250,75", "1.250,75€"),
         "sep=;\n" + EUROPEAN,
         EUROPEAN,
         EUROPEAN.replace("34000", "34.000").replace("1250", "1.250"),
@@ -87,6 +92,11 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, content):
         (CLEAN.replace("0.5", ""), "row 4, column balance: the value is missing.*Option"),
         (CLEAN.replace("0.5", '"0,5"'), "row 4, column balance: .*decimal point"),
         (CLEAN.replace("34000", '"34,000"'), "row 3, column income: .*decimals or thousands"),
+        (CLEAN.replace("1200", "10³"), '"10³" is not a whole number'),
+        (CLEAN.replace("1200", "12$00"), '"12.00" is not a whole number'),
+        (CLEAN.replace("1200", "$ -"), "row 2, column income: .*zero or no value"),
+        (CLEAN.replace("1200", "$1").replace("34000", "€2"), "row 3, column income: .*same unit"),
+        (CLEAN.replace("0.5", "5%"), "row 4, column balance: .*same unit"),
         (CLEAN.replace("false", "maybe"), 'row 3, column owner: "maybe" is not true or false'),
         ("\n\n" + CLEAN.replace("paris", "rome"), "row 4, column home-city: .*add Rome to the type City"),
         (CLEAN.replace("paris", "pariss"), "did you mean Paris"),
@@ -102,6 +112,29 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, content):
 def test_a_broken_file_is_refused_with_the_place_and_the_cause(saved, content, message):
     with pytest.raises(Error, match=message):
         read(LOAN, saved(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "rows"),
+    [
+        ("W, kg;H, cm\n70,5;180,2\n65,1;1,5\n", "(w-kg Float) (h-cm Float)", "70.5 180.2) (Row 65.1 1.5"),
+        ("W, kg\tH, cm\n70,5\t180,2\n", "(w-kg Float) (h-cm Float)", "70.5 180.2"),
+        ("n,tags\n1,a;b\n2,c;d\n", "(n Int) (tags String)", '1 "a;b") (Row 2 "c;d"'),
+        (",x\n0,5\n1,6\n", "(x Int)", "5) (Row 6"),
+        ("x,y,\n1,2,a\n3,4,b\n", "(x Int)", "1) (Row 3"),
+        (",Sales,\nshop,2023,2024\na,1,2\n", "(column-2024 Int)", "2"),
+        ("x;y\n1.250;0.5\n2.500;1\n", "(x Float)", "1.25) (Row 2.5"),
+        ("x;y\n1.250;0,5\n2.500;1\n", "(x Float)", "1250.0) (Row 2500.0"),
+        ("x,y\n1.250,1\n", "(x Float)", "1.25"),
+    ],
+)
+def test_the_delimiter_the_header_and_the_decimal_mark_are_found(saved, content, fields, rows):
+    assert read(fields, saved(content)) == f"[(Row {rows})]"
+
+
+def test_a_point_between_semicolons_is_not_guessed(saved):
+    with pytest.raises(Error, match=r"row 2, column x: .*point may mark decimals or thousands"):
+        read("(x Float)", saved("x;y\n1.250;1\n750;2\n"))
 
 
 @pytest.mark.parametrize(

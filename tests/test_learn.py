@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stlisp import cli
 from stlisp.data.names import field_name, spelling
-from stlisp.data.numerals import marks_that_fit
+from stlisp.data.numerals import is_number
 from stlisp.data.table import MISSING
 
 
@@ -121,6 +121,28 @@ def test_nested_records_and_missing_values(stlisp):
     assert "qty" not in learn(stlisp, data, "late", "--ignore", "items.qty")
 
 
+def test_columns_as_an_export_writes_them(stlisp):
+    rows = [
+        {
+            "Day": f"01/{n % 28 + 1:02}/2024",
+            "Total ($)": f"${n * 50:,.2f}",
+            "Opened": ("Yes", "N", "y", "no")[n % 4],
+            "Band": "05" if n > 30 and n % 2 else "10",
+        }
+        for n in range(48)
+    ]
+    program = learn(stlisp, save("data.csv", rows), "band")
+    assert "left out column day: it holds dates" in program
+    assert "(define-record Row (opened Bool) (total-$ Float))" in program
+    assert stlisp("rule.stl", "data.csv").split() == [row["Band"] for row in rows]
+
+
+def test_rows_that_the_search_is_not_given_count_as_held_out(stlisp, monkeypatch):
+    monkeypatch.setattr("stlisp.learn.command.MOST_ROWS", 160)
+    report = learn(stlisp, save("old.csv", loans(300)), "outcome")
+    assert re.search(r"training +120 +100.0%.*\n; held-out +180 +100.0%", report)
+
+
 def test_a_target_of_empty_lists_is_refused(stlisp):
     assert "it has no values" in learn(stlisp, save("data.jsonl", [{"x": 1, "y": []}]), "y", status=1)
 
@@ -143,6 +165,7 @@ def test_a_number_gets_a_formula_and_a_front(stlisp):
         ([{"x": 1, "y": ""}], [], 1, "has no rows with a value for y"),
         ([{"id": n, "y": n % 2} for n in range(9)], [], 1, "--keep id"),
         ([{"x": n / 4 if n else "#DIV/0!", "y": n % 2} for n in range(30)], [], 1, "row 2, column x"),
+        ([{"x": n if n % 5 else "-", "y": n % 2} for n in range(40)], [], 1, r"row 2, column x: .*\n.*dash"),
         ([{"x": f"{n} kg", "y": n % 2} for n in range(30)], [], 1, "row 2, column x: .* with a unit"),
         ([{"size": n, "y": n} for n in (0, 1)], ["--ignore", "sise"], 2, "did you mean size"),
         ([{"x": n, "y": n} for n in (0, 1)], ["--seconds", "nan"], 2, "--seconds must be a finite number"),
@@ -193,7 +216,7 @@ TEXTS = st.sampled_from(AWKWARD) | st.text(st.characters(codec="utf-8"), min_siz
 def test_any_text_gives_a_valid_program_and_stays_text(stlisp, texts):
     column, target, first, second, yes, no = texts
     assume(field_name(column) != field_name(target) and all(map(spelling, texts)))
-    assume(MISSING.isdisjoint(map(str.strip, texts)) and not any(map(marks_that_fit, (yes, no))))
+    assume(MISSING.isdisjoint(map(str.strip, texts)) and not any(map(is_number, (yes, no))))
     rows = [{column: first, target: yes}, {column: second, target: no}] * 3
     learn(stlisp, save("odd.jsonl", rows), target)
     assert stlisp("rule.stl", "odd.jsonl").split() == f"{yes}\n{no}\n".split() * 3

@@ -1,13 +1,14 @@
 """A column's cells as values of a given type, in the form that `machine.values` encodes."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, pairwise, repeat
+from itertools import islice, repeat
 
 import numpy as np
 
 from stlisp.data import numerals
 from stlisp.data.names import constructor_keys, constructor_name, key
 from stlisp.data.table import MISSING, CellError, Column, DataError, Table, embedded_json, listed
+from stlisp.machine.bulk import Records, across
 from stlisp.machine.tables import is_map, is_set
 from stlisp.machine.values import Data, Value
 from stlisp.types.hints import suggest
@@ -63,15 +64,10 @@ def named_values(table: Table, name: str, term: Type) -> Sequence[Value]:
     return values(table.column(name, is_option(term)), term)
 
 
-def records(table: Table, term: Applied) -> list[Data]:
+def records(table: Table, term: Applied) -> Records:
     (variant,) = term.constructor.variants
     fields = zip(variant.field_names or (), variant.fields_at(term), strict=True)
-    columns = [named_values(table, name, part) for name, part in fields]
-    return list(map(Data, repeat(variant), across(columns, len(table))))
-
-
-def across(columns: Sequence[Sequence[Value]], count: int) -> Iterable[tuple[Value, ...]]:
-    return zip(*columns, strict=True) if columns else repeat((), count)
+    return Records(variant, [named_values(table, name, part) for name, part in fields], len(table))
 
 
 def _truth(text: str) -> bool:
@@ -117,8 +113,8 @@ def _options(column: Column, term: Applied) -> list[Data]:
 
 def _lists(column: Column, term: Applied) -> list[Sequence[Value]]:
     items, counts = column.items()
-    every = values(items, term.arguments[0])
-    return [list(every[first:end]) for first, end in pairwise(accumulate(counts, initial=0))]
+    every = iter(values(items, term.arguments[0]))
+    return [list(islice(every, count)) for count in counts]
 
 
 def _sets_or_maps(column: Column, term: Applied) -> Sequence[Value]:

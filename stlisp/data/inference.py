@@ -5,6 +5,7 @@ part is the one to learn from, and it alone decides whether the column is left o
 """
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -22,11 +23,14 @@ UNIQUE_SHARE = 0.9  # a column of text with this share of distinct values names 
 MANY_VALUES = 20
 MOST_NUMBERED_CLASSES = 12
 FEWEST_TO_JUDGE = 5
+MOST_MARKERS = 2  # such as `-` or `unknown`, among many numbers
 STRAY_SHARE = 0.05  # up to this share of text among numbers is a mistake, not a category
 
 _IDENTIFIER = re.compile(r"(.*-)?(id|uuid)|index|idx|row|no|nr|column-[1#]|unnamed:-0")
-_QUANTITY = re.compile(r"\s*[$€£¥]?\s*-?[0-9][0-9.,]*\s*(%|[$€£¥]|°?[^\W\d_]{0,4})\s*")
-_TRUTHS = ({"true", "false"}, {"yes", "no"})
+_QUANTITY = re.compile(r"\s*-?[0-9][0-9.,]*\s*°?[^\W\d_]{0,4}\s*")
+_DATE = re.compile(r"\s*[0-9]{1,4}([-./])([0-9]{1,2}|[^\W\d_]{3})\1[0-9]{2,4}([ T,]+[0-9]{1,2}:.*)?\s*")
+_PADDED = re.compile(r"\s*0[0-9]")
+_TRUE_AND_FALSE, _YES_AND_NO = {"true", "false"}, {"yes", "no"}
 
 
 class LeftOutError(Exception):
@@ -59,7 +63,7 @@ class Inference:
         return Record(name, fields)
 
     def _field(self, parts: Parts) -> Inferred:
-        present = [part if numerals.are_plain(part) else part.take(part.present()) for part in parts]
+        present = [part.take(part.present()) for part in parts]
         if not present[0].cells:
             raise LeftOutError("it has no values")
         inferred = self._of_values(present)
@@ -78,13 +82,18 @@ class Inference:
                 items.hint = _singular(name)
             return Generic("List", items)
         is_numeric = _is_numeric(first)
-        identifies = self._numbers_rows if is_numeric else self._names_rows
-        if field_name(first.name) not in self.kept and identifies(first):
-            raise LeftOutError(f"it only identifies a row (--keep {first.name} keeps it)")
+        if field_name(first.name) not in self.kept and (why := self._why_useless(first, is_numeric)):
+            raise LeftOutError(f"{why} (--keep {shlex.quote(first.name)} keeps it)")
         if not is_numeric:
             return self._of_text(name, parts)
         wants_floats = self.all_floats and "." not in first.name
         return "Float" if wants_floats or not all(map(numerals.are_written_whole, parts)) else "Int"
+
+    def _why_useless(self, column: Column, is_numeric: bool) -> str:
+        if not (is_numeric or self.keeps_text) and _are_dates(column):
+            return "it holds dates, which a rule can compare only as numbers, such as an age in days"
+        identifies = self._numbers_rows if is_numeric else self._names_rows
+        return "it only identifies a row" if identifies(column) else ""
 
     def _names_rows(self, column: Column) -> bool:
         is_varied = _is_unique(column) or len(column.distinct) > max(MANY_VALUES, len(column.cells) / 2)
@@ -105,10 +114,10 @@ class Inference:
         first = parts[0]
         if _are_quantities(first):
             index = first.texts.index(_strays(first)[0])
-            hint = f"keep the unit in the column's name and out of its cells, or --ignore {first.name}"
+            hint = f"move the unit from the cells to the column's name, or --ignore {shlex.quote(first.name)}"
             raise first.error(index, f"{quoted(first.cells[index])} is a number with a unit", hint)
         texts = {text for part in parts for text in part.distinct}
-        if len(texts) <= MOST_CATEGORIES and any(set(map(key, texts)) <= words for words in _TRUTHS):
+        if len(texts) <= MOST_CATEGORIES and _are_truths(set(map(key, texts))):
             return "Bool"
         if self.keeps_text and _is_unique(first):
             return "String"
@@ -146,12 +155,13 @@ class Inference:
                 return self._field(parts)
             except LeftOutError as reason:
                 raise DataError(f"column {name} of {first.origin.name} cannot be learned: {reason}") from None
-        if is_class is False or (_is_numeric(first) and not (is_class or _are_few_and_whole(first))):
+        is_numeric = _is_numeric(first)
+        if is_class is False or (is_numeric and not (is_class or _are_classes(first))):
             self.all_floats = True
             return "Float"
-        if all(set(map(key, part.distinct)) <= _TRUTHS[0] for part in parts):
+        if all(set(map(key, part.distinct)) <= _TRUE_AND_FALSE for part in parts):
             return "Bool"
-        if _is_numeric(first) and _are_few_and_whole(first):
+        if is_numeric and _are_classes(first) and not _are_labels(first):
             return "Int"
         self.keeps_text = _is_unique(first) and not is_class
         return (None if self.keeps_text else self.enumeration(name, parts)) or "String"
@@ -167,9 +177,9 @@ def _is_unique(column: Column) -> bool:
 
 def _strays(column: Column) -> list[str]:
     """The distinct texts that are not numbers."""
-    if numerals.are_plain(column):
+    if column.is_plain:
         return []
-    return [text for text in column.distinct if not numerals.marks_that_fit(text)]
+    return [text for text in column.distinct if not numerals.is_number(text)]
 
 
 def _is_numeric(column: Column) -> bool:
@@ -178,7 +188,9 @@ def _is_numeric(column: Column) -> bool:
     if not strays or count < FEWEST_TO_JUDGE:
         return not strays
     numbers = [text for text in column.texts if text not in strays]
-    are_measurements = len(set(numbers)) > MANY_VALUES and any("." in text for text in numbers)
+    are_measurements = len(set(numbers)) > MANY_VALUES and (
+        len(strays) <= MOST_MARKERS or any("." in text for text in numbers)
+    )
     return count - len(numbers) <= max(1, count * (0.5 if are_measurements else STRAY_SHARE))
 
 
@@ -189,7 +201,26 @@ def _are_quantities(column: Column) -> bool:
     return len({re.sub(r"[-0-9.,\s]", "", text) for text in texts} - {""}) == 1
 
 
-def _are_few_and_whole(column: Column) -> bool:
+def _are_dates(column: Column) -> bool:
+    """A few that recur are categories, like any text."""
+    return len(column.distinct) > MANY_VALUES and all(map(_DATE.fullmatch, column.distinct))
+
+
+def _are_truths(keys: set[str]) -> bool:
+    """Initials count only beside a whole word: `y` and `n` alone may stand for anything."""
+    return any(
+        keys & words and keys <= words | {word[0] for word in words}
+        for words in (_TRUE_AND_FALSE, _YES_AND_NO)
+    )
+
+
+def _are_labels(column: Column) -> bool:
+    """Whether numbers would lose something if they were printed as numbers: `007`, `$5` or `10%`."""
+    return any(numerals.has_unit(text) or _PADDED.match(text) for text in column.distinct)
+
+
+def _are_classes(column: Column) -> bool:
+    """Whether a few numbers recur, and are whole or labels."""
     numbers = set(numerals.floats(column))
     most = min(MOST_NUMBERED_CLASSES, max(2, len(column.cells) // 3))
-    return len(numbers) <= most and all(map(float.is_integer, numbers))
+    return len(numbers) <= most and (all(map(float.is_integer, numbers)) or _are_labels(column))

@@ -1,22 +1,29 @@
-"""Numbers as spreadsheets write them, with a decimal point or a decimal comma, and groups of digits.
+"""Numbers as spreadsheets write them: with a decimal point or comma, groups of digits, a currency or `%`.
 
 `1,234` and `1.234` each have two readings. The other numbers of the column decide between them, or else
-those of the file. If none does, a point is a decimal point, and a comma is an error.
+those of the file. If none does, a comma is an error. So is a point between semicolons, which is how
+spreadsheets with a decimal comma save; elsewhere it is a decimal point.
+
+A column of numbers as Python writes them is read by NumPy in one pass, and any other a text at a time.
 """
 
-import contextlib
 import math
 import re
-import unicodedata
-from collections.abc import Iterable
-from decimal import Decimal
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from decimal import MAX_PREC, Context, Decimal
 from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.data.table import MISSING, SEPARATOR, CellError, Column
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 
-POINT, COMMA = ".", ","
+POINT, COMMA, PERCENT = ".", ",", "%"
 
+_NAMES = {POINT: "point", COMMA: "comma"}
 _GROUP_MARKS = {POINT: ", '\u2019", COMMA: ". '\u2019"}
 _PATTERNS = {
     mark: re.compile(
@@ -28,121 +35,149 @@ _PATTERNS = {
 _TO_PLAIN = {
     mark: str.maketrans({mark: POINT} | dict.fromkeys(groups)) for mark, groups in _GROUP_MARKS.items()
 }
-_CELLS_TO_JUDGE = 100
-_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+_LOOKALIKES = _FULL_WIDTH | str.maketrans("\u2212\u00a0\u2007\u2009\u202f", "-    ")
+_UNIT = re.compile(r"[$€£¥₹₩₽] *(?=[-(.,0-9]|$)|%$")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
-_PLAIN_DECIMALS = re.compile(rf"(?:-?+[0-9]++(?:[.,][0-9]++)?+{SEPARATOR})++")
+_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
 _PLAIN_CHARACTERS = f"0123456789.+-eE {SEPARATOR}".encode()
+_CELLS_TO_JUDGE = 100
 
 
-def _tidied(text: str) -> str:
-    tidy = (text if text.isascii() else unicodedata.normalize("NFKC", text).replace("\u2212", "-")).strip()
-    negative = _ACCOUNTANTS_NEGATIVE.fullmatch(tidy)
-    return f"-{negative[1] or negative[2]}" if negative else tidy
+def _parts(text: str) -> tuple[str, str]:
+    """The numeral, with any sign first, and its currency or `%`."""
+    numeral, unit = (text if text.isascii() else text.translate(_LOOKALIKES)).strip(), ""
+    if found := _UNIT.search(numeral):
+        before, after = numeral[: found.start()], numeral[found.end() :]
+        if not (after and any(map(str.isdigit, before))):
+            numeral, unit = before.rstrip() + after, found[0].rstrip()
+    negative = _ACCOUNTANTS_NEGATIVE.fullmatch(numeral)
+    return f"-{negative[1] or negative[2]}" if negative else numeral, unit
 
 
-def marks_that_fit(text: str) -> list[str]:
-    """None does unless the text is a number."""
-    tidy = _tidied(text)
-    return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(tidy)]
+def _marks_that_fit(numeral: str) -> list[str]:
+    return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(numeral)]
 
 
-def _first_mark_shown(texts: Iterable[str]) -> str:
-    return next((marks[0] for marks in map(marks_that_fit, texts) if len(marks) == 1), "")
+def is_number(text: str) -> bool:
+    return bool(_marks_that_fit(_parts(text)[0]))
+
+
+def has_unit(text: str) -> bool:
+    return bool(_parts(text)[1])
+
+
+def _mark_shown(column: Column) -> str:
+    """By the first number that has only one reading."""
+    if POINT not in column.joined and COMMA not in column.joined:
+        return ""
+    fitting = (_marks_that_fit(_parts(text)[0]) for text in column.texts if not text.isdigit())
+    return next((marks[0] for marks in fitting if len(marks) == 1), "")
 
 
 def decimal_mark_of(columns: Iterable[Column]) -> str:
-    """The mark that the columns of numbers with commas in them show, if they agree."""
-    with_commas = [column for column in columns if COMMA in column.joined and _starts_with_numbers(column)]
-    shown = {_first_mark_shown(column.texts) for column in with_commas} - {""}
+    """The mark that the columns of numbers show, if they agree. Those with commas in them come first."""
+    numeric = list(filter(_starts_with_numbers, columns))
+    shown = {_mark_shown(column) for column in numeric if COMMA in column.joined} - {""}
+    shown = shown or {_mark_shown(column) for column in numeric if _doubts_points(column)} - {""}
     return shown.pop() if len(shown) == 1 else ""
 
 
 def _starts_with_numbers(column: Column) -> bool:
-    first = [text for text in islice(column.texts, _CELLS_TO_JUDGE) if text.strip() not in MISSING]
-    return all(map(marks_that_fit, first))
+    first = islice(column.joined.split(SEPARATOR, _CELLS_TO_JUDGE), _CELLS_TO_JUDGE)
+    return all(text.strip() in MISSING or is_number(text) for text in first)
 
 
-def _odd_characters(text: str) -> set[int]:
-    return set(text.encode(errors="replace").translate(None, _PLAIN_CHARACTERS))
-
-
-def _plain_texts(column: Column) -> list[str]:
-    """The cells as Python writes numbers, where that needs only a look at them all together; or none."""
-    joined = column.joined
-    odd = _odd_characters(joined)
-    if odd == {ord(COMMA)} and POINT not in joined and _first_mark_shown(column.texts) == COMMA:
-        joined = joined.replace(COMMA, POINT)
-    elif odd or (POINT in joined and column.origin.decimal_mark == COMMA):
-        return []
-    texts = joined.split(SEPARATOR)
-    return texts if len(texts) == len(column.cells) else []
+def _doubts_points(column: Column) -> bool:
+    return column.origin.delimiter == ";" and POINT in column.joined
 
 
 def _mark_of(column: Column) -> str:
-    return _first_mark_shown(column.texts) or column.origin.decimal_mark
+    """The column's decimal mark, or nothing if that is in doubt."""
+    is_in_doubt = COMMA in column.joined or _doubts_points(column)
+    if not is_in_doubt and column.origin.decimal_mark != COMMA:
+        return POINT
+    return _mark_shown(column) or column.origin.decimal_mark
 
 
 class _Reader:
+    """Of one column's texts, which must agree in their decimal mark and their unit."""
+
     def __init__(self, column: Column) -> None:
         self._mark = _mark_of(column)
-
-    def _plain(self, text: str, wanted: str) -> str:
-        marks, mark = marks_that_fit(text), self._mark or POINT
-        if not marks:
-            raise CellError(wanted)
-        if mark not in marks:
-            name = "point" if mark == POINT else "comma"
-            raise CellError(f"written like the other numbers, which have a decimal {name}")
-        if COMMA in text and not self._mark:
-            hint = "save the file without separators between thousands, or with decimal points"
-            raise CellError("clear: its comma may mark decimals or thousands", hint)
-        return _tidied(text).translate(_TO_PLAIN[mark])
+        self._units: set[str] = set()
 
     def as_float(self, text: str) -> float:
-        number = float(self._plain(text, "a number"))
-        if math.isinf(number):
+        number = float(self._exact(text, "a number"))
+        if not math.isfinite(number):
             raise CellError("within the range of a Float")
         return number
 
     def as_int(self, text: str) -> int:
-        number = Decimal(self._plain(text, "a whole number"))
+        number = self._exact(text, "a whole number")
         if not SMALLEST_INT <= number <= LARGEST_INT:
             raise CellError("within the range of an Int")
         if number != int(number):
             raise CellError("a whole number", "give it the type Float")
         return int(number)
 
+    def _exact(self, text: str, wanted: str) -> Decimal:
+        numeral, unit = _parts(text)
+        if numeral in ("-", "\u2013", "\u2014"):
+            raise CellError(wanted, "a dash may mean zero or no value: write 0, or leave the cell empty")
+        number = Decimal(numeral.translate(_TO_PLAIN[self._mark_in(numeral, wanted)]))
+        if number:
+            self._check_unit(unit)
+        return number.scaleb(-2, Context(MAX_PREC)) if unit == PERCENT else number
 
-def are_plain(column: Column) -> bool:
-    """Whether every cell is a plain decimal. It takes one pass, and makes no object for each cell."""
-    return column.kinds == {str} and bool(_PLAIN_DECIMALS.fullmatch(column.joined + SEPARATOR))
+    def _mark_in(self, numeral: str, wanted: str) -> str:
+        marks, mark = _marks_that_fit(numeral), self._mark or POINT
+        if not marks:
+            raise CellError(wanted)
+        if mark not in marks:
+            raise CellError(f"written like the other numbers, which have a decimal {_NAMES[mark]}")
+        if not self._mark and (POINT in numeral or COMMA in numeral):
+            name = _NAMES[COMMA if COMMA in numeral else POINT]
+            hint = "save the file without marks between thousands, or write one number with a fourth decimal"
+            raise CellError(f"clear: its {name} may mark decimals or thousands", hint)
+        return mark
+
+    def _check_unit(self, unit: str) -> None:
+        """An amount may go without its currency, but 5 among percentages could be 5% or 500%."""
+        self._units.add(unit)
+        if len(self._units if PERCENT in self._units else self._units - {""}) > 1:
+            raise CellError("in the same unit as the numbers above it")
 
 
-def _plain_floats(column: Column) -> list[float]:
-    """The numbers, if they can all be read the quick way; or none."""
-    with contextlib.suppress(ValueError):
-        numbers = list(map(float, _plain_texts(column)))
-        if math.isfinite(sum(numbers)):
-            return numbers
-    return []
+def _read_at_once(column: Column, kind: type) -> NDArray[Any] | None:
+    joined, mark = column.joined, _mark_of(column)
+    if mark == COMMA and POINT not in joined:
+        joined = joined.replace(COMMA, POINT)
+    elif mark != POINT and POINT in joined:
+        return None
+    if joined and not joined.encode(errors="replace").translate(None, _PLAIN_CHARACTERS):
+        with suppress(ValueError):
+            numbers: NDArray[Any] = np.loadtxt([joined.replace(SEPARATOR, ",")], kind, delimiter=",", ndmin=1)
+            return numbers if len(numbers) == len(column.cells) else None
+    return None
 
 
-def floats(column: Column) -> list[float]:
+def floats(column: Column) -> Sequence[float]:
     """All are finite."""
-    return _plain_floats(column) or column.each(_Reader(column).as_float)
+    numbers = _read_at_once(column, np.float64)
+    if numbers is not None and np.isfinite(numbers).all():
+        return numbers.data  # a memoryview, whose items are Python's own numbers
+    return column.each(_Reader(column).as_float)
+
+
+def ints(column: Column) -> Sequence[int]:
+    numbers = _read_at_once(column, np.int64)
+    if numbers is not None and numbers.min() >= SMALLEST_INT and numbers.max() <= LARGEST_INT:
+        return numbers.data
+    return column.each(_Reader(column).as_int)
 
 
 def are_written_whole(column: Column) -> bool:
-    """Whether no number has a decimal mark or an exponent, or too many digits for an `Int`."""
-    mark = _mark_of(column) or POINT if COMMA in column.joined or column.origin.decimal_mark else POINT
-    shape = column.joined.translate(_DIGITS_ALIKE)
-    return not any(sign in shape for sign in (f"{mark}0", "0e", "0E", "0" * len(str(LARGEST_INT))))
-
-
-def ints(column: Column) -> list[int]:
-    with contextlib.suppress(ValueError):
-        numbers = list(map(int, _plain_texts(column)))
-        if numbers and min(numbers) >= SMALLEST_INT and max(numbers) <= LARGEST_INT:
-            return numbers
-    return column.each(_Reader(column).as_int)
+    """Whether no number has a decimal mark, an exponent or `%`, or too many digits for an `Int`."""
+    shape, mark = column.joined.translate(_DIGITS_ALIKE), _mark_of(column) or POINT
+    return not any(sign in shape for sign in (f"{mark}0", "0e", "0E", PERCENT, "0" * len(str(LARGEST_INT))))

@@ -1,5 +1,6 @@
 """`read-data`. Every session declares it, so it imports the readers only when it is called."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from stlisp.machine.declaration import host_primitive
@@ -11,7 +12,7 @@ from stlisp.types.terms import Applied
 
 
 @host_primitive("read-data", "(path String) -> (List t) :where ((Ord t))", effect=True)
-def read_data(_runtime: Runtime, site: Site, path: str) -> list[Data]:
+def read_data(_runtime: Runtime, site: Site, path: str) -> Sequence[Data]:
     r"""The rows of a CSV or JSON Lines file, as records of the expected type. A bad file raises `Failure`.
 
     (define-record Pet (legs Int))

@@ -30,7 +30,7 @@ def loading() -> Iterator[None]:
             gc.enable()
 
 
-def read_records(path: Path, term: Type) -> list[Data]:
+def read_records(path: Path, term: Type) -> Sequence[Data]:
     if not isinstance(term, Applied) or not record_variant(term):
         hint = "say which, as in (the (List Car) (read-data path))"
         raise DataError(f"a file is read as a list of records, but {show_type(term)} is not a record", hint)
@@ -44,12 +44,12 @@ def read_rows(
     """Each row's arguments and then its result. Raises an `Error` that blames `span`."""
     try:
         with loading():
-            return rows_of(read_table(path), arguments, result, target)
+            return _rows_of(read_table(path), arguments, result, target)
     except DataError as error:
         raise error.blaming(span) from None
 
 
-def rows_of(
+def _rows_of(
     table: Table, arguments: Sequence[Local], result: Type, target: str | None
 ) -> list[tuple[Value, ...]]:
     columns: list[Sequence[Value]]

@@ -5,10 +5,11 @@ columns too: the fields of a column of objects are a table, and the items of a c
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, repeat
 from typing import Any, TypeAlias, TypeVar
 
@@ -26,6 +27,7 @@ SEPARATOR = "\r"  # no cell of a CSV file holds one, since all line ends are rea
 JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 _WORDS: dict[Cell, str] = {None: "", True: "true", False: "false"}
+_PLAIN_DECIMALS = re.compile(rf"(?:-?+[0-9]++(?:[.,][0-9]++)?+{SEPARATOR})++")
 _LONGEST_QUOTE = 40
 _MOST_LISTED = 12
 
@@ -83,6 +85,7 @@ class Packed(Sequence[Cell]):
 class Origin:
     name: str
     is_json: bool
+    delimiter: str = ""
     decimal_mark: str = ""  # that of the file's numbers, if they show it
 
     def error(self, row: int, cause: str, hint: str = "", column: str = "") -> DataError:
@@ -127,9 +130,14 @@ class Column:
                 raise self.unlike(index, "a single value")
         return [cell if isinstance(cell, str) else _WORDS[cell] for cell in self.cells]
 
-    @property
+    @cached_property
     def joined(self) -> str:
         return self.cells.joined if isinstance(self.cells, Packed) else SEPARATOR.join(self.texts)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether every cell is a plain decimal. It takes one pass, and makes no object for each cell."""
+        return self.kinds == {str} and bool(_PLAIN_DECIMALS.fullmatch(self.joined + SEPARATOR))
 
     @cached_property
     def distinct(self) -> list[str]:
@@ -138,20 +146,22 @@ class Column:
 
     def each(self, read: Callable[[str], T]) -> list[T]:
         """Reads each distinct text once."""
-        values = {}
-        for text in self.distinct:
+
+        @cache
+        def value(text: str) -> T:
             try:
-                values[text] = read(text)
+                return read(text)
             except CellError as error:
                 index, (wanted, *hint) = self.texts.index(text), error.args
                 if text.strip() in MISSING:
                     raise self.unlike(index, wanted) from None
                 raise self.error(index, f"{quoted(text)} is not {wanted}", *hint) from None
-        return list(map(values.__getitem__, self.texts))
+
+        return list(map(value, self.texts))
 
     def present(self, missing: frozenset[str] = MISSING) -> Sequence[int]:
         """The indexes of the cells that have a value."""
-        if self.kinds == {str} and missing.isdisjoint(map(str.strip, self.distinct)):
+        if self.is_plain or (self.kinds == {str} and missing.isdisjoint(map(str.strip, self.distinct))):
             return range(len(self.cells))
         return [
             index

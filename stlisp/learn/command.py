@@ -3,9 +3,13 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.background import in_background
-from stlisp.data.rows import loading, rows_of
+from stlisp.data.rows import loading
 from stlisp.data.table import DataError
 from stlisp.diagnostics import NOWHERE, Error, Source, Stage
 from stlisp.learn import formulas, scores
@@ -20,6 +24,8 @@ from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.printer import literal_text, pretty
 from stlisp.types.evolve import Evolve
 from stlisp.types.rows import Rows
+
+MOST_ROWS = 200_000  # for the search: more would teach a short program nothing, and are only scored
 
 
 def learn(options: Options) -> None:
@@ -54,12 +60,21 @@ def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
     evolve = form("evolve", *task.header(), ":data", Literal(str(options.data)), *settings)
     [step] = session.check(Source("<learn>", _text([*task.types(), evolve])))
     assert isinstance(step, Evolve)
-    rows, *_ = (rows_of(table, step.arguments, step.result, task.target) for table in task.tables)
-    task.refuse_one_result([result for _, result in rows])
+    (records, results), *_ = (task.typed(table, step.arguments[0].type, step.result) for table in task.tables)
+    task.refuse_one_result(results)
+    is_drawn = _drawn(len(results), int(options.search.get("seed", 0)))
+    rows = list(zip(compress(records, is_drawn), compress(results, is_drawn), strict=True))
     in_background(session.warm_up).result()
     search = Search(replace(step, data=Rows(given=rows)), session.compiler)
-    held_out = {id(row.arguments[0]) for row in search.problem.holdout}
-    return task, search, [id(record) in held_out for record, _ in rows]
+    fitted = {id(row.arguments[0]) for row in search.problem.data}
+    is_held_out = ~is_drawn
+    is_held_out[is_drawn] = [id(record) not in fitted for record, _ in rows]
+    return task, search, is_held_out.tolist()
+
+
+def _drawn(count: int, seed: int) -> NDArray[np.bool_]:
+    """Whether each row goes to the search."""
+    return np.random.default_rng(seed % 2**64).permutation(count) < MOST_ROWS
 
 
 def _evolved(search: Search, size: int | None) -> Datum:

@@ -4,19 +4,23 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import compress
 
-from stlisp.data.rows import rows_of
 from stlisp.data.table import Table
 from stlisp.diagnostics import Source
 from stlisp.learn.scores import FAILED, Outcomes
-from stlisp.learn.task import ARGUMENT, Task
+from stlisp.learn.task import Task
+from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Data, Value
+from stlisp.machine.words import Word
 from stlisp.session import Session
 from stlisp.syntax.printer import literal_text
 from stlisp.types.show import function_parts
-from stlisp.types.terms import LIST, OPTION
-from stlisp.types.tree import Local
+from stlisp.types.terms import Type
 
-_ATTEMPTS = "(define (attempts rows) (map (lambda (row) (try (Option.Some ({} row)) (_ Option.None))) rows))"
+_ATTEMPTS = """
+(define (attempts rows)
+  (let ((answers (map (lambda (row) (try [({} row)] (_ []))) rows)))
+    (tuple (map length answers) (flatten answers))))
+"""
 
 
 class Predictor:
@@ -39,13 +43,25 @@ class Predictor:
 
     def _run(self, table: Table) -> tuple[list[str | float], list[str | float]]:
         """The table's results, and the program's."""
-        rows = rows_of(table, [Local(ARGUMENT, self._row)], self._result, self._task.target)
         runtime = self._compiler.runtime
-        records = runtime.encode(LIST(self._row), [record for record, _ in rows])
-        answers = runtime.decode(LIST(OPTION(self._result)), runtime.call(self._attempts, [records]))
-        failed = math.nan if self._task.is_formula else FAILED
-        got = [self._shown(answer.fields[0]) if answer.fields else failed for answer in answers]
-        return [self._shown(result) for _, result in rows], got
+        records, results = self._task.typed(table, self._row, self._result)
+        has_answers, answers = runtime.items(runtime.call(self._attempts, [self._words(self._row, records)]))
+        succeeded = runtime.items(has_answers)
+        got, failed = iter(self._all_shown(answers)), math.nan if self._task.is_formula else FAILED
+        wanted = self._all_shown(self._words(self._result, results))
+        return wanted, [next(got) if each else failed for each in succeeded]
+
+    def _words(self, term: Type, values: Sequence[Value]) -> Word:
+        runtime = self._compiler.runtime
+        return runtime.add_slice(encode_all(runtime.codecs, term, values))
+
+    def _all_shown(self, results: Word) -> list[str | float]:
+        """Of a list in the machine. Each class is decoded once, and all before showing can move any."""
+        runtime = self._compiler.runtime
+        words, decode = runtime.items(results), runtime.codecs[self._result].decode
+        values = {word: decode(word) for word in set(words)}
+        shown = {word: self._shown(value) for word, value in values.items()}
+        return list(map(shown.__getitem__, words))
 
     def _shown(self, value: Value) -> str | float:
         if isinstance(value, float | str):

@@ -3,8 +3,9 @@
 Programs are built as data and then printed, so no text from a file is ever pasted into source.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
+from stlisp.data.convert import named_values, records
 from stlisp.data.files import read_table
 from stlisp.data.inference import Inference
 from stlisp.data.names import field_name
@@ -12,11 +13,13 @@ from stlisp.data.schema import Enumeration, Schema
 from stlisp.data.table import DataError, Table, quoted
 from stlisp.diagnostics import Error, Stage
 from stlisp.learn.options import Options
+from stlisp.machine.values import Value
 from stlisp.search.measure import head, items
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.macros import symbols, within
 from stlisp.syntax.printer import flat
 from stlisp.types.hints import counted, suggest
+from stlisp.types.terms import Applied, Type
 
 ARGUMENT = "row"
 
@@ -51,6 +54,11 @@ class Task:
         if unlabelled := len(table) - len(labelled):
             self.notes.append(f"left out {counted(unlabelled, 'row')} of {file} with no {self.target}")
         return table.take(labelled)
+
+    def typed(self, table: Table, row: Type, result: Type) -> tuple[Sequence[Value], Sequence[Value]]:
+        """A table's records, and their results."""
+        assert isinstance(row, Applied)
+        return records(table, row), named_values(table, self.target, result)
 
     def refuse_one_result(self, results: Collection[object]) -> None:
         first = next(iter(results))

@@ -1,18 +1,47 @@
 """Many values of one type into the machine at once: records and lists go in a column at a time."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
 from operator import attrgetter
 
 import numpy as np
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.storage import Storage, Words
-from stlisp.machine.values import Codecs, Value, float_words, is_word
+from stlisp.machine.values import Codecs, Data, Value, float_words, is_word
 from stlisp.machine.words import EMPTY, LENGTH_BITS, SLICE_TAG
-from stlisp.types.terms import FLOAT, INT, LIST, STRING, Applied, Type
+from stlisp.types.terms import FLOAT, INT, LIST, STRING, Applied, Type, Variant
 
 FEWEST_IN_BULK = 64
+
+
+@dataclass(frozen=True)
+class Records(Sequence[Value]):
+    """Kept by column, so that they can enter the machine without an object for each."""
+
+    variant: Variant
+    columns: Sequence[Sequence[Value]]
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[Data]:
+        return map(Data, repeat(self.variant), across(self.columns, self.length))
+
+    def __getitem__(self, index: int | slice) -> Value:
+        cells = [column[index] for column in self.columns]
+        place = range(self.length)[index]
+        return (
+            Data(self.variant, tuple(cells))
+            if isinstance(place, int)
+            else Records(self.variant, cells, len(place))
+        )
+
+
+def across(columns: Sequence[Sequence[Value]], count: int) -> Iterable[tuple[Value, ...]]:
+    return zip(*columns, strict=True) if columns else repeat((), count)
 
 
 def is_record(term: Type) -> bool:
@@ -27,19 +56,26 @@ def encode_all(codecs: Codecs, term: Type, values: Sequence[Value]) -> Words:
         if term == FLOAT:
             return np.asarray(float_words(values))
         if term == INT:
-            codecs[INT].encode(min(values)), codecs[INT].encode(max(values))  # these refuse an overflow
-            return np.array(values, np.int64)
+            numbers = np.asarray(values)
+            codecs[INT].encode(numbers.min()), codecs[INT].encode(numbers.max())  # these refuse an overflow
+            return numbers.astype(np.int64)
         if is_word(term) and variants:
             return np.fromiter(map(attrgetter("variant.tag"), values), np.int64, len(values))
         if is_record(term):
-            fields = zip(*map(attrgetter("fields"), values), strict=True)
-            parts = zip(variants[0].fields_at(term), fields, strict=True)
-            table = np.stack([encode_all(codecs, part, column) for part, column in parts], axis=1)
-            return _add_slices(codecs.storage, table.ravel(), np.full(len(values), table.shape[1]))
+            return _encode_records(codecs, variants[0].fields_at(term), values)
         if term.constructor is LIST and term != STRING and max(map(len, values)) <= LONGEST_LIST:
             items = encode_all(codecs, term.arguments[0], list(chain.from_iterable(values)))
             return _add_slices(codecs.storage, items, np.fromiter(map(len, values), np.int64, len(values)))
     return np.fromiter(map(codecs[term].encode, values), np.int64, len(values))
+
+
+def _encode_records(codecs: Codecs, types: Sequence[Type], records: Sequence[Value]) -> Words:
+    rows = map(attrgetter("fields"), records)
+    columns = records.columns if isinstance(records, Records) else zip(*rows, strict=True)
+    table = np.empty((len(records), len(types)), np.int64)
+    for index, (term, column) in enumerate(zip(types, columns, strict=True)):
+        table[:, index] = encode_all(codecs, term, column)
+    return _add_slices(codecs.storage, table.ravel(), np.full(len(records), len(types)))
 
 
 def _add_slices(storage: Storage, words: Words, lengths: Words) -> Words:
