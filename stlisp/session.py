@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -28,6 +28,7 @@ from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.environment import Environment, Step
 from stlisp.types.evolve import Evolve
 from stlisp.types.inference import too_large
+from stlisp.types.library import Library, Standard
 from stlisp.types.terms import OPTION, Applied, Type, substitute
 from stlisp.types.tree import Expression
 from stlisp.types.unify import TypeTooLargeError
@@ -53,6 +54,11 @@ class Result:
             return self.session.compiler.runtime.decode(self.type, self.pinned.word)
 
 
+@cache
+def standard_library() -> Standard:
+    return Standard(PRIMITIVES.values())
+
+
 def _span_of(step: Step) -> Span:
     if isinstance(step, Evolve):
         return step.span
@@ -60,14 +66,14 @@ def _span_of(step: Step) -> Span:
 
 
 class Session:
-    """One thread at a time may use a session. Sessions share nothing."""
+    """One thread at a time may use a session. Sessions share nothing that can change."""
 
     def __init__(
         self, arguments: Sequence[str] = (), output: TextIO | None = None, observer: Observer | None = None
     ) -> None:
         self.world = World(output, arguments)
         self.observer = observer or Silent()
-        self.environment = Environment([*PRIMITIVES.values(), *self._own_primitives()])
+        self.environment = Environment(Library(standard_library(), self._own_primitives()))
         self.reports: dict[Function, Report] = {}
         self.last_search: Search | None = None
 

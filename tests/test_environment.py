@@ -7,7 +7,7 @@ import random
 import pytest
 
 from stlisp.diagnostics import Error
-from stlisp.session import Session
+from stlisp.session import Session, standard_library
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import as_source, load, read_text
 from stlisp.types.definitions import Function
@@ -243,6 +243,7 @@ def test_every_kind_of_name_is_described():
 
 
 def test_a_library_function_is_checked_only_when_it_is_needed():
+    standard_library.cache_clear()
     session = Session()
     written = [
         entry for entry in map(session.environment.lookup, ("map", "filter")) if isinstance(entry, Function)

@@ -15,7 +15,7 @@ from stlisp.syntax.reader import read
 from stlisp.types.annotations import TypeReader
 from stlisp.types.calls import arity_of
 from stlisp.types.checker import Checker, Mentions
-from stlisp.types.definitions import Builtin, Function, Variable
+from stlisp.types.definitions import Function, Variable
 from stlisp.types.describe import Description, describe
 from stlisp.types.finish import refuse_holes, settle
 from stlisp.types.fits import find
@@ -46,8 +46,8 @@ class Snapshot:
 
 
 class Environment:
-    def __init__(self, builtins: Iterable[Builtin]) -> None:
-        self.library = Library(builtins)
+    def __init__(self, library: Library) -> None:
+        self.library = library
         self.mentions: Mentions = []  # what each `source`, `report` and `save` names
         self.notes: list[str] = []  # what the last text's redefinitions did not update
         self.defined: list[Definition] = []  # by the last text

@@ -2,11 +2,13 @@
 
 Nothing is parsed until it is used. The files are indexed by the lines that start a definition in their first
 column. A function's header is read when it is first named, and its body checked when it is first compiled.
+What has been checked never changes, so all the sessions of a process share it, from any thread: the first
+result to be stored is the one that everybody gets.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from functools import cache, partial
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -20,7 +22,7 @@ from stlisp.types.declarations import read_macro
 from stlisp.types.definitions import Builtin, Function, Variable
 from stlisp.types.finish import finish
 from stlisp.types.forms.body import check_function, split_definition
-from stlisp.types.namespace import Entry, Members, Namespace, TypeEntry, is_capitalised, members_of
+from stlisp.types.namespace import Entry, Member, Members, Namespace, TypeEntry, members_of
 from stlisp.types.special import SPECIAL_FORMS
 from stlisp.types.terms import (
     ARRAY,
@@ -37,6 +39,7 @@ from stlisp.types.terms import (
     TUPLE,
     VECTOR,
     VOID,
+    Parameter,
     Type,
     TypeConstructor,
     substitute,
@@ -44,6 +47,7 @@ from stlisp.types.terms import (
 from stlisp.types.tree import Lambda
 
 DEFINITION = re.compile(r"^\((define(?:-type|-record|-macro)?)\s+\(?([^\s()]+)", re.MULTILINE)
+_TYPE_KEYWORDS = "define-type", "define-record"
 BUILT_IN_TYPES: dict[str, TypeEntry] = {
     **{term.constructor.name: term for term in (INT, FLOAT, BOOL, CHAR, VOID)},
     **{
@@ -52,6 +56,7 @@ BUILT_IN_TYPES: dict[str, TypeEntry] = {
     },
     "String": STRING,
 }
+_parameter = cache(Parameter)
 
 
 class _Excerpt(NamedTuple):
@@ -61,10 +66,6 @@ class _Excerpt(NamedTuple):
     file: Source
     start: int
     end: int
-
-    @property
-    def text(self) -> str:
-        return self.file.text[self.start : self.end]
 
     def read(self) -> Form:
         datum = read(self.file, self.start, self.end)[0]
@@ -86,76 +87,67 @@ def _excerpts(file: Source) -> Iterator[tuple[str, _Excerpt]]:
         yield start[2], _Excerpt(start[1], file, start.start(), end)
 
 
-class Library:
+class Standard:
+    """All that is the same in every session."""
+
     def __init__(self, builtins: Iterable[Builtin]) -> None:
         self.namespace = Namespace(self, in_library=True)
         self._builtins = {builtin.name: builtin for builtin in builtins}
         self._entries: dict[str, Entry] = dict(SPECIAL_FORMS)
         self._types = dict(BUILT_IN_TYPES)
         self._headers: dict[str, Header] = {}  # of primitives, by their text, which many share
-        self._written: dict[str, _Excerpt] = {}
-        self._written_types: dict[str, _Excerpt] = {}
-        for file in standard_files():
-            for name, excerpt in _excerpts(file):
-                is_type = excerpt.keyword in ("define-type", "define-record")
-                (self._written_types if is_type else self._written)[name] = excerpt
+        self._bodies: dict[Function, Lambda] = {}
+        excerpts = [pair for file in standard_files() for pair in _excerpts(file)]
+        self._written = {name: each for name, each in excerpts if each.keyword not in _TYPE_KEYWORDS}
+        self._names = [*SPECIAL_FORMS, *self._builtins, *self._written]
+        self._define_types([each for _, each in excerpts if each.keyword in _TYPE_KEYWORDS])
 
     def lookup(self, name: str) -> Entry | None:
         if name not in self._entries and (entry := self._load(name)):
             return self._entries.setdefault(name, entry)
         return self._entries.get(name)
 
-    def supply(self, function: Function) -> None:
-        """Adds a primitive that can be named but is never listed, so that no search takes it as a block."""
-        self._entries[function.name] = function
-
     def lookup_type(self, name: str) -> TypeEntry | None:
-        if name not in self._types and (excerpt := self._written_types.get(name)):
-            datatype = DataType(excerpt.read(), excerpt.keyword == "define-record", self.namespace)
-            self._types[name] = datatype.constructor
-            complete([datatype], lambda step: step())
         return self._types.get(name)
 
-    def names(self) -> list[str]:
+    def names(self) -> Iterable[str]:
         return self._names
 
-    @cached_property
-    def _names(self) -> list[str]:
-        members = [member.name for owner in self._data_types("") for member in members_of(owner)]
-        return [*SPECIAL_FORMS, *self._builtins, *self._written, *members]
+    def type_names(self) -> Iterable[str]:
+        return self._types
 
-    def type_names(self) -> list[str]:
-        return [*BUILT_IN_TYPES, *self._written_types]
-
-    def _data_types(self, word: str) -> list[TypeConstructor]:
-        """Those whose definitions could have `word` in them."""
-        names = [
-            *BUILT_IN_TYPES,
-            *(name for name, excerpt in self._written_types.items() if word in excerpt.text),
+    def _define_types(self, excerpts: list[_Excerpt]) -> None:
+        written = [
+            DataType(each.read(), each.keyword == "define-record", self.namespace) for each in excerpts
         ]
-        return [owner for owner in map(self.lookup_type, names) if isinstance(owner, TypeConstructor)]
+        self._types |= {datatype.name.name: datatype.constructor for datatype in written}
+        complete(written, lambda step: step())
+        members: dict[str, list[Member]] = {}
+        for owner in self._types.values():
+            for member in members_of(owner if isinstance(owner, TypeConstructor) else owner.constructor):
+                members.setdefault(member.name, []).append(member)
+        self._entries |= {name: Members(tuple(sharers)) for name, sharers in members.items()}
+        self._names += members
 
     def _load(self, name: str) -> Entry | None:
         if builtin := self._builtins.get(name):
-            return self._primitive(builtin)
-        if excerpt := self._written.get(name):
-            source = excerpt.read()
-            return (
-                read_macro(source, self.namespace)
-                if excerpt.keyword == "define-macro"
-                else self._define(source)
-            )
-        if not is_capitalised(name) and not name.startswith("."):
+            return self.primitive(builtin)
+        if not (excerpt := self._written.get(name)):
             return None
-        owners = self._data_types(name.removeprefix("."))
-        members = tuple(member for owner in owners for member in members_of(owner) if member.name == name)
-        return Members(members) if members else None
+        source = excerpt.read()
+        return (
+            read_macro(source, self.namespace) if excerpt.keyword == "define-macro" else self._define(source)
+        )
 
-    def _primitive(self, builtin: Builtin) -> Function:
+    def _reader(self) -> TypeReader:
+        """Every `t` is one parameter, so headers that are written alike are equal types."""
+        return TypeReader(self.namespace, introduce=lambda symbol, kind: _parameter(symbol.name, kind))
+
+    def primitive(self, builtin: Builtin) -> Function:
         if builtin.header not in self._headers:
             data = read_text(builtin.header, f"<{builtin.name}>")
             arrow = next(index for index, datum in enumerate(data) if isinstance(datum, Symbol))
-            self._headers[builtin.header] = TypeReader(self.namespace).header(data[:arrow], data[arrow:])
+            self._headers[builtin.header] = self._reader().header(data[:arrow], data[arrow:])
         function = _declared(builtin.name, self._headers[builtin.header], None)
         function.builtin, function.doc = builtin, builtin.doc
         return function
@@ -170,7 +162,7 @@ class Library:
             return Variable(
                 name.name, substitute(value.type, {}), source, name.span, doc, value, in_library=True
             )
-        reader = TypeReader(self.namespace)
+        reader = self._reader()
         header = reader.header(arguments, rest)
         function = _declared(name.name, header, source)
         function.check_body = partial(self._check_body, function, header, reader.variables, source)
@@ -183,7 +175,32 @@ class Library:
         checker.types.variables = dict(variables)
         body = check_function(checker, function.name, header, function.scheme.type, source)
         finish(checker)
-        return body
+        return self._bodies.setdefault(function, body)
+
+
+class Library:
+    """The standard names as one session sees them, with primitives of its own."""
+
+    def __init__(self, standard: Standard, builtins: Iterable[Builtin]) -> None:
+        self.namespace = standard.namespace
+        self._standard = standard
+        self._own = {builtin.name: standard.primitive(builtin) for builtin in builtins}
+
+    def supply(self, function: Function) -> None:
+        """Adds a primitive that can be named but is never listed, so that no search takes it as a block."""
+        self._own[function.name] = function
+
+    def lookup(self, name: str) -> Entry | None:
+        return self._own.get(name) or self._standard.lookup(name)
+
+    def lookup_type(self, name: str) -> TypeEntry | None:
+        return self._standard.lookup_type(name)
+
+    def names(self) -> Iterable[str]:
+        return self._standard.names()
+
+    def type_names(self) -> Iterable[str]:
+        return self._standard.type_names()
 
 
 def _declared(name: str, header: Header, source: Datum | None) -> Function:

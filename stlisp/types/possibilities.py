@@ -9,8 +9,9 @@ that have a variable in scope. Only types with no other terminal change the tabl
 that are hardest to make otherwise are tracked.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,66 +48,78 @@ def context_of(operand: Operand, bits: dict[int, int]) -> int:
 
 def useful(productions: Sequence[Production], root: int) -> list[Production]:
     """Without those that no tree of the root's type could hold, even if every variable were in scope."""
-    needs = [{operand.type for operand in production.operands} for production in productions]
+    recipes = _recipes(productions)
     made: set[int] = set()
-    while more := {p.result for p, needed in zip(productions, needs, strict=True) if needed <= made} - made:
+    while more := {result for result, needs in recipes.values() if needs <= made} - made:
         made |= more
-    complete = [p for p, needed in zip(productions, needs, strict=True) if needed <= made]
-    wanted = _wanted(complete, root)
-    return [production for production in complete if production.result in wanted]
+    wanted = _wanted([recipe for recipe in recipes.values() if recipe.needs <= made], root)
+    kept = {key for key, (result, needs) in recipes.items() if needs <= made and result in wanted}
+    return [production for production in productions if (production.result, production.operands) in kept]
 
 
-def _wanted(productions: Sequence[Production], root: int, given: frozenset[int] = frozenset()) -> set[int]:
+class _Recipe(NamedTuple):
+    result: int
+    needs: set[int]
+
+
+def _recipes(productions: Sequence[Production]) -> dict[tuple[int, tuple[Operand, ...]], _Recipe]:
+    """By a production's result and operands, which many share."""
+    keys = {(production.result, production.operands) for production in productions}
+    return {(result, holes): _Recipe(result, {hole.type for hole in holes}) for result, holes in keys}
+
+
+def _wanted(recipes: Collection[_Recipe], root: int, given: frozenset[int] = frozenset()) -> set[int]:
     """The root's type and those that making it may call for, except the `given` ones."""
     wanted = {root}
-    while more := {o.type for p in productions if p.result in wanted for o in p.operands} - wanted - given:
+    while more := {need for result, needs in recipes if result in wanted for need in needs} - wanted - given:
         wanted |= more
     return wanted
 
 
 def possibilities(productions: Sequence[Production], type_count: int) -> Possibilities:
-    bound = {
-        number for production in productions for operand in production.operands for number in operand.binds
-    }
+    equations = _Equations(productions, type_count)
+    bound = {number for operand in equations.operands for number in operand.binds}
     bound -= {production.result for production in productions if production.block and not production.operands}
     bound &= {production.result for production in productions}
-    ease = (
-        _solve(productions, type_count, {}, GROW)[0][0]
-        if len(bound) > TRACKED_TYPES
-        else np.zeros(type_count)
-    )
+    ease = equations.solve({}, GROW)[0][0] if len(bound) > TRACKED_TYPES else np.zeros(type_count)
     tracked = sorted(bound, key=lambda number: (ease[number], number))[:TRACKED_TYPES]
     bits = {number: 1 << place for place, number in enumerate(tracked)}
-    types, fits = zip(
-        *(_solve(productions, type_count, bits, method) for method in (GROW, FULL)), strict=True
-    )
+    types, fits = zip(*(equations.solve(bits, method) for method in (GROW, FULL)), strict=True)
     return Possibilities(bits, np.stack(types), np.stack(fits))
 
 
-def _solve(
-    productions: Sequence[Production], type_count: int, bits: dict[int, int], method: int
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The depths by context and type, and by context and production."""
-    contexts = np.arange(1 << len(bits))[:, None]
-    results = np.array([production.result for production in productions], np.intp)
-    is_block = np.array([production.block is not None for production in productions], bool)
-    arities = np.array([len(production.operands) for production in productions], np.intp)
-    operands = [operand for production in productions for operand in production.operands]
-    operand_types = np.array([operand.type for operand in operands], np.intp)
-    operand_contexts = contexts | np.array([context_of(operand, bits) for operand in operands], np.intp)
-    first_operands = (np.cumsum(arities) - arities)[arities > 0]
+class _Equations:
+    """There is one for each kind of production: those with the same result and operands are alike."""
 
-    in_scope = contexts & np.array([bits.get(number, 0) for number in range(type_count)], np.intp)
-    types = np.where(in_scope, _TERMINAL[method], 0)
-    fits = np.tile(np.where(arities, 0, _TERMINAL[method]), (len(contexts), 1))
-    while True:
-        before = types.copy()
-        if operands:
-            shared = np.bitwise_and.reduceat(types[operand_contexts, operand_types], first_operands, axis=1)
-            fits[:, arities > 0] = (shared << 1) & _DEPTHS[method]
-        np.bitwise_or.at(types, (contexts, results[is_block]), fits[:, is_block])
-        if np.array_equal(types, before):
-            return types, fits
+    def __init__(self, productions: Sequence[Production], type_count: int) -> None:
+        keys = [(each.result, each.block is not None, each.operands) for each in productions]
+        kinds = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        self.operands = [operand for _, _, operands in kinds for operand in operands]
+        self._type_count = type_count
+        self._kind_of = np.array([kinds[key] for key in keys], np.intp)
+        self._results = np.array([result for result, _, _ in kinds], np.intp)
+        self._is_block = np.array([is_block for _, is_block, _ in kinds], bool)
+        self._arities = np.array([len(operands) for _, _, operands in kinds], np.intp)
+        self._operand_types = np.array([operand.type for operand in self.operands], np.intp)
+
+    def solve(self, bits: dict[int, int], method: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The depths by context and type, and by context and production."""
+        contexts, arities, is_block = np.arange(1 << len(bits))[:, None], self._arities, self._is_block
+        inner_contexts = contexts | np.array([context_of(each, bits) for each in self.operands], np.intp)
+        first_operands = (np.cumsum(arities) - arities)[arities > 0]
+        in_scope = contexts & np.array([bits.get(number, 0) for number in range(self._type_count)], np.intp)
+        types = np.where(in_scope, _TERMINAL[method], 0)
+        fits = np.tile(np.where(arities, 0, _TERMINAL[method]), (len(contexts), 1))
+        while True:
+            before = types.copy()
+            if self.operands:
+                shared = np.bitwise_and.reduceat(
+                    types[inner_contexts, self._operand_types], first_operands, 1
+                )
+                fits[:, arities > 0] = (shared << 1) & _DEPTHS[method]
+            np.bitwise_or.at(types, (contexts, self._results[is_block]), fits[:, is_block])
+            if np.array_equal(types, before):
+                return types, fits[:, self._kind_of]
 
 
 def missing(productions: Sequence[Production], type_count: int, root: int) -> list[int]:
@@ -115,7 +128,7 @@ def missing(productions: Sequence[Production], type_count: int, root: int) -> li
     made = frozenset(number for number in range(type_count) if tables.least_depth(number))
     if root in made:
         return []
-    wanted = sorted(_wanted(productions, root, made))
+    wanted = sorted(_wanted(_recipes(productions).values(), root, made))
     sources = {
         production.result
         for production in productions

@@ -7,7 +7,7 @@ names of functions fill it, and the variables that blocks bind are productions t
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple, TypeAlias
@@ -181,6 +181,7 @@ class Productions:
         self.items: list[Production] = []
         self._in_play = tuple(types)
         self._numbers = {term: number for number, term in enumerate(types)}
+        self._by_type: dict[Hashable, list[Production]] = {}
         self._check = check
         self.root = self._numbers[result] if sketch is None else self._add_sketch(sketch)
         fillers = []
@@ -188,7 +189,7 @@ class Productions:
             if is_function(block.result):
                 fillers.append(block)
             else:
-                self.items += self._instances(block, {})
+                self.items += self._all_instances(block)
         self.items += self._named_functions()
         self._fill_function_types(fillers)
         self.items += self._variables()
@@ -200,6 +201,13 @@ class Productions:
             production.result = root
             self.items.append(production)
         return root
+
+    def _all_instances(self, block: Block) -> list[Production]:
+        """Most of the library's functions have the type of some other."""
+        key = block.parameters, block.result, *block.inner_types, *map(len, block.bound)
+        if key not in self._by_type:
+            self._by_type[key] = list(self._instances(block, {}))
+        return [Production(block, each.bindings, each.result, each.operands) for each in self._by_type[key]]
 
     def _instances(self, block: Block, known: Bindings) -> Iterator[Production]:
         for bindings in _solve(block, _opened([block.result, *block.inner_types]), self._in_play, known):
