@@ -69,8 +69,8 @@ TOPICS = [
         "",
         "sets",
         "Sets and maps are immutable, and a change shares most of the old value. They are listed and "
-        "shown in the order of their keys. `<` puts the smaller first, and those of one size in a fixed "
-        "but arbitrary order.",
+        "shown in the order of their keys. `<` puts the smaller first, and orders those of one size as it "
+        "does their sorted lists.",
     ),
     Topic(
         "Maps",

@@ -18,6 +18,7 @@ from stlisp.machine import instructions as op
 from stlisp.machine import shapes
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.runtime import Runtime
+from stlisp.machine.tables import entry_type, is_map, is_set
 from stlisp.machine.values import has_tag, is_word
 from stlisp.machine.words import EMPTY, UNSET, Word
 from stlisp.types import tree
@@ -268,6 +269,8 @@ def _shape_of(term: Type) -> tuple[int, Sequence[Type]]:
     if term.constructor is TUPLE:
         return shapes.PRODUCT_SHAPE, term.arguments
     variants = term.constructor.variants
+    if is_set(term) or is_map(term):
+        return shapes.TABLE_SHAPE, (*variants[0].fields_at(term), entry_type(term))
     if is_word(term) or not variants:
         return shapes.ATOM_SHAPE, ()
     if has_tag(variants[0]):

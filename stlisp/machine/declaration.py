@@ -16,6 +16,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from stlisp.machine.jit import inline, kernel
+from stlisp.machine.linking import linked
 from stlisp.machine.operations import Operation, Role, parameters_of, value_operation
 
 GENERAL = ""
@@ -46,6 +48,7 @@ class Hosted:
 class Primitive:
     """`hot` inlines it into the loop; one of two integers also gets the fused forms.
 
+    `apart` keeps a large one out of the loop: it is `linked`, with this as its purpose.
     An `effect` reaches outside its arguments and result: the world, the random state, or a mutable value.
     """
 
@@ -53,6 +56,7 @@ class Primitive:
     header: str
     doc: str
     hot: bool = False
+    apart: str = ""
     variadic: bool = False
     effect: bool = False
     versions: dict[str, Compiled | Hosted] = field(default_factory=dict)
@@ -64,7 +68,7 @@ class Primitive:
         """
 
         def decorate(function: Callable[..., Any]) -> Any:
-            version = _compile(function, self.hot if hot is None else hot)
+            version = _compile(function, self.hot if hot is None else hot, self.apart)
             self.versions.update(dict.fromkeys(type_names, version))
             return version.plain.function
 
@@ -80,8 +84,8 @@ class Primitive:
 PRIMITIVES: dict[str, Primitive] = {}
 
 
-def _compile(function: Callable[..., Any], hot: bool) -> Compiled:
-    plain = value_operation(function, hot)
+def _compile(function: Callable[..., Any], hot: bool, apart: str) -> Compiled:
+    plain = value_operation(function, inline if hot else linked(apart) if apart else kernel)
     operations = {(False, False): plain}
     if (
         hot
@@ -95,14 +99,14 @@ def _compile(function: Callable[..., Any], hot: bool) -> Compiled:
     return Compiled(parameters_of(function), operations)
 
 
-def _declare(name: str, header: str, function: Callable[..., Any], **options: bool) -> Primitive:
+def _declare(name: str, header: str, function: Callable[..., Any], **options: Any) -> Primitive:
     assert name not in PRIMITIVES, f"{name} is declared twice"
     doc = inspect.cleandoc(function.__doc__ or "")
     PRIMITIVES[name] = Primitive(name, header, doc, versions={}, **options)
     return PRIMITIVES[name]
 
 
-def primitive(name: str, header: str, **options: bool) -> Callable[[Callable[..., Any]], Primitive]:
+def primitive(name: str, header: str, **options: Any) -> Callable[[Callable[..., Any]], Primitive]:
     def decorate(function: Callable[..., Any]) -> Primitive:
         declared = _declare(name, header, function, **options)
         declared.at(GENERAL)(function)

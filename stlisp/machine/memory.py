@@ -88,6 +88,14 @@ def new_list(m: Machine, count: int) -> Word:
 
 
 @inline
+def pair(m: Machine, first: Word, second: Word) -> Word:
+    both = allocate(m, 2)
+    fill(m, both, 0, first)
+    fill(m, both, 1, second)
+    return both
+
+
+@inline
 def trim(m: Machine, newest: Word, count: int) -> Word:
     """The first `count` items of the slice allocated last; the rest is given back."""
     m.state.top -= length(newest) - count

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Annotated, Any, TypeAlias
 
-from stlisp.machine.jit import inline, kernel
+from stlisp.machine.jit import inline
 from stlisp.machine.state import Machine
 
 
@@ -65,12 +65,12 @@ def _role(annotation: Any) -> Role:
     return Role(getattr(annotation, "__metadata__", [Role.REGISTER])[0])
 
 
-def value_operation(function: Callable[..., Any], hot: bool = True) -> Operation:
+def value_operation(function: Callable[..., Any], compiler: Callable[[Any], Any] = inline) -> Operation:
     annotations = function.__annotations__
     parameters = parameters_of(function).values()
     destination = () if annotations["return"] is None else (Role.REGISTER,)
     return Operation(
-        inline(function) if hot else kernel(function),
+        compiler(function),
         Style.VALUE,
         (*destination, *map(_role, parameters)),
         Machine in annotations.values(),

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from stlisp.machine import instructions, loop
 from stlisp.machine.bulk import encode_all, is_record
 from stlisp.machine.calls import HALT_ADDRESS
-from stlisp.machine.dispatch import OPCODES
+from stlisp.machine.dispatch import OPCODES, OPERATIONS
 from stlisp.machine.host import Site, World
 from stlisp.machine.jit import address_of
+from stlisp.machine.linking import REQUESTS
 from stlisp.machine.state import BROKEN, FOREVER, HOST_CALL, OUTPUT_SLOT, RAISED, RETURNED
 from stlisp.machine.storage import Contents, RaisedError, Storage, failure
 from stlisp.machine.values import Codecs, Data, Value
@@ -122,7 +123,20 @@ class Runtime(Storage):
             status = loop.run(self.address)
 
     def _serve(self) -> None:
-        """Does the `host` instruction at which the loop stopped. The primitive may call the machine again."""
+        """Does what the instruction at which the loop stopped needs of Python."""
+        operation = OPERATIONS[self.code[self.state.pc]]
+        try:
+            if operation is instructions.host:
+                self._host()
+            elif (result := REQUESTS[self.state.result](self)) is not None:
+                self.stack_words[self.state.frame + self.code[self.state.pc + 1]] = result
+                self.state.pc += operation.width
+        except RaisedError as raised:
+            kind, *text = raised.args
+            self.state.result, self.state.raising = self.encode(ERROR, Data(_ERRORS[kind], tuple(text))), True
+
+    def _host(self) -> None:
+        """A hosted primitive may call the machine again."""
         state = self.state
         pc, frame, held = state.pc, state.frame, state.held
         running = state.handler, state.steps, state.deadline
@@ -133,9 +147,6 @@ class Runtime(Storage):
         try:
             self.stack_words[frame + result] = self._apply(site, words)
             pc += instructions.host.width
-        except RaisedError as raised:
-            kind, *text = raised.args
-            state.result, state.raising = self.encode(ERROR, Data(_ERRORS[kind], tuple(text))), True
         finally:
             state.pc, state.frame, state.held = pc, frame, held
             state.handler, state.steps, state.deadline = running

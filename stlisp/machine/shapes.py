@@ -1,4 +1,4 @@
-"""Equality, hashing and order of whole values.
+"""Equality and hashing of whole values, and the shapes that `machine.ordering` orders them by.
 
 Equality and hashing need no type. Order needs a shape: a description of a type, kept among the code as its
 kind and then the addresses of its parts' shapes. Inside a value, the two zeros are equal, and NaN equals
@@ -9,18 +9,17 @@ can make a small value huge, so each walk has a budget of items, and gives its a
 visited. When those exceed the budget, the answer is about a part of the value only.
 """
 
-from stlisp.limits import LONGEST_LIST
+import numpy as np
+
 from stlisp.machine.jit import inline, kernel
-from stlisp.machine.memory import affordable, charge, item, tag_of
+from stlisp.machine.memory import affordable, charge, item
 from stlisp.machine.state import Machine
 from stlisp.machine.words import (
-    EMPTY,
     NAN,
     NEGATIVE_NAN,
     NEGATIVE_ZERO,
     SLICE_TAG,
     Word,
-    as_float,
     is_slice,
     length,
     mix,
@@ -33,11 +32,14 @@ FLOAT_SHAPE = 2
 LIST_SHAPE = 3  # then the items' shape; also an array, a vector or a matrix
 PRODUCT_SHAPE = 4  # then a shape for each word of the slice, the tag included
 SUM_SHAPE = 5  # then a product shape for each constructor
+TABLE_SHAPE = 6  # then the shapes of its size and its trie, as for a product, and then that of an entry
+
+LARGEST_FRAME = 4  # words that a walk keeps for each level
 
 
 @inline
 def part_shape(m: Machine, shape: int, index: int) -> int:
-    return m.code[shape + 1 + (0 if m.code[shape] == LIST_SHAPE else index)]
+    return int(np.int64(m.code[shape + 1 + (0 if m.code[shape] == LIST_SHAPE else index)]))
 
 
 @inline
@@ -52,8 +54,8 @@ def _rest(items: Word, index: int) -> Word:
 
 
 @inline
-def _too_deep(m: Machine, pending: int) -> bool:
-    return pending + 3 > m.state.live_bits
+def too_deep(m: Machine, pending: int) -> bool:
+    return pending + LARGEST_FRAME > m.state.live_bits
 
 
 @kernel
@@ -67,7 +69,7 @@ def _equal_slices(m: Machine, a: Word, b: Word, budget: int) -> tuple[bool, int]
                 continue
             if not (is_slice(x) and is_slice(y) and length(x) == length(y)):
                 return False, work
-            if work > budget or _too_deep(m, pending):
+            if work > budget or too_deep(m, pending):
                 return False, budget + 1
             if index < length(a):
                 m.heap[pending], m.heap[pending + 1] = _rest(a, index), _rest(b, index)
@@ -97,7 +99,7 @@ def _hash_slice(m: Machine, digest: int, items: Word, budget: int) -> tuple[int,
             if not is_slice(word):
                 digest = mix(digest, canonical(word))
                 continue
-            if work > budget or _too_deep(m, pending):
+            if work > budget or too_deep(m, pending):
                 return digest, budget + 1
             if index < length(items):
                 m.heap[pending] = _rest(items, index)
@@ -119,63 +121,8 @@ def hash_into(m: Machine, digest: int, value: Word, budget: int) -> tuple[int, i
 
 
 @inline
-def _order(a: float, b: float) -> int:
-    return int(a > b) - int(a < b)
-
-
-@inline
-def _order_floats(a: float, b: float) -> int:
-    return _order(a, b) + int(a != a) - int(b != b)
-
-
-@kernel
-def compare(m: Machine, shape: int, a: Word, b: Word, budget: int) -> tuple[int, int]:
-    """-1, 0 or 1. Lists and fields are ordered as in a dictionary, and constructors as they were declared."""
-    pending, work = m.state.scratch, 0
-    outer_shape, outer_a, outer_b, index = shape, EMPTY, EMPTY, 0
-    while True:
-        kind, result = m.code[shape], 0
-        if kind == FLOAT_SHAPE:
-            result = _order_floats(as_float(a), as_float(b))
-        elif kind < FLOAT_SHAPE:
-            result = _order(a, b)
-        elif a != b:
-            if kind == SUM_SHAPE:
-                result, shape = _order(tag_of(m, a), tag_of(m, b)), part_shape(m, shape, tag_of(m, a))
-            if work > budget or _too_deep(m, pending + 1):
-                return 0, budget + 1
-            m.heap[pending], m.heap[pending + 1], m.heap[pending + 2] = (
-                outer_shape << 32 | index,
-                outer_a,
-                outer_b,
-            )
-            pending += 3
-            outer_shape, outer_a, outer_b, index = shape, a, b, 0
-        while result == 0 and index == min(length(outer_a), length(outer_b)):
-            result = _order(length(outer_a), length(outer_b))
-            if pending == m.state.scratch:
-                return result, work
-            pending -= 3
-            outer_shape, index = m.heap[pending] >> 32, m.heap[pending] & LONGEST_LIST
-            outer_a, outer_b = m.heap[pending + 1], m.heap[pending + 2]
-        if result != 0:
-            return result, work
-        shape, a, b = part_shape(m, outer_shape, index), item(m, outer_a, index), item(m, outer_b, index)
-        index += 1
-        work += 1
-
-
-@inline
 def same(m: Machine, a: Word, b: Word) -> bool:
     """`equal`, for an instruction, which pays for the walk."""
     result, work = equal(m, a, b, affordable(m))
-    charge(m, work)
-    return result
-
-
-@kernel
-def order(m: Machine, shape: int, a: Word, b: Word) -> int:
-    """`compare`, for an instruction, which pays for the walk."""
-    result, work = compare(m, shape, a, b, affordable(m))
     charge(m, work)
     return result

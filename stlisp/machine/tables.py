@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from stlisp.machine import tries
+from stlisp.machine.grouping import table_for_python
 from stlisp.machine.state import FOREVER, StrayFailureError
 from stlisp.machine.storage import RaisedError, Storage
-from stlisp.machine.words import EMPTY, Word
-from stlisp.types.terms import Applied, Type
+from stlisp.machine.words import Word
+from stlisp.types.terms import INT, TUPLE, Applied, Type
 
 
 def is_set(term: Type) -> bool:
@@ -21,29 +22,33 @@ def _is_standard(term: Type, name: str) -> bool:
     return isinstance(term, Applied) and term.constructor.in_library and term.constructor.name == name
 
 
+def entry_type(table: Applied) -> Type:
+    return TUPLE(*table.arguments) if is_map(table) else TUPLE(*table.arguments, INT)
+
+
 def table_columns(storage: Storage, table: Word) -> tuple[list[Word], list[Word]]:
-    """The keys and their values, in the order of the trie."""
-    keys, values, pending = [], [], [storage.items(table)[tries.TRIE]]
+    """The keys and their values, in no useful order."""
+    keys: list[Word] = []
+    values: list[Word] = []
+    pending = [storage.items(table)[tries.TRIE]]
     while pending:
         node = storage.items(pending.pop())
-        if len(node) == tries.ENTRY_WORDS:
-            keys.append(node[tries.KEY])
-            values.append(node[tries.VALUE])
-            node = [tries.ENTRY_TAG, node[tries.NEXT]]
-        pending += filter(None, node[1:])
+        if len(node) == tries.LEAF_WORDS:
+            keys += storage.items(node[tries.KEYS])
+            values += storage.items(node[tries.VALUES])
+        else:
+            pending += filter(None, node[tries.FIRST_CHILD :])
     return keys, values
 
 
 def new_table(storage: Storage, keys: Sequence[Word], values: Sequence[Word]) -> Word:
     """Like all that Python adds to the heap, it counts against neither a step limit nor a search's budget."""
-    table, state = storage.add_slice([0, EMPTY]), storage.state
-    columns = storage.add_slice(keys), storage.add_slice(values)
+    columns, state = (storage.add_slice(keys), storage.add_slice(values)), storage.state
     limits = state.steps, state.deadline, state.ceiling
     state.steps, state.deadline, state.ceiling = 0, FOREVER, state.heap_end
     try:
-        tries.fill_table(storage.address, table, *columns)
+        return table_for_python(storage.address, *columns)
     except StrayFailureError:
         raise RaisedError("Too-Much-Memory") from None
     finally:
         state.steps, state.deadline, state.ceiling = limits
-    return table

@@ -255,7 +255,7 @@ def _hashable(value: Value) -> Value:
 
 
 def sort_key(value: Value) -> Value:
-    """Lets Python sort decoded values as `sort` would, except that it puts sets and maps in its own order."""
+    """Lets Python sort decoded values as `sort` would."""
     match value:
         case float():
             return (0, value) if value == value else (1, 0.0)

@@ -8,7 +8,7 @@ import math
 
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item, tag_of
-from stlisp.machine.shapes import FLOAT_SHAPE, INT_SHAPE, LIST_SHAPE, PRODUCT_SHAPE, SUM_SHAPE, part_shape
+from stlisp.machine.shapes import FLOAT_SHAPE, INT_SHAPE, LIST_SHAPE, SUM_SHAPE, part_shape
 from stlisp.machine.state import Machine
 from stlisp.machine.words import Word, as_float, is_slice, length, part
 
@@ -36,8 +36,7 @@ def float_distance(got: float, wanted: float, tolerance: float) -> float:
 
 @inline
 def _is_structure(m: Machine, shape: int) -> bool:
-    kind = m.code[shape]
-    return (kind == LIST_SHAPE) | (kind == PRODUCT_SHAPE) | (kind == SUM_SHAPE)
+    return m.code[shape] >= LIST_SHAPE
 
 
 @inline

@@ -1,5 +1,6 @@
 """Sets and maps beside Python's, and their one spelling for each value."""
 
+import itertools
 import random
 import struct
 
@@ -16,12 +17,12 @@ def flipped(number, *bits):
 def colliding_keys():
     """The hash turns a flip of one word's sign into flips of bits 63 and 34, which the next word can undo."""
     pairs = [(1.5, 2.5), (-1.5, flipped(2.5, 63, 34))]
-    return [(*a, *b, *c) for a in pairs for b in pairs for c in pairs]
+    return [sum(parts, ()) for parts in itertools.product(pairs, repeat=5)]
 
 
 KEYS = {
-    "Int": list(range(-40, 40)),
-    "String": [f"{n:b}".lstrip("0") for n in range(60)],
+    "Int": list(range(-100, 100)),
+    "String": [f"{n**3:b}".lstrip("0") for n in range(60)],
     "(List Float)": colliding_keys() + [(float(n),) for n in range(6)],
 }
 
@@ -30,7 +31,10 @@ def test_the_colliding_keys_do_collide(bench):
     keys = " ".join(f"[{' '.join(map(repr, key))}]" for key in colliding_keys())
     table, runtime = bench.run(f"(list->set [{keys}])"), bench.session.compiler.runtime
     size, trie = runtime.items(table.pinned.word)
-    assert (size, len(runtime.items(trie))) == (8, tries.ENTRY_WORDS)
+    while len(node := runtime.items(trie)) == tries.BRANCH_WORDS:
+        (trie,) = filter(None, node[tries.FIRST_CHILD :])
+    assert (size, len(set(runtime.items(node[tries.HASHES])))) == (32, 1)
+    assert size > tries.LEAF_ROWS
 
 
 @pytest.mark.parametrize("key_type", KEYS)
@@ -59,8 +63,45 @@ def test_set_algebra_agrees_with_python(bench, key_type):
         (tuple (union a b) (intersection a b) (difference a b) (subset? a b) (= (union a b) (union b a))))""")
     chance = random.Random(0)
     for _ in range(60):
-        a, b = (set(chance.choices(KEYS[key_type], k=chance.choice([0, 1, 3, 40]))) for _ in "ab")
+        a, b = (set(chance.choices(KEYS[key_type], k=chance.choice([0, 1, 3, 40, 300]))) for _ in "ab")
         assert algebra(a, b) == (a | b, a & b, a - b, a <= b, True)
+
+
+def sorted_parts(value):
+    """The order that the manual gives: the smaller table first, and then by sorted items."""
+    if isinstance(value, frozenset | dict):
+        return len(value), sorted(map(sorted_parts, value.items() if isinstance(value, dict) else value))
+    return [*map(sorted_parts, value)] if isinstance(value, list | tuple) else value
+
+
+def small_set(chance):
+    return frozenset(chance.sample(range(-2, 2), chance.randint(1, 2)))
+
+
+@pytest.mark.parametrize(
+    ("term", "make"),
+    [
+        ("(Set Int)", lambda chance: frozenset(chance.sample(range(-20, 20), 37))),
+        ("(Set (Set Int))", lambda chance: frozenset(small_set(chance) for _ in range(3))),
+        (
+            "(Map String (Set Int))",
+            lambda chance: {key: small_set(chance) for key in chance.sample("abc", 2)},
+        ),
+        (
+            "(List (Tuple (Set Int) Int))",
+            lambda chance: [(frozenset([1]), chance.randrange(3)), (small_set(chance), 0)],
+        ),
+    ],
+)
+def test_tables_are_ordered_by_size_and_then_by_their_sorted_items(bench, term, make):
+    values = [make(random.Random(seed)) for seed in range(60)]
+    assert bench.function(f"(lambda ((xs (List {term}))) (sort xs))")(values) == sorted(
+        values, key=sorted_parts
+    )
+
+
+def test_more_distinct_keys_than_are_usual(bench):
+    assert bench.value("(set-size (list->set (concat (repeat 9 0) (range 0 1100000))))") == 1100000
 
 
 def test_merging_agrees_with_python(bench):

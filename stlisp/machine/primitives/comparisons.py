@@ -2,8 +2,9 @@
 
 from stlisp.machine.declaration import GENERAL, WORD, primitive
 from stlisp.machine.operations import Shape
+from stlisp.machine.ordering import order
 from stlisp.machine.primitives.retyping import retype
-from stlisp.machine.shapes import order, same
+from stlisp.machine.shapes import same
 from stlisp.machine.state import Machine
 from stlisp.machine.words import Word
 

@@ -1,21 +1,25 @@
 """A stable merge sort of keys, each of which carries an item along.
 
 Short runs are sorted by insertion, and then merged back and forth between two buffers. Runs that are already
-in order are only copied.
+in order are only copied. Integers are first spread by their leading bits, which seldom leaves any merging.
 """
 
 from typing import NamedTuple
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline, kernel
-from stlisp.machine.memory import allocate, charge, copy_items, fill, item
+from stlisp.machine.memory import allocate, charge, copy_items, fill, item, trim
 from stlisp.machine.operations import Shape
+from stlisp.machine.ordering import order
 from stlisp.machine.primitives.cpython import heed_interrupts
-from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, order, part_shape
+from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, part_shape
+from stlisp.machine.spreading import spread
 from stlisp.machine.state import Machine, rarely
 from stlisp.machine.words import Word, as_float, length
 
 RUN = 8
+FEWEST_SPREAD = 32
+FARTHEST_INSERTION = 48  # places
 BETWEEN_INTERRUPTS = (1 << 17) - 1  # places
 
 
@@ -55,13 +59,27 @@ def _move(m: Machine, source: _Rows, index: int, target: _Rows, place: int) -> N
 
 
 @inline
-def _sort_runs(m: Machine, shape: Shape, source: _Rows, target: _Rows) -> None:
-    for index in range(length(source.keys)):
-        key, place = item(m, source.keys, index), index
-        while place & (RUN - 1) and _precedes(m, shape, key, item(m, target.keys, place - 1)):
-            _move(m, target, place - 1, target, place)
-            place -= 1
-        _move(m, source, index, target, place)
+def _insert(
+    m: Machine, shape: Shape, source: _Rows, index: int, target: _Rows, first: int, place: int
+) -> None:
+    """Adds a row to those from `first` up to `place`, which are in order."""
+    key = item(m, source.keys, index)
+    while place > first and _precedes(m, shape, key, item(m, target.keys, place - 1)):
+        _move(m, target, place - 1, target, place)
+        place -= 1
+    _move(m, source, index, target, place)
+
+
+@inline
+def _sort_by_spreading(m: Machine, shape: Shape, source: _Rows, target: _Rows) -> bool:
+    """False if the keys are not integers, or are too crowded."""
+    if m.code[shape] > ATOM_SHAPE or length(source.keys) < FEWEST_SPREAD:
+        return False
+    positions, farthest = spread(m, source.keys)
+    for place in range(length(positions) if farthest <= FARTHEST_INSERTION else 0):
+        _insert(m, shape, source, item(m, positions, place), target, 0, place)
+    trim(m, positions, 0)
+    return farthest <= FARTHEST_INSERTION
 
 
 @inline
@@ -93,24 +111,31 @@ def _with_keys(m: Machine, items: Word, separate: bool) -> _Rows:
     return _Rows(allocate(m, length(items)) if separate else items, items)
 
 
-@primitive("%sort", "(keys (List k)) (items (List t)) -> (List t) :where ((Ord k))")
-def sort(m: Machine, keys: Word, items: Word, shape: Shape) -> Word:
-    """The items, in the order of their keys. The lists are equally long."""
-    count = length(keys)
-    charge(m, count * RUN // 2)
-    if _in_order(m, shape, keys):
-        return items
-    result = allocate(m, count)
-    end = m.state.top
-    rows = _with_keys(m, result, keys != items)
-    others = _with_keys(m, allocate(m, count), keys != items)
-    _sort_runs(m, shape, _Rows(keys, items), rows)
-    width = RUN
+@inline
+def _sort_by_merging(m: Machine, shape: Shape, source: _Rows, target: _Rows) -> None:
+    count, width = length(source.keys), RUN
+    rows, others = target, _with_keys(m, allocate(m, count), source.keys != source.items)
+    for index in range(count):
+        _insert(m, shape, source, index, rows, index & -RUN, index)
     while width < count:
         charge(m, count)
         for first in range(0, count, 2 * width):
             _merge(m, shape, rows, others, first, width)
         rows, others, width = others, rows, 2 * width
-    copy_items(m, rows.items, result, 0)
+    copy_items(m, rows.items, target.items, 0)
+
+
+@primitive("%sort", "(keys (List k)) (items (List t)) -> (List t) :where ((Ord k))", apart="sorting")
+def sort(m: Machine, keys: Word, items: Word, shape: Shape) -> Word:
+    """The items, in the order of their keys. The lists are equally long."""
+    is_sorted = _in_order(m, shape, keys)  # before any charge, since `order` is linked
+    charge(m, length(keys) * RUN // 2)
+    if is_sorted:
+        return items
+    result = allocate(m, length(keys))
+    end = m.state.top
+    source, target = _Rows(keys, items), _with_keys(m, result, keys != items)
+    if not _sort_by_spreading(m, shape, source, target):
+        _sort_by_merging(m, shape, source, target)
     m.state.top = end
     return result

@@ -1,104 +1,153 @@
 """What `stdlib/maps.stl` and `stdlib/sets.stl` do to the tries of `machine.tries`."""
 
 from stlisp.machine.declaration import primitive
+from stlisp.machine.grouping import classify, table_from
 from stlisp.machine.jit import inline
-from stlisp.machine.memory import address_in, allocate, charge, fill, item
-from stlisp.machine.shapes import same
-from stlisp.machine.state import Machine
+from stlisp.machine.memory import charge, fill, item, pair
+from stlisp.machine.state import Machine, rarely
 from stlisp.machine.tries import (
-    BRANCH_BITS,
-    BRANCH_WORDS,
-    CHILDREN,
-    ENTRY_WORDS,
-    HASH,
-    KEY,
-    NEXT,
+    LEAF_ROWS,
     SIZE,
-    TABLE_WORDS,
     TRIE,
-    VALUE,
-    chain_slot,
-    child_slot,
-    claim,
+    Rows,
     copy_node,
+    copy_row,
+    descend,
+    goes_after,
+    graft,
     hash_key,
-    is_branch,
-    own_node,
+    is_key,
+    leaf_rows,
+    look_up,
+    new_leaf,
+    new_rows,
+    place_in,
+    put_row,
+    rows_of,
+    some_rows,
+    table_of,
 )
-from stlisp.machine.words import EMPTY, Word, length, part
+from stlisp.machine.words import Word, length, part
 
+TABLES = "sets and maps"
 KEYED = " :where ((Ord k))"
 
 
-@primitive("%entry", "(key k) (table t) -> (List v)" + KEYED)
+@primitive("%entry", "(key k) (table t) -> (List v)" + KEYED, apart=TABLES)
 def find(m: Machine, key: Word, table: Word) -> Word:
     """The key's value as a list of one item, or of none."""
-    digest, trie = hash_key(m, key), item(m, table, TRIE)
-    bits = digest
-    while is_branch(trie):
-        trie, bits = m.heap[child_slot(m, trie, bits)], bits >> BRANCH_BITS
-    while trie != EMPTY and item(m, trie, HASH) == digest:
-        if same(m, key, item(m, trie, KEY)):
-            return part(trie, VALUE, 1)
-        trie = item(m, trie, NEXT)
-    return EMPTY
-
-
-@primitive("%claim!", "(key k) (table t) -> (List v)" + KEYED)
-def claim_value(m: Machine, key: Word, table: Word) -> Word:
-    """The key's value as a list of one item, for `%put!`. The calling function made the whole table."""
-    return part(claim(m, table, key, False), VALUE, 1)
-
-
-@primitive("%assoc", "(key k) (value v) (table t) -> t" + KEYED)
-def assoc(m: Machine, key: Word, value: Word, table: Word) -> Word:
-    changed = copy_node(m, table, TABLE_WORDS)
-    fill(m, claim(m, changed, key, True), VALUE, value)
-    return changed
+    return look_up(m, table, hash_key(m, key), key)
 
 
 @inline
-def _others(m: Machine, branch: Word, slot: int) -> tuple[int, Word]:
-    """How many children a branch has outside one slot, and one of them."""
-    count, other = 0, EMPTY
-    for bits in range(CHILDREN):
-        child = child_slot(m, branch, bits)
-        if child != slot and m.heap[child] != EMPTY:
-            count, other = count + 1, m.heap[child]
-    return count, other
+def _with_row(m: Machine, rows: Rows, place: int, digest: int, key: Word, value: Word) -> Rows:
+    longer = new_rows(m, length(rows.hashes) + 1)
+    for index in range(length(rows.hashes)):
+        copy_row(m, rows, index, longer, index + (index >= place))
+    put_row(m, longer, place, digest, key, value)
+    return longer
 
 
-@primitive("%dissoc", "(key k) (table t) -> t" + KEYED)
+@inline
+def _without_row(m: Machine, rows: Rows, place: int) -> Rows:
+    shorter = new_rows(m, length(rows.hashes) - 1)
+    for index in range(length(shorter.hashes)):
+        copy_row(m, rows, index + (index >= place), shorter, index)
+    return shorter
+
+
+@primitive("%claim!", "(key k) (default v) (table t) -> (List v)" + KEYED, apart=TABLES)
+def claim(m: Machine, key: Word, default: Word, table: Word) -> Word:
+    """Makes sure that a `%copy-table` has the key, and gives its value as a list of one, for `%put!`."""
+    digest = hash_key(m, key)
+    leaf, shift = descend(m, table, digest, LEAF_ROWS)
+    rows = leaf_rows(m, leaf)
+    place = place_in(m, rows, digest, key)
+    is_new = place < 0
+    if is_new:
+        place, rows = ~place, _with_row(m, rows, ~place, digest, key, default)
+    else:
+        rows = Rows(rows.hashes, rows.keys, copy_node(m, rows.values, length(rows.values)))
+    changed = graft(m, table, digest, shift, rows, int(is_new))
+    fill(m, table, SIZE, item(m, changed, SIZE))
+    fill(m, table, TRIE, item(m, changed, TRIE))
+    return part(rows.values, place, 1)
+
+
+@primitive("%dissoc", "(key k) (table t) -> t" + KEYED, apart=TABLES)
 def dissoc(m: Machine, key: Word, table: Word) -> Word:
-    """The key is there. If one entry is left below a run of branches, it takes their place."""
-    changed, bits = copy_node(m, table, TABLE_WORDS), hash_key(m, key)
-    slot = run = address_in(m, changed, TRIE)
-    last_run, siblings, sibling = run, 0, EMPTY
-    while is_branch(m.heap[slot]):
-        branch = own_node(m, slot, BRANCH_WORDS, True)
-        slot, bits = child_slot(m, branch, bits), bits >> BRANCH_BITS
-        siblings, sibling = _others(m, branch, slot)
-        last_run, run = run, slot if siblings else run
-    link = chain_slot(m, slot, key, True)
-    m.heap[link] = item(m, m.heap[link], NEXT)
-    if m.heap[slot] == EMPTY and siblings == 1 and not is_branch(sibling):
-        m.heap[last_run] = sibling
-    fill(m, changed, SIZE, item(m, changed, SIZE) - 1)
-    return changed
+    """A branch that is left with few enough entries becomes a leaf."""
+    digest = hash_key(m, key)
+    trie, shift = descend(m, table, digest, LEAF_ROWS + 1)
+    rows = rows_of(m, trie)
+    place = place_in(m, rows, digest, key)
+    return table if place < 0 else graft(m, table, digest, shift, _without_row(m, rows, place), -1)
 
 
-@primitive("%column", "(values Bool) (table t) -> (List c)")
-def column(m: Machine, values: bool, table: Word) -> Word:
-    """The keys or the values, in the order of the trie."""
-    charge(m, ENTRY_WORDS * item(m, table, SIZE))
-    found, pending = allocate(m, item(m, table, SIZE)), m.state.scratch
-    m.heap[pending] = item(m, table, TRIE)
-    for index in range(length(found)):
-        while length(m.heap[pending]) != ENTRY_WORDS:
-            branch, pending = m.heap[pending], pending - 1
-            for child in range(1, length(branch)):
-                m.heap[pending + 1] = item(m, branch, child)
-                pending += int(item(m, branch, child) != EMPTY)
-        fill(m, found, index, item(m, m.heap[pending], VALUE if values else KEY))
-        m.heap[pending] = item(m, m.heap[pending], NEXT)
-    return found
+@primitive("%flatten", "(table t) -> l", apart=TABLES)
+def flatten(m: Machine, table: Word) -> Word:
+    """All the entries in one leaf, however many they are."""
+    return new_leaf(m, rows_of(m, item(m, table, TRIE)))
+
+
+@primitive("%unflatten", "(leaf l) -> t", apart=TABLES)
+def unflatten(m: Machine, leaf: Word) -> Word:
+    rows = leaf_rows(m, leaf)
+    charge(m, length(rows.hashes))
+    return table_of(m, rows)
+
+
+@primitive("%zipmap", "(keys (List k)) (values (List v)) -> t" + KEYED, apart=TABLES)
+def zipmap(m: Machine, keys: Word, values: Word) -> Word:
+    return table_from(m, keys, values)
+
+
+@primitive("%classify", "(items (List k)) -> (Tuple (List k) (List Int))" + KEYED, apart=TABLES)
+def classify_(m: Machine, items: Word) -> Word:
+    """The distinct items in the order in which they first come, and where each item is among those."""
+    classes = classify(m, items)
+    return pair(m, classes.keys, classes.numbers)
+
+
+@inline
+def _next_from(m: Machine, a: Rows, left: int, b: Rows, right: int) -> tuple[bool, bool]:
+    """Whether each of two rows has the first of their keys."""
+    x, y = item(m, a.hashes, left), item(m, b.hashes, right)
+    key, other = item(m, a.keys, left), item(m, b.keys, right)
+    if rarely((x == y) & (key != other)) and not is_key(m, key, other):
+        is_later = goes_after(m, key, other)
+        return not is_later, is_later
+    return x <= y, y <= x
+
+
+@inline
+def _append_rest(m: Machine, source: Rows, first: int, target: Rows, count: int) -> int:
+    for index in range(first, length(source.hashes)):
+        copy_row(m, source, index, target, count + index - first)
+    return count + length(source.hashes) - first
+
+
+@inline
+def _merged(m: Machine, a: Rows, b: Rows, only_a: bool, both: bool, only_b: bool) -> Rows:
+    """Every row is written, and those that are wanted are counted, so there is no branch to mispredict."""
+    merged = new_rows(m, length(a.hashes) + only_b * length(b.hashes))
+    left = right = count = 0
+    while (left < length(a.hashes)) & (right < length(b.hashes)):
+        in_a, in_b = _next_from(m, a, left, b, right)
+        digest = min(item(m, a.hashes, left), item(m, b.hashes, right))
+        keys = item(m, b.keys, right), item(m, a.keys, left)
+        values = item(m, a.values, left), item(m, b.values, right)
+        put_row(m, merged, count, digest, keys[1] if in_a else keys[0], values[1] if in_b else values[0])
+        count += (only_a & ~in_b) | (both & in_a & in_b) | (only_b & ~in_a)
+        left, right = left + in_a, right + in_b
+    count = _append_rest(m, a, left, merged, count) if only_a else count
+    count = _append_rest(m, b, right, merged, count) if only_b else count
+    return some_rows(merged, 0, count)
+
+
+@primitive("%combine", "(only-a Bool) (both Bool) (only-b Bool) (a t) (b t) -> t", apart=TABLES)
+def combine(m: Machine, only_a: bool, both: bool, only_b: bool, a: Word, b: Word) -> Word:
+    """The entries whose keys are where the flags say. A key of both has its value in `b`."""
+    charge(m, item(m, a, SIZE) + item(m, b, SIZE))
+    left, right = rows_of(m, item(m, a, TRIE)), rows_of(m, item(m, b, TRIE))
+    return table_of(m, _merged(m, left, right, only_a, both, only_b))

@@ -8,7 +8,7 @@ from stlisp.limits import LARGEST_INT, SMALLEST_INT
 from stlisp.machine.declaration import host_primitive, primitive
 from stlisp.machine.host import Site
 from stlisp.machine.jit import inline
-from stlisp.machine.memory import allocate, charge, concatenate, fill, grow_right, item, new_list, trim
+from stlisp.machine.memory import allocate, charge, concatenate, fill, grow_right, item, new_list, pair, trim
 from stlisp.machine.primitives import cpython
 from stlisp.machine.primitives.characters import ASCII, NONE, ZERO, digit_value, is_blank
 from stlisp.machine.state import OUTPUT_SLOT, Machine
@@ -106,14 +106,6 @@ def trim_(m: Machine, s: Word) -> Word:
     return _trimmed(m, s)
 
 
-@inline
-def _some(m: Machine, value: Word) -> Word:
-    option = allocate(m, 2)
-    fill(m, option, 0, SOME)
-    fill(m, option, 1, value)
-    return option
-
-
 @primitive("parse-int", "(s String) -> (Option Int)")
 def parse_int(m: Machine, s: Word) -> Word:
     """The whole number that the text spells, with any sign and whitespace; `None` if it is not an `Int`.
@@ -130,7 +122,7 @@ def parse_int(m: Machine, s: Word) -> Word:
             return EMPTY
         number = 10 * number + digit
     number = -number if sign == MINUS else number
-    return _some(m, number) if length(s) > 0 and SMALLEST_INT <= number <= LARGEST_INT else EMPTY
+    return pair(m, SOME, number) if length(s) > 0 and SMALLEST_INT <= number <= LARGEST_INT else EMPTY
 
 
 @primitive("%parse-float", "(s String) -> (Option Float)")
@@ -145,7 +137,7 @@ def parse_float(m: Machine, s: Word) -> Word:
     number, failed = cpython.string_to_double(letters, 0, 0), cpython.error_occurred()
     cpython.clear_error()
     cpython.release_gil(gil)
-    return EMPTY if failed else _some(m, as_word(number))
+    return EMPTY if failed else pair(m, SOME, as_word(number))
 
 
 @host_primitive("%recase-fully", "(s String) (upper Bool) -> String")

@@ -1,0 +1,107 @@
+"""Eight words at a time, in vector registers. A test gives a bit for each word, the first in the lowest place.
+
+A loop over a short string costs a mispredicted branch, which is more than all its work. These have no branch.
+They read past the end of a slice, which is safe because tables follow the heap; `within` drops those bits.
+"""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+
+from stlisp.machine.jit import inline, intrinsic
+from stlisp.machine.memory import address_in
+from stlisp.machine.state import MACHINE_TYPE, Machine
+from stlisp.machine.words import Word, length, trailing_zeros
+
+LANES = 8
+
+_WORD, _BITS = ir.IntType(64), ir.IntType(LANES)
+_VECTOR = ir.VectorType(_WORD, LANES)
+_WEIGHTS = [random.Random(lane).getrandbits(63) | 1 for lane in range(LANES)]
+_HALF = (1 << 32) - 1
+_LARGE = (1 << 63) - 1 - _HALF
+_ON_LANES = types.int64(MACHINE_TYPE, types.int64, types.int64)
+
+
+def _load(builder: Any, machine: Any, address: Any) -> Any:
+    first = builder.gep(builder.extract_value(machine, Machine._fields.index("heap")), [address])
+    return builder.load(builder.bitcast(first, _VECTOR.as_pointer()), align=_WORD.width // 8)
+
+
+def _copies(builder: Any, word: Any) -> Any:
+    lanes = builder.insert_element(_VECTOR(None), word, _WORD(0))
+    return builder.shuffle_vector(lanes, lanes, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _test(builder: Any, operator: str, a: Any, b: Any) -> Any:
+    return builder.zext(builder.bitcast(builder.icmp_signed(operator, a, b), _BITS), _WORD)
+
+
+@intrinsic(_ON_LANES)
+def _equal_to(context: Any, builder: Any, machine: Any, address: Any, word: Any) -> Any:
+    return _test(builder, "==", _load(builder, machine, address), _copies(builder, word))
+
+
+@intrinsic(_ON_LANES)
+def _below(context: Any, builder: Any, machine: Any, address: Any, word: Any) -> Any:
+    return _test(builder, "<", _load(builder, machine, address), _copies(builder, word))
+
+
+@intrinsic(_ON_LANES)
+def _differing(context: Any, builder: Any, machine: Any, address: Any, other: Any) -> Any:
+    return _test(builder, "!=", _load(builder, machine, address), _load(builder, machine, other))
+
+
+@intrinsic(types.int64(MACHINE_TYPE, types.int64))
+def _large(context: Any, builder: Any, machine: Any, address: Any) -> Any:
+    return _test(builder, "!=", builder.and_(_load(builder, machine, address), _VECTOR(_LARGE)), _VECTOR(0))
+
+
+@intrinsic(_ON_LANES)
+def _weighted_sum(context: Any, builder: Any, machine: Any, address: Any, count: Any) -> Any:
+    wanted = builder.icmp_signed("<", _VECTOR([*range(LANES)]), _copies(builder, count))
+    halves = builder.and_(_load(builder, machine, address), builder.sext(wanted, _VECTOR))
+    products = builder.mul(builder.and_(halves, _VECTOR(_HALF)), _VECTOR(_WEIGHTS))
+    name, kind = f"llvm.vector.reduce.add.v{LANES}i64", ir.FunctionType(_WORD, [_VECTOR])
+    return builder.call(
+        builder.module.globals.get(name) or ir.Function(builder.module, kind, name), [products]
+    )
+
+
+equal_to: Callable[[Machine, int, Word], int] = _equal_to
+below: Callable[[Machine, int, Word], int] = _below
+differing: Callable[[Machine, int, int], int] = _differing  # from the words at another address
+large: Callable[[Machine, int], int] = _large  # has more than its low half and its sign
+weighted_sum: Callable[[Machine, int, int], int] = _weighted_sum  # of the low halves of so many words
+
+
+@inline
+def within(count: int) -> int:
+    """The bits of the first `count` words."""
+    return (1 << min(count, LANES)) - 1
+
+
+@inline
+def common_prefix(m: Machine, a: Word, b: Word) -> int:
+    """How many of the first words of two slices are identical."""
+    shared, index = min(length(a), length(b)), 0
+    while index < shared:
+        found = differing(m, address_in(m, a, index), address_in(m, b, index))
+        if (found != 0) | (index + LANES >= shared):
+            return min(index + trailing_zeros(found), shared)
+        index += LANES
+    return 0
+
+
+@inline
+def next_word(m: Machine, word: Word, items: Word, index: int) -> int:
+    """Where the word is from `index` on, or the length of the slice."""
+    while index < length(items):
+        found = equal_to(m, address_in(m, items, index), word)
+        if found:
+            return min(index + trailing_zeros(found), length(items))
+        index += LANES
+    return length(items)
