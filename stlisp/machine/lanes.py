@@ -1,4 +1,4 @@
-"""Eight words at a time, in vector registers. A test gives a bit for each word, the first in the lowest place.
+"""Eight words at a time, in vector registers. A test gives a bit for each word, the first word lowest.
 
 A loop over a short string costs a mispredicted branch, which is more than all its work. These have no branch.
 They read past the end of a slice, which is safe because tables follow the heap; `within` drops those bits.
