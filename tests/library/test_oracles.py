@@ -117,6 +117,8 @@ NUMBERS = [
     ("I", "(tuple (bit-count a) (bit-not a) (int->float a))", lambda a: (a.bit_count(), ~a, float(a))),
     ("I", "(isqrt a)", lambda a: math.isqrt(a) if a >= 0 else "Failure"),
     ("I", "(tuple (show a) (digits a))", lambda a: (str(a), [*map(int, str(abs(a)))])),
+    ("NI", "(format-int (* a 6) b)", lambda a, b: np.base_repr(b, a * 6).lower() if 0 < a < 7 else "Failure"),
+    ("II", "(from-base a (to-base a b))", lambda a, b: whole(abs(b)) if a > 1 else "Failure"),
     ("IN", "(expt a b)", lambda a, b: whole(a**b) if b >= 0 else "Failure"),
     ("IN", "(binomial a b)", lambda a, b: whole(math.comb(a, b)) if 0 <= b <= a else 0),
     ("N", "(factorial (* a 3))", lambda a: whole(math.factorial(max(a * 3, 0)))),
