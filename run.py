@@ -5,6 +5,11 @@ python3 run.py --test [ARGUMENT ...]    the tests, with any further arguments fo
 python3 run.py --lint                   ruff and mypy
 """
 
+# ruff: noqa: E402
+import signal
+
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends this script without a traceback
+
 import hashlib
 import os
 import subprocess

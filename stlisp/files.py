@@ -7,27 +7,32 @@ from pathlib import Path
 from stlisp.diagnostics import NOWHERE, Error, Span, Stage
 
 
-def write_atomically(path: Path | str, content: str | bytes, wanted_at: Span = NOWHERE) -> None:
-    """Writes text as UTF-8, or bytes, through any link. A failure is an `Error` that blames `wanted_at`."""
+def write_atomically(
+    path: Path | str, content: str | bytes, wanted_at: Span = NOWHERE, permissions_of: Path | None = None
+) -> None:
+    """Writes text as UTF-8, or bytes, through any link. A failure is an `Error` that blames `wanted_at`.
+
+    The file keeps its permissions. A new one takes those of `permissions_of`, so that a copy stays private.
+    """
     try:
         data = content.encode("utf-8") if isinstance(content, str) else content
         if Path(path).exists() and not Path(path).is_file():
             Path(path).write_bytes(data)  # a device or a pipe must not be replaced by a file
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(Path(os.path.realpath(path)), data, permissions_of)
     except (OSError, ValueError) as error:
         raise Error.at(Stage.RUN, f"cannot write {path}: {reason(error)}", wanted_at) from None
 
 
-def _replace(target: Path, data: bytes) -> None:
-    existed = target.exists()
-    if existed:
+def _replace(target: Path, data: bytes, permissions_of: Path | None) -> None:
+    if target.exists():
+        permissions_of = target
         target.open("ab").close()  # renaming alone would overwrite a read-only file
     draft = target.with_name(f".stlisp-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            if existed:
-                shutil.copymode(target, draft)
+            if permissions_of:
+                shutil.copymode(permissions_of, draft)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -157,6 +157,13 @@ def test_a_number_gets_a_formula_and_a_front(stlisp):
     assert "define-record Row)" in learn(stlisp, data, "d", "--evaluations", "20000", "--size", "1")
 
 
+def test_a_formula_is_not_bent_by_a_few_gaps(stlisp):
+    rows = ({"a": n, "b": n % 7 if n % 20 else "n/a", "c": n * (n % 7) + 0.5} for n in range(40))
+    program = learn(stlisp, save("data.csv", rows), "c", "--evaluations", "5000")
+    assert 'left out 2 rows of data.csv with no b, written "n/a"' in program
+    assert float(stlisp("rule.stl", save("new.csv", [{"a": 100, "b": 9}]))) == pytest.approx(900.5)
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "status", "message"),
     [

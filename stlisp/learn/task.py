@@ -9,8 +9,8 @@ from stlisp.data.convert import named_values, records
 from stlisp.data.files import read_table
 from stlisp.data.inference import Inference
 from stlisp.data.names import field_name
-from stlisp.data.schema import Enumeration, Schema
-from stlisp.data.table import DataError, Table, quoted
+from stlisp.data.schema import Enumeration, Generic, Schema
+from stlisp.data.table import MISSING, DataError, Table, listed, quoted
 from stlisp.diagnostics import Error, Stage
 from stlisp.learn.options import Options
 from stlisp.machine.values import Value
@@ -22,6 +22,7 @@ from stlisp.types.hints import counted, suggest
 from stlisp.types.terms import Applied, Type
 
 ARGUMENT = "row"
+COMPLETE_SHARE = 0.9  # with more gaps than this leaves, a formula must say what a gap means
 
 
 class Task:
@@ -44,16 +45,34 @@ class Task:
         if not self.row.fields:
             message = f"{options.data} has no column to learn {self.target} from"
             raise DataError(message, "\n".join(self.notes))
+        if self.is_formula:
+            self._leave_out_gaps()
         self._schema = Schema([self.row, self.result], type_names)
 
     def _labelled(self, table: Table) -> Table:
-        file, labelled = table.whole.origin.name, table.column(self.target).present()
+        labelled = table.column(self.target).present()
         if not labelled:
             which = f" with a value for {self.target}" if len(table) else ""
-            raise DataError(f"{file} has no rows{which}")
-        if unlabelled := len(table) - len(labelled):
-            self.notes.append(f"left out {counted(unlabelled, 'row')} of {file} with no {self.target}")
-        return table.take(labelled)
+            raise DataError(f"{table.whole.origin.name} has no rows{which}")
+        return self._only(table, labelled, [self.target])
+
+    def _leave_out_gaps(self) -> None:
+        """A formula bends badly to explain a few rows that lack a number, so it is better without them."""
+        names = [name for name, each in self.row.fields.items() if each == Generic("Option", "Float")]
+        complete = [_complete_rows(table, names) for table in self.tables]
+        if all(complete) and len(complete[0]) >= COMPLETE_SHARE * len(self.tables[0]):
+            self.tables = [self._only(*each, names) for each in zip(self.tables, complete, strict=True)]
+            self.row.fields |= dict.fromkeys(names, "Float")
+
+    def _only(self, table: Table, rows: Sequence[int], lacking: Sequence[str]) -> Table:
+        """Notes the other rows, and any text that was taken for no value, since `NA` may be a name."""
+        if count := len(table) - len(rows):
+            cells = {cell for name in lacking for cell in table.column(name).cells if isinstance(cell, str)}
+            marks = sorted(MISSING.intersection(map(str.strip, cells)) - {""})
+            written = f", written {listed(map(quoted, marks))}" if marks else ""
+            which = f"{counted(count, 'row')} of {table.whole.origin.name}"
+            self.notes.append(f"left out {which} with no {' or no '.join(lacking)}{written}")
+        return table.take(rows)
 
     def typed(self, table: Table, row: Type, result: Type) -> tuple[Sequence[Value], Sequence[Value]]:
         """A table's records, and their results."""
@@ -95,6 +114,10 @@ class Task:
         rows = form("the", form("List", self._schema.written(self.row)), form("read-data", "path"))
         each_row = form("for", form(ARGUMENT, rows), form("print", prediction))
         yield form("for", form("path", form("args")), each_row)
+
+
+def _complete_rows(table: Table, names: Sequence[str]) -> list[int]:
+    return sorted(set(range(len(table))).intersection(*(table.column(name).present() for name in names)))
 
 
 def _takes_a_field(datum: Datum) -> bool:

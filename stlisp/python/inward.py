@@ -16,6 +16,7 @@ from stlisp.data.convert import record_variant
 from stlisp.data.names import constructor_keys, key
 from stlisp.data.table import listed
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
+from stlisp.machine.bulk import Records
 from stlisp.machine.tables import is_map, is_set
 from stlisp.machine.values import Data, Value
 from stlisp.python import frames
@@ -186,7 +187,7 @@ class Inward(Converters):
 
         return convert_all
 
-    def _frame(self, term: Applied, frame: Any) -> list[Data]:
+    def _frame(self, term: Applied, frame: Any) -> Records:
         (item,) = term.arguments
         record = record_variant(item)
         if not (record and isinstance(item, Applied) and frames.is_frame(frame)):
@@ -194,7 +195,7 @@ class Inward(Converters):
         labels = _labels(item, frame, frame.columns)
         converters = [self.sequence(LIST(field)) for field in record.fields_at(item)]
         columns = _each(converters, [frame[label] for label in labels], [f"[{label!r}]" for label in labels])
-        return [Data(record, fields) for fields in zip(*columns, strict=True)]
+        return Records(record, columns, len(frame))
 
     def _tuple(self, term: Applied) -> Convert:
         converters = [self[part] for part in term.arguments]

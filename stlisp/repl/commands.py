@@ -92,7 +92,7 @@ def _back_up(shell: "Shell", path: Path, expected: str) -> None:
     if old != expected.encode():
         names = (Path(f"{path}.bak{number or ''}") for number in count())
         backup = next(name for name in names if not name.exists())
-        write_atomically(backup, old)
+        write_atomically(backup, old, permissions_of=path)
         shell.screen.remark(f"what {path} held is in {backup}")
 
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from stlisp.repl.answers import Answers
     from stlisp.session import Session
 
+_PLEAS = {"help": ":help", "exit": ":quit", "quit": ":quit"}  # what people bring from other prompts
+
 
 class Shell:
     def __init__(self) -> None:
@@ -61,6 +63,8 @@ class Shell:
         with deep_recursion():
             if is_command(entry):
                 run_command(self, entry)
+            elif (word := entry.strip("() \n")) in _PLEAS and not self.session.environment.lookup(word):
+                run_command(self, _PLEAS[word])
             else:
                 self.run(self.source(entry))
 
