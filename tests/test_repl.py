@@ -48,6 +48,13 @@ def test_values_and_definitions_are_shown_with_their_types(ask):
     assert ask("; only a comment") == ask("") == ""
 
 
+def test_the_words_of_other_prompts_work_unless_they_are_defined(ask, shell):
+    assert ask("help") == ask("(help)") == ask(":help")
+    assert ask("(define quit 1) quit").endswith("1 : Int")
+    assert (ask("quit"), shell.has_quit) == ("1 : Int", False)
+    assert (ask("exit()"), shell.has_quit) == ("", True)
+
+
 def test_a_long_value_is_abridged(ask):
     shown = ask("(let ((xs [])) (dotimes 1000000 (set! xs (cons 7 xs))) xs)")
     assert shown.endswith("7 ... : (List Int)")
@@ -134,10 +141,12 @@ def test_load_and_reload_read_imports_again(ask):
 
 def test_save_writes_a_program_and_loses_nothing(ask, capsys):
     Path("mine.stl").write_text("; by hand")
+    Path("mine.stl").chmod(0o600)
     assert "nothing to save" in ask(":save mine.stl")
     ask(f"(define-record P (x Int)) (define p (P 21)) {DOUBLE}")
     assert ask(":save mine.stl") == "; what mine.stl held is in mine.stl.bak\n; saved mine.stl"
     assert Path("mine.stl.bak").read_text() == "; by hand"
+    assert Path("mine.stl.bak").stat().st_mode == Path("mine.stl").stat().st_mode
     assert ask("(define q 1)\n:save mine.stl") == "q : Int\n; saved mine.stl"
     assert "cannot write no/such.stl" in ask(":save no/such.stl")
     Shell().submit(":load mine.stl\n(double (.x p))")

@@ -15,7 +15,7 @@ from stlisp.python.inward import Inward
 from stlisp.python.names import python_names
 from stlisp.python.outward import Outward
 from stlisp.recursion import deep_recursion
-from stlisp.types.terms import Applied, Type
+from stlisp.types.terms import BOOL, FLOAT, INT, STRING, Applied, Type
 
 
 class Border(NamedTuple):
@@ -90,11 +90,13 @@ class Caller:
         return self._convert(self._decode(self._runtime.call(code.word, words, step_limit)))
 
     def _blaming(self, arguments: Sequence[object]) -> list[Value]:
-        header = self._header
-        return [
-            checked(self._converters[index], argument, header.role(index), header.argument_names[index], term)
-            for index, (argument, term) in enumerate(zip(arguments, self._types, strict=True))
-        ]
+        values = []
+        for index, (argument, term) in enumerate(zip(arguments, self._types, strict=True)):
+            names = self._header.role(index), self._header.argument_names[index]
+            is_column = getattr(argument, "ndim", 0) > 0 and term in (INT, FLOAT, BOOL, STRING)
+            advice = "the function's map method takes many rows at once" if is_column else ""
+            values.append(checked(self._converters[index], argument, *names, term, advice))
+        return values
 
     def _call_deeply(self, code: Code, arguments: Sequence[object], step_limit: int = FOREVER) -> Any:
         with deep_recursion():

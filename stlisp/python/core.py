@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import itertools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import Enum
@@ -24,6 +24,7 @@ from stlisp.python.inward import Inward
 from stlisp.python.outward import Outward
 from stlisp.search.progress import Observer
 from stlisp.syntax.datum import Datum, Form, Symbol, form
+from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.environment import Step
@@ -39,6 +40,12 @@ _TAG_LENGTH = 6
 def tagged(name: str, text: str) -> str:
     """A name for a guest. Checkpoints hold such names, so they must stay as they are."""
     return f"{PYTHON_PREFIX}{name}-{hashlib.sha256(text.encode()).hexdigest()[:_TAG_LENGTH]}"
+
+
+def refuse_guests(saved: Sequence[Function | Variable | Macro], span: Span = NOWHERE) -> None:
+    for guest in filter(guest_of, needed_by(saved)):
+        message = f"this cannot be saved as a program, because it needs {guest.name}, which is in Python"
+        raise Error.at(Stage.RUN, message, span, "pickle the function instead")
 
 
 class Core(session.Session):
@@ -143,7 +150,5 @@ class Core(session.Session):
         return step.function
 
     def _save(self, runtime: Runtime, site: Site, path: str, handle: int) -> None:
-        for guest in filter(guest_of, needed_by(self._mentioned(handle))):
-            message = f"this cannot be saved as a program, because it needs {guest.name}, which is in Python"
-            raise Error.at(Stage.RUN, message, site.span, "pickle the function instead")
+        refuse_guests(self._mentioned(handle), site.span)
         super()._save(runtime, site, path, handle)

@@ -1,17 +1,19 @@
 """stlisp's functions as Python callables, and Python's callables as function values."""
 
 import inspect
+import os
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from stlisp.diagnostics import Error, Stage
+from stlisp.files import write_atomically
 from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.storage import RaisedError
 from stlisp.machine.values import Pinned
 from stlisp.machine.words import Word
 from stlisp.python import bulk
 from stlisp.python.calling import Caller, Code, Header, checked
-from stlisp.python.core import Core
+from stlisp.python.core import Core, refuse_guests
 from stlisp.python.declaring import declare
 from stlisp.python.errors import MisfitError, WrongValueError, refusal
 from stlisp.python.guests import primitive
@@ -126,6 +128,13 @@ class Function:
             return bulk.map_columns(
                 self._core, self._header, instance.type, instance.code, columns, defaults, rows
             )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes it, with the definitions that it needs, as a program for `Session.load` or `import`."""
+        with self._core.lock, deep_recursion():
+            saved = [self._defined("cannot be saved")]
+            refuse_guests(saved)
+            write_atomically(os.fspath(path), self._core.environment.program_text(saved))
 
     def __reduce__(self) -> tuple[object, ...]:
         from stlisp.python.session import unpickle

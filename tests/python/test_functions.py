@@ -216,6 +216,22 @@ def test_a_row_that_fails(session):
         session["ratio"].map([(1, 1), (1, "1")])
 
 
+def test_a_saved_function_loads_in_another_session(session, tmp_path):
+    def offset(x: int) -> int:
+        return x + 1
+
+    session["offset"] = offset
+    session.eval("(define k 3) (define (scale (x Int)) (* k x)) (define (shift x) (offset x))")
+    session["scale"].save(tmp_path / "scale.stl")
+    with pytest.raises(stlisp.Error, match="which is in Python"):
+        session["shift"].save(tmp_path / "scale.stl")
+    other = stlisp.Session()
+    other.load(tmp_path / "scale.stl")
+    assert other["scale"](2) == 6
+    with pytest.raises(TypeError, match="map method"):
+        other["scale"](np.arange(3))
+
+
 def test_a_pickle_holds_all_that_a_function_needs(session):
     session["Box"], session["table"], session["small"] = Box, list(range(3000)), 2
     session.eval("""(define offset 0) (set! offset 100)

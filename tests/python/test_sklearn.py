@@ -39,6 +39,24 @@ def test_any_names_and_labels_give_a_program():
     stlisp.Session().eval(model.source_)
 
 
+def test_a_gap_is_something_that_a_rule_can_ask_about():
+    gappy = np.where(np.arange(60)[:, None] % 3 == [0, 9], np.nan, X)
+    model = Classifier(evaluations=100).fit(gappy, np.isnan(gappy[:, 0]))
+    assert model.predict([[np.nan, 1], [1, np.nan]]).tolist() == [True, False]
+
+
+def test_a_formula_is_fitted_without_the_gaps_and_then_fills_them_with_the_median():
+    gappy = np.where(np.arange(60)[:, None] % 10 == [0, 10], np.nan, X)
+    model = Regressor(evaluations=1000, options={"using": "*"}).fit(gappy, X[:, 0] * X[:, 1])
+    assert model.predict([[3, 2], [np.nan, 2]]) == pytest.approx([6, 2 * np.nanmedian(gappy[:, 0])])
+
+
+def test_probabilities_are_how_often_a_prediction_was_right():
+    x = np.repeat([0, 1], 500)
+    model = Classifier(evaluations=100).fit(x[:, None], x * (np.arange(1000) % 5 > 0))
+    assert model.predict_proba([[0], [1]]) == pytest.approx(np.array([[1, 0], [0.2, 0.8]]), abs=0.01)
+
+
 def test_a_row_on_which_the_formula_fails_gets_the_mean():
     y = X[:, 0] / X[:, 1]
     model = Regressor(evaluations=1000, options={"using": "/"}).fit(X, y)
