@@ -13,7 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--size", type=int, default=10_000, help="items for each library function")
-    parser.add_argument("--only", default="", help="the library cases whose family or form has this text")
+    parser.add_argument("--only", default="", help="the library cases whose family or form matches")
     parser.add_argument("--seconds", type=float, default=60, help="of the loop that allocates")
     options = parser.parse_args()
     parts = options.parts or PARTS

@@ -6,13 +6,15 @@ import itertools
 import math
 import operator
 import random
+import re
 import statistics
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import loops
 import numpy as np
 from timing import Bench, prose, race
 
@@ -21,40 +23,16 @@ from stlisp.files import write_atomically
 TOLERATED = 0.5
 
 
-def group_by(key: Callable[[str], int], items: list[str]) -> dict[int, list[str]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
-
-
-def tally(items: list[str]) -> dict[str, int]:
-    counts: dict[str, int] = {}
-    for item in items:
-        counts[item] = counts.get(item, 0) + 1
-    return counts
-
-
-def discard_all(kept: set[int], items: list[int]) -> None:
-    for item in items:
-        kept.discard(item)
-
-
-def histogram(numbers: list[int]) -> None:
-    counts = [0] * len(numbers)
-    for number in numbers:
-        counts[number] += 1
-
-
 PYTHON = {
     **{
         name: value
-        for module in (math, itertools, functools, bisect, statistics)
+        for module in (math, itertools, functools, bisect, statistics, loops)
         for name, value in vars(module).items()
         if not name.startswith("_")
     },
-    **{each.__name__: each for each in (operator, random, Counter, Path, np.linalg.inv)},
-    **{each.__name__: each for each in (group_by, tally, discard_all, histogram)},
+    **{each.__name__: each for each in (operator, random, Counter, deque, Path)},
+    **{name: getattr(np.linalg, name) for name in ("inv", "solve", "det", "norm")},
+    "np": np,
     "write_safely": write_atomically,
 }
 
@@ -82,7 +60,15 @@ def inputs(n: int, folder: str) -> Iterator[tuple[str, str, Any]]:
     yield "pairs", '[(tuple "" 0)]', list(zip(terms, ints, strict=True))
     yield "int-set", "(list->set [0])", set(ints)
     yield "other-set", "(list->set [0])", set(others)
-    yield "counts", '(frequencies [""])', tally(terms)
+    yield "counts", '(frequencies [""])', loops.tally(terms)
+    yield "other-counts", '(frequencies [""])', loops.tally(terms[::2] + prose(n // 2).split())
+    yield "same-ints", "[0]", [int(str(number)) for number in ints]
+    yield "same-terms", '[""]', text.split()
+    yield "same-set", "(list->set [0])", {int(str(number)) for number in ints}
+    yield "cells", "(make-array 1 0)", list(ints)
+    yield "last-seen", "0", 0
+    yield "float-rows", "[[0.0]]", [floats[at : at + 10] for at in range(0, n, 10)]
+    yield "long", f"(the (Vector {n}) (zero-vector))", np.array(floats)
     for name, size in ("small", 3), ("small-result", 3), ("large", side):
         yield name, f"(the (Matrix {size} {size}) (zero-matrix))", chance.normal(size=(size, size))
     write_atomically(Path(folder, str(n)), text)
@@ -110,17 +96,18 @@ def cases() -> Iterator[tuple[str, str, str]]:
 
 
 def report(size: int, only: str) -> None:
+    np.seterr(over="ignore")  # the larger determinant is infinite
     speeds: dict[str, list[tuple[float, float]]] = defaultdict(list)
     print(f"\n{'speed over CPython':<68} {'µs':>8} {size:>8,} {10 * size:>8,} {'growth':>7}")
     with tempfile.TemporaryDirectory() as folder:
         racers = racer(size, folder), racer(10 * size, folder)
         for family, form, python in cases():
-            if only in family or only in form:
+            if re.search(only, f"{family} {form}"):
                 (ours, theirs), (ours_large, theirs_large) = (each(form, python) for each in racers)
                 usual, large, growth = theirs / ours, theirs_large / ours_large, ours_large / ours
                 speeds[family].append((usual, large))
                 remark = "  slow" if min(usual, large) < TOLERATED else ""
-                print(f"{form:<68} {ours * 1e6:>8.0f} {usual:>7.2f}x {large:>7.2f}x {growth:>7.1f}{remark}")
+                print(f"{form[:68]:<68} {ours * 1e6:>8.0f} {usual:>7.2f}x {large:>7.2f}x {growth:>7.1f}{remark}")
     print(f"\n{'family':<24} {'cases':>5} {'median':>8} {'at 10x':>8} {'worst':>8}")
     for family, pairs in speeds.items():
         usual, large = map(statistics.median, zip(*pairs, strict=True))

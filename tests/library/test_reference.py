@@ -1,6 +1,7 @@
 """Every library function is well typed, documented, and gives what its example says."""
 
 import io
+import re
 import runpy
 from pathlib import Path
 
@@ -42,3 +43,11 @@ def test_examples_give_what_they_say(topic, bench, tmp_path, monkeypatch):
     assert [each.name for each in entries if each.name not in each.example] == []
     given = {each.example: bench.run(each.example).show() for each in entries}
     assert given == {each.example: each.result for each in entries}
+
+
+def test_every_public_name_has_a_timed_case_or_a_reason_not_to():
+    cases = (REFERENCE["ROOT"] / "benchmarks/language/cases.txt").read_text(encoding="utf-8")
+    forms = [line.split(" | ")[0] for line in cases.splitlines() if line.startswith(("(", "#  "))]
+    named = set(re.findall(r"[^\s()[\]]+", " ".join(forms)))
+    public = {name for topic in REFERENCE["TOPICS"] for name in REFERENCE["names_in"](topic) if name[0] != "%"}
+    assert public - named == set()
