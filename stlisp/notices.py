@@ -2,10 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from typing import TextIO
 
 
-def _to_stderr(notice: str) -> None:
-    print(notice, file=sys.stderr, flush=True)
+def remark(text: str, stream: TextIO | None = None) -> None:
+    """By default on standard error. The work goes on if that is a closed pipe or a full disk."""
+    with suppress(OSError):
+        print(text, file=stream or sys.stderr, flush=True)
 
 
-announce: Callable[[str], None] = _to_stderr  # an interface that owns the screen replaces this
+announce: Callable[[str], None] = remark  # an interface that owns the screen replaces this

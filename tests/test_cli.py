@@ -1,7 +1,9 @@
 """The `stlisp` command: in this process where that shows all, and otherwise as a process of its own."""
 
+import errno
 import io
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,11 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from stlisp import __main__ as command
 from stlisp import cli
 
 ROOT = Path(__file__).parent.parent
 STLISP = [sys.executable, "-m", "stlisp"]
 PATIENCE_SECONDS = 240
+DOUBLE = "(evolve (f (x Int)) -> Int :examples [(1 => 2) (5 => 10)] :using (+) :strategy montana)"
 
 
 @pytest.fixture
@@ -96,10 +100,55 @@ def test_the_library_and_examples_are_formatted(stlisp):
 
 
 def test_progress_goes_to_standard_error(stlisp):
-    form = "(evolve (f (x Int)) -> Int :examples [(1 => 2) (5 => 10)] :using (+) :strategy montana)"
-    status, output, errors = stlisp("-e", f"{form} (f 21)")
+    status, output, errors = stlisp("-e", f"{DOUBLE} (f 21)")
     assert (status, output) == (0, "42\n")
     assert "evolve f: 2 of 2 examples, size 3;" in errors
+
+
+def test_a_search_goes_on_when_nobody_reads_its_progress(stlisp, monkeypatch):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with io.TextIOWrapper(io.FileIO(writing, "w"), write_through=True) as closed:
+        monkeypatch.setattr(sys, "stderr", closed)
+        assert stlisp("-e", f"{DOUBLE} (f 21)")[:2] == (0, "42\n")
+
+
+def test_data_may_come_from_standard_input(stlisp):
+    forms = '(define-record R (x Int)) (the (List R) (read-data "-"))'
+    assert stlisp("-e", forms, stdin=b"x\n7\n")[:2] == (0, "[(R 7)]\n")
+
+
+def test_a_full_disk_on_save_is_an_error_that_leaves_the_old_file(stlisp, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    Path("f.stl").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    status, _, errors = stlisp("-e", '(define (f x) x) (save "f.stl" f)')
+    assert status == 1
+    assert "cannot write f.stl: no space left on device" in errors
+    assert [(file.name, file.read_text()) for file in Path().iterdir()] == [("f.stl", "old")]
+
+
+def test_ctrl_c_is_quiet_from_the_first_import(monkeypatch):
+    probe = "import sys; old = {*sys.modules}; import stlisp.__main__; print(*sorted({*sys.modules} - old))"
+    loaded = subprocess.check_output([sys.executable, "-S", "-c", probe], cwd=ROOT, text=True)
+    assert loaded.split() == ["stlisp", "stlisp.__main__"]
+    monkeypatch.setattr(cli, "main", lambda: signal.default_int_handler(signal.SIGINT, None))
+    with pytest.raises(SystemExit, match="130"):
+        command.main()
+
+
+def test_an_install_with_spaces_and_accents_in_its_path_is_only_read(tmp_path):
+    site = tmp_path / "dé jà"
+    for part, place in {"stlisp": "", "grammar": "grammar", "stdlib": "stdlib"}.items():
+        shutil.copytree(ROOT / part, site / "stlisp" / place, dirs_exist_ok=True)
+    before = {path: path.stat().st_mtime_ns for path in site.rglob("*")}
+    (tmp_path / "mon café.stl").write_text(f'{DOUBLE} (save "sauvé ici.stl" f)', encoding="utf-8")
+    environment = os.environ | {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1"}
+    subprocess.run([*STLISP, "mon café.stl"], cwd=tmp_path, env=environment, check=True, capture_output=True)
+    assert (tmp_path / "sauvé ici.stl").read_text() == "(define (f (x Int)) -> Int (+ x x))\n"
+    assert {path: path.stat().st_mtime_ns for path in site.rglob("*")} == before
 
 
 def start(program, **streams):

@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from pathlib import Path
 from typing import TextIO
 
@@ -34,7 +35,7 @@ def _opened(path: Path) -> TextIO:
     """The file itself is read only once, since it may be a pipe."""
     import chardet
 
-    data = path.read_bytes()
+    data = sys.stdin.buffer.read() if sys.stdin and str(path) == "-" else path.read_bytes()
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS.split())
     if found["encoding"] is None:
         raise DataError(f"{path} is not text", "save it as CSV or JSON Lines, in UTF-8")

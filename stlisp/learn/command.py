@@ -16,6 +16,7 @@ from stlisp.learn import formulas, scores
 from stlisp.learn.options import Options
 from stlisp.learn.predictor import Predictor
 from stlisp.learn.task import Task
+from stlisp.notices import remark
 from stlisp.progress import display
 from stlisp.search.driver import Search
 from stlisp.search.measure import head
@@ -105,4 +106,4 @@ def _visible(line: str) -> str:
 def _print(report: list[str], program: str) -> None:
     print(*(f"; {line}".rstrip() for line in report), "", program, sep="\n", flush=True)
     if not sys.stdout.isatty():
-        print(*report, sep="\n", file=sys.stderr)
+        remark("\n".join(report))

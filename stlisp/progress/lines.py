@@ -4,6 +4,7 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING, TextIO
 
+from stlisp.notices import remark
 from stlisp.progress.wording import summary
 from stlisp.search.progress import Observer, Progress
 from stlisp.syntax.printer import flat
@@ -43,7 +44,7 @@ class Lines:
         self.note(summary(progress))
 
     def note(self, text: str) -> None:
-        print(text, file=self._stream or sys.stderr, flush=True)
+        remark(text, self._stream)
 
     def warn(self, text: str) -> None:
         self.note(text)
