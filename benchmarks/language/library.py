@@ -82,7 +82,7 @@ def racer(n: int, folder: str) -> Callable[[str, str], tuple[float, float]]:
         bench.assign(name, value)
         names[name.replace("-", "_")] = value
     bench.run("(dotimes 1000 (set! n (length (range 0 n))))")  # touches the heap's pages for the first time
-    return lambda form, python: race(bench.compiled(form), eval(f"lambda: {python}", names))
+    return lambda form, python: race(bench.compiled(form), eval(f"lambda: ({python})", names))
 
 
 def cases() -> Iterator[tuple[str, str, str]]:
