@@ -21,6 +21,11 @@ def locals_among(nodes: Iterable[Expression]) -> Iterator[Local]:
             yield node.target
 
 
+def assigned(expression: Expression) -> set[Local]:
+    assignments = [node for node in walk(expression) if isinstance(node, tree.Assign)]
+    return {node.target for node in assignments if isinstance(node.target, Local)}
+
+
 def _locals_bound(expression: Expression) -> Iterator[Local]:
     patterns: list[tree.Pattern | None] = []
     for node in walk(expression):

@@ -1,6 +1,7 @@
 """Compiles the forms that choose, bind, repeat and catch."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from stlisp.compiler import analysis, data, functions
 from stlisp.compiler.assembly import Label, Register
@@ -179,9 +180,25 @@ def _loop(e: Emitter, body: Expression, pattern: Pattern, item: int) -> Label:
 
 @compiles
 def repeat(e: Emitter, node: tree.Repeat, target: Target) -> None:
-    counter = e.copy(node.count)
-    e.emit(op.count_down, _loop(e, node.body, tree.Wildcard(), counter), counter)
+    if analysis.contains([node.body], tree.Hole) and analysis.assigned(node.body) <= set(e.ambient):
+        _repeat_watched(e, node)
+    else:
+        counter = e.copy(node.count)
+        e.emit(op.count_down, _loop(e, node.body, tree.Wildcard(), counter), counter)
     e.deliver_void(target)
+
+
+def _repeat_watched(e: Emitter, node: tree.Repeat) -> None:
+    """Most loops that a search writes soon stop changing anything, and the machine can then skip ahead."""
+    variables = list(dropwhile(lambda local: not local.assigned, e.ambient))
+    passes, top, end = e.operand(node.count), Label(), Label()
+    watch = e.fresh(op.WATCH_REGISTERS + len(variables))
+    watched = watch, e.places[variables[0]] if variables else watch, len(variables)
+    e.emit(op.enter_watched, end, passes, *watched)
+    e.place(top)
+    e.value(node.body, None)
+    e.emit(op.count_down_watched, top, *watched)
+    e.place(end)
 
 
 @compiles

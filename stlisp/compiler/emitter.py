@@ -87,6 +87,7 @@ class Emitter:
         self.setting = setting
         self.free = 0
         self.places: dict[Name, Register] = {}
+        self.ambient: Sequence[Local] = ()  # in a template: the candidate's arguments and locals
         self.boxed: set[Local] = set()
         self.functions: dict[Local, LocalFunction] = {}
         self.parameters: Sequence[Local] | None = None  # while a tail call may jump to the routine's start
@@ -169,7 +170,7 @@ class Emitter:
 
     def splice(self, hole: Hole, destination: Register, renaming: Renaming) -> Slot:
         free = self.free
-        visible = [local for local in hole.scope if not local.parameters and not self._is_ambient(local)]
+        visible = [local for local in hole.scope if not local.parameters and local not in self.ambient]
         bound = [
             (local, self.operand(tree.LocalReference(local.type, hole.span, local))) for local in visible
         ]
@@ -177,10 +178,6 @@ class Emitter:
         self.free = free
         self.holes += 1
         return Slot(Outside.HOLE, self.holes - 1)
-
-    def _is_ambient(self, local: Local) -> bool:
-        place = self.places.get(local)
-        return isinstance(place, Slot) and place.kind is Outside.AMBIENT
 
     def bind(self, local: Local, register: Register) -> None:
         """The variable takes over a register that holds its first value."""

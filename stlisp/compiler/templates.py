@@ -98,6 +98,7 @@ class Templates:
         routine = Routine("")
         with self._compiler.linking():
             e = Emitter(self._compiler, routine, expression, Setting(bindings, self._links))
+            e.ambient = self._ambient
             e.places.update(self._places.items())
             e.boxed.update(self._boxed)
             if frame:

@@ -203,7 +203,7 @@ def collect(m: Machine, stack_words: int) -> None:
     if CHECKED:
         for address in range(top, state.top):
             m.heap[address] = UNSET
-    state.top = top
+    state.top, state.changes = top, state.changes + state.top
     live = state.old_limit * BLOCK_WORDS // 2 if state.old_blocks else top - state.mark  # as last counted
     _age(m)
     schedule_collection(m, live + stack_words + state.logged + state.globals_used)

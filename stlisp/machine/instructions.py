@@ -11,7 +11,7 @@ from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import address_in, allocate, charge, fill, item, store, tag_of
 from stlisp.machine.operations import Immediate, Label, Register, control_operation, value_operation
 from stlisp.machine.state import HOST_CALL, PAUSED, RAISED, RETURNED, TOO_MUCH_MEMORY, Machine, fail, rarely
-from stlisp.machine.words import MATRIX_HEADER, UNSET, Word, length, part
+from stlisp.machine.words import MATRIX_HEADER, UNSET, Word, after, length
 
 Place = tuple[int, int]  # an address in the code, and a frame
 
@@ -20,6 +20,8 @@ DESTINATION_BEFORE_RETURN = 1
 
 # The registers in which a `try` keeps its record.
 OUTER_HANDLER, CATCH_ADDRESS, TRY_FRAME, TRY_DEADLINE, TRY_REGISTERS = range(5)
+# Those of a watched loop: the passes to come, and how things stood as this one began. Its variables follow.
+PASSES_LEFT, STEPS_BEFORE, CHANGES_BEFORE, WATCH_REGISTERS = range(4)
 
 
 @inline
@@ -98,7 +100,7 @@ def set_box(m: Machine, box: Word, value: Word) -> None:
 
 @value_operation
 def skip(items: Word, count: Immediate) -> Word:
-    return part(items, count, length(items) - count)
+    return after(items, count)
 
 
 @value_operation
@@ -181,6 +183,63 @@ def count_down(m: Machine, pc: int, frame: int, body: Label, counter: Register) 
     return body, frame
 
 
+@inline
+def _begin_pass(m: Machine, watch: int, passes: int, first: int, variables: int) -> bool:
+    """Whether all is as it was when the last pass began."""
+    _step(m)
+    changes = m.state.top + m.state.changes
+    difference = m.stack[watch + CHANGES_BEFORE] ^ changes
+    m.stack[watch + PASSES_LEFT], m.stack[watch + CHANGES_BEFORE] = passes - 1, changes
+    for index in range(variables):
+        difference |= m.stack[watch + WATCH_REGISTERS + index] ^ m.stack[first + index]
+        m.stack[watch + WATCH_REGISTERS + index] = m.stack[first + index]
+    return difference == 0
+
+
+@control_operation
+def enter_watched(
+    m: Machine,
+    pc: int,
+    frame: int,
+    end: Label,
+    passes: Register,
+    watch: Register,
+    first: Register,
+    variables: Immediate,
+) -> Place:
+    """Starts a counted loop whose body can assign no registers but the `variables` from `first`."""
+    if rarely(m.stack[frame + passes] <= 0):
+        return end, frame
+    _begin_pass(m, frame + watch, m.stack[frame + passes], frame + first, variables)
+    m.stack[frame + watch + STEPS_BEFORE] = m.state.steps
+    return pc, frame
+
+
+@control_operation
+def count_down_watched(
+    m: Machine, pc: int, frame: int, body: Label, watch: Register, first: Register, variables: Immediate
+) -> Place:
+    """After a pass that changed nothing, the rest would be the same, and so are only paid for.
+
+    Those that would reach the step limit are run, so that it falls in the same place.
+    """
+    record = frame + watch
+    passes = m.stack[record + PASSES_LEFT]
+    if rarely(passes == 0):
+        return pc, frame
+    if rarely(_begin_pass(m, record, passes, frame + first, variables)):
+        each = m.state.steps - m.stack[record + STEPS_BEFORE]
+        affordable = (m.state.deadline - m.state.steps) // each
+        if passes <= affordable:
+            m.state.steps += passes * each - 1  # this pass has had its first step
+            return pc, frame
+        skipped = min(passes - 1, affordable)
+        m.state.steps += skipped * each
+        m.stack[record + PASSES_LEFT] -= skipped
+    m.stack[record + STEPS_BEFORE] = m.state.steps
+    return body, frame
+
+
 @control_operation
 def count_up(
     m: Machine, pc: int, frame: int, body: Label, into: Register, at: Register, end: Register
@@ -199,7 +258,7 @@ def next_item(m: Machine, pc: int, frame: int, body: Label, into: Register, rest
     if rarely(length(items) == 0):
         return pc, frame
     _step(m)
-    m.stack[frame + into], m.stack[frame + rest] = item(m, items, 0), part(items, 1, length(items) - 1)
+    m.stack[frame + into], m.stack[frame + rest] = item(m, items, 0), after(items, 1)
     return body, frame
 
 

@@ -109,7 +109,9 @@ def copy_items(m: Machine, source: Word, target: Word, offset: int) -> None:
 
 
 @inline
-def _is_free(m: Machine, first: int, count: int) -> bool:
+def _claim_slack(m: Machine, first: int, count: int) -> bool:
+    """Whether these words are free to be filled."""
+    m.state.changes += 1
     if first < m.state.mark or first + count > m.state.top:
         return False
     index = 0
@@ -141,7 +143,7 @@ def _copy_with_slack(m: Machine, items: Word, before: int, after: int) -> Word:
 def grow_left(m: Machine, items: Word, count: int) -> Word:
     """`items` after `count` new places (at least one), for the caller to fill."""
     first, total = start(items) - count, length(items) + count
-    if total <= LONGEST_LIST and _is_free(m, first, count):
+    if total <= LONGEST_LIST and _claim_slack(m, first, count):
         return make_slice(first, total)
     return _copy_with_slack(m, items, count, 0)
 
@@ -154,7 +156,7 @@ def grow_right(m: Machine, items: Word, count: int) -> Word:
         if end == m.state.top:
             reserve(m, count)
             return make_slice(start(items), total)
-        if _is_free(m, end, count):
+        if _claim_slack(m, end, count):
             return make_slice(start(items), total)
     return _copy_with_slack(m, items, 0, count)
 
@@ -186,4 +188,5 @@ def store(m: Machine, address: int, value: Word) -> None:
             m.heap[flags] |= bit
             m.heap[entry], m.heap[entry + 1] = address, m.heap[address]
             m.state.logged += 2
+    m.state.changes += 1
     m.heap[address] = value

@@ -144,6 +144,7 @@ class Runtime(Storage):
         site = self.sites[index]
         words = self.stack_words[frame + first : frame + first + len(site.argument_types)].tolist()
         state.held = frame + state.largest_frame
+        state.changes += 1
         try:
             self.stack_words[frame + result] = self._apply(site, words)
             pc += instructions.host.width

@@ -43,6 +43,7 @@ class State(ctypes.Structure):
     heap_end: int
     globals_used: int
     logged: int  # words in the undo log
+    changes: int  # `top + changes` rises whenever anything outside the stack changes
 
     scratch: int  # where in `heap` each table starts
     live_bits: int

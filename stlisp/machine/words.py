@@ -67,6 +67,12 @@ def part(word: Word, skipped: int, count: int) -> Word:
 
 
 @inline
+def after(word: Word, skipped: int) -> Word:
+    """All but the first `skipped` items. It is one addition, since loops over lists wait on it."""
+    return word + (skipped << LENGTH_BITS) - skipped if length(word) > skipped else EMPTY
+
+
+@inline
 def error_word(tag: int) -> Word:
     """Stands for an error where a row's value is kept. No program may be given one."""
     return SLICE_TAG | (FIRST_ERROR + tag) << LENGTH_BITS

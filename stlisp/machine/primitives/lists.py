@@ -16,7 +16,7 @@ from stlisp.machine.memory import (
 from stlisp.machine.primitives.numbers import in_range
 from stlisp.machine.shapes import same
 from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
-from stlisp.machine.words import Word, as_float, length, part
+from stlisp.machine.words import Word, after, as_float, length, part
 
 NOT_FOUND = -1
 MOST_REREADING = 8  # past which a search is on its way to quadratic time
@@ -39,7 +39,7 @@ def cdr(xs: Word) -> Word:
 
     (cdr [1 2 3]) => [2 3]
     """
-    return part(xs, 1, length(xs) - 1)
+    return after(xs, 1)
 
 
 @primitive("length", "(xs (List t)) -> Int", hot=True)
