@@ -180,7 +180,7 @@ def _loop(e: Emitter, body: Expression, pattern: Pattern, item: int) -> Label:
 
 @compiles
 def repeat(e: Emitter, node: tree.Repeat, target: Target) -> None:
-    if analysis.contains([node.body], tree.Hole) and analysis.assigned(node.body) <= set(e.ambient):
+    if analysis.has_hole(node.body) and analysis.assigned(node.body) <= set(e.ambient):
         _repeat_watched(e, node)
     else:
         counter = e.copy(node.count)

@@ -13,9 +13,20 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.compiler.assembly import Instruction, Label, Operand, Outside, Register, Routine, Slot, Splice
+from stlisp.compiler.assembly import (
+    Instruction,
+    Label,
+    Operand,
+    Outside,
+    Register,
+    Renaming,
+    Routine,
+    Slot,
+    Splice,
+)
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.emitter import RETURN, Emitter, Links, Setting
+from stlisp.diagnostics import NOWHERE
 from stlisp.machine import instructions as op
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.operations import Role
@@ -29,29 +40,57 @@ SLOTS_PER_SEGMENT = 2
 
 Unit: TypeAlias = tuple[int, int]  # a slot and an addend
 
-# What a block is. A variable has no code: `number` is its register, or if it is bound, its type's number.
+# What a block is. A variable's `number` is its register, or if it is bound, its type's number. Its code, for
+# when it cannot be read where it is, is a move; a bound one's is from its first register.
 CODE, AMBIENT, ASSIGNABLE, BOUND = range(4)
-
-
-def _records(fields: str) -> np.dtype[Any]:
-    return np.dtype([(name, np.int32) for name in fields.split()], align=True)
-
-
-_BLOCK = _records("kind arity number depth units first_segment registers")
-_SEGMENT = _records("first_unit units argument slot addend free renaming first_binding bindings")
-_UNIT = _records("slot addend")
-_BINDING = _records("type slot addend")
+_KINDS_WRITTEN = {
+    Renaming.NEVER: 1 << CODE | 1 << ASSIGNABLE | 1 << AMBIENT | 1 << BOUND,
+    Renaming.UNLESS_ASSIGNABLE: 1 << CODE | 1 << ASSIGNABLE,
+    Renaming.ALWAYS: 1 << CODE,
+}
 _DESTINATION = Slot(Outside.DESTINATION)
+
+IN_ORDER = -1
+UNITS_AT_ONCE = 6  # most segments are one instruction, and most instructions no longer than this
+
+
+class _Block(NamedTuple):
+    kind: int
+    number: int
+    depth: int
+    arity: int
+    first_segment: int
+    slots: int  # of its renaming table
+    units: int
+    registers: int
+
+
+class _Segment(NamedTuple):
+    """Some code, and the hole that follows it, if one does."""
+
+    first_unit: int
+    units: int
+    address_slot: int
+    ends_block: bool
+    seek: int  # how many of the block's children in the tree come before what is read next, or IN_ORDER
+    holes: int = 0
+    slot: int = NO_SLOT  # with `addend`, the hole's destination
+    addend: int = 0
+    free: int = 0  # the first register that the hole's code may use, from the block's own first
+    kinds_written: int = 0  # a bit for each kind of block whose code is needed here
+    first_binding: int = 0
+    bindings: int = 0
 
 
 class TemplateTable(NamedTuple):
-    """A block has a segment more than it has holes; each but the last describes the hole that follows it."""
-
     blocks: NDArray[Any]
     segments: NDArray[Any]
-    units: NDArray[Any]
+    units: NDArray[Any]  # padded, so that `UNITS_AT_ONCE` can be read from any one
     bindings: NDArray[Any]
-    move: int  # the opcode
+
+
+def _records(rows: Sequence[tuple[int, ...]], *fields: str) -> NDArray[Any]:
+    return np.array(rows, np.dtype([(name, np.int32) for name in fields], align=True))
 
 
 class Templates:
@@ -72,8 +111,8 @@ class Templates:
         self._ambient, self._variables = [*arguments, *variables], variables
         self._places = {local: Slot(Outside.AMBIENT, index) for index, local in enumerate(self._ambient)}
         self._boxed = {local for local in self._ambient if local.assigned and closures}
-        self._blocks: list[tuple[int, ...]] = []
-        self._segments: list[tuple[int, ...]] = []
+        self._blocks: list[_Block] = []
+        self._segments: list[_Segment] = []
         self._units: list[Unit] = []
         self._bindings: list[tuple[int, int, int]] = []
 
@@ -92,9 +131,8 @@ class Templates:
         """
         local = expression.local if isinstance(expression, tree.LocalReference) else None
         if local in self._ambient and local not in self._boxed and not frame:
-            return self._add_block(
-                ASSIGNABLE if local.assigned else AMBIENT, number=self._ambient.index(local)
-            )
+            place = self._places[local]
+            return self._add_variable(place, ASSIGNABLE if local.assigned else AMBIENT, place.number)
         routine = Routine("")
         with self._compiler.linking():
             e = Emitter(self._compiler, routine, expression, Setting(bindings, self._links))
@@ -106,17 +144,19 @@ class Templates:
                 e.value(expression, RETURN)
             else:
                 e.value(expression, None if e.concrete(expression.type) == VOID else _DESTINATION)
-        return self._encode(routine, holes, type_number)
+        return self._add(self._encode(routine, holes, type_number))
 
     def add_bound(self, type_number: int, depth: int) -> int:
         """The variable of this type that blocks above it bind, counting outwards from 0."""
-        return self._add_block(BOUND, number=type_number, depth=depth)
+        return self._add_variable(0, BOUND, type_number, depth)
 
     def table(self) -> TemplateTable:
-        tables = self._blocks, self._segments, self._units, self._bindings
-        records = _BLOCK, _SEGMENT, _UNIT, _BINDING
-        blocks, segments, units, bindings = map(np.array, tables, records)
-        return TemplateTable(blocks, segments, units, bindings, OPCODES[op.move])
+        return TemplateTable(
+            _records(self._blocks, *_Block._fields),
+            _records(self._segments, *_Segment._fields),
+            _records(self._units + [(NO_SLOT, 0)] * UNITS_AT_ONCE, "slot", "addend"),
+            _records(self._bindings, "type", "slot", "addend"),
+        )
 
     def _open_frame(self, e: Emitter) -> None:
         e.fresh(len(self._ambient))
@@ -126,31 +166,46 @@ class Templates:
             if local in self._boxed:
                 e.emit(op.build, e.places[local], e.places[local], 1)
 
-    def _add_block(self, kind: int, **fields: int) -> int:
-        self._blocks.append((kind, *[fields.get(name, 0) for name in (_BLOCK.names or ())[1:]]))
+    def _add(self, block: _Block) -> int:
+        self._blocks.append(block)
         return len(self._blocks) - 1
 
-    def _encode(self, routine: Routine, holes: Sequence[Hole], type_number: Callable[[Local], int]) -> int:
+    def _add_variable(self, source: Register, kind: int, number: int, depth: int = 0) -> int:
+        move = Routine("", lines=[Instruction(op.move, (_DESTINATION, source), NOWHERE)])
+        return self._add(self._encode(move, (), lambda _: 0)._replace(kind=kind, number=number, depth=depth))
+
+    def _encode(self, routine: Routine, holes: Sequence[Hole], type_number: Callable[[Local], int]) -> _Block:
         labels = _label_places(routine)
         first_segment, first_unit = len(self._segments), len(self._units)
-        start = first_unit
+        start, slot, next_child = first_unit, FIRST_SEGMENT_SLOT, 0
         for line in routine.lines:
             if isinstance(line, Instruction):
                 self._units.append((NO_SLOT, OPCODES[line.operation]))
                 for role, operand in zip(line.operation.roles, line.operands, strict=True):
                     self._units.append(_unit(operand, role, labels))
             elif isinstance(line, Splice):
-                hole = holes.index(line.hole), *_register(line.destination), line.free, line.renaming
-                scope = len(self._bindings), len(line.bound)
-                self._bindings += [
-                    (type_number(local), *_register(register)) for local, register in line.bound
-                ]
-                self._segments.append((start, len(self._units) - start, *hole, *scope))
-                start = len(self._units)
+                child = holes.index(line.hole)
+                code = start, len(self._units) - start, slot, False, _seek(next_child, child)
+                self._segments.append(_Segment(*code, *self._hole(line, type_number)))
+                start, slot, next_child = len(self._units), slot + SLOTS_PER_SEGMENT, child + 1
         assert len(self._segments) - first_segment == len(holes), "each hole is compiled exactly once"
-        self._segments.append((start, len(self._units) - start, 0, 0, 0, 0, 0, 0, 0))
-        sizes = {"arity": len(holes), "units": len(self._units) - first_unit, "registers": routine.registers}
-        return self._add_block(CODE, first_segment=first_segment, **sizes)
+        seek = _seek(next_child, len(holes))
+        if holes and isinstance(routine.lines[-1], Splice) and seek == IN_ORDER:
+            self._segments[-1] = self._segments[-1]._replace(ends_block=True)
+        else:
+            self._segments.append(_Segment(start, len(self._units) - start, slot, True, seek))
+        sizes = slot + SLOTS_PER_SEGMENT, len(self._units) - first_unit, routine.registers
+        return _Block(CODE, 0, 0, len(holes), first_segment, *sizes)
+
+    def _hole(self, splice: Splice, type_number: Callable[[Local], int]) -> tuple[int, ...]:
+        """A segment's fields from `holes` on."""
+        scope = len(self._bindings), len(splice.bound)
+        self._bindings += [(type_number(local), *_register(register)) for local, register in splice.bound]
+        return 1, *_register(splice.destination), splice.free, _KINDS_WRITTEN[splice.renaming], *scope
+
+
+def _seek(next_child: int, wanted: int) -> int:
+    return IN_ORDER if wanted == next_child else wanted
 
 
 def _label_places(routine: Routine) -> dict[Label, Unit]:

@@ -33,8 +33,9 @@ _announced: set[str] = set()
 class ContentCache:
     """Has the part of Numba's cache interface that a dispatcher uses."""
 
-    def __init__(self, function: Callable[..., object], purpose: str) -> None:
+    def __init__(self, function: Callable[..., object], purpose: str, recipe: object) -> None:
         self.function = function
+        self.recipe = recipe  # how it is compiled
         self.purpose = purpose
         self._names: dict[Any, str] = {}
 
@@ -87,7 +88,7 @@ class ContentCache:
     def _path(self, signature: Any, context: Any) -> Path:
         if signature not in self._names:
             toolchain = sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple()
-            description = [repr(toolchain), *_describe((self.function, signature), set())]
+            description = [repr(toolchain), *_describe((self.function, signature, self.recipe), set())]
             key = hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
             self._names[signature] = f"{self.function.__name__}-{key}.kernel"
         return self.cache_path / self._names[signature]

@@ -10,6 +10,7 @@ A call may collect, which moves what is above the mark. To hold such values acro
 """
 
 from stlisp.machine.collector import collect, schedule_collection
+from stlisp.machine.hints import keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item, tag_of
 from stlisp.machine.state import HOST_CALL, PAUSED, RETURNED, STOPPED, Machine, call_pointer, rarely
@@ -32,9 +33,11 @@ def open_closure(m: Machine, function: Word, frame: int, argument_count: int) ->
     captured = length(function) - 1
     index = frame + argument_count
     while index > frame:
+        keep_scalar()
         index -= 1
         m.stack[index + captured] = m.stack[index]
     for index in range(captured):
+        keep_scalar()
         m.stack[frame + index] = item(m, function, 1 + index)
     return item(m, function, 0)
 

@@ -8,6 +8,7 @@ from numba.core import cgutils, types
 
 from stlisp.machine import instructions
 from stlisp.machine.declaration import Compiled
+from stlisp.machine.hints import emit_barrier
 from stlisp.machine.jit import CHECKED, inline, intrinsic
 from stlisp.machine.operations import Operation, Role, Style
 from stlisp.machine.primitives import PRIMITIVES
@@ -98,7 +99,7 @@ class _Dispatch:
         """A real branch: a conditional move would hold up the next fetch until the test is done."""
         chosen = cgutils.alloca_once_value(self.builder, following)
         with self.builder.if_then(taken):
-            self.builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+            emit_barrier(self.builder)
             self.builder.store(target, chosen)
         return self.builder.load(chosen)
 

@@ -7,6 +7,7 @@ which of its registers takes the result.
 
 from stlisp.limits import LONGEST_LIST, STACK_WORDS
 from stlisp.machine.calls import open_closure
+from stlisp.machine.hints import keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import address_in, allocate, charge, fill, item, store, tag_of
 from stlisp.machine.operations import Immediate, Label, Register, control_operation, value_operation
@@ -44,12 +45,14 @@ def _push_frame(m: Machine, pc: int, frame: int) -> int:
 def _reuse_frame(m: Machine, frame: int, first: int, count: int) -> None:
     _step(m)
     for index in range(frame, frame + count):
+        keep_scalar()
         m.stack[index] = m.stack[index + first]
 
 
 @inline
 def _gather(m: Machine, items: Word, offset: int, first: int) -> Word:
     for index in range(length(items) - offset):
+        keep_scalar()
         fill(m, items, offset + index, m.stack[first + index])
     return items
 
@@ -191,6 +194,7 @@ def _begin_pass(m: Machine, watch: int, passes: int, first: int, variables: int)
     difference = m.stack[watch + CHANGES_BEFORE] ^ changes
     m.stack[watch + PASSES_LEFT], m.stack[watch + CHANGES_BEFORE] = passes - 1, changes
     for index in range(variables):
+        keep_scalar()
         difference |= m.stack[watch + WATCH_REGISTERS + index] ^ m.stack[first + index]
         m.stack[watch + WATCH_REGISTERS + index] = m.stack[first + index]
     return difference == 0

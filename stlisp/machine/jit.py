@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from llvmlite.binding import Linkage
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -48,6 +49,25 @@ class _LinkOnlyCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
+        return super().compile_extra(function)
+
+
+class _WholeLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Told that nothing else calls an entry's helpers, LLVM drops the many arguments that they ignore."""
+
+    emits_code = True  # tells the cache that this shapes the result
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.private  # an internal one would be confused with its namesakes
+        super()._optimize_final_module()
+
+
+class _WholeCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _WholeLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
@@ -115,8 +135,8 @@ def entry(purpose: str, *, allocating: bool = False, **options: object) -> Calla
 
     def decorate(function: F) -> F:
         settings = _OPTIONS | {"nogil": True, "_nrt": allocating} | options
-        dispatcher = _Entry(function, targetoptions=settings)
-        dispatcher._cache = ContentCache(function, purpose)
+        dispatcher = _Entry(function, targetoptions=settings, pipeline_class=_WholeCompiler)
+        dispatcher._cache = ContentCache(function, purpose, recipe=(settings, _WholeLibrary))
         return cast(F, dispatcher)
 
     return decorate
@@ -131,11 +151,11 @@ def address_of(entry_point: Callable[[int], int]) -> int:
 
 
 def intrinsic(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Turns `emit(context, builder, *llvm_values)` into a function of one to three arguments for kernels."""
+    """Turns `emit(context, builder, *llvm_values)` into a function of up to three arguments for kernels."""
 
     def decorate(emit: Callable[..., Any]) -> Callable[..., Any]:
         typed = signature, lambda context, builder, _, values: emit(context, builder, *values)
-        by_arity = (lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed)
-        return cast(Callable[..., Any], numba_intrinsic(by_arity[len(signature.args) - 1]))
+        by_arity = (lambda _: typed, lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed)
+        return cast(Callable[..., Any], numba_intrinsic(by_arity[len(signature.args)]))
 
     return decorate

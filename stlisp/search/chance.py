@@ -32,6 +32,14 @@ def below(state: RandomState, count: int) -> int:
 
 
 @inline
+def one_of(state: RandomState, count: int) -> int:
+    """`below`, but a count of 1 uses up no number."""
+    drawn = below(state, count)
+    state[0] -= _GAMMA * np.uint64(count == 1)
+    return drawn
+
+
+@inline
 def uniform(state: RandomState) -> float:
     """At least 0 and less than 1."""
     return float(np.int64(bits(state) >> _BEYOND_MANTISSA)) * 2.0**-53

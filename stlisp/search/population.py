@@ -18,7 +18,7 @@ from stlisp.limits import PROGRAM_SIZE
 from stlisp.machine.jit import inline, kernel, tuned
 from stlisp.search.chance import RandomState, uniform
 from stlisp.search.scoring import Score
-from stlisp.search.tables import Records, record
+from stlisp.search.tables import Records, copy_array, record, unsigned
 from stlisp.search.trees import NODE, Tree, copy_nodes
 
 MEMBER = record(miss=np.float64, loss=np.float64, digest=np.int64, start=np.uint32, size=np.int32)
@@ -28,6 +28,8 @@ slicing = tuned(inline="always")  # only a function that Numba itself inlines ma
 
 BROODS_PER_GENERATION = 64
 _FIRST_POOL_PER_MEMBER = 64
+FLATTEST_RATE = 1e-9  # by which the chance of selection falls from rank to rank
+STRIDE = 16
 
 
 class Population(NamedTuple):
@@ -105,10 +107,13 @@ def _is_worse(a: Any, b: Any) -> bool:
 def _merge(ranked: Records, count: int, newer: Records) -> None:
     """Merges `newer` into the first `count` of `ranked`, from the back."""
     for index in range(len(newer) - 1, -1, -1):
-        while count and _is_worse(ranked[count - 1], newer[index]):
-            ranked[count + index] = ranked[count - 1]
+        member, end = newer[index], count
+        while count >= STRIDE and _is_worse(ranked[unsigned(count - STRIDE)], member):
+            count -= STRIDE
+        while count and _is_worse(ranked[unsigned(count - 1)], member):
             count -= 1
-        ranked[count + index] = newer[index]
+        copy_array(ranked[count:end], ranked[count + index + 1 :])
+        ranked[count + index] = member
 
 
 @inline
@@ -117,8 +122,7 @@ def _sort(members: Records, spare: Records) -> None:
     while width < len(members):
         for first in range(0, len(members) - width, 2 * width):
             later = members[first + width : first + 2 * width]
-            for index in range(len(later)):
-                spare[index] = later[index]
+            copy_array(later, spare)
             _merge(members[first:], width, spare[: len(later)])
         width *= 2
 
@@ -163,13 +167,13 @@ class Selection(NamedTuple):
 
 @inline
 def selection(count: int, parent_scalar: float) -> Selection:
-    rate = min(math.log(parent_scalar), -1e-15)
+    rate = min(math.log(parent_scalar), -FLATTEST_RATE)
     return Selection(-math.expm1(rate * count), 1 / rate, count)
 
 
 @slicing
 def select(population: Population, chances: Selection, random: RandomState) -> Tree:
-    rank = int(math.log1p(-chances.mass * uniform(random)) * chances.scale)
+    rank = int(math.log(1 - chances.mass * uniform(random)) * chances.scale)
     return tree_of(population, population.members[min(rank, chances.ranks - 1)])
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.calls import call, roll_back, set_argument
+from stlisp.machine.hints import keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item
 from stlisp.machine.state import RAISED, RETURNED, Machine
@@ -55,6 +56,7 @@ def run_row(m: Machine, scoring: Scoring, row: int) -> int:
     """Calls the candidate and gives the status. The caller reads the result, and then rolls back."""
     count = scoring.arguments.shape[1]
     for index in range(count):
+        keep_scalar()
         set_argument(m, index, scoring.arguments[row, index])
     return call(m, scoring.functions[scoring.rows[row]["instance"]], count, scoring.step_limit)
 

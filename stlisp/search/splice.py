@@ -1,52 +1,51 @@
 """Writes a candidate's code, by filling in the templates of its blocks.
 
-A tree is a prefix array of block numbers. One depth-first pass visits the holes in the order of their code.
-On the way down it leaves room for a block's segments and notes their addresses in the block's renaming
-table; on the way back up it knows every address and register, and writes them. The open blocks are a stack
-in the machine's scratch table, which nothing else uses between instructions.
+A tree is a prefix array of block numbers. A first pass visits its segments in the order of their code, and
+fills in each block's renaming table with addresses and registers. A second then writes the segments.
+
+No processor can guess the shape of a random tree, so both passes do the same work whatever they meet, and
+discard what they turn out not to need. They work in two of the collector's tables, which nothing uses between
+instructions.
 """
 
 from typing import Any
 
 from numpy.typing import NDArray
 
-from stlisp.compiler.assembly import Renaming
 from stlisp.compiler.templates import (
-    ASSIGNABLE,
     BASE_SLOT,
     BOUND,
-    CODE,
     DESTINATION_SLOT,
     FIRST_HOLE_SLOT,
     FIRST_SEGMENT_SLOT,
+    IN_ORDER,
     NO_SLOT,
-    SLOTS_PER_SEGMENT,
+    UNITS_AT_ONCE,
     TemplateTable,
 )
-from stlisp.machine.instructions import move
+from stlisp.machine.hints import choose, keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.state import Machine, rarely
 from stlisp.search.tables import unsigned
 
-MOVE_UNITS = move.width
-ALWAYS, UNLESS_ASSIGNABLE = int(Renaming.ALWAYS), int(Renaming.UNLESS_ASSIGNABLE)
 UNBOUND = -1
+HOLE_AFTER_ADDRESS = FIRST_HOLE_SLOT - FIRST_SEGMENT_SLOT
 
-# An open block: the one around it, its number, its holes filled so far, where its children start in the tree,
-# which of them comes next there, and its scope. Its renaming table follows.
-PARENT, BLOCK, FILLED, CHILDREN, NEXT_CHILD, SCOPE, SLOTS = range(7)
+# A block in the tree: the piece that comes after its code, where its children start in the tree, and its scope.
+# Its renaming table follows.
+NEXT_PIECE, CHILDREN, SCOPE, SLOTS = range(4)
 # A scope is a chain of bound variables.
 OUTER, TYPE, REGISTER, LINK_WORDS = range(4)
+# A piece of code is one word: where its block's record is, and below that, the number of its segment.
+SEGMENT_BITS = 32
+SEGMENT_MASK = (1 << SEGMENT_BITS) - 1
 
 
 @inline
-def _open(
-    m: Machine, at: int, parent: int, number: int, children: int, scope: int, registers: tuple[int, int]
-) -> None:
-    m.heap[at + PARENT], m.heap[at + BLOCK], m.heap[at + CHILDREN] = parent, number, children
-    m.heap[at + FILLED] = m.heap[at + NEXT_CHILD] = m.heap[at + SLOTS + NO_SLOT] = 0
-    m.heap[at + SCOPE] = scope
-    m.heap[at + SLOTS + BASE_SLOT], m.heap[at + SLOTS + DESTINATION_SLOT] = registers
+def _open(m: Machine, at: int, next_piece: int, node: int, scope: int, base: int, destination: int) -> None:
+    m.heap[at + NEXT_PIECE], m.heap[at + CHILDREN], m.heap[at + SCOPE] = next_piece, node, scope
+    m.heap[at + SLOTS + NO_SLOT] = 0
+    m.heap[at + SLOTS + BASE_SLOT], m.heap[at + SLOTS + DESTINATION_SLOT] = base, destination
 
 
 @inline
@@ -56,34 +55,27 @@ def _renamed(m: Machine, at: int, unit: Any) -> int:
 
 
 @inline
-def _seek(m: Machine, table: TemplateTable, tree: NDArray[Any], at: int, cursor: int, child: int) -> int:
-    """Where a child starts in the tree: at the cursor, unless the code has the holes in another order."""
-    if rarely(m.heap[at + NEXT_CHILD] != child):
-        cursor, left = m.heap[at + CHILDREN], child
-        while left:
-            cursor, left = cursor + 1, left + table.blocks[tree[cursor]].arity - 1
-    m.heap[at + NEXT_CHILD] = child + 1
-    return cursor
+def _skip_subtrees(table: TemplateTable, tree: NDArray[Any], node: int, count: int) -> int:
+    while count:
+        node, count = node + 1, count + table.blocks[tree[node]].arity - 1
+    return node
 
 
 @inline
-def _bind(m: Machine, table: TemplateTable, hole: Any, at: int, links: int) -> tuple[int, int]:
-    """The hole's scope, and the last link in use. Links grow downwards."""
+def _bind(m: Machine, table: TemplateTable, hole: Any, at: int, links: int) -> int:
+    """Writes the links of the hole's variables from `links`, and gives its scope."""
     scope = m.heap[at + SCOPE]
-    for index in range(hole.first_binding, hole.first_binding + hole.bindings):
-        binding = table.bindings[index]
-        links -= LINK_WORDS
-        m.heap[links + OUTER], m.heap[links + TYPE] = scope, binding.type
-        m.heap[links + REGISTER] = _renamed(m, at, binding)
-        scope = links
-    return scope, links
+    for index in range(hole.bindings):
+        keep_scalar()
+        binding, link = table.bindings[hole.first_binding + index], links + LINK_WORDS * index
+        m.heap[link + OUTER], m.heap[link + TYPE] = scope, binding.type
+        m.heap[link + REGISTER] = _renamed(m, at, binding)
+        scope = link
+    return scope
 
 
 @inline
-def _variable_register(m: Machine, variable: Any, scope: int) -> int:
-    register: int = variable.number
-    if variable.kind != BOUND:
-        return register
+def _bound_register(m: Machine, variable: Any, scope: int) -> int:
     depth = variable.depth
     while scope:
         if m.heap[scope + TYPE] == variable.number:
@@ -95,56 +87,57 @@ def _variable_register(m: Machine, variable: Any, scope: int) -> int:
 
 
 @inline
-def _is_renamed(kind: int, renaming: int) -> bool:
-    return (renaming == ALWAYS) | ((renaming == UNLESS_ASSIGNABLE) & (kind != ASSIGNABLE))
-
-
-@inline
-def _write_segments(m: Machine, table: TemplateTable, block: Any, at: int) -> None:
-    for position in range(block.arity + 1):
-        segment = table.segments[unsigned(block.first_segment + position)]
-        address = m.heap[at + SLOTS + FIRST_SEGMENT_SLOT + SLOTS_PER_SEGMENT * position]
-        for index in range(segment.units):
-            m.code[address + index] = _renamed(m, at, table.units[unsigned(segment.first_unit + index)])
-    m.state.largest_frame = max(m.state.largest_frame, m.heap[at + SLOTS + BASE_SLOT] + block.registers)
+def _lay_out(m: Machine, table: TemplateTable, frame: int, tree: NDArray[Any], start: int) -> tuple[int, int]:
+    """Lists the pieces that have code. Gives the list's end, or 0 if a variable is unbound; and the code's."""
+    listed, address, node, root = m.state.live_bits, start, 0, table.blocks[unsigned(frame)]
+    piece, unused = m.state.scratch << SEGMENT_BITS | root.first_segment, m.state.scratch + SLOTS + root.slots
+    registers = root.registers
+    _open(m, m.state.scratch, 0, node, 0, 0, 0)
+    while piece:
+        at, segment = piece >> SEGMENT_BITS, table.segments[unsigned(piece & SEGMENT_MASK)]
+        next_piece = choose(segment.ends_block != 0, m.heap[at + NEXT_PIECE], piece + 1)
+        scope, base = m.heap[at + SCOPE], m.heap[at + SLOTS + BASE_SLOT] + segment.free
+        register = _renamed(m, at, segment)
+        if rarely((segment.seek != IN_ORDER) | (segment.bindings > 0)):
+            if segment.seek != IN_ORDER:
+                node = _skip_subtrees(table, tree, m.heap[at + CHILDREN], segment.seek)
+            scope, unused = _bind(m, table, segment, at, unused), unused + LINK_WORDS * segment.bindings
+        filler = table.blocks[unsigned(tree[unsigned(min(node, len(tree) - 1))] if len(tree) else frame)]
+        node, source = node + segment.holes, filler.number
+        if rarely(filler.kind == BOUND) and segment.holes:
+            base = source = _bound_register(m, filler, scope)
+            if source == UNBOUND:
+                return 0, 0
+        is_written = segment.kinds_written >> filler.kind & 1 != 0
+        slot = at + SLOTS + segment.address_slot
+        m.heap[slot], m.heap[slot + HOLE_AFTER_ADDRESS] = address, choose(is_written, register, source)
+        m.heap[listed] = piece
+        listed, address = listed + (segment.units > 0), address + segment.units
+        _open(m, unused, next_piece, node, scope, base, register)
+        piece = choose(is_written, unused << SEGMENT_BITS | filler.first_segment, next_piece)
+        registers, unused = max(registers, base + filler.registers), unused + SLOTS + filler.slots
+    m.state.largest_frame = max(m.state.largest_frame, registers)
+    return listed, address
 
 
 @kernel
 def splice(m: Machine, table: TemplateTable, frame: int, tree: NDArray[Any], start: int, room: int) -> int:
     """Writes the function at `start`, and gives its length. `tree` has a subtree for each hole of `frame`.
 
-    Gives 0 if its code would take more than `room` units, or if a variable in it is not bound.
+    Gives 0 if its code does not fit in `room` units, or if a variable in it is not bound.
     """
-    at, links, address, cursor = m.state.scratch, m.state.live_bits, start, 0
-    _open(m, at, 0, frame, 0, 0, (0, 0))
-    while at:
-        block, position = table.blocks[unsigned(m.heap[at + BLOCK])], m.heap[at + FILLED]
-        hole = table.segments[unsigned(block.first_segment + position)]
-        slots = at + SLOTS + SLOTS_PER_SEGMENT * position
-        m.heap[slots + FIRST_SEGMENT_SLOT] = address
-        address += hole.units
-        if address + MOVE_UNITS > start + room:
-            return 0
-        if position == block.arity:
-            _write_segments(m, table, block, at)
-            at, cursor = m.heap[at + PARENT], _seek(m, table, tree, at, cursor, position)
-            continue
-        m.heap[at + FILLED] = position + 1
-        cursor = _seek(m, table, tree, at, cursor, hole.argument) + 1
-        number, register = tree[unsigned(cursor - 1)], _renamed(m, at, hole)
-        filler = table.blocks[unsigned(number)]
-        scope, links = _bind(m, table, hole, at, links)
-        if filler.kind == CODE:
-            m.heap[slots + FIRST_HOLE_SLOT] = register
-            inner = at + SLOTS + FIRST_HOLE_SLOT + SLOTS_PER_SEGMENT * block.arity
-            _open(m, inner, at, number, cursor, scope, (m.heap[at + SLOTS + BASE_SLOT] + hole.free, register))
-            at = inner
-            continue
-        source = _variable_register(m, filler, scope)
-        if source == UNBOUND:
-            return 0
-        is_renamed = _is_renamed(filler.kind, hole.renaming) | (source == register)
-        m.heap[slots + FIRST_HOLE_SLOT] = source if is_renamed else register
-        m.code[address], m.code[address + 1], m.code[address + 2] = table.move, register, source
-        address += 0 if is_renamed else MOVE_UNITS  # if so, later code overwrites the move
+    listed, address = _lay_out(m, table, frame, tree, start)
+    if address + UNITS_AT_ONCE > start + room:
+        return 0
+    address = start
+    for place in range(m.state.live_bits, listed):
+        piece = m.heap[place]
+        at, segment = piece >> SEGMENT_BITS, table.segments[unsigned(piece & SEGMENT_MASK)]
+        unit, end = segment.first_unit, address + segment.units
+        while address < end:
+            keep_scalar()
+            for index in range(UNITS_AT_ONCE):  # the next piece overwrites any excess
+                m.code[address + index] = _renamed(m, at, table.units[unsigned(unit + index)])
+            address, unit = address + UNITS_AT_ONCE, unit + UNITS_AT_ONCE
+        address = end
     return address - start

@@ -74,7 +74,7 @@ def install(m: Machine, stencils: Stencils, scoring: Scoring, tree: Tree) -> boo
     whole = stencils.table
     for instance in range(len(scoring.functions)):
         blocks = whole.blocks[instance * (stencils.frame + 1) :]
-        table = TemplateTable(blocks, whole.segments, whole.units, whole.bindings, whole.move)
+        table = TemplateTable(blocks, whole.segments, whole.units, whole.bindings)
         if not splice(m, table, stencils.frame, tree, scoring.functions[instance], CODE_ROOM):
             return False
     return True

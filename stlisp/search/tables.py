@@ -10,9 +10,10 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numba.core import cgutils, types
 from numpy.typing import NDArray
 
-from stlisp.machine.jit import inline
+from stlisp.machine.jit import CHECKED, inline, intrinsic
 from stlisp.types.possibilities import Possibilities, context_of
 from stlisp.types.productions import Operand, Production
 
@@ -27,6 +28,24 @@ def record(**fields: type) -> np.dtype[Any]:
 def unsigned(index: int) -> np.uint64:
     """Numba tests every signed index, to count negative ones from the end."""
     return np.uint64(np.int64(index))
+
+
+@intrinsic(types.none(types.intp, types.intp, types.intp))
+def _move_bytes(context: Any, builder: Any, target: Any, source: Any, count: Any) -> Any:
+    pointers = [builder.inttoptr(address, cgutils.voidptr_t) for address in (target, source)]
+    cgutils.raw_memmove(builder, *pointers, count, 1)
+    return context.get_dummy_value()
+
+
+@inline
+def copy_array(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """To the start of `target`. They are contiguous and of one type, and may overlap.
+
+    The C library picks a method by the length in fewer unguessable branches than a vectorised loop does.
+    """
+    if CHECKED:
+        assert source.itemsize == target.itemsize and len(source) <= len(target)
+    _move_bytes(target.ctypes.data, source.ctypes.data, len(source) * source.itemsize)
 
 
 _NODE = record(arity=np.int32, result=np.int32, first_hole=np.int32, variable=np.int32)
@@ -65,9 +84,9 @@ def make_tables(productions: Sequence[Production], possible: Possibilities, root
     families = _families(productions)
     by_family = np.bitwise_or.reduceat(possible.productions, families["first"], axis=-1)
     depths = np.concatenate([possible.productions, by_family, possible.types], axis=-1).swapaxes(0, 1)
-    types = _types(nodes[families["first"]], type_count, len(nodes) + len(families))
+    kinds = _types(nodes[families["first"]], type_count, len(nodes) + len(families))
     rows = np.ascontiguousarray(depths.reshape(-1, depths.shape[-1]))
-    return Tables(nodes, holes, bound, families, types, rows, root)
+    return Tables(nodes, holes, bound, families, kinds, rows, root)
 
 
 def _nodes(

@@ -9,16 +9,17 @@ All walks go in prefix order with a stack of pending holes. Because that order i
 types can hold the variables in scope: a pending hole remembers only how high that stack was.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
+from stlisp.machine.hints import choose, keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.words import mix
-from stlisp.search.chance import RandomState, below, uniform
-from stlisp.search.tables import Records, Tables, record, unsigned
+from stlisp.search.chance import RandomState, below, one_of, uniform
+from stlisp.search.tables import Records, Tables, copy_array, record, unsigned
 from stlisp.types.possibilities import FULL, GROW
 
 NODE = np.int32
@@ -33,6 +34,7 @@ class Walk(NamedTuple):
 
     pending: Records
     variables: NDArray[np.int32]
+    found: NDArray[np.int32]  # what a scan picks out of a tree
 
 
 class Place(NamedTuple):
@@ -47,7 +49,8 @@ class Place(NamedTuple):
 def new_walk(tables: Tables) -> Walk:
     variables = int((tables.holes["bound_end"] - tables.holes["first_bound"]).max())
     levels = PROGRAM_DEPTH + 1
-    return Walk(np.zeros(levels + 1, _PENDING), np.zeros(levels * variables, np.int32))
+    pending = np.zeros(levels + 1, _PENDING)
+    return Walk(pending, np.zeros(levels * variables, np.int32), np.zeros(PROGRAM_SIZE + 1, np.int32))
 
 
 @inline
@@ -76,16 +79,24 @@ def _descend(tables: Tables, walk: Walk, top: int, node: int, place: Place) -> i
 
 
 @inline
+def _bind(tables: Tables, walk: Walk, hole: Any, variables: int) -> int:
+    """Brings the hole's variables into scope, above that many others, and gives their new number."""
+    for index in range(hole["first_bound"], hole["bound_end"]):
+        keep_scalar()
+        walk.variables[variables] = tables.bound[index]
+        variables += 1
+    return variables
+
+
+@inline
 def _enter(tables: Tables, walk: Walk, top: int) -> tuple[Place, int]:
     """The place of the next hole, with its variables brought into scope, and the stack's new height."""
     entry = walk.pending[unsigned(top - 1)]
-    hole, variables = tables.holes[unsigned(entry["hole"])], entry["variables"]
-    entry["hole"] += 1
-    for index in range(hole["first_bound"], hole["bound_end"]):
-        walk.variables[variables] = tables.bound[index]
-        variables += 1
+    number, end = entry["hole"], entry["end"]
+    hole, entry["hole"] = tables.holes[unsigned(number)], number + 1
+    variables = _bind(tables, walk, hole, entry["variables"])
     place = Place(hole["type"], entry["depth"], entry["context"] | hole["context"], variables)
-    return place, top - (entry["hole"] == entry["end"])
+    return place, top - (number + 1 == end)
 
 
 @inline
@@ -95,23 +106,24 @@ def _in_scope(tables: Tables, walk: Walk, node: int, place: Place) -> bool:
         return True
     count = 0
     for index in range(place.variables):
+        keep_scalar()
         count += walk.variables[index] == place.type
     return count > wanted
 
 
 @inline
 def _allows(tables: Tables, place: Place, method: int, column: int, depth: int) -> bool:
-    return bool(tables.depths[place.context * METHODS + method, column] >> depth & 1)
+    return bool(tables.depths[unsigned(place.context * METHODS + method), unsigned(column)] >> depth & 1)
 
 
 @inline
 def _draw(tables: Tables, walk: Walk, random: RandomState, place: Place, depth: int, method: int) -> int:
     """A production that can head a tree of this depth here. There must be one."""
-    kind = tables.types[place.type]
-    first = kind["first_branching"] if method == FULL and depth > 1 else kind["first_family"]
-    end = kind["first_branching"] if depth == 1 else kind["family_end"]
+    kind = tables.types[unsigned(place.type)]
+    first = choose((method == FULL) & (depth > 1), kind["first_branching"], kind["first_family"])
+    end = choose(depth == 1, kind["first_branching"], kind["family_end"])
     while True:
-        family = tables.families[first + below(random, end - first)]
+        family = tables.families[unsigned(first + below(random, end - first))]
         if (
             _allows(tables, place, method, family["column"], depth)
             and _in_scope(tables, walk, family["first"], place)
@@ -119,7 +131,7 @@ def _draw(tables: Tables, walk: Walk, random: RandomState, place: Place, depth: 
         ):
             break
     while True:
-        node: int = family["first"] + (below(random, family["count"]) if family["count"] > 1 else 0)
+        node: int = family["first"] + one_of(random, family["count"])
         if _allows(tables, place, method, node, depth):
             return node
 
@@ -143,19 +155,30 @@ def grow(
         place, top = _enter(tables, walk, top)
         if place.depth > max_depth or size == len(out):
             return 0
-        out[size] = node = _draw(tables, walk, random, place, depth + start.depth - place.depth, method)
+        out[unsigned(size)] = node = _draw(
+            tables, walk, random, place, depth + start.depth - place.depth, method
+        )
         size, top = size + 1, _descend(tables, walk, top, node, place)
     return size
 
 
 @kernel
 def place_of(tables: Tables, walk: Walk, tree: Tree, point: int) -> Place:
-    """Leaves the variables in scope there in `walk`."""
-    place = root_of(tables)
-    top = 0
-    for index in range(point):
-        place, top = _enter(tables, walk, _descend(tables, walk, top, tree[index], place))
-    return place
+    """Leaves the variables in scope there in `walk`.
+
+    Going back from the point, a node is above it if it has more holes than the whole subtrees between them.
+    """
+    subtrees = above = context = variables = 0
+    for index in range(point - 1, -1, -1):
+        keep_scalar()
+        node = tables.nodes[unsigned(tree[unsigned(index)])]
+        walk.found[unsigned(above)] = node["first_hole"] + subtrees
+        is_above = node["arity"] > subtrees
+        above, subtrees = above + is_above, choose(is_above, 0, subtrees + 1 - node["arity"])
+    for level in range(above if len(tables.bound) else 0, 0, -1):
+        hole = tables.holes[walk.found[level - 1]]
+        context, variables = context | hole["context"], _bind(tables, walk, hole, variables)
+    return Place(np.int64(tables.nodes[tree[point]]["result"]), above + 1, context, variables)
 
 
 @kernel
@@ -164,9 +187,10 @@ def fitting_size(tables: Tables, walk: Walk, tree: Tree, start: Place, max_depth
     size, top = 0, _begin(walk, start)
     while top:
         place, top = _enter(tables, walk, top)
-        if place.depth > max_depth or not _in_scope(tables, walk, tree[size], place):
+        node = tree[unsigned(size)]
+        if place.depth > max_depth or not _in_scope(tables, walk, node, place):
             return 0
-        size, top = size + 1, _descend(tables, walk, top, tree[size], place)
+        size, top = size + 1, _descend(tables, walk, top, node, place)
     return size
 
 
@@ -205,8 +229,7 @@ def subtree_end(tables: Tables, tree: Tree, point: int) -> int:
 
 @inline
 def copy_nodes(source: Tree, target: Tree) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]
+    copy_array(source, target)
 
 
 @inline
@@ -214,6 +237,7 @@ def digest_of(tree: Tree) -> int:
     """A hash that is never 0."""
     digest = len(tree)
     for node in tree:
+        keep_scalar()
         digest = mix(digest, node)
     return digest or 1
 
@@ -243,16 +267,14 @@ def mutate(
 
 
 @inline
-def _draw_point(tables: Tables, random: RandomState, tree: Tree, wanted: int) -> int:
+def _draw_point(tables: Tables, walk: Walk, random: RandomState, tree: Tree, wanted: int) -> int:
     """A random node of the wanted type, or -1."""
     count = 0
-    for node in tree:
+    for point, node in enumerate(tree):
+        keep_scalar()
+        walk.found[unsigned(count)] = point
         count += tables.nodes[unsigned(node)]["result"] == wanted
-    point, left = -1, (1 + below(random, count) if count else 0)
-    while left:
-        point += 1
-        left -= tables.nodes[unsigned(tree[unsigned(point)])]["result"] == wanted
-    return point
+    return walk.found[below(random, count)] if count else -1
 
 
 @kernel
@@ -261,7 +283,7 @@ def cross(
 ) -> int:
     """Replaces the subtree at a random node with one of the same type from `donor`."""
     point = below(random, len(parent))
-    source = _draw_point(tables, random, donor, tables.nodes[parent[point]]["result"])
+    source = _draw_point(tables, walk, random, donor, tables.nodes[parent[point]]["result"])
     if source < 0:
         return 0
     size = fitting_size(tables, walk, donor[source:], place_of(tables, walk, parent, point), max_depth)

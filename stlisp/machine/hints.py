@@ -1,0 +1,31 @@
+"""What a kernel can tell LLVM about its branches and loops. None of it changes a result."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+
+from stlisp.machine.jit import intrinsic
+
+
+def emit_barrier(builder: Any) -> None:
+    """An instruction that does nothing, and that LLVM will not move, merge or copy into a vector."""
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+
+@intrinsic(types.int64(types.boolean, types.int64, types.int64))
+def _choose(context: Any, builder: Any, condition: Any, yes: Any, no: Any) -> Any:
+    chosen = builder.select(condition, yes, no)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
+@intrinsic(types.none())
+def _keep_scalar(context: Any, builder: Any) -> Any:
+    emit_barrier(builder)
+    return context.get_dummy_value()
+
+
+choose: Callable[[bool, int, int], int] = _choose  # `yes if condition else no`, without a branch
+keep_scalar: Callable[[], None] = _keep_scalar  # in a loop of a few passes, which vectors would only slow
