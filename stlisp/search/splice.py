@@ -31,7 +31,7 @@ from stlisp.search.tables import unsigned
 UNBOUND = -1
 HOLE_AFTER_ADDRESS = FIRST_HOLE_SLOT - FIRST_SEGMENT_SLOT
 
-# A block in the tree: the piece that comes after its code, where its children start in the tree, and its scope.
+# A block in the tree: the piece that comes after its code, where its children start, and its scope.
 # Its renaming table follows.
 NEXT_PIECE, CHILDREN, SCOPE, SLOTS = range(4)
 # A scope is a chain of bound variables.
@@ -88,7 +88,7 @@ def _bound_register(m: Machine, variable: Any, scope: int) -> int:
 
 @inline
 def _lay_out(m: Machine, table: TemplateTable, frame: int, tree: NDArray[Any], start: int) -> tuple[int, int]:
-    """Lists the pieces that have code. Gives the list's end, or 0 if a variable is unbound; and the code's."""
+    """Lists the pieces that have code. Gives the ends of the list and the code; 0 if a variable is unbound."""
     listed, address, node, root = m.state.live_bits, start, 0, table.blocks[unsigned(frame)]
     piece, unused = m.state.scratch << SEGMENT_BITS | root.first_segment, m.state.scratch + SLOTS + root.slots
     registers = root.registers
