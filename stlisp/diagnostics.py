@@ -61,6 +61,7 @@ class Stage(Enum):
     TYPE = "type error"
     USAGE = "usage error"
     RUN = "error"
+    WARNING = "warning"  # never raised: the program runs all the same
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-PYTHON_FRAMES = 200_000  # frames of pure Python take no C stack
+PYTHON_FRAMES = 1_000_000  # frames of pure Python take no C stack
 
 _lock = threading.Lock()
 _outer_limits: list[int] = []

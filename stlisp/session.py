@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.tracing import explain
 from stlisp.data import primitive as _declares_read_data  # noqa: F401
-from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage
+from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage, render
 from stlisp.files import write_atomically
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
@@ -19,7 +19,8 @@ from stlisp.machine.host import Site, World
 from stlisp.machine.primitives import PRIMITIVES
 from stlisp.machine.runtime import Runtime, UncaughtError
 from stlisp.machine.storage import RaisedError, failure
-from stlisp.machine.values import Data, Pinned, Value
+from stlisp.machine.values import Data, Pinned, Value, is_word
+from stlisp.machine.words import EMPTY, Word
 from stlisp.recursion import deep_recursion
 from stlisp.search.progress import Observer, Report, Silent
 from stlisp.syntax.macros import Macro
@@ -27,10 +28,10 @@ from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.environment import Environment, Step
 from stlisp.types.evolve import Evolve
-from stlisp.types.inference import too_large
 from stlisp.types.library import Library, Standard
-from stlisp.types.terms import OPTION, Applied, Type, substitute
-from stlisp.types.tree import Expression
+from stlisp.types.namespace import Definition
+from stlisp.types.program_text import text_of
+from stlisp.types.terms import ARRAY, FLOAT, OPTION, Applied, Type, holds, substitute
 from stlisp.types.unify import TypeTooLargeError
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ class Session:
         self.environment = Environment(Library(standard_library(), self._own_primitives()))
         self.reports: dict[Function, Report] = {}
         self.last_search: Search | None = None
+        self._first_words: dict[Variable, Word] = {}
 
     @cached_property
     def compiler(self) -> Compiler:
@@ -88,7 +90,10 @@ class Session:
     def check(self, source: Source) -> list[Step]:
         """Checks a text and records its definitions, without running it."""
         with deep_recursion():
-            return self.environment.check(source)
+            steps = self.environment.check(source)
+        for warning in self.environment.warnings:
+            self.observer.warn(render(warning))
+        return steps
 
     def run(
         self, source: Source, checked: Callable[[], object] = lambda: None
@@ -129,6 +134,25 @@ class Session:
         self.reports[function] = learned.report
         return function
 
+    def program_text(self, definitions: Sequence[Definition] | None = None) -> str:
+        """What saving these definitions, or all current ones, writes. Warns of the values that it lacks."""
+        forms = self.environment.program_forms(definitions)
+        for variable in forms:
+            if isinstance(variable, Variable) and self._may_have_changed(variable):
+                self.observer.warn(
+                    f"{variable.name} is saved as it was defined, and not with the value that it has now; "
+                    f"to keep that, define it as what (show {variable.name}) gives"
+                )
+        return text_of(forms.values())
+
+    def _may_have_changed(self, variable: Variable) -> bool:
+        if variable not in self._first_words:
+            return False
+        word = self.compiler.runtime.heap_words[self.compiler.slot(variable)]
+        is_whole_value = word == EMPTY or is_word(variable.type) or variable.type == FLOAT  # not an address
+        is_same = is_whole_value and word == self._first_words[variable]
+        return (variable in self.compiler.assigned and not is_same) or holds(variable.type, ARRAY)
+
     @contextmanager
     def reporting(self, span: Span = NOWHERE) -> Iterator[None]:
         """Turns what the machine and the compiler raise into an `Error`."""
@@ -138,26 +162,23 @@ class Session:
             raise explain(self.compiler.routines, uncaught) from None
         except RaisedError as raised:
             raise Error.at(Stage.RUN, ": ".join(raised.args), span) from None
-        except TypeTooLargeError:
-            raise too_large(span) from None
+        except TypeTooLargeError as excess:
+            raise excess.at(span) from None
         except RecursionError:
             raise Error.at(Stage.SYNTAX, "this goes too deep to compile", span) from None
 
     def _perform(self, step: Step) -> Result | Function | Variable:
-        machine = self.compiler.runtime
+        compiler = self.compiler
         match step:
             case Evaluate(expression):
-                return Result(
-                    substitute(expression.type, {}), Pinned(machine, self._evaluate(expression)), self
-                )
+                pinned = Pinned(compiler.runtime, compiler.evaluate(expression))
+                return Result(substitute(expression.type, {}), pinned, self)
             case Initialise(variable):
                 assert variable.initial is not None
-                machine.heap_words[self.compiler.slot(variable)] = self._evaluate(variable.initial)
+                word = compiler.evaluate(variable.initial)
+                compiler.runtime.heap_words[compiler.slot(variable)] = self._first_words[variable] = word
                 return variable
         return self._evolve(step)
-
-    def _evaluate(self, expression: Expression) -> int:
-        return self.compiler.runtime.call(self.compiler.expression(expression))
 
     def _evolve(self, step: Evolve) -> Function:
         from stlisp.search.driver import Search
@@ -199,4 +220,8 @@ class Session:
         return Data(record, tuple(fields[name.replace("-", "_")] for name in record.field_names or ()))
 
     def _save(self, _runtime: Runtime, site: Site, path: str, handle: int) -> None:
-        write_atomically(Path(path), self.environment.program_text(self._mentioned(handle)), site.span)
+        program = site.span.source.path
+        with suppress(OSError, ValueError):  # no such file yet, or a path that writing will refuse
+            if program and program.samefile(path):
+                raise failure(f"{path} is the program that is running, so saving would lose it")
+        write_atomically(Path(path), self.program_text(self._mentioned(handle)), site.span)

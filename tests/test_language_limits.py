@@ -1,5 +1,6 @@
 """Each limit of the reader and the checker, from both sides; and large programs that meet none."""
 
+import io
 import re
 from pathlib import Path
 
@@ -42,6 +43,10 @@ def wide_type(size):
     return f"(define x (tuple {'true ' * (size - 1)}))"
 
 
+def deep_type(depth):
+    return f"(->> true {'list ' * depth})"
+
+
 def intricate_match(width):
     """Each pair of columns doubles the cases."""
     arms = [["_"] * 2 * width for _ in range(2 * width)]
@@ -59,6 +64,7 @@ def intricate_match(width):
         (macro_chain, limits.MACRO_DEPTH, limits.MACRO_DEPTH + 1, "macros deep"),
         (macro_output, limits.MACRO_OUTPUT, limits.MACRO_OUTPUT + 1000, "makes more than"),
         (wide_type, limits.TYPE_SIZE, limits.TYPE_SIZE + 1, "more than 10,000 parts"),
+        (deep_type, limits.TYPE_DEPTH, limits.TYPE_DEPTH + 1, "nested more than 500 deep"),
         (intricate_match, 8, 24, "too intricate"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
@@ -67,6 +73,85 @@ def test_a_limit_is_met_and_then_passed(program, within, beyond, message):
     assert check(program(within))
     with pytest.raises(Error, match=message):
         check(program(beyond))
+
+
+def forward_chain(length):
+    return " ".join(f"(define (f{n}) (f{n + 1}))" for n in range(length)) + f" (define (f{length}) 0) (f0)"
+
+
+def computed_values(count):
+    """The list is one of them, and so is the first operand of the last sum."""
+    return f"[{'(+ 1 1) ' * (count - 2)}]"
+
+
+def instances(count):
+    uses = " ".join(f"(same (tuple {'true ' * width}))" for width in range(1, count + 1))
+    return f"(define (same x) (= x x)) [{uses}]"
+
+
+@pytest.mark.parametrize(
+    ("constant", "program", "message"),
+    [
+        ("types.groups.FORWARD_CHAIN", forward_chain, "chain of more than 20 definitions"),
+        ("compiler.emitter.FRAME_REGISTERS", computed_values, "more than 20 computed values"),
+        ("compiler.compiler.INSTANCES", instances, "more than 20 different types"),
+    ],
+)
+def test_a_limit_that_is_lowered_is_met_and_then_passed(monkeypatch, constant, program, message):
+    """Meeting these at their true size takes seconds each."""
+    monkeypatch.setattr(f"stlisp.{constant}", 20)
+    assert shown(program(20))
+    with pytest.raises(Error, match=rf"test:1:\d+: .*{message}"):
+        shown(program(21))
+
+
+def test_the_last_global_slot_can_be_used_and_no_more():
+    session = Session()
+    session.compiler.runtime.state.globals_used = limits.GLOBAL_SLOTS - 2
+    session.execute(as_source("(define a 1)", "test"))
+    assert session.execute(as_source("a", "test")).show() == "1"  # the result takes the other
+    with pytest.raises(Error, match="Too-Much-Memory"):
+        session.execute(as_source("(define b 2) (define c 3)", "test"))
+
+
+def test_the_last_unit_of_code_can_be_used_and_no_more():
+    session = Session()
+    runtime, source = session.compiler.runtime, as_source("(define (f) 7) (f)", "test")
+    before = runtime.code_used
+    session.execute(source)
+    needed = runtime.code_used - before
+    runtime.code_used = limits.CODE_UNITS - needed
+    assert session.execute(source).value() == 7
+    runtime.code_used = limits.CODE_UNITS - needed + 1
+    with pytest.raises(Error, match="Too-Much-Memory"):
+        session.execute(source)
+
+
+def test_calls_fill_the_stack_to_its_last_frame():
+    """Each call holds its 1,000 arguments, and a word or two besides."""
+    names = " ".join(f"x{n}" for n in range(999))
+    session = Session()
+    session.execute(as_source(f"(define (f n {names}) (if (= n 0) 0 (inc (f (- n 1) {names}))))", "test"))
+
+    def descend(frame_words):
+        depth = limits.STACK_WORDS // frame_words
+        return depth - session.execute(as_source(f"(f {depth} {'0 ' * 999})", "test")).value()
+
+    assert descend(1003) == 0
+    with pytest.raises(Error, match="Too-Much-Memory"):
+        descend(1000)
+
+
+def test_forms_that_have_run_keep_no_code_or_constants():
+    session = Session(output=io.StringIO())
+    compiler, sizes = session.compiler, []
+    for number in range(3):
+        session.execute(as_source(f'(print [{number} 2] "text {number}" (file-exists? "x"))', "test"))
+        runtime = compiler.runtime
+        sizes.append(
+            (len(compiler.routines), runtime.code_used, runtime.state.globals_used, len(runtime.sites))
+        )
+    assert sizes[1] == sizes[2]
 
 
 def test_imports_nest_up_to_their_limit(tmp_path):

@@ -203,3 +203,9 @@ def test_the_style_of_long_forms():
 def test_formatting_keeps_comments_breaks_and_spellings():
     text = ";; Title\n\n\n\n(define  (f x)   ; why\n(g 2e6\nx\n)\n) (f 1)"
     assert formatted(text) == ";; Title\n\n(define (f x)   ; why\n  (g 2e6\n     x))\n(f 1)\n"
+
+
+def test_a_macro_with_a_body_is_indented_as_one():
+    macros = "(define-macro (until test body ...) 0)\n(define-macro (pair a b) 0)\n"
+    formatted = format_source(as_source(macros + "(until a\nb)\n(pair a\nb)", "test"))
+    assert formatted == macros + "(until a\n  b)\n(pair a\n      b)\n"

@@ -52,6 +52,16 @@ def captured(body: Expression) -> set[Local]:
     return {local for node in lambdas for local in set(locals_used(node)) - set(_locals_bound(node))}
 
 
+class Contents(dict[Expression, frozenset[type[Expression]]]):
+    """The kinds of node in an expression, remembered so that asking at every level of one takes one walk."""
+
+    def __missing__(self, expression: Expression) -> frozenset[type[Expression]]:
+        kinds = {type(expression)}
+        for child in tree.children(expression):
+            kinds.update(self[child] if tree.children(child) else (type(child),))
+        return self.setdefault(expression, frozenset(kinds))
+
+
 def has_hole(expression: Expression) -> bool:
     return any(isinstance(node, tree.Hole) for node in walk(expression))
 

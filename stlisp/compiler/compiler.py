@@ -59,6 +59,7 @@ class Compiler:
         self.runtime = runtime
         self.library = library
         self.routines: list[Routine] = []  # in the order of their addresses
+        self.assigned: set[Variable] = set()  # those that some compiled code may set
         self.traits: dict[Function, Traits] = {}
         self._entries: dict[Instance, Label] = {}
         self._slots: dict[Variable | str, int] = {}
@@ -94,13 +95,26 @@ class Compiler:
     ) -> Word:
         """A function of `parameters` that gives the expression's value."""
         with self.linking():
-            routine = self.new_routine("")
-            e = Emitter(self, routine, expression, Setting(bindings or {}, links or {}))
-            first = e.fresh(len(parameters))
-            for register, local in enumerate(parameters, first):
-                e.bind(local, register)
-            e.emit(op.return_, e.copy(expression))  # not a tail call, so a trace always starts here
-        return routine.entry.address
+            e = Emitter(self, self.new_routine(""), expression, Setting(bindings or {}, links or {}))
+            _compile_outermost(e, parameters)
+        return e.routine.entry.address
+
+    def evaluate(self, expression: Expression) -> Word:
+        """Runs the expression, and then lets go of its code and constants, unless a trace needs them."""
+        runtime = self.runtime
+        with self.linking():
+            e = Emitter(self, self.new_routine(""), expression, Setting())
+            e.own_slots, position, first_site = [], len(self.routines), len(runtime.sites)
+            _compile_outermost(e, ())
+        code_end = runtime.code_used
+        word = runtime.call(e.routine.entry.address)
+        for slot in e.own_slots:
+            runtime.unpin(slot)
+        del self.routines[position]
+        if len(self.routines) == position and runtime.code_used == code_end:  # nothing was compiled after it
+            runtime.code_used = e.routine.entry.address
+            del runtime.sites[first_site:]
+        return word
 
     def show(self, term: Type, word: Word, limit: int = LONGEST_LIST) -> str:
         """The text that reads back as the value; past `limit` characters, it ends in an ellipsis.
@@ -236,6 +250,12 @@ class Compiler:
         self.routines += routines
         state = self.runtime.state
         state.largest_frame = max([state.largest_frame, *(routine.registers for routine in routines)])
+
+
+def _compile_outermost(e: Emitter, parameters: Sequence[Local]) -> None:
+    for register, local in enumerate(parameters, e.fresh(len(parameters))):
+        e.bind(local, register)
+    e.emit(op.return_, e.copy(e.body))  # not a tail call, so a trace always starts here
 
 
 def _guess(term: Type) -> Type:

@@ -8,10 +8,10 @@ from stlisp.machine.words import EMPTY, UNSET, Word
 from stlisp.syntax.datum import Char
 from stlisp.types import tree
 from stlisp.types.definitions import Variable
-from stlisp.types.terms import ERROR, FLOAT, MATRIX, STRING, VECTOR, VOID, Applied, Dimension, Parameter, Type
+from stlisp.types.terms import FLOAT, MATRIX, STRING, VECTOR, VOID, Applied, Dimension, Parameter, Type
 from stlisp.types.tree import Expression, Local
 
-_FAILURE = next(variant for variant in ERROR.constructor.variants if variant.name == "Failure")
+_CONSTANT_KINDS = frozenset([tree.Constant, tree.Build, tree.Construct])
 
 
 def fits_operand(word: Word) -> bool:
@@ -49,8 +49,7 @@ def dimension(e: Emitter, term: Type) -> Register:
 
 
 def fail(e: Emitter, text: str) -> None:
-    error = tree.Construct(ERROR, e.span, _FAILURE, [tree.Constant(STRING, e.span, text)])
-    e.emit(op.raise_, e.copy(error))
+    e.emit(op.raise_, e.copy(tree.failure(text, e.span)))
 
 
 def _layout(e: Emitter, node: tree.Build | tree.Construct) -> tuple[list[int], list[Expression]]:
@@ -61,10 +60,6 @@ def _layout(e: Emitter, node: tree.Build | tree.Construct) -> tuple[list[int], l
     if isinstance(term, Applied) and term.constructor is MATRIX:
         return [size.size if isinstance(size, Dimension) else 0 for size in term.arguments], node.items
     return [], node.items
-
-
-def _is_constant(node: Expression) -> bool:
-    return all(isinstance(part, tree.Constant | tree.Build | tree.Construct) for part in tree.walk(node))
 
 
 def _constant_word(e: Emitter, node: Expression) -> Word:
@@ -81,19 +76,21 @@ def _constant_word(e: Emitter, node: Expression) -> Word:
 @compiles
 def constant(e: Emitter, node: tree.Constant, target: Target) -> None:
     word = literal_word(e, node)
-    if word is None:
+    if word is not None:
+        load(e, target, word)
+    elif e.own_slots is None:
         e.produce(target, op.get_global, e.compiler.text_slot(str(node.value)))
     else:
-        load(e, target, word)
+        e.produce(target, op.get_global, e.pin(_constant_word(e, node)))
 
 
 def _make(e: Emitter, node: tree.Build | tree.Construct, target: Target) -> None:
-    if _is_constant(node):
+    if e.contents[node] <= _CONSTANT_KINDS:
         word = _constant_word(e, node)
         if fits_operand(word):
             load(e, target, word)
         else:
-            e.produce(target, op.get_global, e.compiler.runtime.pin(word))
+            e.produce(target, op.get_global, e.pin(word))
         return
     header, items = _layout(e, node)
     first = e.free
@@ -158,6 +155,7 @@ def variable_reference(e: Emitter, node: tree.VariableReference, target: Target)
 def assign(e: Emitter, node: tree.Assign, target: Target) -> None:
     if isinstance(node.target, Variable):
         value = e.operand(node.value)
+        e.compiler.assigned.add(e.setting.variable_links.get(node.target, node.target))
         e.emit(op.set_global, _defined_slot(e, node.target), value)
     elif node.target in e.boxed:
         e.emit(op.set_box, e.places[node.target], e.operand(node.value))

@@ -28,6 +28,7 @@ from stlisp.diagnostics import NOWHERE, Error, Span, Stage
 from stlisp.limits import FRAME_REGISTERS
 from stlisp.machine import instructions as op
 from stlisp.machine.operations import Operation
+from stlisp.machine.words import Word
 from stlisp.types import tree
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.terms import VOID, Parameter, Type, substitute
@@ -95,12 +96,21 @@ class Emitter:
         self.inlined_at: Span | None = None
         self.span = NOWHERE
         self.holes = 0
+        self.contents = analysis.Contents()
+        self.own_slots: list[int] | None = None  # of the constants of a routine that runs only once
 
     def concrete(self, term: Type) -> Type:
         return substitute(term, self.setting.bindings)
 
     def emit(self, operation: Operation, *operands: Operand) -> None:
         self.routine.lines.append(Instruction(operation, operands, self.inlined_at or self.span))
+
+    def pin(self, word: Word) -> int:
+        """A global slot that holds a constant."""
+        slot = self.compiler.runtime.pin(word)
+        if self.own_slots is not None:
+            self.own_slots.append(slot)
+        return slot
 
     def place(self, label: Label) -> None:
         self.routine.lines.append(label)
@@ -109,7 +119,7 @@ class Emitter:
         self.free += count
         if self.free > self.routine.registers:
             self.routine.registers = self.free
-            if self.free >= FRAME_REGISTERS:
+            if self.free > FRAME_REGISTERS:
                 message = f"this holds more than {FRAME_REGISTERS:,} computed values at once"
                 raise Error.at(Stage.RUN, message, self.span)
         return self.free - count
@@ -159,10 +169,10 @@ class Emitter:
         if isinstance(node, tree.LocalReference):
             local = node.local
             is_readable = local in self.places and local not in self.boxed
-            if is_readable and (not local.assigned or _renaming(others[first:]) is Renaming.ALWAYS):
+            if is_readable and (not local.assigned or self._renaming(others[first:]) is Renaming.ALWAYS):
                 return self.places[local]
         elif isinstance(node, Hole) and self.concrete(node.type) != VOID:
-            return self.splice(node, self.fresh(), _renaming(others[first:]))
+            return self.splice(node, self.fresh(), self._renaming(others[first:]))
         return self.copy(node)
 
     def operands(self, nodes: Sequence[Expression]) -> list[Register]:
@@ -179,6 +189,12 @@ class Emitter:
         self.holes += 1
         return Slot(Outside.HOLE, self.holes - 1)
 
+    def _renaming(self, before_use: Sequence[Expression]) -> Renaming:
+        kinds = {kind for expression in before_use for kind in self.contents[expression]}
+        if tree.Assign in kinds:
+            return Renaming.NEVER
+        return Renaming.UNLESS_ASSIGNABLE if Hole in kinds else Renaming.ALWAYS
+
     def bind(self, local: Local, register: Register) -> None:
         """The variable takes over a register that holds its first value."""
         self.places[local] = register
@@ -189,10 +205,3 @@ class Emitter:
     @cached_property
     def _captured(self) -> set[Local]:
         return analysis.captured(self.body)
-
-
-def _renaming(before_use: Sequence[Expression]) -> Renaming:
-    kinds = {type(node) for expression in before_use for node in tree.walk(expression)}
-    if tree.Assign in kinds:
-        return Renaming.NEVER
-    return Renaming.UNLESS_ASSIGNABLE if Hole in kinds else Renaming.ALWAYS

@@ -215,6 +215,7 @@ def _must_reuse_frame(e: Emitter, callee: Expression) -> bool:
 def _restart(e: Emitter, parameters: Sequence[Local], first: int, arguments: Sequence[Expression]) -> None:
     """A tail call of the routine itself. An argument goes straight to its place unless it must wait."""
     delayed = []
+    last_use = {name: index for index, each in enumerate(arguments) for name in _names_needed(e, each)}
     for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):
         if (
             isinstance(argument, tree.LocalReference)
@@ -222,7 +223,7 @@ def _restart(e: Emitter, parameters: Sequence[Local], first: int, arguments: Seq
             and not parameter.assigned
         ):
             continue
-        if any(parameter in _names_needed(e, later) for later in arguments[index + 1 :]):
+        if last_use.get(parameter, index) > index:
             delayed.append((first + index, e.copy(argument)))
         else:
             e.value(argument, first + index)

@@ -31,8 +31,7 @@ LARGEST_COUNT = 1_000  # an argument may be a number of passes, but a larger one
 
 def pose(form: Evolve, compiler: Compiler) -> Problem:
     def evaluate(expression: Expression) -> Value:
-        runtime = compiler.runtime
-        return runtime.decode(expression.type, runtime.call(compiler.expression(expression)))
+        return compiler.runtime.decode(expression.type, compiler.evaluate(expression))
 
     settings = _settings(form, evaluate)
     instances: list[Mapping[Parameter, Type]] = []

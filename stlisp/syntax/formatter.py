@@ -1,7 +1,7 @@
 """Source to source: the printer's layout, with the author's comments, spellings and line breaks kept."""
 
 from stlisp.diagnostics import Source
-from stlisp.syntax.layout import WIDTH, Node, lay_out
+from stlisp.syntax.layout import WIDTH, Node, headers_with, lay_out
 from stlisp.syntax.reader import CLOSER_OF, CLOSERS, read, tokens
 
 _MOST_NEWLINES = 2
@@ -9,12 +9,12 @@ _MOST_NEWLINES = 2
 
 def format_source(source: Source, width: int = WIDTH) -> str:
     """The formatted text. A syntax error is raised."""
-    read(source)
+    headers = headers_with(read(source))
     parts: list[str] = []
     for node in _nodes(source.text):
         if parts:
             parts.append("\n" * node.newlines or (" " if node.is_comment else "\n"))
-        parts.append(lay_out(node, width))
+        parts.append(lay_out(node, width, headers))
     return "".join(parts) + "\n" if parts else ""
 
 

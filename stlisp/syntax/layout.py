@@ -5,11 +5,16 @@ has already broken keeps those breaks. Indentation follows from the breaks alone
 again changes nothing.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from stlisp.syntax.datum import Datum, Form, Symbol
 
 WIDTH = 100
 
 # The forms that have a body, and how many items come between the head and the body.
+Headers: TypeAlias = Mapping[str, int]
 HEADER_LENGTH = {
     **dict.fromkeys(("do", "cond"), 0),
     **dict.fromkeys(("define", "define-macro", "define-record", "define-type", "evolve", "lambda"), 1),
@@ -51,24 +56,34 @@ def one_line(node: Node) -> str:
     return node.text[0] + " ".join([one_line(item) for item in node.items]) + node.text[1]
 
 
-def indentation(opener: int, head: str | None, argument: int | None) -> int:
+def headers_with(data: Iterable[Datum]) -> Headers:
+    """With the macros that these forms define, if a pattern ends in a name and `...`, which is a body."""
+    headers = dict(HEADER_LENGTH)
+    for datum in data:
+        match datum:
+            case Form([Symbol("define-macro"), Form([Symbol(name), *header, Symbol(), Symbol("...")]), *_]):
+                headers[name] = len(header)
+    return headers
+
+
+def indentation(opener: int, head: str | None, argument: int | None, headers: Headers = HEADER_LENGTH) -> int:
     """The column for a new line, given those of the opener and of a first argument on the head's line."""
     if head is None:
         return opener + 1
-    if argument is None or HEADER_LENGTH.get(head, 0) > 0:
+    if argument is None or headers.get(head, 0) > 0:
         return opener + 2
     return argument
 
 
-def lay_out(node: Node, width: int = WIDTH) -> str:
-    page = _Page(width)
+def lay_out(node: Node, width: int, headers: Headers) -> str:
+    page = _Page(width, headers)
     page.write(node, 0)
     return "".join(page.parts)
 
 
 class _Page:
-    def __init__(self, width: int) -> None:
-        self.width = width
+    def __init__(self, width: int, headers: Headers) -> None:
+        self.width, self.headers = width, headers
         self.parts: list[str] = []
         self.column = 0
 
@@ -82,7 +97,7 @@ class _Page:
         self._emit(node.text[0])
         for index, item in enumerate(node.items):
             after = closers + 1 if index == len(node.items) - 1 else 0
-            indent = indentation(opener, node.head, argument)
+            indent = indentation(opener, node.head, argument, self.headers)
             if index > 0:
                 newlines = breaks[index] or int(self._wraps(node.items[index - 1], item, indent, after))
                 self._separate(newlines, indent)
@@ -90,7 +105,7 @@ class _Page:
                     argument = self.column
             self.write(item, after)
         if node.items[-1].is_comment:
-            self._separate(1, indentation(opener, node.head, argument))
+            self._separate(1, indentation(opener, node.head, argument, self.headers))
         self._emit(node.text[1])
 
     def _fits(self, node: Node, column: int, closers: int) -> bool:
@@ -105,12 +120,12 @@ class _Page:
     def _style(self, node: Node) -> list[int]:
         """The newlines before each item of a group that is too long for one line."""
         items = node.items or []
-        if node.head not in HEADER_LENGTH and all(item.items is None for item in items):
+        if node.head not in self.headers and all(item.items is None for item in items):
             return [0] * len(items)
         kept = 0
         if node.head is not None:
             room_to_align = self.column + len(node.head) < self.width // 2
-            kept = HEADER_LENGTH.get(node.head, int(room_to_align))
+            kept = self.headers.get(node.head, int(room_to_align))
         return [int(index > kept and not _joins(items[index - 1], item)) for index, item in enumerate(items)]
 
     def _separate(self, newlines: int, indent: int) -> None:

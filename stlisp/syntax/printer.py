@@ -2,14 +2,14 @@
 
 from stlisp.syntax.atoms import literal_text
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol
-from stlisp.syntax.layout import WIDTH, Node, lay_out
+from stlisp.syntax.layout import HEADER_LENGTH, WIDTH, Headers, Node, lay_out
 
 __all__ = ["flat", "literal_text", "pretty"]
 
 
-def pretty(datum: Datum, width: int = WIDTH) -> str:
+def pretty(datum: Datum, width: int = WIDTH, headers: Headers = HEADER_LENGTH) -> str:
     """On one line if it fits in `width`, and otherwise broken and indented."""
-    return lay_out(_node(datum), width)
+    return lay_out(_node(datum), width, headers)
 
 
 def flat(datum: Datum) -> str:

@@ -1,14 +1,14 @@
 """Written types and function headers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from stlisp.diagnostics import NOWHERE, Error, Span, Stage
+from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Span, Stage
 from stlisp.limits import LONGEST_LIST
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol
 from stlisp.syntax.macros import is_keyword, is_word, key_of
 from stlisp.syntax.printer import flat
-from stlisp.types.hints import counted, type_hint
+from stlisp.types.hints import FOREIGN_TYPES, counted, type_hint
 from stlisp.types.namespace import Namespace, is_capitalised
 from stlisp.types.special import items_of
 from stlisp.types.terms import (
@@ -90,6 +90,7 @@ class TypeReader:
     variables: dict[str, Type] = field(default_factory=dict)
     introduce: Callable[[Symbol, Kind], Type] | None = new_parameter
     uses: dict[Symbol, object] = field(default_factory=dict)
+    _introduced: list[Symbol] = field(default_factory=list)
     _classes: dict[str, Kind] = field(default_factory=dict)
 
     def read(self, datum: Datum) -> Type:
@@ -103,6 +104,17 @@ class TypeReader:
             case Brackets(items=[item]):
                 raise Error.at(Stage.TYPE, "this is not a type", datum.span, f"write (List {flat(item)})")
         raise Error.at(Stage.TYPE, "expected a type here, such as Int or (List t)", datum.span)
+
+    def suspects(self) -> Iterator[Diagnostic]:
+        """A warning for each variable read so far that looks like a type without its capital letter."""
+        for symbol in self._introduced:
+            name = symbol.name.title()
+            meant = FOREIGN_TYPES.get(name.upper()) or (
+                name if self.namespace.lookup_type(Symbol(name)) else ""
+            )
+            if len(meant) > 1:
+                message = f"{symbol.name} is in lower case, so it stands for any type"
+                yield Diagnostic(Stage.WARNING, message, symbol.span, hint=f"did you mean {meant}?")
 
     def _dimension(self, datum: Datum) -> Type:
         if isinstance(datum, Literal) and type(datum.value) is int and 0 <= datum.value <= LONGEST_LIST:
@@ -133,6 +145,8 @@ class TypeReader:
             raise Error.at(
                 Stage.TYPE, f"the type variable {symbol.name} is not declared here", symbol.span, hint
             )
+        if not is_dimension:
+            self._introduced.append(symbol)
         usual = Kind.DIMENSION if is_dimension else Kind.ANY
         return self.introduce(symbol, self._classes.pop(key_of(symbol), usual))
 

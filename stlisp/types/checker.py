@@ -107,6 +107,7 @@ class Checker(Inference):
         self.recursive_uses: list[FunctionReference] = []
         self.holes: list[Hole] = []
         self.last_checks: list[Callable[[], None]] = []
+        self.warnings: list[Diagnostic] | None = None  # None where nobody would read them
         self.uses_broken = False
         self._bindings: list[tuple[str, Local, Local | None]] = []
         self.expander = Expander()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from stlisp.diagnostics import Error, Source, Stage
+from stlisp.diagnostics import Diagnostic, Error, Source, Stage
 from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.macros import Macro, key_of
 from stlisp.syntax.reader import read
@@ -21,7 +21,7 @@ from stlisp.types.finish import refuse_holes, settle
 from stlisp.types.fits import find
 from stlisp.types.hints import suggest
 from stlisp.types.imports import Imports, Module
-from stlisp.types.inference import fix_result_numbers, generalise, too_large
+from stlisp.types.inference import fix_result_numbers, generalise
 from stlisp.types.library import Library
 from stlisp.types.namespace import Definition, Entry, Namespace
 from stlisp.types.open_types import fix_stored, open_unknowns
@@ -50,6 +50,7 @@ class Environment:
         self.library = library
         self.mentions: Mentions = []  # what each `source`, `report` and `save` names
         self.notes: list[str] = []  # what the last text's redefinitions did not update
+        self.warnings: list[Diagnostic] = []  # about the last text, and the files that it imports
         self.defined: list[Definition] = []  # by the last text
         self._state = Snapshot(Namespace(self.library))
         self._copies: set[Function | Variable] = set()  # of the callers that the last text updated
@@ -72,7 +73,7 @@ class Environment:
         return self.check_data(read(source), source.path)
 
     def check_data(self, data: Sequence[Datum], path: Path | None = None) -> list[Step]:
-        before, first_mention = self.snapshot(), len(self.mentions)
+        before, first_mention, self.warnings = self.snapshot(), len(self.mentions), []
         try:
             namespace = before.namespace.copy()
             self._state = replace(before, modules=dict(before.modules))
@@ -115,6 +116,7 @@ class Environment:
     def _unit(self, data: Sequence[Datum], namespace: Namespace, importer: Importer) -> Unit:
         unit = Unit(data, namespace, self.mentions, importer)
         unit.check_definitions()
+        self.warnings += unit.warnings
         self._state = replace(self._state, definitions=(*self._state.definitions, *unit.definitions))
         return unit
 
@@ -174,8 +176,8 @@ class Environment:
                 return show_type(term)
             fix_result_numbers([term], WEAK)
             return show_scheme(Scheme(generalise([term], WEAK), term))
-        except TypeTooLargeError:
-            raise too_large(datum.span) from None
+        except TypeTooLargeError as excess:
+            raise excess.at(datum.span) from None
         finally:
             self.restore(before)
 
@@ -202,10 +204,10 @@ class Environment:
 
     def program_text(self, definitions: Sequence[Definition] | None = None) -> str:
         """A program with these definitions, or all current ones, and the user's others that they need."""
+        return text_of(self.program_forms(definitions).values())
+
+    def program_forms(self, definitions: Sequence[Definition] | None) -> dict[object, Datum]:
         if definitions is None:
             entries = [*self.namespace.entries.values(), *self.namespace.types.values()]
             definitions = [entry for entry in entries if isinstance(entry, Definition)]
-        return text_of(self.program_forms(definitions).values())
-
-    def program_forms(self, definitions: Sequence[Definition]) -> dict[object, Datum]:
         return program_forms(definitions, self.namespace, self._state.definitions)

@@ -71,7 +71,7 @@ class Evolve:
         given = [*(local.type for local in (*self.arguments, *self.locals)), self.result, *types]
         sketches = [self.sketch] if self.sketch else []
         in_play = types_in_play(given, every + sketches, derive=self.using is not None)
-        return Productions(every, in_play, self.result, self.sketch, self.block)
+        return Productions(every, in_play, self.result, self.sketch, self.block, self.using or self.also)
 
     def _own_blocks(self) -> Iterator[Block]:
         for local in (*self.arguments, *self.locals):
@@ -93,8 +93,9 @@ class Evolve:
         )
 
 
-def check_evolve(scope: Scope, written: Sequence[Datum], span: Span) -> Evolve:
-    options = read_options(written, span)
+def check_evolve(scope: Scope) -> Evolve:
+    span = scope.source.span
+    options = read_options(scope.options, span)
     variables = tuple(
         Local(f"get-var-{number}", scope.local_type(datum), assigned=True)
         for number, datum in enumerate(_listed(options, ":locals"), 1)

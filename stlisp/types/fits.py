@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from stlisp.diagnostics import Diagnostic, Error, Stage
+from stlisp.limits import REPORTED_ERRORS
 from stlisp.syntax.datum import Symbol
 from stlisp.types.calls import arity_of
 from stlisp.types.definitions import Function, Variable
@@ -75,7 +76,7 @@ def _fitting(wanted: Type, values: Sequence[tuple[str, Scheme]]) -> dict[str, Sc
 
 def unfilled(holes: Sequence[Hole], namespace: Namespace) -> Error:
     values = list(_values(namespace))
-    return Error(*(_describe(hole, values) for hole in holes))
+    return Error(*(_describe(hole, values) for hole in holes[:REPORTED_ERRORS]))
 
 
 def _describe(hole: Hole, values: list[tuple[str, Scheme]]) -> Diagnostic:

@@ -5,63 +5,27 @@ as it goes. Within a group each function has one type. The group becomes generic
 a variable is part of it. The recursion runs through lambdas, as `partial` would use up the C stack.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from stlisp.diagnostics import Diagnostic, Error, Span, Stage
-from stlisp.limits import REPORTED_ERRORS
-from stlisp.syntax.macros import Macro
+from stlisp.diagnostics import Diagnostic, Error, Stage
+from stlisp.limits import FORWARD_CHAIN
 from stlisp.types.annotations import TypeReader, split_docstring
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.declarations import Checkable, FunctionForm, VariableForm
 from stlisp.types.definitions import Function, Variable
+from stlisp.types.findings import Findings
 from stlisp.types.finish import close, refuse_holes, settle
 from stlisp.types.forms.body import STATEMENT, check_function, function_type
-from stlisp.types.inference import fix_result_numbers, generalise, too_large
+from stlisp.types.inference import fix_result_numbers, generalise
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import Namespace
 from stlisp.types.terms import Parameter, Scheme, parameters_in, substitute
 from stlisp.types.tree import FunctionReference, Lambda
-from stlisp.types.unify import WEAK, TypeTooLargeError
+from stlisp.types.unify import WEAK
 
 _ANYTHING = Parameter("a")
 UNCHECKED = Scheme((_ANYTHING,), _ANYTHING)
-
-
-@dataclass
-class Report:
-    """The errors of a text, gathered so that one does not hide the next."""
-
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    macro_uses: dict[Span, Macro] = field(default_factory=dict)
-
-    def attempt(self, step: Callable[[], object], span: Span) -> bool:
-        if len(self.diagnostics) >= REPORTED_ERRORS:
-            return False
-        try:
-            step()
-        except Error as error:
-            self.diagnostics += error.diagnostics
-        except TypeTooLargeError:
-            self.diagnostics += too_large(span).diagnostics
-        except RecursionError:
-            hint = "thousands of definitions each need one below them: move some up"
-            self.diagnostics.append(Diagnostic(Stage.SYNTAX, "this goes too deep to check", span, hint=hint))
-        else:
-            return True
-        return False
-
-    def raise_any(self) -> None:
-        if self.diagnostics:
-            unique = dict.fromkeys(map(self._with_macro, self.diagnostics[:REPORTED_ERRORS]))
-            raise Error(*sorted(unique, key=lambda found: (found.span.source.name, found.span.start)))
-
-    def _with_macro(self, found: Diagnostic) -> Diagnostic:
-        macro = self.macro_uses.get(found.span)
-        if macro is None or macro.in_library:
-            return found
-        elsewhere = [note for note in found.related if note[0] != found.span]
-        return replace(found, related=(*elsewhere, (macro.span, "in the expansion of this macro")))
 
 
 @dataclass(eq=False)
@@ -75,15 +39,16 @@ class _Visit:
 
 class Groups:
     def __init__(
-        self, forms: Sequence[Checkable], namespace: Namespace, mentions: Mentions, report: Report
+        self, forms: Sequence[Checkable], namespace: Namespace, mentions: Mentions, findings: Findings
     ) -> None:
-        self._namespace, self._mentions, self._report = namespace, mentions, report
+        self._namespace, self._mentions, self._findings = namespace, mentions, findings
         self._forms = forms
         self._waiting: dict[Function | Variable, Checkable] = {
             form.definition: form for form in forms if isinstance(form, FunctionForm | VariableForm)
         }
         self._stack: list[_Visit] = []
         self._open: dict[Function | Variable, _Visit] = {}
+        self._chain = 0  # of definitions being checked before their turn, each for the one before
         self.broken: set[Function | Variable] = set()
 
     def check(self) -> None:
@@ -93,11 +58,21 @@ class Groups:
 
     def _status(self, user: _Visit, target: Function | Variable) -> Status:
         if target in self._waiting:
-            self._visit(self._waiting[target])
+            self._visit_early(self._waiting[target])
         if visit := self._open.get(target):
             user.earliest = min(user.earliest, visit.earliest)
             return Status.OPEN
         return Status.BROKEN if target in self.broken else Status.READY
+
+    def _visit_early(self, form: Checkable) -> None:
+        if self._chain == FORWARD_CHAIN:
+            message = f"this ends a chain of more than {FORWARD_CHAIN:,} definitions that are each used above"
+            raise Error.at(Stage.SYNTAX, message, form.source.span, "move some of them up")
+        self._chain += 1
+        try:
+            self._visit(form)
+        finally:
+            self._chain -= 1
 
     def _visit(self, form: Checkable) -> None:
         visit = _Visit(form, len(self._stack), len(self._stack))
@@ -118,16 +93,17 @@ class Groups:
     def _check(self, visit: _Visit) -> bool:
         checker = visit.checker
         mismatches: list[Diagnostic] = []
-        checker.mismatches = mismatches
-        reached_end = self._report.attempt(lambda: _check_form(visit.form, checker), visit.form.source.span)
+        checker.mismatches, checker.warnings = mismatches, self._findings.warnings
+        reached_end = self._findings.attempt(lambda: _check_form(visit.form, checker), visit.form.source.span)
         checker.mismatches = None
-        self._report.diagnostics += mismatches
-        self._report.macro_uses |= checker.expander.uses
+        self._findings.errors += mismatches
+        self._findings.warnings += checker.types.suspects()
+        self._findings.macro_uses |= checker.expander.uses
         return reached_end and not mismatches
 
     def _complete(self, group: list[_Visit]) -> None:
         sound = all(visit.succeeded and not visit.checker.uses_broken for visit in group)
-        sound = sound and self._report.attempt(lambda: _finish(group), group[0].form.source.span)
+        sound = sound and self._findings.attempt(lambda: _finish(group), group[0].form.source.span)
         for visit in group:
             form = visit.form
             if isinstance(form, FunctionForm | VariableForm):

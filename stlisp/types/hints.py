@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
+_LONGEST_NAME = 100  # that gets a hint
+
 FOREIGN_NAMES = {
     "plus": "+",
     "minus": "-",
@@ -53,6 +55,7 @@ FOREIGN_TYPES = {
     "CHARACTER": "Char",
     "STRING": "String",
     "STR": "String",
+    "TEXT": "String",
     "VOID": "Void",
     "UNIT": "Void",
 }
@@ -62,6 +65,8 @@ def suggest(name: str, candidates: Iterable[str]) -> str:
     """A hint that names the candidates nearest in spelling, or "" if none is near."""
     from difflib import get_close_matches
 
+    if len(name) > _LONGEST_NAME:
+        return ""
     by_folded = {candidate.lower(): candidate for candidate in candidates if candidate != name}
     folded = name.lower().replace("_", "-")
     near = [folded] if folded in by_folded else get_close_matches(folded, by_folded, n=2, cutoff=0.7)
@@ -69,6 +74,8 @@ def suggest(name: str, candidates: Iterable[str]) -> str:
 
 
 def name_hint(name: str, known: Collection[str]) -> str:
+    if len(name) > _LONGEST_NAME:
+        return ""
     lower = name.lower()
     if variable := re.fullmatch(r"([gs]et)-var(?:iable)?-(\d+)", lower):
         ours = f"{variable[1]}-var-{variable[2]}"
@@ -88,6 +95,8 @@ def name_hint(name: str, known: Collection[str]) -> str:
 
 def our_type(name: str) -> str | None:
     """How stlisp writes a type that is spelled as in Montana's paper or another language."""
+    if len(name) > _LONGEST_NAME:
+        return None
     upper = name.upper()
     if upper.startswith("LIST-OF-"):
         item = name[len("LIST-OF-") :]

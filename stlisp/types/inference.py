@@ -4,11 +4,11 @@ Inference is Hindley and Milner's, with the expected type passed down so that an
 innermost place. A constructor or field that several types share waits until its type is known.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
-from stlisp.limits import TYPE_SIZE
 from stlisp.syntax.datum import Symbol
 from stlisp.types.mismatch import Expected, mismatch
 from stlisp.types.namespace import Member
@@ -31,6 +31,7 @@ from stlisp.types.unify import (
     MismatchError,
     Rigid,
     TypeTooLargeError,
+    bound_size,
     can_unify,
     instantiate,
     is_flexible,
@@ -56,10 +57,6 @@ class Choice:
 def owned_by(owner: Type, candidates: Candidates) -> Member | None:
     owner = resolve(owner)
     return candidates.get(owner.constructor) if isinstance(owner, Applied) else None
-
-
-def too_large(span: Span) -> Error:
-    return Error.at(Stage.TYPE, f"a type here has more than {TYPE_SIZE:,} parts", span)
 
 
 class Inference:
@@ -92,10 +89,10 @@ class Inference:
             try:
                 unify(expected.type, found)
             except MismatchError as failure:
-                _bound_size([expected.type, found])
+                bound_size([expected.type, found])
                 self._report(mismatch(expected, found, span, failure))
-        except TypeTooLargeError:
-            raise too_large(span) from None
+        except TypeTooLargeError as excess:
+            raise excess.at(span) from None
 
     def _report(self, error: Error) -> None:
         """One mismatch tends to cause more, so the rest of its statement reports none."""
@@ -154,15 +151,16 @@ class Inference:
         choice.choose(member)
 
     def force_choices(self) -> None:
-        """Makes the remaining choices, where the user's own type hides the library's."""
+        """Makes the remaining choices in order, where the user's own type hides the library's."""
         self.settle_choices()
         while self.choices:
-            choice = min(self.choices, key=lambda waiting: waiting.symbol.span.start)
-            own = [member for member in choice.candidates.values() if not member.variant.owner.in_library]
-            if len(own) != 1:
-                raise _ambiguous(choice)
-            self.choices.remove(choice)
-            self._choose(choice, own[0])
+            self.choices.sort(key=lambda choice: -choice.symbol.span.start)
+            sharers = Counter(unknown for choice in self.choices for unknown in set(unknowns_in(choice.type)))
+            affects_others = False
+            while self.choices and not affects_others:
+                choice = self.choices.pop()
+                affects_others = any(sharers[unknown] > 1 for unknown in unknowns_in(choice.type))
+                self._choose(choice, _users_own(choice))
             self.settle_choices()
 
     def generalise_local(self, term: Type, first_choice: int) -> tuple[Parameter, ...]:
@@ -194,7 +192,7 @@ class Inference:
 
     def close(self, shown: Type | None = None) -> None:
         """Fixes the types that nothing decided, but for a variable's and those open in the `shown` type."""
-        _bound_size(self.unknowns)
+        bound_size(self.unknowns)
         spared = set(unknowns_in(shown)) if shown else set()
         for unknown in map(resolve, self.unknowns):
             if isinstance(unknown, Unknown):
@@ -203,26 +201,15 @@ class Inference:
                     unknown.solution = Dimension(0) if unknown.kind is Kind.DIMENSION else INT
 
 
+def _users_own(choice: Choice) -> Member:
+    own = [member for member in choice.candidates.values() if not member.variant.owner.in_library]
+    if len(own) != 1:
+        raise _ambiguous(choice)
+    return own[0]
+
+
 def _deepest(term: Type) -> int:
     return max((unknown.level for unknown in unknowns_in(term)), default=TOP) + 1
-
-
-def _bound_size(terms: Iterable[Type]) -> None:
-    """Raises `TypeTooLargeError` in time that follows the memory the types take, however much they share."""
-    sizes: dict[int, int] = {}
-
-    def size(term: Type) -> int:
-        term = resolve(term)
-        if not isinstance(term, Applied) or not term.arguments:
-            return 1
-        if id(term) not in sizes:
-            sizes[id(term)] = 1 + sum([size(argument) for argument in term.arguments])
-        if sizes[id(term)] > TYPE_SIZE:
-            raise TypeTooLargeError
-        return sizes[id(term)]
-
-    for term in terms:
-        size(term)
 
 
 def fix_result_numbers(function_types: Sequence[Type], level: int) -> None:

@@ -150,8 +150,12 @@ class Namespace:
         owner = self.lookup_type(Symbol(type_name)) if type_name and self._sees(wanted) else None
         if not isinstance(owner, TypeConstructor):
             return None
-        found = [member for member in members_of(owner) if member.name in (wanted, "." + wanted)]
-        return Members((found[0],)) if found else None
+        for variant in owner.variants:
+            if variant.name == wanted:
+                return Members((Member(variant),))
+            if variant.field_names and wanted in variant.field_names:
+                return Members((Member(variant, variant.field_names.index(wanted)),))
+        return None
 
     def add_type(self, owner: TypeConstructor) -> None:
         """Names a type and its members, in place of any type of the same name and that one's members."""

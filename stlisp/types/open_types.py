@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.references import reachable
-from stlisp.types.terms import FUNCTION, INT, Applied, Kind, Type, Unknown, parts, types_within
+from stlisp.types.terms import INT, Applied, Kind, Type, Unknown, parts
 from stlisp.types.tree import Expression, FunctionReference, LocalReference, walk
 from stlisp.types.unify import unknowns_in
 
@@ -42,9 +42,7 @@ def _stored_comparisons(step: object) -> list[Type]:
 
 
 def holds_function(term: Type) -> bool:
-    return any(
-        isinstance(part, Applied) and FUNCTION in types_within(part.constructor) for part in parts(term)
-    )
+    return any(isinstance(part, Applied) and part.constructor.holds_function for part in parts(term))
 
 
 def _compared_by(node: Expression) -> list[Type]:

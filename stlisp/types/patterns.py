@@ -1,12 +1,12 @@
 """Patterns: their types, the variables that they bind, and whether some of them cover every value."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from stlisp.diagnostics import Error, Span, Stage
+from stlisp.diagnostics import Diagnostic, Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
 from stlisp.types.annotations import distinct, name_in
-from stlisp.types.coverage import missing_case
+from stlisp.types.coverage import missing_case, unreachable
 from stlisp.types.hints import suggest
 from stlisp.types.members import member_type, with_arity
 from stlisp.types.mismatch import Expected
@@ -52,15 +52,20 @@ def bind_certain(checker: "Checker", datum: Datum, subject: Type, span: Span) ->
 
 
 def require_coverage(patterns: Sequence[Pattern], span: Span) -> None:
-    missing = missing_case(patterns, span)
-    if missing == "_":
-        raise Error.at(
-            Stage.TYPE, "this match misses the case _", span, "add a last arm (_ ...) for all other values"
+    if missing := missing_case(patterns, span):
+        hint = (
+            "add a last arm (_ ...) for all other values" if missing == "_" else f"add an arm ({missing} ...)"
         )
-    if missing:
-        raise Error.at(
-            Stage.TYPE, f"this match misses the case {missing}", span, f"add an arm ({missing} ...)"
-        )
+        raise Error.at(Stage.TYPE, f"this match misses the case {missing}", span, hint)
+
+
+def unreachable_arms(patterns: Sequence[Pattern], written: Sequence[Datum]) -> Iterator[Diagnostic]:
+    """A warning for each."""
+    name = next((pattern.name for pattern in patterns[:-1] if isinstance(pattern, Local)), None)
+    hint = f"{name} is in lower case, so it is a variable, and matches anything" if name else ""
+    for index in unreachable(patterns):
+        message = "this arm never runs, as those above it match all that it does"
+        yield Diagnostic(Stage.WARNING, message, written[index].span, hint=hint)
 
 
 class _PatternReader:

@@ -7,11 +7,13 @@ names of functions fill it, and the variables that blocks bind are productions t
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple, TypeAlias
 
+from stlisp.diagnostics import Error, Stage
+from stlisp.limits import BLOCK_INSTANCES
 from stlisp.syntax.datum import Datum, form
 from stlisp.types.blocks import Block
 from stlisp.types.show import function_parts
@@ -56,6 +58,15 @@ class Production:
     result: int
     operands: tuple[Operand, ...] = ()
     variable: int = -1
+
+
+class _TooGenericError(Error):
+    @classmethod
+    def of(cls, block: Block) -> Error:
+        message = f"the block {block.text} can be used at more than {BLOCK_INSTANCES:,} combinations of types"
+        return cls.at(
+            Stage.TYPE, message, block.datum.span, "state the types of its holes, as in (the Int ?)"
+        )
 
 
 def is_function(term: Type) -> bool:
@@ -104,7 +115,7 @@ def _solve(block: Block, patterns: Iterable[Type], types: Sequence[Type], known:
     for pattern in sorted(inside, key=lambda pattern: -len(inside[pattern])):
         if not unbound.isdisjoint(inside[pattern]):
             shared = [part for part in block.parameters if part not in unbound and part in inside[pattern]]
-            found = _joined(found, _matches(pattern, types, block.parameters), shared)
+            found = _joined(block, found, _matches(pattern, types, block.parameters), shared)
             unbound.difference_update(inside[pattern])
     unseen = {part: Dimension(1) if part.kind is Kind.DIMENSION else INT for part in unbound}
     return [{**bindings, **unseen} for bindings in found] if unseen else found
@@ -115,12 +126,17 @@ def _matches(pattern: Type, types: Sequence[Type], free: Sequence[Parameter]) ->
     return [new for term, new in zip(types, trials, strict=True) if match(pattern, term, free, new)]
 
 
-def _joined(olds: list[Bindings], news: list[Bindings], shared: Sequence[Parameter]) -> list[Bindings]:
+def _joined(
+    block: Block, olds: list[Bindings], news: list[Bindings], shared: Sequence[Parameter]
+) -> list[Bindings]:
     """Each pair that agrees on the `shared` parameters, as one."""
     agreeing = defaultdict(list)
     for new in news:
         agreeing[tuple(map(new.get, shared))].append(new)
-    return [{**old, **new} for old in olds for new in agreeing[tuple(map(old.get, shared))]]
+    partners = [agreeing[tuple(map(old.get, shared))] for old in olds]
+    if sum(map(len, partners)) > BLOCK_INSTANCES:
+        raise _TooGenericError.of(block)
+    return [{**old, **new} for old, fitting in zip(olds, partners, strict=True) for new in fitting]
 
 
 def _with_parts(terms: Iterable[Type]) -> list[Type]:
@@ -167,7 +183,10 @@ def types_in_play(given: Iterable[Type], blocks: Sequence[Block], derive: bool) 
 
 
 class Productions:
-    """Every production of some blocks. `types` is those in play, then the function types that holes need."""
+    """Every production of some blocks. `types` is those in play, then the function types that holes need.
+
+    A block with too many instances is an error if the user has `asked_for` it, and otherwise is left out.
+    """
 
     def __init__(
         self,
@@ -176,13 +195,14 @@ class Productions:
         result: Type,
         sketch: Block | None,
         check: Callable[[Datum], Block],
+        asked_for: Container[Block],
     ) -> None:
         self.types = list(types)
         self.items: list[Production] = []
         self._in_play = tuple(types)
         self._numbers = {term: number for number, term in enumerate(types)}
         self._by_type: dict[Hashable, list[Production]] = {}
-        self._check = check
+        self._check, self._asked_for = check, asked_for
         self.root = self._numbers[result] if sketch is None else self._add_sketch(sketch)
         fillers = []
         for block in blocks:
@@ -206,7 +226,12 @@ class Productions:
         """Most of the library's functions have the type of some other."""
         key = block.parameters, block.result, *block.inner_types, *map(len, block.bound)
         if key not in self._by_type:
-            self._by_type[key] = list(self._instances(block, {}))
+            try:
+                self._by_type[key] = list(self._instances(block, {}))
+            except _TooGenericError:
+                if block in self._asked_for:
+                    raise
+                return []
         return [Production(block, each.bindings, each.result, each.operands) for each in self._by_type[key]]
 
     def _instances(self, block: Block, known: Bindings) -> Iterator[Production]:

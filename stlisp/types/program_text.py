@@ -7,13 +7,14 @@ types share gets its type.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import TypeAlias
 
 from stlisp.diagnostics import Error, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Symbol
+from stlisp.syntax.layout import headers_with
 from stlisp.syntax.macros import Alias, Macro, key_of, symbols
 from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Function, Variable
@@ -75,8 +76,9 @@ def program_forms(
     return {item: program.datum(item) for item in items}
 
 
-def text_of(forms: Iterable[Datum]) -> str:
-    return "\n".join(pretty(datum) + "\n" for datum in forms)
+def text_of(forms: Collection[Datum]) -> str:
+    headers = headers_with(forms)
+    return "\n".join(pretty(datum, headers=headers) + "\n" for datum in forms)
 
 
 def _is_standard(meaning: object) -> bool:

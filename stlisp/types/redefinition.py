@@ -8,6 +8,8 @@ it was scored with. At another type, the callers keep the old definition.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import compress
+from operator import is_not
 from typing import TypeAlias
 
 from stlisp.syntax.macros import Macro
@@ -29,12 +31,11 @@ class Redefinition:
         self._callers: dict[Value, list[Function]] = defaultdict(list)
         self.copies: dict[Value, Value] = {}
         self.notes: list[str] = []
+        differs = map(is_not, before.entries.values(), map(namespace.entries.get, before.entries))
         replaced = {
-            old: new
-            for key, old in before.entries.items()
-            if (new := namespace.entries.get(key)) is not old
-            and isinstance(old, Value)
-            and all(_in_same_file(old, rival) for rival in namespace.rivals(key))
+            old: namespace.entries.get(key)
+            for key, old in compress(before.entries.items(), differs)
+            if isinstance(old, Value) and all(_in_same_file(old, rival) for rival in namespace.rivals(key))
         }
         if replaced:
             kept = [entry for key, entry in before.entries.items() if namespace.entries.get(key) is entry]

@@ -121,9 +121,8 @@ def _row(scope: Scope, row: Datum) -> Batch:
     datum = Form((Symbol("tuple", row.span), *arguments, result), row.span)
     try:
         return _checked(scope, datum, "this row", listed=False, raises=raises)
-    except (
-        Error
-    ):  # the row is one expression, so that its cells settle each other's types; but one is to blame
+    except Error:
+        # The row is one expression, so that its cells settle each other's types; but one is to blame.
         roles = [*(f"the argument {name}" for name in scope.function.argument_names), "the result"]
         for cell, term, role in zip(
             datum.items[1:], _signature(scope, raises)[0].arguments, roles, strict=True

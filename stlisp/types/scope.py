@@ -38,9 +38,9 @@ class Scope:
             raise SPECIAL_FORMS["evolve"].malformed(self.source)
         name, *arguments = items_of(self.source.items[1])
         self.name = name_in(name)
-        self._types = TypeReader(self.namespace)
-        self._header = self._types.header(arguments, self.source.items[2:])
-        self._types.introduce = None
+        self.types = TypeReader(self.namespace)
+        self._header = self.types.header(arguments, self.source.items[2:])
+        self.types.introduce = None
         scheme = self._header.scheme(self.source.span, "evolve")
         names = tuple(argument.name for argument in self._header.names)
         self.function = Function(self.name.name, scheme, names, span=self.name.span, learned=True)
@@ -49,13 +49,9 @@ class Scope:
         self.parameters = scheme.parameters
         self.options = self._header.body
 
-    def parse_type(self, datum: Datum) -> Type:
-        """A type whose variables are the signature's."""
-        return self._types.read(datum)
-
     def local_type(self, datum: Datum) -> Type:
-        """The same, if `locals` allows it."""
-        return local_type(self.parse_type(datum), datum.span)
+        """A type that `locals` allows, whose variables are the signature's."""
+        return local_type(self.types.read(datum), datum.span)
 
     def lookup(self, name: str | Symbol) -> Entry | None:
         return self.namespace.lookup(Symbol(name) if isinstance(name, str) else name)
@@ -118,7 +114,7 @@ class Scope:
         checker = self._body_checker(datum)
         self.function.body = self._check_body(checker, datum)
         self.function.source = self.definition(datum)
-        self.function.uses = self._types.uses | checker.uses | {self.name: self.function}
+        self.function.uses = self.types.uses | checker.uses | {self.name: self.function}
 
     def again(self, datum: Datum) -> "Scope":
         """The same place, with a new function that has this body."""
@@ -135,7 +131,7 @@ class Scope:
 
     def _body_checker(self, datum: Datum) -> Checker:
         checker = Checker(self.namespace, datum, self.mentions, self._status)
-        checker.types.variables = dict(self._types.variables)
+        checker.types.variables = dict(self.types.variables)
         return checker
 
     def _status(self, target: Function | Variable) -> Status:

@@ -7,6 +7,7 @@ that is defined again is a different type.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from stlisp.syntax.datum import Datum, Symbol
@@ -58,6 +59,11 @@ class TypeConstructor:
 
     def __call__(self, *arguments: "Type") -> "Applied":
         return Applied(self, arguments)
+
+    @cached_property
+    def holds_function(self) -> bool:
+        """Whatever its arguments are. To be asked only once its fields have been read."""
+        return FUNCTION in types_within(self)
 
     def __reduce__(self) -> tuple[object, ...]:
         """A built-in type is itself in every process. Any other leaves its source behind."""
@@ -129,6 +135,7 @@ ERROR = _built_in(
     Too_Much_Memory=(),
     Failure=(STRING,),
 )()
+FAILURE = ERROR.constructor.variants[-1]
 
 _BUILT_IN = {
     **{term.constructor.name: term.constructor for term in (INT, FLOAT, BOOL, CHAR, VOID, ERROR)},
@@ -180,6 +187,11 @@ def types_within(constructor: TypeConstructor) -> set[TypeConstructor]:
                     seen.add(part.constructor)
                     pending.append(part.constructor)
     return seen
+
+
+def holds(term: Type, owner: TypeConstructor) -> bool:
+    """Whether a value of this type may have one of the owner's in it."""
+    return any(isinstance(part, Applied) and owner in types_within(part.constructor) for part in parts(term))
 
 
 def parameters_in(term: Type) -> tuple[Parameter, ...]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stlisp.diagnostics import Span
 from stlisp.syntax.datum import Char, Symbol
-from stlisp.types.terms import Parameter, Type, Variant
+from stlisp.types.terms import ERROR, FAILURE, STRING, Parameter, Type, Variant
 
 if TYPE_CHECKING:
     from stlisp.types.definitions import Function, Variable
@@ -205,6 +205,11 @@ class Hole(Expression):
 
     symbol: Symbol
     scope: list[Local] = field(default_factory=list)
+
+
+def failure(message: str, span: Span) -> Expression:
+    """`(Failure message)`."""
+    return Construct(ERROR, span, FAILURE, [Constant(STRING, span, message)])
 
 
 def _arms(first: Expression, arms: list[tuple[Pattern, Expression]]) -> list[Expression]:

@@ -5,14 +5,15 @@ lowers everything in its solution to that level, so a rigid variable that would 
 for the types of top-level variables, which are never generic. A unification that fails changes nothing.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
 
-from stlisp.limits import TYPE_SIZE
+from stlisp.diagnostics import Error, Span, Stage
+from stlisp.limits import TYPE_DEPTH, TYPE_SIZE
 from stlisp.types.terms import (
     FLOAT,
-    FUNCTION,
     INT,
     Applied,
     Dimension,
@@ -24,7 +25,6 @@ from stlisp.types.terms import (
     parts,
     resolve,
     substitute,
-    types_within,
 )
 
 WEAK = 0
@@ -59,7 +59,14 @@ class MismatchError(Exception):
 
 
 class TypeTooLargeError(Exception):
-    pass
+    excess = f"has more than {TYPE_SIZE:,} parts"
+
+    def at(self, span: Span) -> Error:
+        return Error.at(Stage.TYPE, f"a type here {self.excess}", span)
+
+
+class TypeTooDeepError(TypeTooLargeError):
+    excess = f"is nested more than {TYPE_DEPTH} deep"
 
 
 def unify(first: Type, second: Type) -> None:
@@ -105,6 +112,25 @@ def bounded_parts(term: Type) -> list[Type]:
     if len(found) > TYPE_SIZE:
         raise TypeTooLargeError
     return found
+
+
+def bound_size(terms: Iterable[Type]) -> None:
+    """Raises `TypeTooLargeError` in time that follows the memory the types take, however much they share."""
+    known: dict[int, tuple[int, int]] = {}
+
+    def size_and_depth(term: Type) -> tuple[int, int]:
+        term = resolve(term)
+        if not isinstance(term, Applied) or not term.arguments:
+            return 1, 0
+        if id(term) not in known:
+            sizes, depths = zip(*[size_and_depth(argument) for argument in term.arguments], strict=True)
+            known[id(term)] = size, depth = 1 + sum(sizes), 1 + max(depths)
+            if size > TYPE_SIZE or depth > TYPE_DEPTH:
+                raise TypeTooLargeError if size > TYPE_SIZE else TypeTooDeepError
+        return known[id(term)]
+
+    for term in terms:
+        size_and_depth(term)
 
 
 def unknowns_in(term: Type) -> list[Unknown]:
@@ -179,18 +205,22 @@ class _Unification:
 
     def _solve(self, unknown: Unknown, solution: Type) -> None:
         self._require(solution, unknown.kind)
-        pending = [solution]
-        while pending:
-            part = resolve(pending.pop())
-            self._count()
-            if isinstance(part, Applied):
-                pending.extend(part.arguments)
-            elif part is unknown:
-                raise MismatchError(Cause.INFINITE, unknown, solution)
-            else:
-                self._lower(part, unknown.level)
+        self._place(solution, unknown, solution, 0)
         self._remember(unknown)
         unknown.solution = solution
+
+    def _place(self, part: Type, unknown: Unknown, solution: Type, depth: int) -> None:
+        """Makes a part of its solution fit the unknown's level."""
+        self._count()
+        if isinstance(part := resolve(part), Applied):
+            if depth == TYPE_DEPTH and part.arguments:
+                raise TypeTooDeepError
+            for argument in reversed(part.arguments):
+                self._place(argument, unknown, solution, depth + 1)
+        elif part is unknown:
+            raise MismatchError(Cause.INFINITE, unknown, solution)
+        else:
+            self._lower(part, unknown.level)
 
     def _lower(self, part: Type, level: int) -> None:
         if isinstance(part, Unknown) and part.level > level:
@@ -226,7 +256,7 @@ class _Unification:
             part = resolve(pending.pop())
             self._count()
             if isinstance(part, Applied):
-                if FUNCTION in types_within(part.constructor):
+                if part.constructor.holds_function:
                     raise _unmet(Kind.ORD, part)
                 pending.extend(part.arguments)
             elif not isinstance(part, Dimension) and part.kind is not Kind.DIMENSION:

@@ -11,16 +11,18 @@ from typing import TypeAlias
 
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
 from stlisp.syntax.datum import Char, Datum, Form, Literal, Symbol
-from stlisp.syntax.macros import Expander, Macro, key_of
+from stlisp.syntax.macros import Expander, Macro, key_of, symbols
 from stlisp.types.annotations import name_in, split_docstring
 from stlisp.types.checker import Mentions, assigned_names
 from stlisp.types.datatypes import DataType, complete
 from stlisp.types.declarations import Checkable, ExpressionForm, FunctionForm, VariableForm, read_macro
 from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.evolve import Evolve, check_evolve
+from stlisp.types.findings import Findings
 from stlisp.types.forms.body import split_definition
-from stlisp.types.groups import UNCHECKED, Groups, Report
+from stlisp.types.groups import UNCHECKED, Groups
 from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Entry, Namespace, members_of
+from stlisp.types.options import read_options
 from stlisp.types.references import named_by
 from stlisp.types.scope import Scope
 from stlisp.types.special import SPECIAL_FORMS, SpecialForm, items_of
@@ -56,7 +58,7 @@ class Unit:
         self, data: Sequence[Datum], namespace: Namespace, mentions: Mentions, importer: Importer
     ) -> None:
         self._data, self._namespace, self._mentions, self._importer = data, namespace, mentions, importer
-        self._report = Report()
+        self._findings = Findings()
         self._defined: dict[str, tuple[Span, bool]] = {}  # each name's place, and whether types may share it
         self._types: list[DataType] = []
         self._evolves: list[_Slot] = []
@@ -68,15 +70,23 @@ class Unit:
         """Everything but the options of `evolve`."""
         slots = [_Slot(datum) for datum in self._data]
         self._declare_all(slots)
-        complete(self._types, lambda step: self._report.attempt(step, self._data[0].span))
+        complete(self._types, lambda step: self._findings.attempt(step, self._data[0].span))
         self._each(self._evolves, self._declare_evolve)
-        self._report.raise_any()  # a name that is missing would make errors of its uses
+        self._findings.raise_any()  # a name that is missing would make errors of its uses
         self._items = [item for slot in slots for item in slot.flattened()]
         forms = [
             item for item in self._items if isinstance(item, FunctionForm | VariableForm | ExpressionForm)
         ]
-        Groups(forms, self._namespace, self._mentions, self._report).check()
-        self._report.raise_any()
+        groups = Groups(forms, self._namespace, self._mentions, self._findings)
+        groups.check()
+        if self._findings.errors:
+            for scope in (item for item in self._items if isinstance(item, Scope)):
+                self._findings.attempt(partial(_check_despite, groups.broken, scope), scope.source.span)
+        self._findings.raise_any()
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return self._findings.own_warnings()
 
     def trees(self) -> list[Expression]:
         return [tree for item in self._items if (tree := _tree_of(item))]
@@ -86,21 +96,21 @@ class Unit:
         unrun = {definition for item in self._items if (definition := _bound_by_running(item))}
         for item in self._items:
             if isinstance(item, VariableForm | ExpressionForm) and (tree := _tree_of(item)):
-                self._report.attempt(partial(_refuse_early_use, tree, unrun), tree.span)
+                self._findings.attempt(partial(_refuse_early_use, tree, unrun), tree.span)
                 steps.append(
                     Initialise(item.definition) if isinstance(item, VariableForm) else Evaluate(tree)
                 )
             elif isinstance(item, Scope):
-                self._report.attempt(partial(_add_evolve, item, steps), item.source.span)
+                self._findings.attempt(partial(_add_evolve, item, steps), item.source.span)
             elif isinstance(item, Evaluate | Initialise | Evolve):
                 steps.append(item)
             unrun -= {_bound_by_running(item)}
-        self._report.raise_any()
+        self._findings.raise_any()
         return steps
 
     def _each(self, slots: Sequence[_Slot], action: Callable[[_Slot], None]) -> None:
         for slot in slots:
-            self._report.attempt(partial(action, slot), slot.datum.span)
+            self._findings.attempt(partial(action, slot), slot.datum.span)
 
     def _head(self, datum: Datum) -> Entry | None:
         head = datum.items[0] if isinstance(datum, Form) and datum.items else None
@@ -153,7 +163,7 @@ class Unit:
         assert isinstance(slot.datum, Form)
         if isinstance(head, Macro):
             expanded = slot.expander.expand(head, slot.datum, slot.depth)
-            self._report.macro_uses.setdefault(slot.datum.span, head)
+            self._findings.macro_uses.setdefault(slot.datum.span, head)
             slot.contents = [_Slot(expanded, slot.expander, slot.depth + 1, slot.is_statement)]
         else:
             *statements, last = slot.datum.items[1:]
@@ -232,6 +242,7 @@ class Unit:
 
     def _declare_evolve(self, slot: _Slot) -> None:
         scope = Scope(_form_in(slot), self._namespace, self._mentions)
+        self._findings.warnings += scope.types.suspects()
         self._bind(scope.name, scope.function)
         slot.contents = [scope]
 
@@ -251,7 +262,16 @@ def _form_in(slot: _Slot) -> Form:
 
 
 def _add_evolve(scope: Scope, steps: list[Step]) -> None:
-    steps.append(check_evolve(scope, scope.options, scope.source.span))
+    steps.append(check_evolve(scope))
+
+
+def _check_despite(broken: set[Function | Variable], scope: Scope) -> None:
+    """Looks for errors in an `evolve` too, but for none that a faulty definition could be the cause of."""
+    named = map(scope.lookup, symbols(scope.source))
+    if broken and any(isinstance(meaning, Macro) or meaning in broken for meaning in named):
+        read_options(scope.options, scope.source.span)
+    else:
+        check_evolve(scope)
 
 
 def _tree_of(item: object) -> Expression | None:

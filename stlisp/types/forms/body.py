@@ -11,30 +11,10 @@ from stlisp.types.mismatch import Expected
 from stlisp.types.patterns import bind_certain
 from stlisp.types.show import function_parts
 from stlisp.types.special import SPECIAL_FORMS, items_of
-from stlisp.types.terms import (
-    ERROR,
-    FUNCTION,
-    STRING,
-    VOID,
-    Applied,
-    Type,
-)
-from stlisp.types.tree import (
-    Assign,
-    Constant,
-    Construct,
-    Do,
-    Expression,
-    Lambda,
-    Let,
-    Local,
-    Pattern,
-    Raise,
-    Wildcard,
-)
+from stlisp.types.terms import FUNCTION, VOID, Applied, Type
+from stlisp.types.tree import Assign, Do, Expression, Lambda, Let, Local, Pattern, Raise, Wildcard, failure
 
 Binding = tuple[Pattern, Expression]
-FAILURE = next(variant for variant in ERROR.constructor.variants if variant.name == "Failure")
 STATEMENT = Expected(
     VOID,
     "every expression of a body but the last",
@@ -83,12 +63,8 @@ def _declare_early(checker: Checker, items: Sequence[Datum]) -> dict[Datum, Loca
 
 def _placeholder(local: Local, span: Span) -> Lambda:
     *arguments, result = function_parts(local.type)
-    failure = failing(f"{local.name} is used before its definition has run", result, span)
-    return Lambda(local.type, span, [Local("_", term) for term in arguments], failure)
-
-
-def failing(message: str, term: Type, span: Span) -> Expression:
-    return Raise(term, span, Construct(ERROR, span, FAILURE, [Constant(STRING, span, message)]))
+    error = failure(f"{local.name} is used before its definition has run", span)
+    return Lambda(local.type, span, [Local("_", term) for term in arguments], Raise(result, span, error))
 
 
 def _define_declared(checker: Checker, definition: Form, local: Local) -> Expression:

@@ -8,9 +8,9 @@ from stlisp.syntax.macros import is_word
 from stlisp.syntax.printer import flat
 from stlisp.types.calls import check_arguments
 from stlisp.types.checker import Checker
-from stlisp.types.forms.body import check_body, failing
+from stlisp.types.forms.body import check_body
 from stlisp.types.mismatch import Expected
-from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage, subject_of
+from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage, subject_of, unreachable_arms
 from stlisp.types.special import chained, items_of, special
 from stlisp.types.terms import BOOL, ERROR, INT, LIST, VOID
 from stlisp.types.tree import (
@@ -26,6 +26,7 @@ from stlisp.types.tree import (
     Try,
     While,
     WithSteps,
+    failure,
 )
 from stlisp.types.unify import is_flexible
 
@@ -171,6 +172,9 @@ def _arms(
         with checker.scope():
             pattern = bind_pattern(checker, written, subject)
             arms.append((pattern, results.saw(check_body(checker, body, arm, results.expected))))
+    if (warnings := checker.warnings) is not None:
+        found = unreachable_arms([pattern for pattern, _ in arms], data)
+        checker.last_checks.append(lambda: warnings.extend(found))  # by when each constructor is known
     return arms
 
 
@@ -196,17 +200,8 @@ def _try(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Gives the expression's value, or runs the first arm that matches its error. Other errors go on up."""
     results = Alike(expected, "outcome")
     body = results.saw(checker.check(form.items[1], expected))
-    return Try(
-        expected.type,
-        form.span,
-        body,
-        _arms(
-            checker,
-            form.items[2:],
-            Expected(ERROR, "this pattern", hint="the arms of try match errors"),
-            results,
-        ),
-    )
+    caught = Expected(ERROR, "this pattern", hint="the arms of try match errors")
+    return Try(expected.type, form.span, body, _arms(checker, form.items[2:], caught, results))
 
 
 @special("(with-steps limit body ...)", operands=2)
@@ -222,8 +217,8 @@ def _assert(checker: Checker, form: Form, expected: Expected) -> Expression:
     span = form.span
     test = _test(checker, form, form.items[1])
     checker.expect(VOID, expected, span)
-    failure = failing(f"assertion failed: {flat(form.items[1])}", VOID, span)
-    return If(VOID, span, test, _nothing(span), failure)
+    error = failure(f"assertion failed: {flat(form.items[1])}", span)
+    return If(VOID, span, test, _nothing(span), Raise(VOID, span, error))
 
 
 @special("(->> value step ...)")
