@@ -84,7 +84,8 @@ TOPICS = [
         "matrices inverses",
         "matrices",
         "A function that makes a vector or a matrix from nothing takes its dimensions from the expected "
-        "type.",
+        "type. Large products, inverses and solutions are worked out by NumPy, and sums of 64 terms or more "
+        "in the order that suits the processor, so their last digits may differ between computers.",
     ),
     Topic(
         "Random numbers",

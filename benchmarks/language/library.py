@@ -107,7 +107,9 @@ def report(size: int, only: str) -> None:
                 usual, large, growth = theirs / ours, theirs_large / ours_large, ours_large / ours
                 speeds[family].append((usual, large))
                 remark = "  slow" if min(usual, large) < TOLERATED else ""
-                print(f"{form[:68]:<68} {ours * 1e6:>8.0f} {usual:>7.2f}x {large:>7.2f}x {growth:>7.1f}{remark}")
+                print(
+                    f"{form[:68]:<68} {ours * 1e6:>8.0f} {usual:>7.2f}x {large:>7.2f}x {growth:>7.1f}{remark}"
+                )
     print(f"\n{'family':<24} {'cases':>5} {'median':>8} {'at 10x':>8} {'worst':>8}")
     for family, pairs in speeds.items():
         usual, large = map(statistics.median, zip(*pairs, strict=True))

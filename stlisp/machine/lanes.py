@@ -14,11 +14,12 @@ from numba.core import types
 from stlisp.machine.jit import inline, intrinsic
 from stlisp.machine.memory import address_in
 from stlisp.machine.state import MACHINE_TYPE, Machine
-from stlisp.machine.words import Word, length, trailing_zeros
+from stlisp.machine.words import Word, length, start, trailing_zeros
 
 LANES = 8
 
 _WORD, _BITS = ir.IntType(64), ir.IntType(LANES)
+_WORD_BYTES = 8
 _VECTOR = ir.VectorType(_WORD, LANES)
 _WEIGHTS = [random.Random(lane).getrandbits(63) | 1 for lane in range(LANES)]
 _HALF = (1 << 32) - 1
@@ -26,9 +27,13 @@ _LARGE = (1 << 63) - 1 - _HALF
 _ON_LANES = types.int64(MACHINE_TYPE, types.int64, types.int64)
 
 
-def _load(builder: Any, machine: Any, address: Any) -> Any:
+def _pointer(builder: Any, machine: Any, address: Any) -> Any:
     first = builder.gep(builder.extract_value(machine, Machine._fields.index("heap")), [address])
-    return builder.load(builder.bitcast(first, _VECTOR.as_pointer()), align=_WORD.width // 8)
+    return builder.bitcast(first, _VECTOR.as_pointer())
+
+
+def _load(builder: Any, machine: Any, address: Any) -> Any:
+    return builder.load(_pointer(builder, machine, address), align=_WORD_BYTES)
 
 
 def _copies(builder: Any, word: Any) -> Any:
@@ -71,6 +76,12 @@ def _weighted_sum(context: Any, builder: Any, machine: Any, address: Any, count:
     )
 
 
+@intrinsic(types.none(MACHINE_TYPE, types.int64, types.int64))
+def _copy(context: Any, builder: Any, machine: Any, source: Any, target: Any) -> Any:
+    builder.store(_load(builder, machine, source), _pointer(builder, machine, target), align=_WORD_BYTES)
+    return context.get_dummy_value()
+
+
 equal_to: Callable[[Machine, int, Word], int] = _equal_to
 below: Callable[[Machine, int, Word], int] = _below
 differing: Callable[[Machine, int, int], int] = _differing  # from the words at another address
@@ -97,11 +108,19 @@ def common_prefix(m: Machine, a: Word, b: Word) -> int:
 
 
 @inline
-def next_word(m: Machine, word: Word, items: Word, index: int) -> int:
-    """Where the word is from `index` on, or the length of the slice."""
-    while index < length(items):
+def next_word(m: Machine, word: Word, items: Word) -> int:
+    """Where the word first is, or the length of the slice."""
+    for index in range(0, length(items), LANES):
         found = equal_to(m, address_in(m, items, index), word)
         if found:
             return min(index + trailing_zeros(found), length(items))
-        index += LANES
     return length(items)
+
+
+@inline
+def spill(m: Machine, items: Word, address: int) -> int:
+    """Copies a slice to the address, and gives where it ends there. Up to LANES words after that are spoilt."""
+    _copy(m, start(items), address)
+    for index in range(LANES, length(items), LANES):
+        _copy(m, start(items) + index, address + index)
+    return address + length(items)

@@ -41,6 +41,12 @@ def fill(m: Machine, items: Word, index: int, value: Word) -> None:
 
 
 @inline
+def refill(m: Machine, items: Word, index: int, value: Word) -> None:
+    """Writes into a slice that an earlier instruction allocated, and that no program has seen yet."""
+    m.heap[address_in(m, items, index)] = value
+
+
+@inline
 def tag_of(m: Machine, value: Word) -> int:
     """The constructor of a value whose type has several."""
     return item(m, value, 0) if is_slice(value) else value

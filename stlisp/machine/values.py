@@ -226,7 +226,9 @@ class Codecs:
         return self.storage.add_slice(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4"))
 
     def _decode_text(self, word: Word) -> str:
-        return self.storage.view(word).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+        points = self.storage.view(word).astype(np.uint32)
+        text: str = points.view(f"U{len(points)}").item() if word else ""
+        return text.ljust(len(points), "\0")  # NumPy takes those at the end for padding
 
     def _encode_floats(self, numbers: Value) -> Word:
         return self.storage.add_slice(float_words(numbers))

@@ -15,7 +15,7 @@ def on_square(bench, size, form):
 
 def test_products_sums_and_transposes(bench):
     chance = np.random.default_rng(0)
-    for m, k, n in [*itertools.product(range(4), repeat=3), (5, 4, 1), (7, 11, 37)]:
+    for m, k, n in [*itertools.product(range(4), repeat=3), (5, 4, 1), (7, 11, 37), (3, 70, 2), (50, 70, 60)]:
         function = bench.function(f"""
           (lambda ((a (Matrix {m} {k})) (b (Matrix {k} {n})) v)
             (tuple (mat-mat-mult a b) (mat-vec-mult a v) (matrix-transpose a) (dot-product v v)
@@ -26,7 +26,7 @@ def test_products_sums_and_transposes(bench):
             assert_allclose(found, wanted, atol=1e-12, strict=True)
 
 
-@pytest.mark.parametrize("size", [0, 1, 2, 3, 4, 25])
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 4, 25, 45])
 def test_inverse_determinant_and_solution_at_any_scale(bench, size):
     inverse, determinant = (
         on_square(bench, size, f"({name} a)") for name in ("matrix-inverse", "determinant")
@@ -42,9 +42,10 @@ def test_inverse_determinant_and_solution_at_any_scale(bench, size):
         assert determinant(a) == pytest.approx(np.linalg.det(a))
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 4, 10])
-def test_lost_rank_is_singular_at_any_scale(bench, size):
-    inverse, chance = on_square(bench, size, "(matrix-inverse a)"), np.random.default_rng(size)
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 10, 45])
+@pytest.mark.parametrize("form", ["(matrix-inverse a)", "(matrix-solve a (matrix-column 0 a))"])
+def test_lost_rank_is_singular_at_any_scale(bench, size, form):
+    inverse, chance = on_square(bench, size, form), np.random.default_rng(size)
     for rank, scale, _ in itertools.product({0, size // 2, size - 1}, [1e-30, 1.0, 1e30], range(100)):
         found = inverse(chance.normal(size=(size, rank)) @ chance.normal(size=(rank, size)) * scale)
         assert isinstance(found, str) and found == SINGULAR

@@ -49,5 +49,7 @@ def test_every_public_name_has_a_timed_case_or_a_reason_not_to():
     cases = (REFERENCE["ROOT"] / "benchmarks/language/cases.txt").read_text(encoding="utf-8")
     forms = [line.split(" | ")[0] for line in cases.splitlines() if line.startswith(("(", "#  "))]
     named = set(re.findall(r"[^\s()[\]]+", " ".join(forms)))
-    public = {name for topic in REFERENCE["TOPICS"] for name in REFERENCE["names_in"](topic) if name[0] != "%"}
+    public = {
+        name for topic in REFERENCE["TOPICS"] for name in REFERENCE["names_in"](topic) if name[0] != "%"
+    }
     assert public - named == set()

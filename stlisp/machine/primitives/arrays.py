@@ -1,7 +1,7 @@
 """Arrays: slices that may be written to, and that no list shares."""
 
 from stlisp.machine.declaration import primitive
-from stlisp.machine.memory import address_in, copy_items, fill, new_list, store
+from stlisp.machine.memory import address_in, charge, copy_items, fill, new_list, refill, store
 from stlisp.machine.primitives.lists import length_, nth, repeat
 from stlisp.machine.primitives.retyping import retype
 from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
@@ -40,6 +40,17 @@ def array_set(m: Machine, i: int, x: Word, a: Word) -> None:
     store(m, address_in(m, a, i), x)
 
 
+@primitive("array-fill!", "(x t) (a (Array t)) -> Void", effect=True)
+def array_fill(m: Machine, x: Word, a: Word) -> None:
+    """Makes every item `x`.
+
+    (let ((a (make-array 2 0))) (array-fill! 7 a) (array->list a)) => [7 7]
+    """
+    charge(m, length(a))
+    for index in range(length(a)):
+        store(m, address_in(m, a, index), x)
+
+
 @primitive("list->array", "(xs (List t)) -> (Array t)", effect=True)
 def copy(m: Machine, xs: Word) -> Word:
     """A new array of the items.
@@ -73,4 +84,4 @@ def blank(m: Machine, n: int) -> Word:
 @primitive("%put!", "(i Int) (x t) (xs (List t)) -> Void", hot=True)
 def put(m: Machine, i: int, x: Word, xs: Word) -> None:
     """It has no effect that a program can see, since the calling function made the list."""
-    fill(m, xs, i, x)
+    refill(m, xs, i, x)

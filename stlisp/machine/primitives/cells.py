@@ -1,13 +1,17 @@
 """Reading, writing and making the floats of vectors and matrices, by their addresses in the heap."""
 
+import sys
+
 from stlisp.limits import LONGEST_LIST
-from stlisp.machine.jit import inline
+from stlisp.machine.jit import inline, tuned
 from stlisp.machine.memory import address_in, allocate, fill, item, new_list
 from stlisp.machine.state import Machine
 from stlisp.machine.words import MATRIX_HEADER, Word, as_float, as_word, length
 
+MATRICES = "linear algebra"
 ROWS, COLUMNS = range(MATRIX_HEADER)
-LONG_WORK = 1 << 16  # multiplications, after which to look for Ctrl-C
+LONG_SUM = 64  # terms
+ROUNDING = 4 * sys.float_info.epsilon  # what eliminating one row may leave of the largest item
 
 
 @inline
@@ -51,6 +55,15 @@ def dot(m: Machine, a: int, b: int, stride: int, count: int) -> float:
     total = 0.0
     for index in range(count):
         total += get(m, a + index) * get(m, b + index * stride)
+    return total
+
+
+@tuned(fastmath={"reassoc"})
+def long_dot(m: Machine, a: int, b: int, count: int) -> float:
+    """Adds the terms in whatever order suits the processor's vectors."""
+    total = 0.0
+    for index in range(count):
+        total += get(m, a + index) * get(m, b + index)
     return total
 
 

@@ -58,10 +58,13 @@ def random_normal(m: Machine) -> float:
     return math.sqrt(-2.0 * math.log(1.0 - _uniform(m))) * math.cos(2.0 * math.pi * _uniform(m))
 
 
-@primitive("%random-below", "(n Int) -> Int", effect=True)
-def random_below(m: Machine, n: int) -> int:
-    """`n` is positive. A draw from the last, incomplete run of `n` numbers would favour the small ones."""
+@primitive("%random-between", "(from Int) (below Int) -> Int", effect=True)
+def random_between(m: Machine, first: int, below: int) -> int:
+    """A draw from the last, incomplete run of `count` numbers would favour the small ones, and is made again."""
+    count = below - first
     while True:
-        drawn = _draw(m)
-        if drawn - drawn % n + n - 1 <= _COUNTER_MASK:
-            return drawn % n
+        drawn, largest = _draw(m), _COUNTER_MASK
+        if count > largest:
+            drawn, largest = drawn << 1 | _draw(m) & 1, largest << 1 | 1
+        if drawn - drawn % count <= largest - count + 1:
+            return first + drawn % count

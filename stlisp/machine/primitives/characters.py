@@ -7,6 +7,7 @@ from stlisp.machine.primitives import cpython, retyping
 from stlisp.machine.state import Machine
 from stlisp.machine.words import EMPTY, Word, length
 
+TEXT = "functions of text"
 CLASS = "(c Char) -> Bool"
 NONE = -1
 
@@ -104,7 +105,7 @@ def recase_char(c: int, upper: bool) -> int:
     return _recased(c, upper)
 
 
-@primitive("%recase", "(s String) (upper Bool) -> String")
+@primitive("%recase", "(s String) (upper Bool) -> String", apart=TEXT)
 def recase(m: Machine, s: Word, upper: bool) -> Word:
     """Empty if a letter needs more than a table: the small sigma, for one, depends on its place."""
     changed, seen = new_list(m, length(s)), 0
@@ -119,7 +120,7 @@ def recase(m: Machine, s: Word, upper: bool) -> Word:
     return changed
 
 
-@primitive("%plain?", "(s String) -> Bool")
+@primitive("%plain?", "(s String) -> Bool", apart=TEXT)
 def is_plain(m: Machine, s: Word) -> bool:
     """Whether a literal would spell every character as itself."""
     charge(m, length(s))

@@ -1,29 +1,30 @@
 """Inverses, solutions and determinants, by Gauss-Jordan elimination.
 
 A well-conditioned matrix of two or three rows is inverted by its cofactors, which is several times quicker.
+A large one goes to `blas`.
 """
-
-import sys
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline, kernel
+from stlisp.machine.linking import linked
 from stlisp.machine.memory import allocate, charge, copy_items, item
+from stlisp.machine.primitives import blas
 from stlisp.machine.primitives.cells import (
-    LONG_WORK,
+    MATRICES,
+    ROUNDING,
     ROWS,
     add_multiple,
     cells_of,
     dot,
     get,
     get_four,
+    new_matrix,
     put,
     shaped_like,
 )
-from stlisp.machine.primitives.cpython import heed_interrupts
 from stlisp.machine.state import SINGULAR_MATRIX, Machine, fail
-from stlisp.machine.words import MATRIX_HEADER, Word, length, start
+from stlisp.machine.words import Word, length, start
 
-ROUNDING = 4 * sys.float_info.epsilon  # what eliminating one row may leave of the largest item
 # Cofactors are accurate where the determinant is at least this share of the most that it could be.
 WELL_CONDITIONED = 1e-4
 SAFE_SCALE = 1e90  # its cube neither overflows nor underflows
@@ -98,15 +99,12 @@ def _clear_column(m: Machine, cells: int, sides: int, size: int, width: int, col
 def _eliminate(m: Machine, a: Word, sides: int, width: int, tolerance: float) -> float:
     """Gauss-Jordan with partial pivoting: solves for `sides` in place, and gives the determinant."""
     size = item(m, a, ROWS)
-    charge(m, length(a) * (size + width))
     work = allocate(m, length(a))
     copy_items(m, a, work, 0)
     cells, determinant = cells_of(m, work), 1.0
     negligible = tolerance * size * _largest(m, cells, size * size)
     given = _largest(m, sides, size * width)
     for column in range(size):
-        if length(a) > LONG_WORK:
-            heed_interrupts(m)
         row = _pivot_row(m, cells, size, column)
         pivot = get(m, cells + row * size + column)
         if abs(pivot) <= negligible:
@@ -120,36 +118,60 @@ def _eliminate(m: Machine, a: Word, sides: int, width: int, tolerance: float) ->
     return determinant
 
 
+@inline
+def _is_large(m: Machine, a: Word, width: int) -> bool:
+    """Charges for solving for so many columns."""
+    charge(m, length(a) * (item(m, a, ROWS) + width))
+    return item(m, a, ROWS) >= blas.LARGE_SYSTEM
+
+
+@linked(MATRICES)
+def _invert(m: Machine, a: Word, inverse: Word) -> Word:
+    size, result = item(m, a, ROWS), cells_of(m, inverse)
+    is_large = _is_large(m, a, size)
+    for index in range(size * size):
+        put(m, result + index, 0.0)
+    for index in range(size):
+        put(m, result + index * (size + 1), 1.0)
+    if is_large:
+        blas.invert(m, a, inverse)
+    _eliminate(m, a, result, size, ROUNDING)
+    return inverse
+
+
 @primitive("matrix-inverse", "(a (Matrix n n)) -> (Matrix n n)")
 def matrix_inverse(m: Machine, a: Word) -> Word:
     """The inverse. Raises `Inversion-Of-Singular-Matrix` if rounding at the matrix's scale could undo it.
 
     (matrix-inverse (matrix [1 2] [3 4])) => (matrix [-2.0 1.0] [1.5 -0.5])
     """
-    size, inverse = item(m, a, ROWS), shaped_like(m, a, MATRIX_HEADER)
+    size = item(m, a, ROWS)
+    inverse = new_matrix(m, size, size)
     cells, result = cells_of(m, a), cells_of(m, inverse)
-    if (size == 2 and _invert_2_by_2(m, cells, result)) or (size == 3 and _invert_3_by_3(m, cells, result)):
-        return inverse
-    for index in range(size * size):
-        put(m, result + index, 0.0)
-    for index in range(size):
-        put(m, result + index * (size + 1), 1.0)
-    _eliminate(m, a, result, size, ROUNDING)
+    if not (
+        (size == 2 and _invert_2_by_2(m, cells, result)) or (size == 3 and _invert_3_by_3(m, cells, result))
+    ):
+        return _invert(m, a, inverse)
+    charge(m, length(a))
     return inverse
 
 
-@primitive("matrix-solve", "(a (Matrix n n)) (b (Vector n)) -> (Vector n)")
+@primitive("matrix-solve", "(a (Matrix n n)) (b (Vector n)) -> (Vector n)", apart=MATRICES)
 def matrix_solve(m: Machine, a: Word, b: Word) -> Word:
     """The vector that `a` takes to `b`. Raises `Inversion-Of-Singular-Matrix` as `matrix-inverse` does.
 
     (matrix-solve (matrix [2 0] [0 4]) (vector 1 1)) => (vector 0.5 0.25)
     """
     solution = shaped_like(m, b, length(b))
+    if _is_large(m, a, 1):
+        blas.solve(m, a, solution)
     _eliminate(m, a, start(solution), 1, ROUNDING)
     return solution
 
 
-@primitive("%determinant", "(a (Matrix n n)) -> Float")
+@primitive("%determinant", "(a (Matrix n n)) -> Float", apart=MATRICES)
 def determinant(m: Machine, a: Word) -> float:
     """Raises `Inversion-Of-Singular-Matrix` where a pivot is exactly 0."""
+    if _is_large(m, a, 0):
+        blas.determinant(m, a)
     return _eliminate(m, a, 0, 0, 0.0)

@@ -1,25 +1,21 @@
 """Lists, which are slices that share their items."""
 
-from stlisp.machine.declaration import WORD, primitive
-from stlisp.machine.jit import kernel
+from stlisp.machine.declaration import primitive
+from stlisp.machine.lanes import LANES, spill
 from stlisp.machine.memory import (
-    affordable,
     charge,
     concatenate,
-    copy_items,
     fill,
     grow_left,
     grow_right,
     item,
     new_list,
+    refill,
+    reserve,
 )
 from stlisp.machine.primitives.numbers import in_range
-from stlisp.machine.shapes import same
 from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
 from stlisp.machine.words import Word, after, as_float, length, part
-
-NOT_FOUND = -1
-MOST_REREADING = 8  # past which a search is on its way to quadratic time
 
 
 @primitive("car", "(xs (List t)) -> t", hot=True)
@@ -189,80 +185,30 @@ def join(m: Machine, separator: Word, parts: Word) -> Word:
     for index in range(length(parts)):
         count += length(item(m, parts, index))
     charge(m, length(parts))
-    joined, filled = new_list(m, count), 0
-    for index in range(2 * length(parts) - 1):
-        piece = separator if index & 1 else item(m, parts, index >> 1)
-        if length(piece) == 1:
-            fill(m, joined, filled, item(m, piece, 0))
-        else:
-            copy_items(m, piece, joined, filled)
-        filled += length(piece)
+    joined = new_list(m, count)
+    end = reserve(m, LANES)
+    address = end - count
+    for index in range(length(parts)):
+        address = spill(m, item(m, parts, index), spill(m, separator, address) if index else address)
+    m.state.top = end
     return joined
 
 
-@primitive("%position", "(x t) (xs (List t)) -> Int :where ((Ord t))")
-def position(m: Machine, x: Word, xs: Word) -> int:
-    """Where `x` first is, or NOT_FOUND."""
-    index = 0
-    while index < length(xs) and not same(m, x, item(m, xs, index)):
-        index += 1
-    charge(m, index)
-    return index if index < length(xs) else NOT_FOUND
+@primitive("take-nth", "(n Int) (xs (List t)) -> (List t)")
+def take_nth(m: Machine, n: int, xs: Word) -> Word:
+    """The first item and every `n`th after it; none unless `n` is positive.
+
+    (take-nth 2 [5 6 7 8 9]) => [5 7 9]
+    """
+    picked = new_list(m, (length(xs) + n - 1) // n if n > 0 else 0)
+    for index in range(length(picked)):
+        fill(m, picked, index, item(m, xs, index * n))
+    return picked
 
 
-@position.at(WORD)
-def position_of_word(m: Machine, x: Word, xs: Word) -> int:
-    index, end = 0, min(length(xs), affordable(m))
-    while index < end and item(m, xs, index) != x:
-        index += 1
-    charge(m, index)
-    return index if index < length(xs) else NOT_FOUND
-
-
-@kernel
-def _extend_match(m: Machine, wanted: Word, borders: Word, matched: int, x: Word) -> int:
-    while not same(m, x, item(m, wanted, matched)):
-        if matched == 0:
-            return 0
-        matched = item(m, borders, matched - 1)
-    return matched + 1
-
-
-@primitive("%search", "(wanted (List t)) (xs (List t)) -> Int :where ((Ord t))")
-def search(m: Machine, wanted: Word, xs: Word) -> int:
-    """Where `wanted` first begins, or NOT_FOUND, by Knuth, Morris and Pratt's method."""
-    borders, matched = new_list(m, length(wanted)), 0
-    for index in range(length(wanted)):
-        matched = _extend_match(m, wanted, borders, matched, item(m, wanted, index)) if index else 0
-        fill(m, borders, index, matched)
-    index, matched = 0, 0
-    while matched < length(wanted) and index < length(xs):
-        index, matched = index + 1, _extend_match(m, wanted, borders, matched, item(m, xs, index))
-    charge(m, index)
-    return index - matched if matched == length(wanted) else NOT_FOUND
-
-
-_search_linearly = search.compiled()
-
-
-@search.at(WORD)
-def search_words(m: Machine, wanted: Word, xs: Word) -> int:
-    """Compares from the right, and skips past an item that a word of flags shows is nowhere in `wanted`."""
-    count, flags = length(wanted), 0
-    if count == 1:
-        return int(position_of_word(m, item(m, wanted, 0), xs))
-    for index in range(count):
-        flags |= 1 << (item(m, wanted, index) & 63)
-    first, work, budget = 0, count, affordable(m)
-    while first + count <= length(xs) and work < budget:
-        unmatched = count
-        while unmatched and item(m, xs, first + unmatched - 1) == item(m, wanted, unmatched - 1):
-            unmatched -= 1
-        if unmatched == 0:
-            break
-        work += 1 + count - unmatched
-        if work > MOST_REREADING * (first + count):
-            return int(_search_linearly(m, wanted, xs))
-        first += 1 if flags >> (item(m, xs, first + unmatched - 1) & 63) & 1 else unmatched
-    charge(m, work)
-    return first if first + count <= length(xs) else NOT_FOUND
+@primitive("%put-every!", "(n Int) (xs (List t)) (target (List t)) -> Void")
+def put_every(m: Machine, n: int, xs: Word, target: Word) -> None:
+    """`%put!` for each item, at every `n`th place of a list that has room."""
+    charge(m, length(xs))
+    for index in range(length(xs)):
+        refill(m, target, index * n, item(m, xs, index))

@@ -1,26 +1,28 @@
 """Sums and products of vectors and matrices. The checker has matched the dimensions, so nothing here does.
 
 Searches work on tiny matrices millions of times, so the smallest sizes get loops of constant length, which
-LLVM unrolls. A product adds its terms in the same order at every size.
+LLVM unrolls. A product adds its terms from the left, unless it has LONG_SUM of them or goes to `blas`.
 """
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import charge, fill, item, new_list
+from stlisp.machine.primitives import blas
 from stlisp.machine.primitives.cells import (
     COLUMNS,
-    LONG_WORK,
+    LONG_SUM,
+    MATRICES,
     ROWS,
     add_multiple,
     cells_of,
     dot,
     get,
     get_four,
+    long_dot,
     new_matrix,
     put,
     shaped_like,
 )
-from stlisp.machine.primitives.cpython import heed_interrupts
 from stlisp.machine.primitives.retyping import cast, retype
 from stlisp.machine.state import Machine
 from stlisp.machine.words import MATRIX_HEADER, Word, as_float, as_word, length, start
@@ -97,8 +99,8 @@ def _multiply_small(m: Machine, a: int, b: int, result: int, rows: int, inner: i
 
 @inline
 def _transpose(m: Machine, cells: int, result: int, rows: int, columns: int) -> None:
-    for row in range(rows):
-        for column in range(columns):
+    for column in range(columns):
+        for row in range(rows):
             m.heap[result + column * rows + row] = m.heap[cells + row * columns + column]
 
 
@@ -108,8 +110,6 @@ def _multiply_by_rows(m: Machine, a: int, b: int, result: int, rows: int, inner:
     for index in range(rows * columns):
         put(m, result + index, 0.0)
     for row in range(rows if columns else 0):
-        if inner * columns > LONG_WORK:
-            heed_interrupts(m)
         target, factors = result + row * columns, a + row * inner
         for k in range(0, inner - 3, 4):
             _add_four_multiples(m, target, factors + k, b + k * columns, columns)
@@ -126,6 +126,8 @@ def dot_product(m: Machine, a: Word, b: Word) -> float:
     charge(m, length(a))
     if length(a) == 3:
         return dot(m, start(a), start(b), 1, 3)
+    if length(a) >= LONG_SUM:
+        return long_dot(m, start(a), start(b), length(a))
     return dot(m, start(a), start(b), 1, length(a))
 
 
@@ -154,6 +156,14 @@ def scalar_vec_mult(m: Machine, factor: float, v: Word) -> Word:
     (scalar-vec-mult 2 (vector 1 2)) => (vector 2.0 4.0)
     """
     return _scaled(m, factor, v, 0)
+
+
+@primitive("%divided", "(v (Vector n)) (divisor Float) -> (Vector n)", apart=MATRICES)
+def divided(m: Machine, v: Word, divisor: float) -> Word:
+    quotients = new_list(m, length(v))
+    for index in range(length(v)):
+        put(m, start(quotients) + index, get(m, start(v) + index) / divisor)
+    return quotients
 
 
 @primitive("matrix-add", TWO_MATRICES)
@@ -196,6 +206,9 @@ def mat_vec_mult(m: Machine, a: Word, v: Word) -> Word:
         _multiply_small(m, cells_of(m, a), start(v), start(result), rows, 2, 1)
     elif inner == 3:
         _multiply_small(m, cells_of(m, a), start(v), start(result), rows, 3, 1)
+    elif inner >= LONG_SUM:
+        for row in range(rows):
+            put(m, start(result) + row, long_dot(m, cells_of(m, a) + row * inner, start(v), inner))
     else:
         _multiply_by_dots(m, cells_of(m, a), start(v), start(result), rows, inner, 1)
     return result
@@ -219,6 +232,8 @@ def mat_mat_mult(m: Machine, a: Word, b: Word) -> Word:
         _multiply_small(m, left, right, result, rows, 2, 3)
     elif inner == 2 and columns == 2:
         _multiply_small(m, left, right, result, rows, 2, 2)
+    elif rows * inner * columns >= blas.LARGE_PRODUCT:
+        blas.multiply(m, a, b, product)
     else:
         _multiply_by_rows(m, left, right, result, rows, inner, columns)
     return product
@@ -243,5 +258,5 @@ def matrix_transpose(m: Machine, a: Word) -> Word:
     elif rows == 2 and columns == 2:
         _transpose(m, cells, result, 2, 2)
     else:
-        _transpose(m, cells, result, rows if columns else 0, columns)
+        _transpose(m, cells, result, rows, columns if rows else 0)
     return turned

@@ -1,5 +1,7 @@
 """Arithmetic, and the bits of an `Int`."""
 
+import math
+
 from stlisp.limits import INT_BITS
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline
@@ -166,6 +168,35 @@ def is_even(n: int) -> bool:
     (even? 0) => true
     """
     return n & 1 == 0
+
+
+@primitive("gcd", TWO_INTS)
+def gcd(a: int, b: int) -> int:
+    """The greatest common divisor.
+
+    (gcd 12 -18) => 6
+    """
+    return in_range(math.gcd(a, b))
+
+
+@primitive("binomial", "(n Int) (k Int) -> Int")
+def binomial(n: int, k: int) -> int:
+    """How many ways there are to choose `k` things of `n`.
+
+    (binomial 5 2) => 10
+    """
+    ways, divisor = int(0 <= k <= n), 1  # the quotient is whole, but dividing is slow, and so is put off
+    for taken in range(1, min(k, n - k) + 1 if ways else 0):
+        factor, lower = n - taken + 1, taken
+        if product_overflows(ways, factor):
+            ways, divisor = ways // divisor, 1
+        if product_overflows(ways, factor):
+            shared = math.gcd(ways, taken)
+            ways, factor, lower = ways // shared, factor // (taken // shared), 1
+        if rarely(product_overflows(ways, factor)):
+            fail(INTEGER_OVERFLOW)
+        ways, divisor = ways * factor, divisor * lower
+    return in_range(ways // divisor)
 
 
 @primitive("bit-and", TWO_INTS, variadic=True)

@@ -27,7 +27,7 @@ from stlisp.machine.tries import (
     some_rows,
     table_of,
 )
-from stlisp.machine.words import Word, length, part
+from stlisp.machine.words import EMPTY, Word, length, part
 
 TABLES = "sets and maps"
 KEYED = " :where ((Ord k))"
@@ -56,22 +56,38 @@ def _without_row(m: Machine, rows: Rows, place: int) -> Rows:
     return shorter
 
 
-@primitive("%claim!", "(key k) (default v) (table t) -> (List v)" + KEYED, apart=TABLES)
-def claim(m: Machine, key: Word, default: Word, table: Word) -> Word:
-    """Makes sure that a `%copy-table` has the key, and gives its value as a list of one, for `%put!`."""
+@inline
+def _opened(m: Machine, key: Word, value: Word, table: Word, always: bool) -> tuple[Word, Word]:
+    """A table that has the key, with `value` if it is new, and the place of its value, safe to write to.
+
+    Unless `always`, a table that has just that value is given back, with no place.
+    """
     digest = hash_key(m, key)
     leaf, shift = descend(m, table, digest, LEAF_ROWS)
     rows = leaf_rows(m, leaf)
     place = place_in(m, rows, digest, key)
-    is_new = place < 0
-    if is_new:
-        place, rows = ~place, _with_row(m, rows, ~place, digest, key, default)
+    if place < 0:
+        place, rows, growth = ~place, _with_row(m, rows, ~place, digest, key, value), 1
+    elif always or item(m, rows.values, place) != value:
+        rows, growth = Rows(rows.hashes, rows.keys, copy_node(m, rows.values, length(rows.values))), 0
     else:
-        rows = Rows(rows.hashes, rows.keys, copy_node(m, rows.values, length(rows.values)))
-    changed = graft(m, table, digest, shift, rows, int(is_new))
-    fill(m, table, SIZE, item(m, changed, SIZE))
-    fill(m, table, TRIE, item(m, changed, TRIE))
-    return part(rows.values, place, 1)
+        return table, EMPTY
+    return graft(m, table, digest, shift, rows, growth), part(rows.values, place, 1)
+
+
+@primitive("%assoc", "(key k) (value v) (table t) -> t" + KEYED, apart=TABLES)
+def assoc(m: Machine, key: Word, value: Word, table: Word) -> Word:
+    changed, cell = _opened(m, key, value, table, False)
+    if cell != EMPTY:
+        fill(m, cell, 0, value)
+    return changed
+
+
+@primitive("%claim", "(key k) (default v) (table t) -> (Tuple t (List v))" + KEYED, apart=TABLES)
+def claim(m: Machine, key: Word, default: Word, table: Word) -> Word:
+    """A new table that has the key, and its value there as a list of one item, for `%put!`."""
+    changed, cell = _opened(m, key, default, table, True)
+    return pair(m, changed, cell)
 
 
 @primitive("%dissoc", "(key k) (table t) -> t" + KEYED, apart=TABLES)

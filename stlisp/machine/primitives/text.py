@@ -10,7 +10,7 @@ from stlisp.machine.host import Site
 from stlisp.machine.jit import inline
 from stlisp.machine.memory import allocate, charge, concatenate, fill, grow_right, item, new_list, pair, trim
 from stlisp.machine.primitives import cpython
-from stlisp.machine.primitives.characters import ASCII, NONE, ZERO, digit_value, is_blank
+from stlisp.machine.primitives.characters import ASCII, NONE, TEXT, ZERO, digit_value, is_blank
 from stlisp.machine.state import OUTPUT_SLOT, Machine
 from stlisp.machine.words import EMPTY, Word, as_word, length, part
 from stlisp.syntax.datum import Char
@@ -41,7 +41,7 @@ def append_int(m: Machine, out: Word, n: int) -> Word:
     return grown
 
 
-@primitive("%float-text", "(x Float) (decimals Int) -> String")
+@primitive("%float-text", "(x Float) (decimals Int) -> String", apart=TEXT)
 def float_text(m: Machine, x: float, decimals: int) -> Word:
     """With negative `decimals`, the fewest digits that read back as `x`."""
     style, flags = (SHORTEST, cpython.ADD_DOT_ZERO) if decimals < 0 else (FIXED, 0)
@@ -69,7 +69,7 @@ def write(m: Machine, s: Word) -> None:
         m.heap[OUTPUT_SLOT] = concatenate(m, m.heap[OUTPUT_SLOT], s)
 
 
-@primitive("words", "(s String) -> (List String)")
+@primitive("words", "(s String) -> (List String)", apart=TEXT)
 def words(m: Machine, s: Word) -> Word:
     """The parts that whitespace separates.
 
@@ -97,7 +97,7 @@ def _trimmed(m: Machine, s: Word) -> Word:
     return part(s, first, end - first)
 
 
-@primitive("trim", "(s String) -> String")
+@primitive("trim", "(s String) -> String", apart=TEXT)
 def trim_(m: Machine, s: Word) -> Word:
     """Without whitespace at either end.
 
@@ -106,7 +106,7 @@ def trim_(m: Machine, s: Word) -> Word:
     return _trimmed(m, s)
 
 
-@primitive("parse-int", "(s String) -> (Option Int)")
+@primitive("parse-int", "(s String) -> (Option Int)", apart=TEXT)
 def parse_int(m: Machine, s: Word) -> Word:
     """The whole number that the text spells, with any sign and whitespace; `None` if it is not an `Int`.
 
@@ -125,7 +125,7 @@ def parse_int(m: Machine, s: Word) -> Word:
     return pair(m, SOME, number) if length(s) > 0 and SMALLEST_INT <= number <= LARGEST_INT else EMPTY
 
 
-@primitive("%parse-float", "(s String) -> (Option Float)")
+@primitive("%parse-float", "(s String) -> (Option Float)", apart=TEXT)
 def parse_float(m: Machine, s: Word) -> Word:
     charge(m, length(s))
     s, letters = _trimmed(m, s), cpython.bytes_at(m, m.state.scratch)

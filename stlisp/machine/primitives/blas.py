@@ -1,0 +1,75 @@
+"""Large matrices go to NumPy, whose BLAS and LAPACK work on them where they lie.
+
+A primitive charges and allocates as for a small matrix, and then hands over the arithmetic.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.machine.linking import handed_over
+from stlisp.machine.primitives.cells import ROUNDING
+from stlisp.machine.storage import RaisedError, Storage
+from stlisp.machine.values import float_word
+from stlisp.machine.words import MATRIX_HEADER, Word
+
+Floats = NDArray[np.float64]
+
+LARGE_PRODUCT = 1 << 17  # multiplications, from which handing over is quicker
+LARGE_SYSTEM = 40  # rows
+
+_PROBES = 4
+_SINGULAR = "Inversion-Of-Singular-Matrix"
+
+
+def _cells(storage: Storage, matrix: Word) -> Floats:
+    words = storage.view(matrix)
+    return words[MATRIX_HEADER:].view(np.float64).reshape(words[:MATRIX_HEADER].tolist())
+
+
+def _largest(numbers: Floats) -> float:
+    return float(max(numbers.max(), -numbers.min()))
+
+
+def _solved(a: Floats, sides: Floats) -> Floats:
+    try:
+        return np.asarray(np.linalg.solve(a, sides))
+    except np.linalg.LinAlgError:
+        raise RaisedError(_SINGULAR) from None
+
+
+def _refuse_if_singular(a: Floats, answers: Floats) -> None:
+    """The answers are for sides no larger than 1. Rounding alone could have made any this large."""
+    if ROUNDING * len(a) * _largest(a) * _largest(answers) > 1:
+        raise RaisedError(_SINGULAR)
+
+
+@handed_over
+def multiply(storage: Storage, a: Word, b: Word, product: Word) -> Word:
+    with np.errstate(all="ignore"):
+        np.matmul(_cells(storage, a), _cells(storage, b), out=_cells(storage, product))
+    return product
+
+
+@handed_over
+def invert(storage: Storage, a: Word, identity: Word) -> Word:
+    cells, inverse = _cells(storage, a), _cells(storage, identity)
+    np.add(_solved(cells, inverse), 0.0, out=inverse)  # never -0.0
+    _refuse_if_singular(cells, inverse)
+    return identity
+
+
+@handed_over
+def solve(storage: Storage, a: Word, side: Word) -> Word:
+    """A singular matrix has modest answers for some sides, so a few irregular ones are solved for too."""
+    cells, solution = _cells(storage, a), storage.view(side).view(np.float64)
+    probes = np.sin(np.arange(len(cells) * _PROBES) ** 2).reshape(-1, _PROBES)
+    answers = _solved(cells, np.column_stack([solution, probes]))
+    _refuse_if_singular(cells, answers[:, 1:])
+    solution[:] = answers[:, 0] + 0.0
+    return side
+
+
+@handed_over
+def determinant(storage: Storage, a: Word) -> Word:
+    with np.errstate(all="ignore"):
+        return float_word(np.linalg.det(_cells(storage, a)))
