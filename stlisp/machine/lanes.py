@@ -119,7 +119,7 @@ def next_word(m: Machine, word: Word, items: Word) -> int:
 
 @inline
 def spill(m: Machine, items: Word, address: int) -> int:
-    """Copies a slice to the address, and gives where it ends there. Up to LANES words after that are spoilt."""
+    """Copies a slice to the address, and gives its end there. Up to LANES words after that are spoilt."""
     _copy(m, start(items), address)
     for index in range(LANES, length(items), LANES):
         _copy(m, start(items) + index, address + index)

@@ -1,6 +1,7 @@
 """Random numbers, files and input, the cost of work in steps, and the examples that use no search."""
 
 import io
+import itertools
 import statistics
 from collections import Counter
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from stlisp import cli
 from stlisp.diagnostics import Error
+from stlisp.limits import LARGEST_INT, SMALLEST_INT
 from stlisp.machine import loop
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -101,6 +103,16 @@ def test_the_plain_examples(tmp_path, capsys):
         *["(x + 3.0) * x * y = 5.0", "(x * y + (x + 3.0) * y) = 3.5"],
         *["10 primes are below 30", "the last of them are [13 17 19 23 29]"],
     ]
+
+
+def test_random_int_covers_the_whole_range_of_int(bench):
+    drawn = bench.value(f"(repeatedly 400 (lambda () (random-int {SMALLEST_INT} {LARGEST_INT})))")
+    assert {(number >> 60, number & 1) for number in drawn} == set(itertools.product(range(-4, 4), range(2)))
+
+
+def test_a_small_sample_is_the_start_of_a_shuffle(bench):
+    few, every = (bench.value(f"(set-random-seed! 1) (sample {n} (range 0 99999))") for n in (380, 99999))
+    assert few == every[:380]
 
 
 @pytest.mark.parametrize("form", ["(sort numbers)", "(mat-mat-mult grid grid)", "(matrix-inverse grid)"])

@@ -43,12 +43,17 @@ def test_inverse_determinant_and_solution_at_any_scale(bench, size):
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 4, 10, 45])
-@pytest.mark.parametrize("form", ["(matrix-inverse a)", "(matrix-solve a (matrix-column 0 a))"])
+@pytest.mark.parametrize("form", ["(matrix-inverse a)", "(matrix-solve a (build-vector int->float))"])
 def test_lost_rank_is_singular_at_any_scale(bench, size, form):
     inverse, chance = on_square(bench, size, form), np.random.default_rng(size)
     for rank, scale, _ in itertools.product({0, size // 2, size - 1}, [1e-30, 1.0, 1e30], range(100)):
         found = inverse(chance.normal(size=(size, rank)) @ chance.normal(size=(rank, size)) * scale)
         assert isinstance(found, str) and found == SINGULAR
+
+
+def test_a_large_singular_system_is_refused_even_if_it_has_solutions(bench):
+    a = np.random.default_rng(0).normal(size=(45, 44))
+    assert on_square(bench, 45, "(matrix-solve a (matrix-column 0 a))")(a @ a.T) == SINGULAR
 
 
 def test_an_ill_conditioned_matrix_still_has_its_inverse(bench):

@@ -60,7 +60,7 @@ def random_normal(m: Machine) -> float:
 
 @primitive("%random-between", "(from Int) (below Int) -> Int", effect=True)
 def random_between(m: Machine, first: int, below: int) -> int:
-    """A draw from the last, incomplete run of `count` numbers would favour the small ones, and is made again."""
+    """A draw from the last, incomplete run of `count` numbers would favour the small ones."""
     count = below - first
     while True:
         drawn, largest = _draw(m), _COUNTER_MASK
