@@ -19,6 +19,7 @@ import pexpect
 import stlisp
 
 STLISP = [sys.executable, "-m", "stlisp"]
+FIRST_EXAMPLE = Path(__file__).parents[1] / "examples" / "first.stl"
 RUNS = 9
 LINES_IN_A_UNIT = 10
 UNIT = """\
@@ -42,7 +43,7 @@ def program(lines: int) -> str:
 def command_seconds(command: list[str]) -> tuple[float, float]:
     """By the clock, and of CPU time, which other work on the machine inflates less."""
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, check=True, capture_output=True)
     after, ended = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     return ended - began, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -78,10 +79,11 @@ def show_command(what: str, command: list[str], runs: int = RUNS) -> None:
 
 def main() -> None:
     compileall.compile_dir(Path(stlisp.__file__).parent, quiet=1)  # as installing does
-    command_seconds([*STLISP, "-e", "0"])  # fills the cache of compiled code
+    command_seconds([*STLISP, str(FIRST_EXAMPLE)])  # fills the cache of compiled code
     print("| Seconds | Median | Best | Best CPU time |\n|---|---|---|---|")
     show_command("Python importing Numba, for scale", [sys.executable, "-c", "import numba, os; os._exit(0)"])
     show_command("`stlisp -e '(+ 1 2)'`", [*STLISP, "-e", "(+ 1 2)"])
+    show_command("`stlisp examples/first.stl`", [*STLISP, str(FIRST_EXAMPLE)])
     with tempfile.TemporaryDirectory() as folder:
         prompts, answers = zip(*(repl_seconds(folder) for _ in range(RUNS)), strict=True)
         show("The first prompt", prompts)

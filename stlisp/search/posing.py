@@ -1,5 +1,6 @@
 """From a checked `evolve` to its problem: the options and rows are evaluated, and data is held out."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -26,6 +27,7 @@ FEWEST_ROWS_TO_HOLD_OUT = 50
 LEAST_STEPS = 1_000
 STEPS_PER_ITEM = 64
 STEPS_WITHOUT_ROWS = 10_000
+FLAT_DEPTH = 2  # a record of options
 LARGEST_COUNT = 1_000  # an argument may be a number of passes, but a larger one is hardly meant so
 
 
@@ -106,26 +108,33 @@ def _split(data: list[Row], settings: Settings) -> tuple[list[Row], list[Row]]:
 def _step_limit(form: Evolve, rows: list[Row]) -> int:
     """Enough for some passes over the largest row, or for as many as an integer argument counts."""
     largest = 0
-    for index, term in enumerate([*(argument.type for argument in form.arguments), form.result]):
-        is_result = index == len(form.arguments)
-        if term != FLOAT and not (is_result and is_word(term)):
-            column = (
-                row.result if is_result else row.arguments[index]
-                for row in (rows[:1] if _is_flat(term) else rows)
-            )
-            largest += max(map(_count if is_word(term) else _items, column), default=0)
+    for index, argument in enumerate(form.arguments):
+        largest += _extent(argument.type, (row.arguments[index] for row in rows)) if rows else 0
+    if rows and not is_word(form.result):
+        largest += _extent(form.result, (row.result for row in rows))
     least = LEAST_STEPS if form.fitness is None else STEPS_WITHOUT_ROWS
     return min(least + STEPS_PER_ITEM * largest, limits.DEFAULT_STEP_LIMIT)
 
 
-def _is_flat(term: Type) -> bool:
-    """Whether it is a record of numbers and enumerations, so that all its values have one size."""
-    variants = term.constructor.variants if isinstance(term, Applied) else []
-    return (
-        len(variants) == 1
-        and not is_word(term)
-        and all(part == FLOAT or is_word(part) for part in variants[0].fields)
-    )
+def _extent(term: Type, column: Iterable[Value]) -> int:
+    """Of the largest value. No more are read after one that is as large as its type allows."""
+    if is_word(term):
+        return max(map(_count, column))
+    largest, most = 0, _most_items(term)
+    for value in column:
+        if (largest := max(largest, _items(value))) >= most:
+            break
+    return largest
+
+
+def _most_items(term: Type, depth: int = 0) -> float:
+    """As `_items` counts them. It is infinite for a list, and for a type that nests deeply or recurs."""
+    if term == FLOAT or is_word(term):
+        return 0
+    if not isinstance(term, Applied) or not term.constructor.variants or depth == FLAT_DEPTH:
+        return math.inf
+    fields = [variant.fields_at(term) for variant in term.constructor.variants]
+    return max(sum(1 + _most_items(part, depth + 1) for part in parts) for parts in fields)
 
 
 def _count(value: Value) -> int:

@@ -12,8 +12,7 @@ from stlisp.syntax.datum import Char, Literal, Symbol
 
 _NAMED_CHARS = {"space": " ", "newline": "\n", "tab": "\t", "return": "\r", "nul": "\0"}
 _CHAR_NAMES = {char: name for name, char in _NAMED_CHARS.items()}
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", '"': '"', "\\": "\\"}
-_ESCAPED = {char: "\\" + letter for letter, char in _ESCAPES.items()}
+_ESCAPES = {"\\": "\\", "n": "\n", "t": "\t", "r": "\r", "0": "\0", '"': '"'}  # the backslash must be first
 _CODE_POINT = re.compile(r"u\{(10[0-9a-fA-F]{4}|[0-9a-fA-F]{1,5})\}")
 _ESCAPE = re.compile(r"\\(u\{\w*\}|.)", re.DOTALL)
 
@@ -109,7 +108,7 @@ def literal_text(value: bool | int | float | Char | str) -> str:
         case Char():
             return "#\\" + (_CHAR_NAMES.get(value) or (value if value.isprintable() else _spell_out(value)))
         case str():
-            return '"' + "".join(map(_string_part, value)) + '"'
+            return f'"{_escaped(value)}"'
         case float() if math.isnan(value):
             return "+nan.0"
         case float() if math.isinf(value):
@@ -121,5 +120,9 @@ def _spell_out(char: str) -> str:
     return f"u{{{ord(char):x}}}"
 
 
-def _string_part(char: str) -> str:
-    return _ESCAPED.get(char) or (char if char.isprintable() else "\\" + _spell_out(char))
+def _escaped(text: str) -> str:
+    for letter, char in _ESCAPES.items():
+        text = text.replace(char, "\\" + letter)
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else "\\" + _spell_out(char) for char in text)

@@ -22,6 +22,7 @@ def close(checker: Checker, shown: Type | None = None) -> None:
     """What comes after generalisation."""
     checker.require_dimensions()
     checker.close(shown)
+    checker.types.introduce = None  # which refers to the checker
 
 
 def finish(checker: Checker, shown: Type | None = None) -> None:

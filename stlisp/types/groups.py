@@ -110,6 +110,7 @@ class Groups:
                 del self._open[form.definition]
                 if not sound and not self._falls_back_on_header(form):
                     self.broken.add(form.definition)
+            del visit.checker  # a cycle would keep it, and a copy of the namespace, until a collection
 
     def _falls_back_on_header(self, form: FunctionForm | VariableForm) -> bool:
         """A faulty function that states its whole type can still have its callers checked."""
