@@ -3,7 +3,10 @@
 import gc
 import io
 import os
+import resource
 import signal
+import subprocess
+import sys
 import threading
 import weakref
 
@@ -178,3 +181,17 @@ def test_a_damaged_kernel_is_compiled_again(compile_scaled, tmp_path):
 def test_kernels_run_with_nowhere_to_cache_them(compile_scaled, tmp_path):
     (tmp_path / "cache").write_text("a file in the folder's place")
     assert compile_scaled(2) == (21, True)
+
+
+@pytest.mark.parametrize("gigabytes", [2, 4])
+def test_a_search_runs_under_a_cap_on_addresses(gigabytes):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (gigabytes << 30, gigabytes << 30))
+
+    program = """(evolve (f (xs (List Int))) -> Int :examples [([1 2 3] => 4) ([7 8 10] => 7) ([5 -3] => 2)]
+                   :workers 2)
+                 (define (deep n) (+ 1 (deep n)))
+                 (tuple (f [11 12 13]) (try (deep 0) (Too-Much-Memory -1)))"""
+    command = [sys.executable, "-m", "stlisp", "-e", program]
+    done = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True, check=False)
+    assert done.stdout.splitlines()[-1:] == ["(tuple 24 -1)"], done.stderr

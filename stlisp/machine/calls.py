@@ -13,7 +13,17 @@ from stlisp.machine.collector import collect, schedule_collection
 from stlisp.machine.hints import keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item, tag_of
-from stlisp.machine.state import HOST_CALL, PAUSED, RETURNED, STOPPED, Machine, call_pointer, rarely
+from stlisp.machine.state import (
+    HOST_CALL,
+    PAUSED,
+    RETURNED,
+    STOPPED,
+    Machine,
+    Pointer,
+    call_pointer,
+    rarely,
+    shifted,
+)
 from stlisp.machine.words import Word, error_word, is_slice, length
 
 HALT_ADDRESS = 2  # where the outermost function returns to; a call's last two operands come before it
@@ -26,19 +36,17 @@ def set_argument(m: Machine, index: int, value: Word) -> None:
 
 
 @inline
-def open_closure(m: Machine, function: Word, frame: int, argument_count: int) -> int:
+def open_closure(m: Machine, function: Word, frame: Pointer, argument_count: int) -> int:
     """Puts the function's own first arguments before those in `frame`, and gives its address."""
     if not is_slice(function):
         return function
     captured = length(function) - 1
-    index = frame + argument_count
-    while index > frame:
+    for index in range(argument_count - 1, -1, -1):
         keep_scalar()
-        index -= 1
-        m.stack[index + captured] = m.stack[index]
+        frame[captured + index] = frame[index]
     for index in range(captured):
         keep_scalar()
-        m.stack[frame + index] = item(m, function, 1 + index)
+        frame[index] = item(m, function, 1 + index)
     return item(m, function, 0)
 
 
@@ -47,7 +55,7 @@ def begin(m: Machine, function: Word, argument_count: int, step_limit: int) -> N
     state = m.state
     state.frame = state.held + 1
     m.stack[state.held] = HALT_ADDRESS
-    state.pc = open_closure(m, function, state.frame, argument_count)
+    state.pc = open_closure(m, function, shifted(m.stack, state.frame), argument_count)
     state.handler = state.steps = 0
     state.deadline = step_limit
     state.horizon = min(step_limit, STEPS_BETWEEN_PAUSES)

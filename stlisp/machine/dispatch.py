@@ -12,7 +12,7 @@ from stlisp.machine.hints import emit_barrier
 from stlisp.machine.jit import CHECKED, inline, intrinsic
 from stlisp.machine.operations import Operation, Role, Style
 from stlisp.machine.primitives import PRIMITIVES
-from stlisp.machine.state import MACHINE_TYPE, PAUSED, Machine, fail
+from stlisp.machine.state import MACHINE_TYPE, PAUSED, WORDS_TYPE, Machine, Pointer, fail
 
 
 def _operations() -> list[Operation]:
@@ -29,7 +29,7 @@ OPCODES = {operation: opcode for opcode, operation in enumerate(OPERATIONS)}
 
 _WORD = ir.IntType(64)
 _NUMBA_TYPES = {int: types.int64, float: types.float64, bool: types.boolean}
-_EXIT = types.UniTuple(types.int64, 3)
+_EXIT = types.Tuple((types.int64, types.int64, WORDS_TYPE))
 
 
 @inline
@@ -45,7 +45,7 @@ class _Dispatch:
 
     def __init__(self, context: Any, builder: Any, machine: Any, pc: Any, frame: Any) -> None:
         self.context, self.builder, self.machine = context, builder, machine
-        _, self.code, self.stack, _ = cgutils.unpack_tuple(builder, machine)
+        _, self.code, _, _ = cgutils.unpack_tuple(builder, machine)
         self.status, self.pc, self.frame = (cgutils.alloca_once_value(builder, x) for x in (pc, pc, frame))
         self.exit = builder.append_basic_block("exit")
 
@@ -81,7 +81,7 @@ class _Dispatch:
         following = builder.add(builder.load(self.pc), _WORD(operation.width))
         if operation.style is Style.CONTROL:
             values = [self.machine, following, builder.load(self.frame), *operands]
-            signature = [MACHINE_TYPE] + [types.int64] * (len(values) - 1)
+            signature = [MACHINE_TYPE, types.int64, WORDS_TYPE] + [types.int64] * len(operands)
             place, _ = self.call(operation.function, signature, values)
             following, frame = cgutils.unpack_tuple(builder, place)
             builder.store(frame, self.frame)
@@ -142,13 +142,13 @@ class _Dispatch:
         return self.builder.sext(self.builder.load(self.builder.gep(instruction, [_WORD(offset)])), _WORD)
 
     def register(self, number: Any) -> Any:
-        return self.builder.gep(self.builder.gep(self.stack, [self.builder.load(self.frame)]), [number])
+        return self.builder.gep(self.builder.load(self.frame), [number])
 
 
-@intrinsic(_EXIT(MACHINE_TYPE, types.int64, types.int64))
+@intrinsic(_EXIT(MACHINE_TYPE, types.int64, WORDS_TYPE))
 def _execute(context: Any, builder: Any, machine: Any, pc: Any, frame: Any) -> Any:
     return _Dispatch(context, builder, machine, pc, frame).emit(OPERATIONS)
 
 
 # Runs from an address and a frame until an instruction fails; gives the status, and where that was.
-execute: Callable[[Machine, int, int], tuple[int, int, int]] = _execute
+execute: Callable[[Machine, int, Pointer], tuple[int, int, Pointer]] = _execute

@@ -5,17 +5,34 @@ a frame is the return address, and the two operands before that address say wher
 which of its registers takes the result.
 """
 
-from stlisp.limits import LONGEST_LIST, STACK_WORDS
+from typing import TypeAlias
+
+from stlisp.limits import LONGEST_LIST
 from stlisp.machine.calls import open_closure
 from stlisp.machine.hints import keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import address_in, allocate, charge, fill, item, store, tag_of
 from stlisp.machine.operations import Immediate, Label, Register, control_operation, value_operation
-from stlisp.machine.state import HOST_CALL, PAUSED, RAISED, RETURNED, TOO_MUCH_MEMORY, Machine, fail, rarely
+from stlisp.machine.state import (
+    HOST_CALL,
+    PAUSED,
+    RAISED,
+    RETURNED,
+    TOO_MUCH_MEMORY,
+    Machine,
+    Pointer,
+    fail,
+    location,
+    rarely,
+    shifted,
+    stack_index,
+)
 from stlisp.machine.words import MATRIX_HEADER, UNSET, Word, after, length
 
-Place = tuple[int, int]  # an address in the code, and a frame
+Frame: TypeAlias = Pointer  # to a call's first register
+Place = tuple[int, Frame]  # an address in the code, and a frame
 
+RETURN_ADDRESS = -1  # the register
 BASE_BEFORE_RETURN = 2
 DESTINATION_BEFORE_RETURN = 1
 
@@ -33,27 +50,27 @@ def _step(m: Machine) -> None:
 
 
 @inline
-def _push_frame(m: Machine, pc: int, frame: int) -> int:
+def _push_frame(m: Machine, pc: int, frame: Frame) -> Frame:
     _step(m)
-    if rarely(frame > STACK_WORDS):
+    if rarely(location(frame) > m.state.last_frame):
         fail(TOO_MUCH_MEMORY)
-    m.stack[frame - 1] = pc
+    frame[RETURN_ADDRESS] = pc
     return frame
 
 
 @inline
-def _reuse_frame(m: Machine, frame: int, first: int, count: int) -> None:
+def _reuse_frame(m: Machine, frame: Frame, first: int, count: int) -> None:
     _step(m)
-    for index in range(frame, frame + count):
+    for index in range(count):
         keep_scalar()
-        m.stack[index] = m.stack[index + first]
+        frame[index] = frame[first + index]
 
 
 @inline
-def _gather(m: Machine, items: Word, offset: int, first: int) -> Word:
+def _gather(m: Machine, items: Word, offset: int, values: Pointer) -> Word:
     for index in range(length(items) - offset):
         keep_scalar()
-        fill(m, items, offset + index, m.stack[first + index])
+        fill(m, items, offset + index, values[index])
     return items
 
 
@@ -152,51 +169,51 @@ if_length = _has_length.as_branch()
 
 
 @control_operation
-def build(m: Machine, pc: int, frame: int, result: Register, first: Register, count: Immediate) -> Place:
-    m.stack[frame + result] = _gather(m, allocate(m, count), 0, frame + first)
+def build(m: Machine, pc: int, frame: Frame, result: Register, first: Register, count: Immediate) -> Place:
+    frame[result] = _gather(m, allocate(m, count), 0, shifted(frame, first))
     return pc, frame
 
 
 @control_operation
-def enclose(m: Machine, pc: int, frame: int, result: Register, body: Label, end: Register) -> Place:
+def enclose(m: Machine, pc: int, frame: Frame, result: Register, body: Label, end: Register) -> Place:
     """A closure over all the registers before `end`, so that its body can use them where they are."""
     closure = allocate(m, 1 + end)
     fill(m, closure, 0, body)
-    m.stack[frame + result] = _gather(m, closure, 1, frame)
+    frame[result] = _gather(m, closure, 1, frame)
     return pc, frame
 
 
 @control_operation
-def jump(m: Machine, pc: int, frame: int, target: Label) -> Place:
+def jump(m: Machine, pc: int, frame: Frame, target: Label) -> Place:
     return target, frame
 
 
 @control_operation
-def loop(m: Machine, pc: int, frame: int, target: Label) -> Place:
+def loop(m: Machine, pc: int, frame: Frame, target: Label) -> Place:
     _step(m)
     return target, frame
 
 
 @control_operation
-def count_down(m: Machine, pc: int, frame: int, body: Label, counter: Register) -> Place:
-    if rarely(m.stack[frame + counter] <= 0):
+def count_down(m: Machine, pc: int, frame: Frame, body: Label, counter: Register) -> Place:
+    if rarely(frame[counter] <= 0):
         return pc, frame
     _step(m)
-    m.stack[frame + counter] -= 1
+    frame[counter] -= 1
     return body, frame
 
 
 @inline
-def _begin_pass(m: Machine, watch: int, passes: int, first: int, variables: int) -> bool:
+def _begin_pass(m: Machine, record: Pointer, passes: int, first: Pointer, variables: int) -> bool:
     """Whether all is as it was when the last pass began."""
     _step(m)
     changes = m.state.top + m.state.changes
-    difference = m.stack[watch + CHANGES_BEFORE] ^ changes
-    m.stack[watch + PASSES_LEFT], m.stack[watch + CHANGES_BEFORE] = passes - 1, changes
+    difference = record[CHANGES_BEFORE] ^ changes
+    record[PASSES_LEFT], record[CHANGES_BEFORE] = passes - 1, changes
     for index in range(variables):
         keep_scalar()
-        difference |= m.stack[watch + WATCH_REGISTERS + index] ^ m.stack[first + index]
-        m.stack[watch + WATCH_REGISTERS + index] = m.stack[first + index]
+        difference |= record[WATCH_REGISTERS + index] ^ first[index]
+        record[WATCH_REGISTERS + index] = first[index]
     return difference == 0
 
 
@@ -204,7 +221,7 @@ def _begin_pass(m: Machine, watch: int, passes: int, first: int, variables: int)
 def enter_watched(
     m: Machine,
     pc: int,
-    frame: int,
+    frame: Frame,
     end: Label,
     passes: Register,
     watch: Register,
@@ -212,93 +229,95 @@ def enter_watched(
     variables: Immediate,
 ) -> Place:
     """Starts a counted loop whose body can assign no registers but the `variables` from `first`."""
-    if rarely(m.stack[frame + passes] <= 0):
+    if rarely(frame[passes] <= 0):
         return end, frame
-    _begin_pass(m, frame + watch, m.stack[frame + passes], frame + first, variables)
-    m.stack[frame + watch + STEPS_BEFORE] = m.state.steps
+    _begin_pass(m, shifted(frame, watch), frame[passes], shifted(frame, first), variables)
+    frame[watch + STEPS_BEFORE] = m.state.steps
     return pc, frame
 
 
 @control_operation
 def count_down_watched(
-    m: Machine, pc: int, frame: int, body: Label, watch: Register, first: Register, variables: Immediate
+    m: Machine, pc: int, frame: Frame, body: Label, watch: Register, first: Register, variables: Immediate
 ) -> Place:
     """After a pass that changed nothing, the rest would be the same, and so are only paid for.
 
     Those that would reach the step limit are run, so that it falls in the same place.
     """
-    record = frame + watch
-    passes = m.stack[record + PASSES_LEFT]
+    record = shifted(frame, watch)
+    passes = record[PASSES_LEFT]
     if rarely(passes == 0):
         return pc, frame
-    if rarely(_begin_pass(m, record, passes, frame + first, variables)):
-        each = m.state.steps - m.stack[record + STEPS_BEFORE]
+    if rarely(_begin_pass(m, record, passes, shifted(frame, first), variables)):
+        each = m.state.steps - record[STEPS_BEFORE]
         affordable = (m.state.deadline - m.state.steps) // each
         if passes <= affordable:
             m.state.steps += passes * each - 1  # this pass has had its first step
             return pc, frame
         skipped = min(passes - 1, affordable)
         m.state.steps += skipped * each
-        m.stack[record + PASSES_LEFT] -= skipped
-    m.stack[record + STEPS_BEFORE] = m.state.steps
+        record[PASSES_LEFT] -= skipped
+    record[STEPS_BEFORE] = m.state.steps
     return body, frame
 
 
 @control_operation
 def count_up(
-    m: Machine, pc: int, frame: int, body: Label, into: Register, at: Register, end: Register
+    m: Machine, pc: int, frame: Frame, body: Label, into: Register, at: Register, end: Register
 ) -> Place:
-    number = m.stack[frame + at]
-    if rarely(number >= m.stack[frame + end]):
+    number = frame[at]
+    if rarely(number >= frame[end]):
         return pc, frame
     _step(m)
-    m.stack[frame + into], m.stack[frame + at] = number, number + 1
+    frame[into], frame[at] = number, number + 1
     return body, frame
 
 
 @control_operation
-def next_item(m: Machine, pc: int, frame: int, body: Label, into: Register, rest: Register) -> Place:
-    items = m.stack[frame + rest]
+def next_item(m: Machine, pc: int, frame: Frame, body: Label, into: Register, rest: Register) -> Place:
+    items = frame[rest]
     if rarely(length(items) == 0):
         return pc, frame
     _step(m)
-    m.stack[frame + into], m.stack[frame + rest] = item(m, items, 0), after(items, 1)
+    frame[into], frame[rest] = item(m, items, 0), after(items, 1)
     return body, frame
 
 
 @control_operation
-def call(m: Machine, pc: int, frame: int, target: Immediate, base: Register, result: Register) -> Place:
-    return target, _push_frame(m, pc, frame + base)
+def call(m: Machine, pc: int, frame: Frame, target: Immediate, base: Register, result: Register) -> Place:
+    return target, _push_frame(m, pc, shifted(frame, base))
 
 
 @control_operation
 def call_value(
-    m: Machine, pc: int, frame: int, function: Register, count: Immediate, base: Register, result: Register
+    m: Machine, pc: int, frame: Frame, function: Register, count: Immediate, base: Register, result: Register
 ) -> Place:
-    callee = _push_frame(m, pc, frame + base)
-    return open_closure(m, m.stack[frame + function], callee, count), callee
+    callee = _push_frame(m, pc, shifted(frame, base))
+    return open_closure(m, frame[function], callee, count), callee
 
 
 @control_operation
-def tail_call(m: Machine, pc: int, frame: int, target: Immediate, base: Register, count: Immediate) -> Place:
+def tail_call(
+    m: Machine, pc: int, frame: Frame, target: Immediate, base: Register, count: Immediate
+) -> Place:
     _reuse_frame(m, frame, base, count)
     return target, frame
 
 
 @control_operation
 def tail_call_value(
-    m: Machine, pc: int, frame: int, function: Register, base: Register, count: Immediate
+    m: Machine, pc: int, frame: Frame, function: Register, base: Register, count: Immediate
 ) -> Place:
-    value = m.stack[frame + function]
+    value = frame[function]
     _reuse_frame(m, frame, base, count)
     return open_closure(m, value, frame, count), frame
 
 
 @control_operation
-def return_(m: Machine, pc: int, frame: int, value: Register) -> Place:
-    back = m.stack[frame - 1]
-    caller = frame - m.code[back - BASE_BEFORE_RETURN]
-    m.stack[caller + m.code[back - DESTINATION_BEFORE_RETURN]] = m.stack[frame + value]
+def return_(m: Machine, pc: int, frame: Frame, value: Register) -> Place:
+    back = frame[RETURN_ADDRESS]
+    caller = shifted(frame, -m.code[back - BASE_BEFORE_RETURN])
+    caller[m.code[back - DESTINATION_BEFORE_RETURN]] = frame[value]
     return back, caller
 
 
@@ -321,14 +340,12 @@ def raise_(m: Machine, error: Word) -> None:
 
 
 @control_operation
-def enter_try(m: Machine, pc: int, frame: int, catch: Label, first: Register) -> Place:
+def enter_try(m: Machine, pc: int, frame: Frame, catch: Label, first: Register) -> Place:
     """At `catch`, the register `first` holds the error."""
-    record = frame + first
-    m.stack[record + OUTER_HANDLER] = m.state.handler
-    m.stack[record + CATCH_ADDRESS] = catch
-    m.stack[record + TRY_FRAME] = frame
-    m.stack[record + TRY_DEADLINE] = m.state.deadline
-    m.state.handler = record
+    record = shifted(frame, first)
+    record[OUTER_HANDLER], record[CATCH_ADDRESS] = m.state.handler, catch
+    record[TRY_FRAME], record[TRY_DEADLINE] = stack_index(m, frame), m.state.deadline
+    m.state.handler = stack_index(m, record)
     return pc, frame
 
 

@@ -15,6 +15,8 @@ from stlisp.machine.state import (
     Machine,
     attach,
     call_pointer,
+    shifted,
+    stack_index,
 )
 from stlisp.machine.words import Word
 
@@ -63,7 +65,8 @@ def run(address: int) -> int:
         elif state.top > state.threshold:  # Python allocates too, and a short function never pauses
             status = PAUSED
         else:
-            status, state.pc, state.frame = execute(m, state.pc, state.frame)
+            status, state.pc, frame = execute(m, state.pc, shifted(m.stack, state.frame))
+            state.frame = stack_index(m, frame)
         if status == PAUSED:
             status = _pause(m)
         elif status == NEEDS_MEMORY:

@@ -12,7 +12,7 @@ from enum import Enum
 from typing import Annotated, Any, TypeAlias
 
 from stlisp.machine.jit import inline
-from stlisp.machine.state import Machine
+from stlisp.machine.state import Machine, Pointer
 
 
 class Role(Enum):
@@ -79,7 +79,7 @@ def value_operation(function: Callable[..., Any], compiler: Callable[[Any], Any]
     )
 
 
-def control_operation(function: Callable[..., tuple[int, int]]) -> Operation:
+def control_operation(function: Callable[..., tuple[int, Pointer]]) -> Operation:
     _pc, _frame, *operands = parameters_of(function).values()
     roles = tuple(map(_role, operands))
     return Operation(inline(function), Style.CONTROL, roles, True, (int,) * len(roles), None)

@@ -52,8 +52,8 @@ def load() -> int:
 class Runtime(Storage):
     """Without a `world`, it is a sandbox: nothing that runs in it prints or touches a file."""
 
-    def __init__(self, world: World | None = None) -> None:
-        super().__init__()
+    def __init__(self, world: World | None = None, contents: Contents | None = None) -> None:
+        super().__init__(contents)
         self.world = world
         self.codecs = Codecs(
             weakref.proxy(self)
@@ -61,13 +61,13 @@ class Runtime(Storage):
         self.sites: list[Site] = []
         self.pending: BaseException | None = None  # from a hosted primitive that a kernel called
         self.state.muted = world is None
-        self.add_code([1, 0, OPCODES[instructions.halt], 0])  # as if called from the frame just below
+        if contents is None:
+            self.add_code([1, 0, OPCODES[instructions.halt], 0])  # as if called from the frame just below
 
     @classmethod
     def from_image(cls, image: Image) -> "Runtime":
         """A sandbox, ready for kernels. If one ends as STOPPED, call `raise_pending`."""
-        runtime = cls()
-        runtime.restore(image.contents)
+        runtime = cls(contents=image.contents)
         runtime.sites = list(image.sites)
         runtime._accept_calls_from_kernels()
         return runtime
@@ -184,7 +184,9 @@ class Runtime(Storage):
 
     def _trace(self) -> list[int]:
         addresses, frame = [self.state.pc], self.state.frame
-        while (back := self.stack_words[frame - 1]) != HALT_ADDRESS and len(addresses) < CALLS_TRACED:
+        while (back := self.stack_words[frame + instructions.RETURN_ADDRESS]) != HALT_ADDRESS and len(
+            addresses
+        ) < CALLS_TRACED:
             addresses.append(back - 1)
             frame -= int(self.code[back - instructions.BASE_BEFORE_RETURN])
         return addresses

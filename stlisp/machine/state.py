@@ -1,7 +1,7 @@
 """The machine as kernels see it, and the statuses by which they leave it.
 
-One block of memory holds the state, the code, the stack and the heap, at fixed offsets. The heap begins
-with the global slots, and is followed by the collector's and the undo log's tables.
+One block of memory holds the state, the heap, the code and the stack. The heap begins with the global slots,
+and is followed by the collector's and the undo log's tables.
 """
 
 import ctypes
@@ -13,12 +13,16 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from stlisp.limits import CODE_UNITS, FRAME_REGISTERS, GLOBAL_SLOTS, STACK_WORDS
-from stlisp.machine.jit import intrinsic
+from stlisp.limits import GLOBAL_SLOTS
+from stlisp.machine.jit import inline, intrinsic
 from stlisp.types.terms import ERROR
 
 
 class State(ctypes.Structure):
+    code: int  # addresses
+    stack: int
+    last_frame: int  # the last at which one may start
+
     pc: int
     frame: int
     result: int  # the value returned, or the `Error` raised
@@ -71,15 +75,14 @@ class Machine(NamedTuple):
     heap: Pointer
 
 
-CODE_OFFSET = 64  # in words, from the start of the block
-STACK_OFFSET = CODE_OFFSET + CODE_UNITS // 2
-HEAP_OFFSET = STACK_OFFSET + STACK_WORDS + 2 * FRAME_REGISTERS  # so that only calls check for room
+HEAP_OFFSET = 64  # in words, from the start of the block
 
 RANDOM_SLOT = 0  # the state of `random`, kept in a global so that a search undoes it
 OUTPUT_SLOT = 1  # text that Python has yet to write
 FIRST_FREE_SLOT = 2
 HEAP_START = GLOBAL_SLOTS
 FOREVER = 1 << 62
+WORD_SHIFT = 3  # from words to bytes
 
 BROKEN = 1  # Numba's status for an exception: a fault in stlisp itself
 RETURNED = 2
@@ -98,9 +101,9 @@ SINGULAR_MATRIX = _ERROR_STATUS["Inversion-Of-Singular-Matrix"]
 INTEGER_OVERFLOW = _ERROR_STATUS["Integer-Overflow"]
 TOO_MUCH_MEMORY = _ERROR_STATUS["Too-Much-Memory"]
 
-_WORDS = types.CPointer(types.int64)
+WORDS_TYPE = types.CPointer(types.int64)
 _STATE = numba.from_dtype(np.dtype([(name, np.int64) for name in State.__annotations__], align=True))
-MACHINE_TYPE = types.NamedTuple((_STATE, types.CPointer(types.int32), _WORDS, _WORDS), Machine)
+MACHINE_TYPE = types.NamedTuple((_STATE, types.CPointer(types.int32), WORDS_TYPE, WORDS_TYPE), Machine)
 
 
 class StrayFailureError(Exception):
@@ -110,11 +113,27 @@ class StrayFailureError(Exception):
 @intrinsic(MACHINE_TYPE(types.int64))
 def _attach(context: Any, builder: Any, address: Any) -> Any:
     block = builder.inttoptr(address, ir.IntType(64).as_pointer())
-    parts = [
-        builder.bitcast(builder.gep(block, [address.type(offset)]), context.get_value_type(member))
-        for offset, member in zip((0, CODE_OFFSET, STACK_OFFSET, HEAP_OFFSET), MACHINE_TYPE, strict=True)
-    ]
+
+    def word(offset: int) -> Any:
+        return builder.gep(block, [address.type(offset)])
+
+    code, stack = (
+        builder.inttoptr(builder.load(word(list(State.__annotations__).index(name))), block.type)
+        for name in ("code", "stack")
+    )
+    pointers = zip((block, code, stack, word(HEAP_OFFSET)), MACHINE_TYPE, strict=True)
+    parts = [builder.bitcast(pointer, context.get_value_type(member)) for pointer, member in pointers]
     return context.make_tuple(builder, MACHINE_TYPE, parts)
+
+
+@intrinsic(WORDS_TYPE(WORDS_TYPE, types.int64))
+def _shifted(context: Any, builder: Any, pointer: Any, words: Any) -> Any:
+    return builder.gep(pointer, [words])
+
+
+@intrinsic(types.int64(WORDS_TYPE))
+def _location(context: Any, builder: Any, pointer: Any) -> Any:
+    return builder.ptrtoint(pointer, ir.IntType(64))
 
 
 @intrinsic(types.none(types.int64))
@@ -140,6 +159,13 @@ def _call_pointer(context: Any, builder: Any, pointer: Any, machine: Any) -> Any
 
 
 attach: Callable[[int], Machine] = _attach  # the machine whose block starts at this address
+shifted: Callable[[Pointer, int], Pointer] = _shifted  # by that many words
+location: Callable[[Pointer], int] = _location  # the address, in bytes
 fail: Callable[[int], NoReturn] = _fail  # abandons the instruction with a status
 rarely: Callable[[bool], bool] = _rarely  # keeps a branch off the hot path
 call_pointer: Callable[[int, Machine], int] = _call_pointer  # passes the machine's address to a C function
+
+
+@inline
+def stack_index(m: Machine, frame: Pointer) -> int:
+    return location(frame) - location(m.stack) >> WORD_SHIFT

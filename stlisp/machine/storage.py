@@ -7,27 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.limits import CODE_UNITS, GLOBAL_SLOTS, HEAP_WORDS, LONGEST_LIST
-from stlisp.machine.state import (
-    CODE_OFFSET,
-    FIRST_FREE_SLOT,
-    HEAP_OFFSET,
-    HEAP_START,
-    STACK_OFFSET,
-    State,
-)
+from stlisp.limits import GLOBAL_SLOTS, LONGEST_LIST
+from stlisp.machine.layout import reserve_block
+from stlisp.machine.state import FIRST_FREE_SLOT, HEAP_START, State
 from stlisp.machine.words import EMPTY, LENGTH_BITS, SLICE_TAG, START_MASK, Word
 
 Words = NDArray[np.int64]
-
-SMALLEST_HEAP = 4 * GLOBAL_SLOTS
-_PARTS = {
-    "undo_log": 8,
-    "scratch": 2,
-    "live_bits": 32,
-    "block_table": 32,
-    "logged_bits": 32,
-}  # heap size over each
 
 
 class RaisedError(Exception):
@@ -60,38 +45,24 @@ class Contents:
 class Storage:
     """Python never sets off a collection, so the words that it holds are good until code next runs."""
 
-    def __init__(self) -> None:
-        heap_words = HEAP_WORDS
-        while True:
-            try:  # the system gives pages only as they are touched, but a memory cap counts them all
-                tables = sum(heap_words // share for share in _PARTS.values())
-                self._block = np.zeros(HEAP_OFFSET + heap_words + tables, np.int64)
-                break
-            except MemoryError:
-                heap_words //= 2
-                if heap_words < SMALLEST_HEAP:
-                    raise
-        self.address: int = self._block.ctypes.data
-        self.state = State.from_buffer(self._block.data)
-        self.code = self._block[CODE_OFFSET:STACK_OFFSET].view(np.int32)
-        self.heap = self._block[HEAP_OFFSET:]
-        self.stack_words = self._block[STACK_OFFSET:HEAP_OFFSET].data  # these index faster than arrays
-        self.heap_words = self.heap.data
+    def __init__(self, contents: Contents | None = None) -> None:
+        block = reserve_block(*(len(contents.heap), len(contents.code)) if contents else (0, 0))
+        self.address: int = block.words.ctypes.data
+        self.state: State = block.state
+        self.code, self.heap = block.code, block.heap
+        self.stack_words, self.heap_words = (
+            block.stack.data,
+            block.heap.data,
+        )  # these index faster than arrays
         self.code_used = 0
         self._free_slots: list[int] = []
-        self._lay_out(heap_words)
-
-    def _lay_out(self, heap_words: int) -> None:
-        state = self.state
-        state.top = state.mark = state.threshold = HEAP_START
-        state.ceiling = state.heap_end = end = heap_words
-        state.globals_used = FIRST_FREE_SLOT
-        for table, share in _PARTS.items():
-            setattr(state, table, end)
-            end += heap_words // share
+        self.state.top = self.state.mark = self.state.threshold = HEAP_START
+        self.state.globals_used = FIRST_FREE_SLOT
+        if contents:
+            self._restore(contents)
 
     def reserve_code(self, units: int) -> int:
-        if self.code_used + units > CODE_UNITS:
+        if self.code_used + units > len(self.code):
             raise RaisedError("Too-Much-Memory")
         self.code_used += units
         return self.code_used - units
@@ -140,7 +111,7 @@ class Storage:
         parts = self.heap[: state.globals_used].copy(), self.heap[HEAP_START : state.top].copy()
         return Contents(self.code[: self.code_used].copy(), *parts, state.largest_frame)
 
-    def restore(self, contents: Contents) -> None:
+    def _restore(self, contents: Contents) -> None:
         state = self.state
         self.code_used, state.globals_used = len(contents.code), len(contents.globals)
         state.top, state.largest_frame = HEAP_START + len(contents.heap), contents.largest_frame

@@ -88,7 +88,7 @@ def _bound_register(m: Machine, variable: Any, scope: int) -> int:
 
 @inline
 def _lay_out(m: Machine, table: TemplateTable, frame: int, tree: NDArray[Any], start: int) -> tuple[int, int]:
-    """Lists the pieces that have code. Gives the ends of the list and the code; 0 if a variable is unbound."""
+    """Lists the pieces of code. Gives the ends of the list and the code, or 0s for an unbound variable."""
     listed, address, node, root = m.state.live_bits, start, 0, table.blocks[unsigned(frame)]
     piece, unused = m.state.scratch << SEGMENT_BITS | root.first_segment, m.state.scratch + SLOTS + root.slots
     registers = root.registers

@@ -178,7 +178,8 @@ def place_of(tables: Tables, walk: Walk, tree: Tree, point: int) -> Place:
     for level in range(above if len(tables.bound) else 0, 0, -1):
         hole = tables.holes[walk.found[level - 1]]
         context, variables = context | hole["context"], _bind(tables, walk, hole, variables)
-    return Place(np.int64(tables.nodes[tree[point]]["result"]), above + 1, context, variables)
+    wanted: Any = np.int64(tables.nodes[tree[point]]["result"])
+    return Place(wanted, above + 1, context, variables)
 
 
 @kernel

@@ -26,6 +26,12 @@ PROBLEMS = {
         :maximize [(outcome (f 3 [1 2 3])) (outcome (f 0 "")) (outcome (f 40 "ab"))]
         :locals ((List t) Int)
         :using (car cdr append length execute-two dotimes + - 1 if < tick counter)""",
+    "loops that fall idle, under every step limit": """(evolve (f (n Int) (xs (List Int))) -> (List Int)
+        :maximize (map (lambda (limit) (outcome (with-steps limit (f 6 (range 0 9))))) (range 1 120))
+        :sketch (do (dotimes n ?) ?)
+        :locals ((List Int) Int)
+        :using (cdr append length dotimes do min 2 tick counter (random-int 0 2) (try ? (_ ?))
+                (with-steps n ?))""",
     "lambdas": """(evolve (f (x Int) (xs (List Int))) -> (List Int)
         :maximize [(outcome (f 2 [3 1 2])) (outcome (f -1 []))]
         :locals (Int)

@@ -1,0 +1,76 @@
+"""Reserving a machine's block of memory, and dividing it up.
+
+The system gives pages only as they are touched, but a cap on addresses counts them all. Under one, every part
+shrinks by the same factor, until there is room left for the copies that a search makes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp import limits
+from stlisp.machine.state import HEAP_OFFSET, HEAP_START, WORD_SHIFT, State
+
+ROOM_FOR = 4  # blocks of the size chosen, this one among them
+LARGEST_SHRINKING = limits.HEAP_WORDS // (4 * HEAP_START)
+_TABLES = {
+    "undo_log": 8,
+    "scratch": 2,
+    "live_bits": 32,
+    "block_table": 32,
+    "logged_bits": 32,
+}  # heap over each
+
+
+class Block(NamedTuple):
+    words: NDArray[np.int64]
+    state: State
+    heap: NDArray[np.int64]  # with the tables
+    code: NDArray[np.int32]
+    stack: NDArray[np.int64]
+
+
+class _Sizes(NamedTuple):
+    """In words."""
+
+    heap: int
+    code: int
+    stack: int
+
+    @property
+    def total(self) -> int:
+        tables = sum(self.heap // share for share in _TABLES.values())
+        last_frames = 2 * limits.FRAME_REGISTERS  # so that only calls check for room
+        return HEAP_OFFSET + self.heap + tables + self.code + self.stack + last_frames
+
+
+def reserve_block(heap_words: int, code_units: int) -> Block:
+    """One with room to spare for these contents. Raises `MemoryError` if there is none."""
+    sizes = _Sizes(limits.HEAP_WORDS, limits.CODE_UNITS // 2, limits.STACK_WORDS)
+    for _ in range(LARGEST_SHRINKING.bit_length() - 1):
+        halved = _Sizes(*(size // 2 for size in sizes))
+        if HEAP_START + 2 * heap_words > halved.heap or code_units > halved.code or _is_roomy(sizes):
+            break
+        sizes = halved
+    return _divided(np.zeros(sizes.total, np.int64), sizes)
+
+
+def _is_roomy(sizes: _Sizes) -> bool:
+    try:
+        held = [np.empty(sizes.total, np.int64) for _ in range(ROOM_FOR)]
+    except MemoryError:
+        return False
+    return bool(held)
+
+
+def _divided(words: NDArray[np.int64], sizes: _Sizes) -> Block:
+    state, heap = State.from_buffer(words.data), words[HEAP_OFFSET:]
+    state.ceiling = state.heap_end = end = sizes.heap
+    for table, share in _TABLES.items():
+        setattr(state, table, end)
+        end += sizes.heap // share
+    code, stack = heap[end : end + sizes.code].view(np.int32), heap[end + sizes.code :]
+    state.code, state.stack = code.ctypes.data, stack.ctypes.data
+    state.last_frame = state.stack + (sizes.stack << WORD_SHIFT)
+    return Block(words, state, heap[:end], code, stack)
