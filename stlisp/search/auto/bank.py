@@ -31,7 +31,7 @@ from stlisp.search.auto.layout import (
 )
 from stlisp.search.auto.meter import Meter
 from stlisp.search.auto.values import Column, Frozen, extent_of, freeze, thaw
-from stlisp.search.auto.vocabulary import LAMBDA_CODE, Vocabulary
+from stlisp.search.auto.vocabulary import Vocabulary
 from stlisp.search.measure import head
 from stlisp.search.spelling import Speller, Variable
 from stlisp.types.productions import Production, is_function
@@ -335,7 +335,7 @@ class Bank:
         )
         census = np.zeros(1, layout.CENSUS)
         census["code"] = outer.store.census["code"] if outer else self.vocabulary.lambda_code
-        census["most_code"] = self.vocabulary.lambda_code + LAMBDA_CODE
+        census["most_code"] = self.vocabulary.lambda_code_end
         census["most_heap"] = self._base + 2 * (self._most_heap - self._base) // 3
         slots, places = 1 << (3 * capacity // 2).bit_length(), language.inner_scopes.shape
         return Store(

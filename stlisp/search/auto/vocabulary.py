@@ -42,7 +42,6 @@ from stlisp.types.tree import Local, LocalReference, walk
 
 SPARE_REGISTERS = 14
 MOST_OTHER_LEAVES = SPARE_REGISTERS - 2  # a lambda's variables follow them
-LAMBDA_CODE = 1 << 25
 FRAME_UNITS = 64
 LARGEST_BLOCK = 3  # a larger one counts as this, so that a size fits in a byte
 
@@ -82,7 +81,8 @@ class Vocabulary:
         self.desk = new_desk(0)
         self.spare_code = self.runtime.reserve_code(CODE_ROOM)
         self._write_operations()
-        self.lambda_code = self.runtime.reserve_code(LAMBDA_CODE)
+        self.lambda_code = self.runtime.reserve_code(len(self.runtime.code) // 2)
+        self.lambda_code_end = self.runtime.code_used
 
     def shape(self, term: Type) -> int:
         """What comparing values needs, which is nothing unless they hold floats."""
