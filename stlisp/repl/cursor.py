@@ -46,6 +46,17 @@ def open_forms(text: str) -> list[OpenForm]:
     return stack[1:]
 
 
+def end_of_whole_lines(text: str) -> int:
+    """Where the first line ends that leaves nothing open."""
+    depth = position = 0
+    for _, start, end in tokens_of(text):
+        if depth <= 0 and "\n" in text[position:start]:
+            return text.index("\n", position)
+        depth += (text[start:end] in CLOSER_OF) - (text[start:end] in CLOSERS)
+        position = end
+    return len(text)
+
+
 def last_token(text: str) -> tuple[str, str]:
     """The terminal and text of the token that touches the end of a text, or two empty strings."""
     for kind, start, end in tokens_of(text)[-1:]:

@@ -1,8 +1,12 @@
 """Splitting what was typed or pasted into the entries that are answered one by one."""
 
+import re
 from collections.abc import Callable
 
+from stlisp.repl.cursor import end_of_whole_lines
+
 PROMPT = "stlisp> "
+_PROMPT_AT_LINE_START = re.compile(rf"(?:\A\s*|\n[ \t]*){PROMPT}")
 
 Unfinished = Callable[[str], bool]
 
@@ -27,10 +31,12 @@ def without_prompts(text: str, is_unfinished: Unfinished) -> str:
     """What was typed in a transcript, without the prompts and the answers. Other text is left alone."""
     if not text.lstrip().startswith(PROMPT):
         return text
-    typed: list[str] = []
-    for line in text.lstrip().split("\n"):
-        if typed and is_unfinished(typed[-1]):
-            typed[-1] += "\n" + line.removeprefix(" " * len(PROMPT))
-        elif line.lstrip().startswith(PROMPT):
-            typed.append(line.lstrip().removeprefix(PROMPT))
-    return "\n".join(typed)
+    exchanges = _PROMPT_AT_LINE_START.split(text)[1:]
+    return "\n".join(_typed(exchange, is_unfinished) for exchange in exchanges)
+
+
+def _typed(exchange: str, is_unfinished: Unfinished) -> str:
+    """What follows a prompt, up to the answer."""
+    first_line = exchange.partition("\n")[0]
+    typed = exchange[: end_of_whole_lines(exchange)] if is_unfinished(first_line) else first_line
+    return typed.replace("\n" + " " * len(PROMPT), "\n")
