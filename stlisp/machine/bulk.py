@@ -1,4 +1,7 @@
-"""Many values of one type into the machine at once: records and lists go in a column at a time."""
+"""Many values of one type into and out of the machine at once, a column at a time.
+
+The results are those of the codecs in `values`, but for where on the heap they lie.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +12,10 @@ import numpy as np
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.storage import Storage, Words
-from stlisp.machine.values import Codecs, Data, Value, float_words, is_word
-from stlisp.machine.words import EMPTY, LENGTH_BITS, SLICE_TAG
-from stlisp.types.terms import FLOAT, INT, LIST, STRING, Applied, Type, Variant
+from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.values import Codecs, Data, Value, float_words, has_tag, is_word
+from stlisp.machine.words import EMPTY, LENGTH_BITS, SLICE_TAG, START_MASK
+from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE, Applied, Type, Variant, resolve, substitute
 
 FEWEST_IN_BULK = 64
 
@@ -44,38 +48,71 @@ def across(columns: Sequence[Sequence[Value]], count: int) -> Iterable[tuple[Val
     return zip(*columns, strict=True) if columns else repeat((), count)
 
 
-def is_record(term: Type) -> bool:
-    """Whether it is a record with some fields."""
-    return isinstance(term, Applied) and any(variant.field_names for variant in term.constructor.variants[:1])
+def row_type(term: Type) -> Type | None:
+    """That of the items, if it is a list of records or of tuples."""
+    term = resolve(term)
+    if not isinstance(term, Applied) or term.constructor is not LIST:
+        return None
+    item = substitute(term.arguments[0], {})
+    return item if isinstance(item, Applied) and _columns_of(item) else None
+
+
+def _variants_of(term: Applied) -> Sequence[Variant]:
+    return () if is_set(term) or is_map(term) else term.constructor.variants
+
+
+def _columns_of(term: Applied) -> Sequence[Type]:
+    """The types of the parts, if all its values have the same ones."""
+    variants = _variants_of(term)
+    return variants[0].fields_at(term) if len(variants) == 1 else term.arguments * (term.constructor is TUPLE)
 
 
 def encode_all(codecs: Codecs, term: Type, values: Sequence[Value]) -> Words:
-    """The words that `codecs[term].encode` would give, but for where on the heap they lie."""
     if len(values) >= FEWEST_IN_BULK and isinstance(term, Applied):
-        variants = term.constructor.variants
         if term == FLOAT:
             return np.asarray(float_words(values))
         if term == INT:
             numbers = np.asarray(values)
             codecs[INT].encode(numbers.min()), codecs[INT].encode(numbers.max())  # these refuse an overflow
             return numbers.astype(np.int64)
-        if is_word(term) and variants:
-            return np.fromiter(map(attrgetter("variant.tag"), values), np.int64, len(values))
-        if is_record(term):
-            return _encode_records(codecs, variants[0].fields_at(term), values)
-        if term.constructor is LIST and term != STRING and max(map(len, values)) <= LONGEST_LIST:
-            items = encode_all(codecs, term.arguments[0], list(chain.from_iterable(values)))
-            return _add_slices(codecs.storage, items, np.fromiter(map(len, values), np.int64, len(values)))
+        if isinstance(values, Records) and values.columns:
+            return _encode_rows(codecs, _columns_of(term), values.columns, len(values))
+        if term.constructor is TUPLE:
+            return _encode_rows(codecs, term.arguments, zip(*values, strict=True), len(values))
+        if _variants_of(term):
+            return _encode_data(codecs, term, values)
+        if term.constructor is LIST and max(map(len, values)) <= LONGEST_LIST:
+            return _encode_lists(codecs, term, values)
     return np.fromiter(map(codecs[term].encode, values), np.int64, len(values))
 
 
-def _encode_records(codecs: Codecs, types: Sequence[Type], records: Sequence[Value]) -> Words:
-    rows = map(attrgetter("fields"), records)
-    columns = records.columns if isinstance(records, Records) else zip(*rows, strict=True)
-    table = np.empty((len(records), len(types)), np.int64)
+def _encode_data(codecs: Codecs, term: Applied, values: Sequence[Data]) -> Words:
+    tags = np.fromiter(map(attrgetter("variant.tag"), values), np.int64, len(values))
+    words = tags.copy()  # a constructor without fields is its tag
+    for variant in filter(attrgetter("fields"), term.constructor.variants):
+        if places := np.flatnonzero(tags == variant.tag).tolist():
+            types, columns = variant.fields_at(term), [*zip(*(values[i].fields for i in places), strict=True)]
+            if has_tag(variant):
+                types, columns = (INT, *types), [(variant.tag,) * len(places), *columns]
+            words[places] = _encode_rows(codecs, types, columns, len(places))
+    return words
+
+
+def _encode_rows(
+    codecs: Codecs, types: Sequence[Type], columns: Iterable[Sequence[Value]], count: int
+) -> Words:
+    table = np.empty((count, len(types)), np.int64)
     for index, (term, column) in enumerate(zip(types, columns, strict=True)):
         table[:, index] = encode_all(codecs, term, column)
-    return _add_slices(codecs.storage, table.ravel(), np.full(len(records), len(types)))
+    return _add_slices(codecs.storage, table.ravel(), np.full(count, len(types)))
+
+
+def _encode_lists(codecs: Codecs, term: Applied, lists: Sequence[Value]) -> Words:
+    if term == STRING:
+        items = np.frombuffer("".join(lists).encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)
+    else:
+        items = encode_all(codecs, term.arguments[0], list(chain.from_iterable(lists)))
+    return _add_slices(codecs.storage, items, np.fromiter(map(len, lists), np.int64, len(lists)))
 
 
 def _add_slices(storage: Storage, words: Words, lengths: Words) -> Words:
@@ -84,3 +121,18 @@ def _add_slices(storage: Storage, words: Words, lengths: Words) -> Words:
         storage.add_slice(words[start : start + LONGEST_LIST])
     starts = first + np.cumsum(lengths) - lengths
     return np.where(lengths, SLICE_TAG | starts << LENGTH_BITS | lengths, EMPTY)
+
+
+def decode_all(codecs: Codecs, term: Type, words: Words) -> list[Value]:
+    if len(words) >= FEWEST_IN_BULK and isinstance(term, Applied):
+        if term in (INT, FLOAT):
+            return list(words.view(np.float64 if term == FLOAT else np.int64).tolist())
+        if is_word(term):
+            each_once = {word: codecs[term].decode(word) for word in np.unique(words).tolist()}
+            return list(map(each_once.__getitem__, words.tolist()))
+        if types := _columns_of(term):
+            starts, heap = words >> LENGTH_BITS & START_MASK, codecs.storage.heap
+            columns = [decode_all(codecs, part, heap[starts + index]) for index, part in enumerate(types)]
+            rows = zip(*columns, strict=True)
+            return list(rows if term.constructor is TUPLE else map(Data, repeat(_variants_of(term)[0]), rows))
+    return list(map(codecs[term].decode, words.tolist()))

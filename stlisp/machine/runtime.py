@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stlisp.machine import instructions, loop
-from stlisp.machine.bulk import encode_all, is_record
+from stlisp.machine.bulk import decode_all, encode_all, row_type
 from stlisp.machine.calls import HALT_ADDRESS
 from stlisp.machine.dispatch import OPCODES, OPERATIONS
 from stlisp.machine.host import Site, World
@@ -18,7 +18,7 @@ from stlisp.machine.state import BROKEN, FOREVER, HOST_CALL, OUTPUT_SLOT, RAISED
 from stlisp.machine.storage import Contents, RaisedError, Storage, failure
 from stlisp.machine.values import Codecs, Data, Value
 from stlisp.machine.words import EMPTY, Word
-from stlisp.types.terms import ERROR, LIST, STRING, VOID, Applied, Type
+from stlisp.types.terms import ERROR, STRING, VOID, Type
 
 CALLS_TRACED = 10_000
 
@@ -82,11 +82,13 @@ class Runtime(Storage):
         return Image(self.contents(), tuple(sites))
 
     def encode(self, term: Type, value: Value) -> Word:
-        if isinstance(term, Applied) and term.constructor is LIST and is_record(term.arguments[0]):
-            return self.add_slice(encode_all(self.codecs, term.arguments[0], value))
+        if row := row_type(term):
+            return self.add_slice(encode_all(self.codecs, row, value))
         return self.codecs[term].encode(value)
 
     def decode(self, term: Type, word: Word) -> Value:
+        if row := row_type(term):
+            return decode_all(self.codecs, row, self.view(word))
         return self.codecs[term].decode(word)
 
     def interrupt(self) -> None:

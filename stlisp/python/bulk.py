@@ -8,7 +8,7 @@ import numpy as np
 
 from stlisp.data.convert import record_variant
 from stlisp.data.table import listed
-from stlisp.machine.bulk import encode_all
+from stlisp.machine.bulk import decode_all, encode_all
 from stlisp.machine.values import Pinned, Value
 from stlisp.machine.words import Word
 from stlisp.python import frames
@@ -27,7 +27,6 @@ from stlisp.types.show import function_parts
 from stlisp.types.terms import (
     ARRAY,
     BOOL,
-    CHAR,
     FLOAT,
     INT,
     LIST,
@@ -129,12 +128,7 @@ def map_columns(
     except Failure as failure:
         hint = f"this is in row {runtime.items(reached.word)[0]}; with default=, such a row gives that value"
         raise Failure(failure.text, failure.kind, replace(failure.diagnostics[0], hint=hint)) from None
-    return _like(rows, core, header, result, runtime.decode(_listing(result), results))
-
-
-def _listing(item: Type) -> Type:
-    """A type whose values are Python lists of the item. A list and an array have the same words."""
-    return ARRAY(item) if item == CHAR else LIST(item)
+    return _like(rows, core, header, result, decode_all(runtime.codecs, result, runtime.view(results)))
 
 
 def _loop(core: Core, arity: int) -> Word:
