@@ -27,7 +27,7 @@ usage:
   stlisp learn DATA --target COLUMN  learn a function from a table; see stlisp learn --help
   stlisp --help | --version
 
-A FILE of - is standard input.
+A FILE or DATA of - is standard input.
 Exit status: 0 done, 1 run-time error, 2 syntax, type or usage error, 130 interrupted."""
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000  # imports and checking make many objects and little garbage

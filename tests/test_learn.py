@@ -124,7 +124,7 @@ def test_nested_records_and_missing_values(stlisp):
 def test_columns_as_an_export_writes_them(stlisp):
     rows = [
         {
-            "Day": f"01/{n % 28 + 1:02}/2024",
+            "Day": ("01/{:02}/2024", "2024-01-{:02} 9:30", "Jan {}, 2024")[n % 3].format(n % 28 + 1),
             "Total ($)": f"${n * 50:,.2f}",
             "Opened": ("Yes", "N", "y", "no")[n % 4],
             "Band": "05" if n > 30 and n % 2 else "10",

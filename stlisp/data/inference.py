@@ -28,7 +28,12 @@ STRAY_SHARE = 0.05  # up to this share of text among numbers is a mistake, not a
 
 _IDENTIFIER = re.compile(r"(.*-)?(id|uuid)|index|idx|row|no|nr|column-[1#]|unnamed:-0")
 _QUANTITY = re.compile(r"\s*-?[0-9][0-9.,]*\s*°?[^\W\d_]{0,4}\s*")
-_DATE = re.compile(r"\s*[0-9]{1,4}([-./])([0-9]{1,2}|[^\W\d_]{3})\1[0-9]{2,4}([ T,]+[0-9]{1,2}:.*)?\s*")
+_DATE = re.compile(
+    r"""\s*( \d{4}[-./]\d\d?[-./]\d\d? | \d\d?/\d\d?/\d\d | \d\d?[-./ ](\d\d?|[^\W\d_]+)[-./ ]\d{4}
+           | [^\W\d_]+\.?[ ]\d\d?,[ ]\d{4} )
+        ([ T,]+\d\d?:.*)? \s*""",
+    re.VERBOSE,
+)
 _PADDED = re.compile(r"\s*0[0-9]")
 _TRUE_AND_FALSE, _YES_AND_NO = {"true", "false"}, {"yes", "no"}
 

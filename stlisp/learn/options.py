@@ -43,7 +43,7 @@ def _parser() -> _Parser:
     add("--test", type=Path, metavar="FILE", help="also score the rows of this file")
     for name, doc in (
         ("--ignore", "leave this column out; a nested one is written cars.roof"),
-        ("--keep", "use this column although it seems only to identify a row"),
+        ("--keep", "use a column that would be left out, such as an id"),
     ):
         add(name, action="append", default=[], metavar="COLUMN", help=f"{doc}; may be repeated")
     add("--as", dest="kind", choices=("class", "number"), help="what a target of numbers is")
