@@ -143,9 +143,10 @@ def _for_each(files: list[str], command: str, handle: Callable[[Source], int]) -
 
 def _check(files: list[str]) -> int:
     def check_one(source: Source) -> int:
+        from stlisp.progress import display
         from stlisp.session import Session
 
-        Session().check(source)
+        Session(observer=display()).check(source)
         return DONE
 
     return _for_each(files, "check", check_one)

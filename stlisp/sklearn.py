@@ -159,6 +159,8 @@ class _Estimator(BaseEstimator):
 def _is_categorical(column: Any) -> bool:
     """A column of objects that are all numbers is one of numbers."""
     kind = column.infer_objects().dtype
+    if kind.kind in "Mm":
+        raise TypeError(f"column {column.name} holds times: drop it, or make it a number, such as of days")
     return kind.kind in "OUSb" or kind == "category"
 
 

@@ -82,6 +82,12 @@ def test_check_runs_nothing_and_reports_every_file(stlisp):
     assert all(place in errors for place in ("bad.stl:2:6:", "bad.stl:3:6:", "absent.stl"))
 
 
+def test_check_shows_warnings(stlisp):
+    status, _, errors = stlisp("check", "-", stdin=b"(define (f (s string)) s)")
+    assert status == 0
+    assert "String" in errors
+
+
 def test_fmt(stlisp):
     untidy, broken = Path("untidy.stl"), Path("broken.stl")
     untidy.write_text("( f  1 ) ; why")

@@ -1,6 +1,7 @@
 """A column's cells as values of a given type, in the form that `machine.values` encodes."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
 from itertools import islice, repeat
 
 import numpy as np
@@ -98,7 +99,7 @@ def missing_marks(column: Column, term: Type) -> frozenset[str]:
     """The texts that stand for no value. One that is a value of the type does not."""
     if term in (STRING, CHAR):
         return frozenset(() if column.origin.is_json else ("",))
-    names = {key(variant.name) for variant in term.constructor.variants} if isinstance(term, Applied) else ()
+    names = _by_key(term.constructor) if isinstance(term, Applied) else ()
     return frozenset(text for text in MISSING if not text or key(text) not in names)
 
 
@@ -150,28 +151,35 @@ def _arrays_of_floats(column: Column, term: Applied) -> list[Value]:
     return [np.array(value, np.float64) for value in values(column, nested)]
 
 
-class _Constructors:
-    def __init__(self, term: Applied) -> None:
-        self._owner = term.constructor
-        self._by_key: dict[str, list[Variant]] = {}
-        for variant in self._owner.variants:
-            self._by_key.setdefault(key(variant.name), []).append(variant)
+def constructors_named(owner: TypeConstructor, text: str) -> list[Variant]:
+    """Those that a text may stand for. One that is spelt just so is the only one."""
+    by_key, keys = _by_key(owner), constructor_keys(text, owner.name) if text.strip() else ()
+    matches = next((by_key[each] for each in keys if each in by_key), [])
+    return [variant for variant in matches if variant.name == text.strip()] or matches
 
-    def find(self, text: str) -> Variant:
-        keys = constructor_keys(text, self._owner.name) if text.strip() else ()
-        matches = next((self._by_key[each] for each in keys if each in self._by_key), [])
-        exact = [variant for variant in matches if variant.name == text.strip()] or matches
-        if len(exact) == 1:
-            return exact[0]
-        names = [variant.name for variant in exact or self._owner.variants]
-        new = constructor_name(text, self._owner.name)
-        hint = suggest(text.strip(), names) or f"if it is a new one, add {new} to the type {self._owner.name}"
-        raise CellError(f"{'clearly ' if exact else ''}one of {listed(names)}", "" if exact else hint)
+
+@lru_cache
+def _by_key(owner: TypeConstructor) -> dict[str, list[Variant]]:
+    found: dict[str, list[Variant]] = {}
+    for variant in owner.variants:
+        found.setdefault(key(variant.name), []).append(variant)
+    return found
+
+
+def _constructor(owner: TypeConstructor, text: str) -> Variant:
+    found = constructors_named(owner, text)
+    if len(found) == 1:
+        return found[0]
+    names = [variant.name for variant in found or owner.variants]
+    if found:
+        raise CellError(f"clearly one of {listed(names)}")
+    advice = f"if it is a new one, add {constructor_name(text, owner.name)} to the type {owner.name}"
+    raise CellError(f"one of {listed(names)}", suggest(text.strip(), names) or advice)
 
 
 def _variants(column: Column, term: Applied) -> list[Data]:
     """A constructor is its name, or with fields an object such as {"polygon": 4} or {"node": [1, 2]}."""
-    find = _Constructors(term).find
+    find = partial(_constructor, term.constructor)
     if not any(variant.fields for variant in term.constructor.variants):
         return column.each(lambda text: Data(find(text)))
     pairs = [_name_and_fields(column, index) for index in range(len(column.cells))]

@@ -134,7 +134,7 @@ class Function:
         with self._core.lock, deep_recursion():
             saved = [self._defined("cannot be saved")]
             refuse_guests(saved)
-            write_atomically(os.fspath(path), self._core.environment.program_text(saved))
+            write_atomically(os.fspath(path), self._core.program_text(saved))
 
     def __reduce__(self) -> tuple[object, ...]:
         from stlisp.python.session import unpickle

@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from stlisp.data.convert import record_variant
-from stlisp.data.names import constructor_keys, key
+from stlisp.data.convert import constructors_named, record_variant
 from stlisp.data.table import listed
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 from stlisp.machine.bulk import Records
@@ -285,12 +284,11 @@ def _case_of(term: Applied, value: Any) -> tuple[Variant, Sequence[Any]]:
         if names is None and not _is_keyed(value):
             raise MisfitError(term, value)
         return record, _labels(term, value, value.keys() if names is None else names)
-    variants = term.constructor.variants
     name = _constructor_of(value) if names is not None or isinstance(value, Enum | str) else ""
-    keys = {*constructor_keys(name, term.constructor.name)} if name else ()
-    found = [v for v in variants if v.name == name] or [v for v in variants if key(v.name) in keys]
+    found = constructors_named(term.constructor, name)
     if len(found) != 1 or len(found[0].fields) != len(names or ()):
-        raise MisfitError(term, value, f"its constructors are {listed([each.name for each in variants])}")
+        known = listed(each.name for each in term.constructor.variants)
+        raise MisfitError(term, value, f"its constructors are {known}")
     return found[0], names or ()
 
 

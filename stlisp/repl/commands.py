@@ -73,7 +73,7 @@ def _reload(shell: "Shell", _: str) -> None:
 @command(":save", "FILE", Takes.PATH)
 def _save(shell: "Shell", argument: str) -> None:
     """Writes the definitions so far, learned ones too, as a program"""
-    path, text = path_in(argument), shell.session.environment.program_text()
+    path, text = path_in(argument), shell.session.program_text()
     if not text.strip():
         raise Error.at(Stage.USAGE, "nothing has been defined, so there is nothing to save")
     if path.is_file():

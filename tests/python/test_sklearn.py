@@ -57,6 +57,11 @@ def test_probabilities_are_how_often_a_prediction_was_right():
     assert model.predict_proba([[0], [1]]) == pytest.approx(np.array([[1, 0], [0.2, 0.8]]), abs=0.01)
 
 
+def test_a_column_of_times_is_refused_by_name():
+    with pytest.raises(TypeError, match="column day holds times"):
+        Regressor().fit(pd.DataFrame({"day": pd.date_range("2024", periods=60), "x": X[:, 0]}), X[:, 1])
+
+
 def test_a_row_on_which_the_formula_fails_gets_the_mean():
     y = X[:, 0] / X[:, 1]
     model = Regressor(evaluations=1000, options={"using": "/"}).fit(X, y)
