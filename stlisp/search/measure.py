@@ -31,33 +31,34 @@ def items(datum: Datum) -> tuple[Datum, ...]:
 
 def operands(datum: Datum) -> list[tuple[Path, Datum]]:
     """The expressions directly inside `datum`, each with its path from there."""
-    return [(path, at(datum, path)) for path in _operand_paths(datum)]
-
-
-def _operand_paths(datum: Datum) -> list[Path]:
     inside = items(datum)
-
-    def within(path: Path, first: int) -> list[Path]:
-        return [(*path, index) for index in range(first, len(items(at(datum, path))))]
-
+    if not inside:
+        return []
     match head(datum):
         case None:
-            return within((), 0)
+            return _within(datum, (), 0)
         case "lambda" | "the" | "locals" | "set!":
-            return within((), 2)
+            return _within(datum, (), 2)
         case "let":
-            bindings = 2 if isinstance(inside[1], Symbol) else 1
-            return [(*binding, 1) for binding in within((bindings,), 0)] + within((), bindings + 1)
-        case "for" | "with-dim":
-            return [(1, 1), *within((), 2)]
-        case "match" | "try":
-            return [(1,), *(path for arm in range(2, len(inside)) for path in within((arm,), 1))]
-        case "cond":
-            clauses = enumerate(inside[1:], 1)
-            return [
-                path for index, clause in clauses for path in within((index,), int(head(clause) == "else"))
+            place = 2 if isinstance(inside[1], Symbol) else 1
+            values = [
+                ((*path, 1), items(binding)[1]) for path, binding in _within(inside[place], (place,), 0)
             ]
-    return within((), 1)
+            return values + _within(datum, (), place + 1)
+        case "for" | "with-dim":
+            return [((1, 1), items(inside[1])[1]), *_within(datum, (), 2)]
+        case "match" | "try":
+            arms = _within(datum, (), 2)
+            return [((1,), inside[1]), *(step for path, arm in arms for step in _within(arm, path, 1))]
+        case "cond":
+            clauses = _within(datum, (), 1)
+            return [step for path, each in clauses for step in _within(each, path, head(each) == "else")]
+    return _within(datum, (), 1)
+
+
+def _within(datum: Datum, path: Path, first: int) -> list[tuple[Path, Datum]]:
+    """The items from `first` on, of a datum that is at `path`."""
+    return [((*path, index), item) for index, item in enumerate(items(datum)[first:], first)]
 
 
 def expressions(datum: Datum, path: Path = ()) -> Iterator[tuple[Path, Datum]]:
@@ -65,12 +66,6 @@ def expressions(datum: Datum, path: Path = ()) -> Iterator[tuple[Path, Datum]]:
     yield path, datum
     for step, operand in operands(datum):
         yield from expressions(operand, path + step)
-
-
-def at(datum: Datum, path: Path) -> Datum:
-    for index in path:
-        datum = items(datum)[index]
-    return datum
 
 
 def rebuilt(datum: Datum, inside: tuple[Datum, ...]) -> Datum:
@@ -86,11 +81,9 @@ def replaced(datum: Datum, path: Path, new: Datum) -> Datum:
 
 
 def measure(datum: Datum) -> Measures:
-    below = [measure(operand) for _, operand in operands(datum)]
-    if head(datum) == "the":
-        return below[0]
-    return Measures(
-        1 + sum(part.size for part in below),
-        1 + max((part.depth for part in below), default=0),
-        isinstance(datum, Literal) + sum(part.literals for part in below),
-    )
+    size, depth, literals = 0, 0, int(isinstance(datum, Literal))
+    for _, operand in operands(datum):
+        below = measure(operand)
+        size, depth, literals = size + below.size, max(depth, below.depth), literals + below.literals
+    own = head(datum) != "the"
+    return Measures(size + own, depth + own, literals)

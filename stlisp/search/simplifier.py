@@ -5,13 +5,13 @@ a variable or small constant, an expression inside it, itself less one operand. 
 changes nothing or a fixed amount of work is done, so the result does not depend on the clock.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from stlisp.diagnostics import Error
 from stlisp.search.judge import Judge
 from stlisp.search.measure import expressions, head, items, measure, operands, rebuilt, replaced
 from stlisp.search.progress import Candidate
-from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.evolve import Evolve
@@ -35,20 +35,20 @@ def _as_good(new: Candidate, old: Candidate) -> bool:
 class _Program:
     """A body read from its own text, so that each expression's place gives its type."""
 
-    def __init__(self, body: Datum, form: Evolve) -> None:
+    def __init__(self, body: Datum, evolve: Evolve) -> None:
         [self.body] = read_text(flat(body), "<candidate>")
         self.expressions = list(expressions(self.body))
-        checked = form.scope.body(form.with_locals(self.body))
+        checked = evolve.scope.body(evolve.with_locals(self.body))
         self._types = {node.span: substitute(node.type, {}) for node in reversed(list(walk(checked)))}
-        self._variables = {local.name: local.type for local in (*form.arguments, *form.locals)}
+        self._variables = {local.name: local.type for local in (*evolve.arguments, *evolve.locals)}
 
     def substitutes(self, part: Datum) -> list[Datum]:
         """What might stand in the place of `part`, smallest first."""
         wanted = self._types.get(part.span)
         inside = [inner for _, inner in expressions(part) if self._types.get(inner.span) == wanted]
         found = {flat(each): each for each in (*self._leaves(wanted), *inside, *_shortened(part))}
-        limit = _cost(part)
-        return sorted((each for each in found.values() if _cost(each) < limit), key=_cost)
+        limit, costs = _cost(part), {text: _cost(each) for text, each in found.items()}
+        return [found[text] for text in sorted(costs, key=costs.__getitem__) if costs[text] < limit]
 
     def _leaves(self, wanted: Type | None) -> Iterator[Datum]:
         yield from (Symbol(name) for name, term in self._variables.items() if term == wanted)
@@ -70,6 +70,18 @@ def _shortened(part: Datum) -> Iterator[Datum]:
     elif head(part) == "cond" or isinstance(part, Brackets) or _may_be_variadic(part):
         for index in range(isinstance(part, Form), len(inside)):
             yield rebuilt(part, inside[:index] + inside[index + 1 :])
+    if head(part) == "cond":
+        yield from _cut_short(inside[1:])
+
+
+def _cut_short(clauses: Sequence[Datum]) -> Iterator[Datum]:
+    """The `cond` with each later clause in turn as its `else`."""
+    for count in range(1, len(clauses) - 1):
+        first, otherwise = items(clauses[0]), items(clauses[count])[1:]
+        if count == 1 and len(first) == 2 and len(otherwise) == 1:
+            yield form("if", *first, *otherwise)
+        else:
+            yield form("cond", *clauses[:count], form("else", *otherwise))
 
 
 def _may_be_variadic(part: Datum) -> bool:
@@ -107,12 +119,12 @@ class Simplifier:
             self._sweep()
 
     def _sweep(self) -> None:
-        form = self._judge.problem.form
-        program, index = _Program(self.best.body, form), 0
+        evolve = self._judge.problem.form
+        program, index = _Program(self.best.body, evolve), 0
         while index < len(program.expressions) and self._judge.work < self._work_limit:
             path, part = program.expressions[index]
             if any(self._accepts(replaced(program.body, path, new)) for new in program.substitutes(part)):
-                program = _Program(self.best.body, form)
+                program = _Program(self.best.body, evolve)
             else:
                 index += 1
 

@@ -211,6 +211,22 @@ def test_start_is_in_the_first_population_and_is_simplified(lab):
     assert lab("(f 10)") == 111
 
 
+@pytest.mark.parametrize(
+    ("start", "rows", "simplified"),
+    [
+        ("(cond ((< x 0) 7) (true x) (else 9))", "(-1 => 7) (4 => 4) (2 => 2)", "(if (< x 0) 7 x)"),
+        (
+            "(cond ((< x 0) 7) ((= x 3) 8) (true x) (else 9))",
+            "(-1 => 7) (3 => 8) (4 => 4) (2 => 2)",
+            "(cond ((< x 0) 7) ((= x 3) 8) (else x))",
+        ),
+    ],
+)
+def test_a_cond_ends_at_the_first_clause_that_always_holds(lab, start, rows, simplified):
+    lab(f"(evolve (f (x Int)) -> Int :examples [{rows}] :start ({start}) :strategy montana :evaluations 1)")
+    assert lab.body("f") == simplified
+
+
 def test_more_goes_on_from_where_the_budget_ended(lab):
     with pytest.raises(Error, match="in 3 evaluations"):
         learn(lab, QUADRATIC, ":evaluations 3")
