@@ -6,14 +6,14 @@ a slice from before the last collection; that keeps some garbage for a while, an
 Only words above the mark move. The roots are the stack and the globals; in a search, where the globals are
 below the mark, they are the stack and the words that the undo log names.
 
-Outside a search, what has survived is old, and most collections take it to be live without following it. They
-find its references to newer words by a vectorised scan, so no write needs a barrier.
+Outside a search, what has survived two collections is old, and most collections leave that alone too. Their
+further roots are the cards of old words that may refer to newer ones. They take time only for what is new and
+live, and so can come often enough that new words stay in the processor's cache.
 """
 
 from stlisp.machine.jit import CHECKED, inline, kernel
-from stlisp.machine.state import Machine
+from stlisp.machine.state import CARD_SHIFT, HEAP_START, Machine
 from stlisp.machine.words import (
-    EMPTY,
     SLICE_TAG,
     UNSET,
     Word,
@@ -26,12 +26,13 @@ from stlisp.machine.words import (
     trailing_zeros,
 )
 
-NURSERY_WORDS = 1 << 16
+NURSERY_WORDS = 1 << 19
+AMPLE_RATIO, MOST_AMPLE_WORDS = 8, 1 << 21  # while memory is cheap, fewer collections are worth more of it
+SEARCH_NURSERY_WORDS = 1 << 16  # each worker has its own
 BLOCK_SHIFT = 6
 BLOCK_WORDS = 1 << BLOCK_SHIFT
 BLOCK_MASK = BLOCK_WORDS - 1
 FULL = -1
-FEWEST_OLD_BLOCKS = 64
 LARGEST_OLD_SHARE = 8  # of the heap, so that old garbage never makes the memory seem full
 
 
@@ -105,11 +106,16 @@ def _mark(m: Machine, root: Word) -> None:
 
 
 @inline
-def _moved(m: Machine, word: Word) -> Word:
-    offset = start(word) - m.state.mark
+def _new_address(m: Machine, address: int) -> int:
+    offset = address - m.state.mark
     block = offset >> BLOCK_SHIFT
     earlier = m.heap[m.state.live_bits + block] & ~(FULL << (offset & BLOCK_MASK))
-    return make_slice(m.heap[m.state.block_table + block] + count_ones(earlier), length(word))
+    return m.heap[m.state.block_table + block] + count_ones(earlier)
+
+
+@inline
+def _moved(m: Machine, word: Word) -> Word:
+    return make_slice(_new_address(m, start(word)), length(word))
 
 
 @inline
@@ -122,6 +128,23 @@ def _visit(m: Machine, word: Word, marking: bool) -> Word:
     return _moved(m, word)
 
 
+@inline
+def _visit_card(m: Machine, card: int, marking: bool) -> bool:
+    """Whether any of its old words refers to a newer one."""
+    newer, found = make_slice(m.state.old, 1), False
+    end = min(m.state.old, (card + 1) << CARD_SHIFT)
+    for first in range(card << CARD_SHIFT, end, BLOCK_WORDS):
+        for address in range(first, first if _all_below(m, first, newer) else min(first + BLOCK_WORDS, end)):
+            if m.heap[address] >= newer:
+                m.heap[address], found = _visit(m, m.heap[address], marking), True
+    return found
+
+
+@inline
+def _cards_below(address: int) -> int:
+    return -(-address >> CARD_SHIFT)
+
+
 @kernel
 def _visit_roots(m: Machine, stack_words: int, marking: bool) -> None:
     for index in range(stack_words):
@@ -130,37 +153,16 @@ def _visit_roots(m: Machine, stack_words: int, marking: bool) -> None:
     for index in range(m.state.logged // 2 if in_search else m.state.globals_used):
         address = m.heap[m.state.undo_log + 2 * index] if in_search else index
         m.heap[address] = _visit(m, m.heap[address], marking)
-
-
-@inline
-def _mark_from_old(m: Machine) -> None:
-    for block in range(m.state.old_blocks):
-        m.heap[m.state.live_bits + block] = FULL
-    end = m.state.mark + (m.state.old_blocks << BLOCK_SHIFT)
-    newer = make_slice(end, 1)
-    for first in range(m.state.mark, end, BLOCK_WORDS):
-        for address in range(first, first if _all_below(m, first, newer) else first + BLOCK_WORDS):
-            if m.heap[address] >= newer:
-                _visit(m, m.heap[address], True)
-
-
-@inline
-def _age(m: Machine) -> None:
-    """Ends the old words with at least one of padding, so that no list can grow across the border."""
-    state = m.state
-    blocks = ((state.top - state.mark) >> BLOCK_SHIFT) + 1
-    if state.old_blocks == 0:
-        state.old_limit = min(2 * blocks, (state.heap_end >> BLOCK_SHIFT) // LARGEST_OLD_SHARE)
-    state.old_blocks = blocks if FEWEST_OLD_BLOCKS <= blocks <= state.old_limit and not state.muted else 0
-    while state.top < state.mark + (state.old_blocks << BLOCK_SHIFT):
-        m.heap[state.top] = EMPTY
-        state.top += 1
+    cards = m.state.cards
+    for card in range(HEAP_START >> CARD_SHIFT, _cards_below(m.state.old)):
+        if m.heap[cards + card]:
+            m.heap[cards + card] = _visit_card(m, card, marking)
 
 
 @inline
 def _slide(m: Machine, blocks: int) -> int:
     target, settled = m.state.mark, 0
-    while m.heap[m.state.live_bits + settled] == FULL:  # old data gathers at the bottom, and stays there
+    while m.heap[m.state.live_bits + settled] == FULL:  # lasting data gathers at the bottom, and stays there
         settled += 1
     first_moved = make_slice(target + (settled << BLOCK_SHIFT), 1)
     for block in range(blocks):
@@ -179,31 +181,55 @@ def _slide(m: Machine, blocks: int) -> int:
 
 
 @inline
-def schedule_collection(m: Machine, live_words: int) -> None:
-    """Allows allocation in proportion to what the next collection must visit."""
-    room = 0 if CHECKED else max(NURSERY_WORDS, 2 * live_words)
-    m.state.threshold = min(m.state.top + room, m.state.ceiling)
+def schedule_collection(m: Machine, visited_words: int) -> None:
+    """Allows allocation in proportion to what the next collection is likely to visit."""
+    ample = min(max(NURSERY_WORDS, AMPLE_RATIO * visited_words), MOST_AMPLE_WORDS)
+    room = max(SEARCH_NURSERY_WORDS if m.state.muted else ample, 2 * visited_words)
+    m.state.threshold = min(m.state.top + (0 if CHECKED else room), m.state.ceiling)
 
 
-@kernel
-def collect(m: Machine, stack_words: int) -> None:
+@inline
+def _find_live(m: Machine, stack_words: int) -> int:
+    """Fills the bitmap, and the table of where each block's live words will go. Gives the count of blocks."""
     state = m.state
     blocks = ((state.top - state.mark) >> BLOCK_SHIFT) + 2  # the last is never full, which ends every skip
     for block in range(blocks):
         m.heap[state.live_bits + block] = 0
         m.heap[state.block_table + block] = block + 1
-    _mark_from_old(m)
     _visit_roots(m, stack_words, True)
     target = state.mark
     for block in range(blocks):
         m.heap[state.block_table + block] = target
         target += count_ones(m.heap[state.live_bits + block])
+    return blocks
+
+
+@inline
+def _age(m: Machine, old: int) -> None:
+    """Makes the words below `old` old, unless they are so many that the next collection should be full."""
+    state = m.state
+    if state.old == 0:
+        state.old_limit = min(2 * (old - state.mark), state.heap_end // LARGEST_OLD_SHARE)
+    if state.muted or old - state.mark > state.old_limit:
+        state.old = state.survivors = 0
+        return
+    for card in range(max(state.old, state.mark) >> CARD_SHIFT, _cards_below(old)):
+        m.heap[state.cards + card] = state.old > 0  # after a full collection, nothing is newer
+    state.old, state.survivors = old, state.top
+
+
+@kernel
+def collect(m: Machine, stack_words: int) -> None:
+    """It is full if `state.old` is 0."""
+    state, mark = m.state, m.state.mark
+    state.mark = max(mark, state.old)
+    blocks = _find_live(m, stack_words)
     _visit_roots(m, stack_words, False)
     top = _slide(m, blocks)
     if CHECKED:
         for address in range(top, state.top):
             m.heap[address] = UNSET
-    state.top, state.changes = top, state.changes + state.top
-    live = state.old_limit * BLOCK_WORDS // 2 if state.old_blocks else top - state.mark  # as last counted
-    _age(m)
-    schedule_collection(m, live + stack_words + state.logged + state.globals_used)
+    old, live = _new_address(m, state.survivors) if state.old else top, top - state.mark
+    state.mark, state.top, state.changes = mark, top, state.changes + state.top
+    _age(m, old)
+    schedule_collection(m, live + stack_words + state.logged + state.globals_used + _cards_below(state.old))

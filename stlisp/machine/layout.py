@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp import limits
-from stlisp.machine.state import HEAP_OFFSET, HEAP_START, WORD_SHIFT, State
+from stlisp.machine.state import CARD_SHIFT, HEAP_OFFSET, HEAP_START, WORD_SHIFT, State
 
 ROOM_FOR = 4  # blocks of the size chosen, this one among them
 LARGEST_SHRINKING = limits.HEAP_WORDS // (4 * HEAP_START)
@@ -20,6 +20,7 @@ _TABLES = {
     "live_bits": 32,
     "block_table": 32,
     "logged_bits": 32,
+    "cards": 1 << CARD_SHIFT,
 }  # heap over each
 
 

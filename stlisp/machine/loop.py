@@ -70,7 +70,7 @@ def run(address: int) -> int:
         if status == PAUSED:
             status = _pause(m)
         elif status == NEEDS_MEMORY:
-            state.old_blocks = 0
+            state.old = 0
             if _collect(m) and retried != (state.pc, state.top):
                 retried = (state.pc, state.top)
                 state.horizon = 0  # any progress now pauses, and so forgets `retried`
@@ -94,5 +94,5 @@ def start(address: int, loop: int, function: Word, argument_count: int, step_lim
 def tidy(address: int) -> None:
     """Collects between calls."""
     m = attach(address)
-    m.state.old_blocks = 0
+    m.state.old = 0
     collect(m, m.state.held)

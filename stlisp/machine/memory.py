@@ -8,6 +8,7 @@ from stlisp.limits import LONGEST_LIST
 from stlisp.machine.jit import CHECKED, inline, kernel
 from stlisp.machine.state import (
     BROKEN,
+    CARD_SHIFT,
     FOREVER,
     NEEDS_MEMORY,
     TOO_MUCH_MEMORY,
@@ -41,9 +42,16 @@ def fill(m: Machine, items: Word, index: int, value: Word) -> None:
 
 
 @inline
+def _overwrite(m: Machine, address: int, value: Word) -> None:
+    if rarely(address < m.state.old):
+        m.heap[m.state.cards + (address >> CARD_SHIFT)] = True
+    m.heap[address] = value
+
+
+@inline
 def refill(m: Machine, items: Word, index: int, value: Word) -> None:
     """Writes into a slice that an earlier instruction allocated, and that no program has seen yet."""
-    m.heap[address_in(m, items, index)] = value
+    _overwrite(m, address_in(m, items, index), value)
 
 
 @inline
@@ -115,10 +123,16 @@ def copy_items(m: Machine, source: Word, target: Word, offset: int) -> None:
 
 
 @inline
+def _may_grow(m: Machine, address: int) -> bool:
+    """No list may come to lie across the mark, or across a border between the collector's ages."""
+    return address >= max(m.state.mark, m.state.survivors)
+
+
+@inline
 def _claim_slack(m: Machine, first: int, count: int) -> bool:
     """Whether these words are free to be filled."""
     m.state.changes += 1
-    if first < m.state.mark or first + count > m.state.top:
+    if not _may_grow(m, first) or first + count > m.state.top:
         return False
     index = 0
     while index < count and m.heap[first + index] == FREE:
@@ -158,7 +172,7 @@ def grow_left(m: Machine, items: Word, count: int) -> Word:
 def grow_right(m: Machine, items: Word, count: int) -> Word:
     """`items` before `count` new places (at least one), for the caller to fill."""
     end, total = start(items) + length(items), length(items) + count
-    if total <= LONGEST_LIST and start(items) >= m.state.mark:
+    if total <= LONGEST_LIST and _may_grow(m, start(items)):
         if end == m.state.top:
             reserve(m, count)
             return make_slice(start(items), total)
@@ -195,4 +209,4 @@ def store(m: Machine, address: int, value: Word) -> None:
             m.heap[entry], m.heap[entry + 1] = address, m.heap[address]
             m.state.logged += 2
     m.state.changes += 1
-    m.heap[address] = value
+    _overwrite(m, address, value)

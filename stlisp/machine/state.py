@@ -42,8 +42,9 @@ class State(ctypes.Structure):
     protected: int  # writes below this are logged: `mark` in a search, otherwise 0
     threshold: int  # past this, collect at the next pause
     ceiling: int  # past this, allocation fails
-    old_blocks: int  # how many blocks above the mark the next collection takes to be live
-    old_limit: int  # with more than this, it looks at them all again
+    old: int  # the next collection takes the words below this to be live; 0 makes it a full one
+    survivors: int  # those below this have survived one, and are old after the next
+    old_limit: int  # with more old words than this, it looks at them all again
     heap_end: int
     globals_used: int
     logged: int  # words in the undo log
@@ -54,6 +55,7 @@ class State(ctypes.Structure):
     block_table: int
     logged_bits: int
     undo_log: int
+    cards: int
 
     loop: int  # C function pointers
     host: int
@@ -81,6 +83,7 @@ RANDOM_SLOT = 0  # the state of `random`, kept in a global so that a search undo
 OUTPUT_SLOT = 1  # text that Python has yet to write
 FIRST_FREE_SLOT = 2
 HEAP_START = GLOBAL_SLOTS
+CARD_SHIFT = 9  # a card says that one of so many old words may refer to a newer one
 FOREVER = 1 << 62
 WORD_SHIFT = 3  # from words to bytes
 
