@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stlisp.machine.tables import is_map, is_set
+from stlisp.search.anatomy import is_a, is_recursive, types_inside, variants_of
 from stlisp.search.constants import is_separator, recurring_constants
 from stlisp.search.measure import head, items, rebuilt
 from stlisp.search.problem import Problem
-from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
+from stlisp.syntax.datum import Brackets, Char, Datum, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.blocks import Block
@@ -29,18 +30,15 @@ from stlisp.types.terms import (
     STRING,
     TUPLE,
     VECTOR,
-    VOID,
     Applied,
-    Dimension,
-    Kind,
-    Parameter,
     Type,
-    Variant,
+    TypeConstructor,
     parts,
 )
 
 USUAL_COST = 2  # of a user's own blocks, constructors and fields
 RECURRING_COST = 3
+LETTER_COST = 5
 MOST_ARMS = 8
 MOST_LISTED_ARGUMENTS = 6
 
@@ -52,9 +50,9 @@ _ALWAYS = {
     4: """-1 4 5 10 second butlast distinct occurrences flat-map take-while drop-while sort-by max-by min-by
         repeat join split indices transpose chunks runs delete reductions gcd (show (the Int ?))
         (unwrap (index-of ? ?)) (range 0 ?) (range 1 (inc ?))""",
-    5: """100 sign isqrt expt lcm factorial take-last drop-last rotate remove-at interpose interleave
-        windows range-by take-nth dedupe cycle sorted? starts-with? ends-with? includes? replace remove
-        map-indexed reduce scan tabulate (unwrap (last-index-of ? ?)) (unwrap (find ? ?))
+    5: """8 16 100 sign isqrt expt lcm factorial to-base from-base take-last drop-last rotate remove-at
+        interpose interleave windows range-by take-nth dedupe cycle sorted? starts-with? ends-with? includes?
+        replace remove map-indexed reduce scan tabulate (unwrap (last-index-of ? ?)) (unwrap (find ? ?))
         (unwrap (find-index ? ?)) (unwrap (parse-int ?))""",
     6: """quotient remainder binomial clamp bit-and bit-or bit-xor bit-count slice set-nth insert-at prefixes
         suffixes pad-left pad-right partition-by iterate iterate-while""",
@@ -65,7 +63,7 @@ _TOPICS = {
         3: """split join (show (the Int ?)) unwords char->int char-upcase char-downcase string-upcase
             string-downcase char-alphabetic? char-numeric? char-upper-case? char-lower-case?
             char-whitespace?""",
-        4: """int->char capitalize lines trim char-alphanumeric? (unwrap (parse-int ?))
+        4: """format-int int->char capitalize lines trim char-alphanumeric? (unwrap (parse-int ?))
             (unwrap (digit-value ?))""",
         6: "trim-left trim-right remove-prefix remove-suffix unlines",
     },
@@ -77,6 +75,8 @@ _TOPICS = {
         6: "tan atan tanh log2 log10 hypot",
     },
     "options": {3: "unwrap-or some? none? find index-of", 4: "unwrap option-map keep find-index nth-option"},
+    "decimals": {3: "format-float", 4: "(unwrap (parse-float ?))"},
+    "arrays": {1: "array->list", 2: "array-ref array-length list->array"},
     "parsing": {4: "parse-int digit-value"},
     "pairs": {2: "fst snd", 3: "zip", 4: "swap unzip enumerate partition split-at cartesian-product"},
     "sets": {
@@ -95,41 +95,6 @@ _TOPICS = {
         5: "outer-product trace determinant",
     },
 }
-
-
-def variants_of(term: Type) -> list[Variant]:
-    """The constructors that a program may use."""
-    return (
-        term.constructor.variants
-        if isinstance(term, Applied) and not is_set(term) and not is_map(term)
-        else []
-    )
-
-
-def types_inside(*terms: Type) -> list[Type]:
-    """The types of values, with those of their items and fields."""
-    found: dict[Type, None] = {}
-    pending = list(reversed(terms))
-    while pending:
-        for part in parts(pending.pop()):
-            if part not in found and isinstance(part, Applied):
-                pending += [field for variant in variants_of(part) for field in variant.fields_at(part)]
-            found[part] = None
-    return [term for term in found if _is_of_values(term)]
-
-
-def _is_of_values(term: Type) -> bool:
-    is_dimension = isinstance(term, Dimension) or (
-        isinstance(term, Parameter) and term.kind is Kind.DIMENSION
-    )
-    return not is_dimension and not is_function(term) and term != VOID
-
-
-def is_recursive(term: Type) -> bool:
-    fields = [
-        part for each in variants_of(term) if isinstance(term, Applied) for part in each.fields_at(term)
-    ]
-    return term in types_inside(*fields)
 
 
 def given_types(problem: Problem) -> list[Type]:
@@ -163,10 +128,7 @@ def default_costs(problem: Problem) -> dict[Block, int]:
         *_library(problem, types),
         *((datum, USUAL_COST) for term in types for datum in _of_type(problem, term)),
         *((datum, RECURRING_COST) for datum in _of_arguments(problem)),
-        *(
-            (datum, USUAL_COST if is_separator(datum.value) else RECURRING_COST)
-            for datum in recurring_constants(problem)
-        ),
+        *((datum, _constant_cost(datum.value)) for datum in recurring_constants(problem)),
     ]
     cheapest = {flat(datum): (datum, cost) for datum, cost in sorted(written, key=lambda pair: -pair[1])}
     return {
@@ -174,14 +136,23 @@ def default_costs(problem: Problem) -> dict[Block, int]:
     }
 
 
-def _has(types: list[Type], *constructors: object) -> bool:
-    return any(isinstance(term, Applied) and term.constructor in constructors for term in types)
+def _constant_cost(value: object) -> int:
+    """Some letter recurs in any texts, and tells some of them from the others by chance."""
+    if is_separator(value):
+        return USUAL_COST
+    return LETTER_COST if isinstance(value, Char) and value.isalpha() else RECURRING_COST
+
+
+def _has(types: list[Type], *constructors: TypeConstructor) -> bool:
+    return any(is_a(term, *constructors) for term in types)
 
 
 def _library(problem: Problem, types: list[Type]) -> Iterator[tuple[Datum, int]]:
     wanted = {
         "text": CHAR in types,
         "floats": FLOAT in types,
+        "decimals": FLOAT in types and CHAR in types,
+        "arrays": _has(types, ARRAY),
         "options": _has(types, OPTION),
         "parsing": _has(types, OPTION) and CHAR in types,
         "pairs": _has(types, TUPLE),
@@ -193,8 +164,6 @@ def _library(problem: Problem, types: list[Type]) -> Iterator[tuple[Datum, int]]
     for table in (*(_TOPICS[topic] for topic in _TOPICS if wanted[topic]), _ALWAYS):
         for cost, text in table.items():
             yield from ((_renamed(problem, datum), cost) for datum in read_text(text, "<defaults>"))
-    if _has(types, ARRAY):
-        yield Symbol(problem.form.scope.library_name("array-ref")), USUAL_COST
 
 
 def _renamed(problem: Problem, datum: Datum) -> Datum:

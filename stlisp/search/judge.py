@@ -1,6 +1,6 @@
 """The last word on a program: its source is checked, compiled and scored, whichever search found it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from stlisp.search.strategy import Stop
 from stlisp.search.timekeeper import clock
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
+from stlisp.types.tree import Expression, Local
 
 # The unit of `Judge.work` is the compilation of one node.
 WORK_PER_PROGRAM = 10
@@ -144,16 +145,25 @@ class Judge:
         return Outcome(row, status == RAISED, word)
 
     def _assess(self, body: Datum) -> tuple[float, float, float]:
-        workshop, evolve = self.workshop, self.problem.form
+        evolve = self.problem.form
         code = evolve.scope.body(evolve.with_locals(body))
+        self.install(code.body, code.parameters)
+        return self.assess()
+
+    def install(self, body: Expression, parameters: Sequence[Local]) -> None:
+        """Makes a checked body the workshop's candidate."""
+        workshop = self.workshop
         for instance, address in zip(workshop.instances, workshop.addresses, strict=True):
-            start = workshop.compiler.expression(code.body, code.parameters, instance, workshop.links)
+            start = workshop.compiler.expression(body, parameters, instance, workshop.links)
             workshop.runtime.code[address : address + instructions.jump.width] = (
                 OPCODES[instructions.jump],
                 start,
             )
+
+    def assess(self) -> tuple[float, float, float]:
+        """The candidate's miss, its loss, and its loss on the rows held out."""
         self.errors[:] = 0
-        scores = _assess(workshop.runtime.address, workshop.scoring, self.errors)
+        scores = _assess(self.workshop.runtime.address, self.workshop.scoring, self.errors)
         self._refuse_if_stopped()
         return scores
 

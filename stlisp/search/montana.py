@@ -12,10 +12,10 @@ from stlisp import limits
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine.runtime import Image, Runtime
 from stlisp.search import steady_state
+from stlisp.search.anatomy import is_tensor
 from stlisp.search.grammar import Grammar
-from stlisp.search.numeric.inputs import is_array
-from stlisp.search.numeric.probes import Probes, probes_for
 from stlisp.search.population import Population, new_population
+from stlisp.search.probes import Probes, probes_for
 from stlisp.search.run import Run
 from stlisp.search.scoring import Scoring
 from stlisp.search.steady_state import BREEDING, EXHAUSTED, KNOWN, SEEDING, STATE, Island, Plan
@@ -115,7 +115,7 @@ def _is_algebraic(block: Block | None) -> bool:
             return True
         case Call(function=FunctionReference(function=function), arguments=arguments) if block:
             is_linear = function.builtin is not None and any(
-                map(is_array, (block.result, *block.inner_types))
+                map(is_tensor, (block.result, *block.inner_types))
             )
             return is_linear and all(isinstance(argument, Hole) for argument in arguments)
     return False

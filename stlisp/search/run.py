@@ -74,6 +74,12 @@ class Run:
         goal = self.problem.settings.goal
         return -goal if goal is not None and self.problem.form.maximize else goal
 
+    @property
+    def parsimony(self) -> tuple[float, float]:
+        """What a node adds to the miss and to the loss in selection: to the loss, if there is one."""
+        weight = float(self.problem.settings.parsimony)
+        return (0.0, weight) if self.problem.form.fitness or self.problem.data else (weight, 0.0)
+
     def meets_requirements(self, candidate: Candidate) -> bool:
         goal = self.goal_loss
         return not candidate.wrong and is_sound(candidate) and (goal is None or candidate.loss <= goal)

@@ -70,10 +70,17 @@ def _needs_annotation(node: Production, block: Block) -> bool:
     )
 
 
-def _filled(datum: Datum, replacements: Mapping[Datum, Datum]) -> Datum:
+def substituted(datum: Datum, replacements: Mapping[Datum, Datum]) -> Datum:
     if inside := items(datum):
-        return rebuilt(datum, tuple(_filled(item, replacements) for item in inside))
+        return rebuilt(datum, tuple(substituted(item, replacements) for item in inside))
     return replacements.get(datum, datum)
+
+
+def filled(block: Block, fillings: Sequence[Datum]) -> Datum:
+    """The block with these in its holes."""
+    return substituted(
+        block.datum, {hole.symbol: each for hole, each in zip(block.holes, fillings, strict=True)}
+    )
 
 
 def _entered(variables: Variables, production: Production, index: int, names: Mapping[str, str]) -> Variables:
@@ -113,7 +120,7 @@ class Speller:
             replacements[hole.symbol] = self.spell(
                 _entered(variables, node, index, renamed), _accumulates(hole)
             )
-        return _filled(block.datum, replacements)
+        return substituted(block.datum, replacements)
 
     def _names(
         self, node: Production, block: Block, variables: Variables, accumulates: bool

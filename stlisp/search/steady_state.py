@@ -21,8 +21,8 @@ from stlisp.machine.state import Machine, attach
 from stlisp.search import population as ranks
 from stlisp.search import trees
 from stlisp.search.chance import RandomState, uniform
-from stlisp.search.numeric.probes import Probes, probe
 from stlisp.search.population import Population, Selection
+from stlisp.search.probes import Probes, probe
 from stlisp.search.scoring import Errors, Score, Scoring, score
 from stlisp.search.stencils import Stencils, install
 from stlisp.search.tables import Records, Tables, record

@@ -14,7 +14,7 @@ One seed gives one result because every strategy keeps two rules:
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from weakref import WeakSet
@@ -77,10 +77,19 @@ class Strategy(Protocol):
         """Do the next piece of work. False means that the search is over: solved, or out of programs."""
 
     def save(self) -> Arrays:
-        """The state between two steps. A strategy made of others puts a prefix on their names."""
+        """The state between two steps. A strategy made of others keeps theirs `nested`."""
 
     def load(self, state: Arrays) -> None:
         """Go on from what `save` gave for the same problem."""
+
+
+def nested(parts: Mapping[str, Arrays]) -> Arrays:
+    """The arrays of several parts as one state, from which `part_of` takes each again."""
+    return {f"{part}.{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+
+
+def part_of(state: Arrays, part: str) -> Arrays:
+    return {name.removeprefix(f"{part}."): state[name] for name in state if name.startswith(f"{part}.")}
 
 
 def start(name: str, run: "Run") -> Strategy:

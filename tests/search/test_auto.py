@@ -250,3 +250,31 @@ def test_evolution_keeps_its_text_constants_after_the_judge_has_run(lab):
     lab("""(evolve (f) -> String :using ("ab" "cd" concat) :start ("ab") :evaluations 2000
              :examples [(=> "cdabcd")])""")
     assert lab("(f)") == "cdabcd"
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "(x Float) (y Float)) -> Float :data [(1.0 2.0 => 2.0) (2.0 1.0 => 7.0)] :using (+ *)",
+        "(x t)) -> (Tuple t t) :data [(1 => (tuple 1 1))]",
+    ],
+)
+def test_the_least_budget_binds_something_where_no_constant_has_the_result_s_type(lab, rest):
+    lab(f"(evolve (f {rest} :evaluations 1)")
+    assert lab("(.evaluations (report f))") == 1
+
+
+def test_a_fit_that_the_examples_barely_support_gets_a_note(lab):
+    primes = "(2 => true) (9 => false) (13 => true) (21 => false) (25 => false) (37 => true) (53 => true)"
+    lab(f"(evolve (f (n Int)) -> Bool :examples [{primes} (44 => false) (7 => true) (49 => false)] {BUDGET})")
+    assert any("may fit them by chance" in note for note in lab.notes)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "options"),
+    [("(+ (* 2.5 x x) 1.3)", ""), ("(* 7.3 (exp (* -0.41 x)))", ":sketch (* ? (exp (* ? x)))")],
+)
+def test_floats_are_fitted_to_a_score(lab, wanted, options):
+    lab(f"""(evolve (f (x Float)) -> Float :goal 1e-9 :evaluations 20000 {options}
+              :minimize (map (lambda (x) (square (- (f x) {wanted}))) (linspace 0 3 12)))""")
+    assert lab.body("f") == wanted

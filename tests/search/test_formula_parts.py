@@ -10,10 +10,10 @@ from stlisp.search.numeric.algebra import Algebra
 from stlisp.search.numeric.columns import apply
 from stlisp.search.numeric.formula import Formula, decode, encode, fitted, fixed, make, nodes, packed
 from stlisp.search.numeric.operators import ABS, ADD, DIVIDE, INPUT, MULTIPLY, OPERATORS, POW, SIN
-from stlisp.search.numeric.probes import PROBES, probes_for
 from stlisp.search.numeric.sample import Sample
 from stlisp.search.numeric.sheet import new_sheet, squared_errors
 from stlisp.search.numeric.toolbox import Toolbox
+from stlisp.search.probes import PROBES, probes_for
 from stlisp.syntax.printer import literal_text
 from stlisp.syntax.reader import read_text
 

@@ -6,6 +6,7 @@ solver, rules                 goals, looked up in a bank or split into smaller g
 outlines, filling             recursions, folds and sketches, whose holes are filled from banks
 deduction                     rounds of all that, of rising effort
 breeding, islands, evolution  lexicase evolution on islands
+tuning                        fits the floats in a body to a score
 rivals                        whether the examples settle the answer
 portfolio                     which stage runs when, and when to stop
 """

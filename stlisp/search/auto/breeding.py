@@ -26,7 +26,7 @@ from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.queries import PURPOSE
 from stlisp.search.chance import RandomState, below
 from stlisp.search.distance import graded
-from stlisp.search.numeric.probes import Probes, is_repeat
+from stlisp.search.probes import Probes, is_repeat
 from stlisp.search.scoring import Errors, Score, Scoring, error_of, run_fitness, run_row
 from stlisp.search.stencils import Stencils, install
 from stlisp.search.tables import Records, Tables, record

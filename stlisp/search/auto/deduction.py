@@ -5,6 +5,7 @@ refutes a proposal joins the others, and the round starts again. Between rounds,
 memory of what failed are kept.
 """
 
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,13 +30,13 @@ from stlisp.search.auto.vocabulary import Vocabulary
 from stlisp.search.measure import measure
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
-from stlisp.search.spelling import Speller
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 
 FIRST_EFFORT = 400_000
-ROUNDS, ROUNDS_FOR_SOME_DOUBT, ROUNDS_FOR_GRAVE_DOUBT = 6, 2, 3
+ROUNDS, ROUNDS_FOR_SOME_DOUBT = 6, 2
+GRAVE_DOUBT = 20  # in bits; such a fit is more often wrong than right
 CONVINCING_ROWS = 20
 COST_PER_NODE = 2.5
 BRIEF_EFFORT = 1_600_000
@@ -63,6 +64,7 @@ class Deduction:
         self._solver = Solver(vocabulary, self.meter, RULES)
         self.rounds, self._last_round = 0, ROUNDS if self.rows.numbers else 0
         self._bound = sys.maxsize  # the cost of the cheapest fit
+        self._doubt = 0  # of that fit
         self.near_misses: list[Datum] = []  # of the last round
         self._judged: dict[str, bool] = {}
 
@@ -77,8 +79,6 @@ class Deduction:
     def round(self) -> None:
         self._run.stage, self._judged = "deduction" if self.rounds else "enumeration", {}
         with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
-            if self._run.best is None:  # so that the least budget has a result
-                self.note_near_misses(self._constants()[:1])
             for _ in range(RESTARTS):
                 with suppress(RefutedError):
                     self._attempt()
@@ -91,7 +91,10 @@ class Deduction:
         if text not in self._judged:
             candidate = self._scored(term.datum, "enumeration" if term.is_enumerated else "deduction")
             self._judged[text] = candidate is not None and fits(candidate, self._run)
-            self._bound = min(self._bound, term.cost) if self._judged[text] else self._bound
+            if self._judged[text] and term.cost < self._bound:
+                is_tested = self.rows.unseen >= CONVINCING_ROWS  # by the rows that only the judge saw
+                self._bound, self._doubt = term.cost, 0 if is_tested else math.ceil(term.doubt)
+                self._note_doubt()
             self.meter.spend(0, 1)
             if candidate and not self._judged[text] and self.rows.take_in_failures():
                 raise RefutedError
@@ -139,6 +142,12 @@ class Deduction:
             int(key): (int(effort), int(bound)) for key, effort, bound in state["failures"]
         }
 
+    def _note_doubt(self) -> None:
+        """The note stands for as long as the cheapest fit is gravely doubted."""
+        name, notes = self._run.problem.form.function.name, self._run.notes
+        note = f"{name} is long for what its rows show, so it may fit them by chance: try it on others"
+        notes[:] = [each for each in notes if each != note] + [note] * (self._doubt >= GRAVE_DOUBT)
+
     def _scored(self, body: Datum, stage: str) -> Candidate | None:
         """None if the options forbid the body, or if it is ill typed, as with a `[]` of no known type."""
         run, has_sketch = self._run, self._run.problem.form.sketch is not None
@@ -154,13 +163,6 @@ class Deduction:
             )
         return None
 
-    def _constants(self) -> list[Datum]:
-        """The blocks without holes that have the result's type."""
-        vocabulary = self._solver.vocabulary
-        result = vocabulary.numbers.get(self._run.problem.form.result)
-        leaves = (each for each in vocabulary.productions if each.result == result and not each.operands)
-        return [Speller([leaf], vocabulary.types).spell() for leaf in leaves]
-
     def _attempt(self) -> None:
         context, goal = self.rows.posed(self.rows.numbers)
         sample, kind = self._solver.sample(context, goal), partial(_WholeTask, self)
@@ -168,13 +170,10 @@ class Deduction:
             self._last_round = min(self._last_round, self._rounds_for(term))
 
     def _rounds_for(self, fit: Term) -> int:
-        """The likelier a fit is to be chance, the longer a cheaper one is looked for.
-
-        Rows that only the judge saw are a test that it has passed.
-        """
-        if fit.is_enumerated or not fit.doubt or self.rows.unseen >= CONVINCING_ROWS:
+        """The likelier a fit is to be chance, the longer a cheaper one is looked for."""
+        if fit.is_enumerated or not self._doubt:
             return 0
-        return ROUNDS_FOR_SOME_DOUBT if fit.doubt <= SAFE_MARGIN else ROUNDS_FOR_GRAVE_DOUBT
+        return ROUNDS_FOR_SOME_DOUBT + (self._doubt > SAFE_MARGIN) + (self._doubt >= GRAVE_DOUBT)
 
 
 class _WholeTask(Task):
@@ -186,7 +185,7 @@ class _WholeTask(Task):
         self._has_sketch = self.solver.vocabulary.problem.form.sketch is not None
 
     def accepts(self, term: Term) -> bool:
-        is_fit = self._deduction.propose(term)
+        is_fit = self._deduction.propose(self.doubted(term))
         self._is_fitted |= is_fit
         return is_fit
 

@@ -17,7 +17,7 @@ from stlisp.search.auto.polish import Polisher
 from stlisp.search.measure import measure
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
-from stlisp.search.strategy import Arrays
+from stlisp.search.strategy import Arrays, nested
 from stlisp.search.trees import Tree
 from stlisp.syntax.datum import Datum
 from stlisp.types.needs import calls_python
@@ -92,9 +92,7 @@ class Evolution:
             run.record(sum(sizes) / len(sizes))
 
     def save(self) -> Arrays:
-        arrays = {
-            f"{number}.{name}": each[name] for number, each in enumerate(self._islands) for name in each
-        }
+        arrays = nested({str(number): island for number, island in enumerate(self._islands)})
         return {**arrays, "counts": self._counts, "seeds": joined(self._seeds)}
 
     def load(self, state: Arrays) -> None:

@@ -108,7 +108,9 @@ class Filler:
         waiting = {row: outline.holes_run(subject.type, subject.values[row]) for row in self._order}
         left = set(range(len(outline.block.holes)))
         while left:
-            nearest = left.intersection(outline.first) or min(waiting.values(), key=len, default=left)
+            nearest = left.intersection(outline.first) or min(
+                filter(None, waiting.values()), key=len, default=left
+            )
             hole = min(nearest, key=lambda each: (len(outline.block.bound[each]), each))
             left.remove(hole)
             yield hole, [row for row, holes in waiting.items() if holes == {hole}]

@@ -13,7 +13,7 @@ from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.palette import Palette
 from stlisp.search.grammar import Grammar
 from stlisp.search.montana import depths
-from stlisp.search.numeric.probes import probes_for
+from stlisp.search.probes import probes_for
 from stlisp.search.run import Run
 from stlisp.search.stencils import make_stencils
 from stlisp.search.strategy import Advance, Arrays, Stop
@@ -161,13 +161,13 @@ class Shipyard:
     def _plan(self) -> Plan:
         run, settings, evolve = self._run, self._run.problem.settings, self._run.problem.form
         initial, _, most = depths(run, self.grammar)
-        has_objective, parsimony = bool(evolve.fitness or evolve.data), float(settings.parsimony)
+        miss_per_node, loss_per_node = run.parsimony
         return Plan(
             initial_depth=initial,
             mutation_depth=settings.mutation_depth or MUTATION_DEPTH,
             max_depth=most if settings.max_depth else max(most, USUAL_MAX_DEPTH),
-            miss_per_node=0.0 if has_objective else parsimony,
-            loss_per_node=parsimony if has_objective else 0.0,
+            miss_per_node=miss_per_node,
+            loss_per_node=loss_per_node,
             goal=float(run.goal_loss) if run.goal_loss is not None else -math.inf if evolve.fitness else 0.0,
         )
 

@@ -6,14 +6,16 @@ built in, whose holes are smaller. A `:sketch` is the only outline of its proble
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
+from stlisp.search.anatomy import is_list, is_recursive, item_type, variants_of
 from stlisp.search.auto.palette import Palette
-from stlisp.search.auto.values import Frozen, all_parts, is_list, item_type, variant_of
-from stlisp.search.defaults import MOST_ARMS, is_recursive, variants_of
+from stlisp.search.auto.values import Frozen, all_parts, variant_of
+from stlisp.search.defaults import MOST_ARMS
 from stlisp.search.measure import head, items, rebuilt
 from stlisp.search.naming import name_for, unused
+from stlisp.search.spelling import filled
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.namespace import Member
@@ -40,23 +42,20 @@ class Outline:
 
     def body(self, fillings: Sequence[Datum]) -> Datum:
         """The marked variables are written out as calls in the fillings, so their `let` goes."""
-        filling: dict[Datum, Datum] = {
-            hole.symbol: each for hole, each in zip(self.block.holes, fillings, strict=True)
-        }
-
-        def filled(datum: Datum) -> Datum:
-            inside = items(datum)
-            if self.calls and head(datum) == "let":
-                return filled(inside[-1])
-            return rebuilt(datum, tuple(map(filled, inside))) if inside else filling.get(datum, datum)
-
-        return filled(self.block.datum)
+        datum = _without_lets(self.block.datum) if self.calls else self.block.datum
+        return filled(replace(self.block, datum=datum), fillings)
 
     def holes_run(self, term: Type, value: Frozen) -> set[int]:
         """On a row whose subject is this."""
         present = {variant_of(*part) for part in all_parts(term, value)} if self.variants else set()
         holes = range(len(self.block.holes))
         return {hole for hole in holes if not self.variants or self.variants[hole] in (None, *present)}
+
+
+def _without_lets(datum: Datum) -> Datum:
+    if head(datum) == "let":
+        return items(datum)[-1]
+    return rebuilt(datum, tuple(map(_without_lets, items(datum)))) if items(datum) else datum
 
 
 def outlines(palette: Palette) -> list[Outline]:

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from stlisp.search.anatomy import is_list
 from stlisp.search.defaults import USUAL_COST, default_costs, default_types, given_types
 from stlisp.search.grammar import adjusted
 from stlisp.search.measure import head, items
 from stlisp.search.problem import Problem
+from stlisp.search.spelling import Speller
+from stlisp.syntax.datum import Datum
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
@@ -14,6 +17,7 @@ from stlisp.types.productions import Production, Productions
 from stlisp.types.terms import BOOL, CHAR, INT, LIST, STRING, Applied, Type, parts
 
 _ORDERS = ("<", "<=", ">", ">=")
+_EXTREMES = ("minimum", "maximum")
 _EQUALITIES = ("=", "!=")
 
 
@@ -74,6 +78,22 @@ class Palette:
         evolve = self.problem.form
         return self.is_default and name not in map(flat, evolve.without)
 
+    def shallowest(self) -> Datum | None:
+        """A body of the least depth that the blocks allow without a bound variable."""
+        productions, trees = self.productions, dict[int, list[Production]]()  # by type
+        while productions.root not in trees:
+            new = {
+                each.result: [each, *(node for operand in each.operands for node in trees[operand.type])]
+                for each in reversed(productions.items)
+                if each.block
+                and each.result not in trees
+                and all(operand.type in trees for operand in each.operands)
+            }
+            if not new:
+                return None
+            trees |= new
+        return Speller(trees[productions.root], productions.types).spell()
+
     def production_cost(self, production: Production) -> int:
         """A default block costs more at types at which people seldom use it."""
         block = production.block
@@ -90,7 +110,9 @@ class Palette:
         name = head(block.datum) if operands else None
         if name in _ORDERS and operands[0] not in self._numbers:
             surcharge += 1 if operands[0] == CHAR else 3
-        elif name in _EQUALITIES and operands[0] == BOOL:
+        elif (name in _EXTREMES and types[production.result] in (CHAR, STRING)) or (
+            name in _EQUALITIES and operands[0] == BOOL
+        ):
             surcharge += 2
         return self.costs[block] + surcharge
 
@@ -119,9 +141,7 @@ def _is_likely(term: Type, given: list[Type], arguments: list[Type]) -> bool:
 
 
 def _list_depth(term: Type) -> int:
-    return sum(
-        isinstance(part, Applied) and part.constructor is LIST and part != STRING for part in parts(term)
-    )
+    return sum(is_list(part) and part != STRING for part in parts(term))
 
 
 def _rarity(term: Type, given: list[Type]) -> int:

@@ -2,26 +2,29 @@
 
 A specialist (the learner of classes, or that of formulas) has a problem that suits it first, or alone. Rounds
 of deduction follow. After the first few, evolution runs beside each round, on another core if there is one.
-It counts as if it had run after the round, and not at all if the round found a fit. Then it goes on alone.
+It counts as if it had run after the round, and not at all if the round found a fit. Then it goes on alone, or
+under a score of floats, in turns with the tuning of constants.
 """
 
 import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stlisp.diagnostics import Error
 from stlisp.search import numeric, rules
+from stlisp.search.anatomy import is_list, is_recursive, types_inside, variants_of
 from stlisp.search.auto.palette import Palette
-from stlisp.search.auto.values import is_list
-from stlisp.search.defaults import is_recursive, types_inside, variants_of
+from stlisp.search.auto.tuning import Tuning, can_tune
 from stlisp.search.executor import cores
 from stlisp.search.problem import Problem
 from stlisp.search.run import Run
-from stlisp.search.strategy import Arrays, Strategy
-from stlisp.types.terms import ARRAY, VOID, Applied
+from stlisp.search.strategy import Arrays, Strategy, nested, part_of
+from stlisp.types.terms import VOID
 
 if TYPE_CHECKING:
     from stlisp.search.auto.deduction import Deduction
@@ -34,7 +37,7 @@ LEAST_SHRINKING = 2_000_000  # ticks of evolution after its first fit, or a quar
 BITS_PER_NODE = 3
 SPARE_NODES = 12
 NOT_YET = -1
-_STAGES = ("specialist", "deduction", "evolution")
+_STAGES = ("specialist", "deduction", "evolution", "tuning")
 _DEDUCED = ("enumeration", "deduction")
 
 
@@ -48,9 +51,7 @@ def _can_deduce(problem: Problem) -> bool:
     ):
         return False
     blocks = [*(evolve.using or evolve.also), *filter(None, [evolve.sketch])]
-    types = types_inside(*(argument.type for argument in evolve.arguments))
-    is_mutable = any(isinstance(term, Applied) and term.constructor is ARRAY for term in types)
-    return not is_mutable and all(VOID not in (block.result, *block.inner_types) for block in blocks)
+    return all(VOID not in (block.result, *block.inner_types) for block in blocks)
 
 
 def _describes_things(problem: Problem) -> bool:
@@ -75,6 +76,7 @@ class Portfolio:
         self._run, problem = run, run.problem
         self._kind = rules if rules.suits(problem) else numeric if numeric.suits(problem) else None
         self._can_deduce = _can_deduce(problem)
+        self._can_tune = can_tune(problem)
         self._is_specialists = bool(problem.data) or (self._kind is rules and _describes_things(problem))
         # Such data may be of an exact function, which a round of deduction looks for before any specialist.
         self._may_be_exact = bool(problem.data) and self._can_deduce and _goes_over_something(problem)
@@ -84,6 +86,13 @@ class Portfolio:
         self._side = ThreadPoolExecutor(1, "stlisp-evolution")
 
     def step(self) -> bool:
+        run, goes_on = self._run, self._step()
+        if run.best is None and (run.stop or run.is_spent) and (body := self._palette.shallowest()):
+            with suppress(Error):  # a `[]` may have no known type
+                run.propose(body, "enumeration")  # so that the least budget has a result
+        return goes_on
+
+    def _step(self) -> bool:
         """Once it has concluded, a further step is one of evolution."""
         if not self._is_concluded and self._specialist_leads():
             self._specialist_is_over = not self._specialist.step()
@@ -91,6 +100,8 @@ class Portfolio:
             return not self._is_concluded
         if not self._is_concluded and self._deduces():
             self._round()
+        elif self._can_tune and self._tuning.is_due(self._evolved):
+            self._tuning.step(self._evolved)
         else:
             self._evolve_alone()
         if self._is_concluded:
@@ -102,22 +113,18 @@ class Portfolio:
 
     def save(self) -> Arrays:
         standing = self._specialist_is_over, self._ticks_at_fit, self._is_concluded
-        stages = {name: getattr(self, f"_{name}") for name in _STAGES if self._has_begun(name)}
-        saved = {f"{name}.{key}": array for name in stages for key, array in stages[name].save().items()}
-        return {"standing": np.array(standing, np.int64), **saved}
+        stages = {name: getattr(self, f"_{name}").save() for name in _STAGES if self._has_begun(name)}
+        return {"standing": np.array(standing, np.int64), **nested(stages)}
 
     def load(self, state: Arrays) -> None:
         try:
             is_over, self._ticks_at_fit, is_concluded = map(int, state["standing"])
-            self._specialist_is_over, self._is_concluded = (
-                bool(is_over) or self._kind is None,
-                bool(is_concluded),
-            )
-            for name, is_possible in zip(_STAGES, (self._kind, self._can_deduce, True), strict=True):
-                own = {
-                    key.removeprefix(f"{name}."): state[key] for key in state if key.startswith(f"{name}.")
-                }
-                if own and is_possible:
+            self._specialist_is_over = bool(is_over) or self._kind is None
+            self._is_concluded = bool(is_concluded)
+            for name, is_possible in zip(
+                _STAGES, (self._kind, self._can_deduce, True, self._can_tune), strict=True
+            ):
+                if is_possible and (own := part_of(state, name)):
                     getattr(self, f"_{name}").load(own)
         except (KeyError, TypeError) as fault:
             raise ValueError("the arrays do not fit this search") from fault
@@ -148,6 +155,14 @@ class Portfolio:
             return Evolution(self._run, self._palette)
         largest = SPARE_NODES + int(self._deduction.rows.evidence / BITS_PER_NODE)
         return Evolution(self._run, self._palette, largest)
+
+    @cached_property
+    def _tuning(self) -> Tuning:
+        return Tuning(self._run, self._palette)
+
+    @property
+    def _evolved(self) -> int:
+        return self._evolution.ticks if self._has_begun("evolution") else 0
 
     def _specialist_leads(self) -> bool:
         if self._specialist_is_over:

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from stlisp.search.anatomy import is_list
 from stlisp.search.auto.goals import Context, Goal, Term
 from stlisp.search.auto.solver import Solver
-from stlisp.search.auto.values import Column, Frozen, all_parts, is_error, is_list, parts_of, size_of
+from stlisp.search.auto.values import Column, Frozen, all_parts, is_error, parts_of, size_of
 from stlisp.search.progress import Candidate
 from stlisp.syntax.datum import Datum, form
 from stlisp.syntax.printer import flat

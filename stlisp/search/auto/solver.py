@@ -40,6 +40,7 @@ SAMPLE_BITS = 36
 MOST_COUNTEREXAMPLES = 64
 PATIENCE = 10  # restarts: one for each that comes before the rules were tried, and five for one after
 ALLOWANCE = 16  # the cost by which an expression may exceed the evidence for it
+PLAIN_COST = 8  # a dearer entry may be a way round a constant, so the rules still get their first try
 LONG_TEST = 20  # past this cost, a test is often only a list of the exceptions
 SCANNED_FLOATS = 20_000
 
@@ -176,13 +177,18 @@ class Task:
             self.bound = best.cost
         else:
             best = None
-        for term in self.proposals(only_constants=best is not None or self.effort < LEAST_EFFORT):
+        is_settled = best is not None and (best.cost <= PLAIN_COST or self.effort > GROWTH * LEAST_EFFORT)
+        for term in self.proposals(only_constants=is_settled or self.effort < LEAST_EFFORT):
             if term.cost < self.bound and self.accepts(term):
                 best, self.bound = term, term.cost
-        if best and len(set(self.goal.values)) > 1:
-            surcharge = max(0, best.cost - LONG_TEST) if self.goal.type == BOOL else 0
-            return best._replace(doubt=max(best.doubt, doubt(best.cost + 2 * surcharge, self.evidence)))
-        return best
+        return best and self.doubted(best)
+
+    def doubted(self, term: Term) -> Term:
+        """With the doubt that its whole cost casts on it."""
+        if len(set(self.goal.values)) == 1:
+            return term
+        surcharge = max(0, term.cost - LONG_TEST) if self.goal.type == BOOL else 0
+        return term._replace(doubt=max(term.doubt, doubt(term.cost + 2 * surcharge, self.evidence)))
 
     @property
     def is_first(self) -> bool:

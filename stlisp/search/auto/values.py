@@ -13,8 +13,8 @@ from stlisp.limits import LONGEST_LIST
 from stlisp.machine.storage import Storage
 from stlisp.machine.values import has_tag
 from stlisp.machine.words import FIRST_ERROR, FREE, LENGTH_BITS, NAN, SLICE_TAG, Word
-from stlisp.search.defaults import variants_of
-from stlisp.types.terms import INT, LIST, TUPLE, Applied, Type, Variant
+from stlisp.search.anatomy import is_list, is_tuple, item_type, variants_of
+from stlisp.types.terms import INT, Applied, Type, Variant
 
 Frozen: TypeAlias = Any  # an int, or a tuple of these that is not empty
 Column: TypeAlias = tuple[Frozen, ...]  # a value for each row
@@ -77,19 +77,6 @@ def text_of(value: Frozen) -> str:
 
 def from_text(text: str) -> Frozen:
     return tuple(map(ord, text)) or 0
-
-
-def is_list(term: Type) -> bool:
-    return isinstance(term, Applied) and term.constructor is LIST
-
-
-def is_tuple(term: Type) -> bool:
-    return isinstance(term, Applied) and term.constructor is TUPLE
-
-
-def item_type(term: Type) -> Type:
-    assert isinstance(term, Applied)
-    return term.arguments[0]
 
 
 def variant_of(term: Type, value: Frozen) -> Variant | None:

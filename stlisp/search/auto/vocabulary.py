@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from stlisp.compiler.templates import Templates
+from stlisp.search.anatomy import is_tensor, types_inside
 from stlisp.search.auto import queries
 from stlisp.search.auto.layout import (
     ENTRY,
@@ -26,7 +27,6 @@ from stlisp.search.auto.layout import (
     new_desk,
 )
 from stlisp.search.auto.palette import Palette
-from stlisp.search.defaults import types_inside
 from stlisp.search.measure import head, measure
 from stlisp.search.stencils import template_for
 from stlisp.search.tables import Records
@@ -37,7 +37,7 @@ from stlisp.types.evolve import uses_of
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.productions import Production, is_function
 from stlisp.types.show import function_parts
-from stlisp.types.terms import FLOAT, LIST, MATRIX, VECTOR, VOID, Applied, Type, substitute
+from stlisp.types.terms import FLOAT, LIST, VOID, Type, substitute
 from stlisp.types.tree import Local, LocalReference, walk
 
 SPARE_REGISTERS = 14
@@ -222,7 +222,4 @@ class Vocabulary:
 
 
 def _has_floats(term: Type) -> bool:
-    return any(
-        part == FLOAT or (isinstance(part, Applied) and part.constructor in (VECTOR, MATRIX))
-        for part in types_inside(substitute(term, {}))
-    )
+    return any(part == FLOAT or is_tensor(part) for part in types_inside(substitute(term, {})))

@@ -8,6 +8,7 @@ import numpy as np
 from stlisp.limits import LARGEST_INT
 from stlisp.machine.values import word_float
 from stlisp.machine.words import FIRST_ERROR, LENGTH_BITS, START_MASK
+from stlisp.search.anatomy import is_list, is_tuple
 from stlisp.search.auto.enumeration import LAMBDA_COST
 from stlisp.search.auto.goals import Context, Leaf, Term
 from stlisp.search.auto.queries import run_rows
@@ -17,8 +18,6 @@ from stlisp.search.auto.values import (
     all_parts,
     freeze,
     is_error,
-    is_list,
-    is_tuple,
     parts_of,
     size_of,
     text_of,
@@ -73,6 +72,10 @@ class Writer:
         """Of a library function that is a block."""
         datum = form(self._palette.name(name), *(operand.datum for operand in operands))
         return combined(datum, self._palette.cost_of(name) or USUAL_COST, operands)
+
+    def name(self, name: str) -> Term:
+        """Of a library function that is a block, as a value."""
+        return Term(Symbol(self._palette.name(name)), self._palette.cost_of(name) or USUAL_COST)
 
     def negated(self, test: Term) -> Term:
         """It costs little, because most tests have an opposite."""
@@ -150,7 +153,7 @@ class Writer:
     def _constant(self, datum: Datum, cost: int) -> Term | None:
         text = flat(datum)
         if text in self._constants:
-            return Term(datum, self._constants[text])
+            return Term(datum, min(cost, self._constants[text]))
         is_refused = (
             any(flat(part) in self._refused for _, part in expressions(datum)) if self._refused else False
         )

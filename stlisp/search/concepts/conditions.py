@@ -16,9 +16,9 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from stlisp.machine.values import is_word
+from stlisp.search.anatomy import variants_of
 from stlisp.search.concepts.bits import Truths, as_bits, as_truths
 from stlisp.search.concepts.levels import Level, Term, Values
-from stlisp.search.concepts.selectors import variants_of
 from stlisp.types.terms import BOOL, FLOAT, INT, STRING, Kind
 from stlisp.types.unify import satisfies
 

@@ -18,10 +18,11 @@ from numpy.typing import NDArray
 
 from stlisp.machine.values import is_word
 from stlisp.search import naming
+from stlisp.search.anatomy import is_list, item_type
 from stlisp.search.concepts import columns
 from stlisp.search.concepts.bits import Truths
 from stlisp.search.concepts.columns import Words
-from stlisp.search.concepts.selectors import HOLE, PART, Selector, Vocabulary, filled, item_type
+from stlisp.search.concepts.selectors import HOLE, PART, Selector, Vocabulary, filled
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Symbol, form
 from stlisp.syntax.macros import symbols
@@ -140,9 +141,10 @@ class Survey:
         level.terms.append(Term(level, Symbol(local.name), local.type, words, everywhere, cost, (), by_order))
 
     def _add_level(self, lists: Term) -> None:
-        item, count = item_type(lists.type), int(columns.lengths(lists.words).sum())
-        if item is None or not count or _is_pair(lists):
+        count = int(columns.lengths(lists.words).sum())
+        if not _has_items(lists.type) or not count or _is_pair(lists):
             return
+        item = item_type(lists.type)
         if len(self._levels) < MOST_LEVELS and self._items + count <= MOST_ITEMS:
             words, owners = columns.items_of(self._workshop, lists.words)
             taken = _names_in(lists)
@@ -173,10 +175,10 @@ class Survey:
             return self._words.of_pair()
         if term.selector.makes_pairs:
             return iter(())
-        if (item := item_type(term.type)) is None:
+        if not _has_items(term.type):
             return self._words.of_type(term.type)
         counts = columns.lengths(term.words[term.present])
-        every = self._words.of_list(item, int(counts.min()), int(counts.max()))
+        every = self._words.of_list(item_type(term.type), int(counts.min()), int(counts.max()))
         return (each for each in every if not (term.by_order and (each.pattern or each.makes_pairs)))
 
     def _is_wanted(self, selector: Selector) -> bool:
@@ -195,7 +197,7 @@ class Survey:
         term, words, present = columns.computed(self._workshop, probe, [(local, whole.words)], whole.present)
         if not present.any() or not (selector.pattern or np.array_equal(present, whole.present)):
             return None
-        if whole.type == STRING and item_type(term) and columns.lengths(words).max() <= 1:
+        if whole.type == STRING and _has_items(term) and columns.lengths(words).max() <= 1:
             return None  # single words, which would be split again for ever
         variable = Symbol(naming.name_for(term, taken))
         names: dict[str, Iterator[Datum]] = {HOLE: repeat(whole.datum), PART: repeat(variable)}
@@ -232,6 +234,11 @@ class Survey:
             datum = filled(selector.block, {HOLE: (operand.datum for operand in operands)})
             cost = selector.surcharge + sum(operand.cost for operand in operands)
             yield Term(level, datum, term, words, present, cost, selector=selector)
+
+
+def _has_items(term: Type) -> bool:
+    """A text counts as a whole."""
+    return is_list(term) and term != STRING
 
 
 def _fits(block: Block, holes: Sequence[Type], operands: Sequence[Term]) -> bool:

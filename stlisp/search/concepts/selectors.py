@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.tables import is_map, is_set
+from stlisp.search.anatomy import variants_of
 from stlisp.search.measure import items, rebuilt
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.namespace import Member
 from stlisp.types.scope import Scope
-from stlisp.types.terms import FLOAT, INT, LIST, OPTION, STRING, TUPLE, VECTOR, Applied, Type, Variant
+from stlisp.types.terms import FLOAT, INT, OPTION, STRING, TUPLE, VECTOR, Applied, Type, Variant
 
 HOLE, PART = "?", "_1"  # a pattern binds PART
 
@@ -38,18 +39,6 @@ def filled(datum: Datum, names: Mapping[str, Iterator[Datum]]) -> Datum:
     if isinstance(datum, Symbol) and datum.name in names:
         return next(names[datum.name])
     return rebuilt(datum, tuple(filled(item, names) for item in items(datum))) if items(datum) else datum
-
-
-def item_type(term: Type) -> Type | None:
-    """Of a list that is not a string."""
-    is_list = isinstance(term, Applied) and term.constructor is LIST and term != STRING
-    return term.arguments[0] if is_list and isinstance(term, Applied) else None
-
-
-def variants_of(term: Type) -> list[Variant]:
-    """Those that a program may name."""
-    variants = term.constructor.variants if isinstance(term, Applied) else []
-    return [variant for variant in variants if not variant.name.startswith("%")]
 
 
 class Vocabulary:

@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from stlisp.machine.values import is_word
+from stlisp.search.anatomy import variants_of
 from stlisp.search.concepts.conditions import Condition, Count, Relation, Scale, Tally, Test
 from stlisp.search.concepts.levels import Term
-from stlisp.search.concepts.selectors import Vocabulary, variants_of
+from stlisp.search.concepts.selectors import Vocabulary
+from stlisp.search.roundness import roundest
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.reader import read_text
@@ -17,7 +19,6 @@ from stlisp.types.terms import BOOL, INT, Type
 
 _OPPOSITES = {"=": "!=", "<=": ">", ">": "<=", "<": ">="}
 _MARGIN = 0.2  # the share of a gap in the data, at each end, that a threshold keeps clear of
-_MOST_DIGITS = 17
 
 
 def joined(connective: str, parts: Iterable[Datum]) -> Datum:
@@ -27,13 +28,10 @@ def joined(connective: str, parts: Iterable[Datum]) -> Datum:
 
 def threshold(below: float, above: float) -> float:
     """A round number that is at least `below` and less than `above`, and well between them if it can be."""
-    middle, slack = below / 2 + above / 2, (above / 2 - below / 2) * (1 - 2 * _MARGIN)
-    if math.isfinite(slack):
-        for rounded in (0.0, *(float(f"{middle:.{digits}e}") for digits in range(_MOST_DIGITS))):
-            number = type(below)(rounded)
-            if abs(number - middle) <= slack and below <= number < above:
-                return number
-    return below
+    margin = 2 * _MARGIN * (above / 2 - below / 2)
+    low, high, is_whole = below + margin, above - margin, isinstance(below, int)
+    number = roundest(low, high, is_whole) if math.isfinite(margin) else below
+    return number if below <= number < above else below
 
 
 class Wording:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stlisp.search.anatomy import is_tensor
 from stlisp.search.numeric.constants import rough_constants
-from stlisp.search.numeric.inputs import is_array, is_numeric, is_scalar_block, parts_of
+from stlisp.search.numeric.inputs import is_numeric, is_scalar_block, parts_of
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.strategy import Arrays, Strategy
 from stlisp.types.terms import FLOAT
@@ -35,7 +36,7 @@ def suits(problem: Problem) -> bool:
     given = [term for _, term in parts_of(form)]
     if form.result == FLOAT:
         return bool(given) and (form.sketch is None or is_scalar_block(form.sketch))
-    return is_array(form.result) and any(map(is_array, given)) and form.sketch is None
+    return is_tensor(form.result) and any(map(is_tensor, given)) and form.sketch is None
 
 
 def could_snap(run: "Run") -> bool:

@@ -35,7 +35,7 @@ from stlisp.search.numeric.variation import Stock
 from stlisp.search.numeric.views import View
 from stlisp.search.numeric.vocabulary import Vocabulary
 from stlisp.search.run import Run
-from stlisp.search.strategy import Arrays
+from stlisp.search.strategy import Arrays, nested, part_of
 
 QUICK, THOROUGH = range(2)
 ISLANDS = (8, 4)  # of each of those kinds; half as many while epochs are short
@@ -106,23 +106,14 @@ class Archipelago:
         ]
 
     def save(self) -> Arrays:
-        return {
-            f"{kind}-{slot}-{name}": array
-            for (kind, slot), island in self._islands.items()
-            for name, array in island.items()
-        }
+        return nested({f"{kind}-{slot}": island for (kind, slot), island in self._islands.items()})
 
     def load(self, state: Arrays, epochs: int) -> None:
         self.epochs = epochs
-        for kind, count in enumerate(ISLANDS):
+        for kind, (count, habitat) in enumerate(zip(ISLANDS, self._habitats, strict=True)):
             for slot in range(count):
-                prefix = f"{kind}-{slot}-"
-                if own := {
-                    name.removeprefix(prefix): each for name, each in state.items() if name.startswith(prefix)
-                }:
-                    self._islands[kind, slot] = restored(
-                        own, self._vocabulary, len(self._habitats[kind].views)
-                    )
+                if own := part_of(state, f"{kind}-{slot}"):
+                    self._islands[kind, slot] = restored(own, self._vocabulary, len(habitat.views))
 
     def _unviewed(self, shape: Formula, number: int) -> Formula:
         """From a formula for one view of the target, one for the target."""

@@ -10,11 +10,11 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
+from stlisp.search.anatomy import is_a, is_tensor
 from stlisp.search.numeric.bench import Bench
 from stlisp.search.numeric.calm import calmly
 from stlisp.search.numeric.formula import Formula, fitted, joined, make, nodes
 from stlisp.search.numeric.front import OPENING, Front, Member, most_constants
-from stlisp.search.numeric.inputs import is_array
 from stlisp.search.numeric.linear import EVERYTHING, PRODUCTS, SOLUTIONS, LinearBank
 from stlisp.search.numeric.numerals import NUMERAL_NAMES, Scribe
 from stlisp.search.numeric.operators import ADD, FITTED, INPUT, MULTIPLY, Floats, Indexes
@@ -34,7 +34,7 @@ from stlisp.search.problem import Raises
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum
-from stlisp.types.terms import FLOAT, VECTOR, Applied
+from stlisp.types.terms import FLOAT, VECTOR
 
 BANK_ITEMS, BANK_ROWS = 128, (6, 64)  # the sample that terms are told apart and chosen on
 MAIN_ITEMS, MAIN_ROWS = 4096, (64, 4096)  # the one that coefficients are fitted on
@@ -67,7 +67,7 @@ class ArraySearch:
         self._bank_rows = Rows(run, order, BANK_ITEMS, BANK_ROWS)
         self._rows = Rows(run, order, MAIN_ITEMS, MAIN_ROWS)
         self._bench = Bench(run.workshop, self._rows.numbers)
-        is_vector = isinstance(evolve.result, Applied) and evolve.result.constructor is VECTOR
+        is_vector = is_a(evolve.result, VECTOR)
         self._names = _VECTOR_NAMES if is_vector else _MATRIX_NAMES
         allowed = numeric_blocks(run.problem, [*self._names, *NUMERAL_NAMES], [])
         self._scribe = Scribe(evolve, frozenset(allowed.values()))
@@ -172,7 +172,7 @@ def usable_rows(run: Run) -> Indexes:
     )
     refuse_gaps(workshop, "the result", is_usable | workshop.scoring.rows["raises"])
     for index, argument in enumerate(evolve.arguments):
-        if argument.type == FLOAT or is_array(argument.type):
+        if argument.type == FLOAT or is_tensor(argument.type):
             is_finite = np.array([np.isfinite(row.arguments[index]).all() for row in workshop.rows])
             refuse_gaps(workshop, argument.name, is_finite)
             is_usable &= is_finite

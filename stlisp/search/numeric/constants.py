@@ -8,6 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from stlisp.search.measure import expressions
+from stlisp.search.roundness import rounded
 from stlisp.syntax.datum import Datum, Literal
 
 SAME = 4e-15  # the share by which two ways of computing one number may differ
@@ -62,10 +63,6 @@ def nearby(value: float) -> Iterator[Notable]:
     """Those that the magnitude is near enough to be taken for, simplest first."""
     near = (each for each in _around(value, REACH) if abs(abs(value) / each.value - 1) <= each.reach)
     return iter(sorted(near, key=lambda each: each.intricacy))
-
-
-def rounded(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")
 
 
 def rough_constants(body: Datum) -> int:

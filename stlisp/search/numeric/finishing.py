@@ -7,12 +7,12 @@ from contextlib import suppress
 import numpy as np
 
 from stlisp.search.numeric.algebra import Algebra
-from stlisp.search.numeric.constants import rounded
 from stlisp.search.numeric.formula import Formula, fitted, mapped, nodes, variants
 from stlisp.search.numeric.operators import ADD, DIVIDE, MULTIPLY, POW, SUBTRACT
 from stlisp.search.numeric.sample import Sample
 from stlisp.search.numeric.snapping import is_no_worse, snapped
 from stlisp.search.numeric.table import Table
+from stlisp.search.roundness import rounded
 
 MOST_COMPOUNDS = 3
 LONGEST_COMPOUND = 13

@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from stlisp.machine.values import is_word
-from stlisp.search.measure import expressions, replaced
+from stlisp.search.anatomy import is_tensor
+from stlisp.search.spelling import filled
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.blocks import Block
 from stlisp.types.evolve import Evolve
 from stlisp.types.namespace import Member
 from stlisp.types.productions import match
-from stlisp.types.terms import BOOL, FLOAT, INT, MATRIX, OPTION, VECTOR, Applied, Dimension, Type
+from stlisp.types.terms import BOOL, FLOAT, INT, OPTION, VECTOR, Applied, Dimension, Type
 
 Part: TypeAlias = tuple[Datum, Type]
 
@@ -23,17 +24,13 @@ MOST_COMPONENTS = 8
 DEEPEST_RECORD = 3
 
 
-def is_array(term: Type) -> bool:
-    return isinstance(term, Applied) and term.constructor in (VECTOR, MATRIX)
-
-
 def parts_of(evolve: Evolve) -> list[Part]:
     """The floats, vectors and matrices that the arguments hold or stand for."""
     return [part for each in evolve.arguments for part in _parts(evolve, Symbol(each.name), each.type, 0)]
 
 
 def _parts(evolve: Evolve, datum: Datum, term: Type, depth: int) -> Iterator[Part]:
-    if term == FLOAT or is_array(term):
+    if term == FLOAT or is_tensor(term):
         yield datum, term
     elif term == INT:
         yield form(evolve.scope.library_name("int->float"), datum), FLOAT
@@ -88,16 +85,6 @@ def components(evolve: Evolve, parts: Sequence[Part]) -> Iterator[Datum]:
                 )
 
 
-def filled(block: Block, fills: Sequence[Datum]) -> Datum:
-    """The block with these in its holes."""
-    by_hole: dict[Datum, Datum] = dict(zip((hole.symbol for hole in block.holes), fills, strict=True))
-    datum = block.datum
-    for path, part in expressions(block.datum):
-        if part in by_hole:
-            datum = replaced(datum, path, by_hole[part])
-    return datum
-
-
 def _may_be(block: Block, term: Type, wanted: Type) -> bool:
     return match(term, wanted, block.parameters, {})
 
@@ -117,7 +104,7 @@ def readings(block: Block, evolve: Evolve) -> list[Datum]:
 
 
 def _is_number(block: Block, term: Type) -> bool:
-    return is_array(term) or _may_be(block, term, FLOAT)
+    return is_tensor(term) or _may_be(block, term, FLOAT)
 
 
 def is_numeric(block: Block, evolve: Evolve) -> bool:

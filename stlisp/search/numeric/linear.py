@@ -9,14 +9,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from stlisp.search.anatomy import is_tensor
 from stlisp.search.numeric.bank import BLANK, Bank, Rule, built
 from stlisp.search.numeric.bench import Bench
-from stlisp.search.numeric.inputs import filled, is_array, parts_of
+from stlisp.search.numeric.inputs import parts_of
 from stlisp.search.numeric.numerals import Scribe
 from stlisp.search.numeric.operators import Floats, Indexes
 from stlisp.search.numeric.pursuit import Term, Terms, distinct
 from stlisp.search.numeric.toolbox import numeric_blocks
 from stlisp.search.run import Run
+from stlisp.search.spelling import filled
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.types.blocks import Block
 from stlisp.types.show import type_datum
@@ -68,7 +70,7 @@ class LinearBank:
         priced, self._bench = _priced_blocks(run, costs), Bench(run.workshop, rows)
         productions = run.problem.form.productions(priced, [FLOAT])
         self.types = productions.types
-        widths = [int(self._bench.counts(t).sum()) if t == FLOAT or is_array(t) else 0 for t in self.types]
+        widths = [int(self._bench.counts(t).sum()) if t == FLOAT or is_tensor(t) else 0 for t in self.types]
         self._blocks, rules = [], []
         for each in productions.items:
             operands = tuple(operand.type for operand in each.operands)
@@ -91,13 +93,13 @@ class LinearBank:
     def _spell(self, number: int, operands: Sequence[Datum]) -> Datum:
         """A generic block without holes, such as the identity, is told its type."""
         block, result = self._blocks[number], self.types[self.bank.rules[number].result]
-        is_open = block.parameters and not operands and is_array(result)
+        is_open = block.parameters and not operands and is_tensor(result)
         return form("the", type_datum(result), block.datum) if is_open else filled(block, operands)
 
 
 def float_terms(run: Run) -> list[Datum]:
     """The cheapest floats that vectors and matrices give, such as norms, as inputs for a scalar formula."""
-    if run.problem.form.sketch or not any(is_array(term) for _, term in parts_of(run.problem.form)):
+    if run.problem.form.sketch or not any(is_tensor(term) for _, term in parts_of(run.problem.form)):
         return []
     linear = LinearBank(run, np.arange(min(THEIR_ROWS, run.workshop.scoring.data_end)), EVERYTHING)
     linear.bank.grow(THEIR_BANK)

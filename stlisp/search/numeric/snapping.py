@@ -5,10 +5,11 @@
 
 import math
 
-from stlisp.search.numeric.constants import Notable, nearby, rounded
+from stlisp.search.numeric.constants import Notable, nearby
 from stlisp.search.numeric.formula import Formula, decode, encode, fitted, mapped, nodes
 from stlisp.search.numeric.operators import FITTED, FIXED
 from stlisp.search.numeric.sample import UNFITTED, Sample
+from stlisp.search.roundness import rounded
 
 SNAPPING_DEVIANCE = 6.0  # chance alone costs more one time in seventy
 ROUNDING_DEVIANCE = 0.1

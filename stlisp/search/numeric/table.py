@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from stlisp.search.anatomy import is_tensor
 from stlisp.search.numeric.formula import Formula, packed
-from stlisp.search.numeric.inputs import components, is_array, is_scalar_block, parts_of
+from stlisp.search.numeric.inputs import components, is_scalar_block, parts_of
 from stlisp.search.numeric.linear import float_terms
 from stlisp.search.numeric.numerals import Scribe
 from stlisp.search.numeric.operators import MOST_OPERANDS, OPERATORS, Floats
@@ -65,7 +66,7 @@ class Table:
 
     def _read(self, run: Run) -> tuple[Vocabulary, Floats]:
         form, parts = self._problem.form, parts_of(self._problem.form)
-        own = [datum for datum, term in parts if not is_array(term)]
+        own = [datum for datum, term in parts if not is_tensor(term)]
         blocks = numeric_blocks(self._problem, NAMES, [*own, *components(form, parts)])
         others = [block for block, name in blocks.items() if not name and is_scalar_block(block)]
         called = self._compiled([*(block for block in others if block.holes), *filter(None, [form.sketch])])

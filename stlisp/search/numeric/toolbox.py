@@ -9,11 +9,12 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.search.grammar import adjusted
 from stlisp.search.naming import unused
 from stlisp.search.numeric.columns import Calls, apply
-from stlisp.search.numeric.inputs import filled, is_numeric, readings
+from stlisp.search.numeric.inputs import is_numeric, readings
 from stlisp.search.numeric.operators import FIRST_CALLED, Floats, Indexes
 from stlisp.search.problem import Problem
 from stlisp.search.run import Run
 from stlisp.search.shortfall import call_text
+from stlisp.search.spelling import filled
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.macros import symbols

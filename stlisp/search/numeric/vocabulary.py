@@ -6,7 +6,6 @@ from functools import cached_property
 
 from stlisp.search.measure import head, items
 from stlisp.search.numeric.formula import Formula, fitted, fixed, joined, make, nodes
-from stlisp.search.numeric.inputs import filled
 from stlisp.search.numeric.numerals import Scribe
 from stlisp.search.numeric.operators import (
     ADD,
@@ -22,6 +21,7 @@ from stlisp.search.numeric.operators import (
     SUBTRACT,
     Operator,
 )
+from stlisp.search.spelling import filled
 from stlisp.syntax.datum import Datum, Literal
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block

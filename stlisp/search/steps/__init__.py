@@ -36,13 +36,13 @@ def _plan(run: Run, grammar: Grammar) -> Plan:
     if least > most:
         message = f":min-depth is {least}, which is more than the greatest depth, {most}"
         raise Error.at(Stage.USAGE, message, problem.form.place(":min-depth"))
-    has_objective, parsimony = bool(problem.form.fitness or problem.data), float(settings.parsimony)
+    miss_parsimony, loss_parsimony = run.parsimony
     return Plan(
         control=CONTROLS.index(settings.depth_control),
         min_depth=least,
         max_depth=most,
-        miss_parsimony=0.0 if has_objective else parsimony,
-        loss_parsimony=parsimony if has_objective else 0.0,
+        miss_parsimony=miss_parsimony,
+        loss_parsimony=loss_parsimony,
         starts=np.concatenate([np.zeros(0, NODE), *grammar.parse_all(problem.form.start)]),
     )
 

@@ -2,20 +2,26 @@
 
 from collections.abc import Callable
 
+from stlisp.machine.tables import is_map, is_set
+from stlisp.search.anatomy import is_a, is_list, item_type
 from stlisp.search.auto.rules import (
     arithmetic,
     conditions,
+    containers,
+    division,
+    edits,
     growth,
     lists,
     loops,
+    numerals,
+    positions,
     sequences,
     structures,
     totals,
 )
 from stlisp.search.auto.rules.structures import is_structure
 from stlisp.search.auto.solver import LEAST_EFFORT, Rule
-from stlisp.search.auto.values import is_list
-from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, LIST, STRING, Type
+from stlisp.types.terms import ARRAY, BOOL, CHAR, FLOAT, INT, LIST, STRING, Type
 
 
 def _is(*types: Type) -> Callable[[Type], bool]:
@@ -36,14 +42,27 @@ LAST_RESORT = 30 * LEAST_EFFORT
 # The surest come first: what they find bounds the others, and what they spend is taken from the others.
 RULES = (
     Rule(structures.constructed, is_structure),
-    Rule(sequences.shown, _is(STRING), ("show",)),
+    Rule(containers.from_array, lambda term: is_a(term, ARRAY), ("list->array",)),
+    Rule(containers.from_set, is_set, ("list->set",)),
+    Rule(containers.from_map, is_map, ("zipmap",)),
+    Rule(numerals.formatted, _is(STRING), ("format-float",)),
+    Rule(numerals.shown, _is(STRING), ("show",)),
+    Rule(edits.delimited, _is(STRING), ("split",)),
+    Rule(edits.replaced, _is(STRING), ("replace",)),
+    Rule(edits.padded, _is(STRING)),
     Rule(sequences.affixes, is_list, ("concat",)),
+    Rule(sequences.chunked, lambda term: is_list(term) and is_list(item_type(term)), ("chunks",)),
+    Rule(lists.rescaled, _is(LIST(FLOAT)), ("map", "-", "/")),
     Rule(lists.mapped, is_list, ("map",)),
     Rule(lists.keyed, _is(LIST(STRING)), ("map",)),
     Rule(lists.filtered, is_list, ("filter",)),
     Rule(arithmetic.linear, _is(INT, FLOAT), ("+", "-", "*")),
-    Rule(arithmetic.quotient, _is(INT), ("div",)),
-    Rule(arithmetic.remainder, _is(INT), ("mod", "+", "-")),
+    Rule(division.fraction, _is(INT), ("div", "+", "-", "*")),
+    Rule(division.quotient, _is(INT), ("div",)),
+    Rule(division.remainder, _is(INT), ("mod", "+", "-")),
+    Rule(division.place, _is(INT), ("div", "mod")),
+    Rule(numerals.rounded_int, _is(INT)),
+    Rule(numerals.rounded_float, _is(FLOAT), ("round-to",)),
     Rule(arithmetic.meet, _is(INT, FLOAT)),
     Rule(arithmetic.from_int, _is(FLOAT), ("int->float",)),
     Rule(growth.by_fields, _anything, ("split", "nth")),
@@ -55,7 +74,8 @@ RULES = (
     Rule(sequences.ends, is_list, ("cons", "append")),
     Rule(arithmetic.from_code, _is(CHAR), ("int->char",)),
     Rule(totals.summarised, _has_totals, ("map", "filter", "not"), GUESS),
-    Rule(lists.sliced, is_list, ("take", "drop"), GUESS),
+    Rule(positions.sliced, is_list, ("take", "drop"), 2 * LEAST_EFFORT),
+    Rule(positions.found, _anything, (), GUESS),
     Rule(lists.expanded, is_list, ("flat-map",), GUESS),
     Rule(arithmetic.root, _is(FLOAT), ("sqrt",), GUESS),
     Rule(loops.tabulated, is_list, ("tabulate",), GUESS),

@@ -23,6 +23,9 @@ PAIRED = 5
 SPARE_ROWS = 2  # a fit needs this many more distinct rows than it has constants
 SMALL = 2**40  # ints below this are exact as floats, and their sums cannot overflow
 ROUNDING = 1e-7
+NUDGE, LARGEST_SHIFT = 1e-7, 1e-4  # as shares of an operand, and of the result that it then moves
+
+_OPERATORS: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
 class Inverse(NamedTuple):
@@ -62,7 +65,7 @@ def column_of(series: Series) -> Column | None:
     return tuple(series.view(np.int64).tolist()) if _is_value(series).all() else None
 
 
-def _candidates(task: Task) -> tuple[Numbers, Series]:
+def operands(task: Task) -> tuple[Numbers, Series]:
     """The cheapest entries that never fail, with their numbers on the sample."""
     entries = task.entries(task.goal.type, 1, most=task.effort // TICKS_PER_CANDIDATE)
     words = task.bank.words(entries)
@@ -70,31 +73,40 @@ def _candidates(task: Task) -> tuple[Numbers, Series]:
     return entries[is_sound], numbers(task, words[is_sound])
 
 
-def _whole(task: Task, entry: int) -> Series:
+def on_every_row(task: Task, entry: int) -> Series:
     return numbers(task, task.bank.results(entry))
 
 
 def _undone(task: Task, inverse: Inverse, entry: int, share: float) -> Iterator[Term]:
-    values = column_of(inverse.other(numbers(task, task.goal.values), _whole(task, entry)))
+    values = column_of(inverse.other(numbers(task, task.goal.values), on_every_row(task, entry)))
     if values and (other := task.solve(task.goal.type, values, share, 2 + task.bank.cost(entry))):
-        operands = task.bank.term(entry), other
-        yield task.write.call(inverse.name, *(operands if inverse.known_first else reversed(operands)))
+        pair = task.bank.term(entry), other
+        yield task.write.call(inverse.name, *(pair if inverse.known_first else reversed(pair)))
 
 
 def meet(task: Task) -> Iterator[Term]:
     """Two entries, or a cheap one and what other rules make of the rest."""
-    bank, (entries, known) = task.bank, _candidates(task)
+    bank, (entries, known) = task.bank, operands(task)
     goal = numbers(task, bank.sampled(task.goal.values))
     for inverse in (*_SUMS, *(_FLOAT_PRODUCTS if task.goal.type == FLOAT else [_INT_PRODUCT])):
         if not task.write.has(inverse.name):
             continue
         others = inverse.other(goal, known)
-        is_exact = _is_value(others).all(axis=1)
+        is_exact = (_is_value(others) & _gives_back(inverse, goal, known, others)).all(axis=1)
         usable, others = entries[is_exact], others[is_exact]
         for entry in bank.meeting(usable, task.goal.type, others.view(np.int64), MEETINGS_TRIED):
             yield from _undone(task, inverse, entry, 0)
         for rank, entry in enumerate(_simplifying(task, goal, others, usable)):
             yield from _undone(task, inverse, entry, 1 / (6 << 2 * rank))
+
+
+def _gives_back(inverse: Inverse, goal: Series, known: Series, others: Series) -> NDArray[np.bool_] | bool:
+    """Whether floats very near the others give the goal. A zero or a far larger number leaves none of it."""
+    if goal.dtype != np.float64:
+        return True
+    pair = known, others * (1 + NUDGE)
+    given = _OPERATORS[inverse.name](*(pair if inverse.known_first else reversed(pair)))
+    return np.asarray(np.abs(given - goal) <= LARGEST_SHIFT * np.abs(goal).max())
 
 
 def _simplifying(task: Task, goal: Series, others: Series, entries: Numbers) -> list[int]:
@@ -114,7 +126,7 @@ def linear(task: Task) -> Iterator[Term]:
     """A constant plus multiples of one entry, or of one and some cheap ones."""
     if not (np.abs(numbers(task, task.goal.values)) < LARGEST_INT).all():
         return
-    bank, (entries, known) = task.bank, _candidates(task)
+    bank, (entries, known) = task.bank, operands(task)
     goal = numbers(task, bank.sampled(task.goal.values)).astype(np.float64)
     is_usable = (bank.store.entries["reads"][entries] != 0) & (np.abs(known).max(axis=1, initial=0) < SMALL)
     entries, features = entries[is_usable], known[is_usable].astype(np.float64)
@@ -149,7 +161,7 @@ def _aligned(goal: Series, features: Series, basis: Series) -> NDArray[np.intp]:
 def _fitted(task: Task, entries: list[int]) -> Term | None:
     """With the shortest constants that fit every row."""
     goal = numbers(task, task.goal.values).astype(np.float64)
-    design = np.column_stack([*(_whole(task, entry) for entry in entries), np.ones(len(goal))])
+    design = np.column_stack([*(on_every_row(task, entry) for entry in entries), np.ones(len(goal))])
     if not (np.abs(design) < LARGEST_INT).all() or len(goal) < design.shape[1] + 1:
         return None
     exact, is_float = np.linalg.lstsq(design, goal, rcond=None)[0], task.goal.type == FLOAT
@@ -158,11 +170,11 @@ def _fitted(task: Task, entries: list[int]) -> Term | None:
         weights: Series = np.asarray(exact).round(decimals)
         if (np.abs(design @ weights - goal) <= tolerance * np.where(goal, np.abs(goal), 1)).all():
             *factors, offset = map(float if is_float else int, weights)
-            return _weighted_sum(task, list(zip(factors, map(task.bank.term, entries), strict=True)), offset)
+            return weighted_sum(task, list(zip(factors, map(task.bank.term, entries), strict=True)), offset)
     return None
 
 
-def _weighted_sum(task: Task, addends: list[tuple[float, Term]], offset: float) -> Term | None:
+def weighted_sum(task: Task, addends: list[tuple[float, Term]], offset: float) -> Term | None:
     total = None
     for factor, term in sorted((each for each in addends if each[0]), key=lambda each: each[0] < 0):
         size = abs(factor) if total else factor
@@ -174,67 +186,19 @@ def _weighted_sum(task: Task, addends: list[tuple[float, Term]], offset: float) 
     return total and shifted(task, total, offset)
 
 
+def lines(features: Series, goal: Series, slack: float) -> Iterator[tuple[int, float]]:
+    """The first few features on which the goal lies within about `slack` of a line, each with its slope."""
+    centred, level = features - features.mean(axis=1, keepdims=True), goal - goal.mean()
+    slopes = np.einsum("er,r->e", centred, level) / np.einsum("er,er->e", centred, centred)
+    is_near = (np.abs(slopes[:, None] * centred - level) <= 2 * slack).all(axis=1)
+    return ((index, float(slopes[index])) for index in np.flatnonzero(is_near)[:MEETINGS_TRIED].tolist())
+
+
 def shifted(task: Task, term: Term, offset: float) -> Term | None:
     if not offset:
         return term
     number = task.write.number(abs(offset))
     return number and task.write.call("+" if offset > 0 else "-", term, number)
-
-
-def quotient(task: Task) -> Iterator[Term]:
-    """An entry divided by a constant."""
-    entries, known = _candidates(task)
-    goal = task.bank.sampled(task.goal.values)
-    largest = np.abs(goal).argmax()
-    if len(set(task.goal.values)) <= SPARE_ROWS:
-        return
-    fits = np.arange(len(entries))[known[:, largest] // goal[largest] > 1]
-    for row in np.argsort(-np.abs(goal)):  # the divisor lies between these, for a positive result
-        high = known[fits, largest] // goal[largest]
-        low = np.maximum(np.abs(known[fits, largest]) // (np.abs(goal[largest]) + 1), 1)
-        fits = fits[(known[fits, row] // high - goal[row]) * (known[fits, row] // low - goal[row]) <= 0]
-    for entry in entries[fits[:MEETINGS_TRIED]].tolist():
-        divisor = _divisor(_whole(task, entry), numbers(task, task.goal.values))
-        if divisor and (number := task.write.number(divisor)):
-            yield task.write.call("div", task.bank.term(entry), number)
-
-
-def _divisor(dividends: Series, goal: Series) -> int | None:
-    """The roundest one that fits."""
-    high = int((dividends[goal > 0] // goal[goal > 0]).min(initial=SMALL))
-    for step in (1000, 100, 60, 10, 5, 1):
-        if (divisor := high - high % step) > 1 and (dividends // divisor == goal).all():
-            return divisor
-    return None
-
-
-def remainder(task: Task) -> Iterator[Term]:
-    """An entry modulo a constant, shifted before and after."""
-    entries, known = _candidates(task)
-    goal = task.bank.sampled(task.goal.values)
-    if len(set(task.goal.values)) <= SPARE_ROWS:
-        return
-    gaps, span = known - goal, int(np.ptp(goal))
-    fits, moduli = np.arange(len(entries)), np.zeros(len(entries), np.int64)
-    for row in range(1, len(goal)):
-        moduli = np.gcd(moduli, gaps[fits, row] - gaps[fits, 0])
-        fits, moduli = (each[(moduli == 0) | (moduli > span)] for each in (fits, moduli))
-    for entry in entries[fits[moduli > 0][:MEETINGS_TRIED]].tolist():
-        if term := _modulo(task, entry):
-            yield term
-
-
-def _modulo(task: Task, entry: int) -> Term | None:
-    goal = numbers(task, task.goal.values)
-    gaps = goal - _whole(task, entry)
-    modulus, least, most = int(np.gcd.reduce(gaps - gaps[0])), int(goal.min()), int(goal.max())
-    if modulus <= most - least or not (number := task.write.number(modulus)):
-        return None
-    unshifted = least - (least - int(gaps[0])) % modulus
-    after = next(each for each in (unshifted, 0, least) if most - modulus < each <= least)
-    before = (int(gaps[0]) - after + modulus // 2) % modulus - modulus // 2
-    inner = shifted(task, task.bank.term(entry), before)
-    return inner and shifted(task, task.write.call("mod", inner, number), after)
 
 
 def from_code(task: Task) -> Iterator[Term]:

@@ -183,12 +183,12 @@ class _Lister:
             (each for each in self._branches if each.rows[left].any()),
             key=lambda each: -each.rows[left].sum(),
         )
-        steps = [Step(test, each) for each in useful for test in self._tests.within(left, each.rows)]
-        steps += [
+        steps = [
             Step(test, each)
             for each in useful[:BRANCHES_FITTED]
             for test in self._tests.fitted(left, each.rows)
         ]
+        steps += [Step(test, each) for each in useful for test in self._tests.within(left, each.rows)]
         cheapest: dict[bytes, Step] = {}
         for step in sorted(steps, key=lambda each: each.cost):
             if step.cost < room + TRUTHS_SAVING and (

@@ -1,8 +1,8 @@
 """Tests that compare a cheap number or character with a constant, which is fitted to the rows."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +11,20 @@ from numpy.typing import NDArray
 from stlisp.machine.words import FREE, NAN
 from stlisp.search.auto.bank import Bank, Flags
 from stlisp.search.auto.goals import Term
-from stlisp.search.auto.layout import Numbers
+from stlisp.search.auto.layout import Numbers, Words
 from stlisp.search.auto.writing import Writer
+from stlisp.search.roundness import roundest
 from stlisp.types.terms import CHAR, FLOAT, INT, STRING, Type
 
 FEATURES = 12  # of each type
 DEAREST_FEATURE = 7
 FITTED_COST = 6  # a comparison and a constant, before the constant's digits are known
+DIVISION_COST = 3
 LARGEST_SET = 12
 LARGEST_FEATURE = 2.0**53
-DIGITS = 13
+FEATURES_CUT = 3
+SMALL_DIVISORS = range(3, 13)
+MOST_DIVIDENDS = 24
 
 
 class Test(NamedTuple):
@@ -32,11 +36,15 @@ class Test(NamedTuple):
     make: Callable[[], Term | None]
 
 
-def numbers_of(bank: Bank, entries: Numbers, term: Type) -> NDArray[np.float64]:
-    """On the rows of a whole bank in their order, with NaN for an error."""
-    words = bank.words(entries)[:, np.argsort(bank.sample)]
+def as_numbers(words: Words, term: Type) -> NDArray[np.float64]:
+    """With NaN for an error."""
     numbers = words.view(np.float64) if term == FLOAT else words.astype(np.float64)
     return np.where((words > FREE) & (words < NAN), np.nan, numbers)
+
+
+def numbers_of(bank: Bank, entries: Numbers, term: Type) -> NDArray[np.float64]:
+    """On the rows of a whole bank, in their order."""
+    return as_numbers(bank.words(entries)[:, np.argsort(bank.sample)], term)
 
 
 class Features:
@@ -52,16 +60,32 @@ class Features:
         is_usable = (np.abs(self._values[:, good | bad]) < LARGEST_FEATURE).all(axis=1)
         if not is_usable.any() or not bad.any():
             return []
-        kinds = {CHAR: [self._sets], FLOAT: [self._thresholds], INT: [self._thresholds, self._multiples]}
+        kinds = [self._sets if self._type == CHAR else self._thresholds]
+        kinds += [self._constants, self._multiples] if self._type == INT else []
         usable = self._entries[is_usable], self._values[is_usable]
-        found = (
-            test
-            for term in kinds
-            if term == self._type
-            for kind in kinds[term]
-            for test in kind(*usable, good, bad)
-        )
-        return [test for test in found if test.rows.sum() > 1]
+        return [test for kind in kinds for test in kind(*usable, good, bad) if test.rows.sum() > 1]
+
+    def every_test(self) -> Iterator[Test]:
+        """Of the very cheapest entries, for a caller that does not know which rows a test should pick."""
+        is_usable = (np.abs(self._values) < LARGEST_FEATURE).all(axis=1)
+        for entry, values in zip(
+            self._entries[is_usable][:FEATURES_CUT].tolist(), self._values[is_usable], strict=False
+        ):
+            cost, (points, counts) = (
+                self._bank.cost(entry) + FITTED_COST,
+                np.unique(values, return_counts=True),
+            )
+            for low, high in pairwise(points.tolist() if self._type != CHAR else ()):
+                yield Test(values <= low, cost, False, partial(self._below, entry, low, high))
+            for point in points[counts > 1].tolist() if self._type != FLOAT else ():
+                yield Test(values == point, cost, False, partial(self._among, entry, (int(point),)))
+            for divisor in SMALL_DIVISORS if self._type == INT else ():
+                yield Test(
+                    values % divisor == 0,
+                    cost + DIVISION_COST,
+                    False,
+                    partial(self._divisible, entry, divisor),
+                )
 
     def _thresholds(
         self, entries: Numbers, values: NDArray[np.float64], good: Flags, bad: Flags
@@ -81,19 +105,35 @@ class Features:
                     partial(self._below, int(entries[best]), low, high),
                 )
 
+    def _constants(
+        self, entries: Numbers, values: NDArray[np.float64], good: Flags, bad: Flags
+    ) -> Iterator[Test]:
+        """The good rows all have one value."""
+        for entry, own in zip(entries.tolist(), values, strict=True):
+            if len(points := np.unique(own[good])) == 1 and points[0] not in own[bad]:
+                yield Test(
+                    good,
+                    self._bank.cost(entry) + FITTED_COST,
+                    False,
+                    partial(self._among, entry, (int(points[0]),)),
+                )
+                return
+
     def _multiples(
         self, entries: Numbers, values: NDArray[np.float64], good: Flags, bad: Flags
     ) -> Iterator[Test]:
-        """The good rows all have one value, or are all multiples of one."""
-        wanted, others = (values[:, rows].astype(np.int64) for rows in (good, bad))
-        for entry, ours, theirs in zip(entries.tolist(), wanted, others, strict=True):
-            divisor, cost = int(np.gcd.reduce(ours)), self._bank.cost(entry) + FITTED_COST
-            if len(set(ours.tolist())) == 1 and ours[0] not in theirs:
-                yield Test(good, cost, False, partial(self._among, entry, (int(ours[0]),)))
-                return
-            if divisor > 2 and (theirs % divisor).all():
-                yield Test(good, cost + 3, False, partial(self._divisible, entry, divisor))
-                return
+        """By the divisor that takes most of the good rows: all of them, or with the cheapest entry, some."""
+        for rank, (entry, own) in enumerate(zip(entries.tolist(), values.astype(np.int64), strict=True)):
+            some = own[good][: 0 if rank else MOST_DIVIDENDS]
+            divisors = np.unique([np.gcd.reduce(own[good]), *np.gcd.outer(some, some).ravel()])[::-1]
+            divisors = divisors[divisors > 2]
+            picked = own % divisors[:, None] == 0
+            counts = picked[:, good].sum(axis=1) * ~picked[:, bad].any(axis=1)
+            if counts.any():
+                best, cost = counts.argmax(), self._bank.cost(entry) + FITTED_COST + DIVISION_COST
+                yield Test(
+                    picked[best] & good, cost, False, partial(self._divisible, entry, int(divisors[best]))
+                )
 
     def _sets(self, entries: Numbers, values: NDArray[np.float64], good: Flags, bad: Flags) -> Iterator[Test]:
         """The characters that only good rows have, if they are few and recur."""
@@ -106,7 +146,7 @@ class Features:
 
     def _below(self, entry: int, low: float, high: float) -> Term | None:
         """True up to `low`, and false from `high`."""
-        value = _roundest(low, high, self._type == INT)
+        value = roundest(low, high, self._type == INT)
         number = self._write.number(value) if self._write.has("<", "<=") else None
         return number and self._write.call("<" if value > low else "<=", self._bank.term(entry), number)
 
@@ -122,14 +162,3 @@ class Features:
             return literal and write.call("=", feature, literal)
         literal = write.literal(STRING, members, 2) if write.has("contains?") else None
         return literal and write.call("contains?", feature, literal._replace(cost=2 + len(members)))
-
-
-def _roundest(low: float, high: float, is_whole: bool) -> float:
-    """From `low` to `high`: of the roundest, one above `low` if there is one, and the nearest the middle."""
-    top, middle = math.ceil(math.log10(max(abs(low), abs(high)) + 1)), (low + high) / 2
-    for step in (10.0**exponent / half for exponent in range(top, top - DIGITS, -1) for half in (1, 2)):
-        near = (float(f"{rounded(middle / step) * step:.{DIGITS}g}") for rounded in (math.floor, math.ceil))
-        if fitting := [each for each in near if low <= each <= high and (each == int(each) or not is_whole)]:
-            best = min(fitting, key=lambda each: (each <= low, abs(each - middle)))
-            return int(best) if is_whole else best
-    return int(high) if is_whole else float(high)

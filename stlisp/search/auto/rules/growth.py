@@ -1,7 +1,7 @@
 """Rules that grow the blocks: a useful expression becomes a leaf, so that what is built on it is in reach."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from stlisp.types.terms import INT, STRING
 
 LEAF_COST = 2
 MOST_FIELDS = 4
+MOST_HELPERS = 4
 NEAR_MISSES = 3
 MOST_PROMOTED = 5
 TICKS_PER_CANDIDATE = 100
@@ -24,7 +25,26 @@ _SEPARATORS = re.compile(r"\W+")
 _DIGITS = re.compile(r"-?[0-9]{1,17}")
 
 
-def leaves_from(task: Task, term: Term, goal: Goal) -> Iterator[Leaf]:
+def solve_parts(
+    task: Task, rows: Sequence[int], goals: Sequence[Goal], share: float, spent: int
+) -> list[Term] | None:
+    """Goals on some of the task's rows. One that fails is tried again with the others as leaves."""
+    found: dict[int, Term] = {}
+    for index, goal in enumerate(goals):
+        if part := task.solve_on(rows, goal, share, spent + sum(each.cost for each in found.values())):
+            found[index] = part
+        elif not found and share < 1:
+            return None
+    for index in [index for index in range(len(goals)) if index not in found]:
+        helpers = [leaf for other in found for leaf in _leaves_from(found[other], goals[other])]
+        context = task.context.select(rows).extended(*helpers[-MOST_HELPERS:])
+        if not helpers or not (part := task.solve_in(context, goals[index], share / 2, spent)):
+            return None
+        found[index] = part
+    return [found[index] for index in range(len(goals))]
+
+
+def _leaves_from(term: Term, goal: Goal) -> Iterator[Leaf]:
     """A solved goal, and the numbers that were fitted for it."""
     for _, part in expressions(term.datum):
         if isinstance(part, Literal) and type(part.value) is int and abs(part.value) > 5:

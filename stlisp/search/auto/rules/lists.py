@@ -1,20 +1,22 @@
 """Rules that make a list from another, by deducing examples for the lambda and solving those."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence, Sized
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, groupby
 
 import numpy as np
 
 from stlisp.limits import LONGEST_LIST
-from stlisp.search.auto.goals import Term
+from stlisp.search.anatomy import is_list, item_type
+from stlisp.search.auto.goals import Goal, Term
 from stlisp.search.auto.layout import Numbers
-from stlisp.search.auto.queries import INFIX, PREFIX, SUBSEQUENCE, SUFFIX
-from stlisp.search.auto.rules.sequences import TICKS_PER_SCAN, place_of
+from stlisp.search.auto.queries import SUBSEQUENCE
+from stlisp.search.auto.rules.sequences import TICKS_PER_SCAN
 from stlisp.search.auto.rules.sources import Body, Source, candidates, lengths_wanted, sources
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Items, as_lists, from_lists, is_list, item_type, text_of
-from stlisp.types.terms import BOOL, INT, LIST, STRING
+from stlisp.search.auto.values import Items, as_lists, from_lists, text_of
+from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING
 
 SOURCES_READ = 8
 SOURCES_TRIED = 3
@@ -84,6 +86,39 @@ def _zipped(task: Task, entries: Numbers) -> Iterator[Term]:
             yield task.write.call("zip-with", function, *(task.bank.term(source.entry) for source in pair))
 
 
+def rescaled(task: Task) -> Iterator[Term]:
+    """In each row, the floats of a list are shifted and then divided. By how much are two goals."""
+    write, wanted = task.write, as_lists(task.goal.values)
+    for source in sources(
+        task, task.bank.variable(task.bank.entries(task.goal.type, 0, most=SOURCES_READ))[:1]
+    ):
+        rows = [row for row, items in enumerate(wanted) if len(set(items)) > 1]
+        scales = (
+            [_scale(source.lists[row], wanted[row]) for row in rows]
+            if _same_lengths(source.lists, wanted)
+            else []
+        )
+        if not scales or not np.isfinite(scales).all():
+            return
+        origins, units = (
+            Goal(FLOAT, tuple(each.view(np.int64).tolist())) for each in np.array(scales).T.copy()
+        )
+        origin = task.solve_on(rows, origins, 1 / 4, 10 + source.cost)
+        if origin and (unit := task.solve_on(rows, units, 1 / 4, 9 + source.cost + origin.cost)):
+            [item] = task.variables((FLOAT, (), ""))
+            body = write.call("/", write.call("-", Term(item.datum, 1), origin), unit)
+            yield write.call("map", write.function([item], body), task.bank.term(source.entry))
+
+
+def _scale(items: Items, results: Items) -> tuple[float, float]:
+    """The origin and the unit in which the items are the results, or NaNs."""
+    given, made = np.array([items, results], np.int64).view(np.float64)
+    low, high = made.argmin(), made.argmax()
+    unit = (given[high] - given[low]) / (made[high] - made[low])
+    origin = given[np.abs(made).argmin()] - unit * made[np.abs(made).argmin()]
+    return (origin, unit) if np.allclose((given - origin) / unit, made) else (math.nan, math.nan)
+
+
 def keyed(task: Task) -> Iterator[Term]:
     """Each text is made from the first number in it, and those numbers are a goal of their own."""
     wanted = as_lists(task.goal.values)
@@ -96,7 +131,7 @@ def keyed(task: Task) -> Iterator[Term]:
         yield task.write.call("map", function, source)
 
 
-def _supersets(task: Task, relation: int) -> Numbers:
+def supersets(task: Task, relation: int) -> Numbers:
     """Lists that hold the goal: the cheapest, then the one that has least else for its cost, then others."""
     bank = task.bank
     entries = bank.variable(task.entries(task.goal.type, 1, most=task.effort // TICKS_PER_SCAN))
@@ -126,7 +161,7 @@ def verdicts(lists: Sequence[Items], wanted: Sequence[Items]) -> list[list[int]]
 def filtered(task: Task) -> Iterator[Term]:
     """The items of a list that pass a test; or if the list is a `map`, what it makes of those that pass."""
     bank, write = task.bank, task.write
-    for rank, source in enumerate(sources(task, _supersets(task, SUBSEQUENCE))):
+    for rank, source in enumerate(sources(task, supersets(task, SUBSEQUENCE))):
         kept, share = verdicts(source.lists, as_lists(task.goal.values)), 1 / (2 << rank)
         if kept is None:
             continue
@@ -154,48 +189,12 @@ def _filtered_by_place(task: Task, source: Source, kept: list[list[int]], share:
         yield write.call("map", write.function([place], picked), chosen)
 
 
-def sliced(task: Task) -> Iterator[Term]:
-    """The start, the end or a middle part of a list: so many items, or as far as a test holds."""
-    wanted = as_lists(task.goal.values)
-    for relation in (PREFIX, SUFFIX, INFIX):
-        for rank, source in enumerate(islice(sources(task, _supersets(task, relation)), 2)):
-            places = [
-                place_of(part, items, relation) for part, items in zip(wanted, source.lists, strict=True)
-            ]
-            if len(found := [place for place in places if place is not None]) == len(places):
-                yield from _cut(task, source, relation, tuple(found), 1 / (4 << 2 * rank))
-
-
-def _cut(task: Task, source: Source, relation: int, places: tuple[int, ...], share: float) -> Iterator[Term]:
-    write, term, counts = (
-        task.write,
-        task.bank.term(source.entry),
-        tuple(map(len, as_lists(task.goal.values))),
-    )
-    if relation == INFIX:
-        rows = [row for row, count in enumerate(counts) if count]
-        if any(places) and (count := task.solve(INT, counts, share, 7 + source.cost)):
-            starts = task.goal._replace(type=INT, values=places).select(rows)
-            if start := task.solve_on(rows, starts, share, 6 + source.cost + count.cost):
-                yield write.call("take", count, write.call("drop", start, term))
-        return
-    name, passing = ("take", counts) if relation == PREFIX else ("drop", places)
-    if count := task.solve(INT, passing, share, 3 + source.cost):
-        yield write.call(name, count, term)
-    verdicts = [
-        [1] * count + [0] * (count < len(items)) for count, items in zip(passing, source.lists, strict=True)
-    ]
-    if write.has(f"{name}-while") and (
-        test := Body([(source.item, source.lists, "")], BOOL, verdicts).solve(task, share, 4 + source.cost)
-    ):
-        yield write.call(f"{name}-while", test, term)
-
-
 def expanded(task: Task) -> Iterator[Term]:
     """Each item of a list gives a piece of the goal. Where the pieces end is guessed in a few ways."""
     wanted, (entries, lengths), rank = as_lists(task.goal.values), candidates(task), 0
     sizes = lengths_wanted(task)
-    plausible = entries[((lengths > 0) >= (sizes > 0)).all(axis=1) & (lengths.sum(axis=1) < sizes.sum())]
+    is_shorter = (lengths.sum(axis=1) < sizes.sum()) & (lengths.max(axis=1, initial=0) > 1)
+    plausible = entries[is_shorter & ((lengths > 0) >= (sizes > 0)).all(axis=1)]
     for source in sources(task, plausible[:SOURCES_READ]):
         for widths in _widths(source, wanted, source.item == item_type(task.goal.type)):
             if list(map(sum, widths)) == list(map(len, wanted)):

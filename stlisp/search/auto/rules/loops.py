@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from stlisp.search.anatomy import item_type
 from stlisp.search.auto.goals import Goal, Term
 from stlisp.search.auto.rules.sources import Body
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import as_lists, is_error, item_type
+from stlisp.search.auto.values import as_lists, is_error
 from stlisp.search.measure import items as parts_of
 from stlisp.types.terms import BOOL, INT
 

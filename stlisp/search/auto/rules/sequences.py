@@ -2,23 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial, reduce
-from itertools import takewhile
+from itertools import chain, takewhile
 
 import numpy as np
 
-from stlisp.limits import LARGEST_INT, LONGEST_LIST
-from stlisp.machine.values import float_word
+from stlisp.limits import LONGEST_LIST
 from stlisp.machine.words import LENGTH_BITS
-from stlisp.search.auto.goals import Term, most_gainful
+from stlisp.search.anatomy import item_type
+from stlisp.search.auto.goals import Goal, Term, most_gainful
 from stlisp.search.auto.layout import Words
 from stlisp.search.auto.queries import INFIX, PREFIX, SUFFIX
+from stlisp.search.auto.rules.growth import solve_parts
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Column, Items, as_lists, from_lists, from_text, item_type, text_of
-from stlisp.syntax.printer import literal_text
-from stlisp.types.terms import FLOAT, INT, LIST, STRING
+from stlisp.search.auto.values import Column, Frozen, Items, as_lists, from_lists, from_text, text_of
+from stlisp.search.auto.writing import LITERAL_COST
+from stlisp.types.terms import LIST, STRING
 
 TICKS_PER_SCAN = 12
 PIECES_TRIED = 2
@@ -27,7 +27,7 @@ LONGEST_ANCHOR = 40
 ANCHORED_LETTERS = 4  # a run of letters and digits alone must be this long to count as fixed text
 
 _SEPARATOR = re.compile(r"[\W_]+")
-_TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)
+TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)
 
 
 def _concatenated(task: Task, parts: Sequence[Term | Column], share: float) -> Iterator[Term]:
@@ -51,12 +51,16 @@ def _around(task: Task, fixed: Items, places: Sequence[int], share: float) -> It
         yield from _concatenated(task, [before, literal, after], share)
 
 
+def shared_start(lists: Iterable[Sequence[Frozen]]) -> int:
+    """How many items they all start with."""
+    return sum(1 for _ in takewhile(lambda items: len(set(items)) == 1, zip(*lists, strict=False)))
+
+
 def affixes(task: Task) -> Iterator[Term]:
     """What every row starts or ends with is a constant. In a text, it may stop short at a word's edge."""
     lists = as_lists(task.goal.values)
     for step in (1, -1):
-        columns = zip(*(items[::step] for items in lists), strict=False)
-        shared = tuple(items[0] for items in takewhile(lambda items: len(set(items)) == 1, columns))
+        shared = lists[0][::step][: shared_start(items[::step] for items in lists)]
         tidy = _whole_tokens(shared, lists, step) if shared and task.goal.type == STRING else shared
         for rank, fixed in enumerate(filter(None, dict.fromkeys([tidy, shared]))):
             places = [0 if step > 0 else len(items) - len(fixed) for items in lists]
@@ -70,7 +74,7 @@ def _whole_tokens(shared: Items, lists: Sequence[Items], step: int) -> Items:
     edges = (text_of(items[::step][len(shared) - 1 : len(shared) + 1]) for items in lists)
     if not any(len(edge) == 2 and edge.isalnum() for edge in edges):
         return shared
-    return shared[: -len(_TOKEN.findall(text_of(shared))[-1])] or shared
+    return shared[: -len(TOKEN.findall(text_of(shared))[-1])] or shared
 
 
 def anchor(task: Task) -> Iterator[Term]:
@@ -87,7 +91,7 @@ def anchor(task: Task) -> Iterator[Term]:
 
 def _longest_anchor(texts: Sequence[str]) -> str:
     """A run of whole tokens."""
-    tokens, best = _TOKEN.findall(min(texts, key=len)[: 10 * LONGEST_ANCHOR]), ""
+    tokens, best = TOKEN.findall(min(texts, key=len)[: 10 * LONGEST_ANCHOR]), ""
     for first in range(len(tokens)):
         end = first
         while end < len(tokens) and all("".join(tokens[first : end + 1]) in text for text in texts):
@@ -151,7 +155,11 @@ def ends(task: Task) -> Iterator[Term]:
     if 0 in lengths:
         return
     if len(lengths) == 1 and max(lengths) <= LONGEST_LITERAL_LIST and task.write.may_use("list"):
-        yield from _item_by_item(task, lists)
+        goals = [Goal(term, values) for values in zip(*lists, strict=True)]
+        if items := solve_parts(
+            task, range(len(lists)), goals, 1 if len(goals) == 1 else 1 / 2, LITERAL_COST
+        ):
+            yield task.write.listed(items)
         return
     for name, end, others in ("cons", 0, slice(1, None)), ("append", -1, slice(-1)):
         rest = task.solve(task.goal.type, from_lists(items[others] for items in lists), 1 / 12, 4)
@@ -159,20 +167,29 @@ def ends(task: Task) -> Iterator[Term]:
             yield task.write.call(name, *((item, rest) if end == 0 else (rest, item)))
 
 
-def _item_by_item(task: Task, lists: Sequence[Items]) -> Iterator[Term]:
-    items, share = list[Term](), 1 if len(lists[0]) == 1 else 1 / 2
-    for values in zip(*lists, strict=True):
-        spent = 3 + sum(item.cost for item in items)
-        if not (item := task.solve(item_type(task.goal.type), values, share, spent)):
-            return
-        items.append(item)
-    yield task.write.listed(items)
-
-
 def backwards(task: Task) -> Iterator[Term]:
     lists = from_lists(items[::-1] for items in as_lists(task.goal.values))
     if term := task.solve(task.goal.type, lists, 1 / 12, 2):
         yield task.write.call("reverse", term)
+
+
+def chunked(task: Task) -> Iterator[Term]:
+    """Lists of one length, but for a last one that may be shorter; or counted from the end, a first one."""
+    write, rows = task.write, [as_lists(chunks) for chunks in as_lists(task.goal.values)]
+    whole = from_lists([*chain(*chunks)] for chunks in rows)
+    for step in (1, -1) if write.has("reverse", "map") else (1,):
+        sizes = {len(chunk) for chunks in rows for chunk in chunks[::step][:-1]}
+        if len(sizes) != 1 or not all(0 < len(chunk) <= max(sizes) for chunk in chain(*rows)):
+            continue
+        size = write.number(*sizes)
+        if size and (term := task.solve(item_type(task.goal.type), whole, 1 / 2, 4 + size.cost)):
+            chunks = write.call("chunks", size, term if step > 0 else write.call("reverse", term))
+            yield (
+                chunks
+                if step > 0
+                else write.call("reverse", write.call("map", write.name("reverse"), chunks))
+            )
+        return
 
 
 def joined(task: Task) -> Iterator[Term]:
@@ -200,21 +217,3 @@ def _separators(texts: Sequence[str]) -> list[str]:
         each for each in rows if 10 * rows[each] >= 3 * len(texts) and len({t.count(each) for t in texts}) > 1
     ]
     return sorted(common, key=lambda each: (-rows[each] * (2 if each == "\n" else 1), -len(each)))[:2]
-
-
-def parsed_int(text: str) -> int | None:
-    """The number that `show` writes so."""
-    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) and abs(int(text)) < LARGEST_INT else None
-
-
-def shown(task: Task) -> Iterator[Term]:
-    texts = list(map(text_of, task.goal.values))
-    ints, number = tuple(map(parsed_int, texts)), None
-    if None not in ints:
-        number = task.solve(INT, ints, 1, 4)
-    else:
-        with suppress(ValueError):
-            if all(literal_text(float(text)) == text for text in texts):
-                number = task.solve(FLOAT, tuple(float_word(float(text)) for text in texts), 1, 4)
-    if number:
-        yield task.write.call("show", number)

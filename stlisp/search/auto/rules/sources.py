@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.limits import LONGEST_LIST
+from stlisp.search.anatomy import is_list, item_type
 from stlisp.search.auto.goals import Context, Goal, Leaf, Term
 from stlisp.search.auto.layout import Numbers, Words
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Frozen, Items, as_lists, is_error, is_list, item_type
+from stlisp.search.auto.values import Frozen, Items, as_lists, is_error
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import Type

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from stlisp.machine.values import has_tag
+from stlisp.search.anatomy import is_recursive, is_tuple, variants_of
 from stlisp.search.auto.goals import HIDDEN, Goal, Term
 from stlisp.search.auto.rules.conditions import branch
-from stlisp.search.auto.rules.growth import leaves_from
+from stlisp.search.auto.rules.growth import solve_parts
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Column, Frozen, is_error, is_tuple, variant_of
+from stlisp.search.auto.values import Column, Frozen, is_error, variant_of
 from stlisp.search.auto.writing import combined
-from stlisp.search.defaults import USUAL_COST, is_recursive, variants_of
+from stlisp.search.defaults import USUAL_COST
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import Member
@@ -19,7 +20,6 @@ from stlisp.types.terms import BOOL, Applied, Type, Variant
 MATCH_COST = 3
 DEAREST_SUBJECT = 6
 SUBJECTS_TRIED = 3
-MOST_HELPERS = 4
 SUBJECTS_READ = 8
 
 Groups = dict[Variant | None, list[int]]  # the rows that have each constructor; tuples have None
@@ -75,35 +75,15 @@ def constructed(task: Task) -> Iterator[Term]:
 def _construction(
     task: Task, variant: Variant | None, rows: list[int], share: float, spent: int
 ) -> Term | None:
-    """A part that fails by itself is tried again with the others, and their constants, as leaves."""
     name, types = _signature(task, task.goal.type, variant)
     if name not in task.solver.vocabulary.palette.reserved:
         return None
     goals = [
         Goal(*pair) for pair in zip(types, fields_of(variant, task.goal.select(rows).values), strict=True)
     ]
-    found: dict[int, Term] = {}
-    for index, goal in enumerate(goals):
-        if part := task.solve_on(
-            rows, goal, share, spent + USUAL_COST + sum(each.cost for each in found.values())
-        ):
-            found[index] = part
-        elif share < 1:
-            return None
-    for index, goal in enumerate(goals):
-        if index not in found:
-            helpers = [leaf for other in found for leaf in leaves_from(task, found[other], goals[other])]
-            part = (
-                task.solve_in(
-                    task.context.select(rows).extended(*helpers[:MOST_HELPERS]), goal, share / 2, spent
-                )
-                if helpers
-                else None
-            )
-            if not part:
-                return None
-            found[index] = part
-    parts = [found[index] for index in sorted(found)]
+    parts = solve_parts(task, rows, goals, share, spent + USUAL_COST)
+    if parts is None:
+        return None
     return combined(form(name, *(part.datum for part in parts)) if parts else Symbol(name), USUAL_COST, parts)
 
 

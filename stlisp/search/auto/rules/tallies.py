@@ -1,5 +1,6 @@
 """Totals, by example, of the entries of a bank whose rows are the items of the examples' lists."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -8,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.limits import LONGEST_LIST
-from stlisp.search.auto.bank import Bank
-from stlisp.search.auto.goals import Goal, Leaf, Term
+from stlisp.search.auto.bank import Bank, Flags
+from stlisp.search.auto.goals import SAFE_MARGIN, Goal, Leaf, Term
 from stlisp.search.auto.layout import MOST_COST, Numbers
-from stlisp.search.auto.rules.fitted import numbers_of
+from stlisp.search.auto.rules.fitted import as_numbers, numbers_of
 from stlisp.search.auto.rules.tests import Tests
-from stlisp.search.auto.values import as_lists, is_error
+from stlisp.search.auto.values import as_lists, evidence, is_error
 from stlisp.search.auto.writing import Writer
 from stlisp.syntax.datum import Literal
 from stlisp.types.terms import BOOL, FLOAT, INT
@@ -24,7 +25,10 @@ FITS_RUN = 6
 PIECES_READ = 100
 TICKS_PER_VALUE = 100
 TICKS_PER_PAIR, MOST_PAIRS = 12, 1_000_000  # of a test and a value
-LARGEST_ADDEND = 2**28  # weighted totals of smaller ints are exact as floats
+PRODUCTS_PER_TICK = 100  # in a product of matrices
+TESTS_WRITTEN = 24  # of those that fit, since one of many thresholds may be round
+ADDENDS_FILTERED = 8
+LARGEST_ADDEND, LARGEST_WEIGHT = 2**28, 2**16  # weighted totals of smaller ints are exact as floats
 
 
 class Walk(NamedTuple):
@@ -86,78 +90,119 @@ class Pieces(_Tally):
 
 
 class Sums(_Tally):
+    """Random weights for the examples make all the totals of a lambda one number, which is exact for ints."""
+
     def __init__(self, bank: Bank, walk: Walk, goal: Goal, sizes: Sequence[int], effort: int) -> None:
         super().__init__(bank, walk, goal, sizes, effort)
-        words = np.array(goal.values, np.int64)
-        self._wanted = words.view(np.float64) if goal.type == FLOAT else words.astype(np.float64)
-        self._tests = Tests(walk.write, bank, effort // (1 if goal.type == BOOL else 3))
-        usable = np.flatnonzero(~self._tests.failing.any(axis=1))
-        self._usable = usable[np.argsort(self._tests.costs[usable], kind="stable")]
+        self._wanted = as_numbers(np.array(goal.values, np.int64), goal.type)
+        self._tests = Tests(walk.write, bank, effort // (1 if goal.type == BOOL else 3)).unfailing()
+        self._chance = np.random.default_rng(0)
+        weights = self._chance.integers(1, LARGEST_WEIGHT, len(sizes)).astype(np.float64)
+        self._weights, self._total = self._membership @ weights, self._wanted @ weights
 
     def fits(self) -> Iterator[Term]:
         term = self._goal.type
         if term != FLOAT:
             yield from self._counts()
-        if term != BOOL and self._write.has("sum"):
-            entries = self._entries()
-            values = numbers_of(self._bank, entries, term)
-            is_sound = (np.abs(values) < LARGEST_ADDEND).all(axis=1)
-            yield from self._sums(entries[is_sound], values[is_sound])
-            if (
-                term == INT
-                and self._write.has("if")
-                and is_sound.any()
-                and np.abs(self._wanted).max() < LARGEST_ADDEND
-            ):
-                yield from self._conditional_sums(entries[is_sound], values[is_sound])
+        if term == BOOL or not self._write.has("sum"):
+            return
+        entries = self._entries()
+        values = numbers_of(self._bank, entries, term)
+        is_sound = (np.abs(values) < LARGEST_ADDEND).all(axis=1)
+        entries, values = entries[is_sound], values[is_sound]
+        yield from self._sums(entries, values)
+        if not len(entries) or np.abs(self._wanted).max() >= LARGEST_ADDEND:
+            return
+        if len(self._walk.lists) == 1:
+            yield from self._filtered_sums(entries[:ADDENDS_FILTERED], values[:ADDENDS_FILTERED])
+        if term == INT and self._write.has("if"):
+            yield from self._conditional_sums(entries, values)
+        if term == INT and len(self._walk.lists) == 1 and self._write.has("and", "or", "count"):
+            yield from self._under_two_tests(entries[0], values[0])
 
     def _counts(self) -> Iterator[Term]:
-        counts = self._tests.truths[self._usable].astype(np.float32) @ self._membership.astype(np.float32)
+        counts = self._tests.truths.astype(np.float32) @ self._membership.astype(np.float32)
         totals = (
             {"count": counts}
             if self._goal.type == INT
             else {"any?": counts > 0, "all?": counts == self._sizes}
         )
         for name in filter(self._write.has, totals):
-            for index in self._usable[(totals[name] == self._wanted).all(axis=1)][:FITS_RUN].tolist():
-                yield self._walk.quantified(name, self._test(index))
+            places = np.flatnonzero((totals[name] == self._wanted).all(axis=1))[:TESTS_WRITTEN]
+            for test in filter(None, map(self._tests.term, places.tolist())):
+                yield self._walk.quantified(name, test)
+
+    def _are_wanted(self, totals: Matrix) -> Flags:
+        """The last axis is by example."""
+        tolerance = self._bank.vocabulary.problem.settings.tolerance * (self._goal.type == FLOAT)
+        slack = tolerance * np.where(self._wanted, np.abs(self._wanted), 1)
+        return np.asarray((np.abs(totals - self._wanted) <= slack).all(axis=-1))
+
+    def _summaries(self, sums: Matrix, counts: Matrix) -> Iterator[tuple[str, Flags]]:
+        """For `sum`, and for `mean` if it applies, which of these totals are the goal."""
+        yield "sum", self._are_wanted(sums)
+        if self._goal.type == FLOAT and self._write.has("mean"):
+            yield "mean", self._are_wanted(sums / counts)
 
     def _sums(self, entries: Numbers, values: Matrix) -> Iterator[Term]:
-        is_float, totals = self._goal.type == FLOAT, {"sum": values @ self._membership}
-        if is_float and self._sizes.all():
-            totals["mean"] = totals["sum"] / self._sizes
-        tolerance = self._bank.vocabulary.problem.settings.tolerance * is_float
-        slack = tolerance * np.where(self._wanted, np.abs(self._wanted), 1)
-        for name in filter(self._write.has, totals):
-            for entry in entries[(np.abs(totals[name] - self._wanted) <= slack).all(axis=1)][:2].tolist():
+        for name, are_right in self._summaries(values @ self._membership, self._sizes):
+            for entry in entries[are_right][:2].tolist():
                 yield self._write.call(name, self._walk.mapped(self._bank.term(entry)))
 
+    def _filtered_sums(self, entries: Numbers, values: Matrix) -> Iterator[Term]:
+        """Of a cheap entry, over the items that pass any one of the tests."""
+        truths = self._tests.truths.astype(np.float64)
+        counts = truths @ self._membership
+        self._bank.meter.spend(truths.size * len(entries) // PRODUCTS_PER_TICK)
+        for entry, own in zip(entries.tolist(), values, strict=True):
+            for name, are_right in self._summaries(truths @ (self._membership * own[:, None]), counts):
+                for test in filter(None, map(self._tests.term, np.flatnonzero(are_right)[:2].tolist())):
+                    yield self._write.call(name, self._walk.chosen(test, self._bank.term(entry)))
+
     def _conditional_sums(self, entries: Numbers, values: Matrix) -> Iterator[Term]:
-        """Of `(if test a b)`. Random weights for the examples make each total one number, so a and b meet."""
-        pairs, chance = min(self._effort // TICKS_PER_PAIR, MOST_PAIRS), np.random.default_rng(0)
-        values = values[: 2 * int(pairs**0.5)]
-        tests = self._usable[: pairs // len(values)]
-        weights = chance.integers(1, 1 << 16, len(self._wanted)).astype(np.float64)
-        weighted = values * (self._membership @ weights)
-        chosen = (self._tests.truths[tests].astype(np.float64) @ weighted.T).astype(
-            np.int64
-        )  # by test and entry
-        needed = chosen + (self._wanted @ weights - weighted.sum(axis=1)).astype(np.int64)
-        salts = chance.integers(1 << 62, size=(len(tests), 1))  # so that only totals under one test meet
+        """Of `(if test a b)`. Under each test, the total of a meets what b leaves of the goal."""
+        pairs = min(self._effort // TICKS_PER_PAIR, MOST_PAIRS)
+        weighted = values[: 2 * math.isqrt(pairs)] * self._weights
+        truths, width = self._tests.truths[: pairs // len(weighted)], len(weighted)
+        chosen = (truths.astype(np.float64) @ weighted.T).astype(np.int64)  # by test and entry
+        needed = chosen + (self._total - weighted.sum(axis=1)).astype(np.int64)
+        salts = self._chance.integers(
+            1 << 62, size=(len(truths), 1)
+        )  # so that only totals under one test meet
         _, thens, otherwises = np.intersect1d(chosen + salts, needed + salts, return_indices=True)
         self._bank.meter.spend(TICKS_PER_PAIR * chosen.size // 2)
-        test, then, otherwise = tests[thens // len(values)], thens % len(values), otherwises % len(values)
+        test, then, otherwise = thens // width, thens % width, otherwises % width
         costs = (
             self._tests.costs[test] + self._bank.costs(entries[then]) + self._bank.costs(entries[otherwise])
         )
         for index in np.argsort(costs, kind="stable")[:FITS_RUN]:
-            condition = self._test(int(test[index]))
+            if not (condition := self._tests.term(int(test[index]))):
+                continue
             a, b = (self._bank.term(entries[each[index]]) for each in (then, otherwise))
             if values[otherwise[index]].any() or len(self._walk.lists) > 1:
                 yield self._write.call("sum", self._walk.mapped(self._write.call("if", condition, a, b)))
             else:
                 yield self._write.call("sum", self._walk.chosen(condition, a))
 
-    def _test(self, index: int) -> Term:
-        test = self._tests.term(index)
-        return self._write.negated(test) if self._tests.is_negated(index) else test
+    def _under_two_tests(self, entry: int, values: Matrix) -> Iterator[Term]:
+        """A count, or the sum of an entry. It tries no more pairs than the examples can tell apart."""
+        safe = 2 ** min(evidence(self._goal.values) - SAFE_MARGIN, MOST_PAIRS.bit_length())
+        most = math.isqrt(int(min(safe, PRODUCTS_PER_TICK * self._effort // len(values))))
+        truths, costs = self._tests.truths[:most].astype(np.float64), self._tests.costs
+        self._bank.meter.spend(truths.size * len(truths) // PRODUCTS_PER_TICK)
+        for is_count, weights in (True, self._weights), (False, self._weights * values):
+            both, alone = (truths * weights) @ truths.T, truths @ weights
+            for name, totals in ("and", both), ("or", alone[:, None] + alone - both):
+                pairs = np.argwhere(np.triu(totals == self._total, 1))
+                for pair in pairs[np.argsort(costs[pairs].sum(axis=1), kind="stable")[:1]].tolist():
+                    first, second = map(self._tests.term, pair)
+                    if first and second:
+                        yield self._total_of(
+                            self._write.call(name, first, second), None if is_count else entry
+                        )
+
+    def _total_of(self, test: Term, entry: int | None) -> Term:
+        """Over the items that pass: their number, or the sum of an entry."""
+        if entry is None:
+            return self._walk.quantified("count", test)
+        return self._write.call("sum", self._walk.chosen(test, self._bank.term(entry)))

@@ -4,7 +4,7 @@ A set of rows is a vector of 64-bit words, so that all the tests are weighed aga
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -26,6 +26,14 @@ TICKS_PER_TEST = 200
 COMPARISONS_PER_TICK, MOST_COMPARISONS = 3, 20_000_000
 
 _COMPARED = {"<": (np.less, (INT, FLOAT)), "=": (np.equal, (INT, CHAR))}
+
+
+class Table(NamedTuple):
+    """Tests, the cheapest first. `term` writes the one at a place, unless its constant is forbidden."""
+
+    truths: Flags
+    costs: NDArray[np.int64]
+    term: Callable[[int], Term | None]
 
 
 class _Group(NamedTuple):
@@ -132,3 +140,21 @@ class Tests:
     def fitted(self, left: Flags, good: Flags) -> list[Test]:
         """Tests with a fitted constant that pick only `good` ones of the rows `left`."""
         return [test for features in self._features for test in features.tests(left & good, left & ~good)]
+
+    def unfailing(self) -> Table:
+        """Those that fail on no row, and every test with a fitted constant."""
+        own = np.flatnonzero(~self.failing.any(axis=1))
+        fitted = [test for features in self._features for test in features.every_test()]
+        truths = np.array([test.rows for test in fitted], np.bool_).reshape(-1, self.truths.shape[1])
+        costs = np.concatenate([self.costs[own], np.array([test.cost for test in fitted] * 2, np.int64)])
+        order = np.argsort(costs, kind="stable")
+
+        def term(place: int) -> Term | None:
+            if (index := order[place]) < len(own):
+                test, is_negated = self.term(own[index]), self.is_negated(own[index])
+                return self._write.negated(test) if is_negated else test
+            half, index = divmod(index - len(own), len(fitted))
+            made = fitted[index].make()
+            return self._write.negated(made) if made and half else made
+
+        return Table(np.concatenate([self.truths[own], truths, ~truths])[order], costs[order], term)

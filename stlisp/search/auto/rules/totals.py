@@ -6,19 +6,20 @@ test in it is totalled by example, all at once. The lambda then costs only what 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
-from stlisp.search.auto.goals import Term
+from stlisp.search.anatomy import is_list
+from stlisp.search.auto.goals import SAFE_MARGIN, Term
 from stlisp.search.auto.layout import Numbers
-from stlisp.search.auto.rules.arithmetic import numbers
+from stlisp.search.auto.rules.arithmetic import Series, numbers
 from stlisp.search.auto.rules.sources import Body, Source, candidates, sources
 from stlisp.search.auto.rules.tallies import FITS_RUN, Pieces, Sums, Walk
 from stlisp.search.auto.rules.tests import whole_bank
 from stlisp.search.auto.solver import LEAST_EFFORT, Task
-from stlisp.search.auto.values import evidence, is_error, is_list
-from stlisp.types.terms import BOOL, INT
+from stlisp.search.auto.values import choice_bits, evidence, is_error
+from stlisp.types.terms import BOOL, CHAR, INT
 
 SOURCES_READ, SOURCES_TRIED = 16, 5  # of each type, and in all
 REPEATED_TYPE_COST = 4
@@ -27,6 +28,7 @@ MOST_ITEMS = 400
 USUAL_LENGTH = 5
 ENOUGH_BITS = 44
 RETRIES = 3
+MOST_SETS = 2_000
 _REARRANGEMENTS = ("reverse", "sort", "map", "filter", None)  # a lambda does as well on their operands
 
 
@@ -66,14 +68,19 @@ def _cheapest_of_each_type(task: Task) -> tuple[Numbers, Numbers]:
 
 
 def _by_items_own_worth(task: Task, source: Source) -> Iterator[Term]:
-    """With more examples than distinct items, what each item adds is the solution of a linear system."""
-    items, write = list(dict.fromkeys(item for items in source.lists for item in items)), task.write
-    if not 1 < len(items) <= len(source.lists) - SPARE_EQUATIONS or not write.has("sum", "count"):
+    """What each distinct item adds is the solution of a linear system, with an equation for each example."""
+    items, write = [item for item, _ in Counter(chain(*source.lists)).most_common()], task.write
+    is_settled = len(items) <= len(source.lists) - SPARE_EQUATIONS
+    if len(items) < 2 or not (is_settled or source.item == CHAR) or not write.has("sum", "count"):
         return
-    counts = np.array([[tally[item] for item in items] for tally in map(Counter, source.lists)], np.float64)
+    counts = np.array([[tally[item] for item in items] for tally in map(Counter, source.lists)], np.int64)
     wanted = numbers(task, task.goal.values)
-    worths = np.linalg.lstsq(counts, wanted, rcond=None)[0].round()
-    if (counts @ worths != wanted).any():
+    worths = (
+        np.linalg.lstsq(counts, wanted, rcond=None)[0].round()
+        if is_settled
+        else _fewest(task, counts, wanted)
+    )
+    if worths is None or (counts @ worths != wanted).any():
         return
     worth = dict(zip(items, map(int, worths), strict=True))
     is_count, results = (
@@ -86,8 +93,26 @@ def _by_items_own_worth(task: Task, source: Source) -> Iterator[Term]:
         yield total if is_count else write.call("sum", total)
 
 
+def _fewest(task: Task, counts: Series, wanted: Series) -> Series | None:
+    """The smallest set of columns that adds up to `wanted`, if so small a one is unlikely to by chance."""
+    left, chosen, room = wanted[None], np.zeros((1, counts.shape[1]), np.int8), counts.sum(axis=1)
+    for index, column in enumerate(counts.T):
+        left, chosen, room = np.vstack([left, left - column]), np.vstack([chosen, chosen]), room - column
+        chosen[len(chosen) // 2 :, index] = 1
+        kept = np.flatnonzero(((left >= 0) & (left <= room)).all(axis=1))
+        kept = kept[np.argsort(chosen[kept].sum(axis=1), kind="stable")[:MOST_SETS]]
+        left, chosen = left[kept], chosen[kept]
+        task.solver.meter.spend(left.size)
+        if not len(kept):
+            return None
+    size = int(chosen[0].sum())
+    return (
+        chosen[0] if choice_bits([size, counts.shape[1] - size]) < task.evidence - SAFE_MARGIN / 2 else None
+    )
+
+
 def _over(task: Task, walked: Sequence[Source], effort: int) -> Iterator[Term]:
-    """Works on some rows, and takes in those on which its answers fail."""
+    """Works on some rows, and takes in those on which its cheapest answers fail."""
     lengths = _lengths(walked[0])
     rows = _first_rows(task, lengths)
     for _ in range(RETRIES if any(lengths[row] for row in rows) else 0):
@@ -95,7 +120,7 @@ def _over(task: Task, walked: Sequence[Source], effort: int) -> Iterator[Term]:
         for term in _fits(task, walked, sorted(rows), effort)[:FITS_RUN]:
             if not (wrong := _wrong_rows(task, term)):
                 yield term
-                return
+                break
             failures.add(min(wrong, key=lengths.__getitem__))
         if failures <= rows:
             return

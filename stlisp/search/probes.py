@@ -18,14 +18,14 @@ from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.state import RETURNED, Machine
 from stlisp.machine.values import Value
 from stlisp.machine.words import Word, is_slice, length, mix
+from stlisp.search.anatomy import is_a, is_tensor
 from stlisp.search.naming import unused
-from stlisp.search.numeric.inputs import is_array
 from stlisp.search.scoring import Scoring
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.types.evolve import Evolve
-from stlisp.types.terms import FLOAT, VECTOR, Applied, substitute
+from stlisp.types.terms import FLOAT, VECTOR, substitute
 
 PROBES = 12
 FEWEST_CALLS = 8 * PROBES  # a score that makes fewer is cheap enough to run
@@ -41,7 +41,7 @@ class Probes(NamedTuple):
 def probes_for(workshop: Workshop) -> Probes:
     """They lie on the workshop's heap, so ask for them before taking its image."""
     evolve, runtime = workshop.problem.form, workshop.runtime
-    is_numeric = evolve.result == FLOAT or is_array(evolve.result)
+    is_numeric = evolve.result == FLOAT or is_tensor(evolve.result)
     is_alone = evolve.fitness is not None and not workshop.rows and len(workshop.instances) == 1
     calls = (
         _noted_calls(workshop) if is_numeric and is_alone and evolve.arguments and not evolve.locals else []
@@ -59,7 +59,7 @@ def probes_for(workshop: Workshop) -> Probes:
 
 def _noted_calls(workshop: Workshop) -> list[Value]:
     evolve = workshop.problem.form
-    if not all(each.type == FLOAT or is_array(each.type) for each in evolve.arguments):
+    if not all(each.type == FLOAT or is_tensor(each.type) for each in evolve.arguments):
         return []
     try:
         expression = evolve.scope.expression(_noting(evolve, workshop.scoring.fitness.step_limit))
@@ -80,7 +80,7 @@ def _noting(evolve: Evolve, step_limit: int) -> Datum:
     score = evolve.options[":maximize" if evolve.maximize else ":minimize"]
     calls = unused(("calls",), {symbol.name for symbol in symbols(score)} | {evolve.function.name})
     names = [f"{calls}-{index}" for index in range(len(evolve.arguments))]
-    is_vector = isinstance(evolve.result, Applied) and evolve.result.constructor is VECTOR
+    is_vector = is_a(evolve.result, VECTOR)
     noise: Datum = library("random-normal")  # with zeros, a state that starts at 0 might never move
     if evolve.result != FLOAT:
         place = form("_") if is_vector else form("_", "_")

@@ -1,0 +1,156 @@
+"""Rules for a text that is another one padded, cut at separators, or with some pieces replaced.
+
+The widths, separators and pieces are read from the rows.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import product
+from typing import TypeAlias
+
+from stlisp.search.auto.goals import Term
+from stlisp.search.auto.rules.sequences import TOKEN, shared_start
+from stlisp.search.auto.rules.sources import sources
+from stlisp.search.auto.solver import Task
+from stlisp.search.auto.values import from_text, text_of
+from stlisp.search.auto.writing import LITERAL_COST
+from stlisp.types.terms import CHAR, STRING
+
+Texts: TypeAlias = Sequence[str]  # one for each row
+
+# What an edit costs with its constants, which are less of a guess than those that enumeration tries.
+PADDING_COST, CUT_COST = 6, 5
+MOST_CUTS, MOST_REPLACEMENTS = 2, 4
+DEAREST_ORIGINAL, ORIGINALS_TRIED = 4, 4
+ROWS_ALIGNED, LONGEST_ALIGNED = 12, 200
+LEAST_LIKENESS = 0.5
+REPLACEMENTS_WEIGHED = 12
+
+_PIECES = {"car": 0, "last": -1, "second": 1}
+
+
+def _originals(task: Task) -> Iterator[tuple[Term, Texts]]:
+    bank = task.bank
+    for source in sources(
+        task, bank.variable(bank.entries(STRING, 0, DEAREST_ORIGINAL + 1))[:ORIGINALS_TRIED]
+    ):
+        yield bank.term(source.entry), list(map(text_of, source.lists))
+
+
+def _literal(task: Task, text: str) -> Term | None:
+    return task.write.literal(STRING, from_text(text), len(task.goal.values))
+
+
+def padded(task: Task) -> Iterator[Term]:
+    """The shortest texts have a run of one character at an end, and not all the same run."""
+    texts, write = list(map(text_of, task.goal.values)), task.write
+    width = min(map(len, texts))
+    for name, step in (("pad-left", 1), ("pad-right", -1)) if width > 1 else ():
+        turned = [text[::step] for text in texts]
+        fillers = Counter(text[0] for text in turned if len(text) == width and _may_fill(text, step))
+        for filler, rows in fillers.most_common(write.has(name)):
+            bare = [
+                text if len(text) > width else text.lstrip(filler) or filler * (filler == "0")
+                for text in turned
+            ]
+            size, letter = write.number(width), write.literal(CHAR, ord(filler), len(texts))
+            if size and letter and len({len(text) for text in bare}) > 1:
+                values = tuple([from_text(text[::step]) for text in bare])
+                cost = PADDING_COST + LITERAL_COST * (rows == 1)
+                if term := task.solve(STRING, values, 1 if filler in "0 " else 1 / 4, cost):
+                    yield write.call(name, size, letter, term)._replace(cost=cost + term.cost)
+
+
+def _may_fill(text: str, step: int) -> bool:
+    """Whether its first character might. A zero pads one number from the left, and not a series of them."""
+    return not text[0].isalnum() or (text[0] == "0" and step > 0 and text.replace(".", "", 1).isalnum())
+
+
+def delimited(task: Task) -> Iterator[Term]:
+    """A part of a text, between what stands before it and after it."""
+    wanted = list(map(text_of, task.goal.values))
+    for term, texts in _originals(task):
+        if all(part in text for part, text in zip(wanted, texts, strict=True)):
+            yield from _cuts(task, term, texts, _separators(texts, wanted), MOST_CUTS)
+
+
+def _separators(texts: Texts, wanted: Texts) -> list[str]:
+    """The last tokens before the part and the first after it, if they are next to it in most rows."""
+    seen: Counter[str] = Counter()
+    for text, part in filter(all, zip(texts, wanted, strict=True)):
+        before, _, after = map(TOKEN.findall, text.partition(part))
+        seen.update(
+            list(
+                dict.fromkeys("".join(run) for count in (1, 2, 3) for run in (before[-count:], after[:count]))
+            )
+        )
+    return [each for each, count in seen.items() if each and count > 1 and 2 * count >= len(texts)]
+
+
+def _cuts(task: Task, term: Term, texts: Texts, separators: Sequence[str], most: int) -> Iterator[Term]:
+    wanted, write = list(map(text_of, task.goal.values)), task.write
+    for separator, name in product(separators, filter(write.has, _PIECES)):
+        rows, place = [text.split(separator) for text in texts], _PIECES[name]
+        if all(len(row) > place and part in row[place] for part, row in zip(wanted, rows, strict=True)):
+            pieces, literal = [row[place] for row in rows], _literal(task, separator)
+            if literal and pieces != texts:
+                cut = write.call(name, write.call("split", literal, term))._replace(
+                    cost=term.cost + CUT_COST + (place > 0)
+                )
+                if pieces == wanted:
+                    yield cut
+                elif most > 1:
+                    yield from _cuts(task, cut, pieces, separators, most - 1)
+
+
+def replaced(task: Task) -> Iterator[Term]:
+    """Each replacement is the one that brings the counts of the characters nearest to those wanted."""
+    wanted = list(map(text_of, task.goal.values))
+    for term, texts in _originals(task):
+        pairs = _differences(texts, wanted)
+        for _ in range(min(MOST_REPLACEMENTS, len(pairs))):
+            trials = {pair: [text.replace(*pair) for text in texts] for pair in pairs}
+            best = min(pairs, key=lambda pair: (_gap(trials[pair], wanted), trials[pair] != wanted))
+            old, new = (_literal(task, each) for each in best)
+            if not old or not new or _gap(trials[best], wanted) >= _gap(texts, wanted):
+                break
+            term, texts = task.write.call("replace", old, new, term), trials[best]
+            if texts == wanted:
+                yield term
+                return
+
+
+def _gap(texts: Texts, wanted: Texts) -> int:
+    counts = ((Counter(a), Counter(b)) for a, b in zip(texts, wanted, strict=True) if a != b)
+    return sum((a - b).total() + (b - a).total() for a, b in counts)
+
+
+def _differences(texts: Texts, wanted: Texts) -> list[tuple[str, str]]:
+    """Pieces that recur with the same piece in their place, if the texts are alike."""
+    rows = [pair for pair in zip(texts, wanted, strict=True) if 0 < len(pair[0]) <= LONGEST_ALIGNED][
+        :ROWS_ALIGNED
+    ]
+    if _gap([a for a, _ in rows], [b for _, b in rows]) > LEAST_LIKENESS * sum(
+        len(a) + len(b) for a, b in rows
+    ):
+        return []
+    found: Counter[tuple[str, str]] = Counter()
+    for old, new in (map(TOKEN.findall, row) for row in rows):
+        for kind, first, end, new_first, new_end in SequenceMatcher(
+            None, old, new, autojunk=False
+        ).get_opcodes():
+            if kind != "equal":
+                kept = "".join(old[first - 1 : first]) if kind == "insert" else ""
+                found.update(
+                    _narrowed(kept + "".join(old[first:end]), kept + "".join(new[new_first:new_end]))
+                )
+    return [pair for pair, count in found.most_common(REPLACEMENTS_WEIGHED) if pair[0] and count > 1]
+
+
+def _narrowed(old: str, new: str) -> list[tuple[str, str]]:
+    """The pair, and the same without what the two start and end with, or all but a character of that."""
+    start = shared_start([old, new])
+    end = shared_start([old[start:][::-1], new[start:][::-1]])
+    margins = (0, 0), (start, end), (max(start - 1, 0), end), (start, max(end - 1, 0))
+    return list(dict.fromkeys((old[a : len(old) - b], new[a : len(new) - b]) for a, b in margins))

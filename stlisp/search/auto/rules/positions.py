@@ -1,0 +1,100 @@
+"""Rules that go by a position in a list: a slice of it, or the first item that passes a test."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from stlisp.search.anatomy import is_a, item_type
+from stlisp.search.auto.goals import Goal, Term
+from stlisp.search.auto.queries import INFIX, PREFIX, SUFFIX
+from stlisp.search.auto.rules.lists import supersets
+from stlisp.search.auto.rules.sequences import place_of
+from stlisp.search.auto.rules.sources import Body, Source, candidates, sources
+from stlisp.search.auto.solver import Task
+from stlisp.search.auto.values import Frozen, as_lists, parts_of
+from stlisp.types.terms import BOOL, INT, OPTION
+
+SOURCES_READ, SOURCES_TRIED = 8, 2
+
+
+def sliced(task: Task) -> Iterator[Term]:
+    """The start, the end or a middle part of a list: so many items, or as far as a test holds."""
+    wanted = as_lists(task.goal.values)
+    for relation in (PREFIX, SUFFIX, INFIX):
+        for rank, source in enumerate(islice(sources(task, supersets(task, relation)), SOURCES_TRIED)):
+            found = [
+                place_of(part, items, relation) for part, items in zip(wanted, source.lists, strict=True)
+            ]
+            places, share = [place for place in found if place is not None], 1 / (4 << 2 * rank)
+            if len(places) == len(found):
+                yield from (
+                    _middle(task, source, places, share)
+                    if relation == INFIX
+                    else _end(task, source, relation, share)
+                )
+
+
+def _end(task: Task, source: Source, relation: int, share: float) -> Iterator[Term]:
+    """Counted from the front, or by a number that is at hand from the back."""
+    write, term, kept = task.write, task.bank.term(source.entry), tuple(map(len, as_lists(task.goal.values)))
+    others = tuple([len(items) - count for items, count in zip(source.lists, kept, strict=True)])
+    name, passing, from_back, last = (
+        ("take", kept, "drop-last", others) if relation == PREFIX else ("drop", others, "take-last", kept)
+    )
+    if write.has(from_back) and (count := task.solve(INT, last, 0, 5 + source.cost)):
+        yield write.call(from_back, count, term)
+    if count := task.solve(INT, passing, share, 3 + source.cost):
+        yield write.call(name, count, term)
+    if write.has(f"{name}-while") and (
+        test := _turning_at(source, passing, False).solve(task, share, 4 + source.cost)
+    ):
+        yield write.call(f"{name}-while", test, term)
+
+
+def _middle(task: Task, source: Source, places: Sequence[int], share: float) -> Iterator[Term]:
+    write, counts = task.write, tuple(map(len, as_lists(task.goal.values)))
+    rows = [row for row, count in enumerate(counts) if count]
+    if any(places) and (count := task.solve(INT, counts, share, 7 + source.cost)):
+        starts = Goal(INT, tuple(places)).select(rows)
+        if start := task.solve_on(rows, starts, share, 6 + source.cost + count.cost):
+            yield write.call("take", count, write.call("drop", start, task.bank.term(source.entry)))
+
+
+def _turning_at(source: Source, places: Sequence[int], verdict: bool) -> Body:
+    """A test that first has this verdict at these places, which may be the ends of the lists."""
+    verdicts = [
+        [int(not verdict)] * place + [int(verdict)] * (place < len(items))
+        for place, items in zip(places, source.lists, strict=True)
+    ]
+    return Body([(source.item, source.lists, "")], BOOL, verdicts)
+
+
+def found(task: Task) -> Iterator[Term]:
+    """The first item that passes a test, or its position. An `Option` is `None` where no item does."""
+    write, is_optional = task.write, is_a(task.goal.type, OPTION)
+    if not write.may_use("find", "find-index", "unwrap"):
+        return
+    for rank, (name, source, places) in enumerate(islice(_findings(task, is_optional), SOURCES_TRIED)):
+        if test := _turning_at(source, places, True).solve(task, 1 / (2 << 2 * rank), 5 + source.cost):
+            term = write.call(name, test, task.bank.term(source.entry))
+            yield term if is_optional else write.call("unwrap", term)._replace(cost=term.cost + 3)
+
+
+def _findings(task: Task, is_optional: bool) -> Iterator[tuple[str, Source, list[int]]]:
+    """The function, the list, and the position in each row, if those differ."""
+    term, values = task.goal
+    wanted: Sequence[Frozen] = values
+    if is_optional:
+        term, wanted = (
+            item_type(term),
+            [next((part for _, part in parts_of(term, each)), None) for each in values],
+        )
+    for source in sources(task, candidates(task)[0][:SOURCES_READ]):
+        for name, applies in ("find", source.item == term), ("find-index", term == INT):
+            rows = [
+                (value, items if name == "find" else range(len(items)))
+                for value, items in zip(wanted, source.lists, strict=True)
+            ]
+            if applies and all(value is None or value in among for value, among in rows):
+                places = [len(among) if value is None else among.index(value) for value, among in rows]
+                if len(set(places)) > 1:
+                    yield name, source, places

@@ -1,0 +1,59 @@
+"""The rules that read constants, formats and groups from the rows. Each case is the body to be found."""
+
+import pytest
+
+NUMBERS = "[7 583 61 1439 905 0 3725 40210 86 12004]"
+FLOATS = "[0.1234 17.5 2.71828 130.049 64.3071 9.99951 41.02]"
+SCORES = """[[71 40 65 90] [64 12] [88 99 63 65 70] [] [55 66 101] [30 80 80 62 7 75] [67] [59 61 95 68]
+             [82 73 20 91 77 69] [64 64 65]]"""
+PHRASES = """["a < b" "Main Street [north side] 4" "x<y<z [no] Street 12" "[one] Old Street" "it [is a] <"]"""
+NOTED = PHRASES.replace('"a < b" ', "")
+PAIRS = """(map (lambda (s) (zip (words s) [4 19 7 30 12]))
+             ["a b a" "c" "b b cd a b" "cd a cd" "a a" "e b e e"])"""
+OPTIONS = "[[] [(Some 3) None] [None (Some 20) (Some 9)] [(Some 14)] [None] [(Some 5) (Some 31) None]]"
+
+
+@pytest.mark.parametrize(
+    ("argument", "result", "inputs", "body"),
+    [
+        ("(n Int)", "String", NUMBERS, '(concat "#" (pad-left 4 #\\0 (show n)))'),
+        ("(n Int)", "String", NUMBERS, "(format-int 16 n)"),
+        ("(n Int)", "String", NUMBERS, '(join "_" (reverse (map reverse (chunks 2 (reverse (show n))))))'),
+        ("(n Int)", "Int", NUMBERS, "(mod (div n 60) 24)"),
+        ("(n Int)", "Int", NUMBERS, "(div (* 85 n) 100)"),
+        ("(x Float)", "String", FLOATS, '(concat (format-float 2 (/ x 2.54)) " in")'),
+        ("(x Float)", "Float", FLOATS, "(round-to 2 (* 1.175 x))"),
+        ("(x Float)", "Int", FLOATS, "(round (* 37.0 x))"),
+        ("(xs (List Int))", "Int", SCORES, "(count (lambda (x) (>= x 65)) xs)"),
+        ("(xs (List Int))", "Int", SCORES, "(sum (filter (lambda (x) (>= x 65)) xs))"),
+        ("(xs (List Int))", "(Option Int)", SCORES, "(find (lambda (x) (>= x 80)) xs)"),
+        ("(s String)", "String", PHRASES, '(replace "Street" "St." (replace "<" "&lt;" s))'),
+        ("(s String)", "String", NOTED, '(car (split "]" (last (split "[" s))))'),
+        ("(a (Array Int))", "Int", f"(map list->array {SCORES})", "(sum (filter odd? (array->list a)))"),
+        (
+            "(a (Array Int))",
+            "(Array Int)",
+            f"(map list->array {SCORES})",
+            "(list->array (map (lambda (x) (+ (* 7 x) 12)) (array->list a)))",
+        ),
+        ("(xs (List Int))", "(Set Int)", SCORES, "(list->set (filter (lambda (x) (< x 65)) xs))"),
+        (
+            "(xs (List (Tuple String Int)))",
+            "(Map String Int)",
+            PAIRS,
+            "(map-vals (lambda (group) (sum (map snd group))) (group-by fst xs))",
+        ),
+        (
+            "(xs (List Float))",
+            "(List Float)",
+            "[[1.0 2.0 6.0] [4.5 1.0 9.0 2.0] [10.0 30.0] [7.0 3.0 2.5 8.0 1.5]]",
+            "(map (lambda (x) (/ (- x (minimum xs)) (- (maximum xs) (minimum xs)))) xs)",
+        ),
+        ("(xs (List (Option Int)))", "Int", OPTIONS, "(sum (map (lambda (o) (unwrap-or 0 o)) xs))"),
+    ],
+)
+def test_it_finds(lab, argument, result, inputs, body):
+    lab(f"""(define (wanted {argument}) {body})
+            (evolve (f {argument}) -> {result} :examples (map (lambda (v) (tuple v (wanted v))) {inputs})
+              :evaluations 1000000)""")
+    assert lab.body("f") == body
