@@ -13,6 +13,7 @@ from stlisp.machine.state import Machine
 from stlisp.machine.words import Word, as_float, is_slice, length, part
 
 FAR = 1e300  # the distance of an infinity or a NaN from a number
+ROUNDED_BITS = 20  # of a float's 52
 
 _GOT, _WANTED, _SHAPE, _INDEX, _FRAME_WORDS = range(5)
 
@@ -21,6 +22,12 @@ _GOT, _WANTED, _SHAPE, _INDEX, _FRAME_WORDS = range(5)
 def graded(error: float) -> float:
     """0 for 0, and otherwise between a quarter and 1, rising with the error."""
     return 1.0 - 0.75 / (1.0 + error) if error else 0.0
+
+
+@inline
+def roughly(word: Word) -> int:
+    """Mostly the same for floats that agree to nine digits."""
+    return word + (1 << ROUNDED_BITS - 1) >> ROUNDED_BITS
 
 
 @inline

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from stlisp.diagnostics import Error
 from stlisp.machine.calls import call, roll_back, set_argument
-from stlisp.machine.jit import inline, kernel
+from stlisp.machine.jit import kernel
 from stlisp.machine.memory import item
 from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.state import RETURNED, Machine
 from stlisp.machine.values import Value
-from stlisp.machine.words import Word, is_slice, length, mix
+from stlisp.machine.words import NAN, is_slice, length, mix
 from stlisp.search.anatomy import is_a, is_tensor
+from stlisp.search.distance import roughly
 from stlisp.search.naming import unused
 from stlisp.search.scoring import Scoring
 from stlisp.search.workshop import Workshop
@@ -30,7 +31,6 @@ from stlisp.types.terms import FLOAT, VECTOR, substitute
 PROBES = 12
 FEWEST_CALLS = 8 * PROBES  # a score that makes fewer is cheap enough to run
 MOST_NOTED = 20_000
-IGNORED_BITS = 22  # of a float's 52
 SIZE_BITS = 10
 
 
@@ -85,19 +85,13 @@ def _noting(evolve: Evolve, step_limit: int) -> Datum:
     if evolve.result != FLOAT:
         place = form("_") if is_vector else form("_", "_")
         noise = library("build-vector" if is_vector else "build-matrix", form("lambda", place, noise))
-    note = form(
-        "set!", calls, library("append", calls, form("tuple", *names, Literal(0)))
-    )  # a tuple has two parts or more
+    padded = form("tuple", *names, Literal(0))  # a tuple has two parts or more
+    note = form("set!", calls, library("append", calls, padded))
     has_room = library("<", library("length", calls), Literal(MOST_NOTED))
     stand_in = form("lambda", form(*names), form("when", has_room, note), noise)
     run = form("with-steps", Literal(step_limit), form("let", form(form("_", score)), form("do")))
     bindings = form(form(calls, Brackets(())), form(evolve.function.name, stand_in))
     return form("let", bindings, form("try", run, form("_", form("do"))), Symbol(calls))
-
-
-@inline
-def _rough(word: Word) -> int:
-    return word + (1 << IGNORED_BITS - 1) >> IGNORED_BITS
 
 
 @kernel
@@ -108,9 +102,9 @@ def probe(m: Machine, scoring: Scoring, probes: Probes) -> int:
         for index in range(len(arguments)):
             set_argument(m, index, arguments[index])
         returned = call(m, scoring.functions[0], len(arguments), scoring.step_limit) == RETURNED
-        result = m.state.result if returned else 1 << IGNORED_BITS
+        result = m.state.result if returned else NAN
         for index in range(length(result) if is_slice(result) else 1):
-            digest = mix(digest, _rough(item(m, result, index) if is_slice(result) else result))
+            digest = mix(digest, roughly(item(m, result, index) if is_slice(result) else result))
         roll_back(m)
     return digest
 

@@ -1,14 +1,15 @@
 """`:strategy auto`: enumerate, work back from the examples, and evolve.
 
-palette                       the blocks and their costs
-layout, entries, enumeration  banks of programs, one for each behaviour, grown by cost
-solver, rules                 goals, looked up in a bank or split into smaller goals
-outlines, filling             recursions, folds and sketches, whose holes are filled from banks
-deduction                     rounds of all that, of rising effort
-breeding, islands, evolution  lexicase evolution on islands
-tuning                        fits the floats in a body to a score
-rivals                        whether the examples settle the answer
-portfolio                     which stage runs when, and when to stop
+palette, vocabulary                     the blocks and their costs; the same, compiled
+layout, entries, lambdas, enumeration   kernels that grow a bank: one program for each behaviour, by cost
+bank, sizing, queries                   a bank as Python uses it
+goals, values, writing, solver, rules   goals, looked up in a bank or split into smaller goals
+outlines, filling                       recursions, folds and sketches, whose holes are filled from banks
+rows, meter, deduction                  rounds of all that, of rising effort
+members, breeding, islands, evolution   lexicase evolution on islands
+tuning                                  fits the floats in a body to a score
+polish, rivals                          how the answer reads, and whether the examples settle it
+portfolio                               which stage runs when, and when to stop
 """
 
 from typing import TYPE_CHECKING

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.words import Word
-from stlisp.search.auto import layout, queries
-from stlisp.search.auto.entries import SAMPLED_COST
+from stlisp.search.auto import queries
 from stlisp.search.auto.enumeration import grow
-from stlisp.search.auto.goals import HIDDEN, Context, Goal, Term
+from stlisp.search.auto.goals import Context, Goal, Term
+from stlisp.search.auto.lambdas import SAMPLED_COST
 from stlisp.search.auto.layout import (
     FIRST_LEAF,
     LAMBDA,
@@ -25,12 +25,12 @@ from stlisp.search.auto.layout import (
     NONE,
     VARIABLE,
     Numbers,
-    Setting,
     Store,
     Words,
 )
 from stlisp.search.auto.meter import Meter
-from stlisp.search.auto.values import Column, Frozen, extent_of, freeze, thaw
+from stlisp.search.auto.sizing import MOST_ENTRIES, MOST_VALUES, Room, new_setting, new_store, whole_room
+from stlisp.search.auto.values import Column, Frozen, freeze, thaw
 from stlisp.search.auto.vocabulary import Vocabulary
 from stlisp.search.measure import head
 from stlisp.search.spelling import Speller, Variable
@@ -39,16 +39,8 @@ from stlisp.types.terms import Type
 
 Flags = NDArray[np.bool_]
 
-SAMPLE_POINTS = 30
-MOST_VALUES = 24_000_000  # for all open banks together, as is the next
-MOST_HEAP_WORDS = 40_000_000
-MOST_ENTRIES = 1_500_000
 MOST_WORDS_READ = 4_000_000  # by a rule at one time, which may make several arrays of that size
-LEAST_ENTRIES = 4_000
-LEAST_TICKS_PER_ENTRY = 12
 OVERRUN = 3  # one cost may take this many times the effort asked for
-SMALLEST_LARGEST_VALUE = 40
-STEPS_PER_ITEM = 12
 SCANS_PER_TICK = 4
 
 
@@ -65,15 +57,15 @@ class Bank:
     ) -> None:
         self.vocabulary, self.context, self.sample = vocabulary, context, list(sample)
         self.counterexamples: list[int] = []  # rows on which an entry failed that fitted the sample
-        self.meter, self._runtime, self._outer = meter, vocabulary.runtime, outer
-        self._base = self._runtime.state.top
-        self._most_heap: int = outer._most_heap if outer else self._base + MOST_HEAP_WORDS
+        self.meter, self._runtime, self._base = meter, vocabulary.runtime, vocabulary.runtime.state.top
+        self._room: Room = outer._room.after(outer.store) if outer else whole_room(vocabulary)
         self._words: dict[int, tuple[Frozen, Word]] = {}
         self._spent: Counter[int] = Counter()  # by type
         self._results: dict[int, Words] = {}
         self._columns: dict[int, Column] = {}
-        self._setting = self._new_setting(largest_wanted)
-        self.store = self._new_store(effort)
+        inputs, random = self._table(self.sample), meter.run.random_state(len(self.sample))
+        self._setting = new_setting(vocabulary, context.select(self.sample), inputs, largest_wanted, random)
+        self.store: Store = new_store(vocabulary, self._setting, self._room, effort)
         self._desk = vocabulary.desk._replace(hashes=np.zeros(self._setting.points, np.int64))
         self._is_primed = False
 
@@ -113,10 +105,8 @@ class Bank:
             return np.zeros(0, np.int32)
         end = min(self.level(term) + 1, max(bound, 1))
         buckets = self.store.buckets[0, self.vocabulary.numbers[term], 1:end]
-        ranges, left = (
-            [np.zeros(0, np.int32)],
-            MOST_ENTRIES if most is None else min(most, MOST_WORDS_READ // len(self.sample)),
-        )
+        ranges = [np.zeros(0, np.int32)]
+        left = MOST_ENTRIES if most is None else min(most, MOST_WORDS_READ // len(self.sample))
         for first, end in buckets.tolist():
             if end > first and left:
                 ranges.append(np.arange(first, min(end, first + left), dtype=np.int32))
@@ -267,17 +257,12 @@ class Bank:
 
     def _word(self, value: Frozen) -> Word:
         if id(value) not in self._words:
-            self._words[id(value)] = (
-                value,
-                thaw(self._runtime, value),
-            )  # holding the value keeps its id its own
+            self._words[id(value)] = value, thaw(self._runtime, value)  # holding it keeps its id its own
         return self._words[id(value)][1]
 
     def _compare(self, values: Words, starts: Numbers, term: Type, wanted: Words) -> Flags:
-        agree, tolerance = (
-            np.zeros((len(starts), len(wanted)), np.bool_),
-            self.vocabulary.workshop.scoring.tolerance,
-        )
+        agree = np.zeros((len(starts), len(wanted)), np.bool_)
+        tolerance = self.vocabulary.workshop.scoring.tolerance
         queries.compare(
             self._runtime.address, values, starts, wanted, self.vocabulary.shape(term), tolerance, agree
         )
@@ -296,56 +281,6 @@ class Bank:
         census = self.store.census
         census["ticks"] = census["evaluations"] = 0
         census["most_ticks"], census["most_evaluations"] = most_ticks, self.meter.run.allowance
-        grow(
-            self._runtime.address,
-            self.vocabulary.language,
-            self.store,
-            self._setting,
-            self._desk,
-            number,
-            cost,
-        )
+        language = self.vocabulary.language
+        grow(self._runtime.address, language, self.store, self._setting, self._desk, number, cost)
         self.meter.spend(int(census["ticks"][0]), int(census["evaluations"][0]))
-
-    def _new_setting(self, largest_wanted: int) -> Setting:
-        vocabulary, leaves, rows = self.vocabulary, self.context.leaves, len(self.sample)
-        records = [(vocabulary.numbers.get(leaf.type, NONE), leaf.cost) for leaf in leaves]
-        costs = vocabulary.costs if self.context.costs is None else self.context.costs
-        if any(leaf.cost == HIDDEN for leaf in leaves[: vocabulary.language.arguments]):
-            costs = np.where(vocabulary.language.operations["reads"], MOST_COST, costs).astype(np.int32)
-        sizes = [
-            extent_of(leaf.type, leaf.values[row]) for leaf in leaves if leaf.cost for row in self.sample
-        ]
-        largest = SMALLEST_LARGEST_VALUE + 2 * max([largest_wanted, *sizes])
-        steps = min(vocabulary.problem.step_limit, STEPS_PER_ITEM * largest)
-        points = rows * -(-SAMPLE_POINTS // rows)
-        table = np.array(records, layout.LEAF)
-        return Setting(
-            table, self._table(self.sample), costs, points, steps, largest, self.meter.run.random_state(rows)
-        )
-
-    def _new_store(self, effort: int) -> Store:
-        outer, language = self._outer, self.vocabulary.language
-        self._values_left: int = (
-            outer._values_left - int(outer.store.census["values"][0]) if outer else MOST_VALUES
-        )
-        capacity = min(LEAST_ENTRIES + effort // LEAST_TICKS_PER_ENTRY, MOST_ENTRIES)
-        values = min(
-            capacity * self._setting.points, max(self._values_left * 2 // 3, LEAST_ENTRIES * SAMPLE_POINTS)
-        )
-        census = np.zeros(1, layout.CENSUS)
-        census["code"] = outer.store.census["code"] if outer else self.vocabulary.lambda_code
-        census["most_code"] = self.vocabulary.lambda_code_end
-        census["most_heap"] = self._base + 2 * (self._most_heap - self._base) // 3
-        slots, places = 1 << (3 * capacity // 2).bit_length(), language.inner_scopes.shape
-        return Store(
-            census,
-            np.empty(capacity, layout.ENTRY),
-            np.empty((capacity, layout.MOST_OPERANDS), np.int32),
-            np.empty(values, np.int64),
-            np.zeros(slots, np.int64),
-            np.empty(slots, np.int32),
-            np.empty((*places, MOST_COST, 2), np.int32),
-            np.zeros(places, np.int32),
-            np.full(len(language.types), SAMPLED_COST + 1, np.int32),
-        )

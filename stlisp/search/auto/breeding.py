@@ -1,18 +1,12 @@
 """The loop of evolution on one island, all in compiled code: vary a tree, score it, and keep it if it is new.
 
-The population is steady-state, and holds a few short trees for each behaviour. A behaviour is a tree's errors
-and all that it wrote, so a tree that only sets a variable well is not crowded out by those that score as it
-does. A parent wins a tournament of a random size, judged case by case in a random order (lexicase) or on the
-total. The member that makes room is one that has not won for long.
+A behaviour is a tree's errors and all that it wrote, so a tree that only sets a variable well is not crowded
+out by those that score as it does.
 
 The loop can stop after any tree and go on later, so its course does not depend on the length of an epoch.
 """
 
-import math
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from stlisp.limits import CANDIDATE_WORDS
 from stlisp.machine.calls import mark, outcome, roll_back
@@ -22,21 +16,17 @@ from stlisp.machine.state import Machine, attach
 from stlisp.machine.words import as_word, mix
 from stlisp.search import trees
 from stlisp.search.auto.entries import ITEMS_PER_TICK, ticks_of
-from stlisp.search.auto.layout import Numbers
-from stlisp.search.auto.queries import PURPOSE
+from stlisp.search.auto.layout import PURPOSE, Numbers
+from stlisp.search.auto.members import Island, Plan, admit, is_best, select
 from stlisp.search.chance import RandomState, below
 from stlisp.search.distance import graded
 from stlisp.search.probes import Probes, is_repeat
 from stlisp.search.scoring import Errors, Score, Scoring, error_of, run_fitness, run_row
 from stlisp.search.stencils import Stencils, install
-from stlisp.search.tables import Records, Tables, record
+from stlisp.search.tables import Records, Tables
 from stlisp.search.trees import Tree, Walk
 from stlisp.types.possibilities import GROW
 
-TREES_PER_BEHAVIOUR = 2
-TOURNAMENT_SIZES = 3  # 2, 4 and 8
-LARGEST_TOURNAMENT = 1 << TOURNAMENT_SIZES
-EVICTION_TOURNAMENT = 3
 SCORE_CASES = 32  # a score's cases beyond these are added to them in turn
 ITEMS_HASHED = 2_000
 PATIENCE = 10_000  # this many attempts in a row that give nothing new exhaust an island
@@ -44,32 +34,7 @@ TICKS_PER_NODE = 2
 TRIES_TO_REUSE = 4
 
 # Chances in a hundred. In the rest a tree is crossed with itself, and mostly loses a part, or repeats one.
-LEXICASE = 75
 REBUILD, MUTATION, CROSSOVER = 25, 35, 30
-
-MEMBER = record(miss=np.float64, loss=np.float64, behaviour=np.int64, last_won=np.int64, size=np.int64)
-STATE = record(
-    scale=np.int64,
-    members=np.int64,
-    seeded=np.int64,  # nodes of `seeds` that have been used
-    cases=np.int64,  # columns of `errors` in use
-    evaluations=np.int64,  # since the island was started, as is the next
-    improved=np.int64,  # when the best last did
-    failures=np.int64,
-    ticks=np.int64,
-    best_size=np.int64,
-    best_miss=np.float64,
-    best_loss=np.float64,
-)
-
-
-class Plan(NamedTuple):
-    initial_depth: int
-    mutation_depth: int
-    max_depth: int
-    miss_per_node: float
-    loss_per_node: float
-    goal: float  # the loss at which a new best that misses no example ends the epoch
 
 
 class Habitat(NamedTuple):
@@ -82,19 +47,6 @@ class Habitat(NamedTuple):
     plan: Plan
 
 
-class Island(NamedTuple):
-    state: Records
-    random: RandomState
-    rows: Numbers  # those that it is scored on
-    seeds: Tree  # one after another
-    best: Tree
-    members: Records
-    trees: Numbers  # by member
-    errors: NDArray[np.float32]  # by member and case
-    cells: Numbers  # by a behaviour's hash: members that have or had it
-    seen: NDArray[np.int64]  # by a hash of a tree, or of its results on the probes: the last such hash
-
-
 class Bench(NamedTuple):
     """Working space."""
 
@@ -103,44 +55,6 @@ class Bench(NamedTuple):
     draft: Tree
     errors: Errors
     rivals: Numbers
-
-
-@inline
-def _is_ahead(a: Records, b: Records) -> bool:
-    return bool((a["miss"], a["loss"], a["size"]) < (b["miss"], b["loss"], b["size"]))
-
-
-@inline
-def _narrow(island: Island, rivals: Numbers, count: int, case: int) -> int:
-    """Keeps those that do best on the case."""
-    least, kept = math.inf, 0
-    for index in range(count):
-        error = island.errors[rivals[index], case]
-        if error < least:
-            least, kept = error, 0
-        if error == least:
-            rivals[kept] = rivals[index]
-            kept += 1
-    return kept
-
-
-@kernel
-def _select(island: Island, rivals: Numbers) -> int:
-    state, random = island.state[0], island.random
-    count, cases = 2 << below(random, TOURNAMENT_SIZES), state["cases"]
-    for index in range(count):
-        rivals[index] = below(random, state["members"])
-    if cases > 1 and below(random, 100) < LEXICASE:
-        for _ in range(2 * cases):
-            count = _narrow(island, rivals, count, below(random, cases))
-            if count == 1:
-                break
-    winner: int = rivals[0]
-    for index in range(1, count):
-        if _is_ahead(island.members[rivals[index]], island.members[winner]):
-            winner = rivals[index]
-    island.members[winner]["last_won"] = state["evaluations"]
-    return winner
 
 
 @inline
@@ -176,7 +90,7 @@ def _rebuild(tables: Tables, bench: Bench, random: RandomState, parent: Tree, ma
 
 @inline
 def _breed(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int:
-    random, number = island.random, _select(island, bench.rivals)
+    random, number = island.random, select(island, bench.rivals)
     parent, kind = island.trees[number, : island.members[number]["size"]], below(island.random, 100)
     if kind < REBUILD:
         return _rebuild(tables, bench, random, parent, plan.max_depth)
@@ -184,7 +98,7 @@ def _breed(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int:
         depth = 1 + below(random, plan.mutation_depth)
         return trees.mutate(tables, bench.walk, random, parent, depth, plan.max_depth, bench.child)
     if kind < REBUILD + MUTATION + CROSSOVER:
-        number = _select(island, bench.rivals)
+        number = select(island, bench.rivals)
     donor = island.trees[number, : island.members[number]["size"]]
     return trees.cross(tables, bench.walk, random, parent, donor, plan.max_depth, bench.child)
 
@@ -238,62 +152,6 @@ def _assess(m: Machine, scoring: Scoring, island: Island, errors: Errors) -> tup
     return Score(miss, loss), behaviour, cases
 
 
-@inline
-def _vacancy(island: Island) -> int:
-    state = island.state[0]
-    if state["members"] < len(island.members):
-        state["members"] += 1
-        return int(state["members"] - 1)
-    leaver = below(island.random, len(island.members))
-    for _ in range(EVICTION_TOURNAMENT - 1):
-        other = below(island.random, len(island.members))
-        if island.members[other]["last_won"] < island.members[leaver]["last_won"]:
-            leaver = other
-    return leaver
-
-
-@inline
-def _place_for(island: Island, behaviour: int, size: int) -> int:
-    """A vacancy, or the place of a tree of this behaviour that is no shorter; or -1."""
-    cell, longest = island.cells[behaviour & (len(island.cells) - 1)], -1
-    for index in range(TREES_PER_BEHAVIOUR):
-        member = island.members[cell[index]]
-        if cell[index] >= island.state[0]["members"] or member["behaviour"] != behaviour:
-            cell[index] = _vacancy(island)
-            return int(cell[index])
-        if member["size"] >= size:
-            longest, size = cell[index], member["size"]
-    return longest
-
-
-@inline
-def _admit(plan: Plan, island: Island, child: Tree, result: Score, behaviour: int, errors: Errors) -> None:
-    number, state = _place_for(island, behaviour, len(child)), island.state[0]
-    if number < 0:
-        return
-    member = island.members[number]
-    member["miss"] = result.miss + plan.miss_per_node * len(child)
-    member["loss"] = result.loss + plan.loss_per_node * len(child)
-    member["behaviour"], member["last_won"], member["size"] = behaviour, state["evaluations"], len(child)
-    trees.copy_nodes(child, island.trees[number])
-    state["cases"] = max(state["cases"], len(errors))
-    for case in range(island.errors.shape[1]):
-        island.errors[number, case] = errors[case] if case < len(errors) else math.inf
-
-
-@inline
-def _is_best(island: Island, tree: Tree, result: Score) -> bool:
-    """Keeps it if so."""
-    state = island.state[0]
-    if (result.miss, result.loss, len(tree)) >= (state["best_miss"], state["best_loss"], state["best_size"]):
-        return False
-    if (result.miss, result.loss) < (state["best_miss"], state["best_loss"]):
-        state["improved"] = state["evaluations"]
-    state["best_miss"], state["best_loss"], state["best_size"] = result.miss, result.loss, len(tree)
-    trees.copy_nodes(tree, island.best)
-    return True
-
-
 @entry(PURPOSE)
 def advance(address: int, habitat: Habitat, bench: Bench, island: Island, allowance: int) -> int:
     """Gives the evaluations done."""
@@ -316,8 +174,8 @@ def advance(address: int, habitat: Habitat, bench: Bench, island: Island, allowa
             break
         island.seen[slot], state["failures"] = digest, 0
         done, state["evaluations"] = done + 1, state["evaluations"] + 1
-        _admit(plan, island, child, result, behaviour, bench.errors[:cases])
-        if _is_best(island, child, result) and result.miss == 0 and result.loss <= plan.goal:
+        admit(plan, island, child, result, behaviour, bench.errors[:cases])
+        if is_best(island, child, result) and result.miss == 0 and result.loss <= plan.goal:
             break
     return done
 

@@ -8,23 +8,14 @@ from stlisp.limits import CANDIDATE_WORDS
 from stlisp.machine.calls import mark
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.state import attach
-from stlisp.search.auto.entries import (
-    Bucket,
-    Work,
-    add_call_of_variables,
-    add_lambda,
-    add_variable,
-    must_stop,
-    try_leaf,
-    try_operation,
-)
-from stlisp.search.auto.layout import NONE, READS_CONTEXT, Desk, Language, Setting, Store
+from stlisp.search.auto.entries import Bucket, Work, must_stop, try_leaf, try_operation
+from stlisp.search.auto.lambdas import add_call_of_variables, add_lambda, add_variable
+from stlisp.search.auto.layout import NONE, PURPOSE, READS_CONTEXT, Desk, Language, Setting, Store
 
 LAMBDA_COST = 1
 CHEAPEST_BODY = 3
 CHEAPEST_NAME = 2  # a function's name costs what a call of it does, without the operands
 DEAREST_CONSTANT = 6  # past this, a program that reads nothing is not worth making
-PRESENT, FIRST, END = range(3)
 
 
 @inline
@@ -93,9 +84,9 @@ def _choose_buckets(w: Work, bucket: Bucket, operation: int, choice: int, spare:
         wanted = w.language.operand_types[operation, position]
         if left < 0 or extra >= w.store.filled[scope, wanted]:
             return False
-        picks[PRESENT, position] = picks[FIRST, position] = w.store.buckets[scope, wanted, 1 + extra, 0]
-        picks[END, position] = w.store.buckets[scope, wanted, 1 + extra, 1]
-        if picks[FIRST, position] == picks[END, position]:
+        pick, among = picks[position], w.store.buckets[scope, wanted, 1 + extra]
+        pick["entry"], pick["first"], pick["end"] = among["first"], among["first"], among["end"]
+        if among["first"] == among["end"]:
             return False
     return is_own
 
@@ -103,21 +94,22 @@ def _choose_buckets(w: Work, bucket: Bucket, operation: int, choice: int, spare:
 @inline
 def _pick_next(desk: Desk, arity: int) -> bool:
     for position in range(arity - 1, -1, -1):
-        desk.picks[PRESENT, position] += 1
-        if desk.picks[PRESENT, position] < desk.picks[END, position]:
+        pick = desk.picks[position]
+        pick["entry"] += 1
+        if pick["entry"] < pick["end"]:
             return True
-        desk.picks[PRESENT, position] = desk.picks[FIRST, position]
+        pick["entry"] = pick["first"]
     return False
 
 
 @inline
 def _apply_to_all(w: Work, bucket: Bucket, operation: int) -> None:
-    record, picked, going = w.language.operations[operation], w.desk.picks[PRESENT], True
+    record, picks, going = w.language.operations[operation], w.desk.picks, True
     while going and not must_stop(w):
         reads = record["reads"] + 0
         for position in range(record["arity"]):
-            reads |= w.store.entries[picked[position]]["reads"]
-        is_mirror_image = record["commutes"] and picked[0] > picked[1]
+            reads |= w.store.entries[picks[position]["entry"]]["reads"]
+        is_mirror_image = record["commutes"] and picks[0]["entry"] > picks[1]["entry"]
         if not is_mirror_image and (reads or not record["arity"] or bucket.cost <= DEAREST_CONSTANT):
             try_operation(w, bucket, operation, reads)
         going = _pick_next(w.desk, record["arity"])
@@ -147,7 +139,7 @@ def _add_lambdas(w: Work, bucket: Bucket) -> None:
         return
     variables = (2 * READS_CONTEXT << w.language.scopes[inner]["depth"]) - 2 * READS_CONTEXT
     bodies = w.store.buckets[inner, w.language.types[bucket.type]["body"], cost]
-    for body in range(bodies[0], bodies[1]):
+    for body in range(bodies["first"], bodies["end"]):
         is_named = w.store.entries[body]["size"] == 2 and not bucket.scope
         if w.store.entries[body]["reads"] & variables == variables and not is_named and not must_stop(w):
             add_lambda(w, bucket, body)
@@ -173,10 +165,10 @@ def _add_named_bodies(w: Work, bucket: Bucket) -> None:
 @kernel
 def _fill(w: Work, bucket: Bucket) -> None:
     store, is_function = w.store, w.language.types[bucket.type]["body"] != NONE
-    named = store.census[0]["entries"]
+    own, named = store.buckets[bucket.scope, bucket.type, bucket.cost], store.census[0]["entries"]
     if is_function and not bucket.scope:
         _add_named_bodies(w, bucket)
-    store.buckets[bucket.scope, bucket.type, bucket.cost, 0] = first = store.census[0]["entries"]
+    own["first"] = first = store.census[0]["entries"]
     for body in range(named, first):
         if store.entries[body]["arity"] and not must_stop(w):
             add_lambda(w, bucket, body)
@@ -189,31 +181,38 @@ def _fill(w: Work, bucket: Bucket) -> None:
     if is_function:
         _add_lambdas(w, bucket)
     _add_calls(w, bucket)
-    store.buckets[bucket.scope, bucket.type, bucket.cost, 1] = store.census[0]["entries"]
+    own["end"] = store.census[0]["entries"]
     store.filled[bucket.scope, bucket.type] = bucket.cost
     store.census[0]["ticks"] += bucket.cost
 
 
-@entry("the default search")
+@inline
+def _demand(desk: Desk, top: int, bucket: Bucket) -> int:
+    demand = desk.demands[top]
+    demand["scope"], demand["type"], demand["cost"] = bucket
+    return top + 1
+
+
+@entry(PURPOSE)
 def grow(
     address: int, language: Language, store: Store, setting: Setting, desk: Desk, type_number: int, cost: int
 ) -> bool:
     """Makes the buckets of a type up to `cost`. False if a limit cut that short."""
     w = Work(attach(address), language, store, setting, desk)
     mark(w.m, CANDIDATE_WORDS)
-    demands, top = desk.demands, 1
-    demands[0, 0], demands[0, 1], demands[0, 2] = 0, type_number, cost
+    top = _demand(desk, 0, Bucket(0, type_number, cost))
     while top and not must_stop(w):
-        scope, wanted = demands[top - 1, 0] + 0, demands[top - 1, 1] + 0
-        bucket = Bucket(scope, wanted, store.filled[scope, wanted] + 1)
-        if bucket.cost > demands[top - 1, 2]:
+        demand = desk.demands[top - 1]
+        bucket = Bucket(
+            demand["scope"] + 0, demand["type"] + 0, store.filled[demand["scope"], demand["type"]] + 1
+        )
+        if bucket.cost > demand["cost"]:
             top -= 1
             continue
         needed = _missing(w, bucket)
         if needed == bucket:
             _fill(w, bucket)
         else:
-            demands[top, 0], demands[top, 1], demands[top, 2] = needed
-            top += 1
+            top = _demand(desk, top, needed)
     w.m.state.held = 0
     return not top

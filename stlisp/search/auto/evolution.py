@@ -10,8 +10,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stlisp.search.auto.breeding import PATIENCE, Island
+from stlisp.search.auto.breeding import PATIENCE
 from stlisp.search.auto.islands import LARGEST_TREE, SCALES, SEEN, Shipyard, joined, trees_of
+from stlisp.search.auto.members import Island
 from stlisp.search.auto.palette import Palette
 from stlisp.search.auto.polish import Polisher
 from stlisp.search.measure import measure

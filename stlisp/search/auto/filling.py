@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.search.auto import queries
-from stlisp.search.auto.bank import STEPS_PER_ITEM, Bank
+from stlisp.search.auto.bank import Bank
 from stlisp.search.auto.goals import HIDDEN, Context, Leaf, Term, doubt
 from stlisp.search.auto.layout import FIRST_LEAF, Numbers
 from stlisp.search.auto.outlines import Outline
+from stlisp.search.auto.sizing import STEPS_PER_ITEM
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Column, Frozen, all_parts, extent_of, is_error
 from stlisp.search.auto.vocabulary import MOST_OTHER_LEAVES

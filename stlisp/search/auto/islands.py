@@ -8,8 +8,9 @@ import numpy as np
 
 from stlisp.machine.runtime import Image, Runtime
 from stlisp.search.auto import breeding
-from stlisp.search.auto.breeding import MEMBER, STATE, Bench, Habitat, Island, Plan
+from stlisp.search.auto.breeding import Bench, Habitat
 from stlisp.search.auto.layout import Numbers
+from stlisp.search.auto.members import LARGEST_TOURNAMENT, MEMBER, STATE, TREES_PER_BEHAVIOUR, Island, Plan
 from stlisp.search.auto.palette import Palette
 from stlisp.search.grammar import Grammar
 from stlisp.search.montana import depths
@@ -46,7 +47,7 @@ class Context:
         runtime = Runtime.from_image(self.image)
         stop.guard(runtime)
         walk, errors = new_walk(self.habitat.tables), np.zeros(CASES_READ)
-        rivals = np.zeros(breeding.LARGEST_TOURNAMENT, np.int32)
+        rivals = np.zeros(LARGEST_TOURNAMENT, np.int32)
 
         def advance(arrays: Arrays, allowance: int) -> int:
             child, draft = np.zeros((2, len(arrays["best"])), NODE)
@@ -116,7 +117,7 @@ class Shipyard:
             members=np.zeros(members, MEMBER),
             trees=np.zeros((members, room), NODE),
             errors=np.zeros((members, cases), np.float32),
-            cells=np.zeros((2 << members.bit_length(), breeding.TREES_PER_BEHAVIOUR), np.int32),
+            cells=np.zeros((2 << members.bit_length(), TREES_PER_BEHAVIOUR), np.int32),
             seen=np.zeros(SEEN, np.int64),
         )._asdict()
 

@@ -18,6 +18,8 @@ from stlisp.search.tables import Records, record
 Numbers: TypeAlias = NDArray[np.int32]
 Words: TypeAlias = NDArray[np.int64]
 
+PURPOSE = "the default search"  # what a user is told is being compiled
+
 NONE = -1
 MOST_OPERANDS = 4
 MOST_COST = 40
@@ -59,6 +61,9 @@ ENTRY = record(
     reads=np.int8,
     size=np.int8,
 )
+RANGE = record(first=np.int32, end=np.int32)  # of entries
+PICK = record(entry=np.int32, first=np.int32, end=np.int32)  # an operand, and the range that it goes through
+DEMAND = record(scope=np.int32, type=np.int32, cost=np.int32)
 CENSUS = record(
     entries=np.int64,
     values=np.int64,
@@ -102,7 +107,7 @@ class Store(NamedTuple):
     values: Words
     digests: Words  # a hash set of behaviours
     owners: Numbers  # the entry of each
-    buckets: Numbers  # by scope, type and cost: the first entry and the end
+    buckets: Records  # by scope, type and cost
     filled: Numbers  # by scope and type: the cost up to which the buckets are made
     least: Numbers  # by type: the cost of the cheapest entry that is no constant
 
@@ -122,14 +127,14 @@ class Setting(NamedTuple):
 class Desk(NamedTuple):
     """Working space."""
 
-    picks: Numbers  # for each operand: the present entry, the first and the end
-    demands: Numbers
+    picks: Records  # by operand
+    demands: Records  # a stack of the buckets that are wanted
     tree: Numbers
     pending: Numbers
     hashes: Words
 
 
 def new_desk(points: int) -> Desk:
-    shapes = (3, MOST_OPERANDS), (LARGEST_TREE, 3), LARGEST_TREE * MOST_COST, LARGEST_TREE
-    picks, demands, tree, pending = (np.zeros(shape, np.int32) for shape in shapes)
+    picks, demands = np.zeros(MOST_OPERANDS, PICK), np.zeros(LARGEST_TREE, DEMAND)
+    tree, pending = np.zeros(LARGEST_TREE * MOST_COST, np.int32), np.zeros(LARGEST_TREE, np.int32)
     return Desk(picks, demands, tree, pending, np.zeros(points, np.int64))

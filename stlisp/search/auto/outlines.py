@@ -22,6 +22,7 @@ from stlisp.types.namespace import Member
 from stlisp.types.terms import BOOL, FLOAT, INT, LIST, Applied, Type, Variant
 
 _FOR_LOOPS = ("if", "<=", "inc", "dec", "cons", "append")
+_COMBINERS: dict[Type, list[str]] = {INT: ["+"], FLOAT: ["+"], BOOL: ["or", "and"]}
 RESULT_MARK = "result-"  # starts the name of a variable that stands for a recursive call
 
 
@@ -97,13 +98,7 @@ class _Drafter:
                 yield from self._unfolds()
 
     def _combiners(self) -> list[str]:
-        usual = (
-            ["+"]
-            if self._result in (INT, FLOAT)
-            else ["or", "and"]
-            if self._result == BOOL
-            else ["concat"] * is_list(self._result)
-        )
+        usual = ["concat"] if is_list(self._result) else _COMBINERS.get(self._result, [])
         return [self._palette.name(name) for name in usual if self._palette.cost_of(name)]
 
     def _variable(self, term: Type, *wishes: str) -> str:

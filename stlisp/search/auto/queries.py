@@ -13,8 +13,9 @@ from stlisp.machine.memory import item
 from stlisp.machine.shapes import equal
 from stlisp.machine.state import FOREVER, STOPPED, Machine, attach
 from stlisp.machine.words import Word, is_error_word, length, mix
-from stlisp.search.auto.entries import behaviour_of, draw, first_digest, ticks_of, write_tree
-from stlisp.search.auto.layout import NONE, Desk, Numbers, Setting, Store, Words
+from stlisp.search.auto.entries import behaviour_of, first_digest, ticks_of, write_tree
+from stlisp.search.auto.lambdas import draw
+from stlisp.search.auto.layout import NONE, PURPOSE, Desk, Numbers, Setting, Store, Words
 from stlisp.search.distance import distance
 from stlisp.search.population import slot_of
 from stlisp.search.scoring import Scoring, row_error
@@ -22,8 +23,6 @@ from stlisp.search.splice import splice
 from stlisp.search.tables import Records
 from stlisp.search.trees import copy_nodes
 from stlisp.search.workshop import CODE_ROOM
-
-PURPOSE = "the default search"
 
 # How one list may lie in another.
 PREFIX, SUFFIX, INFIX, SUBSEQUENCE = range(4)

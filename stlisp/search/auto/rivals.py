@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from stlisp.limits import LARGEST_INT
 from stlisp.search.anatomy import is_list
 from stlisp.search.auto.goals import Context, Goal, Term
 from stlisp.search.auto.solver import Solver
@@ -94,14 +95,12 @@ class Contest:
         if any(map(is_error, answers)) or self._solver.writer.is_same(self._types[-1], *answers):
             return None
         values = [*(leaf.values[probe] for leaf in self._probes.leaves), *answers]
-        written = [
-            self._solver.writer.datum(*pair)
-            for pair in zip([*self._types, self._types[-1]], values, strict=True)
-        ]
-        *inputs, ours, theirs = [datum for datum in written if datum] if all(written) else [None, None]
-        if ours is None or theirs is None:
+        typed = zip([*self._types, self._types[-1]], values, strict=True)
+        written = [datum for pair in typed if (datum := self._solver.writer.datum(*pair))]
+        if len(written) < len(values):
             return None
-        row = flat(form(*filter(None, inputs), "=>", "..."))
+        *inputs, ours, theirs = written
+        row = flat(form(*inputs, "=>", "..."))
         return (
             f"the examples do not settle {self._run.problem.form.function.name}: add one for {row}, where\n"
             f"  {_quoted(best.body)} gives {_quoted(ours)}, but\n"
@@ -129,11 +128,8 @@ class Contest:
         if not parts or chance.random() < 0.1:
             pool = self._pool[_kind(term, value)]
             value = pool[chance.integers(len(pool))] if chance.random() < 0.5 else value
-            return (
-                value + int(chance.integers(-2 if value > 1 or value < 0 else 0, 4))
-                if term == INT and abs(value) < 2**60
-                else value
-            )
+            is_small_int = term == INT and abs(value) < LARGEST_INT // 2
+            return value + int(chance.integers(0 if value in (0, 1) else -2, 4)) if is_small_int else value
         changed = [self._changed(*part) for part in parts]
         if is_list(term) and term != STRING and chance.random() < 0.5:
             changed = [

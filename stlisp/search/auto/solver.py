@@ -113,9 +113,7 @@ class Solver:
                 term = task.run(stops_if_refuted=patience > 1)
             new = list(dict.fromkeys(bank.counterexamples))[: min(3, MOST_COUNTEREXAMPLES - len(sample))]
             sample += new
-            patience -= (
-                PATIENCE if not new and not task.was_refuted else 1 if task.was_refuted else PATIENCE // 2
-            )
+            patience -= 1 if task.was_refuted else PATIENCE // 2 if new else PATIENCE
         if term is None:
             self.failures[key] = effort, bound
         return term
@@ -153,13 +151,7 @@ class Task:
     """One goal in one bank: all that a rule is given. `bound` falls as expressions are found."""
 
     def __init__(
-        self,
-        solver: Solver,
-        bank: Bank,
-        goal: Goal,
-        effort: int,
-        bound: int,
-        memory: "Memory",
+        self, solver: Solver, bank: Bank, goal: Goal, effort: int, bound: int, memory: Memory
     ) -> None:
         self.solver, self.bank, self.goal, self.effort = solver, bank, goal, effort
         self.context, self.write = bank.context, solver.writer
@@ -267,14 +259,10 @@ class Task:
         raises, meter = any(map(is_error, values)), self.solver.meter
         effort, began = self.effort, meter.ticks
         for rule in self.solver.rules:
-            self.effort = (
-                effort * min(OVERSPENDING * effort, meter.ticks - began + 1) // (meter.ticks - began + 1)
-            )
-            if (
-                rule.suits(self.goal.type)
-                and rule.takes_errors >= raises
-                and self.effort >= rule.least_effort
-            ):
+            spent = meter.ticks - began + 1
+            self.effort = effort * min(OVERSPENDING * effort, spent) // spent
+            is_affordable = self.effort >= rule.least_effort
+            if is_affordable and rule.suits(self.goal.type) and (rule.takes_errors or not raises):
                 yield from rule.propose(self)
         self.effort = effort
 

@@ -64,7 +64,7 @@ class Vocabulary:
         self.numbers = {term: number for number, term in enumerate(self.types)}
         self.costs_with_if, self.costs = self._costs()
         self.lambdas = {
-            each.result: each for each in palette.productions.items if each.block and self._is_lambda(each)
+            each.result: each for each in palette.productions.items if self._is_lambda(each.block)
         }
         arguments = self.problem.form.arguments
         self._registers = [*arguments, *(Local("_", VOID) for _ in range(SPARE_REGISTERS))]
@@ -101,8 +101,8 @@ class Vocabulary:
         """By result type. Of two comparisons that mirror each other, one is enough."""
         every, types = palette.productions.items, palette.productions.types
         skipped = {palette.name(name) for name, mirror in _MIRRORED.items() if palette.cost_of(mirror)}
-        blocks = {each.block for each in every if each.block and head(each.block.datum) not in skipped}
-        blocks = set(filter(self._is_operation, blocks))
+        blocks = {each.block for each in every if each.block}
+        blocks = {block for block in blocks if head(block.datum) not in skipped and self._is_operation(block)}
         usable = [each for each in every if each.block in blocks and types[each.result] != VOID]
         return sorted(usable, key=lambda each: each.result)
 
@@ -120,9 +120,8 @@ class Vocabulary:
         is_barred = np.array(is_if, np.bool_) & self.palette.is_default
         return costs, np.where(is_barred, MOST_COST, costs).astype(np.int32)
 
-    def _is_lambda(self, production: Production) -> bool:
-        assert production.block is not None
-        return head(production.block.datum) == "lambda" and production.block not in self.palette.costs
+    def _is_lambda(self, block: Block | None) -> bool:
+        return block is not None and block not in self.palette.costs and head(block.datum) == "lambda"
 
     def _block(self, datum: Datum) -> Block:
         return check_block(self.problem.form.scope, datum, ())

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from stlisp.search.distance import ROUNDED_BITS
 from stlisp.search.numeric.operators import Floats, Indexes
 
 T = TypeVar("T")
@@ -20,7 +21,6 @@ BLANK = -1
 DEAREST = 24
 TRIES_A_TERM = 8
 CHUNK_CELLS = 100_000
-IGNORED_BITS = 20  # of a mixture's 52
 
 
 class Rule(NamedTuple):
@@ -61,7 +61,7 @@ def unseen(keys: Floats, seen: set[int]) -> Indexes:
     """The places of the finite keys that are new, which `seen` then holds."""
     places = np.flatnonzero(np.isfinite(keys))
     digests, first = np.unique(
-        (keys[places] + 0.0).view(np.int64) + (1 << IGNORED_BITS - 1) >> IGNORED_BITS, return_index=True
+        (keys[places] + 0.0).view(np.int64) + (1 << ROUNDED_BITS - 1) >> ROUNDED_BITS, return_index=True
     )
     is_new = np.array([digest not in seen for digest in digests.tolist()], bool)
     seen.update(digests.tolist())

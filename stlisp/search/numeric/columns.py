@@ -22,9 +22,8 @@ from stlisp.search.numeric.operators import FIRST_CALLED, OPERATORS, Floats, Ind
 
 PURPOSE = "the search for formulas"
 
-reducing = tuned(
-    fastmath={"reassoc", "contract"}, forceinline=True
-)  # sums may be reordered, so they vectorise
+# Sums may be reordered, so that they vectorise.
+reducing = tuned(fastmath={"reassoc", "contract"}, forceinline=True)
 
 _COLUMN = types.float64[::1]
 _SCALAR_VERSIONS = [PRIMITIVES[primitive_of(operator)].compiled("Float") for operator in OPERATORS]

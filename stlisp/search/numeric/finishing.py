@@ -59,9 +59,8 @@ class Finisher:
             with suppress(ArithmeticError):
                 monic = self._algebras[0].monic(part)
                 if monic.op in (ADD, SUBTRACT, MULTIPLY, DIVIDE) and self._vocabulary.allows(monic):
-                    found[mapped(monic, lambda leaf: leaf._replace(value=rounded(leaf.value, 1)))] += [
-                        monic
-                    ] * count
+                    rough = mapped(monic, lambda leaf: leaf._replace(value=rounded(leaf.value, 1)))
+                    found[rough] += [monic] * count
         ranked = sorted(found.values(), key=lambda alike: -len(alike) * len(nodes(alike[0])) ** 0.5)
         return [alike[-1] for alike in ranked[:MOST_COMPOUNDS]]
 

@@ -22,7 +22,7 @@ class Repertoire:
         self._table, self._ops = table, table.vocabulary.ops
         self._largest = (
             MIDDLE_BANK if table.vocabulary.called else LARGE_BANK
-        )  # the machine is slower than columns
+        )  # calls are slower than columns
         self._quick, self._thorough = (self._openings(rows) for rows in (FEW_ROWS, MANY_ROWS))
         self._catalogue = self._quick.catalogue(self._quick.inputs, self._ops)
         self._views = list(self._quick.views())

@@ -37,6 +37,7 @@ LONGEST = 160  # nodes in a tree
 SPARE = LONGEST  # the rows of a sheet's cells: one for each node, this one, and then the inputs
 FIRST_INPUT = SPARE + 1
 BLOCK_ROWS = 512  # so that the columns in use stay in the processor's caches
+INPUTS_TRACKED = 63  # as the bits of a word; a later one is copied in at each use
 CACHE_LINE = 64  # bytes
 NUDGE = 1e-7  # for derivatives by differences, as a share of an operand's size
 
@@ -176,7 +177,7 @@ def _load_block(sheet: Sheet, tree: Tree, inputs: Floats, first: int) -> None:
         op, number = tree[index]["op"], tree[index]["number"]
         if op == INPUT or op >= FIRST_CALLED:
             sheet.held[index]["op"] = NOTHING
-        bit = 1 << number if number < 63 else 0
+        bit = 1 << number if number < INPUTS_TRACKED else 0
         if op == INPUT and not loaded & bit:
             loaded |= bit
             scale(inputs[number, first : first + width], 1.0, sheet.cells[FIRST_INPUT + number])

@@ -90,8 +90,8 @@ def _purity(conditions: Conditions, good: int, bad: int) -> float:
 
 
 @kernel
-def _offer(rank: Records, cover: Bits, bits: Bits, promise: float, parent: int, condition: int) -> int:
-    """Puts a conjunction in the beam, unless one with the same cover is there, and gives its place or -1."""
+def _offer(rank: Records, cover: Bits, bits: Bits, promise: float, parent: int, condition: int) -> None:
+    """Puts a conjunction in the beam, unless a better one with the same cover is there."""
     digest, narrows = 1, False
     for index in range(len(cover)):
         digest = mix(digest, int(np.int64(cover[index] & bits[index])))
@@ -101,18 +101,13 @@ def _offer(rank: Records, cover: Bits, bits: Bits, promise: float, parent: int, 
         if rank[index]["digest"] == digest:
             place = index
     if not narrows or promise <= rank[place]["promise"]:
-        return -1
+        return
     while place and rank[place - 1]["promise"] < promise:
         rank[place] = rank[place - 1]
         place -= 1
     member = rank[place]
-    member["promise"], member["digest"], member["parent"], member["condition"] = (
-        promise,
-        digest,
-        parent,
-        condition,
-    )
-    return place
+    member["promise"], member["digest"] = promise, digest
+    member["parent"], member["condition"] = parent, condition
 
 
 @kernel
@@ -158,7 +153,7 @@ def _settle(conditions: Conditions, beam: Beam, length: int, place: int) -> None
 
 @entry(PURPOSE)
 def best_conjunction(
-    conditions: Conditions, aim: Aim, beam: Beam, longest: int, least_gain: float, out: NDArray[np.int64]
+    conditions: Conditions, aim: Aim, beam: Beam, least_gain: float, out: NDArray[np.int64]
 ) -> int:
     """Writes the conjunction's conditions to `out`, and gives their number: 0 if none gains enough."""
     start = beam.covers[0, 0]
@@ -166,7 +161,7 @@ def best_conjunction(
         start[index] = ~np.uint64(0)
     good, bad = _covered(start, start, conditions.ends, aim)
     prior, best, parents = _purity(conditions, good, bad), _Best(least_gain, 0, 0, 0), 1
-    for length in range(1, longest + 1):
+    for length in range(1, len(out) + 1):
         for member in beam.members[length]:
             member["promise"], member["digest"] = -math.inf, 0
         for parent in range(parents):

@@ -126,7 +126,7 @@ class Pool:
         goods, bads = self.packed([good, bad])
         aim = Aim(goods, bads, float(reward), float(penalty))
         out = np.zeros(LONGEST_CONJUNCTION, np.int64)
-        length = best_conjunction(conditions, aim, new_beam(width, conditions), len(out), float(least), out)
+        length = best_conjunction(conditions, aim, new_beam(width, conditions), float(least), out)
         return tuple(self.conditions[index] for index in out[:length].tolist())
 
 

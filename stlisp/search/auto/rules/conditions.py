@@ -108,9 +108,7 @@ def _entries(task: Task, constants: list[Branch]) -> Iterator[Branch]:
     agreement = bank.sample_agreement(entries, goal)
     entries, agreement = entries[some := agreement.any(axis=1)], agreement[some]
     worth, costs = _worth(goal, bank.sample), bank.costs(entries)
-    is_lucky = (agreement.sum(axis=1) < 3) & (
-        costs > 3
-    )  # so many entries are tried that some hit a row or two
+    is_lucky = (agreement.sum(axis=1) < 3) & (costs > 3)  # of so many entries, some hit a row or two
     price = BITS_PER_COST * (costs - 2) + np.log2(len(worth)) * is_lucky
     seen = {each.rows.tobytes(): each.cost for each in constants}
     for _ in range(PASSES):

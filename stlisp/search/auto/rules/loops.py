@@ -29,12 +29,8 @@ def tabulated(task: Task) -> Iterator[Term]:
 
 def iterated(task: Task) -> Iterator[Term]:
     """For so many items, or while a test holds, or up to an item that ends it."""
-    wanted, term, share, write = (
-        as_lists(task.goal.values),
-        item_type(task.goal.type),
-        _share(task),
-        task.write,
-    )
+    wanted, term = as_lists(task.goal.values), item_type(task.goal.type)
+    share, write = _share(task), task.write
     rows = [row for row, items in enumerate(wanted) if items]
     first = task.solve_on(rows, Goal(term, tuple([wanted[row][0] for row in rows])), share / 2, 10)
     step = first and Body([(term, wanted, "")], term, [items[1:] for items in wanted]).solve(
@@ -60,13 +56,8 @@ def _beyond(task: Task, first: Term, step: Term) -> list[object]:
     """For each row, the item that would come after its last."""
     wanted, (_, parameters, body) = as_lists(task.goal.values), parts_of(step.datum)
     starts = task.write.run(first, task.context)
-    [variable] = task.variables(
-        (
-            item_type(task.goal.type),
-            [(items or [start])[-1] for items, start in zip(wanted, starts, strict=True)],
-            "",
-        )
-    )
+    lasts = [(items or [start])[-1] for items, start in zip(wanted, starts, strict=True)]
+    [variable] = task.variables((item_type(task.goal.type), lasts, ""))
     if any(map(is_error, variable.values)):
         return list(starts)
     following = task.write.run(

@@ -10,7 +10,7 @@ from stlisp.search.anatomy import is_list, item_type
 from stlisp.search.auto.goals import Context, Goal, Leaf, Term
 from stlisp.search.auto.layout import Numbers, Words
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Frozen, Items, as_lists, is_error
+from stlisp.search.auto.values import Column, Frozen, Items, as_lists, is_error
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import Type
@@ -58,21 +58,15 @@ class Body(NamedTuple):
 
     def posed(self, task: Task) -> tuple[Context, Goal, list[Leaf]]:
         rows = [row for row, results in enumerate(self.results) for _ in results]
-        columns = [
-            (
-                term,
-                [
-                    value
-                    for values, results in zip(lists, self.results, strict=True)
-                    for value in values[: len(results)]
-                ],
-                wish,
-            )
-            for term, lists, wish in self.parameters
-        ]
-        variables = task.variables(*columns)
-        goal = Goal(self.type, tuple([value for results in self.results for value in results]))
+        variables = task.variables(
+            *((term, self._by_call(lists), wish) for term, lists, wish in self.parameters)
+        )
+        goal = Goal(self.type, self._by_call(self.results))
         return task.context.inside(rows, *variables), goal, variables
+
+    def _by_call(self, lists: Sequence[Sequence[Frozen]]) -> Column:
+        pairs = zip(lists, self.results, strict=True)
+        return tuple([value for values, results in pairs for value in values[: len(results)]])
 
     def repeats(self) -> int | None:
         """How often the parameters come again, always with the same result; None if not always."""
