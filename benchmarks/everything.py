@@ -18,7 +18,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from workloads import BLOCKS, INTERFACES, SIGNATURES, WORKLOADS, Workload
+from workloads import BLOCKS, INTERFACES, SIGNATURES, WORKLOADS, Interface, Workload
 
 import stlisp
 from stlisp.session import standard_library
@@ -51,16 +51,26 @@ def print_heading(*titles: str) -> None:
     print("|---" * len(titles) + "|")
 
 
+def is_steep(usual: float, large: float) -> bool:
+    return large > max(usual * SUSPECT_GROWTH, SMALLEST_JUDGED_SECONDS)
+
+
+def both_sizes(workload: Workload, interface: Interface) -> tuple[float, float]:
+    """The first run may load or compile kernels, and so may a larger one, which is then timed again."""
+
+    def at(size: int) -> float:
+        return seconds(partial(interface, workload.text(size)))
+
+    usual, large = min(at(workload.size), at(workload.size)), at(workload.size * SCALE)
+    return usual, min(large, at(workload.size * SCALE)) if is_steep(usual, large) else large
+
+
 def time_workload(workload: Workload) -> None:
-    cells, growths = dict.fromkeys(INTERFACES, ""), []
-    for name, interface in workload.interfaces.items():
-        sizes = workload.size // SCALE, workload.size, workload.size * SCALE
-        _warming, usual, large = (seconds(partial(interface, workload.text(size))) for size in sizes)
-        cells[name] = f"{usual:.3f}, {large:.2f}"
-        growths.append((large / usual, large))
-    growth, large = max(growths)
-    remark = " (too steep)" if growth > SUSPECT_GROWTH and large > SMALLEST_JUDGED_SECONDS else ""
-    print_row(workload.name, f"{workload.size:,}", *cells.values(), f"{growth:.0f}{remark}")
+    times = {name: both_sizes(workload, interface) for name, interface in workload.interfaces.items()}
+    cells = ["{:.3f}, {:.2f}".format(*times[name]) if name in times else "" for name in INTERFACES]
+    growth = max(large / usual for usual, large in times.values())
+    remark = " (too steep)" if any(is_steep(*pair) for pair in times.values()) else ""
+    print_row(workload.name, f"{workload.size:,}", *cells, f"{growth:.0f}{remark}")
 
 
 def set_up_seconds(evolve: str, is_first: bool) -> float:

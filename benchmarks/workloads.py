@@ -137,7 +137,8 @@ def searching(strategy: str, evaluations: int) -> str:
 def fitting(rows: int) -> str:
     return f"""
     (define-type Carrier Road Rail Air)
-    (evolve (f (weight Float) (carrier Carrier)) -> Bool :data "{table(rows)}" :target "late" :evaluations 2000)"""
+    (evolve (f (weight Float) (carrier Carrier)) -> Bool
+      :data "{table(rows)}" :target "late" :evaluations 2000)"""
 
 
 def using_library(expression: str, n: int) -> str:
@@ -164,7 +165,8 @@ LIBRARY = {
     "numbers": "(sum (map (lambda (x) (+ (gcd x 360) (isqrt x) (round (sin (int->float x))))) ints))",
     "sets and maps": "(+ (set-size (union (list->set ints) (list->set (map inc ints))))"
     " (map-size (frequencies ints)))",
-    "arrays": "(let ((a (make-array n 0))) (for (i ints) (array-set! i (inc (array-ref i a)) a)) (array-ref 0 a))",
+    "arrays": "(let ((a (make-array n 0)))"
+    " (for (i ints) (array-set! i (inc (array-ref i a)) a)) (array-ref 0 a))",
     "linear algebra": "(let ((a (matrix [0 1 0] [0 0 1] [1 0 0])))"
     " (trace (fold (lambda (b _) (mat-mat-mult a (matrix-inverse b))) a ints)))",
     "random numbers": "(length (shuffle (map (lambda (_) (random-normal)) ints)))",
@@ -213,7 +215,7 @@ SIGNATURES = {
     "`(List Int) -> Int`": "(evolve (f (xs (List Int))) -> Int :examples [([1 2] => 4) ([] => 3)] {})",
     "`(List t) -> t`": "(evolve (f (xs (List t))) -> t :examples [([1 2] => 2) ([5 7 3] => 5)] {})",
     "`String -> String`": '(evolve (f (s String)) -> String :examples [("ab" => "b") ("c d" => "D")] {})',
-    "`(List Float) -> Float`": "(evolve (f (xs (List Float))) -> Float :examples [([1.5] => 4) ([] => 3)] {})",
+    "`(List Float) -> Float`": "(evolve (f (xs (List Float))) -> Float :examples [([1] => 4) ([] => 3)] {})",
 }
 BLOCKS = {
     "The default": "",

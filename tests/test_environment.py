@@ -3,6 +3,8 @@
 import contextlib
 import io
 import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -287,3 +289,24 @@ def test_any_history_of_redefinitions_is_saved_faithfully(seed):
             run(session, " ".join(random_definition(chance) for _ in range(chance.choice([1, 1, 2, 3]))))
     saved = session.environment.program_text()
     assert outcomes(session_after(saved)) == outcomes(session), saved
+
+
+def test_sessions_on_several_threads_load_the_library_together():
+    def answer(_):
+        return run(Session(), "(max-by negate (distinct (flatten (windows 2 (sort-by inc [3 1 2])))))")
+
+    standard_library.cache_clear()
+    standard_library()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            assert set(pool.map(answer, range(3))) == {"1"}
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_what_one_session_adds_to_its_library_is_not_in_another():
+    first, second = Session().environment, Session().environment
+    assert first.lookup("map") is second.lookup("map")
+    assert first.library.lookup("%save") is not second.library.lookup("%save")

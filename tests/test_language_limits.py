@@ -127,8 +127,9 @@ def test_the_last_unit_of_code_can_be_used_and_no_more():
         session.execute(source)
 
 
-def test_calls_fill_the_stack_to_its_last_frame():
+def test_calls_fill_the_stack_to_its_last_frame(monkeypatch):
     """Each call holds its 1,000 arguments, and a word or two besides."""
+    monkeypatch.setattr(limits, "STACK_WORDS", 1 << 20)
     names = " ".join(f"x{n}" for n in range(999))
     session = Session()
     session.execute(as_source(f"(define (f n {names}) (if (= n 0) 0 (inc (f (- n 1) {names}))))", "test"))

@@ -18,7 +18,7 @@ from stlisp.machine import instructions as op
 from stlisp.types import tree
 from stlisp.types.definitions import Function
 from stlisp.types.show import function_parts
-from stlisp.types.terms import FUNCTION, Applied, resolve
+from stlisp.types.terms import is_function, resolve
 from stlisp.types.tree import Expression, Local, walk
 
 LARGEST_SMALL = 32  # nodes
@@ -77,8 +77,7 @@ def _called(e: Emitter, nodes: Sequence[Expression]) -> set[Local]:
 
 
 def _is_function(node: Expression | Local) -> bool:
-    term = resolve(node.type)
-    return isinstance(term, Applied) and term.constructor is FUNCTION
+    return is_function(resolve(node.type))
 
 
 def _passed(e: Emitter, node: Expression) -> Passed | None:

@@ -29,7 +29,8 @@ from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.environment import Step
 from stlisp.types.evolve import Evolve
-from stlisp.types.needs import PYTHON_PREFIX, calls_python, needed_by
+from stlisp.types.needs import PYTHON_PREFIX, calls_python
+from stlisp.types.references import needed_by
 from stlisp.types.show import type_datum
 from stlisp.types.terms import INT, Applied, Type, TypeConstructor, substitute
 from stlisp.types.tree import Constant

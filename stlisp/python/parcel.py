@@ -22,9 +22,10 @@ from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import LIBRARY_PREFIX
-from stlisp.types.needs import needed_by, type_of, types_in
+from stlisp.types.needs import type_of, types_in
 from stlisp.types.open_types import holds_function
 from stlisp.types.program_text import text_of
+from stlisp.types.references import needed_by
 from stlisp.types.show import type_datum
 from stlisp.types.special import items_of
 from stlisp.types.tree import Constant

@@ -1,7 +1,6 @@
 """What a type is made of, as the searches need to know it."""
 
 from stlisp.machine.tables import is_map, is_set
-from stlisp.types.productions import is_dimension, is_function
 from stlisp.types.terms import (
     LIST,
     MATRIX,
@@ -12,6 +11,8 @@ from stlisp.types.terms import (
     Type,
     TypeConstructor,
     Variant,
+    is_dimension,
+    is_function,
     parts,
 )
 

@@ -17,7 +17,6 @@ from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.blocks import Block
 from stlisp.types.namespace import Member, members_of
-from stlisp.types.productions import is_function
 from stlisp.types.terms import (
     ARRAY,
     BOOL,
@@ -33,6 +32,7 @@ from stlisp.types.terms import (
     Applied,
     Type,
     TypeConstructor,
+    is_function,
     parts,
 )
 

@@ -13,9 +13,9 @@ from stlisp.search.measure import head, items, rebuilt
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.types.blocks import Block
-from stlisp.types.productions import Production, is_dimension, is_function
+from stlisp.types.productions import Production
 from stlisp.types.show import type_datum
-from stlisp.types.terms import CHAR, FLOAT, Applied, Type, parts, substitute
+from stlisp.types.terms import CHAR, FLOAT, Applied, Type, is_dimension, is_function, parts, substitute
 from stlisp.types.tree import FunctionReference, Hole, LocalReference, VariableReference, walk
 
 

@@ -7,8 +7,9 @@ from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block, named_block
 from stlisp.types.definitions import Function
+from stlisp.types.instances import types_in_play
 from stlisp.types.options import OPTIONS, Takes, read_options
-from stlisp.types.productions import Productions, types_in_play
+from stlisp.types.productions import Productions
 from stlisp.types.references import reachable
 from stlisp.types.rows import Rows, check_rows
 from stlisp.types.scope import Scope
@@ -108,16 +109,16 @@ def check_evolve(scope: Scope) -> Evolve:
         scope,
         span,
         options,
-        dict(_values(scope, options)),
-        check_rows(scope, options[":examples"], ":examples") if ":examples" in options else None,
-        check_rows(scope, options[":data"], ":data") if ":data" in options else None,
-        _fitness(scope, options.get(":minimize") or options.get(":maximize")),
-        variables,
-        using if ":using" in options else None,
-        also,
-        tuple(_refused(scope, datum, variables) for datum in _listed(options, ":without")),
-        _sketch(scope, options[":sketch"], variables) if ":sketch" in options else None,
-        _starts(scope, options, variables),
+        values=dict(_values(scope, options)),
+        examples=check_rows(scope, options[":examples"], ":examples") if ":examples" in options else None,
+        data=check_rows(scope, options[":data"], ":data") if ":data" in options else None,
+        fitness=_fitness(scope, options.get(":minimize") or options.get(":maximize")),
+        locals=variables,
+        using=using if ":using" in options else None,
+        also=also,
+        without=tuple(_refused(scope, datum, variables) for datum in _listed(options, ":without")),
+        sketch=_sketch(scope, options[":sketch"], variables) if ":sketch" in options else None,
+        start=_starts(scope, options, variables),
     )
     _check_uses(checked)
     return checked

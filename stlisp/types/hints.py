@@ -36,7 +36,6 @@ FOREIGN_NAMES = {
     "/=": "!=",
     "%": "mod",
     "modulo": "mod",
-    "quotient": "div",
     "len": "length",
     "foldl": "fold",
     "mapcar": "map",

@@ -19,6 +19,7 @@ from stlisp.types.terms import (
     Parameter,
     Type,
     Unknown,
+    is_function,
     resolve,
     substitute,
 )
@@ -93,8 +94,7 @@ def _cause_hint(failure: MismatchError, names: TypeNames) -> str:
         wanted = "Num" if failure.cause is Cause.NOT_NUM else "Ord"
         return f"{name} may be any type: add :where (({wanted} {name})) after the result type"
     if failure.cause is Cause.NOT_ORD:
-        is_function = isinstance(culprit, Applied) and culprit.constructor is FUNCTION
-        holder = "" if is_function else f"{names.show(culprit)} holds a function, and "
+        holder = "" if is_function(culprit) else f"{names.show(culprit)} holds a function, and "
         return f"{holder}functions cannot be compared or shown"
     return ""
 

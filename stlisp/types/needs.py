@@ -4,27 +4,11 @@ from collections.abc import Iterable
 
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.evolve import Evolve
-from stlisp.types.references import named_by, used_by
+from stlisp.types.references import named_in, needed_by
 from stlisp.types.terms import Applied, Type, TypeConstructor, parts, types_within
-from stlisp.types.tree import Expression, walk
+from stlisp.types.tree import Expression
 
 PYTHON_PREFIX = "python."  # of the primitives that stand for Python's functions and values
-
-
-def needed_by(roots: Iterable[object]) -> list[Function | Variable]:
-    """The functions and variables among `roots` and all that they reach, up to the first of the library's."""
-    found = dict.fromkeys(root for root in roots if isinstance(root, Function | Variable))
-    pending = list(found)
-    while pending:
-        definition = pending.pop()
-        new = [] if definition.in_library else [each for each in used_by(definition) if each not in found]
-        found |= dict.fromkeys(new)
-        pending += new
-    return list(found)
-
-
-def named_in(expressions: Iterable[Expression]) -> list[Function | Variable]:
-    return [named for expression in expressions for node in walk(expression) if (named := named_by(node))]
 
 
 def searched_with(evolve: Evolve) -> list[Expression]:

@@ -1,7 +1,7 @@
 """Which top-level definitions an expression uses."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.tree import Assign, Expression, FunctionReference, VariableReference, walk
@@ -26,9 +26,9 @@ def linked(user: Function | Variable, target: Function | Variable) -> Function |
     )
 
 
-def used_by(definition: Function | Variable) -> Iterator[Function | Variable]:
+def _used_by(definition: Function | Variable) -> list[Function | Variable]:
     code = definition.code() if isinstance(definition, Function) else definition.initial
-    return (linked(definition, target) for target in _named_in(code)) if code else iter(())
+    return [linked(definition, target) for target in named_in([code])] if code else []
 
 
 def named_by_source(definition: Function | Variable) -> list[Function | Variable]:
@@ -55,18 +55,22 @@ def dependants(
     return found
 
 
-def _named_in(expression: Expression) -> Iterator[Function | Variable]:
-    return filter(None, map(named_by, walk(expression)))
+def named_in(expressions: Iterable[Expression]) -> list[Function | Variable]:
+    return [named for expression in expressions for node in walk(expression) if (named := named_by(node))]
 
 
-def reachable(expression: Expression, into_library: bool = True) -> list[Function | Variable]:
-    """The definitions that `expression` names, those that they name, and so on."""
-    found = dict.fromkeys(_named_in(expression))
+def needed_by(roots: Iterable[object], into_library: bool = False) -> list[Function | Variable]:
+    """The functions and variables among `roots`, those that they name, and so on."""
+    found = dict.fromkeys(values_among(roots))
     pending = list(found)
     while pending:
         definition = pending.pop()
-        for target in used_by(definition) if into_library or not definition.in_library else ():
-            if target not in found:
-                found[target] = None
-                pending.append(target)
+        if into_library or not definition.in_library:
+            new = [each for each in _used_by(definition) if each not in found]
+            found |= dict.fromkeys(new)
+            pending += new
     return list(found)
+
+
+def reachable(expression: Expression, into_library: bool = True) -> list[Function | Variable]:
+    return needed_by(named_in([expression]), into_library)

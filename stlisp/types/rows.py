@@ -122,13 +122,15 @@ def _row(scope: Scope, row: Datum) -> Batch:
     try:
         return _checked(scope, datum, "this row", listed=False, raises=raises)
     except Error:
-        # The row is one expression, so that its cells settle each other's types; but one is to blame.
-        roles = [*(f"the argument {name}" for name in scope.function.argument_names), "the result"]
-        for cell, term, role in zip(
-            datum.items[1:], _signature(scope, raises)[0].arguments, roles, strict=True
-        ):
-            scope.expression(cell, term, f"{role} of {scope.function.name}")
+        _blame_cell(scope, datum.items[1:], raises)
         raise
+
+
+def _blame_cell(scope: Scope, cells: Sequence[Datum], raises: bool) -> None:
+    """A row is one expression, so that its cells settle each other's types; but an error should name one."""
+    roles = [*(f"the argument {name}" for name in scope.function.argument_names), "the result"]
+    for cell, term, role in zip(cells, _signature(scope, raises)[0].arguments, roles, strict=True):
+        scope.expression(cell, term, f"{role} of {scope.function.name}")
 
 
 def _signature(scope: Scope, raises: bool) -> tuple[Applied, dict[Parameter, Unknown]]:

@@ -189,6 +189,14 @@ def types_within(constructor: TypeConstructor) -> set[TypeConstructor]:
     return seen
 
 
+def is_function(term: Type) -> bool:
+    return isinstance(term, Applied) and term.constructor is FUNCTION
+
+
+def is_dimension(term: Type) -> bool:
+    return isinstance(term, Dimension) or (isinstance(term, Parameter) and term.kind is Kind.DIMENSION)
+
+
 def holds(term: Type, owner: TypeConstructor) -> bool:
     """Whether a value of this type may have one of the owner's in it."""
     return any(isinstance(part, Applied) and owner in types_within(part.constructor) for part in parts(term))

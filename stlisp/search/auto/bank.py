@@ -34,8 +34,8 @@ from stlisp.search.auto.values import Column, Frozen, freeze, thaw
 from stlisp.search.auto.vocabulary import Vocabulary
 from stlisp.search.measure import head
 from stlisp.search.spelling import Speller, Variable
-from stlisp.types.productions import Production, is_function
-from stlisp.types.terms import Type
+from stlisp.types.productions import Production
+from stlisp.types.terms import Type, is_function
 
 Flags = NDArray[np.bool_]
 

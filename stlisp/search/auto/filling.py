@@ -21,8 +21,7 @@ from stlisp.search.auto.values import Column, Frozen, all_parts, extent_of, is_e
 from stlisp.search.auto.vocabulary import MOST_OTHER_LEAVES
 from stlisp.search.tables import Records
 from stlisp.syntax.datum import Symbol
-from stlisp.types.productions import is_function
-from stlisp.types.terms import Type, substitute
+from stlisp.types.terms import Type, is_function, substitute
 from stlisp.types.tree import Local
 
 POINTS = 32

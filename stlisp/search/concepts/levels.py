@@ -29,7 +29,7 @@ from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 from stlisp.types.evolve import uses_of
-from stlisp.types.productions import match
+from stlisp.types.instances import match
 from stlisp.types.terms import FLOAT, INT, STRING, Parameter, Type, substitute
 from stlisp.types.tree import Local
 

@@ -13,8 +13,8 @@ from stlisp.search.spelling import filled
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.blocks import Block
 from stlisp.types.evolve import Evolve
+from stlisp.types.instances import match
 from stlisp.types.namespace import Member
-from stlisp.types.productions import match
 from stlisp.types.terms import BOOL, FLOAT, INT, OPTION, VECTOR, Applied, Dimension, Type
 
 Part: TypeAlias = tuple[Datum, Type]

@@ -11,7 +11,7 @@ from stlisp.types.checker import Checker
 from stlisp.types.forms.body import check_body
 from stlisp.types.mismatch import Expected
 from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage, subject_of, unreachable_arms
-from stlisp.types.special import chained, items_of, special
+from stlisp.types.special import SPECIAL_FORMS, chained, items_of, special
 from stlisp.types.terms import BOOL, ERROR, INT, LIST, VOID
 from stlisp.types.tree import (
     Constant,
@@ -110,7 +110,7 @@ def _connective(checker: Checker, form: Form, expected: Expected) -> Expression:
     head, data = form.items[0], chained(form)
     *tests, node = check_arguments(checker, flat(head), data, [BOOL] * len(data))
     checker.expect(BOOL, expected, form.span)
-    is_or = flat(head).endswith("or")
+    is_or = checker.head_of(form) is SPECIAL_FORMS["or"]
     for test in reversed(tests):
         known = Constant(BOOL, form.span, is_or)
         node = If(BOOL, form.span, test, known, node) if is_or else If(BOOL, form.span, test, node, known)
