@@ -37,11 +37,7 @@ from stlisp.types.evolve import uses_of
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.productions import Production
 from stlisp.types.show import function_parts
-<<<<<<< HEAD
-from stlisp.types.terms import FLOAT, LIST, VOID, Type, substitute
-=======
-from stlisp.types.terms import FLOAT, LIST, MATRIX, VECTOR, VOID, Applied, Type, is_function, substitute
->>>>>>> 754ed79 (Part a block's instances from the productions, and walk definitions in one place)
+from stlisp.types.terms import FLOAT, LIST, VOID, Type, is_function, substitute
 from stlisp.types.tree import Local, LocalReference, walk
 
 SPARE_REGISTERS = 14
