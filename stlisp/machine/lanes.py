@@ -12,9 +12,9 @@ from llvmlite import ir
 from numba.core import types
 
 from stlisp.machine.jit import inline, intrinsic
-from stlisp.machine.memory import address_in
+from stlisp.machine.memory import address_in, allocate
 from stlisp.machine.state import MACHINE_TYPE, Machine
-from stlisp.machine.words import Word, length, start, trailing_zeros
+from stlisp.machine.words import Word, after, length, part, start, trailing_zeros
 
 LANES = 8
 
@@ -119,8 +119,17 @@ def next_word(m: Machine, word: Word, items: Word) -> int:
 
 @inline
 def spill(m: Machine, items: Word, address: int) -> int:
-    """Copies a slice to the address, and gives its end there. Up to LANES words after that are spoilt."""
+    """Copies a slice to the address, and gives its end there. It spoils up to LANES words after that."""
     _copy(m, start(items), address)
     for index in range(LANES, length(items), LANES):
         _copy(m, start(items) + index, address + index)
     return address + length(items)
+
+
+@inline
+def spliced(m: Machine, items: Word, place: int, dropped: int, added: int) -> Word:
+    """A copy in which `added` words, for the caller to fill, stand for the `dropped` ones at `place`."""
+    copied = allocate(m, length(items) - dropped + added)
+    address = spill(m, part(items, 0, place), m.state.top - length(copied))
+    spill(m, after(items, place + dropped), address + added)
+    return copied

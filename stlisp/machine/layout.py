@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp import limits
+from stlisp.machine.lanes import LANES
 from stlisp.machine.state import CARD_SHIFT, HEAP_OFFSET, HEAP_START, WORD_SHIFT, State
 
 ROOM_FOR = 4  # blocks of the size chosen, this one among them
@@ -67,7 +68,8 @@ def _is_roomy(sizes: _Sizes) -> bool:
 
 def _divided(words: NDArray[np.int64], sizes: _Sizes) -> Block:
     state, heap = State.from_buffer(words.data), words[HEAP_OFFSET:]
-    state.ceiling = state.heap_end = end = sizes.heap
+    end = sizes.heap
+    state.ceiling = state.heap_end = end - LANES  # `lanes.spill` writes past what is allocated
     for table, share in _TABLES.items():
         setattr(state, table, end)
         end += sizes.heap // share

@@ -12,8 +12,8 @@ copies one leaf, and the path to it.
 from typing import NamedTuple
 
 from stlisp.machine.jit import inline, kernel
-from stlisp.machine.lanes import LANES, below, common_prefix, large, weighted_sum, within
-from stlisp.machine.memory import address_in, affordable, allocate, charge, fill, item
+from stlisp.machine.lanes import LANES, below, common_prefix, large, spill, weighted_sum, within
+from stlisp.machine.memory import address_in, affordable, allocate, charge, fill, item, pair
 from stlisp.machine.shapes import canonical, hash_into, same
 from stlisp.machine.state import Machine
 from stlisp.machine.words import (
@@ -234,29 +234,18 @@ def trie_of(m: Machine, rows: Rows, shift: int) -> Word:
 @inline
 def table_of(m: Machine, rows: Rows) -> Word:
     """The rows are in order."""
-    table = allocate(m, TABLE_WORDS)
-    fill(m, table, SIZE, length(rows.hashes))
-    fill(m, table, TRIE, trie_of(m, rows, ROOT_SHIFT))
-    return table
-
-
-@inline
-def copy_node(m: Machine, node: Word, words: int) -> Word:
-    copied = allocate(m, words)
-    for index in range(words):
-        fill(m, copied, index, item(m, node, index))
-    return copied
+    return pair(m, length(rows.hashes), trie_of(m, rows, ROOT_SHIFT))
 
 
 @inline
 def graft(m: Machine, table: Word, digest: int, shift: int, rows: Rows, growth: int) -> Word:
     """A table that has these rows in place of the trie at that shift on the way to the hash."""
-    changed = copy_node(m, table, TABLE_WORDS)
-    fill(m, changed, SIZE, item(m, table, SIZE) + growth)
-    slot = address_in(m, changed, TRIE)
+    changed = pair(m, item(m, table, SIZE) + growth, item(m, table, TRIE))
+    slot, trie = address_in(m, changed, TRIE), item(m, table, TRIE)
     for above in range(ROOT_SHIFT, shift, -BRANCH_BITS):
-        branch = m.heap[slot] = copy_node(m, m.heap[slot], BRANCH_WORDS)
-        fill(m, branch, BRANCH_SIZE, item(m, branch, BRANCH_SIZE) + growth)
-        slot = child_slot(m, branch, digest, above)
-    m.heap[slot] = trie_of(m, rows, shift)
+        branch = m.heap[slot] = allocate(m, BRANCH_WORDS)
+        spill(m, part(trie, 0, BRANCH_WORDS), start(branch))
+        fill(m, branch, BRANCH_SIZE, item(m, trie, BRANCH_SIZE) + growth)
+        slot, trie = child_slot(m, branch, digest, above), m.heap[child_slot(m, trie, digest, above)]
+    m.heap[slot] = new_leaf(m, rows) if length(rows.hashes) <= LEAF_ROWS else trie_of(m, rows, shift)
     return changed

@@ -1,7 +1,7 @@
 """Lists, which are slices that share their items."""
 
 from stlisp.machine.declaration import primitive
-from stlisp.machine.lanes import LANES, spill
+from stlisp.machine.lanes import spill
 from stlisp.machine.memory import (
     charge,
     concatenate,
@@ -11,7 +11,6 @@ from stlisp.machine.memory import (
     item,
     new_list,
     refill,
-    reserve,
 )
 from stlisp.machine.primitives.numbers import in_range
 from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
@@ -186,11 +185,9 @@ def join(m: Machine, separator: Word, parts: Word) -> Word:
         count += length(item(m, parts, index))
     charge(m, length(parts))
     joined = new_list(m, count)
-    end = reserve(m, LANES)
-    address = end - count
+    address = m.state.top - count
     for index in range(length(parts)):
         address = spill(m, item(m, parts, index), spill(m, separator, address) if index else address)
-    m.state.top = end
     return joined
 
 

@@ -3,6 +3,7 @@
 from stlisp.machine.declaration import primitive
 from stlisp.machine.grouping import classify, table_from
 from stlisp.machine.jit import inline
+from stlisp.machine.lanes import spliced
 from stlisp.machine.memory import charge, fill, item, pair
 from stlisp.machine.state import Machine, rarely
 from stlisp.machine.tries import (
@@ -10,7 +11,6 @@ from stlisp.machine.tries import (
     SIZE,
     TRIE,
     Rows,
-    copy_node,
     copy_row,
     descend,
     goes_after,
@@ -40,20 +40,12 @@ def find(m: Machine, key: Word, table: Word) -> Word:
 
 
 @inline
-def _with_row(m: Machine, rows: Rows, place: int, digest: int, key: Word, value: Word) -> Rows:
-    longer = new_rows(m, length(rows.hashes) + 1)
-    for index in range(length(rows.hashes)):
-        copy_row(m, rows, index, longer, index + (index >= place))
-    put_row(m, longer, place, digest, key, value)
-    return longer
-
-
-@inline
-def _without_row(m: Machine, rows: Rows, place: int) -> Rows:
-    shorter = new_rows(m, length(rows.hashes) - 1)
-    for index in range(length(shorter.hashes)):
-        copy_row(m, rows, index + (index >= place), shorter, index)
-    return shorter
+def _spliced_rows(m: Machine, rows: Rows, place: int, dropped: int, added: int) -> Rows:
+    hashes, keys = (
+        spliced(m, rows.hashes, place, dropped, added),
+        spliced(m, rows.keys, place, dropped, added),
+    )
+    return Rows(hashes, keys, spliced(m, rows.values, place, dropped, added))
 
 
 @inline
@@ -67,9 +59,10 @@ def _opened(m: Machine, key: Word, value: Word, table: Word, always: bool) -> tu
     rows = leaf_rows(m, leaf)
     place = place_in(m, rows, digest, key)
     if place < 0:
-        place, rows, growth = ~place, _with_row(m, rows, ~place, digest, key, value), 1
+        place, rows, growth = ~place, _spliced_rows(m, rows, ~place, 0, 1), 1
+        put_row(m, rows, place, digest, key, value)
     elif always or item(m, rows.values, place) != value:
-        rows, growth = Rows(rows.hashes, rows.keys, copy_node(m, rows.values, length(rows.values))), 0
+        rows, growth = Rows(rows.hashes, rows.keys, spliced(m, rows.values, 0, 0, 0)), 0
     else:
         return table, EMPTY
     return graft(m, table, digest, shift, rows, growth), part(rows.values, place, 1)
@@ -97,7 +90,7 @@ def dissoc(m: Machine, key: Word, table: Word) -> Word:
     trie, shift = descend(m, table, digest, LEAF_ROWS + 1)
     rows = rows_of(m, trie)
     place = place_in(m, rows, digest, key)
-    return table if place < 0 else graft(m, table, digest, shift, _without_row(m, rows, place), -1)
+    return table if place < 0 else graft(m, table, digest, shift, _spliced_rows(m, rows, place, 1, 0), -1)
 
 
 @primitive("%flatten", "(table t) -> l", apart=TABLES)
