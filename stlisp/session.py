@@ -81,7 +81,8 @@ class Session:
 
     @cached_property
     def compiler(self) -> Compiler:
-        return Compiler(Runtime(self.world), self.environment.library.lookup)
+        environment = self.environment
+        return Compiler(Runtime(self.world), environment.library.lookup, lambda: environment.namespace)
 
     def warm_up(self) -> None:
         """Loads the compiled loop now, which running anything would do. Any thread may call this."""

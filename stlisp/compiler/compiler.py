@@ -4,7 +4,7 @@ Only `Num`, `Ord` and dimension variables change code, so `map` is compiled once
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from stlisp.machine.values import has_tag, is_word
 from stlisp.machine.words import EMPTY, UNSET, Word
 from stlisp.types import tree
 from stlisp.types.definitions import Function, Variable
+from stlisp.types.namespace import Namespace
 from stlisp.types.terms import (
     ARRAY,
     FLOAT,
@@ -38,6 +39,7 @@ from stlisp.types.terms import (
     Type,
     TypeConstructor,
     Unknown,
+    Variant,
     substitute,
 )
 from stlisp.types.tree import Expression, Local
@@ -55,9 +57,11 @@ class Instance(NamedTuple):
 class Compiler:
     """Constants go on the heap, so compile before a search sets its mark."""
 
-    def __init__(self, runtime: Runtime, library: showing.Lookup) -> None:
+    def __init__(self, runtime: Runtime, library: showing.Lookup, namespace: Callable[[], Namespace]) -> None:
         self.runtime = runtime
         self.library = library
+        self._namespace, self._spelled_in = namespace, namespace()
+        self._spellings: dict[Variant, Variable] = {}
         self.routines: list[Routine] = []  # in the order of their addresses
         self.assigned: set[Variable] = set()  # those that some compiled code may set
         self.traits: dict[Function, Traits] = {}
@@ -72,7 +76,9 @@ class Compiler:
 
     def fork(self) -> "Compiler":
         """A compiler for a sandbox that starts as a copy of this machine."""
-        fork = Compiler(Runtime.from_image(self.runtime.image()), self.library)
+        namespace = self._spelled_in
+        fork = Compiler(Runtime.from_image(self.runtime.image()), self.library, lambda: namespace)
+        fork._spellings = self._spellings.copy()
         fork.routines, fork.traits = self.routines.copy(), self.traits.copy()
         fork._entries, fork._awaited = self._entries.copy(), self._awaited.copy()
         fork._slots, fork._shapes = self._slots.copy(), self._shapes.copy()
@@ -138,6 +144,23 @@ class Compiler:
             self._slots[text] = self.runtime.pin(self.runtime.encode(STRING, text))
         return self._slots[text]
 
+    def _spelling(self, variant: Variant) -> Variable:
+        if variant not in self._spellings:
+            self._spellings[variant] = Variable(variant.name, STRING)
+            self._spell(variant)
+        return self._spellings[variant]
+
+    def _spell(self, variant: Variant) -> None:
+        text = self.runtime.encode(STRING, showing.spelling(variant, self._spelled_in))
+        self.runtime.heap_words[self.slot(self._spellings[variant])] = text
+
+    def _respell(self) -> None:
+        """A new type may share the name of a constructor for which there is code to show it already."""
+        before, self._spelled_in = self._spelled_in, self._namespace()
+        if before is not self._spelled_in and before.types != self._spelled_in.types:
+            for variant in self._spellings:
+                self._spell(variant)
+
     def settled(self, term: Type) -> Type:
         """The substituted type, with `Int` for what is still unknown."""
         if not unknowns_in(term):
@@ -178,6 +201,7 @@ class Compiler:
     @contextmanager
     def linking(self) -> Iterator[None]:
         """Afterwards, every label that was handed out has its address. A failure leaves no trace."""
+        self._respell()
         self._forward_arrivals()
         with self._transaction():
             yield
@@ -229,7 +253,7 @@ class Compiler:
         """False if the function has no body yet."""
         function, types = instance.function, instance.types
         if showing.is_by_type(function):
-            function, types = showing.choose(self.library, function, *types)
+            function, types = showing.choose(self.library, self._spelling, function, *types)
         specialised = [each for each in function.scheme.parameters if each.kind is not Kind.ANY]
         bindings = dict(zip(specialised, types, strict=True))
         code = _calling(function) if function.builtin else function.code()

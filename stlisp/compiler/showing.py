@@ -3,13 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from stlisp.syntax.datum import Char
+from stlisp.syntax.datum import Char, Symbol
 from stlisp.types import tree
-from stlisp.types.definitions import Function
+from stlisp.types.definitions import Function, Variable
+from stlisp.types.namespace import Member, Members, Namespace
 from stlisp.types.terms import CHAR, FUNCTION, INT, STRING, TUPLE, VOID, Applied, Type, Variant
 from stlisp.types.tree import Expression, Local
 
 Lookup = Callable[[str], object]  # the library's definition of a name
+Names = Callable[[Variant], Variable]  # holds a constructor's spelling, which a later type may change
 
 SHOWN = "%shown"
 BY_TYPE = SHOWN, "%text"
@@ -25,7 +27,19 @@ def standard(library: Lookup, name: str) -> Function:
     return function
 
 
-def choose(library: Lookup, function: Function, term: Type) -> tuple[Function, tuple[Type, ...]]:
+def spelling(variant: Variant, namespace: Namespace) -> str:
+    """With its type's name where the constructor's alone would not read back, and that would."""
+    member, meant = Member(variant), namespace.lookup(Symbol(variant.name))
+    sharing = meant.members if isinstance(meant, Members) else ()
+    if [each for each in sharing if not each.variant.owner.in_library] == [member]:  # the user's is preferred
+        return variant.name
+    name = namespace.name_for(member)
+    return name if namespace.lookup(Symbol(name)) == Members((member,)) else variant.name
+
+
+def choose(
+    library: Lookup, names: Names, function: Function, term: Type
+) -> tuple[Function, tuple[Type, ...]]:
     """What stands for `function` at this type, and the types for which to specialise that."""
     term = term if isinstance(term, Applied) else INT
     owner = term.constructor
@@ -34,15 +48,15 @@ def choose(library: Lookup, function: Function, term: Type) -> tuple[Function, t
         if isinstance(special, Function):
             return special, term.arguments[: len(special.scheme.parameters)]
     if function.name == SHOWN and (owner is TUPLE or owner.variants):
-        return replace(function, body=_Deriver(library, function, term).code()), (term,)
+        return replace(function, body=_Deriver(library, names, function, term).code()), (term,)
     return function, (term,)
 
 
 class _Deriver:
     """Builds a `match` whose arms add the constructor's name and then each field."""
 
-    def __init__(self, library: Lookup, shown: Function, term: Applied) -> None:
-        self.library, self.term, self.span = library, term, shown.span
+    def __init__(self, library: Lookup, names: Names, shown: Function, term: Applied) -> None:
+        self.library, self.names, self.term, self.span = library, names, term, shown.span
         self.limit, self.out = Local("limit", INT), Local("out", STRING, assigned=True)
 
     def code(self) -> tree.Lambda:
@@ -55,20 +69,30 @@ class _Deriver:
 
     def arm(self, variant: Variant | None, types: Sequence[Type]) -> tuple[tree.Pattern, Expression]:
         fields = [Local("field", term) for term in types]
-        name, pattern = variant.name if variant else "tuple", tree.Destructure(variant, [*fields])
+        name = (
+            tree.VariableReference(STRING, self.span, self.names(variant)) if variant else self.text("tuple")
+        )
+        pattern = tree.Destructure(variant, [*fields])
         if variant and not fields:
             return pattern, self.adding(name)
-        space, limit, out = (
-            tree.Constant(CHAR, self.span, Char(" ")),
-            self.read(self.limit),
-            self.read(self.out),
-        )
-        parts = [self.call("%after", each.type, space, self.read(each), limit, out) for each in fields]
-        steps = [tree.Assign(VOID, self.span, self.out, part) for part in (self.adding(f"({name}"), *parts)]
-        return pattern, tree.Do(STRING, self.span, [*steps, self.adding(")")])
+        parts = [self.adding_char("("), self.adding(name), *map(self.adding_field, fields)]
+        steps = [tree.Assign(VOID, self.span, self.out, part) for part in parts]
+        return pattern, tree.Do(STRING, self.span, [*steps, self.adding_char(")")])
 
-    def adding(self, text: str) -> Expression:
-        return self.call("concat", CHAR, self.read(self.out), tree.Constant(STRING, self.span, text))
+    def adding(self, text: Expression) -> Expression:
+        return self.call("concat", CHAR, self.read(self.out), text)
+
+    def adding_char(self, char: str) -> Expression:
+        return self.call("append", CHAR, self.read(self.out), self.char(char))
+
+    def adding_field(self, field: Local) -> Expression:
+        return self.call("%after", field.type, self.char(" "), *map(self.read, (field, self.limit, self.out)))
+
+    def text(self, text: str) -> Expression:
+        return tree.Constant(STRING, self.span, text)
+
+    def char(self, char: str) -> Expression:
+        return tree.Constant(CHAR, self.span, Char(char))
 
     def call(self, name: str, instance: Type, *arguments: Expression) -> Expression:
         function = standard(self.library, name)

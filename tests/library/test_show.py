@@ -30,6 +30,16 @@ def test_a_type_of_the_users_is_not_taken_for_the_librarys(bench):
     assert bench.run("(define-type Set (Game Int)) (Game 6)").show() == "(Game 6)"
 
 
+def test_a_constructor_that_types_share_is_qualified(bench):
+    bench.run("(define-type Sign Stop (Speed Int)) (define (signs) (show [Sign.Stop (Speed 30)]))")
+    assert bench.value("(signs)") == "[Stop (Speed 30)]"
+    bench.run("(define-type Light Stop Go)")
+    assert bench.value("(signs)") == "[Sign.Stop (Speed 30)]"
+    assert bench.run(text := "(tuple Light.Stop Go Sign.Stop)").show() == text
+    bench.run("(define-type Light Red Go)")
+    assert bench.value("(signs)") == "[Stop (Speed 30)]"
+
+
 def test_a_dimension_known_only_at_run_time(bench):
     assert bench.value("(with-dim (n 2) (show [(the (Vector n) (zero-vector))]))") == "[(vector 0.0 0.0)]"
 
