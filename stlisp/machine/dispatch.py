@@ -1,4 +1,8 @@
-"""The opcode table, and the threaded jump that LLVM builds from it."""
+"""The opcode table, and the threaded code that LLVM builds from it.
+
+Each operation gets a function of its own, which ends by jumping to the next instruction's. The place in
+the program stays in the processor's registers throughout, and each jump is predicted by itself.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +16,16 @@ from stlisp.machine.hints import emit_barrier
 from stlisp.machine.jit import CHECKED, inline, intrinsic
 from stlisp.machine.operations import Operation, Role, Style
 from stlisp.machine.primitives import PRIMITIVES
-from stlisp.machine.state import MACHINE_TYPE, PAUSED, WORDS_TYPE, Machine, Pointer, fail
+from stlisp.machine.state import (
+    MACHINE_TYPE,
+    PAUSED,
+    WORDS_TYPE,
+    Machine,
+    Pointer,
+    emit_attach,
+    fail,
+    stack_index,
+)
 
 
 def _operations() -> list[Operation]:
@@ -29,7 +42,11 @@ OPCODES = {operation: opcode for opcode, operation in enumerate(OPERATIONS)}
 
 _WORD = ir.IntType(64)
 _NUMBA_TYPES = {int: types.int64, float: types.float64, bool: types.boolean}
-_EXIT = types.Tuple((types.int64, types.int64, WORDS_TYPE))
+# A case takes the machine's address, its code, the table of cases, `pc` and the frame, and gives a status.
+_CASE = ir.FunctionType(
+    _WORD, [_WORD, ir.IntType(32).as_pointer(), _WORD.as_pointer(), _WORD, _WORD.as_pointer()]
+)
+_CONVENTION = "preserve_nonecc"  # a case saves no registers, and its arguments survive its own calls
 
 
 @inline
@@ -38,70 +55,58 @@ def _pause_if_allocated(m: Machine) -> None:
         fail(PAUSED)
 
 
-class _Dispatch:
-    """Emits the loop. `pc` and `frame` change only when an instruction succeeds, so it can be run again."""
+@inline
+def _leave(m: Machine, pc: int, frame: Pointer) -> None:
+    m.state.pc, m.state.frame = pc, stack_index(m, frame)
+
+
+def _go_on(builder: Any, arguments: list[Any], tail: str) -> Any:
+    """Calls the case of the instruction at `pc`."""
+    _, code, cases, pc, _ = arguments
+    opcode = builder.zext(builder.load(builder.gep(code, [pc])), _WORD)
+    case = builder.inttoptr(builder.load(builder.gep(cases, [opcode])), _CASE.as_pointer())
+    return builder.call(case, arguments, cconv=_CONVENTION, tail=tail)
+
+
+class _Case:
+    """Emits one. An instruction that fails leaves the machine at its own place, so it can be run again."""
 
     emits_code = True  # tells the cache that these methods shape the result
 
-    def __init__(self, context: Any, builder: Any, machine: Any, pc: Any, frame: Any) -> None:
-        self.context, self.builder, self.machine = context, builder, machine
-        _, self.code, _, _ = cgutils.unpack_tuple(builder, machine)
-        self.status, self.pc, self.frame = (cgutils.alloca_once_value(builder, x) for x in (pc, pc, frame))
-        self.exit = builder.append_basic_block("exit")
+    def __init__(self, context: Any, module: Any, opcode: int) -> None:
+        self.function = ir.Function(module, _CASE, f"case{opcode}")
+        self.function.linkage, self.function.calling_convention = "private", _CONVENTION
+        self.context, self.builder = context, ir.IRBuilder(self.function.append_basic_block())
+        address, self.code, _, self.pc, self.frame = self.function.args
+        machine = emit_attach(context, self.builder, address)
+        self.machine = self.builder.insert_value(machine, self.code, Machine._fields.index("code"))
 
-    def emit(self, operations: list[Operation]) -> Any:
+    def emit(self, operation: Operation) -> Any:
         builder = self.builder
-        fetch = builder.append_basic_block("fetch")
-        cases = [builder.append_basic_block() for _ in operations]
-        builder.branch(fetch)
-        builder.position_at_end(fetch)
         if CHECKED:
-            self.call(_pause_if_allocated, [MACHINE_TYPE], [self.machine])
-        self.jump_to_case(cases)
-        for operation, case in zip(operations, cases, strict=True):
-            builder.position_at_end(case)
-            self.emit_case(operation)
-            builder.branch(fetch)
-        builder.position_at_end(self.exit)
-        results = [builder.load(variable) for variable in (self.status, self.pc, self.frame)]
-        return self.context.make_tuple(builder, _EXIT, results)
-
-    def jump_to_case(self, cases: list[Any]) -> None:
-        """LLVM copies this jump to the end of every case, where each copy is predicted by itself."""
-        builder = self.builder
-        addresses = [ir.BlockAddress(builder.function, case) for case in cases]
-        table = cgutils.global_constant(builder, "cases", ir.Constant.literal_array(addresses))
-        jump = builder.branch_indirect(builder.load(builder.gep(table, [_WORD(0), self.unit(0)])))
-        for case in cases:
-            jump.add_destination(case)
-
-    def emit_case(self, operation: Operation) -> None:
-        builder = self.builder
+            self.attempt(_pause_if_allocated, [MACHINE_TYPE], [self.machine])
         operands = [self.unit(1 + index) for index in range(len(operation.roles))]
-        following = builder.add(builder.load(self.pc), _WORD(operation.width))
+        following, frame = builder.add(self.pc, _WORD(operation.width)), self.frame
         if operation.style is Style.CONTROL:
-            values = [self.machine, following, builder.load(self.frame), *operands]
             signature = [MACHINE_TYPE, types.int64, WORDS_TYPE] + [types.int64] * len(operands)
-            place, _ = self.call(operation.function, signature, values)
+            place, _ = self.attempt(
+                operation.function, signature, [self.machine, following, frame, *operands]
+            )
             following, frame = cgutils.unpack_tuple(builder, place)
-            builder.store(frame, self.frame)
         elif operation.style is Style.BRANCH:
             target, sense = operands[:2]
-            taken = builder.icmp_signed("==", self.compute(operation, operands), sense)
-            following = self.choose(taken, target, following)
+            with builder.if_then(builder.icmp_signed("==", self.compute(operation, operands), sense)):
+                emit_barrier(builder)  # a conditional move would make the next fetch wait for the test
+                self.go_to(target, frame)
         else:
             result = self.compute(operation, operands)
             if operation.result_type is not None:
                 builder.store(result, self.register(operands[0]))
-        builder.store(following, self.pc)
+        self.go_to(following, frame)
+        return self.function
 
-    def choose(self, taken: Any, target: Any, following: Any) -> Any:
-        """A real branch: a conditional move would hold up the next fetch until the test is done."""
-        chosen = cgutils.alloca_once_value(self.builder, following)
-        with self.builder.if_then(taken):
-            emit_barrier(self.builder)
-            self.builder.store(target, chosen)
-        return self.builder.load(chosen)
+    def go_to(self, pc: Any, frame: Any) -> None:
+        self.builder.ret(_go_on(self.builder, [*self.function.args[:-2], pc, frame], "musttail"))
 
     def compute(self, operation: Operation, operands: list[Any]) -> Any:
         """The result of a value operation, as a word."""
@@ -116,7 +121,7 @@ class _Dispatch:
                 values.append(builder.bitcast(word, ir.DoubleType()))
             else:
                 values.append(self.context.cast(builder, word, types.int64, signature[-1]))
-        result, found = self.call(operation.function, signature, values)
+        result, found = self.attempt(operation.function, signature, values)
         if operation.result_type is None:
             return None
         if isinstance(found, types.Float) != (operation.result_type is float):
@@ -125,30 +130,38 @@ class _Dispatch:
             return builder.bitcast(result, _WORD)
         return self.context.cast(builder, result, found, types.int64)
 
-    def call(self, function: Any, signature: list[Any], values: list[Any]) -> tuple[Any, Any]:
+    def attempt(self, function: Any, signature: list[Any], values: list[Any]) -> tuple[Any, Any]:
+        """The kernel's result and its type. If it fails, the case returns the status."""
+        status, result = self.call(function, signature, values)
+        with cgutils.if_unlikely(self.builder, status.is_error):
+            self.call(_leave, [MACHINE_TYPE, types.int64, WORDS_TYPE], [self.machine, self.pc, self.frame])
+            self.builder.ret(self.builder.sext(status.code, _WORD))
+        return result, function.overloads[tuple(signature)].signature.return_type
+
+    def call(self, function: Any, signature: list[Any], values: list[Any]) -> Any:
         function.compile(tuple(signature))
         compiled = function.overloads[tuple(signature)]
         self.context.add_linking_libs([compiled.library])
-        status, result = self.context.call_internal_no_propagate(
+        return self.context.call_internal_no_propagate(
             self.builder, compiled.fndesc, compiled.signature, values
         )
-        with cgutils.if_unlikely(self.builder, status.is_error):
-            self.builder.store(self.builder.sext(status.code, _WORD), self.status)
-            self.builder.branch(self.exit)
-        return result, compiled.signature.return_type
 
     def unit(self, offset: int) -> Any:
-        instruction = self.builder.gep(self.code, [self.builder.load(self.pc)])
+        instruction = self.builder.gep(self.code, [self.pc])
         return self.builder.sext(self.builder.load(self.builder.gep(instruction, [_WORD(offset)])), _WORD)
 
     def register(self, number: Any) -> Any:
-        return self.builder.gep(self.builder.load(self.frame), [number])
+        return self.builder.gep(self.frame, [number])
 
 
-@intrinsic(_EXIT(MACHINE_TYPE, types.int64, WORDS_TYPE))
+@intrinsic(types.int64(MACHINE_TYPE, types.int64, WORDS_TYPE))
 def _execute(context: Any, builder: Any, machine: Any, pc: Any, frame: Any) -> Any:
-    return _Dispatch(context, builder, machine, pc, frame).emit(OPERATIONS)
+    cases = [_Case(context, builder.module, opcode).emit(each) for opcode, each in enumerate(OPERATIONS)]
+    table = cgutils.global_constant(builder, "cases", ir.Constant.literal_array(cases))
+    state, code, _, _ = cgutils.unpack_tuple(builder, machine)
+    arguments = [builder.ptrtoint(state, _WORD), code, builder.bitcast(table, _WORD.as_pointer()), pc, frame]
+    return _go_on(builder, arguments, "")
 
 
-# Runs from an address and a frame until an instruction fails; gives the status, and where that was.
-execute: Callable[[Machine, int, Pointer], tuple[int, int, Pointer]] = _execute
+# Runs from an address and a frame until an instruction fails. Gives the status; the state has the place.
+execute: Callable[[Machine, int, Pointer], int] = _execute

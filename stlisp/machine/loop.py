@@ -16,7 +16,6 @@ from stlisp.machine.state import (
     attach,
     call_pointer,
     shifted,
-    stack_index,
 )
 from stlisp.machine.words import Word
 
@@ -65,8 +64,7 @@ def run(address: int) -> int:
         elif state.top > state.threshold:  # Python allocates too, and a short function never pauses
             status = PAUSED
         else:
-            status, state.pc, frame = execute(m, state.pc, shifted(m.stack, state.frame))
-            state.frame = stack_index(m, frame)
+            status = execute(m, state.pc, shifted(m.stack, state.frame))
         if status == PAUSED:
             status = _pause(m)
         elif status == NEEDS_MEMORY:

@@ -113,8 +113,7 @@ class StrayFailureError(Exception):
     """A kernel called `fail` outside the loop."""
 
 
-@intrinsic(MACHINE_TYPE(types.int64))
-def _attach(context: Any, builder: Any, address: Any) -> Any:
+def emit_attach(context: Any, builder: Any, address: Any) -> Any:
     block = builder.inttoptr(address, ir.IntType(64).as_pointer())
 
     def word(offset: int) -> Any:
@@ -161,7 +160,8 @@ def _call_pointer(context: Any, builder: Any, pointer: Any, machine: Any) -> Any
     return builder.call(function, [builder.ptrtoint(builder.extract_value(machine, 0), pointer.type)])
 
 
-attach: Callable[[int], Machine] = _attach  # the machine whose block starts at this address
+# The machine whose block starts at this address.
+attach: Callable[[int], Machine] = intrinsic(MACHINE_TYPE(types.int64))(emit_attach)
 shifted: Callable[[Pointer, int], Pointer] = _shifted  # by that many words
 location: Callable[[Pointer], int] = _location  # the address, in bytes
 fail: Callable[[int], NoReturn] = _fail  # abandons the instruction with a status
