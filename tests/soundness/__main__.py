@@ -9,6 +9,8 @@ import argparse
 import io
 import random
 import sys
+import tempfile
+from pathlib import Path
 
 from generator import Generator
 from oracle import Oracle, text
@@ -16,9 +18,11 @@ from vocabulary import PRELUDE, UnsuitableError
 
 from stlisp.diagnostics import Error, Stage
 from stlisp.session import Session
+from stlisp.syntax.printer import literal_text
 from stlisp.syntax.reader import as_source
 
 PROGRAMS_PER_SESSION = 50
+IMPORTING = 4  # one program in so many has its definitions in another file
 
 
 def disagreement(session, source, wanted_output, wanted_error):
@@ -37,23 +41,31 @@ def disagreement(session, source, wanted_output, wanted_error):
     return None if output == wanted_output else f"expected {wanted_output!r}, but got {output!r}"
 
 
-def run(seeds):
+def source_of(forms):
+    return "\n".join(map(text, [("import", literal_text(str(PRELUDE))), *forms]))
+
+
+def imported(definitions, path):
+    path.write_text(source_of(definitions), encoding="utf-8")
+    return [("import", literal_text(str(path)))]
+
+
+def run(seeds, folder):
     """How many programs were compared, and how many of those disagreed."""
     compared = failed = 0
     for seed in seeds:
-        forms = Generator(random.Random(seed), f"p{seed}").program()
+        definitions, prints = Generator(random.Random(seed), f"p{seed}").program()
         try:
-            wanted = Oracle().run(forms)
+            wanted = Oracle().run([*definitions, *prints])
         except UnsuitableError:
             continue
         if compared % PROGRAMS_PER_SESSION == 0:
             session = Session(output=io.StringIO())
-            session.execute(as_source(PRELUDE, "prelude.stl"))
         compared += 1
-        source = "\n".join(map(text, forms))
-        if report := disagreement(session, source, *wanted):
+        first = definitions if seed % IMPORTING else imported(definitions, Path(folder, f"{seed}.stl"))
+        if report := disagreement(session, source_of([*first, *prints]), *wanted):
             failed += 1
-            print(f"; seed {seed}\n{source}\n{report}\n", flush=True)
+            print(f"; seed {seed}\n{source_of([*definitions, *prints])}\n{report}\n", flush=True)
     return compared, failed
 
 
@@ -62,6 +74,7 @@ if __name__ == "__main__":
     parser.add_argument("first", type=int)
     parser.add_argument("count", type=int)
     options = parser.parse_args()
-    compared, failed = run(range(options.first, options.first + options.count))
+    with tempfile.TemporaryDirectory() as folder:
+        compared, failed = run(range(options.first, options.first + options.count), folder)
     print(f"{compared} programs compared, {failed} disagreed")
     sys.exit(bool(failed))

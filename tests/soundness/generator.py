@@ -1,44 +1,48 @@
 """Random well-typed programs. Each production makes an expression of a given type, or None if it cannot."""
 
 import itertools
+import math
 from typing import NamedTuple
 
-from vocabulary import FUNCTIONS, MATRIX, STRING, VARIANTS, VECTOR, fill, head, variants_of
+from signatures import (
+    FUNCTIONS,
+    NUMBERS,
+    NUMERIC,
+    ORDERED,
+    SIZES,
+    fits,
+    holds,
+    is_ordered,
+    kind_of,
+    variables_in,
+)
+from vocabulary import STRING, VARIANTS, fill, head, variants_of
 
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 
-NUMBERS = ("Int", "Float")
-SIMPLE_TYPES = (*NUMBERS, "Int", "Int", "Bool", "Char", STRING, "Colour", "Shape", "Car", VECTOR, MATRIX)
+SIMPLE_TYPES = (*NUMBERS * 3, "Int", "Int", "Bool", "Bool", "Char", STRING, STRING, ("Set", "Int"))
+SIMPLE_TYPES += ("Colour", "Light", "Shape", "Car", "Nest", "Error")
 LITERALS = {
-    "Int": (0, 1, 1, 2, 2, 3, -1, 7, 1 << 15, -(1 << 31), 1 << 40, LARGEST_INT, SMALLEST_INT),
-    "Float": (0.0, 1.0, -1.5, 0.25, 3.0, 1e22),
+    "Int": (0, 1, 1, 2, 2, 3, -1, 7, 45, 1 << 15, -(1 << 31), 1 << 40, LARGEST_INT, SMALLEST_INT),
+    "Float": (0.0, 1.0, -1.5, 0.25, 3.0, 1e22, 1e308, 5e-324, -0.0, math.inf, -math.inf, math.nan),
     "Bool": (True, False),
-    "Char": ("#\\a", "#\\b", "#\\é"),
+    "Char": ("#\\a", "#\\b", "#\\é", "#\\😀"),
 }
-ZEROED_TYPES = ("Int", "Float", "Bool", ("List", "Int"), STRING, VECTOR)
+TEXTS = ('""', '"a"', '"abé"', '"ab"', '" a ß b "', '"abababababababab a😀"')
+ZEROED_TYPES = ("Int", "Float", "Bool", ("List", "Int"), STRING, ("Vector", "2"))
 ERRORS = ("Bad-List-Element", "Division-By-Zero", "Integer-Overflow")
-OFTEN_FAIL = ("car", "nth", "array-ref", "array-set!")
+TAKE_AN_INDEX = ("nth", "set-nth", "array-ref", "array-set!", "array-update!", "matrix-row", "matrix-column")
+OFTEN_FAIL = (*TAKE_AN_INDEX, "car", "last", "minimum", "maximum", "unwrap", "checked")
+REUSED_NAMES = ("held", "it", "args", "pi")  # of macros' own variables, and of the library
+ENDLESS = ("while", True, ("do",))
+RIGID = {ORDERED: "Ord", NUMERIC: "Num"}
 
 
 class Name(NamedTuple):
     name: str
     type: object
     is_assignable: bool = True
-    is_generic: bool = False  # a function whose type has the variable o
-
-
-def is_ordered(term):
-    return isinstance(term, str) or (term[0] not in ("->", "Array") and all(map(is_ordered, term[1:])))
-
-
-def fits(pattern, term, bindings):
-    """Whether `term` is an instance of `pattern`, whose variables go into `bindings`."""
-    if pattern in ("a", "b", "n", "o"):
-        allowed = {"n": term in NUMBERS, "o": is_ordered(term)}.get(pattern, True)
-        return allowed and bindings.setdefault(pattern, term) == term
-    if isinstance(pattern, str) or isinstance(term, str) or len(pattern) != len(term):
-        return pattern == term
-    return all(fits(part, other, bindings) for part, other in zip(pattern, term, strict=True))
+    is_value: bool = True  # or it can only be called: a macro, or a function whose type has a variable
 
 
 class Generator:
@@ -46,34 +50,38 @@ class Generator:
         self.random = random
         self._names = (f"{prefix}v{number}" for number in itertools.count(1))
         self._productions = [getattr(self, name) for name in dir(self) if name.startswith("make_")]
-        self._productions += [self.make_call] * 8 + [self.make_application, self.make_assignment] * 2
+        self._productions += [self.make_call] * 14 + [self.make_application, self.make_assignment] * 2
 
     def program(self):
-        forms, scope = [], []
+        """Definitions, which may be in a file of their own, and then the forms that print."""
+        definitions, prints, scope = [], [], []
         for _ in range(self.random.randint(0, 3)):
-            form, name = self.definition(scope, 2)
-            forms.append(form)
+            form, name = self.macro(scope) if self.random.random() < 0.2 else self.definition(scope, 2)
+            definitions.append(form)
             scope.append(name)
         for _ in range(self.random.randint(1, 2)):
-            term = self.ordered_type()
-            forms.append(("print", ("show", ("the", term, self.expression(term, scope, 4)))))
-        return forms
+            prints.append(("print", self.shown(scope, 4), self.shown(scope, 0)))
+        return definitions, prints
 
     def type(self, depth=2):
-        if not depth or self.random.random() < 0.6:
-            return self.random.choice(SIMPLE_TYPES)
-        a, b = self.type(depth - 1), self.type(depth - 1)
+        if not depth or self.random.random() < 0.55:
+            rows, columns = self.random.choices(SIZES, k=2)
+            return self.random.choice([*SIMPLE_TYPES, ("Vector", rows), ("Matrix", rows, columns)])
+        a, b, key = self.type(depth - 1), self.type(depth - 1), self.ordered_type(depth - 1)
         compound = [("List", a), ("List", b), ("Option", a), ("Tree", a), ("Array", a), ("Tuple", a, b)]
-        return self.random.choice(
-            [*compound, ("->", a, b), ("->", a, b, a), ("->", self.random.choice([a, "Void"]))]
-        )
+        functions = [("->", a, b), ("->", a, b, a), ("->", self.random.choice([a, "Void"]))]
+        return self.random.choice([*compound, ("Set", key), ("Map", key, a), ("Map", key, b), *functions])
 
-    def ordered_type(self):
-        return next(filter(is_ordered, iter(self.type, None)))
+    def ordered_type(self, depth=2):
+        return next(filter(is_ordered, iter(lambda: self.type(depth), None)))
+
+    def shown(self, scope, depth):
+        term = next(each for each in iter(self.type, None) if not holds(("->",), each))
+        return ("the", term, self.expression(term, scope, depth))
 
     def type_in(self, scope):
         """Often that of a variable, so that variables are used."""
-        usable = [name.type for name in scope if not name.is_generic]
+        usable = [name.type for name in scope if name.is_value]
         return self.random.choice(usable) if usable and self.random.random() < 0.6 else self.type()
 
     def new(self, term, **options):
@@ -82,11 +90,12 @@ class Generator:
     def expression(self, term, scope, depth):
         while depth > 0 and self.random.random() < 0.85:
             if (made := self.random.choice(self._productions)(term, scope, depth - 1)) is not None:
-                return ("the", term, made) if term in (VECTOR, MATRIX) else made  # or it might have no size
-        names = [name.name for name in scope if name.type == term and not name.is_generic]
-        if names and (term == "t" or self.random.random() < 0.8):
+                return ("the", term, made) if holds(("Vector", "Matrix"), term) else made  # to give it a size
+        names = [name.name for name in scope if name.type == term and name.is_value]
+        if names and (term in RIGID or self.random.random() < 0.8):
             return self.random.choice(names)
-        return self.make_value(term, scope, 0)
+        made = self.make_value(term, scope, 0)
+        return ("the", term, made) if holds(("Vector", "Matrix"), term) else made
 
     def several(self, terms, scope, depth):
         return tuple(self.expression(term, scope, depth) for term in terms)
@@ -107,19 +116,30 @@ class Generator:
         if self.random.random() < 0.5:
             name = self.new(self.type())
             return ("define", name.name, ("the", name.type, self.expression(name.type, scope, depth))), name
-        is_generic = all(name.type != "t" for name in scope) and self.random.random() < 0.4
-        types = (
-            ["t", ("List", "t")] if is_generic else [self.type() for _ in range(self.random.randint(0, 4))]
-        )
+        rigid = self.random.choice([None, None, None, *RIGID])
+        rigid = rigid if all(name.type not in RIGID for name in scope) else None
+        types = [rigid, ("List", rigid)] if rigid else [self.type() for _ in range(self.random.randint(0, 4))]
         result = self.random.choice([*types, self.type(), "Void"])
         arguments = [self.new(term) for term in types]
-        name = self.new(fill(("->", *types, result), {"t": "o"}), is_assignable=False, is_generic=is_generic)
+        term = fill(("->", *types, result), {rigid: f"?{RIGID[rigid]} t"} if rigid else {})
+        name = self.new(term, is_assignable=False, is_value=not rigid)
         header = ((name.name, *(argument[:2] for argument in arguments)), "->", result)
-        where = (":where", (("Ord", "t"),)) if is_generic else ()
+        where = (":where", ((RIGID[rigid], rigid),)) if rigid else ()
         return ("define", *header, *where, *self.body(result, scope + arguments, depth)), name
+
+    def macro(self, scope):
+        """Its template binds a name that its arguments may use too."""
+        it, *parts = self.new(self.type())._replace(name="it"), *(self.new(self.type()) for _ in range(2))
+        result, parts = self.type_in(parts), [part._replace(is_assignable=False) for part in parts]
+        name = self.new(("->", *(part.type for part in parts), result), is_assignable=False, is_value=False)
+        binding = (it.name, ("the", it.type, self.expression(it.type, scope, 0)))
+        template = ("let", (binding,), self.expression(result, [*scope, *parts, it], 2))
+        return ("define-macro", (name.name, *(part.name for part in parts)), template), name
 
     def make_value(self, term, scope, depth):
         kind = head(term)
+        if kind == "Float" and self.random.random() < 0.2:
+            return ("the", "Float", self.random.randint(-2, 2))
         if kind in LITERALS:
             return self.random.choice(LITERALS[kind])
         if kind in VARIANTS:
@@ -134,48 +154,67 @@ class Generator:
     def container(self, term, scope, depth):
         match term:
             case ("List", "Char") if self.random.random() < 0.5:
-                return self.random.choice(['""', '"a"', '"abé"'])
+                return self.random.choice(TEXTS)
             case ("List", item):
                 return ("list", *self.several([item] * self.random.randint(0, 3), scope, depth))
             case ("Tuple", *parts):
                 return ("tuple", *self.several(parts, scope, depth))
             case ("Array", item):
                 return ("make-array", 3, self.expression(item, scope, depth))
-            case ("Vector", _):
-                return ("vector", *self.several(["Float"] * 2, scope, depth))
-            case ("Matrix", _, _):
-                return ("matrix", *(list(self.several(["Float"] * 2, scope, 0)) for _ in range(2)))
+            case ("Set", "Nest") if self.random.random() < 0.5:
+                return ("empty-set",)
+            case ("Set", "Int") if self.random.random() < 0.5:
+                return ("list->set", ("few", self.random.randrange(999)))
+            case ("Set", item):
+                return ("list->set", self.container(("List", item), scope, depth))
+            case ("Map", key, value):
+                return ("list->map", self.container(("List", ("Tuple", key, value)), scope, depth))
+            case ("Vector", size):
+                return ("vector", *self.several(["Float"] * int(size), scope, depth))
+            case ("Matrix", rows, size):
+                return (
+                    "matrix",
+                    *(list(self.several(["Float"] * int(size), scope, 0)) for _ in range(int(rows))),
+                )
             case "Void":
-                return ("write", ("the", "Int", self.expression("Int", scope, depth)), '" "')
+                return ("write", self.shown(scope, depth), ("the", STRING, '" "'))
         return self.expression(term, scope, 0)
 
     def instance(self, pattern, bindings, scope):
-        ordered = next(filter(is_ordered, iter(lambda: self.type_in(scope), None)))
-        others = {"a": self.type_in(scope), "b": self.type(), "n": self.random.choice(NUMBERS), "o": ordered}
-        return fill(pattern, others | bindings)
+        choices = {
+            "any": lambda: self.type_in(scope),
+            "Ord": lambda: next(filter(is_ordered, iter(lambda: self.type_in(scope), None))),
+            "Num": lambda: self.random.choice(NUMBERS),
+            "dimension": lambda: self.random.choice(SIZES),
+        }
+        return fill(pattern, {each: choices[kind_of(each)]() for each in variables_in(pattern)} | bindings)
 
     def make_call(self, term, scope, depth):
-        own = [(name.name, name.type[1:-1], name.type[-1], None) for name in scope if name.is_generic]
-        options = [(row, found) for row in FUNCTIONS + own * 5 if fits(row[2], term, found := {})]
-        (name, arguments, _, _), bindings = self.random.choice(options)
-        call = (name, *self.several(self.instance(arguments, bindings, scope), scope, depth))
+        """A function whose result is just a variable fits any type, and so is given less of a chance."""
+        own = [name[:2] for name in scope if not name.is_value]
+        options = [(row, found) for row in FUNCTIONS + own * 20 if fits(row[1][-1], term, found := {})]
+        weights = [1 if row[1][-1] in found else 4 for row, found in options]
+        (((name, signature), bindings),) = self.random.choices(options, weights)
+        types = self.instance(signature[1:-1], bindings, scope)
+        arguments = self.several(types, scope, depth)
+        if (name, signature) in own:  # a macro may leave an argument's type open
+            arguments = [("the", *pair) for pair in zip(types, arguments, strict=True)]
         if name not in OFTEN_FAIL or self.random.random() < 0.05:
-            return call
-        if name != "car":
-            call = (name, ("mod", call[1], 3), *call[2:])
-        return ("try", call, ("Bad-List-Element", self.expression(term, scope, 0)))
+            return (name, *arguments)
+        if name in TAKE_AN_INDEX:
+            arguments = (("mod", arguments[0], 3), *arguments[1:])
+        return ("try", (name, *arguments), ("_", self.expression(term, scope, 0)))
 
     def make_function_name(self, term, scope, depth):
-        names = [
-            name for name, arguments, result, _ in FUNCTIONS if fits(("->", *arguments, result), term, {})
-        ]
+        names = [name for name, signature in FUNCTIONS if fits(signature, term, {})]
         return ("the", term, self.random.choice(names)) if names else None
+
+    def make_show(self, term, scope, depth):
+        return ("show", self.shown(scope, depth)) if term == STRING else None
 
     def make_application(self, term, scope, depth):
         known = [
-            name
-            for name in scope
-            if head(name.type) == "->" and name.type[-1] == term and not name.is_generic
+            name for name in scope if head(name.type) == "->" and name.type[-1] == term and name.is_value
         ]
         if known:
             function = self.random.choice(known)
@@ -203,8 +242,10 @@ class Generator:
             pair = ("Tuple", a.type, b.type)
             binding = (("tuple", a.name, b.name), ("the", pair, self.expression(pair, scope, depth)))
             return ("let", (binding,), *self.body(term, [*scope, a, b], depth))
-        binding = (a.name, ("the", a.type, self.expression(a.type, scope, depth)))
-        return ("let", (binding,), *self.body(term, [*scope, a], depth))
+        value = ("the", a.type, self.expression(a.type, scope, depth))
+        a = a._replace(name=self.random.choice([a.name, *REUSED_NAMES])) if a.type not in RIGID else a
+        inner = [*(name for name in scope if name.name != a.name), a]
+        return ("let", ((a.name, value),), *self.body(term, inner, depth))
 
     def make_generic_lambda(self, term, scope, depth):
         pick, other = self.new(None), self.ordered_type()
@@ -223,19 +264,31 @@ class Generator:
         starts = ((count.name, 3), (total.name, ("the", term, self.expression(term, scope, depth))))
         return ("let", loop.name, starts, ("if", ("=", count.name, 0), total.name, again))
 
+    def make_mutual_recursion(self, term, scope, depth):
+        one, other = self.new(None).name, self.new(None).name
+        count, total = self.new("Int", is_assignable=False), self.new(term)
+        definitions = []
+        for name, callee in (one, other), (other, one):
+            again = (callee, ("-", count.name, 1), self.expression(term, [*scope, count, total], depth))
+            body = ("if", ("=", count.name, 0), total.name, again)
+            definitions.append(("define", (name, count[:2], total[:2]), "->", term, body))
+        return ("do", *definitions, (one, 3, self.expression(term, scope, depth)))
+
     def make_assignment(self, term, scope, depth):
         if not (targets := [name for name in scope if name.is_assignable]):
             return None
         target = self.random.choice(targets)
         other = self.random.choice([name for name in targets if name.type == target.type])
         change = ("set!", target.name, self.expression(target.type, scope, depth))
+        if target.name == "get-var-1":
+            change = ("set-var-1", change[2])
         if other is not target and self.random.random() < 0.3:
             change = ("swap!", target.name, other.name)
         return ("execute-two", change, self.expression(term, scope, depth))
 
     def make_loop(self, term, scope, depth):
         item, count = self.new(self.type_in(scope)), self.new("Int", is_assignable=False)
-        match self.random.choice(["dotimes", "for", "while", "when"]):
+        match self.random.choice(["dotimes", "for", "while", "when", "unless"]):
             case "dotimes":
                 times = ("mod", self.expression("Int", scope, depth), 4)
                 loop = ("dotimes", times, *self.body("Void", scope, depth))
@@ -246,8 +299,8 @@ class Generator:
                 step = ("set!", count.name, ("+", count.name, 1))
                 passes = ("while", ("<", count.name, 2), step, *self.body("Void", [*scope, count], depth))
                 loop = ("let", ((count.name, 0),), passes)
-            case _:
-                loop = ("when", self.expression("Bool", scope, depth), *self.body("Void", scope, depth))
+            case name:
+                loop = (name, self.expression("Bool", scope, depth), *self.body("Void", scope, depth))
         return ("execute-two", loop, self.expression(term, scope, depth))
 
     def make_locals(self, term, scope, depth):
@@ -282,6 +335,8 @@ class Generator:
             return (name, *parts(fields)) if fields else name
         if kind == "Tuple":
             return ("tuple", *parts(term[1:]))
+        if term == STRING and kind and self.random.random() < 0.5:
+            return self.random.choice(TEXTS)
         if kind == "List":
             is_open = self.random.random() < 0.5
             return (
@@ -307,4 +362,7 @@ class Generator:
         return ("->>", value, (step, self.expression("Int", scope, depth)))
 
     def make_step_limit(self, term, scope, depth):
+        if self.random.random() < 0.3:
+            endless = ("with-steps", 100, ("try", ENDLESS, ("_", ENDLESS)), self.expression(term, scope, 0))
+            return ("try", endless, ("Too-Much-Time", *self.body(term, scope, depth)))
         return ("with-steps", 10_000_000, *self.body(term, scope, depth))

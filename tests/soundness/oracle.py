@@ -1,19 +1,24 @@
 """What a generated program should print, by the plainest interpreter that can say."""
 
 from collections import ChainMap
+from typing import NamedTuple
 
+from meanings import MEANINGS, short
 from vocabulary import (
-    FUNCTIONS,
     STRING,
     TAGS,
     VARIANTS,
     VOID,
+    Effects,
     RaisedError,
+    Table,
     UnsuitableError,
+    fail,
     head,
     variants_of,
 )
 
+from stlisp.syntax.datum import Char
 from stlisp.syntax.printer import literal_text
 
 FUEL = 20_000
@@ -25,23 +30,29 @@ def text(form):
     """The source of a generated form."""
     if isinstance(form, tuple | list):
         return ("({})" if isinstance(form, tuple) else "[{}]").format(" ".join(map(text, form)))
-    return form if isinstance(form, str) else literal_text(form)
+    return form if type(form) is str else literal_text(form)
 
 
 def show(value, term):
     kind = head(term)
     if term == STRING:
-        return f'"{"".join(value)}"'
+        return literal_text("".join(value))
     if kind in VARIANTS:
         name, fields = list(variants_of(term).items())[value[0]]
         return text((name, *map(show, value[1:], fields))) if fields else name
     if kind == "List":
         return text([show(item, term[1]) for item in value])
+    if kind == "Array":
+        return text(("list->array", show(value, ("List", term[1]))))
+    if kind == "Set":
+        return text(("list->set", show(value.keys(), ("List", term[1]))))
+    if kind == "Map":
+        return text(("list->map", show(value, ("List", ("Tuple", *term[1:])))))
     if kind == "Tuple":
         return text(("tuple", *map(show, value, term[1:])))
     if kind in ("Vector", "Matrix"):
         return text(("vector", *value) if kind == "Vector" else ("matrix", *map(list, value)))
-    return "#\\" + value if kind == "Char" else text(value)
+    return text(Char(value) if kind == "Char" else value)
 
 
 def constant(atom):
@@ -74,10 +85,25 @@ def all_match(patterns, values, scope):
 
 
 def assign(name, value, scope):
+    Effects.count += 1
     next(level for level in scope.maps if name in level)[name] = value
 
 
-BUILT_IN = {name: meaning for name, _, _, meaning in FUNCTIONS} | {
+class Argument(NamedTuple):
+    """Of a macro: it is worked out in its own scope, wherever the template names it."""
+
+    form: object
+    scope: ChainMap
+
+
+class Macro(NamedTuple):
+    names: list
+    template: object
+    scope: ChainMap
+
+
+BUILT_IN = MEANINGS | {
+    "empty-set": Table,
     "list": lambda *items: items,
     "tuple": lambda *parts: parts,
     "vector": lambda *items: items,
@@ -100,14 +126,15 @@ class Oracle:
         return self.output, None
 
     def body(self, forms, scope):
-        value = None
+        value, scope = VOID, scope.new_child()
         for form in forms:
             match form:
                 case ("define", (name, *arguments), "->", _, *rest):
-                    scope = scope.new_child()
                     scope[name] = self.function(arguments, rest[2:] if rest[0] == ":where" else rest, scope)
                 case ("define", name, initial):
-                    scope = scope.new_child({name: self.value(initial, scope)})
+                    scope[name] = self.value(initial, scope)
+                case ("define-macro", (name, *names), template):
+                    scope[name] = Macro(names, template, scope)
                 case _:
                     value = self.value(form, scope)
         return value
@@ -123,7 +150,8 @@ class Oracle:
         if isinstance(form, list):
             return tuple(self.value(item, scope) for item in form)
         if not isinstance(form, tuple):
-            return scope[form] if constant(form) is None else constant(form)
+            found = scope[form] if constant(form) is None else constant(form)
+            return self.value(*found) if isinstance(found, Argument) else found
         self._depth += 1
         try:
             return self.compound(form, scope)
@@ -132,9 +160,24 @@ class Oracle:
 
     def compound(self, form, scope):
         match form:
+            case ("the", "Float", int(whole)):
+                return float(whole)
+            case ("show", ("the", term, shown)):
+                return short(show(self.value(shown, scope), term))
+            case ("with-steps", steps, *_) if steps < FUEL:
+                fail("Too-Much-Time")
+            case ("unless", test, *body):
+                return self.value(("when", ("not", test), *body), scope)
+            case ("set-var-1", value):
+                return self.value(("set!", "get-var-1", value), scope)
+            case (str(name), *forms) if isinstance(macro := scope.get(name), Macro):
+                arguments = {
+                    name: Argument(form, scope) for name, form in zip(macro.names, forms, strict=True)
+                }
+                return self.value(macro.template, macro.scope.new_child(arguments))
             case ("the", _, body) | ("with-dim", _, body):
                 return self.value(body, scope)
-            case ("with-steps", _, *body) | ("execute-two", *body):
+            case ("with-steps", _, *body) | ("execute-two" | "do", *body):
                 return self.body(body, scope)
             case ("if" | "if-then-else", test, then, otherwise):
                 return self.value(then if self.value(test, scope) else otherwise, scope)
@@ -199,9 +242,11 @@ class Oracle:
             case ("swap!", a, b):
                 for name, value in ((a, scope[b]), (b, scope[a])):
                     assign(name, value, scope)
-            case ("write", number, _):
-                written = self.value(number, scope)
-                self.output += f"{written} "
-            case ("print", ("show", (_, term, shown))):
-                written = self.value(shown, scope)
-                self.output += show(written, term) + "\n"
+            case ("write" | "print" as name, *shown):
+                values = [self.value(each, scope) for each in shown]
+                parts = [
+                    "".join(x) if term == STRING else show(x, term)
+                    for x, (_, term, _) in zip(values, shown, strict=True)
+                ]
+                self.output += "".join(parts) if name == "write" else " ".join(parts) + "\n"
+                Effects.count += 1

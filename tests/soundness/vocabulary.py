@@ -1,38 +1,23 @@
-"""The types and library functions that generated programs use, with each function's meaning in Python.
+"""The types that generated programs use, and how the oracle keeps and compares their values.
 
 Programs and types are nested tuples of strings and literals. As values, lists, tuples and vectors are
-tuples, an array is a list, and a constructor's value is its tag followed by its fields. Python then orders
-them as stlisp does.
+tuples, a matrix is its rows, an array is a list, and a constructor's value is its tag followed by its fields.
 """
 
-import functools
-import math
-import operator
+from pathlib import Path
 
-from stlisp.limits import LARGEST_INT, SMALLEST_INT
-
-LONGEST = 300
+PRELUDE = Path(__file__).with_name("prelude.stl")
 VOID = ()
-
-PRELUDE = """
-(define-type Colour Red Green Blue)
-(define-type Shape Dot (Line Float) (Named String Shape))
-(define-type (Tree a) Leaf (Node (Tree a) a (Tree a)))
-(define-record Car (colour Colour) (wheels Int) (load (List Float)))
-(define-macro (swap! a b) (let ((v1 a)) (set! a b) (set! b v1)))
-(define (double-and-one x) (+ x x 1))
-(define (twice f x) (f (f x)))
-"""
-
 STRING = ("List", "Char")
-VECTOR, MATRIX = ("Vector", "2"), ("Matrix", "2", "2")
-LIST_A, LIST_B, ARRAY_A = ("List", "a"), ("List", "b"), ("Array", "a")
-TREE_A = ("Tree", "a")
+ITEM = "?any t"  # a variable is its kind and then its name
+TREE = ("Tree", ITEM)
 VARIANTS = {
-    "Colour": {"Red": (), "Green": (), "Blue": ()},
+    "Colour": {"Colour.Red": (), "Green": (), "Blue": ()},
+    "Light": {"Light.Red": (), "Flashing": ("Int",)},
     "Shape": {"Dot": (), "Line": ("Float",), "Named": (STRING, "Shape")},
-    "Tree": {"Leaf": (), "Node": (TREE_A, "a", TREE_A)},
-    "Option": {"None": (), "Some": ("a",)},
+    "Tree": {"Leaf": (), "Node": (TREE, ITEM, TREE)},
+    "Nest": {"Nest": (("Set", "Nest"),)},
+    "Option": {"None": (), "Some": (ITEM,)},
     "Car": {"Car": ("Colour", "Int", ("List", "Float"))},
     "Error": {
         "Bad-List-Element": (),
@@ -52,109 +37,55 @@ class RaisedError(Exception):
 
 
 class UnsuitableError(Exception):
-    """The program runs too long, or makes a value that is too large or not finite."""
+    """The program runs too long, makes too large a value, or depends on what the manual leaves open."""
 
 
-def fail(name):
-    raise RaisedError((TAGS[name],))
+class Effects:
+    """Counts writes of any kind, which show the order in which a function was called."""
+
+    count = 0
 
 
-def number(value):
-    if isinstance(value, int) and not SMALLEST_INT <= value <= LARGEST_INT:
-        fail("Integer-Overflow")
-    if not math.isfinite(value):
-        raise UnsuitableError
+class Table(tuple):
+    """A map as its sorted pairs. A set's values are all 0."""
+
+    def __new__(cls, pairs=()):
+        found = {}
+        for key, value in pairs:
+            if repr(found.get(rank(key), (key,))[0]) != repr(key):
+                raise UnsuitableError  # either of the two zeros may be kept
+            found[rank(key)] = key, value
+        return super().__new__(cls, [found[each] for each in sorted(found)])
+
+    def keys(self):
+        return tuple(key for key, _ in self)
+
+    def get(self, key):
+        """The key's value as a tuple of one item, or of none."""
+        return tuple(value for other, value in self if same(key, other))
+
+
+def rank(value):
+    """What Python orders as `sort` does the value."""
+    if isinstance(value, float):
+        return (0, value) if value == value else (1, 0.0)
+    if isinstance(value, tuple | list):
+        parts = tuple(map(rank, value))
+        return (len(parts), parts) if isinstance(value, Table) else parts
     return value
 
 
-def arithmetic(operation):
-    return lambda *values: functools.reduce(lambda a, b: number(operation(a, b)), values)
+def same(a, b):
+    return rank(a) == rank(b)
 
 
-def dividing(operation):
-    return lambda a, b: number(operation(a, b)) if b else fail("Division-By-Zero")
+def comparison(test):
+    """A NaN by itself follows IEEE."""
+    return lambda a, b: test(a, b) if isinstance(a, float) else test(rank(a), rank(b))
 
 
-def short(items):
-    if len(items) > LONGEST:
-        raise UnsuitableError
-    return tuple(items)
-
-
-def item(index, items):
-    return items[index] if 0 <= index < len(items) else fail("Bad-List-Element")
-
-
-def store(index, value, array):
-    item(index, array)
-    array[index] = value
-    return VOID
-
-
-add = arithmetic(operator.add)
-
-# In these types a and b are any types, n is a number and o has no function in it.
-FUNCTIONS = [
-    ("+", ("n", "n"), "n", add),
-    ("-", ("n", "n"), "n", arithmetic(operator.sub)),
-    ("*", ("n", "n"), "n", arithmetic(operator.mul)),
-    ("+", ("n", "n", "n"), "n", add),
-    ("sum", (("List", "Int"),), "Int", lambda xs: add(0, *xs)),
-    ("negate", ("n",), "n", lambda x: number(-x)),
-    ("abs", ("n",), "n", lambda x: number(abs(x))),
-    ("min", ("Int", "Int"), "Int", min),
-    ("max", ("Int", "Int"), "Int", max),
-    ("double-and-one", ("n",), "n", lambda x: add(x, x, 1)),
-    ("/", ("Float", "Float"), "Float", dividing(operator.truediv)),
-    ("div", ("Int", "Int"), "Int", dividing(operator.floordiv)),
-    ("mod", ("Int", "Int"), "Int", dividing(operator.mod)),
-    ("int->float", ("Int",), "Float", float),
-    ("odd?", ("Int",), "Bool", lambda n: n % 2 == 1),
-    ("not", ("Bool",), "Bool", operator.not_),
-    ("=", ("o", "o"), "Bool", operator.eq),
-    ("!=", ("o", "o"), "Bool", operator.ne),
-    ("<", ("o", "o"), "Bool", operator.lt),
-    ("<=", ("o", "o"), "Bool", operator.le),
-    (">", ("o", "o"), "Bool", operator.gt),
-    (">=", ("o", "o"), "Bool", operator.ge),
-    ("show", ("Int",), STRING, lambda n: tuple(str(n))),
-    ("twice", (("->", "a", "a"), "a"), "a", lambda f, x: f(f(x))),
-    ("car", (LIST_A,), "a", functools.partial(item, 0)),
-    ("nth", ("Int", LIST_A), "a", item),
-    ("cdr", (LIST_A,), LIST_A, lambda xs: xs[1:]),
-    ("cons", ("a", LIST_A), LIST_A, lambda x, xs: short((x, *xs))),
-    ("append", (LIST_A, "a"), LIST_A, lambda xs, x: short((*xs, x))),
-    ("concat", (LIST_A, LIST_A), LIST_A, lambda xs, ys: short(xs + ys)),
-    ("reverse", (LIST_A,), LIST_A, lambda xs: xs[::-1]),
-    ("take", ("Int", LIST_A), LIST_A, lambda n, xs: xs[: max(n, 0)]),
-    ("drop", ("Int", LIST_A), LIST_A, lambda n, xs: xs[max(n, 0) :]),
-    ("length", (LIST_A,), "Int", len),
-    ("empty?", (LIST_A,), "Bool", operator.not_),
-    ("sort", (("List", "o"),), ("List", "o"), lambda xs: tuple(sorted(xs))),
-    ("zip", (LIST_A, LIST_B), ("List", ("Tuple", "a", "b")), lambda xs, ys: tuple(zip(xs, ys, strict=False))),
-    ("map", (("->", "a", "b"), LIST_A), LIST_B, lambda f, xs: tuple(map(f, xs))),
-    ("filter", (("->", "a", "Bool"), LIST_A), LIST_A, lambda p, xs: tuple(filter(p, xs))),
-    ("fold", (("->", "b", "a", "b"), "b", LIST_A), "b", lambda f, start, xs: functools.reduce(f, xs, start)),
-    ("any?", (("->", "a", "Bool"), LIST_A), "Bool", lambda p, xs: any(map(p, xs))),
-    ("all?", (("->", "a", "Bool"), LIST_A), "Bool", lambda p, xs: all(map(p, xs))),
-    ("count", (("->", "a", "Bool"), LIST_A), "Int", lambda p, xs: sum(map(p, xs))),
-    ("zip-with", (("->", "a", "n", "b"), LIST_A, ("List", "n")), LIST_B, lambda *parts: tuple(map(*parts))),
-    (
-        "index-of",
-        ("o", ("List", "o")),
-        ("Option", "Int"),
-        lambda x, xs: (1, xs.index(x)) if x in xs else (0,),
-    ),
-    ("array-ref", ("Int", ARRAY_A), "a", item),
-    ("array-set!", ("Int", "a", ARRAY_A), "Void", store),
-    ("vector-add", (VECTOR, VECTOR), VECTOR, lambda u, v: tuple(map(add, u, v))),
-    ("scalar-vec-mult", ("Float", VECTOR), VECTOR, lambda k, v: tuple(number(k * x) for x in v)),
-    ("matrix-transpose", (MATRIX,), MATRIX, lambda m: tuple(zip(*m, strict=True))),
-    ("vector->list", (VECTOR,), ("List", "Float"), tuple),
-    (".colour", ("Car",), "Colour", operator.itemgetter(1)),
-    (".wheels", ("Car",), "Int", operator.itemgetter(2)),
-    (".load", ("Car",), ("List", "Float"), operator.itemgetter(3)),
-]
+def fail(name, *text):
+    raise RaisedError((TAGS[name], *map(tuple, text)))
 
 
 def head(term):
@@ -168,5 +99,5 @@ def fill(term, bindings):
 
 def variants_of(term):
     """Each constructor of the type, with the types of its fields."""
-    bindings = {} if isinstance(term, str) else {"a": term[1]}
+    bindings = {} if isinstance(term, str) else {ITEM: term[1]}
     return {name: fill(fields, bindings) for name, fields in VARIANTS[head(term)].items()}
