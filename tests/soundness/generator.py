@@ -4,6 +4,7 @@ import itertools
 import math
 from typing import NamedTuple
 
+from meanings import MEANINGS
 from signatures import (
     FUNCTIONS,
     NUMBERS,
@@ -36,6 +37,13 @@ OFTEN_FAIL = (*TAKE_AN_INDEX, "car", "last", "minimum", "maximum", "unwrap", "ch
 REUSED_NAMES = ("held", "it", "args", "pi")  # of macros' own variables, and of the library
 ENDLESS = ("while", True, ("do",))
 RIGID = {ORDERED: "Ord", NUMERIC: "Num"}
+
+
+def can_be_shown(term):
+    """The oracle does not know what a rigid variable stands for."""
+    if isinstance(term, str):
+        return term not in ("->", "Void", *RIGID)
+    return all(map(can_be_shown, term))
 
 
 class Name(NamedTuple):
@@ -76,7 +84,12 @@ class Generator:
         return next(filter(is_ordered, iter(lambda: self.type(depth), None)))
 
     def shown(self, scope, depth):
-        term = next(each for each in iter(self.type, None) if not holds(("->",), each))
+        """A value with no function in it. Often it is a call, so that every function has its turn."""
+        name, signature = self.random.choice(FUNCTIONS)
+        signature = self.instance(signature, {}, scope)
+        if depth > 1 and self.random.random() < 0.6 and can_be_shown(signature[-1]):
+            return ("the", signature[-1], self.call(name, signature, scope, depth - 1))
+        term = next(each for each in iter(self.type, None) if can_be_shown(each))
         return ("the", term, self.expression(term, scope, depth))
 
     def type_in(self, scope):
@@ -195,9 +208,12 @@ class Generator:
         options = [(row, found) for row in FUNCTIONS + own * 20 if fits(row[1][-1], term, found := {})]
         weights = [1 if row[1][-1] in found else 4 for row, found in options]
         (((name, signature), bindings),) = self.random.choices(options, weights)
-        types = self.instance(signature[1:-1], bindings, scope)
+        return self.call(name, self.instance(signature, bindings, scope), scope, depth)
+
+    def call(self, name, signature, scope, depth):
+        _, *types, term = signature
         arguments = self.several(types, scope, depth)
-        if (name, signature) in own:  # a macro may leave an argument's type open
+        if name not in MEANINGS:  # a macro may leave an argument's type open
             arguments = [("the", *pair) for pair in zip(types, arguments, strict=True)]
         if name not in OFTEN_FAIL or self.random.random() < 0.05:
             return (name, *arguments)
