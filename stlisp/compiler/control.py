@@ -9,6 +9,7 @@ from stlisp.compiler.builtins import version_for
 from stlisp.compiler.emitter import RETURN, Emitter, Target, compiles
 from stlisp.compiler.inlining import inline
 from stlisp.limits import LONGEST_LIST
+from stlisp.machine import idling
 from stlisp.machine import instructions as op
 from stlisp.machine.declaration import Compiled
 from stlisp.machine.primitives import PRIMITIVES
@@ -189,15 +190,15 @@ def repeat(e: Emitter, node: tree.Repeat, target: Target) -> None:
 
 
 def _repeat_watched(e: Emitter, node: tree.Repeat) -> None:
-    """Most loops that a search writes soon stop changing anything, and the machine can then skip ahead."""
+    """Whatever fills a hole can assign no register but the candidate's own variables."""
     variables = list(dropwhile(lambda local: not local.assigned, e.ambient))
     passes, top, end = e.operand(node.count), Label(), Label()
-    watch = e.fresh(op.WATCH_REGISTERS + len(variables))
+    watch = e.fresh(idling.WATCH_REGISTERS + len(variables))
     watched = watch, e.places[variables[0]] if variables else watch, len(variables)
-    e.emit(op.enter_watched, end, passes, *watched)
+    e.emit(idling.enter_watched, end, passes, *watched)
     e.place(top)
     e.value(node.body, None)
-    e.emit(op.count_down_watched, top, *watched)
+    e.emit(idling.count_down_watched, top, *watched)
     e.place(end)
 
 

@@ -21,6 +21,7 @@ from stlisp.machine.state import (
     Machine,
     Pointer,
     call_pointer,
+    fail,
     rarely,
     shifted,
 )
@@ -28,6 +29,13 @@ from stlisp.machine.words import Word, error_word, is_slice, length
 
 HALT_ADDRESS = 2  # where the outermost function returns to; a call's last two operands come before it
 STEPS_BETWEEN_PAUSES = 1 << 16
+
+
+@inline
+def take_step(m: Machine) -> None:
+    if rarely(m.state.steps >= m.state.horizon):
+        fail(PAUSED)
+    m.state.steps += 1
 
 
 @inline

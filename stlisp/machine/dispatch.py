@@ -10,7 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from stlisp.machine import instructions
+from stlisp.machine import idling, instructions
 from stlisp.machine.declaration import Compiled
 from stlisp.machine.hints import emit_barrier
 from stlisp.machine.jit import CHECKED, inline, intrinsic
@@ -29,7 +29,8 @@ from stlisp.machine.state import (
 
 
 def _operations() -> list[Operation]:
-    found = [item for name, item in vars(instructions).items() if not name.startswith("_")]
+    named = vars(instructions) | vars(idling)
+    found = [item for name, item in named.items() if not name.startswith("_")]
     for name in sorted(PRIMITIVES):
         for version in PRIMITIVES[name].versions.values():
             if isinstance(version, Compiled):

@@ -5,17 +5,22 @@ a frame is the return address, and the two operands before that address say wher
 which of its registers takes the result.
 """
 
-from typing import TypeAlias
-
 from stlisp.limits import LONGEST_LIST
-from stlisp.machine.calls import open_closure
+from stlisp.machine.calls import open_closure, take_step
 from stlisp.machine.hints import keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import address_in, allocate, charge, fill, item, store, tag_of
-from stlisp.machine.operations import Immediate, Label, Register, control_operation, value_operation
+from stlisp.machine.operations import (
+    Frame,
+    Immediate,
+    Label,
+    Place,
+    Register,
+    control_operation,
+    value_operation,
+)
 from stlisp.machine.state import (
     HOST_CALL,
-    PAUSED,
     RAISED,
     RETURNED,
     TOO_MUCH_MEMORY,
@@ -29,29 +34,17 @@ from stlisp.machine.state import (
 )
 from stlisp.machine.words import MATRIX_HEADER, UNSET, Word, after, length
 
-Frame: TypeAlias = Pointer  # to a call's first register
-Place = tuple[int, Frame]  # an address in the code, and a frame
-
 RETURN_ADDRESS = -1  # the register
 BASE_BEFORE_RETURN = 2
 DESTINATION_BEFORE_RETURN = 1
 
 # The registers in which a `try` keeps its record.
 OUTER_HANDLER, CATCH_ADDRESS, TRY_FRAME, TRY_DEADLINE, TRY_REGISTERS = range(5)
-# Those of a watched loop: the passes to come, and how things stood as this one began. Its variables follow.
-PASSES_LEFT, STEPS_BEFORE, CHANGES_BEFORE, WATCH_REGISTERS = range(4)
-
-
-@inline
-def _step(m: Machine) -> None:
-    if rarely(m.state.steps >= m.state.horizon):
-        fail(PAUSED)
-    m.state.steps += 1
 
 
 @inline
 def _push_frame(m: Machine, pc: int, frame: Frame) -> Frame:
-    _step(m)
+    take_step(m)
     if rarely(location(frame) > m.state.last_frame):
         fail(TOO_MUCH_MEMORY)
     frame[RETURN_ADDRESS] = pc
@@ -60,7 +53,7 @@ def _push_frame(m: Machine, pc: int, frame: Frame) -> Frame:
 
 @inline
 def _reuse_frame(m: Machine, frame: Frame, first: int, count: int) -> None:
-    _step(m)
+    take_step(m)
     for index in range(count):
         keep_scalar()
         frame[index] = frame[first + index]
@@ -190,7 +183,7 @@ def jump(m: Machine, pc: int, frame: Frame, target: Label) -> Place:
 
 @control_operation
 def loop(m: Machine, pc: int, frame: Frame, target: Label) -> Place:
-    _step(m)
+    take_step(m)
     return target, frame
 
 
@@ -198,66 +191,8 @@ def loop(m: Machine, pc: int, frame: Frame, target: Label) -> Place:
 def count_down(m: Machine, pc: int, frame: Frame, body: Label, counter: Register) -> Place:
     if rarely(frame[counter] <= 0):
         return pc, frame
-    _step(m)
+    take_step(m)
     frame[counter] -= 1
-    return body, frame
-
-
-@inline
-def _begin_pass(m: Machine, record: Pointer, passes: int, first: Pointer, variables: int) -> bool:
-    """Whether all is as it was when the last pass began."""
-    _step(m)
-    changes = m.state.top + m.state.changes
-    difference = record[CHANGES_BEFORE] ^ changes
-    record[PASSES_LEFT], record[CHANGES_BEFORE] = passes - 1, changes
-    for index in range(variables):
-        keep_scalar()
-        difference |= record[WATCH_REGISTERS + index] ^ first[index]
-        record[WATCH_REGISTERS + index] = first[index]
-    return difference == 0
-
-
-@control_operation
-def enter_watched(
-    m: Machine,
-    pc: int,
-    frame: Frame,
-    end: Label,
-    passes: Register,
-    watch: Register,
-    first: Register,
-    variables: Immediate,
-) -> Place:
-    """Starts a counted loop whose body can assign no registers but the `variables` from `first`."""
-    if rarely(frame[passes] <= 0):
-        return end, frame
-    _begin_pass(m, shifted(frame, watch), frame[passes], shifted(frame, first), variables)
-    frame[watch + STEPS_BEFORE] = m.state.steps
-    return pc, frame
-
-
-@control_operation
-def count_down_watched(
-    m: Machine, pc: int, frame: Frame, body: Label, watch: Register, first: Register, variables: Immediate
-) -> Place:
-    """After a pass that changed nothing, the rest would be the same, and so are only paid for.
-
-    Those that would reach the step limit are run, so that it falls in the same place.
-    """
-    record = shifted(frame, watch)
-    passes = record[PASSES_LEFT]
-    if rarely(passes == 0):
-        return pc, frame
-    if rarely(_begin_pass(m, record, passes, shifted(frame, first), variables)):
-        each = m.state.steps - record[STEPS_BEFORE]
-        affordable = (m.state.deadline - m.state.steps) // each
-        if passes <= affordable:
-            m.state.steps += passes * each - 1  # this pass has had its first step
-            return pc, frame
-        skipped = min(passes - 1, affordable)
-        m.state.steps += skipped * each
-        record[PASSES_LEFT] -= skipped
-    record[STEPS_BEFORE] = m.state.steps
     return body, frame
 
 
@@ -268,7 +203,7 @@ def count_up(
     number = frame[at]
     if rarely(number >= frame[end]):
         return pc, frame
-    _step(m)
+    take_step(m)
     frame[into], frame[at] = number, number + 1
     return body, frame
 
@@ -278,7 +213,7 @@ def next_item(m: Machine, pc: int, frame: Frame, body: Label, into: Register, re
     items = frame[rest]
     if rarely(length(items) == 0):
         return pc, frame
-    _step(m)
+    take_step(m)
     frame[into], frame[rest] = item(m, items, 0), after(items, 1)
     return body, frame
 

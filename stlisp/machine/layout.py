@@ -15,14 +15,14 @@ from stlisp.machine.state import CARD_SHIFT, HEAP_OFFSET, HEAP_START, WORD_SHIFT
 
 ROOM_FOR = 4  # blocks of the size chosen, this one among them
 LARGEST_SHRINKING = limits.HEAP_WORDS // (4 * HEAP_START)
-_TABLES = {
+_TABLES = {  # the heap's size over each one's
     "undo_log": 8,
     "scratch": 2,
     "live_bits": 32,
     "block_table": 32,
     "logged_bits": 32,
     "cards": 1 << CARD_SHIFT,
-}  # heap over each
+}
 
 
 class Block(NamedTuple):

@@ -27,6 +27,9 @@ class Style(Enum):
     CONTROL = "control"
 
 
+Frame: TypeAlias = Pointer  # to a call's first register
+Place: TypeAlias = tuple[int, Frame]  # an address in the code, and a frame
+
 Register: TypeAlias = Annotated[int, Role.REGISTER]
 Label: TypeAlias = Annotated[int, Role.LABEL]
 Immediate: TypeAlias = Annotated[int, Role.LITERAL]
@@ -79,7 +82,7 @@ def value_operation(function: Callable[..., Any], compiler: Callable[[Any], Any]
     )
 
 
-def control_operation(function: Callable[..., tuple[int, Pointer]]) -> Operation:
+def control_operation(function: Callable[..., Place]) -> Operation:
     _pc, _frame, *operands = parameters_of(function).values()
     roles = tuple(map(_role, operands))
     return Operation(inline(function), Style.CONTROL, roles, True, (int,) * len(roles), None)
