@@ -14,7 +14,7 @@ from stlisp.search.concepts.wording import Wording, joined
 from stlisp.search.measure import head, items
 from stlisp.syntax.datum import Datum, Literal, form
 
-# Many rules say the same thing, so the bits that spell one out overstate how unlikely it is.
+# A search discounts the bits that spell a rule, so that it tries clauses that barely pay their way.
 RULE_WEIGHT = 0.7
 FIRST_MISTAKE, LEAST_PER_MISTAKE = 3.0, 0.1
 REQUIRED_ROW = 64.0  # the bits for a mistake on a row that must be right
@@ -78,7 +78,7 @@ class Classes:
         return right ^ self.rows
 
     def rule_bits(self, rule: Rule) -> float:
-        return RULE_WEIGHT * sum([clause.cost + self.clause_cost for clause in rule.clauses])
+        return sum([clause.cost + self.clause_cost for clause in rule.clauses])
 
     def mistake_bits(self, mistakes: int, rows: int) -> float:
         """Enough to say how many rows are wrong, which they are, and what their classes are."""
@@ -92,7 +92,9 @@ class Classes:
     def length(self, rule: Rule) -> float:
         wrong = self.wrong(rule)
         required = (wrong & self.required).bit_count() * REQUIRED_ROW
-        return self.rule_bits(rule) + self.mistake_bits(wrong.bit_count(), self.count) + required
+        return (
+            RULE_WEIGHT * self.rule_bits(rule) + self.mistake_bits(wrong.bit_count(), self.count) + required
+        )
 
 
 def source(rule: Rule, labels: Sequence[Datum], wording: Wording) -> Datum:

@@ -5,6 +5,7 @@ The course depends only on the seed, so the state to save is how far it has come
 
 import math
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
@@ -27,7 +28,7 @@ MOST_ROWS = 150_000  # of `:data` to learn from; more would teach a short rule n
 SECONDS_PER_STEP = 0.03
 SMALL_RULE = 2  # an exact rule of this size ends the search before a thorough survey
 MOVES_BEFORE_THOROUGH = 40
-RUNNERS_UP = 8
+RUNNERS_UP, PRUNINGS = 8, 4
 
 
 class Rules:
@@ -93,9 +94,16 @@ class Rules:
             best = search.best
             if not survey.left_some_out:
                 break
-        for _, rule in sorted(self._front.values(), key=lambda entry: entry[0])[:RUNNERS_UP]:
+        runners_up = [rule for _, rule in sorted(self._front.values(), key=lambda entry: entry[0])]
+        for rule in chain(runners_up[:RUNNERS_UP], islice(self._prunings(best), PRUNINGS)):
             self._propose(rule)
             yield True
+
+    def _prunings(self, rule: Rule) -> Iterator[Rule]:
+        """Without the clause that is missed least, then without the next, and so on."""
+        while rule.clauses:
+            shorter = (rule.edited(place, place + 1) for place in range(len(rule.clauses)))
+            yield (rule := min(shorter, key=self._classes.length))
 
     def _consider(self, rule: Rule) -> None:
         length = self._classes.length(rule)
@@ -116,7 +124,10 @@ class Rules:
                 run.prefer(self._chosen[1])
 
     def _merit(self, rule: Rule, candidate: Candidate) -> tuple[float, ...]:
-        """Smaller is better. The description length is over all the rows, as the machine scored them."""
+        """Smaller is better. The description length is over all the rows, as the machine scored them.
+
+        The rule's bits count in full here, or a clause for a few noisy rows would pay its way.
+        """
         run, classes = self._run, self._classes
         unmet = not run.meets_requirements(candidate), candidate.wrong
         if classes.required == classes.rows:

@@ -74,7 +74,9 @@ def found(task: Task) -> Iterator[Term]:
     if not write.may_use("find", "find-index", "unwrap"):
         return
     for rank, (name, source, places) in enumerate(islice(_findings(task, is_optional), SOURCES_TRIED)):
-        if test := _turning_at(source, places, True).solve(task, 1 / (2 << 2 * rank), 5 + source.cost):
+        is_sure = is_optional or name == "find"  # any small number might be a position
+        share = 1 / (2 << 2 * rank) / (1 if is_sure else 3)
+        if test := _turning_at(source, places, True).solve(task, share, 5 + source.cost):
             term = write.call(name, test, task.bank.term(source.entry))
             yield term if is_optional else write.call("unwrap", term)._replace(cost=term.cost + 3)
 

@@ -30,6 +30,8 @@ TESTS_WRITTEN = 24  # of those that fit, since one of many thresholds may be rou
 ADDENDS_FILTERED = 8
 LARGEST_ADDEND, LARGEST_WEIGHT = 2**28, 2**16  # weighted totals of smaller ints are exact as floats
 
+_EXTREMES: dict[str, np.ufunc] = {"maximum": np.maximum, "minimum": np.minimum}
+
 
 class Walk(NamedTuple):
     """Writes a lambda over one list, or over two together."""
@@ -111,6 +113,7 @@ class Sums(_Tally):
         is_sound = (np.abs(values) < LARGEST_ADDEND).all(axis=1)
         entries, values = entries[is_sound], values[is_sound]
         yield from self._sums(entries, values)
+        yield from self._extremes(entries, values)
         if not len(entries) or np.abs(self._wanted).max() >= LARGEST_ADDEND:
             return
         if len(self._walk.lists) == 1:
@@ -147,6 +150,12 @@ class Sums(_Tally):
     def _sums(self, entries: Numbers, values: Matrix) -> Iterator[Term]:
         for name, are_right in self._summaries(values @ self._membership, self._sizes):
             for entry in entries[are_right][:2].tolist():
+                yield self._write.call(name, self._walk.mapped(self._bank.term(entry)))
+
+    def _extremes(self, entries: Numbers, values: Matrix) -> Iterator[Term]:
+        for name in filter(self._write.has, _EXTREMES) if self._sizes.all() else ():
+            totals = _EXTREMES[name].reduceat(values, np.cumsum(self._sizes) - self._sizes, axis=1)
+            for entry in entries[self._are_wanted(totals)][:2].tolist():
                 yield self._write.call(name, self._walk.mapped(self._bank.term(entry)))
 
     def _filtered_sums(self, entries: Numbers, values: Matrix) -> Iterator[Term]:

@@ -1,4 +1,4 @@
-"""Rules for a value that sums up a list: `count`, `sum`, `mean`, `any?`, `all?` or `flat-map` of a lambda.
+"""Rules for a value that sums up a list: a count, a sum, an extreme, a truth or the pieces of a lambda.
 
 The examples do not say what each item adds. So a bank is grown with a row for each item, and each entry and
 test in it is totalled by example, all at once. The lambda then costs only what its body does.
@@ -23,6 +23,7 @@ from stlisp.types.terms import BOOL, CHAR, INT
 
 SOURCES_READ, SOURCES_TRIED = 16, 5  # of each type, and in all
 REPEATED_TYPE_COST = 4
+DEAREST_PARTNER = 6
 SPARE_EQUATIONS = 4
 MOST_ITEMS = 400
 USUAL_LENGTH = 5
@@ -33,11 +34,18 @@ _REARRANGEMENTS = ("reverse", "sort", "map", "filter", None)  # a lambda does as
 
 
 def summarised(task: Task) -> Iterator[Term]:
-    """Over two lists of one length together, and over single lists."""
+    """Over two lists of one length, over single lists, and over items with their neighbours or places."""
     entries, singles = _cheapest_of_each_type(task)
-    leaves = list(sources(task, entries[task.bank.costs(entries) <= 2])) if task.write.has("zip-with") else []
+    cheap = (
+        list(sources(task, entries[task.bank.costs(entries) <= DEAREST_PARTNER]))
+        if task.write.has("zip-with")
+        else []
+    )
+    leaves = [source for source in cheap if source.cost <= 2]
     pairs = [pair for pair in combinations(leaves, 2) if _lengths(pair[0]) == _lengths(pair[1])]
-    walks: list[Sequence[Source]] = [*pairs[:1], *((source,) for source in sources(task, singles))]
+    alone = [(source,) for source in sources(task, singles)]
+    partners = [(other, leaf) for leaf in leaves[:1] for other in cheap if _is_partner(other, leaf)]
+    walks: list[Sequence[Source]] = [*pairs[:1], *alone[:1], *partners[:2], *alone[1:]]
     for rank, walked in enumerate(walks):
         effort = task.effort // (2 + 3 * rank) // (4 if is_list(task.goal.type) else 1)
         if effort < LEAST_EFFORT:
@@ -49,6 +57,12 @@ def summarised(task: Task) -> Iterator[Term]:
 
 def _lengths(source: Source) -> list[int]:
     return list(map(len, source.lists))
+
+
+def _is_partner(other: Source, source: Source) -> bool:
+    """Whether it has the next item, or the place, of each item of `source`."""
+    nexts, places = zip(*((items[1:], tuple(range(len(items)))) for items in source.lists), strict=True)
+    return tuple(other.lists) in (nexts, places)
 
 
 def _cheapest_of_each_type(task: Task) -> tuple[Numbers, Numbers]:
