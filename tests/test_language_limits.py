@@ -33,6 +33,11 @@ def macro_chain(depth):
     return f"{' '.join(macros)} (define-macro (m{depth}) 1) (print (m1))"
 
 
+def deep_macro_uses(count):
+    depth = limits.SHALLOW_MACROS + 1
+    return f"(define-macro (m x) x) (length {'(m ' * depth} [{'(m 1) ' * count}] {')' * depth})"
+
+
 def macro_output(size):
     """The list and its 999 items are copied size / 1000 times, and then dropped."""
     copies = "x " * (size // 1000)
@@ -62,6 +67,7 @@ def intricate_match(width):
         (nested, limits.NESTING, limits.NESTING + 1, "nested more than"),
         (operands, limits.OPERANDS, limits.OPERANDS + 1, "more than 10,000 parts"),
         (macro_chain, limits.MACRO_DEPTH, limits.MACRO_DEPTH + 1, "macros deep"),
+        (deep_macro_uses, limits.DEEP_MACRO_USES, limits.DEEP_MACRO_USES + 1, "deep inside other macros"),
         (macro_output, limits.MACRO_OUTPUT, limits.MACRO_OUTPUT + 1000, "makes more than"),
         (wide_type, limits.TYPE_SIZE, limits.TYPE_SIZE + 1, "more than 10,000 parts"),
         (deep_type, limits.TYPE_DEPTH, limits.TYPE_DEPTH + 1, "nested more than 500 deep"),

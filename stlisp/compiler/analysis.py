@@ -52,14 +52,21 @@ def captured(body: Expression) -> set[Local]:
     return {local for node in lambdas for local in set(locals_used(node)) - set(_locals_bound(node))}
 
 
-class Contents(dict[Expression, frozenset[type[Expression]]]):
+class Contents:
     """The kinds of node in an expression, remembered so that asking at every level of one takes one walk."""
 
-    def __missing__(self, expression: Expression) -> frozenset[type[Expression]]:
-        kinds = {type(expression)}
-        for child in tree.children(expression):
-            kinds.update(self[child] if tree.children(child) else (type(child),))
-        return self.setdefault(expression, frozenset(kinds))
+    def __init__(self) -> None:
+        self._known: dict[Expression, set[type[Expression]]] = {}
+
+    def of(self, expression: Expression) -> set[type[Expression]]:
+        kinds = self._known.get(expression)
+        if kinds is None:
+            kinds = {type(expression)}
+            for child in (children := tree.children(expression)):
+                kinds |= self.of(child)
+            if children:  # a long literal has too many leaves to keep
+                self._known[expression] = kinds
+        return kinds
 
 
 def has_hole(expression: Expression) -> bool:

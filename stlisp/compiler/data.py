@@ -85,7 +85,7 @@ def constant(e: Emitter, node: tree.Constant, target: Target) -> None:
 
 
 def _make(e: Emitter, node: tree.Build | tree.Construct, target: Target) -> None:
-    if e.contents[node] <= _CONSTANT_KINDS:
+    if e.contents.of(node) <= _CONSTANT_KINDS:
         word = _constant_word(e, node)
         if fits_operand(word):
             load(e, target, word)

@@ -190,7 +190,7 @@ class Emitter:
         return Slot(Outside.HOLE, self.holes - 1)
 
     def _renaming(self, before_use: Sequence[Expression]) -> Renaming:
-        kinds = {kind for expression in before_use for kind in self.contents[expression]}
+        kinds = {kind for expression in before_use for kind in self.contents.of(expression)}
         if tree.Assign in kinds:
             return Renaming.NEVER
         return Renaming.UNLESS_ASSIGNABLE if Hole in kinds else Renaming.ALWAYS

@@ -11,7 +11,7 @@ from itertools import count
 from typing import TypeAlias
 
 from stlisp.diagnostics import NOWHERE, Error, Span, Stage
-from stlisp.limits import MACRO_DEPTH, MACRO_OUTPUT
+from stlisp.limits import DEEP_MACRO_USES, MACRO_DEPTH, MACRO_OUTPUT, SHALLOW_MACROS
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
 from stlisp.syntax.printer import flat
 
@@ -168,14 +168,12 @@ class Expander:
     """Expands the macros of one top-level form, within the limits on depth and output."""
 
     def __init__(self) -> None:
-        self._output = 0
+        self._output = self._deep_uses = 0
         self.uses: dict[Span, Macro] = {}  # a template's parts all have the span of the use
 
     def expand(self, macro: Macro, use: Form, depth: int) -> Datum:
         """What `use` stands for, when it lies inside `depth` other expansions."""
-        if depth >= MACRO_DEPTH:
-            message = f"the expansion of {macro.name} goes more than {MACRO_DEPTH} macros deep"
-            raise Error.at(Stage.SYNTAX, message, use.span, "a macro that uses itself never ends")
+        self._bound_depth(macro, use.span, depth)
         captures: dict[str, Capture] = {}
         if wrong := _misfit_among(macro.pattern.items[1:], Form(use.items[1:], use.span), captures):
             message = f"{macro.name} is written {flat(macro.pattern)}"
@@ -183,6 +181,17 @@ class Expander:
         captures.pop("_", None)
         self.uses.setdefault(use.span, macro)
         return _Expansion(self, macro, use.span).fill(macro.template, captures)
+
+    def _bound_depth(self, macro: Macro, span: Span, depth: int) -> None:
+        if depth >= MACRO_DEPTH:
+            message = f"the expansion of {macro.name} goes more than {MACRO_DEPTH} macros deep"
+            raise Error.at(Stage.SYNTAX, message, span, "a macro that uses itself never ends")
+        self._deep_uses += depth > SHALLOW_MACROS
+        if self._deep_uses > DEEP_MACRO_USES:
+            message = f"this makes more than {DEEP_MACRO_USES:,} uses of macros deep inside other macros"
+            raise Error.at(
+                Stage.SYNTAX, message, span, "name a part that a macro repeats, with let or define"
+            )
 
     def charge(self, macro: Macro, span: Span, size: int) -> None:
         self._output += size
