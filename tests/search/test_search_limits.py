@@ -68,15 +68,15 @@ def test_a_score_may_take_its_steps_and_no_more(lab):
 
 def test_a_block_may_have_the_most_instances_and_no_more(lab, monkeypatch):
     evolve = as_source(EVOLVE.format(":using (not (let ((a ?) (b ?)) 0))"), "test")
-    monkeypatch.setattr("stlisp.types.productions.BLOCK_INSTANCES", 4)
+    monkeypatch.setattr("stlisp.types.instances.BLOCK_INSTANCES", 4)
     assert lab.session.check(evolve)
-    monkeypatch.setattr("stlisp.types.productions.BLOCK_INSTANCES", 3)
+    monkeypatch.setattr("stlisp.types.instances.BLOCK_INSTANCES", 3)
     with pytest.raises(Error, match="more than 3 combinations of types"):
         lab.session.check(evolve)
 
 
 def test_a_default_block_with_too_many_instances_is_left_out(lab, monkeypatch):
-    monkeypatch.setattr("stlisp.types.productions.BLOCK_INSTANCES", 50)
+    monkeypatch.setattr("stlisp.types.instances.BLOCK_INSTANCES", 50)
     grammar = lab.prepare(EVOLVE.format("")).workshop.grammar
     blocks = {each.block.text for each in grammar.productions if each.block}
     assert "(map ? ?)" in blocks and "(zip-with ? ? ?)" not in blocks
