@@ -11,9 +11,11 @@ further roots are the cards of old words that may refer to newer ones. They take
 live, and so can come often enough that new words stay in the processor's cache.
 """
 
+from stlisp.limits import LONGEST_LIST
 from stlisp.machine.jit import CHECKED, inline, kernel
-from stlisp.machine.state import CARD_SHIFT, HEAP_START, Machine
+from stlisp.machine.state import CARD_SHIFT, HEAP_START, Machine, rarely
 from stlisp.machine.words import (
+    FREE,
     SLICE_TAG,
     UNSET,
     Word,
@@ -33,6 +35,7 @@ BLOCK_SHIFT = 6
 BLOCK_WORDS = 1 << BLOCK_SHIFT
 BLOCK_MASK = BLOCK_WORDS - 1
 FULL = -1
+LONG_LIST = 1 if CHECKED else 64
 LARGEST_OLD_SHARE = 8  # of the heap, so that old garbage never makes the memory seem full
 
 
@@ -81,6 +84,25 @@ def _mark_run(m: Machine, offset: int, end: int) -> int:
     return offset + count
 
 
+@inline
+def _is_unmarked_slack(m: Machine, offset: int) -> bool:
+    marks = m.heap[m.state.live_bits + (offset >> BLOCK_SHIFT)]
+    return m.heap[m.state.mark + offset] == FREE and marks >> (offset & BLOCK_MASK) & 1 == 0
+
+
+@inline
+def _extent(m: Machine, word: Word) -> tuple[int, int]:
+    """The offsets to mark between. A long list keeps its slack, or each collection would cost it a copy."""
+    offset = start(word) - m.state.mark
+    end = offset + length(word)
+    if rarely(length(word) >= LONG_LIST) and m.state.old > 0:
+        while offset > 0 and _is_unmarked_slack(m, offset - 1):
+            offset -= 1
+        while end < m.state.top - m.state.mark and _is_unmarked_slack(m, end):
+            end += 1
+    return offset, end
+
+
 @kernel
 def _mark(m: Machine, root: Word) -> None:
     base, bits, bottom = m.state.mark, m.state.live_bits, m.state.scratch
@@ -88,8 +110,7 @@ def _mark(m: Machine, root: Word) -> None:
     pending = bottom + 1
     while pending > bottom:
         pending -= 1
-        offset = start(m.heap[pending]) - base
-        end = offset + length(m.heap[pending])
+        offset, end = _extent(m, m.heap[pending])
         while offset < end:
             block, bit = bits + (offset >> BLOCK_SHIFT), 1 << (offset & BLOCK_MASK)
             if m.heap[block] & bit:
@@ -99,10 +120,9 @@ def _mark(m: Machine, root: Word) -> None:
             word = m.heap[base + offset - 1]
             if _moves(m, word):
                 if offset < end:
-                    m.heap[pending] = make_slice(base + offset, end - offset)
+                    m.heap[pending] = make_slice(base + offset, min(end - offset, LONGEST_LIST))
                     pending += 1
-                offset = start(word) - base
-                end = offset + length(word)
+                offset, end = _extent(m, word)
 
 
 @inline

@@ -122,22 +122,28 @@ def copy_items(m: Machine, source: Word, target: Word, offset: int) -> None:
         fill(m, target, offset + index, item(m, source, index))
 
 
-@inline
-def _may_grow(m: Machine, address: int) -> bool:
-    """No list may come to lie across the mark, or across a border between the collector's ages."""
-    return address >= max(m.state.mark, m.state.survivors)
+@kernel
+def _may_grow_among_survivors(m: Machine, low: int, high: int, first: int, count: int) -> bool:
+    """No list may come to lie across a border between the collector's ages."""
+    if low >= m.state.old:
+        return high <= m.state.survivors
+    for card in range(first >> CARD_SHIFT, ((first + count) >> CARD_SHIFT) + 1):
+        m.heap[m.state.cards + card] = True
+    return high <= m.state.old
 
 
 @inline
-def _claim_slack(m: Machine, first: int, count: int) -> bool:
-    """Whether these words are free to be filled."""
+def _claim_slack(m: Machine, low: int, high: int, first: int, count: int) -> bool:
+    """Whether these words, at an end of what is to be a list from `low` to `high`, are free to be filled."""
     m.state.changes += 1
-    if not _may_grow(m, first) or first + count > m.state.top:
+    if low < m.state.mark or first + count > m.state.top:
         return False
     index = 0
     while index < count and m.heap[first + index] == FREE:
         index += 1
-    return index == count
+    if index < count:
+        return False
+    return not rarely(low < m.state.survivors) or _may_grow_among_survivors(m, low, high, first, count)
 
 
 @kernel
@@ -163,7 +169,7 @@ def _copy_with_slack(m: Machine, items: Word, before: int, after: int) -> Word:
 def grow_left(m: Machine, items: Word, count: int) -> Word:
     """`items` after `count` new places (at least one), for the caller to fill."""
     first, total = start(items) - count, length(items) + count
-    if total <= LONGEST_LIST and _claim_slack(m, first, count):
+    if total <= LONGEST_LIST and _claim_slack(m, first, first + total, first, count):
         return make_slice(first, total)
     return _copy_with_slack(m, items, count, 0)
 
@@ -172,11 +178,11 @@ def grow_left(m: Machine, items: Word, count: int) -> Word:
 def grow_right(m: Machine, items: Word, count: int) -> Word:
     """`items` before `count` new places (at least one), for the caller to fill."""
     end, total = start(items) + length(items), length(items) + count
-    if total <= LONGEST_LIST and _may_grow(m, start(items)):
-        if end == m.state.top:
+    if total <= LONGEST_LIST:
+        if end == m.state.top and start(items) >= max(m.state.mark, m.state.survivors):
             reserve(m, count)
             return make_slice(start(items), total)
-        if _claim_slack(m, end, count):
+        if _claim_slack(m, start(items), end + count, end, count):
             return make_slice(start(items), total)
     return _copy_with_slack(m, items, 0, count)
 
