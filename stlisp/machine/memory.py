@@ -1,7 +1,8 @@
 """What primitives use to read, allocate and write, and to pay for their work.
 
 Nothing moves during an instruction. One that runs out of memory is run again after a collection, so a
-primitive allocates before it writes to anything that a program can see.
+primitive allocates before it writes to anything that a program can see. It writes to its own new slices
+by `fill`, and to older ones only by `refill` or `store`, which tell the collector.
 """
 
 from stlisp.limits import LONGEST_LIST

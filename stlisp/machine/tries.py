@@ -62,14 +62,12 @@ def _hash_small_items(m: Machine, key: Word) -> tuple[int, bool]:
 @inline
 def is_key(m: Machine, key: Word, other: Word) -> bool:
     """`same`, for keys that have one hash, and so most likely have identical words."""
-    if key == other or (is_slice(key) and is_slice(other) and _are_identical(m, key, other)):
+    if key == other:
+        return True
+    if is_slice(key) and is_slice(other) and common_prefix(m, key, other) == max(length(key), length(other)):
+        charge(m, length(key))
         return True
     return same(m, key, other)
-
-
-@inline
-def _are_identical(m: Machine, a: Word, b: Word) -> bool:
-    return common_prefix(m, a, b) == max(length(a), length(b))
 
 
 @inline

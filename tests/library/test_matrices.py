@@ -26,6 +26,34 @@ def test_products_sums_and_transposes(bench):
             assert_allclose(found, wanted, atol=1e-12, strict=True)
 
 
+@pytest.mark.parametrize("size", [0, 1, 3, 70])
+def test_functions_of_one_vector_at_any_scale(bench, size):
+    function = bench.function(f"""
+      (lambda ((v (Vector {size})) (w (Vector 2)))
+        (tuple (norm v) (normalize v) (outer-product v w) (outer-product w v) (diagonal-matrix v)
+               (trace (diagonal-matrix v)) (the (Matrix {size} {size}) (identity-matrix))))""")
+    v, w = np.random.default_rng(size).normal(size=size), np.array([2.0, -3.0])
+    for scale in 1e-200, 1.0, 1e200:
+        u, norm = v * scale, np.linalg.norm(v)
+        wanted = norm * scale, v / norm, np.outer(u, w), np.outer(w, u), np.diag(u), u.sum(), np.eye(size)
+        for pair in zip(function(u, w), wanted, strict=True):
+            assert_allclose(*pair, rtol=1e-12, strict=True)
+
+
+def test_a_zero_vector_has_no_direction(bench):
+    assert bench.function("(lambda () (normalize (vector 0 -0.0)))")() == "Division-By-Zero"
+
+
+@pytest.mark.parametrize("size", [4, 60])
+def test_infinities_and_nans_in_a_matrix_are_no_error(bench, size):
+    function = on_square(
+        bench, size, "(tuple (determinant a) (trace (mat-mat-mult a a)) (trace (matrix-inverse a)))"
+    )
+    for special in np.nan, np.inf:
+        found = function(np.full((size, size), special))
+        assert found == SINGULAR or not np.isfinite(found[1:]).any()
+
+
 @pytest.mark.parametrize("size", [0, 1, 2, 3, 4, 25, 45])
 def test_inverse_determinant_and_solution_at_any_scale(bench, size):
     inverse, determinant = (

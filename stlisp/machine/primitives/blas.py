@@ -3,6 +3,8 @@
 A primitive charges and allocates as for a small matrix, and then hands over the arithmetic.
 """
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +19,7 @@ Floats = NDArray[np.float64]
 LARGE_PRODUCT = 1 << 17  # multiplications, from which handing over is quicker
 LARGE_SYSTEM = 40  # rows
 
-_PROBES = 4
+_PROBES = 3
 _SINGULAR = "Inversion-Of-Singular-Matrix"
 
 
@@ -28,6 +30,11 @@ def _cells(storage: Storage, matrix: Word) -> Floats:
 
 def _largest(numbers: Floats) -> float:
     return float(max(numbers.max(), -numbers.min()))
+
+
+@functools.lru_cache(maxsize=1)
+def _probes(rows: int) -> Floats:
+    return np.sin(np.arange(rows * _PROBES, dtype=np.float64) ** 2).reshape(rows, _PROBES)
 
 
 def _solved(a: Floats, sides: Floats) -> Floats:
@@ -62,8 +69,7 @@ def invert(storage: Storage, a: Word, identity: Word) -> Word:
 def solve(storage: Storage, a: Word, side: Word) -> Word:
     """A singular matrix has modest answers for some sides, so a few irregular ones are solved for too."""
     cells, solution = _cells(storage, a), storage.view(side).view(np.float64)
-    probes = np.sin(np.arange(len(cells) * _PROBES) ** 2).reshape(-1, _PROBES)
-    answers = _solved(cells, np.column_stack([solution, probes]))
+    answers = _solved(cells, np.column_stack([solution, _probes(len(cells))]))
     _refuse_if_singular(cells, answers[:, 1:])
     solution[:] = answers[:, 0] + 0.0
     return side

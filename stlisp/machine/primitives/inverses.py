@@ -7,7 +7,7 @@ A large one goes to `blas`.
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.linking import linked
-from stlisp.machine.memory import allocate, charge, copy_items, item
+from stlisp.machine.memory import allocate, charge, copy_items, item, trim
 from stlisp.machine.primitives import blas
 from stlisp.machine.primitives.cells import (
     MATRICES,
@@ -126,9 +126,10 @@ def _is_large(m: Machine, a: Word, width: int) -> bool:
 
 
 @linked(MATRICES)
-def _invert(m: Machine, a: Word, inverse: Word) -> Word:
-    size, result = item(m, a, ROWS), cells_of(m, inverse)
-    is_large = _is_large(m, a, size)
+def _invert(m: Machine, a: Word) -> Word:
+    size = item(m, a, ROWS)
+    is_large, inverse = _is_large(m, a, size), new_matrix(m, size, size)
+    result = cells_of(m, inverse)
     for index in range(size * size):
         put(m, result + index, 0.0)
     for index in range(size):
@@ -148,12 +149,11 @@ def matrix_inverse(m: Machine, a: Word) -> Word:
     size = item(m, a, ROWS)
     inverse = new_matrix(m, size, size)
     cells, result = cells_of(m, a), cells_of(m, inverse)
-    if not (
-        (size == 2 and _invert_2_by_2(m, cells, result)) or (size == 3 and _invert_3_by_3(m, cells, result))
-    ):
-        return _invert(m, a, inverse)
-    charge(m, length(a))
-    return inverse
+    if (size == 2 and _invert_2_by_2(m, cells, result)) or (size == 3 and _invert_3_by_3(m, cells, result)):
+        charge(m, length(a))
+        return inverse
+    trim(m, inverse, 0)
+    return _invert(m, a)
 
 
 @primitive("matrix-solve", "(a (Matrix n n)) (b (Vector n)) -> (Vector n)", apart=MATRICES)

@@ -5,7 +5,7 @@ import math
 from stlisp.limits import INT_BITS
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline
-from stlisp.machine.state import DIVISION_BY_ZERO, INTEGER_OVERFLOW, fail, rarely
+from stlisp.machine.state import DIVISION_BY_ZERO, INTEGER_OVERFLOW, Machine, fail, rarely
 from stlisp.machine.words import count_ones, product_overflows
 
 TWO_NUMBERS = "(a t) (b t) -> t :where ((Num t))"
@@ -179,8 +179,8 @@ def gcd(a: int, b: int) -> int:
     return in_range(math.gcd(a, b))
 
 
-@primitive("binomial", "(n Int) (k Int) -> Int")
-def binomial(n: int, k: int) -> int:
+@primitive("binomial", "(n Int) (k Int) -> Int", apart="binomial coefficients")
+def binomial(m: Machine, n: int, k: int) -> int:
     """How many ways there are to choose `k` things of `n`.
 
     (binomial 5 2) => 10

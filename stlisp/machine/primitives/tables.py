@@ -41,10 +41,8 @@ def find(m: Machine, key: Word, table: Word) -> Word:
 
 @inline
 def _spliced_rows(m: Machine, rows: Rows, place: int, dropped: int, added: int) -> Rows:
-    hashes, keys = (
-        spliced(m, rows.hashes, place, dropped, added),
-        spliced(m, rows.keys, place, dropped, added),
-    )
+    hashes = spliced(m, rows.hashes, place, dropped, added)
+    keys = spliced(m, rows.keys, place, dropped, added)
     return Rows(hashes, keys, spliced(m, rows.values, place, dropped, added))
 
 
