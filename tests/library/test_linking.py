@@ -34,6 +34,7 @@ def test_a_first_call_costs_the_steps_of_any_other():
 def test_a_candidate_can_hand_a_large_matrix_over(bench):
     bench.run("""
       (define big (the (Matrix 40 40) (scalar-mat-mult 4 (identity-matrix))))
-      (evolve (f (a (Matrix 40 40))) -> Float :examples [(big => 10.0) ((zero-matrix) => (raise Inversion-Of-Singular-Matrix))]
+      (evolve (f (a (Matrix 40 40))) -> Float
+        :examples [(big => 10.0) ((zero-matrix) => (raise Inversion-Of-Singular-Matrix))]
         :using (trace matrix-inverse) :strategy random :evaluations 200 :step-limit 100000)""")
     assert bench.value("(source f)").endswith("(trace (matrix-inverse a)))")
