@@ -1,6 +1,8 @@
 """Data files, through `read-data` and the rows of an `evolve`."""
 
+import gc
 import json
+import weakref
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -65,7 +67,10 @@ def read(fields, path):
         "Loans, 2024\n\n" + CLEAN,
         "Loans,,,\nWho,,Money,\n" + CLEAN,
         CLEAN.replace("besan", CLEAN.partition("\n")[0] + "\nbesan"),
-        CLEAN.replace(",", ",\t"),
+        "\ufeff" + CLEAN.replace("besan", "\ufeff" + CLEAN.partition("\n")[0] + "\nbesan"),
+        *(CLEAN.replace(",", padded) for padded in (",\t", "\t,", "\t,\t", "\t;")),
+        CLEAN.replace("\n", "\t\n"),
+        "\t" + CLEAN.replace("\n", "\n\t"),
         CLEAN.replace("1200", "$1200").replace("-12.5", "($12.50)").replace("1250.75", '"$ 1,250.75"'),
         CLEAN.replace("-12.5", "-1250%").replace("1250.75", "125075 %").replace("0.5", "50%"),
         EUROPEAN.replace("-12,5", "-12,5\u00a0€").replace("1250,75", "1.250,75€"),
@@ -126,15 +131,44 @@ def test_a_broken_file_is_refused_with_the_place_and_the_cause(saved, content, m
         ("x;y\n1.250;0.5\n2.500;1\n", "(x Float)", "1.25) (Row 2.5"),
         ("x;y\n1.250;0,5\n2.500;1\n", "(x Float)", "1250.0) (Row 2500.0"),
         ("x,y\n1.250,1\n", "(x Float)", "1.25"),
+        ('x,y\n"$52,000",(15%)\n', "(x Int) (y Float)", "52000 -0.15"),
+        ("n,P(a|b),m\n1,x|y,2\n", "(n Int) (m Int)", "1 2"),
+        ("a\tb\nx;\t1\nz;\t2\n", "(a String)", '"x;") (Row "z;"'),
+        (",Dose,,Time,\nname,10,20,30,40\nx,1,2,3,4\n", "(column-20 Int)", "2"),
+        ("0,1\n0,1\n1,0\n", "(column-0 Int)", "0) (Row 1"),
+        ("a,b\na,b\nb,b\na,a\n", "(a Char)", "#\\a) (Row #\\b) (Row #\\a"),
+        ("Weight, kg\n1,5\n2,25\n", "(weight-kg Float)", "1.5) (Row 2.25"),
+        ("Weight\n1,5\n2\n", "(weight Float)", "1.5) (Row 2.0"),
+        ("name\nDoe, J\nRoe, K\n", "(name String)", '"Doe, J") (Row "Roe, K"'),
+        ("Sales\nshop,sales\na,1\n", "(sales Int)", "1"),
+        ("x, y\n1,5\n", "(x Int) (y Int)", "1 5"),
     ],
 )
 def test_the_delimiter_the_header_and_the_decimal_mark_are_found(saved, content, fields, rows):
     assert read(fields, saved(content)) == f"[(Row {rows})]"
 
 
-def test_a_point_between_semicolons_is_not_guessed(saved):
-    with pytest.raises(Error, match=r"row 2, column x: .*point may mark decimals or thousands"):
-        read("(x Float)", saved("x;y\n1.250;1\n750;2\n"))
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x;y\n1.250;1\n750;2\n", "row 2, column x: .*point may mark decimals or thousands"),
+        ("x;version\n1,250;1.10\n", "row 2, column x: .*comma may mark decimals or thousands"),
+        ("X, kg\n1,5\n2,25\n", "one column.* with decimal commas, or two; for one, call the field x-kg"),
+    ],
+)
+def test_a_mark_with_two_readings_is_not_guessed(saved, content, message):
+    with pytest.raises(Error, match=message):
+        read("(x Float)", saved(content))
+
+
+def test_reading_keeps_no_session_alive(saved):
+    session, path = Session(), saved("k\na\n")
+    types = "(define-macro (make name) (define-type name A)) (make K) (define-record Row (k K))"
+    session.execute(as_source(f"{types} (the (List Row) (read-data {path}))", "test.stl"))
+    watched = weakref.ref(session)
+    del session
+    gc.collect()
+    assert watched() is None
 
 
 @pytest.mark.parametrize(

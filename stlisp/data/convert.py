@@ -99,7 +99,7 @@ def missing_marks(column: Column, term: Type) -> frozenset[str]:
     """The texts that stand for no value. One that is a value of the type does not."""
     if term in (STRING, CHAR):
         return frozenset(() if column.origin.is_json else ("",))
-    names = _by_key(term.constructor) if isinstance(term, Applied) else ()
+    names = _tags_by_key(_names_of(term.constructor)) if isinstance(term, Applied) else ()
     return frozenset(text for text in MISSING if not text or key(text) not in names)
 
 
@@ -153,16 +153,20 @@ def _arrays_of_floats(column: Column, term: Applied) -> list[Value]:
 
 def constructors_named(owner: TypeConstructor, text: str) -> list[Variant]:
     """Those that a text may stand for. One that is spelt just so is the only one."""
-    by_key, keys = _by_key(owner), constructor_keys(text, owner.name) if text.strip() else ()
-    matches = next((by_key[each] for each in keys if each in by_key), [])
+    tags, keys = _tags_by_key(_names_of(owner)), constructor_keys(text, owner.name) if text.strip() else ()
+    matches = [owner.variants[tag] for tag in next((tags[each] for each in keys if each in tags), [])]
     return [variant for variant in matches if variant.name == text.strip()] or matches
 
 
-@lru_cache
-def _by_key(owner: TypeConstructor) -> dict[str, list[Variant]]:
-    found: dict[str, list[Variant]] = {}
-    for variant in owner.variants:
-        found.setdefault(key(variant.name), []).append(variant)
+def _names_of(owner: TypeConstructor) -> tuple[str, ...]:
+    return tuple([variant.name for variant in owner.variants])
+
+
+@lru_cache  # of names, since a type may hold on to its whole session
+def _tags_by_key(names: tuple[str, ...]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for tag, name in enumerate(names):
+        found.setdefault(key(name), []).append(tag)
     return found
 
 

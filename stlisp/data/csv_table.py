@@ -10,7 +10,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, compress, islice
+from operator import countOf
 from typing import TypeAlias
 
 from stlisp.data.names import field_name
@@ -22,23 +23,19 @@ from stlisp.types.hints import counted
 Cells: TypeAlias = list[str]
 Numbered: TypeAlias = tuple[int, Cells]
 
-_DELIMITERS = "\t;|,"  # the comma loses a tie, since it also stands unquoted in names and numbers
-_QUOTED = re.compile(r'(?:"[^"]*"?)+')
-_TAB_AS_PADDING = re.compile(r"(?<=[,;|])\t")
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 _YEAR = re.compile(r"\s*(19|20)[0-9][0-9]\s*")
 _BATCH = 200
 _AFTER_THE_END = "\r"  # a blank line, unless an open quote takes it in; the text's own line ends are all \n
 
 
-def csv_table(origin: Origin, lines: Iterable[str], sample: str) -> Table:
-    """`sample` is the start of the same text."""
-    origin.delimiter = _delimiter_of(sample)
+def csv_table(origin: Origin, lines: Iterable[str], wanted: Sequence[str]) -> Table:
+    """The names of `wanted` columns settle which row is the header, if that is in doubt."""
     records = _records(origin, lines)
     top = list(islice(records, _BATCH))
     if not top:
         raise DataError(f"{origin.name} is empty")
-    (_, header), *below = top[_header_index(top) :]
+    (_, header), *below = top[_header_index(top, wanted) :]
     rows, columns = _transposed(origin, header, chain(below, records))
     named = [
         (field_name(title.strip() or str(number)), cells)
@@ -51,22 +48,12 @@ def csv_table(origin: Origin, lines: Iterable[str], sample: str) -> Table:
     return table.take(range(len(rows) - 1)) if _ends_in_totals(table) else table
 
 
-def _delimiter_of(sample: str) -> str:
-    """The one that gives the most lines the same number of cells. What is quoted separates nothing."""
-    lines = _TAB_AS_PADDING.sub("", _QUOTED.sub("text", sample)).split("\n")[:_BATCH]
-
-    def lines_alike(delimiter: str) -> int:
-        return max(Counter(line.count(delimiter) for line in lines if delimiter in line).values(), default=0)
-
-    best = max(_DELIMITERS, key=lines_alike)
-    return best if lines_alike(best) else ","
-
-
 def _records(origin: Origin, lines: Iterable[str]) -> Iterator[Numbered]:
     """Those that are not blank."""
     csv.field_size_limit(LONGEST_LIST)
-    unpadded = (line.replace("\0", " ") for line in lines)  # fixed-width exports pad with it
-    reader = csv.reader(chain(unpadded, [_AFTER_THE_END]), delimiter=origin.delimiter, skipinitialspace=True)
+    # Fixed-width exports pad with nul, and files that were joined each keep their byte-order mark.
+    tidied = (line.replace("\0", " ").removeprefix("\ufeff") for line in lines)
+    reader = csv.reader(chain(tidied, [_AFTER_THE_END]), delimiter=origin.delimiter, skipinitialspace=True)
     row = 0
     try:
         for row, cells in enumerate(reader, 1):
@@ -83,14 +70,16 @@ def _extent(cells: Cells) -> int:
     return next((index + 1 for index in reversed(range(len(cells))) if cells[index].strip()), 0)
 
 
-def _header_index(records: Sequence[Numbered]) -> int:
+def _header_index(records: Sequence[Numbered], wanted: Sequence[str]) -> int:
     """A title, notes or names of groups above the header do not span the table, or leave most of it blank."""
     extents = Counter(_extent(cells) for _, cells in records)
     width = max(extents, key=lambda extent: (extents[extent], extent))
     for index, (_, cells) in enumerate(records):
         filled = sum(bool(cell.strip()) for cell in cells)
         if 2 * filled > width and (_extent(cells) >= width or filled == width - 1 > 2):
-            return index - 1 if index and _is_data_under(records[index - 1], records[index]) else index
+            names_none = set(map(field_name, cells)).isdisjoint(wanted)
+            is_data = index and names_none and _is_data_under(records[index - 1], records[index])
+            return index - 1 if is_data else index
     return 0
 
 
@@ -103,19 +92,31 @@ def _is_data_under(above: Numbered, below: Numbered) -> bool:
 
 
 def _transposed(origin: Origin, header: Cells, records: Iterator[Numbered]) -> tuple[list[int], list[Packed]]:
-    """The rows' numbers, and the columns. Files that were joined repeat their header, which is no row."""
+    """The rows' numbers, and the columns."""
     rows: list[int] = []
+    echoes: set[int] = set()  # the rows that equal the header
     pieces: list[list[str]] = [[] for _ in header]
-    data = (record for record in records if record[1] != header) if len(header) > 1 else records
-    while batch := list(islice(data, _BATCH)):
+    while batch := list(islice(records, _BATCH)):
         rows += [row for row, _ in batch]
+        echoes.update([row for row, cells in batch if cells == header])
         whole = [
             cells if len(cells) == len(header) else _fitted(origin, header, row, cells)
             for row, cells in batch
         ]
         for column, cells in zip(pieces, zip(*whole, strict=True), strict=True):
             column.append(SEPARATOR.join(cells))
-    return rows, [Packed(SEPARATOR.join(column), len(rows)) for column in pieces]
+    columns = [Packed(SEPARATOR.join(column), len(rows)) for column in pieces]
+    if not echoes or not _is_header_again(header, columns, len(echoes)):
+        return rows, columns
+    is_data = [row not in echoes for row in rows]
+    rows = list(compress(rows, is_data))
+    return rows, [Packed(SEPARATOR.join(compress(column, is_data)), len(rows)) for column in columns]
+
+
+def _is_header_again(header: Cells, columns: Sequence[Packed], echoes: int) -> bool:
+    """Files that were joined repeat it. But a row of data may equal it too, if its names are also values."""
+    words = [(title, cells) for title, cells in zip(header, columns, strict=True) if not is_number(title)]
+    return len(header) > 1 and any(title and countOf(cells, title) == echoes for title, cells in words)
 
 
 def _fitted(origin: Origin, header: Cells, row: int, cells: Cells) -> Cells:

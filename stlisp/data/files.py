@@ -3,11 +3,14 @@
 import io
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
 from stlisp.data.csv_table import csv_table
+from stlisp.data.delimiters import delimiter_of
 from stlisp.data.json_table import json_table
+from stlisp.data.names import field_name
 from stlisp.data.table import DataError, Origin, Table
 from stlisp.files import reason
 
@@ -17,7 +20,8 @@ _IS_JSON_BY_SUFFIX = {".jsonl": True, ".ndjson": True, ".json": True, ".csv": Fa
 _LOOKS_LIKE_JSON = re.compile(r"\s*(\[\s*)?\{")
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, wanted: Iterable[str], needs_more: bool = True) -> Table:
+    """`wanted` names columns that the file should have. The caller reads others too if it `needs_more`."""
     try:
         file = _opened(path)
         sample = file.read(_SAMPLE_CHARACTERS)
@@ -26,7 +30,10 @@ def read_table(path: Path) -> Table:
         file.seek(0)
         if _IS_JSON_BY_SUFFIX.get(path.suffix.lower(), bool(_LOOKS_LIKE_JSON.match(sample))):
             return json_table(Origin(str(path), is_json=True), file.read())
-        return csv_table(Origin(str(path), is_json=False), file, sample)
+        names = list(map(field_name, wanted))
+        sole = names[0] if len(names) == 1 and not needs_more else None
+        origin = Origin(str(path), is_json=False, delimiter=delimiter_of(str(path), sample, sole))
+        return csv_table(origin, file, names)
     except (OSError, ValueError) as error:
         raise DataError(f"cannot read {path}: {reason(error)}") from None
 

@@ -37,10 +37,12 @@ _TO_PLAIN = {
 }
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _LOOKALIKES = _FULL_WIDTH | str.maketrans("\u2212\u00a0\u2007\u2009\u202f", "-    ")
-_UNIT = re.compile(r"[$€£¥₹₩₽] *(?=[-(.,0-9]|$)|%$")
+_UNIT = re.compile(r"[$€£¥₹₩₽] *(?=[-(.,0-9]|$)|%(?=\)?$)")
+_THOUSANDS_OF_MONEY = re.compile(r"[$£¥₹₩] *[0-9]+,")  # not euros, in which fuel may cost 1,599
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
-_PLAIN_CHARACTERS = f"0123456789.+-eE {SEPARATOR}".encode()
+_WHOLE_CHARACTERS = f"0123456789+- {SEPARATOR}".encode()  # NumPy before 2.3 would read 1.5 as the integer 1
+_PLAIN_CHARACTERS: dict[type, bytes] = {np.int64: _WHOLE_CHARACTERS, np.float64: _WHOLE_CHARACTERS + b".eE"}
 _CELLS_TO_JUDGE = 100
 
 
@@ -49,7 +51,7 @@ def _parts(text: str) -> tuple[str, str]:
     numeral, unit = (text if text.isascii() else text.translate(_LOOKALIKES)).strip(), ""
     if found := _UNIT.search(numeral):
         before, after = numeral[: found.start()], numeral[found.end() :]
-        if not (after and any(map(str.isdigit, before))):
+        if found[0] == PERCENT or not (after and any(map(str.isdigit, before))):
             numeral, unit = before.rstrip() + after, found[0].rstrip()
     negative = _ACCOUNTANTS_NEGATIVE.fullmatch(numeral)
     return f"-{negative[1] or negative[2]}" if negative else numeral, unit
@@ -76,10 +78,13 @@ def _mark_shown(column: Column) -> str:
 
 
 def decimal_mark_of(columns: Iterable[Column]) -> str:
-    """The mark that the columns of numbers show, if they agree. Those with commas in them come first."""
+    """The mark that the columns of numbers show, if they agree.
+
+    Only columns with commas can speak for a comma: `12.03` elsewhere may be a date or a version.
+    """
     numeric = list(filter(_starts_with_numbers, columns))
-    shown = {_mark_shown(column) for column in numeric if COMMA in column.joined} - {""}
-    shown = shown or {_mark_shown(column) for column in numeric if _doubts_points(column)} - {""}
+    with_commas = [column for column in numeric if COMMA in column.joined]
+    shown = set(map(_mark_shown, with_commas or filter(_doubts_points, numeric))) - {""}
     return shown.pop() if len(shown) == 1 else ""
 
 
@@ -97,7 +102,8 @@ def _mark_of(column: Column) -> str:
     is_in_doubt = COMMA in column.joined or _doubts_points(column)
     if not is_in_doubt and column.origin.decimal_mark != COMMA:
         return POINT
-    return _mark_shown(column) or column.origin.decimal_mark
+    mark = _mark_shown(column) or column.origin.decimal_mark
+    return POINT if not mark and _THOUSANDS_OF_MONEY.search(column.joined) else mark
 
 
 class _Reader:
@@ -155,7 +161,7 @@ def _read_at_once(column: Column, kind: type) -> NDArray[Any] | None:
         joined = joined.replace(COMMA, POINT)
     elif mark != POINT and POINT in joined:
         return None
-    if joined and not joined.encode(errors="replace").translate(None, _PLAIN_CHARACTERS):
+    if joined and not joined.encode(errors="replace").translate(None, _PLAIN_CHARACTERS[kind]):
         with suppress(ValueError):
             numbers: NDArray[Any] = np.loadtxt([joined.replace(SEPARATOR, ",")], kind, delimiter=",", ndmin=1)
             return numbers if len(numbers) == len(column.cells) else None

@@ -35,16 +35,17 @@ def read_records(path: Path, term: Type) -> Sequence[Data]:
         hint = "say which, as in (the (List Car) (read-data path))"
         raise DataError(f"a file is read as a list of records, but {show_type(term)} is not a record", hint)
     with loading():
-        return records(read_table(path), term)
+        return records(read_table(path, _field_names(term), needs_more=False), term)
 
 
 def read_rows(
     path: Path, arguments: Sequence[Local], result: Type, target: str | None, span: Span = NOWHERE
 ) -> list[tuple[Value, ...]]:
     """Each row's arguments and then its result. Raises an `Error` that blames `span`."""
+    wanted = [name for each in arguments for name in (each.name, *_field_names(each.type))]
     try:
         with loading():
-            return _rows_of(read_table(path), arguments, result, target)
+            return _rows_of(read_table(path, wanted), arguments, result, target)
     except DataError as error:
         raise error.blaming(span) from None
 
@@ -54,12 +55,17 @@ def _rows_of(
 ) -> list[tuple[Value, ...]]:
     columns: list[Sequence[Value]]
     if spread := _spread_record(table, arguments):
-        names, columns = spread.constructor.variants[0].field_names or (), [records(table, spread)]
+        names, columns = _field_names(spread), [records(table, spread)]
     else:
         names = tuple(argument.name for argument in arguments)
         columns = [named_values(table, argument.name, argument.type) for argument in arguments]
     columns.append(named_values(table, _target(table, set(map(field_name, names)), target), result))
     return list(zip(*columns, strict=True))
+
+
+def _field_names(term: Type) -> Sequence[str]:
+    variant = record_variant(term)
+    return variant.field_names or () if variant else ()
 
 
 def _spread_record(table: Table, arguments: Sequence[Local]) -> Applied | None:

@@ -35,7 +35,7 @@ class Task:
         inference = Inference(ignored, kept)
         self.notes = inference.notes
         paths = filter(None, (options.data, options.test))
-        self.tables = [self._labelled(read_table(path)) for path in paths]
+        self.tables = [self._labelled(read_table(path, [self.target])) for path in paths]
         labels = [table.column(self.target) for table in self.tables]
         is_class = None if options.kind is None else options.kind == "class"
         self.result = inference.result(self.target, labels, is_class)
