@@ -48,10 +48,11 @@ def test_a_constructor_without_its_capital_is_pointed_out():
         ("(match None (None 1) ((Some _) 2) (_ 3))", ["(_ 3)"]),
         ("(try 1 (_ 2) (Too-Much-Time 3))", ["(Too-Much-Time 3)"]),
         ("(define-macro (case x arm ...) (match x arm ... (_ 0))) (case true (true 1) (false 2))", []),
-        ("(define (f (s string)) -> string s)", ["string"]),
-        ("(define-type Shape Dot) (define (f (s shape) (x item)) s)", ["shape"]),
+        ("(define-type Item Dot) (define (f (xs (List item))) -> item (car xs))", []),
+        ("(define-type Shape Dot) (evolve (f (s shape) (x item)) -> Int :minimize (f 1 1))", ["shape"]),
+        ("(evolve (f (x real)) -> real :where ((Num real)) :minimize (f 1))", []),
         ("(evolve (f (n int)) -> Int :examples [(1 => 1)])", ["int"]),
-        ("(define-type T A) (define (f (x t) (v (Vector float))) x)", []),
+        ("(define-type T A) (evolve (f (x t) (v (Vector float))) -> t :minimize (f 1 (vector 1)))", []),
     ],
 )
 def test_warnings_are_about_these_places(text, places):

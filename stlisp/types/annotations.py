@@ -145,7 +145,7 @@ class TypeReader:
             raise Error.at(
                 Stage.TYPE, f"the type variable {symbol.name} is not declared here", symbol.span, hint
             )
-        if not is_dimension:
+        if not is_dimension and key_of(symbol) not in self._classes:  # one with a class is meant
             self._introduced.append(symbol)
         usual = Kind.DIMENSION if is_dimension else Kind.ANY
         return self.introduce(symbol, self._classes.pop(key_of(symbol), usual))

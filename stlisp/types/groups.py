@@ -97,7 +97,6 @@ class Groups:
         reached_end = self._findings.attempt(lambda: _check_form(visit.form, checker), visit.form.source.span)
         checker.mismatches = None
         self._findings.errors += mismatches
-        self._findings.warnings += checker.types.suspects()
         self._findings.macro_uses |= checker.expander.uses
         return reached_end and not mismatches
 

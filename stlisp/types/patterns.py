@@ -61,9 +61,10 @@ def require_coverage(patterns: Sequence[Pattern], span: Span) -> None:
 
 def unreachable_arms(patterns: Sequence[Pattern], written: Sequence[Datum]) -> Iterator[Diagnostic]:
     """A warning for each."""
-    name = next((pattern.name for pattern in patterns[:-1] if isinstance(pattern, Local)), None)
-    hint = f"{name} is in lower case, so it is a variable, and matches anything" if name else ""
+    variables = ((at, each.name) for at, each in enumerate(patterns) if isinstance(each, Local))
+    place, name = next(variables, (len(patterns), ""))
     for index in unreachable(patterns):
+        hint = f"{name} is in lower case, so it is a variable, and matches anything" if index > place else ""
         message = "this arm never runs, as those above it match all that it does"
         yield Diagnostic(Stage.WARNING, message, written[index].span, hint=hint)
 

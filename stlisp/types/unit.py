@@ -242,7 +242,7 @@ class Unit:
 
     def _declare_evolve(self, slot: _Slot) -> None:
         scope = Scope(_form_in(slot), self._namespace, self._mentions)
-        self._findings.warnings += scope.types.suspects()
+        self._findings.warnings += scope.types.suspects()  # a `define` that checks works all the same
         self._bind(scope.name, scope.function)
         slot.contents = [scope]
 
