@@ -2,7 +2,10 @@
 
 import os
 import shutil
-from typing import TextIO
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, TextIO
 
 from stlisp.diagnostics import Error, render
 
@@ -14,6 +17,33 @@ def can_draw(stream: TextIO) -> bool:
 
 def wants_colour(stream: TextIO) -> bool:
     return can_draw(stream) and not os.environ.get("NO_COLOR")
+
+
+@contextmanager
+def without_echo(stream: IO[str]) -> Iterator[None]:
+    """What is typed meanwhile is not drawn, and waits for the next prompt."""
+    was_echoing = _set_echo(stream, False)
+    try:
+        yield
+    finally:
+        if was_echoing:
+            _set_echo(stream, True)
+
+
+def _set_echo(stream: IO[str], is_on: bool) -> bool:
+    """Tells whether it was on. A job in the background leaves it alone, as it would be stopped for trying."""
+    if sys.platform != "win32":  # where a console echoes only while it is read
+        import termios
+        import tty
+
+        with suppress(OSError, termios.error):
+            if os.tcgetpgrp(stream.fileno()) == os.getpgrp():
+                modes = termios.tcgetattr(stream)
+                flags = modes[tty.LFLAG]
+                modes[tty.LFLAG] = flags | termios.ECHO if is_on else flags & ~termios.ECHO
+                termios.tcsetattr(stream, termios.TCSANOW, modes)
+                return bool(flags & termios.ECHO)
+    return False
 
 
 def report(error: Error, stream: TextIO) -> None:

@@ -145,6 +145,7 @@ def test_ctrl_c_while_evolving_keeps_the_best_program(terminal):
     form = f"(evolve (hard (x Int)) -> Int :examples {rows} :using (+ * 1) :seconds 600 :strategy montana)"
     terminal.type(form + "\r", "of 5 examples")
     terminal.wait_until(lambda: all(part in terminal.text for part in ("Ctrl-C stops", "/s)", "┤")))
+    assert not terminal.process.getecho(), "what is typed now would smear the panel"
     terminal.answer(CTRL_C, ":keep binds the best program")
     assert "╭" not in terminal.text
     terminal.answer(":keep\r", "(define (hard (x Int)) -> Int")

@@ -1,5 +1,6 @@
 """The live panel of a search on a terminal."""
 
+from contextlib import ExitStack
 from typing import TextIO
 
 from rich.console import Console, Group
@@ -13,12 +14,12 @@ from stlisp.progress.wording import effort, standing
 from stlisp.search.progress import Progress
 from stlisp.syntax.layout import WIDTH
 from stlisp.syntax.printer import pretty
+from stlisp.terminal import without_echo
 
 _FRAMES_A_SECOND = 8
 _PROGRAM_LINES = 8
 _CHART_ROWS = 3
 _FRAME_WIDTH = 4
-_MARGIN = 3  # the terminal's echo of Ctrl-C must not wrap the last line
 
 
 class LivePanel:
@@ -30,9 +31,10 @@ class LivePanel:
     def __init__(self, stream: TextIO, progress: Progress) -> None:
         self._console = Console(file=stream, highlight=False)
         self._progress = progress
+        self._undo = ExitStack()
         self._live = Live(
             console=self._console,
-            get_renderable=lambda: _panel(self._progress, min(self._console.width - _MARGIN, WIDTH)),
+            get_renderable=lambda: _panel(self._progress, min(self._console.width, WIDTH)),
             refresh_per_second=_FRAMES_A_SECOND,
             transient=True,
             redirect_stdout=False,
@@ -40,13 +42,16 @@ class LivePanel:
 
     def show(self, progress: Progress) -> None:
         self._progress = progress
-        self._live.start()
+        if not self._live.is_started:
+            self._undo.enter_context(without_echo(self._console.file))
+            self._undo.callback(self._live.stop)
+            self._live.start()
 
     def print_above(self, text: str) -> None:
         self._console.print(Text(text))
 
     def close(self) -> None:
-        self._live.stop()
+        self._undo.close()
 
 
 def _panel(progress: Progress, width: int) -> Panel:
