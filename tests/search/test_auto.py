@@ -11,6 +11,8 @@ TREE = "(define-type (Tree t) Leaf (Node (Tree t) t (Tree t)))"
 TREES = """(define (grow n) (if (< n 1) Leaf (Node (grow (- n 2)) (mod (* n 7) 11) (grow (div n 3)))))
            (define trees (map grow [0 1 2 3 4 5 6 7 9 10]))
            (define (height t) (match t (Leaf 0) ((Node l _ r) (inc (max (height l) (height r))))))
+           (define (written t)
+             (match t (Leaf "o") ((Node l _ r) (concat "(" (written l) " " (written r) ")"))))
            (define (walk t) (match t (Leaf []) ((Node l x r) (cons x (concat (walk l) (walk r))))))"""
 LISTS = """[[3 -1 4] [] [15 9 -2 6] [5 3] [8 -9 7 12 3] [2] [38 4 -6 21 64] [-3 -3 8 32] [7 9 50 2 8 -8]
             [41 9 7 16]]"""
@@ -80,6 +82,7 @@ def test_it_finds_the_program_that_a_person_would_write(lab, signature, inputs, 
             "height",
             "(grow 25)",
         ),
+        ("(t (Tree Int))) -> String", "trees", "written", "(grow 25)"),
         (
             "(t (Tree a))) -> (List a)",
             "trees",

@@ -8,8 +8,8 @@ SCORES = """[[71 40 65 90] [64 12] [88 99 63 65 70] [] [55 66 101] [30 80 80 62 
              [82 73 20 91 77 69] [64 64 65]]"""
 PHRASES = """["a < b" "Main Street [north side] 4" "x<y<z [no] Street 12" "[one] Old Street" "it [is a] <"]"""
 NOTED = PHRASES.replace('"a < b" ', "")
-PAIRS = """(map (lambda (s) (zip (words s) [4 19 7 30 12]))
-             ["a b a" "c" "b b cd a b" "cd a cd" "a a" "e b e e"])"""
+PAIRS = """(map (lambda (s) (zip (words s) (map (lambda (k) (mod (* k (length s)) 97)) [34 19 71 30 52])))
+             ["a b a" "c" "b b cd a b" "cd a cd" "a a" "e b e e" "b cd e b a" "e a b" "e cd a"])"""
 OPTIONS = "[[] [(Some 3) None] [None (Some 20) (Some 9)] [(Some 14)] [None] [(Some 5) (Some 31) None]]"
 
 
@@ -48,6 +48,19 @@ OPTIONS = "[[] [(Some 3) None] [None (Some 20) (Some 9)] [(Some 14)] [None] [(So
             "(List Float)",
             "[[1.0 2.0 6.0] [4.5 1.0 9.0 2.0] [10.0 30.0] [7.0 3.0 2.5 8.0 1.5]]",
             "(map (lambda (x) (/ (- x (minimum xs)) (- (maximum xs) (minimum xs)))) xs)",
+        ),
+        ("(x Float)", "Float", FLOATS, "(max (- (* 0.2 x) 1.5) 0.0)"),
+        (
+            "(s String)",
+            "Int",
+            f'(concat {PHRASES} ["Street 1" "the longest of all the roads" "a Street" "Mall"])',
+            '(if (includes? "Street" s) 70 (length s))',
+        ),
+        (
+            "(xs (List (Tuple String Int)))",
+            "(Option Int)",
+            PAIRS,
+            '(option-map snd (find (lambda (p) (= (fst p) "b")) xs))',
         ),
         ("(xs (List (Option Int)))", "Int", OPTIONS, "(sum (map (lambda (o) (unwrap-or 0 o)) xs))"),
     ],

@@ -42,6 +42,7 @@ Flags = NDArray[np.bool_]
 MOST_WORDS_READ = 4_000_000  # by a rule at one time, which may make several arrays of that size
 OVERRUN = 3  # one cost may take this many times the effort asked for
 SCANS_PER_TICK = 4
+PARITY_COST = 3
 
 
 class Bank:
@@ -123,6 +124,15 @@ class Bank:
     def costs(self, entries: Numbers) -> NDArray[np.int64]:
         return self.store.entries["cost"][entries].astype(np.int64)
 
+    def prices(self, entries: Numbers) -> NDArray[np.int64]:
+        """The costs, and more for the parity of anything but a variable: it splits rows as a coin would."""
+        prices, is_parity = (
+            self.costs(entries),
+            np.isin(self.store.entries["origin"][entries], self.vocabulary.parities),
+        )
+        prices[is_parity] += PARITY_COST * (self.costs(self.store.children[entries[is_parity], 0]) > 1)
+        return prices
+
     def words(self, entries: Numbers) -> Words:
         """A row for each entry, and a column for each row of the sample."""
         self.meter.spend(len(entries) * len(self.sample) // SCANS_PER_TICK)
@@ -202,7 +212,7 @@ class Bank:
     def term(self, entry: int) -> Term:
         outer = tuple(Variable(name, NONE) for name in self.context.names)
         datum = Speller(list(self._nodes(entry, ())), self.vocabulary.types).spell(outer)
-        return Term(datum, self.cost(entry), is_enumerated=True)
+        return Term(datum, int(self.prices(np.array([entry]))[0]), is_enumerated=True)
 
     def operands(self, entry: int) -> list[int]:
         operands: list[int] = self.store.children[entry, : self.store.entries["arity"][entry]].tolist()

@@ -20,7 +20,7 @@ from stlisp.search.auto.goals import SAFE_MARGIN, Term
 from stlisp.search.auto.meter import HaltedError, Meter
 from stlisp.search.auto.outlines import outlines
 from stlisp.search.auto.palette import Palette
-from stlisp.search.auto.polish import Polisher
+from stlisp.search.auto.polish import Polisher, folded
 from stlisp.search.auto.rivals import Contest
 from stlisp.search.auto.rows import Rows
 from stlisp.search.auto.rules import RULES
@@ -33,6 +33,7 @@ from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
+from stlisp.types.terms import INT, STRING
 
 FIRST_EFFORT = 400_000
 ROUNDS, ROUNDS_FOR_SOME_DOUBT = 6, 2
@@ -152,7 +153,7 @@ class Deduction:
         """None if the options forbid the body, or if it is ill typed, as with a `[]` of no known type."""
         run, has_sketch = self._run, self._run.problem.form.sketch is not None
         if self._palette.is_default and not has_sketch:
-            body = self._polisher.polish(body)
+            body = self._polisher.polish(folded(run.workshop, body, (INT, STRING)))
         is_too_deep = measure(body).depth > (run.problem.settings.max_depth or sys.maxsize)
         if is_too_deep or not run.workshop.admits(body):
             return None

@@ -158,7 +158,10 @@ class Filler:
         )
 
     def _samples(self, local: Local, rows: Sequence[int]) -> Column:
-        """Mostly parts of the arguments, or of the results if the variable holds such values."""
+        """Mostly parts of the arguments, or of the results if the variable holds such values.
+
+        The first is that of the smallest row, so that all the variables are at their base case at once.
+        """
         term, is_result, values = substitute(local.type, {}), local.name in self._outline.results, []
         for row, drawn in zip(rows, self._task.bank.draw(term, len(rows)), strict=True):
             pool = (self._results if is_result else self._pools[row]).get(term) or self._results.get(term)
@@ -169,6 +172,9 @@ class Filler:
                 values.append(pool[self._chance.integers(len(pool))])
             else:
                 values.append(drawn)
+        base = self._task.goal if is_result else self._task.context.leaves[self._outline.subject or 0]
+        if base.type == term:
+            values[0] = base.values[self._smallest[0]]
         sound = [value for value in values if not is_error(value)] or values
         return tuple(
             sound[point % len(sound)] if is_error(value) else value for point, value in enumerate(values)

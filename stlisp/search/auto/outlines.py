@@ -7,7 +7,7 @@ built in, whose holes are smaller. A `:sketch` is the only outline of its proble
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from typing import NamedTuple
 
 from stlisp.search.anatomy import is_list, is_recursive, item_type, variants_of
 from stlisp.search.auto.palette import Palette
@@ -15,15 +15,35 @@ from stlisp.search.auto.values import Frozen, all_parts, variant_of
 from stlisp.search.defaults import MOST_ARMS
 from stlisp.search.measure import head, items, rebuilt
 from stlisp.search.naming import name_for, unused
-from stlisp.search.spelling import filled
+from stlisp.search.spelling import filled, substituted
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.macros import symbols
+from stlisp.syntax.reader import read_text
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.namespace import Member
-from stlisp.types.terms import BOOL, FLOAT, INT, LIST, Applied, Type, Variant
+from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING, Applied, Type, Variant
 
 _FOR_LOOPS = ("if", "<=", "inc", "dec", "cons", "append")
-_COMBINERS: dict[Type, list[str]] = {INT: ["+"], FLOAT: ["+"], BOOL: ["or", "and"]}
 RESULT_MARK = "result-"  # starts the name of a variable that stands for a recursive call
+
+
+class Combiner(NamedTuple):
+    """The usual way to make a result from a hole and the results of the parts."""
+
+    outer: str  # takes the hole
+    inner: str  # joins the parts' results
+    gathering: str  # does that for a list of them, which is `_`
+    surrounds: bool = False  # whether there is a hole on each side of each part
+
+
+_SUM, _LONGEST = Combiner("+", "+", "(sum _)"), Combiner("+", "max", "(fold max 0 _)")
+_JOINED = Combiner("concat", "concat", "(flatten _)")
+_COMBINERS: dict[Type, list[Combiner]] = {
+    INT: [_SUM, _LONGEST],
+    FLOAT: [_SUM],
+    BOOL: [Combiner("or", "or", "(contains? true _)"), Combiner("and", "and", "(all? identity _)")],
+    STRING: [_JOINED, Combiner("concat", "concat", "(join ? _)", surrounds=True)],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +117,11 @@ class _Drafter:
             if is_list(self._result) and may_recur:
                 yield from self._unfolds()
 
-    def _combiners(self) -> list[str]:
-        usual = ["concat"] if is_list(self._result) else _COMBINERS.get(self._result, [])
-        return [self._palette.name(name) for name in usual if self._palette.cost_of(name)]
+    def _combiners(self) -> list[Combiner]:
+        usual = _COMBINERS.get(self._result, [_JOINED] if is_list(self._result) else [])
+        return [
+            each for each in usual if self._palette.cost_of(each.outer) and self._palette.cost_of(each.inner)
+        ]
 
     def _variable(self, term: Type, *wishes: str) -> str:
         name = unused(wishes, self._taken) if wishes else name_for(term, self._taken)
@@ -128,31 +150,53 @@ class _Drafter:
         names = [part if each is self._subject else each.name for each in self._evolve.arguments]
         return form(self._evolve.function.name, *names)
 
-    def _recursion(self, combiner: str | None) -> Outline:
-        term, calls = self._subject.type, dict[str, Datum]()
+    def _recursion(self, combiner: Combiner | None) -> Outline:
+        term, calls, holes = self._subject.type, dict[str, Datum](), list[int]()  # by arm
 
         def body(fields: list[tuple[str, Type]]) -> Datum:
-            own = {RESULT_MARK + name: self._call(name) for name, each in fields if each == term}
+            own = {name: self._calls_on(name, each) for name, each in fields if each in (term, LIST(term))}
+            arm: Datum = Symbol("?")
             if combiner and own:
-                first, *others = own.values()
-                return reduce(lambda a, b: form(combiner, a, b), [Symbol("?"), *others], first)
-            for name in (name for name, each in fields if each == LIST(term)):
-                child = self._variable(term, "child")
-                own[RESULT_MARK + name] = form(
-                    self._palette.name("map"), form("lambda", form(child), self._call(child)), name
+                gathered = (
+                    own[name] if each == term else self._gathered(combiner, own[name])
+                    for name, each in fields
+                    if name in own
                 )
-            calls.update(own)
-            return form("let", Form(tuple(form(*pair) for pair in own.items())), "?") if own else Symbol("?")
+                arm = self._combined(combiner, list(gathered))
+            elif own:
+                calls.update(marked := {RESULT_MARK + name: call for name, call in own.items()})
+                arm = form("let", Form(tuple(form(*pair) for pair in marked.items())), "?")
+            holes.append(sum(symbol.name == "?" for symbol in symbols(arm)))
+            return arm
 
         block = self._checked(self._match(self._subject.name, term, body))
+        variants = [each for each, count in zip(variants_of(term), holes, strict=True) for _ in range(count)]
         return Outline(
-            block,
-            4 if combiner else 3,
-            self._index,
-            variants=variants_of(term),
-            calls=calls,
-            results=frozenset(calls),
+            block, 4 if combiner else 3, self._index, variants=variants, calls=calls, results=frozenset(calls)
         )
+
+    def _calls_on(self, field: str, term: Type) -> Datum:
+        """The recursive call on a part, or those on a list of parts."""
+        if term == self._subject.type:
+            return self._call(field)
+        child = self._variable(self._subject.type, "child")
+        return form(self._palette.name("map"), form("lambda", form(child), self._call(child)), field)
+
+    def _gathered(self, combiner: Combiner, results: Datum) -> Datum:
+        [pattern] = read_text(combiner.gathering, "<outlines>")
+        names = (each for each in symbols(pattern) if each.name != "?")
+        return substituted(
+            pattern,
+            {each: results if each.name == "_" else Symbol(self._palette.name(each.name)) for each in names},
+        )
+
+    def _combined(self, combiner: Combiner, results: list[Datum]) -> Datum:
+        outer, inner = self._palette.name(combiner.outer), self._palette.name(combiner.inner)
+        if combiner.surrounds:
+            return form(outer, "?", *(part for each in results for part in (each, "?")))
+        if outer == inner:
+            return form(outer, results[0], "?", *results[1:])
+        return form(outer, "?", form(inner, *results) if len(results) > 1 else results[0])
 
     def _folds(self) -> Iterator[Outline]:
         term, name, subject = item_type(self._subject.type), self._palette.name, self._subject.name

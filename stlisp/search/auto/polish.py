@@ -1,14 +1,20 @@
 """Rewrites a body as a person would write it. The judge scores the result, so no rewrite is trusted."""
 
 from collections import Counter
+from collections.abc import Container
+from contextlib import suppress
 
+from stlisp.diagnostics import Error
+from stlisp.machine.runtime import UncaughtError
 from stlisp.search.auto.palette import Palette
 from stlisp.search.measure import expressions, head, items, measure, operands, rebuilt, replaced
 from stlisp.search.naming import unused
+from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import is_capitalised
+from stlisp.types.terms import Type, substitute
 
 _ASSOCIATIVE = ("concat", "and", "or", "+", "*", "min", "max")
 _MIRRORS = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
@@ -16,6 +22,26 @@ _MIRRORS |= {name: name for name in ("+", "min", "max")}
 _OPPOSITES = {"<": ">=", "<=": ">", "=": "!=", "even?": "odd?", "some?": "none?"}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 LET_NODES = 2  # what naming a part adds to a body's size, besides a node for each use
+
+
+def folded(workshop: Workshop, datum: Datum, types: Container[Type]) -> Datum:
+    """With a literal for each part of these types that the default blocks make from constants alone."""
+    evolve = workshop.problem.form
+    constants = "[]", evolve.scope.library_name("pi")
+    if evolve.also or evolve.without or evolve.start:
+        return datum
+    leaves = [part for _, part in expressions(datum) if not operands(part)]
+    if head(datum) not in (None, evolve.function.name) and all(
+        isinstance(leaf, Literal) or flat(leaf) in constants for leaf in leaves
+    ):
+        with suppress(Error, UncaughtError):
+            part = evolve.scope.expression(workshop.limited(datum))
+            if (term := substitute(part.type, {})) in types:
+                sandbox = workshop.compiler.fork()
+                return Literal(sandbox.runtime.decode(term, sandbox.runtime.call(sandbox.expression(part))))
+    for path, operand in operands(datum):
+        datum = replaced(datum, path, folded(workshop, operand, types))
+    return datum
 
 
 class Polisher:

@@ -165,7 +165,7 @@ class Task:
         self.was_refuted = stops_if_refuted and bool(self.bank.counterexamples)
         if self.was_refuted:
             return best
-        if best and self.accepts(best):
+        if best and best.cost < self.bound and self.accepts(best):
             self.bound = best.cost
         else:
             best = None

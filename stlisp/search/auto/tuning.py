@@ -13,12 +13,12 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from stlisp.diagnostics import Error
-from stlisp.machine.runtime import UncaughtError
-from stlisp.machine.values import float_word, word_float
+from stlisp.machine.values import float_word
 from stlisp.search.auto.meter import HaltedError
 from stlisp.search.auto.palette import Palette
+from stlisp.search.auto.polish import folded
 from stlisp.search.defaults import given_types
-from stlisp.search.measure import Path, expressions, measure, operands, replaced
+from stlisp.search.measure import Path, expressions, measure, replaced
 from stlisp.search.naming import unused
 from stlisp.search.numeric.inputs import parts_of
 from stlisp.search.numeric.operators import Floats
@@ -30,7 +30,7 @@ from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.types import tree
 from stlisp.types.definitions import Variable
-from stlisp.types.terms import FLOAT, substitute
+from stlisp.types.terms import FLOAT
 
 STAGE = "tuning"
 MOST_CONSTANTS = 12
@@ -71,7 +71,7 @@ class Tuning:
             self._due = GROWTH * ticks
             evolved = (each for each in self._run.candidates if each.stage != STAGE)
             if best := min(evolved, key=rank, default=None):
-                self._tune(self._scaled(self._folded(best.body)))
+                self._tune(self._scaled(folded(self._run.workshop, best.body, [FLOAT])))
         self._turns += 1
 
     def save(self) -> Arrays:
@@ -94,20 +94,6 @@ class Tuning:
                 products = combinations_with_replacement(inputs, degree)
                 terms = [*(self._call("*", Literal(0.0), *each) for each in products), *terms]
                 yield self._call("+", *terms)
-
-    def _folded(self, datum: Datum) -> Datum:
-        """With one float for each part that makes one from constants."""
-        workshop, function = self._run.workshop, self._evolve.function
-        own = function.name, *function.argument_names
-        if (names := {each.name for each in symbols(datum)}) and names.isdisjoint(own):
-            with suppress(Error, UncaughtError):
-                part = self._evolve.scope.expression(workshop.limited(datum))
-                if substitute(part.type, {}) == FLOAT:
-                    sandbox = workshop.compiler.fork()
-                    return Literal(word_float(sandbox.runtime.call(sandbox.expression(part))))
-        for path, operand in operands(datum):
-            datum = replaced(datum, path, self._folded(operand))
-        return datum
 
     def _scaled(self, body: Datum) -> Datum:
         if self._evolve.result != FLOAT or self._evolve.sketch is not None:

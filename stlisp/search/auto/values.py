@@ -5,6 +5,7 @@ The empty list is 0, and a float is its bits.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -25,6 +26,8 @@ DEEPEST = 200
 LARGEST_COUNT = 500
 BITS_IN_A_NUMBER = 8  # the most that one value counts for, however large
 BITS_IN_A_STRUCTURE = 16
+
+TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)  # a number, a word, or any other character
 
 
 def freeze(storage: Storage, word: Word) -> Frozen:

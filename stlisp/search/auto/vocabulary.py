@@ -8,6 +8,7 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.compiler.templates import Templates
 from stlisp.search.anatomy import is_tensor, types_inside
@@ -63,6 +64,7 @@ class Vocabulary:
         self.types = palette.productions.types
         self.numbers = {term: number for number, term in enumerate(self.types)}
         self.costs_with_if, self.costs = self._costs()
+        self.parities = np.flatnonzero(self._are_calls("even?", "odd?"))
         self.lambdas = {
             each.result: each for each in palette.productions.items if self._is_lambda(each.block)
         }
@@ -116,9 +118,15 @@ class Vocabulary:
     def _costs(self) -> tuple[Numbers, Numbers]:
         """With `if`, and without: the rule for conditions finds one far sooner, given the values wanted."""
         costs = np.array([self.palette.production_cost(each) for each in self.productions], np.int32)
-        is_if = [each.block is not None and head(each.block.datum) == "if" for each in self.productions]
-        is_barred = np.array(is_if, np.bool_) & self.palette.is_default
+        is_barred = self._are_calls("if") & self.palette.is_default
         return costs, np.where(is_barred, MOST_COST, costs).astype(np.int32)
+
+    def _are_calls(self, *standard: str) -> NDArray[np.bool_]:
+        """By operation."""
+        names = list(map(self.palette.name, standard))
+        return np.array(
+            [each.block and head(each.block.datum) in names for each in self.productions], np.bool_
+        )
 
     def _is_lambda(self, block: Block | None) -> bool:
         return block is not None and block not in self.palette.costs and head(block.datum) == "lambda"

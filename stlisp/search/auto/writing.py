@@ -10,7 +10,7 @@ from stlisp.machine.values import word_float
 from stlisp.machine.words import FIRST_ERROR, LENGTH_BITS, START_MASK
 from stlisp.search.anatomy import is_list, is_tuple
 from stlisp.search.auto.enumeration import LAMBDA_COST
-from stlisp.search.auto.goals import Context, Leaf, Term
+from stlisp.search.auto.goals import Context, Goal, Leaf, Term
 from stlisp.search.auto.queries import run_rows
 from stlisp.search.auto.values import (
     Column,
@@ -122,6 +122,13 @@ class Writer:
             expression, [*evolve.arguments, *inner], self._vocabulary.instance
         )
         return self.run_code(code, Context(tuple(leaves)))
+
+    def wrong_rows(self, term: Term, context: Context, goal: Goal) -> list[int]:
+        pairs = enumerate(zip(self.run(term, context), goal.values, strict=True))
+        different = ((row, got, wanted) for row, (got, wanted) in pairs if got != wanted)
+        return [
+            row for row, got, wanted in different if is_error(got) or not self.is_same(goal.type, got, wanted)
+        ]
 
     def run_code(self, function: int, context: Context) -> Column:
         """What a function of the leaves gives on the judge's machine, which is then as it was."""

@@ -21,7 +21,7 @@ from stlisp.search.auto.rules import (
 )
 from stlisp.search.auto.rules.structures import is_structure
 from stlisp.search.auto.solver import LEAST_EFFORT, Rule
-from stlisp.types.terms import ARRAY, BOOL, CHAR, FLOAT, INT, LIST, STRING, Type
+from stlisp.types.terms import ARRAY, BOOL, CHAR, FLOAT, INT, LIST, OPTION, STRING, Type
 
 
 def _is(*types: Type) -> Callable[[Type], bool]:
@@ -30,6 +30,10 @@ def _is(*types: Type) -> Callable[[Type], bool]:
 
 def _anything(_: Type) -> bool:
     return True
+
+
+def _is_optional(term: Type) -> bool:
+    return is_a(term, OPTION)
 
 
 def _has_totals(term: Type) -> bool:
@@ -41,6 +45,7 @@ LAST_RESORT = 30 * LEAST_EFFORT
 
 # The surest come first: what they find bounds the others, and what they spend is taken from the others.
 RULES = (
+    Rule(positions.found, _is_optional),
     Rule(structures.constructed, is_structure),
     Rule(containers.from_array, lambda term: is_a(term, ARRAY), ("list->array",)),
     Rule(containers.from_set, is_set, ("list->set",)),
@@ -65,6 +70,7 @@ RULES = (
     Rule(numerals.rounded_float, _is(FLOAT), ("round-to",)),
     Rule(arithmetic.meet, _is(INT, FLOAT)),
     Rule(arithmetic.from_int, _is(FLOAT), ("int->float",)),
+    Rule(arithmetic.clamped, _is(INT, FLOAT), ("min", "max"), GUESS),
     Rule(growth.by_fields, _anything, ("split", "nth")),
     Rule(structures.matched, _anything),
     Rule(conditions.decided, _anything, ("if",), 2 * LEAST_EFFORT, takes_errors=True),
@@ -75,7 +81,7 @@ RULES = (
     Rule(arithmetic.from_code, _is(CHAR), ("int->char",)),
     Rule(totals.summarised, _has_totals, ("map", "filter", "not"), GUESS),
     Rule(positions.sliced, is_list, ("take", "drop"), 2 * LEAST_EFFORT),
-    Rule(positions.found, _anything, (), GUESS),
+    Rule(positions.found, lambda term: not _is_optional(term), (), GUESS),
     Rule(lists.expanded, is_list, ("flat-map",), GUESS),
     Rule(arithmetic.root, _is(FLOAT), ("sqrt",), GUESS),
     Rule(loops.tabulated, is_list, ("tabulate",), GUESS),

@@ -11,7 +11,7 @@ from stlisp.machine.words import FREE, NAN
 from stlisp.search.auto.goals import Term, most_gainful
 from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Column
+from stlisp.search.auto.values import Column, evidence
 from stlisp.types.terms import FLOAT, INT
 
 Series = NDArray[Any]  # of ints or floats, with a column for each row
@@ -21,6 +21,7 @@ MEETINGS_TRIED = 3
 PEELED = 3
 PAIRED = 5
 SPARE_ROWS = 2  # a fit needs this many more distinct rows than it has constants
+BITS_BESIDE_A_LIMIT = 32
 SMALL = 2**40  # ints below this are exact as floats, and their sums cannot overflow
 ROUNDING = 1e-7
 NUDGE, LARGEST_SHIFT = 1e-7, 1e-4  # as shares of an operand, and of the result that it then moves
@@ -199,6 +200,21 @@ def shifted(task: Task, term: Term, offset: float) -> Term | None:
         return term
     number = task.write.number(abs(offset))
     return number and task.write.call("+" if offset > 0 else "-", term, number)
+
+
+def clamped(task: Task) -> Iterator[Term]:
+    """A floor or a cap: the least or greatest value recurs or is 0, and the other rows are a goal."""
+    goal = numbers(task, task.goal.values)
+    for name, row in ("max", int(goal.argmin())), ("min", int(goal.argmax())):
+        rows = np.flatnonzero(goal != goal[row]).tolist()
+        others, limit = task.goal.select(rows), task.write.literal(task.goal.type, task.goal.values[row], 2)
+        is_likely = (len(goal) - len(rows) > 1 or not goal[row]) and evidence(
+            others.values
+        ) > BITS_BESIDE_A_LIMIT
+        if is_likely and limit and (inner := task.solve_on(rows, others, 1 / 4, 3 + limit.cost)):
+            term = task.write.call(name, limit, inner)
+            if not task.write.wrong_rows(term, task.context, task.goal):
+                yield term
 
 
 def from_code(task: Task) -> Iterator[Term]:

@@ -5,11 +5,9 @@ A set or a map has no order. Its items get that of a list in the bank that holds
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from stlisp.search.anatomy import item_type
 from stlisp.search.auto.goals import Term
-from stlisp.search.auto.rules.sources import Body, Source, sources
+from stlisp.search.auto.rules.sources import Body, Source, sources, under_map
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Column, Frozen, Items, as_lists, from_lists
 from stlisp.types.terms import LIST, Applied, Type
@@ -49,20 +47,16 @@ def from_map(task: Task) -> Iterator[Term]:
 def _by_groups(task: Task, keys: Source, maps: Sequence[dict[Frozen, Frozen]], value: Type) -> Iterator[Term]:
     """Where a `map` over some list gives the keys, each value comes from the items that have its key."""
     bank, write = task.bank, task.write
-    is_mapped = bank.head(keys.entry) == task.solver.vocabulary.palette.name("map")
-    if not is_mapped or any(set(row) != set(each) for row, each in zip(keys.lists, maps, strict=True)):
+    if any(set(row) != set(each) for row, each in zip(keys.lists, maps, strict=True)):
         return
-    function, under = bank.operands(keys.entry)
-    for source in sources(task, np.array([under])):
+    for function, source in under_map(task, keys):
         groups = [
             [tuple([item for item, own in zip(items, row, strict=True) if own == key]) for key in each]
             for each, items, row in zip(maps, source.lists, keys.lists, strict=True)
         ]
         body = Body([(LIST(source.item), groups, "group")], value, [list(each.values()) for each in maps])
         if summary := body.solve(task, 1 / 2, 6 + keys.cost):
-            yield write.call(
-                "map-vals", summary, write.call("group-by", bank.term(function), bank.term(under))
-            )
+            yield write.call("map-vals", summary, write.call("group-by", function, bank.term(source.entry)))
 
 
 def _listed(task: Task, function: str) -> list[Items]:

@@ -10,10 +10,10 @@ from itertools import product
 from typing import TypeAlias
 
 from stlisp.search.auto.goals import Term
-from stlisp.search.auto.rules.sequences import TOKEN, shared_start
+from stlisp.search.auto.rules.sequences import shared_start
 from stlisp.search.auto.rules.sources import sources
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import from_text, text_of
+from stlisp.search.auto.values import TOKEN, from_text, text_of
 from stlisp.search.auto.writing import LITERAL_COST
 from stlisp.types.terms import CHAR, STRING
 

@@ -1,5 +1,7 @@
-"""Tests that compare a cheap number or character with a constant, which is fitted to the rows."""
+"""Tests that compare a cheap number, character or text with a constant, which is fitted to the rows."""
 
+import operator
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -10,21 +12,31 @@ from numpy.typing import NDArray
 
 from stlisp.machine.words import FREE, NAN
 from stlisp.search.auto.bank import Bank, Flags
-from stlisp.search.auto.goals import Term
+from stlisp.search.auto.goals import Term, most_gainful
 from stlisp.search.auto.layout import Numbers, Words
+from stlisp.search.auto.values import TOKEN, from_text, is_error, text_of
 from stlisp.search.auto.writing import Writer
 from stlisp.search.roundness import roundest
 from stlisp.types.terms import CHAR, FLOAT, INT, STRING, Type
 
 FEATURES = 12  # of each type
 DEAREST_FEATURE = 7
-FITTED_COST = 6  # a comparison and a constant, before the constant's digits are known
-DIVISION_COST = 3
+FITTED_COST = 5  # a comparison and a constant, before the constant's digits are known
+TEXT_TEST_COST = 7
+DIVISION_COST = 4
 LARGEST_SET = 12
 LARGEST_FEATURE = 2.0**53
 FEATURES_CUT = 3
 SMALL_DIVISORS = range(3, 13)
 MOST_DIVIDENDS = 24
+DEAREST_TEXT, TEXTS, TOKENS = 4, 3, 16
+
+_TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {  # of equals, the earlier wins
+    "=": operator.eq,
+    "starts-with?": str.startswith,
+    "ends-with?": str.endswith,
+    "includes?": operator.contains,
+}
 
 
 class Test(NamedTuple):
@@ -141,7 +153,7 @@ class Features:
             rows = good & ~np.isin(codes, codes[bad])
             members = tuple(np.unique(codes[rows]).astype(np.int64).tolist())
             if 0 < len(members) <= min(LARGEST_SET, rows.sum() // 2):
-                cost = self._bank.cost(entry) + FITTED_COST + len(members) - 1
+                cost = self._bank.cost(entry) + FITTED_COST + len(members)
                 yield Test(rows, cost, False, partial(self._among, entry, members))
 
     def _below(self, entry: int, low: float, high: float) -> Term | None:
@@ -162,3 +174,38 @@ class Features:
             return literal and write.call("=", feature, literal)
         literal = write.literal(STRING, members, 2) if write.has("contains?") else None
         return literal and write.call("contains?", feature, literal._replace(cost=2 + len(members)))
+
+
+class TextFeatures:
+    """The cheapest texts of a bank that has every row, against the words and signs that recur in them."""
+
+    def __init__(self, write: Writer, bank: Bank) -> None:
+        self._write, self._bank = write, bank
+        entries = bank.variable(bank.entries(STRING, 0, DEAREST_TEXT + 1))[:TEXTS].tolist()
+        self._tests = [test for entry in entries for test in self._tests_of(entry)]
+        self._rows = np.array([test.rows for test in self._tests], np.bool_).reshape(-1, len(bank.sample))
+
+    def every_test(self) -> Iterator[Test]:
+        return iter(self._tests)
+
+    def tests(self, good: Flags, bad: Flags) -> list[Test]:
+        """The one that picks most good rows, and no bad one."""
+        counts = self._rows[:, good].sum(axis=1) * ~self._rows[:, bad].any(axis=1)
+        best = [self._tests[place] for place in most_gainful(counts - 1, 1)]
+        return [test._replace(rows=test.rows & good) for test in best]
+
+    def _tests_of(self, entry: int) -> Iterator[Test]:
+        if any(map(is_error, column := self._bank.column(entry))):
+            return
+        texts, cost = list(map(text_of, column)), self._bank.cost(entry) + TEXT_TEST_COST
+        tokens = Counter(token for text in texts for token in dict.fromkeys(TOKEN.findall(text)))
+        for name in filter(self._write.has, _TEXT_TESTS):
+            for token in (token for token, count in tokens.most_common(TOKENS) if count > 1):
+                rows = np.array([_TEXT_TESTS[name](text, token) for text in texts])
+                if 1 < rows.sum() < len(rows):
+                    yield Test(rows, cost, False, partial(self._against, name, entry, token))
+
+    def _against(self, name: str, entry: int, token: str) -> Term | None:
+        literal = self._write.literal(STRING, from_text(token), 2)
+        test = literal and self._write.call(name, literal, self._bank.term(entry))
+        return test and test._replace(cost=self._bank.cost(entry) + TEXT_TEST_COST)

@@ -13,7 +13,7 @@ from stlisp.search.auto.goals import Goal, Term
 from stlisp.search.auto.layout import Numbers
 from stlisp.search.auto.queries import SUBSEQUENCE
 from stlisp.search.auto.rules.sequences import TICKS_PER_SCAN
-from stlisp.search.auto.rules.sources import Body, Source, candidates, lengths_wanted, sources
+from stlisp.search.auto.rules.sources import Body, Source, candidates, lengths_wanted, sources, under_map
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Items, as_lists, from_lists, text_of
 from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING
@@ -167,13 +167,10 @@ def filtered(task: Task) -> Iterator[Term]:
             continue
         if test := Body([(source.item, source.lists, "")], BOOL, kept).solve(task, share, 2 + source.cost):
             yield write.call("filter", test, bank.term(source.entry))
-        if bank.head(source.entry) == task.solver.vocabulary.palette.name("map"):
-            function, under = bank.operands(source.entry)
-            for inner in sources(task, np.array([under])):
-                body = Body([(inner.item, inner.lists, "")], BOOL, kept)
-                if test := body.solve(task, share, 2 + source.cost):
-                    yield write.call("map", bank.term(function), write.call("filter", test, bank.term(under)))
-        elif source.cost <= 2 and write.has("map", "nth", "indices"):
+        for function, inner in under_map(task, source):
+            if test := Body([(inner.item, inner.lists, "")], BOOL, kept).solve(task, share, 2 + source.cost):
+                yield write.call("map", function, write.call("filter", test, bank.term(inner.entry)))
+        if source.cost <= 2 and write.has("map", "nth", "indices"):
             yield from _filtered_by_place(task, source, kept, share / 2)
 
 

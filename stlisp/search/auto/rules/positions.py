@@ -1,6 +1,6 @@
 """Rules that go by a position in a list: a slice of it, or the first item that passes a test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from stlisp.search.anatomy import is_a, item_type
@@ -8,10 +8,10 @@ from stlisp.search.auto.goals import Goal, Term
 from stlisp.search.auto.queries import INFIX, PREFIX, SUFFIX
 from stlisp.search.auto.rules.lists import supersets
 from stlisp.search.auto.rules.sequences import place_of
-from stlisp.search.auto.rules.sources import Body, Source, candidates, sources
+from stlisp.search.auto.rules.sources import Body, Source, candidates, sources, under_map
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Frozen, as_lists, parts_of
-from stlisp.types.terms import BOOL, INT, OPTION
+from stlisp.search.auto.values import Frozen, Items, as_lists, parts_of
+from stlisp.types.terms import BOOL, INT, LIST, OPTION, Type
 
 SOURCES_READ, SOURCES_TRIED = 8, 2
 
@@ -69,34 +69,39 @@ def _turning_at(source: Source, places: Sequence[int], verdict: bool) -> Body:
 
 
 def found(task: Task) -> Iterator[Term]:
-    """The first item that passes a test, or its position. An `Option` is `None` where no item does."""
-    write, is_optional = task.write, is_a(task.goal.type, OPTION)
-    if not write.may_use("find", "find-index", "unwrap"):
+    """The first item that passes a test, a part of it, or its position. `None` is for no such item."""
+    (term, values), write = task.goal, task.write
+    if not write.may_use("find", "find-index", "option-map", "unwrap"):
         return
-    for rank, (name, source, places) in enumerate(islice(_findings(task, is_optional), SOURCES_TRIED)):
-        is_sure = is_optional or name == "find"  # any small number might be a position
-        share = 1 / (2 << 2 * rank) / (1 if is_sure else 3)
+    if is_a(term, OPTION):
+        wanted = [next((part for _, part in parts_of(term, each)), None) for each in values]
+        yield from _options(task, item_type(term), wanted, 1 / 2)
+    else:
+        yield from (write.call("unwrap", each) for each in _options(task, term, values, 1 / 4))
+
+
+def _options(task: Task, term: Type, wanted: Sequence[Frozen], share: float) -> Iterator[Term]:
+    bank, write = task.bank, task.write
+    lists = sources(task, bank.variable(task.entries(LIST(term), 0))[:SOURCES_READ])
+    for source, places in islice(_placed(lists, wanted, lambda items: items), 1):
         if test := _turning_at(source, places, True).solve(task, share, 5 + source.cost):
-            term = write.call(name, test, task.bank.term(source.entry))
-            yield term if is_optional else write.call("unwrap", term)._replace(cost=term.cost + 3)
+            yield write.call("find", test, bank.term(source.entry))
+        for function, inner in under_map(task, source):
+            if test := _turning_at(inner, places, True).solve(task, share, 5 + source.cost):
+                yield write.call("option-map", function, write.call("find", test, bank.term(inner.entry)))
+    lists = sources(task, candidates(task)[0][: SOURCES_READ if term == INT else 0])
+    for source, places in islice(_placed(lists, wanted, lambda items: range(len(items))), 1):
+        if test := _turning_at(source, places, True).solve(task, share / 2, 5 + source.cost):
+            yield write.call("find-index", test, bank.term(source.entry))
 
 
-def _findings(task: Task, is_optional: bool) -> Iterator[tuple[str, Source, list[int]]]:
-    """The function, the list, and the position in each row, if those differ."""
-    term, values = task.goal
-    wanted: Sequence[Frozen] = values
-    if is_optional:
-        term, wanted = (
-            item_type(term),
-            [next((part for _, part in parts_of(term, each)), None) for each in values],
-        )
-    for source in sources(task, candidates(task)[0][:SOURCES_READ]):
-        for name, applies in ("find", source.item == term), ("find-index", term == INT):
-            rows = [
-                (value, items if name == "find" else range(len(items)))
-                for value, items in zip(wanted, source.lists, strict=True)
-            ]
-            if applies and all(value is None or value in among for value, among in rows):
-                places = [len(among) if value is None else among.index(value) for value, among in rows]
-                if len(set(places)) > 1:
-                    yield name, source, places
+def _placed(
+    lists: Iterable[Source], wanted: Sequence[Frozen], view: Callable[[Items], Sequence[Frozen]]
+) -> Iterator[tuple[Source, list[int]]]:
+    """Those whose view has what each row wants, and not always at one position. `None` is past the end."""
+    for source in lists:
+        rows = list(zip(wanted, map(view, source.lists), strict=True))
+        if all(value is None or value in among for value, among in rows):
+            places = [len(among) if value is None else among.index(value) for value, among in rows]
+            if len(set(places)) > 1:
+                yield source, places

@@ -16,7 +16,7 @@ from stlisp.search.auto.layout import Words
 from stlisp.search.auto.queries import INFIX, PREFIX, SUFFIX
 from stlisp.search.auto.rules.growth import solve_parts
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import Column, Frozen, Items, as_lists, from_lists, from_text, text_of
+from stlisp.search.auto.values import TOKEN, Column, Frozen, Items, as_lists, from_lists, from_text, text_of
 from stlisp.search.auto.writing import LITERAL_COST
 from stlisp.types.terms import LIST, STRING
 
@@ -27,7 +27,6 @@ LONGEST_ANCHOR = 40
 ANCHORED_LETTERS = 4  # a run of letters and digits alone must be this long to count as fixed text
 
 _SEPARATOR = re.compile(r"[\W_]+")
-TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)
 
 
 def _concatenated(task: Task, parts: Sequence[Term | Column], share: float) -> Iterator[Term]:

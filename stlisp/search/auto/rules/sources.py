@@ -49,6 +49,13 @@ def sources(task: Task, entries: Numbers) -> Iterator[Source]:
             yield Source(entry, item_type(term), bank.cost(entry), as_lists(column))
 
 
+def under_map(task: Task, source: Source) -> Iterator[tuple[Term, Source]]:
+    """If it is a `map`: the function, and the list that it goes over."""
+    if task.bank.head(source.entry) == task.solver.vocabulary.palette.name("map"):
+        function, under = task.bank.operands(source.entry)
+        yield from ((task.bank.term(function), inner) for inner in sources(task, np.array([under])))
+
+
 class Body(NamedTuple):
     """For each row of the task, what each parameter and the body are at each call of a lambda."""
 

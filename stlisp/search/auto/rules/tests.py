@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from stlisp.search.auto.bank import Bank, Flags
 from stlisp.search.auto.goals import Context, Term
 from stlisp.search.auto.layout import MOST_COST, Numbers
-from stlisp.search.auto.rules.fitted import Features, Test, numbers_of
+from stlisp.search.auto.rules.fitted import Features, Test, TextFeatures, numbers_of
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.writing import Writer
 from stlisp.types.terms import BOOL, CHAR, FLOAT, INT
@@ -79,7 +79,14 @@ class Tests:
         entries = bank.variable(bank.entries(BOOL, effort, MOST_COST, effort // TICKS_PER_TEST))
         words = numbers_of(bank, entries, BOOL)
         groups = [
-            _Group("", entries, entries, bank.costs(entries), words == 1, np.isnan(words)),
+            _Group(
+                "",
+                entries,
+                entries,
+                bank.prices(entries),
+                words == 1,
+                np.isnan(words),
+            ),
             *self._comparisons(),
         ]
         self._names = [group.name for group in groups]
@@ -93,7 +100,8 @@ class Tests:
         self.truths = np.concatenate([truths[kept], ~(truths[kept] | failing[kept])])
         self.failing, self.costs = np.tile(failing[kept], (2, 1)), np.tile(costs[kept], 2)
         self._bits, self._failing = packed(self.truths), packed(self.failing)
-        self._features = [Features(write, bank, term) for term in (INT, FLOAT, CHAR)]
+        numeric = (Features(write, bank, term) for term in (INT, FLOAT, CHAR))
+        self._features: list[Features | TextFeatures] = [*numeric, TextFeatures(write, bank)]
 
     def is_negated(self, index: int) -> bool:
         return index >= len(self._sources)

@@ -18,7 +18,7 @@ from stlisp.search.auto.rules.sources import Body, Source, candidates, sources
 from stlisp.search.auto.rules.tallies import FITS_RUN, Pieces, Sums, Walk
 from stlisp.search.auto.rules.tests import whole_bank
 from stlisp.search.auto.solver import LEAST_EFFORT, Task
-from stlisp.search.auto.values import choice_bits, evidence, is_error
+from stlisp.search.auto.values import choice_bits, evidence
 from stlisp.types.terms import BOOL, CHAR, INT
 
 SOURCES_READ, SOURCES_TRIED = 16, 5  # of each type, and in all
@@ -132,7 +132,7 @@ def _over(task: Task, walked: Sequence[Source], effort: int) -> Iterator[Term]:
     for _ in range(RETRIES if any(lengths[row] for row in rows) else 0):
         failures = set()
         for term in _fits(task, walked, sorted(rows), effort)[:FITS_RUN]:
-            if not (wrong := _wrong_rows(task, term)):
+            if not (wrong := task.write.wrong_rows(term, task.context, task.goal)):
                 yield term
                 break
             failures.add(min(wrong, key=lengths.__getitem__))
@@ -164,13 +164,3 @@ def _first_rows(task: Task, lengths: Sequence[int]) -> set[int]:
             rows.append(row)
             items += lengths[row]
     return set(rows)
-
-
-def _wrong_rows(task: Task, term: Term) -> list[int]:
-    pairs = enumerate(zip(task.write.run(term, task.context), task.goal.values, strict=True))
-    different = ((row, got, wanted) for row, (got, wanted) in pairs if got != wanted)
-    return [
-        row
-        for row, got, wanted in different
-        if is_error(got) or not task.write.is_same(task.goal.type, got, wanted)
-    ]
