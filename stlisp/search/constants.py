@@ -1,7 +1,7 @@
 """Constants that recur in a problem's rows.
 
 A value is worth a block if many results hold it although their arguments do not, if many arguments hold it
-although their results do not, or if it separates the words of many texts.
+although their results do not, if it separates the words of many texts, or if it is the result of a base case.
 """
 
 import math
@@ -11,9 +11,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from stlisp.machine.values import Data, Value
-from stlisp.search.problem import Problem, Row
+from stlisp.search.anatomy import is_recursive
+from stlisp.search.problem import Problem, Raises, Row
 from stlisp.syntax.datum import Char, Literal
-from stlisp.types.terms import LIST, STRING, TUPLE, Applied, Type
+from stlisp.types.terms import INT, LIST, STRING, TUPLE, Applied, Type
 
 ROWS_READ = 100
 ITEMS_READ = 200  # of each value
@@ -45,7 +46,17 @@ def recurring_constants(problem: Problem) -> list[Literal]:
             0.3 if is_separator(value) or (made and not made[atom] and kind is str) else 0.8
         ):
             support[atom] = max(support[atom], count * (2 if is_separator(value) else 1))
+    support.update({(type(row.result), row.result): len(rows) for row in rows if _is_base_case(problem, row)})
     return [Literal(value) for value in _commonest(support, 2 if problem.form.arguments else 1)]
+
+
+def _is_base_case(problem: Problem, row: Row) -> bool:
+    """Whether a number or a text is the result for a recursive type's constructor that has no fields."""
+    arguments = zip(problem.form.arguments, row.arguments, strict=True)
+    is_bare = any(
+        isinstance(value, Data) and not value.fields and is_recursive(each.type) for each, value in arguments
+    )
+    return is_bare and problem.form.result in (INT, STRING) and not isinstance(row.result, Raises)
 
 
 def is_separator(value: Value) -> bool:
