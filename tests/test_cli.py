@@ -83,7 +83,7 @@ def test_check_runs_nothing_and_reports_every_file(stlisp):
 
 
 def test_check_shows_warnings(stlisp):
-    status, _, errors = stlisp("check", "-", stdin=b"(define (f (s string)) s)")
+    status, _, errors = stlisp("check", "-", stdin=b"(evolve (f (s string)) -> Int :minimize (f 1))")
     assert status == 0
     assert "String" in errors
 
