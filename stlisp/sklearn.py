@@ -85,13 +85,15 @@ class _Estimator(BaseEstimator):
 
     def _coded(self, X: Any) -> Any:
         """With a number for each category. The last is for one that is missing, or new since fitting."""
-        if not self._categories:
+        if not (self._categories or frames.is_frame(X)):
             return X
         X = X.copy() if frames.is_frame(X) else frames.frame_of(X, None)
-        for index, labels in self._categories.items():
-            if index < X.shape[1]:
-                codes = {label: code for code, label in enumerate(labels)}
-                X.isetitem(index, [codes.get(cell, len(labels)) for cell in X.iloc[:, index]])
+        for index, (_, column) in enumerate(list(X.items())):
+            if index in self._categories:
+                codes = {label: code for code, label in enumerate(self._categories[index])}
+                X.isetitem(index, [codes.get(cell, len(codes)) for cell in column])
+            elif column.dtype == "object":  # pandas' own mark for a gap is no float
+                X.isetitem(index, column.to_numpy(na_value=np.nan))
         return X
 
     def _learn(self, X: NDArray[Any], results: NDArray[Any], classes: _Enumeration | None = None) -> None:
@@ -157,8 +159,11 @@ class _Estimator(BaseEstimator):
 
 
 def _is_categorical(column: Any) -> bool:
-    """A column of objects that are all numbers is one of numbers."""
-    kind = column.infer_objects().dtype
+    """A column of objects that are all numbers, such as a database's decimals, is one of numbers."""
+    values = column.dropna().infer_objects()
+    kind = values.dtype
+    if kind == "object" and len(values) and all(isinstance(value, numbers.Number) for value in values):
+        return False
     if kind.kind in "Mm":
         raise TypeError(f"column {column.name} holds times: drop it, or make it a number, such as of days")
     return kind.kind in "OUSb" or kind == "category"

@@ -1,6 +1,7 @@
 """The estimators, by scikit-learn's own checks and as people use them."""
 
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,13 @@ def test_a_formula_is_fitted_without_the_gaps_and_then_fills_them_with_the_media
     gappy = np.where(np.arange(60)[:, None] % 10 == [0, 10], np.nan, X)
     model = Regressor(evaluations=1000, options={"using": "*"}).fit(gappy, X[:, 0] * X[:, 1])
     assert model.predict([[3, 2], [np.nan, 2]]) == pytest.approx([6, 2 * np.nanmedian(gappy[:, 0])])
+
+
+@pytest.mark.parametrize("kind", [float, Decimal])
+def test_numbers_kept_as_objects_are_no_categories(kind):
+    frame = pd.DataFrame({"x": pd.Series([pd.NA, None, *map(kind, X[2:, 0])], dtype=object)})
+    model = Classifier(evaluations=100).fit(frame, X[:, 0] > 3)
+    assert model.predict(pd.DataFrame({"x": [kind(1), kind(5)]})).tolist() == [False, True]
 
 
 def test_probabilities_are_how_often_a_prediction_was_right():
