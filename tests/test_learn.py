@@ -137,6 +137,12 @@ def test_columns_as_an_export_writes_them(stlisp):
     assert stlisp("rule.stl", "data.csv").split() == [row["Band"] for row in rows]
 
 
+def test_a_few_amounts_on_no_one_scale_are_categories(stlisp):
+    rows = [{"off": "5%" if n % 30 else "none", "fee": "$5" if n % 30 else "€5"} for n in range(40)]
+    learn(stlisp, save("data.csv", rows), "fee")
+    assert stlisp("rule.stl", "data.csv").split() == [row["fee"] for row in rows]
+
+
 def test_rows_that_the_search_is_not_given_count_as_held_out(stlisp, monkeypatch):
     monkeypatch.setattr("stlisp.learn.command.MOST_ROWS", 160)
     report = learn(stlisp, save("old.csv", loans(300)), "outcome")

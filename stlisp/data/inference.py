@@ -190,6 +190,8 @@ def _strays(column: Column) -> list[str]:
 def _is_numeric(column: Column) -> bool:
     """A few cells that are not numbers are mistakes, which the conversion will point out."""
     strays, count = set(_strays(column)), len(column.cells)
+    if not column.is_plain and _are_named_amounts(column):
+        return False
     if not strays or count < FEWEST_TO_JUDGE:
         return not strays
     numbers = [text for text in column.texts if text not in strays]
@@ -197,6 +199,17 @@ def _is_numeric(column: Column) -> bool:
         len(strays) <= MOST_MARKERS or any("." in text for text in numbers)
     )
     return count - len(numbers) <= max(1, count * (0.5 if are_measurements else STRAY_SHARE))
+
+
+def _are_named_amounts(column: Column) -> bool:
+    """A few amounts on no one scale, such as `5%` and `none`, or `$5` and `€5`, are categories."""
+    if len(column.distinct) > MANY_VALUES or not any(map(numerals.has_unit, column.distinct)):
+        return False
+    try:
+        numerals.floats(column)
+    except DataError:
+        return True
+    return False
 
 
 def _are_quantities(column: Column) -> bool:
