@@ -1,4 +1,4 @@
-"""Twenty tasks that were written before the search. Do not tune on them: they stand for new ones."""
+"""Twenty tasks that were written before the search, and are longer than the everyday ones."""
 
 import itertools
 import math

@@ -281,3 +281,12 @@ def test_floats_are_fitted_to_a_score(lab, wanted, options):
     lab(f"""(evolve (f (x Float)) -> Float :goal 1e-9 :evaluations 20000 {options}
               :minimize (map (lambda (x) (square (- (f x) {wanted}))) (linspace 0 3 12)))""")
     assert lab.body("f") == wanted
+
+
+def test_tuning_goes_on_from_a_checkpoint_as_if_never_stopped(lab, tmp_path):
+    def learned(evaluations, file):
+        lab(f"""(evolve (f (x Float)) -> Float :evaluations {evaluations} :checkpoint "{(tmp_path / file).as_posix()}"
+                  :minimize (map (lambda (x) (square (- (f x) (* 3.7 (sin x))))) (linspace 0 3 8)))""")
+        return lab("(tuple (source f) (.score (report f)))")
+
+    assert learned(400, "cut") != learned(3000, "cut") == learned(3000, "whole")

@@ -144,3 +144,16 @@ def test_bit_sets_agree_with_the_machine_running_their_source(lab):
 )
 def test_a_threshold_is_a_round_number_in_the_gap(below, above, wanted):
     assert threshold(below, float(above) if isinstance(below, float) else above) == wanted
+
+
+def test_a_few_noisy_rows_of_a_rare_class_get_no_clause(lab):
+    chance = np.random.default_rng([1, 0])
+    table = np.hstack([chance.integers(end, size=(400, count)) for end, count in ((100, 4), (5, 4), (2, 2))])
+    labels = ((table[:, 0] > 80) & (table[:, 4] == 1)) ^ (chance.random(400) < 0.01)
+    rows = (
+        f"({' '.join(map(str, row))} => {str(label).lower()})"
+        for row, label in zip(table, labels, strict=True)
+    )
+    arguments = " ".join(f"(x{index} Int)" for index in range(10))
+    lab(f"(evolve (f {arguments}) -> Bool :data [{' '.join(rows)}] :evaluations 800)")
+    assert lab("(.size (report f))") == 7

@@ -109,7 +109,7 @@ class Palette:
         )
         name = head(block.datum) if operands else None
         if name in _ORDERS and operands[0] not in self._numbers:
-            surcharge += 1 if operands[0] == CHAR else 3
+            surcharge += 3
         elif (name in _EXTREMES and types[production.result] in (CHAR, STRING)) or (
             name in _EQUALITIES and operands[0] == BOOL
         ):

@@ -9,13 +9,14 @@ from difflib import SequenceMatcher
 from itertools import product
 from typing import TypeAlias
 
-from stlisp.search.auto.goals import Term
+from stlisp.search.auto.goals import Goal, Term
+from stlisp.search.auto.rules.lists import LONGEST_ALIGNED
 from stlisp.search.auto.rules.sequences import shared_start
 from stlisp.search.auto.rules.sources import sources
 from stlisp.search.auto.solver import Task
-from stlisp.search.auto.values import TOKEN, from_text, text_of
+from stlisp.search.auto.values import TOKEN, Column, as_lists, from_text, text_of
 from stlisp.search.auto.writing import LITERAL_COST
-from stlisp.types.terms import CHAR, STRING
+from stlisp.types.terms import CHAR, INT, STRING
 
 Texts: TypeAlias = Sequence[str]  # one for each row
 
@@ -23,7 +24,7 @@ Texts: TypeAlias = Sequence[str]  # one for each row
 PADDING_COST, CUT_COST = 6, 5
 MOST_CUTS, MOST_REPLACEMENTS = 2, 4
 DEAREST_ORIGINAL, ORIGINALS_TRIED = 4, 4
-ROWS_ALIGNED, LONGEST_ALIGNED = 12, 200
+ROWS_ALIGNED = 12
 LEAST_LIKENESS = 0.5
 REPLACEMENTS_WEIGHED = 12
 
@@ -43,23 +44,26 @@ def _literal(task: Task, text: str) -> Term | None:
 
 
 def padded(task: Task) -> Iterator[Term]:
-    """The shortest texts have a run of one character at an end, and not all the same run."""
-    texts, write = list(map(text_of, task.goal.values)), task.write
-    width = min(map(len, texts))
-    for name, step in (("pad-left", 1), ("pad-right", -1)) if width > 1 else ():
-        turned = [text[::step] for text in texts]
-        fillers = Counter(text[0] for text in turned if len(text) == width and _may_fill(text, step))
-        for filler, rows in fillers.most_common(write.has(name)):
-            bare = [
-                text if len(text) > width else text.lstrip(filler) or filler * (filler == "0")
-                for text in turned
-            ]
-            size, letter = write.number(width), write.literal(CHAR, ord(filler), len(texts))
-            if size and letter and len({len(text) for text in bare}) > 1:
-                values = tuple([from_text(text[::step]) for text in bare])
-                cost = PADDING_COST + LITERAL_COST * (rows == 1)
-                if term := task.solve(STRING, values, 1 if filler in "0 " else 1 / 4, cost):
-                    yield write.call(name, size, letter, term)._replace(cost=cost + term.cost)
+    """The texts have runs of one character at an end, of several lengths. The width is a goal too."""
+    for name, step in ("pad-left", 1), ("pad-right", -1):
+        turned = [text_of(value)[::step] for value in task.goal.values]
+        fillers = Counter(text[0] for text in turned if len(text) > 1 and _may_fill(text, step))
+        for filler, _ in fillers.most_common(task.write.has(name)):
+            bare = [text.lstrip(filler) or text[: filler == "0"] for text in turned]
+            if len({len(text) - len(rest) for text, rest in zip(turned, bare, strict=True)}) > 1:
+                yield from _padding(task, name, filler, tuple([from_text(rest[::step]) for rest in bare]))
+
+
+def _padding(task: Task, name: str, filler: str, bare: Column) -> Iterator[Term]:
+    widths = Goal(INT, tuple(map(len, as_lists(task.goal.values))))
+    rows = [row for row, rest in enumerate(as_lists(bare)) if len(rest) < widths.values[row]]
+    is_fixed = set(widths.select(rows).values) == {min(widths.values)}
+    letter = task.write.literal(CHAR, ord(filler), len(bare))
+    width = task.write.number(min(widths.values)) if is_fixed else task.solve(*widths, 0, PADDING_COST)
+    if width and letter:
+        cost = PADDING_COST + (LITERAL_COST * (len(rows) == 1) if is_fixed else width.cost)
+        if term := task.solve(STRING, bare, 1 if filler in "0 " else 1 / 2, cost):
+            yield task.write.call(name, width, letter, term)._replace(cost=cost + term.cost)
 
 
 def _may_fill(text: str, step: int) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence, Sized
+from difflib import SequenceMatcher
 from itertools import accumulate, groupby
 
 import numpy as np
@@ -20,6 +21,7 @@ from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING
 
 SOURCES_READ = 8
 SOURCES_TRIED = 3
+LONGEST_ALIGNED = 200  # a diff takes quadratic time
 ENOUGH_REPEATS = 24  # to take it that an item alone decides
 
 _FIRST_NUMBER = re.compile(r"-?\d{1,15}")
@@ -209,7 +211,7 @@ def expanded(task: Task) -> Iterator[Term]:
 
 
 def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> Iterator[list[list[int]]]:
-    """All alike; or each item's own size and a constant; or up to where the next item shows."""
+    """All alike; or each item's own size and a constant; or up to where the next item shows; or as a diff."""
     count, total = sum(map(len, source.lists)), sum(map(len, wanted))
     yield [[total // count] * len(items) for items in source.lists]
     if source.item == INT or is_list(source.item):
@@ -219,8 +221,8 @@ def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> It
         ]
         extra = (total - sum(map(sum, own))) // count
         yield [[max(0, size + extra) for size in row] for row in own]
-    if has_same_items:
-        widths = [_up_to_next(items, whole) for items, whole in zip(source.lists, wanted, strict=True)]
+    for guess in (_up_to_next, _aligned) if has_same_items else ():
+        widths = [guess(items, whole) for items, whole in zip(source.lists, wanted, strict=True)]
         if Body([(source.item, source.lists, "")], INT, widths).repeats():
             yield widths
 
@@ -234,3 +236,13 @@ def _up_to_next(items: Items, whole: Items) -> list[int]:
         widths += [(end - start) // count] * count
         start = end
     return widths
+
+
+def _aligned(items: Items, whole: Items) -> list[int]:
+    """Changed items share what stands in their place, and what is put in goes with the next item."""
+    widths = [0] * (len(items) + 1)
+    if len(items) <= LONGEST_ALIGNED:
+        for _, first, end, start, stop in SequenceMatcher(None, items, whole, autojunk=False).get_opcodes():
+            for place in range(first, max(end, first + 1)):
+                widths[place] += (stop - start) // max(end - first, 1)
+    return widths[:-1]
