@@ -285,7 +285,8 @@ def test_floats_are_fitted_to_a_score(lab, wanted, options):
 
 def test_tuning_goes_on_from_a_checkpoint_as_if_never_stopped(lab, tmp_path):
     def learned(evaluations, file):
-        lab(f"""(evolve (f (x Float)) -> Float :evaluations {evaluations} :checkpoint "{(tmp_path / file).as_posix()}"
+        lab(f"""(evolve (f (x Float)) -> Float :evaluations {evaluations}
+                  :checkpoint "{(tmp_path / file).as_posix()}"
                   :minimize (map (lambda (x) (square (- (f x) (* 3.7 (sin x))))) (linspace 0 3 8)))""")
         return lab("(tuple (source f) (.score (report f)))")
 

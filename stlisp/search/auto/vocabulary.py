@@ -72,11 +72,7 @@ class Vocabulary:
         self._registers = [*arguments, *(Local("_", VOID) for _ in range(SPARE_REGISTERS))]
         self._templates = Templates(self.compiler, self._registers, [], False, workshop.links)
         self.hole = self._block(Symbol("?"))
-        self._shapes = {
-            term: self.compiler.shape(term)
-            for term in self.types
-            if not is_function(term) and _has_floats(term)
-        }
+        self._shapes = {term: self.compiler.shape(term) for term in filter(_has_floats, self.types)}
         self.bound_leaves: dict[Local, int] = {}
         self.outlines = {block: self._outline(block) for block in outlines}
         self.language = self._language()
@@ -229,4 +225,5 @@ class Vocabulary:
 
 
 def _has_floats(term: Type) -> bool:
-    return any(part == FLOAT or is_tensor(part) for part in types_inside(substitute(term, {})))
+    inside = [] if is_function(term) else types_inside(substitute(term, {}))
+    return any(part == FLOAT or is_tensor(part) for part in inside)

@@ -12,7 +12,7 @@ from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Column, Frozen, Items, as_lists, from_lists
 from stlisp.types.terms import LIST, Applied, Type
 
-TICKS_PER_SOURCE = 4_000
+TICKS_PER_SOURCE, MOST_SOURCES = 4_000, 1_000
 ORDERS_TRIED = 2
 
 
@@ -68,7 +68,9 @@ def _listed(task: Task, function: str) -> list[Items]:
 
 def _holding(task: Task, members: Sequence[Items]) -> list[Source]:
     """The cheapest lists that have all the members."""
-    entries = task.entries(LIST(item_type(task.goal.type)), 1 / 2, task.effort // TICKS_PER_SOURCE)
+    entries = task.entries(
+        LIST(item_type(task.goal.type)), 1 / 2, min(task.effort // TICKS_PER_SOURCE, MOST_SOURCES)
+    )
     found = sources(task, task.bank.variable(entries))
     return [each for each in found if all(map(set.issubset, map(set, members), each.lists))]
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from stlisp.search.auto.goals import Goal, Term
+from stlisp.search.auto.goals import Term
 from stlisp.search.auto.outlines import Outline
 from stlisp.search.auto.rules.lists import verdicts
+from stlisp.search.auto.rules.sources import Body
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import as_lists, is_error
 from stlisp.search.measure import head, items
-from stlisp.syntax.datum import Symbol
+from stlisp.syntax.datum import Datum, Symbol
 from stlisp.types.terms import substitute
 
 
@@ -16,30 +17,26 @@ def through_sketch(task: Task, sketch: Outline) -> Iterator[Term]:
     block, name = sketch.block, task.solver.vocabulary.palette.name
     if len(block.holes) != 1 or any(map(is_error, task.goal.values)):
         return
-    [hole], [bound], parts = block.holes, block.bound, items(block.datum)
+    [hole], [bound] = block.holes, block.bound
     if block.datum is hole.symbol:
         yield from filter(None, [task.solver.solve(task.context, task.goal, task.effort, task.bound)])
-    if (
-        head(block.datum) not in (name("map"), name("filter"))
-        or head(parts[1]) != "lambda"
-        or len(bound) != 1
-    ):
-        return
-    column, wanted = task.write.run(Term(parts[2], 0), task.context), as_lists(task.goal.values)
-    if (
-        items(parts[1])[2:] != (hole.symbol,)
-        or any(map(is_error, column))
-        or bound[0].name in task.context.names
-    ):
+    elif head(block.datum) in (name("map"), name("filter")) and len(bound) == 1:
+        _, function, source = items(block.datum)
+        is_body = head(function) == "lambda" and items(function)[2:] == (hole.symbol,)
+        if is_body and bound[0].name not in task.context.names:
+            yield from _lambda_body(task, sketch, source, is_map=head(block.datum) == name("map"))
+
+
+def _lambda_body(task: Task, sketch: Outline, source: Datum, is_map: bool) -> Iterator[Term]:
+    [hole], [[item]] = sketch.block.holes, sketch.block.bound
+    column, wanted = task.write.run(Term(source, 0), task.context), as_lists(task.goal.values)
+    if any(map(is_error, column)):
         return
     lists = as_lists(column)
-    results = wanted if head(block.datum) == name("map") else verdicts(lists, wanted)
+    results = wanted if is_map else verdicts(lists, wanted)
     if results and list(map(len, results)) == list(map(len, lists)):
-        rows = [row for row, each in enumerate(lists) for _ in each]
-        [variable] = task.variables(
-            (substitute(bound[0].type, {}), [item for each in lists for item in each], "")
-        )
-        context = task.context.inside(rows, variable._replace(datum=Symbol(bound[0].name)))
-        goal = Goal(substitute(hole.type, {}), tuple([result for each in results for result in each]))
-        if body := task.solve_in(context, goal, 1, 0):
-            yield Term(sketch.body([body.datum]), body.cost, body.doubt)
+        body = Body([(substitute(item.type, {}), lists, "")], substitute(hole.type, {}), results)
+        context, goal, [variable] = body.posed(task)
+        named = context.with_leaves([*context.leaves[:-1], variable._replace(datum=Symbol(item.name))])
+        if term := task.solve_in(named, goal, 1, 0):
+            yield Term(sketch.body([term.datum]), term.cost, term.doubt)
