@@ -10,7 +10,7 @@ A call may collect, which moves what is above the mark. To hold such values acro
 """
 
 from stlisp.machine.collector import collect, schedule_collection
-from stlisp.machine.hints import keep_scalar
+from stlisp.machine.hints import keep_scalar, rarely
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item, tag_of
 from stlisp.machine.state import (
@@ -22,7 +22,6 @@ from stlisp.machine.state import (
     Pointer,
     call_pointer,
     fail,
-    rarely,
     shifted,
 )
 from stlisp.machine.words import Word, error_word, is_slice, length

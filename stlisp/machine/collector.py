@@ -12,8 +12,9 @@ live, and so can come often enough that new words stay in the processor's cache.
 """
 
 from stlisp.limits import LONGEST_LIST
+from stlisp.machine.hints import rarely
 from stlisp.machine.jit import CHECKED, inline, kernel
-from stlisp.machine.state import CARD_SHIFT, HEAP_START, Machine, rarely
+from stlisp.machine.state import CARD_SHIFT, HEAP_START, Machine
 from stlisp.machine.words import (
     FREE,
     SLICE_TAG,

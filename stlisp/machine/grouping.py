@@ -6,10 +6,11 @@ and the trie is built over the sorted columns.
 
 from typing import NamedTuple
 
+from stlisp.machine.hints import rarely
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.memory import allocate, charge, fill, item, reserve
 from stlisp.machine.spreading import spread
-from stlisp.machine.state import Machine, attach, rarely
+from stlisp.machine.state import Machine, attach
 from stlisp.machine.tries import Rows, copy_row, goes_after, hash_key, is_key, new_rows, table_of
 from stlisp.machine.words import Word, length, part
 

@@ -14,6 +14,13 @@ def emit_barrier(builder: Any) -> None:
     builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
 
 
+@intrinsic(types.boolean(types.boolean))
+def _rarely(context: Any, builder: Any, condition: Any) -> Any:
+    bit = condition.type
+    expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
+    return builder.call(expect, [condition, bit(0)])
+
+
 @intrinsic(types.int64(types.boolean, types.int64, types.int64))
 def _choose(context: Any, builder: Any, condition: Any, yes: Any, no: Any) -> Any:
     chosen = builder.select(condition, yes, no)
@@ -27,5 +34,6 @@ def _keep_scalar(context: Any, builder: Any) -> Any:
     return context.get_dummy_value()
 
 
+rarely: Callable[[bool], bool] = _rarely  # keeps a branch off the hot path
 choose: Callable[[bool, int, int], int] = _choose  # `yes if condition else no`, without a branch
 keep_scalar: Callable[[], None] = _keep_scalar  # in a loop of a few passes, which vectors would only slow

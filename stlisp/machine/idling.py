@@ -5,10 +5,10 @@ pass would do the same in as many steps, so those steps are counted and the pass
 """
 
 from stlisp.machine.calls import take_step
-from stlisp.machine.hints import keep_scalar
+from stlisp.machine.hints import keep_scalar, rarely
 from stlisp.machine.jit import inline
 from stlisp.machine.operations import Frame, Immediate, Label, Place, Register, control_operation
-from stlisp.machine.state import Machine, Pointer, rarely, shifted
+from stlisp.machine.state import Machine, Pointer, shifted
 
 # Its registers: the passes to come, and how things stood as this one began. Its variables' values follow.
 PASSES_LEFT, STEPS_BEFORE, CHANGES_BEFORE, WATCH_REGISTERS = range(4)

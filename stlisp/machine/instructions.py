@@ -7,7 +7,7 @@ which of its registers takes the result.
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.calls import open_closure, take_step
-from stlisp.machine.hints import keep_scalar
+from stlisp.machine.hints import keep_scalar, rarely
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import address_in, allocate, charge, fill, item, store, tag_of
 from stlisp.machine.operations import (
@@ -28,7 +28,6 @@ from stlisp.machine.state import (
     Pointer,
     fail,
     location,
-    rarely,
     shifted,
     stack_index,
 )

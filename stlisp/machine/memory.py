@@ -6,6 +6,7 @@ by `fill`, and to older ones only by `refill` or `store`, which tell the collect
 """
 
 from stlisp.limits import LONGEST_LIST
+from stlisp.machine.hints import rarely
 from stlisp.machine.jit import CHECKED, inline, kernel
 from stlisp.machine.state import (
     BROKEN,
@@ -16,7 +17,6 @@ from stlisp.machine.state import (
     TOO_MUCH_TIME,
     Machine,
     fail,
-    rarely,
 )
 from stlisp.machine.words import FREE, Word, is_slice, length, make_slice, start
 

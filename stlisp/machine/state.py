@@ -147,13 +147,6 @@ def _fail(context: Any, builder: Any, status: Any) -> Any:
     return context.get_dummy_value()
 
 
-@intrinsic(types.boolean(types.boolean))
-def _rarely(context: Any, builder: Any, condition: Any) -> Any:
-    bit = condition.type
-    expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
-    return builder.call(expect, [condition, bit(0)])
-
-
 @intrinsic(types.int64(types.int64, MACHINE_TYPE))
 def _call_pointer(context: Any, builder: Any, pointer: Any, machine: Any) -> Any:
     function = builder.inttoptr(pointer, ir.FunctionType(pointer.type, [pointer.type]).as_pointer())
@@ -165,7 +158,6 @@ attach: Callable[[int], Machine] = intrinsic(MACHINE_TYPE(types.int64))(emit_att
 shifted: Callable[[Pointer, int], Pointer] = _shifted  # by that many words
 location: Callable[[Pointer], int] = _location  # the address, in bytes
 fail: Callable[[int], NoReturn] = _fail  # abandons the instruction with a status
-rarely: Callable[[bool], bool] = _rarely  # keeps a branch off the hot path
 call_pointer: Callable[[int, Machine], int] = _call_pointer  # passes the machine's address to a C function
 
 

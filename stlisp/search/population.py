@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from stlisp.limits import PROGRAM_SIZE
 from stlisp.machine.jit import inline, kernel, tuned
+from stlisp.search.arrays import Records, copy_array, record, unsigned
 from stlisp.search.chance import RandomState, uniform
 from stlisp.search.scoring import Score
-from stlisp.search.tables import Records, copy_array, record, unsigned
-from stlisp.search.trees import NODE, Tree, copy_nodes
+from stlisp.search.trees import NODE, Tree
 
 MEMBER = record(miss=np.float64, loss=np.float64, digest=np.int64, start=np.uint32, size=np.int32)
 _CENSUS = record(members=np.int64, brood=np.int64, pool=np.int64)
@@ -183,7 +183,7 @@ def compact(population: Population, pool: Tree) -> None:
     census, used = population.census[0], 0
     for group in (population.members[: census["members"]], population.brood[: census["brood"]]):
         for member in group:
-            copy_nodes(tree_of(population, member), pool[used:])
+            copy_array(tree_of(population, member), pool[used:])
             member["start"] = used
             used += member["size"]
     census["pool"] = used

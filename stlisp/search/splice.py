@@ -23,10 +23,10 @@ from stlisp.compiler.templates import (
     UNITS_AT_ONCE,
     TemplateTable,
 )
-from stlisp.machine.hints import choose, keep_scalar
+from stlisp.machine.hints import choose, keep_scalar, rarely
 from stlisp.machine.jit import inline, kernel
-from stlisp.machine.state import Machine, rarely
-from stlisp.search.tables import unsigned
+from stlisp.machine.state import Machine
+from stlisp.search.arrays import unsigned
 
 UNBOUND = -1
 HOLE_AFTER_ADDRESS = FIRST_HOLE_SLOT - FIRST_SEGMENT_SLOT

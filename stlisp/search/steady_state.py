@@ -20,12 +20,13 @@ from stlisp.machine.jit import entry, inline
 from stlisp.machine.state import Machine, attach
 from stlisp.search import population as ranks
 from stlisp.search import trees
+from stlisp.search.arrays import Records, copy_array, record
 from stlisp.search.chance import RandomState, uniform
 from stlisp.search.population import Population, Selection
 from stlisp.search.probes import Probes, probe
 from stlisp.search.scoring import Errors, Score, Scoring, score
 from stlisp.search.stencils import Stencils, install
-from stlisp.search.tables import Records, Tables, record
+from stlisp.search.tables import Tables
 from stlisp.search.trees import Tree, Walk
 
 SEEDING, BREEDING, EXHAUSTED = range(3)
@@ -76,7 +77,7 @@ def _seed(tables: Tables, walk: Walk, plan: Plan, island: Island, child: Tree) -
     if state["started"] < len(plan.start_ends) - 1:
         start = plan.starts[plan.start_ends[state["started"]] : plan.start_ends[state["started"] + 1]]
         state["started"] += 1
-        trees.copy_nodes(start, child)
+        copy_array(start, child)
         return len(start)
     ramp, method = divmod(state["slot"], trees.METHODS)
     state["slot"] += 1
@@ -131,7 +132,7 @@ def _is_best(island: Island, tree: Tree, result: Score) -> bool:
     if (result.miss, result.loss, len(tree)) >= standing:
         return False
     state["best_miss"], state["best_loss"], state["best_size"] = result.miss, result.loss, len(tree)
-    trees.copy_nodes(tree, island.best)
+    copy_array(tree, island.best)
     return True
 
 

@@ -7,46 +7,14 @@ a family and then one of its members.
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numba.core import cgutils, types
 from numpy.typing import NDArray
 
-from stlisp.machine.jit import CHECKED, inline, intrinsic
+from stlisp.search.arrays import Records, record
 from stlisp.types.possibilities import Possibilities, context_of
 from stlisp.types.productions import Operand, Production
-
-Records: TypeAlias = NDArray[Any]
-
-
-def record(**fields: type) -> np.dtype[Any]:
-    return np.dtype(list(fields.items()), align=True)
-
-
-@inline
-def unsigned(index: int) -> np.uint64:
-    """Numba tests every signed index, to count negative ones from the end."""
-    return np.uint64(np.int64(index))
-
-
-@intrinsic(types.none(types.intp, types.intp, types.intp))
-def _move_bytes(context: Any, builder: Any, target: Any, source: Any, count: Any) -> Any:
-    pointers = [builder.inttoptr(address, cgutils.voidptr_t) for address in (target, source)]
-    cgutils.raw_memmove(builder, *pointers, count, 1)
-    return context.get_dummy_value()
-
-
-@inline
-def copy_array(source: NDArray[Any], target: NDArray[Any]) -> None:
-    """To the start of `target`. They are contiguous and of one type, and may overlap.
-
-    The C library picks a method by the length in fewer unguessable branches than a vectorised loop does.
-    """
-    if CHECKED:
-        assert source.itemsize == target.itemsize and len(source) <= len(target)
-    _move_bytes(target.ctypes.data, source.ctypes.data, len(source) * source.itemsize)
-
 
 _NODE = record(arity=np.int32, result=np.int32, first_hole=np.int32, variable=np.int32)
 _HOLE = record(type=np.int64, context=np.int64, first_bound=np.int32, bound_end=np.int32)

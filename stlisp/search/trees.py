@@ -18,8 +18,9 @@ from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
 from stlisp.machine.hints import choose, keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.words import mix
+from stlisp.search.arrays import Records, copy_array, record, unsigned
 from stlisp.search.chance import RandomState, below, one_of, uniform
-from stlisp.search.tables import Records, Tables, copy_array, record, unsigned
+from stlisp.search.tables import Tables
 from stlisp.types.possibilities import FULL, GROW
 
 NODE = np.int32
@@ -229,11 +230,6 @@ def subtree_end(tables: Tables, tree: Tree, point: int) -> int:
 
 
 @inline
-def copy_nodes(source: Tree, target: Tree) -> None:
-    copy_array(source, target)
-
-
-@inline
 def digest_of(tree: Tree) -> int:
     """A hash that is never 0."""
     digest = len(tree)
@@ -250,8 +246,8 @@ def graft(tables: Tables, parent: Tree, point: int, size: int, child: Tree) -> i
     total = point + size + len(parent) - end
     if size == 0 or total > min(len(child), PROGRAM_SIZE):
         return 0
-    copy_nodes(parent[:point], child)
-    copy_nodes(parent[end:], child[point + size :])
+    copy_array(parent[:point], child)
+    copy_array(parent[end:], child[point + size :])
     return total
 
 
@@ -290,5 +286,5 @@ def cross(
     size = fitting_size(tables, walk, donor[source:], place_of(tables, walk, parent, point), max_depth)
     if point + size > len(child):
         return 0
-    copy_nodes(donor[source : source + size], child[point:])
+    copy_array(donor[source : source + size], child[point:])
     return graft(tables, parent, point, size, child)

@@ -14,11 +14,11 @@ from stlisp import limits
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.emitter import Links
 from stlisp.machine.bulk import encode_all
+from stlisp.search.arrays import Records
 from stlisp.search.grammar import Grammar, grammar_for
 from stlisp.search.problem import Problem, Raises, Row
 from stlisp.search.scoring import ROW, Fitness, Scoring
 from stlisp.search.spelling import is_made_by
-from stlisp.search.tables import Records
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat

@@ -1,10 +1,11 @@
 """Arrays: slices that may be written to, and that no list shares."""
 
 from stlisp.machine.declaration import primitive
+from stlisp.machine.hints import rarely
 from stlisp.machine.memory import address_in, charge, copy_items, fill, new_list, refill, store
 from stlisp.machine.primitives.lists import length_, nth, repeat
 from stlisp.machine.primitives.retyping import retype
-from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
+from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail
 from stlisp.machine.words import Word, length
 
 retype(

@@ -6,8 +6,9 @@ import numpy as np
 
 from stlisp.limits import SMALLEST_INT
 from stlisp.machine.declaration import primitive
+from stlisp.machine.hints import rarely
 from stlisp.machine.jit import inline
-from stlisp.machine.state import DIVISION_BY_ZERO, INTEGER_OVERFLOW, fail, rarely
+from stlisp.machine.state import DIVISION_BY_ZERO, INTEGER_OVERFLOW, fail
 
 ONE_FLOAT = "(x Float) -> Float"
 ROUNDING = "(x Float) -> Int"

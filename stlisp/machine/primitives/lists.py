@@ -1,6 +1,7 @@
 """Lists, which are slices that share their items."""
 
 from stlisp.machine.declaration import primitive
+from stlisp.machine.hints import rarely
 from stlisp.machine.lanes import spill
 from stlisp.machine.memory import (
     charge,
@@ -13,7 +14,7 @@ from stlisp.machine.memory import (
     refill,
 )
 from stlisp.machine.primitives.numbers import in_range
-from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail, rarely
+from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail
 from stlisp.machine.words import Word, after, as_float, length, part
 
 

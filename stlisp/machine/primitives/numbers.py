@@ -4,8 +4,9 @@ import math
 
 from stlisp.limits import INT_BITS
 from stlisp.machine.declaration import primitive
+from stlisp.machine.hints import rarely
 from stlisp.machine.jit import inline
-from stlisp.machine.state import DIVISION_BY_ZERO, INTEGER_OVERFLOW, Machine, fail, rarely
+from stlisp.machine.state import DIVISION_BY_ZERO, INTEGER_OVERFLOW, Machine, fail
 from stlisp.machine.words import count_ones, product_overflows
 
 TWO_NUMBERS = "(a t) (b t) -> t :where ((Num t))"

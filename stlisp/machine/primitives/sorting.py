@@ -7,6 +7,7 @@ in order are only copied. Integers are first spread by their leading bits, which
 from typing import NamedTuple
 
 from stlisp.machine.declaration import primitive
+from stlisp.machine.hints import rarely
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import allocate, charge, copy_items, fill, item, trim
 from stlisp.machine.operations import Shape
@@ -14,7 +15,7 @@ from stlisp.machine.ordering import order
 from stlisp.machine.primitives.cpython import heed_interrupts
 from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, part_shape
 from stlisp.machine.spreading import spread
-from stlisp.machine.state import Machine, rarely
+from stlisp.machine.state import Machine
 from stlisp.machine.words import Word, as_float, length
 
 RUN = 8

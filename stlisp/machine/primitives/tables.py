@@ -2,10 +2,11 @@
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.grouping import classify, table_from
+from stlisp.machine.hints import rarely
 from stlisp.machine.jit import inline
 from stlisp.machine.lanes import spliced
 from stlisp.machine.memory import charge, fill, item, pair
-from stlisp.machine.state import Machine, rarely
+from stlisp.machine.state import Machine
 from stlisp.machine.tries import (
     LEAF_ROWS,
     SIZE,

@@ -15,6 +15,7 @@ from stlisp.machine.shapes import hash_into
 from stlisp.machine.state import Machine, attach
 from stlisp.machine.words import as_word, mix
 from stlisp.search import trees
+from stlisp.search.arrays import Records, copy_array
 from stlisp.search.auto.entries import ITEMS_PER_TICK, ticks_of
 from stlisp.search.auto.layout import PURPOSE, Numbers
 from stlisp.search.auto.members import Island, Plan, admit, is_best, select
@@ -23,7 +24,7 @@ from stlisp.search.distance import graded
 from stlisp.search.probes import Probes, is_repeat
 from stlisp.search.scoring import Errors, Score, Scoring, error_of, run_fitness, run_row
 from stlisp.search.stencils import Stencils, install
-from stlisp.search.tables import Records, Tables
+from stlisp.search.tables import Tables
 from stlisp.search.trees import Tree, Walk
 from stlisp.types.possibilities import GROW
 
@@ -70,7 +71,7 @@ def _reuse(
             place = trees.place_of(tables, bench.walk, draft, target)
             count = trees.fitting_size(tables, bench.walk, old[source:], place, max_depth)
             if target + count <= len(bench.child):
-                trees.copy_nodes(old[source : source + count], bench.child[target:])
+                copy_array(old[source : source + count], bench.child[target:])
                 return trees.graft(tables, draft, target, count, bench.child)
     return 0
 
@@ -109,7 +110,7 @@ def _make_child(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int
     if state["seeded"] < len(island.seeds):
         seed = island.seeds[state["seeded"] : trees.subtree_end(tables, island.seeds, state["seeded"])]
         state["seeded"] += len(seed)
-        trees.copy_nodes(seed, bench.child)
+        copy_array(seed, bench.child)
         return len(seed)
     if state["members"] and (state["evaluations"] >= len(island.members) or 2 * state["failures"] > PATIENCE):
         return _breed(tables, plan, island, bench)

@@ -21,6 +21,7 @@ from stlisp.machine.words import (
     is_error_word,
     mix,
 )
+from stlisp.search.arrays import Records
 from stlisp.search.auto.layout import (
     FIRST_LEAF,
     MOST_OPERANDS,
@@ -34,7 +35,6 @@ from stlisp.search.auto.layout import (
 )
 from stlisp.search.distance import roughly
 from stlisp.search.population import slot_of
-from stlisp.search.tables import Records
 
 OUT_OF_TIME, OUT_OF_MEMORY = (
     SLICE_TAG | (FIRST_ERROR + status - FIRST_ERROR_STATUS) << LENGTH_BITS

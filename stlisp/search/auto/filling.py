@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.search.arrays import Records
 from stlisp.search.auto import queries
 from stlisp.search.auto.bank import Bank
 from stlisp.search.auto.goals import HIDDEN, Context, Leaf, Term, doubt
@@ -19,7 +20,6 @@ from stlisp.search.auto.sizing import STEPS_PER_ITEM
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Column, Frozen, all_parts, extent_of, is_error
 from stlisp.search.auto.vocabulary import MOST_OTHER_LEAVES
-from stlisp.search.tables import Records
 from stlisp.syntax.datum import Symbol
 from stlisp.types.terms import Type, is_function, substitute
 from stlisp.types.tree import Local

@@ -14,6 +14,7 @@ from stlisp.machine.words import (
     length,
     make_slice,
 )
+from stlisp.search.arrays import Records
 from stlisp.search.auto.entries import (
     LAMBDA_ROOM,
     OUT_OF_TIME,
@@ -36,7 +37,6 @@ from stlisp.search.auto.layout import (
 from stlisp.search.chance import below
 from stlisp.search.population import slot_of
 from stlisp.search.splice import splice
-from stlisp.search.tables import Records
 
 SAMPLED_COST = 5  # sample values come from the entries of at most this cost
 DRAWS = 8

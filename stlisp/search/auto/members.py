@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.jit import inline, kernel
-from stlisp.search import trees
+from stlisp.search.arrays import Records, copy_array, record
 from stlisp.search.auto.layout import Numbers
 from stlisp.search.chance import RandomState, below
 from stlisp.search.scoring import Errors, Score
-from stlisp.search.tables import Records, record
 from stlisp.search.trees import Tree
 
 TREES_PER_BEHAVIOUR = 2
@@ -138,7 +137,7 @@ def admit(plan: Plan, island: Island, child: Tree, result: Score, behaviour: int
     member["miss"] = result.miss + plan.miss_per_node * len(child)
     member["loss"] = result.loss + plan.loss_per_node * len(child)
     member["behaviour"], member["last_won"], member["size"] = behaviour, state["evaluations"], len(child)
-    trees.copy_nodes(child, island.trees[number])
+    copy_array(child, island.trees[number])
     state["cases"] = max(state["cases"], len(errors))
     for case in range(island.errors.shape[1]):
         island.errors[number, case] = errors[case] if case < len(errors) else math.inf
@@ -153,5 +152,5 @@ def is_best(island: Island, tree: Tree, result: Score) -> bool:
     if (result.miss, result.loss) < (state["best_miss"], state["best_loss"]):
         state["improved"] = state["evaluations"]
     state["best_miss"], state["best_loss"], state["best_size"] = result.miss, result.loss, len(tree)
-    trees.copy_nodes(tree, island.best)
+    copy_array(tree, island.best)
     return True

@@ -13,6 +13,7 @@ from stlisp.machine.memory import item
 from stlisp.machine.shapes import equal
 from stlisp.machine.state import FOREVER, STOPPED, Machine, attach
 from stlisp.machine.words import Word, is_error_word, length, mix
+from stlisp.search.arrays import Records, copy_array
 from stlisp.search.auto.entries import behaviour_of, first_digest, ticks_of, write_tree
 from stlisp.search.auto.lambdas import draw
 from stlisp.search.auto.layout import NONE, PURPOSE, Desk, Numbers, Setting, Store, Words
@@ -20,8 +21,6 @@ from stlisp.search.distance import distance
 from stlisp.search.population import slot_of
 from stlisp.search.scoring import Scoring, row_error
 from stlisp.search.splice import splice
-from stlisp.search.tables import Records
-from stlisp.search.trees import copy_nodes
 from stlisp.search.workshop import CODE_ROOM
 
 # How one list may lie in another.
@@ -159,7 +158,7 @@ class Trial(NamedTuple):
 def _install(m: Machine, programs: Programs, desk: Desk, index: int) -> int:
     """The size of its tree, or 0 if its code is too long."""
     size = len(programs.head) - 1
-    copy_nodes(programs.head[1:], desk.tree)
+    copy_array(programs.head[1:], desk.tree)
     for filling in programs.fillings[index]:
         size = write_tree(programs.entries, programs.children, filling, desk.tree, size, desk.pending)
     return (

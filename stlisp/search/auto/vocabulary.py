@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from stlisp.compiler.templates import Templates
 from stlisp.search.anatomy import is_tensor, types_inside
+from stlisp.search.arrays import Records
 from stlisp.search.auto import queries
 from stlisp.search.auto.layout import (
     ENTRY,
@@ -30,7 +31,6 @@ from stlisp.search.auto.layout import (
 from stlisp.search.auto.palette import Palette
 from stlisp.search.measure import head, measure
 from stlisp.search.stencils import template_for
-from stlisp.search.tables import Records
 from stlisp.search.workshop import CODE_ROOM, Workshop
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.types.blocks import Block, check_block

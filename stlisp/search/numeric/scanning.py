@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.jit import entry, inline, kernel
+from stlisp.search.arrays import Records, record
 from stlisp.search.numeric.columns import PURPOSE, add_multiple, dot, reducing
 from stlisp.search.numeric.fitting import FLAT, MOST_UNKNOWNS, normalise
 from stlisp.search.numeric.operators import Floats
-from stlisp.search.tables import Records, record
 
 Singles: TypeAlias = NDArray[np.float32]
 

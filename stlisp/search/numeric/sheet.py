@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from stlisp.machine.jit import entry, inline, kernel
+from stlisp.search.arrays import Records, record
 from stlisp.search.numeric.columns import PURPOSE, Calls, compute, dot, multiply, run_primitive, scale
 from stlisp.search.numeric.operators import (
     DIVIDE,
@@ -26,7 +27,6 @@ from stlisp.search.numeric.operators import (
     Floats,
     Indexes,
 )
-from stlisp.search.tables import Records, record
 
 Tree: TypeAlias = Records
 

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.words import mix
+from stlisp.search.arrays import Records, record
 from stlisp.search.concepts.bits import Bits, ones_in
 from stlisp.search.concepts.columns import PURPOSE
-from stlisp.search.tables import Records, record
 
 LONGEST_CONJUNCTION = 12
 LOOK_AHEAD = 2  # conditions to try past the best conjunction so far

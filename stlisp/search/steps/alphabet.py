@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stlisp.diagnostics import Error
+from stlisp.search.arrays import Records
 from stlisp.search.concepts.classes import has_classes
 from stlisp.search.concepts.conditions import relations_of, tests_of
 from stlisp.search.concepts.labels import Labels, labels_of
@@ -23,7 +24,6 @@ from stlisp.search.concepts.wording import Wording
 from stlisp.search.grammar import Grammar, adjusted
 from stlisp.search.measure import head, measure, operands
 from stlisp.search.steps.operators import AND, BOOLEAN, IF, NOT, OR, QUANTIFIER, TERMINAL, TRAIT, Traits
-from stlisp.search.tables import Records
 from stlisp.search.trees import NODE, Tree
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum, Literal, Symbol, form

@@ -19,14 +19,14 @@ from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
 from stlisp.machine.calls import mark
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.state import attach
+from stlisp.search.arrays import Records, copy_array, record
 from stlisp.search.chance import below
 from stlisp.search.population import slicing, slot_of
 from stlisp.search.scoring import Score
 from stlisp.search.steps import operators
 from stlisp.search.steps.fitness import Marking, assess
 from stlisp.search.steps.operators import Tools, random_tree, source_depth, source_size, vary
-from stlisp.search.tables import Records, record
-from stlisp.search.trees import Tree, copy_nodes, digest_of, is_tree, subtree_end
+from stlisp.search.trees import Tree, digest_of, is_tree, subtree_end
 
 CONTROLS = ("depth", "basic", "gp")
 DEPTH, BASIC, GP = range(len(CONTROLS))
@@ -103,7 +103,7 @@ def _founder(tools: Tools, plan: Plan, island: Island, child: Tree) -> int:
     used = island.state[0]["used"]
     if used < len(plan.starts):
         size = subtree_end(tools.tables, plan.starts, used) - used
-        copy_nodes(plan.starts[used : used + size], child)
+        copy_array(plan.starts[used : used + size], child)
         return int(size)
     for tries in range(TRIES * TRIES):
         size = random_tree(tools, child)
@@ -141,7 +141,7 @@ def _offspring(tools: Tools, plan: Plan, parents: Generation, child: Tree) -> in
         size = vary(tools, operator, parent, donor, child)
     if size and (plan.control == DEPTH or source_depth(tools, child[:size]) <= plan.max_depth):
         return size
-    copy_nodes(parent, child)
+    copy_array(parent, child)
     return len(parent)
 
 
@@ -151,7 +151,7 @@ def _make_unique(tools: Tools, island: Island, child: Tree, size: int, spare: Tr
         if not _is_taken(island, child[:size]):
             break
         changed = vary(tools, below(tools.random, operators.MUTATIONS), child[:size], child[:0], spare)
-        copy_nodes(spare[:changed], child)
+        copy_array(spare[:changed], child)
         size = changed or size
     return size
 
@@ -174,7 +174,7 @@ def _admit(tools: Tools, island: Island, tree: Tree, score: Score) -> None:
     if (score.miss, score.loss, member["size"]) < best or not state["best_nodes"]:
         state["best_miss"], state["best_loss"] = score
         state["best_size"], state["best_nodes"] = member["size"], len(tree)
-        copy_nodes(tree, island.best)
+        copy_array(tree, island.best)
 
 
 @entry(PURPOSE)

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
 from stlisp.machine.jit import inline, kernel
+from stlisp.search.arrays import Records, copy_array, record
 from stlisp.search.chance import RandomState, below
-from stlisp.search.tables import Records, Tables, record
+from stlisp.search.tables import Tables
 from stlisp.search.trees import (
     Place,
     Tree,
     Walk,
-    copy_nodes,
     cross,
     fitting_size,
     graft,
@@ -162,7 +162,7 @@ def random_tree(tools: Tools, child: Tree) -> int:
 def _mutate_terminal(tools: Tools, parent: Tree, child: Tree) -> int:
     point = _draw(tools, parent, TERMINAL)
     trait = tools.traits.nodes[parent[point]]
-    copy_nodes(parent, child)
+    copy_array(parent, child)
     if trait["siblings"] > 1:
         child[point] = tools.traits.siblings[trait["first_sibling"] + below(tools.random, trait["siblings"])]
     else:
@@ -180,12 +180,12 @@ def _connect(tools: Tools, connective: int, parent: Tree, donor: Tree, child: Tr
     place = Place(outer.type, outer.depth + 1, outer.context, outer.variables)
     first = fitting_size(tables, tools.walk, parent[point:], place, PROGRAM_DEPTH)
     child[point] = connective
-    copy_nodes(parent[point : point + first], child[point + 1 :])
+    copy_array(parent[point : point + first], child[point + 1 :])
     out = child[point + 1 + first :]
     if len(donor):
         source = _draw(tools, donor, BOOLEAN)
         second = fitting_size(tables, tools.walk, donor[source:], place, PROGRAM_DEPTH) if source >= 0 else 0
-        copy_nodes(donor[source : source + second], out)
+        copy_array(donor[source : source + second], out)
     else:
         second = _grow(tools, place, 1 + below(tools.random, tools.mutation_depth), out)
     return graft(tables, parent, point, 1 + first + second, child) if first and second else 0
@@ -198,7 +198,7 @@ def _drop(tools: Tools, role: int, parent: Tree, child: Tree) -> int:
     if point < 0:
         return 0
     end = subtree_end(tools.tables, parent, point + 1)
-    copy_nodes(parent[point + 1 : end], child[point:])
+    copy_array(parent[point + 1 : end], child[point:])
     return graft(tools.tables, parent, point, end - point - 1, child)
 
 
