@@ -10,6 +10,7 @@ from stlisp.search import strategy
 from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.executor import open_executor
 from stlisp.search.judge import StoppedError
+from stlisp.search.leftovers import without_leftovers
 from stlisp.search.posing import DEFAULT_SECONDS, pose
 from stlisp.search.progress import Candidate, Observer, Progress, Report
 from stlisp.search.run import Run, is_sound
@@ -191,7 +192,7 @@ class Search:
     def _work(self) -> bool:
         """Whether it was left to finish scoring and simplifying what it had found."""
         run, self._was_stopped = self._run, True
-        with closing(run.executor), suppress(StoppedError):
+        with without_leftovers(), closing(run.executor), suppress(StoppedError):
             self._search()
             self._was_stopped = bool(run.stop)
             self._simplify()

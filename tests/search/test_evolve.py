@@ -1,12 +1,15 @@
 """`evolve` as its users meet it."""
 
 import _thread
+import gc
 import re
 import threading
+import weakref
 
 import pytest
 
 from stlisp.diagnostics import Error
+from stlisp.search import leftovers
 from stlisp.search.progress import Silent
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
@@ -320,3 +323,16 @@ def test_a_simulation_that_starts_at_rest_tells_its_candidates_apart(lab):
     header = "(evolve (f (a (Matrix n n)) (push (Vector n)) (x (Vector n))) -> (Vector n)"
     learn(lab, f"{header} :minimize (drift f) :goal 1e-9 :using (vector-add mat-vec-mult matrix-transpose)")
     assert lab("(vector->list (f (matrix [2]) (vector 1) (vector 10)))") == [21]
+
+
+def test_a_search_frees_the_one_before_it(lab, monkeypatch):
+    monkeypatch.setattr(leftovers, "SECONDS_WORTH_COLLECTING", 0)
+    evolve = "(evolve (f (xs (List Int))) -> Int :examples [([1 2] => 3) ([4 5 6] => 15)] :evaluations 9000)"
+    gc.disable()
+    try:
+        lab(evolve)
+        first = weakref.ref(lab.session.last_search.workshop)
+        lab(evolve)
+        assert first() is None
+    finally:
+        gc.enable()
