@@ -11,7 +11,10 @@ import stlisp
 from stlisp import cli
 from stlisp.repl.shell import Shell
 from stlisp.search.numeric import start
+from stlisp.search.numeric.table import Table
+from stlisp.search.numeric.wildness import Surroundings
 from stlisp.syntax.printer import flat
+from stlisp.syntax.reader import read_text
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TOOLS = """(define (u) (+ 1.0 (* 4.0 (random))))
@@ -255,3 +258,17 @@ def test_the_repl_shows_the_front_and_binds_another_size(capsys, tmp_path):
 def test_a_formula_keeps_to_the_greatest_depth(lab):
     lab(evolve_text("(sqrt (+ 1.5 (* x y)))", ":max-depth 3", evaluations=4000))
     assert lab("(.depth (report f))") == 3
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_wild"), [("(* x y)", False), ("(+ (* x y) (/ 0.5 (- x y)))", True), ("(/ 25.0 x)", False)]
+)
+def test_a_pole_between_the_rows_is_noticed(lab, formula, is_wild):
+    table = Table(lab.prepare(evolve_text("(* x y)", count=60)))
+    surroundings = Surroundings(table.sample(60), np.random.default_rng(0))
+    assert surroundings.is_wild(table.vocabulary.read(read_text(formula)[0])) == is_wild
+
+
+def test_a_real_pole_is_kept_under_noise(lab):
+    lab(evolve_text("(+ (/ 1.0 (- x 3.0)) (* 0.05 (random-normal)))", evaluations=20_000))
+    assert lab("(f 3.1 2.0)") == pytest.approx(10, rel=0.05)

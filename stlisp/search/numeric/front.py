@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Generic, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 
@@ -33,6 +34,7 @@ FITTED_TAX = 2.0
 CLEAR_LEAD = 1.0
 UNSNAPPED_COST = 4  # so that a snapped constant wins over one that another stage fitted
 PLIANT, PLIANT_TAX = ("sin", "cos", "tan", "tanh", "atan", "asin", "min", "max"), 6.0  # these bend to noise
+WILD_FACTOR = 4.0  # on the error of a formula that runs wild beside the rows
 MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
 LEAST_GAIN = 2e-3  # as a share of the loss; more for a dear formula that fits closely, whose gains come cheap
 ROUGH, USUAL_COST = 0.05, 18
@@ -60,6 +62,7 @@ class Front(Generic[T]):
         self._run, self.rows, self.floor = run, min(len(sample), MOST_ROWS), sample.exact
         self._unit = 1 / np.sum(sample.weights**2)  # the mean squared error at a loss of 1
         self.members: list[Member[T]] = []
+        self.wild: WeakSet[Candidate] = WeakSet()
         run.finished_stages.update((OPENING, BREEDING))
 
     @property
@@ -148,13 +151,14 @@ class Front(Generic[T]):
             )
 
     def _taxed(self, candidate: Candidate, cost: int, loss: float) -> float:
+        doubt = WILD_FACTOR if loss > self.floor and candidate in self.wild else 1.0
         if candidate.holdout_score is None:
-            fitted = self.rows * math.log(max(loss, self.floor))
+            fitted = self.rows * math.log(doubt * max(loss, self.floor))
             spare = max(self.rows - candidate.literals - 1, 1)  # Hurvich and Tsai's correction for few rows
             crowding = 2 * candidate.literals * (candidate.literals + 1) / spare
             return fitted + FITTED_TAX * cost + (crowding if loss > self.floor else 0.0)
         rows, error = min(len(self._run.problem.holdout), MOST_ROWS), candidate.holdout_score / self._unit
-        held_out = rows * math.log(max(error, 100 * self.floor))
+        held_out = rows * math.log(doubt * max(error, 100 * self.floor))
         pliancy = PLIANT_TAX * _pliant_calls(candidate) if loss > self.floor else 0.0
         return (
             held_out + FITTED_WEIGHT * self.rows * math.log(max(loss, ROUGH)) + HELD_OUT_TAX * cost + pliancy

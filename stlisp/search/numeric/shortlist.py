@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from stlisp.search.numeric.sample import THOROUGH, scaled
 from stlisp.search.numeric.saving import formulas_in, like, require
 from stlisp.search.numeric.snapping import shortened
 from stlisp.search.numeric.table import Table
+from stlisp.search.numeric.wildness import Surroundings
+from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
 
@@ -69,8 +72,18 @@ class Shortlist:
         if not self._vocabulary.allows(formula):
             return None
         formula = shortened(self.sample, formula, loss)
-        candidate = self.front.judged(self._vocabulary.spell(formula))
+        candidate = self._candidate(formula)
         return Member(formula, cost, loss, candidate) if candidate else None
+
+    def _candidate(self, formula: Formula) -> Candidate | None:
+        candidate = self.front.judged(self._vocabulary.spell(formula))
+        if candidate and not self._vocabulary.called and self._surroundings.is_wild(formula):
+            self.front.wild.add(candidate)
+        return candidate
+
+    @cached_property
+    def _surroundings(self) -> Surroundings:
+        return Surroundings(self.sample, np.random.default_rng(self._run.random_state()))
 
     def save(self) -> Arrays:
         members = self.front.members
@@ -88,7 +101,7 @@ class Shortlist:
         for formula, (cost, loss, is_polished, reign, was_bred) in saved:
             self._run.stage = BREEDING if was_bred else OPENING
             require(self._vocabulary.allows(formula))
-            if candidate := self.front.judged(self._vocabulary.spell(formula)):
+            if candidate := self._candidate(formula):
                 self.front.members.append(
                     Member(formula, int(cost), loss, candidate, bool(is_polished), int(reign))
                 )
