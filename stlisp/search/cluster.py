@@ -22,6 +22,7 @@ from stlisp.search.executor import CONTEXTS_KEPT, Executor
 from stlisp.search.strategy import Arrays, Context, Stop
 
 SECONDS_TO_CONNECT = 5
+SECONDS_FOR_A_WORKER = 5  # to join
 SECONDS_BETWEEN_CHECKS = 2.0  # that the cluster still has workers
 SECONDS_BETWEEN_POLLS = 0.02  # of the stop
 SECONDS_TO_CLOSE, SECONDS_TO_CLOSE_IN_HASTE = 2.0, 0.03
@@ -84,7 +85,7 @@ class Cluster:
 
     def _meet_first_workers(self) -> None:
         try:
-            self._client.wait_for_workers(1, timeout=SECONDS_TO_CONNECT)
+            self._client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
         except TimeoutError:
             message = f"the Dask scheduler at {self._address} has no workers"
             raise self._error(message, f"`dask worker {self._address}` starts one") from None

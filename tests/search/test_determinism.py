@@ -269,7 +269,8 @@ def test_a_scheduler_that_is_unreachable_or_has_no_workers(lab, monkeypatch):
         for address in f"tcp://127.0.0.1:{closed.getsockname()[1]}", "nonsense://", "":
             with pytest.raises(Error, match=r"test\.stl:3:\d+: error: .*Dask scheduler"):
                 lab(program("montana", f':cluster "{address}"'))
-    monkeypatch.setattr(cluster, "SECONDS_TO_CONNECT", 2)
+    monkeypatch.setattr(cluster, "SECONDS_TO_CONNECT", 60)
+    monkeypatch.setattr(cluster, "SECONDS_FOR_A_WORKER", 0.2)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as empty:  # noqa: SIM117
         with pytest.raises(Error, match="has no workers"):
             lab(program("montana", f':cluster "{empty.scheduler_address}"'))
