@@ -69,10 +69,6 @@ class Contents:
         return kinds
 
 
-def has_hole(expression: Expression) -> bool:
-    return any(isinstance(node, tree.Hole) for node in walk(expression))
-
-
 def is_library(expression: Expression, name: str) -> bool:
     """Whether it is a call of the standard function of that name."""
     if not isinstance(expression, tree.Call) or not isinstance(expression.function, tree.FunctionReference):

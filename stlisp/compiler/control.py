@@ -161,7 +161,7 @@ def match_(e: Emitter, node: tree.Match, target: Target) -> None:
 def let(e: Emitter, node: tree.Let, target: Target) -> None:
     for pattern, value in node.bindings:
         match pattern, value:
-            case Local(assigned=False) as name, tree.Lambda() as code if not analysis.has_hole(code):
+            case Local(assigned=False) as name, tree.Lambda() as code if not e.has_hole(code):
                 e.functions[name] = functions.local_function(e, code, name)
             case _:
                 _take(e, pattern, e.copy(value), None)
@@ -181,7 +181,7 @@ def _loop(e: Emitter, body: Expression, pattern: Pattern, item: int) -> Label:
 
 @compiles
 def repeat(e: Emitter, node: tree.Repeat, target: Target) -> None:
-    if analysis.has_hole(node.body) and analysis.assigned(node.body) <= set(e.ambient):
+    if e.has_hole(node.body) and analysis.assigned(node.body) <= set(e.ambient):
         _repeat_watched(e, node)
     else:
         counter = e.copy(node.count)

@@ -102,6 +102,9 @@ class Emitter:
     def concrete(self, term: Type) -> Type:
         return substitute(term, self.setting.bindings)
 
+    def has_hole(self, node: Expression) -> bool:
+        return Hole in self.contents.of(node)
+
     def emit(self, operation: Operation, *operands: Operand) -> None:
         self.routine.lines.append(Instruction(operation, operands, self.inlined_at or self.span))
 

@@ -101,7 +101,7 @@ def _known_local(e: Emitter, function: LocalFunction, instance: Sequence[Type]) 
 def _known(e: Emitter, node: Expression) -> Known | None:
     if isinstance(node, tree.LocalReference) and node.local in e.functions:
         return _known_local(e, e.functions[node.local], node.instance)
-    if isinstance(node, tree.Lambda) and not analysis.has_hole(node):
+    if isinstance(node, tree.Lambda) and not e.has_hole(node):
         return _known_local(e, local_function(e, node), ())
     if not isinstance(node, tree.FunctionReference):
         return None

@@ -12,7 +12,7 @@ import numpy as np
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.storage import Storage, Words
-from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.tables import variants_of
 from stlisp.machine.values import Codecs, Data, Value, float_words, has_tag, is_word
 from stlisp.machine.words import EMPTY, LENGTH_BITS, SLICE_TAG, START_MASK
 from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE, Applied, Type, Variant, resolve, substitute
@@ -57,13 +57,9 @@ def row_type(term: Type) -> Type | None:
     return item if isinstance(item, Applied) and _columns_of(item) else None
 
 
-def _variants_of(term: Applied) -> Sequence[Variant]:
-    return () if is_set(term) or is_map(term) else term.constructor.variants
-
-
 def _columns_of(term: Applied) -> Sequence[Type]:
     """The types of the parts, if all its values have the same ones."""
-    variants = _variants_of(term)
+    variants = variants_of(term)
     return variants[0].fields_at(term) if len(variants) == 1 else term.arguments * (term.constructor is TUPLE)
 
 
@@ -79,7 +75,7 @@ def encode_all(codecs: Codecs, term: Type, values: Sequence[Value]) -> Words:
             return _encode_rows(codecs, _columns_of(term), values.columns, len(values))
         if term.constructor is TUPLE:
             return _encode_rows(codecs, term.arguments, zip(*values, strict=True), len(values))
-        if _variants_of(term):
+        if variants_of(term):
             return _encode_data(codecs, term, values)
         if term.constructor is LIST and max(map(len, values)) <= LONGEST_LIST:
             return _encode_lists(codecs, term, values)
@@ -134,5 +130,5 @@ def decode_all(codecs: Codecs, term: Type, words: Words) -> list[Value]:
             starts, heap = words >> LENGTH_BITS & START_MASK, codecs.storage.heap
             columns = [decode_all(codecs, part, heap[starts + index]) for index, part in enumerate(types)]
             rows = zip(*columns, strict=True)
-            return list(rows if term.constructor is TUPLE else map(Data, repeat(_variants_of(term)[0]), rows))
+            return list(rows if term.constructor is TUPLE else map(Data, repeat(variants_of(term)[0]), rows))
     return list(map(codecs[term].decode, words.tolist()))

@@ -186,9 +186,9 @@ class Runtime(Storage):
 
     def _trace(self) -> list[int]:
         addresses, frame = [self.state.pc], self.state.frame
-        while (back := self.stack_words[frame + instructions.RETURN_ADDRESS]) != HALT_ADDRESS and len(
-            addresses
-        ) < CALLS_TRACED:
+        while len(addresses) < CALLS_TRACED:
+            if (back := self.stack_words[frame + instructions.RETURN_ADDRESS]) == HALT_ADDRESS:
+                break
             addresses.append(back - 1)
             frame -= int(self.code[back - instructions.BASE_BEFORE_RETURN])
         return addresses

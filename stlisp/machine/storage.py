@@ -50,10 +50,7 @@ class Storage:
         self.address: int = block.words.ctypes.data
         self.state: State = block.state
         self.code, self.heap = block.code, block.heap
-        self.stack_words, self.heap_words = (
-            block.stack.data,
-            block.heap.data,
-        )  # these index faster than arrays
+        self.stack_words, self.heap_words = block.stack.data, block.heap.data  # quicker to index than arrays
         self.code_used = 0
         self._free_slots: list[int] = []
         self.state.top = self.state.mark = self.state.threshold = HEAP_START

@@ -7,7 +7,7 @@ from stlisp.machine.grouping import table_for_python
 from stlisp.machine.state import FOREVER, StrayFailureError
 from stlisp.machine.storage import RaisedError, Storage
 from stlisp.machine.words import Word
-from stlisp.types.terms import INT, TUPLE, Applied, Type
+from stlisp.types.terms import INT, TUPLE, Applied, Type, Variant
 
 
 def is_set(term: Type) -> bool:
@@ -20,6 +20,13 @@ def is_map(term: Type) -> bool:
 
 def _is_standard(term: Type, name: str) -> bool:
     return isinstance(term, Applied) and term.constructor.in_library and term.constructor.name == name
+
+
+def variants_of(term: Type) -> list[Variant]:
+    """The constructors that a program may use."""
+    if not isinstance(term, Applied) or is_set(term) or is_map(term):
+        return []
+    return term.constructor.variants
 
 
 def entry_type(table: Applied) -> Type:

@@ -1,24 +1,17 @@
 """What a type is made of, as the searches need to know it."""
 
-from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.tables import variants_of
 from stlisp.types.terms import (
     LIST,
-    MATRIX,
     TUPLE,
-    VECTOR,
     VOID,
     Applied,
     Type,
-    TypeConstructor,
-    Variant,
+    is_a,
     is_dimension,
     is_function,
     parts,
 )
-
-
-def is_a(term: Type, *constructors: TypeConstructor) -> bool:
-    return isinstance(term, Applied) and term.constructor in constructors
 
 
 def is_list(term: Type) -> bool:
@@ -29,22 +22,10 @@ def is_tuple(term: Type) -> bool:
     return is_a(term, TUPLE)
 
 
-def is_tensor(term: Type) -> bool:
-    """Whether it is a vector or a matrix."""
-    return is_a(term, VECTOR, MATRIX)
-
-
 def item_type(term: Type) -> Type:
     """Of a list, an array, a set or an option; of a map, the key's."""
     assert isinstance(term, Applied)
     return term.arguments[0]
-
-
-def variants_of(term: Type) -> list[Variant]:
-    """The constructors that a program may use."""
-    if not isinstance(term, Applied) or is_set(term) or is_map(term):
-        return []
-    return term.constructor.variants
 
 
 def types_inside(*terms: Type) -> list[Type]:

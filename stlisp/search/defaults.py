@@ -7,8 +7,8 @@ common functions first. A topic's functions are left out when the problem has no
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stlisp.machine.tables import is_map, is_set
-from stlisp.search.anatomy import is_a, is_recursive, types_inside, variants_of
+from stlisp.machine.tables import is_map, is_set, variants_of
+from stlisp.search.anatomy import is_recursive, types_inside
 from stlisp.search.constants import is_separator, recurring_constants
 from stlisp.search.measure import head, items, rebuilt
 from stlisp.search.problem import Problem
@@ -32,6 +32,7 @@ from stlisp.types.terms import (
     Applied,
     Type,
     TypeConstructor,
+    is_a,
     is_function,
     parts,
 )

@@ -12,7 +12,6 @@ from stlisp import limits
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine.runtime import Image, Runtime
 from stlisp.search import steady_state
-from stlisp.search.anatomy import is_tensor
 from stlisp.search.grammar import Grammar
 from stlisp.search.population import Population, new_population
 from stlisp.search.probes import Probes, probes_for
@@ -24,6 +23,7 @@ from stlisp.search.strategy import Advance, Arrays, Stop
 from stlisp.search.tables import Tables
 from stlisp.search.trees import NODE, Tree, new_walk
 from stlisp.types.blocks import Block
+from stlisp.types.terms import is_tensor
 from stlisp.types.tree import Call, Constant, FunctionReference, Hole, LocalReference
 
 POPULATION = 10_000
@@ -124,8 +124,6 @@ def _is_algebraic(block: Block | None) -> bool:
 def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
     problem, settings = run.problem, run.problem.settings
     scalar = settings.parent_scalar or max(0.5, 1 - RANKS_PER_DECAY / size)
-    has_objective = bool(problem.form.fitness or problem.data)
-    parsimony = (0.0, float(settings.parsimony)) if has_objective else (float(settings.parsimony), 0.0)
     goal = run.goal_loss
     if goal is None:
         goal = -math.inf if problem.form.fitness else 0.0
@@ -136,7 +134,7 @@ def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
         breeds,
         *depths(run, grammar),
         float(scalar),
-        *parsimony,
+        *run.parsimony,
         float(goal),
         joined,
         ends,

@@ -18,7 +18,6 @@ from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.state import RETURNED, Machine
 from stlisp.machine.values import Value
 from stlisp.machine.words import NAN, is_slice, length, mix
-from stlisp.search.anatomy import is_a, is_tensor
 from stlisp.search.distance import roughly
 from stlisp.search.naming import unused
 from stlisp.search.scoring import Scoring
@@ -26,7 +25,7 @@ from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.types.evolve import Evolve
-from stlisp.types.terms import FLOAT, VECTOR, substitute
+from stlisp.types.terms import FLOAT, VECTOR, is_a, is_tensor, substitute
 
 PROBES = 12
 FEWEST_CALLS = 8 * PROBES  # a score that makes fewer is cheap enough to run

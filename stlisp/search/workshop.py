@@ -23,7 +23,17 @@ from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat
 from stlisp.types.evolve import Evolve
-from stlisp.types.terms import ERROR, FLOAT, LIST, MATRIX, VECTOR, Applied, Kind, Parameter, Type, substitute
+from stlisp.types.terms import (
+    ERROR,
+    FLOAT,
+    LIST,
+    Applied,
+    Kind,
+    Parameter,
+    Type,
+    is_tensor,
+    substitute,
+)
 
 CODE_ROOM = 32 * limits.PROGRAM_SIZE
 CALLS_IN_A_SCORE = 100
@@ -31,7 +41,7 @@ CALLS_IN_A_SCORE = 100
 
 def is_fitted_by_squares(result: Type) -> bool:
     """Whether `:data` with this result type is scored by mean squared error, and not by the share wrong."""
-    return result == FLOAT or (isinstance(result, Applied) and result.constructor in (VECTOR, MATRIX))
+    return result == FLOAT or is_tensor(result)
 
 
 def _refused(evolve: Evolve, datum: Datum) -> set[str]:

@@ -13,8 +13,6 @@ from stlisp.limits import BLOCK_INSTANCES
 from stlisp.types.blocks import Block
 from stlisp.types.terms import (
     INT,
-    MATRIX,
-    VECTOR,
     VOID,
     Applied,
     Dimension,
@@ -23,6 +21,7 @@ from stlisp.types.terms import (
     Type,
     is_dimension,
     is_function,
+    is_tensor,
     parts,
     substitute,
 )
@@ -40,10 +39,6 @@ class TooGenericError(Error):
         return cls.at(
             Stage.TYPE, message, block.datum.span, "state the types of its holes, as in (the Int ?)"
         )
-
-
-def _is_array_of_floats(term: Type) -> bool:
-    return isinstance(term, Applied) and term.constructor in (VECTOR, MATRIX)
 
 
 def _size(term: Type) -> int:
@@ -141,8 +136,8 @@ def types_in_play(given: Iterable[Type], blocks: Sequence[Block], derive: bool) 
         for part in _closed_parts(term, block.parameters)
     ]
     types = _with_parts(dict.fromkeys([*given, *named, INT]))
-    shaping = [block for block in blocks if _is_array_of_floats(block.result)]
-    while any(map(_is_array_of_floats, types)) and (shapes := _made(shaping, types)):
+    shaping = [block for block in blocks if is_tensor(block.result)]
+    while any(map(is_tensor, types)) and (shapes := _made(shaping, types)):
         types += shapes
     if derive:
         types += sorted(_made(blocks, types), key=_size)[:DERIVED_TYPES]

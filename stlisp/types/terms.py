@@ -205,3 +205,12 @@ def holds(term: Type, owner: TypeConstructor) -> bool:
 def parameters_in(term: Type) -> tuple[Parameter, ...]:
     """In the order in which they first appear."""
     return tuple(dict.fromkeys(part for part in parts(term) if isinstance(part, Parameter)))
+
+
+def is_a(term: Type, *constructors: TypeConstructor) -> bool:
+    return isinstance(term, Applied) and term.constructor in constructors
+
+
+def is_tensor(term: Type) -> bool:
+    """Whether it is a vector or a matrix."""
+    return is_a(term, VECTOR, MATRIX)

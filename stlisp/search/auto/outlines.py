@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from stlisp.search.anatomy import is_list, is_recursive, item_type, variants_of
+from stlisp.machine.tables import variants_of
+from stlisp.search.anatomy import is_list, is_recursive, item_type
 from stlisp.search.auto.palette import Palette
 from stlisp.search.auto.values import Frozen, all_parts, variant_of
 from stlisp.search.defaults import MOST_ARMS

@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stlisp.diagnostics import Error
+from stlisp.machine.tables import variants_of
 from stlisp.search import numeric, rules
-from stlisp.search.anatomy import is_list, is_recursive, types_inside, variants_of
+from stlisp.search.anatomy import is_list, is_recursive, types_inside
 from stlisp.search.auto.palette import Palette
 from stlisp.search.auto.tuning import Tuning, can_tune
 from stlisp.search.executor import cores

@@ -12,9 +12,10 @@ from typing import Any, TypeAlias
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.storage import Storage
+from stlisp.machine.tables import variants_of
 from stlisp.machine.values import has_tag
 from stlisp.machine.words import FIRST_ERROR, FREE, LENGTH_BITS, NAN, SLICE_TAG, Word
-from stlisp.search.anatomy import is_list, is_tuple, item_type, variants_of
+from stlisp.search.anatomy import is_list, is_tuple, item_type
 from stlisp.types.terms import INT, Applied, Type, Variant
 
 Frozen: TypeAlias = Any  # an int, or a tuple of these that is not empty

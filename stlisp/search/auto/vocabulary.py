@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.compiler.templates import Templates
-from stlisp.search.anatomy import is_tensor, types_inside
+from stlisp.search.anatomy import types_inside
 from stlisp.search.arrays import Records
 from stlisp.search.auto import queries
 from stlisp.search.auto.layout import (
@@ -38,7 +38,7 @@ from stlisp.types.evolve import uses_of
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.productions import Production
 from stlisp.types.show import function_parts
-from stlisp.types.terms import FLOAT, LIST, VOID, Type, is_function, substitute
+from stlisp.types.terms import FLOAT, LIST, VOID, Type, is_function, is_tensor, substitute
 from stlisp.types.tree import Local, LocalReference, walk
 
 SPARE_REGISTERS = 14

@@ -15,8 +15,8 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
+from stlisp.machine.tables import variants_of
 from stlisp.machine.values import is_word
-from stlisp.search.anatomy import variants_of
 from stlisp.search.concepts.bits import Truths, as_bits, as_truths
 from stlisp.search.concepts.levels import Level, Term, Values
 from stlisp.types.terms import BOOL, FLOAT, INT, STRING, Kind

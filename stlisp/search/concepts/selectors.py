@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from stlisp.limits import LONGEST_LIST
-from stlisp.machine.tables import is_map, is_set
-from stlisp.search.anatomy import variants_of
+from stlisp.machine.tables import is_map, is_set, variants_of
 from stlisp.search.measure import items, rebuilt
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.namespace import Member

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from stlisp.machine.tables import variants_of
 from stlisp.machine.values import is_word
-from stlisp.search.anatomy import variants_of
 from stlisp.search.concepts.conditions import Condition, Count, Relation, Scale, Tally, Test
 from stlisp.search.concepts.levels import Term
 from stlisp.search.concepts.selectors import Vocabulary

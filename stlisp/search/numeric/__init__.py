@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stlisp.search.anatomy import is_tensor
 from stlisp.search.numeric.constants import rough_constants
 from stlisp.search.numeric.inputs import is_numeric, is_scalar_block, parts_of
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.strategy import Arrays, Strategy
-from stlisp.types.terms import FLOAT
+from stlisp.types.terms import FLOAT, is_tensor
 
 if TYPE_CHECKING:
     from stlisp.search.run import Run

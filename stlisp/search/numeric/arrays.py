@@ -10,7 +10,6 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
-from stlisp.search.anatomy import is_a, is_tensor
 from stlisp.search.numeric.bench import Bench
 from stlisp.search.numeric.calm import calmly
 from stlisp.search.numeric.formula import Formula, fitted, joined, make, nodes
@@ -34,7 +33,7 @@ from stlisp.search.problem import Raises
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum
-from stlisp.types.terms import FLOAT, VECTOR
+from stlisp.types.terms import FLOAT, VECTOR, is_a, is_tensor
 
 BANK_ITEMS, BANK_ROWS = 128, (6, 64)  # the sample that terms are told apart and chosen on
 MAIN_ITEMS, MAIN_ROWS = 4096, (64, 4096)  # the one that coefficients are fitted on

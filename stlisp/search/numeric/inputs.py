@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from stlisp.machine.values import is_word
-from stlisp.search.anatomy import is_tensor
 from stlisp.search.spelling import filled
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.blocks import Block
 from stlisp.types.evolve import Evolve
 from stlisp.types.instances import match
 from stlisp.types.namespace import Member
-from stlisp.types.terms import BOOL, FLOAT, INT, OPTION, VECTOR, Applied, Dimension, Type
+from stlisp.types.terms import BOOL, FLOAT, INT, OPTION, VECTOR, Applied, Dimension, Type, is_tensor
 
 Part: TypeAlias = tuple[Datum, Type]
 

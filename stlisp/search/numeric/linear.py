@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stlisp.search.anatomy import is_tensor
 from stlisp.search.numeric.bank import BLANK, Bank, Rule, built
 from stlisp.search.numeric.bench import Bench
 from stlisp.search.numeric.inputs import parts_of
@@ -22,7 +21,7 @@ from stlisp.search.spelling import filled
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.types.blocks import Block
 from stlisp.types.show import type_datum
-from stlisp.types.terms import FLOAT, VECTOR, Dimension, Type
+from stlisp.types.terms import FLOAT, VECTOR, Dimension, Type, is_tensor
 
 
 def _costs(*by_cost: str) -> dict[str, int]:

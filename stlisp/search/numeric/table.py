@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from stlisp.search.anatomy import is_tensor
 from stlisp.search.numeric.formula import Formula, packed
 from stlisp.search.numeric.inputs import components, is_scalar_block, parts_of
 from stlisp.search.numeric.linear import float_terms
@@ -26,7 +25,7 @@ from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
-from stlisp.types.terms import FLOAT
+from stlisp.types.terms import FLOAT, is_tensor
 
 NAMES = (*(operator.name for operator in OPERATORS), "pi")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from stlisp.machine.tables import is_map, is_set
-from stlisp.search.anatomy import is_a, is_list, item_type
+from stlisp.search.anatomy import is_list, item_type
 from stlisp.search.auto.rules import (
     arithmetic,
     conditions,
@@ -21,7 +21,7 @@ from stlisp.search.auto.rules import (
 )
 from stlisp.search.auto.rules.structures import is_structure
 from stlisp.search.auto.solver import LEAST_EFFORT, Rule
-from stlisp.types.terms import ARRAY, BOOL, CHAR, FLOAT, INT, LIST, OPTION, STRING, Type
+from stlisp.types.terms import ARRAY, BOOL, CHAR, FLOAT, INT, LIST, OPTION, STRING, Type, is_a
 
 
 def _is(*types: Type) -> Callable[[Type], bool]:

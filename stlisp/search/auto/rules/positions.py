@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from stlisp.search.anatomy import is_a, item_type
+from stlisp.search.anatomy import item_type
 from stlisp.search.auto.goals import Goal, Term
 from stlisp.search.auto.queries import INFIX, PREFIX, SUFFIX
 from stlisp.search.auto.rules.lists import supersets
@@ -11,7 +11,7 @@ from stlisp.search.auto.rules.sequences import place_of
 from stlisp.search.auto.rules.sources import Body, Source, candidates, sources, under_map
 from stlisp.search.auto.solver import Task
 from stlisp.search.auto.values import Frozen, Items, as_lists, parts_of
-from stlisp.types.terms import BOOL, INT, LIST, OPTION, Type
+from stlisp.types.terms import BOOL, INT, LIST, OPTION, Type, is_a
 
 SOURCES_READ, SOURCES_TRIED = 8, 2
 

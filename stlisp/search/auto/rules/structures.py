@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from stlisp.machine.tables import variants_of
 from stlisp.machine.values import has_tag
-from stlisp.search.anatomy import is_recursive, is_tuple, variants_of
+from stlisp.search.anatomy import is_recursive, is_tuple
 from stlisp.search.auto.goals import HIDDEN, Goal, Term
 from stlisp.search.auto.rules.conditions import branch
 from stlisp.search.auto.rules.growth import solve_parts
