@@ -71,10 +71,6 @@ class _Estimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle from version 0.1 has nothing to fill gaps with."""
-        super().__setstate__({"_medians": np.float64(np.nan), "_optional": np.False_} | state)
-
     def _validated_for_fitting(self, X: Any, y: Any, **checks: object) -> tuple[NDArray[Any], NDArray[Any]]:
         columns = enumerate(column for _, column in X.items()) if frames.is_frame(X) else ()
         self._categories: dict[int, list[Hashable]] = {
@@ -143,8 +139,6 @@ class _Estimator(BaseEstimator):
 
     def _arguments(self, X: NDArray[Any]) -> NDArray[Any]:
         arguments = np.where(np.isnan(X), self._medians, X)
-        if np.isnan(arguments).any():
-            raise ValueError("this estimator was fitted by an older stlisp: fit it again to allow NaN")
         if self._enumerations or self._optional.any():
             arguments = arguments.astype(object)
             arguments[np.isnan(X) & self._optional] = None

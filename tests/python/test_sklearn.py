@@ -74,13 +74,3 @@ def test_a_row_on_which_the_formula_fails_gets_the_mean():
     y = X[:, 0] / X[:, 1]
     model = Regressor(evaluations=1000, options={"using": "/"}).fit(X, y)
     assert model.predict([[1, 0], [1, 2]]).tolist() == pytest.approx([y.mean(), 0.5])
-
-
-def test_an_estimator_pickled_before_gaps_were_allowed_still_predicts():
-    model = Regressor(evaluations=100).fit(X, 2 * X[:, 0])
-    wanted = model.predict(X)
-    del model._medians, model._optional
-    model = pickle.loads(pickle.dumps(model))
-    assert (model.predict(X) == wanted).all()
-    with pytest.raises(ValueError, match="fit it again"):
-        model.predict([[np.nan, 1]])

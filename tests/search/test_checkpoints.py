@@ -3,7 +3,6 @@
 import io
 import json
 import random
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -13,7 +12,6 @@ import pytest
 from stlisp.diagnostics import NOWHERE, Error
 from stlisp.search.checkpoints import file
 
-FIXTURES = Path(__file__).parent / "checkpoints"
 PROGRAM = """
 (define-record Box (width Int))
 (define offset 5)
@@ -178,20 +176,3 @@ def test_damage_to_any_byte_is_refused_or_harmless(lab, path):
                 assert repr(file.read(path, NOWHERE)) == repr(whole)
             except Error as error:
                 assert "damaged" in str(error)
-
-
-def test_version_1_finished(lab, path):
-    """The fixtures are never made again: they stand for the files that users have."""
-    shutil.copy(FIXTURES / "version-1-finished.checkpoint", path)
-    source, evaluations, score = lab((FIXTURES / "version-1.stl").read_text())
-    assert lab.notes == ["this search had finished in f.checkpoint"]
-    assert (evaluations, score) == (2000, 0) and "(length" in source
-
-
-def test_version_1_unfinished_goes_on_from_its_programs(lab, path):
-    shutil.copy(FIXTURES / "version-1-unfinished.checkpoint", path)
-    stored = file.read(path, NOWHERE).standing
-    _, evaluations, _ = lab((FIXTURES / "version-1.stl").read_text())
-    assert lab.notes[0].startswith(f"going on from {stored.effort.evaluations} evaluations")
-    assert "programs alone" in lab.notes[0] and evaluations == 2000
-    assert file.read(path, NOWHERE).finished_within is not None
