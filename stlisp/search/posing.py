@@ -86,7 +86,8 @@ def _rows(
     if rows.path is not None:
         from stlisp.data.rows import read_rows
 
-        path = _beside(span, evaluate(rows.path))
+        written = evaluate(rows.path)
+        path = Path(written) if written == "-" else _beside(span, written)  # a dash is standard input
         found = made(read_rows(path, form.arguments, form.result, settings.target, span), {}, False)
     if not found:
         raise Error.at(Stage.RUN, f"{option} has no rows", span)

@@ -18,7 +18,7 @@ from typing import Any
 from lark import Lark, Transformer
 
 from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Source, Span, Stage, UnfinishedError
-from stlisp.files import reason
+from stlisp.files import decode_text, reason
 from stlisp.limits import NESTING
 from stlisp.syntax.atoms import read_atom
 from stlisp.syntax.datum import Brackets, Datum, Form
@@ -145,12 +145,12 @@ def read_text(text: str, name: str = "<text>") -> list[Datum]:
 
 def decode(content: bytes, name: str, path: Path | None = None) -> Source:
     try:
-        return as_source(content.decode("utf-8"), name, path)
+        return as_source(decode_text(content), name, path)
     except UnicodeDecodeError as error:
-        legible = as_source(content.decode("utf-8", "replace"), name, path)
-        start = len(as_source(content[: error.start].decode("utf-8"), name).text)
-        span = Span(legible, start, start + 1)
-        raise Error.at(Stage.SYNTAX, "this is not UTF-8 text", span, "save the file as UTF-8") from None
+        legible = as_source(decode_text(content, "replace"), name, path)
+        start = len(as_source(error.object[: error.start].decode(error.encoding), name).text)
+        message, span = f"this is not {error.encoding.upper()} text", Span(legible, start, start + 1)
+        raise Error.at(Stage.SYNTAX, message, span, "save the file as UTF-8") from None
 
 
 def load(path: Path | str, wanted_at: Span = NOWHERE) -> Source:

@@ -277,7 +277,7 @@ class Generator:
         again = (loop.name, ("-", count.name, 1), self.expression(term, inner, depth))
         if self.random.random() < 0.5:
             again = ("let", ((total.name, again),), self.expression(term, inner, depth))
-        starts = ((count.name, 3), (total.name, ("the", term, self.expression(term, scope, depth))))
+        starts = ((count.name, 3), (total.name, ("the", term, self.expression(term, [*scope, count], depth))))
         return ("let", loop.name, starts, ("if", ("=", count.name, 0), total.name, again))
 
     def make_mutual_recursion(self, term, scope, depth):

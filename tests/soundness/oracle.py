@@ -190,7 +190,9 @@ class Oracle:
             case ("let", str(name), starts, body):
                 inner = scope.new_child()
                 inner[name] = self.function(starts, [body], inner)
-                return inner[name](*[self.value(start, scope) for _, start in starts])
+                for variable, start in starts:
+                    scope = scope.new_child({variable: self.value(start, scope)})
+                return inner[name](*[scope[variable] for variable, _ in starts])
             case ("let", bindings, *body):
                 for pattern, initial in bindings:
                     value, scope = self.value(initial, scope), scope.new_child()

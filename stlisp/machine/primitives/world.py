@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stlisp.diagnostics import Error
-from stlisp.files import reason, write_atomically
+from stlisp.files import append, decode_text, reason, standard_input, write_atomically
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.declaration import host_primitive
 from stlisp.machine.host import Site
-from stlisp.machine.storage import failure
+from stlisp.machine.storage import RaisedError, failure
 
 if TYPE_CHECKING:
     from stlisp.machine.runtime import Runtime
 
 _TOO_LONG = LONGEST_LIST + 1  # reading this much is enough for the machine to refuse the text
+_TOO_MANY_BYTES = 4 * (_TOO_LONG + 1)  # a character, or a byte-order mark, has at most four
 
 
 @host_primitive("args", "-> (List String)", effect=True)
@@ -31,15 +32,18 @@ def arguments(runtime: "Runtime", site: Site) -> list[str]:
 
 @host_primitive("read-file", "(path String) -> String", effect=True)
 def read_file(runtime: "Runtime", site: Site, path: str) -> str:
-    r"""The text of a UTF-8 file, with `\n` for every kind of line break. Raises `Failure` if it cannot.
+    r"""The text of a UTF-8 or UTF-16 file, with `\n` for every line break. Raises `Failure` if it cannot.
 
     (do (write-file "note.txt" "hello") (read-file "note.txt")) => "hello"
     """
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            return file.read(_TOO_LONG)
-    except UnicodeDecodeError:
-        raise failure(f"cannot read {path}: it is not UTF-8 text") from None
+        with open(path, "rb") as file:
+            content = file.read(_TOO_MANY_BYTES)
+        if len(content) == _TOO_MANY_BYTES:
+            raise RaisedError("Too-Much-Memory")
+        return decode_text(content).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        raise failure(f"cannot read {path}: it is not {error.encoding.upper()} text") from None
     except (OSError, ValueError) as error:
         raise failure(f"cannot read {path}: {reason(error)}") from None
 
@@ -63,8 +67,7 @@ def append_file(runtime: "Runtime", site: Site, path: str, text: str) -> None:
     (do (write-file "log.txt" "a") (append-file "log.txt" "b") (read-file "log.txt")) => "ab"
     """
     try:
-        with open(path, "a", encoding="utf-8", newline="") as file:
-            file.write(text)
+        append(Path(path), text.encode("utf-8"))
     except (OSError, ValueError) as error:
         raise failure(f"cannot write {path}: {reason(error)}") from None
 
@@ -95,7 +98,8 @@ def read_input(runtime: "Runtime", site: Site, one_line: bool) -> str:
     assert runtime.world is not None
     (runtime.world.output or sys.stdout).flush()  # a prompt must show before the wait
     try:
-        text: str = sys.stdin.readline(_TOO_LONG) if one_line else sys.stdin.read(_TOO_LONG)
+        stream = standard_input()
+        text = stream.readline(_TOO_LONG) if one_line else stream.read(_TOO_LONG)
     except (OSError, ValueError) as error:
         raise failure(f"cannot read standard input: {reason(error)}") from None
     return text.removeprefix("\ufeff").replace("\r\n", "\n")

@@ -230,7 +230,9 @@ class _Drafter:
         again = form(loop, form(name("dec"), left), b, "?")
         starts = form(form(left, count), form(a, "?"), form(b, "?"))
         recurrence = form("let", loop, starts, form("if", form(name("<="), left, Literal(0)), a, again))
-        return Outline(self._checked(recurrence), 12, self._index, results=frozenset([a, b]), share=1 / 4)
+        block = self._checked(recurrence)
+        block = replace(block, bound=((), (), block.bound[-1]))  # the first two values are constants
+        return Outline(block, 12, self._index, results=frozenset([a, b]), share=1 / 4)
 
     def _steps_counted(self) -> Outline:
         """How many steps lead down to a bound. A step of two cases is found from rows that need only one."""

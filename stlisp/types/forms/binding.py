@@ -23,7 +23,7 @@ from stlisp.types.terms import (
     Parameter,
     Type,
 )
-from stlisp.types.tree import Call, Expression, Lambda, Let, Local, WithDimension, Zero
+from stlisp.types.tree import Call, Expression, Lambda, Let, Local, LocalReference, WithDimension, Zero
 from stlisp.types.unify import Rigid
 
 STARTS_AT_ZERO = (INT.constructor, FLOAT.constructor, BOOL.constructor, LIST, VECTOR, MATRIX)
@@ -57,7 +57,14 @@ def _named_let(checker: Checker, name: Symbol, form: Form, expected: Expected) -
     pairs = [items_of(binding) for binding in items_of(form.items[2])]
     names = [name_in(argument) for argument, _ in pairs]
     distinct(names, "variables")
-    values = [checker.infer(value) for _, value in pairs]
+    with checker.scope():
+        starts: list[Binding] = []
+        values: list[Expression] = []
+        for variable, (_, written) in zip(names, pairs, strict=True):
+            value = checker.infer(written)
+            start = checker.bind(variable, Local(variable.name, value.type))
+            starts.append((start, value))
+            values.append(LocalReference(value.type, value.span, start))
     term = FUNCTION(*[value.type for value in values], expected.type)
     with checker.scope():
         itself = checker.bind(name, Local(name.name, term))
@@ -65,9 +72,8 @@ def _named_let(checker: Checker, name: Symbol, form: Form, expected: Expected) -
             checker.bind(n, Local(n.name, value.type)) for n, value in zip(names, values, strict=True)
         ]
         body = check_body(checker, form.items[3:], form, expected)
-    return Call(
-        body.type, form.span, Lambda(term, form.span, parameters, body, unassigned(itself, name)), values
-    )
+    loop = Lambda(term, form.span, parameters, body, unassigned(itself, name))
+    return Let(body.type, form.span, starts, Call(body.type, form.span, loop, values))
 
 
 @special("(set! name value)")
