@@ -231,7 +231,9 @@ class _Drafter:
         starts = form(form(left, count), form(a, "?"), form(b, "?"))
         recurrence = form("let", loop, starts, form("if", form(name("<="), left, Literal(0)), a, again))
         block = self._checked(recurrence)
-        block = replace(block, bound=((), (), block.bound[-1]))  # the first two values are constants
+        for start in block.holes[:-1]:  # the first two values do not depend on the loop's variables
+            start.scope = list(block.ambient)
+        block = replace(block, bound=((), (), block.bound[-1]))
         return Outline(block, 12, self._index, results=frozenset([a, b]), share=1 / 4)
 
     def _steps_counted(self) -> Outline:
