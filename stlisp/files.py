@@ -24,6 +24,12 @@ _LONGEST_BYTE_ORDER_MARK = 3
 _IRREPLACEABLE = frozenset([errno.EACCES, errno.EPERM, errno.EBUSY, errno.EINVAL, errno.EROFS])
 
 
+def cache_folder() -> Path:
+    import platformdirs
+
+    return Path(os.environ.get("STLISP_CACHE") or platformdirs.user_cache_dir("stlisp"))
+
+
 def decode_text(content: bytes, errors: str = "strict") -> str:
     """Decodes UTF-8, or the UTF-16 that a byte-order mark announces. The mark is left out."""
     text: str = webencodings.decode(content, webencodings.UTF8, errors)[0]

@@ -12,16 +12,16 @@ from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.tracing import explain
 from stlisp.data import primitive as _declares_read_data  # noqa: F401
 from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage, render
-from stlisp.files import write_atomically
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.machine.host import Site, World
 from stlisp.machine.primitives import PRIMITIVES
 from stlisp.machine.runtime import Runtime, UncaughtError
 from stlisp.machine.storage import RaisedError, failure
-from stlisp.machine.values import Data, Pinned, Value, is_word
-from stlisp.machine.words import EMPTY, Word
+from stlisp.machine.values import Data, Pinned, Value
 from stlisp.recursion import deep_recursion
+from stlisp.saving.backups import write_program
+from stlisp.saving.program import present_program
 from stlisp.search.progress import Observer, Report, Silent
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import pretty
@@ -30,8 +30,8 @@ from stlisp.types.environment import Environment, Step
 from stlisp.types.evolve import Evolve
 from stlisp.types.library import Library, Standard
 from stlisp.types.namespace import Definition
-from stlisp.types.program_text import text_of
-from stlisp.types.terms import ARRAY, FLOAT, OPTION, Applied, Type, holds, substitute
+from stlisp.types.needs import PYTHON_PREFIX
+from stlisp.types.terms import OPTION, Applied, Type, substitute
 from stlisp.types.unify import TypeTooLargeError
 
 if TYPE_CHECKING:
@@ -77,7 +77,6 @@ class Session:
         self.environment = Environment(Library(standard_library(), self._own_primitives()))
         self.reports: dict[Function, Report] = {}
         self.last_search: Search | None = None
-        self._first_words: dict[Variable, Word] = {}
 
     @cached_property
     def compiler(self) -> Compiler:
@@ -135,24 +134,26 @@ class Session:
         self.reports[function] = learned.report
         return function
 
-    def program_text(self, definitions: Sequence[Definition] | None = None) -> str:
-        """What saving these definitions, or all current ones, writes. Warns of the values that it lacks."""
-        forms = self.environment.program_forms(definitions)
-        for variable in forms:
-            if isinstance(variable, Variable) and self._may_have_changed(variable):
-                self.observer.warn(
-                    f"{variable.name} is saved as it was defined, and not with the value that it has now; "
-                    f"to keep that, define it as what (show {variable.name}) gives"
-                )
-        return text_of(forms.values())
+    def save(
+        self, path: Path, definitions: Sequence[Definition] | None = None, wanted_at: Span = NOWHERE
+    ) -> Path | None:
+        """Writes these definitions, or all current ones, as they are now. Gives any backup that it made.
 
-    def _may_have_changed(self, variable: Variable) -> bool:
-        if variable not in self._first_words:
-            return False
-        word = self.compiler.runtime.heap_words[self.compiler.slot(variable)]
-        is_whole_value = word == EMPTY or is_word(variable.type) or variable.type == FLOAT  # not an address
-        is_same = is_whole_value and word == self._first_words[variable]
-        return (variable in self.compiler.assigned and not is_same) or holds(variable.type, ARRAY)
+        If the file has been imported, its other definitions stay in it, since the importer may need them.
+        """
+        saved = self.environment.namespace.definitions() if definitions is None else list(definitions)
+        program = present_program(self.environment, self.compiler, saved)
+        if imported := self.environment.imported_from(path):
+            defined = program.names()
+            saved += [each for each in imported if each.name not in defined]
+            program = present_program(self.environment, self.compiler, saved)
+        for needed in program.values():
+            if needed.in_library and needed.name.startswith(PYTHON_PREFIX):
+                message = (
+                    f"this cannot be saved as a program, because it needs {needed.name}, which is in Python"
+                )
+                raise Error.at(Stage.RUN, message, wanted_at, "pickle the function instead")
+        return write_program(path, program.text(), program.names(), wanted_at)
 
     @contextmanager
     def reporting(self, span: Span = NOWHERE) -> Iterator[None]:
@@ -177,7 +178,7 @@ class Session:
             case Initialise(variable):
                 assert variable.initial is not None
                 word = compiler.evaluate(variable.initial)
-                compiler.runtime.heap_words[compiler.slot(variable)] = self._first_words[variable] = word
+                compiler.runtime.heap_words[compiler.slot(variable)] = word
                 return variable
         return self._evolve(step)
 
@@ -225,4 +226,5 @@ class Session:
         with suppress(OSError, ValueError):  # no such file yet, or a path that writing will refuse
             if program and program.samefile(path):
                 raise failure(f"{path} is the program that is running, so saving would lose it")
-        write_atomically(Path(path), self.program_text(self._mentioned(handle)), site.span)
+        if backup := self.save(Path(path), self._mentioned(handle), site.span):
+            self.observer.warn(f"what {path} held is in {backup}")

@@ -132,7 +132,7 @@ def test_a_full_disk_on_save_is_an_error_that_leaves_the_old_file(stlisp, monkey
     monkeypatch.setattr(os, "fsync", full)
     status, _, errors = stlisp("-e", '(define (f x) x) (save "f.stl" f)')
     assert status == 1
-    assert "cannot write f.stl: no space left on device" in errors
+    assert "cannot write f.stl.bak: no space left on device" in errors
     assert [(file.name, file.read_text()) for file in Path().iterdir()] == [("f.stl", "old")]
 
 

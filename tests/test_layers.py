@@ -14,7 +14,7 @@ LAYERS = [
     {"types"},
     {"machine"},
     {"compiler"},
-    {"data"},
+    {"data", "saving"},
     {"search"},
     {"session"},
 ]

@@ -74,22 +74,6 @@ def test_an_arm_is_reported_exactly_when_no_value_reaches_it():
         assert warned == [text for n, text in enumerate(texts) if n not in reached]
 
 
-@pytest.mark.parametrize(
-    ("definition", "action", "is_warned"),
-    [
-        ("1", "(set! x 2)", True),
-        ("1", "(set! x 2) (set! x 1)", False),
-        ("[]", "(set! x [1])", True),
-        ("[1]", "(define (unused) (set! x []))", False),
-        ("(make-array 1 0)", "(array-set! 0 5 x)", True),
-    ],
-)
-def test_saving_tells_of_a_value_that_it_does_not_keep(tmp_path, monkeypatch, definition, action, is_warned):
-    monkeypatch.chdir(tmp_path)
-    warnings = warnings_of(f'(define x {definition}) (define (f) x) {action} (save "f.stl" f)')
-    assert [text.split(",")[0] for text in warnings] == ["x is saved as it was defined"] * is_warned
-
-
 def test_a_program_cannot_save_over_itself(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = '(define (f) 1) ; a remark\n(save "./me.stl" f)'

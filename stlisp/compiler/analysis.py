@@ -31,7 +31,7 @@ def _locals_bound(expression: Expression) -> Iterator[Local]:
     for node in walk(expression):
         match node:
             case tree.Lambda():
-                patterns += node.parameters
+                patterns += *node.parameters, None if node is expression else node.itself
             case tree.For():
                 patterns.append(node.pattern)
             case tree.Let(bindings=pairs) | tree.Match(arms=pairs) | tree.Try(arms=pairs):
@@ -46,10 +46,15 @@ def _locals_bound(expression: Expression) -> Iterator[Local]:
                 patterns += *pattern.first, pattern.rest
 
 
+def free_locals(code: tree.Lambda) -> set[Local]:
+    """Finds the variables that a lambda takes from outside itself, which may include its own name."""
+    return set(locals_used(code)) - set(_locals_bound(code))
+
+
 def captured(body: Expression) -> set[Local]:
     """The variables that some lambda in `body` takes from outside itself."""
     lambdas = [node for node in walk(body) if isinstance(node, tree.Lambda)]
-    return {local for node in lambdas for local in set(locals_used(node)) - set(_locals_bound(node))}
+    return {local for node in lambdas for local in free_locals(node)}
 
 
 class Contents:

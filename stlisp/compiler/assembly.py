@@ -1,13 +1,16 @@
 """Instructions before they have addresses."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from stlisp.diagnostics import Span
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.operations import Operation
-from stlisp.types.tree import Hole, Local
+from stlisp.types.definitions import Function
+from stlisp.types.terms import Parameter, Type
+from stlisp.types.tree import Hole, Lambda, Local
 
 
 @dataclass(slots=True, eq=False)
@@ -58,6 +61,15 @@ class Splice(NamedTuple):
     bound: list[tuple[Local, Register]]
 
 
+class LambdaOrigin(NamedTuple):
+    """The `lambda` that a routine was compiled from, with what its names and type variables meant."""
+
+    code: Lambda
+    captures: Sequence[Local | Parameter]  # in the order in which a closure holds their values
+    bindings: Mapping[Parameter, Type]
+    links: Mapping[Any, object]
+
+
 @dataclass(eq=False)
 class Routine:
     """The code of one function, or of one block."""
@@ -67,6 +79,7 @@ class Routine:
     entry: Label = field(default_factory=Label)
     lines: list[Instruction | Label | Splice] = field(default_factory=list)
     registers: int = 0
+    origin: Function | LambdaOrigin | None = None
 
     def place(self, address: int) -> int:
         """Gives the labels their addresses, and returns the address after the last instruction."""

@@ -194,7 +194,7 @@ class Compiler:
         instance = Instance(function, types, dimensions)
         if instance not in self._entries:
             routine = self.new_routine(function.name, function.in_library or function.builtin is not None)
-            self._entries[instance] = routine.entry
+            self._entries[instance], routine.origin = routine.entry, function
             self._queue.append((instance, routine))
         return self._entries[instance]
 

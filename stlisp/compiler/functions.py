@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from stlisp.compiler import analysis, data
-from stlisp.compiler.assembly import Label
+from stlisp.compiler.assembly import Label, LambdaOrigin
 from stlisp.compiler.builtins import PrimitiveCall
 from stlisp.compiler.emitter import RETURN, Emitter, Name, Setting, Target, compiles
 from stlisp.compiler.inlining import inline
@@ -89,6 +89,8 @@ def _known_local(e: Emitter, function: LocalFunction, instance: Sequence[Type]) 
         routine = e.compiler.new_routine(function.name, e.routine.in_library)
         function.entries[key] = routine.entry
         setting = replace(function.setting, bindings={**function.setting.bindings, **bindings})
+        links = dict([*setting.links.items(), *setting.variable_links.items()])
+        routine.origin = LambdaOrigin(function.code, extras, setting.bindings, links)
         inner = Emitter(e.compiler, routine, function.code.body, setting)
         inner.boxed = e.boxed.intersection(extras)
         inner.functions = dict(e.functions)

@@ -38,7 +38,13 @@ def explain(routines: Sequence[Routine], uncaught: UncaughtError) -> Error:
     return Error(diagnostic)
 
 
-def _locate(routines: Sequence[Routine], address: int) -> tuple[Routine, Span] | None:
+def routine_at(routines: Sequence[Routine], address: int) -> Routine | None:
+    """Finds the last routine that starts at or before the address."""
     index = bisect_right(routines, address, key=lambda routine: routine.entry.address)
-    span = routines[index - 1].span_at(address) if index else None
-    return (routines[index - 1], span) if span else None
+    return routines[index - 1] if index else None
+
+
+def _locate(routines: Sequence[Routine], address: int) -> tuple[Routine, Span] | None:
+    routine = routine_at(routines, address)
+    span = routine.span_at(address) if routine else None
+    return (routine, span) if routine and span else None

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import itertools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import Enum
@@ -12,25 +12,22 @@ from typing import Any, TextIO
 
 from stlisp import session
 from stlisp.compiler.tracing import explain
-from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage
-from stlisp.machine.host import Site
-from stlisp.machine.runtime import Runtime, UncaughtError
+from stlisp.diagnostics import NOWHERE, Source, Span
+from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.values import Pinned, Value
 from stlisp.python.calling import Border
 from stlisp.python.classes import Classes, Layout
 from stlisp.python.errors import Failure
-from stlisp.python.guests import Guest, Supply, guest_of, primitive
+from stlisp.python.guests import Guest, Supply, primitive
 from stlisp.python.inward import Inward
 from stlisp.python.outward import Outward
 from stlisp.search.progress import Observer
 from stlisp.syntax.datum import Datum, Form, Symbol, form
-from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.environment import Step
 from stlisp.types.evolve import Evolve
 from stlisp.types.needs import PYTHON_PREFIX, calls_python
-from stlisp.types.references import needed_by
 from stlisp.types.show import type_datum
 from stlisp.types.terms import INT, Applied, Type, TypeConstructor, substitute
 from stlisp.types.tree import Constant
@@ -41,12 +38,6 @@ _TAG_LENGTH = 6
 def tagged(name: str, text: str) -> str:
     """A name for a guest. Checkpoints hold such names, so they must stay as they are."""
     return f"{PYTHON_PREFIX}{name}-{hashlib.sha256(text.encode()).hexdigest()[:_TAG_LENGTH]}"
-
-
-def refuse_guests(saved: Sequence[Function | Variable | Macro], span: Span = NOWHERE) -> None:
-    for guest in filter(guest_of, needed_by(saved)):
-        message = f"this cannot be saved as a program, because it needs {guest.name}, which is in Python"
-        raise Error.at(Stage.RUN, message, span, "pickle the function instead")
 
 
 class Core(session.Session):
@@ -149,7 +140,3 @@ class Core(session.Session):
         finally:
             self.lock.acquire()
         return step.function
-
-    def _save(self, runtime: Runtime, site: Site, path: str, handle: int) -> None:
-        refuse_guests(self._mentioned(handle), site.span)
-        super()._save(runtime, site, path, handle)

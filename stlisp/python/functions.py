@@ -3,17 +3,17 @@
 import inspect
 import os
 from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from stlisp.diagnostics import Error, Stage
-from stlisp.files import write_atomically
 from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.storage import RaisedError
 from stlisp.machine.values import Pinned
 from stlisp.machine.words import Word
 from stlisp.python import bulk
 from stlisp.python.calling import Caller, Code, Header, checked
-from stlisp.python.core import Core, refuse_guests
+from stlisp.python.core import Core
 from stlisp.python.declaring import declare
 from stlisp.python.errors import MisfitError, WrongValueError, refusal
 from stlisp.python.guests import primitive
@@ -132,9 +132,8 @@ class Function:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes it, with the definitions that it needs, as a program for `Session.load` or `import`."""
         with self._core.lock, deep_recursion():
-            saved = [self._defined("cannot be saved")]
-            refuse_guests(saved)
-            write_atomically(os.fspath(path), self._core.program_text(saved))
+            if backup := self._core.save(Path(path), [self._defined("cannot be saved")]):
+                self._core.observer.warn(f"what {path} held is in {backup}")
 
     def __reduce__(self) -> tuple[object, ...]:
         from stlisp.python.session import unpickle

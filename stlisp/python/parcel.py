@@ -1,7 +1,7 @@
 """A function and all that it needs, in a form that another session can take in. It is what gets pickled.
 
-The definitions go as source, which later releases read too. Beside them go the present values of the
-variables that they use, and by reference the Python functions and classes.
+The definitions go as the program that `save` would write, which later releases read too. Beside it go the
+plain data that its variables hold, and by reference the Python functions and classes.
 """
 
 from collections.abc import Callable
@@ -14,21 +14,16 @@ from stlisp.python.classes import Classes
 from stlisp.python.core import Core, tagged
 from stlisp.python.declaring import unknown_types
 from stlisp.python.guests import Supply, guest_of
+from stlisp.saving.program import present_program
 from stlisp.search.checkpoints.identity import value_text
 from stlisp.search.progress import Report
-from stlisp.syntax.datum import Datum, Form, form
+from stlisp.syntax.datum import Datum, Form
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.needs import type_of, types_in
-from stlisp.types.open_types import holds_function
-from stlisp.types.program_text import text_of
-from stlisp.types.references import needed_by
-from stlisp.types.show import type_datum
-from stlisp.types.special import items_of
-from stlisp.types.tree import Constant
 
 Guests: TypeAlias = dict[str, tuple[Callable[..., Any], int]]  # by name, each with its number of arguments
 
@@ -45,30 +40,20 @@ class Parcel:
 def pack(core: Core, function: Function) -> Parcel:
     if function.in_library:
         return Parcel(LIBRARY_PREFIX + function.name, "", None, {}, Classes())
-    needs, forms = needed_by([function]), core.environment.program_forms([function])
-    guests: Guests = {}
-    for variable in needs:
-        if isinstance(variable, Variable) and variable in forms and _needs_its_value(core, variable):
-            forms[variable] = _with_its_value(core, variable, forms[variable], guests)
-    named = {each.name for datum in forms.values() for each in symbols(datum)}
-    guests |= _guests([each for each in needs if each.name in named])
+    carried: Guests = {}
+    program = present_program(core.environment, core.compiler, [function], partial(_carry, core, carried))
+    needs = program.values()
     classes = core.classes.only(types_in(map(type_of, needs)))
-    return Parcel(function.name, text_of(forms.values()), core.reports.get(function), guests, classes)
+    return Parcel(
+        function.name, program.text(), core.reports.get(function), carried | _guests(needs), classes
+    )
 
 
-def _needs_its_value(core: Core, variable: Variable) -> bool:
-    """Its source might read a file, draw a number or be out of date. But only source can make a function."""
-    if isinstance(variable.initial, Constant):
-        return bool(variable.initial.value != core.value_of(variable))
-    return not holds_function(variable.type)
-
-
-def _with_its_value(core: Core, variable: Variable, definition: Datum, guests: Guests) -> Form:
+def _carry(core: Core, guests: Guests, variable: Variable) -> str:
     """The guest is named for the value, so two such definitions are the same only if their values are."""
-    name, value = items_of(definition)[1], core.decoded(variable)
-    guest = tagged(flat(name), value_text(value))
-    guests[guest] = partial(_same, core.value_of(variable)), 0
-    return form("define", name, form("library.the", type_datum(variable.type), form(guest)))
+    name = tagged(variable.name, value_text(core.decoded(variable)))
+    guests[name] = partial(_same, core.value_of(variable)), 0
+    return name
 
 
 def _same(value: object) -> object:

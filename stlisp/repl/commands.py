@@ -3,12 +3,10 @@
 import os
 import time
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stlisp.diagnostics import Error, Stage
-from stlisp.files import reason, write_atomically
 from stlisp.repl.table import COMMANDS, Takes, command
 from stlisp.syntax.reader import load
 from stlisp.types.hints import counted
@@ -73,27 +71,15 @@ def _reload(shell: "Shell", _: str) -> None:
 @command(":save", "FILE", Takes.PATH)
 def _save(shell: "Shell", argument: str) -> None:
     """Writes the definitions so far, learned ones too, as a program"""
-    path, text = path_in(argument), shell.session.program_text()
-    if not text.strip():
+    path, session = path_in(argument), shell.session
+    if not session.environment.namespace.definitions():
         raise Error.at(Stage.USAGE, "nothing has been defined, so there is nothing to save")
-    if path.is_file():
-        _back_up(shell, path, expected=shell.saved.get(path, text))
-    write_atomically(path, text)
-    shell.saved[path] = text
-    shell.screen.remark(f"saved {path}")
-
-
-def _back_up(shell: "Shell", path: Path, expected: str) -> None:
-    """A file that was written by hand has comments and expressions that saving would lose."""
-    try:
-        old = path.read_bytes()
-    except OSError as error:
-        raise Error.at(Stage.RUN, f"cannot read {path}: {reason(error)}") from None
-    if old != expected.encode():
-        names = (Path(f"{path}.bak{number or ''}") for number in count())
-        backup = next(name for name in names if not name.exists())
-        write_atomically(backup, old, permissions_of=path)
+    shell.loader.await_machine()
+    with session.reporting():
+        backup = session.save(path)
+    if backup:
         shell.screen.remark(f"what {path} held is in {backup}")
+    shell.screen.remark(f"saved {path}")
 
 
 @command(":time", "FORMS", Takes.CODE)

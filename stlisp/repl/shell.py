@@ -26,7 +26,6 @@ class Shell:
         self.loader = Loader(cast(TextIO, self.screen))
         self.has_quit = False
         self.loaded: Path | None = None  # what `:reload` loads
-        self.saved: dict[Path, str] = {}
 
     @property
     def session(self) -> "Session":

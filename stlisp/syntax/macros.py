@@ -5,7 +5,7 @@ A binding is found by key, so it neither captures the user's names nor is captur
 nothing binds means what its original meant where the macro was defined.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import TypeAlias
@@ -56,6 +56,13 @@ def within(datum: Datum) -> Iterator[Datum]:
 
 def symbols(datum: Datum) -> list[Symbol]:
     return [part for part in within(datum) if isinstance(part, Symbol)]
+
+
+def with_symbols(datum: Datum, replacement: Callable[[Symbol], Datum]) -> Datum:
+    """Copies the datum, with each of its symbols replaced."""
+    if isinstance(datum, Form | Brackets):
+        return type(datum)(tuple([with_symbols(item, replacement) for item in datum.items]), datum.span)
+    return replacement(datum) if isinstance(datum, Symbol) else datum
 
 
 def misfit(pattern: Datum, datum: Datum, captures: dict[str, Capture]) -> Datum | None:

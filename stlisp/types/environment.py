@@ -4,7 +4,9 @@ Each text is checked in a copy of the current namespace, which takes its place o
 right. The one thing that a text changes in place is a variable's open type, and a snapshot remembers those.
 """
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -25,7 +27,7 @@ from stlisp.types.inference import fix_result_numbers, generalise
 from stlisp.types.library import Library
 from stlisp.types.namespace import Definition, Entry, Namespace
 from stlisp.types.open_types import fix_stored, open_unknowns
-from stlisp.types.program_text import definition_datum, program_forms, text_of
+from stlisp.types.program_text import Program, definition_datum
 from stlisp.types.redefinition import Redefinition
 from stlisp.types.references import dependants, values_among
 from stlisp.types.scope import Scope
@@ -203,11 +205,17 @@ class Environment:
         )
 
     def program_text(self, definitions: Sequence[Definition] | None = None) -> str:
-        """A program with these definitions, or all current ones, and the user's others that they need."""
-        return text_of(self.program_forms(definitions).values())
+        """Gives the program of these definitions, or all current ones, with each variable as written."""
+        return self.program(definitions, lambda variable: variable).text()
 
-    def program_forms(self, definitions: Sequence[Definition] | None) -> dict[object, Datum]:
-        if definitions is None:
-            entries = [*self.namespace.entries.values(), *self.namespace.types.values()]
-            definitions = [entry for entry in entries if isinstance(entry, Definition)]
-        return program_forms(definitions, self.namespace, self._state.definitions)
+    def program(
+        self, definitions: Sequence[Definition] | None, restated: Callable[[Variable], Variable]
+    ) -> Program:
+        roots = self.namespace.definitions() if definitions is None else definitions
+        return Program(roots, self.namespace, self._state.definitions, restated)
+
+    def imported_from(self, path: Path) -> list[Definition]:
+        """Gives the definitions that importing this file has brought in."""
+        with suppress(KeyError, ValueError):  # no file's name has a null character
+            return self._state.modules[Path(os.path.realpath(path))].namespace.definitions()
+        return []

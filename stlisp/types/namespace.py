@@ -177,6 +177,11 @@ class Namespace:
         else:
             self.entries.pop(name, None)
 
+    def definitions(self) -> list[Definition]:
+        return [
+            each for each in (*self.entries.values(), *self.types.values()) if isinstance(each, Definition)
+        ]
+
     def names(self) -> list[str]:
         """Every name that can be written here."""
         own = [key for key in self.entries if " " not in key]

@@ -7,19 +7,19 @@ types share gets its type.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import TypeAlias
 
 from stlisp.diagnostics import Error, Stage
-from stlisp.syntax.datum import Brackets, Datum, Form, Symbol
+from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.layout import headers_with
-from stlisp.syntax.macros import Alias, Macro, key_of, symbols
+from stlisp.syntax.macros import Alias, Macro, key_of, symbols, with_symbols
 from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Member, Members, Namespace, members_of
-from stlisp.types.references import linked
+from stlisp.types.references import linked, values_among
 from stlisp.types.special import SpecialForm
 from stlisp.types.terms import Applied, TypeConstructor
 from stlisp.types.tree import Local
@@ -66,29 +66,10 @@ def definition_datum(definition: Definition, namespace: Namespace) -> Datum:
     )
 
 
-def program_forms(
-    roots: Sequence[Definition], namespace: Namespace, history: Sequence[Definition]
-) -> dict[object, Datum]:
-    """A program with `roots` and all that they need, in the order of `history`, by what each form defines."""
-    program = _Program([_MacroUse(root) if isinstance(root, Macro) else root for root in roots], namespace)
-    position = {definition.source: index for index, definition in enumerate(history)}
-    items = sorted(program.meanings, key=lambda item: position.get(item.source, len(history)))
-    return {item: program.datum(item) for item in items}
-
-
-def text_of(forms: Collection[Datum]) -> str:
-    headers = headers_with(forms)
-    return "\n".join(pretty(datum, headers=headers) + "\n" for datum in forms)
-
-
 def _is_standard(meaning: object) -> bool:
     if isinstance(meaning, TypeConstructor):
         return meaning.in_library or not meaning.variants
     return isinstance(meaning, SpecialForm | Applied) or getattr(meaning, "in_library", False)
-
-
-def _source(item: _Item) -> Datum:
-    return source_of(item.macro if isinstance(item, _MacroUse) else item)
 
 
 def _spelt_in(sources: Iterable[Datum]) -> set[str]:
@@ -111,25 +92,33 @@ def _rewrite(
     }
     renamed = {key: _numbered(old, spelt) for key, old in bound.items() if spellings[old] > 1 and old != "_"}
 
-    def rewrite(datum: Datum) -> Datum:
-        if isinstance(datum, Form | Brackets):
-            return type(datum)(tuple([rewrite(item) for item in datum.items]), datum.span)
-        if not isinstance(datum, Symbol):
-            return datum
-        meaning = meanings.get(datum)
+    def rewrite(symbol: Symbol) -> Symbol:
+        meaning = meanings.get(symbol)
         if meaning is None or isinstance(meaning, Local):
-            return Symbol(renamed.get(key_of(datum), datum.name), datum.span)
-        return Symbol(name(datum, meaning), datum.span)
+            return Symbol(renamed.get(key_of(symbol), symbol.name), symbol.span)
+        return Symbol(name(symbol, meaning), symbol.span)
 
-    return rewrite(source)
+    return with_symbols(source, rewrite)
 
 
-class _Program:
-    def __init__(self, roots: list[_Item], namespace: Namespace) -> None:
-        self._namespace = namespace
+class Program:
+    """Some definitions and all that they need, in the order of `history`.
+
+    `restated` may give a variable another definition, whose needs then count in place of its own.
+    """
+
+    def __init__(
+        self,
+        definitions: Sequence[Definition],
+        namespace: Namespace,
+        history: Sequence[Definition],
+        restated: Callable[[Variable], Variable],
+    ) -> None:
+        roots: list[_Item] = [_MacroUse(each) if isinstance(each, Macro) else each for each in definitions]
+        self._namespace, self._restated = namespace, restated
         self.meanings: dict[_Item, Mapping[Symbol, object]] = {}
         self._gather(roots)
-        self._spelt = _spelt_in(map(_source, self.meanings))
+        self._spelt = _spelt_in(map(self._source, self.meanings))
         self._names: dict[object, str] = {}
         wanted = set(roots)
         by_claim = sorted(self.meanings, key=lambda item: (item not in wanted, not self._is_current(item)))
@@ -138,9 +127,33 @@ class _Program:
         self._members = Counter(self._plain_name(member) for owner in types for member in members_of(owner))
         values = [item for item in by_claim if not isinstance(item, TypeConstructor)]
         self._value_names = self._give_names(values, set(self._members))
+        position = {definition.source: index for index, definition in enumerate(history)}
+        self._order = sorted(self.meanings, key=lambda item: position.get(item.source, len(history)))
 
-    def datum(self, item: _Item) -> Datum:
-        return _rewrite(_source(item), self.meanings[item], self._name, self._spelt)
+    def text(self) -> str:
+        forms = [
+            _rewrite(self._source(item), self.meanings[item], self._name, self._spelt) for item in self._order
+        ]
+        headers = headers_with(forms)
+        return "\n".join(pretty(datum, headers=headers) + "\n" for datum in forms)
+
+    def put_first(self, variables: Sequence[Variable]) -> None:
+        self._order = list(dict.fromkeys([*variables, *self._order]))
+
+    def names(self) -> set[str]:
+        """Gives the names that the program defines."""
+        return set(self._names.values())
+
+    def values(self) -> list[Function | Variable]:
+        """Gives the functions and variables that the program defines or names, the library's included."""
+        return list(
+            dict.fromkeys(values_among(used for uses in self.meanings.values() for used in uses.values()))
+        )
+
+    def _source(self, item: _Item) -> Datum:
+        if isinstance(item, Variable):
+            return source_of(self._restated(item))
+        return source_of(item.macro if isinstance(item, _MacroUse) else item)
 
     def _gather(self, pending: list[_Item]) -> None:
         pending = pending[::-1]
@@ -158,6 +171,7 @@ class _Program:
     def _of_definition(self, item: Function | Variable | TypeConstructor) -> Mapping[Symbol, object]:
         if isinstance(item, TypeConstructor):
             return item.uses
+        item = self._restated(item) if isinstance(item, Variable) else item
         values = {
             name: linked(item, used)
             for name, used in item.uses.items()

@@ -5,12 +5,12 @@ hold solved unknowns). Calls have exactly as many arguments as the function take
 field that is used as a value is a lambda.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stlisp.diagnostics import Span
-from stlisp.syntax.datum import Char, Symbol
+from stlisp.syntax.datum import Char, Datum, Symbol
 from stlisp.types.terms import ERROR, FAILURE, STRING, Parameter, Type, Variant
 
 if TYPE_CHECKING:
@@ -103,6 +103,8 @@ class Lambda(Expression):
     parameters: list[Local]
     body: Expression
     itself: Local | None = None  # the name by which a local function calls itself
+    source: Datum | None = None  # its `lambda` or `define` form, from which a closure can be saved
+    uses: Mapping[Symbol, object] = field(default_factory=dict)  # what the names in and around it mean
 
 
 @dataclass(slots=True, eq=False)

@@ -163,4 +163,4 @@ def check_function(checker: Checker, name: str, header: Header, term: Type, whol
         pairs = zip(header.names, arguments, strict=True)
         parameters = [checker.bind(symbol, Local(symbol.name, argument)) for symbol, argument in pairs]
         body = check_body(checker, split_docstring(header.body)[1], whole, expected)
-    return Lambda(term, whole.span, parameters, body)
+    return Lambda(term, whole.span, parameters, body, source=whole, uses=checker.uses)
