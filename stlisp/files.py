@@ -4,6 +4,7 @@ A write changes a file's content and nothing else: its links, owner and permissi
 fails leaves the old content. A name for an open stream, such as `/dev/stdout`, adds to that stream.
 """
 
+import codecs
 import errno
 import io
 import os
@@ -30,9 +31,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("STLISP_CACHE") or platformdirs.user_cache_dir("stlisp"))
 
 
-def decode_text(content: bytes, errors: str = "strict") -> str:
-    """Decodes UTF-8, or the UTF-16 that a byte-order mark announces. The mark is left out."""
-    text: str = webencodings.decode(content, webencodings.UTF8, errors)[0]
+def decode_text(content: bytes, errors: str = "strict", encoding: str = "utf-8") -> str:
+    """Decodes the UTF-8 or UTF-16 that a byte-order mark announces, or else `encoding`. It drops the mark."""
+    text: str = webencodings.decode(
+        content, webencodings.Encoding(encoding, codecs.lookup(encoding)), errors
+    )[0]
     return text
 
 

@@ -7,8 +7,19 @@ from itertools import islice, repeat
 import numpy as np
 
 from stlisp.data import numerals
-from stlisp.data.names import constructor_keys, constructor_name, key
-from stlisp.data.table import MISSING, CellError, Column, DataError, Table, embedded_json, listed
+from stlisp.data.names import constructor_keys, constructor_name, is_one_word, key
+from stlisp.data.reading import Reading
+from stlisp.data.table import (
+    MISSING,
+    CellError,
+    Column,
+    DataError,
+    Number,
+    Table,
+    embedded_json,
+    listed,
+    quoted,
+)
 from stlisp.machine.bulk import Records, across
 from stlisp.machine.tables import is_map, is_set
 from stlisp.machine.values import Data, Value
@@ -50,6 +61,8 @@ def is_option(term: Type) -> bool:
 def values(column: Column, term: Type) -> Sequence[Value]:
     if not column.cells:
         return []
+    if column.named_marks and not is_option(term):
+        _refuse_missing(column, term)
     if term in _SCALARS:
         return _SCALARS[term](column)
     if isinstance(term, Applied) and term.constructor in _BUILT_IN:
@@ -61,14 +74,34 @@ def values(column: Column, term: Type) -> Sequence[Value]:
     raise DataError(f"a file cannot give column {column.name} the type {show_type(term)}")
 
 
+def _refuse_missing(column: Column, term: Type) -> None:
+    """A mark that the user names, such as -999, might otherwise pass for a value."""
+    marks = column.named_marks
+    for index, cell in enumerate(column.cells):
+        if isinstance(cell, str) and cell.strip() in marks:
+            raise column.unlike(index, f"of the type {show_type(term)}")
+
+
 def named_values(table: Table, name: str, term: Type) -> Sequence[Value]:
     return values(table.column(name, is_option(term)), term)
 
 
 def records(table: Table, term: Applied) -> Records:
     (variant,) = term.constructor.variants
+    refuse_shared_columns(table, variant.field_names or ())
     fields = zip(variant.field_names or (), variant.fields_at(term), strict=True)
     return Records(variant, [named_values(table, name, part) for name, part in fields], len(table))
+
+
+def refuse_shared_columns(table: Table, names: Iterable[str]) -> None:
+    """Names such as `M` and `m` need a column each."""
+    takers: dict[str, str] = {}
+    for name in names:
+        column = table.name_of(name)
+        if takers.setdefault(column, name) != name and column in table.columns:
+            raise DataError(
+                f"{table.whole.origin.name} has one column {column} for both {takers[column]} and {name}"
+            )
 
 
 def _truth(text: str) -> bool:
@@ -84,7 +117,7 @@ def _strings(column: Column) -> Sequence[str]:
     cells = column.cells if column.origin.is_json else texts
     if blank in cells:
         raise column.unlike(cells.index(blank), "text")
-    return texts
+    return list(map(str, texts)) if Number in column.kinds else texts
 
 
 def _characters(column: Column) -> Sequence[str]:
@@ -96,11 +129,15 @@ def _characters(column: Column) -> Sequence[str]:
 
 
 def missing_marks(column: Column, term: Type) -> frozenset[str]:
-    """The texts that stand for no value. One that is a value of the type does not."""
+    """The texts that stand for no value. One that is a value of the type does not, unless it was named."""
+    reading, named = column.origin.reading, column.named_marks
     if term in (STRING, CHAR):
-        return frozenset(() if column.origin.is_json else ("",))
-    names = _tags_by_key(_names_of(term.constructor)) if isinstance(term, Applied) else ()
-    return frozenset(text for text in MISSING if not text or key(text) not in names)
+        return named if column.origin.is_json else named | {""}
+    if term == BOOL or not isinstance(term, Applied) or not term.constructor.variants:
+        return column.marks
+    is_value = partial(constructors_named, term.constructor, keeps_case=reading.keeps_case)
+    usual = [""] if reading.takes_words_as_written else [text for text in MISSING if not is_value(text)]
+    return named.union(usual)
 
 
 def _options(column: Column, term: Applied) -> list[Data]:
@@ -151,9 +188,10 @@ def _arrays_of_floats(column: Column, term: Applied) -> list[Value]:
     return [np.array(value, np.float64) for value in values(column, nested)]
 
 
-def constructors_named(owner: TypeConstructor, text: str) -> list[Variant]:
+def constructors_named(owner: TypeConstructor, text: str, keeps_case: bool = False) -> list[Variant]:
     """Those that a text may stand for. One that is spelt just so is the only one."""
-    tags, keys = _tags_by_key(_names_of(owner)), constructor_keys(text, owner.name) if text.strip() else ()
+    tags = _tags_by_key(_names_of(owner), keeps_case)
+    keys = constructor_keys(text, owner.name, keeps_case) if text.strip() else ()
     matches = [owner.variants[tag] for tag in next((tags[each] for each in keys if each in tags), [])]
     return [variant for variant in matches if variant.name == text.strip()] or matches
 
@@ -163,27 +201,43 @@ def _names_of(owner: TypeConstructor) -> tuple[str, ...]:
 
 
 @lru_cache  # of names, since a type may hold on to its whole session
-def _tags_by_key(names: tuple[str, ...]) -> dict[str, list[int]]:
+def _tags_by_key(names: tuple[str, ...], keeps_case: bool) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     for tag, name in enumerate(names):
-        found.setdefault(key(name), []).append(tag)
+        found.setdefault(key(name, keeps_case), []).append(tag)
     return found
 
 
-def _constructor(owner: TypeConstructor, text: str) -> Variant:
-    found = constructors_named(owner, text)
-    if len(found) == 1:
-        return found[0]
-    names = [variant.name for variant in found or owner.variants]
-    if found:
-        raise CellError(f"clearly one of {listed(names)}")
-    advice = f"if it is a new one, add {constructor_name(text, owner.name)} to the type {owner.name}"
-    raise CellError(f"one of {listed(names)}", suggest(text.strip(), names) or advice)
+class _Constructors:
+    """Finds the constructors for one column's texts, and refuses to merge two that case may tell apart."""
+
+    def __init__(self, owner: TypeConstructor, reading: Reading) -> None:
+        self._owner, self._reading = owner, reading
+        self._first_texts: dict[str, str] = {}
+
+    def find(self, text: str) -> Variant:
+        owner, keeps_case = self._owner, self._reading.keeps_case
+        found = constructors_named(owner, text, keeps_case)
+        if len(found) == 1:
+            self._check_case(self._first_texts.setdefault(f"{found[0].name} {key(text)}", text), text)
+            return found[0]
+        names = [variant.name for variant in found or owner.variants]
+        if found:
+            raise CellError(f"clearly one of {listed(names)}")
+        new = constructor_name(text, owner.name, keeps_case)
+        advice = f"if it is a new one, add {new} to the type {owner.name}"
+        raise CellError(f"one of {listed(names)}", suggest(text.strip(), names) or advice)
+
+    def _check_case(self, first: str, text: str) -> None:
+        if self._reading.case is None and not is_one_word((first, text)):
+            exact, ignore = (self._reading.spelled("case", choice) for choice in ("exact", "ignore"))
+            cause = f"clear: only letter case tells it from {quoted(first.strip())}"
+            raise CellError(cause, f"add {exact} if they are two values, or {ignore} if they are one")
 
 
 def _variants(column: Column, term: Applied) -> list[Data]:
     """A constructor is its name, or with fields an object such as {"polygon": 4} or {"node": [1, 2]}."""
-    find = partial(_constructor, term.constructor)
+    find = _Constructors(term.constructor, column.origin.reading).find
     if not any(variant.fields for variant in term.constructor.variants):
         return column.each(lambda text: Data(find(text)))
     pairs = [_name_and_fields(column, index) for index in range(len(column.cells))]

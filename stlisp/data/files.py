@@ -1,49 +1,84 @@
-"""From a file to its table. chardet finds the encoding."""
+"""From a file to its table, in the format that its name or its first bytes show."""
 
-import io
 import re
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
 
+from stlisp.data.csv_records import csv_records
 from stlisp.data.csv_table import csv_table
 from stlisp.data.delimiters import delimiter_of
 from stlisp.data.json_table import json_table
-from stlisp.data.names import field_name
+from stlisp.data.numerals import COMMA, POINT
+from stlisp.data.reading import Reading, Wanted
 from stlisp.data.table import DataError, Origin, Table
-from stlisp.files import reason
+from stlisp.data.typed_files import parquet_table, workbook_table
+from stlisp.files import decode_text, reason
 
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932 cp949 gb18030"
 _SAMPLE_CHARACTERS = 100_000
 _IS_JSON_BY_SUFFIX = {".jsonl": True, ".ndjson": True, ".json": True, ".csv": False, ".tsv": False}
 _LOOKS_LIKE_JSON = re.compile(r"\s*(\[\s*)?\{")
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET_MARK = b"PAR1"
 
 
-def read_table(path: Path, wanted: Iterable[str], needs_more: bool = True) -> Table:
-    """`wanted` names columns that the file should have. The caller reads others too if it `needs_more`."""
+def read_table(path: Path, wanted: Wanted, reading: Reading) -> Table:
+    _check_options(reading)
+    origin, suffix, data = Origin(str(path), reading), path.suffix.lower(), _bytes_of(path)
+    if data.startswith(_WORKBOOK_MARKS):
+        return workbook_table(origin, data, wanted)
+    if suffix == ".parquet" or (data.startswith(_PARQUET_MARK) and data.endswith(_PARQUET_MARK)):
+        origin.is_json = True
+        return parquet_table(origin, data)
+    text = _decoded(origin, data)
+    del data
+    if not text or text.isspace():
+        raise DataError(f"{path} is empty")
+    if _IS_JSON_BY_SUFFIX.get(suffix, bool(_LOOKS_LIKE_JSON.match(text))):
+        origin.is_json = True
+        return json_table(origin, text, wanted)
+    text = text.replace("\0", " ").rstrip(" \n") + "\n"  # fixed-width exports pad with nul
+    origin.separator = delimiter_of(origin, text[:_SAMPLE_CHARACTERS], wanted)
+    return csv_table(origin, csv_records(origin, text), wanted)
+
+
+def _check_options(reading: Reading) -> None:
     try:
-        file = _opened(path)
-        sample = file.read(_SAMPLE_CHARACTERS)
-        if not sample.strip():
-            raise DataError(f"{path} is empty")
-        file.seek(0)
-        if _IS_JSON_BY_SUFFIX.get(path.suffix.lower(), bool(_LOOKS_LIKE_JSON.match(sample))):
-            return json_table(Origin(str(path), is_json=True), file.read())
-        names = list(map(field_name, wanted))
-        sole = names[0] if len(names) == 1 and not needs_more else None
-        origin = Origin(str(path), is_json=False, delimiter=delimiter_of(str(path), sample, sole))
-        return csv_table(origin, file, names)
+        "text".encode(reading.encoding or "utf-8")
+    except (LookupError, ValueError):
+        option = reading.spelled("encoding", str(reading.encoding))
+        raise DataError(f"{option} names no encoding", "some are utf-8, cp1252, cp1251 and cp932") from None
+    for written in reading.decimal:
+        if written.rpartition("=")[2] not in (POINT, COMMA):
+            for_all, for_one = (reading.spelled("decimal", each) for each in (COMMA, "price=,"))
+            hint = f"write {for_all}, or for one column {for_one}"
+            raise DataError(f"{reading.spelled('decimal', written)} names no decimal mark", hint)
+
+
+def _bytes_of(path: Path) -> bytes:
+    """The file is read only once, since it may be a pipe."""
+    try:
+        return sys.stdin.buffer.read() if sys.stdin and str(path) == "-" else path.read_bytes()
     except (OSError, ValueError) as error:
         raise DataError(f"cannot read {path}: {reason(error)}") from None
 
 
-def _opened(path: Path) -> TextIO:
-    """The file itself is read only once, since it may be a pipe."""
-    import chardet
-
-    data = sys.stdin.buffer.read() if sys.stdin and str(path) == "-" else path.read_bytes()
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS.split())
-    if found["encoding"] is None:
-        raise DataError(f"{path} is not text", "save it as CSV or JSON Lines, in UTF-8")
-    return io.TextIOWrapper(io.BytesIO(data), found["encoding"])
+def _decoded(origin: Origin, data: bytes) -> str:
+    """The text, with line feeds for line ends."""
+    spelled = origin.reading.spelled
+    try:
+        text = decode_text(data, encoding=origin.reading.encoding or "utf-8")
+    except UnicodeDecodeError as error:
+        line = 1 + error.object.count(b"\n", 0, error.start)
+        encoding = origin.reading.encoding or error.encoding.upper()
+        cause = f"the byte 0x{error.object[error.start]:02X} is not {encoding} text"
+        example = "utf-16-le" if b"\0" in data[:2] else "cp1252"
+        hint = f"name the file's encoding, as in {spelled('encoding', example)}, or save it as UTF-8"
+        raise DataError(f"{origin.name}, line {line}: {cause}", hint) from None
+    except UnicodeError as error:
+        raise DataError(f"cannot read {origin.name}: {reason(error)}") from None
+    if "\0" in text[:2]:
+        hint = f"if it is UTF-16 with no byte-order mark, add {spelled('encoding', 'utf-16-le')}"
+        raise DataError(f"{origin.name} has a zero byte at its start, so it is not UTF-8 text", hint)
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\n\ufeff", "\n")  # files that were joined each keep their mark

@@ -7,14 +7,14 @@ part is the one to learn from, and it alone decides whether the column is left o
 import re
 import shlex
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from stlisp.data import numerals
-from stlisp.data.names import field_name, key, spelling
+from stlisp.data.names import key, spelling
 from stlisp.data.schema import Enumeration, Generic, Inferred, Record
-from stlisp.data.table import SEPARATOR, Column, DataError, Table, listed, quoted
+from stlisp.data.table import SEPARATOR, Column, DataError, Number, Table, listed, quoted
 
 Parts: TypeAlias = Sequence[Column]
 
@@ -24,9 +24,10 @@ MANY_VALUES = 20
 MOST_NUMBERED_CLASSES = 12
 FEWEST_TO_JUDGE = 5
 MOST_MARKERS = 2  # such as `-` or `unknown`, among many numbers
+NAME_OR_GAP = "NA"  # North America, Namibia or sodium
 STRAY_SHARE = 0.05  # up to this share of text among numbers is a mistake, not a category
 
-_IDENTIFIER = re.compile(r"(.*-)?(id|uuid)|index|idx|row|no|nr|column-[1#]|unnamed:-0")
+_IDENTIFIER = re.compile(r"(.*-)?(id|uuid)|index|idx|row|no|nr|column-[1#]|unnamed:-0|index-level-0")
 _QUANTITY = re.compile(r"\s*-?[0-9][0-9.,]*\s*°?[^\W\d_]{0,4}\s*")
 _DATE = re.compile(
     r"""\s*( \d{4}[-./]\d\d?[-./]\d\d? | \d\d?/\d\d?/\d\d | \d\d?[-./ ](\d\d?|[^\W\d_]+)[-./ ]\d{4}
@@ -35,6 +36,7 @@ _DATE = re.compile(
     re.VERBOSE,
 )
 _PADDED = re.compile(r"\s*0[0-9]")
+_PADDED_CELL = re.compile(rf"{SEPARATOR} *0[0-9]")
 _TRUE_AND_FALSE, _YES_AND_NO = {"true", "false"}, {"yes", "no"}
 
 
@@ -44,7 +46,7 @@ class LeftOutError(Exception):
 
 @dataclass
 class Inference:
-    """`ignored` and `kept` hold paths, such as `cars.roof`, as `field_name` gives them."""
+    """`ignored` and `kept` hold paths, such as `cars.roof`, as `path_key` gives them."""
 
     ignored: Collection[str] = ()
     kept: Collection[str] = ()
@@ -58,8 +60,8 @@ class Inference:
         """Its fields are in the order of their names, so the order of the columns changes nothing."""
         fields = {}
         for each, column in sorted(tables[0].columns.items()):
-            self.seen.add(field_name(column.name))
-            if each != without and field_name(column.name) not in self.ignored:
+            self.seen.add(path_key(column))
+            if each != without and path_key(column) not in self.ignored:
                 having = [table for table in tables if table.whole.name or each in table.columns]
                 try:
                     fields[each] = self._field([table.column(each, optional=True) for table in having])
@@ -68,12 +70,14 @@ class Inference:
         return Record(name, fields)
 
     def _field(self, parts: Parts) -> Inferred:
-        present = [part.take(part.present()) for part in parts]
+        present = [part.take(part.present(gap_marks(part))) for part in parts]
         if not present[0].cells:
             raise LeftOutError("it has no values")
         inferred = self._of_values(present)
         if all(len(some.cells) == len(part.cells) for some, part in zip(present, parts, strict=True)):
             return inferred
+        if inferred != "String" and (written := marks_written(parts[0])):
+            self.notes.append(f"read {listed(map(quoted, written))} in column {parts[0].name} as no value")
         return Generic("Option", inferred)
 
     def _of_values(self, parts: Parts) -> Inferred:
@@ -87,12 +91,18 @@ class Inference:
                 items.hint = _singular(name)
             return Generic("List", items)
         is_numeric = _is_numeric(first)
-        if field_name(first.name) not in self.kept and (why := self._why_useless(first, is_numeric)):
+        if path_key(first) not in self.kept and (why := self._why_useless(first, is_numeric)):
             raise LeftOutError(f"{why} (--keep {shlex.quote(first.name)} keeps it)")
         if not is_numeric:
             return self._of_text(name, parts)
+        self._note_merged(first, _numbers_written_twice(first))
         wants_floats = self.all_floats and "." not in first.name
         return "Float" if wants_floats or not all(map(numerals.are_written_whole, parts)) else "Int"
+
+    def _note_merged(self, column: Column, groups: Iterable[Collection[str]]) -> None:
+        merged = [" and ".join(map(quoted, sorted(texts))) for texts in groups if len(texts) > 1]
+        if merged:
+            self.notes.append(f"read as one value in column {column.name}: {listed(merged)}")
 
     def _why_useless(self, column: Column, is_numeric: bool) -> str:
         if not (is_numeric or self.keeps_text) and _are_dates(column):
@@ -137,19 +147,25 @@ class Inference:
         """None if there are too many texts, or if names cannot tell them apart."""
         if len(parts[0].distinct) > 4 * MOST_CATEGORIES:
             return None
+        keeps_case = parts[0].origin.reading.keeps_case
         texts: dict[str, str] = {}
+        spellings: dict[str, set[str]] = {}
         for part in parts:
             known = len(texts)
             for text, _ in Counter(part.texts).most_common():
-                if spelling(texts.setdefault(key(text), text.strip())) != spelling(text):
+                spellings.setdefault(key(text, keeps_case), set()).add(text.strip())
+                if spelling(texts.setdefault(key(text, keeps_case), text.strip())) != spelling(text):
                     return None
             if known and len(texts) > known:
                 new = listed(map(quoted, list(texts.values())[known:]))
                 self.notes.append(
                     f"column {part.name} of {part.origin.name} has what training did not: {new}"
                 )
-        made = Enumeration([name], texts)
-        return made if len(texts) <= MOST_CATEGORIES and made.can_be_named() else None
+        made = Enumeration([name], texts, keeps_case)
+        if len(texts) > MOST_CATEGORIES or not made.can_be_named():
+            return None
+        self._note_merged(parts[0], spellings.values())
+        return made
 
     def result(self, name: str, parts: Parts, is_class: bool | None) -> Inferred:
         """A whole number is a class if it has few values, unless `is_class` says."""
@@ -167,9 +183,42 @@ class Inference:
         if all(set(map(key, part.distinct)) <= _TRUE_AND_FALSE for part in parts):
             return "Bool"
         if is_numeric and _are_classes(first) and not _are_labels(first):
+            self._note_merged(first, _numbers_written_twice(first))
             return "Int"
         self.keeps_text = _is_unique(first) and not is_class
         return (None if self.keeps_text else self.enumeration(name, parts)) or "String"
+
+
+def path_key(column: Column) -> str:
+    """A column's path as `field_name` reads it from an option, in which a dot is a dash."""
+    return column.name.replace(".", "-")
+
+
+def gap_marks(column: Column) -> frozenset[str]:
+    """The texts that stand for no value in a column whose type is not known yet.
+
+    Among words, a JSON text is itself, and `NA` is a word if gaps are marked in another way too.
+    """
+    marks = column.marks
+    if column.kinds & {list, dict} or column.is_plain:
+        return marks
+    used = marks.intersection(map(str.strip, column.distinct))
+    may_be_words = used - column.named_marks - {""}
+    if not (column.origin.is_json or column.origin.reading.takes_words_as_written):
+        may_be_words &= {NAME_OR_GAP} if len(used) > 1 else set()
+    return marks - may_be_words if may_be_words and holds_words(column) else marks
+
+
+def marks_written(column: Column) -> list[str]:
+    """The texts of a column, other than the empty one, that are read as no value."""
+    texts = {cell.strip() for cell in column.cells if isinstance(cell, str)}
+    return sorted((texts & gap_marks(column)) - {""})
+
+
+def holds_words(column: Column) -> bool:
+    """Whether the cells that surely have a value are neither numbers nor truth values."""
+    values = column.take(column.present())
+    return not values.cells or not (_is_numeric(values) or _are_truths(set(map(key, values.distinct))))
 
 
 def _singular(name: str) -> str:
@@ -190,7 +239,7 @@ def _strays(column: Column) -> list[str]:
 def _is_numeric(column: Column) -> bool:
     """A few cells that are not numbers are mistakes, which the conversion will point out."""
     strays, count = set(_strays(column)), len(column.cells)
-    if not column.is_plain and _are_named_amounts(column):
+    if (not column.is_plain and _are_named_amounts(column)) or (not strays and _are_codes(column)):
         return False
     if not strays or count < FEWEST_TO_JUDGE:
         return not strays
@@ -199,6 +248,28 @@ def _is_numeric(column: Column) -> bool:
         len(strays) <= MOST_MARKERS or any("." in text for text in numbers)
     )
     return count - len(numbers) <= max(1, count * (0.5 if are_measurements else STRAY_SHARE))
+
+
+def _are_codes(column: Column) -> bool:
+    """Whether texts of digits would become one number: `1` and `01`, or in JSON `"1.1"` and `"1.10"`."""
+    if str not in column.kinds:
+        return False
+    if column.origin.is_json and Number not in column.kinds:
+        return bool(_PADDED_CELL.search(SEPARATOR + column.joined) or _numbers_written_twice(column))
+    if not _PADDED_CELL.search(SEPARATOR + column.joined):
+        return False
+    wholes = {text.strip() for text in column.distinct if text.strip().isdigit()}
+    return len({text.lstrip("0") for text in wholes}) < len(wholes)
+
+
+def _numbers_written_twice(column: Column) -> list[set[str]]:
+    """The texts that are one number, in a column of so few that they may be versions or grades."""
+    if str not in column.kinds or len(set(column.first(10 * MANY_VALUES))) > MANY_VALUES or _strays(column):
+        return []
+    texts: dict[float, set[str]] = {}
+    for text, number in dict(zip(column.texts, numerals.floats(column), strict=True)).items():
+        texts.setdefault(number, set()).add(text.strip())
+    return [group for group in texts.values() if len(group) > 1]
 
 
 def _are_named_amounts(column: Column) -> bool:

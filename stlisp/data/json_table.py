@@ -1,11 +1,16 @@
-"""The table in a file of JSON objects. A row's number is the line on which its object starts."""
+"""The table in a file of JSON objects: one a line, in one array, or in an array under a key.
+
+A row's number is the line on which its object starts, or under a key its place in the array.
+"""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from stlisp.data.names import field_name
 from stlisp.data.nesting import first_line_too_deep
-from stlisp.data.table import JSON, Cell, Column, Origin, Table
+from stlisp.data.reading import Wanted
+from stlisp.data.table import JSON, Cell, Column, DataError, Origin, Table, listed
 from stlisp.limits import NESTING
 
 _BEFORE_OBJECTS = re.compile(r"\s*(\[(?=\s*[{\]])\s*)?")
@@ -13,11 +18,60 @@ _BETWEEN_OBJECTS = re.compile(r"[\s,]*")
 _AFTER_ARRAY = re.compile(r"\]\s*\Z")
 
 
-def json_table(origin: Origin, text: str) -> Table:
+def json_table(origin: Origin, text: str, wanted: Wanted) -> Table:
     if row := first_line_too_deep(text):
         raise origin.error(row, f"this is nested more than {NESTING} deep")
     numbered = list(_values(origin, text))
-    return Column(origin, "", [value for _, value in numbered], [row for row, _ in numbered]).fields()
+    values, rows = [value for _, value in numbered], [row for row, _ in numbered]
+    if key := _key_of_rows(origin, values, wanted):
+        values = [item for row, value in numbered for item in _array_under(origin, row, value, key)]
+        return Column(origin, "", values, range(1, len(values) + 1)).fields()
+    return Column(origin, "", values, rows).fields()
+
+
+def _arrays_of_objects(value: Cell, prefix: str = "") -> dict[str, list[Cell]]:
+    """Those that an object holds, itself or in the objects within it, by paths such as `result.items`."""
+    arrays = {}
+    for key, part in value.items() if isinstance(value, dict) else ():
+        if isinstance(part, list) and all(isinstance(item, dict) for item in part):
+            arrays[prefix + key] = part
+        arrays |= _arrays_of_objects(part, f"{prefix}{key}.")
+    return arrays
+
+
+def _array_under(origin: Origin, row: int, value: Cell, key: str) -> list[Cell]:
+    arrays = _arrays_of_objects(value)
+    if key not in arrays:
+        hint = f"there is one under {listed(arrays)}" if arrays else ""
+        raise origin.error(row, f"there is no array of objects under the key {key}", hint)
+    return arrays[key]
+
+
+def _key_of_rows(origin: Origin, values: Sequence[Cell], wanted: Wanted) -> str:
+    """The key of the objects that have the most wanted columns, or nothing if the values are the rows."""
+    if not values or not isinstance(top := values[0], dict):
+        return ""
+    arrays, own = _arrays_of_objects(top), wanted.names.intersection(map(field_name, top))
+    if (named := origin.reading.key) is not None:
+        return "" if own and named not in arrays else named
+    if len(values) > 1 or any(field_name(path.partition(".")[0]) in own for path in arrays):
+        return ""
+    counts = {"": len(own)} | {
+        path: len(wanted.names.intersection(map(field_name, set().union(*array))))
+        for path, array in arrays.items()
+    }
+    most = max(counts.values())
+    best = [path for path, count in counts.items() if count == most and (most or path)] or [""]
+    if len(best) > 1:
+        options = " or ".join(origin.reading.spelled("key", path) for path in best)
+        places = listed(path or "the object itself" for path in best)
+        raise DataError(
+            f"{origin.name} has more than one place that could hold the rows: {places}", f"add {options}"
+        )
+    if key := best[0]:
+        origin.found[":key"] = key
+        origin.remarks.append(f"read the rows of {origin.name} from under its key {key}")
+    return key
 
 
 def _values(origin: Origin, text: str) -> Iterator[tuple[int, Cell]]:

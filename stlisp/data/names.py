@@ -6,29 +6,41 @@ name cannot hold. Every name made here is one symbol, so a file's text can never
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 _GAP = re.compile(r"[\s_.()\[\]\"';,`{}\\\u2018\u2019\u201c\u201d]")
 _SPACED_DASH = re.compile(r" +- +")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_SHORTEST_WORD = 3
+_SHORT_WORDS = {"no", "ok", "on", "up"}
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+def _folded(text: str, keeps_case: bool) -> str:
+    normal = unicodedata.normalize("NFKC", text)
+    return normal if keeps_case else unicodedata.normalize("NFKC", normal.casefold())
 
 
-def spelling(text: str) -> str:
+def spelling(text: str, keeps_case: bool = False) -> str:
     """What is left when the differences that people do not mean are taken out."""
-    return "-".join(_folded(text).replace("_", " ").strip().removesuffix(".").split())
+    return "-".join(_folded(text, keeps_case).replace("_", " ").strip().removesuffix(".").split())
 
 
-def key(text: str) -> str:
-    visible = "".join(char if char.isprintable() else " " for char in _folded(text))
+def key(text: str, keeps_case: bool = False) -> str:
+    visible = "".join(char if char.isprintable() else " " for char in _folded(text, keeps_case))
     return "-".join(_SPACED_DASH.sub(" ", _GAP.sub(" ", visible)).split())
 
 
 def field_name(text: str) -> str:
     """The name of a column, which is also the key of a field or an argument."""
-    name = key(text)
+    return _as_field(key(text))
+
+
+def exact_field_name(text: str) -> str:
+    """The name of a column that differs from another only in case."""
+    return _as_field(key(text, keeps_case=True))
+
+
+def _as_field(name: str) -> str:
     return name if name[:1].isalpha() and name not in ("true", "false") else f"column-{name}"
 
 
@@ -36,16 +48,30 @@ def capitalised(name: str) -> str:
     return "-".join(part[:1].upper() + part[1:] for part in name.split("-"))
 
 
-def constructor_keys(text: str, type_name: str) -> Iterator[str]:
+def constructor_keys(text: str, type_name: str, keeps_case: bool = False) -> Iterator[str]:
     """A text that cannot start a constructor, such as `18-25`, goes after the type's name: `Age-18-25`."""
-    yield key(text)
-    yield f"{key(type_name)}-{key(text)}"
+    yield key(text, keeps_case)
+    yield f"{key(type_name, keeps_case)}-{key(text, keeps_case)}"
 
 
-def constructor_name(text: str, type_name: str) -> str | None:
+def constructor_name(text: str, type_name: str, keeps_case: bool = False) -> str | None:
     """A constructor that the text matches, if one can be written."""
-    for wanted in constructor_keys(text, type_name):
-        name = capitalised(wanted)
-        if name[:1].isupper() and key(name) == wanted:
+    for wanted in constructor_keys(text, type_name, keeps_case):
+        name = wanted if keeps_case else capitalised(wanted)
+        if name[:1].isupper() and key(name, keeps_case) == wanted:
             return name
     return None
+
+
+def is_one_word(texts: Collection[str]) -> bool:
+    """Whether texts that have one key are surely one word, as `Paris` and `PARIS` are.
+
+    Case carries meaning in short symbols, such as `mW` and `MW`, and in odd patterns, such as `AaBb`.
+    """
+    cased = {"".join(filter(str.isalpha, key(text, keeps_case=True))) for text in texts}
+    if len(cased) == 1:
+        return True
+    word = min(cased).casefold()
+    parts = (part for text in texts for part in _LETTERS.findall(unicodedata.normalize("NFKC", text)))
+    is_plain = all(part.isupper() or part[1:] == part[1:].lower() for part in parts)
+    return word in _SHORT_WORDS or (is_plain and len(word) >= _SHORTEST_WORD and len(set(word)) > 1)

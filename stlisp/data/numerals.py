@@ -1,25 +1,27 @@
 """Numbers as spreadsheets write them: with a decimal point or comma, groups of digits, a currency or `%`.
 
-`1,234` and `1.234` each have two readings. The other numbers of the column decide between them, or else
-those of the file. If none does, a comma is an error. So is a point between semicolons, which is how
-spreadsheets with a decimal comma save; elsewhere it is a decimal point.
+`1,234` and `1.234` each have two readings. The `:decimal` option decides between them, or else the other
+numbers of the same column. If none does, a comma is an error. So is a point where spreadsheets with a
+decimal comma would write one; elsewhere it is a decimal point. A `Number` has one reading.
 
 A column of numbers as Python writes them is read by NumPy in one pass, and any other a text at a time.
 """
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import MAX_PREC, Context, Decimal
-from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.data.table import MISSING, SEPARATOR, CellError, Column
+from stlisp.data.names import field_name
+from stlisp.data.table import SEPARATOR, CellError, Column, Number
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
+
+T = TypeVar("T")
 
 POINT, COMMA, PERCENT = ".", ",", "%"
 
@@ -43,7 +45,8 @@ _ACCOUNTANTS_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
 _WHOLE_CHARACTERS = f"0123456789+- {SEPARATOR}".encode()  # NumPy before 2.3 would read 1.5 as the integer 1
 _PLAIN_CHARACTERS: dict[type, bytes] = {np.int64: _WHOLE_CHARACTERS, np.float64: _WHOLE_CHARACTERS + b".eE"}
-_CELLS_TO_JUDGE = 100
+_ROUND_THOUSANDS = re.compile(rf"\.[0-9][0-9]0 *(?:{SEPARATOR}|$)")
+_BELOW_A_THOUSAND = re.compile(rf"{SEPARATOR} *-?[1-9][0-9]{{0,2}} *{SEPARATOR}")
 
 
 def _parts(text: str) -> tuple[str, str]:
@@ -77,40 +80,48 @@ def _mark_shown(column: Column) -> str:
     return next((marks[0] for marks in fitting if len(marks) == 1), "")
 
 
-def decimal_mark_of(columns: Iterable[Column]) -> str:
-    """The mark that the columns of numbers show, if they agree.
-
-    Only columns with commas can speak for a comma: `12.03` elsewhere may be a date or a version.
-    """
-    numeric = list(filter(_starts_with_numbers, columns))
-    with_commas = [column for column in numeric if COMMA in column.joined]
-    shown = set(map(_mark_shown, with_commas or filter(_doubts_points, numeric))) - {""}
-    return shown.pop() if len(shown) == 1 else ""
-
-
-def _starts_with_numbers(column: Column) -> bool:
-    first = islice(column.joined.split(SEPARATOR, _CELLS_TO_JUDGE), _CELLS_TO_JUDGE)
-    return all(text.strip() in MISSING or is_number(text) for text in first)
-
-
 def _doubts_points(column: Column) -> bool:
-    return column.origin.delimiter == ";" and POINT in column.joined
+    """Whether `1.250` may have thousands: between semicolons, as text in a sheet, or beside a bare `750`.
+
+    A writer of decimals that left that bare would have cut this to `1.25`.
+    """
+    origin, joined = column.origin, column.joined
+    if origin.separator == "," or POINT not in joined:
+        return False
+    if origin.separator in (";", "") and not origin.is_json:
+        return True
+    return bool(_ROUND_THOUSANDS.search(joined) and _BELOW_A_THOUSAND.search(SEPARATOR + joined + SEPARATOR))
+
+
+def _mark_named(column: Column) -> str:
+    marks = column.origin.reading.decimal_marks
+    folded = {field_name(name): mark for name, mark in marks.items() if name}
+    return marks.get(column.name) or folded.get(field_name(column.name)) or marks.get("", "")
 
 
 def _mark_of(column: Column) -> str:
-    """The column's decimal mark, or nothing if that is in doubt."""
-    is_in_doubt = COMMA in column.joined or _doubts_points(column)
-    if not is_in_doubt and column.origin.decimal_mark != COMMA:
+    """The column's decimal mark, or nothing if that is in doubt. Once shown, it holds for all its rows."""
+    if str not in column.kinds:
         return POINT
-    mark = _mark_shown(column) or column.origin.decimal_mark
-    return POINT if not mark and _THOUSANDS_OF_MONEY.search(column.joined) else mark
+    shown = column.origin.decimal_marks
+    if mark := _mark_named(column) or shown.get(column.name):
+        return mark
+    if COMMA in column.joined or _doubts_points(column):
+        mark = _mark_shown(column) or (POINT if _THOUSANDS_OF_MONEY.search(column.joined) else "")
+    elif POINT in column.joined:
+        mark = POINT
+    else:
+        return POINT
+    if mark:
+        shown[column.name] = mark
+    return mark
 
 
 class _Reader:
     """Of one column's texts, which must agree in their decimal mark and their unit."""
 
     def __init__(self, column: Column) -> None:
-        self._mark = _mark_of(column)
+        self._column, self._mark = column, _mark_of(column)
         self._units: set[str] = set()
 
     def as_float(self, text: str) -> float:
@@ -130,23 +141,42 @@ class _Reader:
     def _exact(self, text: str, wanted: str) -> Decimal:
         numeral, unit = _parts(text)
         if numeral in ("-", "\u2013", "\u2014"):
-            raise CellError(wanted, "a dash may mean zero or no value: write 0, or leave the cell empty")
-        number = Decimal(numeral.translate(_TO_PLAIN[self._mark_in(numeral, wanted)]))
+            hint = f"a dash may mean zero or no value: write 0, or add {self._column.as_missing(text)}"
+            raise CellError(wanted, hint)
+        if not _marks_that_fit(numeral):
+            raise CellError(wanted, self._advice(text))
+        number = Decimal(numeral.translate(_TO_PLAIN[self._mark_in(numeral)]))
         if number:
             self._check_unit(unit)
         return number.scaleb(-2, Context(MAX_PREC)) if unit == PERCENT else number
 
-    def _mark_in(self, numeral: str, wanted: str) -> str:
+    def _advice(self, text: str) -> str:
+        column = self._column
+        advice = f"if it means no value, add {column.as_missing(text)}"
+        if column.origin.is_json:
+            return advice
+        row = column.rows[column.texts.index(text)]
+        return f"{advice}; if the row is not data, add {column.origin.skipping(row)}"
+
+    def _mark_in(self, numeral: str) -> str:
         marks, mark = _marks_that_fit(numeral), self._mark or POINT
-        if not marks:
-            raise CellError(wanted)
-        if mark not in marks:
+        if mark not in marks and _mark_named(self._column):
+            hint = f"if this file has the other mark, use {self._naming(marks[0])}"
+            raise CellError(f"a number with a decimal {_NAMES[mark]}", hint)
+        if mark not in marks and self._mark:
             raise CellError(f"written like the other numbers, which have a decimal {_NAMES[mark]}")
         if not self._mark and (POINT in numeral or COMMA in numeral):
-            name = _NAMES[COMMA if COMMA in numeral else POINT]
-            hint = "save the file without marks between thousands, or write one number with a fourth decimal"
-            raise CellError(f"clear: its {name} may mark decimals or thousands", hint)
+            used, other = (COMMA, POINT) if COMMA in numeral else (POINT, COMMA)
+            hint = f"add {self._naming(used)} for decimals, or {self._naming(other)} for thousands"
+            raise CellError(f"clear: its {_NAMES[used]} may mark decimals or thousands", hint)
         return mark
+
+    def _naming(self, mark: str) -> str:
+        """The option that gives the column this mark. It names the column if another has shown otherwise."""
+        origin = self._column.origin
+        is_for_all = set(origin.decimal_marks.values()) <= {mark} and len(origin.reading.decimal) <= 1
+        own = [*origin.reading.decimal, f"{self._column.name}={mark}"]
+        return origin.reading.spelled("decimal", *([mark] if is_for_all else own))
 
     def _check_unit(self, unit: str) -> None:
         """An amount may go without its currency, but 5 among percentages could be 5% or 500%."""
@@ -168,8 +198,29 @@ def _read_at_once(column: Column, kind: type) -> NDArray[Any] | None:
     return None
 
 
+def _by_kind(column: Column) -> list[tuple[Sequence[int], Column]]:
+    """The indexes and the cells of the column's typed numbers, and then those of its other cells."""
+    typed = [index for index, cell in enumerate(column.cells) if isinstance(cell, Number)]
+    others = [index for index, cell in enumerate(column.cells) if not isinstance(cell, Number)]
+    return [(indexes, column.take(indexes)) for indexes in (typed, others)]
+
+
+def _is_mixed(column: Column) -> bool:
+    return {str, Number} <= column.kinds
+
+
+def _read_apart(column: Column, read: Callable[[Column], Sequence[T]]) -> list[T]:
+    """The texts of a column have no say in how its typed numbers are read."""
+    numbers: dict[int, T] = {}
+    for indexes, part in _by_kind(column):
+        numbers.update(zip(indexes, read(part), strict=True))
+    return [numbers[index] for index in range(len(numbers))]
+
+
 def floats(column: Column) -> Sequence[float]:
     """All are finite."""
+    if _is_mixed(column):
+        return _read_apart(column, floats)
     numbers = _read_at_once(column, np.float64)
     if numbers is not None and np.isfinite(numbers).all():
         return numbers.data  # a memoryview, whose items are Python's own numbers
@@ -177,6 +228,8 @@ def floats(column: Column) -> Sequence[float]:
 
 
 def ints(column: Column) -> Sequence[int]:
+    if _is_mixed(column):
+        return _read_apart(column, ints)
     numbers = _read_at_once(column, np.int64)
     if numbers is not None and numbers.min() >= SMALLEST_INT and numbers.max() <= LARGEST_INT:
         return numbers.data
@@ -185,5 +238,7 @@ def ints(column: Column) -> Sequence[int]:
 
 def are_written_whole(column: Column) -> bool:
     """Whether no number has a decimal mark, an exponent or `%`, or too many digits for an `Int`."""
+    if _is_mixed(column):
+        return all(are_written_whole(part) for _, part in _by_kind(column))
     shape, mark = column.joined.translate(_DIGITS_ALIKE), _mark_of(column) or POINT
     return not any(sign in shape for sign in (f"{mark}0", "0e", "0E", PERCENT, "0" * len(str(LARGEST_INT))))

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from stlisp.data.convert import is_option, named_values, record_variant, records
+from stlisp.data.convert import is_option, named_values, record_variant, records, refuse_shared_columns
 from stlisp.data.files import read_table
 from stlisp.data.names import field_name
+from stlisp.data.reading import Reading, Wanted
 from stlisp.data.table import DataError, Table, listed
-from stlisp.diagnostics import NOWHERE, Span
+from stlisp.diagnostics import Span
 from stlisp.machine.values import Data, Value
+from stlisp.notices import remark
 from stlisp.recursion import deep_recursion
 from stlisp.types.show import show_type
 from stlisp.types.terms import Applied, Type
@@ -30,22 +32,32 @@ def loading() -> Iterator[None]:
             gc.enable()
 
 
-def read_records(path: Path, term: Type) -> Sequence[Data]:
-    if not isinstance(term, Applied) or not record_variant(term):
+def read_records(path: Path, term: Type, reading: Reading) -> Sequence[Data]:
+    if not isinstance(term, Applied) or not (variant := record_variant(term)):
         hint = "say which, as in (the (List Car) (read-data path))"
         raise DataError(f"a file is read as a list of records, but {show_type(term)} is not a record", hint)
+    names = frozenset(map(field_name, _field_names(term)))
+    wanted = Wanted(names, is_all=True, may_be_empty=all(map(is_option, variant.fields_at(term))))
     with loading():
-        return records(read_table(path, _field_names(term), needs_more=False), term)
+        return records(_noted(read_table(path, wanted, reading)), term)
+
+
+def _noted(table: Table) -> Table:
+    """A program has no report, so what was skipped goes to standard error."""
+    for note in table.whole.origin.notes:
+        remark(f"note: {note}")
+    return table
 
 
 def read_rows(
-    path: Path, arguments: Sequence[Local], result: Type, target: str | None, span: Span = NOWHERE
+    path: Path, arguments: Sequence[Local], result: Type, target: str | None, reading: Reading, span: Span
 ) -> list[tuple[Value, ...]]:
     """Each row's arguments and then its result. Raises an `Error` that blames `span`."""
-    wanted = [name for each in arguments for name in (each.name, *_field_names(each.type))]
+    names = [name for each in arguments for name in (each.name, *_field_names(each.type))]
+    wanted = Wanted(frozenset(map(field_name, names if target is None else [*names, target])))
     try:
         with loading():
-            return _rows_of(read_table(path, wanted), arguments, result, target)
+            return _rows_of(_noted(read_table(path, wanted, reading)), arguments, result, target)
     except DataError as error:
         raise error.blaming(span) from None
 
@@ -58,8 +70,9 @@ def _rows_of(
         names, columns = _field_names(spread), [records(table, spread)]
     else:
         names = tuple(argument.name for argument in arguments)
+        refuse_shared_columns(table, names)
         columns = [named_values(table, argument.name, argument.type) for argument in arguments]
-    columns.append(named_values(table, _target(table, set(map(field_name, names)), target), result))
+    columns.append(named_values(table, _target(table, set(map(table.name_of, names)), target), result))
     return list(zip(*columns, strict=True))
 
 
@@ -74,19 +87,19 @@ def _spread_record(table: Table, arguments: Sequence[Local]) -> Applied | None:
         return None
     assert isinstance(term, Applied)
     fields = zip(variant.field_names or (), variant.fields, strict=True)
-    has_fields = all(field_name(name) in table.columns or is_option(part) for name, part in fields)
-    return term if has_fields or field_name(arguments[0].name) not in table.columns else None
+    has_fields = all(table.name_of(name) in table.columns or is_option(part) for name, part in fields)
+    return term if has_fields or table.name_of(arguments[0].name) not in table.columns else None
 
 
 def _target(table: Table, inputs: set[str], target: str | None) -> str:
     file, left = table.whole.origin.name, [name for name in table.columns if name not in inputs]
     if target is not None:
-        if field_name(target) in inputs:
-            raise DataError(f"column {field_name(target)} of {file} is both an input and the result")
+        if table.name_of(target) in inputs:
+            raise DataError(f"column {table.name_of(target)} of {file} is both an input and the result")
         return target
     if not left:
         raise DataError(f"{file} has no column left for the result: all are inputs")
     if len(left) > 1:
         message = f"{file} has more than one column that could be the result: {listed(left)}"
-        raise DataError(message, f'name one, as in :target "{left[-1]}"')
+        raise DataError(message, f"name one, as in {table.whole.origin.reading.spelled('target', left[-1])}")
     return left[0]

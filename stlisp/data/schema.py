@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import TypeAlias
 
-from stlisp.data.names import constructor_name, field_name, spelling
+from stlisp.data.names import constructor_name, field_name, is_one_word, spelling
 from stlisp.syntax.datum import Datum, Symbol, form
 
 SHARED_SHARE = 0.5  # of the categories of two columns, for them to have one type
@@ -15,6 +15,7 @@ SHARED_SHARE = 0.5  # of the categories of two columns, for them to have one typ
 class Enumeration:
     columns: list[str]
     texts: dict[str, str]  # by key
+    keeps_case: bool
 
     @property
     def hint(self) -> str:
@@ -26,13 +27,14 @@ class Enumeration:
         return "-".join(shared or first)
 
     def can_be_named(self) -> bool:
-        return all(constructor_name(text, "Type") for text in self.texts.values())
+        return all(constructor_name(text, "Type", self.keeps_case) for text in self.texts.values())
 
     def absorbs(self, other: "Enumeration") -> bool:
         """Takes in the other if they are alike, so that their columns can be compared."""
         common, every = self.texts.keys() & other.texts.keys(), other.texts | self.texts
         is_alike = len(common) >= max(2, SHARED_SHARE * len(every))
-        if is_alike and all(spelling(self.texts[each]) == spelling(other.texts[each]) for each in common):
+        pairs = [(self.texts[each], other.texts[each]) for each in common]
+        if is_alike and all(spelling(own) == spelling(its) and is_one_word((own, its)) for own, its in pairs):
             self.columns, self.texts = self.columns + other.columns, every
             return True
         return False
@@ -85,8 +87,9 @@ class Schema:
 
     def constructors(self, enumeration: Enumeration) -> dict[str, str]:
         """The text of each, by its name."""
+        name = self._names[enumeration]
         texts = (text for _, text in sorted(enumeration.texts.items()))
-        return {constructor_name(text, self._names[enumeration]) or "": text for text in texts}
+        return {constructor_name(text, name, enumeration.keeps_case) or "": text for text in texts}
 
     def definitions(self, types: Collection[Inferred]) -> Iterator[Datum]:
         for defined in dict.fromkeys(part for each in types for part in _defined_within(each)):

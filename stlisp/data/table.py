@@ -1,20 +1,23 @@
 """A file's cells by column, each of which knows the row that it came from.
 
-A cell is text, even where JSON has a number; JSON adds booleans, null, arrays and objects. Nested values are
-columns too: the fields of a column of objects are a table, and the items of a column of arrays are a column.
+A cell is text, or a `Number` where the format says so; JSON adds booleans, null, arrays and objects. Nested
+values are columns too: the fields of a column of objects are a table, and the items of a column of arrays are
+a column.
 """
 
 import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain, repeat
 from typing import Any, TypeAlias, TypeVar
 
-from stlisp.data.names import field_name
+from stlisp.data.names import exact_field_name, field_name
 from stlisp.data.nesting import first_line_too_deep
+from stlisp.data.reading import Reading
 from stlisp.diagnostics import NOWHERE, Error, Span, Stage
 from stlisp.syntax.printer import literal_text
 from stlisp.types.hints import suggest
@@ -22,9 +25,18 @@ from stlisp.types.hints import suggest
 Cell: TypeAlias = Any
 T = TypeVar("T")
 
-MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
+
+class Number(str):
+    """The digits of a cell that its file says is a number. Its point always marks decimals."""
+
+    __slots__ = ()
+
+
+MISSING = frozenset({"", "?", ".", "..", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
 SEPARATOR = "\r"  # no cell of a CSV file holds one, since all line ends are read as \n
-JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+JSON = json.JSONDecoder(
+    parse_int=Number, parse_float=Number, parse_constant=lambda name: None if name == "NaN" else Number(name)
+)
 
 _WORDS: dict[Cell, str] = {None: "", True: "true", False: "false"}
 _PLAIN_DECIMALS = re.compile(rf"(?:-?+[0-9]++(?:[.,][0-9]++)?+{SEPARATOR})++")
@@ -83,14 +95,35 @@ class Packed(Sequence[Cell]):
 
 @dataclass
 class Origin:
+    """A copy for nested values shares the collections, so that they gather what is found at any depth."""
+
     name: str
-    is_json: bool
-    delimiter: str = ""
-    decimal_mark: str = ""  # that of the file's numbers, if they show it
+    reading: Reading
+    is_json: bool = False  # whether texts are exact and values nest, as in JSON and Parquet
+    separator: str = ""
+    found: dict[str, Any] = field(default_factory=dict)  # the options that the file itself settled
+    decimal_marks: dict[str, str] = field(default_factory=dict)  # by column, once its cells have shown one
+    remarks: list[str] = field(default_factory=list)
+    _skipped: dict[str, list[int]] = field(default_factory=dict)
 
     def error(self, row: int, cause: str, hint: str = "", column: str = "") -> DataError:
         place = f"{self.name}, row {row}" + (f", column {column}" if column else "")
         return DataError(f"{place}: {cause}", hint)
+
+    def skip(self, rows: Iterable[int], reason: str) -> None:
+        for row in rows:
+            self._skipped.setdefault(reason, []).append(row)
+
+    def skipping(self, row: int) -> str:
+        """The option that leaves out this row as well as those that are left out already."""
+        return self.reading.spelled("skip", *self.reading.skip, row)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.remarks + [
+            f"skipped row{'s' * (len(rows) > 1)} {listed(map(str, rows))} of {self.name}: {reason}"
+            for reason, rows in self._skipped.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -105,7 +138,7 @@ class Column:
 
     def unlike(self, index: int, wanted: str) -> DataError:
         cell = self.cells[index]
-        if cell is None or (isinstance(cell, str) and cell.strip() in MISSING):
+        if cell is None or (isinstance(cell, str) and cell.strip() in self.marks):
             hint = "fill it in, or give it an Option type, which reads a missing value as None"
             return self.error(index, f"the value is missing, but it must be {wanted}", hint)
         return self.error(index, f"{quoted(cell)} is not {wanted}")
@@ -119,11 +152,33 @@ class Column:
 
     @cached_property
     def kinds(self) -> set[type]:
-        return set(map(type, self.cells)) if self.origin.is_json else {str}
+        return {str} if isinstance(self.cells, Packed) else set(map(type, self.cells))
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether every cell is a text or a number."""
+        return self.kinds <= {str, Number}
+
+    @cached_property
+    def named_marks(self) -> frozenset[str]:
+        """The texts that `:missing` names. A number among them may be written in any way."""
+        named = {text.strip() for text in self.origin.reading.missing} - {""}
+        numbers = set(map(_plain_number, named)) - {None}
+        texts = {cell for cell in self.cells if isinstance(cell, str)} if numbers else ()
+        return frozenset({*named, *(text.strip() for text in texts if _plain_number(text) in numbers)})
+
+    @property
+    def marks(self) -> frozenset[str]:
+        """The texts that stand for no value among numbers."""
+        return MISSING | self.named_marks
+
+    def as_missing(self, text: str) -> str:
+        """The option that makes this text stand for no value too."""
+        return self.origin.reading.spelled("missing", *self.origin.reading.missing, text.strip())
 
     @cached_property
     def texts(self) -> Sequence[str]:
-        if self.kinds == {str}:
+        if self.is_flat:
             return self.cells
         for index, cell in enumerate(self.cells):
             if isinstance(cell, list | dict):
@@ -137,7 +192,12 @@ class Column:
     @cached_property
     def is_plain(self) -> bool:
         """Whether every cell is a plain decimal. It takes one pass, and makes no object for each cell."""
-        return self.kinds == {str} and bool(_PLAIN_DECIMALS.fullmatch(self.joined + SEPARATOR))
+        return self.is_flat and bool(_PLAIN_DECIMALS.fullmatch(self.joined + SEPARATOR))
+
+    def first(self, count: int) -> Sequence[str]:
+        """The texts at the top, without unpacking the rest."""
+        is_packed = isinstance(self.cells, Packed) and self.cells
+        return (self.joined.split(SEPARATOR, count) if is_packed else self.texts)[:count]
 
     @cached_property
     def distinct(self) -> list[str]:
@@ -153,15 +213,18 @@ class Column:
                 return read(text)
             except CellError as error:
                 index, (wanted, *hint) = self.texts.index(text), error.args
-                if text.strip() in MISSING:
+                if text.strip() in self.marks:
                     raise self.unlike(index, wanted) from None
                 raise self.error(index, f"{quoted(text)} is not {wanted}", *hint) from None
 
         return list(map(value, self.texts))
 
-    def present(self, missing: frozenset[str] = MISSING) -> Sequence[int]:
+    def present(self, missing: frozenset[str] | None = None) -> Sequence[int]:
         """The indexes of the cells that have a value."""
-        if self.is_plain or (self.kinds == {str} and missing.isdisjoint(map(str.strip, self.distinct))):
+        missing = self.marks if missing is None else missing
+        if self.is_plain and missing <= MISSING:
+            return range(len(self.cells))
+        if self.is_flat and missing.isdisjoint(map(str.strip, self.distinct)):
             return range(len(self.cells))
         return [
             index
@@ -178,8 +241,10 @@ class Column:
         return cells
 
     def inner(self, name: str, cells: Sequence[Cell], rows: Sequence[int]) -> "Column":
-        path = ".".join(filter(None, (self.name, name)))
-        return Column(replace(self.origin, is_json=True), path, cells, rows)
+        return Column(replace(self.origin, is_json=True), self.path_to(name), cells, rows)
+
+    def path_to(self, name: str) -> str:
+        return ".".join(filter(None, (self.name, name)))
 
     def items(self) -> tuple["Column", list[int]]:
         """The items of all the arrays, and how many each has."""
@@ -194,12 +259,19 @@ class Column:
         spellings: dict[str, list[str]] = {}
         for written in dict.fromkeys(chain.from_iterable(objects)):
             spellings.setdefault(field_name(written), []).append(written)
-        named: list[tuple[str, Sequence[Cell]]] = []
-        for name, keys in spellings.items():
-            columns = [[each.get(written) for each in objects] for written in sorted(keys)]
-            named += [(name, cells) for cells in _coalesced(columns)]
-        columns_by_name = {name: self.inner(name, cells, self.rows) for name, cells in told_apart(named)}
-        return Table(self.inner("", objects, self.rows), columns_by_name)
+        titled: list[tuple[str, Sequence[Cell]]] = []
+        for keys in map(sorted, spellings.values()):
+            columns = [[each.get(written) for each in objects] for written in keys]
+            titled += zip(
+                keys, columns if self.origin.reading.keeps_case else _coalesced(columns), strict=False
+            )
+        return Table.of(self.inner("", objects, self.rows), titled)
+
+
+def _plain_number(text: str) -> float | None:
+    with suppress(ValueError):
+        return float(text.replace(",", "."))
+    return None
 
 
 def embedded_json(text: str) -> Cell:
@@ -216,36 +288,64 @@ def _coalesced(columns: list[list[Cell]]) -> list[list[Cell]]:
     return columns if max(map(len, given)) > 1 else [[cells[0] if cells else None for cells in given]]
 
 
-def told_apart(named: Sequence[tuple[str, T]]) -> list[tuple[str, T]]:
+def _told_apart(names: Sequence[str]) -> list[str]:
     """Those that share a name all get a number, so that none is taken for the other."""
-    counts = Counter(name for name, _ in named)
+    counts = Counter(names)
     numbers: Counter[str] = Counter()
 
     def numbered(name: str) -> str:
         numbers[name] += 1
         return numbered(name) if f"{name}-{numbers[name]}" in counts else f"{name}-{numbers[name]}"
 
-    return [(name if counts[name] == 1 else numbered(name), value) for name, value in named]
+    return [name if counts[name] == 1 else numbered(name) for name in names]
 
 
 @dataclass(frozen=True)
 class Table:
     whole: Column  # one cell for each record
-    columns: dict[str, Column]  # by `field_name`
+    columns: dict[str, Column]  # by `field_name`, or by `exact_field_name` if only case tells two apart
+    aliases: dict[str, str]  # `m-1` and `m-2` for the columns `M` and `m`
+
+    @classmethod
+    def of(cls, whole: Column, titled: Sequence[tuple[str, Sequence[Cell]]]) -> "Table":
+        """Names the columns after their titles."""
+        folded = [field_name(title) for title, _ in titled]
+        exact = [exact_field_name(title) for title, _ in titled]
+        sharers, spellings = (
+            Counter(folded),
+            Counter(name for name, _ in set(zip(folded, exact, strict=True))),
+        )
+        columns, aliases = {}, {}
+        for (_, cells), shared, cased, numbered in zip(
+            titled, folded, exact, _told_apart(folded), strict=True
+        ):
+            name = aliases[numbered] = cased if spellings[shared] == sharers[shared] > 1 else numbered
+            columns[name] = replace(whole, name=whole.path_to(name), cells=cells)
+        return cls(whole, columns, aliases)
 
     def __len__(self) -> int:
         return len(self.whole.rows)
 
     def take(self, indexes: Sequence[int]) -> "Table":
-        return Table(self.whole.take(indexes), {name: c.take(indexes) for name, c in self.columns.items()})
+        columns = {name: column.take(indexes) for name, column in self.columns.items()}
+        return Table(self.whole.take(indexes), columns, self.aliases)
+
+    def name_of(self, written: str) -> str:
+        """The name of the column that a field, an argument or an option means, if there is one."""
+        exact, folded = exact_field_name(written), field_name(written)
+        return exact if exact in self.columns else self.aliases.get(folded, folded)
 
     def column(self, written: str, optional: bool = False) -> Column:
         """JSON may leave out the key of an `optional` column in every object."""
-        name, whole = field_name(written), self.whole
+        name, whole = self.name_of(written), self.whole
         if name in self.columns:
             return self.columns[name]
         if whole.origin.is_json and (optional or not len(self)):
             return whole.inner(name, [None] * len(self), whole.rows)
         hint = suggest(name, self.columns) or f"its columns are {listed(self.columns) or 'none'}"
-        path = f"{whole.name}.{name}" if whole.name else name
-        raise DataError(f"{whole.origin.name} has no column {path}", hint)
+        if not whole.origin.is_json and not suggest(name, self.columns):
+            spelled = whole.origin.reading.spelled
+            hint += (
+                f"; {spelled('header', 2)} takes the names from row 2, and {spelled('header', 0)} from none"
+            )
+        raise DataError(f"{whole.origin.name} has no column {whole.path_to(name)}", hint)

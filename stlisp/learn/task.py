@@ -4,21 +4,25 @@ Programs are built as data and then printed, so no text from a file is ever past
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 from stlisp.data.convert import named_values, records
 from stlisp.data.files import read_table
-from stlisp.data.inference import Inference
+from stlisp.data.inference import NAME_OR_GAP, Inference, gap_marks, holds_words, marks_written
 from stlisp.data.names import field_name
+from stlisp.data.reading import Interface, Reading, Wanted
 from stlisp.data.schema import Enumeration, Generic, Schema
-from stlisp.data.table import MISSING, DataError, Table, listed, quoted
+from stlisp.data.table import Column, DataError, Table, listed, quoted
 from stlisp.diagnostics import Error, Stage
 from stlisp.learn.options import Options
 from stlisp.machine.values import Value
 from stlisp.search.measure import head, items
-from stlisp.syntax.datum import Datum, Literal, form
+from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.macros import symbols, within
 from stlisp.syntax.printer import flat
 from stlisp.types.hints import counted, suggest
+from stlisp.types.options import READING_OPTIONS
 from stlisp.types.terms import Applied, Type
 
 ARGUMENT = "row"
@@ -29,13 +33,23 @@ class Task:
     """The first table is to learn from, and a second is to test on."""
 
     def __init__(self, options: Options, type_names: Collection[str]) -> None:
-        self.target = field_name(options.target)
+        self._given = options.reading
+        wanted, reading = (
+            Wanted(frozenset({field_name(options.target)})),
+            Reading.of(Interface.COMMAND, self._given),
+        )
+        tables = [read_table(options.data, wanted, reading)]
+        self._origin = tables[0].whole.origin
+        if options.test:
+            tables.append(read_table(options.test, wanted, replace(reading, skip=())))
+            tables[1].whole.origin.decimal_marks = self._origin.decimal_marks
+        self.target = tables[0].name_of(options.target)
         self.name = f"predict-{self.target}"
-        ignored, kept = ({*map(field_name, names)} for names in (options.ignore, options.keep))
+        ignored, kept = ({*map(tables[0].name_of, names)} for names in (options.ignore, options.keep))
         inference = Inference(ignored, kept)
         self.notes = inference.notes
-        paths = filter(None, (options.data, options.test))
-        self.tables = [self._labelled(read_table(path, [self.target])) for path in paths]
+        self.notes += [note for table in tables for note in table.whole.origin.notes]
+        self.tables = list(map(self._labelled, tables))
         labels = [table.column(self.target) for table in self.tables]
         is_class = None if options.kind is None else options.kind == "class"
         self.result = inference.result(self.target, labels, is_class)
@@ -50,7 +64,9 @@ class Task:
         self._schema = Schema([self.row, self.result], type_names)
 
     def _labelled(self, table: Table) -> Table:
-        labelled = table.column(self.target).present()
+        column = table.column(self.target)
+        _refuse_doubtful_gap(column)
+        labelled = column.present(gap_marks(column))
         if not labelled:
             which = f" with a value for {self.target}" if len(table) else ""
             raise DataError(f"{table.whole.origin.name} has no rows{which}")
@@ -65,10 +81,9 @@ class Task:
             self.row.fields |= dict.fromkeys(names, "Float")
 
     def _only(self, table: Table, rows: Sequence[int], lacking: Sequence[str]) -> Table:
-        """Notes the other rows, and any text that was taken for no value, since `NA` may be a name."""
+        """Notes the other rows, and any text that was taken for no value."""
         if count := len(table) - len(rows):
-            cells = {cell for name in lacking for cell in table.column(name).cells if isinstance(cell, str)}
-            marks = sorted(MISSING.intersection(map(str.strip, cells)) - {""})
+            marks = sorted({mark for name in lacking for mark in marks_written(table.column(name))})
             written = f", written {listed(map(quoted, marks))}" if marks else ""
             which = f"{counted(count, 'row')} of {table.whole.origin.name}"
             self.notes.append(f"left out {which} with no {' or no '.join(lacking)}{written}")
@@ -111,9 +126,48 @@ class Task:
         if self.labels:
             arms = (form(name, Literal(text)) for name, text in self.labels.items())
             prediction = form("match", prediction, *arms)
-        rows = form("the", form("List", self._schema.written(self.row)), form("read-data", "path"))
+        options = (item for name, value in self._carried().items() for item in (name, _written(name, value)))
+        rows = form("the", form("List", self._schema.written(self.row)), form("read-data", "path", *options))
         each_row = form("for", form(ARGUMENT, rows), form("print", prediction))
         yield form("for", form("path", form("args")), each_row)
+
+    def _carried(self) -> dict[str, Any]:
+        """The options that make the program read a later file as this one was read.
+
+        Rows that are skipped by number belong to one file, and would be data in the next.
+        """
+        options = self._origin.found | self._given | {":decimal": self._decimal_marks(), ":skip": []}
+        return {name: options[name] for name in READING_OPTIONS if options.get(name, []) != []}
+
+    def _decimal_marks(self) -> list[str]:
+        """Those that were given, and those that the program's columns showed: one for all, if they agree."""
+        given = self._origin.reading.decimal
+        shown = self._origin.decimal_marks
+        used = {path: shown[path] for path in sorted(shown) if path.partition(".")[0] in self.row.fields}
+        marks = set(used.values())
+        return [*given, *(marks if len(marks) == 1 else map("=".join, used.items()))]
+
+
+def _written(option: str, value: Any) -> Datum:
+    if isinstance(value, list):
+        return Literal(value[0]) if len(value) == 1 else Brackets(tuple(map(Literal, value)))
+    return Symbol(value) if READING_OPTIONS[option].choices else Literal(value)
+
+
+def _refuse_doubtful_gap(target: Column) -> None:
+    """A row with no result is left out, so a class must not be taken for a gap."""
+    reading = target.origin.reading
+    if reading.takes_words_as_written or target.origin.is_json or NAME_OR_GAP in target.named_marks:
+        return
+    if (
+        NAME_OR_GAP in target.joined
+        and NAME_OR_GAP in map(str.strip, target.distinct)
+        and holds_words(target)
+    ):
+        index = [text.strip() for text in target.texts].index(NAME_OR_GAP)
+        as_gap, as_class = (reading.spelled("missing", *reading.missing, mark) for mark in (NAME_OR_GAP, ""))
+        hint = f"add {as_gap} to leave such rows out, or {as_class} if it is a class"
+        raise target.error(index, f"{quoted(NAME_OR_GAP)} may be a class or stand for no value", hint)
 
 
 def _complete_rows(table: Table, names: Sequence[str]) -> list[int]:

@@ -4,6 +4,7 @@ import functools
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from stlisp.data.table import listed
@@ -22,7 +23,9 @@ from stlisp.python.names import lisp_name, symbol
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.reader import read
 from stlisp.types import definitions
+from stlisp.types.evolve import python_title
 from stlisp.types.hints import suggest
+from stlisp.types.option_values import ITEMS
 from stlisp.types.options import OPTIONS, Option, Takes
 from stlisp.types.scope import Scope
 from stlisp.types.show import function_parts
@@ -53,7 +56,7 @@ def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> 
         if value is not None:
             written += Symbol(_BY_KEYWORD[keyword].name), writer.value(_BY_KEYWORD[keyword], value)
     try:
-        core.perform(f"<evolve {writer.header.name}>", form("evolve", *header, *written))
+        core.perform(python_title(writer.header.name), form("evolve", *header, *written))
     finally:
         for supply in writer.supplies:
             supply.value = None  # the search has its own copy, and the session would keep this for ever
@@ -82,6 +85,11 @@ class _Writer:
         if option.takes in (Takes.BLOCKS, Takes.BODIES, Takes.TYPES):
             items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
             return Form(tuple(datum for item in items for datum in self._data(option, item)))
+        if option.takes in ITEMS:
+            items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+            return Brackets(
+                tuple(self.value(replace(option, takes=ITEMS[option.takes]), item) for item in items)
+            )
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
         term = _PLAIN_TYPES.get(option.takes, STRING)
         value = checked(self._core.border.inward[term], value, option.field, option.field, term)

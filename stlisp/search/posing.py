@@ -13,7 +13,7 @@ from stlisp.diagnostics import Error, Span, Stage
 from stlisp.machine.values import Data, Value, is_word
 from stlisp.search.problem import Problem, Raises, Row, Settings
 from stlisp.types.evolve import Evolve
-from stlisp.types.options import OPTIONS
+from stlisp.types.options import OPTIONS, READING_OPTIONS
 from stlisp.types.rows import Rows
 from stlisp.types.terms import FLOAT, Applied, Parameter, Type
 from stlisp.types.tree import Expression
@@ -35,10 +35,12 @@ def pose(form: Evolve, compiler: Compiler) -> Problem:
     def evaluate(expression: Expression) -> Value:
         return compiler.runtime.decode(expression.type, compiler.evaluate(expression))
 
-    settings = _settings(form, evaluate)
+    values = _values(form, evaluate)
+    reading = {name: values.pop(name) for name in READING_OPTIONS if name in values}
+    settings = _settings(form, {OPTIONS[name].field: value for name, value in values.items()})
     instances: list[Mapping[Parameter, Type]] = []
     examples, data = (
-        _rows(form, name, rows, settings, instances, evaluate) if rows else []
+        _rows(form, name, rows, settings, reading, instances, evaluate) if rows else []
         for name, rows in ((":examples", form.examples), (":data", form.data))
     )
     step_limit = settings.step_limit or _step_limit(form, [*examples, *data])
@@ -51,12 +53,15 @@ def _beside(span: Span, path: str) -> Path:
     return program.parent / path if program else Path(path)
 
 
-def _settings(form: Evolve, evaluate: Evaluate) -> Settings:
-    values: dict[str, Any] = {}
+def _values(form: Evolve, evaluate: Evaluate) -> dict[str, Any]:
+    values = {}
     for name, written in form.values.items():
-        option = OPTIONS[name]
-        values[option.field] = written if isinstance(written, str) else evaluate(written)
-        option.check(values[option.field], form.place(name))
+        values[name] = written if isinstance(written, str) else evaluate(written)
+        OPTIONS[name].check(values[name], form.place(name))
+    return values
+
+
+def _settings(form: Evolve, values: dict[str, Any]) -> Settings:
     if "checkpoint" in values:
         values["checkpoint"] = _beside(form.span, values["checkpoint"])
     if values.keys().isdisjoint(("seconds", "evaluations", "generations")):
@@ -69,6 +74,7 @@ def _rows(
     option: str,
     rows: Rows,
     settings: Settings,
+    reading: Mapping[str, Any],
     instances: list[Mapping[Parameter, Type]],
     evaluate: Evaluate,
 ) -> list[Row]:
@@ -84,11 +90,13 @@ def _rows(
     found = [row for b in rows.batches for row in made(evaluate(b.expression), b.instance, b.raises)]
     found += made(rows.given, {}, False) if rows.given else []
     if rows.path is not None:
+        from stlisp.data.reading import Interface, Reading
         from stlisp.data.rows import read_rows
 
         written = evaluate(rows.path)
         path = Path(written) if written == "-" else _beside(span, written)  # a dash is standard input
-        found = made(read_rows(path, form.arguments, form.result, settings.target, span), {}, False)
+        options = Reading.of(Interface.PYTHON if form.is_from_python else Interface.LISP, reading)
+        found = made(read_rows(path, form.arguments, form.result, settings.target, options, span), {}, False)
     if not found:
         raise Error.at(Stage.RUN, f"{option} has no rows", span)
     return found

@@ -22,6 +22,7 @@ from stlisp.types.inference import TOP, Inference
 from stlisp.types.members import apply_member, member_value
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Members, Namespace
+from stlisp.types.option_values import check_read_data, has_reading_options
 from stlisp.types.special import SPECIAL_FORMS, SpecialForm
 from stlisp.types.terms import BOOL, CHAR, FLOAT, STRING, VOID, Kind, Parameter, Scheme, Type
 from stlisp.types.tree import (
@@ -251,6 +252,8 @@ class Checker(Inference):
         match meaning := self.meaning(head):
             case Function() if stretches_to(meaning, len(arguments)):
                 return check_stretched(self, meaning, form, expected)
+            case Function() if has_reading_options(meaning, arguments):
+                return check_read_data(self, form, expected)
             case Local(name=name) if not arguments and name.startswith("get-var-"):
                 return self._name(head, expected)
             case Local() | Variable() | Function():

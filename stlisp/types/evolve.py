@@ -8,16 +8,16 @@ from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block, named_block
 from stlisp.types.definitions import Function
 from stlisp.types.instances import types_in_play
-from stlisp.types.options import OPTIONS, Takes, read_options
+from stlisp.types.option_values import VALUE_TYPES, as_written_in_full
+from stlisp.types.options import OPTIONS, READING_OPTIONS, Takes, read_options
 from stlisp.types.productions import Productions
 from stlisp.types.references import reachable
 from stlisp.types.rows import Rows, check_rows
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_type
-from stlisp.types.terms import FLOAT, INT, LIST, STRING, Type, substitute
+from stlisp.types.terms import FLOAT, INT, LIST, Type, substitute
 from stlisp.types.tree import Expression, FunctionReference, Local, walk
 
-_VALUE_TYPES = {Takes.WHOLE: INT, Takes.NUMBER: FLOAT, Takes.TEXT: STRING}
 _SCORE_TYPES = (INT, FLOAT, LIST(INT), LIST(FLOAT))
 
 
@@ -54,6 +54,11 @@ class Evolve:
     @property
     def maximize(self) -> bool:
         return ":maximize" in self.options
+
+    @property
+    def is_from_python(self) -> bool:
+        """Whether its options were written as Python's keywords."""
+        return self.span.source.name == python_title(self.function.name)
 
     def place(self, option: str) -> Span:
         return self.options[option].span if option in self.options else self.span
@@ -92,6 +97,11 @@ class Evolve:
         return Error.at(
             Stage.TYPE, message, self.place(":using" if self.using is not None else ":without"), hint
         )
+
+
+def python_title(name: str) -> str:
+    """The name of the source that Python's `evolve` writes for a function."""
+    return f"<evolve {name}>"
 
 
 def check_evolve(scope: Scope) -> Evolve:
@@ -137,8 +147,9 @@ def _values(scope: Scope, options: Mapping[str, Datum]) -> Iterator[tuple[str, E
         option = OPTIONS[name]
         if option.takes is Takes.CHOICE:
             yield name, option.choice(datum)
-        elif option.takes in _VALUE_TYPES:
-            yield name, scope.expression(datum, _VALUE_TYPES[option.takes], f"the value of {name}")
+        elif option.takes in VALUE_TYPES:
+            value = as_written_in_full(option, datum)
+            yield name, scope.expression(value, VALUE_TYPES[option.takes], f"the value of {name}")
             if isinstance(datum, Literal):
                 option.check(datum.value, datum.span)
 
@@ -219,6 +230,10 @@ def _start(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:
 
 def _check_uses(checked: Evolve) -> None:
     """What needs the whole form: the name is used only where there is a candidate, and the blocks suffice."""
+    if not any(rows and rows.path for rows in (checked.examples, checked.data)):
+        for name in filter(READING_OPTIONS.__contains__, checked.options):
+            message = f"{name} says how to read a file, but the rows do not come from one"
+            raise Error.at(Stage.SYNTAX, message, checked.place(name))
     early = [value for value in checked.values.values() if not isinstance(value, str)]
     early += [
         expression for rows in (checked.examples, checked.data) if rows for expression in rows.expressions

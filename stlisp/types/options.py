@@ -1,7 +1,7 @@
-"""The options of `evolve`: the one table that checking, validation and completion read."""
+"""The options of `evolve` and of reading a data file: the one table that checking and completion read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -20,6 +20,8 @@ class Takes(Enum):
     WHOLE = "N"
     NUMBER = "X"
     TEXT = '"text"'
+    WHOLES = "[N ...]"
+    TEXTS = '["text" ...]'
     CHOICE = "NAME"
     BLOCKS = "(BLOCK ...)"
     TYPES = "(TYPE ...)"
@@ -99,7 +101,25 @@ _TABLE = (
     Option(":cluster", Takes.TEXT, "The address of a Dask scheduler"),
     Option(":checkpoint", Takes.TEXT, "A file to save the search in, and to resume it from"),
 )
-OPTIONS = {option.name: option for option in _TABLE}
+_READING = (
+    Option(":encoding", Takes.TEXT, "A data file's encoding, such as cp1252, if it is not UTF-8"),
+    Option(":separator", Takes.TEXT, "What is between a data file's cells: a character, tab, space or none"),
+    Option(":quote", Takes.TEXT, "The mark around a data file's cells, or an empty text for none"),
+    Option(":header", Takes.WHOLE, "The row of a data file that names the columns, or 0 for none", 0),
+    Option(":skip", Takes.WHOLES, "Rows of a data file to leave out, by number"),
+    Option(":totals", Takes.CHOICE, "What to do with rows that look like totals", choices=("skip", "keep")),
+    Option(":decimal", Takes.TEXTS, "A data file's decimal mark, or one column's, as in price=,"),
+    Option(
+        ":missing", Takes.TEXTS, "Texts that stand for no value. An empty one makes NA a word among words"
+    ),
+    Option(
+        ":case", Takes.CHOICE, "Whether letter case tells a file's values apart", choices=("exact", "ignore")
+    ),
+    Option(":key", Takes.TEXT, "The key of a JSON object that holds the rows, such as result.items"),
+    Option(":sheet", Takes.TEXT, "The sheet of a workbook that holds the rows"),
+)
+READING_OPTIONS = {option.name: option for option in _READING}
+OPTIONS = {option.name: option for option in _TABLE} | READING_OPTIONS
 
 _OBJECTIVES = (":data", ":minimize", ":maximize")
 _EXCLUSIVE = (_OBJECTIVES, (":using", ":also"), (":using", ":without"))
@@ -108,27 +128,36 @@ _NEEDS = {":goal": _OBJECTIVES, ":holdout": (":data",), ":target": (":data", ":e
 
 def read_options(written: Sequence[Datum], span: Span) -> dict[str, Datum]:
     """Each option's value by its name, if the options make sense together."""
+    names, values = paired(written, "evolve", OPTIONS)
+    _check_together(names, span)
+    return values
+
+
+def paired(
+    written: Sequence[Datum], owner: str, known: Mapping[str, Option]
+) -> tuple[dict[str, Symbol], dict[str, Datum]]:
+    """The symbol and the value of each option that the form called `owner` is given, by name."""
     names: dict[str, Symbol] = {}
     values: dict[str, Datum] = {}
     for index in range(0, len(written), 2):
-        name, value = _option_name(written[index]), written[index + 1 : index + 2]
+        name, value = _option_name(written[index], owner, known), written[index + 1 : index + 2]
         if not value or (isinstance(value[0], Symbol) and is_keyword(value[0])):
             hint = f"write {name.name} {OPTIONS[name.name].takes.value}"
             raise Error.at(Stage.SYNTAX, f"{name.name} has no value", name.span, hint)
         if name.name in names:
             raise _conflict(f"{name.name} is given twice", names[name.name], name)
         names[name.name], values[name.name] = name, value[0]
-    _check_together(names, span)
-    return values
+    return names, values
 
 
-def _option_name(datum: Datum) -> Symbol:
+def _option_name(datum: Datum, owner: str, known: Mapping[str, Option]) -> Symbol:
     if not isinstance(datum, Symbol):
         hint = "evolve has options in place of a body, each with one value, as in :examples [(1 => 2)]"
+        hint = hint if owner == "evolve" else ""
         raise Error.at(Stage.SYNTAX, "expected an option", datum.span, hint)
-    if datum.name not in OPTIONS:
-        hint = suggest(datum.name, OPTIONS) or f"the options are {' '.join(OPTIONS)}"
-        raise Error.at(Stage.SYNTAX, f"evolve has no option {datum.name}", datum.span, hint)
+    if datum.name not in known:
+        hint = suggest(datum.name, known) or f"the options are {' '.join(known)}"
+        raise Error.at(Stage.SYNTAX, f"{owner} has no option {datum.name}", datum.span, hint)
     return datum
 
 

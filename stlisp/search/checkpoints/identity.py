@@ -21,12 +21,13 @@ from stlisp.types.definitions import Function, Variable
 from stlisp.types.evolve import Evolve
 from stlisp.types.needs import searched_with, type_of, types_in
 from stlisp.types.open_types import holds_function
-from stlisp.types.options import OPTIONS, Takes
+from stlisp.types.options import OPTIONS, READING_OPTIONS, Takes
 from stlisp.types.references import named_in, needed_by
 from stlisp.types.tree import walk
 
 # These change how long a search lasts and where it runs, but not its course. The rows stand for the target.
 _FREE_TO_CHANGE = {
+    *READING_OPTIONS,  # the rows that they give are compared
     ":seconds",
     ":evaluations",
     ":generations",

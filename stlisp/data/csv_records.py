@@ -1,0 +1,103 @@
+"""The cells of each record in a CSV file's text, as RFC 4180 has them.
+
+A line without quotes is split, and the `csv` module reads one whose quotes are regular. The rest is read a
+cell at a time, since that module either refuses or rewrites `"Odd" Job`, and limits the length of a cell by a
+setting of the whole process.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from stlisp.data.table import DataError, Origin
+
+Cells: TypeAlias = list[str]
+Numbered: TypeAlias = tuple[int, Cells]  # with the row's number as a spreadsheet shows it
+
+SPACES = " "  # as a separator, any run of spaces and tabs
+NO_SEPARATOR = "\0"  # the text holds none
+
+
+def csv_records(origin: Origin, text: str) -> Iterator[Numbered]:
+    """The text's lines all end in a line feed. A blank line is one empty cell."""
+    separator, quoting = origin.separator, _Quoting(origin, text)
+    quote, padded = quoting.quote, separator + " "
+    is_padded = padded in text
+    start = row = 0
+    while (end := text.find("\n", start)) >= 0:
+        line, row = text[start:end], row + 1
+        if quote and quote in line:
+            cells, end = quoting.record(row, line, start)
+        elif separator == SPACES:
+            cells = line.split() or [""]
+        else:
+            cells = (line.replace(padded, separator) if is_padded else line).split(separator)
+        yield row, cells
+        start = end + 1
+
+
+class _Quoting:
+    def __init__(self, origin: Origin, text: str) -> None:
+        self._origin, self._text, separator = origin, text, origin.separator
+        self.quote = '"' if origin.reading.quote is None else origin.reading.quote
+        if len(self.quote) > 1 or self.quote.isspace() or self.quote == separator:
+            option = origin.reading.spelled("quote", self.quote)
+            raise DataError(f"{option} names no quotation mark", "give one character, or an empty text")
+        quote, mark = re.escape(self.quote or '"'), " \t" if separator == SPACES else re.escape(separator)
+        padding = " *+" if separator == "\t" else "[ \t]*+"
+        ending = rf"(?:{padding}(?=\n)|[{mark}]|{padding}[{mark}])"
+        quoted = rf"{quote}((?:[^{quote}]++|{quote}{quote})*+){quote}"
+        self._cell = re.compile(rf"{padding}(?:{quoted}{ending}|([^{mark}\n]*+){ending})")
+        self._is_regular = separator not in (SPACES, NO_SEPARATOR)
+        self._pending: list[str] = []  # the one line that the reader may take
+        self._reader = csv.reader(
+            iter(self._pending.pop, None),
+            delimiter=separator if self._is_regular else ",",
+            quotechar=self.quote or None,
+            skipinitialspace=True,
+            strict=True,
+        )
+
+    def record(self, row: int, line: str, start: int) -> tuple[Cells, int]:
+        """The cells from the line at this offset, and the offset of the line feed after them."""
+        if self._is_regular:
+            self._pending.append(line)
+            try:
+                return next(self._reader), start + len(line)
+            except (csv.Error, IndexError):  # the second means that a cell goes on in the next line
+                pass
+        return self._cell_by_cell(row, start)
+
+    def _cell_by_cell(self, row: int, start: int) -> tuple[Cells, int]:
+        cells, text, separator = [], self._text, self._origin.separator
+        while found := self._cell.match(text, start):
+            enclosed, bare = found.groups()
+            cells.append(self._bare(row, bare) if enclosed is None else self._enclosed(row, enclosed))
+            start = found.end()
+            if text[start] == "\n" and (separator == SPACES or not found[0].endswith(separator)):
+                break
+        return cells, start
+
+    def _bare(self, row: int, cell: str) -> str:
+        """Quotes that close within a cell and do not enclose it, as in `"Odd" Job`, are part of its text."""
+        if cell.startswith(self.quote) and cell.count(self.quote) == 1:
+            cause = "a quotation mark opens a cell and is never closed at the end of one"
+            raise self._origin.error(row, cause, f"close it, or if it is text, add {self._naming('')}")
+        return cell
+
+    def _enclosed(self, row: int, cell: str) -> str:
+        """Files of tabs are often written without quoting, and then a stray mark would swallow rows."""
+        if (
+            self._origin.separator == "\t"
+            and "\t" in cell
+            and "\n" in cell
+            and self._origin.reading.quote is None
+        ):
+            quoted, unquoted = self._naming(self.quote), self._naming("")
+            hint = f"add {quoted} if that is one cell, or {unquoted} if the marks are text"
+            raise self._origin.error(row, "quotation marks enclose what look like several rows", hint)
+        return cell.replace(self.quote * 2, self.quote)
+
+    def _naming(self, quote: str) -> str:
+        return self._origin.reading.spelled("quote", quote)
