@@ -123,13 +123,27 @@ OPTIONS = {option.name: option for option in _TABLE} | READING_OPTIONS
 
 _OBJECTIVES = (":data", ":minimize", ":maximize")
 _EXCLUSIVE = (_OBJECTIVES, (":using", ":also"), (":using", ":without"))
-_NEEDS = {":goal": _OBJECTIVES, ":holdout": (":data",), ":target": (":data", ":examples")}
+_ROWS = (":data", ":examples")
+_NEEDS = {":goal": _OBJECTIVES, ":holdout": (":data",), ":target": _ROWS, ":tolerance": _ROWS}
+
+# Options that have an effect only under some choices of another option, whose first choice is its default.
+_BREEDING = ("auto", "montana", "steps")
+_ONLY_UNDER = (
+    (":parent-scalar", ":strategy", ("montana",)),
+    (":mutation-depth", ":strategy", _BREEDING),
+    (":parsimony", ":strategy", _BREEDING),
+    (":depth-control", ":strategy", ("steps",)),
+    (":min-depth", ":strategy", ("steps",)),
+    (":min-depth", ":depth-control", ("depth",)),
+    (":mutation-depth", ":depth-control", ("depth", "basic")),
+)
 
 
 def read_options(written: Sequence[Datum], span: Span) -> dict[str, Datum]:
     """Each option's value by its name, if the options make sense together."""
     names, values = paired(written, "evolve", OPTIONS)
     _check_together(names, span)
+    _refuse_ignored(names, values)
     return values
 
 
@@ -175,5 +189,18 @@ def _check_together(names: dict[str, Symbol], span: Span) -> None:
             raise _conflict(f"{given[1].name} cannot go with {given[0].name}", given[0], given[1])
     for name, needed in _NEEDS.items():
         if name in names and names.keys().isdisjoint(needed):
-            wanted = " or ".join(filter(None, (", ".join(needed[:-1]), needed[-1])))
-            raise Error.at(Stage.SYNTAX, f"{name} needs {wanted}", names[name].span)
+            raise Error.at(Stage.SYNTAX, f"{name} needs {_any_of(needed)}", names[name].span)
+
+
+def _refuse_ignored(names: dict[str, Symbol], values: dict[str, Datum]) -> None:
+    for name, chooser, heeding in _ONLY_UNDER:
+        option = OPTIONS[chooser]
+        chosen = option.choice(values[chooser]) if chooser in values else option.choices[0]
+        if name in names and chosen not in heeding:
+            message = f"{name} is an option of {chooser} {_any_of(heeding)}, and {chosen} would ignore it"
+            hint = f"remove {name}, or write {chooser} {heeding[0]}"
+            raise Error.at(Stage.SYNTAX, message, names[name].span, hint)
+
+
+def _any_of(names: Sequence[str]) -> str:
+    return " or ".join(filter(None, (", ".join(names[:-1]), names[-1])))
