@@ -4,13 +4,14 @@ Only `Num`, `Ord` and dimension variables change code, so `map` is compiled once
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from stlisp.compiler import control, data, functions, showing
 from stlisp.compiler.assembly import Label, Routine
 from stlisp.compiler.emitter import Emitter, Links, Name, Setting
+from stlisp.compiler.extraction import Extract, function_values
 from stlisp.compiler.inlining import Traits
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.limits import INSTANCES, LONGEST_LIST
@@ -19,11 +20,12 @@ from stlisp.machine import shapes
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.runtime import Runtime
 from stlisp.machine.tables import entry_type, is_map, is_set
-from stlisp.machine.values import has_tag, is_word
+from stlisp.machine.values import Pinned, has_tag, is_word
 from stlisp.machine.words import EMPTY, UNSET, Word
 from stlisp.types import tree
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Namespace
+from stlisp.types.open_types import holds_function
 from stlisp.types.terms import (
     ARRAY,
     FLOAT,
@@ -68,6 +70,7 @@ class Compiler:
         self._entries: dict[Instance, Label] = {}
         self._slots: dict[Variable | str, int] = {}
         self._shapes: dict[Type, int] = {}
+        self._function_values: set[int] = set()  # the addresses that a value may hold
         self._awaited: dict[Instance, Label] = {}  # stand-ins for functions whose `evolve` has yet to run
         self._queue: list[tuple[Instance, Routine]] = []
         self._unlinked: list[Routine] = []
@@ -84,12 +87,29 @@ class Compiler:
         fork._slots, fork._shapes = self._slots.copy(), self._shapes.copy()
         return fork
 
+    def extract(self, variables: Iterable[Variable], values: Iterable[Pinned]) -> "Compiler":
+        """A compiler for a sandbox that holds only these, and what they reach."""
+        self._forward_arrivals()
+        own = {slot: each for each, slot in self._slots.items() if isinstance(each, Variable)}
+        pinned = {value.slot for value in values}
+        wanted = [*pinned, *(self._slots[each] for each in variables if each in self._slots)]
+        with_functions = pinned | {slot for slot, variable in own.items() if holds_function(variable.type)}
+        extract = Extract(self.runtime, self.routines, wanted, with_functions, self._function_values)
+        shapes = (range(start, start + 1 + len(_shape_of(term)[1])) for term, start in self._shapes.items())
+        namespace = self._namespace()
+        sandbox = Compiler(Runtime.from_image(extract.image(shapes)), self.library, lambda: namespace)
+        sandbox.routines, sandbox.traits = extract.routines, self.traits.copy()
+        sandbox._slots = {each: slot for each, slot in self._slots.items() if slot in extract.slots}
+        sandbox.assigned = self.assigned.copy()
+        return sandbox
+
     def function(self, function: Function, instance: Sequence[Type] = ()) -> Word:
         """`instance` has a type for each parameter of the function's scheme."""
         pairs = zip(function.scheme.parameters, instance, strict=True)
         with self.linking():
             types = [self.settled(substitute(term, {})) for each, term in pairs if each.kind is not Kind.ANY]
             entry = self.entry(function, tuple(types), ())
+        self._function_values.add(entry.address)
         return entry.address
 
     def expression(
@@ -272,6 +292,7 @@ class Compiler:
             address = routine.place(address)
         self.runtime.add_code([unit for routine in routines for unit in routine.units()])
         self.routines += routines
+        self._function_values.update(function_values(routines))
         state = self.runtime.state
         state.largest_frame = max([state.largest_frame, *(routine.registers for routine in routines)])
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from stlisp.data.table import listed
 from stlisp.diagnostics import Source
+from stlisp.limits import LARGEST_INT
 from stlisp.python import bulk, frames
 from stlisp.python.calling import Header, checked
 from stlisp.python.core import Core
@@ -92,6 +93,8 @@ class _Writer:
             )
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
         term = _PLAIN_TYPES.get(option.takes, STRING)
+        if option.name == ":goal" and isinstance(value, numbers.Integral) and abs(int(value)) <= LARGEST_INT:
+            term = INT  # a float might round it
         value = checked(self._core.border.inward[term], value, option.field, option.field, term)
         if option.takes in (Takes.SCORE, Takes.BODY):
             return _one_expression(option, value)

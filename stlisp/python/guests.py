@@ -26,6 +26,7 @@ from stlisp.python.errors import Failure, MisfitError
 from stlisp.python.inward import Inward
 from stlisp.python.outward import Outward
 from stlisp.types.definitions import Function
+from stlisp.types.needs import types_in
 from stlisp.types.terms import FUNCTION, Applied, Parameter, Scheme, Type
 
 
@@ -114,8 +115,12 @@ class Guest:
             with loan.lock:
                 loan.is_open = False
 
+    def narrowed(self, types: Sequence[Type]) -> "Guest":
+        """A copy for a cluster, without the session's other classes."""
+        return Guest(self.name, self.function, self._classes.only(types_in(types)), None)
+
     def __reduce__(self) -> tuple[object, ...]:
-        """An image has every guest of its session, so one that cannot travel matters only if it is called."""
+        """One that cannot travel matters only if it is called."""
         try:
             return _Traveller, (self.name, import_module("cloudpickle").dumps((self.function, self._classes)))
         except Exception as error:

@@ -1,7 +1,7 @@
 """`:cluster`: islands advanced by the workers of a Dask scheduler.
 
 A context goes to each worker once. An island goes there and back every epoch, so no worker holds anything
-that the search could miss: Dask runs a lost worker's tasks again elsewhere, and an epoch that the cluster
+that the search could miss: an epoch that loses a worker is done again without it, and one that the cluster
 cannot do at all is done here. A stop abandons the epoch under way, which leaves the islands as they were.
 """
 
@@ -10,7 +10,8 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
 
 import dask
 import distributed
@@ -19,11 +20,13 @@ from stlisp.background import in_background
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.search import remote
 from stlisp.search.executor import CONTEXTS_KEPT, Executor
+from stlisp.search.roster import LostError, Roster, cause
 from stlisp.search.strategy import Arrays, Context, Stop
+from stlisp.search.timekeeper import clock
 
 SECONDS_TO_CONNECT = 5
 SECONDS_FOR_A_WORKER = 5  # to join
-SECONDS_BETWEEN_CHECKS = 2.0  # that the cluster still has workers
+SECONDS_BETWEEN_CHECKS, MORE_FOR_EACH_WORKER = 0.2, 0.02  # of who is compiling, and who has fallen silent
 SECONDS_BETWEEN_POLLS = 0.02  # of the stop
 SECONDS_TO_CLOSE, SECONDS_TO_CLOSE_IN_HASTE = 2.0, 0.03
 
@@ -40,29 +43,32 @@ class _Sent(NamedTuple):
     holders: set[str]
 
 
-class _LostError(Exception):
-    """The cluster has no workers that can search, or no scheduler."""
-
-
 @contextmanager
 def _talking() -> Iterator[None]:
     """Dask says in many ways that its scheduler has gone, a bare `Exception` among them."""
     try:
         yield
     except Exception as error:
-        raise _LostError from error
+        raise LostError from error
 
 
 class Cluster:
+    """`excuse` is told of the seconds for which an epoch has waited on a worker's compiler."""
+
     def __init__(
-        self, address: str, place: Span, stop: Stop, local: Executor, note: Callable[[str], None]
+        self,
+        address: str,
+        place: Span,
+        stop: Stop,
+        local: Executor,
+        note: Callable[[str], None],
+        excuse: Callable[[float], None],
     ) -> None:
         self._address, self._place, self._stop, self._local, self._note = address, place, stop, local, note
         self._sent: dict[Context, _Sent] = {}
-        self._fit: set[str] = set()
-        self._unfit: set[str] = set()
-        self._is_lost = False
+        self._excuse, self._is_lost = excuse, False
         self._client = self._connect()
+        self._roster = Roster(self._client, note)
         try:
             self._meet_first_workers()
         except BaseException:
@@ -80,7 +86,7 @@ class Cluster:
             return distributed.Client(self._address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except Exception as error:
             raise self._error(
-                f"cannot reach a Dask scheduler at {self._address}: {_cause(error)}", hint
+                f"cannot reach a Dask scheduler at {self._address}: {cause(error)}", hint
             ) from None
 
     def _meet_first_workers(self) -> None:
@@ -89,29 +95,11 @@ class Cluster:
         except TimeoutError:
             message = f"the Dask scheduler at {self._address} has no workers"
             raise self._error(message, f"`dask worker {self._address}` starts one") from None
-        for complaint in self._vet(set(self._client.nthreads())):
-            raise self._error(complaint, "install the same stlisp on every machine")
+        with suppress(LostError):  # they are all silent, so the search starts here
+            self._roster.able(self._refuse_version)
 
-    def _vet(self, workers: set[str]) -> list[str]:
-        """What is wrong with those that are new. One that cannot be reached is only on its way out."""
-        own, complaints = remote.edition(), []
-        for worker, theirs in self._run(remote.edition, workers - self._fit - self._unfit).items():
-            if theirs == own:
-                self._fit.add(worker)
-            elif not isinstance(theirs, OSError):
-                self._unfit.add(worker)
-                has = f"has {theirs}" if isinstance(theirs, str) else f"cannot load it: {_cause(theirs)}"
-                complaints.append(f"this is {own}, but the worker at {worker} {has}")
-        return complaints
-
-    def _run(
-        self, function: Callable[..., object], workers: set[str], *arguments: object
-    ) -> dict[str, object]:
-        return (
-            self._client.run(function, *arguments, workers=list(workers), on_error="return")
-            if workers
-            else {}
-        )
+    def _refuse_version(self, complaint: str) -> NoReturn:
+        raise self._error(complaint, "install the same stlisp on every machine")
 
     def advance(self, context: Context, islands: Sequence[Arrays], allowance: int) -> list[int]:
         if len(islands) == 1:  # nothing would run beside it, so sending it could only cost time
@@ -123,7 +111,7 @@ class Cluster:
                 return [0] * len(islands)
         try:
             outcomes, self._is_lost = epoch.result(), False
-        except _LostError:
+        except LostError:
             if not self._is_lost:
                 self._note(f"the cluster at {self._address} is lost; until it is back, the search runs here")
             self._is_lost = True
@@ -138,18 +126,18 @@ class Cluster:
         wait([in_background(self._leave)], SECONDS_TO_CLOSE_IN_HASTE if self._stop else SECONDS_TO_CLOSE)
 
     def _leave(self) -> None:
-        with suppress(_LostError), _talking():
-            for sent in list(self._sent.values()):
-                self._run(remote.release, sent.holders, sent.key)
+        for sent in list(self._sent.values()):
+            self._release(sent)
         self._client.close()
 
+    def _release(self, sent: _Sent) -> None:
+        self._roster.ask(partial(remote.release, sent.key), list(sent.holders))
+
     def _sending(self, context: Context) -> _Sent:
-        sent = self._sent.pop(context, None) or _Sent(uuid.uuid4().hex, pickle.dumps(context), set())
+        sent = self._sent.pop(context, None) or _Sent(uuid.uuid4().hex, remote.packed(context), set())
         self._sent[context] = sent
         if len(self._sent) > CONTEXTS_KEPT:
-            oldest = self._sent.pop(next(iter(self._sent)))
-            with _talking():
-                self._run(remote.release, oldest.holders, oldest.key)
+            self._release(self._sent.pop(next(iter(self._sent))))
         return sent
 
     def _epoch(self, sent: _Sent, islands: list[bytes], allowance: int) -> list[_Outcome]:
@@ -158,51 +146,48 @@ class Cluster:
             if attempt == ATTEMPTS - 1:
                 sent.holders.clear()  # so far only new workers were sent it, but an old one dropped it
             left = [index for index in range(len(islands)) if index not in outcomes]
-            with _talking():
-                tasks = self._submit(sent, [islands[index] for index in left], allowance)
-            outcomes |= {index: each for index, each in zip(left, self._gather(tasks), strict=True) if each}
+            results = self._attempt(sent, [islands[index] for index in left], allowance)
+            outcomes |= {index: each for index, each in zip(left, results, strict=False) if each}
             if len(outcomes) == len(islands):
                 return [outcomes[index] for index in range(len(islands))]
-        raise _LostError
+        raise LostError
 
-    def _workers(self) -> set[str]:
-        """Those that can search now."""
-        present = set(self._client.nthreads()) if self._client.status == "running" else set()
-        for complaint in self._vet(present):
-            self._note(f"{complaint}, so it is left out")
-        if not present & self._fit:
-            raise _LostError
-        return present & self._fit
+    def _attempt(self, sent: _Sent, islands: list[bytes], allowance: int) -> list[_Outcome | None]:
+        """Empty if a worker drops out on the way."""
+        workers = self._roster.able()
+        sent.holders.update(self._roster.send(workers - sent.holders, sent.key, sent.pickled))
+        if not (workers := workers & sent.holders):
+            return []
+        with _talking():
+            tasks = self._submit(sent, islands, allowance, workers)
+        results, checked = in_background(lambda: self._gather(tasks)), clock()
+        while wait([results], SECONDS_BETWEEN_CHECKS + MORE_FOR_EACH_WORKER * len(workers)).not_done:
+            compiling, before, checked = self._roster.seconds_compiling(workers), checked, clock()
+            self._excuse(min(compiling, checked - before))
+            if not workers <= self._roster.able():
+                in_background(lambda: self._client.cancel(tasks))
+                return []
+        return results.result()
 
-    def _submit(self, sent: _Sent, islands: list[bytes], allowance: int) -> list[Any]:
-        workers = self._workers()
-        self._run(remote.hold, workers - sent.holders, sent.key, sent.pickled)
-        sent.holders.update(workers)
-        placing = {"workers": list(workers), "allow_other_workers": True} if self._unfit else {}
+    def _submit(self, sent: _Sent, islands: list[bytes], allowance: int, workers: set[str]) -> list[Any]:
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             tasks = self._client.map(
-                remote.advance, islands, context_key=sent.key, allowance=allowance, pure=False, **placing
+                remote.advance,
+                islands,
+                context_key=sent.key,
+                allowance=allowance,
+                pure=False,
+                workers=list(workers),
             )
         return list(tasks)
 
     def _gather(self, tasks: list[Any]) -> list[_Outcome | None]:
         """A task's own exception is raised as it is."""
         with _talking():
-            failed = [task for task in self._finished(tasks) if task.status == "error"]
+            with self._client.as_current():
+                distributed.wait(tasks)
+            failed = [task for task in tasks if task.status == "error"]
             if not failed:
                 return list(self._client.gather(tasks))
             error, trace = failed[0].exception(), failed[0].traceback()
-        raise _LostError if isinstance(error, distributed.KilledWorker) else error.with_traceback(trace)
-
-    def _finished(self, tasks: list[Any]) -> list[Any]:
-        while True:
-            try:
-                with self._client.as_current():
-                    distributed.wait(tasks, SECONDS_BETWEEN_CHECKS)
-                return tasks
-            except TimeoutError:
-                self._workers()
-
-
-def _cause(error: object) -> str:
-    return str(error).partition("\n")[0] or type(error).__name__
+        raise LostError if isinstance(error, distributed.KilledWorker) else error.with_traceback(trace)

@@ -1,15 +1,20 @@
 """One `evolve` from start to end: the search, the simplifier, and the result or the shortfall."""
 
 import sys
+import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
+from stlisp.background import in_background
 from stlisp.compiler.compiler import Compiler
-from stlisp.search import strategy
+from stlisp.diagnostics import Error
+from stlisp.search import baseline
 from stlisp.search.checkpoints.resuming import Checkpoint
+from stlisp.search.course import Course
 from stlisp.search.executor import open_executor
-from stlisp.search.judge import StoppedError
 from stlisp.search.leftovers import without_leftovers
 from stlisp.search.posing import DEFAULT_SECONDS, pose
 from stlisp.search.progress import Candidate, Observer, Progress, Report
@@ -20,6 +25,11 @@ from stlisp.search.timekeeper import Timekeeper, clock
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
+
+T = TypeVar("T")
+
+SECONDS_FOR_A_BASELINE = 3.0  # past the budget, at most; only a slow score needs more than a moment
+MOST_BASELINES = 8
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,11 @@ class Budget(NamedTuple):
 
 
 class Search:
-    """It runs in sittings: the first when the `evolve` runs, and one for each `more`."""
+    """It runs in sittings: the first when the `evolve` runs, and one for each `more`.
+
+    Ctrl-C may leave a thread at work, since compiling cannot be cut short. So the private machine is used
+    only under a lock, and never on the caller's thread.
+    """
 
     def __init__(self, form: Evolve, compiler: Compiler) -> None:
         self._sitting_began = clock()
@@ -48,7 +62,8 @@ class Search:
         self.workshop = Workshop(self.problem, compiler)
         self.kept: Candidate | None = None  # the program that was last given to be bound
         self._run = Run(self.workshop)
-        self._strategy: strategy.Strategy | None = None
+        self._course = Course(self._run, self._checkpoint)
+        self._machine, self._is_prepared = threading.Lock(), False
         settings = self.problem.settings
         self._budget = Budget(settings.seconds, settings.evaluations, settings.generations)
         self._seconds = 0.0  # of the sittings that are over
@@ -61,13 +76,13 @@ class Search:
 
     def run(self, observer: Observer) -> Learned:
         """Searches, and defines the function. Raises an `Error` if the requirements are not met."""
-        refuse_contradictions(self._run.judge)
-        learned = self._conclude(observer) if self._recall(observer) else self._sit(observer)
+        learned = self._conclude(observer) if self._alone(self._prepare) else self._sit(observer)
         self.problem.form.scope.define(learned.body)
         return learned
 
     def more(self, seconds: float | None, observer: Observer) -> Learned:
         """Goes on with the same search, by default for as long as it first had."""
+        self._alone(self._prepare)
         self._sitting_began = clock()
         self._budget = Budget(seconds or self.problem.settings.seconds or DEFAULT_SECONDS)
         self._run.evaluation_limit = self._run.generation_limit = sys.maxsize
@@ -75,13 +90,16 @@ class Search:
 
     def keep(self, candidate: Candidate | None = None) -> Learned:
         """The best program, or another one, whether or not it meets the requirements."""
+        return self._alone(lambda: self._keep(candidate))
+
+    def _keep(self, candidate: Candidate | None) -> Learned:
         run = self._run
         self.kept = candidate = candidate or run.best
         if candidate is None:
             raise shortfall(run, self._ending)
         body = run.judge.standalone(candidate)
         report = Report(
-            score=candidate.score,
+            score=float(candidate.score),
             holdout_score=candidate.holdout_score,
             evaluations=run.evaluations,
             generations=run.generations,
@@ -123,29 +141,45 @@ class Search:
             history=tuple(run.history),
         )
 
-    def _recall(self, observer: Observer) -> bool:
-        """Whether a checkpoint says that the search is over."""
-        if self._checkpoint is None:
-            return False
-        self._seconds, is_over = self._checkpoint.recall(self._run)
-        self._budget = self._budget._replace(seconds=self._checkpoint.seconds_left(self._seconds))
-        self._ending = f"in {self._run.evaluations:,} evaluations"
+    def _alone(self, work: Callable[[], T]) -> T:
+        """Does it between sittings, once any thread that an earlier one left has ended."""
+
+        def locked() -> T:
+            with self._machine:
+                self._run.judge.stop.clear()
+                return work()
+
+        self._run.stop.request()
+        return in_background(locked).result()
+
+    def _prepare(self) -> bool:
+        """Checks the examples and reads the checkpoint, once. True if that says that the search is over."""
+        is_over = False
+        if not self._is_prepared:
+            refuse_contradictions(self._run.judge)
+        if not self._is_prepared and self._checkpoint:
+            self._seconds, is_over = self._checkpoint.recall(self._run)
+            self._budget = self._budget._replace(seconds=self._checkpoint.seconds_left(self._seconds))
+            self._ending = f"in {self._run.evaluations:,} evaluations"
+        self._is_prepared = True
         return is_over
 
     def _sit(self, observer: Observer) -> Learned:
         run, connecting = self._run, clock()
-        run.executor = open_executor(self.problem, run.stop, run.warnings.append)
+        run.executor = open_executor(self.problem, run.stop, run.warnings.append, run.excuse)
         self._sitting_began += clock() - connecting
         run.started = self._sitting_began - self._seconds
-        keeper = Timekeeper(
-            run.stop, run.judge.stop, self._sitting_began, self._budget.seconds, self._closing_time
-        )
+        keeper = Timekeeper(run.stop, run.judge.stop, self._elapsed, self._budget.seconds, self._closing_time)
+        self._ending = "before the search was interrupted"
         try:
-            is_whole = keeper.supervise(self._work, lambda: self._update(observer, keeper.elapsed))
+            is_whole = keeper.supervise(lambda: self._stoppably(self._work), lambda: self._update(observer))
+            if not keeper.interrupted:
+                self._ending = self._budget_ending()
+                self._fall_back()
         finally:
-            observer.finish(self.progress(keeper.elapsed))
-            self._seconds += keeper.elapsed
-        self._ending = "before the search was interrupted" if keeper.interrupted else self._budget_ending()
+            elapsed = self._elapsed()
+            observer.finish(self.progress(elapsed))
+            self._seconds += elapsed
         if self._was_stopped and not keeper.interrupted and run.evaluations:
             further = "" if is_whole else ", and has the time to finish off its result"
             run.notes.append(
@@ -155,8 +189,29 @@ class Search:
             self._checkpoint.finish(run, self._seconds, by_itself=not (self._was_stopped or run.is_spent))
         return self._conclude(observer)
 
-    def _update(self, observer: Observer, seconds: float) -> None:
-        observer.update(self.progress(seconds))
+    def _elapsed(self) -> float:
+        """In the sitting that is under way."""
+        return clock() - self._run.started - self._seconds
+
+    def _fall_back(self) -> None:
+        """Even the least budget has a result."""
+        run, began = self._run, clock()
+        if run.best is None or not is_sound(run.best):
+            keeper = Timekeeper(run.stop, run.judge.stop, lambda: clock() - began, SECONDS_FOR_A_BASELINE)
+            keeper.supervise(lambda: self._stoppably(self._propose_baseline), lambda: None)
+            if keeper.interrupted:
+                raise KeyboardInterrupt
+
+    def _propose_baseline(self) -> None:
+        run = self._run
+        run.propose_unscored()
+        bodies = islice(baseline.baselines(run.workshop), MOST_BASELINES)
+        while not (run.best and is_sound(run.best)) and (body := next(bodies, None)) is not None:
+            with suppress(Error):  # a `[]` may have no known type
+                run.propose(body, baseline.STAGE)
+
+    def _update(self, observer: Observer) -> None:
+        observer.update(self.progress(self._elapsed()))
         self._warn(observer)
 
     def _warn(self, observer: Observer) -> None:
@@ -169,7 +224,7 @@ class Search:
         while run.notes:
             observer.note(run.notes.pop(0))
         if run.best is None or not run.meets_requirements(run.best):
-            raise shortfall(run, self._ending)
+            raise self._alone(lambda: shortfall(run, self._ending))
         return self.keep()
 
     def _closing_time(self) -> float:
@@ -189,29 +244,24 @@ class Search:
         exhausted = ", and the search has no more" if run.allowance else ""
         return f"in {run.evaluations:,} evaluations{exhausted}"
 
-    def _work(self) -> bool:
-        """Whether it was left to finish scoring and simplifying what it had found."""
+    def _stoppably(self, work: Callable[[], None]) -> bool:
+        """Does work that the judge's stop may tear, and gives whether it was left to finish."""
+        with self._machine:
+            try:
+                work()
+            except (Exception, KeyboardInterrupt) as error:
+                # A machine that is stopped raises the one or gives nonsense, which may lead to any error.
+                if not (self._run.judge.stop or (self._run.stop and isinstance(error, KeyboardInterrupt))):
+                    raise
+                return False
+        return True
+
+    def _work(self) -> None:
         run, self._was_stopped = self._run, True
-        with without_leftovers(), closing(run.executor), suppress(StoppedError):
-            self._search()
+        with without_leftovers(), closing(run.executor):
+            self._course.follow()
             self._was_stopped = bool(run.stop)
             self._simplify()
-            return True
-        return False
-
-    def _search(self) -> None:
-        run, checkpoint = self._run, self._checkpoint
-        if self._strategy is None and checkpoint and checkpoint.is_resumed:
-            self._strategy = checkpoint.resume(run)
-        elif self._strategy is None:
-            for body in self.problem.form.start:
-                run.propose(body, "start")
-            self._strategy = strategy.start(self.problem.settings.strategy, run)
-        while not (run.stop or run.is_spent) and self._strategy.step():
-            if checkpoint:
-                checkpoint.step_ended(run, self._strategy)
-        if checkpoint:
-            checkpoint.catch_up(run)
 
     def _simplify(self) -> None:
         run = self._run

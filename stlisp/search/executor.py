@@ -1,10 +1,9 @@
 """Where islands are advanced. The choice of executor changes the time, never the result."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 from stlisp.extras import require
@@ -34,17 +33,21 @@ class Opened(threading.local):
 class Threads:
     """A lone island stays on the caller's thread, and so does all the work of a lone worker."""
 
-    def __init__(self, workers: int, stop: Stop) -> None:
-        self._pool = ThreadPoolExecutor(workers, "stlisp-island") if workers > 1 else None
-        self._stop, self._opened = stop, Opened(stop)
+    def __init__(self, workers: int | None, stop: Stop) -> None:
+        self._workers, self._stop, self._opened = workers, stop, Opened(stop)
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor | None:
+        workers = self._workers or cores()
+        return ThreadPoolExecutor(workers, "stlisp-island") if workers > 1 else None
 
     def advance(self, context: Context, islands: Sequence[Arrays], allowance: int) -> list[int]:
-        each = self._pool.map if self._pool and len(islands) > 1 else map
+        each = self._pool.map if len(islands) > 1 and self._pool else map
         return list(each(lambda island: self._advance(context, island, allowance), islands))
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown()
+        if pool := vars(self).get("_pool"):
+            pool.shutdown()
         self._opened = Opened(self._stop)
 
     def _advance(self, context: Context, island: Arrays, allowance: int) -> int:
@@ -55,17 +58,21 @@ class Threads:
             raise
 
 
-def open_executor(problem: Problem, stop: Stop, note: Callable[[str], None]) -> Executor:
+def open_executor(
+    problem: Problem, stop: Stop, note: Callable[[str], None], excuse: Callable[[float], None]
+) -> Executor:
     settings = problem.settings
-    threads = Threads(settings.workers or cores(), stop)
+    threads = Threads(settings.workers, stop)
     if settings.cluster is None:
         return threads
     require("distributed", "dask[distributed]", ":cluster")
     from stlisp.search.cluster import Cluster
 
-    return Cluster(settings.cluster, problem.form.place(":cluster"), stop, threads, note)
+    return Cluster(settings.cluster, problem.form.place(":cluster"), stop, threads, note, excuse)
 
 
 def cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, under its affinity and its container's CPU quota."""
+    from joblib import cpu_count  # a short search never asks, and so does not wait for the import
+
+    return int(cpu_count())

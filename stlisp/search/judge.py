@@ -1,5 +1,6 @@
 """The last word on a program: its source is checked, compiled and scored, whichever search found it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from stlisp.limits import CANDIDATE_WORDS
 from stlisp.machine import instructions
-from stlisp.machine.calls import mark, roll_back, undo_writes
+from stlisp.machine.calls import call, mark, roll_back, undo_writes
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.jit import entry
 from stlisp.machine.shapes import hash_into
@@ -16,21 +17,28 @@ from stlisp.machine.state import FIRST_ERROR_STATUS, FOREVER, RAISED, RETURNED, 
 from stlisp.machine.words import Word
 from stlisp.search.measure import measure
 from stlisp.search.progress import Candidate
-from stlisp.search.scoring import Errors, Scoring, error_of, run_row, score, score_rows
+from stlisp.search.scoring import (
+    EXACT_IN_A_FLOAT,
+    LOW_BITS,
+    Errors,
+    Scoring,
+    error_of,
+    run_row,
+    score,
+    score_rows,
+    whole_total,
+)
 from stlisp.search.strategy import Stop
 from stlisp.search.timekeeper import clock
 from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
+from stlisp.types.evolve import is_whole_score
 from stlisp.types.tree import Expression, Local
 
 # The unit of `Judge.work` is the compilation of one node.
 WORK_PER_PROGRAM = 10
 STEPS_PER_WORK = 2_000
 ROWS_PER_WORK = 200
-
-
-class StoppedError(Exception):
-    """The judge was told to stop."""
 
 
 class Outcome(NamedTuple):
@@ -47,6 +55,17 @@ def _assess(address: int, scoring: Scoring, errors: Errors) -> tuple[float, floa
     mark(m, CANDIDATE_WORDS)
     miss, loss = score(m, scoring, errors)
     return miss, loss, score_rows(m, scoring, scoring.data_end, len(scoring.rows), errors)
+
+
+@entry("the search")
+def _whole_total(address: int, scoring: Scoring) -> tuple[int, int]:
+    """Of a candidate whose score is known to return."""
+    m, parts = attach(address), (0, 0)
+    mark(m, CANDIDATE_WORDS)
+    if call(m, scoring.fitness.function, 0, scoring.fitness.step_limit) == RETURNED:
+        parts = whole_total(m, scoring.fitness)
+    roll_back(m)
+    return parts
 
 
 @entry("the search")
@@ -102,7 +121,9 @@ class Judge:
         problem = self.problem
         wrong = int(np.count_nonzero(self.errors[: len(problem.examples)]))
         if problem.form.fitness or problem.data:
-            shown = 0.0 - loss if problem.form.maximize else loss
+            shown = 0 - loss if problem.form.maximize else loss
+            if (origin := self.workshop.scoring.fitness.origin) and math.isfinite(loss):
+                shown = int(shown) + origin
         else:
             shown = wrong / len(problem.examples)
         self.work += len(self.errors) // ROWS_PER_WORK
@@ -110,6 +131,10 @@ class Judge:
         return Candidate(
             body, stage, *measures, wrong, miss, loss, shown, holdout if problem.holdout else None
         )
+
+    def loss_of(self, body: Datum) -> float:
+        """Makes it the workshop's candidate, without counting that as work."""
+        return self._assess(self.workshop.framed(body))[1]
 
     def failures(self, candidate: Candidate) -> Iterator[Outcome]:
         """The rows that it gets wrong."""
@@ -141,7 +166,7 @@ class Judge:
 
     def _outcome(self, row: int, keeps_result: bool = True) -> Outcome:
         status, word = _run(self.workshop.runtime.address, self.workshop.scoring, row, keeps_result)
-        self._refuse_if_stopped()
+        self.workshop.refuse_if_stopped()
         return Outcome(row, status == RAISED, word)
 
     def _assess(self, body: Datum) -> tuple[float, float, float]:
@@ -161,13 +186,12 @@ class Judge:
             )
 
     def assess(self) -> tuple[float, float, float]:
-        """The candidate's miss, its loss, and its loss on the rows held out."""
+        """The candidate's miss, loss and loss on the rows held out. A large whole loss is an `int`."""
         self.errors[:] = 0
-        scores = _assess(self.workshop.runtime.address, self.workshop.scoring, self.errors)
-        self._refuse_if_stopped()
-        return scores
-
-    def _refuse_if_stopped(self) -> None:
-        self.workshop.runtime.raise_pending()
-        if self.stop:
-            raise StoppedError
+        address, scoring = self.workshop.runtime.address, self.workshop.scoring
+        miss, loss, holdout = _assess(address, scoring, self.errors)
+        if is_whole_score(self.problem.form.fitness) and EXACT_IN_A_FLOAT <= abs(loss) < math.inf:
+            high, low = _whole_total(address, scoring)
+            loss = int(scoring.fitness.sign) * ((high << LOW_BITS) + low)
+        self.workshop.refuse_if_stopped()
+        return miss, loss, holdout

@@ -62,6 +62,8 @@ def _values(form: Evolve, evaluate: Evaluate) -> dict[str, Any]:
 
 
 def _settings(form: Evolve, values: dict[str, Any]) -> Settings:
+    if "goal" in values and float(values["goal"]) == values["goal"]:
+        values["goal"] = float(values["goal"])
     if "checkpoint" in values:
         values["checkpoint"] = _beside(form.span, values["checkpoint"])
     if values.keys().isdisjoint(("seconds", "evaluations", "generations")):

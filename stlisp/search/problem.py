@@ -32,7 +32,7 @@ class Settings:
     target: str | None = None
     holdout: float | None = None
     tolerance: float = 1e-6
-    goal: float | None = None
+    goal: float | None = None  # an `int` only if no float equals it
     seconds: float | None = None
     evaluations: int | None = None
     generations: int | None = None

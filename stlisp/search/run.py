@@ -12,7 +12,7 @@ from stlisp.search.judge import Judge
 from stlisp.search.progress import Candidate, Point
 from stlisp.search.strategy import Arrays, Context, Stop
 from stlisp.search.timekeeper import clock
-from stlisp.search.workshop import Workshop
+from stlisp.search.workshop import StoppedError, Workshop
 from stlisp.syntax.datum import Datum
 
 HISTORY_POINTS = 2000
@@ -41,6 +41,7 @@ class Run:
         self.evaluation_limit = problem.settings.evaluations or sys.maxsize
         self.generation_limit = problem.settings.generations or sys.maxsize
         self.candidates: list[Candidate] = []
+        self.unscored: list[tuple[Datum, str]] = []  # bodies, with their stages, that wait to be proposed
         self.best: Candidate | None = None
         self.history: list[Point] = []
         self.finished_stages: set[str] = set()  # those that simplify their own programs
@@ -72,7 +73,11 @@ class Run:
     @property
     def goal_loss(self) -> float | None:
         goal = self.problem.settings.goal
-        return -goal if goal is not None and self.problem.form.maximize else goal
+        if goal is None:
+            return None
+        origin = self.workshop.scoring.fitness.origin
+        beyond = int(goal) - origin if origin else goal
+        return -beyond if self.problem.form.maximize else beyond
 
     @property
     def parsimony(self) -> tuple[float, float]:
@@ -83,6 +88,10 @@ class Run:
     def meets_requirements(self, candidate: Candidate) -> bool:
         goal = self.goal_loss
         return not candidate.wrong and is_sound(candidate) and (goal is None or candidate.loss <= goal)
+
+    def excuse(self, seconds: float) -> None:
+        """Takes time that was spent waiting for a compiler elsewhere off the search's clock."""
+        self.started += seconds
 
     def random_state(self, *stream: int) -> NDArray[np.uint64]:
         """A state for the kernels of `search.chance`, which depends only on the seed and `stream`."""
@@ -119,12 +128,20 @@ class Run:
         The body names the arguments, `get-var-i` and the function itself. It includes the sketch, but not the
         `locals` form.
         """
-        candidate = self.judge.score(body, stage)
+        try:
+            candidate = self.judge.score(body, stage)
+        except StoppedError:
+            self.unscored.append((body, stage))
+            raise
         self.candidates.append(candidate)
         if self.best is None or self._order(candidate) < self._order(self.best):
             self.best = candidate
             self.record()
         return candidate
+
+    def propose_unscored(self) -> None:
+        while self.unscored:
+            self.propose(*self.unscored.pop(0))
 
     def prefer(self, candidate: Candidate) -> None:
         """Make a proposal the result, whatever its rank, as the knee of a front is."""

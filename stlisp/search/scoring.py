@@ -25,12 +25,18 @@ Errors: TypeAlias = NDArray[np.float64]
 ROW = record(result=np.int64, shape=np.int32, instance=np.int32, floats=np.int32, raises=np.bool_)
 
 
+LOW_BITS = 32  # whole numbers are summed in two parts, neither of which can overflow
+LOW_MASK = (1 << LOW_BITS) - 1
+EXACT_IN_A_FLOAT = 2**53
+
+
 class Fitness(NamedTuple):
     function: Word  # of no arguments; 0 if there is no expression
     step_limit: int
     sign: float  # -1 to maximize
     is_list: bool
     is_float: bool
+    origin: int  # what a whole score is measured from, so that it is exact near a goal that no float equals
 
 
 class Scoring(NamedTuple):
@@ -104,6 +110,21 @@ def _number(fitness: Fitness, word: Word) -> float:
     return fitness.sign * (as_float(word) if fitness.is_float else float(word))
 
 
+@inline
+def _case(m: Machine, fitness: Fitness, case: int) -> Word:
+    return item(m, m.state.result, case) if fitness.is_list else m.state.result
+
+
+@inline
+def whole_total(m: Machine, fitness: Fitness) -> tuple[int, int]:
+    """The high and low parts of the whole score that has just been returned, less the origin."""
+    high, low = -fitness.origin >> LOW_BITS, -fitness.origin & LOW_MASK
+    for case in range(length(m.state.result) if fitness.is_list else 1):
+        word = _case(m, fitness, case)
+        high, low = high + (word >> LOW_BITS), low + (word & LOW_MASK)
+    return high + (low >> LOW_BITS), low & LOW_MASK
+
+
 @kernel
 def run_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, int]:
     """The loss and the number of cases, as many of which as fit go in `errors`. A failure has no cases.
@@ -112,13 +133,15 @@ def run_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, in
     """
     total, cases = math.inf, 0
     if call(m, fitness.function, 0, fitness.step_limit) == RETURNED:
-        result = m.state.result
-        total, cases = 0.0, length(result) if fitness.is_list else 1
+        total, cases = 0.0, length(m.state.result) if fitness.is_list else 1
         for case in range(cases):
-            error = _number(fitness, item(m, result, case) if fitness.is_list else result)
+            error = _number(fitness, _case(m, fitness, case))
             total += error
             if case < len(errors):
                 errors[case] = error
+        if not fitness.is_float:
+            high, low = whole_total(m, fitness)
+            total = fitness.sign * (float(high) * (1 << LOW_BITS) + low)
     return (total, cases) if math.isfinite(total) else (math.inf, 0)
 
 

@@ -1,10 +1,12 @@
 """The errors of an `evolve` that cannot be met, or was not."""
 
 import math
+import re
 from itertools import islice
 from textwrap import indent
 
-from stlisp.diagnostics import Diagnostic, Error, Stage
+from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Stage
+from stlisp.search.blame import failure_in_score
 from stlisp.search.judge import Judge, Outcome
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run, is_sound
@@ -16,7 +18,11 @@ from stlisp.types.terms import ERROR
 
 FAILURES_SHOWN = 5
 VALUE_WIDTH = 60
+CONTEXT_WIDTH = 20  # of the text that is shown on each side of a difference, at least
+LONGEST_COMPARED = 1_000_000
 PROGRAM_WIDTH = 85
+
+_TOKEN = re.compile(r"(?P<float>-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+))|.")
 
 
 def call_text(workshop: Workshop, row: int) -> str:
@@ -28,14 +34,40 @@ def call_text(workshop: Workshop, row: int) -> str:
 
 def _result_text(workshop: Workshop, outcome: Outcome) -> str:
     if outcome.raised:
-        return f"(raise {workshop.compiler.show(ERROR, outcome.word, VALUE_WIDTH)})"
+        return f"(raise {workshop.compiler.show(ERROR, outcome.word, LONGEST_COMPARED)})"
     term = workshop.problem.types_of(workshop.rows[outcome.row])[-1]
-    return workshop.compiler.show(term, outcome.word, VALUE_WIDTH)
+    return workshop.compiler.show(term, outcome.word, LONGEST_COMPARED)
 
 
 def _wanted_text(workshop: Workshop, row: int) -> str:
     wanted = workshop.scoring.rows[row]
     return _result_text(workshop, Outcome(row, bool(wanted["raises"]), int(wanted["result"])))
+
+
+def contrasted(first: str, second: str, tolerance: float) -> tuple[str, str, str]:
+    """Each text cut to a window on the place where they first differ, and words that say where that is."""
+    pairs = zip(_TOKEN.finditer(first), _TOKEN.finditer(second), strict=False)
+    differing = (pair for pair in pairs if not _is_alike(*pair, tolerance))
+    places = [token.start() for token in next(differing, ())] or [min(len(first), len(second))] * 2
+    if max(len(first), len(second)) <= VALUE_WIDTH or max(places) <= VALUE_WIDTH - CONTEXT_WIDTH:
+        return _window(first, 0), _window(second, 0), ""
+    where = f"; they first differ at character {places[1] + 1:,}"
+    return _window(first, places[0] - CONTEXT_WIDTH), _window(second, places[1] - CONTEXT_WIDTH), where
+
+
+def _is_alike(first: re.Match[str], second: re.Match[str], tolerance: float) -> bool:
+    if first["float"] and second["float"]:
+        return math.isclose(float(first[0]), float(second[0]), rel_tol=tolerance)
+    return first[0] == second[0]
+
+
+def _window(text: str, start: int) -> str:
+    """It starts with a whole word, if one starts before the place that it is to show."""
+    if start > 0:
+        start = text.find(" ", start, start + CONTEXT_WIDTH) + 1 or start
+    start = max(start, 0)
+    shown = text[start : start + VALUE_WIDTH]
+    return "... " * (start > 0) + (f"{shown.rstrip()} ..." if start + VALUE_WIDTH < len(text) else shown)
 
 
 def refuse_contradictions(judge: Judge) -> None:
@@ -44,9 +76,12 @@ def refuse_contradictions(judge: Judge) -> None:
     if rows is None or evolve.examples is None:
         return
     first, second = rows
+    one, other, where = contrasted(
+        _wanted_text(workshop, first), _wanted_text(workshop, second), workshop.scoring.tolerance
+    )
     message = (
         f"examples {first + 1} and {second + 1} contradict each other: {call_text(workshop, first)} "
-        f"cannot be both {_wanted_text(workshop, first)} and {_wanted_text(workshop, second)}"
+        f"cannot be both {one} and {other}{where}"
     )
     hint = "mend one of them, or use :data for rows that may be noisy"
     if places := evolve.examples.places:
@@ -67,6 +102,9 @@ def shortfall(run: Run, ending: str) -> Error:
     lines = [f"the best one {standing}; to go on from it, add", _start_option(best)]
     if best.wrong or (run.problem.data and not is_sound(best)):
         lines += _failures(run.judge, best)
+    if not is_sound(best) and (failure := failure_in_score(run.judge, best.body)):
+        where = "" if failure.span == NOWHERE else f" at {failure.span.place}"
+        lines.append(f"its score ends{where} with {failure.message}")
     return Error.at(Stage.RUN, f"no program for {name} {wanted} was found {ending}", span, "\n".join(lines))
 
 
@@ -85,7 +123,8 @@ def _standing(run: Run, best: Candidate) -> tuple[str, str]:
             "with a finite score",
             "raises an error, runs out of steps or gives a number that is not finite",
         )
-    return f"that reaches the goal {run.problem.settings.goal:g}", f"scores {literal_text(best.score)}"
+    goal = str(run.problem.settings.goal).removesuffix(".0")
+    return f"that reaches the goal {goal}", f"scores {literal_text(best.score)}"
 
 
 def _failures(judge: Judge, best: Candidate) -> list[str]:
@@ -96,7 +135,8 @@ def _failures(judge: Judge, best: Candidate) -> list[str]:
     lines = []
     for outcome in islice(failing, min(FAILURES_SHOWN, best.wrong or 1)):
         given = _result_text(workshop, outcome)  # first, since showing the rest could move it
-        lines.append(
-            f"{call_text(workshop, outcome.row)} gives {given}, not {_wanted_text(workshop, outcome.row)}"
+        given, wanted, where = contrasted(
+            given, _wanted_text(workshop, outcome.row), workshop.scoring.tolerance
         )
+        lines.append(f"{call_text(workshop, outcome.row)} gives {given}, not {wanted}{where}")
     return lines + [f"and {best.wrong - len(lines):,} more"] * (best.wrong > len(lines))

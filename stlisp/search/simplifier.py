@@ -5,7 +5,8 @@ a variable or small constant, an expression inside it, itself less one operand. 
 changes nothing or a fixed amount of work is done, so the result does not depend on the clock.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from stlisp.diagnostics import Error
 from stlisp.search.judge import Judge
@@ -14,9 +15,9 @@ from stlisp.search.progress import Candidate
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
-from stlisp.types.evolve import Evolve
+from stlisp.types.evolve import Evolve, is_whole_score
 from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING, Applied, Type, substitute
-from stlisp.types.tree import walk
+from stlisp.types.tree import Local, walk
 
 WORK = 12_000  # in the judge's units: about a third of a second
 TRIALS_PER_NODE = 3  # as a rule, at most
@@ -25,10 +26,10 @@ ROUNDING = 1e-9  # the share of a loss that may change when a formula is rearran
 _CONSTANTS: dict[Type, tuple[bool | int | float, ...]] = {INT: (0, 1), FLOAT: (0.0, 1.0), BOOL: (True, False)}
 
 
-def _as_good(new: Candidate, old: Candidate) -> bool:
+def _as_good(new: Candidate, old: Candidate, rounding: float) -> bool:
     pairs = (new.loss, old.loss), (new.holdout_score or 0.0, old.holdout_score or 0.0)
     return (new.wrong, new.miss) <= (old.wrong, old.miss) and all(
-        after <= before or after <= before + ROUNDING * abs(before) for after, before in pairs
+        after <= before or after - before <= rounding * abs(before) < math.inf for after, before in pairs
     )
 
 
@@ -40,22 +41,24 @@ class _Program:
         self.expressions = list(expressions(self.body))
         checked = evolve.scope.body(evolve.with_locals(self.body))
         self._types = {node.span: substitute(node.type, {}) for node in reversed(list(walk(checked)))}
-        self._variables = {local.name: local.type for local in (*evolve.arguments, *evolve.locals)}
+        self._variables = (*evolve.arguments, *evolve.locals)
 
     def substitutes(self, part: Datum) -> list[Datum]:
         """What might stand in the place of `part`, smallest first."""
         wanted = self._types.get(part.span)
         inside = [inner for _, inner in expressions(part) if self._types.get(inner.span) == wanted]
-        found = {flat(each): each for each in (*self._leaves(wanted), *inside, *_shortened(part))}
+        found = {flat(each): each for each in (*leaves(self._variables, wanted), *inside, *_shortened(part))}
         limit, costs = _cost(part), {text: _cost(each) for text, each in found.items()}
         return [found[text] for text in sorted(costs, key=costs.__getitem__) if costs[text] < limit]
 
-    def _leaves(self, wanted: Type | None) -> Iterator[Datum]:
-        yield from (Symbol(name) for name, term in self._variables.items() if term == wanted)
-        if wanted is not None:
-            yield from map(Literal, _CONSTANTS.get(wanted, ()))
-        if isinstance(wanted, Applied) and wanted.constructor is LIST:
-            yield Literal("") if wanted == STRING else Brackets(())
+
+def leaves(variables: Iterable[Local], wanted: Type | None) -> Iterator[Datum]:
+    """The variables and the small constants of a type."""
+    yield from (Symbol(variable.name) for variable in variables if variable.type == wanted)
+    if wanted is not None:
+        yield from map(Literal, _CONSTANTS.get(wanted, ()))
+    if isinstance(wanted, Applied) and wanted.constructor is LIST:
+        yield Literal("") if wanted == STRING else Brackets(())
 
 
 def _cost(datum: Datum) -> tuple[int, int, bool]:
@@ -109,6 +112,7 @@ class Simplifier:
         self.best = best
         self._judge = judge
         self._allowed = allowed
+        self._rounding = 0.0 if is_whole_score(judge.problem.form.fitness) else ROUNDING
         self._work_limit = judge.work + WORK
         self._tried: set[str] = set()
 
@@ -137,6 +141,6 @@ class Simplifier:
             candidate = self._judge.score(body, self.best.stage)
         except Error:  # the edit left a variable out of scope, or a call short of an argument
             return False
-        if accepted := _as_good(candidate, self.best) and self._allowed(candidate):
+        if accepted := _as_good(candidate, self.best, self._rounding) and self._allowed(candidate):
             self.best = candidate
         return accepted

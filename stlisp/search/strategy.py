@@ -11,6 +11,9 @@ One seed gives one result because every strategy keeps two rules:
 - Its course depends on the seed and on counted work, never on the clock, the budget or the workers.
 - Work that an allowance or the stop word cuts short is a prefix of the uncut work, so a search that the
   clock ended after N evaluations is the search with `:evaluations N`.
+
+A step that goes on too long after the stop is torn: `propose` or `Workshop.refuse_if_stopped` raises.
+That strategy is never stepped again, but it is saved, and a new one loads what it gave.
 """
 
 import threading
@@ -95,3 +98,18 @@ def part_of(state: Arrays, part: str) -> Arrays:
 def start(name: str, run: "Run") -> Strategy:
     strategy: Strategy = import_module(f"stlisp.search.{name}").start(run)
     return strategy
+
+
+def resume(run: "Run", state: Arrays, refused: Callable[[Exception], object]) -> Strategy:
+    """Starts afresh if the state is refused. What loading counts or proposes, the search had done before."""
+    name, recalled = run.problem.settings.strategy, (run.evaluations, run.generations, run.best)
+    try:
+        started = start(name, run)
+        try:
+            started.load(state)
+        except (ValueError, LookupError) as error:
+            refused(error)
+            return start(name, run)
+        return started
+    finally:
+        run.evaluations, run.generations, run.best = recalled

@@ -34,32 +34,29 @@ class Timekeeper:
         self,
         search: Stop,
         closing: Stop,
-        began: float,
+        elapsed: Callable[[], float],
         seconds: float | None,
-        closing_time: Callable[[], float],
+        closing_time: Callable[[], float] = lambda: 0.0,
     ) -> None:
         self._closing_time = closing_time
         self._search, self._closing = search, closing
-        self._began, self._seconds = began, seconds or math.inf
+        self._elapsed, self._seconds = elapsed, seconds or math.inf
         self.interrupted = False
 
-    @property
-    def elapsed(self) -> float:
-        return clock() - self._began
-
     def supervise(self, work: Callable[[], T], update: Callable[[], None]) -> T:
+        """Both stops are set when it ends. If it raises, the work may still be under way."""
         self._search.clear()
         self._closing.clear()
-        outcome = in_background(work)
         try:
-            self._keep_time(outcome, update)
-        except KeyboardInterrupt:
-            self.interrupted = True
-            self._wind_up(outcome)
+            outcome = in_background(work)
+            try:
+                self._keep_time(outcome, update)
+            except KeyboardInterrupt:
+                self.interrupted = True
+                self._wind_up(outcome)
         finally:
             self._search.request()
             self._closing.request()
-        self._closing.clear()
         return outcome.result()
 
     def _keep_time(self, outcome: Future[T], update: Callable[[], None]) -> None:
@@ -73,7 +70,7 @@ class Timekeeper:
         return self._seconds * (1 - min(max(GRACE, self._closing_time() / self._seconds), LONGEST_CLOSING))
 
     def _wait(self, outcome: Future[T], until: Callable[[], float], update: Callable[[], None]) -> None:
-        while (left := until() - self.elapsed) > 0:
+        while (left := until() - self._elapsed()) > 0:
             if wait([outcome], min(left, SECONDS_BETWEEN_UPDATES)).done:
                 return
             update()

@@ -17,12 +17,14 @@ from stlisp.machine.bulk import encode_all
 from stlisp.search.arrays import Records
 from stlisp.search.grammar import Grammar, grammar_for
 from stlisp.search.problem import Problem, Raises, Row
-from stlisp.search.scoring import ROW, Fitness, Scoring
+from stlisp.search.reach import definitions_reached, functions_in_rows
+from stlisp.search.scoring import EXACT_IN_A_FLOAT, ROW, Fitness, Scoring
 from stlisp.search.spelling import is_made_by
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat
-from stlisp.types.evolve import Evolve
+from stlisp.types.definitions import Variable
+from stlisp.types.evolve import Evolve, is_whole_score
 from stlisp.types.terms import (
     ERROR,
     FLOAT,
@@ -37,6 +39,10 @@ from stlisp.types.terms import (
 
 CODE_ROOM = 32 * limits.PROGRAM_SIZE
 CALLS_IN_A_SCORE = 100
+
+
+class StoppedError(Exception):
+    """The workshop's machine was told to stop."""
 
 
 def is_fitted_by_squares(result: Type) -> bool:
@@ -54,7 +60,8 @@ class Workshop:
 
     def __init__(self, problem: Problem, compiler: Compiler) -> None:
         self.problem = problem
-        self.compiler = compiler.fork()
+        variables = [each for each in definitions_reached(problem.form) if isinstance(each, Variable)]
+        self.compiler = compiler.extract(variables, functions_in_rows(problem))
         self.runtime = self.compiler.runtime
         self.links: Links = {problem.form.function: self._address}
         self.instances: list[dict[Parameter, Type]] = []  # each gives only the parameters that change code
@@ -77,6 +84,12 @@ class Workshop:
                 evolve, evolve.sketch.datum
             )
         return not _refused(evolve, body)
+
+    def refuse_if_stopped(self) -> None:
+        """To be called after running anything here: what a stopped machine gives means nothing."""
+        self.runtime.raise_pending()
+        if self.runtime.state.stop:
+            raise StoppedError
 
     def limited(self, body: Datum) -> Datum:
         """The body under the step limit."""
@@ -138,11 +151,11 @@ class Workshop:
     def _fitness(self) -> Fitness:
         evolve = self.problem.form
         if evolve.fitness is None:
-            return Fitness(0, 0, 1.0, False, False)
+            return Fitness(0, 0, 1.0, False, False, 0)
         function = self.compiler.expression(evolve.fitness, links=self.links)
         steps = min(max(limits.FITNESS_STEPS, CALLS_IN_A_SCORE * self.problem.step_limit), limits.LARGEST_INT)
         term = substitute(evolve.fitness.type, {})
         is_list = isinstance(term, Applied) and term.constructor is LIST
-        return Fitness(
-            function, steps, -1.0 if evolve.maximize else 1.0, is_list, term in (FLOAT, LIST(FLOAT))
-        )
+        is_whole, goal = is_whole_score(evolve.fitness), self.problem.settings.goal
+        origin = int(goal) if is_whole and goal and EXACT_IN_A_FLOAT <= abs(goal) <= limits.LARGEST_INT else 0
+        return Fitness(function, steps, -1.0 if evolve.maximize else 1.0, is_list, not is_whole, origin)

@@ -70,7 +70,8 @@ def named_block(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block
     if datum.name.startswith("set-var-"):
         return check_block(scope, call_with_holes(datum, 1), variables)
     ambient = (*scope.arguments, *variables)
-    meaning = None if any(datum.name == local.name for local in ambient) else scope.lookup(datum)
+    is_ambient = scope.places_seen_by(datum) or any(datum.name == local.name for local in variables)
+    meaning = None if is_ambient else scope.lookup(datum)
     if isinstance(meaning, SpecialForm | Macro):
         return check_block(scope, call_with_holes(datum, _usual_operands(datum, meaning)), variables)
     if isinstance(meaning, Function) and meaning.in_library:

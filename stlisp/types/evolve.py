@@ -1,6 +1,7 @@
 """The `evolve` form, checked before anything runs: its options, its rows, its score and its blocks."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from stlisp.diagnostics import Error, Span, Stage
@@ -115,14 +116,15 @@ def check_evolve(scope: Scope) -> Evolve:
         tuple(_block(scope, datum, variables) for datum in _listed(options, name))
         for name in (":using", ":also")
     )
+    fitness = _fitness(scope, options.get(":minimize") or options.get(":maximize"))
     checked = Evolve(
         scope,
         span,
         options,
-        values=dict(_values(scope, options)),
+        values=dict(_values(scope, options, fitness)),
         examples=check_rows(scope, options[":examples"], ":examples") if ":examples" in options else None,
         data=check_rows(scope, options[":data"], ":data") if ":data" in options else None,
-        fitness=_fitness(scope, options.get(":minimize") or options.get(":maximize")),
+        fitness=fitness,
         locals=variables,
         using=using if ":using" in options else None,
         also=also,
@@ -142,16 +144,33 @@ def _listed(options: Mapping[str, Datum], name: str) -> tuple[Datum, ...]:
     return datum.items
 
 
-def _values(scope: Scope, options: Mapping[str, Datum]) -> Iterator[tuple[str, Expression | str]]:
+def _values(
+    scope: Scope, options: Mapping[str, Datum], fitness: Expression | None
+) -> Iterator[tuple[str, Expression | str]]:
     for name, datum in options.items():
         option = OPTIONS[name]
         if option.takes is Takes.CHOICE:
             yield name, option.choice(datum)
+        elif name == ":goal" and (whole := _whole_goal(scope, datum, fitness)):
+            yield name, whole
         elif option.takes in VALUE_TYPES:
             value = as_written_in_full(option, datum)
             yield name, scope.expression(value, VALUE_TYPES[option.takes], f"the value of {name}")
             if isinstance(datum, Literal):
                 option.check(datum.value, datum.span)
+
+
+def _whole_goal(scope: Scope, datum: Datum, fitness: Expression | None) -> Expression | None:
+    """The goal as an `Int`, where the score or the literal is whole. A `Float` might round it."""
+    is_literal = isinstance(datum, Literal) and type(datum.value) is int
+    if is_literal or is_whole_score(fitness):
+        with suppress(Error):
+            return scope.expression(datum, INT)
+    return None
+
+
+def is_whole_score(fitness: Expression | None) -> bool:
+    return fitness is not None and substitute(fitness.type, {}) in (INT, LIST(INT))
 
 
 def _fitness(scope: Scope, datum: Datum | None) -> Expression | None:

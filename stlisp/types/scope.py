@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from stlisp.syntax.datum import Datum, Form, Symbol
-from stlisp.syntax.macros import key_of
+from stlisp.syntax.macros import key_of, symbols
 from stlisp.types.annotations import TypeReader, name_in
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.definitions import Function, Variable
@@ -86,8 +87,8 @@ class Scope:
     def block(self, datum: Datum, expected: Type | None = None, locals: Sequence[Local] = ()) -> Checked:
         """A part of the body, with `?` for holes. What it or a hole leaves open becomes a parameter."""
         checker = self._body_checker(datum)
-        for symbol, argument in zip(self._header.names, self.arguments, strict=True):
-            checker.bind(symbol, argument)
+        for place in self.places_seen_by(datum):
+            checker.bind(self._header.names[place], self.arguments[place])
         _bind_all(checker, locals)
         node = checker.check(datum, Expected(expected or checker.fresh()))
         settle(checker)
@@ -99,6 +100,20 @@ class Scope:
         parameters = generalise([part.type for part in visible], WEAK)
         close(checker)
         return Checked(node, parameters)
+
+    def places_seen_by(self, datum: Datum) -> Sequence[int]:
+        """Of the arguments that it names, or of all if it has a hole. A wide table has a block for each."""
+        names = {symbol.name for symbol in symbols(datum)}
+        if "?" in names:
+            return range(len(self.arguments))
+        return sorted(place for name in names for place in self._places.get(name, ()))
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, symbol in enumerate(self._header.names):
+            places.setdefault(symbol.name, []).append(place)
+        return places
 
     def body(self, datum: Datum) -> Lambda:
         """The function as it would be with this body."""

@@ -234,7 +234,7 @@ def test_an_example_too_large_to_work_back_from_is_only_judged(lab):
 
 def test_the_least_budget_binds_something_for_data(lab):
     lab("(evolve (f (xs (List Int))) -> Int :data [([1] => 3) ([2 5] => 1)] :evaluations 1)")
-    assert lab.body("f") == "0"
+    assert lab.body("f") == "3"
 
 
 def test_exact_data_over_lists_is_not_left_to_the_learner_of_classes(lab):

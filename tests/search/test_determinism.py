@@ -19,7 +19,8 @@ import pytest
 
 import stlisp
 from stlisp.diagnostics import NOWHERE, Error
-from stlisp.search import cluster, remote, timekeeper
+from stlisp.machine import jit
+from stlisp.search import cluster, remote, roster, timekeeper
 from stlisp.search.auto import evolution
 from stlisp.search.checkpoints import file, resuming
 from stlisp.types.options import STRATEGIES
@@ -49,12 +50,16 @@ SEARCHES = {
     "auto numbers": (f"{NUMBERS}", 12_000),
     "auto classes": (f"{CLASSES}", 100),
 }
+TEXTS = """(evolve (f (s String)) -> String
+  :minimize (abs (- (sum (map char->int (concat (f "straße") (f "1.5")))) 100003))"""
+BLOCKS = f"(define (wide x) (* x (int->float (length (show x))))) {NUMBERS} :also (wide)"
+ALL_SEARCHES = SEARCHES | {"auto text": (TEXTS, 3000), "auto blocks": (BLOCKS, 12_000)}
 OUTCOME = "(tuple (source f) (.evaluations (report f)) (.generations (report f)) (.score (report f)))"
 every_search = pytest.mark.parametrize("name", SEARCHES)
 
 
 def program(name, options=""):
-    start, evaluations = SEARCHES[name]
+    start, evaluations = ALL_SEARCHES[name]
     return f"{start} :evaluations {evaluations} {options}) {OUTCOME}"
 
 
@@ -117,17 +122,55 @@ def test_two_threads(lab, name, expected):
     assert lab(program(name, ":workers 2")) == expected
 
 
-@pytest.mark.parametrize("name", ["auto score", "auto numbers"])  # the others never leave this machine
-def test_a_cluster_is_sent_the_data_once(lab, dask, name, expected, monkeypatch):
-    def noting(self, function, workers, *arguments):
-        sent.extend((worker, arguments[0]) for worker in workers if function is remote.hold)
-        return run(self, function, workers, *arguments)
+@pytest.fixture
+def sent(monkeypatch):
+    """Each worker that is sent a context, with its key and its bytes."""
 
-    run, sent = cluster.Cluster._run, []
-    monkeypatch.setattr(cluster.Cluster, "_run", noting)
-    assert lab(program(name, on(dask))) == expected
-    assert len(sent) == len(set(sent)) >= len(dask.nthreads())
+    def noting(self, workers, *context):
+        found.extend((worker, *context) for worker in workers)
+        return send(self, workers, *context)
+
+    send, found = roster.Roster.send, []
+    monkeypatch.setattr(roster.Roster, "send", noting)
+    return found
+
+
+@pytest.mark.parametrize("name", ALL_SEARCHES)
+def test_a_cluster_gives_the_same_result_and_is_sent_the_data_once(lab, dask, name, expected, sent):
+    assert lab(f"(print 1.5) {program(name, on(dask))}") == expected
+    assert len(sent) == len(set(sent))
+    assert bool(sent) == (name in ("auto score", "auto numbers", "auto text", "auto blocks"))
     assert not [note for note in lab.notes if "cluster" in note]
+
+
+PRIVATE = """(define-record Account (owner String) (pin Int))
+(define account (Account "secret owner" 1234567891))
+(define (greet) (print "secret greeting" (.owner account) 1234567892))
+(define greeter (let ((text (string-downcase "SECRET CAPTURE"))) (lambda () (print text))))
+(define replaced "")
+(define counted "secret counted") (define size (length counted))
+(define shared (cdr (drop 13 "secret prefix-ab")))
+(define shift (let ((by [(string-upcase "wanted")])) (lambda (x) (+ x (length (car by))))))
+(greet) (greeter) (print "secret output" (+ size 1234567893)) ; secret comment
+(evolve (f (x Int)) -> Int :using (+ * size shift (length shared) (length (show (int->float ?))))
+  :minimize (abs (- (f 1) 1000003)) :evaluations 3000"""
+
+
+def holds_secret(content):
+    texts = [text.encode(code) for text in ("secret", "SECRET") for code in ("ascii", "utf-32-le")]
+    words = [np.array(list(map(ord, text)), np.int64).tobytes() for text in ("secret", "SECRET")]
+    numbers = [np.int32(1234567891 + index).tobytes() for index in range(3)]
+    return any(each in content for each in (*texts, *words, *numbers))
+
+
+def test_only_what_a_search_reaches_is_sent_or_saved(lab, dask, sent, tmp_path):
+    path = tmp_path / "f"
+    lab('(define replaced "secret of old")')
+    assert lab(f'{PRIVATE} {on(dask)} :checkpoint "{path}") {OUTCOME}') == lab(f"{PRIVATE}) {OUTCOME}")
+    assert sent and not any(holds_secret(pickled) for _, _, pickled in sent)
+    assert not holds_secret(path.read_bytes())
+    lab(f"{PRIVATE.replace('(length shared)', '(length counted)')} {on(dask)})")
+    assert holds_secret(sent[-1][-1])
 
 
 @every_search
@@ -251,6 +294,41 @@ def test_a_killed_worker_changes_nothing_but_the_time(lab, dask, name, expected,
     before_epoch(monkeypatch, 1, lambda: os.kill(process, signal.SIGKILL))
     assert lab(program(name, on(dask))) == expected
     assert victim not in dask.nthreads()
+
+
+@pytest.mark.parametrize("name", ["auto score"])
+@pytest.mark.parametrize("epoch", [None, 1])
+def test_a_frozen_worker_is_left_out(lab, dask, name, expected, epoch, monkeypatch):
+    dask.wait_for_workers(2)
+    victim, process = min(dask.run(os.getpid).items())
+    monkeypatch.setattr(roster, "SECONDS_TO_ANSWER", 2.0)
+    freeze = functools.partial(os.kill, process, signal.SIGSTOP)
+    freeze() if epoch is None else before_epoch(monkeypatch, epoch, freeze)
+    try:
+        assert lab(program(name, on(dask))) == expected
+    finally:
+        os.kill(process, signal.SIGCONT)
+    assert f"the worker at {victim} does not answer, so it is left out until it does" in lab.notes
+
+
+@pytest.mark.parametrize("name", ["auto score"])
+def test_the_compiling_of_a_worker_is_not_charged(lab, dask, name, monkeypatch):
+    def compile_slowly_once():
+        def open_late(*arguments):
+            if remote.Opened.advance is open_late:
+                remote.Opened.advance, (spent, _) = advance, jit._Entry.clock
+                jit._Entry.clock = spent, time.perf_counter()
+                time.sleep(1.5)
+                jit._Entry.clock = spent + 1.5, None
+            return advance(*arguments)
+
+        advance, remote.Opened.advance = remote.Opened.advance, open_late
+
+    excused = []
+    monkeypatch.setattr("stlisp.search.run.Run.excuse", lambda _, seconds: excused.append(seconds))
+    dask.run(compile_slowly_once)
+    lab(program(name, on(dask)))
+    assert sum(excused) > 0.5
 
 
 @pytest.mark.parametrize("name", ["auto score"])

@@ -8,8 +8,6 @@ from stlisp.search.defaults import USUAL_COST, default_costs, default_types, giv
 from stlisp.search.grammar import adjusted
 from stlisp.search.measure import head, items
 from stlisp.search.problem import Problem
-from stlisp.search.spelling import Speller
-from stlisp.syntax.datum import Datum
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
@@ -77,22 +75,6 @@ class Palette:
         """Whether a form such as `match` or `let`, which need not be a block, may be used."""
         evolve = self.problem.form
         return self.is_default and name not in map(flat, evolve.without)
-
-    def shallowest(self) -> Datum | None:
-        """A body of the least depth that the blocks allow without a bound variable."""
-        productions, trees = self.productions, dict[int, list[Production]]()  # by type
-        while productions.root not in trees:
-            new = {
-                each.result: [each, *(node for operand in each.operands for node in trees[operand.type])]
-                for each in reversed(productions.items)
-                if each.block
-                and each.result not in trees
-                and all(operand.type in trees for operand in each.operands)
-            }
-            if not new:
-                return None
-            trees |= new
-        return Speller(trees[productions.root], productions.types).spell()
 
     def production_cost(self, production: Production) -> int:
         """A default block costs more at types at which people seldom use it."""

@@ -9,13 +9,11 @@ under a score of floats, in turns with the tuning of constants.
 import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stlisp.diagnostics import Error
 from stlisp.machine.tables import variants_of
 from stlisp.search import numeric, rules
 from stlisp.search.anatomy import is_list, is_recursive, types_inside
@@ -87,13 +85,6 @@ class Portfolio:
         self._side = ThreadPoolExecutor(1, "stlisp-evolution")
 
     def step(self) -> bool:
-        run, goes_on = self._run, self._step()
-        if run.best is None and (run.stop or run.is_spent) and (body := self._palette.shallowest()):
-            with suppress(Error):  # a `[]` may have no known type
-                run.propose(body, "enumeration")  # so that the least budget has a result
-        return goes_on
-
-    def _step(self) -> bool:
         """Once it has concluded, a further step is one of evolution."""
         if not self._is_concluded and self._specialist_leads():
             self._specialist_is_over = not self._specialist.step()

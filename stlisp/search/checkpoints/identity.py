@@ -48,7 +48,8 @@ def identify(problem: Problem, compiler: Compiler) -> tuple[dict[str, str], str]
     parts["the signature"].append(_datum_text(Form(header)))
     for name, written in form.options.items():
         if name in form.values and name not in _FREE_TO_CHANGE:
-            parts[name].append(value_text(getattr(problem.settings, OPTIONS[name].field)))
+            value = getattr(problem.settings, OPTIONS[name].field)
+            parts[name].append(value_text(float(value) if name == ":goal" else value))
         elif OPTIONS[name].takes is Takes.ROWS:
             parts[name] += rows[name] + [_datum_text(written)] * _has_functions(form)
         elif name not in _FREE_TO_CHANGE:

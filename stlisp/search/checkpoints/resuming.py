@@ -98,20 +98,10 @@ class Checkpoint:
     def is_resumed(self) -> bool:
         return self._saved is not None
 
-    def resume(self, run: Run) -> strategy.Strategy:
-        """Whatever starting and loading a strategy count or propose, the search had done before."""
-        state, self._state, name = self._state, None, run.problem.settings.strategy
-        recalled = run.evaluations, run.generations, run.best
-        started = strategy.start(name, run)
-        if state is not None:
-            try:
-                run.evaluations, run.generations, run.best = recalled
-                started.load(state.arrays)
-            except (ValueError, LookupError) as error:
-                run.warnings.append(f"going on from the programs in {self._path} alone: {error}")
-                started = strategy.start(name, run)
-            run.evaluations, run.generations, run.best = recalled
-        return started
+    def take_arrays(self) -> strategy.Arrays | None:
+        """The saved state of the strategy, if it fits. It is given only once, since it may be large."""
+        state, self._state = self._state, None
+        return state.arrays if state else None
 
     def step_ended(self, run: Run, searching: strategy.Strategy) -> None:
         if run.stop or run.is_spent or (began := clock()) < self._due:

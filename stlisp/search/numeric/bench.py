@@ -98,7 +98,7 @@ class Bench:
         out = np.full((len(joined), layout.counts[:, -1].sum()), np.nan)
         if number is not None:
             _apply(self._toolbox.calls(self._rows), number, layout, joined, out)
-            self._toolbox.workshop.runtime.raise_pending()
+            self._toolbox.workshop.refuse_if_stopped()
         return out
 
     def _in_rows(self, term: Type) -> list[Type]:

@@ -22,7 +22,7 @@ from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 from stlisp.types.hints import counted
 from stlisp.types.terms import FLOAT, Type
-from stlisp.types.tree import Hole, Local
+from stlisp.types.tree import Hole, Local, LocalReference
 
 
 def numeric_blocks(problem: Problem, names: Iterable[str], others: Iterable[Datum]) -> dict[Block, str]:
@@ -32,8 +32,9 @@ def numeric_blocks(problem: Problem, names: Iterable[str], others: Iterable[Datu
     """
     form = problem.form
     written = {form.scope.library_name(name): name for name in names}
-    defaults = (form.block(datum) for datum in (*map(Symbol, written), *others))
-    blocks = [form.block(Symbol(argument.name)) for argument in form.arguments]
+    arguments = {argument.name: form.block(Symbol(argument.name)) for argument in form.arguments}
+    defaults = (arguments.get(flat(datum)) or form.block(datum) for datum in (*map(Symbol, written), *others))
+    blocks = list(arguments.values())
     for block in adjusted(problem, defaults) if form.using is None else form.using:
         blocks += list(map(form.block, readings(block, form))) or [block]
     usable = (block for block in blocks if is_numeric(block, form) and not isinstance(block.expression, Hole))
@@ -83,33 +84,47 @@ class Toolbox:
 
     def add(self, block: Block, hole_types: Sequence[Type], result: Type) -> int | None:
         """Its number, or None if it has no such type."""
-        workshop, form = self.workshop, self.workshop.problem.form
-        taken = {symbol.name for symbol in symbols(block.datum)} | {each.name for each in form.arguments}
+        arguments = self.workshop.problem.form.arguments
+        taken = {symbol.name for symbol in symbols(block.datum)} | {each.name for each in arguments}
         holes = [Local(unused((f"hole-{i}",), taken), term) for i, term in enumerate(hole_types)]
-        try:
-            checked = form.scope.block(filled(block, [Symbol(hole.name) for hole in holes]), result, holes)
-        except Error:
+        if not (functions := self._compiled(block, arguments, holes, result)):
             return None
-        parameters = [*form.arguments, *holes]
-        self._functions.append(
-            [
-                workshop.compiler.expression(checked.expression, parameters, each)
-                for each in workshop.instances
-            ]
-        )
+        self._functions.append(functions)
         return len(self._functions) - 1
 
+    def _compiled(
+        self, block: Block, arguments: Sequence[Local], holes: Sequence[Local], result: Type
+    ) -> list[int]:
+        """For each instance of the signature."""
+        workshop = self.workshop
+        datum = filled(block, [Symbol(hole.name) for hole in holes])
+        try:
+            code = workshop.problem.form.scope.block(datum, result, holes).expression
+        except Error:
+            return []
+        return [workshop.compiler.expression(code, [*arguments, *holes], each) for each in workshop.instances]
+
     def calls(self, rows: Indexes) -> Calls:
-        scoring = self.workshop.scoring
-        functions = np.array(self._functions, np.int64).reshape(-1, len(self.workshop.instances))
-        machine = self.workshop.runtime.address
-        return Calls(machine, functions, scoring.arguments, self._instances, rows.copy(), scoring.step_limit)
+        return self._calls(self._functions, self.workshop.scoring.arguments, rows.copy())
+
+    def _calls(self, functions: list[list[int]], arguments: Indexes, rows: Indexes) -> Calls:
+        workshop = self.workshop
+        table = np.array(functions, np.int64).reshape(-1, len(workshop.instances))
+        machine, step_limit = workshop.runtime.address, workshop.scoring.step_limit
+        return Calls(machine, table, arguments, self._instances, rows, step_limit)
 
     def column(self, block: Block) -> Floats:
-        """The values in every row of a block without holes: NaN where it fails, or if it gives no float."""
-        number, out = self.add(block, (), FLOAT), np.full(len(self._instances), np.nan)
-        if number is not None:
-            calls = self.calls(np.arange(len(out)))
-            apply(calls, FIRST_CALLED + number, np.empty((0, 0)), np.empty(0, np.int64), out)
-            self.workshop.runtime.raise_pending()
+        """The values in every row of a block without holes: NaN where it fails, or if it gives no float.
+
+        It is passed only the arguments that it names, or a table would cost the square of its width.
+        """
+        workshop, form = self.workshop, self.workshop.problem.form
+        places, out = form.scope.places_seen_by(block.datum), np.full(len(self._instances), np.nan)
+        words = np.ascontiguousarray(workshop.scoring.arguments[:, places])
+        if isinstance(block.expression, LocalReference) and block.result == FLOAT:
+            out = words[:, 0].view(np.float64)
+        elif functions := self._compiled(block, [form.arguments[place] for place in places], (), FLOAT):
+            calls = self._calls([functions], words, np.arange(len(out)))
+            apply(calls, FIRST_CALLED, np.empty((0, 0)), np.empty(0, np.int64), out)
+        workshop.refuse_if_stopped()
         return out

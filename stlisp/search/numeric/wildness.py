@@ -9,19 +9,21 @@ import numpy as np
 from stlisp.search.numeric.formula import Formula
 from stlisp.search.numeric.sample import Sample
 
-PROBES = 4096
+PROBES, FEWEST_PROBES = 4096, 512
+MOST_CELLS = 1 << 20  # a table of thousands of columns gets fewer probes
 LARGEST_MOVE = 0.3  # of the way between two rows, for each column by itself
 
 
 class Surroundings:
     def __init__(self, sample: Sample, chance: np.random.Generator) -> None:
-        rows, others = chance.integers(len(sample), size=(2, PROBES))
         inputs = sample.inputs
-        moves = chance.uniform(-LARGEST_MOVE, LARGEST_MOVE, (len(inputs), PROBES))
+        count = min(PROBES, max(FEWEST_PROBES, MOST_CELLS // max(1, len(inputs))))
+        rows, others = chance.integers(len(sample), size=(2, count))
+        moves = chance.uniform(-LARGEST_MOVE, LARGEST_MOVE, (len(inputs), count))
         moved = inputs[:, rows] + moves * (inputs[:, others] - inputs[:, rows])
         moved = moved.clip(inputs.min(axis=1, keepdims=True), inputs.max(axis=1, keepdims=True))
         calls = sample.calls._replace(rows=sample.calls.rows[rows])
-        self._probes = Sample(moved, sample.target[rows], np.ones(PROBES), calls, 0.0)
+        self._probes = Sample(moved, sample.target[rows], np.ones(count), calls, 0.0)
         self._middle, self._span = (sample.target.min() + sample.target.max()) / 2, np.ptp(sample.target)
 
     def is_wild(self, formula: Formula) -> bool:

@@ -1,0 +1,54 @@
+"""The simplest programs for a problem: the result of a budget too small to find anything better."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from stlisp.machine.values import is_word
+from stlisp.search.grammar import Grammar
+from stlisp.search.problem import Raises
+from stlisp.search.simplifier import leaves
+from stlisp.search.spelling import Speller
+from stlisp.search.workshop import Workshop
+from stlisp.syntax.datum import Datum, Literal
+from stlisp.syntax.reader import read_text
+from stlisp.types.productions import Production
+from stlisp.types.terms import FLOAT
+
+STAGE = "baseline"
+
+
+def baselines(workshop: Workshop) -> Iterator[Datum]:
+    """Those that keep to the blocks and the sketch, the likeliest to score well first."""
+    form = workshop.problem.form
+    yield from filter(workshop.admits, [*_best_constant(workshop), *leaves(form.arguments, form.result)])
+    yield from _shallowest(workshop.grammar)
+
+
+def _best_constant(workshop: Workshop) -> list[Datum]:
+    """The mean of the data's results, or the commonest class."""
+    problem, scoring = workshop.problem, workshop.scoring
+    fitted = scoring.rows[scoring.examples_end : scoring.data_end]
+    words = fitted["result"][~fitted["raises"]]
+    if len(words) and problem.form.result == FLOAT:
+        mean = sum(row.result / len(words) for row in problem.data if not isinstance(row.result, Raises))
+        return [Literal(float(mean))] if math.isfinite(mean) else []
+    if len(words) and is_word(problem.form.result):
+        [(commonest, _)] = Counter(words.tolist()).most_common(1)
+        return read_text(workshop.compiler.show(problem.form.result, commonest), "<baseline>")
+    return []
+
+
+def _shallowest(grammar: Grammar) -> list[Datum]:
+    """A body of the least depth that the blocks allow without a bound variable, if there is one."""
+    trees: dict[int, list[Production]] = {}  # by type
+    while grammar.root not in trees:
+        new = {
+            each.result: [each, *(node for operand in each.operands for node in trees[operand.type])]
+            for each in reversed(grammar.productions)
+            if each.block and each.result not in trees and all(part.type in trees for part in each.operands)
+        }
+        if not new:
+            return []
+        trees |= new
+    return [Speller(trees[grammar.root], grammar.types).spell()]

@@ -1,0 +1,63 @@
+"""A strategy from its first step to its last, however often it is stopped on the way."""
+
+import math
+
+from stlisp.search import strategy
+from stlisp.search.blame import refuse_faulty_score, try_out_score
+from stlisp.search.checkpoints.resuming import Checkpoint
+from stlisp.search.progress import Candidate
+from stlisp.search.run import Run
+from stlisp.search.strategy import Arrays, Strategy
+
+
+class Course:
+    """Whatever `follow` raises, a later call goes on. A torn strategy is rebuilt from its state."""
+
+    def __init__(self, run: Run, checkpoint: Checkpoint | None) -> None:
+        self._run, self._checkpoint = run, checkpoint
+        self._strategy: Strategy | None = None
+        self._state: Arrays | None = None  # for the next strategy to load
+        self._is_torn = False
+        self._examined: Candidate | None = None
+        if not (checkpoint and checkpoint.is_resumed):
+            run.unscored += [(body, "start") for body in run.problem.form.start]
+
+    def follow(self) -> None:
+        """Until the search is over, stopped or spent."""
+        run, checkpoint = self._run, self._checkpoint
+        run.propose_unscored()
+        if self._strategy is not None and self._is_torn:
+            self._state, self._strategy = self._strategy.save(), None
+        searching = self._strategy or self._start()
+        while not (run.stop or run.is_spent) and self._step(searching):
+            if checkpoint:
+                checkpoint.step_ended(run, searching)
+        if checkpoint:
+            checkpoint.catch_up(run)
+
+    def _start(self) -> Strategy:
+        run = self._run
+        if self._state is None and self._checkpoint:
+            self._state = self._checkpoint.take_arrays()
+        if self._state is None:
+            try_out_score(run.judge)
+            started = strategy.start(run.problem.settings.strategy, run)
+        else:
+            started = strategy.resume(run, self._state, self._warn_of_refusal)
+        run.workshop.refuse_if_stopped()
+        self._strategy, self._state, self._is_torn = started, None, False
+        return started
+
+    def _warn_of_refusal(self, error: Exception) -> None:
+        if path := self._run.problem.settings.checkpoint:
+            self._run.warnings.append(f"going on from the programs in {path} alone: {error}")
+
+    def _step(self, searching: Strategy) -> bool:
+        run, self._is_torn = self._run, True
+        goes_on = searching.step()
+        run.workshop.refuse_if_stopped()
+        self._is_torn = False
+        if run.best is not None and run.best is not self._examined and math.isinf(run.best.loss):
+            refuse_faulty_score(run.judge, run.best.body)
+            self._examined = run.best
+        return goes_on
