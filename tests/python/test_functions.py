@@ -107,7 +107,7 @@ def test_a_python_function_is_the_score(session):
         return [abs(candidate(x) - session["squared"](x) - 1) for x in range(4)]  # some divide by zero
 
     learned = session.evolve(grow, minimize=error, goal=0, using="+ * div 1", **SMALL)
-    assert learned(9) == 82 and len(threads - {"MainThread"}) == 1
+    assert learned(9) == 82 and not any(name.startswith("stlisp-") for name in threads)  # as pools are
     with pytest.raises(stlisp.Error, match="only until the function that was given it returns"):
         kept[0](1)
 
