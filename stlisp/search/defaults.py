@@ -218,4 +218,4 @@ def _of_arguments(problem: Problem) -> Iterator[Datum]:
         if 2 < len(alike) <= MOST_LISTED_ARGUMENTS and not is_function(term):
             yield Brackets(tuple(alike))
         if is_recursive(term) and evolve.function.name not in evolve.function.argument_names:
-            yield Symbol(evolve.function.name)
+            yield Symbol(evolve.scope.own_name)

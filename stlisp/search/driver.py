@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -130,7 +130,7 @@ class Search:
         return Progress(
             name=form.function.name,
             stage=run.stage,
-            best=run.best,
+            best=run.best and replace(run.best, body=form.scope.to_public(run.best.body)),
             examples=len(self.problem.examples),
             maximize=form.maximize,
             goal=self.problem.settings.goal,

@@ -98,7 +98,8 @@ def _rows(
         written = evaluate(rows.path)
         path = Path(written) if written == "-" else _beside(span, written)  # a dash is standard input
         options = Reading.of(Interface.PYTHON if form.is_from_python else Interface.LISP, reading)
-        found = made(read_rows(path, form.arguments, form.result, settings.target, options, span), {}, False)
+        arguments = form.scope.declared_arguments
+        found = made(read_rows(path, arguments, form.result, settings.target, options, span), {}, False)
     if not found:
         raise Error.at(Stage.RUN, f"{option} has no rows", span)
     return found

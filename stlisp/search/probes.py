@@ -25,6 +25,7 @@ from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.types.evolve import Evolve
+from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.terms import FLOAT, VECTOR, is_a, is_tensor, substitute
 
 PROBES = 12
@@ -61,7 +62,7 @@ def _noted_calls(workshop: Workshop) -> list[Value]:
     if not all(each.type == FLOAT or is_tensor(each.type) for each in evolve.arguments):
         return []
     try:
-        expression = evolve.scope.expression(_noting(evolve, workshop.scoring.fitness.step_limit))
+        expression = evolve.scope.option(_noting(evolve, workshop.scoring.fitness.step_limit))
         sandbox = workshop.compiler.fork()
         return list(
             sandbox.runtime.decode(expression.type, sandbox.runtime.call(sandbox.expression(expression)))
@@ -74,7 +75,7 @@ def _noting(evolve: Evolve, step_limit: int) -> Datum:
     """An expression that runs the score on a function that gives noise, and gives that one's arguments."""
 
     def library(name: str, *operands: Datum | str) -> Datum:
-        return form(evolve.scope.library_name(name), *operands)
+        return form(LIBRARY_PREFIX + name, *operands)
 
     score = evolve.options[":maximize" if evolve.maximize else ":minimize"]
     calls = unused(("calls",), {symbol.name for symbol in symbols(score)} | {evolve.function.name})
@@ -83,14 +84,14 @@ def _noting(evolve: Evolve, step_limit: int) -> Datum:
     noise: Datum = library("random-normal")  # with zeros, a state that starts at 0 might never move
     if evolve.result != FLOAT:
         place = form("_") if is_vector else form("_", "_")
-        noise = library("build-vector" if is_vector else "build-matrix", form("lambda", place, noise))
-    padded = form("tuple", *names, Literal(0))  # a tuple has two parts or more
-    note = form("set!", calls, library("append", calls, padded))
+        noise = library("build-vector" if is_vector else "build-matrix", library("lambda", place, noise))
+    padded = library("tuple", *names, Literal(0))  # a tuple has two parts or more
+    note = library("set!", calls, library("append", calls, padded))
     has_room = library("<", library("length", calls), Literal(MOST_NOTED))
-    stand_in = form("lambda", form(*names), form("when", has_room, note), noise)
-    run = form("with-steps", Literal(step_limit), form("let", form(form("_", score)), form("do")))
+    stand_in = library("lambda", form(*names), library("when", has_room, note), noise)
+    run = library("with-steps", Literal(step_limit), library("let", form(form("_", score)), library("do")))
     bindings = form(form(calls, Brackets(())), form(evolve.function.name, stand_in))
-    return form("let", bindings, form("try", run, form("_", form("do"))), Symbol(calls))
+    return library("let", bindings, library("try", run, form("_", library("do"))), Symbol(calls))
 
 
 @kernel

@@ -11,7 +11,7 @@ from stlisp.search.judge import Judge, Outcome
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run, is_sound
 from stlisp.search.workshop import Workshop
-from stlisp.syntax.datum import form
+from stlisp.syntax.datum import Datum, form
 from stlisp.syntax.printer import literal_text, pretty
 from stlisp.types.hints import counted
 from stlisp.types.terms import ERROR
@@ -99,7 +99,10 @@ def shortfall(run: Run, ending: str) -> Error:
             Stage.RUN, f"no program for {name} was scored {ending}", span, "give it a larger budget"
         )
     wanted, standing = _standing(run, best)
-    lines = [f"the best one {standing}; to go on from it, add", _start_option(best)]
+    lines = [
+        f"the best one {standing}; to go on from it, add",
+        _start_option(evolve.scope.to_public(best.body)),
+    ]
     if best.wrong or (run.problem.data and not is_sound(best)):
         lines += _failures(run.judge, best)
     if not is_sound(best) and (failure := failure_in_score(run.judge, best.body)):
@@ -108,9 +111,9 @@ def shortfall(run: Run, ending: str) -> Error:
     return Error.at(Stage.RUN, f"no program for {name} {wanted} was found {ending}", span, "\n".join(lines))
 
 
-def _start_option(best: Candidate) -> str:
+def _start_option(body: Datum) -> str:
     name = ":start "
-    return name + indent(pretty(form(best.body), PROGRAM_WIDTH), " " * len(name)).lstrip()
+    return name + indent(pretty(form(body), PROGRAM_WIDTH), " " * len(name)).lstrip()
 
 
 def _standing(run: Run, best: Candidate) -> tuple[str, str]:

@@ -67,11 +67,11 @@ def named_block(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block
     """As in `:using`, where the name of a function or a form stands for a call with holes."""
     if not isinstance(datum, Symbol):
         return check_block(scope, datum, variables)
-    if datum.name.startswith("set-var-"):
-        return check_block(scope, call_with_holes(datum, 1), variables)
     ambient = (*scope.arguments, *variables)
-    is_ambient = scope.places_seen_by(datum) or any(datum.name == local.name for local in variables)
-    meaning = None if is_ambient else scope.lookup(datum)
+    is_local = scope.is_argument(datum.name) or any(datum.name == local.name for local in variables)
+    if datum.name.startswith("set-var-") and not is_local:
+        return check_block(scope, call_with_holes(datum, 1), variables)
+    meaning = None if is_local else scope.lookup_private(datum)
     if isinstance(meaning, SpecialForm | Macro):
         return check_block(scope, call_with_holes(datum, _usual_operands(datum, meaning)), variables)
     if isinstance(meaning, Function) and meaning.in_library:

@@ -155,7 +155,7 @@ def _values(
             yield name, whole
         elif option.takes in VALUE_TYPES:
             value = as_written_in_full(option, datum)
-            yield name, scope.expression(value, VALUE_TYPES[option.takes], f"the value of {name}")
+            yield name, scope.option(value, VALUE_TYPES[option.takes], f"the value of {name}")
             if isinstance(datum, Literal):
                 option.check(datum.value, datum.span)
 
@@ -165,7 +165,7 @@ def _whole_goal(scope: Scope, datum: Datum, fitness: Expression | None) -> Expre
     is_literal = isinstance(datum, Literal) and type(datum.value) is int
     if is_literal or is_whole_score(fitness):
         with suppress(Error):
-            return scope.expression(datum, INT)
+            return scope.option(datum, INT)
     return None
 
 
@@ -176,7 +176,7 @@ def is_whole_score(fitness: Expression | None) -> bool:
 def _fitness(scope: Scope, datum: Datum | None) -> Expression | None:
     if datum is None:
         return None
-    name, fitness = scope.function.name, scope.expression(datum)
+    name, fitness = scope.function.name, scope.option(datum)
     if substitute(fitness.type, {}) not in _SCORE_TYPES:
         message = f"a score is a number or a list of numbers, but this is {show_type(fitness.type)}"
         raise Error.at(Stage.TYPE, message, datum.span)
@@ -205,22 +205,25 @@ def _refuse_indirect_use(scope: Scope, expression: Expression) -> None:
 
 
 def _block(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
-    block = named_block(scope, datum, variables)
+    block = named_block(scope, scope.to_private(datum), variables)
     _refuse_indirect_use(scope, block.expression)
     return block
 
 
 def _refused(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:
+    datum = scope.to_private(datum)
     if isinstance(datum, Symbol):
         if any(datum.name == argument.name for argument in scope.arguments):
-            raise Error.at(Stage.TYPE, f"{datum.name} is an argument, so it is always a block", datum.span)
-        if scope.lookup(datum) is not None:
+            raise Error.at(
+                Stage.TYPE, f"{datum.span.text} is an argument, so it is always a block", datum.span
+            )
+        if scope.lookup_private(datum) is not None:
             return datum
     return check_block(scope, datum, variables).datum
 
 
 def _sketch(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
-    sketch = check_block(scope, datum, variables, scope.result)
+    sketch = check_block(scope, scope.to_private(datum), variables, scope.result)
     if not sketch.holes:
         raise Error.at(Stage.TYPE, "this sketch has no ?, so there is nothing to learn", datum.span)
     _refuse_indirect_use(scope, sketch.expression)
@@ -230,7 +233,7 @@ def _sketch(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
 def _starts(scope: Scope, options: Mapping[str, Datum], variables: Sequence[Local]) -> tuple[Datum, ...]:
     bodies = _listed(options, ":start")
     try:
-        return tuple(_start(scope, datum, variables) for datum in bodies)
+        return tuple(_start(scope, scope.to_private(datum), variables) for datum in bodies)
     except Error as error:
         if not isinstance(bodies[0], Symbol):
             raise

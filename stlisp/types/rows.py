@@ -11,6 +11,7 @@ from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
 from stlisp.syntax.macros import is_word
 from stlisp.types.hints import counted
+from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_type
 from stlisp.types.terms import (
@@ -65,7 +66,7 @@ def check_rows(scope: Scope, datum: Datum, option: str) -> Rows:
         return Rows([_checked(scope, datum, f"the rows of {option}")])
     except Error as not_rows:
         try:
-            path = scope.expression(datum, STRING)
+            path = scope.option(datum, STRING)
         except Error:
             raise not_rows from None
     if scope.parameters:
@@ -118,7 +119,7 @@ def _row(scope: Scope, row: Datum) -> Batch:
             result, raises = error, True
         case _:
             raises = False
-    datum = Form((Symbol("tuple", row.span), *arguments, result), row.span)
+    datum = Form((Symbol(LIBRARY_PREFIX + "tuple", row.span), *arguments, result), row.span)
     try:
         return _checked(scope, datum, "this row", listed=False, raises=raises)
     except Error:
@@ -130,7 +131,7 @@ def _blame_cell(scope: Scope, cells: Sequence[Datum], raises: bool) -> None:
     """A row is one expression, so that its cells settle each other's types; but an error should name one."""
     roles = [*(f"the argument {name}" for name in scope.function.argument_names), "the result"]
     for cell, term, role in zip(cells, _signature(scope, raises)[0].arguments, roles, strict=True):
-        scope.expression(cell, term, f"{role} of {scope.function.name}")
+        scope.option(cell, term, f"{role} of {scope.function.name}")
 
 
 def _signature(scope: Scope, raises: bool) -> tuple[Applied, dict[Parameter, Unknown]]:
@@ -142,7 +143,7 @@ def _signature(scope: Scope, raises: bool) -> tuple[Applied, dict[Parameter, Unk
 
 def _checked(scope: Scope, datum: Datum, why: str, listed: bool = True, raises: bool = False) -> Batch:
     row, unknowns = _signature(scope, raises)
-    expression = scope.expression(datum, LIST(row) if listed else row, why)
+    expression = scope.option(datum, LIST(row) if listed else row, why)
     for unknown in unknowns.values():
         for part in parts(unknown):
             if isinstance(part, Unknown):  # as in ([] => []), where any type will do

@@ -1,4 +1,7 @@
-"""The place where an `evolve` stands: checks its options, its building blocks and, later, its winner."""
+"""The place where an `evolve` stands, which checks its options, its building blocks and, later, its winner.
+
+Blocks and bodies are written in the private names of `renaming`. Options and definitions are in the user's.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from stlisp.syntax.datum import Datum, Form, Symbol
-from stlisp.syntax.macros import key_of, symbols
+from stlisp.syntax.macros import key_of, symbols, with_symbols
 from stlisp.types.annotations import TypeReader, name_in
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.definitions import Function, Variable
@@ -15,10 +18,11 @@ from stlisp.types.forms.binding import local_type
 from stlisp.types.forms.body import check_function
 from stlisp.types.inference import generalise
 from stlisp.types.mismatch import Expected
-from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Member, Namespace
+from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Member, Members, Namespace
+from stlisp.types.renaming import Renaming, needs_private_name
 from stlisp.types.show import function_parts
 from stlisp.types.special import SPECIAL_FORMS, items_of
-from stlisp.types.terms import Parameter, Type
+from stlisp.types.terms import Parameter, Type, is_function, resolve
 from stlisp.types.tree import Expression, Lambda, Local
 from stlisp.types.unify import WEAK
 
@@ -26,6 +30,12 @@ from stlisp.types.unify import WEAK
 class Checked(NamedTuple):
     expression: Expression
     parameters: tuple[Parameter, ...]
+
+
+class _PrivateNames(NamedTuple):
+    renaming: Renaming
+    namespace: Namespace
+    own_name: str
 
 
 @dataclass
@@ -46,7 +56,13 @@ class Scope:
         names = tuple(argument.name for argument in self._header.names)
         self.function = Function(self.name.name, scheme, names, span=self.name.span, learned=True)
         *types, self.result = function_parts(scheme.type)
-        self.arguments = [Local(name, term) for name, term in zip(names, types, strict=True)]
+        self.declared_arguments = [Local(name, term) for name, term in zip(names, types, strict=True)]
+        self._renaming, self._spelt = Renaming(), {symbol.name for symbol in symbols(self.source)}
+        self.arguments = [
+            Local(self._private_name(symbol, is_function(term)), term)
+            for symbol, term in zip(self._header.names, types, strict=True)
+        ]
+        self._positions = {argument.name: position for position, argument in enumerate(self.arguments)}
         self.parameters = scheme.parameters
         self.options = self._header.body
 
@@ -54,42 +70,91 @@ class Scope:
         """A type that `locals` allows, whose variables are the signature's."""
         return local_type(self.types.read(datum), datum.span)
 
+    def _private_name(self, symbol: Symbol, is_callable: bool) -> str:
+        if not needs_private_name(symbol):
+            return symbol.name
+        return self._renaming.add(symbol, is_callable, self._spelt.union(self.namespace.entries))
+
+    @cached_property
+    def _private(self) -> _PrivateNames:
+        """This waits until the whole text has been declared, since a later definition may hide a form too."""
+        entries, own_name = dict(self.namespace.entries), self.name.name
+        for key, entry in self.namespace.entries.items():
+            symbol = self.name if key == key_of(self.name) else Symbol(key)
+            if needs_private_name(symbol) and not isinstance(entry, Members):
+                is_callable = not isinstance(entry, Variable) or is_function(resolve(entry.type))
+                entries[name := self._private_name(symbol, is_callable)] = entry
+                own_name = name if symbol is self.name else own_name
+                if key == symbol.name:
+                    del entries[key]
+        return _PrivateNames(self._renaming, replace(self.namespace, entries=entries), own_name)
+
+    @property
+    def own_name(self) -> str:
+        """The name by which the body calls the function itself."""
+        return self._private.own_name
+
+    def to_private(self, datum: Datum) -> Datum:
+        return self._private.renaming.to_private(datum)
+
+    def to_public(self, datum: Datum) -> Datum:
+        return self._private.renaming.to_public(datum)
+
     def lookup(self, name: str | Symbol) -> Entry | None:
+        """Gives what one of the user's names means outside the function."""
         return self.namespace.lookup(Symbol(name) if isinstance(name, str) else name)
 
+    def lookup_private(self, symbol: Symbol) -> Entry | None:
+        """Gives what a name in the body means, if it is no argument's."""
+        return self._private.namespace.lookup(symbol)
+
     def name_for(self, meaning: Function | Variable | Member) -> str:
-        """A name that means this in the function's body."""
-        name = self.namespace.name_for(meaning)
-        is_hidden = name in self.function.argument_names
-        if is_hidden and isinstance(meaning, Member):
+        """Gives a name that means this in the function's body."""
+        name = self._private.namespace.name_for(meaning)
+        if not self.is_argument(name):
+            return name
+        if isinstance(meaning, Member):
             return meaning.qualified_name
-        return (
-            LIBRARY_PREFIX + name
-            if is_hidden and not isinstance(meaning, Member) and meaning.in_library
-            else name
-        )
+        return LIBRARY_PREFIX + name if meaning.in_library else name
 
     def library_name(self, name: str) -> str:
-        """How the body writes a standard name, which the program or an argument may have shadowed."""
+        """Gives the body's way to write a standard name, which the program or an argument may have hidden."""
         meaning = self.lookup(LIBRARY_PREFIX + name)
         return self.name_for(meaning) if isinstance(meaning, Function | Variable) else name
 
-    def expression(
-        self, datum: Datum, expected: Type | None = None, why: str = "", locals: Sequence[Local] = ()
-    ) -> Expression:
-        """An option's value, in which the function may be used at any of its types. `why` names the value."""
+    def constant(self, shown: Datum) -> Datum:
+        """Rewrites what `show` gave, so that no argument or definition hides a name in it."""
+
+        def unhidden(symbol: Symbol) -> Symbol:
+            meaning = self.lookup_private(symbol)
+            if not isinstance(meaning, Members):
+                return Symbol(self.library_name(symbol.name))
+            is_hidden = self.is_argument(symbol.name)
+            return (
+                Symbol(meaning.members[-1].qualified_name) if is_hidden else symbol
+            )  # the user's comes last
+
+        return with_symbols(shown, unhidden)
+
+    def option(self, datum: Datum, expected: Type | None = None, why: str = "this") -> Expression:
+        """Checks an option's value, in which the function may be used at any of its types."""
         checker = Checker(self.namespace, datum, self.mentions)
+        node = checker.check(datum, Expected(expected or checker.fresh(), why))
+        finish(checker)
+        return node
+
+    def expression(self, datum: Datum, locals: Sequence[Local] = ()) -> Expression:
+        """Checks an expression of the search's own, which sees `locals` in place of the arguments."""
+        checker = Checker(self._private.namespace, datum, self.mentions)
         _bind_all(checker, locals)
-        node = checker.check(datum, Expected(expected or checker.fresh(), why or "this"))
+        node = checker.infer(datum)
         finish(checker)
         return node
 
     def block(self, datum: Datum, expected: Type | None = None, locals: Sequence[Local] = ()) -> Checked:
         """A part of the body, with `?` for holes. What it or a hole leaves open becomes a parameter."""
-        checker = self._body_checker(datum)
-        for place in self.places_seen_by(datum):
-            checker.bind(self._header.names[place], self.arguments[place])
-        _bind_all(checker, locals)
+        checker = self._body_checker(datum, self._private.namespace)
+        _bind_all(checker, [*self._arguments_seen_by(datum), *locals])
         node = checker.check(datum, Expected(expected or checker.fresh()))
         settle(checker)
         visible: list[Expression | Local] = [
@@ -101,34 +166,35 @@ class Scope:
         close(checker)
         return Checked(node, parameters)
 
-    def places_seen_by(self, datum: Datum) -> Sequence[int]:
-        """Of the arguments that it names, or of all if it has a hole. A wide table has a block for each."""
+    def is_argument(self, name: str) -> bool:
+        return name in self._positions
+
+    def _arguments_seen_by(self, datum: Datum) -> list[Local]:
+        """Gives those that it names, or all if it has a hole. A wide table has a block for each argument."""
         names = {symbol.name for symbol in symbols(datum)}
         if "?" in names:
-            return range(len(self.arguments))
-        return sorted(place for name in names for place in self._places.get(name, ()))
-
-    @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, symbol in enumerate(self._header.names):
-            places.setdefault(symbol.name, []).append(place)
-        return places
+            return self.arguments
+        return [
+            self.arguments[at]
+            for at in sorted(self._positions[name] for name in names if self.is_argument(name))
+        ]
 
     def body(self, datum: Datum) -> Lambda:
         """The function as it would be with this body."""
-        return self._check_body(self._body_checker(datum), datum)
+        names = [Symbol(argument.name) for argument in self.arguments]
+        return self._check_body(self._body_checker(datum, self._private.namespace), names, datum)
 
     def definition(self, datum: Datum) -> Form:
         """The `define` of the function with this body."""
         header = self.source.items[1 : len(self.source.items) - len(self.options)]
-        return Form((Symbol("define"), *header, datum), self.source.span)
+        return Form((Symbol("define"), *header, self.to_public(datum)), self.source.span)
 
     def define(self, datum: Datum) -> None:
         """Gives the function its body and its source."""
-        checker = self._body_checker(datum)
-        self.function.body = self._check_body(checker, datum)
-        self.function.source = self.definition(datum)
+        source = self.definition(datum)
+        checker = self._body_checker(source.items[-1], self.namespace)
+        self.function.body = self._check_body(checker, self._header.names, source.items[-1])
+        self.function.source = source
         self.function.uses = self.types.uses | checker.uses | {self.name: self.function}
 
     def again(self, datum: Datum) -> "Scope":
@@ -138,14 +204,14 @@ class Scope:
         scope.define(datum)
         return scope
 
-    def _check_body(self, checker: Checker, datum: Datum) -> Lambda:
-        header = replace(self._header, body=[datum])
+    def _check_body(self, checker: Checker, names: list[Symbol], datum: Datum) -> Lambda:
+        header = replace(self._header, names=names, body=[datum])
         node = check_function(checker, self.function.name, header, self.function.scheme.type, self.source)
         finish(checker)
         return node
 
-    def _body_checker(self, datum: Datum) -> Checker:
-        checker = Checker(self.namespace, datum, self.mentions, self._status)
+    def _body_checker(self, datum: Datum, namespace: Namespace) -> Checker:
+        checker = Checker(namespace, datum, self.mentions, self._status)
         checker.types.variables = dict(self.types.variables)
         return checker
 

@@ -103,7 +103,8 @@ class _Drafter:
 
     def outlines(self) -> Iterator[Outline]:
         term, palette, function = self._subject.type, self._palette, self._evolve.function
-        may_recur = palette.allows(function.name) and function.name not in function.argument_names
+        own_name = self._evolve.scope.own_name
+        may_recur = palette.allows(own_name) and function.name not in function.argument_names
         if is_recursive(term):
             if len(variants_of(term)) <= MOST_ARMS and may_recur and palette.allows("match"):
                 yield from map(self._recursion, [*self._combiners(), None])
@@ -149,7 +150,7 @@ class _Drafter:
 
     def _call(self, part: str) -> Datum:
         names = [part if each is self._subject else each.name for each in self._evolve.arguments]
-        return form(self._evolve.function.name, *names)
+        return form(self._evolve.scope.own_name, *names)
 
     def _recursion(self, combiner: Combiner | None) -> Outline:
         term, calls, holes = self._subject.type, dict[str, Datum](), list[int]()  # by arm
@@ -238,7 +239,7 @@ class _Drafter:
 
     def _steps_counted(self) -> Outline:
         """How many steps lead down to a bound. A step of two cases is found from rows that need only one."""
-        again = form(self._evolve.function.name, form("if", "?", "?", "?"))
+        again = form(self._evolve.scope.own_name, form("if", "?", "?", "?"))
         is_done = form(self._palette.name("<="), self._subject.name, "?")
         loop = form("if", is_done, "?", form(self._palette.name("inc"), again))
         return Outline(
@@ -249,7 +250,7 @@ class _Drafter:
         """An item from the number, and the other items from a smaller number."""
         name = self._palette.name
         for grow, order in ("cons", 1), ("append", -1):
-            operands = ("?", form(self._evolve.function.name, "?"))[::order]
+            operands = ("?", form(self._evolve.scope.own_name, "?"))[::order]
             loop = form(
                 "if",
                 form(name("<="), self._subject.name, Literal(0)),

@@ -31,7 +31,7 @@ def folded(workshop: Workshop, datum: Datum, types: Container[Type]) -> Datum:
     if evolve.also or evolve.without or evolve.start:
         return datum
     leaves = [part for _, part in expressions(datum) if not operands(part)]
-    if head(datum) not in (None, evolve.function.name) and all(
+    if head(datum) not in (None, evolve.scope.own_name) and all(
         isinstance(leaf, Literal) or flat(leaf) in constants for leaf in leaves
     ):
         with suppress(Error, UncaughtError):
@@ -47,7 +47,7 @@ def folded(workshop: Workshop, datum: Datum, types: Container[Type]) -> Datum:
 class Polisher:
     def __init__(self, palette: Palette) -> None:
         self._palette = palette
-        self._arguments = set(palette.problem.form.function.argument_names)
+        self._arguments = {argument.name for argument in palette.problem.form.arguments}
 
     def polish(self, datum: Datum) -> Datum:
         for path, operand in operands(datum):

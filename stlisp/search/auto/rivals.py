@@ -100,11 +100,11 @@ class Contest:
         if len(written) < len(values):
             return None
         *inputs, ours, theirs = written
-        row = flat(form(*inputs, "=>", "..."))
+        row, public = flat(form(*inputs, "=>", "...")), self._run.problem.form.scope.to_public
         return (
             f"the examples do not settle {self._run.problem.form.function.name}: add one for {row}, where\n"
-            f"  {_quoted(best.body)} gives {_quoted(ours)}, but\n"
-            f"  {_quoted(rival.body)} fits them too and gives {_quoted(theirs)}"
+            f"  {_quoted(public(best.body))} gives {_quoted(ours)}, but\n"
+            f"  {_quoted(public(rival.body))} fits them too and gives {_quoted(theirs)}"
         )
 
     def _new_probes(self, known: set[tuple[Frozen, ...]]) -> Context:

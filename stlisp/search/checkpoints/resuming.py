@@ -141,7 +141,10 @@ class Checkpoint:
         kept = dict.fromkeys(
             [run.best, *self._front(), *run.candidates[-RECENT_PROGRAMS:]] if run.best else []
         )
-        programs = [Program(flat(each.body), each.stage, _finite(each.score)) for each in kept]
+        programs = [
+            Program(flat(self.problem.form.scope.to_public(each.body)), each.stage, _finite(each.score))
+            for each in kept
+        ]
         return Standing(Effort(int(run.evaluations), int(run.generations), float(seconds)), programs)
 
     def _propose(self, run: Run, programs: Sequence[Program]) -> bool:
@@ -162,7 +165,7 @@ class Checkpoint:
         """None if it does not check any more, or if it touches files in a way that no block does."""
         form = self.problem.form
         with suppress(Error, ValueError):
-            (body,) = read_text(text, str(self._path))
+            (body,) = map(form.scope.to_private, read_text(text, str(self._path)))
             if _outlets([form.scope.body(form.with_locals(body))]) <= _outlets(searched_with(form)):
                 return body
         return None

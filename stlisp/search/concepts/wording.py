@@ -37,12 +37,13 @@ def threshold(below: float, above: float) -> float:
 class Wording:
     def __init__(self, workshop: Workshop) -> None:
         self._show = workshop.compiler.show
+        self._unhidden = workshop.problem.form.scope.constant
         self._call = Vocabulary(workshop.problem.form.scope).call
         self._name = workshop.problem.form.scope.library_name
 
     def constant(self, term: Type, word: int) -> Datum:
         [datum] = read_text(self._show(term, word), "<constant>")
-        return datum
+        return self._unhidden(datum)
 
     def condition(self, condition: Condition) -> Datum:
         if isinstance(condition, Relation):

@@ -44,7 +44,7 @@ def numeric_blocks(problem: Problem, names: Iterable[str], others: Iterable[Datu
 
 
 def _recurs(block: Block, problem: Problem) -> bool:
-    return any(symbol.name == problem.form.function.name for symbol in symbols(block.datum))
+    return any(symbol.name == problem.form.scope.own_name for symbol in symbols(block.datum))
 
 
 def has_constants(problem: Problem) -> bool:

@@ -1,0 +1,80 @@
+"""Alpha-renaming, which lets a search write `lambda` or `match` without asking what the user has called so.
+
+An argument or a definition that hides a special form gets a private name, such as `lambda_`, for as long as
+the search lasts. The user's blocks are translated on the way in. On the way out the user's names come back,
+and the forms that they hide become `library.lambda` and so on.
+"""
+
+from collections.abc import Container
+from dataclasses import replace
+
+from stlisp.syntax.datum import Brackets, Datum, Form, Symbol, form
+from stlisp.syntax.macros import Alias, key_of
+from stlisp.types.namespace import LIBRARY_PREFIX
+from stlisp.types.special import SPECIAL_FORMS
+from stlisp.types.terms import ERROR
+
+_ERRORS = frozenset(variant.name for variant in ERROR.constructor.variants)
+_PATTERN_KEYWORDS = ("else", "list", "tuple")  # at the head of a pattern or a clause, nothing hides these
+
+
+def needs_private_name(symbol: Symbol) -> bool:
+    """A name that a macro brought in needs one too, since a search's programs pass through plain text."""
+    name = symbol.name
+    return name in SPECIAL_FORMS or name in _ERRORS or name == "else" or isinstance(symbol, Alias)
+
+
+class Renaming:
+    """Maps the user's names to private ones and back."""
+
+    def __init__(self) -> None:
+        self._private: dict[str, str] = {}  # by the key of the user's name
+        self._originals: dict[str, Symbol] = {}
+        self._callable: set[str] = set()
+
+    def add(self, symbol: Symbol, is_callable: bool, taken: Container[str]) -> str:
+        """Gives the symbol a private name. Of two symbols of one name, the first hides the second."""
+        name = symbol.name + "_"
+        while name in taken or name in self._originals:
+            name += "_"
+        self._originals[name] = symbol
+        self._private.setdefault(key_of(symbol), name)
+        if is_callable:
+            self._callable.add(name)
+        return name
+
+    def to_private(self, datum: Datum, is_head: bool = False) -> Datum:
+        """Translates a part of a body from the user's names."""
+        if not self._private:
+            return datum
+        if isinstance(datum, Form | Brackets):
+            is_form = isinstance(datum, Form)
+            items = [self.to_private(item, is_form and not index) for index, item in enumerate(datum.items)]
+            return type(datum)(tuple(items), datum.span)
+        if not isinstance(datum, Symbol):
+            return datum
+        if name := self._private.get(key_of(datum)):
+            is_keyword = is_head and datum.name in _PATTERN_KEYWORDS and name not in self._callable
+            return datum if is_keyword else Symbol(name, datum.span)
+        standard = datum.name.removeprefix(LIBRARY_PREFIX)
+        return Symbol(standard, datum.span) if standard in self._private else datum
+
+    def to_public(self, datum: Datum, is_head: bool = False) -> Datum:
+        """Translates a part of a body to the user's names."""
+        if not self._private:
+            return datum
+        if isinstance(datum, Form | Brackets):
+            is_form = isinstance(datum, Form)
+            items = [self.to_public(item, is_form and not index) for index, item in enumerate(datum.items)]
+            return type(datum)(tuple(items), datum.span)
+        if not isinstance(datum, Symbol):
+            return datum
+        if original := self._originals.get(datum.name):
+            is_like_keyword = is_head and original.name == "else"
+            return (
+                form(self.to_public(Symbol("do")), replace(original))
+                if is_like_keyword
+                else replace(original)
+            )
+        is_hidden = key_of(datum) in self._private and datum.name != "else" and not isinstance(datum, Alias)
+        return Symbol(LIBRARY_PREFIX + datum.name, datum.span) if is_hidden else datum
