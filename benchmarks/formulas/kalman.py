@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import stlisp
-from stlisp.progress.notation import formula_text
 from stlisp.syntax.printer import flat
-from stlisp.syntax.reader import load, read, read_text
+from stlisp.syntax.reader import load, read
 
 HEADER = """(rate (a (Matrix n n)) (b (Matrix n m)) (c (Matrix k n))
   (p (Matrix n n)) (q (Matrix m m)) (r (Matrix k k))) -> (Matrix n n)"""
@@ -83,4 +82,4 @@ def from_tracking_error(seeds: int) -> None:
             print(f"seed {seed}: {name:10} scores {seen:.6f}, and {fresh:.6f} on a fresh track")
         verdict = "is" if is_equation_8(learned, np.random.default_rng(seed)) else "is not"
         print(f"  after {report.seconds:.0f} s, size {report.size}; it {verdict} equation 8:")
-        print("  " + formula_text(read_text(learned.source)[0].items[-1]), flush=True)
+        print(learned.source, flush=True)

@@ -28,7 +28,12 @@ def described(search: Search, target: str, body: Datum, notation: str | None) ->
     from stlisp.progress.notation import formula_text
 
     yield ""
-    yield from (f"{target} = {formula_text(body, each)}" for each in dict.fromkeys((None, notation)))
+    for each in dict.fromkeys((None, notation)):
+        try:
+            yield f"{target} = {formula_text(search.problem.form, body, each)}"
+        except Error as error:  # the program is worth printing all the same
+            yield error.diagnostics[0].message
+            break
     yield from ("", "the best formula of each size, by mean squared error; --size N takes another")
     yield from front_table(search).splitlines()
 

@@ -8,7 +8,7 @@ import numpy as np
 from stlisp.diagnostics import Error, Stage
 from stlisp.progress.charts import axis_line, scatter_chart
 from stlisp.progress.images import image_file
-from stlisp.progress.notation import formula_text
+from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
 from stlisp.search.numeric.bench import Bench
 from stlisp.search.numeric.operators import Floats
@@ -70,7 +70,9 @@ def fit_text(search: "Search", width: int) -> str:
 def save_fit(search: "Search", path: Path | str) -> None:
     points = _points(search)
     assert search.kept is not None
-    title = f"{search.problem.form.function.name} = {formula_text(search.kept.body)}"
+    title = (
+        f"{search.problem.form.function.name} = {formula_or_source(search.problem.form, search.kept.body)}"
+    )
     with image_file(path, inches=(10, 4.5)) as figure:
         figure.suptitle(
             title if len(title) <= TITLE_WIDTH else title[: TITLE_WIDTH - 3] + "...", parse_math=False

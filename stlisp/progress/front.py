@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from stlisp.progress.notation import formula_text
+from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
 from stlisp.search.progress import Candidate
 from stlisp.search.workshop import is_fitted_by_squares
@@ -22,15 +22,15 @@ def choices(search: "Search") -> list[Candidate]:
 
 def front_table(search: "Search", width: int = WIDTH) -> str:
     """A star marks the program that is bound."""
-    problem = search.problem
-    is_formula = is_fitted_by_squares(problem.form.result)
-    score = "score" if problem.form.fitness else "error" if problem.data else "wrong"
+    problem, evolve = search.problem, search.problem.form
+    is_formula = is_fitted_by_squares(evolve.result)
+    score = "score" if evolve.fitness else "error" if problem.data else "wrong"
     lines = [
         f"  size {score:>10} {'  held out ' * bool(problem.holdout)} {'formula' if is_formula else 'program'}"
     ]
     for each in choices(search):
         held = "" if each.holdout_score is None else f"{quantity(each.holdout_score):>10} "
-        text = formula_text(each.body) if is_formula else flat(each.body)
+        text = formula_or_source(evolve, each.body) if is_formula else flat(evolve.scope.to_public(each.body))
         line = f"{'*' if each is search.kept else ' '}{each.size:>5} {quantity(each.score):>10} {held} {text}"
         lines.append(line if len(line) <= width else line[: width - 3] + "...")
     return "\n".join(lines)

@@ -1,167 +1,124 @@
-"""A learned body as mathematics: in ordinary notation, for SymPy, or in LaTeX.
+"""Writes a learned function as mathematics: in ordinary notation, for SymPy, or in LaTeX.
 
-A field of a record stands for itself, conversions are left out, and a test that gives 1 or 0 is written in
-Iverson's brackets. What is not a formula at all, such as a `match`, stays as source.
+In ordinary notation, a test that gives 1 or 0 stands in Iverson's brackets, and a name that would read as
+something else stands in backquotes, which no name can hold.
 """
 
-import operator
-import re
-from collections.abc import Callable
-from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from stlisp.diagnostics import Error, Stage
 from stlisp.extras import require
-from stlisp.search.measure import head, items
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol
-from stlisp.syntax.printer import flat, literal_text
-from stlisp.types.namespace import LIBRARY_PREFIX
+from stlisp.progress.formula import (
+    COMPARISONS,
+    FUNCTIONS,
+    Category,
+    Formula,
+    Input,
+    NoFormulaError,
+    Operation,
+    indicated,
+    read_formula,
+)
+from stlisp.syntax.datum import Datum
+from stlisp.syntax.printer import flat
+from stlisp.types.evolve import Evolve
 
 NOTATIONS = ("latex", "sympy")
 
-TEST, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly each binds
+EITHER, BOTH, NEGATION, TEST, SUM, PRODUCT, POWER, ATOM = range(8)  # each binds more tightly than the last
 
-# Each function that is written as a sign, and which of its operands are vectors or matrices.
-_SIGNS = {
-    **{name: (name, "") for name in "+-*/"},
-    "pow": ("^", ""),
-    **dict.fromkeys(("vector-add", "matrix-add"), ("+", "01")),
-    **dict.fromkeys(("vector-subtract", "matrix-subtract"), ("-", "01")),
-    **dict.fromkeys(("mat-mat-mult", "mat-vec-mult"), ("*", "01")),
-    **dict.fromkeys(("scalar-vec-mult", "scalar-mat-mult"), ("*", "1")),
-}
-_SUFFIXES = {"square": "^2", "matrix-inverse": "^-1", "matrix-transpose": "'"}
-_BINDS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "^": POWER} | dict.fromkeys(
-    ("=", "!=", "<", "<=", ">", ">="), TEST
-)
-_FORMS = ("lambda", "let", "match", "cond", "try", "locals", "with-steps")
-_SYMPY_FUNCTIONS = {
-    **{
-        name: name
-        for name in (
-            "sqrt",
-            "exp",
-            "log",
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "sinh",
-            "cosh",
-            "tanh",
-        )
-    },
-    "abs": "Abs",
-    "min": "Min",
-    "max": "Max",
-    "matrix-transpose": "transpose",
-}
-_SYMPY_SIGNS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "^": operator.pow,
-}
+_PRECEDENCE = {"or": EITHER, "and": BOTH, "+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT}
+_PRECEDENCE |= dict.fromkeys(COMPARISONS, TEST)
+_ASSOCIATIVE = ("or", "and", "+", "*")
+_RESERVED = frozenset(["pi", "inf", "nan", "true", "false", "if", "and", "or", "not"])
+_FUNCTION_NAMES = {name: name.replace("-", "_") for name in (*FUNCTIONS, "if")}
 
 
-class Text(NamedTuple):
+class _Text(NamedTuple):
     text: str
-    binding: int = ATOM
+    precedence: int = ATOM
 
-    def within(self, binding: int) -> str:
-        return self.text if self.binding >= binding else f"({self.text})"
+    def within(self, precedence: int) -> str:
+        return self.text if self.precedence >= precedence else f"({self.text})"
 
 
-def formula_text(body: Datum, notation: str | None = None) -> str:
-    """`notation` is one of NOTATIONS, which need SymPy, or None for the ordinary one."""
+def formula_text(evolve: Evolve, body: Datum, notation: str | None = None) -> str:
+    """`notation` is one of NOTATIONS, or None for the ordinary one. What is no formula is an `Error`."""
+    name = evolve.function.name
+    try:
+        formula = read_formula(evolve.scope.body(evolve.with_locals(body)), evolve.function.argument_names)
+    except NoFormulaError:
+        hint = f"its body is {flat(evolve.scope.to_public(body))}"
+        raise Error.at(Stage.USAGE, f"{name} is no formula", hint=hint) from None
     if notation is None:
-        return _ordinary(body).text
-    sympy = require("sympy", "sympy", f"writing a formula for {notation}")
-    expression = _symbolic(sympy, body, _gives_array(body))
-    return str(sympy.latex(expression) if notation == "latex" else sympy.sstr(expression, full_prec=False))
+        return _ordinary(formula).text
+    require("sympy", "sympy", f"writing a formula for {notation}")
+    from stlisp.progress import symbolic
+
+    return symbolic.latex_text(formula) if notation == "latex" else symbolic.sympy_text(formula)
 
 
-def _gives_array(datum: Datum) -> bool:
-    name, _ = _call(datum)
-    return name in ("matrix-inverse", "matrix-transpose") or bool(_SIGNS.get(name, ("", ""))[1])
+def formula_or_source(evolve: Evolve, body: Datum) -> str:
+    try:
+        return formula_text(evolve, body)
+    except Error:
+        return flat(evolve.scope.to_public(body))
 
 
-def _identifier(name: str) -> str:
-    """A hyphen would read as a minus."""
-    return re.sub(r"\W", "_", name.removeprefix(LIBRARY_PREFIX).removeprefix("."))
+def _quoted(name: str, is_reserved: bool) -> str:
+    return name if name.isidentifier() and not is_reserved else f"`{name}`"
 
 
-def _call(datum: Datum) -> tuple[str, tuple[Datum, ...]]:
-    return (head(datum) or "").removeprefix(LIBRARY_PREFIX), items(datum)[1:]
+def _ordinary(formula: Formula) -> _Text:
+    match formula:
+        case bool():
+            return _Text(str(formula).lower())
+        case int() | float():
+            text = repr(formula).removesuffix(".0")
+            return _Text(text, SUM if text.startswith("-") else ATOM)
+        case Input(name):
+            return _Text(_quoted(name, name in _RESERVED))
+        case Category(subject, "true"):
+            return _ordinary(subject)
+        case Category(subject, value):
+            return _Text(f"{_ordinary(subject).text} = {value}", TEST)
+    if (test := indicated(formula)) is not None:
+        return _Text(f"[{_ordinary(test).text}]")
+    return _operation(formula, [_ordinary(operand) for operand in formula.operands])
 
 
-def _plain(datum: Datum) -> Datum:
-    """Without what only a type checker needs."""
-    name, operands = _call(datum)
-    if name in ("the", "int->float"):
-        return _plain(operands[-1])
-    is_field = "." in name and len(operands) == 1 and isinstance(operands[0], Symbol)
-    return Symbol(name.rpartition(".")[2]) if is_field else datum
+def _operation(operation: Operation, parts: list[_Text]) -> _Text:
+    name, listed = operation.name, ", ".join(part.text for part in parts)
+    if operation.is_users:
+        return _Text(f"{_quoted(name, name in _RESERVED or name in _FUNCTION_NAMES.values())}({listed})")
+    match name, parts:
+        case "pi", []:
+            return _Text(name)
+        case "-", [operand]:
+            return _Text(f"-{operand.within(PRODUCT)}", SUM)
+        case "not", [operand]:
+            return _Text(f"not {operand.within(ATOM)}", NEGATION)
+        case "transpose", [operand]:
+            return _Text(f"{operand.within(ATOM)}'", POWER)
+        case "^", [base, exponent]:
+            return _Text(
+                f"{base.within(ATOM)}^{'-1' if exponent.text == '-1' else exponent.within(ATOM)}", POWER
+            )
+        case "item", [*indexes, whole]:
+            return _Text(f"{whole.within(ATOM)}[{', '.join(index.text for index in indexes)}]")
+        case _, [left, right] if name in _PRECEDENCE:
+            return _infix(name, left, right)
+    return _Text(f"{_FUNCTION_NAMES[name]}({listed})")
 
 
-def _ordinary(datum: Datum) -> Text:
-    datum = _plain(datum)
-    name, operands = _call(datum)
-    if isinstance(datum, Symbol):
-        return Text(_identifier(datum.name))
-    if isinstance(datum, Literal) and isinstance(datum.value, float):
-        return Text(literal_text(datum.value).removesuffix(".0"), SUM if datum.value < 0 else ATOM)
-    if not isinstance(datum, Form) or not name or name in _FORMS:
-        return Text(flat(datum))
-    parts = list(map(_ordinary, operands))
-    sign = _SIGNS[name][0] if name in _SIGNS else name
-    if sign in _BINDS and parts:
-        return _infix(sign, parts)
-    if name in _SUFFIXES and len(parts) == 1:
-        return Text(parts[0].within(ATOM) + _SUFFIXES[name], POWER)
-    if name == "if" and [part.text for part in parts[1:]] == ["1", "0"]:
-        return Text(f"[{parts[0].text}]")
-    return Text(f"{_identifier(name)}({', '.join(part.text for part in parts)})")
-
-
-def _infix(sign: str, parts: list[Text]) -> Text:
-    binding, (first, *others) = _BINDS[sign], parts
-    if not others:
-        return Text(f"-{first.within(PRODUCT)}", SUM)
-    if sign == "^":
-        return Text(f"{first.within(ATOM)}^{others[0].within(ATOM)}", POWER)
-    is_signed = first.text.startswith("-") and not any(each in first.text for each in (" + ", " - "))
-    text = first.text if is_signed else first.within(binding)
-    for part in others:
-        is_loose = sign in "+*" and not part.text.startswith("-")
-        text += (sign if binding == PRODUCT else f" {sign} ") + part.within(binding + (not is_loose))
-    return Text(text, SUM if is_signed else binding)
-
-
-def _symbolic(sympy: Any, datum: Datum, is_array: bool) -> Any:
-    """It is built from SymPy's own constructors, so no name is ever read as code."""
-    datum = _plain(datum)
-    name, operands = _call(datum)
-    if isinstance(datum, Literal) and type(datum.value) in (int, float):
-        text = literal_text(datum.value).removesuffix(".0")
-        return sympy.Integer(text) if text.lstrip("-").isdigit() else sympy.Float(datum.value)
-    sign, arrays = _SIGNS.get(name, ("", "0" if is_array else ""))
-    if not name or name in (*_FORMS, "if") or (is_array and not sign and name not in _SUFFIXES):
-        return _atom(sympy, _ordinary(datum).text, is_array)
-    parts = [_symbolic(sympy, operand, str(index) in arrays) for index, operand in enumerate(operands)]
-    if sign:
-        return reduce(_SYMPY_SIGNS[sign], parts) if len(parts) > 1 else -parts[0]
-    if name == "square" or is_array:
-        return parts[0].T if name == "matrix-transpose" else parts[0] ** (-1 if is_array else 2)
-    function = getattr(sympy, _SYMPY_FUNCTIONS[name]) if name in _SYMPY_FUNCTIONS else None
-    return (function or sympy.Function(_identifier(name)))(*parts)
-
-
-def _atom(sympy: Any, text: str, is_array: bool) -> Any:
-    """Sizes do not show in print, so every vector and matrix is given the same ones."""
-    name = re.sub("_+", "_", _identifier(text)).strip("_") or "x"
-    if is_array:
-        return sympy.MatrixSymbol(name, *[sympy.Symbol("n")] * 2)
-    return sympy.pi if name == "pi" else sympy.Symbol(name)
+def _infix(operator: str, left: _Text, right: _Text) -> _Text:
+    """A leading minus needs no brackets in a product, but the whole then binds as loosely as a sum."""
+    precedence = _PRECEDENCE[operator]
+    is_signed = precedence == PRODUCT and left.text.startswith("-") and " " not in left.text
+    may_regroup = operator in _ASSOCIATIVE and not right.text.startswith("-")
+    return _Text(
+        (left.text if is_signed else left.within(precedence))
+        + (operator if precedence == PRODUCT else f" {operator} ")
+        + right.within(precedence + (not may_regroup)),
+        SUM if is_signed else precedence,
+    )

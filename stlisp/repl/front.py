@@ -34,12 +34,12 @@ def _formula(shell: "Shell", argument: str) -> None:
     """Writes the last learned function as mathematics"""
     from stlisp.progress.notation import NOTATIONS, formula_text
 
-    kept = last_search(shell).kept
+    search = last_search(shell)
     if argument and argument not in NOTATIONS:
         raise COMMANDS[":formula"].misused()
-    if kept is None:
+    if search.kept is None:
         raise Error.at(Stage.USAGE, "the last search bound nothing", hint=":keep binds its best program")
-    shell.screen.say(formula_text(kept.body, argument or None))
+    shell.screen.say(formula_text(search.problem.form, search.kept.body, argument or None))
 
 
 @command(":residuals", "[IMAGE]", Takes.PATH)

@@ -1,6 +1,6 @@
 """The place where an `evolve` stands, which checks its options, its building blocks and, later, its winner.
 
-Blocks and bodies are written in the private names of `renaming`. Options and definitions are in the user's.
+Blocks and bodies are written in the names of `private_names`. Options and definitions are in the user's.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from stlisp.types.forms.body import check_function
 from stlisp.types.inference import generalise
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Member, Members, Namespace
-from stlisp.types.renaming import Renaming, needs_private_name
+from stlisp.types.private_names import PrivateNames, needs_private_name
 from stlisp.types.show import function_parts
 from stlisp.types.special import SPECIAL_FORMS, items_of
 from stlisp.types.terms import Parameter, Type, is_function, resolve
@@ -32,8 +32,8 @@ class Checked(NamedTuple):
     parameters: tuple[Parameter, ...]
 
 
-class _PrivateNames(NamedTuple):
-    renaming: Renaming
+class _BodyContext(NamedTuple):
+    names: PrivateNames
     namespace: Namespace
     own_name: str
 
@@ -57,7 +57,7 @@ class Scope:
         self.function = Function(self.name.name, scheme, names, span=self.name.span, learned=True)
         *types, self.result = function_parts(scheme.type)
         self.declared_arguments = [Local(name, term) for name, term in zip(names, types, strict=True)]
-        self._renaming, self._spelt = Renaming(), {symbol.name for symbol in symbols(self.source)}
+        self._names, self._spelt = PrivateNames(), {symbol.name for symbol in symbols(self.source)}
         self.arguments = [
             Local(self._private_name(symbol, is_function(term)), term)
             for symbol, term in zip(self._header.names, types, strict=True)
@@ -73,10 +73,10 @@ class Scope:
     def _private_name(self, symbol: Symbol, is_callable: bool) -> str:
         if not needs_private_name(symbol):
             return symbol.name
-        return self._renaming.add(symbol, is_callable, self._spelt.union(self.namespace.entries))
+        return self._names.add(symbol, is_callable, self._spelt.union(self.namespace.entries))
 
     @cached_property
-    def _private(self) -> _PrivateNames:
+    def _context(self) -> _BodyContext:
         """This waits until the whole text has been declared, since a later definition may hide a form too."""
         entries, own_name = dict(self.namespace.entries), self.name.name
         for key, entry in self.namespace.entries.items():
@@ -87,18 +87,18 @@ class Scope:
                 own_name = name if symbol is self.name else own_name
                 if key == symbol.name:
                     del entries[key]
-        return _PrivateNames(self._renaming, replace(self.namespace, entries=entries), own_name)
+        return _BodyContext(self._names, replace(self.namespace, entries=entries), own_name)
 
     @property
     def own_name(self) -> str:
         """The name by which the body calls the function itself."""
-        return self._private.own_name
+        return self._context.own_name
 
     def to_private(self, datum: Datum) -> Datum:
-        return self._private.renaming.to_private(datum)
+        return self._context.names.to_private(datum)
 
     def to_public(self, datum: Datum) -> Datum:
-        return self._private.renaming.to_public(datum)
+        return self._context.names.to_public(datum)
 
     def lookup(self, name: str | Symbol) -> Entry | None:
         """Gives what one of the user's names means outside the function."""
@@ -106,11 +106,11 @@ class Scope:
 
     def lookup_private(self, symbol: Symbol) -> Entry | None:
         """Gives what a name in the body means, if it is no argument's."""
-        return self._private.namespace.lookup(symbol)
+        return self._context.namespace.lookup(symbol)
 
     def name_for(self, meaning: Function | Variable | Member) -> str:
         """Gives a name that means this in the function's body."""
-        name = self._private.namespace.name_for(meaning)
+        name = self._context.namespace.name_for(meaning)
         if not self.is_argument(name):
             return name
         if isinstance(meaning, Member):
@@ -145,7 +145,7 @@ class Scope:
 
     def expression(self, datum: Datum, locals: Sequence[Local] = ()) -> Expression:
         """Checks an expression of the search's own, which sees `locals` in place of the arguments."""
-        checker = Checker(self._private.namespace, datum, self.mentions)
+        checker = Checker(self._context.namespace, datum, self.mentions)
         _bind_all(checker, locals)
         node = checker.infer(datum)
         finish(checker)
@@ -153,8 +153,8 @@ class Scope:
 
     def block(self, datum: Datum, expected: Type | None = None, locals: Sequence[Local] = ()) -> Checked:
         """A part of the body, with `?` for holes. What it or a hole leaves open becomes a parameter."""
-        checker = self._body_checker(datum, self._private.namespace)
-        _bind_all(checker, [*self._arguments_seen_by(datum), *locals])
+        checker = self._body_checker(datum, self._context.namespace)
+        _bind_all(checker, [*(self.arguments[place] for place in self.places_seen_by(datum)), *locals])
         node = checker.check(datum, Expected(expected or checker.fresh()))
         settle(checker)
         visible: list[Expression | Local] = [
@@ -169,20 +169,20 @@ class Scope:
     def is_argument(self, name: str) -> bool:
         return name in self._positions
 
-    def _arguments_seen_by(self, datum: Datum) -> list[Local]:
-        """Gives those that it names, or all if it has a hole. A wide table has a block for each argument."""
+    def places_seen_by(self, datum: Datum) -> Sequence[int]:
+        """Gives the positions of the arguments that a block names, or of all if it has a hole.
+
+        A wide table has a block for each argument, so binding all of them in each would take too long.
+        """
         names = {symbol.name for symbol in symbols(datum)}
         if "?" in names:
-            return self.arguments
-        return [
-            self.arguments[at]
-            for at in sorted(self._positions[name] for name in names if self.is_argument(name))
-        ]
+            return range(len(self.arguments))
+        return sorted(self._positions[name] for name in names if self.is_argument(name))
 
     def body(self, datum: Datum) -> Lambda:
         """The function as it would be with this body."""
         names = [Symbol(argument.name) for argument in self.arguments]
-        return self._check_body(self._body_checker(datum, self._private.namespace), names, datum)
+        return self._check_body(self._body_checker(datum, self._context.namespace), names, datum)
 
     def definition(self, datum: Datum) -> Form:
         """The `define` of the function with this body."""

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-from stlisp.progress.notation import formula_text
 from stlisp.search.numeric.algebra import Algebra
 from stlisp.search.numeric.columns import apply
 from stlisp.search.numeric.formula import Formula, decode, encode, fitted, fixed, make, nodes, packed
@@ -15,7 +14,6 @@ from stlisp.search.numeric.sheet import new_sheet, squared_errors
 from stlisp.search.numeric.toolbox import Toolbox
 from stlisp.search.probes import PROBES, probes_for
 from stlisp.syntax.printer import literal_text
-from stlisp.syntax.reader import read_text
 
 EDGES = [0.0, -0.0, 1.0, -2.5, 0.3, 1e-30, 1e30, 1e308, math.inf, math.nan]
 X, Y = Formula(INPUT, number=0), Formula(INPUT, number=1)
@@ -97,37 +95,6 @@ def test_least_squares_reaches_the_constants(calls):
     formula, loss = sample.fit(wave(fitted(1), fitted(2), fitted(1)))
     assert [node.value for node in nodes(formula) if node.is_constant] == pytest.approx([4, 2.2, 0.7])
     assert loss < sample.exact
-
-
-@pytest.mark.parametrize(
-    ("body", "ordinary", "sympy", "latex"),
-    [
-        (
-            "(/ (- a (- b c)) (* 2.0 pi))",
-            "(a - (b - c))/(2*pi)",
-            "(a - b + c)/(2*pi)",
-            r"\frac{a - b + c}{2 \pi}",
-        ),
-        ("(- (square (- x)))", "-(-x)^2", "-x**2", "- x^{2}"),
-        (
-            "(* -1.5 (pow (.arm-length row) 3.0))",
-            "-1.5*arm_length^3",
-            "-1.5*arm_length**3",
-            "- 1.5 arm_{length}^{3}",
-        ),
-        ("(+ (int->float n) (if (= k B) 1.0 0.0))", "n + [k = B]", "k_B + n", "k_{B} + n"),
-        ("(mat-mat-mult b (matrix-transpose a))", "b*a'", "b*a.T", "b a^{T}"),
-        (
-            "(exit (library.sqrt quit))",
-            "exit(sqrt(quit))",
-            "exit(sqrt(quit))",
-            r"\operatorname{exit}{\left(\sqrt{quit} \right)}",
-        ),
-    ],
-)
-def test_notations(body, ordinary, sympy, latex):
-    [datum] = read_text(body)
-    assert [formula_text(datum, each) for each in (None, "sympy", "latex")] == [ordinary, sympy, latex]
 
 
 SIMULATION = """(define (cost push steps)

@@ -24,7 +24,7 @@ def needs_private_name(symbol: Symbol) -> bool:
     return name in SPECIAL_FORMS or name in _ERRORS or name == "else" or isinstance(symbol, Alias)
 
 
-class Renaming:
+class PrivateNames:
     """Maps the user's names to private ones and back."""
 
     def __init__(self) -> None:
