@@ -36,8 +36,9 @@ TOPICS = [
         "comparisons",
         "",
         "Lists, tuples and fields are ordered as in a dictionary, and constructors as they were declared. "
-        "NaN equals nothing as a number, but inside a list or another value it equals itself, and sorts "
-        "last.",
+        "As a bare number, NaN fails `=`, `<` and the like. Inside a list or another value it equals itself "
+        "and follows every other number, as it does for `compare`, `sort`, `sorted?`, `minimum`, `maximum` "
+        "and `bisect`.",
     ),
     Topic(
         "Numbers",
@@ -51,7 +52,8 @@ TOPICS = [
         "Lists",
         "lists",
         "lists",
-        "`car`, `cdr`, `length`, `nth`, `take` and `drop` take constant time, since a list shares its items.",
+        "`car`, `cdr`, `length`, `nth`, `take` and `drop` take constant time, since a list shares its items. "
+        "So do `cons` and `append` on average, after a pop too, and when many lists grow from one.",
     ),
     Topic("Functions over lists", "", "sequences"),
     Topic("Sorting and searching", "", "ordering"),

@@ -19,6 +19,7 @@ from stlisp.machine.primitives import PRIMITIVES
 from stlisp.machine.runtime import Runtime, UncaughtError
 from stlisp.machine.storage import RaisedError, failure
 from stlisp.machine.values import Data, Pinned, Value
+from stlisp.machine.words import UNSET
 from stlisp.recursion import deep_recursion
 from stlisp.saving.backups import write_program
 from stlisp.saving.program import present_program
@@ -29,8 +30,10 @@ from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.environment import Environment, Step
 from stlisp.types.evolve import Evolve
 from stlisp.types.library import Library, Standard
+from stlisp.types.liveness import Liveness
 from stlisp.types.namespace import Definition
 from stlisp.types.needs import PYTHON_PREFIX
+from stlisp.types.references import values_among
 from stlisp.types.terms import OPTION, Applied, Type, substitute
 from stlisp.types.unify import TypeTooLargeError
 
@@ -77,6 +80,8 @@ class Session:
         self.environment = Environment(Library(standard_library(), self._own_primitives()))
         self.reports: dict[Function, Report] = {}
         self.last_search: Search | None = None
+        self.liveness = Liveness()
+        self._texts_running = 0  # a Python function that one text calls may run another
 
     @cached_property
     def compiler(self) -> Compiler:
@@ -106,6 +111,7 @@ class Session:
         before = self.environment.snapshot()
         steps = self.check(source)
         done = 0
+        self._texts_running += 1
         try:
             checked()
             for step in steps:
@@ -113,7 +119,10 @@ class Session:
                     outcome = self._perform(step)
                 done += 1
                 yield outcome
+            if self._texts_running == 1 and self.environment.namespace.entries != before.namespace.entries:
+                self._free_dead_variables()
         finally:
+            self._texts_running -= 1
             if done < len(steps):
                 unrun = [step for step in steps[done:] if not isinstance(step, Evaluate)]
                 unfinished = [step.function if isinstance(step, Evolve) else step.variable for step in unrun]
@@ -169,14 +178,31 @@ class Session:
         except RecursionError:
             raise Error.at(Stage.SYNTAX, "this goes too deep to compile", span) from None
 
+    def _free_dead_variables(self) -> None:
+        if "compiler" not in vars(self):  # nothing has run
+            return
+        environment, compiler = self.environment, self.compiler
+        current = environment.namespace
+        hidden = [
+            each for each in compiler.variables_with_data() if current.entries.get(each.name) is not each
+        ]
+        if hidden:
+            searched = [self.last_search.problem.form.scope.namespace] if self.last_search else []
+            kept = values_among(entry for namespace in searched for entry in namespace.entries.values())
+            live = self.liveness.live(current, [*environment.imported_namespaces, *searched], kept)
+            for variable in set(hidden) - live:
+                compiler.runtime.heap_words[compiler.slot(variable)] = UNSET
+
     def _perform(self, step: Step) -> Result | Function | Variable:
         compiler = self.compiler
         match step:
             case Evaluate(expression):
+                self.liveness.note_run(expression)
                 pinned = Pinned(compiler.runtime, compiler.evaluate(expression))
                 return Result(substitute(expression.type, {}), pinned, self)
             case Initialise(variable):
                 assert variable.initial is not None
+                self.liveness.note_run(variable.initial)
                 word = compiler.evaluate(variable.initial)
                 compiler.runtime.heap_words[compiler.slot(variable)] = word
                 return variable

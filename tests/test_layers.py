@@ -7,7 +7,7 @@ import stlisp
 
 PACKAGE = Path(stlisp.__file__).parent
 LAYERS = [
-    {"background", "limits", "notices", "recursion"},
+    {"background", "docstrings", "limits", "notices", "recursion"},
     {"diagnostics"},
     {"files", "extras"},
     {"syntax"},

@@ -1,5 +1,6 @@
-"""Memory, the sandbox and the kernel cache."""
+"""Memory, interrupts and the sandbox."""
 
+import contextlib
 import gc
 import io
 import os
@@ -13,11 +14,11 @@ import weakref
 import numpy as np
 import pytest
 
-from stlisp import notices
+import stlisp
 from stlisp.diagnostics import Error
 from stlisp.limits import HEAP_WORDS, LONGEST_LIST
-from stlisp.machine import jit
-from stlisp.machine.runtime import Runtime
+from stlisp.machine import loop
+from stlisp.machine.runtime import Runtime, UncaughtError
 from stlisp.machine.state import HEAP_START
 from stlisp.session import Session
 from stlisp.syntax.reader import as_source
@@ -127,6 +128,68 @@ def test_a_full_heap_is_an_error_and_can_be_emptied():
     assert shown("(set! kept []) (add) (length kept)", session) == "1"
 
 
+def live_words(session):
+    runtime = session.compiler.runtime
+    loop.tidy(runtime.address)
+    return runtime.state.top - HEAP_START
+
+
+def test_a_call_that_filled_the_heap_leaves_nothing_behind():
+    session = Session()
+    fill = f"(define (fill (xs (List (List Int)))) -> Int (+ 1 (fill (cons (range 0 {LONGEST_LIST}) xs))))"
+    count = f"(length (range 0 {LONGEST_LIST}))"
+    assert shown(f"{fill} (+ (try (fill []) (Too-Much-Memory 0)) {count})", session) == str(LONGEST_LIST)
+    with pytest.raises(Error, match="Too-Much-Memory"):
+        shown("(fill [])", session)
+    assert shown(count, session) == str(LONGEST_LIST)
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        "(range 0 10000)",
+        "(map inc xs)",
+        "(map step xs)",
+        "(range 0 (+ 10000 (* 0 (total))))",
+        '(repeat 10000 "a")',
+    ],
+)
+def test_the_old_values_of_a_redefined_variable_are_freed(again):
+    session = Session()
+    shown(
+        "(define xs (range 0 10000)) (define step (partial + 1)) (define (total) (sum xs)) (total)", session
+    )
+    for _ in range(7):
+        shown(f"(define xs {again}) (total)", session)
+    assert live_words(session) < 25_000
+
+
+@pytest.mark.parametrize(
+    ("holder", "use"),
+    [
+        ("(define (f) (sum xs))", "(f)"),
+        ("(define f (lambda () (sum xs)))", "(f)"),
+        ("(define fs [(lambda () 0)]) (set! fs [(lambda () (sum xs))])", "((car fs))"),
+        ("(define f (lambda () 0)) (define (keep) (set! f (lambda () (sum xs)))) (keep)", "(f)"),
+        ("(define-macro (m) (sum xs))", "(m)"),
+    ],
+)
+def test_an_old_value_stays_while_anything_can_read_it(holder, use):
+    session = Session()
+    shown(f"(define xs [1 2 3]) {holder} 0", session)
+    shown('(define xs "text") (define (keep) 0) 0', session)
+    assert shown(use, session) == "6"
+
+
+def test_a_function_that_python_holds_keeps_its_variables():
+    session = stlisp.Session()
+    closure = session.eval("(define xs [1 2]) (lambda () (sum xs))")
+    session.eval("(define xs [3 4]) (define (total) (sum xs))")
+    total = session["total"]
+    session.eval("(define xs [5 6])")
+    assert (closure(), total(), session["total"]()) == (3, 7, 11)
+
+
 def test_a_nan_from_python_cannot_pass_for_a_reference():
     runtime = Runtime()
     disguised = np.array([0x7FF0_2000_0000_0005]).view(np.float64)
@@ -153,34 +216,44 @@ def test_ctrl_c_stops_an_endless_loop():
     assert shown("(+ 1 2)", session) == "3"
 
 
-@pytest.fixture
-def compile_scaled(tmp_path, monkeypatch):
-    """Runs a new entry whose helper holds `factor`, and tells whether it had to be compiled."""
-    monkeypatch.setenv("STLISP_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(notices, "announce", lambda notice: None)
-
-    def run(factor):
-        scale = jit.kernel(lambda x: x * factor)
-        entry = jit.entry("a test")(lambda x: scale(x) + 1)
-        return entry(10), bool(entry.stats.cache_misses)
-
-    return run
+ENDLESS = """
+(define-type Tree Leaf (Fork Tree Tree))
+(define-type Ring End (Link (Array Ring)))
+(define (tree depth) (let ((t Leaf)) (dotimes depth (set! t (Fork t t))) t))
+(define (ring) (let ((a (make-array 1 End))) (array-set! 0 (Link a) a) (Link a)))
+(tuple (list->set [Leaf]) (sort [[2] [1]]))"""
 
 
-def test_the_cache_notices_a_change_in_a_helper(compile_scaled):
-    assert [compile_scaled(factor) for factor in (2, 2, 3)] == [(21, True), (21, False), (31, True)]
+@pytest.mark.parametrize(
+    "form",
+    [
+        "(= (tree 60) (tree 60))",
+        "(= (ring) (ring))",
+        "(< (tree 60) (tree 60))",
+        "(list->set [(tree 60)])",
+        "(list->set [(ring)])",
+        "(sort [(tree 60) (tree 60)])",
+        "(occurrences (tree 16) (repeat 1000000 (tree 16)))",
+        "(show (tree 60))",
+    ],
+)
+def test_ctrl_c_stops_a_walk_over_a_huge_value(form):
+    session = Session()
+    shown(ENDLESS, session)
+    work = session.execute(as_source(f"(lambda () {form})", "test"))
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        while True:
+            with contextlib.suppress(UncaughtError):  # a quick machine may reach a limit first
+                session.compiler.runtime.call(work.pinned.word)
+    assert shown("(+ 1 2)", session) == "3"
 
 
-def test_a_damaged_kernel_is_compiled_again(compile_scaled, tmp_path):
-    compile_scaled(2)
-    (stored,) = tmp_path.glob("cache/*.kernel")
-    stored.write_bytes(stored.read_bytes()[:-100])
-    assert [compile_scaled(2), compile_scaled(2)] == [(21, True), (21, False)]
-
-
-def test_kernels_run_with_nowhere_to_cache_them(compile_scaled, tmp_path):
-    (tmp_path / "cache").write_text("a file in the folder's place")
-    assert compile_scaled(2) == (21, True)
+def test_cyclic_values_that_never_differ_are_not_called_unequal():
+    text = """(define-type Ring End (Link (Array Ring) Int))
+              (define (ring) (let ((a (make-array 1 End))) (array-set! 0 (Link a 0) a) (Link a 0)))
+              (try (show (= (ring) (ring))) (Too-Much-Time "endless"))"""
+    assert shown(text) == '"endless"'
 
 
 @pytest.mark.parametrize("gigabytes", [2, 4])

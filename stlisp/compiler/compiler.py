@@ -21,7 +21,7 @@ from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.runtime import Runtime
 from stlisp.machine.tables import entry_type, is_map, is_set
 from stlisp.machine.values import Pinned, has_tag, is_word
-from stlisp.machine.words import EMPTY, UNSET, Word
+from stlisp.machine.words import EMPTY, NAN, UNSET, Word
 from stlisp.types import tree
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Namespace
@@ -158,6 +158,12 @@ class Compiler:
         if variable not in self._slots:
             self._slots[variable] = self.runtime.pin(UNSET)
         return self._slots[variable]
+
+    def variables_with_data(self) -> list[Variable]:
+        """Lists the defined variables whose values take room on the heap."""
+        words = self.runtime.heap_words
+        large = [each for each, slot in self._slots.items() if words[slot] > UNSET and words[slot] != NAN]
+        return [each for each in large if isinstance(each, Variable) and each.initial is not None]
 
     def text_slot(self, text: str) -> int:
         if text not in self._slots:

@@ -117,9 +117,10 @@ def _match(e: Emitter, pattern: Pattern, value: Register, otherwise: Label | Non
             if rest is not None and not isinstance(rest, tree.Wildcard):
                 e.emit(op.skip, register := e.fresh(), value, len(parts))
                 _take(e, rest, register, otherwise)
+    read = op.list_item if isinstance(pattern, tree.Items) else op.field
     for index, part in enumerate(parts, offset):
         if not isinstance(part, tree.Wildcard):
-            e.emit(op.field, register := e.fresh(), value, index)
+            e.emit(read, register := e.fresh(), value, index)
             _take(e, part, register, otherwise)
 
 
@@ -210,7 +211,9 @@ def for_(e: Emitter, node: tree.For, target: Target) -> None:
         e.emit(op.count_up, _loop(e, node.body, node.pattern, item), item, first, first + 1)
     else:
         rest = e.copy(node.items)
-        e.emit(op.next_item, _loop(e, node.body, node.pattern, item), item, rest)
+        body = _loop(e, node.body, node.pattern, item)
+        e.emit(op.next_item, body, item, rest)
+        e.emit(op.next_rope_item, body, item, rest)
     e.deliver_void(target)
 
 

@@ -47,6 +47,7 @@ class Extract:
         with_functions: Set[int],
         values: Iterable[int],
     ) -> None:
+        runtime.flatten_ropes()
         self._runtime, self._with_functions = runtime, with_functions
         self._whole = runtime.image()
         self._routines = {routine.entry.address: routine for routine in routines}

@@ -17,10 +17,11 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
 import platformdirs
-from numba.core import serialize
+from numba.core import config, serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
@@ -28,6 +29,17 @@ from stlisp import notices
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _announced: set[str] = set()
+
+# Numba's settings that change the code, besides the choice of processor. `OPT` does so although `jit`
+# overrides it, since Numba has by then chosen its code generator.
+_CODE_SETTINGS = (
+    "OPT",
+    "LOOP_VECTORIZE",
+    "SLP_VECTORIZE",
+    "DISABLE_INTEL_SVML",
+    "LLVM_REFPRUNE_PASS",
+    "LLVM_REFPRUNE_FLAGS",
+)
 
 
 class ContentCache:
@@ -53,7 +65,6 @@ class ContentCache:
                     from filelock import FileLock
 
                     self._announce()
-                    path.parent.mkdir(parents=True, exist_ok=True)
                     held.enter_context(FileLock(path.with_suffix(".lock")))
             yield
 
@@ -68,30 +79,53 @@ class ContentCache:
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        assert not result.library.has_dynamic_globals, (
-            "a kernel holds an address that is this process's alone"
-        )
+        if result.library.has_dynamic_globals:
+            raise TypeError(f"{self.function.__name__} holds an address that is this process's alone")
         payload = serialize.dumps(result._reduce())
         path = self._path(signature, result.target_context)
-        with contextlib.suppress(OSError):  # with nowhere to write, the next run compiles again
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        try:
+            with self._drafts() as folder:
                 draft = Path(folder, path.name)
                 draft.write_bytes(hashlib.sha256(payload).digest() + payload)
                 draft.replace(path)
+        except OSError as error:
+            self._explain(error)
+
+    def _drafts(self) -> "tempfile.TemporaryDirectory[str]":
+        self.cache_path.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=self.cache_path)
 
     def _announce(self) -> None:
-        if self.purpose not in _announced:
-            _announced.add(self.purpose)
-            notices.announce(f"stlisp: compiling {self.purpose}; this happens only once")
+        try:
+            self._drafts().cleanup()
+        except OSError as error:
+            self._explain(error)
+            _announce_once(self.purpose, f"stlisp: compiling {self.purpose}")
+        else:
+            _announce_once(self.purpose, f"stlisp: compiling {self.purpose}; this happens only once")
+
+    def _explain(self, error: OSError) -> None:
+        _announce_once(
+            str(self.cache_path),
+            f"stlisp: cannot write to {self.cache_path} ({error.strerror}), so every run has to compile; "
+            "set STLISP_CACHE to a folder that can be written",
+        )
 
     def _path(self, signature: Any, context: Any) -> Path:
         if signature not in self._names:
-            toolchain = sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple()
+            versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+            settings = [getattr(config, name) for name in _CODE_SETTINGS]
+            toolchain = versions, settings, context.codegen().magic_tuple()
             description = [repr(toolchain), *_describe((self.function, signature, self.recipe), set())]
             key = hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
             self._names[signature] = f"{self.function.__name__}-{key}.kernel"
         return self.cache_path / self._names[signature]
+
+
+def _announce_once(subject: str, notice: str) -> None:
+    if subject not in _announced:
+        _announced.add(subject)
+        notices.announce(notice)
 
 
 def _describe(thing: Any, seen: set[int]) -> Iterator[str]:

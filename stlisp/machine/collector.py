@@ -1,7 +1,8 @@
 """The collector: it marks live words in a bitmap, then slides them down in order.
 
 Every word says whether it is a slice, so there are no headers and no stack maps. A dead register may hold
-a slice from before the last collection; that keeps some garbage for a while, and harms nothing.
+a slice from before the last collection; that keeps some garbage for a while. Calls that have ended are wiped
+from the stack when an error is caught and when Python next calls, so that they cannot keep the heap full.
 
 Only words above the mark move. The roots are the stack and the globals; in a search, where the globals are
 below the mark, they are the stack and the words that the undo log names.
@@ -21,9 +22,13 @@ from stlisp.machine.words import (
     UNSET,
     Word,
     count_ones,
+    is_rope,
     is_slice,
+    least_reference,
     length,
     make_slice,
+    node_of,
+    rope_at,
     shift_right,
     start,
     trailing_zeros,
@@ -41,8 +46,14 @@ LARGEST_OLD_SHARE = 8  # of the heap, so that old garbage never makes the memory
 
 
 @inline
+def _referent(word: Word) -> Word:
+    return node_of(word) if is_rope(word) else word
+
+
+@inline
 def _moves(m: Machine, word: Word) -> bool:
-    return is_slice(word) and m.state.mark <= start(word) <= m.state.top - length(word)
+    words = _referent(word)
+    return is_slice(words) and m.state.mark <= start(words) <= m.state.top - length(words)
 
 
 @inline
@@ -107,7 +118,7 @@ def _extent(m: Machine, word: Word) -> tuple[int, int]:
 @kernel
 def _mark(m: Machine, root: Word) -> None:
     base, bits, bottom = m.state.mark, m.state.live_bits, m.state.scratch
-    m.heap[bottom] = root
+    m.heap[bottom] = _referent(root)
     pending = bottom + 1
     while pending > bottom:
         pending -= 1
@@ -123,7 +134,7 @@ def _mark(m: Machine, root: Word) -> None:
                 if offset < end:
                     m.heap[pending] = make_slice(base + offset, min(end - offset, LONGEST_LIST))
                     pending += 1
-                offset, end = _extent(m, word)
+                offset, end = _extent(m, _referent(word))
 
 
 @inline
@@ -136,7 +147,8 @@ def _new_address(m: Machine, address: int) -> int:
 
 @inline
 def _moved(m: Machine, word: Word) -> Word:
-    return make_slice(_new_address(m, start(word)), length(word))
+    address = _new_address(m, start(_referent(word)))
+    return rope_at(address) if is_rope(word) else make_slice(address, length(word))
 
 
 @inline
@@ -152,7 +164,7 @@ def _visit(m: Machine, word: Word, marking: bool) -> Word:
 @inline
 def _visit_card(m: Machine, card: int, marking: bool) -> bool:
     """Whether any of its old words refers to a newer one."""
-    newer, found = make_slice(m.state.old, 1), False
+    newer, found = least_reference(m.state.old), False
     end = min(m.state.old, (card + 1) << CARD_SHIFT)
     for first in range(card << CARD_SHIFT, end, BLOCK_WORDS):
         for address in range(first, first if _all_below(m, first, newer) else min(first + BLOCK_WORDS, end)):
@@ -185,7 +197,7 @@ def _slide(m: Machine, blocks: int) -> int:
     target, settled = m.state.mark, 0
     while m.heap[m.state.live_bits + settled] == FULL:  # lasting data gathers at the bottom, and stays there
         settled += 1
-    first_moved = make_slice(target + (settled << BLOCK_SHIFT), 1)
+    first_moved = least_reference(target + (settled << BLOCK_SHIFT))
     for block in range(blocks):
         live, source = m.heap[m.state.live_bits + block], m.state.mark + (block << BLOCK_SHIFT)
         if live == FULL and _all_below(m, source, first_moved):
@@ -252,5 +264,6 @@ def collect(m: Machine, stack_words: int) -> None:
             m.heap[address] = UNSET
     old, live = _new_address(m, state.survivors) if state.old else top, top - state.mark
     state.mark, state.top, state.changes = mark, top, state.changes + state.top
+    state.flattened = 0
     _age(m, old)
     schedule_collection(m, live + stack_words + state.logged + state.globals_used + _cards_below(state.old))

@@ -11,17 +11,20 @@ Annotations say how words are read: `int` or `Word` as they are, `float`, `bool`
 `Machine` is optional. A `Shape` or a `Size` is supplied by the compiler, and is not in the header.
 """
 
-import inspect
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from stlisp.docstrings import help_text
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.linking import linked
-from stlisp.machine.operations import Operation, Role, parameters_of, value_operation
+from stlisp.machine.operations import Operation, Role, Shape, Size, parameters_of, value_operation
 
 GENERAL = ""
 WORD = "Word"  # any type whose values are integers: `Int`, `Char`, `Bool` and enumerations
+
+_ARGUMENT = re.compile(r"(?:^|\) )\(\S+ (\(List|String)?")  # in a header; the group is empty for a non-list
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Primitive:
 
     `apart` keeps a large one out of the loop: it is `linked`, with this as its purpose.
     An `effect` reaches outside its arguments and result: the world, the random state, or a mutable value.
+    The lists in its header reach it as slices, unless it takes `ropes`.
     """
 
     name: str
@@ -59,6 +63,7 @@ class Primitive:
     apart: str = ""
     variadic: bool = False
     effect: bool = False
+    ropes: bool = False
     versions: dict[str, Compiled | Hosted] = field(default_factory=dict)
 
     def at(self, *type_names: str, hot: bool | None = None) -> Callable[[Callable[..., Any]], Any]:
@@ -68,7 +73,7 @@ class Primitive:
         """
 
         def decorate(function: Callable[..., Any]) -> Any:
-            version = _compile(function, self.hot if hot is None else hot, self.apart)
+            version = _compile(self, function, self.hot if hot is None else hot)
             self.versions.update(dict.fromkeys(type_names, version))
             return version.plain.function
 
@@ -84,8 +89,17 @@ class Primitive:
 PRIMITIVES: dict[str, Primitive] = {}
 
 
-def _compile(function: Callable[..., Any], hot: bool, apart: str) -> Compiled:
-    plain = value_operation(function, inline if hot else linked(apart) if apart else kernel)
+def _list_arguments(header: str, function: Callable[..., Any]) -> tuple[int, ...]:
+    kinds = parameters_of(function).values()
+    written = [index for index, kind in enumerate(kinds) if kind not in (Shape, Size)]
+    marks = _ARGUMENT.findall(header.partition("->")[0])
+    return tuple(index for index, is_list in zip(written, marks, strict=True) if is_list)
+
+
+def _compile(declared: Primitive, function: Callable[..., Any], hot: bool) -> Compiled:
+    plain = value_operation(function, inline if hot else linked(declared.apart) if declared.apart else kernel)
+    if not declared.ropes:
+        plain = replace(plain, flattened=_list_arguments(declared.header, function))
     operations = {(False, False): plain}
     if (
         hot
@@ -99,11 +113,15 @@ def _compile(function: Callable[..., Any], hot: bool, apart: str) -> Compiled:
     return Compiled(parameters_of(function), operations)
 
 
+def register(declared: Primitive) -> Primitive:
+    if declared.name in PRIMITIVES:
+        raise ValueError(f"{declared.name} is declared twice")
+    PRIMITIVES[declared.name] = declared
+    return declared
+
+
 def _declare(name: str, header: str, function: Callable[..., Any], **options: Any) -> Primitive:
-    assert name not in PRIMITIVES, f"{name} is declared twice"
-    doc = inspect.cleandoc(function.__doc__ or "")
-    PRIMITIVES[name] = Primitive(name, header, doc, versions={}, **options)
-    return PRIMITIVES[name]
+    return register(Primitive(name, header, help_text(function), **options))
 
 
 def primitive(name: str, header: str, **options: Any) -> Callable[[Callable[..., Any]], Primitive]:

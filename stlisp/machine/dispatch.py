@@ -14,8 +14,9 @@ from stlisp.machine import idling, instructions
 from stlisp.machine.declaration import Compiled
 from stlisp.machine.hints import emit_barrier
 from stlisp.machine.jit import CHECKED, inline, intrinsic
-from stlisp.machine.operations import Operation, Role, Style
+from stlisp.machine.operations import Operation, Role, Style, numba_type
 from stlisp.machine.primitives import PRIMITIVES
+from stlisp.machine.ropes import flat
 from stlisp.machine.state import (
     MACHINE_TYPE,
     PAUSED,
@@ -42,7 +43,6 @@ OPERATIONS = _operations()
 OPCODES = {operation: opcode for opcode, operation in enumerate(OPERATIONS)}
 
 _WORD = ir.IntType(64)
-_NUMBA_TYPES = {int: types.int64, float: types.float64, bool: types.boolean}
 # A case takes the machine's address, its code, the table of cases, `pc` and the frame, and gives a status.
 _CASE = ir.FunctionType(
     _WORD, [_WORD, ir.IntType(32).as_pointer(), _WORD.as_pointer(), _WORD, _WORD.as_pointer()]
@@ -113,11 +113,12 @@ class _Case:
         """The result of a value operation, as a word."""
         builder, first = self.builder, len(operands) - len(operation.argument_types)
         signature, values = ([MACHINE_TYPE], [self.machine]) if operation.takes_machine else ([], [])
-        for operand, role, kind in zip(
-            operands[first:], operation.roles[first:], operation.argument_types, strict=True
-        ):
+        arguments = zip(operands[first:], operation.roles[first:], operation.argument_types, strict=True)
+        for index, (operand, role, kind) in enumerate(arguments):
             word = builder.load(self.register(operand)) if role is Role.REGISTER else operand
-            signature.append(_NUMBA_TYPES[kind])
+            if index in operation.flattened:
+                word, _ = self.attempt(flat, [MACHINE_TYPE, types.int64], [self.machine, word])
+            signature.append(numba_type(kind))
             if kind is float:
                 values.append(builder.bitcast(word, ir.DoubleType()))
             else:

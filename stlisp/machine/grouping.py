@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stlisp.machine.hints import rarely
 from stlisp.machine.jit import entry, inline, kernel
-from stlisp.machine.memory import allocate, charge, fill, item, reserve
+from stlisp.machine.memory import allocate, charge, fill, item, release, reserve
 from stlisp.machine.spreading import spread
 from stlisp.machine.state import Machine, attach
 from stlisp.machine.tries import Rows, copy_row, goes_after, hash_key, is_key, new_rows, table_of
@@ -65,7 +65,7 @@ def _classify_within(m: Machine, items: Word, room: int) -> tuple[Classes, bool]
             fill(m, known.keys, count, key)
             m.heap[slot], count = count, count + 1
         fill(m, known.numbers, index, m.heap[slot])
-    m.state.top = slots
+    release(m, slots)
     return Classes(known.numbers, part(known.hashes, 0, count), part(known.keys, 0, count)), True
 
 
@@ -77,7 +77,8 @@ def classify(m: Machine, items: Word) -> Classes:
         classes, is_whole = _classify_within(m, items, room)
         if is_whole:
             return classes
-        m.state.top, room = top, length(items)
+        release(m, top)
+        room = length(items)
 
 
 @inline

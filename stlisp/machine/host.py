@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import Any, Protocol, TextIO
 
 from stlisp.diagnostics import Span
 from stlisp.types.terms import Type
@@ -14,6 +14,12 @@ class World:
 
     output: TextIO | None = None  # None is `sys.stdout`, whatever that is at the time
     arguments: Sequence[str] = ()
+
+
+class Host(Protocol):
+    """The runtime, as a hosted primitive needs it."""
+
+    world: World | None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from stlisp.machine.operations import (
     control_operation,
     value_operation,
 )
+from stlisp.machine.ropes import item_at, size, suffix
 from stlisp.machine.state import (
     HOST_CALL,
     RAISED,
@@ -31,7 +32,7 @@ from stlisp.machine.state import (
     shifted,
     stack_index,
 )
-from stlisp.machine.words import MATRIX_HEADER, UNSET, Word, after, length
+from stlisp.machine.words import EMPTY, MATRIX_HEADER, UNSET, Word, after, length
 
 RETURN_ADDRESS = -1  # the register
 BASE_BEFORE_RETURN = 2
@@ -106,18 +107,23 @@ def field(m: Machine, items: Word, index: Immediate) -> Word:
 
 
 @value_operation
+def list_item(m: Machine, items: Word, index: Immediate) -> Word:
+    return item_at(m, items, index)
+
+
+@value_operation
 def set_box(m: Machine, box: Word, value: Word) -> None:
     store(m, address_in(m, box, 0), value)
 
 
 @value_operation
-def skip(items: Word, count: Immediate) -> Word:
-    return after(items, count)
+def skip(m: Machine, items: Word, count: Immediate) -> Word:
+    return suffix(m, items, count)
 
 
 @value_operation
-def zero_vector(m: Machine, size: int) -> Word:
-    return _zeros(m, size)
+def zero_vector(m: Machine, count: int) -> Word:
+    return _zeros(m, count)
 
 
 @value_operation
@@ -149,8 +155,9 @@ def _has_tag(m: Machine, value: Word, tag: Immediate) -> bool:
 
 
 @value_operation
-def _has_length(items: Word, least: Immediate, most: Immediate) -> bool:
-    return (length(items) >= least) & (length(items) <= most)
+def _has_length(m: Machine, items: Word, least: Immediate, most: Immediate) -> bool:
+    count = size(m, items)
+    return (count >= least) & (count <= most)
 
 
 if_true = _is_true.as_branch()
@@ -208,10 +215,21 @@ def count_up(
 
 
 @control_operation
+def next_rope_item(m: Machine, pc: int, frame: Frame, body: Label, into: Register, rest: Register) -> Place:
+    take_step(m)
+    frame[into], frame[rest] = item_at(m, frame[rest], 0), suffix(m, frame[rest], 1)
+    return body, frame
+
+
+_ROPE_WIDTH = next_rope_item.width
+
+
+@control_operation
 def next_item(m: Machine, pc: int, frame: Frame, body: Label, into: Register, rest: Register) -> Place:
+    """A `next_rope_item` follows it, and takes the ropes. Calling nothing itself makes this quicker."""
     items = frame[rest]
     if rarely(length(items) == 0):
-        return pc, frame
+        return pc + _ROPE_WIDTH * (items == EMPTY), frame
     take_step(m)
     frame[into], frame[rest] = item(m, items, 0), after(items, 1)
     return body, frame

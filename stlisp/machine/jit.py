@@ -8,11 +8,12 @@ never raises.
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from llvmlite.binding import Linkage
-from numba.core import types
+from numba.core import config, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
@@ -33,6 +34,29 @@ _OPTIONS: dict[str, object] = {
     "boundscheck": CHECKED,
 }
 _INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": False}
+
+# A user changes these settings of Numba's to debug their own functions. Kernels cannot run uncompiled, the
+# loop's calls carry no debugging information, and unoptimised code holds addresses that cannot be cached.
+_SETTINGS = {
+    "OPT": type(config.OPT)(3),
+    "DISABLE_JIT": 0,
+    "BOUNDSCHECK": None,
+    "DEBUGINFO_DEFAULT": 0,
+    "DEBUG_JIT": 0,
+    "DEBUG_NRT": 0,
+    "EXTEND_VARIABLE_LIFETIMES": 0,
+}
+
+
+@contextmanager
+def _own_settings() -> Iterator[None]:
+    config.reload_config()  # or Numba would do it while compiling, if the environment has changed
+    theirs = {name: getattr(config, name) for name in _SETTINGS}
+    vars(config).update(_SETTINGS)
+    try:
+        yield
+    finally:
+        vars(config).update(theirs)
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -96,7 +120,7 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
             spent, began = _Entry.clock[0], time.perf_counter()
             _Entry.clock = spent, began
             try:
-                with self._cache.turn(signature, self.targetctx):
+                with self._cache.turn(signature, self.targetctx), _own_settings():
                     return super().compile(signature)
             finally:
                 _Entry.clock = spent + time.perf_counter() - began, None
@@ -148,6 +172,11 @@ def address_of(entry_point: Callable[[int], int]) -> int:
     dispatcher.compile((types.int64,))
     result = dispatcher.overloads[types.int64,]
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name))
+
+
+def external(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    """A C function of this process, for kernels to call."""
+    return cast(Callable[..., Any], types.ExternalFunction(name, result(*arguments)))
 
 
 def intrinsic(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -11,30 +11,30 @@ import ctypes
 import inspect
 import zlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import llvmlite.binding
 from llvmlite import ir
 from numba.core import cgutils, types
 
 from stlisp.machine.jit import F, entry, inline, intrinsic
-from stlisp.machine.state import HOST_CALL, MACHINE_TYPE, Machine, fail
+from stlisp.machine.operations import numba_type
+from stlisp.machine.state import HOST_CALL, Machine, fail
+from stlisp.machine.storage import Storage
 from stlisp.machine.words import Word
 
-if TYPE_CHECKING:
-    from stlisp.machine.storage import Storage
-
-_NUMBA_TYPES = {Machine: MACHINE_TYPE, float: types.float64, bool: types.boolean}
 _WORD = ir.IntType(64)
 
 # What Python does for each request: it gives the instruction's result, or None to run that again.
-REQUESTS: dict[int, Callable[["Storage"], Word | None]] = {}
+REQUESTS: dict[int, Callable[[Storage], Word | None]] = {}
 
 
-def _register(function: Callable[..., Any], serve: Callable[["Storage"], Word | None]) -> int:
+def _register(function: Callable[..., Any], serve: Callable[[Storage], Word | None]) -> int:
     """A number that is the same in every process, since cached code holds it."""
     request = zlib.crc32(f"{function.__module__}.{function.__qualname__}".encode())
-    assert REQUESTS.setdefault(request, serve) is serve
+    if request in REQUESTS:
+        raise ValueError(f"{function.__qualname__} has the same number as another request")
+    REQUESTS[request] = serve
     return request
 
 
@@ -57,7 +57,7 @@ def _spread(call: Callable[[Any], Any], arity: int) -> Any:
 
 
 def _signature(function: Callable[..., Any]) -> Any:
-    *taken, result = [_NUMBA_TYPES.get(kind, types.int64) for kind in function.__annotations__.values()]
+    *taken, result = map(numba_type, function.__annotations__.values())
     return result(*taken)
 
 
@@ -96,7 +96,7 @@ def linked(purpose: str) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         signature, cell = _signature(function), ctypes.c_int64()
 
-        def load(_: "Storage") -> None:
+        def load(_: Storage) -> None:
             if not cell.value:
                 compiled.compile(signature)
                 result = compiled.overloads[signature.args]
@@ -115,7 +115,7 @@ def handed_over(function: Callable[..., Word]) -> Callable[..., None]:
     """Python runs `function(storage, *words)` where a kernel calls it with the machine and those words."""
     count = len(inspect.signature(function).parameters) - 1
 
-    def serve(storage: "Storage") -> Word:
+    def serve(storage: Storage) -> Word:
         first = storage.state.scratch
         return function(storage, *storage.heap_words[first : first + count])
 

@@ -4,9 +4,10 @@ from stlisp.machine.calls import STEPS_BETWEEN_PAUSES, begin
 from stlisp.machine.collector import collect
 from stlisp.machine.dispatch import execute
 from stlisp.machine.instructions import CATCH_ADDRESS, OUTER_HANDLER, TRY_DEADLINE, TRY_FRAME
-from stlisp.machine.jit import entry, inline
+from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.state import (
     FIRST_ERROR_STATUS,
+    FOREVER,
     NEEDS_MEMORY,
     PAUSED,
     RAISED,
@@ -23,11 +24,36 @@ SPARE_SHARE = 16  # with less than this share of its memory free, a program woul
 
 
 @inline
+def _spare_words(m: Machine) -> int:
+    return (m.state.ceiling - m.state.mark) // SPARE_SHARE
+
+
+@inline
 def _collect(m: Machine) -> bool:
-    """Whether there is room to go on."""
+    """Whether there is room to go on. Only a full collection can show that there is none."""
     state = m.state
-    collect(m, state.frame + state.largest_frame)
-    return state.ceiling - state.top >= (state.ceiling - state.mark) // SPARE_SHARE
+    while True:
+        is_full = state.old == 0
+        collect(m, state.frame + state.largest_frame)
+        has_room = state.ceiling - state.top >= _spare_words(m)
+        if has_room or is_full:
+            return has_room
+        state.old = 0
+
+
+@kernel
+def _wipe_stack(m: Machine, first: int) -> None:
+    """Clears what ended calls left from `first` on, if the heap holds enough for that to matter.
+
+    Every frame has a return address, so a run of zeros longer than any frame lies beyond them all.
+    """
+    if m.state.top - m.state.mark < _spare_words(m):
+        return
+    index, end = first, first + m.state.largest_frame + 1
+    while index <= end:
+        if m.stack[index]:
+            m.stack[index], end = 0, index + m.state.largest_frame + 1
+        index += 1
 
 
 @inline
@@ -49,6 +75,7 @@ def _catch(m: Machine) -> None:
     state.pc = m.stack[record + CATCH_ADDRESS]
     state.frame = m.stack[record + TRY_FRAME]
     state.deadline = m.stack[record + TRY_DEADLINE]
+    _wipe_stack(m, record)
     m.stack[record] = state.result
 
 
@@ -84,6 +111,8 @@ def run(address: int) -> int:
 @entry("the machine")
 def start(address: int, loop: int, function: Word, argument_count: int, step_limit: int) -> int:
     m = attach(address)
+    _wipe_stack(m, m.state.held + 1 + argument_count)
+    m.state.credit_used = max(m.state.credit_used - m.state.steps, -FOREVER)  # the steps start again from 0
     begin(m, function, argument_count, step_limit)
     return call_pointer(loop, m)
 

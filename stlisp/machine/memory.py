@@ -18,7 +18,7 @@ from stlisp.machine.state import (
     Machine,
     fail,
 )
-from stlisp.machine.words import FREE, Word, is_slice, length, make_slice, start
+from stlisp.machine.words import EMPTY, FREE, Word, is_slice, length, make_slice, start
 
 ITEMS_PER_STEP = 8
 SMALLEST_SLACK = 3
@@ -43,7 +43,7 @@ def fill(m: Machine, items: Word, index: int, value: Word) -> None:
 
 
 @inline
-def _overwrite(m: Machine, address: int, value: Word) -> None:
+def overwrite(m: Machine, address: int, value: Word) -> None:
     if rarely(address < m.state.old):
         m.heap[m.state.cards + (address >> CARD_SHIFT)] = True
     m.heap[address] = value
@@ -52,7 +52,7 @@ def _overwrite(m: Machine, address: int, value: Word) -> None:
 @inline
 def refill(m: Machine, items: Word, index: int, value: Word) -> None:
     """Writes into a slice that an earlier instruction allocated, and that no program has seen yet."""
-    _overwrite(m, address_in(m, items, index), value)
+    overwrite(m, address_in(m, items, index), value)
 
 
 @inline
@@ -118,6 +118,12 @@ def trim(m: Machine, newest: Word, count: int) -> Word:
 
 
 @inline
+def release(m: Machine, top: int) -> None:
+    """Gives back what was allocated from `top` on, but for the flat forms of ropes, which must last."""
+    m.state.top = max(top, m.state.flattened)
+
+
+@inline
 def copy_items(m: Machine, source: Word, target: Word, offset: int) -> None:
     for index in range(length(source)):
         fill(m, target, offset + index, item(m, source, index))
@@ -148,7 +154,7 @@ def _claim_slack(m: Machine, low: int, high: int, first: int, count: int) -> boo
 
 
 @kernel
-def _copy_with_slack(m: Machine, items: Word, before: int, after: int) -> Word:
+def copy_with_slack(m: Machine, items: Word, before: int, after: int) -> Word:
     """Slack goes on the side that grows, and some on the other, so that growing at both ends is linear."""
     count = before + length(items) + after
     if count > LONGEST_LIST:
@@ -167,40 +173,32 @@ def _copy_with_slack(m: Machine, items: Word, before: int, after: int) -> Word:
 
 
 @inline
-def grow_left(m: Machine, items: Word, count: int) -> Word:
-    """`items` after `count` new places (at least one), for the caller to fill."""
+def room_left(m: Machine, items: Word, count: int) -> Word:
+    """`items` after `count` new places (at least one) for the caller to fill, or EMPTY if those are taken."""
     first, total = start(items) - count, length(items) + count
-    if total <= LONGEST_LIST and _claim_slack(m, first, first + total, first, count):
+    if count < total <= LONGEST_LIST and _claim_slack(m, first, first + total, first, count):
         return make_slice(first, total)
-    return _copy_with_slack(m, items, count, 0)
+    return EMPTY
 
 
 @inline
-def grow_right(m: Machine, items: Word, count: int) -> Word:
-    """`items` before `count` new places (at least one), for the caller to fill."""
+def room_right(m: Machine, items: Word, count: int) -> Word:
+    """`items` before `count` new places (at least one) for the caller to fill, or EMPTY if they are taken."""
     end, total = start(items) + length(items), length(items) + count
-    if total <= LONGEST_LIST:
+    if count < total <= LONGEST_LIST:
         if end == m.state.top and start(items) >= max(m.state.mark, m.state.survivors):
             reserve(m, count)
             return make_slice(start(items), total)
         if _claim_slack(m, start(items), end + count, end, count):
             return make_slice(start(items), total)
-    return _copy_with_slack(m, items, 0, count)
+    return EMPTY
 
 
-@kernel
-def concatenate(m: Machine, front: Word, back: Word) -> Word:
-    """Grows the longer list, so that adding pieces at either end takes amortised time in the pieces."""
-    if length(front) == 0 or length(back) == 0:
-        return front | back
-    charge(m, min(length(front), length(back)))
-    if length(front) >= length(back):
-        joined = grow_right(m, front, length(back))
-        copy_items(m, back, joined, length(front))
-    else:
-        joined = grow_left(m, back, length(front))
-        copy_items(m, front, joined, 0)
-    return joined
+@inline
+def grow_right(m: Machine, items: Word, count: int) -> Word:
+    """`room_right`, in a copy if need be."""
+    grown = room_right(m, items, count)
+    return grown if grown != EMPTY else copy_with_slack(m, items, 0, count)
 
 
 @inline
@@ -216,4 +214,4 @@ def store(m: Machine, address: int, value: Word) -> None:
             m.heap[entry], m.heap[entry + 1] = address, m.heap[address]
             m.state.logged += 2
     m.state.changes += 1
-    _overwrite(m, address, value)
+    overwrite(m, address, value)

@@ -11,8 +11,10 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Annotated, Any, TypeAlias
 
+from numba.core import types
+
 from stlisp.machine.jit import inline
-from stlisp.machine.state import Machine, Pointer
+from stlisp.machine.state import MACHINE_TYPE, Machine, Pointer
 
 
 class Role(Enum):
@@ -45,6 +47,7 @@ class Operation:
     takes_machine: bool
     argument_types: tuple[type, ...]  # int, float or bool
     result_type: type | None
+    flattened: tuple[int, ...] = ()  # the arguments that are lists, which it must be given as slices
 
     @property
     def width(self) -> int:
@@ -62,6 +65,11 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Any]:
     """The annotations of all parameters but the machine."""
     annotations = inspect.get_annotations(function)
     return {name: kind for name, kind in annotations.items() if name != "return" and kind is not Machine}
+
+
+def numba_type(annotation: Any) -> Any:
+    """Whatever is not the machine, a float or a Boolean is a word."""
+    return {Machine: MACHINE_TYPE, float: types.float64, bool: types.boolean}.get(annotation, types.int64)
 
 
 def _role(annotation: Any) -> Role:

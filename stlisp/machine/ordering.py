@@ -9,10 +9,22 @@ Entries may hold tables in turn, so contests wait for each other in a chain on t
 
 from typing import NamedTuple
 
+from stlisp.machine.hints import rarely
+from stlisp.machine.interrupts import heed_interrupts
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.linking import linked
-from stlisp.machine.memory import affordable, allocate, charge, fill, item, pair, tag_of
-from stlisp.machine.shapes import FLOAT_SHAPE, SUM_SHAPE, TABLE_SHAPE, part_shape, same, too_deep
+from stlisp.machine.memory import affordable, allocate, charge, fill, item, pair, release, tag_of
+from stlisp.machine.ropes import flat
+from stlisp.machine.shapes import (
+    FLOAT_SHAPE,
+    ITEMS_BETWEEN_POLLS,
+    SUM_SHAPE,
+    TABLE_SHAPE,
+    charge_walk,
+    part_shape,
+    same,
+    too_deep,
+)
 from stlisp.machine.state import TOO_MUCH_TIME, Machine, fail
 from stlisp.machine.tries import SIZE, TABLE_WORDS, TRIE, look_up, rows_of
 from stlisp.machine.words import EMPTY, Word, as_float, length, part
@@ -30,6 +42,11 @@ class _Pair(NamedTuple):
 @inline
 def _sign(a: float, b: float) -> int:
     return int(a > b) - int(a < b)
+
+
+@inline
+def float_precedes(x: float, y: float) -> bool:
+    return (x < y) | ((x == x) & (y != y))
 
 
 @inline
@@ -62,10 +79,10 @@ def _pop(m: Machine, top: int) -> tuple[int, _Pair, int]:
 
 @inline
 def _opened(m: Machine, here: _Pair) -> _Pair:
-    """With the shape of the constructor that both have, if their type has several."""
+    """With the shape of the constructor that both have, if their type has several, and with ropes flat."""
     if m.code[here.shape] == SUM_SHAPE:
         return _Pair(part_shape(m, here.shape, tag_of(m, here.a)), here.a, here.b)
-    return here
+    return _Pair(here.shape, flat(m, here.a), flat(m, here.b))
 
 
 @inline
@@ -73,11 +90,14 @@ def _walk(m: Machine, here: _Pair) -> tuple[int, _Pair]:
     """The order at the first difference; and the outermost tables around that, or a pair of EMPTY."""
     top, index, work, budget = m.state.scratch, 0, 0, affordable(m)
     whole = tables = nothing = _Pair(0, EMPTY, EMPTY)
-    sign = _sign_at_once(m, here)
+    sign, next_poll = _sign_at_once(m, here), ITEMS_BETWEEN_POLLS
     while sign == 0:
         if m.code[here.shape] > FLOAT_SHAPE and here.a != here.b:
             if work > budget or too_deep(m, top):
                 fail(TOO_MUCH_TIME)
+            if rarely(work > next_poll):
+                heed_interrupts(m)
+                next_poll = work + ITEMS_BETWEEN_POLLS
             top, whole, index = _push(m, top, whole, index), _opened(m, here), 0
             tables = here if m.code[here.shape] == TABLE_SHAPE and tables.a == EMPTY else tables
         while index == length(whole.a) == length(whole.b) and top > m.state.scratch:
@@ -88,7 +108,7 @@ def _walk(m: Machine, here: _Pair) -> tuple[int, _Pair]:
             break
         here = _Pair(part_shape(m, whole.shape, index), item(m, whole.a, index), item(m, whole.b, index))
         sign, index, work = _sign_at_once(m, here), index + 1, work + 1
-    charge(m, work)
+    charge_walk(m, work)
     return sign, tables
 
 
@@ -153,6 +173,6 @@ def order(m: Machine, shape: int, a: Word, b: Word) -> int:
             sign = -1 if item(m, contest, LEAST) < item(m, contest, FROM_LEFT) else 1
             contest = item(m, contest, OUTER)
         if contest == EMPTY:
-            m.state.top = top
+            release(m, top)
             return sign
         here = _next_round(m, contest)

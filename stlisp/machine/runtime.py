@@ -14,6 +14,7 @@ from stlisp.machine.dispatch import OPCODES, OPERATIONS
 from stlisp.machine.host import Site, World
 from stlisp.machine.jit import address_of
 from stlisp.machine.linking import REQUESTS
+from stlisp.machine.ropes import flatten_all
 from stlisp.machine.state import BROKEN, FOREVER, HOST_CALL, OUTPUT_SLOT, RAISED, RETURNED
 from stlisp.machine.storage import Contents, RaisedError, Storage, failure
 from stlisp.machine.values import Codecs, Data, Value
@@ -75,7 +76,15 @@ class Runtime(Storage):
     def warm_up(self) -> None:
         self.call(self.add_code([OPCODES[instructions.small], 0, 0, OPCODES[instructions.return_], 0]))
 
+    def flatten_ropes(self) -> None:
+        """Afterwards every list is a slice, until code next runs."""
+        if self.state.has_ropes:
+            loop.tidy(self.address)
+            with self.unmetered():
+                flatten_all(self.address)
+
     def image(self) -> Image:
+        self.flatten_ropes()
         if not self.state.protected:  # in a search the globals are no roots, so newer constants would be lost
             loop.tidy(self.address)
         sites = [replace(site, function=None) if site.effect else site for site in self.sites]

@@ -50,6 +50,10 @@ class State(ctypes.Structure):
     logged: int  # words in the undo log
     changes: int  # `top + changes` rises whenever anything outside the stack changes
 
+    has_ropes: int
+    flattened: int  # the end of the last slice that a rope was flattened to since a collection
+    credit_used: int  # `steps` less this may be spent on copying long lists
+
     scratch: int  # where in `heap` each table starts
     live_bits: int
     block_table: int

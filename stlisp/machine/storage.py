@@ -1,7 +1,8 @@
 """A machine's memory as Python sees it: the block itself, and ways to add code, globals and values."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 
 from stlisp.limits import GLOBAL_SLOTS, LONGEST_LIST
 from stlisp.machine.layout import reserve_block
-from stlisp.machine.state import FIRST_FREE_SLOT, HEAP_START, State
-from stlisp.machine.words import EMPTY, LENGTH_BITS, SLICE_TAG, START_MASK, Word
+from stlisp.machine.ropes import LEFT, RIGHT
+from stlisp.machine.state import FIRST_FREE_SLOT, FOREVER, HEAP_START, State, StrayFailureError
+from stlisp.machine.words import EMPTY, LENGTH_BITS, NAN_START, SLICE_TAG, START_MASK, Word
 
 Words = NDArray[np.int64]
 
@@ -95,13 +97,38 @@ class Storage:
             self.heap_words[first : first + count] = array(self.heap_words.format, words)
         return SLICE_TAG | first << LENGTH_BITS | count if count else EMPTY
 
+    @contextmanager
+    def unmetered(self) -> Iterator[None]:
+        """For a kernel that allocates for Python, which counts against neither a step limit nor a budget."""
+        state = self.state
+        limits = state.steps, state.deadline, state.ceiling
+        state.steps, state.deadline, state.ceiling = 0, FOREVER, state.heap_end
+        try:
+            yield
+        except StrayFailureError:
+            raise (KeyboardInterrupt if state.stop else RaisedError("Too-Much-Memory")) from None
+        finally:
+            state.steps, state.deadline, state.ceiling = limits
+
     def items(self, word: Word) -> list[Word]:
         first, end = extent(word)
-        return self.heap_words[first:end].tolist()
+        return (self.heap_words[first:end] if first < end or not word else self._rope_items(word)).tolist()
 
     def view(self, word: Word) -> Words:
+        """A slice's own words, or a copy of a rope's."""
         first, end = extent(word)
-        return self.heap[first:end]
+        return self.heap[first:end] if first < end or not word else self._rope_items(word)
+
+    def _rope_items(self, rope: Word) -> Words:
+        pending, pieces = [rope], []
+        while pending:
+            first, end = extent(word := pending.pop())
+            if first < end:
+                pieces.append(self.heap[first:end])
+            elif word:
+                node = first - (first > NAN_START)
+                pending += self.heap_words[node + RIGHT], self.heap_words[node + LEFT]
+        return np.concatenate(pieces)
 
     def contents(self) -> Contents:
         state = self.state

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from stlisp.machine import tries
 from stlisp.machine.grouping import table_for_python
-from stlisp.machine.state import FOREVER, StrayFailureError
-from stlisp.machine.storage import RaisedError, Storage
+from stlisp.machine.storage import Storage
 from stlisp.machine.words import Word
 from stlisp.types.terms import INT, TUPLE, Applied, Type, Variant
 
@@ -49,13 +48,6 @@ def table_columns(storage: Storage, table: Word) -> tuple[list[Word], list[Word]
 
 
 def new_table(storage: Storage, keys: Sequence[Word], values: Sequence[Word]) -> Word:
-    """Like all that Python adds to the heap, it counts against neither a step limit nor a search's budget."""
-    columns, state = (storage.add_slice(keys), storage.add_slice(values)), storage.state
-    limits = state.steps, state.deadline, state.ceiling
-    state.steps, state.deadline, state.ceiling = 0, FOREVER, state.heap_end
-    try:
+    columns = storage.add_slice(keys), storage.add_slice(values)
+    with storage.unmetered():
         return table_for_python(storage.address, *columns)
-    except StrayFailureError:
-        raise RaisedError("Too-Much-Memory") from None
-    finally:
-        state.steps, state.deadline, state.ceiling = limits

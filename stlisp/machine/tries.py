@@ -7,6 +7,8 @@ there are bits left. `stdlib/maps.stl` has these as types. A set is a map whose 
 
 Columns are slices, so the leaves of a table that was made in one go are parts of three long columns. A change
 copies one leaf, and the path to it.
+
+Numba cannot safely cache a kernel that calls itself, so tries wait their turn in the scratch table.
 """
 
 from typing import NamedTuple
@@ -14,12 +16,14 @@ from typing import NamedTuple
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.lanes import LANES, below, common_prefix, large, spill, weighted_sum, within
 from stlisp.machine.memory import address_in, affordable, allocate, charge, fill, item, pair
-from stlisp.machine.shapes import canonical, hash_into, same
+from stlisp.machine.ropes import flat
+from stlisp.machine.shapes import canonical, charge_walk, hash_into, same
 from stlisp.machine.state import Machine
 from stlisp.machine.words import (
     EMPTY,
     SLICE_TAG,
     Word,
+    is_rope,
     is_slice,
     length,
     mix,
@@ -32,6 +36,7 @@ from stlisp.machine.words import (
 SIZE, TRIE, TABLE_WORDS = range(3)
 TAG, HASHES, KEYS, VALUES, LEAF_WORDS = range(5)
 BRANCH_SIZE, FIRST_CHILD = 1, 2
+_SLOT, _FIRST_ROW, _ROW_COUNT, _SHIFT, _TASK_WORDS = range(5)  # of a trie that is yet to be built
 LEAF_TAG, BRANCH_TAG = 1, 2
 LEAF_ROWS = 16
 BRANCH_BITS = 3
@@ -65,16 +70,23 @@ def is_key(m: Machine, key: Word, other: Word) -> bool:
     if key == other:
         return True
     if is_slice(key) and is_slice(other) and common_prefix(m, key, other) == max(length(key), length(other)):
-        charge(m, length(key))
+        charge_walk(m, length(key))
         return True
     return same(m, key, other)
 
 
 @inline
-def hash_key(m: Machine, key: Word) -> int:
-    digest, is_small = _hash_small_items(m, key) if is_slice(key) else (0, False)
+def _hash_parts(m: Machine, key: Word) -> int:
+    key = flat(m, key)
+    digest, is_small = _hash_small_items(m, key)
     digest, work = (digest, length(key)) if is_small else hash_into(m, _SEED, key, affordable(m))
-    charge(m, work)
+    charge_walk(m, work)
+    return digest
+
+
+@inline
+def hash_key(m: Machine, key: Word) -> int:
+    digest = _hash_parts(m, key) if is_slice(key) or is_rope(key) else mix(_SEED, canonical(key))
     return shift_right(mix(digest, 0), 64 - HASH_BITS)
 
 
@@ -112,12 +124,12 @@ def _outline(word: Word) -> int:
 @kernel
 def goes_after(m: Machine, a: Word, b: Word) -> bool:
     """An order on keys that needs no type: by the first parts in which they differ."""
-    index = 0
+    a, b, index = flat(m, a), flat(m, b), 0
     while is_slice(a) and is_slice(b) and index < length(a) == length(b):
         if same(m, item(m, a, index), item(m, b, index)):
             index += 1
         else:
-            a, b, index = item(m, a, index), item(m, b, index), 0
+            a, b, index = flat(m, item(m, a, index)), flat(m, item(m, b, index)), 0
     return _outline(a) > _outline(b)
 
 
@@ -178,15 +190,21 @@ def look_up(m: Machine, table: Word, digest: int, key: Word) -> Word:
 
 
 @kernel
-def _gather(m: Machine, trie: Word, target: Rows, filled: int) -> int:
-    if not is_branch(trie):
+def _gather(m: Machine, trie: Word, target: Rows) -> None:
+    m.heap[m.state.scratch] = trie
+    pending, filled = m.state.scratch + 1, 0
+    while pending > m.state.scratch:
+        pending -= 1
+        trie = m.heap[pending]
+        if is_branch(trie):
+            for child in range(CHILDREN):
+                m.heap[pending + child] = item(m, trie, BRANCH_WORDS - 1 - child)
+            pending += CHILDREN
+            continue
         rows = leaf_rows(m, trie)
         for index in range(length(rows.hashes)):
             copy_row(m, rows, index, target, filled + index)
-        return filled + length(rows.hashes)
-    for child in range(FIRST_CHILD, BRANCH_WORDS):
-        filled = _gather(m, item(m, trie, child), target, filled)
-    return filled
+        filled += length(rows.hashes)
 
 
 @inline
@@ -195,7 +213,7 @@ def rows_of(m: Machine, trie: Word) -> Rows:
         return leaf_rows(m, trie)
     charge(m, item(m, trie, BRANCH_SIZE))
     rows = new_rows(m, item(m, trie, BRANCH_SIZE))
-    _gather(m, trie, rows, 0)
+    _gather(m, trie, rows)
     return rows
 
 
@@ -211,22 +229,36 @@ def new_leaf(m: Machine, rows: Rows) -> Word:
     return leaf
 
 
+@inline
+def _postpone(m: Machine, task: int, slot: int, first: int, count: int, shift: int) -> int:
+    m.heap[task + _SLOT], m.heap[task + _SHIFT] = slot, shift
+    m.heap[task + _FIRST_ROW], m.heap[task + _ROW_COUNT] = first, count
+    return task + _TASK_WORDS
+
+
 @kernel
 def trie_of(m: Machine, rows: Rows, shift: int) -> Word:
     """The rows are in order, and their hashes agree in the bits that lead to this shift."""
-    count = length(rows.hashes)
-    if count <= LEAF_ROWS or shift < 0:
-        return new_leaf(m, rows)
-    branch, end = allocate(m, BRANCH_WORDS), 0
-    fill(m, branch, TAG, BRANCH_TAG)
-    fill(m, branch, BRANCH_SIZE, count)
-    for child in range(CHILDREN):
-        first = end
-        while end < count and item(m, rows.hashes, end) >> shift & CHILDREN - 1 == child:
-            end += 1
-        below = trie_of(m, some_rows(rows, first, end - first), shift - BRANCH_BITS)
-        fill(m, branch, FIRST_CHILD + child, below)
-    return branch
+    root = m.state.scratch
+    task = _postpone(m, root + 1, root, 0, length(rows.hashes), shift)
+    while task > root + 1:
+        task -= _TASK_WORDS
+        slot, shift = m.heap[task + _SLOT], m.heap[task + _SHIFT]
+        low, count = m.heap[task + _FIRST_ROW], m.heap[task + _ROW_COUNT]
+        if count <= LEAF_ROWS or shift < 0:
+            m.heap[slot] = new_leaf(m, some_rows(rows, low, count))
+            continue
+        branch = m.heap[slot] = allocate(m, BRANCH_WORDS)
+        fill(m, branch, TAG, BRANCH_TAG)
+        fill(m, branch, BRANCH_SIZE, count)
+        first = low + count
+        for child in range(CHILDREN - 1, -1, -1):
+            end = first
+            while first > low and item(m, rows.hashes, first - 1) >> shift & CHILDREN - 1 == child:
+                first -= 1
+            slot = address_in(m, branch, FIRST_CHILD + child)
+            task = _postpone(m, task, slot, first, end - first, shift - BRANCH_BITS)
+    return m.heap[root]
 
 
 @inline

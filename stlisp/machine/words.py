@@ -9,6 +9,8 @@ The empty slice is the word 0, so each value has one spelling and a word says by
 reference. A tuple or record is a slice of its fields; any other constructor with fields has its tag first.
 A matrix is its rows, its columns and then its items, row by row. A function is a code address, or a slice
 of that and the function's first arguments.
+
+A long list may also be a rope (see `machine.ropes`), whose word has the address of its node and no length.
 """
 
 from collections.abc import Callable
@@ -17,7 +19,8 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba.core import types
 
-from stlisp.limits import HEAP_WORDS, LONGEST_LIST
+from stlisp.limits import GLOBAL_SLOTS, HEAP_WORDS, LONGEST_LIST
+from stlisp.machine.hints import rarely
 from stlisp.machine.jit import inline, intrinsic
 
 Word: TypeAlias = int
@@ -30,7 +33,7 @@ SLICE_TAG = EXPONENT << EXPONENT_SHIFT
 EMPTY = 0
 MATRIX_HEADER = 2
 
-# Patterns with a slice's tag and no length are neither values nor references.
+# Patterns with a slice's tag and no length are no slices. Those that start among the globals are no ropes.
 FREE = SLICE_TAG | 1 << LENGTH_BITS  # slack that a neighbouring list may grow into
 UNSET = SLICE_TAG | 2 << LENGTH_BITS  # a global whose definition has not run
 FIRST_ERROR = 3
@@ -38,6 +41,11 @@ FIRST_ERROR = 3
 NAN = SLICE_TAG | 1 << 51
 NEGATIVE_NAN = -1 << 51
 NEGATIVE_ZERO = -1 << 63
+
+NODE_WORDS = 3
+NAN_START = NAN >> LENGTH_BITS & START_MASK  # ropes' words skip this start
+_FIRST_ROPE = SLICE_TAG | GLOBAL_SLOTS << LENGTH_BITS
+_ALL_BUT_START = ~(START_MASK << LENGTH_BITS)
 
 
 @inline
@@ -70,6 +78,29 @@ def part(word: Word, skipped: int, count: int) -> Word:
 def after(word: Word, skipped: int) -> Word:
     """All but the first `skipped` items. It is one addition, since loops over lists wait on it."""
     return word + (skipped << LENGTH_BITS) - skipped if length(word) > skipped else EMPTY
+
+
+@inline
+def is_rope(word: Word) -> bool:
+    if rarely(word & _ALL_BUT_START == SLICE_TAG):
+        return (word >= _FIRST_ROPE) & (word != NAN)
+    return False
+
+
+@inline
+def rope_at(address: int) -> Word:
+    return SLICE_TAG | address + (address >= NAN_START) << LENGTH_BITS
+
+
+@inline
+def node_of(rope: Word) -> Word:
+    return make_slice(start(rope) - (start(rope) > NAN_START), NODE_WORDS)
+
+
+@inline
+def least_reference(address: int) -> Word:
+    """No word below this refers to the address, or to a later one."""
+    return SLICE_TAG | address << LENGTH_BITS
 
 
 @inline

@@ -74,6 +74,7 @@ class Function:
         else:
             self._definition, self._scheme = origin, origin.scheme
             self._header = Header(origin.name, origin.argument_names)
+            core.liveness.hold(self, origin)
             self.__doc__ = origin.doc or None
         self.__name__ = python_names([self._header.name])[0]
         self._arity = len(self._header.argument_names)

@@ -46,7 +46,7 @@ class Session:
 
     def __init__(self, *, output: TextIO | None = None, progress: bool = False) -> None:
         self._core = Core(output, display() if progress else _Logging(), unwrap, wrap)
-        self._functions: dict[definitions.Function, Function] = {}
+        self._functions: dict[str, tuple[definitions.Function, Function]] = {}
 
     def eval(self, text: str) -> Any:
         """Checks a whole text and runs it. Gives the value of its last form, or None for a definition."""
@@ -113,9 +113,11 @@ class Session:
         return self._core.environment.lookup(name) or self._core.environment.lookup(lisp_name(name))
 
     def _function(self, definition: definitions.Function) -> Function:
-        if definition not in self._functions:
-            self._functions[definition] = Function(self._core, definition)
-        return self._functions[definition]
+        """Only a name's latest function is remembered, since each keeps its variables' values."""
+        known = self._functions.get(definition.name)
+        if known is None or known[0] is not definition:
+            known = self._functions[definition.name] = definition, Function(self._core, definition)
+        return known[1]
 
     def _value_of(self, variable: definitions.Variable) -> Any:
         if variable.in_library:

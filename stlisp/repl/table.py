@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, TypeAlias
 
 from stlisp.diagnostics import Error, Stage
+from stlisp.docstrings import help_text
 from stlisp.repl.cursor import is_unfinished
 from stlisp.repl.entries import is_command
 from stlisp.types.hints import suggest
@@ -38,7 +39,7 @@ class Command:
 
     @property
     def doc(self) -> str:
-        return self.handler.__doc__ or ""
+        return help_text(self.handler)
 
     def run(self, shell: "Shell", argument: str) -> None:
         is_optional = self.argument.startswith("[")

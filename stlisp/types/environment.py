@@ -61,6 +61,10 @@ class Environment:
     def namespace(self) -> Namespace:
         return self._state.namespace
 
+    @property
+    def imported_namespaces(self) -> list[Namespace]:
+        return [module.namespace for module in self._state.modules.values()]
+
     def snapshot(self) -> Snapshot:
         still_open = open_unknowns(unknown for unknown, _ in self._state.open_types)
         return replace(self._state, open_types=tuple(still_open.items()))

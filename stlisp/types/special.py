@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from inspect import cleandoc
 from typing import TYPE_CHECKING, TypeAlias
 
 from stlisp.diagnostics import Error, Stage
+from stlisp.docstrings import help_text
 from stlisp.limits import OPERANDS
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal
 from stlisp.syntax.macros import Capture, misfit
@@ -30,7 +30,7 @@ class SpecialForm:
 
     @property
     def doc(self) -> str:
-        return cleandoc(self.handler.__doc__ or "")
+        return help_text(self.handler)
 
     @cached_property
     def _patterns(self) -> list[Datum]:

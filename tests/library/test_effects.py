@@ -6,12 +6,15 @@ import statistics
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from stlisp import cli
 from stlisp.diagnostics import Error
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 from stlisp.machine import loop
+from stlisp.session import Session
+from stlisp.syntax.reader import as_source
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -108,6 +111,14 @@ def test_the_plain_examples(tmp_path, capsys):
 def test_random_int_covers_the_whole_range_of_int(bench):
     drawn = bench.value(f"(repeatedly 400 (lambda () (random-int {SMALLEST_INT} {LARGEST_INT})))")
     assert {(number >> 60, number & 1) for number in drawn} == set(itertools.product(range(-4, 4), range(2)))
+
+
+def test_the_first_draws_of_small_seeds_are_like_any_others(bench):
+    firsts = np.array(bench.value("(tabulate (lambda (seed) (set-random-seed! seed) (random)) 1000)"))
+    assert firsts[0] == Session().execute(as_source("(random)", "test")).value()
+    assert firsts.min() > 1e-9
+    assert np.abs(np.sort(firsts) - np.linspace(0, 1, 1000)).max() < 0.06  # Kolmogorov and Smirnov's test
+    assert abs(np.corrcoef(firsts[1:], firsts[:-1])[0, 1]) < 0.1
 
 
 def test_a_small_sample_is_the_start_of_a_shuffle(bench):

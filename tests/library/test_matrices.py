@@ -84,6 +84,15 @@ def test_a_large_singular_system_is_refused_even_if_it_has_solutions(bench):
     assert on_square(bench, 45, "(matrix-solve a (matrix-column 0 a))")(a @ a.T) == SINGULAR
 
 
+@pytest.mark.parametrize("size", [2, 3, 4, 7])
+def test_a_small_system_is_refused_if_its_inverse_is(bench, size):
+    inverse, chance = on_square(bench, size, "(matrix-inverse a)"), np.random.default_rng(size)
+    solution = on_square(bench, size, "(matrix-solve a (matrix-column 0 a))")
+    for _ in range(1000):
+        a = chance.normal(size=(size, size - 1)) @ chance.normal(size=(size - 1, size))
+        assert isinstance(solution(a), str) == isinstance(inverse(a), str)
+
+
 def test_an_ill_conditioned_matrix_still_has_its_inverse(bench):
     diagonal = np.array([1, 1e-12, 1e-12])
     assert_allclose(on_square(bench, 3, "(matrix-inverse a)")(np.diag(diagonal)), np.diag(1 / diagonal))

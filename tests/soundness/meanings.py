@@ -56,7 +56,7 @@ def store(index, value, array):
 
 
 def best(is_better, items):
-    return functools.reduce(lambda a, b: b if is_better(b, a) else a, items, item(0, items))
+    return functools.reduce(lambda a, b: b if is_better(rank(b), rank(a)) else a, items, item(0, items))
 
 
 def starts(wanted, xs):
@@ -205,8 +205,8 @@ LISTS = {
     "sort-by": lambda f, xs: tuple(
         x for _, x in sorted(paired(map(rank, each(f)(xs)), xs), key=lambda p: p[0])
     ),
-    "minimum": functools.partial(best, less),
-    "maximum": functools.partial(best, greater),
+    "minimum": functools.partial(best, operator.lt),
+    "maximum": functools.partial(best, operator.gt),
     "index-of": lambda x, xs: option(starts((x,), xs)),
     "occurrences": lambda x, xs: sum(same(x, y) for y in xs),
     "distinct": lambda xs: tuple(x for i, x in enumerate(xs) if next(starts((x,), xs)) == i),

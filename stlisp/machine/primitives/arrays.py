@@ -82,7 +82,7 @@ def blank(m: Machine, n: int) -> Word:
     return items
 
 
-@primitive("%put!", "(i Int) (x t) (xs (List t)) -> Void", hot=True)
+@primitive("%put!", "(i Int) (x t) (xs (List t)) -> Void", hot=True, ropes=True)
 def put(m: Machine, i: int, x: Word, xs: Word) -> None:
-    """It has no effect that a program can see, since the calling function made the list."""
+    """It has no effect that a program can see, since the calling function made the list, as a slice."""
     refill(m, xs, i, x)

@@ -23,7 +23,7 @@ def _scrambled(number: int) -> int:
 def _draw(m: Machine) -> int:
     counter = (m.heap[RANDOM_SLOT] + _STRIDE) & _COUNTER_MASK
     store(m, RANDOM_SLOT, counter)
-    return _scrambled(counter)
+    return _scrambled(0 if counter == _STRIDE else counter)  # seed 0's first counter would scramble to 0
 
 
 @inline

@@ -2,7 +2,7 @@
 
 from stlisp.machine.declaration import GENERAL, WORD, primitive
 from stlisp.machine.operations import Shape
-from stlisp.machine.ordering import order
+from stlisp.machine.ordering import float_precedes, order
 from stlisp.machine.primitives.retyping import retype
 from stlisp.machine.shapes import same
 from stlisp.machine.state import Machine
@@ -70,6 +70,16 @@ def less_words(a: int, b: int) -> bool:
 @less.at("Float", hot=True)
 def less_floats(a: float, b: float) -> bool:
     return a < b
+
+
+# The order of `sort`, in which NaN follows every other number.
+precedes = retype(less, "%before?", TEST)
+precedes.versions = dict(less.versions)
+
+
+@precedes.at("Float", hot=True)
+def precedes_floats(a: float, b: float) -> bool:
+    return float_precedes(a, b)
 
 
 @primitive("<=", TEST)

@@ -1,4 +1,4 @@
-"""Inverses, solutions and determinants, by Gauss-Jordan elimination.
+"""Inverses, solutions and determinants, by Gauss-Jordan elimination with partial pivoting.
 
 A well-conditioned matrix of two or three rows is inverted by its cofactors, which is several times quicker.
 A large one goes to `blas`.
@@ -28,6 +28,7 @@ from stlisp.machine.words import Word, length, start
 # Cofactors are accurate where the determinant is at least this share of the most that it could be.
 WELL_CONDITIONED = 1e-4
 SAFE_SCALE = 1e90  # its cube neither overflows nor underflows
+SUSPECT_PIVOT = 1e-6  # of the largest item; rounding leaves far less than this in place of a zero
 
 
 @inline
@@ -96,26 +97,28 @@ def _clear_column(m: Machine, cells: int, sides: int, size: int, width: int, col
 
 
 @kernel
-def _eliminate(m: Machine, a: Word, sides: int, width: int, tolerance: float) -> float:
-    """Gauss-Jordan with partial pivoting: solves for `sides` in place, and gives the determinant."""
+def _eliminate(m: Machine, a: Word, sides: int, width: int, tolerance: float) -> tuple[float, bool]:
+    """Solves for `sides` in place. Gives the determinant, and whether any pivot was suspiciously small."""
     size = item(m, a, ROWS)
     work = allocate(m, length(a))
     copy_items(m, a, work, 0)
     cells, determinant = cells_of(m, work), 1.0
-    negligible = tolerance * size * _largest(m, cells, size * size)
+    scale = least = _largest(m, cells, size * size)
+    negligible = tolerance * size * scale
     given = _largest(m, sides, size * width)
     for column in range(size):
         row = _pivot_row(m, cells, size, column)
         pivot = get(m, cells + row * size + column)
         if abs(pivot) <= negligible:
             fail(SINGULAR_MATRIX)
+        least = min(least, abs(pivot))
         determinant *= pivot if row == column else -pivot
         _promote_row(m, cells, size, row, column, pivot)
         _promote_row(m, sides, width, row, column, pivot)
         _clear_column(m, cells, sides, size, width, column)
     if negligible * _largest(m, sides, size * width) > given:  # rounding alone could have made the answer
         fail(SINGULAR_MATRIX)
-    return determinant
+    return determinant, least < SUSPECT_PIVOT * scale
 
 
 @inline
@@ -125,18 +128,24 @@ def _is_large(m: Machine, a: Word, width: int) -> bool:
     return item(m, a, ROWS) >= blas.LARGE_SYSTEM
 
 
+@inline
+def _identity(m: Machine, size: int) -> Word:
+    identity = new_matrix(m, size, size)
+    cells = cells_of(m, identity)
+    for index in range(size * size):
+        put(m, cells + index, 0.0)
+    for index in range(size):
+        put(m, cells + index * (size + 1), 1.0)
+    return identity
+
+
 @linked(MATRICES)
 def _invert(m: Machine, a: Word) -> Word:
     size = item(m, a, ROWS)
-    is_large, inverse = _is_large(m, a, size), new_matrix(m, size, size)
-    result = cells_of(m, inverse)
-    for index in range(size * size):
-        put(m, result + index, 0.0)
-    for index in range(size):
-        put(m, result + index * (size + 1), 1.0)
+    is_large, inverse = _is_large(m, a, size), _identity(m, size)
     if is_large:
         blas.invert(m, a, inverse)
-    _eliminate(m, a, result, size, ROUNDING)
+    _eliminate(m, a, cells_of(m, inverse), size, ROUNDING)
     return inverse
 
 
@@ -165,7 +174,10 @@ def matrix_solve(m: Machine, a: Word, b: Word) -> Word:
     solution = shaped_like(m, b, length(b))
     if _is_large(m, a, 1):
         blas.solve(m, a, solution)
-    _eliminate(m, a, start(solution), 1, ROUNDING)
+    _, is_suspect = _eliminate(m, a, start(solution), 1, ROUNDING)
+    if is_suspect:  # a singular matrix has modest answers for some sides, but not for all of the identity's
+        size = item(m, a, ROWS)
+        _eliminate(m, a, cells_of(m, _identity(m, size)), size, ROUNDING)
     return solution
 
 
@@ -174,4 +186,4 @@ def determinant(m: Machine, a: Word) -> float:
     """Raises `Inversion-Of-Singular-Matrix` where a pivot is exactly 0."""
     if _is_large(m, a, 0):
         blas.determinant(m, a)
-    return _eliminate(m, a, 0, 0, 0.0)
+    return _eliminate(m, a, 0, 0, 0.0)[0]

@@ -1,81 +1,75 @@
 """Lists, which are slices that share their items."""
 
 from stlisp.machine.declaration import primitive
-from stlisp.machine.hints import rarely
 from stlisp.machine.lanes import spill
-from stlisp.machine.memory import (
-    charge,
-    concatenate,
-    fill,
-    grow_left,
-    grow_right,
-    item,
-    new_list,
-    refill,
-)
+from stlisp.machine.memory import charge, fill, item, new_list, refill
 from stlisp.machine.primitives.numbers import in_range
-from stlisp.machine.state import BAD_LIST_ELEMENT, Machine, fail
-from stlisp.machine.words import Word, after, as_float, length, part
+from stlisp.machine.ropes import (
+    appended,
+    concatenated,
+    flatten_items,
+    item_at,
+    prefix,
+    prepended,
+    size,
+    suffix,
+)
+from stlisp.machine.state import Machine
+from stlisp.machine.words import EMPTY, Word, as_float, length
 
 
-@primitive("car", "(xs (List t)) -> t", hot=True)
+@primitive("car", "(xs (List t)) -> t", hot=True, ropes=True)
 def car(m: Machine, xs: Word) -> Word:
     """The first item. Raises `Bad-List-Element` on `[]`.
 
     (car [1 2 3]) => 1
     """
-    if rarely(length(xs) == 0):
-        fail(BAD_LIST_ELEMENT)
-    return item(m, xs, 0)
+    return item_at(m, xs, 0)
 
 
-@primitive("cdr", "(xs (List t)) -> (List t)", hot=True)
-def cdr(xs: Word) -> Word:
+@primitive("cdr", "(xs (List t)) -> (List t)", hot=True, ropes=True)
+def cdr(m: Machine, xs: Word) -> Word:
     """All but the first item; `[]` of `[]`.
 
     (cdr [1 2 3]) => [2 3]
     """
-    return after(xs, 1)
+    return suffix(m, xs, 1)
 
 
-@primitive("length", "(xs (List t)) -> Int", hot=True)
-def length_(xs: Word) -> int:
+@primitive("length", "(xs (List t)) -> Int", hot=True, ropes=True)
+def length_(m: Machine, xs: Word) -> int:
     """The number of items.
 
     (length "four") => 4
     """
-    return length(xs)
+    return size(m, xs)
 
 
-@primitive("cons", "(x t) (xs (List t)) -> (List t)", hot=True)
+@primitive("cons", "(x t) (xs (List t)) -> (List t)", hot=True, ropes=True)
 def cons(m: Machine, x: Word, xs: Word) -> Word:
     """`xs` with `x` at the front.
 
     (cons 1 [2 3]) => [1 2 3]
     """
-    grown = grow_left(m, xs, 1)
-    fill(m, grown, 0, x)
-    return grown
+    return prepended(m, x, xs)
 
 
-@primitive("append", "(xs (List t)) (x t) -> (List t)", hot=True)
+@primitive("append", "(xs (List t)) (x t) -> (List t)", hot=True, ropes=True)
 def append(m: Machine, xs: Word, x: Word) -> Word:
     """`xs` with `x` at the end.
 
     (append [1 2] 3) => [1 2 3]
     """
-    grown = grow_right(m, xs, 1)
-    fill(m, grown, length(xs), x)
-    return grown
+    return appended(m, xs, x)
 
 
-@primitive("concat", "(xs (List t)) (ys (List t)) -> (List t)", variadic=True)
+@primitive("concat", "(xs (List t)) (ys (List t)) -> (List t)", variadic=True, ropes=True)
 def concat(m: Machine, xs: Word, ys: Word) -> Word:
     """The lists, joined.
 
     (concat [1] [2 3] [4]) => [1 2 3 4]
     """
-    return concatenate(m, xs, ys)
+    return concatenated(m, xs, ys)
 
 
 @primitive("range", "(from Int) (below Int) -> (List Int)")
@@ -91,42 +85,40 @@ def range_(m: Machine, first: int, below: int) -> Word:
     return numbers
 
 
-@primitive("empty?", "(xs (List t)) -> Bool", hot=True)
+@primitive("empty?", "(xs (List t)) -> Bool", hot=True, ropes=True)
 def is_empty(xs: Word) -> bool:
     """Whether there are no items.
 
     (empty? "") => true
     """
-    return length(xs) == 0
+    return xs == EMPTY
 
 
-@primitive("nth", "(i Int) (xs (List t)) -> t", hot=True)
+@primitive("nth", "(i Int) (xs (List t)) -> t", hot=True, ropes=True)
 def nth(m: Machine, i: int, xs: Word) -> Word:
     """Item `i`, counting from 0. Raises `Bad-List-Element` if there is none.
 
     (nth 1 [7 8 9]) => 8
     """
-    if rarely((i < 0) | (i >= length(xs))):
-        fail(BAD_LIST_ELEMENT)
-    return item(m, xs, i)
+    return item_at(m, xs, i)
 
 
-@primitive("take", "(n Int) (xs (List t)) -> (List t)", hot=True)
-def take(n: int, xs: Word) -> Word:
+@primitive("take", "(n Int) (xs (List t)) -> (List t)", hot=True, ropes=True)
+def take(m: Machine, n: int, xs: Word) -> Word:
     """The first `n` items, or as many as there are.
 
     (take 2 [7 8 9]) => [7 8]
     """
-    return part(xs, 0, min(n, length(xs)))
+    return prefix(m, xs, n)
 
 
-@primitive("drop", "(n Int) (xs (List t)) -> (List t)", hot=True)
-def drop(n: int, xs: Word) -> Word:
+@primitive("drop", "(n Int) (xs (List t)) -> (List t)", hot=True, ropes=True)
+def drop(m: Machine, n: int, xs: Word) -> Word:
     """All that `take` leaves.
 
     (drop 2 [7 8 9]) => [9]
     """
-    return part(xs, max(n, 0), length(xs) - max(n, 0))
+    return suffix(m, xs, max(n, 0))
 
 
 @primitive("repeat", "(n Int) (x t) -> (List t)")
@@ -181,6 +173,7 @@ def join(m: Machine, separator: Word, parts: Word) -> Word:
 
     (join ", " ["a" "b"]) => "a, b"
     """
+    flatten_items(m, parts)
     count = length(separator) * max(length(parts) - 1, 0)
     for index in range(length(parts)):
         count += length(item(m, parts, index))

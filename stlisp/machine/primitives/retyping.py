@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 
-from stlisp.machine.declaration import PRIMITIVES, Primitive, primitive
+from stlisp.machine.declaration import Primitive, primitive, register
 from stlisp.machine.operations import Size
+from stlisp.machine.ropes import flat
+from stlisp.machine.state import Machine
 from stlisp.machine.words import Word
 
 
 def retype(original: Primitive, name: str, header: str, doc: str = "", effect: bool = False) -> Primitive:
     """Declares a primitive that runs the instructions of `original`."""
-    assert name not in PRIMITIVES, f"{name} is declared twice"
-    PRIMITIVES[name] = replace(original, name=name, header=header, doc=doc, effect=effect, variadic=False)
-    return PRIMITIVES[name]
+    return register(replace(original, name=name, header=header, doc=doc, effect=effect, variadic=False))
 
 
 @primitive("%cast", "(x a) -> b", hot=True)
-def cast(x: Word) -> Word:
-    return x
+def cast(m: Machine, x: Word) -> Word:
+    """Only a list may be a rope."""
+    return flat(m, x)
 
 
 @primitive("%size", "-> (Vector n)", hot=True)

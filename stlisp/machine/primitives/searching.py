@@ -6,18 +6,17 @@ from stlisp.machine.lanes import LANES, common_prefix, equal_to, next_word
 from stlisp.machine.memory import (
     address_in,
     affordable,
-    allocate,
     charge,
     fill,
+    grow_right,
     item,
     new_list,
-    reserve,
-    trim,
+    release,
 )
 from stlisp.machine.operations import Shape
 from stlisp.machine.shapes import ATOM_SHAPE, same
 from stlisp.machine.state import Machine
-from stlisp.machine.words import Word, length, part, trailing_zeros
+from stlisp.machine.words import EMPTY, Word, length, part, trailing_zeros
 
 SEARCHING = "searches in lists"
 ORDERED = " :where ((Ord t))"
@@ -72,6 +71,7 @@ def _extend_match(m: Machine, wanted: Word, borders: Word, matched: int, x: Word
 @kernel
 def _search_linearly(m: Machine, wanted: Word, xs: Word) -> int:
     """Knuth, Morris and Pratt's method."""
+    top = m.state.top
     borders, matched = new_list(m, length(wanted)), 0
     for index in range(length(wanted)):
         matched = _extend_match(m, wanted, borders, matched, item(m, wanted, index)) if index else 0
@@ -80,7 +80,7 @@ def _search_linearly(m: Machine, wanted: Word, xs: Word) -> int:
     while matched < length(wanted) and index < length(xs):
         index, matched = index + 1, _extend_match(m, wanted, borders, matched, item(m, xs, index))
     charge(m, index)
-    trim(m, borders, 0)
+    release(m, top)
     return index - matched if matched == length(wanted) else NOT_FOUND
 
 
@@ -129,12 +129,12 @@ def search(m: Machine, wanted: Word, xs: Word, shape: Shape) -> int:
 
 @primitive("%split", "(separator (List t)) (xs (List t)) -> (List (List t))" + ORDERED, apart=SEARCHING)
 def split(m: Machine, separator: Word, xs: Word, shape: Shape) -> Word:
-    """The separator is not empty. The parts pile up at the top of the heap, and then become a list."""
-    first, at = m.state.top, 0
+    """The separator is not empty. The parts start at the top of the heap, where a list grows freely."""
+    parts, at = EMPTY, 0
     while at != NOT_FOUND:
         at = _search(m, shape, separator, xs)
         charge(m, LANES)
-        m.heap[reserve(m, 1)] = xs if at == NOT_FOUND else part(xs, 0, at)
+        parts = grow_right(m, parts, 1)
+        fill(m, parts, length(parts) - 1, xs if at == NOT_FOUND else part(xs, 0, at))
         xs = part(xs, at + length(separator), length(xs) - at - length(separator))
-    count, m.state.top = m.state.top - first, first
-    return allocate(m, count)
+    return parts

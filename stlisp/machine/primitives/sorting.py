@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.hints import rarely
+from stlisp.machine.interrupts import heed_interrupts
 from stlisp.machine.jit import inline, kernel
-from stlisp.machine.memory import allocate, charge, copy_items, fill, item, trim
+from stlisp.machine.memory import allocate, charge, copy_items, fill, item, release, trim
 from stlisp.machine.operations import Shape
-from stlisp.machine.ordering import order
-from stlisp.machine.primitives.cpython import heed_interrupts
-from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, part_shape
+from stlisp.machine.ordering import float_precedes, order
+from stlisp.machine.ropes import flat
+from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, charge_walk, part_shape
 from stlisp.machine.spreading import spread
 from stlisp.machine.state import Machine
 from stlisp.machine.words import Word, as_float, length
@@ -33,10 +34,11 @@ class _Rows(NamedTuple):
 def _slice_precedes(m: Machine, shape: Shape, a: Word, b: Word) -> bool:
     """Most pairs of strings differ within a few characters, which is quicker to see than to walk."""
     if m.code[shape] == LIST_SHAPE and m.code[part_shape(m, shape, 0)] <= ATOM_SHAPE:
+        a, b = flat(m, a), flat(m, b)
         index, shared = 0, min(length(a), length(b))
         while index < shared and item(m, a, index) == item(m, b, index):
             index += 1
-        charge(m, index)
+        charge_walk(m, index)
         return item(m, a, index) < item(m, b, index) if index < shared else length(a) < length(b)
     return order(m, shape, a, b) < 0
 
@@ -46,8 +48,7 @@ def _precedes(m: Machine, shape: Shape, a: Word, b: Word) -> bool:
     if m.code[shape] <= ATOM_SHAPE:
         return a < b
     if m.code[shape] == FLOAT_SHAPE:
-        x, y = as_float(a), as_float(b)
-        return (x < y) | ((x == x) & (y != y))
+        return float_precedes(as_float(a), as_float(b))
     return _slice_precedes(m, shape, a, b)
 
 
@@ -138,5 +139,5 @@ def sort(m: Machine, keys: Word, items: Word, shape: Shape) -> Word:
     source, target = _Rows(keys, items), _with_keys(m, result, keys != items)
     if not _sort_by_spreading(m, shape, source, target):
         _sort_by_merging(m, shape, source, target)
-    m.state.top = end
+    release(m, end)
     return result

@@ -1,24 +1,21 @@
 """Values to text, and text to values and words."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 from stlisp.machine.declaration import host_primitive, primitive
-from stlisp.machine.host import Site
+from stlisp.machine.host import Host, Site
+from stlisp.machine.interrupts import release_gil, take_gil
 from stlisp.machine.jit import inline
-from stlisp.machine.memory import allocate, charge, concatenate, fill, grow_right, item, new_list, pair, trim
+from stlisp.machine.memory import allocate, charge, fill, grow_right, item, new_list, pair, trim
 from stlisp.machine.primitives import cpython
 from stlisp.machine.primitives.characters import ASCII, NONE, TEXT, ZERO, digit_value, is_blank
+from stlisp.machine.ropes import concatenated
 from stlisp.machine.state import OUTPUT_SLOT, Machine
 from stlisp.machine.words import EMPTY, Word, as_word, length, part
 from stlisp.syntax.datum import Char
 from stlisp.syntax.printer import literal_text
 from stlisp.types.terms import CHAR, OPTION
-
-if TYPE_CHECKING:
-    from stlisp.machine.runtime import Runtime
 
 TEN = np.uint64(10)
 PLUS, MINUS = map(ord, "+-")
@@ -46,18 +43,18 @@ def float_text(m: Machine, x: float, decimals: int) -> Word:
     """With negative `decimals`, the fewest digits that read back as `x`."""
     style, flags = (SHORTEST, cpython.ADD_DOT_ZERO) if decimals < 0 else (FIXED, 0)
     shown, count = new_list(m, LONGEST_WHOLE_PART + decimals), 0
-    gil = cpython.take_gil()
+    gil = take_gil()
     letters = cpython.double_to_string(x, style, max(decimals, 0), flags, 0)
     while letters[count]:
         fill(m, shown, count, letters[count])
         count += 1
     cpython.free(letters)
-    cpython.release_gil(gil)
+    release_gil(gil)
     return trim(m, shown, count)
 
 
 @host_primitive("%literal", "(x t) -> String :where ((Ord t))")
-def literal(runtime: "Runtime", site: Site, x: float | str) -> str:
+def literal(runtime: Host, site: Site, x: float | str) -> str:
     """For the floats, characters and strings that have a special spelling."""
     return literal_text(Char(x) if site.argument_types == (CHAR,) else x)
 
@@ -66,7 +63,7 @@ def literal(runtime: "Runtime", site: Site, x: float | str) -> str:
 def write(m: Machine, s: Word) -> None:
     """Python writes the text when the loop next comes back to it."""
     if not m.state.muted:
-        m.heap[OUTPUT_SLOT] = concatenate(m, m.heap[OUTPUT_SLOT], s)
+        m.heap[OUTPUT_SLOT] = concatenated(m, m.heap[OUTPUT_SLOT], s)
 
 
 @primitive("words", "(s String) -> (List String)", apart=TEXT)
@@ -133,13 +130,13 @@ def parse_float(m: Machine, s: Word) -> Word:
         c = item(m, s, index)
         letters[index] = c if 0 < c < ASCII else UNKNOWN if digit_value(c) == NONE else ZERO + digit_value(c)
     letters[length(s)] = 0
-    gil = cpython.take_gil()
+    gil = take_gil()
     number, failed = cpython.string_to_double(letters, 0, 0), cpython.error_occurred()
     cpython.clear_error()
-    cpython.release_gil(gil)
+    release_gil(gil)
     return EMPTY if failed else pair(m, SOME, as_word(number))
 
 
 @host_primitive("%recase-fully", "(s String) (upper Bool) -> String")
-def recase_fully(runtime: "Runtime", site: Site, s: str, upper: bool) -> str:
+def recase_fully(runtime: Host, site: Site, s: str, upper: bool) -> str:
     return s.upper() if upper else s.lower()

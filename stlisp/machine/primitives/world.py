@@ -4,24 +4,20 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from stlisp.diagnostics import Error
 from stlisp.files import append, decode_text, reason, standard_input, write_atomically
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.declaration import host_primitive
-from stlisp.machine.host import Site
+from stlisp.machine.host import Host, Site
 from stlisp.machine.storage import RaisedError, failure
-
-if TYPE_CHECKING:
-    from stlisp.machine.runtime import Runtime
 
 _TOO_LONG = LONGEST_LIST + 1  # reading this much is enough for the machine to refuse the text
 _TOO_MANY_BYTES = 4 * (_TOO_LONG + 1)  # a character, or a byte-order mark, has at most four
 
 
 @host_primitive("args", "-> (List String)", effect=True)
-def arguments(runtime: "Runtime", site: Site) -> list[str]:
+def arguments(runtime: Host, site: Site) -> list[str]:
     """What follows the program's file on the command line.
 
     (args) => []
@@ -31,7 +27,7 @@ def arguments(runtime: "Runtime", site: Site) -> list[str]:
 
 
 @host_primitive("read-file", "(path String) -> String", effect=True)
-def read_file(runtime: "Runtime", site: Site, path: str) -> str:
+def read_file(runtime: Host, site: Site, path: str) -> str:
     r"""The text of a UTF-8 or UTF-16 file, with `\n` for every line break. Raises `Failure` if it cannot.
 
     (do (write-file "note.txt" "hello") (read-file "note.txt")) => "hello"
@@ -49,7 +45,7 @@ def read_file(runtime: "Runtime", site: Site, path: str) -> str:
 
 
 @host_primitive("write-file", "(path String) (text String) -> Void", effect=True)
-def write_file(runtime: "Runtime", site: Site, path: str, text: str) -> None:
+def write_file(runtime: Host, site: Site, path: str, text: str) -> None:
     """Replaces the file, whole or not at all. Raises `Failure` if it cannot.
 
     (do (write-file "note.txt" "hello") (file-exists? "note.txt")) => true
@@ -61,7 +57,7 @@ def write_file(runtime: "Runtime", site: Site, path: str, text: str) -> None:
 
 
 @host_primitive("append-file", "(path String) (text String) -> Void", effect=True)
-def append_file(runtime: "Runtime", site: Site, path: str, text: str) -> None:
+def append_file(runtime: Host, site: Site, path: str, text: str) -> None:
     """Adds to the end of a file, which it makes if need be. Raises `Failure` if it cannot.
 
     (do (write-file "log.txt" "a") (append-file "log.txt" "b") (read-file "log.txt")) => "ab"
@@ -73,7 +69,7 @@ def append_file(runtime: "Runtime", site: Site, path: str, text: str) -> None:
 
 
 @host_primitive("file-exists?", "(path String) -> Bool", effect=True)
-def file_exists(runtime: "Runtime", site: Site, path: str) -> bool:
+def file_exists(runtime: Host, site: Site, path: str) -> bool:
     """Whether there is a file or a directory at the path.
 
     (file-exists? "no such file") => false
@@ -82,7 +78,7 @@ def file_exists(runtime: "Runtime", site: Site, path: str) -> bool:
 
 
 @host_primitive("list-directory", "(path String) -> (List String)", effect=True)
-def list_directory(runtime: "Runtime", site: Site, path: str) -> list[str]:
+def list_directory(runtime: Host, site: Site, path: str) -> list[str]:
     """The names in a directory, sorted. Raises `Failure` if it cannot be read.
 
     (do (write-file "note.txt" "") (contains? "note.txt" (list-directory "."))) => true
@@ -94,7 +90,7 @@ def list_directory(runtime: "Runtime", site: Site, path: str) -> list[str]:
 
 
 @host_primitive("%read-input", "(one-line Bool) -> String", effect=True)
-def read_input(runtime: "Runtime", site: Site, one_line: bool) -> str:
+def read_input(runtime: Host, site: Site, one_line: bool) -> str:
     assert runtime.world is not None
     (runtime.world.output or sys.stdout).flush()  # a prompt must show before the wait
     try:
@@ -106,7 +102,7 @@ def read_input(runtime: "Runtime", site: Site, one_line: bool) -> str:
 
 
 @host_primitive("current-seconds", "-> Float", effect=True)
-def current_seconds(runtime: "Runtime", site: Site) -> float:
+def current_seconds(runtime: Host, site: Site) -> float:
     """The time, in seconds since 1970.
 
     (> (current-seconds) 0) => true

@@ -1,0 +1,287 @@
+"""Ropes (Boehm, Atkinson and Plass, 1995), for long lists that cannot grow where they lie.
+
+A list grows into the free words beside it. Once another list has taken those, as after a pop or in a second
+branch of a search, it must be copied, which would make a stack quadratic. So a long list is copied only as
+often as the program's other work has paid for. Otherwise the result is a rope: a node that joins two lists,
+of which the one at the growing end is short.
+
+The functions here take any list. Every other primitive is given its lists `flat`, and flattens the lists
+inside them itself. A node remembers its flat form. A sandbox makes no ropes and its image holds none, so a
+search meets only slices.
+"""
+
+from stlisp.limits import LONGEST_LIST
+from stlisp.machine.hints import rarely
+from stlisp.machine.jit import CHECKED, entry, inline, kernel
+from stlisp.machine.memory import (
+    ITEMS_PER_STEP,
+    allocate,
+    charge,
+    copy_items,
+    copy_with_slack,
+    fill,
+    item,
+    new_list,
+    overwrite,
+    refill,
+    room_left,
+    room_right,
+)
+from stlisp.machine.state import BAD_LIST_ELEMENT, HEAP_START, TOO_MUCH_MEMORY, Machine, attach, fail
+from stlisp.machine.words import (
+    EMPTY,
+    NODE_WORDS,
+    Word,
+    after,
+    is_rope,
+    length,
+    node_of,
+    part,
+    rope_at,
+    start,
+)
+
+LEFT, RIGHT, SIZE = range(NODE_WORDS)  # once it is flat, LEFT is the slice and RIGHT is EMPTY
+
+SHORT = 2 if CHECKED else 32  # items, which are always worth copying
+DEEPEST = 2 if CHECKED else 16  # nodes that a look-up passes before it flattens the rest
+ITEMS_PER_CREDIT = 2  # so that a list that grows by long pieces pays for its own copies
+
+
+@inline
+def size(m: Machine, xs: Word) -> int:
+    return item(m, node_of(xs), SIZE) if rarely(is_rope(xs)) else length(xs)
+
+
+@inline
+def _halves(m: Machine, rope: Word) -> tuple[Word, Word]:
+    return item(m, node_of(rope), LEFT), item(m, node_of(rope), RIGHT)
+
+
+@kernel
+def _linked(m: Machine, left: Word, right: Word) -> Word:
+    if left == EMPTY or right == EMPTY:
+        return left | right
+    node = allocate(m, NODE_WORDS)
+    fill(m, node, LEFT, left)
+    fill(m, node, RIGHT, right)
+    fill(m, node, SIZE, size(m, left) + size(m, right))
+    m.state.has_ropes = True
+    return rope_at(start(node))
+
+
+@kernel
+def _flatten(m: Machine, rope: Word) -> Word:
+    """Each right half waits in the place of its own first item, so this needs no stack."""
+    left, right = _halves(m, rope)
+    if right == EMPTY:
+        return left
+    items, filled = new_list(m, size(m, rope)), 0
+    m.state.flattened = m.state.top
+    fill(m, items, 0, rope)
+    while filled < length(items):
+        piece = item(m, items, filled)
+        while is_rope(piece):
+            left, right = _halves(m, piece)
+            if right != EMPTY:
+                fill(m, items, filled + size(m, left), right)
+                refill(m, node_of(piece), LEFT, part(items, filled, size(m, piece)))
+                refill(m, node_of(piece), RIGHT, EMPTY)
+            piece = left
+        copy_items(m, piece, items, filled)
+        filled += length(piece)
+    return items
+
+
+@inline
+def flat(m: Machine, value: Word) -> Word:
+    """Gives a rope's items as a slice, and any other value as it is."""
+    return _flatten(m, value) if rarely(is_rope(value)) else value
+
+
+@kernel
+def _narrowed(m: Machine, xs: Word, first: int, count: int) -> tuple[Word, int]:
+    """Finds the smallest part of the list that has all these items, and where they start in it."""
+    depth = 0
+    while is_rope(xs):
+        if depth == DEEPEST:
+            return _flatten(m, xs), first
+        left, right = _halves(m, xs)
+        if first >= size(m, left):
+            xs, first = right, first - size(m, left)
+        elif first + count <= size(m, left):
+            xs = left
+        else:
+            break
+        depth += 1
+    return xs, first
+
+
+@kernel
+def _rope_item(m: Machine, rope: Word, index: int) -> Word:
+    if not 0 <= index < size(m, rope):
+        fail(BAD_LIST_ELEMENT)
+    leaf, place = _narrowed(m, rope, index, 1)
+    return item(m, leaf, place)
+
+
+@inline
+def item_at(m: Machine, xs: Word, index: int) -> Word:
+    """Raises `Bad-List-Element` if there is no such item."""
+    if rarely((index < 0) | (index >= length(xs))):
+        if not is_rope(xs):
+            fail(BAD_LIST_ELEMENT)
+        return _rope_item(m, xs, index)
+    return item(m, xs, index)
+
+
+@kernel
+def _rope_part(m: Machine, rope: Word, skipped: int, most: int) -> Word:
+    count = min(most, size(m, rope) - skipped)
+    if count <= 0:
+        return EMPTY
+    xs, first = _narrowed(m, rope, skipped, count)
+    if not is_rope(xs):
+        return part(xs, first, count)
+    if count <= max(SHORT, size(m, xs) // DEEPEST):
+        items = new_list(m, count)
+        for index in range(count):
+            fill(m, items, index, _rope_item(m, xs, first + index))
+        return items
+    (left, right), surplus = _halves(m, xs), size(m, xs) - first - count
+    if first:
+        left = after(flat(m, left), first)
+    if surplus:
+        right = part(flat(m, right), 0, size(m, right) - surplus)
+    return _linked(m, left, right)
+
+
+@inline
+def prefix(m: Machine, xs: Word, count: int) -> Word:
+    """Gives the first `count` items, or as many as there are."""
+    return _rope_part(m, xs, 0, count) if rarely(is_rope(xs)) else part(xs, 0, min(count, length(xs)))
+
+
+@inline
+def suffix(m: Machine, xs: Word, skipped: int) -> Word:
+    """Gives all but the first `skipped` items. That number is not negative."""
+    return _rope_part(m, xs, skipped, LONGEST_LIST) if rarely(is_rope(xs)) else after(xs, skipped)
+
+
+@inline
+def _may_copy(m: Machine, count: int) -> bool:
+    """Each step earns a step of copying, but no more can be saved up than would copy the heap twice."""
+    state = m.state
+    if count <= SHORT or state.muted:
+        return True
+    state.credit_used = max(state.credit_used, state.steps - 2 * (state.top - HEAP_START) // ITEMS_PER_STEP)
+    return not CHECKED and state.credit_used + count // ITEMS_PER_STEP <= state.steps
+
+
+@kernel
+def _grown(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
+    """Gives a slice with new places at one end and that end of `xs` in the others, and the rest of `xs`."""
+    if size(m, xs) + before + behind > LONGEST_LIST:
+        fail(TOO_MUCH_MEMORY)
+    end, rest = xs, EMPTY
+    if is_rope(xs):
+        left, right = _halves(m, xs)
+        end, rest = (left, right) if before or right == EMPTY else (right, left)
+    grown = room_left(m, end, before) if before else room_right(m, end, behind)
+    if grown != EMPTY:
+        return grown, rest
+    steps = m.state.steps
+    if _may_copy(m, size(m, xs)):
+        end, rest = flat(m, xs), EMPTY
+    elif size(m, end) > SHORT:
+        end, rest = EMPTY, xs
+    grown = copy_with_slack(m, flat(m, end), before, behind)
+    if rest == EMPTY:
+        m.state.credit_used += 2 * (m.state.steps - steps)  # the copy's own steps must earn nothing
+    return grown, rest
+
+
+@kernel
+def _prepend_apart(m: Machine, x: Word, xs: Word) -> Word:
+    grown, rest = _grown(m, xs, 1, 0)
+    fill(m, grown, 0, x)
+    return _linked(m, grown, rest)
+
+
+@kernel
+def _append_apart(m: Machine, xs: Word, x: Word) -> Word:
+    grown, rest = _grown(m, xs, 0, 1)
+    fill(m, grown, length(grown) - 1, x)
+    return _linked(m, rest, grown)
+
+
+@inline
+def _is_short_slice(xs: Word) -> bool:
+    return length(xs) <= SHORT and not is_rope(xs)
+
+
+@inline
+def prepended(m: Machine, x: Word, xs: Word) -> Word:
+    grown = room_left(m, xs, 1)
+    if rarely(grown == EMPTY):
+        if rarely(not _is_short_slice(xs)):
+            return _prepend_apart(m, x, xs)
+        grown = copy_with_slack(m, xs, 1, 0)
+    fill(m, grown, 0, x)
+    return grown
+
+
+@inline
+def appended(m: Machine, xs: Word, x: Word) -> Word:
+    grown = room_right(m, xs, 1)
+    if rarely(grown == EMPTY):
+        if rarely(not _is_short_slice(xs)):
+            return _append_apart(m, xs, x)
+        grown = copy_with_slack(m, xs, 0, 1)
+    fill(m, grown, length(xs), x)
+    return grown
+
+
+@kernel
+def concatenated(m: Machine, front: Word, back: Word) -> Word:
+    """Grows the longer list, so that adding pieces at either end takes amortised time in the pieces."""
+    if front == EMPTY or back == EMPTY:
+        return front | back
+    leftwards = size(m, front) < size(m, back)
+    piece = flat(m, front if leftwards else back)
+    count = length(piece)
+    charge(m, count)
+    m.state.credit_used -= count // ITEMS_PER_CREDIT
+    grown, rest = _grown(m, back if leftwards else front, count * leftwards, count * (not leftwards))
+    copy_items(m, piece, grown, 0 if leftwards else length(grown) - count)
+    if rest == EMPTY:
+        return grown
+    return _linked(m, grown, rest) if leftwards else _linked(m, rest, grown)
+
+
+@kernel
+def _flatten_between(m: Machine, low: int, high: int) -> None:
+    """The newest come first, since flattening a rope flattens those that it was made from."""
+    for address in range(high - 1, low - 1, -1):
+        if is_rope(m.heap[address]):
+            overwrite(m, address, _flatten(m, m.heap[address]))
+
+
+@inline
+def flatten_items(m: Machine, lists: Word) -> None:
+    """Puts slices in place of the ropes that a slice holds, which no program can tell."""
+    if rarely(m.state.has_ropes != 0):
+        _flatten_between(m, start(lists), start(lists) + length(lists))
+
+
+@entry("long lists")
+def flatten_all(address: int) -> None:
+    """Replaces every rope by its slice. It must follow a full collection, so that every word is live."""
+    m = attach(address)
+    _flatten_between(m, 0, m.state.globals_used)
+    low = HEAP_START
+    while low < m.state.top:
+        high = m.state.top
+        _flatten_between(m, low, high)
+        low = high
+    m.state.has_ropes = False
