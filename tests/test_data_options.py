@@ -71,7 +71,9 @@ ONE_READING = {
     "quotes in a text": ('s\tn\n"Odd" Job\t1\n5" nail\t2\n', TEXT, r'"\"Odd\" Job" | "5\" nail"', ""),
     "lines in a cell": ('n,s,e\n1,"a\n""b""",\n', TEXT, r'"a\n\"b\""', ""),
     "subtotals": (SUBTOTALS, X, "1.0 | 2.0 | 4.0", "rows 4, 6, 7 of data: totals"),
-    "a name like a total": ("k,x\na,1\nTotal,5\nb,2\nsum,9\n", X, "1.0 | 5.0 | 2.0 | 9.0", ""),
+    "a name like a total": ("k,x\na,1\nTotal,5\nb,2\nsum,9\n", X, "1.0 | 5.0 | 2.0 | 9.0", "no sum: row 3"),
+    "a source": ("k,x,y\na,1,2\n,,\nFrom the bank,,\n", X, "1.0", "row 4 of data: notes below"),
+    "a phrase in a row": ("s,x,y\na,1,2\n\nb c,,\nd,3,4\n", TEXT, '"a" | "b c" | "d"', ""),
     "a title": ("Trial 7\n\nx,y\n1,2\n", X, "1.0", "row 1 of data: above the table"),
     "no header": ("1.5,2\n3,4\n", "(column-1 Float)", "1.5 | 3.0", "has no header"),
     "no header, a gap": ("1,,\n3,4,5\n6,7,8\n", "(column-1 Int)", "1 | 3 | 6", "has no header"),
@@ -145,6 +147,8 @@ DOUBTS = {
     ),
     "a total that is off": ("k,x\na,1\nb,2\nTotal,4\n", X, "row 4", {":totals skip": "1.0 | 2.0"}),
     "a total with no label": ("k,x\na,1\nb,2\n,3\n", X, "row 4", {":totals skip": "1.0 | 2.0"}),
+    "a total at the top": ("k,x\nTotal,3\na,1\nb,2\n", X, "row 2", {":totals skip": "1.0 | 2.0"}),
+    "words for numbers": ("x,y\nnone,none\n1,2\n", GAPS, "row 2", {':missing "none"': "None | (Some 1)"}),
     "an average": ("k,x\na,1\nb,5\nAverage,3\n", X, "row 4", {":totals skip": "1.0 | 5.0"}),
     "a point": ("x;y\n1.250;0,5\n", X, "row 2, column x", {':decimal "."': "1.25", ':decimal ","': "1250.0"}),
     "a point beside 750": ("x\ty\n1.250\t1\n750\t1\n", X, "row 2", {':decimal ","': "1250.0 | 750.0"}),
@@ -213,9 +217,10 @@ def test_options_say_what_a_file_cannot(content, fields, options, rows):
         ("x\n1\n", ':header "1"', "the value of :header"),
         ('{"r": [{"x": 1}]}', ':key "s"', "no array of objects under the key s; there is one under r"),
         (workbook(a=[["x"]]), ':sheet "b"', "has no sheet b; its sheets are a"),
+        ('{"x": 1}', ":skip 1", "is for CSV files and sheets"),
         (b"PAR1 cut short PAR1", "", "as Parquet"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_wrong_option_or_byte_is_explained(content, options, message):
     with pytest.raises(Error, match=message):
@@ -306,6 +311,13 @@ def test_learn_tells_the_column_M_from_m(command):
     save("m,M\n" + "5,a\n7,b\n" * 4)
     command("learn data --target M")
     assert command(f"rule.stl {save('m' + chr(10) + '7', 'new')}") == "b\n"
+
+
+def test_a_rule_about_M_is_not_applied_to_m(command):
+    save("m,M,y\n" + "4,5,a\n4,7,b\n" * 4)
+    command("learn data --target y")
+    save("m\n7\n", "new")
+    assert "one column m for both" in command("rule.stl new", status=1)
 
 
 def test_a_learned_program_reads_a_later_file_as_it_read_the_first(command):

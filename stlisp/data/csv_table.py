@@ -27,10 +27,8 @@ def csv_table(origin: Origin, records: Iterator[Numbered], wanted: Wanted) -> Ta
     if not filled:
         raise DataError(f"{origin.name} is empty")
     header, last = find_header(origin, filled, wanted)
-    origin.skip(
-        (row for row, _ in filled if row < last or (row == last and ":header" in origin.found)),
-        "above the table",
-    )
+    first = last + 1 if ":header" in origin.found else last
+    origin.skip((row for row, _ in filled if row < first), "above the table")
     below = [record for record in filled if record[0] > last]
     if last and below and len(below[0][1]) == len(header) and is_units(below[0][1], below[1:]):
         last = below[0][0]
@@ -69,17 +67,33 @@ class _Body:
         self._origin, self._header, self._sample, self._wanted = origin, header, sample, wanted
         self._width = extent(header)
         self._has_header = 0 not in (origin.reading.header, origin.found.get(":header"))
-        self._last_blank = 0
         self.echoes: set[int] = set()  # the rows that equal the header
 
     def rows(self, records: Iterator[Numbered]) -> Iterator[Numbered]:
         header, width = self._header, len(self._header)
+        held: list[Numbered] = []  # a blank record and the prose after it, which are notes if no row follows
         for record in records:
-            row, cells = record
-            if len(cells) == width and cells[0].lstrip()[:1] not in "#" and cells != header:
+            cells = record[1]
+            is_plain = len(cells) == width and cells[0].lstrip()[:1] not in ("", "#") and cells != header
+            if is_plain and not held:
                 yield record
-            elif self._is_row(row, cells) and not self._ends_the_table(record, records):
-                yield row, self._fitted(row, cells)
+            elif not extent(cells) or (held and self._is_prose(cells)):
+                held.append(record)
+            else:
+                yield from self._checked([*held, record])
+                held = []
+        notes = [row for row, cells in held if extent(cells)]
+        self._origin.skip(notes, "notes below the table")
+        yield from self._checked(() if notes else held)
+
+    def _checked(self, records: Iterable[Numbered]) -> Iterator[Numbered]:
+        return ((row, self._fitted(row, cells)) for row, cells in records if self._is_row(row, cells))
+
+    def _is_prose(self, cells: Cells) -> bool:
+        """Whether a record is one text that is too short for a row, or a phrase alone in a wide table."""
+        text, *others = [cell.strip() for cell in cells if cell.strip()]
+        is_phrase = " " in text and self._width > 2
+        return not others and not is_number(text) and (is_phrase or not self._fits(cells))
 
     def _is_row(self, row: int, cells: Cells) -> bool:
         if cells == self._header and self._has_header:
@@ -97,24 +111,12 @@ class _Body:
         if self._width == 1 or (has_every_cell and self._wanted.may_be_empty):
             return True
         self._origin.skip([row] * has_every_cell, "every cell is empty")
-        self._last_blank = row
         return False
 
     def _is_comment(self, cells: Cells) -> bool:
         if not self._fits(cells):
             return is_comment(cells) or len(cells) == 1 or self._origin.separator == " "
         return is_comment(cells) and cannot_be_data(cells, self._sample)
-
-    def _ends_the_table(self, record: Numbered, rest: Iterator[Numbered]) -> bool:
-        """Whether this and all the rest are lines of text that a blank row sets off, such as a source."""
-        row, cells = record
-        if row != self._last_blank + 1 or len(cells) > 1 or self._fits(cells) or is_number(cells[0]):
-            return False
-        notes = [record, *(each for each in rest if extent(each[1]))]
-        if any(len(each) > 1 for _, each in notes):
-            return False
-        self._origin.skip((row for row, _ in notes), "notes below the table")
-        return True
 
     def _fits(self, cells: Cells) -> bool:
         """Whether they differ from the header's only in empty cells at the end that no column needs."""

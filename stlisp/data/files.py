@@ -1,7 +1,9 @@
 """From a file to its table, in the format that its name or its first bytes show."""
 
+import io
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from stlisp.data.csv_records import csv_records
@@ -27,18 +29,23 @@ def read_table(path: Path, wanted: Wanted, reading: Reading) -> Table:
     if data.startswith(_WORKBOOK_MARKS):
         return workbook_table(origin, data, wanted)
     if suffix == ".parquet" or (data.startswith(_PARQUET_MARK) and data.endswith(_PARQUET_MARK)):
-        origin.is_json = True
-        return parquet_table(origin, data)
+        return parquet_table(_of_objects(origin), data)
     text = _decoded(origin, data)
     del data
     if not text or text.isspace():
         raise DataError(f"{path} is empty")
     if _IS_JSON_BY_SUFFIX.get(suffix, bool(_LOOKS_LIKE_JSON.match(text))):
-        origin.is_json = True
-        return json_table(origin, text, wanted)
+        return json_table(_of_objects(origin), text, wanted)
     text = text.replace("\0", " ").rstrip(" \n") + "\n"  # fixed-width exports pad with nul
     origin.separator = delimiter_of(origin, text[:_SAMPLE_CHARACTERS], wanted)
     return csv_table(origin, csv_records(origin, text), wanted)
+
+
+def _of_objects(origin: Origin) -> Origin:
+    if rows := origin.reading.skip:
+        option = origin.reading.spelled("skip", *rows)
+        raise DataError(f"{option} is for CSV files and sheets, but {origin.name} is neither")
+    return replace(origin, is_json=True)
 
 
 def _check_options(reading: Reading) -> None:
@@ -79,6 +86,7 @@ def _decoded(origin: Origin, data: bytes) -> str:
     if "\0" in text[:2]:
         hint = f"if it is UTF-16 with no byte-order mark, add {spelled('encoding', 'utf-16-le')}"
         raise DataError(f"{origin.name} has a zero byte at its start, so it is not UTF-8 text", hint)
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\n\ufeff", "\n")  # files that were joined each keep their mark
+    text = text.replace("\n\ufeff", "\n")  # files that were joined each keep their mark
+    if "\r\r\n" in text[:_SAMPLE_CHARACTERS]:  # Python's csv module writes these on Windows
+        text = text.replace("\r\r\n", "\n")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)

@@ -15,6 +15,7 @@ _COMMENT = re.compile(r"\s*#(?:[#\s]|$)")
 _UNIT = re.compile(r"(?:1/|[^-+<>~#.0-9]).*")
 _BRACKETED = re.compile(r"[(\[].+[)\]]")
 _DIGIT = re.compile(r"[0-9]")
+_LONGEST_SYMBOL = 3  # a longer word, such as `none`, may stand in a row of data
 _BLANKS = MISSING | {"-"}
 
 
@@ -166,5 +167,8 @@ def is_units(cells: Cells, below: Sequence[Numbered]) -> bool:
         for place, word in words.items()
         if not _DIGIT.search(word) and all(_DIGIT.match(row[place]) for row in rows)
     }
-    is_plainly_so = len(over_numbers) > 1 or "" in cells or all(map(_BRACKETED.fullmatch, words.values()))
-    return bool(over_numbers) and is_plainly_so and words.keys() <= over_numbers | over_dates
+    recurs = any(row[place].strip() == word for row in rows for place, word in words.items())
+    units = {words[place] for place in over_numbers}
+    are_symbols = all(len(unit) <= _LONGEST_SYMBOL for unit in units) and (len(words) > 1 or "" in cells)
+    is_plainly_so = len(units) > 1 or are_symbols or all(map(_BRACKETED.fullmatch, units))
+    return bool(units) and is_plainly_so and not recurs and words.keys() <= over_numbers | over_dates

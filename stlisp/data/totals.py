@@ -21,7 +21,7 @@ _TOTALS = ("total", "totaal", "gesamt", "summe", "ergebnis", "итог", "合計
 _AVERAGES = ("average", "mean")
 _WORDS = (*_TOTALS, *_AVERAGES, "sum")
 _LABEL = re.compile(rf"(?:.*\W|sub|zwischen)?(?:{'|'.join(_WORDS)})(?:e?s?|ergebnis|о)(?:\W.*)?")  # noqa: RUF001
-_ONLY_TOTAL = re.compile(r"(?:grand |sub[- ]?)?totals?:?")
+_STATED = re.compile(r"(?:.* |sub-?)?totals?:?")
 _CELLS_TO_JUDGE = 20
 _ROUNDING = 1e-3
 _FEWEST_BEYOND_CHANCE = 3  # different numbers that add up to the total
@@ -33,8 +33,14 @@ def without_totals(table: Table) -> Table:
     if origin.reading.totals == "keep" or count < 3 or not (labels := _labels(table)):
         return table
     sums = next(filter(None, (_sums(amounts, labels) for amounts in _amounts(table, labels))), {})
-    stated = {index for index, label in labels.items() if _ONLY_TOTAL.fullmatch(label)}
-    suspects = sums.keys() | (stated if sums or stated == {count - 1} else set())
+    stated = {index for index, label in labels.items() if _STATED.fullmatch(label)}
+    stands_out = len({labels[index] for index in stated}) == len(stated)
+    suspects = sums.keys() | (stated if sums or (stands_out and stated & {0, count - 1}) else set())
+    if stated and stands_out and not suspects:
+        kept = listed(str(table.whole.rows[index]) for index in sorted(stated))
+        origin.remarks.append(
+            f"kept as data what is called a total in {origin.name} but is no sum: row {kept}"
+        )
     if not suspects:
         return table
     rows = [table.whole.rows[index] for index in sorted(suspects)]
@@ -43,7 +49,7 @@ def without_totals(table: Table) -> Table:
         skip, keep = (origin.reading.spelled("totals", choice) for choice in ("skip", "keep"))
         others = f", and so may {listed(map(str, rows[1:]))}" if rows[1:] else ""
         hint = f"add {skip} to leave such rows out, or {keep} if they are data"
-        raise origin.error(rows[0], f"this may be a total of the rows above it{others}", hint)
+        raise origin.error(rows[0], f"this may be a total of other rows{others}", hint)
     origin.skip(rows, "totals")
     return table.take([index for index in range(count) if index not in suspects])
 
@@ -52,8 +58,7 @@ def _labels(table: Table) -> dict[int, str]:
     """The labels that suggest a total, by their rows' indexes. A last row may be marked by having none."""
     labels: dict[int, str] = {}
     for column in table.columns.values():
-        lower = column.joined.lower()
-        if any(word in lower for word in (_WORDS if not lower.isascii() else filter(str.isascii, _WORDS))):
+        if _has_a_word(column.joined):
             texts = {text: text.strip().lower() for text in column.distinct}
             found = {text: label for text, label in texts.items() if _LABEL.fullmatch(label)}
             labels |= {index: found[text] for index, text in enumerate(column.texts) if text in found}
@@ -61,6 +66,12 @@ def _labels(table: Table) -> dict[int, str]:
         if column.joined.endswith(SEPARATOR) and SEPARATOR * 2 not in column.joined:
             labels.setdefault(len(table) - 1, "")
     return labels
+
+
+def _has_a_word(text: str) -> bool:
+    """A search for one letter is much the faster, and rules out a column of numbers."""
+    lower = text.lower()
+    return any(word[0] in lower and word[-1] in lower and word in lower for word in _WORDS)
 
 
 def _amounts(table: Table, labels: dict[int, str]) -> Iterator[NDArray[np.float64]]:

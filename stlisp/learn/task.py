@@ -114,11 +114,16 @@ class Task:
         return [form(self.name, form(ARGUMENT, written(self.row))), "->", written(self.result)]
 
     def narrow_to(self, body: Datum) -> None:
-        """Keeps only the fields that the body names, so a new file needs only those columns."""
+        """Keeps only the fields that the body names, so a new file needs only those columns.
+
+        `m` stays beside `M`, so that a file with only the one is never taken for a file with the other.
+        """
         names = [symbol.name for symbol in symbols(body)]
-        fields = {name.rpartition(".")[2] for name in names if "." in name}
+        fields = {field_name(name.rpartition(".")[2]) for name in names if "." in name}
         if names.count(ARGUMENT) == sum(map(_takes_a_field, within(body))):
-            self.row.fields = {name: each for name, each in self.row.fields.items() if name in fields}
+            self.row.fields = {
+                name: each for name, each in self.row.fields.items() if field_name(name) in fields
+            }
 
     def application(self) -> Iterator[Datum]:
         """Prints a prediction for each row of each file on the command line."""
