@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
+from stlisp.recursion import deep_recursion
+
 T = TypeVar("T")
 
 
@@ -14,7 +16,8 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
     def settle() -> None:
         try:
-            future.set_result(work())
+            with deep_recursion():
+                future.set_result(work())
         except BaseException as error:
             future.set_exception(error)
 

@@ -73,6 +73,7 @@ class Diagnostic:
     related: tuple[tuple[Span, str], ...] = ()
     calls: tuple[tuple[Span, str], ...] = ()  # innermost first: the place, and the function that holds it
     hint: str = ""
+    call: str = ""  # the call that failed, with its arguments' values
 
 
 class Error(Exception):
@@ -116,6 +117,8 @@ class _Page:
                 yield f"  {span.place}:"
             yield from self._excerpt(span, "-", label, _BLUE)
         yield from _call_chain(diagnostic.calls)
+        if diagnostic.call:
+            yield f"  the call was {_legible(diagnostic.call)}"
         if diagnostic.hint:
             yield f"  {self._paint('hint:', _CYAN)} " + diagnostic.hint.replace("\n", "\n        ")
 

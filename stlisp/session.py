@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from stlisp.compiler.compiler import Compiler
-from stlisp.compiler.tracing import explain
+from stlisp.compiler.tracing import explain_with_input
 from stlisp.data import primitive as _declares_read_data  # noqa: F401
 from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage, render
 from stlisp.limits import LONGEST_LIST
@@ -20,7 +20,7 @@ from stlisp.machine.runtime import Runtime, UncaughtError
 from stlisp.machine.storage import RaisedError, failure
 from stlisp.machine.values import Data, Pinned, Value
 from stlisp.machine.words import UNSET
-from stlisp.recursion import deep_recursion
+from stlisp.recursion import deep_recursion, is_users
 from stlisp.saving.backups import write_program
 from stlisp.saving.program import present_program
 from stlisp.search.progress import Observer, Report, Silent
@@ -170,12 +170,14 @@ class Session:
         try:
             yield
         except UncaughtError as uncaught:
-            raise explain(self.compiler.routines, uncaught) from None
+            raise explain_with_input(self.compiler, uncaught) from None
         except RaisedError as raised:
             raise Error.at(Stage.RUN, ": ".join(raised.args), span) from None
         except TypeTooLargeError as excess:
             raise excess.at(span) from None
-        except RecursionError:
+        except RecursionError as error:
+            if is_users(error):
+                raise
             raise Error.at(Stage.SYNTAX, "this goes too deep to compile", span) from None
 
     def _free_dead_variables(self) -> None:

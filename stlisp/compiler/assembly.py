@@ -70,6 +70,14 @@ class LambdaOrigin(NamedTuple):
     links: Mapping[Any, object]
 
 
+class Inputs(NamedTuple):
+    """The arguments of a user's function, which stay in its registers for an error to show."""
+
+    first: int
+    types: tuple[Type, ...]
+    is_learned: bool
+
+
 @dataclass(eq=False)
 class Routine:
     """The code of one function, or of one block."""
@@ -80,6 +88,9 @@ class Routine:
     lines: list[Instruction | Label | Splice] = field(default_factory=list)
     registers: int = 0
     origin: Function | LambdaOrigin | None = None
+    inputs: Inputs | None = None
+    # By line, the calls of generic functions, each with the types of its arguments.
+    generic_calls: dict[int, tuple[Label, tuple[Type, ...]]] = field(default_factory=dict)
 
     def place(self, address: int) -> int:
         """Gives the labels their addresses, and returns the address after the last instruction."""
@@ -101,11 +112,12 @@ class Routine:
                     units.append(operand.address if isinstance(operand, Label) else operand)
         return units
 
-    def span_at(self, address: int) -> Span | None:
+    def line_at(self, address: int) -> tuple[int, Span] | None:
+        """The number of the line that holds the address, and its place in the source."""
         end = self.entry.address
-        for line in self.lines:
+        for number, line in enumerate(self.lines):
             if isinstance(line, Instruction):
                 end += line.operation.width
                 if address < end:
-                    return line.span
+                    return number, line.span
         return None

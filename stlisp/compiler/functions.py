@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from stlisp.compiler import analysis, data
-from stlisp.compiler.assembly import Label, LambdaOrigin
+from stlisp.compiler.assembly import Inputs, Label, LambdaOrigin
 from stlisp.compiler.builtins import PrimitiveCall
 from stlisp.compiler.emitter import RETURN, Emitter, Name, Setting, Target, compiles
 from stlisp.compiler.inlining import inline
@@ -46,8 +46,19 @@ def define(e: Emitter, code: tree.Lambda, extras: Sequence[Name]) -> None:
     first = e.fresh(len(code.parameters))
     for register, local in enumerate(code.parameters, first):
         e.bind(local, register)
-    e.parameters = code.parameters
+    owner = e.setting.owner
+    is_users = owner is not None and code is owner.body and not owner.in_library
+    if owner and is_users and not any(local.assigned for local in code.parameters):
+        e.routine.inputs = Inputs(
+            first, tuple(e.concrete(each.type) for each in code.parameters), owner.learned
+        )
+    e.parameters = None if _keeps_inputs(e) else code.parameters
     e.value(code.body, RETURN)
+
+
+def _keeps_inputs(e: Emitter) -> bool:
+    """A learned function gives up a little speed so that an error can always name its input."""
+    return e.routine.inputs is not None and e.routine.inputs.is_learned
 
 
 def _names_needed(e: Emitter, node: Expression) -> dict[Name, None]:
@@ -203,20 +214,25 @@ def _call_known(e: Emitter, node: tree.Call, known: Known, target: Target) -> No
         e.emit(op.tail_call, known.entry, base, e.free - base)
     else:
         e.free = base - 1
+        if isinstance(node.function, tree.FunctionReference) and node.function.function.scheme.parameters:
+            types = tuple(e.concrete(argument.type) for argument in node.arguments)
+            e.routine.generic_calls[len(e.routine.lines)] = known.entry, types
         e.emit(op.call, known.entry, base, register := e.register_for(target))
         e.deliver(target, register)
 
 
 def _must_reuse_frame(e: Emitter, callee: Expression) -> bool:
     if not isinstance(callee, tree.FunctionReference):
-        return True
+        return not _keeps_inputs(e)
     function = e.setting.links.get(callee.function, callee.function)
+    if _keeps_inputs(e):
+        return function is e.setting.owner
     return not isinstance(function, Function) or analysis.may_come_back(function, e.setting.owner)
 
 
 def _restart(e: Emitter, parameters: Sequence[Local], first: int, arguments: Sequence[Expression]) -> None:
     """A tail call of the routine itself. An argument goes straight to its place unless it must wait."""
-    delayed = []
+    delayed, e.routine.inputs = [], None  # a failure may find some of them replaced
     last_use = {name: index for index, each in enumerate(arguments) for name in _names_needed(e, each)}
     for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):
         if (

@@ -1,12 +1,20 @@
-"""Turns the addresses at which a program failed into places in its source."""
+"""Turns the addresses at which a program failed into places in its source, and shows the input."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
-from stlisp.compiler.assembly import Routine
+from stlisp.compiler.assembly import Inputs, Instruction, Routine
+from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Span, Stage
+from stlisp.machine import instructions as op
 from stlisp.machine.runtime import UncaughtError
+from stlisp.machine.values import Pinned
+from stlisp.types.terms import Parameter, Type, parts
 
+LONGEST_ARGUMENT = 200
 _CAUSES = {
     "Bad-List-Element": "there is no such item",
     "Too-Much-Time": "the step limit was reached",
@@ -17,12 +25,17 @@ _CAUSES = {
 }
 
 
+class _Place(NamedTuple):
+    routine: Routine
+    line: int
+    span: Span
+
+
 def explain(routines: Sequence[Routine], uncaught: UncaughtError) -> Error:
     """The error at the innermost place in the user's own code, with the calls that led there."""
     calls: list[tuple[Span, str]] = []
     inside = ""
-    places = {address: _locate(routines, address) for address in set(uncaught.addresses)}
-    for routine, span in filter(None, map(places.get, uncaught.addresses)):
+    for routine, _, span in filter(None, _places(routines, uncaught)):
         if not routine.in_library:
             calls.append((span, routine.name))
         elif not calls:
@@ -38,13 +51,71 @@ def explain(routines: Sequence[Routine], uncaught: UncaughtError) -> Error:
     return Error(diagnostic)
 
 
+def explain_with_input(compiler: Compiler, uncaught: UncaughtError) -> Error:
+    """Also shows the call that failed. That is read off the stack, so nothing may have run since."""
+    (diagnostic,) = explain(compiler.routines, uncaught).diagnostics
+    with suppress(UncaughtError, Error):  # there may be no memory left to show it in
+        diagnostic = replace(diagnostic, call=_failed_call(compiler, uncaught))
+    return Error(diagnostic)
+
+
+def _failed_call(compiler: Compiler, uncaught: UncaughtError) -> str:
+    """The outermost call of a learned function, or else the innermost of any function of the user's."""
+    places = _places(compiler.routines, uncaught)
+    calls = [
+        (depth, place.routine, inputs)
+        for depth, place in enumerate(places)
+        if place and (inputs := place.routine.inputs) and inputs.types
+    ]
+    if not calls:
+        return ""
+    depth, routine, inputs = next((call for call in reversed(calls) if call[-1].is_learned), calls[0])
+    runtime, first = compiler.runtime, uncaught.frames[depth] + inputs.first
+    types = _types_given(routine, inputs, places[depth + 1 :])
+    values = [Pinned(runtime, runtime.stack_words[first + index]) for index in range(len(types))]
+    shown = [
+        "?" if _is_generic(term) else compiler.show(term, value.word, LONGEST_ARGUMENT)
+        for term, value in zip(types, values, strict=True)
+    ]
+    return f"({routine.name} {' '.join(shown)})" if set(shown) != {"?"} else ""
+
+
+def _types_given(routine: Routine, inputs: Inputs, callers: Sequence[_Place | None]) -> tuple[Type, ...]:
+    """One copy of a generic function serves many types, so only the call that made its frame tells them."""
+    for caller in [] if _may_hand_over_frame(routine) else callers:
+        callee, types = caller.routine.generic_calls.get(caller.line, (None, ())) if caller else (None, ())
+        if caller is None or callee is not routine.entry:
+            break
+        if caller.routine is not routine:  # a recursive call keeps its types
+            return types
+    return inputs.types
+
+
+def _may_hand_over_frame(routine: Routine) -> bool:
+    """Another function could then have handed it back, at other types."""
+    return any(
+        line.operation in (op.tail_call, op.tail_call_value) and line.operands[0] is not routine.entry
+        for line in routine.lines
+        if isinstance(line, Instruction)
+    )
+
+
+def _is_generic(term: Type) -> bool:
+    return any(isinstance(part, Parameter) for part in parts(term))
+
+
+def _places(routines: Sequence[Routine], uncaught: UncaughtError) -> list[_Place | None]:
+    places = {address: _locate(routines, address) for address in set(uncaught.addresses)}
+    return [places[address] for address in uncaught.addresses]
+
+
 def routine_at(routines: Sequence[Routine], address: int) -> Routine | None:
     """Finds the last routine that starts at or before the address."""
     index = bisect_right(routines, address, key=lambda routine: routine.entry.address)
     return routines[index - 1] if index else None
 
 
-def _locate(routines: Sequence[Routine], address: int) -> tuple[Routine, Span] | None:
+def _locate(routines: Sequence[Routine], address: int) -> _Place | None:
     routine = routine_at(routines, address)
-    span = routine.span_at(address) if routine else None
-    return (routine, span) if routine and span else None
+    line = routine.line_at(address) if routine else None
+    return _Place(routine, *line) if routine and line else None

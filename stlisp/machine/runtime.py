@@ -28,12 +28,11 @@ _HostCallback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
 class UncaughtError(Exception):
-    """An stlisp `Error` that reached Python, with an address in each active call, innermost first."""
+    """An stlisp `Error` that reached Python, with the address and frame of each call, innermost first."""
 
-    def __init__(self, error: Data, addresses: list[int]) -> None:
-        super().__init__(error, addresses)
-        self.error = error
-        self.addresses = addresses
+    def __init__(self, error: Data, addresses: list[int], frames: list[int]) -> None:
+        super().__init__(error, addresses, frames)
+        self.error, self.addresses, self.frames = error, addresses, frames
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,7 @@ class Runtime(Storage):
             if status == HOST_CALL:
                 self._serve()
             if status == RAISED:
-                raise UncaughtError(self.decode(ERROR, state.result), self._trace())
+                raise UncaughtError(self.decode(ERROR, state.result), *self._trace())
             if status == BROKEN:
                 raise SystemError(f"the machine broke at address {state.pc}")
             if state.stop:
@@ -193,11 +192,11 @@ class Runtime(Storage):
         self.heap_words[OUTPUT_SLOT] = EMPTY
         (self.world.output or sys.stdout).write(text)
 
-    def _trace(self) -> list[int]:
-        addresses, frame = [self.state.pc], self.state.frame
+    def _trace(self) -> tuple[list[int], list[int]]:
+        addresses, frames = [self.state.pc], [self.state.frame]
         while len(addresses) < CALLS_TRACED:
-            if (back := self.stack_words[frame + instructions.RETURN_ADDRESS]) == HALT_ADDRESS:
+            if (back := self.stack_words[frames[-1] + instructions.RETURN_ADDRESS]) == HALT_ADDRESS:
                 break
             addresses.append(back - 1)
-            frame -= int(self.code[back - instructions.BASE_BEFORE_RETURN])
-        return addresses
+            frames.append(frames[-1] - int(self.code[back - instructions.BASE_BEFORE_RETURN]))
+        return addresses, frames

@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from stlisp.limits import LARGEST_INT, SMALLEST_INT
+from stlisp.limits import KEY_DEPTH, LARGEST_INT, SMALLEST_INT
 from stlisp.machine.storage import RaisedError, Storage
 from stlisp.machine.tables import is_map, is_set, new_table, table_columns
 from stlisp.machine.words import MATRIX_HEADER, NAN, Word
@@ -194,10 +194,8 @@ class Codecs:
 
         def decode(word: Word) -> Value:
             keys, values = table_columns(storage, word)
-            pairs = zip(map(key.decode, keys), map(value.decode, values), strict=True)
-            return {
-                _hashable(each): found for each, found in sorted(pairs, key=lambda pair: sort_key(pair[0]))
-            }
+            pairs = [(_hashable(key.decode(k)), value.decode(v)) for k, v in zip(keys, values, strict=True)]
+            return dict(sorted(pairs, key=lambda pair: sort_key(pair[0])))
 
         return Codec(encode, decode)
 
@@ -243,16 +241,20 @@ class Codecs:
         return self._decode_floats(word)[MATRIX_HEADER:].reshape(self.storage.view(word)[:MATRIX_HEADER])
 
 
-def _hashable(value: Value) -> Value:
+def _hashable(value: Value, depth: int = 0) -> Value:
+    if depth > KEY_DEPTH:  # Python hashes and compares on the C stack, which would overflow
+        raise RecursionError
     match value:
         case np.ndarray():
-            return _hashable(value.tolist())
+            return _hashable(value.tolist(), depth)
         case dict():
-            return _hashable(list(value.items()))
+            return _hashable(list(value.items()), depth)
         case list() | tuple():
-            return tuple(map(_hashable, value))
+            return tuple([_hashable(part, depth + 1) for part in value])
+        case frozenset():
+            return frozenset([_hashable(member, depth + 1) for member in value])
         case Data(variant, fields):
-            return Data(variant, _hashable(fields))
+            return Data(variant, _hashable(fields, depth))
     return value
 
 

@@ -1,11 +1,12 @@
 """Many rows at once. They cross a column at a time, and the loop over them runs in the machine."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from stlisp.compiler.tracing import LONGEST_ARGUMENT
 from stlisp.data.convert import record_variant
 from stlisp.data.table import listed
 from stlisp.machine.bulk import decode_all, encode_all
@@ -18,6 +19,7 @@ from stlisp.python.core import Core
 from stlisp.python.errors import Failure, described, refusal
 from stlisp.python.inward import items_of
 from stlisp.python.names import python_names
+from stlisp.recursion import call_within_limit
 from stlisp.syntax.reader import read_text
 from stlisp.types.checker import Checker
 from stlisp.types.definitions import Function
@@ -63,21 +65,21 @@ def columns_of(rows: Any, header: Header, term: Type) -> list[Any]:
 
 def frame_columns(frame: Any, header: Header, types: Sequence[Type]) -> tuple[list[Any], list[Any]]:
     """The values of each argument, and the labels that are left. A sole record's fields are columns too."""
-    names, record = header.argument_names, record_variant(types[0])
-    is_spread = len(names) == 1 and record and not frames.matching(names[0], frame.columns)
+    names, record, series = header.argument_names, record_variant(types[0]), frames.columns(frame)
+    is_spread = len(names) == 1 and record and not frames.matching(names[0], series)
     wanted = record.field_names or () if record and is_spread else names
-    labels = [label_of(frame, name, header) for name in wanted]
-    left = [label for label in frame.columns if label not in labels]
-    return [frame[labels]] if is_spread else [frame[label] for label in labels], left
+    labels = [label_of(series, name, header) for name in wanted]
+    left = [label for label in series if label not in labels]
+    return [frame] if is_spread else [series[label] for label in labels], left
 
 
-def label_of(frame: Any, name: str, header: Header) -> Any:
-    found = frames.matching(name, frame.columns)
+def label_of(labels: Collection[Hashable], name: str, header: Header) -> Any:
+    found = frames.matching(name, labels)
     if len(found) != 1:
         message = (
             f"{header.name} needs one column named {name}, but the data frame has {len(found) or 'none'}"
         )
-        raise refusal(message, f"its columns are {listed(list(map(str, frame.columns)))}")
+        raise refusal(message, f"its columns are {listed(list(map(str, labels)))}")
     return found[0]
 
 
@@ -94,11 +96,13 @@ def split(rows: Any, header: Header, names: Sequence[str]) -> list[Any]:
 
 
 def _listed_rows(rows: Any, header: Header) -> Any:
+    if frames.is_series(rows):
+        return rows
     if not isinstance(rows, Iterable) or isinstance(rows, Mapping | str):
         raise refusal(
             f"the rows for {header.name} must be a list, an array or a data frame, not {described(rows)}"
         )
-    return rows if isinstance(rows, list | np.ndarray) or frames.is_series(rows) else list(rows)
+    return rows if isinstance(rows, list | np.ndarray) else call_within_limit(list, rows)
 
 
 def converted(core: Core, column: object, term: Type, role: str, name: str) -> list[Value]:
@@ -126,9 +130,23 @@ def map_columns(
         with core.reporting():
             results = runtime.call(loop, [code.word, len(values[0]), reached.word, *words])
     except Failure as failure:
-        hint = f"this is in row {runtime.items(reached.word)[0]}; with default=, such a row gives that value"
-        raise Failure(failure.text, failure.kind, replace(failure.diagnostics[0], hint=hint)) from None
+        row = runtime.items(reached.word)[0]
+        hint = f"{_place(core, header, taken, values, row)}; with default=, such a row gives that value"
+        located = Failure(failure.text, failure.kind, replace(failure.diagnostics[0], hint=hint, call=""))
+        located.row = row
+        raise located from None
+    except Exception as error:  # from a Python function that it calls
+        error.add_note(_place(core, header, taken, values, runtime.items(reached.word)[0]))
+        raise
     return _like(rows, core, header, result, decode_all(runtime.codecs, result, runtime.view(results)))
+
+
+def _place(core: Core, header: Header, types: list[Type], columns: list[list[Value]], row: int) -> str:
+    inputs = []
+    for name, term, column in zip(header.argument_names, types, columns, strict=True):
+        word = core.compiler.runtime.encode(term, column[row])
+        inputs.append(f"{name} = {core.compiler.show(term, word, LONGEST_ARGUMENT)}")
+    return f"this is in row {row}, where {', '.join(inputs)}"
 
 
 def _loop(core: Core, arity: int) -> Word:
@@ -152,13 +170,16 @@ def _loop(core: Core, arity: int) -> Word:
 def _like(rows: Any, core: Core, header: Header, result: Type, values: list[Value]) -> Any:
     outward, record = core.border.outward, record_variant(result)
     if frames.is_frame(rows) or frames.is_series(rows):
+        library = frames.library_of(rows)
         if record and isinstance(result, Applied):
             cells = outward[TUPLE(*record.fields_at(result))]
             labels = core.classes.columns.get(Layout.of(record.owner)) or python_names(
                 record.field_names or ()
             )
-            return frames.frame_of([cells(data.fields) for data in values], labels, rows.index)
-        return frames.series_of(outward.sequence(result)(values), python_names([header.name])[0], rows.index)
+            made = frames.frame_of(labels, [cells(data.fields) for data in values], library)
+        else:
+            made = frames.series_of(python_names([header.name])[0], outward.sequence(result)(values), library)
+        return frames.indexed_like(made, rows)
     is_array = isinstance(result, Applied) and result.constructor in (VECTOR, MATRIX)
     if isinstance(rows, np.ndarray) and (is_array or result in _DTYPES):
         return np.array(values, _DTYPES.get(result, float))

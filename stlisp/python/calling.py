@@ -9,12 +9,11 @@ from stlisp.machine.runtime import Runtime
 from stlisp.machine.state import FOREVER
 from stlisp.machine.values import Value
 from stlisp.machine.words import Word
-from stlisp.python.converters import Convert, can_nest
+from stlisp.python.converters import Convert, can_nest, deep_values
 from stlisp.python.errors import MisfitError, refusal
 from stlisp.python.inward import Inward
 from stlisp.python.names import python_names
 from stlisp.python.outward import Outward
-from stlisp.recursion import deep_recursion
 from stlisp.types.terms import BOOL, FLOAT, INT, STRING, Applied, Type
 
 
@@ -99,5 +98,5 @@ class Caller:
         return values
 
     def _call_deeply(self, code: Code, arguments: Sequence[object], step_limit: int = FOREVER) -> Any:
-        with deep_recursion():
+        with deep_values():
             return self._call(code, arguments, step_limit)

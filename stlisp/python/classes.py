@@ -35,6 +35,11 @@ class Layout(NamedTuple):
 class Classes:
     members: dict[Layout, tuple[Any, ...]] = dataclasses.field(default_factory=dict)
     columns: dict[Layout, tuple[Hashable, ...]] = dataclasses.field(default_factory=dict)  # of data frames
+    libraries: dict[Layout, str] = dataclasses.field(default_factory=dict)  # of those frames
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In stlisp 0.2, every frame was pandas'."""
+        vars(self).update({"libraries": dict.fromkeys(state["columns"], "pandas")} | state)
 
     def of(self, owner: TypeConstructor) -> tuple[Any, ...]:
         """For each constructor, a class or the member of an enumeration."""
@@ -44,12 +49,14 @@ class Classes:
     def update(self, others: "Classes") -> None:
         self.members |= others.members
         self.columns |= others.columns
+        self.libraries |= others.libraries
 
     def only(self, owners: set[TypeConstructor]) -> "Classes":
         layouts = set(map(Layout.of, owners))
         return Classes(
             {layout: members for layout, members in self.members.items() if layout in layouts},
             {layout: labels for layout, labels in self.columns.items() if layout in layouts},
+            {layout: library for layout, library in self.libraries.items() if layout in layouts},
         )
 
 
@@ -62,6 +69,13 @@ def attributes(cls: type) -> tuple[str, ...] | None:
 
 def generated_layout(cls: object) -> Layout | None:
     return getattr(cls, "__layout__", None)
+
+
+def constructor_of(value: object) -> str:
+    """The name of the constructor that a text, an enumeration's member or a dataclass stands for."""
+    if isinstance(value, Enum):
+        return str(value.value) if generated_layout(value) else value.name
+    return value if isinstance(value, str) else getattr(value, "__constructor__", type(value).__name__)
 
 
 @cache
@@ -87,7 +101,8 @@ def _dataclass(name: str, layout: Layout, tag: int) -> type:
         "__constructor__": case.name,
         "__reduce__": lambda self: (_instance, (layout, tag, *vars(self).values())),
     }
-    return dataclasses.make_dataclass(name, fields, namespace=namespace, frozen=True)
+    declared = [(each, Any, dataclasses.field()) for each in fields]  # or `mro` would have a default
+    return dataclasses.make_dataclass(name, declared, namespace=namespace, frozen=True)
 
 
 def _member(layout: Layout, tag: int) -> Any:

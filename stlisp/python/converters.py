@@ -1,9 +1,12 @@
 """What the two directions of conversion share: a converter for each type, made when first needed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
+from stlisp.python.errors import refusal
+from stlisp.recursion import deep_recursion, is_users
 from stlisp.types.terms import FUNCTION, INT, OPTION, VOID, Applied, Type, parts, types_within
 
 Convert: TypeAlias = Callable[[Any], Any]
@@ -53,3 +56,16 @@ def can_nest(term: Type) -> bool:
         for field in variant.fields
         for part in parts(field)
     )
+
+
+@contextmanager
+def deep_values() -> Iterator[None]:
+    """Gives room to convert values of any depth, and refuses those that have no end."""
+    try:
+        with deep_recursion():
+            yield
+    except RecursionError as error:
+        if is_users(error):
+            raise
+        error.__traceback__ = None  # it would keep a million frames alive
+        raise refusal("this value holds itself, or is nested too deeply for Python") from None

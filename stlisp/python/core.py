@@ -11,7 +11,7 @@ from enum import Enum
 from typing import Any, TextIO
 
 from stlisp import session
-from stlisp.compiler.tracing import explain
+from stlisp.compiler.tracing import explain_with_input
 from stlisp.diagnostics import NOWHERE, Source, Span
 from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.values import Pinned, Value
@@ -57,6 +57,7 @@ class Core(session.Session):
         self.callbacks: dict[tuple[object, Applied], int] = {}  # the code of Python functions given as values
         self.loops: dict[int, int] = {}  # the code that maps a function of so many arguments over rows
         self.provisional: list[dict[Any, Any]] = []  # code for a guess at a type that a text may yet decide
+        self.keeps_best_after_interrupt = True
         self._unwrap, self._wrap = unwrap, wrap
         self._supplies = itertools.count(1)
         self.renew_border()
@@ -114,7 +115,10 @@ class Core(session.Session):
     def check(self, source: Source) -> list[Step]:
         while self.provisional:
             self.provisional.pop().clear()
-        return super().check(source)
+        steps = super().check(source)
+        for note in self.environment.notes:
+            self.observer.note(note)
+        return steps
 
     @contextmanager
     def reporting(self, span: Span = NOWHERE) -> Iterator[None]:
@@ -123,7 +127,7 @@ class Core(session.Session):
                 yield
             except UncaughtError as uncaught:
                 raise Failure.of(
-                    uncaught.error, *explain(self.compiler.routines, uncaught).diagnostics
+                    uncaught.error, *explain_with_input(self.compiler, uncaught).diagnostics
                 ) from None
 
     def _evolve(self, step: Evolve) -> Function:
@@ -139,4 +143,8 @@ class Core(session.Session):
             self.reports[step.function] = search.run(self.observer).report
         finally:
             self.lock.acquire()
+            if search.was_interrupted and not self.keeps_best_after_interrupt:
+                raise KeyboardInterrupt from None
+        if search.was_interrupted:
+            self.observer.warn(f"the search was interrupted, so {step.function.name} is the best so far")
         return step.function

@@ -48,12 +48,13 @@ def type_of_class(core: Core, cls: type) -> TypeConstructor | None:
     return core.owners[cls]
 
 
-def record_of_frame(core: Core, name: str, columns: Mapping[Hashable, Type]) -> TypeConstructor:
-    """A list of these records is a data frame in Python."""
+def record_of_frame(core: Core, name: str, columns: Mapping[Hashable, Type], library: str) -> TypeConstructor:
+    """A list of these records is a data frame of that library in Python."""
     fields = [form(symbol(field_name(str(label))), type_datum(term)) for label, term in columns.items()]
     core.perform("<data frame>", *unknown_types(core, {name: form("define-record", symbol(name), *fields)}))
     owner = _defined(core, name)
     core.classes.columns[Layout.of(owner)] = tuple(columns)
+    core.classes.libraries[Layout.of(owner)] = library
     core.renew_border()
     return owner
 

@@ -26,6 +26,8 @@ class Failure(Error):
     in a search it only makes the candidate fail.
     """
 
+    row: int | None = None  # the position of the row on which `Function.map` failed
+
     def __init__(self, text: str = "", kind: str = "Failure", *diagnostics: Diagnostic) -> None:
         super().__init__(*(diagnostics or [Diagnostic(Stage.RUN, f"{kind}: {text}" if text else kind)]))
         self.args = (text, kind, *diagnostics)

@@ -64,6 +64,11 @@ def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> 
     return core.environment.function(writer.header.name)
 
 
+def listed_items(value: Any) -> Iterable[Any]:
+    """An option that takes a list also takes one item by itself."""
+    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
 def _cases(score: Callable[[Any], Any], candidate: Any) -> Any:
     """One number is a list of one case."""
     scores = score(candidate)
@@ -84,8 +89,7 @@ class _Writer:
         if option.takes is Takes.SCORE and callable(value):
             return self._score(value)
         if option.takes in (Takes.BLOCKS, Takes.BODIES, Takes.TYPES):
-            items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-            return Form(tuple(datum for item in items for datum in self._data(option, item)))
+            return Form(tuple(datum for item in listed_items(value) for datum in self._data(option, item)))
         if option.takes in ITEMS:
             items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
             return Brackets(
@@ -155,13 +159,14 @@ class _Writer:
         return [bulk.converted(self._core, *column) for column in each]
 
     def _frame_columns(self, frame: Any) -> list[Any]:
+        series = frames.columns(frame)
         columns, left = bulk.frame_columns(frame, self.header, function_parts(self._scheme.type))
         if self._target is not None:
-            left = [label for label in left if label == bulk.label_of(frame, str(self._target), self.header)]
+            left = [label for label in left if label == bulk.label_of(series, str(self._target), self.header)]
         if len(left) != 1:
             message = f"the data frame has {len(left) or 'no'} columns that could be the result"
             raise refusal(message, f"name one with target=: {listed(list(map(str, left)))}" if left else "")
-        return [*columns, frame[left[0]]]
+        return [*columns, series[left[0]]]
 
     def _supply(self, term: Type, value: object) -> Datum:
         self.supplies.append(Supply(term, value))

@@ -13,6 +13,7 @@ from stlisp.machine.values import Pinned
 from stlisp.machine.words import Word
 from stlisp.python import bulk
 from stlisp.python.calling import Caller, Code, Header, checked
+from stlisp.python.converters import deep_values
 from stlisp.python.core import Core
 from stlisp.python.declaring import declare
 from stlisp.python.errors import MisfitError, WrongValueError, refusal
@@ -120,9 +121,9 @@ class Function:
         """The result for each row, in one run of the machine. With `default`, a row that fails gives that.
 
         A row is the argument if there is one, and otherwise a tuple of them. A data frame's columns are found
-        by name. The results are a list, or for an array an array, or for pandas a series or a frame.
+        by name. The results are a list, or for an array an array, or else a series or a frame.
         """
-        with self._core.lock, self._core.reporting(), deep_recursion():
+        with self._core.lock, self._core.reporting(), deep_values():
             columns = bulk.columns_of(rows, self._header, substitute(self._scheme.type, {}))
             instance = self._at(self._inferred(columns, listed=True))
             defaults = [] if default is _NO_DEFAULT else [default]

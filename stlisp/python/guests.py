@@ -25,6 +25,7 @@ from stlisp.python.classes import Classes
 from stlisp.python.errors import Failure, MisfitError
 from stlisp.python.inward import Inward
 from stlisp.python.outward import Outward
+from stlisp.recursion import call_within_limit
 from stlisp.types.definitions import Function
 from stlisp.types.needs import types_in
 from stlisp.types.terms import FUNCTION, Applied, Parameter, Scheme, Type
@@ -96,7 +97,7 @@ class Guest:
 
     def _serve(self, border: Border, site: Site, values: Sequence[Value]) -> Value:
         arguments = [border.outward[t](value) for t, value in zip(site.argument_types, values, strict=True)]
-        result, term = self.function(*arguments), site.result_type
+        result, term = call_within_limit(self.function, *arguments), site.result_type
         return checked(border.inward[term], result, f"the result of {self.name}", "result", term, self.advice)
 
     def _serve_search(self, runtime: Runtime, site: Site, values: Sequence[Value]) -> Value:

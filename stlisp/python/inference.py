@@ -146,19 +146,23 @@ class Inference:
         if isinstance(value, str):
             _try_to_unify(item, CHAR)
         elif frames.is_frame(value) and isinstance(resolve(item), Unknown):
-            columns = {label: self._column_type(column) for label, column in value.items()}
-            _try_to_unify(item, record_of_frame(self._core, self._row_name, columns)())
+            columns = {label: self._column_type(label, each) for label, each in frames.columns(value).items()}
+            _try_to_unify(
+                item, record_of_frame(self._core, self._row_name, columns, frames.library_of(value))()
+            )
         items = items_of(value) or ()
         samples = dict(zip(map(type, items), items, strict=True))
         return list(samples.values()) if samples.keys() <= _SCALARS else items
 
-    def _column_type(self, column: Any) -> Type:
-        if column.dtype.kind == "f" and isinstance(column.dtype, np.dtype):
-            return FLOAT
+    def _column_type(self, label: object, column: Any) -> Type:
+        dtype = frames.dtype_of(column)
+        if dtype.is_float():
+            return OPTION(FLOAT) if None in frames.cells(column, FLOAT) else FLOAT
         item = fresh()
         self.solve([LIST(item)], [column])
-        if is_open(item) and column.dtype.kind not in "Obiuf" and column.notna().any():
-            raise refusal(f"stlisp has no type for the column {column.name}, which holds {column.dtype}")
+        is_foreign = dtype.is_temporal() or dtype.is_decimal()
+        if is_foreign and any(cell is not None for cell in frames.cells(column)):
+            raise refusal(f"stlisp has no type for the column {label}, which holds {dtype}")
         return closed(item)
 
     def _fields(self, term: Applied, values: list[Any]) -> Iterator[Evidence]:

@@ -19,7 +19,7 @@ from stlisp.machine.bulk import Records
 from stlisp.machine.tables import is_map, is_set
 from stlisp.machine.values import Data, Value
 from stlisp.python import frames
-from stlisp.python.classes import attributes, generated_layout
+from stlisp.python.classes import attributes, constructor_of, generated_layout
 from stlisp.python.converters import Convert, Converters, is_optional
 from stlisp.python.errors import MisfitError
 from stlisp.types.terms import (
@@ -191,9 +191,10 @@ class Inward(Converters):
         record = record_variant(item)
         if not (record and isinstance(item, Applied) and frames.is_frame(frame)):
             raise MisfitError(term, frame)
-        labels = _labels(item, frame, frame.columns)
+        series = frames.columns(frame)
+        labels = _labels(item, frame, series)
         converters = [self.sequence(LIST(field)) for field in record.fields_at(item)]
-        columns = _each(converters, [frame[label] for label in labels], [f"[{label!r}]" for label in labels])
+        columns = _each(converters, [series[label] for label in labels], [f"[{label!r}]" for label in labels])
         return Records(record, columns, len(frame))
 
     def _tuple(self, term: Applied) -> Convert:
@@ -220,8 +221,11 @@ class Inward(Converters):
 
     def _map(self, term: Applied) -> Convert:
         converters = [self[part] for part in term.arguments]
+        pairs = self.sequence(LIST(TUPLE(*term.arguments)))
 
         def convert(value: Any) -> Value:
+            if type(value) is tuple:  # as a map comes back inside a set
+                return pairs(value)
             if not isinstance(value, Mapping):
                 raise MisfitError(term, value)
             return [_each(converters, pair, ("'s key", f"[{pair[0]!r}]")) for pair in value.items()]
@@ -265,7 +269,7 @@ def take_apart(term: Applied, value: Any) -> tuple[Variant, list[Any]]:
 
 
 def _is_keyed(value: object) -> bool:
-    return isinstance(value, Mapping) or frames.is_series(value)
+    return isinstance(value, Mapping) or frames.is_row(value)
 
 
 def _kind_of(value: Any) -> object:
@@ -284,15 +288,9 @@ def _case_of(term: Applied, value: Any) -> tuple[Variant, Sequence[Any]]:
         if names is None and not _is_keyed(value):
             raise MisfitError(term, value)
         return record, _labels(term, value, value.keys() if names is None else names)
-    name = _constructor_of(value) if names is not None or isinstance(value, Enum | str) else ""
+    name = constructor_of(value) if names is not None or isinstance(value, Enum | str) else ""
     found = constructors_named(term.constructor, name)
     if len(found) != 1 or len(found[0].fields) != len(names or ()):
         known = listed(each.name for each in term.constructor.variants)
         raise MisfitError(term, value, f"its constructors are {known}")
     return found[0], names or ()
-
-
-def _constructor_of(value: object) -> str:
-    if isinstance(value, Enum):
-        return str(value.value) if generated_layout(value) else value.name
-    return value if isinstance(value, str) else getattr(value, "__constructor__", type(value).__name__)

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
@@ -37,7 +38,7 @@ def python_names(names: Iterable[str]) -> list[str]:
     """Distinct identifiers, in the same order."""
     made: dict[str, None] = {}
     for name in names:
-        identifier = re.sub(r"\W+", "_", name).strip("_")
+        identifier = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")  # as Python does
         identifier = identifier if identifier.isidentifier() else f"x{len(made)}"
         while identifier in made or keyword.iskeyword(identifier):
             identifier += "_"

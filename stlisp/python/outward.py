@@ -19,9 +19,15 @@ def _same(value: Value) -> Value:
 
 
 class Outward(Converters):
-    def __init__(self, convert_function: ConvertFunction, classes: Classes) -> None:
+    """With `is_frozen` it converts a set's members and a map's keys, which must be hashable.
+
+    There a list is a tuple, a set is a frozenset, and a map is a tuple of its pairs.
+    """
+
+    def __init__(self, convert_function: ConvertFunction, classes: Classes, is_frozen: bool = False) -> None:
         super().__init__(convert_function)
-        self._classes = classes
+        self._classes, self._is_frozen = classes, is_frozen
+        self._keys: Outward = self if is_frozen else Outward(convert_function, classes, is_frozen=True)
 
     def _make(self, term: Applied) -> Convert:
         if term.constructor in (LIST, ARRAY):
@@ -42,17 +48,17 @@ class Outward(Converters):
 
         def convert_all(values: Sequence[Value]) -> Sequence[Any]:
             items = [convert(value) for value in values]
-            return tuple(items) if type(values) is tuple else items  # a list in a set's member is a tuple
+            return tuple(items) if self._is_frozen else items
 
         return convert_all
 
     def _frame(self, item: Type) -> Convert | None:
         record = record_variant(item)
         labels = record and self._classes.columns.get(Layout.of(record.owner))
-        if not (record and labels and isinstance(item, Applied)):
+        if self._is_frozen or not (record and labels and isinstance(item, Applied)):
             return None
-        cells = self._parts(record.fields_at(item))
-        return lambda records: frames.frame_of([cells(data.fields) for data in records], labels)
+        cells, library = self._parts(record.fields_at(item)), self._classes.libraries[Layout.of(record.owner)]
+        return lambda records: frames.frame_of(labels, [cells(data.fields) for data in records], library)
 
     def _parts(self, types: Sequence[Type]) -> Convert:
         converters = [self[part] for part in types]
@@ -61,17 +67,25 @@ class Outward(Converters):
         return lambda values: tuple([convert(part) for convert, part in zip(converters, values, strict=True)])
 
     def _table(self, term: Applied) -> Convert:
-        key, pair = self[term.arguments[0]], self._parts(term.arguments)
+        if is_map(term) and self._is_frozen:
+            return self.sequence(TUPLE(*term.arguments))
+        key, value = self._keys[term.arguments[0]], self[term.arguments[-1]]
+        make: Convert = dict if is_map(term) else frozenset if self._is_frozen else set
 
         def convert(table: Any) -> Any:
-            entries = (
-                [key(each) for each in table] if is_set(term) else [pair(each) for each in table.items()]
-            )
+            if is_set(term):
+                entries = [key(each) for each in table]
+            else:
+                entries = [(key(each), value(found)) for each, found in table.items()]
             try:
-                return set(entries) if is_set(term) else dict(entries)
+                made = make(entries)
             except TypeError as error:
                 message = f"Python cannot hold this {show_type(term)}: {error}"
                 raise refusal(message, "a dataclass in a set, or as a key, must be frozen") from None
+            if len(made) < len(entries):
+                message = f"Python cannot hold this {show_type(term)}: it takes two of its keys for one"
+                raise refusal(message, "use frozen dataclasses that compare all their fields")
+            return made
 
         return convert
 

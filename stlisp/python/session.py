@@ -12,6 +12,7 @@ from stlisp.diagnostics import Source, Stage
 from stlisp.machine.tables import is_map, is_set
 from stlisp.progress import display
 from stlisp.python import evolving
+from stlisp.python.converters import deep_values
 from stlisp.python.core import Core
 from stlisp.python.defining import define
 from stlisp.python.errors import UndefinedError, described, refusal
@@ -31,10 +32,9 @@ Stub = Callable[..., Any]
 
 
 class _Logging(Silent):
-    def note(self, text: str) -> None:
-        logging.getLogger("stlisp").info(text)
+    """Notes are logged as warnings, since Python shows nothing less unless it is asked to."""
 
-    def warn(self, text: str) -> None:
+    def note(self, text: str) -> None:
         logging.getLogger("stlisp").warning(text)
 
 
@@ -103,7 +103,7 @@ class Session:
             return None if result is None else self._exported(result)
 
     def _exported(self, result: Result) -> Any:
-        with deep_recursion():
+        with deep_values():
             return self._core.exported(result.type, result.value())
 
     def _meaning(self, name: str) -> object:
@@ -122,7 +122,7 @@ class Session:
     def _value_of(self, variable: definitions.Variable) -> Any:
         if variable.in_library:
             return self.eval(self._core.environment.namespace.name_for(variable))
-        with deep_recursion():
+        with deep_values():
             return self._core.value_of(variable)
 
 

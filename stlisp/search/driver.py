@@ -67,6 +67,7 @@ class Search:
         settings = self.problem.settings
         self._budget = Budget(settings.seconds, settings.evaluations, settings.generations)
         self._seconds = 0.0  # of the sittings that are over
+        self.was_interrupted = False  # whether Ctrl-C ended the last sitting
         self._was_stopped = False  # whether the clock or Ctrl-C ended the last sitting's search
         self._ending = ""  # of the last sitting, in words that follow "no program was found"
 
@@ -185,6 +186,7 @@ class Search:
             run.notes.append(
                 f"the clock ended this search; :evaluations {run.evaluations} repeats it{further}"
             )
+        self.was_interrupted = keeper.interrupted
         if self._checkpoint and not keeper.interrupted:
             self._checkpoint.finish(run, self._seconds, by_itself=not (self._was_stopped or run.is_spent))
         return self._conclude(observer)

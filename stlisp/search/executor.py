@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Protocol
 
 from stlisp.extras import require
+from stlisp.recursion import deep_recursion
 from stlisp.search.problem import Problem
 from stlisp.search.strategy import Arrays, Context, Stop
 
@@ -27,7 +28,8 @@ class Opened(threading.local):
         self._open = lru_cache(CONTEXTS_KEPT)(lambda context: context.open(stop))
 
     def advance(self, context: Context, island: Arrays, allowance: int) -> int:
-        return int(self._open(context)(island, allowance))
+        with deep_recursion():
+            return int(self._open(context)(island, allowance))
 
 
 class Threads:

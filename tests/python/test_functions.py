@@ -210,10 +210,20 @@ def test_mapping_records_gives_a_frame(session):
 def test_a_row_that_fails(session):
     rows = [(6, 3), (1, 0), (8, 2)]
     assert session["ratio"].map(rows, default=-1) == [2, -1, 4]
-    with pytest.raises(stlisp.Failure, match=r"(?s)Division-By-Zero.*in row 1;"):
+    with pytest.raises(stlisp.Failure, match=r"(?s)Division-By-Zero.*in row 1, where a = 1, b = 0;"):
         session["ratio"].map(rows)
     with pytest.raises(stlisp.Error, match=r"argument b of ratio must be Int, but b\[1\] is str"):
         session["ratio"].map([(1, 1), (1, "1")])
+
+
+def test_a_python_exception_inside_map_names_its_row(session):
+    def look_up(key: str) -> int:
+        return {"a": 1}[key]
+
+    session["look-up"] = look_up
+    with pytest.raises(KeyError) as caught:
+        session["look-up"].map(["a", "b"])
+    assert caught.value.__notes__ == ['this is in row 1, where key = "b"']
 
 
 def test_a_saved_function_loads_in_another_session(session, tmp_path):

@@ -1,17 +1,25 @@
 """The estimators, by scikit-learn's own checks and as people use them."""
 
 import pickle
+import signal
+import threading
 from decimal import Decimal
+from unittest.mock import patch
 
+import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import stlisp
+from stlisp.python.evolving import evolve_form
 from stlisp.sklearn import Classifier, Regressor
 
 X = np.random.default_rng(0).uniform(1, 5, (60, 2))
@@ -46,10 +54,34 @@ def test_a_gap_is_something_that_a_rule_can_ask_about():
     assert model.predict([[np.nan, 1], [1, np.nan]]).tolist() == [True, False]
 
 
-def test_a_formula_is_fitted_without_the_gaps_and_then_fills_them_with_the_median():
+def test_a_formula_learns_what_a_gap_means():
+    is_gap = np.arange(60) % 10 == 0
+    gappy = np.column_stack([np.where(is_gap, np.nan, X[:, 0]), X[:, 1]])
+    model = Regressor(evaluations=3000).fit(gappy, np.where(is_gap, 100, X[:, 0] * X[:, 1]))
+    assert model.predict([[3, 2], [np.nan, 2]]) == pytest.approx([6, 100])
+
+
+def test_blocks_for_numbers_reach_a_column_with_gaps():
     gappy = np.where(np.arange(60)[:, None] % 10 == [0, 10], np.nan, X)
     model = Regressor(evaluations=1000, options={"using": "*"}).fit(gappy, X[:, 0] * X[:, 1])
-    assert model.predict([[3, 2], [np.nan, 2]]) == pytest.approx([6, 2 * np.nanmedian(gappy[:, 0])])
+    median = np.nanmedian(gappy[:, 0])
+    assert model.predict([[3, 2], [np.nan, 2]]) == pytest.approx([6, 2 * median])
+    assert f"unwrap-or {median} x0" in model.source_
+
+
+def test_labels_of_columns_need_not_be_text():
+    model = Regressor(evaluations=100).fit(pd.DataFrame(X), 2 * X[:, 0])
+    assert model.predict(pd.DataFrame(X)[[1, 0]]) == pytest.approx(2 * X[:, 0])
+
+
+def test_a_gap_that_the_fit_never_met_is_refused_only_where_it_matters():
+    model = Regressor(evaluations=100).fit(X, 2 * X[:, 0])
+    assert model.predict([[1, np.nan]]) == pytest.approx([2])
+    with pytest.raises(ValueError, match=r"column x0 has a gap .* in row 1"):
+        model.predict([[1, 1], [np.nan, 1]])
+    model = Classifier(evaluations=100).fit(pd.DataFrame({"sky": ["sun", "rain"] * 5}), [0, 1] * 5)
+    with pytest.raises(ValueError, match="column sky has a gap"):
+        model.predict(pd.DataFrame({"sky": ["sun", None]}))
 
 
 @pytest.mark.parametrize("kind", [float, Decimal])
@@ -70,7 +102,89 @@ def test_a_column_of_times_is_refused_by_name():
         Regressor().fit(pd.DataFrame({"day": pd.date_range("2024", periods=60), "x": X[:, 0]}), X[:, 1])
 
 
-def test_a_row_on_which_the_formula_fails_gets_the_mean():
-    y = X[:, 0] / X[:, 1]
-    model = Regressor(evaluations=1000, options={"using": "/"}).fit(X, y)
-    assert model.predict([[1, 0], [1, 2]]).tolist() == pytest.approx([y.mean(), 0.5])
+def test_a_row_on_which_the_program_fails_is_an_error():
+    model = Regressor(evaluations=1000, options={"using": "/"}).fit(X, X[:, 0] / X[:, 1])
+    with pytest.raises(ValueError, match=r"fails on row 1, where x0 = 1\.0, x1 = 0\.0"):
+        model.predict([[1, 2], [1, 0]])
+    options = {"sketch": "(nth (floor x0) [? Class-1])", "using": "Class-0", "strategy": "random"}
+    model = Classifier(evaluations=50, options=options).fit([[0], [1]], [0, 1])
+    with pytest.raises(ValueError, match=r"row 0, where x0 = 7\.0: Bad-List-Element"):
+        model.predict_proba([[7]])
+
+
+def people(make=pd.DataFrame):
+    return make(
+        {
+            "email": [f"person{n}@example.org" for n in range(60)],
+            "city": ["Oslo", "Lima", "Pune", None] * 15,
+            "age": X[:, 0].tolist(),
+            "height": X[:, 1].tolist(),
+        }
+    )
+
+
+IN_LIMA = np.arange(60) % 4 == 1
+
+
+@pytest.mark.parametrize(
+    ("estimator", "y"), [(Classifier, IN_LIMA & (X[:, 0] > 2)), (Regressor, X[:, 0] + 10 * IN_LIMA)]
+)
+def test_a_fit_keeps_only_what_its_program_uses(estimator, y):
+    model = estimator(evaluations=2000).fit(people(), y)
+    pickled = pickle.dumps(model)
+    assert "Lima" in model.source_ and "email" not in model.source_ and "height" not in model.source_
+    assert [word for word in (b"person", b"oslo", b"pune") if word in pickled.lower()] == []
+    assert pickle.loads(pickled).predict(people()) == pytest.approx(y)
+
+
+def test_a_new_label_is_not_a_gap():
+    model = Classifier(evaluations=100).fit(people(), np.arange(60) % 4 == 3)
+    assert model.predict(people()[:3].assign(city=["Oslo", "Rome", None])).tolist() == [False, False, True]
+
+
+def test_labels_that_matter_by_their_order_are_kept():
+    options = {"sketch": "(if (< city Oslo) ? False)", "using": "True", "strategy": "random"}
+    model = Classifier(evaluations=5, options=options).fit(people(), IN_LIMA)
+    assert model.predict(people()).tolist() == IN_LIMA.tolist() and "example" not in model.source_
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_any_frame_is_read_by_name(make):
+    y, columns = X[:, 0] + 2 * X[:, 1] + 10 * IN_LIMA, people(dict)
+    model = Regressor(evaluations=2000).fit(make(columns), y)
+    for other in pd.DataFrame, pl.DataFrame, pa.table:
+        assert model.predict(other(dict(reversed(columns.items())))) == pytest.approx(y)
+        with pytest.raises(ValueError, match="age"):
+            model.predict(other({name.replace("age", "years"): cells for name, cells in columns.items()}))
+
+
+def test_ctrl_c_ends_a_cross_validation():
+    def interrupting(x: float) -> float:
+        if not sent:
+            sent.append(signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
+        return x
+
+    sent = []
+    model = Regressor(seconds=20, options={"using": [interrupting, "+"], "strategy": "montana"})
+    with pytest.raises(KeyboardInterrupt):
+        cross_validate(model, X, np.sin(9 * X[:, 0]), cv=2)
+
+
+@pytest.mark.parametrize(("n_jobs", "workers"), [(None, 1), (3, 3), (-1, joblib.cpu_count())])
+def test_n_jobs_is_the_number_of_threads(n_jobs, workers):
+    with patch("stlisp.python.models.evolve_form", wraps=evolve_form) as search:
+        Classifier(evaluations=10, n_jobs=n_jobs).fit(X, X[:, 0] > 3)
+    assert search.call_args.args[-1]["workers"] == workers
+
+
+@pytest.mark.parametrize(
+    ("budget", "varies"),
+    [
+        ({}, True),
+        ({"evaluations": 9}, False),
+        ({"evaluations": 9, "options": {"seconds": 1}}, True),
+        ({"options": {"generations": 9}}, False),
+    ],
+)
+def test_a_fit_that_the_clock_may_end_is_tagged(budget, varies):
+    assert get_tags(Regressor(**budget)).non_deterministic is varies

@@ -224,7 +224,8 @@ def test_data_frames(session):
     assert session["ages"](pd.DataFrame({"AGE": [3, None], "other": ["a", "b"]})) == [3, None]
 
 
-def test_deep_values(session):
+def test_deep_values(session, monkeypatch):
+    monkeypatch.setattr("stlisp.recursion.EXTRA_FRAMES", 50_000)
     chain = None
     for number in range(3000):
         chain = Chain(number, chain)
@@ -232,6 +233,53 @@ def test_deep_values(session):
     chain.rest = chain
     with pytest.raises(stlisp.Error, match="holds itself"):
         session["same"](chain)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("(list->set [(zipmap [1] [[2]])])", {((1, (2,)),)}),
+        ("(list->set [(Some (list->set [1]))])", {frozenset([1])}),
+        ("(zipmap [(zipmap [1] [2])] [(zipmap [3] [4])])", {((1, 2),): {3: 4}}),
+        ("(list->set [(matrix [1 2])])", {((1.0, 2.0),)}),
+    ],
+)
+def test_members_and_keys_are_hashable_and_go_back(session, text, value):
+    session.eval(f"(define (same? x) (= x {text}))")
+    assert session.eval(text) == value and session["same?"](value)
+
+
+def test_a_set_of_tables_is_no_set_of_frames(session):
+    session["table"] = pd.DataFrame({"a": [1]})
+    assert session.eval("(list->set [table])") == {(session["Table-Row"](1),)}
+
+
+def test_any_name_of_a_field_has_one_in_python(session):
+    record = session.eval("(define-record Odd (\ufb01t Int) (mro Int) (class Int) (x² Int)) (Odd 1 2 3 4)")
+    assert vars(record) == {"fit": 1, "mro": 2, "class_": 3, "x2": 4}
+
+
+def test_keys_that_python_would_merge_are_refused(session):
+    left, right = NamedTuple("Left", [("n", int)]), NamedTuple("Right", [("n", int)])
+
+    def declare(side: left | right) -> None: ...
+
+    session["declare"] = declare
+    with pytest.raises(stlisp.Error, match="takes two of its keys for one"):
+        session.eval("(list->set [(Left 1) (Right 1)])")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(let ((a (list->array [End]))) (array-set! 0 (Cell a) a) a)",
+        "(list->set [(fold (lambda (rest _) (Link rest)) End (range 0 2000))])",
+    ],
+)
+def test_a_value_without_end_is_refused(session, text, monkeypatch):
+    monkeypatch.setattr("stlisp.recursion.EXTRA_FRAMES", 20_000)
+    with pytest.raises(stlisp.Error, match="holds itself, or is nested too deeply"):
+        session.eval(f"(define-type Rest End (Link Rest) (Cell (Array Rest))) {text}")
 
 
 WRONG = """(define-type Colour Red Green) (define-record Car (colour Colour) (wheel-count Int))

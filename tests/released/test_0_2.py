@@ -106,6 +106,8 @@ def test_pickled_estimators():
         assert each["regressor-of-array"].predict([[1, 2], [4, 3]]) == pytest.approx([1.5, 4])
         assert each["classifier-of-frame"].predict(frame).tolist() == ["no", "yes", "yes", "yes", "no"]
         assert each["regressor-of-frame"].predict(frame[:4]) == pytest.approx([14, 6, 8, 10])
+        with pytest.warns(UserWarning, match="gaps in wind stand for its median"):
+            assert each["regressor-of-frame"].predict(frame[4:]) == pytest.approx([2 * 3.11724864])
         assert each["regressor-of-array"].function_(1, 2) == 1.5
         assert "(!= sky Rain)" in each["classifier-of-frame"].source_
 
