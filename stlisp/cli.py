@@ -81,7 +81,7 @@ def _misuse(message: str) -> Error:
 def _dispatch(arguments: list[str]) -> int:
     match arguments:
         case [] if sys.stdin is not None and sys.stdin.isatty():
-            from stlisp.repl.loop import converse
+            from stlisp.repl.editor import converse
 
             converse()
         case []:

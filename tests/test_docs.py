@@ -29,9 +29,9 @@ import pytest
 from stlisp import cli, notices
 from stlisp.diagnostics import Error
 from stlisp.progress import Lines
+from stlisp.repl.commands.table import COMMANDS, is_unfinished_entry
 from stlisp.repl.entries import PROMPT
 from stlisp.repl.shell import Shell
-from stlisp.repl.table import COMMANDS, is_unfinished_entry
 from stlisp.syntax.reader import as_source
 
 ROOT = Path(__file__).parent.parent

@@ -1,7 +1,10 @@
 """Each part of the package imports only the parts below it."""
 
 import ast
+import graphlib
 from pathlib import Path
+
+import pytest
 
 import stlisp
 
@@ -43,3 +46,20 @@ def test_no_part_imports_one_above_it():
         > HEIGHTS.get(path.relative_to(PACKAGE).parts[0].removesuffix(".py"), INTERFACES)
     }
     assert not upward
+
+
+@pytest.mark.parametrize("folder", ["compiler", "progress", "repl", "saving", "syntax"])
+def test_no_imports_go_round_in_a_circle(folder):
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    paths = (PACKAGE / folder).rglob("[!_]*.py")
+    modules = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in paths}
+    graph = {name: set() for name in modules}
+    for name, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                graph[name] |= modules.keys() & {
+                    node.module,
+                    *(f"{node.module}.{each.name}" for each in node.names),
+                }
+    assert any(graph.values())
+    graphlib.TopologicalSorter(graph).prepare()  # this raises an error that names the circle

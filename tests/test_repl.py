@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 
-from stlisp.repl.assistant import Assistant
+from stlisp.repl.commands.table import COMMANDS
+from stlisp.repl.completion import Assistant
 from stlisp.repl.cursor import indentation_after
 from stlisp.repl.highlight import coloured
 from stlisp.repl.shell import Shell
-from stlisp.repl.table import COMMANDS
 
 DOUBLE = "(evolve (double (x Int)) -> Int :examples [(1 => 2) (5 => 10)] :using (+) :strategy montana)"
 HOPELESS = (

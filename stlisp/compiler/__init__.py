@@ -1,1 +1,1 @@
-"""Typed trees to bytecode and templates, specialised by type."""
+"""Compiles typed trees to bytecode and templates, specialised by type."""

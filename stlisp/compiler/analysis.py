@@ -1,12 +1,22 @@
-"""Questions that the compiler asks about typed trees."""
+"""Analyses typed trees for the compiler: free and assigned variables, and tail calls."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from stlisp.types import tree
 from stlisp.types.definitions import Function
 from stlisp.types.tree import Expression, Local, walk
 
 LONGEST_TAIL_SEARCH = 64  # functions
+
+
+@dataclass(frozen=True)
+class InliningSummary:
+    """Says how a library function may be inlined."""
+
+    is_small: bool = False
+    called_once: frozenset[int] = frozenset()  # the positions of the parameters whose one use is a call
+    variables: frozenset[Local] = frozenset()
 
 
 def locals_used(expression: Expression) -> Iterator[Local]:
@@ -52,13 +62,13 @@ def free_locals(code: tree.Lambda) -> set[Local]:
 
 
 def captured(body: Expression) -> set[Local]:
-    """The variables that some lambda in `body` takes from outside itself."""
+    """Finds the variables that some lambda in `body` takes from outside itself."""
     lambdas = [node for node in walk(body) if isinstance(node, tree.Lambda)]
     return {local for node in lambdas for local in free_locals(node)}
 
 
 class Contents:
-    """The kinds of node in an expression, remembered so that asking at every level of one takes one walk."""
+    """Remembers the kinds of node in each expression, so that asking at every level of one takes one walk."""
 
     def __init__(self) -> None:
         self._known: dict[Expression, set[type[Expression]]] = {}
@@ -75,7 +85,7 @@ class Contents:
 
 
 def is_library(expression: Expression, name: str) -> bool:
-    """Whether it is a call of the standard function of that name."""
+    """Tells whether the expression is a call of the standard function of that name."""
     if not isinstance(expression, tree.Call) or not isinstance(expression.function, tree.FunctionReference):
         return False
     function = expression.function.function
@@ -99,7 +109,7 @@ def _tail_calls(expression: Expression) -> Iterator[tree.Call]:
 
 
 def may_come_back(callee: Function, caller: Function | None) -> bool:
-    """Whether tail calls could lead from `callee` to `caller`.
+    """Tells whether tail calls could lead from `callee` to `caller`.
 
     If not, the caller can keep its frame at a bounded cost, and so its place in the trace of an error.
     """

@@ -1,4 +1,4 @@
-"""Instructions before they have addresses."""
+"""Holds instructions and labels until they are given addresses."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from stlisp.types.tree import Hole, Lambda, Local
 
 @dataclass(slots=True, eq=False)
 class Label:
-    """A place in the code: a function's entry, or a jump's target."""
+    """A label is a place in the code: a function's entry, or a jump's target."""
 
     address: int = -1
 
@@ -33,6 +33,7 @@ class Slot(NamedTuple):
     number: int = 0
 
 
+Name: TypeAlias = Local | Parameter  # a dimension that is known only at run time is a variable too
 Register: TypeAlias = int | Slot
 Operand: TypeAlias = Register | Label
 
@@ -44,7 +45,7 @@ class Instruction(NamedTuple):
 
 
 class Renaming(IntEnum):
-    """Whether a variable that fills a hole may be read where it is, instead of being copied."""
+    """Says whether a variable that fills a hole may be read where it is, instead of being copied."""
 
     NEVER = 0
     UNLESS_ASSIGNABLE = 1  # another hole runs before the value is used
@@ -52,7 +53,7 @@ class Renaming(IntEnum):
 
 
 class Splice(NamedTuple):
-    """Where a hole's code goes."""
+    """A splice marks where a hole's code goes."""
 
     hole: Hole
     destination: Register
@@ -62,7 +63,7 @@ class Splice(NamedTuple):
 
 
 class LambdaOrigin(NamedTuple):
-    """The `lambda` that a routine was compiled from, with what its names and type variables meant."""
+    """Records the `lambda` that a routine was compiled from, with what its names and type variables meant."""
 
     code: Lambda
     captures: Sequence[Local | Parameter]  # in the order in which a closure holds their values
@@ -80,7 +81,7 @@ class Inputs(NamedTuple):
 
 @dataclass(eq=False)
 class Routine:
-    """The code of one function, or of one block."""
+    """Holds the code of one function, or of one block."""
 
     name: str
     in_library: bool = False

@@ -1,113 +1,89 @@
 """Compiles functions on demand, once for each set of types that changes their code, and links them.
 
-Only `Num`, `Ord` and dimension variables change code, so `map` is compiled once and `sum` twice.
+This is partial monomorphisation: only `Num`, `Ord` and dimension variables change code, so `map` is compiled
+once and `sum` twice.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
-from stlisp.compiler import control, data, functions, showing
+from stlisp.compiler import control, data, deriving, functions
 from stlisp.compiler.assembly import Label, Routine
-from stlisp.compiler.emitter import Emitter, Links, Name, Setting
+from stlisp.compiler.emitter import Emitter, Links, Setting
 from stlisp.compiler.extraction import Extract, function_values
-from stlisp.compiler.inlining import Traits
-from stlisp.diagnostics import Error, Span, Stage
-from stlisp.limits import INSTANCES, LONGEST_LIST
+from stlisp.compiler.symbol_table import Instance, SymbolTable
+from stlisp.limits import LONGEST_LIST
 from stlisp.machine import instructions as op
-from stlisp.machine import shapes
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.runtime import Runtime
-from stlisp.machine.tables import entry_type, is_map, is_set
-from stlisp.machine.values import Pinned, has_tag, is_word
-from stlisp.machine.words import EMPTY, NAN, UNSET, Word
+from stlisp.machine.values import Pinned
+from stlisp.machine.words import EMPTY, Word
 from stlisp.types import tree
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Namespace
 from stlisp.types.open_types import holds_function
 from stlisp.types.terms import (
-    ARRAY,
-    FLOAT,
     INT,
-    LIST,
-    MATRIX,
     STRING,
-    TUPLE,
-    VECTOR,
     Applied,
     Kind,
     Parameter,
     Type,
-    TypeConstructor,
-    Unknown,
     Variant,
     substitute,
 )
 from stlisp.types.tree import Expression, Local
-from stlisp.types.unify import bounded_parts, unknowns_in
 
 __all__ = ["Compiler", "control"]  # importing `control` registers its handlers
 
 
-class Instance(NamedTuple):
-    function: Function
-    types: tuple[Type, ...]
-    dimensions: tuple[Name, ...]
+class Compiler(SymbolTable):
+    """Compiles for one machine. Constants go on the heap, so compile before a search sets its mark."""
 
-
-class Compiler:
-    """Constants go on the heap, so compile before a search sets its mark."""
-
-    def __init__(self, runtime: Runtime, library: showing.Lookup, namespace: Callable[[], Namespace]) -> None:
-        self.runtime = runtime
+    def __init__(
+        self, runtime: Runtime, library: deriving.Lookup, namespace: Callable[[], Namespace]
+    ) -> None:
+        super().__init__(runtime)
         self.library = library
         self._namespace, self._spelled_in = namespace, namespace()
         self._spellings: dict[Variant, Variable] = {}
-        self.routines: list[Routine] = []  # in the order of their addresses
-        self.assigned: set[Variable] = set()  # those that some compiled code may set
-        self.traits: dict[Function, Traits] = {}
-        self._entries: dict[Instance, Label] = {}
-        self._slots: dict[Variable | str, int] = {}
-        self._shapes: dict[Type, int] = {}
         self._function_values: set[int] = set()  # the addresses that a value may hold
         self._awaited: dict[Instance, Label] = {}  # stand-ins for functions whose `evolve` has yet to run
-        self._queue: list[tuple[Instance, Routine]] = []
-        self._unlinked: list[Routine] = []
-        self._guessed = False
-        self._instances: Counter[tree.Lambda | TypeConstructor] = Counter()
 
     def fork(self) -> "Compiler":
-        """A compiler for a sandbox that starts as a copy of this machine."""
+        """Makes a compiler for a sandbox that starts as a copy of this machine."""
         namespace = self._spelled_in
         fork = Compiler(Runtime.from_image(self.runtime.image()), self.library, lambda: namespace)
         fork._spellings = self._spellings.copy()
-        fork.routines, fork.traits = self.routines.copy(), self.traits.copy()
+        fork.routines, fork.summaries = self.routines.copy(), self.summaries.copy()
         fork._entries, fork._awaited = self._entries.copy(), self._awaited.copy()
         fork._slots, fork._shapes = self._slots.copy(), self._shapes.copy()
         return fork
 
     def extract(self, variables: Iterable[Variable], values: Iterable[Pinned]) -> "Compiler":
-        """A compiler for a sandbox that holds only these, and what they reach."""
+        """Makes a compiler for a sandbox that holds only these variables and values, and what they reach."""
         self._forward_arrivals()
         own = {slot: each for each, slot in self._slots.items() if isinstance(each, Variable)}
         pinned = {value.slot for value in values}
         wanted = [*pinned, *(self._slots[each] for each in variables if each in self._slots)]
         with_functions = pinned | {slot for slot, variable in own.items() if holds_function(variable.type)}
         extract = Extract(self.runtime, self.routines, wanted, with_functions, self._function_values)
-        shapes = (range(start, start + 1 + len(_shape_of(term)[1])) for term, start in self._shapes.items())
         namespace = self._namespace()
-        sandbox = Compiler(Runtime.from_image(extract.image(shapes)), self.library, lambda: namespace)
-        sandbox.routines, sandbox.traits = extract.routines, self.traits.copy()
+        sandbox = Compiler(
+            Runtime.from_image(extract.image(self.shape_ranges())), self.library, lambda: namespace
+        )
+        sandbox.routines, sandbox.summaries = extract.routines, self.summaries.copy()
         sandbox._slots = {each: slot for each, slot in self._slots.items() if slot in extract.slots}
         sandbox.assigned = self.assigned.copy()
         return sandbox
 
     def function(self, function: Function, instance: Sequence[Type] = ()) -> Word:
-        """`instance` has a type for each parameter of the function's scheme."""
+        """Gives the function's address. `instance` has a type for each parameter of its scheme."""
         pairs = zip(function.scheme.parameters, instance, strict=True)
         with self.linking():
-            types = [self.settled(substitute(term, {})) for each, term in pairs if each.kind is not Kind.ANY]
+            types = [
+                self.settled(substitute(type_, {})) for each, type_ in pairs if each.kind is not Kind.ANY
+            ]
             entry = self.entry(function, tuple(types), ())
         self._function_values.add(entry.address)
         return entry.address
@@ -119,7 +95,7 @@ class Compiler:
         bindings: Mapping[Parameter, Type] | None = None,
         links: Links | None = None,
     ) -> Word:
-        """A function of `parameters` that gives the expression's value."""
+        """Compiles a function of `parameters` that gives the expression's value."""
         with self.linking():
             e = Emitter(self, self.new_routine(""), expression, Setting(bindings or {}, links or {}))
             _compile_outermost(e, parameters)
@@ -142,33 +118,17 @@ class Compiler:
             del runtime.sites[first_site:]
         return word
 
-    def show(self, term: Type, word: Word, limit: int = LONGEST_LIST) -> str:
-        """The text that reads back as the value; past `limit` characters, it ends in an ellipsis.
+    def show(self, type_: Type, word: Word, limit: int = LONGEST_LIST) -> str:
+        """Gives the text that reads back as the value; past `limit` characters, it ends in an ellipsis.
 
         This runs code, and so may move what the caller holds.
         """
-        shown = self.function(showing.standard(self.library, showing.SHOWN), [term])
+        shown = self.function(deriving.standard(self.library, deriving.SHOWN), [type_])
         state = self.runtime.state
         if state.protected:  # in a search, only the mark keeps the constants that were just compiled
             state.mark = state.protected = state.top
         text: str = self.runtime.decode(STRING, self.runtime.call(shown, [word, limit, EMPTY]))
         return text if len(text) <= limit else f"{text[:limit].rstrip()} ..."
-
-    def slot(self, variable: Variable) -> int:
-        if variable not in self._slots:
-            self._slots[variable] = self.runtime.pin(UNSET)
-        return self._slots[variable]
-
-    def variables_with_data(self) -> list[Variable]:
-        """Lists the defined variables whose values take room on the heap."""
-        words = self.runtime.heap_words
-        large = [each for each, slot in self._slots.items() if words[slot] > UNSET and words[slot] != NAN]
-        return [each for each in large if isinstance(each, Variable) and each.initial is not None]
-
-    def text_slot(self, text: str) -> int:
-        if text not in self._slots:
-            self._slots[text] = self.runtime.pin(self.runtime.encode(STRING, text))
-        return self._slots[text]
 
     def _spelling(self, variant: Variant) -> Variable:
         if variant not in self._spellings:
@@ -177,52 +137,15 @@ class Compiler:
         return self._spellings[variant]
 
     def _spell(self, variant: Variant) -> None:
-        text = self.runtime.encode(STRING, showing.spelling(variant, self._spelled_in))
+        text = self.runtime.encode(STRING, deriving.spelling(variant, self._spelled_in))
         self.runtime.heap_words[self.slot(self._spellings[variant])] = text
 
     def _respell(self) -> None:
-        """A new type may share the name of a constructor for which there is code to show it already."""
+        """Renews the constructors' names that `show` writes, since a new type may have come to share one."""
         before, self._spelled_in = self._spelled_in, self._namespace()
         if before is not self._spelled_in and before.types != self._spelled_in.types:
             for variant in self._spellings:
                 self._spell(variant)
-
-    def settled(self, term: Type) -> Type:
-        """The substituted type, with `Int` for what is still unknown."""
-        if not unknowns_in(term):
-            return term
-        self._guessed = True
-        return _guess(term)
-
-    def count_instance(self, generic: tree.Lambda | TypeConstructor, span: Span) -> None:
-        """Each layer of generic code can double the instances of the one below, which no type shows."""
-        self._instances[generic] += 1
-        if self._instances[generic] > INSTANCES:
-            raise Error.at(Stage.TYPE, f"this is needed at more than {INSTANCES:,} different types", span)
-
-    def shape(self, term: Type) -> int:
-        """The address of the type's description; see `machine.shapes`."""
-        if term not in self._shapes:
-            if isinstance(term, Applied) and term.constructor.source:
-                bounded_parts(term)
-                self.count_instance(term.constructor, term.constructor.source.span)
-            kind, parts = _shape_of(term)
-            # The address comes first, because a recursive type is among its own parts.
-            self._shapes[term] = address = self.runtime.reserve_code(1 + len(parts))
-            self.runtime.code[address : address + 1 + len(parts)] = [kind, *map(self.shape, parts)]
-        return self._shapes[term]
-
-    def new_routine(self, name: str, in_library: bool = False) -> Routine:
-        self._unlinked.append(Routine(name, in_library))
-        return self._unlinked[-1]
-
-    def entry(self, function: Function, types: tuple[Type, ...], dimensions: tuple[Name, ...]) -> Label:
-        instance = Instance(function, types, dimensions)
-        if instance not in self._entries:
-            routine = self.new_routine(function.name, function.in_library or function.builtin is not None)
-            self._entries[instance], routine.origin = routine.entry, function
-            self._queue.append((instance, routine))
-        return self._entries[instance]
 
     @contextmanager
     def linking(self) -> Iterator[None]:
@@ -247,7 +170,7 @@ class Compiler:
             self._link()
             keep = not self._guessed  # a later form may settle the type differently
         except BaseException:
-            self.traits.clear()  # some may be half worked out
+            self.summaries.clear()  # some may be half worked out
             while len(self._shapes) > shapes_known:
                 self._shapes.popitem()
             raise
@@ -276,10 +199,10 @@ class Compiler:
         )
 
     def _define(self, instance: Instance, routine: Routine) -> bool:
-        """False if the function has no body yet."""
+        """Compiles the instance into the routine. Gives False if the function has no body yet."""
         function, types = instance.function, instance.types
-        if showing.is_by_type(function):
-            function, types = showing.choose(self.library, self._spelling, function, *types)
+        if deriving.is_by_type(function):
+            function, types = deriving.choose(self.library, self._spelling, function, *types)
         specialised = [each for each in function.scheme.parameters if each.kind is not Kind.ANY]
         bindings = dict(zip(specialised, types, strict=True))
         code = _calling(function) if function.builtin else function.code()
@@ -309,41 +232,14 @@ def _compile_outermost(e: Emitter, parameters: Sequence[Local]) -> None:
     e.emit(op.return_, e.copy(e.body))  # not a tail call, so a trace always starts here
 
 
-def _guess(term: Type) -> Type:
-    if isinstance(term, Applied):
-        return Applied(term.constructor, tuple([_guess(part) for part in term.arguments]))
-    return INT if isinstance(term, Unknown) else term
-
-
 def _calling(primitive: Function) -> tree.Lambda:
-    """A body for a primitive that is used as a value."""
-    term, span = primitive.scheme.type, primitive.span
-    assert isinstance(term, Applied)
-    *taken, result = term.arguments
+    """Makes a body for a primitive that is used as a value."""
+    type_, span = primitive.scheme.type, primitive.span
+    assert isinstance(type_, Applied)
+    *taken, result = type_.arguments
     parameters = [Local(name, part) for name, part in zip(primitive.argument_names, taken, strict=True)]
-    callee = tree.FunctionReference(term, span, primitive, primitive.scheme.parameters)
+    callee = tree.FunctionReference(type_, span, primitive, primitive.scheme.parameters)
     call = tree.Call(
         result, span, callee, [tree.LocalReference(each.type, span, each) for each in parameters]
     )
-    return tree.Lambda(term, span, parameters, call)
-
-
-def _shape_of(term: Type) -> tuple[int, Sequence[Type]]:
-    if term == FLOAT:
-        return shapes.FLOAT_SHAPE, ()
-    if term == INT or not isinstance(term, Applied):
-        return shapes.INT_SHAPE, ()
-    if term.constructor in (LIST, ARRAY):
-        return shapes.LIST_SHAPE, term.arguments
-    if term.constructor in (VECTOR, MATRIX):
-        return shapes.LIST_SHAPE, (FLOAT,)
-    if term.constructor is TUPLE:
-        return shapes.PRODUCT_SHAPE, term.arguments
-    variants = term.constructor.variants
-    if is_set(term) or is_map(term):
-        return shapes.TABLE_SHAPE, (*variants[0].fields_at(term), entry_type(term))
-    if is_word(term) or not variants:
-        return shapes.ATOM_SHAPE, ()
-    if has_tag(variants[0]):
-        return shapes.SUM_SHAPE, [TUPLE(INT, *variant.fields_at(term)) for variant in variants]
-    return shapes.PRODUCT_SHAPE, variants[0].fields_at(term)
+    return tree.Lambda(type_, span, parameters, call)

@@ -5,9 +5,9 @@ from itertools import dropwhile
 
 from stlisp.compiler import analysis, data, functions
 from stlisp.compiler.assembly import Label, Register
-from stlisp.compiler.builtins import version_for
 from stlisp.compiler.emitter import RETURN, Emitter, Target, compiles
 from stlisp.compiler.inlining import inline
+from stlisp.compiler.primitive_calls import version_for
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine import idling
 from stlisp.machine import instructions as op
@@ -125,9 +125,9 @@ def _match(e: Emitter, pattern: Pattern, value: Register, otherwise: Label | Non
 
 
 def _unless_equal(e: Emitter, pattern: tree.Equals, value: Register, otherwise: Label) -> None:
-    term = e.concrete(pattern.type)
-    literal = tree.Constant(term, e.span, pattern.value)
-    equal = version_for(PRIMITIVES["="], e.compiler.settled(term))
+    type_ = e.concrete(pattern.type)
+    literal = tree.Constant(type_, e.span, pattern.value)
+    equal = version_for(PRIMITIVES["="], e.symbols.settled(type_))
     assert isinstance(equal, Compiled)
     word = data.literal_word(e, literal)
     if word is not None and data.fits_operand(word) and (True, True) in equal.operations:
@@ -191,7 +191,10 @@ def repeat(e: Emitter, node: tree.Repeat, target: Target) -> None:
 
 
 def _repeat_watched(e: Emitter, node: tree.Repeat) -> None:
-    """Whatever fills a hole can assign no register but the candidate's own variables."""
+    """Compiles a loop that stops once a pass changes nothing.
+
+    A hole can assign only a candidate's variables.
+    """
     variables = list(dropwhile(lambda local: not local.assigned, e.ambient))
     passes, top, end = e.operand(node.count), Label(), Label()
     watch = e.fresh(idling.WATCH_REGISTERS + len(variables))

@@ -19,12 +19,12 @@ def fits_operand(word: Word) -> bool:
 
 
 def literal_word(e: Emitter, node: Expression) -> Word | None:
-    """The word of a literal that needs no memory."""
+    """Gives the word of a literal that needs no memory, and None for any other node."""
     if not isinstance(node, tree.Constant):
         return None
     if isinstance(node.value, str):
         return ord(node.value) if isinstance(node.value, Char) else None
-    if isinstance(node.value, float) or e.compiler.settled(e.concrete(node.type)) == FLOAT:
+    if isinstance(node.value, float) or e.symbols.settled(e.concrete(node.type)) == FLOAT:
         return float_word(node.value)
     return int(node.value)
 
@@ -36,9 +36,9 @@ def load(e: Emitter, target: Target, word: Word) -> None:
         e.produce(target, op.wide, word >> 32, (word + 2**31) % 2**32 - 2**31)
 
 
-def dimension(e: Emitter, term: Type) -> Register:
-    """A register with the size. One that nothing in the program fixes is 0."""
-    size = e.compiler.settled(e.concrete(term))
+def dimension(e: Emitter, type_: Type) -> Register:
+    """Gives a register that holds the dimension's size. A size that nothing in the program fixes is 0."""
+    size = e.symbols.settled(e.concrete(type_))
     if isinstance(size, Parameter) and size in e.places:
         return e.places[size]
     if isinstance(size, Parameter):
@@ -53,12 +53,12 @@ def fail(e: Emitter, text: str) -> None:
 
 
 def _layout(e: Emitter, node: tree.Build | tree.Construct) -> tuple[list[int], list[Expression]]:
-    """The integers that start the node's slice, and the items that follow them."""
+    """Gives the integers that start the node's slice, and the items that follow them."""
     if isinstance(node, tree.Construct):
         return [node.variant.tag] if has_tag(node.variant) else [], node.fields
-    term = e.concrete(node.type)
-    if isinstance(term, Applied) and term.constructor is MATRIX:
-        return [size.size if isinstance(size, Dimension) else 0 for size in term.arguments], node.items
+    type_ = e.concrete(node.type)
+    if isinstance(type_, Applied) and type_.constructor is MATRIX:
+        return [size.size if isinstance(size, Dimension) else 0 for size in type_.arguments], node.items
     return [], node.items
 
 
@@ -67,10 +67,10 @@ def _constant_word(e: Emitter, node: Expression) -> Word:
         if isinstance(node, tree.Construct) and not node.fields:
             return node.variant.tag
         header, items = _layout(e, node)
-        return e.compiler.runtime.add_slice(header + [_constant_word(e, item) for item in items])
+        return e.symbols.runtime.add_slice(header + [_constant_word(e, item) for item in items])
     assert isinstance(node, tree.Constant)
     word = literal_word(e, node)
-    return e.compiler.runtime.encode(STRING, node.value) if word is None else word
+    return e.symbols.runtime.encode(STRING, node.value) if word is None else word
 
 
 @compiles
@@ -79,7 +79,7 @@ def constant(e: Emitter, node: tree.Constant, target: Target) -> None:
     if word is not None:
         load(e, target, word)
     elif e.own_slots is None:
-        e.produce(target, op.get_global, e.compiler.text_slot(str(node.value)))
+        e.produce(target, op.get_global, e.symbols.text_slot(str(node.value)))
     else:
         e.produce(target, op.get_global, e.pin(_constant_word(e, node)))
 
@@ -112,10 +112,10 @@ def construct(e: Emitter, node: tree.Construct, target: Target) -> None:
 
 @compiles
 def zero(e: Emitter, node: tree.Zero, target: Target) -> None:
-    term = e.concrete(node.type)
-    if isinstance(term, Applied) and term.constructor in (VECTOR, MATRIX):
-        operation = op.zero_vector if term.constructor is VECTOR else op.zero_matrix
-        e.produce(target, operation, *[dimension(e, size) for size in term.arguments])
+    type_ = e.concrete(node.type)
+    if isinstance(type_, Applied) and type_.constructor in (VECTOR, MATRIX):
+        operation = op.zero_vector if type_.constructor is VECTOR else op.zero_matrix
+        e.produce(target, operation, *[dimension(e, size) for size in type_.arguments])
     else:
         load(e, target, EMPTY)
 
@@ -133,9 +133,9 @@ def read_local(e: Emitter, local: Local, target: Target) -> None:
 
 
 def _defined_slot(e: Emitter, variable: Variable) -> int:
-    """The variable's slot, after a check that its definition has run, unless that is known already."""
-    slot = e.compiler.slot(e.setting.variable_links.get(variable, variable))
-    if e.compiler.runtime.heap_words[slot] == UNSET:
+    """Gives the variable's slot, and emits a check that its definition has run unless that is known."""
+    slot = e.symbols.slot(e.setting.variable_links.get(variable, variable))
+    if e.symbols.runtime.heap_words[slot] == UNSET:
         defined = Label()
         e.emit(op.if_set, defined, True, slot)
         fail(e, f"`{variable.name}` is used before its definition has run")
@@ -155,7 +155,7 @@ def variable_reference(e: Emitter, node: tree.VariableReference, target: Target)
 def assign(e: Emitter, node: tree.Assign, target: Target) -> None:
     if isinstance(node.target, Variable):
         value = e.operand(node.value)
-        e.compiler.assigned.add(e.setting.variable_links.get(node.target, node.target))
+        e.symbols.assigned.add(e.setting.variable_links.get(node.target, node.target))
         e.emit(op.set_global, _defined_slot(e, node.target), value)
     elif node.target in e.boxed:
         e.emit(op.set_box, e.places[node.target], e.operand(node.value))

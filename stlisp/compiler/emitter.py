@@ -1,4 +1,4 @@
-"""The state of compiling one routine: its registers, its variables and the types that it is specialised for.
+"""Holds the state of compiling one routine: its registers, its variables and its types.
 
 Each kind of node has a handler, registered with `@compiles`. Handlers keep one invariant, on which `set!`
 and templates rely: an expression writes its target register last, after every read and every failure.
@@ -10,12 +10,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from stlisp.compiler import analysis
 from stlisp.compiler.assembly import (
     Instruction,
     Label,
+    Name,
     Operand,
     Outside,
     Register,
@@ -24,6 +25,7 @@ from stlisp.compiler.assembly import (
     Slot,
     Splice,
 )
+from stlisp.compiler.symbol_table import SymbolTable
 from stlisp.diagnostics import NOWHERE, Error, Span, Stage
 from stlisp.limits import FRAME_REGISTERS
 from stlisp.machine import instructions as op
@@ -34,10 +36,6 @@ from stlisp.types.definitions import Function, Variable
 from stlisp.types.terms import VOID, Parameter, Type, substitute
 from stlisp.types.tree import Expression, Hole, Local
 
-if TYPE_CHECKING:
-    from stlisp.compiler.compiler import Compiler
-    from stlisp.compiler.functions import LocalFunction
-
 
 class Tail(Enum):
     RETURN = "the value is the routine's result"
@@ -45,7 +43,6 @@ class Tail(Enum):
 
 RETURN = Tail.RETURN
 Target: TypeAlias = Register | Tail | None  # None when only the effects are wanted
-Name: TypeAlias = Local | Parameter  # a dimension that is known only at run time is a variable too
 
 # Given the types at which a function is used, the address to call in its place.
 Redirect: TypeAlias = Callable[[tuple[Type, ...]], int]
@@ -64,7 +61,7 @@ def compiles(
 
 @dataclass(slots=True)
 class Setting:
-    """What the names and type variables in a body mean."""
+    """Says what the names and type variables in a body mean."""
 
     bindings: Mapping[Parameter, Type] = field(default_factory=dict)
     links: Links = field(default_factory=dict)
@@ -72,17 +69,29 @@ class Setting:
     owner: Function | None = None
 
 
-class Passed(NamedTuple):
-    """An expression that is compiled away from where it was written, with what it meant there."""
+class Inlined(NamedTuple):
+    """Pairs an expression that is inlined elsewhere with what its names meant where it was written."""
 
     node: Expression
     setting: Setting
     inlined_at: Span | None
 
 
+@dataclass(eq=False)
+class LocalFunction:
+    """A local function is a lambda, compiled once for each set of types at which it is used."""
+
+    code: tree.Lambda
+    name: str
+    parameters: tuple[Parameter, ...]
+    setting: Setting
+    extras: list[Name]
+    entries: dict[tuple[Type, ...], Label] = field(default_factory=dict)
+
+
 class Emitter:
-    def __init__(self, compiler: "Compiler", routine: Routine, body: Expression, setting: Setting) -> None:
-        self.compiler = compiler
+    def __init__(self, symbols: SymbolTable, routine: Routine, body: Expression, setting: Setting) -> None:
+        self.symbols = symbols
         self.routine = routine
         self.body = body
         self.setting = setting
@@ -92,15 +101,15 @@ class Emitter:
         self.boxed: set[Local] = set()
         self.functions: dict[Local, LocalFunction] = {}
         self.parameters: Sequence[Local] | None = None  # while a tail call may jump to the routine's start
-        self.passed: dict[Local, Passed] = {}  # the function arguments of the body being inlined
+        self.passed: dict[Local, Inlined] = {}  # the function arguments of the body being inlined
         self.inlined_at: Span | None = None
         self.span = NOWHERE
         self.holes = 0
         self.contents = analysis.Contents()
         self.own_slots: list[int] | None = None  # of the constants of a routine that runs only once
 
-    def concrete(self, term: Type) -> Type:
-        return substitute(term, self.setting.bindings)
+    def concrete(self, type_: Type) -> Type:
+        return substitute(type_, self.setting.bindings)
 
     def has_hole(self, node: Expression) -> bool:
         return Hole in self.contents.of(node)
@@ -109,8 +118,8 @@ class Emitter:
         self.routine.lines.append(Instruction(operation, operands, self.inlined_at or self.span))
 
     def pin(self, word: Word) -> int:
-        """A global slot that holds a constant."""
-        slot = self.compiler.runtime.pin(word)
+        """Gives a global slot that holds a constant."""
+        slot = self.symbols.runtime.pin(word)
         if self.own_slots is not None:
             self.own_slots.append(slot)
         return slot
@@ -128,7 +137,7 @@ class Emitter:
         return self.free - count
 
     def register_for(self, target: Target) -> Register:
-        """Where to write a value that is then delivered to `target`."""
+        """Gives the register in which to write a value that is then delivered to `target`."""
         return self.fresh() if target is None or target is RETURN else target
 
     def produce(self, target: Target, operation: Operation, *operands: Operand) -> None:
@@ -155,20 +164,20 @@ class Emitter:
         self.free, self.span = free, span
 
     def copy(self, node: Expression) -> int:
-        """A new register that holds the node's value."""
+        """Compiles the node into a new register, and gives that register."""
         register = self.fresh()
         self.value(node, register)
         return register
 
     def copies(self, nodes: Sequence[Expression]) -> int:
-        """The first of the consecutive new registers that hold the nodes' values."""
+        """Compiles the nodes into consecutive new registers, and gives the first."""
         first = self.free
         for node in nodes:
             self.copy(node)
         return first
 
     def operand(self, node: Expression, others: Sequence[Expression] = (), first: int = 0) -> Register:
-        """A register that has the node's value, and still will once `others[first:]` have run."""
+        """Gives a register that has the node's value, and still will once `others[first:]` have run."""
         if isinstance(node, tree.LocalReference):
             local = node.local
             is_readable = local in self.places and local not in self.boxed
@@ -199,7 +208,7 @@ class Emitter:
         return Renaming.UNLESS_ASSIGNABLE if Hole in kinds else Renaming.ALWAYS
 
     def bind(self, local: Local, register: Register) -> None:
-        """The variable takes over a register that holds its first value."""
+        """Makes the register, which holds the variable's first value, the variable's own."""
         self.places[local] = register
         if local.assigned and local in self._captured:
             self.boxed.add(local)

@@ -1,4 +1,4 @@
-"""The part of a machine that some of its globals reach, so that a search takes nothing else to its workers.
+"""Extracts what some of a machine's globals reach, so that a search takes nothing else to its workers.
 
 Data is followed by the collector. Code is needed only for function values, since all other code can be
 compiled again. The machine does not know which of a closure's words are code addresses, so inside a value
@@ -30,14 +30,17 @@ def _instructions(routine: Routine) -> Iterator[Instruction]:
 
 
 def function_values(routines: Iterable[Routine]) -> Iterator[int]:
-    """The addresses that they load, to pass or to keep."""
+    """Gives the addresses of the functions that the routines load as values."""
     every = (each for routine in routines for each in _instructions(routine))
     loaded = (each.operands[-1] for each in every if each.operation is op.small)
     return (label.address for label in loaded if isinstance(label, Label))
 
 
 class Extract:
-    """`slots` are wanted. Those `with_functions` may hold any of the function `values`."""
+    """Finds what the global `slots` reach.
+
+    A slot in `with_functions` may hold any of the function `values`.
+    """
 
     def __init__(
         self,
@@ -65,7 +68,10 @@ class Extract:
         return [routine for entry, routine in self._routines.items() if entry in self._entries]
 
     def image(self, shapes: Iterable[range]) -> Image:
-        """Everything keeps its address, and all else is blank. `shapes` are where types are described."""
+        """Makes an image in which what is reached keeps its address and all else is blank.
+
+        `shapes` are where types are described.
+        """
         whole = self._whole
         kept = [range(HALT_ADDRESS + op.halt.width), *(shapes if self._entries else ())]
         for routine in self.routines:

@@ -1,4 +1,4 @@
-"""Compiles calls and function values.
+"""Compiles calls and function values, by lambda lifting (Johnsson, 1985).
 
 A function that is known where it is used is called directly, with what it needs from its surroundings (a
 local function's free variables, and dimensions known only at run time) as extra first arguments. A closure
@@ -6,14 +6,14 @@ is the same thing waiting for its other arguments.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from stlisp.compiler import analysis, data
-from stlisp.compiler.assembly import Inputs, Label, LambdaOrigin
-from stlisp.compiler.builtins import PrimitiveCall
-from stlisp.compiler.emitter import RETURN, Emitter, Name, Setting, Target, compiles
+from stlisp.compiler.assembly import Inputs, Label, LambdaOrigin, Name
+from stlisp.compiler.emitter import RETURN, Emitter, LocalFunction, Target, compiles
 from stlisp.compiler.inlining import inline
+from stlisp.compiler.primitive_calls import PrimitiveCall
 from stlisp.machine import instructions as op
 from stlisp.types import tree
 from stlisp.types.definitions import Function
@@ -26,21 +26,9 @@ class Known(NamedTuple):
     extras: Sequence[Name]
 
 
-@dataclass(eq=False)
-class LocalFunction:
-    """A lambda, compiled once for each set of types at which it is used."""
-
-    code: tree.Lambda
-    name: str
-    parameters: tuple[Parameter, ...]
-    setting: Setting
-    extras: list[Name]
-    entries: dict[tuple[Type, ...], Label] = field(default_factory=dict)
-
-
 def define(e: Emitter, code: tree.Lambda, extras: Sequence[Name]) -> None:
     """Compiles the whole of a routine."""
-    e.compiler.count_instance(code, code.span)
+    e.symbols.count_instance(code, code.span)
     for name in extras:
         e.places[name] = e.fresh()
     first = e.fresh(len(code.parameters))
@@ -82,14 +70,14 @@ def local_function(e: Emitter, code: tree.Lambda, local: Local | None = None) ->
 def _specialise(
     e: Emitter, parameters: Sequence[Parameter], instance: Sequence[Type]
 ) -> tuple[dict[Parameter, Type], list[Name]]:
-    """The types that affect a function's code, and those of them that are run-time dimensions."""
+    """Gives the types that affect a function's code, and those of them that are run-time dimensions."""
     bindings = {
-        parameter: e.compiler.settled(e.concrete(term))
-        for parameter, term in zip(parameters, instance, strict=True)
+        parameter: e.symbols.settled(e.concrete(type_))
+        for parameter, type_ in zip(parameters, instance, strict=True)
         if parameter.kind is not Kind.ANY
     }
-    named = [term for term in dict.fromkeys(bindings.values()) if isinstance(term, Parameter)]
-    return bindings, [term for term in named if term in e.places]
+    named = [type_ for type_ in dict.fromkeys(bindings.values()) if isinstance(type_, Parameter)]
+    return bindings, [type_ for type_ in named if type_ in e.places]
 
 
 def _known_local(e: Emitter, function: LocalFunction, instance: Sequence[Type]) -> Known:
@@ -97,12 +85,12 @@ def _known_local(e: Emitter, function: LocalFunction, instance: Sequence[Type]) 
     extras = list(dict.fromkeys([*function.extras, *dimensions]))
     key = tuple(bindings.values())
     if key not in function.entries:
-        routine = e.compiler.new_routine(function.name, e.routine.in_library)
+        routine = e.symbols.new_routine(function.name, e.routine.in_library)
         function.entries[key] = routine.entry
         setting = replace(function.setting, bindings={**function.setting.bindings, **bindings})
         links = dict([*setting.links.items(), *setting.variable_links.items()])
         routine.origin = LambdaOrigin(function.code, extras, setting.bindings, links)
-        inner = Emitter(e.compiler, routine, function.code.body, setting)
+        inner = Emitter(e.symbols, routine, function.code.body, setting)
         inner.boxed = e.boxed.intersection(extras)
         inner.functions = dict(e.functions)
         if function.code.itself is not None:
@@ -122,7 +110,7 @@ def _known(e: Emitter, node: Expression) -> Known | None:
     if not isinstance(function, Function):
         return Known(Label(function(tuple(map(e.concrete, node.instance)))), ())
     bindings, dimensions = _specialise(e, node.function.scheme.parameters, node.instance)
-    return Known(e.compiler.entry(function, tuple(bindings.values()), tuple(dimensions)), dimensions)
+    return Known(e.symbols.entry(function, tuple(bindings.values()), tuple(dimensions)), dimensions)
 
 
 def _pass_extras(e: Emitter, known: Known) -> None:
@@ -231,7 +219,10 @@ def _must_reuse_frame(e: Emitter, callee: Expression) -> bool:
 
 
 def _restart(e: Emitter, parameters: Sequence[Local], first: int, arguments: Sequence[Expression]) -> None:
-    """A tail call of the routine itself. An argument goes straight to its place unless it must wait."""
+    """Compiles a tail call of the routine itself as a jump.
+
+    An argument goes straight to its place unless it must wait.
+    """
     delayed, e.routine.inputs = [], None  # a failure may find some of them replaced
     last_use = {name: index for index, each in enumerate(arguments) for name in _names_needed(e, each)}
     for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):

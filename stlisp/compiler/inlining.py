@@ -7,13 +7,13 @@ functions are never inlined, and so keep their place in traces.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from stlisp.compiler import analysis
-from stlisp.compiler.assembly import Label, Register
-from stlisp.compiler.emitter import Emitter, Name, Passed, Setting
-from stlisp.compiler.showing import is_by_type
+from stlisp.compiler.analysis import InliningSummary
+from stlisp.compiler.assembly import Label, Name, Register
+from stlisp.compiler.deriving import is_by_type
+from stlisp.compiler.emitter import Emitter, Inlined, Setting
 from stlisp.machine import instructions as op
 from stlisp.types import tree
 from stlisp.types.definitions import Function
@@ -30,49 +30,40 @@ _NEVER_SMALL = frozenset([tree.Assign, tree.Repeat, tree.For, tree.While])
 Compile: TypeAlias = Callable[[Expression], None]
 
 
-@dataclass(frozen=True)
-class Traits:
-    """How a library function may be inlined."""
-
-    is_small: bool = False
-    called_once: frozenset[int] = frozenset()  # the positions of the parameters whose one use is a call
-    variables: frozenset[Local] = frozenset()
-
-
-def _traits(e: Emitter, function: Function) -> Traits:
-    known = e.compiler.traits
+def _summary(e: Emitter, function: Function) -> InliningSummary:
+    known = e.symbols.summaries
     if function not in known:
         code = function.code() if function.in_library and not is_by_type(function) else None
-        known[function] = Traits()  # which a recursive call finds
+        known[function] = InliningSummary()  # which a recursive call finds
         if code is not None:
             known[function] = _examine(e, code)
     return known[function]
 
 
-def _examine(e: Emitter, code: tree.Lambda) -> Traits:
+def _examine(e: Emitter, code: tree.Lambda) -> InliningSummary:
     nodes = list(walk(code.body))
     kinds = set(map(type, nodes))
     if len(nodes) > LARGEST_INLINED or kinds & _NEVER_INLINED:
-        return Traits()
+        return InliningSummary()
     named = (node.function for node in nodes if isinstance(node, tree.FunctionReference))
     is_small = (
         len(nodes) <= LARGEST_SMALL
         and not kinds & _NEVER_SMALL
-        and all(callee.builtin or is_by_type(callee) or _traits(e, callee).is_small for callee in named)
+        and all(callee.builtin or is_by_type(callee) or _summary(e, callee).is_small for callee in named)
     )
     used = list(analysis.locals_among(nodes))
     called = _called(e, nodes) if any(map(_is_function, code.parameters)) else set()
     once = [at for at, local in enumerate(code.parameters) if local in called and used.count(local) == 1]
-    return Traits(is_small, frozenset(once), frozenset(used))
+    return InliningSummary(is_small, frozenset(once), frozenset(used))
 
 
 def _called(e: Emitter, nodes: Sequence[Expression]) -> set[Local]:
-    """The variables that are called, here or in a function that is given them and would be inlined."""
+    """Finds the variables that are called, here or in a function that is given them and would be inlined."""
     called: list[Expression] = []
     for call in [node for node in nodes if isinstance(node, tree.Call)]:
         called.append(call.function)
         if isinstance(call.function, tree.FunctionReference) and any(map(_is_function, call.arguments)):
-            called += [call.arguments[at] for at in _traits(e, call.function.function).called_once]
+            called += [call.arguments[at] for at in _summary(e, call.function.function).called_once]
     return {node.local for node in called if isinstance(node, tree.LocalReference)}
 
 
@@ -80,9 +71,9 @@ def _is_function(node: Expression | Local) -> bool:
     return is_function(resolve(node.type))
 
 
-def _passed(e: Emitter, node: Expression) -> Passed | None:
+def _passed(e: Emitter, node: Expression) -> Inlined | None:
     if isinstance(node, tree.FunctionReference) or (isinstance(node, tree.Lambda) and node.itself is None):
-        return Passed(node, e.setting, e.inlined_at)
+        return Inlined(node, e.setting, e.inlined_at)
     return e.passed.get(node.local) if isinstance(node, tree.LocalReference) else None
 
 
@@ -92,7 +83,7 @@ def _count_call(e: Emitter) -> None:
 
 
 def _bind(e: Emitter, parameters: Sequence[Local], arguments: Sequence[Expression]) -> None:
-    """A parameter that is never assigned shares its argument's register."""
+    """Binds an inlined function's parameters. One that is never assigned shares its argument's register."""
     places = [
         e.copy(argument) if parameter.assigned else e.operand(argument, arguments, after)
         for after, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True), 1)
@@ -101,7 +92,7 @@ def _bind(e: Emitter, parameters: Sequence[Local], arguments: Sequence[Expressio
         e.bind(parameter, place)
 
 
-def _compile_within(e: Emitter, context: Passed, compile_body: Compile) -> None:
+def _compile_within(e: Emitter, context: Inlined, compile_body: Compile) -> None:
     outer = e.setting, e.inlined_at, e.parameters
     e.setting, e.inlined_at, e.parameters = context.setting, context.inlined_at, None
     compile_body(context.node)
@@ -116,14 +107,14 @@ def inline(e: Emitter, call: tree.Call, compile_body: Compile) -> bool:
         return True
     if not isinstance(callee, tree.FunctionReference) or not callee.function.in_library:
         return False
-    traits = _traits(e, callee.function)
-    passed = {at: each for at in traits.called_once if (each := _passed(e, call.arguments[at]))}
-    if passed or traits.is_small:
+    summary = _summary(e, callee.function)
+    passed = {at: each for at in summary.called_once if (each := _passed(e, call.arguments[at]))}
+    if passed or summary.is_small:
         _inline_library(e, call, callee, passed, compile_body)
-    return bool(passed) or traits.is_small
+    return bool(passed) or summary.is_small
 
 
-def _enter_argument(e: Emitter, call: tree.Call, argument: Passed) -> Passed:
+def _enter_argument(e: Emitter, call: tree.Call, argument: Inlined) -> Inlined:
     """Starts a call of a function that was passed to an inlined one, and gives what that call does."""
     node = argument.node
     if isinstance(node, tree.Lambda):
@@ -132,9 +123,9 @@ def _enter_argument(e: Emitter, call: tree.Call, argument: Passed) -> Passed:
         return argument._replace(node=node.body)
     assert isinstance(node, tree.FunctionReference)
     *taken, result = function_parts(node.type)
-    parameters = [Local("argument", term) for term in taken]
+    parameters = [Local("argument", type_) for type_ in taken]
     _bind(e, parameters, call.arguments)
-    if node.function.builtin or _traits(e, node.function).is_small:
+    if node.function.builtin or _summary(e, node.function).is_small:
         _count_call(e)
     references: list[Expression] = [tree.LocalReference(each.type, node.span, each) for each in parameters]
     return argument._replace(node=tree.Call(result, node.span, node, references))
@@ -144,20 +135,22 @@ def _inline_library(
     e: Emitter,
     call: tree.Call,
     callee: tree.FunctionReference,
-    passed: dict[int, Passed],
+    passed: dict[int, Inlined],
     compile_body: Compile,
 ) -> None:
-    code, traits = callee.function.code(), _traits(e, callee.function)
+    code, summary = callee.function.code(), _summary(e, callee.function)
     assert code is not None
     # The call may lie inside another of the same function, whose variables are still in use.
-    places: dict[Name, Register] = {local: e.places[local] for local in traits.variables if local in e.places}
+    places: dict[Name, Register] = {
+        local: e.places[local] for local in summary.variables if local in e.places
+    }
     outer_passed = e.passed
     values = [index for index in range(len(call.arguments)) if index not in passed]
     _bind(e, [code.parameters[index] for index in values], [call.arguments[index] for index in values])
     e.passed = {code.parameters[index]: argument for index, argument in passed.items()}
-    if not traits.is_small:
+    if not summary.is_small:
         _count_call(e)
     types = zip(callee.function.scheme.parameters, map(e.concrete, callee.instance), strict=True)
-    _compile_within(e, Passed(code.body, Setting(dict(types)), e.inlined_at or call.span), compile_body)
+    _compile_within(e, Inlined(code.body, Setting(dict(types)), e.inlined_at or call.span), compile_body)
     e.places.update(places)
     e.passed = outer_passed

@@ -66,7 +66,7 @@ class _Block(NamedTuple):
 
 
 class _Segment(NamedTuple):
-    """Some code, and the hole that follows it, if one does."""
+    """A segment is a stretch of a template's code, with the hole that follows it, if one does."""
 
     first_unit: int
     units: int
@@ -94,7 +94,7 @@ def _records(rows: Sequence[tuple[int, ...]], *fields: str) -> NDArray[Any]:
 
 
 class Templates:
-    """Blocks are numbered in the order in which they are added.
+    """Collects the templates of a search's blocks, which are numbered in the order in which they are added.
 
     `closures` says whether any block has a lambda, in which case assigned locals must live in boxes.
     """
@@ -125,7 +125,9 @@ class Templates:
         *,
         frame: bool = False,
     ) -> int:
-        """`holes` gives the order of the block's children, and `type_number` that of a bound variable's type.
+        """Adds a block's template.
+
+        `holes` orders its children, and `type_number` numbers a bound variable's type.
 
         A `frame` is the root of a candidate: it starts the locals at zero, and returns its value.
         """
@@ -147,7 +149,7 @@ class Templates:
         return self._add(self._encode(routine, holes, type_number))
 
     def add_bound(self, type_number: int, depth: int) -> int:
-        """The variable of this type that blocks above it bind, counting outwards from 0."""
+        """Adds the template of a bound variable. `depth` counts the variables of its type outwards from 0."""
         return self._add_variable(0, BOUND, type_number, depth)
 
     def table(self) -> TemplateTable:
@@ -198,7 +200,7 @@ class Templates:
         return _Block(CODE, 0, 0, len(holes), first_segment, *sizes)
 
     def _hole(self, splice: Splice, type_number: Callable[[Local], int]) -> tuple[int, ...]:
-        """A segment's fields from `holes` on."""
+        """Gives a segment's fields from `holes` on."""
         scope = len(self._bindings), len(splice.bound)
         self._bindings += [(type_number(local), *_register(register)) for local, register in splice.bound]
         return 1, *_register(splice.destination), splice.free, _KINDS_WRITTEN[splice.renaming], *scope

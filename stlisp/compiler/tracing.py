@@ -32,7 +32,7 @@ class _Place(NamedTuple):
 
 
 def explain(routines: Sequence[Routine], uncaught: UncaughtError) -> Error:
-    """The error at the innermost place in the user's own code, with the calls that led there."""
+    """Makes the error at the innermost place in the user's own code, with the calls that led there."""
     calls: list[tuple[Span, str]] = []
     inside = ""
     for routine, _, span in filter(None, _places(routines, uncaught)):
@@ -74,8 +74,8 @@ def _failed_call(compiler: Compiler, uncaught: UncaughtError) -> str:
     types = _types_given(routine, inputs, places[depth + 1 :])
     values = [Pinned(runtime, runtime.stack_words[first + index]) for index in range(len(types))]
     shown = [
-        "?" if _is_generic(term) else compiler.show(term, value.word, LONGEST_ARGUMENT)
-        for term, value in zip(types, values, strict=True)
+        "?" if _is_generic(type_) else compiler.show(type_, value.word, LONGEST_ARGUMENT)
+        for type_, value in zip(types, values, strict=True)
     ]
     return f"({routine.name} {' '.join(shown)})" if set(shown) != {"?"} else ""
 
@@ -100,8 +100,8 @@ def _may_hand_over_frame(routine: Routine) -> bool:
     )
 
 
-def _is_generic(term: Type) -> bool:
-    return any(isinstance(part, Parameter) for part in parts(term))
+def _is_generic(type_: Type) -> bool:
+    return any(isinstance(part, Parameter) for part in parts(type_))
 
 
 def _places(routines: Sequence[Routine], uncaught: UncaughtError) -> list[_Place | None]:

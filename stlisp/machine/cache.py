@@ -8,7 +8,6 @@ therefore never meets a stale result, and a damaged one fails its checksum and i
 import contextlib
 import dataclasses
 import hashlib
-import os
 import pickle
 import sys
 import tempfile
@@ -20,12 +19,12 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-import platformdirs
 from numba.core import config, serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
 from stlisp import notices
+from stlisp.files import cache_folder
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _announced: set[str] = set()
@@ -53,7 +52,7 @@ class ContentCache:
 
     @property
     def cache_path(self) -> Path:
-        return Path(os.environ.get("STLISP_CACHE") or platformdirs.user_cache_dir("stlisp"))
+        return cache_folder()
 
     @contextlib.contextmanager
     def turn(self, signature: Any, context: Any) -> Iterator[None]:

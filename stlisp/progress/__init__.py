@@ -1,4 +1,4 @@
-"""Showing a search: live on standard error while it runs, and as charts afterwards."""
+"""Shows a search: live on standard error while it runs, and as charts afterwards."""
 
 from stlisp.progress.lines import Lines, display
 

@@ -16,7 +16,7 @@ LABEL_WIDTH = 10
 
 
 def is_logarithmic(values: Sequence[float]) -> bool:
-    """Whether values are spread so widely that a linear scale would hide all but the largest."""
+    """Tells whether values are spread so widely that a linear scale would hide all but the largest."""
     return bool(values) and min(values) > 0 and max(values) / min(values) > _LOGARITHMIC_RATIO
 
 
@@ -25,7 +25,7 @@ def finite(series: Series) -> Series:
 
 
 def line_chart(series: Series, width: int, rows: int) -> list[str]:
-    """A value that holds from each x, in rising order, to the next, beside a labelled axis."""
+    """Draws a value that holds from each x, in rising order, to the next, beside a labelled axis."""
     series = finite(series)
     if not series:
         return []
@@ -38,7 +38,7 @@ def line_chart(series: Series, width: int, rows: int) -> list[str]:
 
 
 def scatter_chart(series: Series, width: int, rows: int) -> list[str]:
-    """A dot for each point, of which there must be some, all finite."""
+    """Draws a dot for each point. There must be some points, and all must be finite."""
     columns, (xs, ys) = max(1, width - LABEL_WIDTH - 2), zip(*series, strict=True)
     across, down = _heights(xs, columns * _DOTS_ACROSS, False), _heights(ys, rows * _DOTS_DOWN, False)
     return _labelled(_draw(zip(across, down, strict=True), rows, columns), ys)

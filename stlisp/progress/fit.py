@@ -1,4 +1,4 @@
-"""How well the bound formula fits: its predictions against the rows' results, and what is left over."""
+"""Charts the bound formula's predictions against the rows' results, and its residuals."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,7 +24,7 @@ CHART_ROWS = 8
 
 
 class Points(NamedTuple):
-    """A vector or a matrix gives a point for each item."""
+    """Holds the observed and predicted numbers. A vector or a matrix gives a point for each item."""
 
     observed: Floats
     predicted: Floats

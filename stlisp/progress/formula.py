@@ -54,7 +54,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Category:
-    """The test that an input has a value which is no number, such as `Red` or `None`."""
+    """A category tests that an input has a value which is no number, such as `Red` or `None`."""
 
     subject: Input
     value: str
@@ -62,7 +62,7 @@ class Category:
 
 @dataclass(frozen=True)
 class Operation:
-    """An operator, one of `FUNCTIONS`, `if`, `and`, `or`, or `pi`; or else a function of the user's."""
+    """An operation applies an operator, one of `FUNCTIONS`, `if`, `and`, `or`, `pi` or a user's function."""
 
     name: str
     operands: tuple["Formula", ...] = ()
@@ -181,7 +181,7 @@ class _Reader:
 
     @staticmethod
     def _choice(test: Formula, then: Formula, otherwise: Formula) -> Formula:
-        """The checker has made an `if` of each `and` and `or`."""
+        """Recovers `and` and `or`, which the checker has turned into `if`."""
         if otherwise is False:
             return Operation("and", (test, then))
         return (

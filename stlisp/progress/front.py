@@ -1,4 +1,4 @@
-"""The front of a search that has ended, as users see it."""
+"""Lists the Pareto front of error against size, for a search that has ended."""
 
 from typing import TYPE_CHECKING
 
@@ -15,13 +15,13 @@ WIDTH = 110
 
 
 def choices(search: "Search") -> list[Candidate]:
-    """The front, one of each size, with the program that is bound among them."""
+    """Gives the front's program of each size, with the one that is bound among them."""
     by_size = {each.size: each for each in (*search.front(), *filter(None, [search.kept]))}
     return [by_size[size] for size in sorted(by_size)]
 
 
 def front_table(search: "Search", width: int = WIDTH) -> str:
-    """A star marks the program that is bound."""
+    """Writes the front as a table, in which a star marks the program that is bound."""
     problem, evolve = search.problem, search.problem.form
     is_formula = is_fitted_by_squares(evolve.result)
     score = "score" if evolve.fitness else "error" if problem.data else "wrong"

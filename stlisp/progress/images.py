@@ -1,4 +1,4 @@
-"""Matplotlib figures, drawn without a window and saved atomically."""
+"""Draws Matplotlib figures without a window, and saves them atomically."""
 
 import io
 from collections.abc import Iterator

@@ -20,12 +20,12 @@ _PROGRAM_WIDTH = 200
 
 
 def display(stream: TextIO | None = None) -> Observer:
-    """A live panel if the stream, by default standard error, is a terminal; otherwise plain lines."""
-    return Screen(stream) if can_draw(stream or sys.stderr) else Lines(stream)
+    """Gives a live panel if the stream, by default standard error, is a terminal, or else plain lines."""
+    return LiveLines(stream) if can_draw(stream or sys.stderr) else Lines(stream)
 
 
 class Lines:
-    """For logs: the gap between lines doubles, up to a few minutes."""
+    """Reports progress to a log, in lines whose gap doubles up to a few minutes."""
 
     def __init__(self, stream: TextIO | None = None) -> None:
         self._stream = stream
@@ -50,8 +50,8 @@ class Lines:
         self.note(text)
 
 
-class Screen(Lines):
-    """For terminals: a panel that is redrawn in place, and leaves only the last line behind."""
+class LiveLines(Lines):
+    """Reports progress to a terminal, in a panel that is redrawn in place and leaves only its last line."""
 
     _panel: "LivePanel | None" = None
 

@@ -43,7 +43,7 @@ class _Text(NamedTuple):
 
 
 def formula_text(evolve: Evolve, body: Datum, notation: str | None = None) -> str:
-    """`notation` is one of NOTATIONS, or None for the ordinary one. What is no formula is an `Error`."""
+    """Writes a body in one of `NOTATIONS`, or by default the ordinary one. Raises if it is no formula."""
     name = evolve.function.name
     try:
         formula = read_formula(evolve.scope.body(evolve.with_locals(body)), evolve.function.argument_names)
@@ -112,7 +112,7 @@ def _operation(operation: Operation, parts: list[_Text]) -> _Text:
 
 
 def _infix(operator: str, left: _Text, right: _Text) -> _Text:
-    """A leading minus needs no brackets in a product, but the whole then binds as loosely as a sum."""
+    """Joins two operands. A product may start with a minus, and then binds as loosely as a sum."""
     precedence = _PRECEDENCE[operator]
     is_signed = precedence == PRODUCT and left.text.startswith("-") and " " not in left.text
     may_regroup = operator in _ASSOCIATIVE and not right.text.startswith("-")

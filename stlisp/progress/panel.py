@@ -1,4 +1,4 @@
-"""The live panel of a search on a terminal."""
+"""Draws the live panel of a search on a terminal."""
 
 from contextlib import ExitStack
 from typing import TextIO
@@ -23,7 +23,7 @@ _FRAME_WIDTH = 4
 
 
 class LivePanel:
-    """Drawn by a thread of its own, where Ctrl-C cannot cut a frame short.
+    """Draws the panel on a thread of its own, where Ctrl-C cannot cut a frame short.
 
     Standard error is redirected while it is up, so that notices appear above it.
     """

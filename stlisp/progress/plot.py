@@ -1,4 +1,4 @@
-"""The course of a search, as charts of score, size and depth against evaluations."""
+"""Charts a search's score, size and depth against its evaluations."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ _MEASURES = ("score", "size", "depth")
 
 
 def _curves(progress: Progress, measure: str) -> dict[str, Series]:
-    """The best program's curve and, where there was a population, its mean's."""
+    """Gives the best program's curve and, where there was a population, its mean's."""
     best = [(point.evaluations, getattr(point, measure)) for point in progress.history]
     if progress.best:
         best.append((progress.evaluations, getattr(progress.best, measure)))

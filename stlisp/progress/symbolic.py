@@ -114,7 +114,7 @@ def _expression(formula: Formula) -> Any:
 
 
 def _indicator(category: Category) -> Any:
-    """A category is a symbol that stands for 1 or 0. No input's name has brackets."""
+    """Makes the symbol that is 1 or 0 for a category. Its brackets keep it apart from every input."""
     name = category.subject.name
     return sympy.Symbol(
         f"[{name}]" if category.value == "true" else f"[{name} = {category.value}]", real=True
@@ -146,7 +146,10 @@ def _escaped(name: str) -> str:
 
 
 class _LatexPrinter(LatexPrinter):  # type: ignore[misc]
-    """SymPy's own would print `x1` and `x_1` alike, and an input `pi` as the constant."""
+    """Keeps names apart.
+
+    SymPy's own printer writes `x1` and `x_1` alike, and an input `pi` as the constant.
+    """
 
     def __init__(self, has_euler_number: bool) -> None:
         super().__init__()

@@ -1,15 +1,15 @@
-"""The phrases that describe a search, shared by every display."""
+"""Holds the phrases that describe a search, shared by every display."""
 
 from stlisp.search.progress import Progress
 
 
 def quantity(number: float) -> str:
-    """A count or a score, short enough for a label."""
+    """Writes a count or a score briefly enough for a label."""
     return f"{number:,.0f}" if 1e3 <= abs(number) < 1e9 else f"{number:.4g}"
 
 
 def standing(progress: Progress) -> str:
-    """How good the best program is."""
+    """Says how good the best program is."""
     best = progress.best
     if best is None:
         return "no program yet"

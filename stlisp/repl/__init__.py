@@ -1,1 +1,1 @@
-"""The interactive interface: `shell` answers what is typed, and `editor` is where it is typed."""
+"""This is the REPL. `shell` answers what is typed, and `editor` is where it is typed."""

@@ -1,4 +1,4 @@
-"""How the REPL shows values, definitions, and what became of them."""
+"""Shows values and definitions in the REPL, and tells what became of them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,7 +40,7 @@ class Answers:
         self._screen.show(coloured(text, SPECIAL_FORMS.__contains__))
 
     def show_definitions(self) -> None:
-        """Those of the last text that need not run."""
+        """Shows the last text's definitions that need not run: types, macros and functions."""
         for definition in self._environment.defined:
             if isinstance(definition, TypeConstructor):
                 self.show_typed(definition.name, "type")
@@ -87,7 +87,7 @@ class Answers:
         return [f"withdrawn, for want of a form that did not finish: {', '.join(lost)}"] if lost else []
 
     def _fell_short(self, earlier: "Search | None") -> bool:
-        """Whether there is a new search, with a program that it has not bound."""
+        """Tells whether there is a new search, with a program that it has not bound."""
         search = self._session.last_search
         if search is None or search is earlier:
             return False

@@ -1,4 +1,4 @@
-"""What the editor can tell from unfinished text: the forms that are open, the indentation, and the brackets.
+"""Reads unfinished text for the editor: the forms that are open, the indentation, and the brackets.
 
 All of it comes from the reader's own tokens, so a bracket in a string or a comment never counts.
 """
@@ -18,7 +18,7 @@ class OpenForm:
     items: list[tuple[int, int]] = field(default_factory=list)  # the start and end of each
 
     def argument_at(self, position: int) -> int:
-        """Which argument is being typed at a position after the last item, counting from 0."""
+        """Tells which argument is being typed at a position after the last item, counting from 0."""
         touches = bool(self.items) and self.items[-1][1] == position
         return len(self.items) - 1 - touches
 
@@ -29,7 +29,7 @@ def tokens_of(text: str) -> list[tuple[str, int, int]]:
 
 
 def open_forms(text: str) -> list[OpenForm]:
-    """The forms and lists that are still open at the end of a text, outermost first."""
+    """Gives the forms and lists that are still open at the end of a text, outermost first."""
     stack = [OpenForm(-1)]
     for kind, start, end in tokens_of(text):
         word = text[start:end]
@@ -47,7 +47,7 @@ def open_forms(text: str) -> list[OpenForm]:
 
 
 def end_of_whole_lines(text: str) -> int:
-    """Where the first line ends that leaves nothing open."""
+    """Gives the offset at which the first line that leaves nothing open ends."""
     depth = position = 0
     for _, start, end in tokens_of(text):
         if depth <= 0 and "\n" in text[position:start]:
@@ -58,7 +58,7 @@ def end_of_whole_lines(text: str) -> int:
 
 
 def last_token(text: str) -> tuple[str, str]:
-    """The terminal and text of the token that touches the end of a text, or two empty strings."""
+    """Gives the terminal and text of the token that touches the end of a text, or two empty strings."""
     for kind, start, end in tokens_of(text)[-1:]:
         if end == len(text):
             return kind, text[start:end]
@@ -66,7 +66,7 @@ def last_token(text: str) -> tuple[str, str]:
 
 
 def indentation_after(text: str) -> int:
-    """The column at which the line after a text should start."""
+    """Gives the column at which the line after a text should start."""
     forms = open_forms(text)
     if not forms or last_token(text)[0] == "UNCLOSED_STRING":
         return 0
@@ -79,7 +79,7 @@ def indentation_after(text: str) -> int:
 
 @lru_cache(maxsize=1)
 def partners(text: str) -> dict[int, int | None]:
-    """For the position of each bracket, that of its partner. A closer that is wrong has None."""
+    """Maps the position of each bracket to that of its partner. A closer that is wrong has None."""
     found: dict[int, int | None] = {}
     openers: list[int] = []
     for _, start, end in tokens_of(text):

@@ -1,4 +1,4 @@
-"""A form drawn as its parse tree: from the top down where there is room, and otherwise as an outline."""
+"""Draws a form as its parse tree: from the top down where there is room, and otherwise as an outline."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ def draw_tree(datum: Datum, width: int) -> str:
 
 
 def _split(datum: Datum) -> tuple[str, tuple[Datum, ...]]:
-    """A node's label and its children."""
+    """Gives a node's label and its children."""
     match datum:
         case Form((Symbol(name), header, *body)) if name in _WITH_A_HEADER:
             return f"{name} {flat(header)}", tuple(body)

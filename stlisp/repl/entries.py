@@ -1,4 +1,4 @@
-"""Splitting what was typed or pasted into the entries that are answered one by one."""
+"""Splits what was typed or pasted into the entries that are answered one by one."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ def is_command(text: str) -> bool:
 
 
 def split_entries(text: str, is_unfinished: Unfinished) -> list[str]:
-    """Each command is an entry, and so is each stretch of code between commands."""
+    """Splits a text so that each command is an entry, and so is each stretch of code between commands."""
     entries: list[list[str]] = []
     for line in text.split("\n"):
         may_start = not entries or is_command(line) or is_command(entries[-1][0])
@@ -28,7 +28,7 @@ def split_entries(text: str, is_unfinished: Unfinished) -> list[str]:
 
 
 def without_prompts(text: str, is_unfinished: Unfinished) -> str:
-    """What was typed in a transcript, without the prompts and the answers. Other text is left alone."""
+    """ArgumentKind the prompts and the answers out of a transcript. Other text is left alone."""
     if not text.lstrip().startswith(PROMPT):
         return text
     exchanges = _PROMPT_AT_LINE_START.split(text)[1:]
@@ -36,7 +36,7 @@ def without_prompts(text: str, is_unfinished: Unfinished) -> str:
 
 
 def _typed(exchange: str, is_unfinished: Unfinished) -> str:
-    """What follows a prompt, up to the answer."""
+    """Gives what follows a prompt, up to the answer."""
     first_line = exchange.partition("\n")[0]
     typed = exchange[: end_of_whole_lines(exchange)] if is_unfinished(first_line) else first_line
     return typed.replace("\n" + " " * len(PROMPT), "\n")

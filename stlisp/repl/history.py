@@ -1,4 +1,4 @@
-"""What was typed in earlier sessions."""
+"""Keeps what was typed in earlier sessions."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,7 +9,7 @@ from prompt_toolkit.history import FileHistory
 
 
 class History(FileHistory):
-    """Only its owner can read the file. Without one, the history lasts as long as the session."""
+    """Keeps the history in a file that only its owner can read, or failing that for the session only."""
 
     def __init__(self) -> None:
         self._path = Path(platformdirs.user_state_dir("stlisp"), "history")

@@ -1,4 +1,4 @@
-"""The keys that the editor adds to prompt_toolkit's Emacs bindings."""
+"""Declares the keys that the editor adds to prompt_toolkit's Emacs bindings."""
 
 from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer

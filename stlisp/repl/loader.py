@@ -1,4 +1,4 @@
-"""The session, made on another thread so that the prompt need not wait for it."""
+"""Makes the session on another thread, so that the prompt need not wait for it."""
 
 import sys
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _POLL_SECONDS = 0.1
 
 
 class Loader:
-    """The session comes first, since names and types need only that; then the machine."""
+    """Loads the session first, since names and types need only that, and then the machine."""
 
     def __init__(self, output: TextIO) -> None:
         self.notice = ""  # what the machine has said while it loads, such as that it is compiling

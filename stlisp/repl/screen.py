@@ -1,4 +1,4 @@
-"""Where the REPL and its programs write."""
+"""Writes the output of the REPL and of its programs."""
 
 import io
 import shutil
@@ -13,7 +13,7 @@ from stlisp.terminal import report, wants_colour
 
 
 class Screen(io.TextIOBase):
-    """Standard output, with a memory of whether a program left its last line open."""
+    """Wraps standard output, and remembers whether a program left its last line open."""
 
     _is_line_open = False
 
@@ -45,7 +45,7 @@ class Screen(io.TextIOBase):
             self.write("".join(fragment[1] for fragment in fragments) + "\n")
 
     def show_table(self, table: dict[str, str]) -> None:
-        """A blank line, then each term with its meaning."""
+        """Writes a blank line, and then each key with its meaning."""
         width = max(map(len, table)) + 2
         self.say("")
         for term, meaning in table.items():

@@ -1,42 +1,18 @@
 """Answers what is typed. It knows nothing of editing, so a transcript can be played through it."""
 
 import traceback
-from pathlib import Path
-from typing import TYPE_CHECKING, TextIO, cast
 
-from stlisp.diagnostics import Error, Source, Stage
+from stlisp.diagnostics import Error, Stage
 from stlisp.recursion import deep_recursion
-from stlisp.repl import commands, front, inspecting, searching  # noqa: F401  (importing declares their commands)
+from stlisp.repl.commands import front, general, inspecting, searching  # noqa: F401  (they declare commands)
+from stlisp.repl.commands.table import is_unfinished_entry, run_command
 from stlisp.repl.entries import is_command, split_entries, without_prompts
-from stlisp.repl.loader import Loader
-from stlisp.repl.screen import Screen
-from stlisp.repl.table import is_unfinished_entry, run_command
-from stlisp.syntax.reader import as_source
+from stlisp.repl.state import Repl
 
-if TYPE_CHECKING:
-    from stlisp.repl.answers import Answers
-    from stlisp.session import Session
-
-_PLEAS = {"help": ":help", "exit": ":quit", "quit": ":quit"}  # what people bring from other prompts
+_BARE_COMMANDS = {"help": ":help", "exit": ":quit", "quit": ":quit"}  # as at other prompts
 
 
-class Shell:
-    def __init__(self) -> None:
-        self.screen = Screen()
-        self.loader = Loader(cast(TextIO, self.screen))
-        self.has_quit = False
-        self.loaded: Path | None = None  # what `:reload` loads
-
-    @property
-    def session(self) -> "Session":
-        return self.loader.session()
-
-    @property
-    def answers(self) -> "Answers":
-        from stlisp.repl.answers import Answers
-
-        return Answers(self.session, self.screen)
-
+class Shell(Repl):
     def submit(self, text: str) -> bool:
         """Answers each entry of a text up to the first that fails, and tells whether none did."""
         try:
@@ -62,22 +38,9 @@ class Shell:
         with deep_recursion():
             if is_command(entry):
                 run_command(self, entry)
-            elif (word := entry.strip("() \n")) in _PLEAS and not self.session.environment.lookup(word):
-                run_command(self, _PLEAS[word])
+            elif (word := entry.strip("() \n")) in _BARE_COMMANDS and not self.session.environment.lookup(
+                word
+            ):
+                run_command(self, _BARE_COMMANDS[word])
             else:
                 self.run(self.source(entry))
-
-    def source(self, text: str) -> Source:
-        return as_source(text, "<repl>")
-
-    def run(self, source: Source) -> None:
-        """Runs a text, and shows what it defines and each value."""
-        answers = self.answers
-
-        def checked() -> None:
-            answers.show_definitions()
-            self.loader.await_machine()
-
-        with answers.remarking():
-            for outcome in self.session.run(source, checked):
-                answers.show_outcome(outcome)

@@ -1,1 +1,1 @@
-"""Text to datums and back: the reader, macros and the pretty printer."""
+"""Turns text into datums and back: the reader, macros and the pretty printer."""

@@ -1,4 +1,4 @@
-"""How atoms are spelt: from a token to its value, and from a value back to text.
+"""Reads atoms from their tokens, and writes values back as text.
 
 `literal_text(value)` always reads back as `value`.
 """
@@ -32,7 +32,7 @@ _MISTAKES = (
 
 
 def read_atom(kind: str, text: str, span: Span) -> Symbol | Literal:
-    """The datum for a token whose terminal in the grammar is `kind`."""
+    """Reads the datum for a token whose terminal in the grammar is `kind`."""
     match kind:
         case "SYMBOL":
             return Symbol(text, span)

@@ -1,4 +1,4 @@
-"""What the reader makes and the printer takes: programs as nested data."""
+"""Defines datums, the nested data that the reader makes of a program and the printer takes."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -7,14 +7,14 @@ from stlisp.diagnostics import NOWHERE, Span
 
 
 class Char(str):
-    """One code point, told apart from a string of length one."""
+    """A character is one code point, told apart from a string of length one."""
 
     __slots__ = ()
 
 
 @dataclass(slots=True, eq=False)
 class Symbol:
-    """A name. Options such as `:seed`, arrows, fields and `?` are symbols too."""
+    """A symbol is a name. Options such as `:seed`, arrows, fields and `?` are symbols too."""
 
     name: str
     span: Span = NOWHERE
@@ -46,5 +46,5 @@ Datum: TypeAlias = Symbol | Literal | Form | Brackets
 
 
 def form(*items: Datum | str) -> Form:
-    """A generated form, in which a Python string stands for a symbol."""
+    """Makes a generated form, in which a Python string stands for a symbol."""
     return Form(tuple(Symbol(item) if isinstance(item, str) else item for item in items))

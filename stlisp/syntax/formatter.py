@@ -1,4 +1,4 @@
-"""Source to source: the printer's layout, with the author's comments, spellings and line breaks kept."""
+"""Formats source in the printer's layout, and keeps the author's comments, spellings and line breaks."""
 
 from stlisp.diagnostics import Source
 from stlisp.syntax.layout import WIDTH, Node, headers_with, lay_out
@@ -8,7 +8,7 @@ _MOST_NEWLINES = 2
 
 
 def format_source(source: Source, width: int = WIDTH) -> str:
-    """The formatted text. A syntax error is raised."""
+    """Gives the formatted text, or raises a syntax error."""
     headers = headers_with(read(source))
     parts: list[str] = []
     for node in _nodes(source.text):

@@ -1,4 +1,4 @@
-"""Where lines break and how far they are indented: the one style of `source`, `fmt` and the REPL.
+"""Breaks and indents lines, in the one style of `source`, `fmt` and the REPL.
 
 A group that fits stays on its line. One that does not is broken by the style of its head. One that its author
 has already broken keeps those breaks. Indentation follows from the breaks alone, so laying out a result
@@ -27,7 +27,7 @@ _WORTH_A_LINE = 12  # the columns that moving a group to the next line must gain
 
 @dataclass(slots=True)
 class Node:
-    """An atom or a comment, or a group whose `text` is its two brackets."""
+    """A node is an atom, a comment, or a group whose `text` is its two brackets."""
 
     text: str
     items: list["Node"] | None = None
@@ -45,7 +45,7 @@ class Node:
 
     @property
     def head(self) -> str | None:
-        """The atom that a form starts with."""
+        """Gives the atom that a form starts with."""
         first = self.items[0] if self.items and self.text == "()" else None
         return first.text if first and first.items is None and not first.is_comment else None
 
@@ -57,7 +57,7 @@ def one_line(node: Node) -> str:
 
 
 def headers_with(data: Iterable[Datum]) -> Headers:
-    """With the macros that these forms define, if a pattern ends in a name and `...`, which is a body."""
+    """Gives the header lengths of the standard forms, and of these forms' macros that end in a body."""
     headers = dict(HEADER_LENGTH)
     for datum in data:
         match datum:
@@ -67,7 +67,7 @@ def headers_with(data: Iterable[Datum]) -> Headers:
 
 
 def indentation(opener: int, head: str | None, argument: int | None, headers: Headers = HEADER_LENGTH) -> int:
-    """The column for a new line, given those of the opener and of a first argument on the head's line."""
+    """Gives a new line's column, from those of the opener and of a first argument on the head's line."""
     if head is None:
         return opener + 1
     if argument is None or headers.get(head, 0) > 0:
@@ -88,7 +88,7 @@ class _Page:
         self.column = 0
 
     def write(self, node: Node, closers: int) -> None:
-        """`closers` is the number of brackets that will follow on the node's last line."""
+        """Lays out a node. `closers` is the number of brackets that will follow on its last line."""
         if not node.items or self._fits(node, self.column, closers):
             self._emit(one_line(node))
             return
@@ -112,13 +112,13 @@ class _Page:
         return node.width is not None and column + node.width + closers <= self.width
 
     def _wraps(self, previous: Node, item: Node, indent: int, closers: int) -> bool:
-        """Whether an item that is too long for this line would fit on the next."""
+        """Tells whether an item that is too long for this line would fit on the next."""
         if item.items and (_is_option(previous) or self.column - indent < _WORTH_A_LINE):
             return False
         return not self._fits(item, self.column + 1, closers) and self._fits(item, indent, closers)
 
     def _style(self, node: Node) -> list[int]:
-        """The newlines before each item of a group that is too long for one line."""
+        """Counts the newlines before each item of a group that is too long for one line."""
         items = node.items or []
         if node.head not in self.headers and all(item.items is None for item in items):
             return [0] * len(items)

@@ -1,4 +1,4 @@
-"""Patterns over data, and hygienic expansion by renaming (Clinger and Rees, "Macros that work", 1991).
+"""Matches patterns, and expands macros hygienically (Clinger and Rees, "Macros that work", 1991).
 
 Each name that a template brings into a program becomes an `Alias`, whose key belongs to that one expansion.
 A binding is found by key, so it neither captures the user's names nor is captured by them. An alias that
@@ -32,7 +32,7 @@ def key_of(symbol: Symbol) -> str:
 
 
 def key_beside(symbol: Symbol, name: str) -> str:
-    """The key that `name` would have if it were written in the same place as `symbol`."""
+    """Gives the key that `name` would have if it were written in the same place as `symbol`."""
     return name + key_of(symbol).removeprefix(symbol.name)
 
 
@@ -45,7 +45,7 @@ def is_keyword(symbol: Symbol) -> bool:
 
 
 def within(datum: Datum) -> Iterator[Datum]:
-    """`datum` and everything inside it, in the order in which they are written."""
+    """Yields `datum` and everything inside it, in the order in which they are written."""
     pending = [datum]
     while pending:
         datum = pending.pop()
@@ -66,7 +66,7 @@ def with_symbols(datum: Datum, replacement: Callable[[Symbol], Datum]) -> Datum:
 
 
 def misfit(pattern: Datum, datum: Datum, captures: dict[str, Capture]) -> Datum | None:
-    """The part of `datum` that does not fit `pattern`, or None, and then `captures` holds the parts."""
+    """Gives the part of `datum` that does not fit `pattern`. If all fits, gives None and fills `captures`."""
     if isinstance(pattern, Symbol):
         if is_keyword(pattern):
             return None if is_word(datum, pattern.name) else datum
@@ -114,7 +114,7 @@ def _misfit_repeated(pattern: Datum, items: Sequence[Datum], captures: dict[str,
 
 
 def _repeats(items: Sequence[Datum]) -> list[tuple[Datum, int]]:
-    """Each item with the number of ellipses after it."""
+    """Pairs each item with the number of ellipses after it."""
     counted: list[tuple[Datum, int]] = []
     for item in items:
         if not is_word(item, ELLIPSIS):
@@ -155,7 +155,7 @@ class Macro:
             self.depths[key_of(pattern)] = depth
 
     def _validate(self, template: Datum, depth: int) -> int:
-        """The most ellipses that a variable in `template` needs."""
+        """Checks a template, and gives the most ellipses that a variable in it needs."""
         if isinstance(template, Symbol):
             needed = self.depths.get(key_of(template), 0)
             if needed > depth:
@@ -179,7 +179,7 @@ class Expander:
         self.uses: dict[Span, Macro] = {}  # a template's parts all have the span of the use
 
     def expand(self, macro: Macro, use: Form, depth: int) -> Datum:
-        """What `use` stands for, when it lies inside `depth` other expansions."""
+        """Gives what `use` stands for, when it lies inside `depth` other expansions."""
         self._bound_depth(macro, use.span, depth)
         captures: dict[str, Capture] = {}
         if wrong := _misfit_among(macro.pattern.items[1:], Form(use.items[1:], use.span), captures):

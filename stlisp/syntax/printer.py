@@ -1,4 +1,4 @@
-"""Data to text that reads back equal."""
+"""Prints datums as text that reads back equal."""
 
 from stlisp.syntax.atoms import literal_text
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol
@@ -8,12 +8,12 @@ __all__ = ["flat", "literal_text", "pretty"]
 
 
 def pretty(datum: Datum, width: int = WIDTH, headers: Headers = HEADER_LENGTH) -> str:
-    """On one line if it fits in `width`, and otherwise broken and indented."""
+    """Prints a datum on one line if it fits in `width`, and otherwise broken and indented."""
     return lay_out(_node(datum), width, headers)
 
 
 def flat(datum: Datum) -> str:
-    """On one line, however long."""
+    """Prints a datum on one line, however long."""
     if isinstance(datum, Symbol):
         return datum.name
     if isinstance(datum, Literal):

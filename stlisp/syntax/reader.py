@@ -1,4 +1,4 @@
-"""Text to data, by the LALR grammar in `stlisp.lark`.
+"""Reads text as datums, by the LALR grammar in `stlisp.lark`.
 
 The lexer is one regular expression made of the grammar's terminals, since Lark's own spends most of its time
 on line numbers that spans do not need. It gives each token its span or its datum, so the inline transformer
@@ -68,20 +68,20 @@ def _parser() -> Lark:
 
 @cache
 def _token_pattern() -> re.Pattern[str]:
-    """The grammar's terminals but white space, which a search skips."""
+    """Joins the grammar's terminals into one pattern. White space is left out, since matching skips it."""
     terminals = sorted(_parser().terminals, key=lambda terminal: -terminal.priority)
     groups = [f"(?P<{each.name}>{each.pattern.to_regexp()})" for each in terminals if each.priority]
     return re.compile(rf"(?=\S)(?:{'|'.join(groups)})")
 
 
 def tokens(text: str) -> Iterator[tuple[str, int, int]]:
-    """The terminal, start and end of every token of any text, comments and mistakes included."""
+    """Yields the terminal, start and end of every token of any text, comments and mistakes included."""
     for found in _token_pattern().finditer(text):
         yield found.lastgroup or "", found.start(), found.end()
 
 
 def read(source: Source, start: int = 0, end: int = sys.maxsize) -> list[Datum]:
-    """The data of a text, or of the part of it between two offsets."""
+    """Reads the data of a text, or of the part of it between two offsets."""
     parser: Any = _parser().parse_interactive("")
     feed = parser.parser_state.feed_token
     for token in _lex(source, start, end):
@@ -117,7 +117,7 @@ def _too_deep(opener: Span) -> Error:
 
 
 def _close(source: Source, openers: list[int], closer: int) -> Span:
-    """The span of the group that ends here."""
+    """Pairs a closing bracket with its opener, and gives the span of their group."""
     found = source.text[closer]
     if not openers:
         raise Error.at(Stage.SYNTAX, f"this {found} closes nothing", _bracket(source, closer))
@@ -135,7 +135,7 @@ def _unclosed(openers: list[Span]) -> UnfinishedError:
 
 
 def as_source(text: str, name: str, path: Path | None = None) -> Source:
-    """A text without its byte-order mark, and with `\\n` line ends."""
+    """Makes a source of a text, without its byte-order mark and with `\\n` line ends."""
     return Source(name, re.sub("\r\n?", "\n", text.removeprefix("\ufeff")), path)
 
 
@@ -154,7 +154,7 @@ def decode(content: bytes, name: str, path: Path | None = None) -> Source:
 
 
 def load(path: Path | str, wanted_at: Span = NOWHERE) -> Source:
-    """The source in a file. `wanted_at` is the place to blame if it cannot be read."""
+    """Reads the source in a file. `wanted_at` is the place to blame if it cannot be read."""
     try:
         content = Path(path).read_bytes()
     except (OSError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""Written types and function headers."""
+"""Reads written types and function headers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ CLASSES = {"Num": Kind.NUM, "Ord": Kind.ORD}
 
 
 def name_in(datum: Datum) -> Symbol:
-    """`datum`, which is about to be bound."""
+    """Gives the datum as a symbol, or raises if it is not a name that can be bound."""
     if not isinstance(datum, Symbol):
         raise Error.at(Stage.SYNTAX, "expected a name here", datum.span)
     if is_keyword(datum) or datum.name == "?" or datum.name.startswith("."):
@@ -47,7 +47,7 @@ def distinct(names: Sequence[Symbol], what: str) -> None:
 
 
 def split_docstring(body: Sequence[Datum]) -> tuple[str, Sequence[Datum]]:
-    """A string is a docstring if something follows it."""
+    """Splits off a body's docstring, which is a first string that something follows."""
     match body:
         case [Literal(value=str(text)), _, *_] if not isinstance(text, Char):
             return text, body[1:]
@@ -60,7 +60,7 @@ def new_parameter(symbol: Symbol, kind: Kind) -> Type:
 
 @dataclass
 class Header:
-    """The start of a function. A type that is left out is None."""
+    """A header is the start of a function. A type that is left out of it is None."""
 
     names: list[Symbol]
     types: list[Type | None]
@@ -69,9 +69,9 @@ class Header:
     body: Sequence[Datum]
 
     def scheme(self, span: Span, what: str) -> Scheme:
-        """The type of a function whose header must be complete."""
-        for name, term in zip(self.names, self.types, strict=True):
-            if term is None:
+        """Gives the type of a function whose header must be complete."""
+        for name, type_ in zip(self.names, self.types, strict=True):
+            if type_ is None:
                 message = f"{what} needs the type of each argument"
                 raise Error.at(Stage.SYNTAX, message, name.span, f"write ({name.name} TYPE)")
         if self.result is None:
@@ -106,7 +106,7 @@ class TypeReader:
         raise Error.at(Stage.TYPE, "expected a type here, such as Int or (List t)", datum.span)
 
     def suspects(self) -> Iterator[Diagnostic]:
-        """A warning for each variable read so far that looks like a type without its capital letter."""
+        """Warns of each variable read so far that looks like a type without its capital letter."""
         for symbol in self._introduced:
             name = symbol.name.title()
             meant = FOREIGN_TYPES.get(name.upper()) or (

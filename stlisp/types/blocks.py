@@ -1,4 +1,4 @@
-"""Building blocks: typed expressions with holes, which is all that a search puts together."""
+"""Checks building blocks, the typed expressions with holes that a search puts together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from stlisp.types.tree import Call, Expression, FunctionReference, Hole, Local, 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """An expression with holes, checked once. It is generic in `parameters`."""
+    """A block is an expression with holes, checked once. It is generic in `parameters`."""
 
     datum: Datum
     expression: Expression
@@ -37,7 +37,7 @@ class Block:
 
     @cached_property
     def inner_types(self) -> list[Type]:
-        """Those of its holes and of the variables that they see."""
+        """Gives the types of the block's holes and of the variables that they see."""
         inner: list[Hole | Local] = [*self.holes, *(local for bound in self.bound for local in bound)]
         return [substitute(part.type, {}) for part in inner]
 
@@ -49,7 +49,7 @@ def call_with_holes(name: Symbol, count: int) -> Form:
 def check_block(
     scope: Scope, datum: Datum, variables: Sequence[Local], expected: Type | None = None
 ) -> Block:
-    """The block that is exactly this expression."""
+    """Makes the block that is exactly this expression."""
     expression, parameters = scope.block(datum, expected, variables)
     ambient = (*scope.arguments, *variables)
     holes = tuple(node for node in walk(expression) if isinstance(node, Hole))
@@ -64,7 +64,7 @@ def check_block(
 
 
 def named_block(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
-    """As in `:using`, where the name of a function or a form stands for a call with holes."""
+    """Makes a block as `:using` does, where the name of a function or a form stands for a call with holes."""
     if not isinstance(datum, Symbol):
         return check_block(scope, datum, variables)
     ambient = (*scope.arguments, *variables)
@@ -92,11 +92,11 @@ def _usual_operands(name: Symbol, meaning: SpecialForm | Macro) -> int:
 
 
 def _library_block(name: Symbol, function: Function, ambient: tuple[Local, ...]) -> Block:
-    """Its header says all that inference would find, and a search has hundreds of these to make."""
-    term, parameters, span = function.scheme.type, function.scheme.parameters, name.span
-    *taken, result = function_parts(term)
-    reference = FunctionReference(term, span, function, parameters)
-    value = Block(name, reference, parameters, term, (), (), ambient, is_function_name=True)
+    """Makes a library function's block from its header alone, since a search has hundreds to make."""
+    type_, parameters, span = function.scheme.type, function.scheme.parameters, name.span
+    *taken, result = function_parts(type_)
+    reference = FunctionReference(type_, span, function, parameters)
+    value = Block(name, reference, parameters, type_, (), (), ambient, is_function_name=True)
     holes = tuple(Hole(part, span, Symbol("?", span), list(ambient)) for part in taken)
     datum = Form((name, *(hole.symbol for hole in holes)), span)
     call = Call(result, span, reference, list(holes))

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from stlisp.types.checker import Checker
 
 
-def arity_of(term: Type) -> int | None:
-    """How many arguments `term` takes, if it is known to be a function."""
-    term = resolve(term)
-    return len(term.arguments) - 1 if isinstance(term, Applied) and term.constructor is FUNCTION else None
+def arity_of(type_: Type) -> int | None:
+    """Gives the number of arguments that a function type takes, and None for any other type."""
+    type_ = resolve(type_)
+    return len(type_.arguments) - 1 if isinstance(type_, Applied) and type_.constructor is FUNCTION else None
 
 
 def check_call(
@@ -40,19 +40,19 @@ def check_call(
 
 
 def _signature(checker: "Checker", function: Expression, count: int) -> Sequence[Type]:
-    term = function.type
-    if arity_of(term) is not None:
-        return function_parts(term)
-    if not is_flexible(term) or isinstance(function, Constant):
+    type_ = function.type
+    if arity_of(type_) is not None:
+        return function_parts(type_)
+    if not is_flexible(type_) or isinstance(function, Constant):
         hint = (
             "a call starts with its function, as in (+ 1 2), and a list is [1 2 3]"
             if isinstance(function, Constant)
             else ""
         )
-        message = f"only a function can be called, but this is {show_type(term)}"
+        message = f"only a function can be called, but this is {show_type(type_)}"
         raise Error.at(Stage.TYPE, message, function.span, hint)
     wanted = FUNCTION(*[checker.fresh() for _ in range(count + 1)])
-    checker.expect(term, Expected(wanted, "what is called"), function.span)
+    checker.expect(type_, Expected(wanted, "what is called"), function.span)
     return wanted.arguments
 
 
@@ -73,8 +73,8 @@ def check_arguments(
     checker: "Checker", name: str, data: Sequence[Datum], types: Sequence[Type], hint: str = ""
 ) -> list[Expression]:
     return [
-        checker.check(datum, Expected(term, f"argument {number} of {name}", hint=hint))
-        for number, (datum, term) in enumerate(zip(data, types, strict=True), 1)
+        checker.check(datum, Expected(type_, f"argument {number} of {name}", hint=hint))
+        for number, (datum, type_) in enumerate(zip(data, types, strict=True), 1)
     ]
 
 
@@ -83,7 +83,7 @@ def _is_variadic(meaning: object) -> bool:
 
 
 def stretches_to(meaning: Local | Variable | Function, count: int) -> bool:
-    """Whether this is a function of two arguments that can be given `count` instead."""
+    """Tells whether this is a function of two arguments that can be given `count` instead."""
     return (count > 2 or (count == 1 and meaning.name == "-")) and _is_variadic(meaning)
 
 
@@ -107,9 +107,9 @@ def _standard(checker: "Checker", name: str, span: Span) -> Expression:
 
 
 def library_call(checker: "Checker", name: str, span: Span, *arguments: Expression) -> Expression:
-    """A call that no definition of the user's can capture."""
+    """Makes a call that no definition of the user's can capture."""
     function = _standard(checker, name, span)
     *wanted, result = function_parts(function.type)
-    for argument, term in zip(arguments, wanted, strict=True):
-        checker.expect(argument.type, Expected(term), argument.span)
+    for argument, type_ in zip(arguments, wanted, strict=True):
+        checker.expect(argument.type, Expected(type_), argument.span)
     return Call(result, span, function, list(arguments))

@@ -43,7 +43,7 @@ Mentions = list[tuple[Function | Variable | Macro, ...]]
 
 
 class Status(Enum):
-    """How far a top-level definition has been checked."""
+    """Says how far a top-level definition has been checked."""
 
     READY = auto()
     OPEN = auto()  # it is being checked, so a use of it is recursive
@@ -51,7 +51,7 @@ class Status(Enum):
 
 
 def _operands_of(keyword: str, data: Sequence[Datum]) -> list[Datum]:
-    """The first operand of each form that starts with `keyword`."""
+    """Gives the first operand of each form that starts with `keyword`."""
     forms = [part.items for datum in data for part in within(datum) if isinstance(part, Form)]
     return [items[1] for items in forms if len(items) > 1 and is_word(items[0], keyword)]
 
@@ -72,7 +72,10 @@ def _not_a_value(symbol: Symbol, meaning: SpecialForm | Macro) -> Error:
 
 
 class _Scope:
-    """`bindings` holds each local's key, the local, and the one that it hides."""
+    """Unbinds locals when a scope ends.
+
+    `bindings` holds each one's key, itself, and the one that it hides.
+    """
 
     def __init__(self, bindings: list[tuple[str, Local, Local | None]], visible: dict[str, Local]) -> None:
         self._bindings, self._visible = bindings, visible
@@ -133,7 +136,7 @@ class Checker(Inference):
         return local
 
     def scope(self) -> "_Scope":
-        """A context at whose end the locals that were bound in it are gone."""
+        """Gives a context at whose end the locals that were bound in it are gone."""
         return _Scope(self._bindings, self.locals)
 
     def meaning(self, symbol: Symbol) -> Local | Entry | None:
@@ -168,8 +171,8 @@ class Checker(Inference):
     def literal_type(self, literal: Literal, expected: Expected) -> Type:
         if type(literal.value) is int:
             return self.number(expected, literal.span)
-        self.expect(term := LITERAL_TYPES[type(literal.value)], expected, literal.span)
-        return term
+        self.expect(type_ := LITERAL_TYPES[type(literal.value)], expected, literal.span)
+        return type_
 
     def _name(self, symbol: Symbol, expected: Expected) -> Expression:
         match meaning := self.meaning(symbol):
@@ -221,8 +224,8 @@ class Checker(Inference):
         if isinstance(target, Local):
             if not target.parameters:
                 return LocalReference(target.type, span, target)
-            term, instance = self.instance_of(Scheme(target.parameters, target.type), span)
-            return LocalReference(term, span, target, instance)
+            type_, instance = self.instance_of(Scheme(target.parameters, target.type), span)
+            return LocalReference(type_, span, target, instance)
         status = self.status(target)
         self.uses_broken |= status is Status.BROKEN
         if isinstance(target, Variable):
@@ -231,11 +234,11 @@ class Checker(Inference):
             use = FunctionReference(target.scheme.type, span, target, target.scheme.parameters)
             self.recursive_uses.append(use)
             return use
-        term, instance = self.instance_of(target.scheme, span)
-        return FunctionReference(term, span, target, instance)
+        type_, instance = self.instance_of(target.scheme, span)
+        return FunctionReference(type_, span, target, instance)
 
     def as_function(self, symbol: Symbol, arity: int, expected: Expected) -> Expression:
-        """A lambda that passes its arguments to something that can only be called."""
+        """Eta-expands something that can only be called: `Some` becomes `(lambda (x) (Some x))`."""
         span = symbol.span
         arguments = tuple(Symbol(f"argument {number}", span) for number in range(arity))
         body = Form((symbol, *arguments), span)

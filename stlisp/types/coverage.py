@@ -47,7 +47,7 @@ class _TooIntricateError(Exception):
 
 
 def missing_case(patterns: Sequence[Pattern], span: Span) -> str | None:
-    """The text of a pattern for values that none of `patterns` matches, if there are any."""
+    """Gives the text of a pattern for values that none of `patterns` matches, if there are any."""
     try:
         missing = _Search().missing(_rows(patterns), 1)
     except _TooIntricateError:
@@ -59,7 +59,7 @@ def missing_case(patterns: Sequence[Pattern], span: Span) -> str | None:
 
 
 def unreachable(patterns: Sequence[Pattern]) -> list[int]:
-    """The positions of the patterns whose values all match earlier ones; none if that is too hard to tell."""
+    """Gives the positions of the patterns whose values all match earlier ones, if that can be told."""
     unreached = set(range(len(patterns)))
     try:
         _Search().reach(_rows(patterns), unreached)
@@ -117,11 +117,11 @@ class _Split:
         self.absent = next((head for head in self.heads() if head not in self.by_head), None)
 
     def heads(self) -> Iterable[_Head]:
-        """All that the column's type has."""
+        """Gives all the constructors of the column's type."""
         return _siblings(next(iter(self.by_head))) if self.by_head else [OTHER]
 
     def rows_for(self, head: _Head) -> list[_Row]:
-        """In the order of their arms."""
+        """Gives the rows that a value with this head may match, in the order of their arms."""
         widened = [_Row(arm, [*[None] * head.arity, *cells]) for arm, cells in self.defaults]
         return sorted(self.by_head[head] + widened)
 

@@ -1,4 +1,4 @@
-"""`define-type` and `define-record`.
+"""Checks the algebraic data types of `define-type` and `define-record`.
 
 The types of one text may refer to each other in any order, so all are named before any fields are read.
 """
@@ -24,7 +24,7 @@ from stlisp.types.terms import (
 
 
 class DataType:
-    """A type's definition, between its naming and the reading of its fields."""
+    """Holds a type's definition, between its naming and the reading of its fields."""
 
     def __init__(self, source: Form, is_record: bool, namespace: Namespace) -> None:
         self._namespace = namespace
@@ -95,7 +95,7 @@ class DataType:
             variant.fields = tuple(reader.read(field) for field in fields)
 
     def refuse_growth(self) -> None:
-        """A type that holds itself at a larger argument has no end of instances to compile."""
+        """Refuses a type that holds itself at a larger argument, since it has no end of instances."""
         for variant, written in zip(self.constructor.variants, self._written, strict=True):
             for field, datum in zip(variant.fields, written, strict=False):
                 uses = [part for part in parts(field) if isinstance(part, Applied) and _wraps_parameter(part)]

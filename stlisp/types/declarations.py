@@ -1,4 +1,4 @@
-"""The top-level forms of a text, once they are named and before they are checked."""
+"""Holds the top-level forms of a text, once they are named and before they are checked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What a top-level name can stand for, and what a checked text asks the session to do."""
+"""Defines what a top-level name can stand for, and what a checked text asks the session to do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,30 +11,30 @@ from stlisp.types.tree import Expression, Lambda
 
 
 class Builtin(Protocol):
-    """A primitive, as the checker sees it."""
+    """This is a primitive, as the checker sees it."""
 
     @property
     def name(self) -> str: ...
 
     @property
     def header(self) -> str:
-        """Written as in `define`: `(a t) (b t) -> t :where ((Num t))`."""
+        """Gives the header as `define` would write it: `(a t) (b t) -> t :where ((Num t))`."""
 
     @property
     def doc(self) -> str: ...
 
     @property
     def variadic(self) -> bool:
-        """Whether a call with more than two arguments folds from the left."""
+        """Tells whether a call with more than two arguments folds from the left."""
 
     @property
     def effect(self) -> bool:
-        """Whether it reaches outside its arguments and result."""
+        """Tells whether the primitive reaches outside its arguments and result."""
 
 
 @dataclass(eq=False)
 class Function:
-    """A top-level function: a primitive, a definition, or an `evolve`, which has no body until it has run.
+    """A function is a primitive, a top-level definition, or an `evolve`, which has no body until it has run.
 
     `links` redirects the functions that the body names. A redefinition updates a caller by copying it with
     new links, so a learned function, which is never copied, keeps what it was scored with.
@@ -75,13 +75,13 @@ class Variable:
 
 @dataclass(frozen=True)
 class Evaluate:
-    """A top-level expression."""
+    """This step evaluates a top-level expression."""
 
     expression: Expression
 
 
 @dataclass(frozen=True)
 class Initialise:
-    """`(define name value)`."""
+    """This step gives a variable its value, for `(define name value)`."""
 
     variable: Variable

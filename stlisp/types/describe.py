@@ -1,4 +1,4 @@
-"""What help and completion say about a name."""
+"""Describes a name, for help and completion."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Description(NamedTuple):
 
 
 def describe(name: str, namespace: Namespace) -> list[Description]:
-    """One description for each thing that the name can mean."""
+    """Gives one description for each thing that the name can mean."""
     entry = namespace.lookup(Symbol(name))
     found = [_value(name, value) for value in values_of(entry)]
     if isinstance(entry, SpecialForm):
@@ -48,7 +48,7 @@ def _value(name: str, value: Function | Variable | Member) -> Description:
     names = TypeNames([value.scheme.type])
     *types, result = map(names.show, function_parts(value.scheme.type))
     if value.index is None and value.variant.field_names:
-        types = [f"({field} {term})" for field, term in zip(value.variant.field_names, types, strict=True)]
+        types = [f"({field} {type_})" for field, type_ in zip(value.variant.field_names, types, strict=True)]
     signature = f"({name} {' '.join(types)}) -> {result}" if types else f"{name} : {result}"
     return Description(
         name, "constructor" if value.index is None else "field", signature, shown, "", tuple(types)

@@ -1,4 +1,4 @@
-"""The top-level names of a session, and the checker's one door.
+"""Holds the top-level names of a session. Every text is checked through it.
 
 Each text is checked in a copy of the current namespace, which takes its place only if the whole text is
 right. The one thing that a text changes in place is a variable's open type, and a snapshot remembers those.
@@ -104,7 +104,7 @@ class Environment:
         return function
 
     def withdraw(self, before: Snapshot, unfinished: Iterable[Function | Variable]) -> None:
-        """After a text stops early, takes back what never got its value and whatever needs that."""
+        """Takes back, after a text stops early, what never got its value and whatever needs that."""
         added = values_among(self._state.definitions[len(before.definitions) :])
         lost = dependants(unfinished, [*added, *self._copies]) | self._copies
         namespace = replace(self.namespace.copy(), successors=dict(before.namespace.successors))
@@ -130,7 +130,10 @@ class Environment:
         return self._unit(read(source), namespace, importer).steps()
 
     def _redefine(self, unit: Unit, namespace: Namespace, first_mention: int) -> None:
-        """A variable's new value is worked out from the old definitions, which do not need it yet."""
+        """Updates the callers of what the text redefines.
+
+        A variable's new value still uses the old definitions.
+        """
         redefinition = Redefinition(self.namespace, namespace)
         renewed = set(namespace.successors.values())
         values = values_among(unit.definitions)
@@ -161,27 +164,27 @@ class Environment:
         return self.namespace.lookup(Symbol(name))
 
     def function(self, name: str) -> Function:
-        """The function of this name, the library's private ones included."""
+        """Gives the function of this name, the library's private ones included."""
         entry = self.lookup(name) or self.library.lookup(name)
         if not isinstance(entry, Function):
             raise Error.at(Stage.USAGE, f"there is no function named {name}")
         return entry
 
     def parse_type(self, datum: Datum, parameters: Iterable[Parameter] = ()) -> Type:
-        """A variable that is not among `parameters` is a new parameter."""
+        """Reads a written type, in which a variable that is not among `parameters` is a new parameter."""
         return TypeReader(self.namespace, {parameter.name: parameter for parameter in parameters}).read(datum)
 
     def type_of(self, datum: Datum) -> str:
-        """The most general type of an expression, as it is shown. Changes nothing."""
+        """Writes the principal type of an expression, and changes nothing."""
         before, checker = self.snapshot(), Checker(self.namespace, datum, [])
         try:
-            term = checker.infer(datum).type
+            type_ = checker.infer(datum).type
             settle(checker)
             refuse_holes(checker)
-            if arity_of(term) is None:
-                return show_type(term)
-            fix_result_numbers([term], WEAK)
-            return show_scheme(Scheme(generalise([term], WEAK), term))
+            if arity_of(type_) is None:
+                return show_type(type_)
+            fix_result_numbers([type_], WEAK)
+            return show_scheme(Scheme(generalise([type_], WEAK), type_))
         except TypeTooLargeError as excess:
             raise excess.at(datum.span) from None
         finally:
@@ -191,12 +194,12 @@ class Environment:
         return describe(name, self.namespace)
 
     def find(self, written_type: Datum) -> list[tuple[str, Scheme]]:
-        """The names that can be used at a type."""
-        term = self.parse_type(written_type)
-        return find(Scheme(parameters_in(term), term), self.namespace)
+        """Finds the names that can be used at a type."""
+        type_ = self.parse_type(written_type)
+        return find(Scheme(parameters_in(type_), type_), self.namespace)
 
     def source_of(self, definition: str | Definition) -> Datum:
-        """A definition as it is written, with `library.` before any standard name that is now shadowed."""
+        """Gives a definition as it is written, with `library.` before any standard name now shadowed."""
         if not isinstance(definition, str):
             return definition_datum(definition, self.namespace)
         for found in (self.lookup(definition), self.namespace.lookup_type(Symbol(definition))):

@@ -1,4 +1,4 @@
-"""The `evolve` form, checked before anything runs: its options, its rows, its score and its blocks."""
+"""Checks an `evolve` form before anything runs: its options, its rows, its score and its blocks."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ _SCORE_TYPES = (INT, FLOAT, LIST(INT), LIST(FLOAT))
 
 @dataclass(frozen=True, eq=False)
 class Evolve:
-    """The step that learns `function`."""
+    """This step learns `function`."""
 
     scope: Scope
     span: Span
@@ -58,22 +58,25 @@ class Evolve:
 
     @property
     def is_from_python(self) -> bool:
-        """Whether its options were written as Python's keywords."""
+        """Tells whether the options were written as Python's keywords."""
         return self.span.source.name == python_title(self.function.name)
 
     def place(self, option: str) -> Span:
         return self.options[option].span if option in self.options else self.span
 
     def block(self, datum: Datum) -> Block:
-        """The block that `datum` stands for in `:using`. A function's name becomes a call with holes."""
+        """Makes the block that `datum` stands for in `:using`.
+
+        A function's name becomes a call with holes.
+        """
         return named_block(self.scope, datum, self.locals)
 
     def with_locals(self, body: Datum) -> Datum:
-        """The body in a `locals` form, if there is one."""
+        """Wraps the body in a `locals` form, if the `evolve` has `:locals`."""
         return form("locals", Form(_listed(self.options, ":locals")), body) if self.locals else body
 
     def productions(self, blocks: Iterable[Block], types: Iterable[Type] = ()) -> Productions:
-        """Of these blocks and the ones that are always there, each once."""
+        """Makes the productions of these blocks and of the ones that are always there, each once."""
         every = list({block.text: block for block in (*self._own_blocks(), *blocks)}.values())
         given = [*(local.type for local in (*self.arguments, *self.locals)), self.result, *types]
         sketches = [self.sketch] if self.sketch else []
@@ -87,7 +90,7 @@ class Evolve:
             yield self.block(Symbol(f"set-var-{number + 1}"))
 
     def unbuildable(self, productions: Productions) -> Error:
-        """The error for blocks that make no tree."""
+        """Makes the error for blocks that make no tree."""
         from stlisp.types.possibilities import missing
 
         lacking = missing(productions.items, len(productions.types), productions.root)
@@ -101,7 +104,7 @@ class Evolve:
 
 
 def python_title(name: str) -> str:
-    """The name of the source that Python's `evolve` writes for a function."""
+    """Gives the name of the source that Python's `evolve` writes for a function."""
     return f"<evolve {name}>"
 
 
@@ -161,7 +164,7 @@ def _values(
 
 
 def _whole_goal(scope: Scope, datum: Datum, fitness: Expression | None) -> Expression | None:
-    """The goal as an `Int`, where the score or the literal is whole. A `Float` might round it."""
+    """Checks the goal as an `Int` where the score or the literal is whole, since a `Float` might round it."""
     is_literal = isinstance(datum, Literal) and type(datum.value) is int
     if is_literal or is_whole_score(fitness):
         with suppress(Error):
@@ -194,7 +197,7 @@ def uses_of(function: Function, expression: Expression) -> list[FunctionReferenc
 
 
 def _refuse_indirect_use(scope: Scope, expression: Expression) -> None:
-    """Only the expression itself is linked to the candidate, not the functions that it calls."""
+    """Refuses a helper that calls the function. Only the expression itself is linked to the candidate."""
     name = scope.function.name
     for node in walk(expression):
         helper = node.function if isinstance(node, FunctionReference) else scope.function
@@ -251,7 +254,7 @@ def _start(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:
 
 
 def _check_uses(checked: Evolve) -> None:
-    """What needs the whole form: the name is used only where there is a candidate, and the blocks suffice."""
+    """Checks that the function is used only where there is a candidate, and that the blocks suffice."""
     if not any(rows and rows.path for rows in (checked.examples, checked.data)):
         for name in filter(READING_OPTIONS.__contains__, checked.options):
             message = f"{name} says how to read a file, but the rows do not come from one"

@@ -1,4 +1,4 @@
-"""The errors and warnings of a text, gathered so that one does not hide the next."""
+"""Gathers the errors and warnings of a text, so that one does not hide the next."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ class Findings:
     macro_uses: dict[Span, Macro] = field(default_factory=dict)
 
     def attempt(self, step: Callable[[], object], span: Span) -> bool:
-        """Whether the step was taken without an error."""
+        """Takes a step, notes any error that it raises, and tells whether there was none."""
         if len(self.errors) >= REPORTED_ERRORS:
             return False
         try:
@@ -36,7 +36,7 @@ class Findings:
             raise Error(*_in_order(map(self._with_macro, self.errors[:REPORTED_ERRORS])))
 
     def own_warnings(self) -> list[Diagnostic]:
-        """Without those about what a macro's template wrote, which its user cannot mend."""
+        """Gives the warnings, except those about what a macro's template wrote, which no user can mend."""
         return _in_order(each for each in self.warnings if each.span not in self.macro_uses)[:REPORTED_ERRORS]
 
     def _with_macro(self, found: Diagnostic) -> Diagnostic:

@@ -1,4 +1,4 @@
-"""The end of a top-level form, when the questions that waited for it are answered."""
+"""Ends the checking of a top-level form, by answering the questions that waited for it."""
 
 from stlisp.types.checker import Checker
 from stlisp.types.fits import unfilled
@@ -6,7 +6,7 @@ from stlisp.types.terms import Type
 
 
 def settle(checker: Checker) -> None:
-    """What comes before generalisation."""
+    """Answers the questions that must be settled before generalisation."""
     checker.force_choices()
     for check in checker.last_checks:
         check()
@@ -19,7 +19,7 @@ def refuse_holes(checker: Checker) -> None:
 
 
 def close(checker: Checker, shown: Type | None = None) -> None:
-    """What comes after generalisation."""
+    """Makes the checks that must wait until after generalisation."""
     checker.require_dimensions()
     checker.close(shown)
     checker.types.introduce = None  # which refers to the checker

@@ -20,7 +20,7 @@ MOST_REORDERED_ARGUMENTS = 4
 
 
 def value_scheme(meaning: Function | Variable | Member) -> Scheme:
-    """The type of the name as a value."""
+    """Gives the type that a name has when it is used as a value."""
     if isinstance(meaning, Variable):
         return Scheme((), meaning.type)
     scheme = meaning.scheme
@@ -36,7 +36,7 @@ def values_of(entry: Entry | None) -> Sequence[Function | Variable | Member]:
 
 
 def _values(namespace: Namespace) -> Iterator[tuple[str, Scheme]]:
-    """The user's names first."""
+    """Yields the names that can be used as values, with the user's first."""
     for name in namespace.names():
         for value in values_of(namespace.lookup(Symbol(name))):
             yield namespace.name_for(value), value_scheme(value)
@@ -46,8 +46,8 @@ def _fits(scheme: Scheme, wanted: Type) -> bool:
     return can_unify(instantiate(scheme)[0], wanted)
 
 
-def _detail(term: Type) -> int:
-    return sum(isinstance(part, Applied) for part in parts(term))
+def _detail(type_: Type) -> int:
+    return sum(isinstance(part, Applied) for part in parts(type_))
 
 
 def _vagueness(scheme: Scheme) -> tuple[int, int]:
@@ -55,7 +55,7 @@ def _vagueness(scheme: Scheme) -> tuple[int, int]:
 
 
 def find(query: Scheme, namespace: Namespace) -> list[tuple[str, Scheme]]:
-    """The names that can be used at a type, the most specific first, with its arguments in any order.
+    """Finds the names that can be used at a type, with its arguments in any order. The most specific lead.
 
     If there are few, those that fit only some instance of the type follow.
     """

@@ -112,7 +112,7 @@ class Groups:
             del visit.checker  # a cycle would keep it, and a copy of the namespace, until a collection
 
     def _falls_back_on_header(self, form: FunctionForm | VariableForm) -> bool:
-        """A faulty function that states its whole type can still have its callers checked."""
+        """Gives a faulty function the type that its header states in full, so that callers can be checked."""
         if isinstance(form, VariableForm):
             return False
         try:
@@ -158,12 +158,12 @@ def _finish(group: list[_Visit]) -> None:
 
 
 def _generalise(functions: list[Function]) -> None:
-    """Every function gets the group's parameters, its own first, as a call among them passes all on."""
+    """Gives every function the group's parameters, its own first, since a call among them passes all on."""
     types = [function.scheme.type for function in functions]
     fix_result_numbers(types, WEAK)
     shared = generalise(types, WEAK)
-    for function, term in zip(functions, types, strict=True):
-        function.scheme = Scheme(tuple(dict.fromkeys([*parameters_in(term), *shared])), term)
+    for function, type_ in zip(functions, types, strict=True):
+        function.scheme = Scheme(tuple(dict.fromkeys([*parameters_in(type_), *shared])), type_)
 
 
 def _close(visit: _Visit) -> None:

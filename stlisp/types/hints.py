@@ -1,4 +1,4 @@
-"""What to suggest for a name that means nothing: the paper's spellings, other Lisps' and near misses."""
+"""Suggests what an undefined name may mean: the paper's spellings, other Lisps' and near misses."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -61,7 +61,7 @@ FOREIGN_TYPES = {
 
 
 def suggest(name: str, candidates: Iterable[str]) -> str:
-    """A hint that names the candidates nearest in spelling, or "" if none is near."""
+    """Gives a hint that names the candidates nearest in spelling, or "" if none is near."""
     from difflib import get_close_matches
 
     if len(name) > _LONGEST_NAME:
@@ -93,7 +93,7 @@ def name_hint(name: str, known: Collection[str]) -> str:
 
 
 def our_type(name: str) -> str | None:
-    """How stlisp writes a type that is spelled as in Montana's paper or another language."""
+    """Translates a type that is spelled as in Montana's paper or another language."""
     if len(name) > _LONGEST_NAME:
         return None
     upper = name.upper()

@@ -1,4 +1,4 @@
-"""`import`. A file is checked in a namespace of its own, so nothing that imports it can change its meaning.
+"""Carries out `import`. A file is checked in a namespace of its own, so no importer can change its meaning.
 
 It is checked and run once in a session, or again if its text, or that of a file it imports, has changed.
 """
@@ -23,7 +23,7 @@ class Module:
 
 
 class Imports:
-    """The imports of one text. `modules` is kept up to date, by each file's resolved path."""
+    """Brings in the imports of one text, and keeps `modules` up to date by each file's resolved path."""
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
-"""The state of inference for one top-level form: its unknowns, and the questions that wait for its end.
+"""Infers the types of one top-level form, by the method of Hindley (1969) and Milner (1978).
 
-Inference is Hindley and Milner's, with the expected type passed down so that an error is found at the
-innermost place. A constructor or field that several types share waits until its type is known.
+The expected type is passed down, as in bidirectional checking, so that an error is found at the innermost
+place. A constructor or field that several types share waits until its type is known.
 """
 
 from collections import Counter
@@ -45,7 +45,7 @@ Candidates = Mapping[TypeConstructor, Member]
 
 @dataclass(eq=False)
 class Choice:
-    """A use, at the function type `type`, of a name that several members share."""
+    """A choice is a use, at the function type `type`, of a name that several members share."""
 
     symbol: Symbol
     candidates: Candidates
@@ -74,13 +74,13 @@ class Inference:
         return unknown
 
     def instance_of(self, scheme: Scheme, span: Span | None = None) -> tuple[Type, tuple[Unknown, ...]]:
-        """With a `span`, the code there needs to know the dimensions in the type."""
-        term, unknowns = instantiate(scheme, self.level)
+        """Instantiates a scheme. With a `span`, the code there needs to know the dimensions in the type."""
+        type_, unknowns = instantiate(scheme, self.level)
         self.unknowns += unknowns
         for unknown in unknowns:
-            if span and unknown.kind is Kind.DIMENSION and unknown in unknowns_in(term):
+            if span and unknown.kind is Kind.DIMENSION and unknown in unknowns_in(type_):
                 self.needed_dimensions.append((unknown, span))
-        return term, unknowns
+        return type_, unknowns
 
     def expect(self, found: Type, expected: Expected, span: Span) -> None:
         if found is expected.type:
@@ -95,7 +95,7 @@ class Inference:
             raise excess.at(span) from None
 
     def _report(self, error: Error) -> None:
-        """One mismatch tends to cause more, so the rest of its statement reports none."""
+        """Notes a mismatch. One tends to cause more, so the rest of its statement reports none."""
         if self.mismatches is None:
             raise error from None
         if not self._muted:
@@ -107,7 +107,7 @@ class Inference:
         self._muted = False
 
     def number(self, expected: Expected, span: Span) -> Type:
-        """The type of a whole-number literal."""
+        """Gives the type of a whole-number literal."""
         wanted = resolve(expected.type)
         if wanted is INT or (type(wanted) is Unknown and wanted.kind is Kind.NUM):
             return wanted
@@ -115,7 +115,7 @@ class Inference:
         return number
 
     def parts_expected(self, constructor: TypeConstructor, count: int, expected: Expected) -> Sequence[Type]:
-        """The arguments that the expected type has if it is of this constructor, or else new unknowns."""
+        """Gives the arguments of the expected type if it is of this constructor, or else new unknowns."""
         wanted = resolve(expected.type)
         if (
             isinstance(wanted, Applied)
@@ -145,9 +145,9 @@ class Inference:
         return len(fitting) == 1
 
     def _choose(self, choice: Choice, member: Member) -> None:
-        term, unknowns = instantiate(member.scheme, _deepest(choice.type))
+        type_, unknowns = instantiate(member.scheme, _deepest(choice.type))
         self.unknowns += unknowns
-        self.expect(term, Expected(choice.type), choice.symbol.span)
+        self.expect(type_, Expected(choice.type), choice.symbol.span)
         choice.choose(member)
 
     def force_choices(self) -> None:
@@ -163,8 +163,8 @@ class Inference:
                 self._choose(choice, _users_own(choice))
             self.settle_choices()
 
-    def generalise_local(self, term: Type, first_choice: int) -> tuple[Parameter, ...]:
-        """The parameters of a lambda's type, once `level` is back at that of the scope that binds it."""
+    def generalise_local(self, type_: Type, first_choice: int) -> tuple[Parameter, ...]:
+        """Generalises a lambda's type, once `level` is back at that of the scope that binds it."""
         earlier, self.choices = self.choices[:first_choice], self.choices[first_choice:]
         self.settle_choices()
         for choice in self.choices:
@@ -173,15 +173,15 @@ class Inference:
                     raise _ambiguous(choice)
                 unknown.level = min(unknown.level, self.level)
         self.choices = earlier + self.choices
-        fix_result_numbers([term], self.level)
-        return generalise([term], self.level)
+        fix_result_numbers([type_], self.level)
+        return generalise([type_], self.level)
 
     def name_dimensions(self) -> None:
         for dimension in self.named_dimensions:
             dimension.solution = dimension.parameter
 
-    def excuse_dimensions(self, term: Type) -> None:
-        excused = set(unknowns_in(term))
+    def excuse_dimensions(self, type_: Type) -> None:
+        excused = set(unknowns_in(type_))
         self.needed_dimensions = [need for need in self.needed_dimensions if resolve(need[0]) not in excused]
 
     def require_dimensions(self) -> None:
@@ -208,14 +208,16 @@ def _users_own(choice: Choice) -> Member:
     return own[0]
 
 
-def _deepest(term: Type) -> int:
-    return max((unknown.level for unknown in unknowns_in(term)), default=TOP) + 1
+def _deepest(type_: Type) -> int:
+    return max((unknown.level for unknown in unknowns_in(type_)), default=TOP) + 1
 
 
 def fix_result_numbers(function_types: Sequence[Type], level: int) -> None:
-    """A function is generic in a number only if an argument decides it: `(define (one) 1)` gives an Int."""
-    decided = {u for term in function_types for part in function_parts(term)[:-1] for u in unknowns_in(part)}
-    for unknown in [unknown for term in function_types for unknown in unknowns_in(term)]:
+    """Makes an `Int` of each number that no argument decides: `(define (one) 1)` gives an `Int`."""
+    decided = {
+        u for type_ in function_types for part in function_parts(type_)[:-1] for u in unknowns_in(part)
+    }
+    for unknown in [unknown for type_ in function_types for unknown in unknowns_in(type_)]:
         if (
             is_flexible(unknown)
             and unknown.kind is Kind.NUM
@@ -225,11 +227,13 @@ def fix_result_numbers(function_types: Sequence[Type], level: int) -> None:
             unknown.solution = INT
 
 
-def generalise(terms: Sequence[Type], level: int) -> tuple[Parameter, ...]:
-    """Turns into parameters the unknowns of `terms` that nothing at `level` or outside it can see."""
-    free = dict.fromkeys(unknown for term in terms for unknown in unknowns_in(term) if unknown.level > level)
+def generalise(types: Sequence[Type], level: int) -> tuple[Parameter, ...]:
+    """Turns into parameters the unknowns of `types` that nothing at `level` or outside it can see."""
+    free = dict.fromkeys(
+        unknown for type_ in types for unknown in unknowns_in(type_) if unknown.level > level
+    )
     taken = {unknown.parameter.name for unknown in free if isinstance(unknown, Rigid)}
-    taken |= {part.name for term in terms if free for part in parts(term) if isinstance(part, Parameter)}
+    taken |= {part.name for type_ in types if free for part in parts(type_) if isinstance(part, Parameter)}
     type_names, dimension_names = unused_names(Kind.ANY, taken), unused_names(Kind.DIMENSION, taken)
     parameters = []
     for unknown in free:
@@ -250,9 +254,9 @@ def _ambiguous(choice: Choice) -> Error:
 
 
 def _no_member_fits(choice: Choice) -> Error:
-    def shown(term: Type) -> str:
-        *arguments, result = function_parts(term)
-        return show_type(term if arguments else result)
+    def shown(type_: Type) -> str:
+        *arguments, result = function_parts(type_)
+        return show_type(type_ if arguments else result)
 
     message = f"{choice.symbol.name} must be {shown(choice.type)} here, but no type that has it fits"
     hint = "; ".join(

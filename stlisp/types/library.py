@@ -1,4 +1,4 @@
-"""The standard names: special forms, built-in types, primitives and `stdlib/*.stl`.
+"""Holds the standard names: special forms, built-in types, primitives and `stdlib/*.stl`.
 
 Nothing is parsed until it is used. The files are indexed by the lines that start a definition in their first
 column. A function's header is read when it is first named, and its body checked when it is first compiled.
@@ -49,7 +49,7 @@ from stlisp.types.tree import Lambda
 DEFINITION = re.compile(r"^\((define(?:-type|-record|-macro)?)\s+\(?([^\s()]+)", re.MULTILINE)
 _TYPE_KEYWORDS = "define-type", "define-record"
 BUILT_IN_TYPES: dict[str, TypeEntry] = {
-    **{term.constructor.name: term for term in (INT, FLOAT, BOOL, CHAR, VOID)},
+    **{type_.constructor.name: type_ for type_ in (INT, FLOAT, BOOL, CHAR, VOID)},
     **{
         owner.name: owner
         for owner in (LIST, ARRAY, VECTOR, MATRIX, TUPLE, FUNCTION, OPTION, ERROR.constructor)
@@ -60,7 +60,7 @@ _parameter = cache(Parameter)
 
 
 class _Excerpt(NamedTuple):
-    """Where a definition is written."""
+    """Says where a definition is written."""
 
     keyword: str
     file: Source
@@ -88,7 +88,7 @@ def _excerpts(file: Source) -> Iterator[tuple[str, _Excerpt]]:
 
 
 class Standard:
-    """All that is the same in every session."""
+    """Holds the standard names that are the same in every session."""
 
     def __init__(self, builtins: Iterable[Builtin]) -> None:
         self.namespace = Namespace(self, in_library=True)
@@ -140,7 +140,7 @@ class Standard:
         )
 
     def _reader(self) -> TypeReader:
-        """Every `t` is one parameter, so headers that are written alike are equal types."""
+        """Makes a reader for which every `t` is one parameter, so that like headers are equal types."""
         return TypeReader(self.namespace, introduce=lambda symbol, kind: _parameter(symbol.name, kind))
 
     def primitive(self, builtin: Builtin) -> Function:
@@ -179,7 +179,7 @@ class Standard:
 
 
 class Library:
-    """The standard names as one session sees them, with primitives of its own."""
+    """Holds the standard names as one session sees them, with primitives of its own."""
 
     def __init__(self, standard: Standard, builtins: Iterable[Builtin]) -> None:
         self.namespace = standard.namespace

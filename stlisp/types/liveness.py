@@ -73,7 +73,7 @@ def _may_store_functions(value: Value) -> bool:
     if not value.name.startswith(PYTHON_PREFIX):
         return False
     arguments = function_parts(value.scheme.type)[:-1]
-    return any(holds_function(term) or parameters_in(term) for term in arguments)
+    return any(holds_function(type_) or parameters_in(type_) for type_ in arguments)
 
 
 def _reached(roots: Iterable[Value]) -> set[Value]:

@@ -1,4 +1,4 @@
-"""Uses of constructors and fields, in expressions and in patterns."""
+"""Checks the uses of constructors and fields, in expressions and in patterns."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -32,7 +32,7 @@ def member_type(
     owner: Type,
     node: Construct | Destructure | Field,
 ) -> Sequence[Type]:
-    """The argument and result types of a member. `node` is told which one it is, now or later."""
+    """Gives the argument and result types of a member. `node` is told which one it is, now or later."""
 
     def choose(member: Member) -> None:
         checker.uses[symbol] = member
@@ -75,7 +75,7 @@ def apply_member(
 
 
 def member_value(checker: "Checker", symbol: Symbol, entry: Members, expected: Expected) -> Expression:
-    """A constructor or field that is named without being called."""
+    """Checks a constructor or field that is named without being called."""
     wanted = arity_of(expected.type)
     if arity := wanted if wanted in entry.by_arity else min(entry.by_arity):
         return checker.as_function(symbol, arity, expected)

@@ -1,4 +1,4 @@
-"""The wording of a type mismatch: what was expected and why, what was found, and how to mend it."""
+"""Words a type mismatch: what was expected and why, what was found, and how to mend it."""
 
 from typing import NamedTuple
 
@@ -41,7 +41,10 @@ WRAPPERS = {
 
 
 class Expected(NamedTuple):
-    """A type that an expression must have. `role` names the expression, and `reason` is said of `origin`."""
+    """Holds the type that an expression must have.
+
+    `role` names the expression; `reason` is said of `origin`.
+    """
 
     type: Type
     role: str = "this"
@@ -63,13 +66,13 @@ def mismatch(expected: Expected, found: Type, span: Span, failure: MismatchError
     return Error(Diagnostic(Stage.TYPE, message, span, actual, related, hint=hint))
 
 
-def _describe(term: Type, names: TypeNames) -> str:
-    term = resolve(term)
-    if type(term) is Unknown and term.kind is Kind.NUM:
+def _describe(type_: Type, names: TypeNames) -> str:
+    type_ = resolve(type_)
+    if type(type_) is Unknown and type_.kind is Kind.NUM:
         return "a number (Int or Float)"
-    if type(term) is Unknown and term.kind is Kind.ORD:
+    if type(type_) is Unknown and type_.kind is Kind.ORD:
         return "a value with no function in it (Ord)"
-    return names.show(term)
+    return names.show(type_)
 
 
 def _escape(variable: Type, actual: str, span: Span, names: TypeNames) -> Error:

@@ -1,4 +1,4 @@
-"""The top-level names that one text sees: its own, those before it, and the library's.
+"""Holds the top-level names that one text sees: its own, those before it, and the library's.
 
 A namespace does not change once its text is checked. The next text starts from a copy, so a macro or an
 `evolve` that keeps a namespace keeps its meanings.
@@ -20,7 +20,7 @@ LIBRARY_PREFIX = "library."
 
 @dataclass(frozen=True)
 class Member:
-    """A constructor, or the field of a record that has this index."""
+    """A member is a constructor, or the field of a record that has this index."""
 
     variant: Variant
     index: int | None = None
@@ -41,7 +41,7 @@ class Member:
 
     @property
     def scheme(self) -> Scheme:
-        """The member's type as a function, even if it takes no arguments."""
+        """Gives the member's type as a function, even if it takes no arguments."""
         owner, fields = self.variant.owner, self.variant.fields
         whole = owner(*owner.parameters)
         parts = (*fields, whole) if self.index is None else (whole, fields[self.index])
@@ -50,7 +50,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Members:
-    """The constructors or fields that share a name."""
+    """Holds the constructors or fields that share a name."""
 
     members: tuple[Member, ...]
 
@@ -95,7 +95,7 @@ class Namespace:
     imported: dict[str, list[Function | Variable | Macro]] = field(default_factory=dict)  # by this text
 
     def copy(self) -> "Namespace":
-        """For the next text."""
+        """Copies the namespace for the next text, which has imported nothing yet."""
         return Namespace(
             self.library, self.in_library, dict(self.entries), dict(self.types), dict(self.successors)
         )
@@ -114,7 +114,7 @@ class Namespace:
             self.add_type(owner)
 
     def rivals(self, key: str) -> list[Function | Variable | Macro]:
-        """The definitions that this text's imports offer for a name, unless it has its own."""
+        """Gives the definitions that this text's imports offer for a name, unless it has its own."""
         offered = self.imported.get(key, [])
         return offered if self.entries.get(key) in offered else []
 
@@ -127,7 +127,7 @@ class Namespace:
         return self.latest(entry) if isinstance(entry, Function | Variable) else entry
 
     def latest(self, definition: Function | Variable) -> Function | Variable:
-        """What has taken the definition's place, by redefinitions at the same type."""
+        """Gives what has taken the definition's place, by redefinitions at the same type."""
         while definition in self.successors:
             definition = self.successors[definition]
         return definition
@@ -183,7 +183,7 @@ class Namespace:
         ]
 
     def names(self) -> list[str]:
-        """Every name that can be written here."""
+        """Lists every name that can be written here."""
         own = [key for key in self.entries if " " not in key]
         return list(dict.fromkeys([*own, *filter(self._sees, self.library.names())]))
 
@@ -191,7 +191,7 @@ class Namespace:
         return list(dict.fromkeys([*self.types, *filter(self._sees, self.library.type_names())]))
 
     def name_for(self, meaning: Function | Variable | Member) -> str:
-        """A name that means this here."""
+        """Gives a name that has this meaning here, qualified if need be."""
         entry = self.lookup(Symbol(meaning.name))
         if not isinstance(meaning, Member):
             return (

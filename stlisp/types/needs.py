@@ -1,4 +1,4 @@
-"""The user's definitions on which a function or a search depends, whatever the library's are made of."""
+"""Finds the user's definitions on which a function or a search depends."""
 
 from collections.abc import Iterable
 
@@ -12,23 +12,26 @@ PYTHON_PREFIX = "python."  # of the primitives that stand for Python's functions
 
 
 def searched_with(evolve: Evolve) -> list[Expression]:
-    """The options that run during the search: the score, and what candidates are built from."""
+    """Gives the options that run during the search: the score, and what candidates are built from."""
     blocks = [*(evolve.using or ()), *evolve.also, *filter(None, [evolve.sketch])]
     starts = [evolve.scope.block(body, evolve.result, evolve.locals).expression for body in evolve.start]
     return [*filter(None, [evolve.fitness]), *(block.expression for block in blocks), *starts]
 
 
 def calls_python(evolve: Evolve) -> bool:
-    """A primitive with an effect only gives a variable its value, before the search."""
+    """Tells whether the search calls a Python function.
+
+    One with an effect only supplies a value before it.
+    """
     primitives = [
         each.builtin for each in needed_by(named_in(searched_with(evolve))) if isinstance(each, Function)
     ]
     return any(each and each.name.startswith(PYTHON_PREFIX) and not each.effect for each in primitives)
 
 
-def types_in(terms: Iterable[Type]) -> set[TypeConstructor]:
-    """The user's types that these are made of, at any depth."""
-    written = {part.constructor for term in terms for part in parts(term) if isinstance(part, Applied)}
+def types_in(types: Iterable[Type]) -> set[TypeConstructor]:
+    """Finds the user's types that these are made of, at any depth."""
+    written = {part.constructor for type_ in types for part in parts(type_) if isinstance(part, Applied)}
     return {each for owner in written for each in types_within(owner) if each.source and not each.in_library}
 
 

@@ -1,4 +1,4 @@
-"""The types that top-level variables leave open, as `(define xs [])` does, from one text to the next.
+"""Tracks the types that top-level variables leave open, as `(define xs [])` does, from one text to the next.
 
 Code is compiled for the types that it compares or shows, and compiled again once an open one is known. A
 function value that a variable holds cannot be, so the types that such a value may depend on are fixed.
@@ -14,13 +14,13 @@ from stlisp.types.unify import unknowns_in
 
 
 def open_unknowns(types: Iterable[Type]) -> dict[Unknown, Kind]:
-    return {unknown: unknown.kind for term in types for unknown in unknowns_in(term)}
+    return {unknown: unknown.kind for type_ in types for unknown in unknowns_in(type_)}
 
 
 def fix_stored(unknowns: Iterable[Unknown], steps: Iterable[object]) -> list[Unknown]:
     """Makes an Int of each of `unknowns` that a function stored by `steps` may compare, and gives those."""
     ordered = [unknown for unknown in unknowns if unknown.kind is Kind.ORD]
-    compared = open_unknowns(term for step in steps if ordered for term in _stored_comparisons(step))
+    compared = open_unknowns(type_ for step in steps if ordered for type_ in _stored_comparisons(step))
     fixed = [unknown for unknown in ordered if unknown in compared]
     for unknown in fixed:
         unknown.solution = INT
@@ -38,15 +38,15 @@ def _stored_comparisons(step: object) -> list[Type]:
     if not any(isinstance(target, Variable) and holds_function(target.type) for target in reached):
         return []
     bodies = [f.body for f in reached if isinstance(f, Function) and f.body and not f.in_library]
-    return [term for code in (tree, *bodies) for node in walk(code) for term in _compared_by(node)]
+    return [type_ for code in (tree, *bodies) for node in walk(code) for type_ in _compared_by(node)]
 
 
-def holds_function(term: Type) -> bool:
-    return any(isinstance(part, Applied) and part.constructor.holds_function for part in parts(term))
+def holds_function(type_: Type) -> bool:
+    return any(isinstance(part, Applied) and part.constructor.holds_function for part in parts(type_))
 
 
 def _compared_by(node: Expression) -> list[Type]:
     if not isinstance(node, FunctionReference | LocalReference):
         return []
     generic = node.local if isinstance(node, LocalReference) else node.function.scheme
-    return [term for p, term in zip(generic.parameters, node.instance, strict=True) if p.kind is Kind.ORD]
+    return [type_ for p, type_ in zip(generic.parameters, node.instance, strict=True) if p.kind is Kind.ORD]

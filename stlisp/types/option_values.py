@@ -1,4 +1,4 @@
-"""The values of options, and a call of `read-data` that has some."""
+"""Checks the values of options, and a call of `read-data` that has some."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ VALUE_TYPES = {
 
 
 def as_written_in_full(option: Option, datum: Datum) -> Datum:
-    """One literal may stand for a list of one."""
+    """Gives an option's value as a list where it takes one, since a literal may stand for a list of one."""
     return Brackets((datum,), datum.span) if option.takes in ITEMS and isinstance(datum, Literal) else datum
 
 

@@ -1,4 +1,4 @@
-"""The options of `evolve` and of reading a data file: the one table that checking and completion read."""
+"""Declares the options of `evolve` and of reading data, in one table for checking and completion."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from stlisp.types.hints import suggest
 
 
 class Takes(Enum):
-    """What follows an option, as its help shows it."""
+    """Says what follows an option, as its help shows it."""
 
     ROWS = "[(ARG ... => RESULT) ...]"
     SCORE = "EXPR"
@@ -41,7 +41,7 @@ class Option:
 
     @property
     def field(self) -> str:
-        """Its name in Python."""
+        """Gives the option's name in Python."""
         return self.name[1:].replace("-", "_")
 
     def check(self, value: object, span: Span) -> None:
@@ -140,7 +140,7 @@ _ONLY_UNDER = (
 
 
 def read_options(written: Sequence[Datum], span: Span) -> dict[str, Datum]:
-    """Each option's value by its name, if the options make sense together."""
+    """Gives each option's value by its name, and raises unless the options make sense together."""
     names, values = paired(written, "evolve", OPTIONS)
     _check_together(names, span)
     _refuse_ignored(names, values)
@@ -150,7 +150,7 @@ def read_options(written: Sequence[Datum], span: Span) -> dict[str, Datum]:
 def paired(
     written: Sequence[Datum], owner: str, known: Mapping[str, Option]
 ) -> tuple[dict[str, Symbol], dict[str, Datum]]:
-    """The symbol and the value of each option that the form called `owner` is given, by name."""
+    """Gives the symbol and the value of each option that the form called `owner` is given, by name."""
     names: dict[str, Symbol] = {}
     values: dict[str, Datum] = {}
     for index in range(0, len(written), 2):

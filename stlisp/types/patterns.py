@@ -1,4 +1,4 @@
-"""Patterns: their types, the variables that they bind, and whether some of them cover every value."""
+"""Checks patterns: their types, the variables that they bind, and whether they cover every value."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 PATTERN_SHAPES = "a name, _, a literal, [a b], (cons x rest), (tuple a b) or a constructor"
 
 
-def subject_of(term: Type, span: Span) -> Expected:
+def subject_of(type_: Type, span: Span) -> Expected:
     return Expected(
-        term, "this pattern", span, "to match this", "a pattern has the type of the value that it matches"
+        type_, "this pattern", span, "to match this", "a pattern has the type of the value that it matches"
     )
 
 
@@ -37,7 +37,7 @@ def bind_pattern(checker: "Checker", datum: Datum, subject: Expected) -> Pattern
 
 
 def bind_certain(checker: "Checker", datum: Datum, subject: Type, span: Span) -> Pattern:
-    """The same for `let` and `for`, where a pattern must not fail, and any bare name is a variable."""
+    """Binds an irrefutable pattern, as in `let` and `for`, where any bare name is a variable."""
     if isinstance(datum, Symbol) and datum.name != "_":
         return checker.bind(name_in(datum), Local(datum.name, subject))
     pattern = bind_pattern(checker, datum, subject_of(subject, span))
@@ -60,7 +60,7 @@ def require_coverage(patterns: Sequence[Pattern], span: Span) -> None:
 
 
 def unreachable_arms(patterns: Sequence[Pattern], written: Sequence[Datum]) -> Iterator[Diagnostic]:
-    """A warning for each."""
+    """Yields a warning for each arm that can never run."""
     variables = ((at, each.name) for at, each in enumerate(patterns) if isinstance(each, Local))
     place, name = next(variables, (len(patterns), ""))
     for index in unreachable(patterns):
@@ -107,7 +107,7 @@ class _PatternReader:
         raise _not_a_pattern(span)
 
     def _parts(self, parts: Sequence[Datum], types: Sequence[Type]) -> list[Pattern]:
-        return [self.read(part, term) for part, term in zip(parts, types, strict=True)]
+        return [self.read(part, type_) for part, type_ in zip(parts, types, strict=True)]
 
     def _items(self, first: Sequence[Datum], rest: Datum | None, span: Span, expected: Expected) -> Pattern:
         (item,) = self._checker.parts_expected(LIST, 1, expected)

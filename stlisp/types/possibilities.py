@@ -1,4 +1,4 @@
-"""Montana's types-possibilities tables: which types a tree of each depth can have (1994, section 2.1).
+"""Makes Montana's types-possibilities tables: which types a tree of each depth can have (1994, section 2.1).
 
 An entry is a set of depths, as bits: bit d of a grow entry says that a tree of depth at most d exists, and
 of a full entry, one with every leaf at depth d. A terminal has depth 1, and a block has one more than the
@@ -36,18 +36,18 @@ class Possibilities:
     productions: NDArray[np.int64]
 
     def least_depth(self, type_number: int) -> int | None:
-        """Of a tree with no free variable."""
+        """Gives the least depth of a tree of this type that has no free variable."""
         depths = int(self.types[GROW, 0, type_number])
         return (depths & -depths).bit_length() - 1 if depths else None
 
 
 def context_of(operand: Operand, bits: dict[int, int]) -> int:
-    """What a hole adds to the context."""
+    """Gives what a hole adds to the context."""
     return sum({bits.get(number, 0) for number in operand.binds}) if operand.binds else 0
 
 
 def useful(productions: Sequence[Production], root: int) -> list[Production]:
-    """Without those that no tree of the root's type could hold, even if every variable were in scope."""
+    """Drops the productions that no tree of the root's type could hold, even with every variable in scope."""
     recipes = _recipes(productions)
     made: set[int] = set()
     while more := {result for result, needs in recipes.values() if needs <= made} - made:
@@ -63,13 +63,13 @@ class _Recipe(NamedTuple):
 
 
 def _recipes(productions: Sequence[Production]) -> dict[tuple[int, tuple[Operand, ...]], _Recipe]:
-    """By a production's result and operands, which many share."""
+    """Groups productions by their result and operands, which many share."""
     keys = {(production.result, production.operands) for production in productions}
     return {(result, holes): _Recipe(result, {hole.type for hole in holes}) for result, holes in keys}
 
 
 def _wanted(recipes: Collection[_Recipe], root: int, given: frozenset[int] = frozenset()) -> set[int]:
-    """The root's type and those that making it may call for, except the `given` ones."""
+    """Gives the root's type and those that making it may call for, except the `given` ones."""
     wanted = {root}
     while more := {need for result, needs in recipes if result in wanted for need in needs} - wanted - given:
         wanted |= more
@@ -89,7 +89,7 @@ def possibilities(productions: Sequence[Production], type_count: int) -> Possibi
 
 
 class _Equations:
-    """There is one for each kind of production: those with the same result and operands are alike."""
+    """Holds an equation for each kind of production. Those with the same result and operands are alike."""
 
     def __init__(self, productions: Sequence[Production], type_count: int) -> None:
         keys = [(each.result, each.block is not None, each.operands) for each in productions]
@@ -103,7 +103,7 @@ class _Equations:
         self._operand_types = np.array([operand.type for operand in self.operands], np.intp)
 
     def solve(self, bits: dict[int, int], method: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The depths by context and type, and by context and production."""
+        """Gives the depths by context and type, and by context and production."""
         contexts, arities, is_block = np.arange(1 << len(bits))[:, None], self._arities, self._is_block
         inner_contexts = contexts | np.array([context_of(each, bits) for each in self.operands], np.intp)
         first_operands = (np.cumsum(arities) - arities)[arities > 0]
@@ -123,7 +123,7 @@ class _Equations:
 
 
 def missing(productions: Sequence[Production], type_count: int, root: int) -> list[int]:
-    """The types for want of which there is no tree of the root's type; none if there is one."""
+    """Finds the types for want of which there is no tree of the root's type, if there is none."""
     tables = possibilities(productions, type_count)
     made = frozenset(number for number in range(type_count) if tables.least_depth(number))
     if root in made:

@@ -1,4 +1,4 @@
-"""Alpha-renaming, which lets a search write `lambda` or `match` without asking what the user has called so.
+"""Alpha-renames what hides a form, so that a search can write `lambda` or `match` without asking.
 
 An argument or a definition that hides a special form gets a private name, such as `lambda_`, for as long as
 the search lasts. The user's blocks are translated on the way in. On the way out the user's names come back,
@@ -19,7 +19,7 @@ _PATTERN_KEYWORDS = ("else", "list", "tuple")  # at the head of a pattern or a c
 
 
 def needs_private_name(symbol: Symbol) -> bool:
-    """A name that a macro brought in needs one too, since a search's programs pass through plain text."""
+    """Tells whether a name hides one that a search writes, or came from a macro and so is not plain text."""
     name = symbol.name
     return name in SPECIAL_FORMS or name in _ERRORS or name == "else" or isinstance(symbol, Alias)
 

@@ -1,4 +1,4 @@
-"""The productions of a search's grammar: each block, at each of its instances.
+"""Makes the productions of a search's grammar: each block, at each of its instances.
 
 Each way to give a block's parameters types, such that its result and its holes all have types in play, is
 a production. A hole of function type may have any function type whose arguments and result are in play.
@@ -30,7 +30,7 @@ SKETCH = TypeConstructor("Sketch")()  # only the sketch makes it, so every tree 
 
 
 class Operand(NamedTuple):
-    """A hole's type and those of the variables that its block binds there, as numbers."""
+    """An operand holds a hole's type and those of the variables that its block binds there, as numbers."""
 
     type: int
     binds: tuple[int, ...] = ()
@@ -38,7 +38,10 @@ class Operand(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Production:
-    """A block at one instance or, without a block, the `variable`-th innermost variable of its type."""
+    """A production is a block at one instance.
+
+    Without a block, it is the `variable`-th innermost variable of its type.
+    """
 
     block: Block | None
     bindings: Bindings
@@ -48,7 +51,9 @@ class Production:
 
 
 class Productions:
-    """Every production of some blocks. `types` is those in play, then the function types that holes need.
+    """Lists every production of some blocks.
+
+    `types` has those in play, then the function types that holes need.
 
     A block with too many instances is an error if the user has `asked_for` it, and otherwise is left out.
     """
@@ -65,7 +70,7 @@ class Productions:
         self.types = list(types)
         self.items: list[Production] = []
         self._in_play = tuple(types)
-        self._numbers = {term: number for number, term in enumerate(types)}
+        self._numbers = {type_: number for number, type_ in enumerate(types)}
         self._by_type: dict[Hashable, list[Production]] = {}
         self._check, self._asked_for = check, asked_for
         self.root = self._numbers[result] if sketch is None else self._add_sketch(sketch)
@@ -88,7 +93,7 @@ class Productions:
         return root
 
     def _all_instances(self, block: Block) -> list[Production]:
-        """Most of the library's functions have the type of some other."""
+        """Finds a block's instances once for each type, since most library functions share theirs."""
         key = block.parameters, block.result, *block.inner_types, *map(len, block.bound)
         if key not in self._by_type:
             try:
@@ -113,21 +118,21 @@ class Productions:
 
     def _number(self, pattern: Type, bindings: Bindings) -> int:
         """Raises KeyError for a type that is not in play."""
-        term = substitute(pattern, bindings)
-        number = self._numbers.get(term)
+        type_ = substitute(pattern, bindings)
+        number = self._numbers.get(type_)
         if number is None:
-            if not is_function(term) or not all(part in self._numbers for part in opened([term])):
-                raise KeyError(term)
-            number = self._numbers[term] = len(self.types)
-            self.types.append(term)
+            if not is_function(type_) or not all(part in self._numbers for part in opened([type_])):
+                raise KeyError(type_)
+            number = self._numbers[type_] = len(self.types)
+            self.types.append(type_)
         return number
 
     def _named_functions(self) -> list[Production]:
-        """For each call whose own type some hole needs, its function as a value."""
+        """Adds a function as a value for each call whose own type some hole needs."""
         needed = {
-            tuple(map(self._numbers.get, function_parts(term))): number
-            for term, number in self._numbers.items()
-            if is_function(term)
+            tuple(map(self._numbers.get, function_parts(type_))): number
+            for type_, number in self._numbers.items()
+            if is_function(type_)
         }
         found = []
         for call in self.items:
@@ -140,24 +145,24 @@ class Productions:
 
     def _fill_function_types(self, fillers: list[Block]) -> None:
         lambdas: dict[int, Block] = {}
-        for term in self.types:  # a filler's own holes may add to them
-            if isinstance(term, Applied) and is_function(term):
-                arity = len(term.arguments) - 1
+        for type_ in self.types:  # a filler's own holes may add to them
+            if isinstance(type_, Applied) and is_function(type_):
+                arity = len(type_.arguments) - 1
                 if arity not in lambdas:
                     lambdas[arity] = self._check(
                         form("lambda", form(*(f"_{i + 1}" for i in range(arity))), "?")
                     )
-                self._add_lambda(lambdas[arity], term)
+                self._add_lambda(lambdas[arity], type_)
                 for block in fillers:
                     known: dict[Parameter, Type] = {}
-                    if match(block.result, term, block.parameters, known):
+                    if match(block.result, type_, block.parameters, known):
                         self.items += self._instances(block, known)
 
-    def _add_lambda(self, block: Block, term: Applied) -> None:
+    def _add_lambda(self, block: Block, type_: Applied) -> None:
         generic = [part for part in opened([block.result]) if isinstance(part, Parameter)]
-        *binds, body = (self._numbers[part] for part in term.arguments)
-        bindings = dict(zip(generic, term.arguments, strict=True))
-        self.items.append(Production(block, bindings, self._numbers[term], (Operand(body, tuple(binds)),)))
+        *binds, body = (self._numbers[part] for part in type_.arguments)
+        bindings = dict(zip(generic, type_.arguments, strict=True))
+        self.items.append(Production(block, bindings, self._numbers[type_], (Operand(body, tuple(binds)),)))
 
     def _variables(self) -> list[Production]:
         at_once: Counter[int] = Counter()

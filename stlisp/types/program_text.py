@@ -1,4 +1,4 @@
-"""Definitions as text that means what they mean.
+"""Writes definitions as text that means what they mean.
 
 The checker records what each name in a definition's source stood for. From that, this finds everything that
 some definitions need, gives each a name of its own, and rewrites the sources to use those names. An older
@@ -27,7 +27,7 @@ from stlisp.types.tree import Local
 
 @dataclass(frozen=True)
 class _MacroUse:
-    """A macro, for users that keep the `older` versions of some of the definitions that it names."""
+    """Stands for a macro, as seen by users that keep the `older` versions of some of its names."""
 
     macro: Macro
     older: frozenset[Function | Variable] = frozenset()
@@ -53,7 +53,7 @@ def source_of(definition: Definition) -> Datum:
 
 
 def definition_datum(definition: Definition, namespace: Namespace) -> Datum:
-    """One definition, to be read where `namespace` holds."""
+    """Writes one definition, to be read where `namespace` holds."""
 
     def name(symbol: Symbol, meaning: object) -> str:
         is_standard = isinstance(meaning, Function | Variable | SpecialForm) and _is_standard(meaning)
@@ -85,7 +85,7 @@ def _numbered(name: str, spelt: set[str]) -> str:
 def _rewrite(
     source: Datum, meanings: Mapping[Symbol, object], name: Callable[[Symbol, object], str], spelt: set[str]
 ) -> Datum:
-    """Locals are renamed too where a macro made the source, and only hygiene told two names apart."""
+    """Gives each symbol its new name. Locals are renamed too where only hygiene told two names apart."""
     spellings = Counter({key_of(symbol): symbol.name for symbol in symbols(source)}.values())
     bound = {
         key_of(symbol): symbol.name for symbol, meaning in meanings.items() if isinstance(meaning, Local)
@@ -102,7 +102,7 @@ def _rewrite(
 
 
 class Program:
-    """Some definitions and all that they need, in the order of `history`.
+    """A program is some definitions and all that they need, in the order of `history`.
 
     `restated` may give a variable another definition, whose needs then count in place of its own.
     """
@@ -210,7 +210,7 @@ class Program:
         return given
 
     def _plain_name(self, member: Member) -> str:
-        """A record's constructor is renamed with its type."""
+        """Gives a member's unqualified name. A record's constructor is renamed with its type."""
         is_record = member.index is None and member.variant.field_names is not None
         return self._names.get(member.variant.owner, member.name) if is_record else member.name
 

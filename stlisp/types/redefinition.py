@@ -1,4 +1,4 @@
-"""What a redefinition does to the functions that were defined before it.
+"""Applies a redefinition to the functions that were defined before it.
 
 At the same type, every function that reaches the old definition is copied with links to the new one, and the
 copies take over the names. Nothing old is changed, so a learned function, which is not copied, keeps what
@@ -105,7 +105,7 @@ class Redefinition:
 
 
 def _in_same_file(old: Value, imported: Value | Macro) -> bool:
-    """Otherwise the import only shadows a namesake."""
+    """Tells whether an import is a new version of the old definition, and does not only shadow a namesake."""
     return old.span.source.path == imported.span.source.path
 
 

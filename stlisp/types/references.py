@@ -1,4 +1,4 @@
-"""Which top-level definitions an expression uses."""
+"""Finds which top-level definitions an expression uses."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ def named_by(node: Expression) -> Function | Variable | None:
 
 
 def linked(user: Function | Variable, target: Function | Variable) -> Function | Variable:
-    """What `user` means by a name that stood for `target` when it was checked."""
+    """Gives what `user` means by a name that stood for `target` when it was checked."""
     if isinstance(user, Variable):
         return target
     return (
@@ -32,7 +32,7 @@ def _used_by(definition: Function | Variable) -> list[Function | Variable]:
 
 
 def named_by_source(definition: Function | Variable) -> list[Function | Variable]:
-    """What the names in a user's definition meant when it was checked."""
+    """Gives what the names in a user's definition meant when it was checked."""
     return values_among(definition.uses.values())
 
 
@@ -43,7 +43,7 @@ def values_among(meanings: Iterable[object]) -> list[Function | Variable]:
 def dependants(
     targets: Iterable[Function | Variable], among: Iterable[Function | Variable]
 ) -> set[Function | Variable]:
-    """`targets`, and those of the user's definitions `among` that reach one."""
+    """Gives `targets`, and those of the user's definitions `among` that reach one."""
     users = defaultdict(list)
     for user in among:
         for used in named_by_source(user):
@@ -60,7 +60,7 @@ def named_in(expressions: Iterable[Expression]) -> list[Function | Variable]:
 
 
 def needed_by(roots: Iterable[object], into_library: bool = False) -> list[Function | Variable]:
-    """The functions and variables among `roots`, those that they name, and so on."""
+    """Gives the functions and variables among `roots`, those that they name, and so on."""
     found = dict.fromkeys(values_among(roots))
     pending = list(found)
     while pending:

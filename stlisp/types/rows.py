@@ -1,4 +1,4 @@
-"""The rows of `:examples` and `:data`: written out, given by an expression, or in a file.
+"""Checks the rows of `:examples` and `:data`: written out, given by an expression, or in a file.
 
 Each written row, and each expression, uses a generic signature at types of its own.
 """
@@ -36,7 +36,7 @@ from stlisp.types.unify import WEAK, satisfies
 
 @dataclass(frozen=True)
 class Batch:
-    """An expression for a list of rows, each a tuple of the arguments and the result, or the error."""
+    """A batch is an expression for a list of rows, each a tuple of the arguments and the result or error."""
 
     expression: Expression
     instance: Mapping[Parameter, Type]
@@ -81,7 +81,7 @@ def _is_arrow(datum: Datum) -> bool:
 
 
 def _looks_written(datum: Datum) -> bool:
-    """It has an arrow, or it could not be a call."""
+    """Tells whether the datum is a written row: it has an arrow, or it could not be a call."""
     if not isinstance(datum, Form):
         return False
     return (
@@ -105,7 +105,7 @@ def _written(scope: Scope, rows: Brackets, option: str) -> Rows:
 
 
 def _row(scope: Scope, row: Datum) -> Batch:
-    """Its expression is for the one tuple."""
+    """Checks one written row, as a batch whose expression is the row's tuple and not a list."""
     cells = row.items if isinstance(row, Form) else ()
     arity, hint = len(scope.arguments), f"a row is {_shape(scope)}"
     if len(cells) < 2 or not _is_arrow(cells[-2]):
@@ -128,14 +128,14 @@ def _row(scope: Scope, row: Datum) -> Batch:
 
 
 def _blame_cell(scope: Scope, cells: Sequence[Datum], raises: bool) -> None:
-    """A row is one expression, so that its cells settle each other's types; but an error should name one."""
+    """Raises the error of a row's first faulty cell. The row itself is checked as one expression."""
     roles = [*(f"the argument {name}" for name in scope.function.argument_names), "the result"]
-    for cell, term, role in zip(cells, _signature(scope, raises)[0].arguments, roles, strict=True):
-        scope.option(cell, term, f"{role} of {scope.function.name}")
+    for cell, type_, role in zip(cells, _signature(scope, raises)[0].arguments, roles, strict=True):
+        scope.option(cell, type_, f"{role} of {scope.function.name}")
 
 
 def _signature(scope: Scope, raises: bool) -> tuple[Applied, dict[Parameter, Unknown]]:
-    """The type of a row, with a new unknown for each variable of the signature."""
+    """Gives the type of a row, with a new unknown for each variable of the signature."""
     unknowns = {parameter: Unknown(parameter.kind, WEAK + 1) for parameter in scope.parameters}
     cells = (*(argument.type for argument in scope.arguments), ERROR if raises else scope.result)
     return TUPLE(*(substitute(cell, unknowns) for cell in cells)), unknowns

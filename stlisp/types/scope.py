@@ -1,4 +1,4 @@
-"""The place where an `evolve` stands, which checks its options, its building blocks and, later, its winner.
+"""Checks the options, the building blocks and later the winner of an `evolve`, where that form stands.
 
 Blocks and bodies are written in the names of `private_names`. Options and definitions are in the user's.
 """
@@ -56,18 +56,18 @@ class Scope:
         names = tuple(argument.name for argument in self._header.names)
         self.function = Function(self.name.name, scheme, names, span=self.name.span, learned=True)
         *types, self.result = function_parts(scheme.type)
-        self.declared_arguments = [Local(name, term) for name, term in zip(names, types, strict=True)]
+        self.declared_arguments = [Local(name, type_) for name, type_ in zip(names, types, strict=True)]
         self._names, self._spelt = PrivateNames(), {symbol.name for symbol in symbols(self.source)}
         self.arguments = [
-            Local(self._private_name(symbol, is_function(term)), term)
-            for symbol, term in zip(self._header.names, types, strict=True)
+            Local(self._private_name(symbol, is_function(type_)), type_)
+            for symbol, type_ in zip(self._header.names, types, strict=True)
         ]
         self._positions = {argument.name: position for position, argument in enumerate(self.arguments)}
         self.parameters = scheme.parameters
         self.options = self._header.body
 
     def local_type(self, datum: Datum) -> Type:
-        """A type that `locals` allows, whose variables are the signature's."""
+        """Reads a type that `locals` allows, whose variables are the signature's."""
         return local_type(self.types.read(datum), datum.span)
 
     def _private_name(self, symbol: Symbol, is_callable: bool) -> str:
@@ -77,7 +77,10 @@ class Scope:
 
     @cached_property
     def _context(self) -> _BodyContext:
-        """This waits until the whole text has been declared, since a later definition may hide a form too."""
+        """Renames the definitions that hide forms.
+
+        It waits for the whole text, since a later one may do so too.
+        """
         entries, own_name = dict(self.namespace.entries), self.name.name
         for key, entry in self.namespace.entries.items():
             symbol = self.name if key == key_of(self.name) else Symbol(key)
@@ -91,7 +94,7 @@ class Scope:
 
     @property
     def own_name(self) -> str:
-        """The name by which the body calls the function itself."""
+        """Gives the name by which the body calls the function itself."""
         return self._context.own_name
 
     def to_private(self, datum: Datum) -> Datum:
@@ -152,7 +155,10 @@ class Scope:
         return node
 
     def block(self, datum: Datum, expected: Type | None = None, locals: Sequence[Local] = ()) -> Checked:
-        """A part of the body, with `?` for holes. What it or a hole leaves open becomes a parameter."""
+        """Checks a part of the body, with `?` for holes.
+
+        What it or a hole leaves open becomes a parameter.
+        """
         checker = self._body_checker(datum, self._context.namespace)
         _bind_all(checker, [*(self.arguments[place] for place in self.places_seen_by(datum)), *locals])
         node = checker.check(datum, Expected(expected or checker.fresh()))
@@ -180,12 +186,12 @@ class Scope:
         return sorted(self._positions[name] for name in names if self.is_argument(name))
 
     def body(self, datum: Datum) -> Lambda:
-        """The function as it would be with this body."""
+        """Checks the function as it would be with this body."""
         names = [Symbol(argument.name) for argument in self.arguments]
         return self._check_body(self._body_checker(datum, self._context.namespace), names, datum)
 
     def definition(self, datum: Datum) -> Form:
-        """The `define` of the function with this body."""
+        """Makes the `define` of the function with this body."""
         header = self.source.items[1 : len(self.source.items) - len(self.options)]
         return Form((Symbol("define"), *header, self.to_public(datum)), self.source.span)
 
@@ -198,7 +204,7 @@ class Scope:
         self.function.uses = self.types.uses | checker.uses | {self.name: self.function}
 
     def again(self, datum: Datum) -> "Scope":
-        """The same place, with a new function that has this body."""
+        """Makes a scope at the same place, with a new function that has this body."""
         scope = Scope(self.source, self.namespace.copy(), self.mentions)
         scope.namespace.entries[key_of(self.name)] = scope.function
         scope.define(datum)

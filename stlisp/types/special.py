@@ -1,4 +1,7 @@
-"""The table of special forms. Each is declared on its handler, in `forms/`, with its shapes and its help."""
+"""Holds the table of special forms.
+
+Each is declared on its handler, in `forms/`, with its shapes and help.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -71,7 +74,7 @@ def special(
 
 
 def chained(form: Form) -> Sequence[Datum]:
-    """The operands of a form that nests each in the next, so that later passes recurse through them all."""
+    """Gives the operands of a form that nests each in the next, and refuses too many to recurse over."""
     if len(form.items) - 1 > OPERANDS:
         raise Error.at(
             Stage.SYNTAX, f"this has more than {OPERANDS:,} parts", form.items[0].span, "use a list"

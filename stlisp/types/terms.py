@@ -1,4 +1,4 @@
-"""Types as terms.
+"""Represents types as first-order terms, for unification.
 
 A type with no `Unknown` in it is immutable and hashable. Type constructors compare by identity, so a type
 that is defined again is a different type.
@@ -14,7 +14,7 @@ from stlisp.syntax.datum import Datum, Symbol
 
 
 class Kind(Enum):
-    """What a type variable may stand for. Every `NUM` is an `ORD`, and every `ORD` an `ANY`."""
+    """Says what a type variable may stand for. Every `NUM` is an `ORD`, and every `ORD` an `ANY`."""
 
     ANY = "any"
     ORD = "Ord"
@@ -24,7 +24,7 @@ class Kind(Enum):
 
 @dataclass(slots=True, eq=False)
 class Unknown:
-    """A type that inference has yet to find."""
+    """An unknown is a unification variable: a type that inference has yet to find."""
 
     kind: Kind = Kind.ANY
     level: int = 0
@@ -34,7 +34,7 @@ class Unknown:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Parameter:
-    """A rigid variable: of a generic definition, or the dimension that `with-dim` names."""
+    """A parameter is a rigid variable of a generic definition, or the dimension that `with-dim` names."""
 
     name: str
     kind: Kind = Kind.ANY
@@ -47,7 +47,7 @@ class Dimension:
 
 @dataclass(eq=False)
 class TypeConstructor:
-    """A built-in type, or, when it has variants, one from `define-type` or `define-record`."""
+    """A type constructor is built in or, if it has variants, comes from `define-type` or `define-record`."""
 
     name: str
     parameters: tuple[Parameter, ...] = ()
@@ -62,11 +62,14 @@ class TypeConstructor:
 
     @cached_property
     def holds_function(self) -> bool:
-        """Whatever its arguments are. To be asked only once its fields have been read."""
+        """Tells whether a value may hold a function whatever the type's arguments.
+
+        Its fields must have been read.
+        """
         return FUNCTION in types_within(self)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A built-in type is itself in every process. Any other leaves its source behind."""
+        """Pickles a built-in type by name, and any other type without its source."""
         if _BUILT_IN.get(self.name) is self:
             return _built_in_named, (self.name,)
         return TypeConstructor, (self.name,), vars(self) | {"source": None, "uses": {}}
@@ -74,7 +77,7 @@ class TypeConstructor:
 
 @dataclass(eq=False)
 class Variant:
-    """A constructor of values. `fields` are in terms of the owner's parameters."""
+    """A variant is a constructor of values. Its `fields` are written with the owner's parameters."""
 
     name: str
     owner: TypeConstructor
@@ -138,7 +141,7 @@ ERROR = _built_in(
 FAILURE = ERROR.constructor.variants[-1]
 
 _BUILT_IN = {
-    **{term.constructor.name: term.constructor for term in (INT, FLOAT, BOOL, CHAR, VOID, ERROR)},
+    **{type_.constructor.name: type_.constructor for type_ in (INT, FLOAT, BOOL, CHAR, VOID, ERROR)},
     **{owner.name: owner for owner in (LIST, ARRAY, VECTOR, MATRIX, TUPLE, FUNCTION, OPTION)},
 }
 
@@ -147,38 +150,38 @@ def _built_in_named(name: str) -> TypeConstructor:
     return _BUILT_IN[name]
 
 
-def resolve(term: Type) -> Type:
-    """`term` with its outermost solved unknowns followed."""
-    while isinstance(term, Unknown) and term.solution is not None:
-        term = term.solution
-    return term
+def resolve(type_: Type) -> Type:
+    """Follows the type's outermost solved unknowns."""
+    while isinstance(type_, Unknown) and type_.solution is not None:
+        type_ = type_.solution
+    return type_
 
 
-def substitute(term: Type, bindings: Mapping[Parameter, Type]) -> Type:
-    """`term` with every solved unknown followed and every bound parameter replaced."""
-    if isinstance(term, Applied):
-        if not term.arguments:
-            return term
-        return Applied(term.constructor, tuple([substitute(part, bindings) for part in term.arguments]))
-    if isinstance(term, Parameter):
-        return bindings.get(term, term)
-    solved = resolve(term)
-    return term if solved is term else substitute(solved, bindings)
+def substitute(type_: Type, bindings: Mapping[Parameter, Type]) -> Type:
+    """Gives the type with every solved unknown followed and every bound parameter replaced."""
+    if isinstance(type_, Applied):
+        if not type_.arguments:
+            return type_
+        return Applied(type_.constructor, tuple([substitute(part, bindings) for part in type_.arguments]))
+    if isinstance(type_, Parameter):
+        return bindings.get(type_, type_)
+    solved = resolve(type_)
+    return type_ if solved is type_ else substitute(solved, bindings)
 
 
-def parts(term: Type) -> Iterator[Type]:
-    """`term` and all the types written inside it, outermost first."""
-    pending = [term]
+def parts(type_: Type) -> Iterator[Type]:
+    """Yields the type and all the types written inside it, outermost first."""
+    pending = [type_]
     while pending:
-        if isinstance(term := pending.pop(), Unknown):
-            term = resolve(term)
-        yield term
-        if isinstance(term, Applied):
-            pending += term.arguments[::-1]
+        if isinstance(type_ := pending.pop(), Unknown):
+            type_ = resolve(type_)
+        yield type_
+        if isinstance(type_, Applied):
+            pending += type_.arguments[::-1]
 
 
 def types_within(constructor: TypeConstructor) -> set[TypeConstructor]:
-    """`constructor` and those in its fields, and in their fields, and so on."""
+    """Gives `constructor` and those in its fields, and in their fields, and so on."""
     seen, pending = {constructor}, [constructor]
     while pending:
         for variant in pending.pop().variants:
@@ -189,28 +192,28 @@ def types_within(constructor: TypeConstructor) -> set[TypeConstructor]:
     return seen
 
 
-def is_function(term: Type) -> bool:
-    return isinstance(term, Applied) and term.constructor is FUNCTION
+def is_function(type_: Type) -> bool:
+    return isinstance(type_, Applied) and type_.constructor is FUNCTION
 
 
-def is_dimension(term: Type) -> bool:
-    return isinstance(term, Dimension) or (isinstance(term, Parameter) and term.kind is Kind.DIMENSION)
+def is_dimension(type_: Type) -> bool:
+    return isinstance(type_, Dimension) or (isinstance(type_, Parameter) and type_.kind is Kind.DIMENSION)
 
 
-def holds(term: Type, owner: TypeConstructor) -> bool:
-    """Whether a value of this type may have one of the owner's in it."""
-    return any(isinstance(part, Applied) and owner in types_within(part.constructor) for part in parts(term))
+def holds(type_: Type, owner: TypeConstructor) -> bool:
+    """Tells whether a value of this type may have one of the owner's in it."""
+    return any(isinstance(part, Applied) and owner in types_within(part.constructor) for part in parts(type_))
 
 
-def parameters_in(term: Type) -> tuple[Parameter, ...]:
-    """In the order in which they first appear."""
-    return tuple(dict.fromkeys(part for part in parts(term) if isinstance(part, Parameter)))
+def parameters_in(type_: Type) -> tuple[Parameter, ...]:
+    """Gives the type's parameters, in the order in which they first appear."""
+    return tuple(dict.fromkeys(part for part in parts(type_) if isinstance(part, Parameter)))
 
 
-def is_a(term: Type, *constructors: TypeConstructor) -> bool:
-    return isinstance(term, Applied) and term.constructor in constructors
+def is_a(type_: Type, *constructors: TypeConstructor) -> bool:
+    return isinstance(type_, Applied) and type_.constructor in constructors
 
 
-def is_tensor(term: Type) -> bool:
-    """Whether it is a vector or a matrix."""
-    return is_a(term, VECTOR, MATRIX)
+def is_tensor(type_: Type) -> bool:
+    """Tells whether the type is a vector or a matrix."""
+    return is_a(type_, VECTOR, MATRIX)

@@ -1,4 +1,4 @@
-"""The typed tree: what the checker makes and the compiler takes.
+"""Defines the typed tree: what the checker makes and the compiler takes.
 
 Macros and derived forms are gone, every name points at its binder, and every node has a type (which may
 hold solved unknowns). Calls have exactly as many arguments as the function takes, and a constructor or
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True, eq=False)
 class Local:
-    """A local variable. Only one that is bound to a lambda and never assigned has `parameters`."""
+    """A local is a variable. Only one that is bound to a lambda and never assigned has `parameters`."""
 
     name: str
     type: Type
@@ -40,7 +40,7 @@ class Equals:
 
 @dataclass(slots=True, eq=False)
 class Destructure:
-    """A constructor's fields, or a tuple's parts when `variant` is None."""
+    """Matches a constructor's fields, or a tuple's parts when `variant` is None."""
 
     variant: Variant | None
     parts: list["Pattern"]
@@ -48,7 +48,7 @@ class Destructure:
 
 @dataclass(slots=True, eq=False)
 class Items:
-    """A list that starts with `first`, and ends there unless there is a `rest`."""
+    """Matches a list that starts with `first`, and ends there unless there is a `rest`."""
 
     first: list["Pattern"]
     rest: "Pattern | None"
@@ -65,14 +65,14 @@ class Expression:
 
 @dataclass(slots=True, eq=False)
 class Constant(Expression):
-    """A literal. A whole number may have the type `Float`, or a `Num` parameter."""
+    """A constant is a literal. A whole number may have the type `Float`, or a `Num` parameter."""
 
     value: bool | int | float | Char | str
 
 
 @dataclass(slots=True, eq=False)
 class Zero(Expression):
-    """What one of Montana's variables starts at."""
+    """Gives what one of Montana's variables starts at."""
 
 
 @dataclass(slots=True, eq=False)
@@ -152,7 +152,7 @@ class While(Expression):
 
 @dataclass(slots=True, eq=False)
 class Build(Expression):
-    """A list, tuple, vector or matrix (row by row), as the type says."""
+    """Builds a list, tuple, vector or matrix (row by row), as the type says."""
 
     items: list[Expression]
 
@@ -171,7 +171,7 @@ class Field(Expression):
 
 @dataclass(slots=True, eq=False)
 class Match(Expression):
-    """The arms cover every value."""
+    """Runs the first arm that fits. The arms cover every value."""
 
     subject: Expression
     arms: list[tuple[Pattern, Expression]]
@@ -203,14 +203,14 @@ class WithDimension(Expression):
 
 @dataclass(slots=True, eq=False)
 class Hole(Expression):
-    """A `?`. `scope` holds the locals that it can name, outermost first."""
+    """A hole is a `?`. Its `scope` holds the locals that it can name, outermost first."""
 
     symbol: Symbol
     scope: list[Local] = field(default_factory=list)
 
 
 def failure(message: str, span: Span) -> Expression:
-    """`(Failure message)`."""
+    """Makes the expression `(Failure message)`."""
     return Construct(ERROR, span, FAILURE, [Constant(STRING, span, message)])
 
 
@@ -240,13 +240,13 @@ _CHILDREN: dict[type[Expression], Callable[[Any], list[Expression]]] = {
 
 
 def children(expression: Expression) -> list[Expression]:
-    """The expressions directly inside, in the order in which they are written."""
+    """Gives the expressions directly inside one, in the order in which they are written."""
     inside = _CHILDREN.get(type(expression))
     return inside(expression) if inside else []
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
-    """`expression` and everything inside it, in the order in which they are written."""
+    """Yields `expression` and everything inside it, in the order in which they are written."""
     pending = [expression]
     while pending:
         yield (expression := pending.pop())

@@ -1,4 +1,4 @@
-"""Unification, with levels for generalisation (Rémy, 1992) and the classes `Num` and `Ord`.
+"""Unifies types (Robinson, 1965), with levels for generalisation (Rémy, 1992), `Num` and `Ord`.
 
 An unknown's level is the depth of the outermost generic definition that can see it. Solving an unknown
 lowers everything in its solution to that level, so a rigid variable that would sink has escaped. Level 0 is
@@ -33,7 +33,7 @@ _NARROWER = (Kind.ORD, Kind.ANY), (Kind.NUM, Kind.ANY), (Kind.NUM, Kind.ORD)
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class Rigid(Unknown):
-    """A variable in an annotation, while its definition is being checked.
+    """A rigid variable, or skolem, stands for a variable of an annotation while its definition is checked.
 
     It equals only itself, or a variable of another top-level function that calls its own and is called by it.
     """
@@ -80,7 +80,7 @@ def unify(first: Type, second: Type) -> None:
 
 
 def can_unify(first: Type, second: Type) -> bool:
-    """Whether the types could be made equal. Changes nothing."""
+    """Tells whether the types could be made equal, and changes nothing."""
     unification = _Unification()
     try:
         unification.unify(first, second)
@@ -91,56 +91,56 @@ def can_unify(first: Type, second: Type) -> bool:
     return True
 
 
-def satisfies(term: Type, kind: Kind) -> bool:
-    """Whether a variable of this kind may stand for `term`."""
-    if term in (INT, FLOAT):
+def satisfies(type_: Type, kind: Kind) -> bool:
+    """Tells whether a variable of this kind may stand for the type."""
+    if type_ in (INT, FLOAT):
         return kind is not Kind.DIMENSION
-    return can_unify(Unknown(kind, WEAK + 1), term)
+    return can_unify(Unknown(kind, WEAK + 1), type_)
 
 
 def instantiate(scheme: Scheme, level: int = WEAK + 1) -> tuple[Type, tuple[Unknown, ...]]:
-    """The scheme's type with a new unknown for each parameter, and those unknowns."""
+    """Gives the scheme's type with a new unknown for each parameter, and those unknowns."""
     if not scheme.parameters:
         return scheme.type, ()
     unknowns = tuple([Unknown(parameter.kind, level) for parameter in scheme.parameters])
     return substitute(scheme.type, dict(zip(scheme.parameters, unknowns, strict=True))), unknowns
 
 
-def bounded_parts(term: Type) -> list[Type]:
-    """The parts of a type that could be too large to walk."""
-    found = list(islice(parts(term), TYPE_SIZE + 1))
+def bounded_parts(type_: Type) -> list[Type]:
+    """Gives the parts of a type, and raises if it is too large to walk."""
+    found = list(islice(parts(type_), TYPE_SIZE + 1))
     if len(found) > TYPE_SIZE:
         raise TypeTooLargeError
     return found
 
 
-def bound_size(terms: Iterable[Type]) -> None:
+def bound_size(types: Iterable[Type]) -> None:
     """Raises `TypeTooLargeError` in time that follows the memory the types take, however much they share."""
     known: dict[int, tuple[int, int]] = {}
 
-    def size_and_depth(term: Type) -> tuple[int, int]:
-        term = resolve(term)
-        if not isinstance(term, Applied) or not term.arguments:
+    def size_and_depth(type_: Type) -> tuple[int, int]:
+        type_ = resolve(type_)
+        if not isinstance(type_, Applied) or not type_.arguments:
             return 1, 0
-        if id(term) not in known:
-            sizes, depths = zip(*[size_and_depth(argument) for argument in term.arguments], strict=True)
-            known[id(term)] = size, depth = 1 + sum(sizes), 1 + max(depths)
+        if id(type_) not in known:
+            sizes, depths = zip(*[size_and_depth(argument) for argument in type_.arguments], strict=True)
+            known[id(type_)] = size, depth = 1 + sum(sizes), 1 + max(depths)
             if size > TYPE_SIZE or depth > TYPE_DEPTH:
                 raise TypeTooLargeError if size > TYPE_SIZE else TypeTooDeepError
-        return known[id(term)]
+        return known[id(type_)]
 
-    for term in terms:
-        size_and_depth(term)
+    for type_ in types:
+        size_and_depth(type_)
 
 
-def unknowns_in(term: Type) -> list[Unknown]:
-    if isinstance(term, Applied) and not term.arguments:
+def unknowns_in(type_: Type) -> list[Unknown]:
+    if isinstance(type_, Applied) and not type_.arguments:
         return []
-    return [part for part in bounded_parts(term) if isinstance(part, Unknown)]
+    return [part for part in bounded_parts(type_) if isinstance(part, Unknown)]
 
 
-def is_flexible(term: Type) -> bool:
-    return type(resolve(term)) is Unknown
+def is_flexible(type_: Type) -> bool:
+    return type(resolve(type_)) is Unknown
 
 
 def _implies(kind: Kind, wanted: Kind) -> bool:
@@ -231,16 +231,16 @@ class _Unification:
         elif isinstance(part, Parameter) and level == WEAK:
             raise MismatchError(Cause.ESCAPE, part)
 
-    def _require(self, term: Type, kind: Kind) -> None:
-        if isinstance(term, Applied):
-            if kind is Kind.DIMENSION or (kind is Kind.NUM and term not in (INT, FLOAT)):
-                raise _unmet(kind, term)
+    def _require(self, type_: Type, kind: Kind) -> None:
+        if isinstance(type_, Applied):
+            if kind is Kind.DIMENSION or (kind is Kind.NUM and type_ not in (INT, FLOAT)):
+                raise _unmet(kind, type_)
             if kind is Kind.ORD:
-                self._require_order(term)
-        elif not isinstance(term, Dimension):
-            self._require_of_variable(term, kind)
+                self._require_order(type_)
+        elif not isinstance(type_, Dimension):
+            self._require_of_variable(type_, kind)
         elif kind is not Kind.DIMENSION:
-            raise _unmet(Kind.DIMENSION, term)
+            raise _unmet(Kind.DIMENSION, type_)
 
     def _require_of_variable(self, variable: Unknown | Parameter, kind: Kind) -> None:
         if _implies(variable.kind, kind):
@@ -250,8 +250,8 @@ class _Unification:
         self._remember(variable)
         variable.kind = kind
 
-    def _require_order(self, term: Applied) -> None:
-        pending: list[Type] = [term]
+    def _require_order(self, type_: Applied) -> None:
+        pending: list[Type] = [type_]
         while pending:
             part = resolve(pending.pop())
             self._count()

@@ -36,7 +36,7 @@ Importer: TypeAlias = Callable[[str, Span, Namespace], list[Step]]
 
 @dataclass(eq=False)
 class _Slot:
-    """A top-level form's place in the text, which comes to hold what the form stands for."""
+    """A slot is a top-level form's place in the text, which comes to hold what the form stands for."""
 
     datum: Datum
     expander: Expander = field(default_factory=Expander)
@@ -67,7 +67,7 @@ class Unit:
         self.definitions: list[Definition] = []
 
     def check_definitions(self) -> None:
-        """Everything but the options of `evolve`."""
+        """Checks everything but the options of `evolve`."""
         slots = [_Slot(datum) for datum in self._data]
         self._declare_all(slots)
         complete(self._types, lambda step: self._findings.attempt(step, self._data[0].span))
@@ -135,7 +135,10 @@ class Unit:
             slots = self._expand_all(others)
 
     def _expand_all(self, slots: list[_Slot]) -> list[_Slot]:
-        """The forms to look at next. One with an unknown head waits, as another's expansion may define it."""
+        """Expands macros and gives the forms to look at next.
+
+        One with an unknown head waits to be defined.
+        """
         expandable = [slot for slot in slots if self._stands_for_others(slot.datum)]
         self._each(expandable, self._expand)
         inner = [item for slot in expandable for item in slot.contents if isinstance(item, _Slot)]
@@ -149,7 +152,7 @@ class Unit:
         return inner + waiting
 
     def _stands_for_others(self, datum: Datum) -> bool:
-        """A `do` with definitions in it is as good as its contents."""
+        """Tells whether the form is a macro's use, or a `do` with definitions in it."""
         if self._keyword(datum) == "do":
             inside = items_of(datum)[1:]
             return any(
@@ -237,7 +240,7 @@ class Unit:
         slot.contents = []
 
     def _postpone_evolve(self, slot: _Slot) -> None:
-        """Its signature is read when the types are."""
+        """Sets an `evolve` aside, since its signature can be read only after the types."""
         self._evolves.append(slot)
 
     def _declare_evolve(self, slot: _Slot) -> None:
@@ -292,7 +295,10 @@ def _bound_by_running(item: object) -> Function | Variable | None:
 
 
 def _refuse_early_use(tree: Expression, unrun: set[Function | Variable]) -> None:
-    """A use inside a function may never happen, so that is left for run time."""
+    """Refuses a use of a definition that has not run.
+
+    One inside a function may never happen, so it passes.
+    """
     pending = [tree] if unrun else []
     while pending:
         node = pending.pop()

@@ -1,4 +1,4 @@
-"""The handlers of the special forms. Importing this package fills the table in `special`."""
+"""Holds the handlers of the special forms. Importing this package fills the table in `special`."""
 
 from stlisp.types.forms import binding, control, data, program
 

@@ -1,4 +1,4 @@
-"""The forms that bind or assign names."""
+"""Checks the forms that bind or assign names."""
 
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Form, Symbol
@@ -33,9 +33,9 @@ STARTS_AT_ZERO = (INT.constructor, FLOAT.constructor, BOOL.constructor, LIST, VE
 def _lambda(checker: Checker, form: Form, expected: Expected) -> Expression:
     """A function. An argument is `name` or `(name Type)`, and `-> Type` may follow the arguments."""
     header = checker.types.header(items_of(form.items[1]), form.items[2:])
-    term = function_type(checker, header)
-    checker.expect(term, expected, form.span)
-    return check_function(checker, "this lambda", header, term, form)
+    type_ = function_type(checker, header)
+    checker.expect(type_, expected, form.span)
+    return check_function(checker, "this lambda", header, type_, form)
 
 
 @special("(let ((pattern value) ...) body ...)", "(let name ((argument value) ...) body ...)")
@@ -65,14 +65,14 @@ def _named_let(checker: Checker, name: Symbol, form: Form, expected: Expected) -
             start = checker.bind(variable, Local(variable.name, value.type))
             starts.append((start, value))
             values.append(LocalReference(value.type, value.span, start))
-    term = FUNCTION(*[value.type for value in values], expected.type)
+    type_ = FUNCTION(*[value.type for value in values], expected.type)
     with checker.scope():
-        itself = checker.bind(name, Local(name.name, term))
+        itself = checker.bind(name, Local(name.name, type_))
         parameters = [
             checker.bind(n, Local(n.name, value.type)) for n, value in zip(names, values, strict=True)
         ]
         body = check_body(checker, form.items[3:], form, expected)
-    loop = Lambda(term, form.span, parameters, body, unassigned(itself, name))
+    loop = Lambda(type_, form.span, parameters, body, unassigned(itself, name))
     return Let(body.type, form.span, starts, Call(body.type, form.span, loop, values))
 
 
@@ -91,13 +91,13 @@ def _set(checker: Checker, form: Form, expected: Expected) -> Expression:
     raise Error.at(Stage.TYPE, f"{name.name} cannot be assigned", name.span, hint)
 
 
-def local_type(term: Type, span: Span) -> Type:
-    if not isinstance(term, Applied) or term.constructor not in STARTS_AT_ZERO:
-        message = f"one of Montana's variables cannot be {show_type(term)}, which has no value to start at"
+def local_type(type_: Type, span: Span) -> Type:
+    if not isinstance(type_, Applied) or type_.constructor not in STARTS_AT_ZERO:
+        message = f"one of Montana's variables cannot be {show_type(type_)}, which has no value to start at"
         raise Error.at(
             Stage.TYPE, message, span, "it can be an Int, a Float, a Bool, a list, a vector or a matrix"
         )
-    return term
+    return type_
 
 
 @special("(locals (Type ...) body ...)")
@@ -108,11 +108,11 @@ def _locals(checker: Checker, form: Form, expected: Expected) -> Expression:
     with checker.scope():
         bindings: list[Binding] = []
         for number, written in enumerate(items_of(form.items[1]), 1):
-            term = local_type(checker.types.read(written), written.span)
-            if isinstance(term, Applied) and term.constructor in (VECTOR, MATRIX):
-                checker.needed_dimensions += [(dimension, written.span) for dimension in term.arguments]
-            local = Local(f"get-var-{number}", term)
-            bindings.append((checker.bind(head, local, local.name), Zero(term, written.span)))
+            type_ = local_type(checker.types.read(written), written.span)
+            if isinstance(type_, Applied) and type_.constructor in (VECTOR, MATRIX):
+                checker.needed_dimensions += [(dimension, written.span) for dimension in type_.arguments]
+            local = Local(f"get-var-{number}", type_)
+            bindings.append((checker.bind(head, local, local.name), Zero(type_, written.span)))
         body = check_body(checker, form.items[2:], form, expected)
     return Let(body.type, form.span, bindings, body)
 

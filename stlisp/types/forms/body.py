@@ -1,4 +1,4 @@
-"""Bodies and functions, and the definitions inside them."""
+"""Checks bodies and functions, and the definitions inside them."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ STATEMENT = Expected(
 
 
 def check_body(checker: Checker, items: Sequence[Datum], whole: Datum, expected: Expected) -> Expression:
-    """Definitions and `Void` expressions, in order, and then the expression that gives the value."""
+    """Checks a body: its definitions and `Void` expressions in order, and then its last expression."""
     if not items:
         raise Error.at(Stage.SYNTAX, "this needs a body: at least one expression", whole.span)
     if len(items) == 1:
@@ -44,7 +44,7 @@ def check_body(checker: Checker, items: Sequence[Datum], whole: Datum, expected:
 
 
 def _declare_early(checker: Checker, items: Sequence[Datum]) -> dict[Datum, Local]:
-    """A function that one above it calls is a variable that its definition assigns, so it is not generic."""
+    """Binds each local function that is called from above. It is then a variable, and so is not generic."""
     forms = [item for item in items if isinstance(item, Form) and item.items]
     definitions = [form for form in forms if is_word(form.items[0], "define")]
     early: dict[Datum, Local] = {}
@@ -54,8 +54,8 @@ def _declare_early(checker: Checker, items: Sequence[Datum]) -> dict[Datum, Loca
         name, arguments, _ = split_definition(definition)
         if arguments is not None:
             if key_of(name) in named and key_of(name) not in defined:
-                term = FUNCTION(*[checker.fresh() for _ in range(len(arguments) + 1)])
-                early[definition] = checker.bind(name, Local(name.name, term, assigned=True))
+                type_ = FUNCTION(*[checker.fresh() for _ in range(len(arguments) + 1)])
+                early[definition] = checker.bind(name, Local(name.name, type_, assigned=True))
             named.update(map(key_of, symbols(definition)))
         defined.add(key_of(name))
     return early
@@ -64,19 +64,19 @@ def _declare_early(checker: Checker, items: Sequence[Datum]) -> dict[Datum, Loca
 def _placeholder(local: Local, span: Span) -> Lambda:
     *arguments, result = function_parts(local.type)
     error = failure(f"{local.name} is used before its definition has run", span)
-    return Lambda(local.type, span, [Local("_", term) for term in arguments], Raise(result, span, error))
+    return Lambda(local.type, span, [Local("_", type_) for type_ in arguments], Raise(result, span, error))
 
 
 def _define_declared(checker: Checker, definition: Form, local: Local) -> Expression:
     name, arguments, rest = split_definition(definition)
     header = checker.types.header(arguments or (), rest)
-    term = function_type(checker, header)
-    checker.expect(term, Expected(local.type, f"{name.name}, as it is used above,"), name.span)
-    return Assign(VOID, definition.span, local, check_function(checker, name.name, header, term, definition))
+    type_ = function_type(checker, header)
+    checker.expect(type_, Expected(local.type, f"{name.name}, as it is used above,"), name.span)
+    return Assign(VOID, definition.span, local, check_function(checker, name.name, header, type_, definition))
 
 
 def _statement(checker: Checker, datum: Datum, steps: list[Binding], in_macro: bool = False) -> None:
-    """A macro may stand for several definitions, in a `do`."""
+    """Checks one statement of a body. A macro may stand for several definitions, in a `do`."""
     head = checker.head_of(datum)
     if isinstance(datum, Form) and isinstance(head, Macro):
         with checker.expansion(head, datum) as expanded:
@@ -91,7 +91,7 @@ def _statement(checker: Checker, datum: Datum, steps: list[Binding], in_macro: b
 
 
 def split_definition(form: Form) -> tuple[Symbol, Sequence[Datum] | None, Sequence[Datum]]:
-    """The name in a `define`, its arguments if it has any, and the rest."""
+    """Gives the name in a `define`, its arguments if it has any, and the rest."""
     SPECIAL_FORMS["define"].validate(form)
     target, rest = form.items[1], form.items[2:]
     if isinstance(target, Form) and target.items:
@@ -129,21 +129,21 @@ def _bind_function(
     whole: Form,
     is_recursive: bool,
 ) -> Binding:
-    """A function is generic unless its variable is assigned."""
+    """Checks and binds a local function, which is generic unless its variable is assigned."""
     outer = checker.level, checker.generic_level, checker.types.variables
     first_choice = len(checker.choices)
     if name.name not in checker.assigned:
         checker.generic_level = checker.level = checker.level + 1
         checker.types.variables = dict(checker.types.variables)
     header = checker.types.header(arguments, rest)
-    term = function_type(checker, header)
+    type_ = function_type(checker, header)
     with checker.scope():
-        itself = checker.bind(name, Local(name.name, term)) if is_recursive else None
-        node = check_function(checker, name.name, header, term, whole)
+        itself = checker.bind(name, Local(name.name, type_)) if is_recursive else None
+        node = check_function(checker, name.name, header, type_, whole)
     node.itself = unassigned(itself, name)
     checker.level, checker.generic_level, checker.types.variables = outer
-    parameters = checker.generalise_local(term, first_choice)
-    return checker.bind(name, Local(name.name, term, parameters=parameters)), node
+    parameters = checker.generalise_local(type_, first_choice)
+    return checker.bind(name, Local(name.name, type_, parameters=parameters)), node
 
 
 def unassigned(itself: Local | None, name: Symbol) -> Local | None:
@@ -153,14 +153,14 @@ def unassigned(itself: Local | None, name: Symbol) -> Local | None:
 
 
 def function_type(checker: Checker, header: Header) -> Applied:
-    return FUNCTION(*[term or checker.fresh() for term in (*header.types, header.result)])
+    return FUNCTION(*[type_ or checker.fresh() for type_ in (*header.types, header.result)])
 
 
-def check_function(checker: Checker, name: str, header: Header, term: Type, whole: Datum) -> Lambda:
-    *arguments, result = function_parts(term)
+def check_function(checker: Checker, name: str, header: Header, type_: Type, whole: Datum) -> Lambda:
+    *arguments, result = function_parts(type_)
     expected = Expected(result, f"the result of {name}", header.result_span, "as declared here")
     with checker.scope():
         pairs = zip(header.names, arguments, strict=True)
         parameters = [checker.bind(symbol, Local(symbol.name, argument)) for symbol, argument in pairs]
         body = check_body(checker, split_docstring(header.body)[1], whole, expected)
-    return Lambda(term, whole.span, parameters, body, source=whole, uses=checker.uses)
+    return Lambda(type_, whole.span, parameters, body, source=whole, uses=checker.uses)

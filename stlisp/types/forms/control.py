@@ -1,4 +1,4 @@
-"""Choice, sequence, loops and errors."""
+"""Checks the forms for choice, sequence, loops and errors."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,10 @@ from stlisp.types.unify import is_flexible
 
 
 class Alike:
-    """What is expected of several expressions of one type. If nothing else decides it, the first does."""
+    """Holds what is expected of several expressions of one type.
+
+    If nothing else decides it, the first does.
+    """
 
     def __init__(self, expected: Expected, noun: str) -> None:
         self.expected = expected

@@ -1,4 +1,4 @@
-"""The forms that take any number of values: lists, tuples, vectors, matrices and printing."""
+"""Checks the forms that take any number of values: lists, tuples, vectors, matrices and printing."""
 
 from stlisp.diagnostics import Error, Stage
 from stlisp.syntax.datum import Brackets, Form

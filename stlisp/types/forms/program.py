@@ -1,4 +1,4 @@
-"""The forms that are about the program itself: definitions, imports, and those that take a definition's name.
+"""Checks the forms that are about the program: definitions, imports, and those that take a definition's name.
 
 `unit` carries out the top-level ones. Their handlers are reached only when they are out of place.
 """

@@ -1,4 +1,4 @@
-"""What the editor offers as one types: completions, and the signature of the call at the cursor."""
+"""Offers completions as one types, and the signature of the call at the cursor."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -7,11 +7,11 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 
+from stlisp.repl.commands.inspecting import option_usage
+from stlisp.repl.commands.table import COMMANDS, ArgumentKind, Command, find_command, split_command
 from stlisp.repl.cursor import OpenForm, last_token, open_forms, tokens_of
 from stlisp.repl.entries import is_command
-from stlisp.repl.inspecting import option_usage
 from stlisp.repl.loader import Loader
-from stlisp.repl.table import COMMANDS, Command, Takes, find_command, split_command
 from stlisp.types.options import OPTIONS, Option
 
 if TYPE_CHECKING:
@@ -21,7 +21,10 @@ Offer = tuple[str, str]  # a word, and what is said beside it
 
 
 class Assistant(Completer):
-    """Until the session has loaded, it knows only the commands, the options and the words typed."""
+    """Completes words.
+
+    Until the session has loaded, it knows only the commands, the options and the words typed.
+    """
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
@@ -44,14 +47,14 @@ class Assistant(Completer):
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
         command = _command_in(text)
-        if command and command.takes is Takes.PATH:
+        if command and command.kind is ArgumentKind.PATH:
             path = Document(split_command(text)[1].lstrip("\"'"))
             yield from PathCompleter(expanduser=True).get_completions(path, complete_event)
             return
         kind, word = last_token(text)
         if kind in ("", "OPEN_PAREN", "OPEN_BRACKET") and complete_event.completion_requested:
             kind, word = "SYMBOL", ""
-        if kind != "SYMBOL" or (command and command.takes is Takes.TEXT):
+        if kind != "SYMBOL" or (command and command.kind is ArgumentKind.TEXT):
             return
         if complete_event.completion_requested:
             self._loader.session()
@@ -75,7 +78,7 @@ class Assistant(Completer):
         return [offer for offer in offers if offer[0].startswith(word)]
 
     def _names(self, text: str, word: str, forms: list[OpenForm]) -> Iterator[Offer]:
-        """The words of the form being typed, which its variables are among, and the top-level names."""
+        """Offers the top-level names, and the words of the form being typed, which include its variables."""
         typed = text[forms[0].start : len(text) - len(word)] if forms else ""
         names = [typed[start:end] for kind, start, end in tokens_of(typed) if kind == "SYMBOL"]
         if session := self._loader.session_if_ready():
@@ -86,7 +89,7 @@ class Assistant(Completer):
                 yield name, " or ".join(each.type or each.kind for each in self._describe(name))
 
     def guidance(self, text: str) -> StyleAndTextTuples:
-        """How to write what is being typed at the end of a text, and the first line of its help."""
+        """Gives the usage of what is being typed at the end of a text, and the first line of its help."""
         forms = open_forms(text)
         if option := _option_at(text, forms):
             return _guide([("", option_usage(option))], option.doc)
@@ -99,13 +102,13 @@ class Assistant(Completer):
 
 
 def _command_in(text: str) -> Command | None:
-    """The command whose argument is being typed."""
+    """Finds the command whose argument is being typed."""
     is_past_the_name = is_command(text) and text.lstrip() != split_command(text)[0]
     return find_command(split_command(text)[0]) if is_past_the_name else None
 
 
 def _option_at(text: str, forms: list[OpenForm]) -> Option | None:
-    """The option of an `evolve` whose value is next, or is being typed."""
+    """Finds the option of an `evolve` whose value is next, or is being typed."""
     if not forms or forms[-1].head != "evolve":
         return None
     words = [text[start:end] for start, end in forms[-1].items if end < len(text)]
@@ -113,7 +116,7 @@ def _option_at(text: str, forms: list[OpenForm]) -> Option | None:
 
 
 def _signature(description: "Description", argument: int) -> StyleAndTextTuples:
-    """With the current argument marked."""
+    """Styles a signature, with the current argument marked."""
     signature = description.signature.replace("\n", "  or  ")
     if not 0 <= argument < len(description.arguments):
         return [("", signature)]

@@ -1,4 +1,4 @@
-"""The editor, and the loop that hands what it reads to the shell."""
+"""Sets up the editor, and runs the loop that hands what it reads to the shell."""
 
 import sys
 from contextlib import suppress
@@ -10,14 +10,14 @@ from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.output import create_output
 from prompt_toolkit.renderer import CPR_Support
 
-from stlisp.repl.assistant import Assistant
+from stlisp.repl.commands.table import is_unfinished_entry
+from stlisp.repl.completion import Assistant
 from stlisp.repl.entries import PROMPT
 from stlisp.repl.highlight import STYLE, BracketMarks, CodeLexer
 from stlisp.repl.history import History
 from stlisp.repl.keys import key_bindings
 from stlisp.repl.loader import Loader
 from stlisp.repl.shell import Shell
-from stlisp.repl.table import is_unfinished_entry
 from stlisp.terminal import can_draw
 
 BANNER = "stlisp: :help lists the commands, Tab completes, Ctrl-D leaves"
@@ -39,7 +39,7 @@ def converse() -> None:
 
 
 def _read_lines(loader: Loader) -> str:
-    """For a dumb terminal, which does its own editing."""
+    """Reads an entry from a dumb terminal, which does its own editing."""
     loader.start()
     text = input(PROMPT)
     while is_unfinished_entry(text):
@@ -79,7 +79,10 @@ def _editor(loader: Loader) -> PromptSession[str]:
     editor.app.renderer.cpr_not_supported_callback = None  # such a terminal only goes without the toolbar
 
     def start_loading(application: Application[str]) -> None:
-        """Not before the first prompt is drawn: the two would take turns at the interpreter."""
+        """Starts loading once the first prompt is drawn.
+
+        Earlier, the two would take turns at the interpreter.
+        """
         application.after_render -= start_loading
         loader.on_change = application.invalidate
         loader.start()

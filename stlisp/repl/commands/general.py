@@ -1,18 +1,15 @@
-"""The commands for help, files and the session itself."""
+"""Declares the commands for help, files and the session itself."""
 
 import os
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from stlisp.diagnostics import Error, Stage
-from stlisp.repl.table import COMMANDS, Takes, command
+from stlisp.repl.commands.table import COMMANDS, ArgumentKind, command
+from stlisp.repl.state import Repl
 from stlisp.syntax.reader import load
 from stlisp.types.hints import counted
-
-if TYPE_CHECKING:
-    from stlisp.repl.shell import Shell
 
 _KEYS = {
     "Enter": "Runs the text if its forms are complete, and otherwise starts a new line",
@@ -25,74 +22,74 @@ _KEYS = {
 
 
 def path_in(argument: str) -> Path:
-    """A path as it is typed or dragged in, with or without quotes."""
+    """Reads a path as it is typed or dragged in, with or without quotes."""
     is_quoted = len(argument) > 1 and argument[0] == argument[-1] and argument[0] in "\"'"
     return Path(os.path.expanduser(argument[1:-1] if is_quoted else argument))
 
 
-@command(":help", "[NAME]", Takes.NAME)
-def _help(shell: "Shell", name: str) -> None:
+@command(":help", "[NAME]", ArgumentKind.NAME)
+def _help(repl: Repl, name: str) -> None:
     """Lists the commands and keys, or explains a name"""
     if name:
-        COMMANDS[":doc"].run(shell, name)
+        COMMANDS[":doc"].run(repl, name)
         return
-    shell.screen.show_table({found.usage: found.doc for _, found in sorted(COMMANDS.items())})
-    shell.screen.show_table(_KEYS)
-    shell.screen.say("\nA ? in a form tells what type is needed there, and what would fit.")
+    repl.screen.show_table({found.usage: found.doc for _, found in sorted(COMMANDS.items())})
+    repl.screen.show_table(_KEYS)
+    repl.screen.say("\nA ? in a form tells what type is needed there, and what would fit.")
 
 
-@command(":load", "FILE", Takes.PATH)
-def _load(shell: "Shell", argument: str) -> None:
+@command(":load", "FILE", ArgumentKind.PATH)
+def _load(repl: Repl, argument: str) -> None:
     """Runs a file, and keeps its definitions"""
     path = path_in(argument).absolute()
-    source, session = load(path_in(argument)), shell.session
+    source, session = load(path_in(argument)), repl.session
     environment, before = session.environment, session.environment.snapshot()
-    if path == shell.loaded:
+    if path == repl.loaded:
         environment.restore(replace(before, modules={}))  # so that its imports are read again
-    shell.loaded = path
+    repl.loaded = path
     try:
-        with shell.answers.remarking():
-            for _ in session.run(source, shell.loader.await_machine):
+        with repl.answers.remarking():
+            for _ in session.run(source, repl.loader.await_machine):
                 pass
     finally:
         modules = before.modules | environment.snapshot().modules
         environment.restore(replace(environment.snapshot(), modules=modules))
-    shell.screen.remark(f"loaded {counted(len(environment.defined), 'definition')} from {source.name}")
+    repl.screen.remark(f"loaded {counted(len(environment.defined), 'definition')} from {source.name}")
 
 
 @command(":reload")
-def _reload(shell: "Shell", _: str) -> None:
+def _reload(repl: Repl, _: str) -> None:
     """Loads the last file again, with the files that it imports"""
-    if shell.loaded is None:
+    if repl.loaded is None:
         raise Error.at(Stage.USAGE, "no file has been loaded", hint="use :load FILE")
-    _load(shell, f'"{shell.loaded}"')
+    _load(repl, f'"{repl.loaded}"')
 
 
-@command(":save", "FILE", Takes.PATH)
-def _save(shell: "Shell", argument: str) -> None:
+@command(":save", "FILE", ArgumentKind.PATH)
+def _save(repl: Repl, argument: str) -> None:
     """Writes the definitions so far, learned ones too, as a program"""
-    path, session = path_in(argument), shell.session
+    path, session = path_in(argument), repl.session
     if not session.environment.namespace.definitions():
         raise Error.at(Stage.USAGE, "nothing has been defined, so there is nothing to save")
-    shell.loader.await_machine()
+    repl.loader.await_machine()
     with session.reporting():
         backup = session.save(path)
     if backup:
-        shell.screen.remark(f"what {path} held is in {backup}")
-    shell.screen.remark(f"saved {path}")
+        repl.screen.remark(f"what {path} held is in {backup}")
+    repl.screen.remark(f"saved {path}")
 
 
-@command(":time", "FORMS", Takes.CODE)
-def _time(shell: "Shell", forms: str) -> None:
+@command(":time", "FORMS", ArgumentKind.CODE)
+def _time(repl: Repl, forms: str) -> None:
     """Runs forms, and tells how long that took"""
-    shell.loader.await_machine()
+    repl.loader.await_machine()
     began = time.perf_counter()
-    shell.run(shell.source(forms))
+    repl.run(repl.source(forms))
     seconds = time.perf_counter() - began
-    shell.screen.remark(f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.2f} ms")
+    repl.screen.remark(f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.2f} ms")
 
 
 @command(":quit")
-def _quit(shell: "Shell", _: str) -> None:
+def _quit(repl: Repl, _: str) -> None:
     """Leaves"""
-    shell.has_quit = True
+    repl.has_quit = True

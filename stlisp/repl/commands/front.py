@@ -1,55 +1,51 @@
-"""The commands that look at what the last `evolve` fitted: the other sizes, the formula and its residuals."""
-
-from typing import TYPE_CHECKING
+"""Declares the commands that show what the last `evolve` fitted: its front, formula and residuals."""
 
 from stlisp.diagnostics import Error, Stage
-from stlisp.repl.commands import path_in
-from stlisp.repl.searching import bind, last_search
-from stlisp.repl.table import COMMANDS, Takes, command
-
-if TYPE_CHECKING:
-    from stlisp.repl.shell import Shell
+from stlisp.repl.commands.general import path_in
+from stlisp.repl.commands.searching import bind, last_search
+from stlisp.repl.commands.table import COMMANDS, ArgumentKind, command
+from stlisp.repl.state import Repl
 
 
 @command(":front", "[SIZE]")
-def _front(shell: "Shell", argument: str) -> None:
+def _front(repl: Repl, argument: str) -> None:
     """Lists the last search's best program of each size, or binds one of them"""
     from stlisp.progress.front import choices, front_table
 
-    search = last_search(shell)
+    search = last_search(repl)
     by_size = {str(candidate.size): candidate for candidate in choices(search)}
     if not by_size:
         raise Error.at(Stage.USAGE, "the last search found no program")
     if not argument:
-        shell.screen.say(front_table(search, shell.screen.width - 1))
+        repl.screen.say(front_table(search, repl.screen.width - 1))
     elif argument in by_size:
-        bind(shell, search.keep(by_size[argument]))
+        bind(repl, search.keep(by_size[argument]))
     else:
         hint = f"the sizes are {', '.join(by_size)}"
         raise Error.at(Stage.USAGE, f"the front has no program of size {argument}", hint=hint)
 
 
 @command(":formula", "[latex | sympy]")
-def _formula(shell: "Shell", argument: str) -> None:
+def _formula(repl: Repl, argument: str) -> None:
     """Writes the last learned function as mathematics"""
     from stlisp.progress.notation import NOTATIONS, formula_text
 
-    search = last_search(shell)
+    search = last_search(repl)
     if argument and argument not in NOTATIONS:
         raise COMMANDS[":formula"].misused()
     if search.kept is None:
         raise Error.at(Stage.USAGE, "the last search bound nothing", hint=":keep binds its best program")
-    shell.screen.say(formula_text(search.problem.form, search.kept.body, argument or None))
+    repl.screen.say(formula_text(search.problem.form, search.kept.body, argument or None))
 
 
-@command(":residuals", "[IMAGE]", Takes.PATH)
-def _residuals(shell: "Shell", argument: str) -> None:
+@command(":residuals", "[IMAGE]", ArgumentKind.PATH)
+def _residuals(repl: Repl, argument: str) -> None:
     """Charts how the last learned formula fits its rows, here or in a file"""
     from stlisp.progress.fit import fit_text, save_fit
 
-    search = last_search(shell)
+    search = last_search(repl)
     if argument:
         save_fit(search, path_in(argument))
-        shell.screen.remark(f"saved {path_in(argument)}")
+        repl.screen.remark(f"saved {path_in(argument)}")
     else:
-        shell.screen.say(fit_text(search, shell.screen.width - 1))
+        repl.screen.say(fit_text(search, repl.screen.width - 1))

@@ -15,7 +15,7 @@ _TYPE_NAMES: dict[Type, str] = {INT: "Int", FLOAT: "Float", BOOL: "Bool", CHAR: 
 
 
 def version_for(primitive: Primitive, subject: Type) -> Compiled | Hosted:
-    """The most specific one."""
+    """Chooses the primitive's most specific version for a type, such as the `Float` version of `+`."""
     versions = primitive.versions
     if (name := _TYPE_NAMES.get(subject)) in versions:
         return versions[name]
@@ -32,10 +32,10 @@ class PrimitiveCall:
         self.version = version_for(self.primitive, self.subject)
 
     def _subject(self) -> Type:
-        """The type of the first `Num` or `Ord` variable."""
-        for parameter, term in self.instance.items():
+        """Gives the type of the first `Num` or `Ord` variable."""
+        for parameter, type_ in self.instance.items():
             if parameter.kind in (Kind.NUM, Kind.ORD):
-                subject = self.e.compiler.settled(self.e.concrete(term))
+                subject = self.e.symbols.settled(self.e.concrete(type_))
                 return subject if isinstance(subject, Applied) else INT
         return INT
 
@@ -68,9 +68,9 @@ class PrimitiveCall:
         operands: list[Operand] = []
         for name, annotation in version.parameters.items():
             if annotation is Shape:
-                operands.append(e.compiler.shape(self.subject))
+                operands.append(e.symbols.shape(self.subject))
             elif annotation is Size:
-                (size,) = [term for parameter, term in self.instance.items() if parameter.name == name]
+                (size,) = [type_ for parameter, type_ in self.instance.items() if parameter.name == name]
                 operands.append(data.dimension(e, size))
             else:
                 operands.append(next(written))
@@ -78,9 +78,9 @@ class PrimitiveCall:
 
     def _call_host(self, version: Hosted, target: Target) -> None:
         e, node, primitive = self.e, self.node, self.primitive
-        *taken, result = [e.compiler.settled(e.concrete(part.type)) for part in (*node.arguments, node)]
+        *taken, result = [e.symbols.settled(e.concrete(part.type)) for part in (*node.arguments, node)]
         span = e.inlined_at or node.span
-        sites = e.compiler.runtime.sites
+        sites = e.symbols.runtime.sites
         sites.append(
             Site(primitive.name, version.function, primitive.effect, version.raw, tuple(taken), result, span)
         )

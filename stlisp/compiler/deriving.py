@@ -28,7 +28,7 @@ def standard(library: Lookup, name: str) -> Function:
 
 
 def spelling(variant: Variant, namespace: Namespace) -> str:
-    """With its type's name where the constructor's alone would not read back, and that would."""
+    """Gives a constructor's name as `show` writes it: `Shape.Circle` where `Circle` would not read back."""
     member, meant = Member(variant), namespace.lookup(Symbol(variant.name))
     sharing = meant.members if isinstance(meant, Members) else ()
     if [each for each in sharing if not each.variant.owner.in_library] == [member]:  # the user's is preferred
@@ -38,37 +38,37 @@ def spelling(variant: Variant, namespace: Namespace) -> str:
 
 
 def choose(
-    library: Lookup, names: Names, function: Function, term: Type
+    library: Lookup, names: Names, function: Function, type_: Type
 ) -> tuple[Function, tuple[Type, ...]]:
-    """What stands for `function` at this type, and the types for which to specialise that."""
-    term = term if isinstance(term, Applied) else INT
-    owner = term.constructor
+    """Chooses the function that shows this type in place of `function`, and the types of its instance."""
+    type_ = type_ if isinstance(type_, Applied) else INT
+    owner = type_.constructor
     if owner.in_library or not owner.variants:
-        special = library(f"{function.name}/{'String' if term == STRING else owner.name}")
+        special = library(f"{function.name}/{'String' if type_ == STRING else owner.name}")
         if isinstance(special, Function):
-            return special, term.arguments[: len(special.scheme.parameters)]
+            return special, type_.arguments[: len(special.scheme.parameters)]
     if function.name == SHOWN and (owner is TUPLE or owner.variants):
-        return replace(function, body=_Deriver(library, names, function, term).code()), (term,)
-    return function, (term,)
+        return replace(function, body=_Deriver(library, names, function, type_).code()), (type_,)
+    return function, (type_,)
 
 
 class _Deriver:
     """Builds a `match` whose arms add the constructor's name and then each field."""
 
-    def __init__(self, library: Lookup, names: Names, shown: Function, term: Applied) -> None:
-        self.library, self.names, self.term, self.span = library, names, term, shown.span
+    def __init__(self, library: Lookup, names: Names, shown: Function, type_: Applied) -> None:
+        self.library, self.names, self.type_, self.span = library, names, type_, shown.span
         self.limit, self.out = Local("limit", INT), Local("out", STRING, assigned=True)
 
     def code(self) -> tree.Lambda:
-        x, variants = Local("x", self.term), self.term.constructor.variants
-        arms = [self.arm(each, each.fields_at(self.term)) for each in variants]
-        body = tree.Match(STRING, self.span, self.read(x), arms or [self.arm(None, self.term.arguments)])
+        x, variants = Local("x", self.type_), self.type_.constructor.variants
+        arms = [self.arm(each, each.fields_at(self.type_)) for each in variants]
+        body = tree.Match(STRING, self.span, self.read(x), arms or [self.arm(None, self.type_.arguments)])
         return tree.Lambda(
-            FUNCTION(self.term, INT, STRING, STRING), self.span, [x, self.limit, self.out], body
+            FUNCTION(self.type_, INT, STRING, STRING), self.span, [x, self.limit, self.out], body
         )
 
     def arm(self, variant: Variant | None, types: Sequence[Type]) -> tuple[tree.Pattern, Expression]:
-        fields = [Local("field", term) for term in types]
+        fields = [Local("field", type_) for type_ in types]
         name = (
             tree.VariableReference(STRING, self.span, self.names(variant)) if variant else self.text("tuple")
         )

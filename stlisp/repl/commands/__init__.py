@@ -1,0 +1,1 @@
+"""Holds the REPL's commands. Importing a module here adds its commands to `table`."""

@@ -1,0 +1,62 @@
+"""Declares the commands that go on from the last `evolve`."""
+
+import math
+from typing import TYPE_CHECKING
+
+from stlisp.diagnostics import Error, Stage
+from stlisp.repl.commands.general import path_in
+from stlisp.repl.commands.table import COMMANDS, ArgumentKind, command
+from stlisp.repl.state import Repl
+from stlisp.syntax.datum import Literal
+from stlisp.syntax.reader import read
+
+if TYPE_CHECKING:
+    from stlisp.search.driver import Learned, Search
+
+
+def last_search(repl: Repl) -> "Search":
+    if repl.session.last_search is None:
+        raise Error.at(Stage.USAGE, "nothing has been evolved yet", hint=":doc evolve shows how")
+    return repl.session.last_search
+
+
+def bind(repl: Repl, learned: "Learned") -> None:
+    answers = repl.answers
+    with answers.remarking():
+        answers.show_outcome(repl.session.adopt(learned))
+
+
+@command(":more", "[SECONDS]")
+def _more(repl: Repl, argument: str) -> None:
+    """Goes on with the last search"""
+    seconds, search = _seconds(repl, argument), last_search(repl)
+    with repl.session.reporting():
+        bind(repl, search.more(seconds, repl.session.observer))
+
+
+def _seconds(repl: Repl, argument: str) -> float | None:
+    match read(repl.source(argument)):
+        case []:
+            return None
+        case [Literal(int(number) | float(number))] if number is not True and 0 < number < math.inf:
+            return number
+    raise COMMANDS[":more"].misused()
+
+
+@command(":keep")
+def _keep(repl: Repl, _: str) -> None:
+    """Binds the best program of the last search, even if it fell short"""
+    bind(repl, last_search(repl).keep())
+
+
+@command(":plot", "[IMAGE]", ArgumentKind.PATH)
+def _plot(repl: Repl, argument: str) -> None:
+    """Charts the last search's score, size and depth, here or in a file"""
+    from stlisp.progress.plot import plot_text, save_plot
+
+    progress = last_search(repl).progress()
+    if argument:
+        save_plot(progress, path_in(argument))
+        repl.screen.remark(f"saved {path_in(argument)}")
+    else:
+        repl.screen.say(plot_text(progress, repl.screen.width - 1))
