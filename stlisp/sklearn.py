@@ -1,4 +1,4 @@
-"""Estimators for scikit-learn that learn a readable program."""
+"""These estimators for scikit-learn learn a readable program."""
 
 import numbers
 from collections.abc import Mapping, Sequence
@@ -104,7 +104,7 @@ class _Estimator(BaseEstimator):
 
 
 def _from_version_0_2(state: dict[str, Any]) -> dict[str, Any]:
-    """Its programs take every column, and have one constructor for both gaps and new labels."""
+    """Upgrades a pickle's state. Its program takes every column, and treats gaps as new labels."""
     labels, enumerations, medians, are_optional = map(
         state.pop, ("_categories", "_enumerations", "_medians", "_optional")
     )
@@ -142,7 +142,7 @@ class Classifier(ClassifierMixin, _Estimator):
         return np.asarray(self.classes_[codes])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """How often each class was right among the training rows that got the same prediction."""
+        """Tells how often each class was right among the training rows that got the same prediction."""
         codes = self._codes(self._columns(X))
         return self._chances[codes]
 
@@ -152,7 +152,7 @@ class Classifier(ClassifierMixin, _Estimator):
 
 
 def _chances(predicted: NDArray[np.intp], actual: NDArray[np.intp], classes: int) -> NDArray[np.float64]:
-    """A row for each prediction. None is 0, and the predicted class is the likeliest, as callers assume."""
+    """Gives each prediction's chances. None is 0, and the predicted class leads, as callers assume."""
     counts = np.full((classes, classes), 1 / classes)
     np.add.at(counts, (predicted, actual), 1)
     np.fill_diagonal(counts, counts.max(axis=1) + 1)

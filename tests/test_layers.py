@@ -48,7 +48,7 @@ def test_no_part_imports_one_above_it():
     assert not upward
 
 
-@pytest.mark.parametrize("folder", ["compiler", "progress", "repl", "saving", "syntax"])
+@pytest.mark.parametrize("folder", ["compiler", "progress", "python", "repl", "saving", "syntax"])
 def test_no_imports_go_round_in_a_circle(folder):
     """Imports inside functions and under TYPE_CHECKING count too."""
     paths = (PACKAGE / folder).rglob("[!_]*.py")

@@ -1,4 +1,4 @@
-"""Many rows at once. They cross a column at a time, and the loop over them runs in the machine."""
+"""Maps a function over many rows, which cross a column at a time and are looped over in the machine."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -16,8 +16,8 @@ from stlisp.python import frames
 from stlisp.python.calling import Code, Header, checked
 from stlisp.python.classes import Layout
 from stlisp.python.core import Core
-from stlisp.python.errors import Failure, described, refusal
-from stlisp.python.inward import items_of
+from stlisp.python.errors import Failure, described, wrong_value
+from stlisp.python.from_python import items_of
 from stlisp.python.names import python_names
 from stlisp.recursion import call_within_limit
 from stlisp.syntax.reader import read_text
@@ -52,10 +52,10 @@ _LOOP = """
 
 
 def columns_of(rows: Any, header: Header, term: Type) -> list[Any]:
-    """The values of each argument, which are not checked yet."""
+    """Splits rows into a column for each argument. The values are not checked yet."""
     names = header.argument_names
     if not names:
-        raise refusal(f"{header.name} takes no arguments, so it has no rows to map over")
+        raise wrong_value(f"{header.name} takes no arguments, so it has no rows to map over")
     if frames.is_frame(rows):
         return frame_columns(rows, header, function_parts(term))[0]
     if len(names) == 1:
@@ -64,7 +64,7 @@ def columns_of(rows: Any, header: Header, term: Type) -> list[Any]:
 
 
 def frame_columns(frame: Any, header: Header, types: Sequence[Type]) -> tuple[list[Any], list[Any]]:
-    """The values of each argument, and the labels that are left. A sole record's fields are columns too."""
+    """Finds each argument's column and the labels left over. A sole record's fields may be the columns."""
     names, record, series = header.argument_names, record_variant(types[0]), frames.columns(frame)
     is_spread = len(names) == 1 and record and not frames.matching(names[0], series)
     wanted = record.field_names or () if record and is_spread else names
@@ -79,19 +79,19 @@ def label_of(labels: Collection[Hashable], name: str, header: Header) -> Any:
         message = (
             f"{header.name} needs one column named {name}, but the data frame has {len(found) or 'none'}"
         )
-        raise refusal(message, f"its columns are {listed(list(map(str, labels)))}")
+        raise wrong_value(message, f"its columns are {listed(list(map(str, labels)))}")
     return found[0]
 
 
 def split(rows: Any, header: Header, names: Sequence[str]) -> list[Any]:
-    """The columns of rows that each have a value for every name."""
+    """Turns rows that each have a value for every name into columns."""
     if isinstance(rows, np.ndarray) and rows.shape[1:] == (len(names),):
         return list(rows.T)
     rows = items_of(_listed_rows(rows, header)) or ()
     for number, row in enumerate(rows):
         if len(items_of(row) or ()) != len(names):
             shape = f"{counted(len(names), 'value')}, ({', '.join(names)})"
-            raise refusal(f"a row for {header.name} has {shape}, but row {number} is {described(row)}")
+            raise wrong_value(f"a row for {header.name} has {shape}, but row {number} is {described(row)}")
     return list(zip(*rows, strict=True)) or [[] for _ in names]
 
 
@@ -99,7 +99,7 @@ def _listed_rows(rows: Any, header: Header) -> Any:
     if frames.is_series(rows):
         return rows
     if not isinstance(rows, Iterable) or isinstance(rows, Mapping | str):
-        raise refusal(
+        raise wrong_value(
             f"the rows for {header.name} must be a list, an array or a data frame, not {described(rows)}"
         )
     return rows if isinstance(rows, list | np.ndarray) else call_within_limit(list, rows)
@@ -107,7 +107,7 @@ def _listed_rows(rows: Any, header: Header) -> Any:
 
 def converted(core: Core, column: object, term: Type, role: str, name: str) -> list[Value]:
     values: list[Value] = checked(
-        core.border.inward.sequence(LIST(term)), column, f"in each row, {role}", name, term
+        core.marshaller.from_python.sequence(LIST(term)), column, f"in each row, {role}", name, term
     )
     return values
 
@@ -115,14 +115,19 @@ def converted(core: Core, column: object, term: Type, role: str, name: str) -> l
 def map_columns(
     core: Core, header: Header, term: Applied, code: Code, columns: list[Any], defaults: list[Any], rows: Any
 ) -> Any:
-    """`defaults` holds what a row that fails gives, or nothing. The results come in the manner of `rows`."""
+    """Runs the loop, and gives the results in the kind of container that `rows` is.
+
+    `defaults` holds the result for a row that fails, or is empty if such a row is an error.
+    """
     *taken, result = term.arguments
     runtime, loop = core.compiler.runtime, _loop(core, len(columns))
     values = [
         converted(core, column, part, header.role(index), header.argument_names[index])
         for index, (column, part) in enumerate(zip(columns, taken, strict=True))
     ]
-    fallback = [checked(core.border.inward[result], each, "default", "default", result) for each in defaults]
+    fallback = [
+        checked(core.marshaller.from_python[result], each, "default", "default", result) for each in defaults
+    ]
     lists = zip([result, *taken], [fallback, *values], strict=True)
     words = [runtime.add_slice(encode_all(runtime.codecs, part, each)) for part, each in lists]
     reached = Pinned(runtime, runtime.encode(ARRAY(INT), [0]))
@@ -150,7 +155,7 @@ def _place(core: Core, header: Header, types: list[Type], columns: list[list[Val
 
 
 def _loop(core: Core, arity: int) -> Word:
-    """No type changes its code, and it closes over nothing, so it is compiled once and never moves."""
+    """Compiles the loop for an arity, once: no type changes its code, and it closes over nothing."""
     if arity not in core.loops:
         columns = [f"column-{number}" for number in range(arity)]
         cells = [f"(nth row {column})" for column in columns]
@@ -168,22 +173,24 @@ def _loop(core: Core, arity: int) -> Word:
 
 
 def _like(rows: Any, core: Core, header: Header, result: Type, values: list[Value]) -> Any:
-    outward, record = core.border.outward, record_variant(result)
+    to_python, record = core.marshaller.to_python, record_variant(result)
     if frames.is_frame(rows) or frames.is_series(rows):
         library = frames.library_of(rows)
         if record and isinstance(result, Applied):
-            cells = outward[TUPLE(*record.fields_at(result))]
+            cells = to_python[TUPLE(*record.fields_at(result))]
             labels = core.classes.columns.get(Layout.of(record.owner)) or python_names(
                 record.field_names or ()
             )
             made = frames.frame_of(labels, [cells(data.fields) for data in values], library)
         else:
-            made = frames.series_of(python_names([header.name])[0], outward.sequence(result)(values), library)
+            made = frames.series_of(
+                python_names([header.name])[0], to_python.sequence(result)(values), library
+            )
         return frames.indexed_like(made, rows)
     is_array = isinstance(result, Applied) and result.constructor in (VECTOR, MATRIX)
     if isinstance(rows, np.ndarray) and (is_array or result in _DTYPES):
         return np.array(values, _DTYPES.get(result, float))
-    return outward.sequence(result)(values)
+    return to_python.sequence(result)(values)
 
 
 _DTYPES: dict[Type, type] = {INT: int, FLOAT: float, BOOL: bool}

@@ -1,4 +1,4 @@
-"""One call from Python into a machine."""
+"""Makes one call from Python into a machine."""
 
 import inspect
 import operator
@@ -10,27 +10,27 @@ from stlisp.machine.state import FOREVER
 from stlisp.machine.values import Value
 from stlisp.machine.words import Word
 from stlisp.python.converters import Convert, can_nest, deep_values
-from stlisp.python.errors import MisfitError, refusal
-from stlisp.python.inward import Inward
+from stlisp.python.errors import ConversionError, wrong_value
+from stlisp.python.from_python import FromPython
 from stlisp.python.names import python_names
-from stlisp.python.outward import Outward
+from stlisp.python.to_python import ToPython
 from stlisp.types.terms import BOOL, FLOAT, INT, STRING, Applied, Type
 
 
-class Border(NamedTuple):
-    inward: Inward
-    outward: Outward
+class Marshaller(NamedTuple):
+    from_python: FromPython
+    to_python: ToPython
 
 
 class Code(Protocol):
-    """A function value. A closure moves when its machine collects, so its word is read at the last moment."""
+    """This is a function value. A closure moves in a collection, so its word is read at the last moment."""
 
     @property
     def word(self) -> Word: ...
 
 
 class Header(NamedTuple):
-    """What errors and keywords call a function and its arguments."""
+    """It holds the names of a function and its arguments, for errors and keywords."""
 
     name: str
     argument_names: tuple[str, ...]
@@ -50,40 +50,40 @@ class Header(NamedTuple):
         try:
             return self.signature.bind(*arguments, **named).args
         except TypeError as error:
-            raise refusal(f"{self.name}{self.signature}: {error}") from None
+            raise wrong_value(f"{self.name}{self.signature}: {error}") from None
 
     def role(self, index: int) -> str:
         return f"the argument {self.argument_names[index]} of {self.name}"
 
 
 def checked(convert: Convert, value: object, role: str, name: str, term: Type, advice: str = "") -> Value:
-    """The other arguments are for the error."""
+    """Converts a value, or raises an error that names it by `role` and `name`, and wants `term`."""
     try:
         return convert(value)
-    except MisfitError as misfit:
-        misfit.why = misfit.why or advice
-        error = misfit.blame(role, name, term)
+    except ConversionError as mismatch:
+        mismatch.why = mismatch.why or advice
+        error = mismatch.blame(role, name, term)
     except RecursionError:
-        error = refusal(f"{role} holds itself, or is nested too deeply")
+        error = wrong_value(f"{role} holds itself, or is nested too deeply")
     raise error from None  # out here, it does not keep all those frames alive
 
 
 class Caller:
     """Calls the functions of one type on one machine. It lets the machine's own exceptions through."""
 
-    def __init__(self, runtime: Runtime, border: Border, header: Header, term: Applied) -> None:
+    def __init__(self, runtime: Runtime, marshaller: Marshaller, header: Header, term: Applied) -> None:
         *taken, result = term.arguments
         self._runtime, self._header, self._types = runtime, header, taken
-        self._converters = [border.inward[part] for part in taken]
+        self._converters = [marshaller.from_python[part] for part in taken]
         self._encoders = [runtime.codecs[part].encode for part in taken]
-        self._decode, self._convert = runtime.codecs[result].decode, border.outward[result]
+        self._decode, self._convert = runtime.codecs[result].decode, marshaller.to_python[result]
         self.call = self._call_deeply if can_nest(term) else self._call
 
     def _call(self, code: Code, arguments: Sequence[object], step_limit: int = FOREVER) -> Any:
         """Converting may run the user's code, and so the machine: no word is made until that is over."""
         try:
             values = list(map(operator.call, self._converters, arguments))
-        except (MisfitError, RecursionError):
+        except (ConversionError, RecursionError):
             values = self._blaming(arguments)
         words = list(map(operator.call, self._encoders, values))
         return self._convert(self._decode(self._runtime.call(code.word, words, step_limit)))

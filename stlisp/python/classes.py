@@ -1,4 +1,4 @@
-"""The Python classes of stlisp's data types.
+"""Maps stlisp's data types to Python classes.
 
 A type is known here by its layout, which is only names, so a class is found again in another session or
 process. A type that no class of the user's stands for gets an enumeration, or a dataclass a constructor.
@@ -15,7 +15,7 @@ from stlisp.types.terms import TypeConstructor
 
 
 class Case(NamedTuple):
-    """A constructor. Only a record's fields have names."""
+    """This describes a constructor. Only a record's fields have names."""
 
     name: str
     arity: int
@@ -42,7 +42,7 @@ class Classes:
         vars(self).update({"libraries": dict.fromkeys(state["columns"], "pandas")} | state)
 
     def of(self, owner: TypeConstructor) -> tuple[Any, ...]:
-        """For each constructor, a class or the member of an enumeration."""
+        """Gives a class, or the member of an enumeration, for each constructor of the type."""
         layout = Layout.of(owner)
         return self.members.get(layout) or _generated(layout)
 
@@ -61,7 +61,7 @@ class Classes:
 
 
 def attributes(cls: type) -> tuple[str, ...] | None:
-    """The fields of a dataclass or a named tuple. Any other class has None."""
+    """Gives the names of the fields of a dataclass or a named tuple, and None for any other class."""
     if dataclasses.is_dataclass(cls):
         return tuple(field.name for field in dataclasses.fields(cls) if field.init)
     return getattr(cls, "_fields", None) if issubclass(cls, tuple) else None
@@ -72,7 +72,7 @@ def generated_layout(cls: object) -> Layout | None:
 
 
 def constructor_of(value: object) -> str:
-    """The name of the constructor that a text, an enumeration's member or a dataclass stands for."""
+    """Names the constructor that a text, an enumeration's member or a dataclass stands for."""
     if isinstance(value, Enum):
         return str(value.value) if generated_layout(value) else value.name
     return value if isinstance(value, str) else getattr(value, "__constructor__", type(value).__name__)
@@ -80,7 +80,7 @@ def constructor_of(value: object) -> str:
 
 @cache
 def _generated(layout: Layout) -> tuple[Any, ...]:
-    """Instances pickle by their layout, since no module holds these classes."""
+    """Makes a type's classes. Their instances pickle by layout, since no module holds these classes."""
     names = python_names(case.name for case in layout.cases)
     (type_name,) = python_names([layout.name])
     if all(not case.arity and case.field_names is None for case in layout.cases):

@@ -1,11 +1,11 @@
-"""What the two directions of conversion share: a converter for each type, made when first needed."""
+"""Both directions of conversion keep a converter for each type, which is made when it is first needed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from stlisp.python.errors import refusal
+from stlisp.python.errors import wrong_value
 from stlisp.recursion import deep_recursion, is_users
 from stlisp.types.terms import FUNCTION, INT, OPTION, VOID, Applied, Type, parts, types_within
 
@@ -21,7 +21,7 @@ class Converters(ABC):
         self._made: dict[Type, Convert] = {}
 
     def __getitem__(self, term: Type) -> Convert:
-        """`term` has been substituted. Nothing has a value of a type that is still open."""
+        """Gives the converter for a substituted type. Any will do for an open type, which has no values."""
         if term not in self._made:
             # A recursive type meets itself while its converter is being made.
             self._made[term] = lambda value: made(value)
@@ -38,7 +38,7 @@ class Converters(ABC):
 
 
 def is_optional(term: Applied) -> bool:
-    """Whether its values are None or an item in Python, which takes an item that is never None itself."""
+    """Tells whether the type is `T | None` in Python, which needs a `T` that is never None itself."""
     if term.constructor is not OPTION:
         return False
     item = term.arguments[0]
@@ -46,7 +46,7 @@ def is_optional(term: Applied) -> bool:
 
 
 def can_nest(term: Type) -> bool:
-    """Whether a value of the type can be of any depth."""
+    """Tells whether a value of the type can be of any depth."""
     owners = {part.constructor for part in parts(term) if isinstance(part, Applied)}
     return any(
         isinstance(part, Applied) and owner in types_within(part.constructor)
@@ -68,4 +68,4 @@ def deep_values() -> Iterator[None]:
         if is_users(error):
             raise
         error.__traceback__ = None  # it would keep a million frames alive
-        raise refusal("this value holds itself, or is nested too deeply for Python") from None
+        raise wrong_value("this value holds itself, or is nested too deeply for Python") from None

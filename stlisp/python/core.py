@@ -1,8 +1,9 @@
-"""A session of the language, with what Python adds to it: a lock, classes and guests."""
+"""Extends a session of the language with what Python needs: a lock, classes and foreign functions."""
 
 import hashlib
 import inspect
 import itertools
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,13 +16,13 @@ from stlisp.compiler.tracing import explain_with_input
 from stlisp.diagnostics import NOWHERE, Source, Span
 from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.values import Pinned, Value
-from stlisp.python.calling import Border
+from stlisp.python.calling import Marshaller
 from stlisp.python.classes import Classes, Layout
 from stlisp.python.errors import Failure
-from stlisp.python.guests import Guest, Supply, primitive
-from stlisp.python.inward import Inward
-from stlisp.python.outward import Outward
-from stlisp.search.progress import Observer
+from stlisp.python.foreign import ForeignFunction, ForeignValue, primitive
+from stlisp.python.from_python import FromPython
+from stlisp.python.to_python import ToPython
+from stlisp.search.progress import Observer, Silent
 from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.printer import pretty
 from stlisp.types.definitions import Function, Variable
@@ -36,12 +37,19 @@ _TAG_LENGTH = 6
 
 
 def tagged(name: str, text: str) -> str:
-    """A name for a guest. Checkpoints hold such names, so they must stay as they are."""
+    """Names a foreign function by a digest. Checkpoints hold such names, so they must stay as they are."""
     return f"{PYTHON_PREFIX}{name}-{hashlib.sha256(text.encode()).hexdigest()[:_TAG_LENGTH]}"
 
 
+class Logging(Silent):
+    """Notes are logged as warnings, since Python shows nothing less unless it is asked to."""
+
+    def note(self, text: str) -> None:
+        logging.getLogger("stlisp").warning(text)
+
+
 class Core(session.Session):
-    """Whoever uses it holds `lock`. The two functions convert function values, inward and outward."""
+    """Whoever uses this session holds `lock`. `unwrap` and `wrap` convert functions from and to Python."""
 
     def __init__(
         self,
@@ -59,20 +67,20 @@ class Core(session.Session):
         self.provisional: list[dict[Any, Any]] = []  # code for a guess at a type that a text may yet decide
         self.keeps_best_after_interrupt = True
         self._unwrap, self._wrap = unwrap, wrap
-        self._supplies = itertools.count(1)
-        self.renew_border()
+        self._value_numbers = itertools.count(1)
+        self.reset_marshaller()
 
-    def renew_border(self) -> None:
-        """Converters remember the classes that they were made for."""
-        self.border = Border(
-            Inward(lambda term, function: self._unwrap(self, term, function)),
-            Outward(lambda term, pinned: self._wrap(self, term, pinned), self.classes),
+    def reset_marshaller(self) -> None:
+        """Makes new converters, since the old ones remember the classes that they were made for."""
+        self.marshaller = Marshaller(
+            FromPython(lambda term, function: self._unwrap(self, term, function)),
+            ToPython(lambda term, pinned: self._wrap(self, term, pinned), self.classes),
         )
 
-    def tie(self, owner: TypeConstructor, members: tuple[Any, ...]) -> None:
+    def bind_classes(self, owner: TypeConstructor, members: tuple[Any, ...]) -> None:
         self.owners |= {type(member) if isinstance(member, Enum) else member: owner for member in members}
         self.classes.members[Layout.of(owner)] = members
-        self.renew_border()
+        self.reset_marshaller()
 
     def type_named(self, name: str) -> TypeConstructor | None:
         found = self.environment.namespace.lookup_type(Symbol(name))
@@ -83,27 +91,27 @@ class Core(session.Session):
         if forms:
             self.execute(Source(title, "\n".join(map(pretty, forms))))
 
-    def guest(self, name: str, function: Callable[..., Any]) -> Guest:
-        return Guest(name, function, self.classes, lambda: self.border)
+    def foreign_function(self, name: str, function: Callable[..., Any]) -> ForeignFunction:
+        return ForeignFunction(name, function, self.classes, lambda: self.marshaller)
 
-    def admit(self, name: str, guest: Guest | Supply, arity: int) -> Symbol:
-        self.environment.library.supply(primitive(name, guest, arity))
+    def register(self, name: str, foreign: ForeignFunction | ForeignValue, arity: int) -> Symbol:
+        self.environment.library.supply(primitive(name, foreign, arity))
         return Symbol(name)
 
-    def admit_function(self, name: str, function: Callable[..., Any], arity: int) -> Symbol:
-        """A name that calls the function, and that changes with its text: a checkpoint notices that."""
+    def register_function(self, name: str, function: Callable[..., Any], arity: int) -> Symbol:
+        """Gives a name that calls the function. It changes with the source text, so checkpoints notice."""
         text = getattr(function, "__qualname__", type(function).__qualname__)
         with suppress(OSError, TypeError):
             text = inspect.getsource(function)
-        return self.admit(tagged(name, text), self.guest(name, function), arity)
+        return self.register(tagged(name, text), self.foreign_function(name, function), arity)
 
-    def supply(self, name: str, supply: Supply) -> Form:
-        """An expression for a value."""
-        source = self.admit(f"{PYTHON_PREFIX}{name}-{next(self._supplies)}", supply, 0)
-        return form("the", type_datum(supply.type), form(source))
+    def register_value(self, name: str, foreign: ForeignValue) -> Form:
+        """Gives an expression that evaluates to the value."""
+        source = self.register(f"{PYTHON_PREFIX}{name}-{next(self._value_numbers)}", foreign, 0)
+        return form("the", type_datum(foreign.type), form(source))
 
     def exported(self, term: Type, value: Value) -> Any:
-        return self.border.outward[term](value)
+        return self.marshaller.to_python[term](value)
 
     def decoded(self, variable: Variable) -> Value:
         runtime = self.compiler.runtime
@@ -131,7 +139,7 @@ class Core(session.Session):
                 ) from None
 
     def _evolve(self, step: Evolve) -> Function:
-        """The search has machines of its own, so meanwhile its guests may call this session's functions."""
+        """Searches without the lock, so that foreign functions may use this session meanwhile."""
         from stlisp.search.driver import Search
 
         if ":workers" not in step.values and calls_python(step):

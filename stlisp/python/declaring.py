@@ -1,6 +1,6 @@
 """Makes a session's types agree with Python's classes.
 
-A class whose type is already defined just as it would be is only tied to it, so that running a notebook's
+A class whose type is already defined just as it would be is only bound to it, so that running a notebook's
 cell again, or mirroring a record that was written in stlisp, does not make a second type.
 """
 
@@ -24,11 +24,11 @@ def declare(core: Core, declarations: Mapping[str, Declaration]) -> None:
     definitions = {name: declaration.definition for name, declaration in declarations.items()}
     core.perform("<classes>", *unknown_types(core, definitions))
     for name, declaration in declarations.items():
-        core.tie(_defined(core, name), declaration.members)
+        core.bind_classes(_defined(core, name), declaration.members)
 
 
 def unknown_types(core: Core, definitions: Mapping[str, Form]) -> list[Form]:
-    """Those that the session does not have already, and those that name them."""
+    """Picks the definitions that the session does not have yet, and those that name them."""
     new = {name for name, definition in definitions.items() if not _is_current(core, name, definition)}
     named = {name: {each.name for each in symbols(definition)} for name, definition in definitions.items()}
     while users := {name for name in definitions.keys() - new if named[name] & new}:
@@ -37,7 +37,7 @@ def unknown_types(core: Core, definitions: Mapping[str, Form]) -> list[Form]:
 
 
 def type_of_class(core: Core, cls: type) -> TypeConstructor | None:
-    """The type that has the class's instances as values, which is defined now if need be."""
+    """Finds the type that has the class's instances as values, and defines it if need be."""
     if layout := generated_layout(cls):
         return core.type_named(layout.name)
     owner = core.owners.get(cls)
@@ -49,13 +49,13 @@ def type_of_class(core: Core, cls: type) -> TypeConstructor | None:
 
 
 def record_of_frame(core: Core, name: str, columns: Mapping[Hashable, Type], library: str) -> TypeConstructor:
-    """A list of these records is a data frame of that library in Python."""
+    """Defines the record of a frame's rows. A list of them goes back as a frame of the same library."""
     fields = [form(symbol(field_name(str(label))), type_datum(term)) for label, term in columns.items()]
     core.perform("<data frame>", *unknown_types(core, {name: form("define-record", symbol(name), *fields)}))
     owner = _defined(core, name)
     core.classes.columns[Layout.of(owner)] = tuple(columns)
     core.classes.libraries[Layout.of(owner)] = library
-    core.renew_border()
+    core.reset_marshaller()
     return owner
 
 
@@ -74,7 +74,7 @@ def _is_current(core: Core, name: str, definition: Form) -> bool:
 
 
 def _description(owner: TypeConstructor) -> Form:
-    """Its definition, with no docstring."""
+    """Writes a type's definition, without its docstring."""
     head: Any = (
         form(owner.name, *[each.name for each in owner.parameters]) if owner.parameters else owner.name
     )

@@ -8,13 +8,13 @@ from stlisp.diagnostics import Error
 from stlisp.python.calling import checked
 from stlisp.python.core import Core
 from stlisp.python.declaring import declare
-from stlisp.python.errors import refusal
+from stlisp.python.errors import wrong_value
+from stlisp.python.foreign import ForeignValue
 from stlisp.python.functions import Function, definition_in, type_of_function
-from stlisp.python.guests import Supply
 from stlisp.python.hints import Hints
 from stlisp.python.inference import Inference, closed, fresh
 from stlisp.python.names import constructor_name, lisp_name, symbol, title_of
-from stlisp.python.parcel import pack, unpack
+from stlisp.python.pickling import pack, unpack
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
@@ -38,7 +38,7 @@ def define(core: Core, name: str, value: object) -> None:
 
 
 def name_for(core: Core, function: Callable[..., Any]) -> Symbol:
-    """A name that means the function in the session, where it is defined now if need be."""
+    """Gives a name that means the function in the session, and defines it there if need be."""
     if not isinstance(function, Function):
         name = lisp_name(title_of(function))
         _define_function(core, symbol(name), function)
@@ -46,11 +46,11 @@ def name_for(core: Core, function: Callable[..., Any]) -> Symbol:
     definition = definition_in(core, function)
     if definition is None:
         with function._core.lock:
-            parcel = pack(function._core, function._defined("can be used only as an argument"))
-        definition = unpack(core, parcel)
+            packed = pack(function._core, function._defined("can be used only as an argument"))
+        definition = unpack(core, packed)
     name = core.environment.namespace.name_for(definition)
     if core.environment.lookup(name) is not definition:
-        raise refusal(f"this {name} has been redefined since it was looked up", "look it up again")
+        raise wrong_value(f"this {name} has been redefined since it was looked up", "look it up again")
     return Symbol(name)
 
 
@@ -58,7 +58,7 @@ def _define_class(core: Core, name: str, cls: type) -> None:
     hints = Hints()
     written = flat(hints.datum(cls, name))
     if written != name:
-        raise refusal(f"the type of the class {cls.__name__} is named {written}, not {name}")
+        raise wrong_value(f"the type of the class {cls.__name__} is named {written}, not {name}")
     declare(core, hints.declarations)
 
 
@@ -66,7 +66,7 @@ def _define_function(core: Core, name: Symbol, function: Callable[..., Any]) -> 
     hints = Hints(Kind.ORD)  # only then is it compiled for each type, which its conversions need
     header = hints.header(name, function)
     declare(core, hints.declarations)
-    _forward(core, header, core.admit_function(name.name, function, len(items_of(header[0])) - 1))
+    _forward(core, header, core.register_function(name.name, function, len(items_of(header[0])) - 1))
 
 
 def _define_alias(core: Core, name: Symbol, function: Function) -> None:
@@ -85,18 +85,20 @@ def _define_variable(core: Core, name: Symbol, value: object) -> None:
     unknown = fresh()
     Inference(core, type_of_function, f"{constructor_name(name.name)}-Row").solve([unknown], [value])
     term = closed(unknown)
-    supply = Supply(term, checked(core.border.inward[term], value, name.name, name.name, unknown))
+    foreign = ForeignValue(
+        term, checked(core.marshaller.from_python[term], value, name.name, name.name, unknown)
+    )
     is_long = isinstance(value, Sized) and len(value) > LONGEST_LITERAL
-    if is_long or holds_function(term) or not _define_as_literal(core, name, supply):
-        core.perform("<python>", form("define", name, core.supply(name.name, supply)))
+    if is_long or holds_function(term) or not _define_as_literal(core, name, foreign):
+        core.perform("<python>", form("define", name, core.register_value(name.name, foreign)))
 
 
-def _define_as_literal(core: Core, name: Symbol, supply: Supply) -> bool:
-    word = core.compiler.runtime.encode(supply.type, supply.value)
-    text = core.compiler.show(supply.type, word, LONGEST_LITERAL)
+def _define_as_literal(core: Core, name: Symbol, foreign: ForeignValue) -> bool:
+    word = core.compiler.runtime.encode(foreign.type, foreign.value)
+    text = core.compiler.show(foreign.type, word, LONGEST_LITERAL)
     if not text.endswith("..."):
         with suppress(Error):  # the text does not read back if a name in it has been given another meaning
-            literal = form("the", type_datum(supply.type), *read_text(text, "<python>"))
+            literal = form("the", type_datum(foreign.type), *read_text(text, "<python>"))
             core.perform("<python>", form("define", name, literal))
             return True
     return False

@@ -1,4 +1,4 @@
-"""The kinds of `Error` that a Python caller can tell apart."""
+"""These are the kinds of `Error` that a Python caller can tell apart."""
 
 import reprlib
 
@@ -20,7 +20,7 @@ class UndefinedError(Error, KeyError):
 
 
 class Failure(Error):
-    """A value of stlisp's `Error` type on its way through Python.
+    """This is a value of stlisp's `Error` type on its way through Python.
 
     `kind` is its constructor. When a Python function lets one out, stlisp code can catch it with `try`, and
     in a search it only makes the candidate fail.
@@ -38,12 +38,12 @@ class Failure(Error):
         return cls("".join(error.fields), error.variant.name, *diagnostics)
 
 
-def refusal(message: str, hint: str = "") -> Error:
+def wrong_value(message: str, hint: str = "") -> Error:
     return WrongValueError.at(Stage.TYPE, message, hint=hint)
 
 
 def described(value: object) -> str:
-    """A value with its Python type."""
+    """Writes a value with its Python type, as in `str '1.5'`."""
     kind = type(value).__name__
     if shape := getattr(value, "shape", None):
         return f"{kind} of shape {shape}" + (f" and dtype {value.dtype}" if hasattr(value, "dtype") else "")
@@ -54,7 +54,7 @@ def described(value: object) -> str:
     return shown if value is None or shown.lstrip("<").startswith(kind) else f"{kind} {shown}"
 
 
-class MisfitError(Exception):
+class ConversionError(Exception):
     """A value is not of a type. On the way out, each container adds the step that led to the value."""
 
     def __init__(self, wanted: Type, value: object, why: str = "") -> None:
@@ -62,19 +62,19 @@ class MisfitError(Exception):
         self.wanted, self.value, self.why = wanted, value, why
         self.steps: list[str] = []
 
-    def inside(self, step: str) -> "MisfitError":
+    def inside(self, step: str) -> "ConversionError":
         self.steps.append(step)
         return self
 
     def blame(self, role: str, name: str, whole: Type) -> Error:
-        """`role` says what the whole value is for, and `name` stands for it in a path."""
+        """Makes the user's error. `role` says what the value is for, and `name` starts the path into it."""
         found, whole = described(self.value), resolve(whole)
         if isinstance(whole, Unknown) and whole.kind is Kind.ANY:
-            return refusal(f"stlisp has no type for {role}, which is {found}")
+            return wrong_value(f"stlisp has no type for {role}, which is {found}")
         if self.steps:
             path = "".join(reversed(self.steps[-_STEPS_SHOWN:])) + "..." * (len(self.steps) > _STEPS_SHOWN)
             found = f"{name}{path} is {found}, not {show_type(self.wanted)}"
         else:
             found = f"it is {found}"
         wanted = _CLASSES[whole.kind] if isinstance(whole, Unknown) else show_type(whole)
-        return refusal(f"{role} must be {wanted}, but {found}", self.why)
+        return wrong_value(f"{role} must be {wanted}, but {found}", self.why)

@@ -15,9 +15,9 @@ from stlisp.python.calling import Header, checked
 from stlisp.python.core import Core
 from stlisp.python.declaring import declare
 from stlisp.python.defining import name_for
-from stlisp.python.errors import described, refusal
+from stlisp.python.errors import described, wrong_value
+from stlisp.python.foreign import ForeignValue
 from stlisp.python.functions import Function, type_of_function
-from stlisp.python.guests import Supply
 from stlisp.python.hints import Hints
 from stlisp.python.inference import Inference, closed
 from stlisp.python.names import lisp_name, symbol
@@ -38,9 +38,9 @@ _PLAIN_TYPES = {Takes.WHOLE: INT, Takes.NUMBER: FLOAT, Takes.TEXT: STRING, Takes
 
 
 def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> definitions.Function:
-    """An option that is None is not given."""
+    """Learns a function with the stub's name and type hints. An option that is None is not given."""
     if not callable(stub) or not hasattr(stub, "__name__"):
-        raise refusal(f"evolve takes a function with type hints, not {described(stub)}")
+        raise wrong_value(f"evolve takes a function with type hints, not {described(stub)}")
     hints = Hints()
     header = hints.header(symbol(lisp_name(stub.__name__)), stub)
     declare(core, hints.declarations)
@@ -48,9 +48,9 @@ def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> 
 
 
 def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> definitions.Function:
-    """`header` is all that comes before the options."""
+    """Runs an `evolve` form, given the header that comes before its options."""
     for keyword in options.keys() - _BY_KEYWORD.keys():
-        raise refusal(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
+        raise wrong_value(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
     writer = _Writer(core, header, options.get("target"))
     written: list[Datum] = []
     for keyword, value in options.items():
@@ -59,8 +59,8 @@ def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> 
     try:
         core.perform(python_title(writer.header.name), form("evolve", *header, *written))
     finally:
-        for supply in writer.supplies:
-            supply.value = None  # the search has its own copy, and the session would keep this for ever
+        for foreign in writer.foreign_values:
+            foreign.value = None  # the search has its own copy, and the session would keep this for ever
     return core.environment.function(writer.header.name)
 
 
@@ -70,7 +70,7 @@ def listed_items(value: Any) -> Iterable[Any]:
 
 
 def _cases(score: Callable[[Any], Any], candidate: Any) -> Any:
-    """One number is a list of one case."""
+    """Calls a user's score, and makes a single number a list of one case."""
     scores = score(candidate)
     return [scores] if isinstance(scores, numbers.Real) else scores
 
@@ -81,7 +81,7 @@ class _Writer:
         function = Scope(form("evolve", *header), core.environment.namespace, []).function
         self._scheme = function.scheme
         self.header = Header(function.name, function.argument_names)
-        self.supplies: list[Supply] = []
+        self.foreign_values: list[ForeignValue] = []
 
     def value(self, option: Option, value: Any) -> Datum:
         if option.takes is Takes.ROWS:
@@ -99,13 +99,13 @@ class _Writer:
         term = _PLAIN_TYPES.get(option.takes, STRING)
         if option.name == ":goal" and isinstance(value, numbers.Integral) and abs(int(value)) <= LARGEST_INT:
             term = INT  # a float might round it
-        value = checked(self._core.border.inward[term], value, option.field, option.field, term)
+        value = checked(self._core.marshaller.from_python[term], value, option.field, option.field, term)
         if option.takes in (Takes.SCORE, Takes.BODY):
             return _one_expression(option, value)
         return symbol(value) if option.takes is Takes.CHOICE else Literal(value)
 
     def _data(self, option: Option, item: Any) -> list[Datum]:
-        """A text is stlisp source."""
+        """Writes one item of a list of blocks, bodies or types. A text is read as stlisp source."""
         if isinstance(item, str):
             return read(Source(f"<{option.field}>", item))
         if option.takes is Takes.TYPES:
@@ -116,7 +116,9 @@ class _Writer:
         if callable(item):
             return [name_for(self._core, item)]
         if not isinstance(item, numbers.Real):
-            raise refusal(f"{option.field} takes source text, numbers and functions, not {described(item)}")
+            raise wrong_value(
+                f"{option.field} takes source text, numbers and functions, not {described(item)}"
+            )
         number = int(item) if isinstance(item, numbers.Integral) else float(item)
         return [Literal(item if isinstance(item, bool) else number)]
 
@@ -126,7 +128,9 @@ class _Writer:
         cases = functools.partial(_cases, score)
         cases.__wrapped__ = score  # type: ignore[attr-defined]  # its text is the score's
         return form(
-            "the", form("List", "Float"), form(self._core.admit_function("score", cases, 1), self.header.name)
+            "the",
+            form("List", "Float"),
+            form(self._core.register_function("score", cases, 1), self.header.name),
         )
 
     def _rows(self, rows: Any) -> Datum:
@@ -137,14 +141,14 @@ class _Writer:
             if len({self._types([[cell] for cell in row]) for row in cells}) > 1:
                 return Brackets(tuple(map(self._written_row, cells)))
         types = self._types(columns)
-        return self._supply(LIST(TUPLE(*types)), list(zip(*self._converted(types, columns), strict=True)))
+        return self._register(LIST(TUPLE(*types)), list(zip(*self._converted(types, columns), strict=True)))
 
     def _written_row(self, row: tuple[Any, ...]) -> Form:
-        """Only written rows can each use a generic signature at types of their own."""
+        """Writes a row out, since only written rows can each use a generic signature at their own types."""
         columns = [[cell] for cell in row]
         types = self._types(columns)
         cells = zip(types, self._converted(types, columns), strict=True)
-        *arguments, result = [self._supply(term, value) for term, (value,) in cells]
+        *arguments, result = [self._register(term, value) for term, (value,) in cells]
         return form(*arguments, "=>", result)
 
     def _types(self, columns: list[Any]) -> tuple[Type, ...]:
@@ -165,16 +169,18 @@ class _Writer:
             left = [label for label in left if label == bulk.label_of(series, str(self._target), self.header)]
         if len(left) != 1:
             message = f"the data frame has {len(left) or 'no'} columns that could be the result"
-            raise refusal(message, f"name one with target=: {listed(list(map(str, left)))}" if left else "")
+            raise wrong_value(
+                message, f"name one with target=: {listed(list(map(str, left)))}" if left else ""
+            )
         return [*columns, series[left[0]]]
 
-    def _supply(self, term: Type, value: object) -> Datum:
-        self.supplies.append(Supply(term, value))
-        return self._core.supply("rows", self.supplies[-1])
+    def _register(self, term: Type, value: object) -> Datum:
+        self.foreign_values.append(ForeignValue(term, value))
+        return self._core.register_value("rows", self.foreign_values[-1])
 
 
 def _one_expression(option: Option, text: str) -> Datum:
     data = read(Source(f"<{option.field}>", text))
     if len(data) != 1:
-        raise refusal(f"{option.field} must be one expression, but this text has {len(data)}")
+        raise wrong_value(f"{option.field} must be one expression, but this text has {len(data)}")
     return data[0]

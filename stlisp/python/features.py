@@ -1,4 +1,4 @@
-"""The columns of an estimator's table, each as an argument of its program.
+"""Turns each column of an estimator's table into an argument of its program.
 
 Nothing is filled in outside the program. A column that had gaps when it was fitted lets the program ask about
 them, and a gap in any other is an error. Estimators' pickles name these classes.
@@ -26,7 +26,7 @@ _MISSING, _OTHER = "Missing", "Other"
 
 @dataclass(frozen=True)
 class Numeric:
-    """A `Float`, or with `has_gaps` an `(Option Float)`."""
+    """This argument is a `Float`, or with `has_gaps` an `(Option Float)`."""
 
     position: int
     name: str
@@ -50,7 +50,7 @@ class Numeric:
         return values
 
     def reader(self, column: Column) -> Datum | None:
-        """A block that gives the number, or for a gap the median. A column without gaps needs none."""
+        """Writes a block that gives the number, or the median for a gap. A column without gaps needs none."""
         values = _numbers(self.name, column)
         if not self.has_gaps or np.isnan(values).all():
             return None
@@ -59,7 +59,7 @@ class Numeric:
 
 @dataclass(frozen=True)
 class Categorical:
-    """An enumeration. A gap's label is None, and `other` stands for every label without a constructor."""
+    """This argument is an enumeration. A gap's label is None, and `other` takes all unknown labels."""
 
     position: int
     name: str
@@ -96,7 +96,7 @@ Feature: TypeAlias = Numeric | Categorical
 
 
 def features_of(columns: Sequence[Column], names: Sequence[str], type_names: Iterable[str]) -> list[Feature]:
-    """`names` are for the arguments, and `type_names` are taken already."""
+    """Gives each column a feature under its name. Their enumerations avoid the `type_names` in use."""
     titles = distinct_names([constructor_name(name, "Type") or "Type" for name in names], type_names)
     return [
         _categorical(position, name, title, column)

@@ -1,4 +1,4 @@
-"""Data frames and series of pandas, Polars, PyArrow and any other library that Narwhals knows."""
+"""Reads and makes the data frames and series of pandas, Polars, PyArrow and others, through Narwhals."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from enum import Enum
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stlisp.data.names import field_name
 from stlisp.python.classes import attributes, constructor_of
-from stlisp.python.errors import refusal
+from stlisp.python.errors import wrong_value
 from stlisp.types.terms import FLOAT, Type
 
 
@@ -32,21 +32,21 @@ def _wrapped(data: Any) -> Any:
     try:
         return nw.from_native(data, allow_series=True)
     except DuplicateError:
-        raise refusal("two columns of this data frame have the same name") from None
+        raise wrong_value("two columns of this data frame have the same name") from None
 
 
 def library_of(data: Any) -> str:
-    """Such as "polars"."""
+    """Names the library of a frame or a series, such as "polars"."""
     return str(_wrapped(data).implementation.value)
 
 
 def columns(frame: Any) -> dict[Hashable, Any]:
-    """Each label of a frame, with its series."""
+    """Maps each label of a frame to its series."""
     return {series.name: series.to_native() for series in _wrapped(frame).iter_columns()}
 
 
 def matching(name: str, labels: Iterable[Hashable]) -> list[Any]:
-    """The labels that stand for a field or an argument, as those of a data file would."""
+    """Finds the labels that stand for a field or an argument, as those of a data file would."""
     labels, wanted = list(labels), field_name(name)
     exact = [label for label in labels if label == name]
     return exact or [label for label in labels if field_name(str(label)) == wanted]
@@ -58,12 +58,12 @@ def dtype_of(series: Any) -> nw.dtypes.DType:
 
 
 def floats(series: Any) -> NDArray[np.float64]:
-    """A numeric series as an array, with NaN for each missing cell."""
+    """Gives a numeric series as an array, with NaN for each missing cell."""
     return np.asarray(_wrapped(series).cast(nw.Float64).to_numpy(), np.float64)
 
 
 def cells(series: Any, wanted: Type | None = None) -> list[Any]:
-    """A missing cell is None, unless it is pandas' NaN and floats are wanted."""
+    """Lists the values of a series. A missing one is None, unless it is pandas' NaN and floats are wanted."""
     column = _wrapped(series)
     values: list[Any] = column.to_list()
     if not column.null_count():
@@ -88,7 +88,7 @@ def frame_of(labels: Sequence[Hashable], rows: Sequence[Sequence[object]], libra
 
 
 def series_of(name: Any, values: Sequence[object], library: str) -> Any:
-    """Only pandas holds Python's own objects, so the others get names and structs."""
+    """Makes a series. Only pandas holds Python's own objects, so the others get names and structs."""
     backend: Any = nw.Implementation(library)
     if backend.is_pandas_like():
         return nw.new_series(name, values, backend=backend).to_native()
@@ -97,7 +97,7 @@ def series_of(name: Any, values: Sequence[object], library: str) -> Any:
             raise TypeError(values)
         return nw.new_series(name, [_plain(value) for value in values], backend=backend).to_native()
     except (TypeError, ValueError):
-        raise refusal(f"{library} has no type for the column {name}", "pass the rows as a list") from None
+        raise wrong_value(f"{library} has no type for the column {name}", "pass the rows as a list") from None
 
 
 def indexed_like(results: Any, rows: Any) -> Any:

@@ -1,4 +1,4 @@
-"""stlisp's functions as Python callables, and Python's callables as function values."""
+"""Wraps stlisp's functions as Python callables, and Python's callables as function values."""
 
 import inspect
 import os
@@ -14,14 +14,14 @@ from stlisp.machine.words import Word
 from stlisp.python import bulk
 from stlisp.python.calling import Caller, Code, Header, checked
 from stlisp.python.converters import deep_values
-from stlisp.python.core import Core
+from stlisp.python.core import Core, Logging
 from stlisp.python.declaring import declare
-from stlisp.python.errors import MisfitError, WrongValueError, refusal
-from stlisp.python.guests import primitive
+from stlisp.python.errors import ConversionError, WrongValueError, wrong_value
+from stlisp.python.foreign import primitive
 from stlisp.python.hints import Hints
-from stlisp.python.inference import Inference, IntricateError, closed, is_open, outline
+from stlisp.python.inference import Inference, NoTypeKeyError, closed, is_open, type_key
 from stlisp.python.names import python_names, title_of
-from stlisp.python.parcel import pack
+from stlisp.python.pickling import PackedFunction, pack, unpack
 from stlisp.recursion import deep_recursion
 from stlisp.search.progress import Report
 from stlisp.syntax.datum import Symbol, form
@@ -43,7 +43,7 @@ from stlisp.types.terms import (
 )
 from stlisp.types.unify import can_unify, instantiate, unify
 
-_OUTLINES_KEPT = 1024
+_TYPE_KEYS_KEPT = 1024
 _NO_DEFAULT: Any = object()
 
 
@@ -52,7 +52,7 @@ class _Address(NamedTuple):
 
 
 class _Instance(NamedTuple):
-    """A function at one of its types."""
+    """This is a function compiled at one of its types."""
 
     type: Applied
     code: Code
@@ -60,7 +60,7 @@ class _Instance(NamedTuple):
 
 
 class Function:
-    """A function of a session, which checks its arguments. A generic one takes its types from them.
+    """This calls a function of a session and checks the arguments, which give a generic one its types.
 
     It stays the function that it was when it was looked up, whatever is later given its name.
     """
@@ -82,7 +82,7 @@ class Function:
         kinds = [parameter.kind for parameter in self._scheme.parameters]
         self._sizings = [Kind.DIMENSION in kinds] * (self._arity if kinds else 0)  # none if it has one type
         self._by_type: dict[Type, _Instance] = {}
-        self._by_outline: dict[object, _Instance] = {}
+        self._by_type_key: dict[object, _Instance] = {}
 
     @property
     def type(self) -> str:
@@ -95,7 +95,7 @@ class Function:
 
     @property
     def report(self) -> Report | None:
-        """Of the search that learned it."""
+        """Gives the record of the search that learned the function, or None if it was written."""
         return self._core.reports.get(self._definition) if self._definition else None
 
     @property
@@ -118,7 +118,7 @@ class Function:
                     raise
 
     def map(self, rows: Iterable[Any], *, default: object = _NO_DEFAULT) -> Any:
-        """The result for each row, in one run of the machine. With `default`, a row that fails gives that.
+        """Gives each row's result, in one run of the machine. With `default`, a row that fails gives that.
 
         A row is the argument if there is one, and otherwise a tuple of them. A data frame's columns are found
         by name. The results are a list, or for an array an array, or else a series or a frame.
@@ -132,14 +132,12 @@ class Function:
             )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes it, with the definitions that it needs, as a program for `Session.load` or `import`."""
+        """Writes the function and all that it needs as a program, for `Session.load` or `import`."""
         with self._core.lock, deep_recursion():
             if backup := self._core.save(Path(path), [self._defined("cannot be saved")]):
                 self._core.observer.warn(f"what {path} held is in {backup}")
 
     def __reduce__(self) -> tuple[object, ...]:
-        from stlisp.python.session import unpickle
-
         with self._core.lock, deep_recursion():
             return unpickle, (pack(self._core, self._defined("cannot be pickled")),)
 
@@ -150,38 +148,38 @@ class Function:
 
     def _instance_for(self, arguments: Sequence[object]) -> _Instance:
         try:
-            key = tuple(map(outline, arguments, self._sizings))
-        except IntricateError:
+            key = tuple(map(type_key, arguments, self._sizings))
+        except NoTypeKeyError:
             return self._at(self._inferred(arguments))
-        if key not in self._by_outline:
-            if len(self._by_outline) >= _OUTLINES_KEPT:
-                self._by_outline.clear()
-            self._by_outline[key] = self._at(self._inferred(arguments))
-        return self._by_outline[key]
+        if key not in self._by_type_key:
+            if len(self._by_type_key) >= _TYPE_KEYS_KEPT:
+                self._by_type_key.clear()
+            self._by_type_key[key] = self._at(self._inferred(arguments))
+        return self._by_type_key[key]
 
     def _general_type(self) -> Type:
-        """Only checked code may decide a variable's type. What a lambda left open was compiled as `Int`."""
+        """Instantiates the type. Only checked code may decide a variable's, and a lambda's gaps are `Int`."""
         term, undecided = self._scheme.type, dict(self._core.environment.snapshot().open_types)
         if any(part in undecided for part in parts(term) if isinstance(part, Unknown)):
             message = (
                 f"the type of {self._header.name} depends on a variable's, which nothing has decided yet"
             )
-            raise refusal(message, "state it, as in (define xs (the (List Int) []))")
+            raise wrong_value(message, "state it, as in (define xs (the (List Int) []))")
         return instantiate(Scheme(self._scheme.parameters, closed(term)))[0]
 
     def _inferred(self, values: Sequence[object], listed: bool = False) -> Applied:
-        """The function's type for these arguments, or for these columns of them."""
+        """Infers the function's type from these arguments, or with `listed` from these columns of them."""
         *taken, result = function_parts(self._general_type())
         given = [LIST(part) if listed else part for part in taken]
         Inference(self._core, type_of_function).solve(given, values)
         for index, (part, value) in enumerate(zip(given, values, strict=True)):
             if is_open(part):  # a value that is wrong is blamed now, while the type that it lacks is general
                 names = self._header.role(index), self._header.argument_names[index]
-                checked(self._core.border.inward[closed(part)], value, *names, taken[index])
+                checked(self._core.marshaller.from_python[closed(part)], value, *names, taken[index])
         term = FUNCTION(*map(closed, (*taken, result)))
         if is_open(term):
             message = f"the arguments of {self._header.name} do not tell all the sizes in {show_type(term)}"
-            raise refusal(message, "call it from stlisp, inside (the TYPE ...)")
+            raise wrong_value(message, "call it from stlisp, inside (the TYPE ...)")
         return term
 
     def _at(self, term: Applied) -> _Instance:
@@ -189,10 +187,10 @@ class Function:
             core = self._core
             with core.reporting(), deep_recursion():
                 code = self._closure or _Address(self._compile(term))
-                caller = Caller(core.compiler.runtime, core.border, self._header, term)
+                caller = Caller(core.compiler.runtime, core.marshaller, self._header, term)
             self._by_type[term] = _Instance(term, code, caller)
             if core.environment.snapshot().open_types:
-                core.provisional += self._by_type, self._by_outline
+                core.provisional += self._by_type, self._by_type_key
         return self._by_type[term]
 
     def _compile(self, term: Applied) -> Word:
@@ -202,13 +200,20 @@ class Function:
         return self._core.compiler.function(self._definition, unknowns)
 
 
+def unpickle(packed: PackedFunction) -> Function:
+    """Defines a packed function in a session of its own. Pickles name this function."""
+    core = Core(None, Logging(), unwrap, wrap)
+    with core.lock, deep_recursion():
+        return Function(core, unpack(core, packed))
+
+
 def definition_in(core: Core, function: Function) -> definitions.Function | None:
-    """None for a lambda, and for another session's function."""
+    """Finds the function's definition in this session. A lambda or another session's function has none."""
     return function._definition if function._core is core else None
 
 
 def type_of_function(core: Core, function: object) -> Type | None:
-    """With a new unknown for each of its variables."""
+    """Gives a callable's type, with a new unknown for each type variable, or None if it cannot be known."""
     if isinstance(function, Function):
         return function._general_type() if function._core is core else None
     if not callable(function):
@@ -230,17 +235,19 @@ def wrap(core: Core, term: Applied, pinned: Pinned) -> Function:
 
 
 def unwrap(core: Core, term: Applied, function: Any) -> Pinned:
-    """A function of the same session stays in the machine, and any other callable becomes a guest."""
+    """Makes a function value. The session's own functions stay in the machine, and others are foreign."""
     runtime = core.compiler.runtime
     if isinstance(function, Function) and function._core is core:
         if not can_unify(function._general_type(), term):
-            raise MisfitError(term, function, f"its type is {function.type}")
+            raise ConversionError(term, function, f"its type is {function.type}")
         return Pinned(runtime, function._at(term).code.word)
     if not callable(function):
-        raise MisfitError(term, function)
+        raise ConversionError(term, function)
     key = function if isinstance(function, Hashable) else id(function), term
     if key not in core.callbacks:
-        guest = core.guest(title_of(function), function)
-        guest.advice = "if nothing else decides the type of this result, give the function a type hint for it"
-        core.callbacks[key] = core.compiler.function(primitive(guest.name, guest, term))
+        foreign = core.foreign_function(title_of(function), function)
+        foreign.advice = (
+            "if nothing else decides the type of this result, give the function a type hint for it"
+        )
+        core.callbacks[key] = core.compiler.function(primitive(foreign.name, foreign, term))
     return Pinned(runtime, core.callbacks[key])

@@ -1,4 +1,4 @@
-"""Type hints as stlisp types, with a definition for each class that they name."""
+"""Translates type hints to stlisp types, with a definition for each class that they name."""
 
 import inspect
 import types
@@ -12,7 +12,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 import numpy as np
 
 from stlisp.python.classes import attributes, generated_layout
-from stlisp.python.errors import refusal
+from stlisp.python.errors import wrong_value
 from stlisp.python.names import constructor_name, lisp_name, symbol, title_of
 from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.reader import read_text
@@ -39,7 +39,7 @@ _GENERAL_HINT = (
 
 
 class Declaration(NamedTuple):
-    """A `define-type` or `define-record`, and what stands for each of its constructors in Python."""
+    """It pairs a `define-type` or `define-record` with what stands for each constructor in Python."""
 
     definition: Form
     members: tuple[Any, ...]
@@ -55,7 +55,7 @@ class Hints:
         self._kinds: dict[str, Kind] = {}
 
     def header(self, name: Symbol, function: Callable[..., Any]) -> list[Datum]:
-        """`(NAME (ARGUMENT TYPE) ...) -> TYPE`, and any `:where`. Arguments with defaults need no hint."""
+        """Writes `(NAME (ARGUMENT TYPE) ...) -> TYPE`, and any `:where`. Defaulted arguments need no hint."""
         hints, title = self._hints_of(function), title_of(function)
         arguments = [
             form(symbol(lisp_name(each)), self.datum(hints.get(each, ...), f"the argument {each} of {title}"))
@@ -67,9 +67,9 @@ class Hints:
         return [form(name, *arguments), Symbol("->"), result, *where]
 
     def datum(self, hint: Any, role: str) -> Datum:
-        """`role` names what has the hint, which is `...` if it has none."""
+        """Writes a hint as a type. The hint is `...` if there is none, and `role` names its owner."""
         if hint is ...:
-            raise refusal(f"{role} has no type hint", _GENERAL_HINT)
+            raise wrong_value(f"{role} has no type hint", _GENERAL_HINT)
         origin, arguments = get_origin(hint), get_args(hint)
         if origin is Annotated:
             spelt = [text for text in arguments[1:] if isinstance(text, str) and text.startswith(_SPELT_OUT)]
@@ -100,7 +100,9 @@ class Hints:
                 if issubclass(hint, kinds):
                     return Symbol(name)
         advice = _ARRAY_HINT if np.ndarray in (hint, get_origin(hint)) else _GENERAL_HINT
-        raise refusal(f"stlisp has no type for {inspect.formatannotation(hint)}, the hint of {role}", advice)
+        raise wrong_value(
+            f"stlisp has no type for {inspect.formatannotation(hint)}, the hint of {role}", advice
+        )
 
     def _applied(self, name: str, hints: Iterable[Any], role: str) -> Form:
         return form(name, *[self.datum(hint, role) for hint in hints])
@@ -119,7 +121,7 @@ class Hints:
         if set(members) == {int, float}:
             return Symbol("Float")
         if not all(isinstance(member, type) and attributes(member) is not None for member in members):
-            raise refusal(f"the hint of {role} is a union of something other than dataclasses and None")
+            raise wrong_value(f"the hint of {role} is a union of something other than dataclasses and None")
         if len({generated_layout(member) for member in members}) == 1 and generated_layout(members[0]):
             return Symbol(self._class_name(members[0], role))
         members = tuple(sorted(members, key=lambda member: member.__name__))
@@ -145,7 +147,7 @@ class Hints:
             self._named[name] = meaning
             return True
         if self._named[name] != meaning:
-            raise refusal(f"two different classes would both be the type {name}")
+            raise wrong_value(f"two different classes would both be the type {name}")
         return False
 
     def _enumeration(self, name: str, cls: type[Enum]) -> Declaration:
@@ -167,7 +169,7 @@ class Hints:
         }
 
     def _hints_of(self, thing: Any) -> dict[str, Any]:
-        """A class that is defined inside a function can name only those that are known here."""
+        """Resolves type hints. A class that is defined inside a function can name only those met so far."""
         known = [
             cls for each in self._named.values() for cls in (each if isinstance(each, tuple) else [each])
         ]
@@ -178,7 +180,7 @@ class Hints:
                 signed, None, {cls.__name__: cls for cls in known}, include_extras=True
             )
         except NameError as error:
-            raise refusal(f"the type hints of {title_of(thing)} cannot be read: {error}") from None
+            raise wrong_value(f"the type hints of {title_of(thing)} cannot be read: {error}") from None
 
 
 def _case(name: str, fields: dict[str, Datum]) -> Datum:
@@ -186,15 +188,19 @@ def _case(name: str, fields: dict[str, Datum]) -> Datum:
 
 
 def _argument_names(function: Callable[..., Any], title: str, hints: dict[str, Any]) -> list[str]:
-    """Those that are given by position."""
+    """Lists the arguments that stlisp passes, which are those given by position."""
     if not hints:
-        raise refusal(f"{title} has no type hints", "stlisp needs one for each argument and for the result")
+        raise wrong_value(
+            f"{title} has no type hints", "stlisp needs one for each argument and for the result"
+        )
     names = []
     for name, parameter in inspect.signature(function).parameters.items():
         is_required = parameter.default is parameter.empty
         if parameter.kind not in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
             if is_required and parameter.kind is not parameter.VAR_KEYWORD:
-                raise refusal(f"{title} cannot take {parameter}: stlisp gives a fixed number of arguments")
+                raise wrong_value(
+                    f"{title} cannot take {parameter}: stlisp gives a fixed number of arguments"
+                )
         elif is_required or name in hints:
             names.append(name)
         else:

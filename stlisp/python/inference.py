@@ -1,4 +1,4 @@
-"""The types of Python values, for the variables of a generic function and for `session[name] = value`.
+"""Infers the types of Python values, for calls of generic functions and for `session[name] = value`.
 
 All the values that stand where a type is unknown decide its outermost part together, so that `[1, 2.5]` has
 floats and `["a", None]` options. Their parts are the evidence for the next round. Inference refuses no value:
@@ -21,8 +21,8 @@ from stlisp.python.classes import attributes
 from stlisp.python.converters import is_optional
 from stlisp.python.core import Core
 from stlisp.python.declaring import record_of_frame, type_of_class
-from stlisp.python.errors import MisfitError, refusal
-from stlisp.python.inward import items_of, take_apart
+from stlisp.python.errors import ConversionError, wrong_value
+from stlisp.python.from_python import items_of, take_apart
 from stlisp.types.terms import (
     ARRAY,
     BOOL,
@@ -49,29 +49,31 @@ from stlisp.types.terms import (
 from stlisp.types.unify import WEAK, MismatchError, TypeTooLargeError, unify
 
 _SCALARS = frozenset({int, float, bool, str, type(None), np.float64, np.int64, np.bool_})
-_OUTLINE_DEPTH = 4
+_TYPE_KEY_DEPTH = 4
 
 Evidence: TypeAlias = tuple[Type, list[Any]]  # values that have a type
 
 
-class IntricateError(Exception):
-    """A value has no outline."""
+class NoTypeKeyError(Exception):
+    """A value is too deep, or of too general a class, to have a type key."""
 
 
-def outline(value: Any, sized: bool, depth: int = _OUTLINE_DEPTH) -> object:
-    """A quick key. Values with one key are the same evidence, for dimensions too if it is `sized`."""
+def type_key(value: Any, sized: bool, depth: int = _TYPE_KEY_DEPTH) -> object:
+    """Makes a cache key that two values share only if they have one type, and with `sized` one shape."""
     kind = type(value)
     if kind in _SCALARS:
         return kind
     if kind is list and depth:
         kinds = frozenset(map(type, value))
-        items = kinds if kinds <= _SCALARS else frozenset([outline(item, sized, depth - 1) for item in value])
+        items = (
+            kinds if kinds <= _SCALARS else frozenset([type_key(item, sized, depth - 1) for item in value])
+        )
         return (items, len(value)) if sized else items
     if kind is tuple and depth:
-        return tuple, *[outline(part, sized, depth - 1) for part in value]
+        return tuple, *[type_key(part, sized, depth - 1) for part in value]
     if kind is np.ndarray and value.dtype.kind in "fiub":
         return value.dtype.kind, value.shape
-    raise IntricateError
+    raise NoTypeKeyError
 
 
 def fresh(kind: Kind = Kind.ANY) -> Unknown:
@@ -83,7 +85,7 @@ def is_open(term: Type) -> bool:
 
 
 def closed(term: Type) -> Type:
-    """With `Int` for each type that is unknown, as that of an empty list's items is. Dimensions stay."""
+    """Puts `Int` for each unknown type, such as that of an empty list's items. Unknown dimensions stay."""
     term = resolve(term)
     if isinstance(term, Applied):
         return Applied(term.constructor, tuple(map(closed, term.arguments)))
@@ -91,7 +93,7 @@ def closed(term: Type) -> Type:
 
 
 class Inference:
-    """`type_of_function` gives the type of a callable, if it can be known. A frame's rows are `row_name`s."""
+    """Solves types from values. `type_of_function` types a callable, and `row_name` names a frame's rows."""
 
     def __init__(
         self, core: Core, type_of_function: Callable[[Core, Any], Type | None], row_name: str = "Frame-Row"
@@ -109,7 +111,7 @@ class Inference:
             evidence = [piece for piece in evidence if not isinstance(resolve(piece[0]), Unknown)]
             if not evidence:
                 return
-        raise refusal("a value holds itself, or is nested too deeply")
+        raise wrong_value("a value holds itself, or is nested too deeply")
 
     def _at_unknowns(self, pending: list[Evidence]) -> dict[Type, list[Any]]:
         found: dict[Type, list[Any]] = defaultdict(list)
@@ -162,7 +164,7 @@ class Inference:
         self.solve([LIST(item)], [column])
         is_foreign = dtype.is_temporal() or dtype.is_decimal()
         if is_foreign and any(cell is not None for cell in frames.cells(column)):
-            raise refusal(f"stlisp has no type for the column {label}, which holds {dtype}")
+            raise wrong_value(f"stlisp has no type for the column {label}, which holds {dtype}")
         return closed(item)
 
     def _fields(self, term: Applied, values: list[Any]) -> Iterator[Evidence]:
@@ -170,7 +172,7 @@ class Inference:
         for value in values:
             if (id(value), term) not in self._visited:
                 self._visited.add((id(value), term))
-                with suppress(MisfitError):
+                with suppress(ConversionError):
                     variant, fields = take_apart(term, value)
                     rows[variant].append(fields)
         for variant, alike in rows.items():

@@ -1,4 +1,4 @@
-"""The `%%stlisp` magic for IPython and Jupyter, which `%load_ext stlisp` installs."""
+"""`%load_ext stlisp` installs the `%%stlisp` magic from here, in IPython and Jupyter."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ from stlisp.types.definitions import Function
 
 
 class Notebook(Silent):
-    """Progress as one output of the cell, which is replaced as the search goes."""
+    """Shows progress as one output of the cell, which is replaced as the search goes."""
 
     def __init__(self) -> None:
         self._handle: Any = None
@@ -83,7 +83,7 @@ class LispMagics(Magics):
         return value
 
     def _run(self, text: str) -> Any:
-        """What is learned is shown at once."""
+        """Runs a text, and shows each function as soon as it is learned."""
         core, outcome = self._session._core, None
         with core.lock:
             for outcome in core.run(as_source(text, "<cell>")):

@@ -15,10 +15,10 @@ from stlisp.data.names import field_name
 from stlisp.python.errors import Failure
 from stlisp.python.evolving import evolve_form, listed_items
 from stlisp.python.features import Categorical, Column, Feature, Numeric, features_of
-from stlisp.python.functions import Function
+from stlisp.python.functions import Function, unpickle
 from stlisp.python.names import distinct_names
-from stlisp.python.parcel import Parcel, pack
-from stlisp.python.session import Session, unpickle
+from stlisp.python.pickling import PackedFunction, pack
+from stlisp.python.session import Session
 from stlisp.recursion import deep_recursion
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.syntax.macros import symbols
@@ -33,13 +33,13 @@ NAME = "predict"
 
 
 class Model(NamedTuple):
-    """A learned function, with a feature for each of its arguments."""
+    """It pairs a learned function with a feature for each of its arguments."""
 
     function: Function
     features: Sequence[Feature]
 
     def results(self, columns: Sequence[Column], **default: object) -> Sequence[Any]:
-        """The result for each row of a whole table. Without `default`, a row that has none is an error."""
+        """Gives the result for each row of a whole table. Without `default`, a row with none is an error."""
         arguments = [feature.arguments(columns[feature.position]) for feature in self.features]
         if not arguments:
             return [self.function()] * len(columns[0])
@@ -54,7 +54,7 @@ class Model(NamedTuple):
         return results
 
     def shown(self, columns: Sequence[Column], default: object) -> list[str]:
-        """The results as texts, in which NaN equals itself."""
+        """Gives the results as texts, so that NaN equals itself."""
         return list(map(repr, self.results(columns, default=default)))
 
     def _failure(self, arguments: Sequence[NDArray[Any]], row: int, cause: str) -> ValueError:
@@ -84,20 +84,20 @@ def learn(
         learned = evolve_form(
             core, [_call(features), Symbol("->"), Symbol(result)], {"data": rows, **options}
         )
-        parcel, used = pack(core, learned), _used_features(learned, features)
+        packed, used = pack(core, learned), _used_features(learned, features)
         named = {each.name for each in symbols(core.environment.source_of(learned))}
         narrowed = [each.narrowed(named) if isinstance(each, Categorical) else each for each in used]
     whole, failed = Model(session[NAME], features), classes[1][0] if classes else np.nan
-    model, source = _rebuilt(parcel, features, narrowed)
+    model, source = _rebuilt(packed, features, narrowed)
     if narrowed != used and whole.shown(columns, failed) != model.shown(columns, failed):
         return _rebuilt(
-            parcel, features, used
+            packed, features, used
         )  # it depends on labels that it does not name, as by their order
     return model, source
 
 
 def _argument_names(session: Session, labels: Sequence[str]) -> list[str]:
-    """A column may hide one of the library's functions, but not a form."""
+    """Names the columns' arguments. One may hide a function of the library, but not a form."""
     names = [field_name(label) for label in labels]
     meanings = {name: session._core.environment.lookup(name) for name in names}
     forms = [
@@ -109,7 +109,7 @@ def _argument_names(session: Session, labels: Sequence[str]) -> list[str]:
 def _with_readers(
     options: Mapping[str, Any], features: Sequence[Feature], columns: Sequence[Column]
 ) -> Mapping[str, Any]:
-    """Blocks that were chosen for numbers could not otherwise reach a column that has gaps."""
+    """Adds to `using` a block for each column with gaps, which blocks for numbers could not reach."""
     if (using := options.get("using")) is None:
         return options
     readers = [each.reader(columns[each.position]) for each in features if isinstance(each, Numeric)]
@@ -133,11 +133,13 @@ def _used_features(learned: definitions.Function, features: Sequence[Feature]) -
     return [feature for feature, local in zip(features, code.parameters, strict=True) if local in read]
 
 
-def _rebuilt(parcel: Parcel, features: Sequence[Feature], kept: Sequence[Feature]) -> tuple[Model, str]:
-    """The function with only the kept features as arguments, in a session that has never held the rows."""
+def _rebuilt(
+    packed: PackedFunction, features: Sequence[Feature], kept: Sequence[Feature]
+) -> tuple[Model, str]:
+    """Redefines the function over the kept features alone, in a session that has never held the rows."""
     old, new = _enumerations(features), _enumerations(kept)
     forms: list[Datum] = []
-    for definition in read_text(parcel.text):
+    for definition in read_text(packed.text):
         keyword, name = (symbol.name for symbol in symbols(definition)[:2])
         if (keyword, name) == ("define", NAME):
             forms.append(form(keyword, _call(kept), *items_of(definition)[2:]))
@@ -146,4 +148,4 @@ def _rebuilt(parcel: Parcel, features: Sequence[Feature], kept: Sequence[Feature
         elif name in new:
             forms.append(new[name])
     text = "\n".join(pretty(each) + "\n" for each in forms)
-    return Model(unpickle(replace(parcel, text=text)), kept), text
+    return Model(unpickle(replace(packed, text=text)), kept), text

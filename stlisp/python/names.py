@@ -1,4 +1,4 @@
-"""Names as each language spells them: `sum_of_odds` and `sum-of-odds`, `DARK_RED` and `Dark-Red`."""
+"""Spells names as each language does: `sum_of_odds` and `sum-of-odds`, `DARK_RED` and `Dark-Red`."""
 
 import keyword
 import re
@@ -9,7 +9,7 @@ from functools import partial
 
 from stlisp.data.names import capitalised
 from stlisp.diagnostics import Error
-from stlisp.python.errors import refusal
+from stlisp.python.errors import wrong_value
 from stlisp.syntax.datum import Symbol
 from stlisp.syntax.reader import read_text
 
@@ -21,7 +21,7 @@ def symbol(name: str) -> Symbol:
     except Error:
         data = []
     if len(data) != 1 or not isinstance(data[0], Symbol) or data[0].name != name:
-        raise refusal(f"{name!r} cannot be a name in stlisp")
+        raise wrong_value(f"{name!r} cannot be a name in stlisp")
     return Symbol(name)
 
 
@@ -30,12 +30,12 @@ def lisp_name(name: str) -> str:
 
 
 def constructor_name(name: str) -> str:
-    """Of a class, or of a member of an enumeration."""
+    """Spells a class, or a member of an enumeration, as a constructor: `DARK_RED` gives `Dark-Red`."""
     return capitalised(lisp_name(name.lower() if name.isupper() else name))
 
 
 def python_names(names: Iterable[str]) -> list[str]:
-    """Distinct identifiers, in the same order."""
+    """Turns names into distinct Python identifiers, in the same order."""
     made: dict[str, None] = {}
     for name in names:
         identifier = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")  # as Python does
@@ -47,7 +47,7 @@ def python_names(names: Iterable[str]) -> list[str]:
 
 
 def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """For stlisp. A name that is taken, or comes again, gets a number."""
+    """Makes stlisp names distinct. A name that is taken, or comes again, gets a number."""
     used, counts, made = set(taken), Counter[str](), []
     for name in names:
         free = name
@@ -60,6 +60,6 @@ def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]
 
 
 def title_of(function: object) -> str:
-    """What Python calls any callable."""
+    """Gives the name by which Python knows any callable."""
     function = function.func if isinstance(function, partial) else function
     return getattr(function, "__name__", type(function).__name__)

@@ -1,6 +1,5 @@
-"""The public face of a session."""
+"""`Session` and `evolve` are what users call."""
 
-import logging
 import operator
 import os
 from collections.abc import Callable
@@ -13,14 +12,12 @@ from stlisp.machine.tables import is_map, is_set
 from stlisp.progress import display
 from stlisp.python import evolving
 from stlisp.python.converters import deep_values
-from stlisp.python.core import Core
+from stlisp.python.core import Core, Logging
 from stlisp.python.defining import define
-from stlisp.python.errors import UndefinedError, described, refusal
-from stlisp.python.functions import Function, unwrap, wrap
+from stlisp.python.errors import UndefinedError, described, wrong_value
+from stlisp.python.functions import Function, unpickle, unwrap, wrap
 from stlisp.python.names import lisp_name
-from stlisp.python.parcel import Parcel, unpack
 from stlisp.recursion import deep_recursion
-from stlisp.search.progress import Silent
 from stlisp.session import Result
 from stlisp.syntax import reader
 from stlisp.syntax.datum import Symbol
@@ -28,38 +25,33 @@ from stlisp.types import definitions
 from stlisp.types.hints import suggest
 from stlisp.types.namespace import Members
 
+__all__ = ["Session", "evolve", "unpickle"]  # the pickles of stlisp 0.2 look for `unpickle` here
+
 Stub = Callable[..., Any]
 
 
-class _Logging(Silent):
-    """Notes are logged as warnings, since Python shows nothing less unless it is asked to."""
-
-    def note(self, text: str) -> None:
-        logging.getLogger("stlisp").warning(text)
-
-
 class Session:
-    """Definitions, and a machine to run them on. Sessions share nothing, and threads take turns at one.
+    """A session has definitions and a machine. Sessions share nothing, and threads take turns at one.
 
     `print` writes to `output`, by default standard output. `progress` shows searches on standard error.
     """
 
     def __init__(self, *, output: TextIO | None = None, progress: bool = False) -> None:
-        self._core = Core(output, display() if progress else _Logging(), unwrap, wrap)
+        self._core = Core(output, display() if progress else Logging(), unwrap, wrap)
         self._functions: dict[str, tuple[definitions.Function, Function]] = {}
 
     def eval(self, text: str) -> Any:
         """Checks a whole text and runs it. Gives the value of its last form, or None for a definition."""
         if not isinstance(text, str):
-            raise refusal(f"eval takes source text, not {described(text)}", "load runs a file")
+            raise wrong_value(f"eval takes source text, not {described(text)}", "load runs a file")
         return self._run(reader.as_source(text, "<eval>"))
 
     def load(self, path: str | os.PathLike[str]) -> Any:
-        """The same for a file."""
+        """Checks a whole file and runs it. Gives the value of its last form, or None for a definition."""
         return self._run(reader.load(Path(path)))
 
     def __getitem__(self, name: str) -> Any:
-        """A function, the value of a variable, or the class of a type or a constructor."""
+        """Gives a function, the value of a variable, or the class of a type or a constructor."""
         core = self._core
         with core.lock:
             match meaning := self._meaning(name):
@@ -107,9 +99,9 @@ class Session:
             return self._core.exported(result.type, result.value())
 
     def _meaning(self, name: str) -> object:
-        """`sum_of_odds` finds `sum-of-odds`, unless it is defined itself."""
+        """Looks a name up. `sum_of_odds` finds `sum-of-odds`, unless it is defined itself."""
         if not isinstance(name, str):
-            raise refusal(f"a session's items are names, not {described(name)}")
+            raise wrong_value(f"a session's items are names, not {described(name)}")
         return self._core.environment.lookup(name) or self._core.environment.lookup(lisp_name(name))
 
     def _function(self, definition: definitions.Function) -> Function:
@@ -151,13 +143,7 @@ def evolve(*, progress: bool = False, **options: Any) -> Callable[[Stub], Functi
 def evolve(
     stub: Stub | None = None, /, *, progress: bool = False, **options: Any
 ) -> Function | Callable[[Stub], Function]:
-    """`Session.evolve`, in a session of its own."""
+    """Learns a function as `Session.evolve` does, in a session of its own."""
     if stub is None:
         return partial(evolve, progress=progress, **options)
     return Session(progress=progress).evolve(stub, **options)
-
-
-def unpickle(parcel: Parcel) -> Function:
-    session = Session()
-    with session._core.lock, deep_recursion():
-        return session._function(unpack(session._core, parcel))

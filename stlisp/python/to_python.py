@@ -1,4 +1,4 @@
-"""From a value that `machine.values` has decoded to the one that a Python user expects."""
+"""Converts a value that `machine.values` has decoded to the one that a Python user expects."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from stlisp.machine.values import Data, Value
 from stlisp.python import frames
 from stlisp.python.classes import Classes, Layout, attributes
 from stlisp.python.converters import Convert, Converters, ConvertFunction, is_optional
-from stlisp.python.errors import refusal
+from stlisp.python.errors import wrong_value
 from stlisp.types.show import show_type
 from stlisp.types.terms import ARRAY, LIST, TUPLE, Applied, Type
 
@@ -18,8 +18,8 @@ def _same(value: Value) -> Value:
     return value
 
 
-class Outward(Converters):
-    """With `is_frozen` it converts a set's members and a map's keys, which must be hashable.
+class ToPython(Converters):
+    """Converts values for Python, or with `is_frozen` a set's members and a map's keys, which must hash.
 
     There a list is a tuple, a set is a frozenset, and a map is a tuple of its pairs.
     """
@@ -27,7 +27,7 @@ class Outward(Converters):
     def __init__(self, convert_function: ConvertFunction, classes: Classes, is_frozen: bool = False) -> None:
         super().__init__(convert_function)
         self._classes, self._is_frozen = classes, is_frozen
-        self._keys: Outward = self if is_frozen else Outward(convert_function, classes, is_frozen=True)
+        self._keys: ToPython = self if is_frozen else ToPython(convert_function, classes, is_frozen=True)
 
     def _make(self, term: Applied) -> Convert:
         if term.constructor in (LIST, ARRAY):
@@ -81,10 +81,10 @@ class Outward(Converters):
                 made = make(entries)
             except TypeError as error:
                 message = f"Python cannot hold this {show_type(term)}: {error}"
-                raise refusal(message, "a dataclass in a set, or as a key, must be frozen") from None
+                raise wrong_value(message, "a dataclass in a set, or as a key, must be frozen") from None
             if len(made) < len(entries):
                 message = f"Python cannot hold this {show_type(term)}: it takes two of its keys for one"
-                raise refusal(message, "use frozen dataclasses that compare all their fields")
+                raise wrong_value(message, "use frozen dataclasses that compare all their fields")
             return made
 
         return convert

@@ -1,6 +1,6 @@
-"""From a user's Python value to one that `machine.values` can encode, checked against its type.
+"""Checks a user's Python value against a type, and converts it to one that `machine.values` can encode.
 
-A converter raises `MisfitError`, or gives a copy that shares nothing mutable with the original. Data is
+A converter raises `ConversionError`, or gives a copy that shares nothing mutable with the original. Data is
 matched by name, so any dataclass, named tuple or mapping that has a record's fields will do for it.
 """
 
@@ -21,7 +21,7 @@ from stlisp.machine.values import Data, Value
 from stlisp.python import frames
 from stlisp.python.classes import attributes, constructor_of, generated_layout
 from stlisp.python.converters import Convert, Converters, is_optional
-from stlisp.python.errors import MisfitError
+from stlisp.python.errors import ConversionError
 from stlisp.types.terms import (
     ARRAY,
     BOOL,
@@ -46,10 +46,10 @@ from stlisp.types.terms import (
 def _int(value: Any) -> int:
     if type(value) is not int:
         if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-            raise MisfitError(INT, value)
+            raise ConversionError(INT, value)
         value = int(value)
     if not SMALLEST_INT <= value <= LARGEST_INT:
-        raise MisfitError(INT, value, f"an Int lies between {SMALLEST_INT} and {LARGEST_INT}")
+        raise ConversionError(INT, value, f"an Int lies between {SMALLEST_INT} and {LARGEST_INT}")
     return int(value)
 
 
@@ -61,17 +61,17 @@ def _float(value: Any) -> float:
     if type(value) is float:
         return value
     if isinstance(value, bool) or not isinstance(value, int | numbers.Real):
-        raise MisfitError(FLOAT, value)
+        raise ConversionError(FLOAT, value)
     try:
         return float(value)
     except OverflowError:
-        raise MisfitError(FLOAT, value, "it is too large") from None
+        raise ConversionError(FLOAT, value, "it is too large") from None
 
 
 def _instance_of(term: Type, kinds: Any, length: int | None = None) -> Convert:
     def convert(value: Any) -> Value:
         if not isinstance(value, kinds) or (length and len(value) != length):
-            raise MisfitError(term, value)
+            raise ConversionError(term, value)
         return value.item() if isinstance(value, np.generic) else value
 
     return convert
@@ -89,7 +89,7 @@ _NEEDS_NO_CONVERSION: dict[Type, set[type]] = {INT: {int}, FLOAT: {float}, BOOL:
 
 
 def items_of(value: object, item: Type | None = None) -> Sequence[Any] | None:
-    """None if it is not a sequence. Text is not one, although Python can iterate over it."""
+    """Gives the items of a sequence, or None for anything else. A text does not count as a sequence."""
     if type(value) is list or type(value) is tuple:
         return value
     if isinstance(value, np.ndarray) and value.ndim:
@@ -104,8 +104,8 @@ def _each(converters: Sequence[Convert], values: Sequence[Any], steps: Sequence[
     try:
         for index, convert in enumerate(converters):
             converted.append(convert(values[index]))
-    except MisfitError as misfit:
-        raise misfit.inside(steps[len(converted)]) from None
+    except ConversionError as mismatch:
+        raise mismatch.inside(steps[len(converted)]) from None
     return tuple(converted)
 
 
@@ -114,8 +114,8 @@ def _all(convert: Convert, values: Iterable[Any]) -> list[Value]:
     try:
         for value in values:
             converted.append(convert(value))
-    except MisfitError as misfit:
-        raise misfit.inside(f"[{len(converted)}]") from None
+    except ConversionError as mismatch:
+        raise mismatch.inside(f"[{len(converted)}]") from None
     return converted
 
 
@@ -131,28 +131,28 @@ def _array(term: Applied) -> Convert:
         try:
             array = np.asarray(value)
         except ValueError:
-            raise MisfitError(term, value, "its rows differ in length") from None
+            raise ConversionError(term, value, "its rows differ in length") from None
         if isinstance(value, np.ma.MaskedArray) and value.mask.any():
-            raise MisfitError(term, value, "some of its items are masked")
+            raise ConversionError(term, value, "some of its items are masked")
         if array.shape != shape or array.dtype.kind not in "fiu":
-            raise MisfitError(term, value, why)
+            raise ConversionError(term, value, why)
         return array.astype(np.float64)
 
     return convert
 
 
 def _labels(term: Applied, value: object, labels: Iterable[Any]) -> list[Any]:
-    """Which of a value's labels holds each field of a record."""
+    """Finds which of a value's labels holds each field of a record."""
     labels, chosen = list(labels), []
     for name in term.constructor.variants[0].field_names or ():
         found = frames.matching(name, labels)
         if len(found) != 1:
-            raise MisfitError(term, value, f"it has {'more than one' if found else 'no'} {name}")
+            raise ConversionError(term, value, f"it has {'more than one' if found else 'no'} {name}")
         chosen += found
     return chosen
 
 
-class Inward(Converters):
+class FromPython(Converters):
     def _make(self, term: Applied) -> Convert:
         constructor = term.constructor
         if term in _PLAIN:
@@ -172,7 +172,7 @@ class Inward(Converters):
         return self._data(term)
 
     def sequence(self, term: Applied) -> Convert:
-        """Gives a list, even of characters."""
+        """Makes the converter for a sequence type. It gives a list, even of characters."""
         (item,) = term.arguments
         convert, unchanged, has_range = self[item], _NEEDS_NO_CONVERSION.get(item), item == INT
 
@@ -190,7 +190,7 @@ class Inward(Converters):
         (item,) = term.arguments
         record = record_variant(item)
         if not (record and isinstance(item, Applied) and frames.is_frame(frame)):
-            raise MisfitError(term, frame)
+            raise ConversionError(term, frame)
         series = frames.columns(frame)
         labels = _labels(item, frame, series)
         converters = [self.sequence(LIST(field)) for field in record.fields_at(item)]
@@ -204,7 +204,7 @@ class Inward(Converters):
         def convert(value: Any) -> Value:
             items = items_of(value)
             if items is None or len(items) != len(converters):
-                raise MisfitError(term, value)
+                raise ConversionError(term, value)
             return _each(converters, items, steps)
 
         return convert
@@ -214,7 +214,7 @@ class Inward(Converters):
 
         def convert(value: Any) -> Value:
             if not isinstance(value, Set):
-                raise MisfitError(term, value)
+                raise ConversionError(term, value)
             return _all(member, value)
 
         return convert
@@ -227,7 +227,7 @@ class Inward(Converters):
             if type(value) is tuple:  # as a map comes back inside a set
                 return pairs(value)
             if not isinstance(value, Mapping):
-                raise MisfitError(term, value)
+                raise ConversionError(term, value)
             return [_each(converters, pair, ("'s key", f"[{pair[0]!r}]")) for pair in value.items()]
 
         return convert
@@ -263,7 +263,7 @@ def _case(variant: Variant, converters: list[Convert], labels: Sequence[Any], is
 
 
 def take_apart(term: Applied, value: Any) -> tuple[Variant, list[Any]]:
-    """The constructor that a value stands for, and its fields."""
+    """Gives the constructor that a value stands for, and its fields."""
     variant, labels = _case_of(term, value)
     return variant, [value[label] if _is_keyed(value) else getattr(value, label) for label in labels]
 
@@ -280,17 +280,17 @@ def _kind_of(value: Any) -> object:
 
 
 def _case_of(term: Applied, value: Any) -> tuple[Variant, Sequence[Any]]:
-    """The constructor, and the value's key or attribute for each of its fields."""
+    """Finds the constructor that a value stands for, and the key or attribute of each of its fields."""
     names, layout = attributes(type(value)), generated_layout(value)
     if record := record_variant(term):
         if names is not None and layout and layout.cases[0].field_names == record.field_names:
             return record, names
         if names is None and not _is_keyed(value):
-            raise MisfitError(term, value)
+            raise ConversionError(term, value)
         return record, _labels(term, value, value.keys() if names is None else names)
     name = constructor_of(value) if names is not None or isinstance(value, Enum | str) else ""
     found = constructors_named(term.constructor, name)
     if len(found) != 1 or len(found[0].fields) != len(names or ()):
         known = listed(each.name for each in term.constructor.variants)
-        raise MisfitError(term, value, f"its constructors are {known}")
+        raise ConversionError(term, value, f"its constructors are {known}")
     return found[0], names or ()
