@@ -53,7 +53,8 @@ TOPICS = [
         "lists",
         "lists",
         "`car`, `cdr`, `length`, `nth`, `take` and `drop` take constant time, since a list shares its items. "
-        "So do `cons` and `append` on average, after a pop too, and when many lists grow from one.",
+        "So do `cons` and `append` on average, after a pop too, and when many lists grow from one. In a long "
+        "list that was grown so, reaching an item far from the last one used takes logarithmic time.",
     ),
     Topic("Functions over lists", "", "sequences"),
     Topic("Sorting and searching", "", "ordering"),

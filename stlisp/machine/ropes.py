@@ -3,12 +3,15 @@
 A list grows into the free words beside it. Once another list has taken those, as after a pop or in a second
 branch of a search, it must be copied, which would make a stack quadratic. So a long list is copied only as
 often as the program's other work has paid for. Otherwise the result is a rope: a node that joins two lists,
-of which the one at the growing end is short.
+of which the one at the growing end is short. A rope is splayed (Sleator and Tarjan, 1985), so the leaves in
+use stay near its root, and any item takes logarithmic time on average.
 
 The functions here take any list. Every other primitive is given its lists `flat`, and flattens the lists
 inside them itself. A node remembers its flat form. A sandbox makes no ropes and its image holds none, so a
 search meets only slices.
 """
+
+from typing import NamedTuple
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.hints import rarely
@@ -44,8 +47,17 @@ from stlisp.machine.words import (
 LEFT, RIGHT, SIZE = range(NODE_WORDS)  # once it is flat, LEFT is the slice and RIGHT is EMPTY
 
 SHORT = 2 if CHECKED else 32  # items, which are always worth copying
-DEEPEST = 2 if CHECKED else 16  # nodes that a look-up passes before it flattens the rest
+DEEPEST = 2 if CHECKED else 16  # nodes that a look-up passes before it reshapes the rope
 ITEMS_PER_CREDIT = 2  # so that a list that grows by long pieces pays for its own copies
+
+
+class _Split(NamedTuple):
+    """A rope's parts around one item, which is at `place` in the slice `leaf`."""
+
+    front: Word
+    leaf: Word
+    place: int
+    back: Word
 
 
 @inline
@@ -56,6 +68,13 @@ def size(m: Machine, xs: Word) -> int:
 @inline
 def _halves(m: Machine, rope: Word) -> tuple[Word, Word]:
     return item(m, node_of(rope), LEFT), item(m, node_of(rope), RIGHT)
+
+
+@inline
+def _reshape(m: Machine, rope: Word, left: Word, right: Word) -> None:
+    """The new halves have the same items, so no program can tell."""
+    refill(m, node_of(rope), LEFT, left)
+    refill(m, node_of(rope), RIGHT, right)
 
 
 @kernel
@@ -85,8 +104,7 @@ def _flatten(m: Machine, rope: Word) -> Word:
             left, right = _halves(m, piece)
             if right != EMPTY:
                 fill(m, items, filled + size(m, left), right)
-                refill(m, node_of(piece), LEFT, part(items, filled, size(m, piece)))
-                refill(m, node_of(piece), RIGHT, EMPTY)
+                _reshape(m, piece, part(items, filled, size(m, piece)), EMPTY)
             piece = left
         copy_items(m, piece, items, filled)
         filled += length(piece)
@@ -99,30 +117,63 @@ def flat(m: Machine, value: Word) -> Word:
     return _flatten(m, value) if rarely(is_rope(value)) else value
 
 
+@inline
+def _may_copy(m: Machine, count: int) -> bool:
+    """Each step earns a step of copying, but no more can be saved up than would copy the heap twice."""
+    state = m.state
+    if count <= SHORT or state.muted:
+        return True
+    state.credit_used = max(state.credit_used, state.steps - 2 * (state.top - HEAP_START) // ITEMS_PER_STEP)
+    return not CHECKED and state.credit_used + count // ITEMS_PER_STEP <= state.steps
+
+
+@inline
+def _pay_for_copy(m: Machine, steps_before: int) -> None:
+    m.state.credit_used += 2 * (m.state.steps - steps_before)  # the copy's own steps must earn nothing
+
+
 @kernel
-def _narrowed(m: Machine, xs: Word, first: int, count: int) -> tuple[Word, int]:
-    """Finds the smallest part of the list that has all these items, and where they start in it."""
-    depth = 0
+def _splay(m: Machine, rope: Word, index: int) -> _Split:
+    """Joins the parts beside the path in pairs, which halves its depth. The rope takes the new shape."""
+    front = back = unpaired_front = unpaired_back = EMPTY
+    xs, depth = rope, 0
     while is_rope(xs):
-        if depth == DEEPEST:
-            return _flatten(m, xs), first
         left, right = _halves(m, xs)
-        if first >= size(m, left):
-            xs, first = right, first - size(m, left)
-        elif first + count <= size(m, left):
-            xs = left
+        if index >= size(m, left):
+            xs, index = right, index - size(m, left)
+            if unpaired_front != EMPTY:
+                front, left = _linked(m, front, _linked(m, unpaired_front, left)), EMPTY
+            unpaired_front = left
         else:
-            break
+            xs = left
+            if unpaired_back != EMPTY:
+                back, right = _linked(m, _linked(m, right, unpaired_back), back), EMPTY
+            unpaired_back = right
         depth += 1
-    return xs, first
+    front, back = _linked(m, front, unpaired_front), _linked(m, unpaired_back, back)
+    if depth > 1:
+        left, right = (xs, back) if front == EMPTY else (front, _linked(m, xs, back))
+        _reshape(m, rope, left, right)
+        charge(m, depth)
+    return _Split(front, xs, index, back)
 
 
 @kernel
 def _rope_item(m: Machine, rope: Word, index: int) -> Word:
     if not 0 <= index < size(m, rope):
         fail(BAD_LIST_ELEMENT)
-    leaf, place = _narrowed(m, rope, index, 1)
-    return item(m, leaf, place)
+    xs, place = rope, index
+    for _ in range(DEEPEST):
+        left, right = _halves(m, xs)
+        xs, place = (left, place) if place < size(m, left) else (right, place - size(m, left))
+        if not is_rope(xs):
+            return item(m, xs, place)
+    if _may_copy(m, size(m, rope)):
+        steps, items = m.state.steps, _flatten(m, rope)
+        _pay_for_copy(m, steps)
+        return item(m, items, index)
+    split = _splay(m, rope, index)
+    return item(m, split.leaf, split.place)
 
 
 @inline
@@ -136,46 +187,31 @@ def item_at(m: Machine, xs: Word, index: int) -> Word:
 
 
 @kernel
-def _rope_part(m: Machine, rope: Word, skipped: int, most: int) -> Word:
-    count = min(most, size(m, rope) - skipped)
-    if count <= 0:
+def _rope_prefix(m: Machine, rope: Word, count: int) -> Word:
+    if not 0 < count < size(m, rope):
+        return rope if count > 0 else EMPTY
+    split = _splay(m, rope, count - 1)
+    return _linked(m, split.front, part(split.leaf, 0, split.place + 1))
+
+
+@kernel
+def _rope_suffix(m: Machine, rope: Word, skipped: int) -> Word:
+    if skipped >= size(m, rope):
         return EMPTY
-    xs, first = _narrowed(m, rope, skipped, count)
-    if not is_rope(xs):
-        return part(xs, first, count)
-    if count <= max(SHORT, size(m, xs) // DEEPEST):
-        items = new_list(m, count)
-        for index in range(count):
-            fill(m, items, index, _rope_item(m, xs, first + index))
-        return items
-    (left, right), surplus = _halves(m, xs), size(m, xs) - first - count
-    if first:
-        left = after(flat(m, left), first)
-    if surplus:
-        right = part(flat(m, right), 0, size(m, right) - surplus)
-    return _linked(m, left, right)
+    split = _splay(m, rope, skipped)
+    return _linked(m, after(split.leaf, split.place), split.back)
 
 
 @inline
 def prefix(m: Machine, xs: Word, count: int) -> Word:
     """Gives the first `count` items, or as many as there are."""
-    return _rope_part(m, xs, 0, count) if rarely(is_rope(xs)) else part(xs, 0, min(count, length(xs)))
+    return _rope_prefix(m, xs, count) if rarely(is_rope(xs)) else part(xs, 0, min(count, length(xs)))
 
 
 @inline
 def suffix(m: Machine, xs: Word, skipped: int) -> Word:
     """Gives all but the first `skipped` items. That number is not negative."""
-    return _rope_part(m, xs, skipped, LONGEST_LIST) if rarely(is_rope(xs)) else after(xs, skipped)
-
-
-@inline
-def _may_copy(m: Machine, count: int) -> bool:
-    """Each step earns a step of copying, but no more can be saved up than would copy the heap twice."""
-    state = m.state
-    if count <= SHORT or state.muted:
-        return True
-    state.credit_used = max(state.credit_used, state.steps - 2 * (state.top - HEAP_START) // ITEMS_PER_STEP)
-    return not CHECKED and state.credit_used + count // ITEMS_PER_STEP <= state.steps
+    return _rope_suffix(m, xs, skipped) if rarely(is_rope(xs)) else after(xs, skipped)
 
 
 @kernel
@@ -185,19 +221,19 @@ def _grown(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
         fail(TOO_MUCH_MEMORY)
     end, rest = xs, EMPTY
     if is_rope(xs):
-        left, right = _halves(m, xs)
-        end, rest = (left, right) if before or right == EMPTY else (right, left)
+        split = _splay(m, xs, 0 if before else size(m, xs) - 1)
+        end, rest = split.leaf, split.back if before else split.front
     grown = room_left(m, end, before) if before else room_right(m, end, behind)
     if grown != EMPTY:
         return grown, rest
     steps = m.state.steps
     if _may_copy(m, size(m, xs)):
         end, rest = flat(m, xs), EMPTY
-    elif size(m, end) > SHORT:
+    elif length(end) > SHORT:
         end, rest = EMPTY, xs
-    grown = copy_with_slack(m, flat(m, end), before, behind)
+    grown = copy_with_slack(m, end, before, behind)
     if rest == EMPTY:
-        m.state.credit_used += 2 * (m.state.steps - steps)  # the copy's own steps must earn nothing
+        _pay_for_copy(m, steps)
     return grown, rest
 
 
