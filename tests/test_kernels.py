@@ -1,6 +1,8 @@
 """How kernels are compiled and cached, whatever the settings of Python and Numba."""
 
 import ast
+import errno
+import fcntl
 import inspect
 import os
 import subprocess
@@ -66,6 +68,15 @@ def test_a_cache_that_cannot_be_written_is_explained(compile_scaled, tmp_path, s
     why, what = said
     assert f"cannot write to {tmp_path / 'cache'} (File exists)" in why and "STLISP_CACHE" in why
     assert what == "stlisp: compiling a test"
+
+
+@pytest.mark.parametrize("reason", [errno.ENOSYS, errno.ENOLCK])
+def test_kernels_are_cached_where_files_cannot_be_locked(compile_scaled, monkeypatch, reason):
+    def refuse(*_):
+        raise OSError(reason, os.strerror(reason))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    assert [compile_scaled(2), compile_scaled(2)] == [(21, True), (21, False)]
 
 
 @pytest.mark.parametrize(("setting", "value"), [("OPT", 0), ("LOOP_VECTORIZE", 0), ("SLP_VECTORIZE", 1)])

@@ -64,7 +64,8 @@ class ContentCache:
                     from filelock import FileLock
 
                     self._announce()
-                    held.enter_context(FileLock(path.with_suffix(".lock")))
+                    # Where files cannot be locked, each run compiles for itself.
+                    held.enter_context(FileLock(path.with_suffix(".lock"), fallback_to_soft=False))
             yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:
