@@ -6,7 +6,7 @@ and templates rely: an expression writes its target register last, after every r
 Registers are allocated as a stack. A variable that is both assigned and used by a lambda lives in a box.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -97,7 +97,7 @@ class Emitter:
         self.setting = setting
         self.free = 0
         self.places: dict[Name, Register] = {}
-        self.ambient: Sequence[Local] = ()  # in a template: the candidate's arguments and locals
+        self.ambient: Collection[Local] = ()  # in a template: the candidate's arguments and locals
         self.boxed: set[Local] = set()
         self.functions: dict[Local, LocalFunction] = {}
         self.parameters: Sequence[Local] | None = None  # while a tail call may jump to the routine's start

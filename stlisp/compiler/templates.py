@@ -132,13 +132,13 @@ class Templates:
         A `frame` is the root of a candidate: it starts the locals at zero, and returns its value.
         """
         local = expression.local if isinstance(expression, tree.LocalReference) else None
-        if local in self._ambient and local not in self._boxed and not frame:
+        if local in self._places and local not in self._boxed and not frame:
             place = self._places[local]
             return self._add_variable(place, ASSIGNABLE if local.assigned else AMBIENT, place.number)
         routine = Routine("")
         with self._compiler.linking():
             e = Emitter(self._compiler, routine, expression, Setting(bindings, self._links))
-            e.ambient = self._ambient
+            e.ambient = self._places
             e.places.update(self._places.items())
             e.boxed.update(self._boxed)
             if frame:

@@ -51,7 +51,7 @@ def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> 
     """Runs an `evolve` form, given the header that comes before its options."""
     for keyword in options.keys() - _BY_KEYWORD.keys():
         raise wrong_value(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
-    writer = _Writer(core, header, options.get("target"))
+    writer = _Writer(core, header, options.get("target"), options.get("goal"))
     written: list[Datum] = []
     for keyword, value in options.items():
         if value is not None:
@@ -76,8 +76,8 @@ def _cases(score: Callable[[Any], Any], candidate: Any) -> Any:
 
 
 class _Writer:
-    def __init__(self, core: Core, header: list[Datum], target: object) -> None:
-        self._core, self._target = core, target
+    def __init__(self, core: Core, header: list[Datum], target: object, goal: object) -> None:
+        self._core, self._target, self._goal = core, target, goal
         function = Scope(form("evolve", *header), core.environment.namespace, []).function
         self._scheme = function.scheme
         self.header = Header(function.name, function.argument_names)
@@ -127,11 +127,9 @@ class _Writer:
             return form(name_for(self._core, score), self.header.name)
         cases = functools.partial(_cases, score)
         cases.__wrapped__ = score  # type: ignore[attr-defined]  # its text is the score's
-        return form(
-            "the",
-            form("List", "Float"),
-            form(self._core.register_function("score", cases, 1), self.header.name),
-        )
+        call = form(self._core.register_function("score", cases, 1), self.header.name)
+        is_whole = isinstance(self._goal, numbers.Integral) and 2**53 <= abs(int(self._goal)) <= LARGEST_INT
+        return form("the", form("List", "Int" if is_whole else "Float"), call)  # floats would round near it
 
     def _rows(self, rows: Any) -> Datum:
         names = (*self.header.argument_names, "result")

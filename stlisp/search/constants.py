@@ -17,6 +17,7 @@ from stlisp.syntax.datum import Char, Literal
 from stlisp.types.terms import INT, LIST, STRING, TUPLE, Applied, Type
 
 ROWS_READ = 100
+CELLS_READ = 20_000  # which is fewer rows of a very wide table
 ITEMS_READ = 200  # of each value
 LONGEST_TEXT = 40
 MOST_OF_A_KIND = 4
@@ -28,7 +29,8 @@ Atom = tuple[type, Value]  # with its class, because 1, 1.0 and True are equal
 
 def recurring_constants(problem: Problem) -> list[Literal]:
     every = [*problem.examples, *problem.data]
-    rows = every[:: 1 + len(every) // ROWS_READ]
+    cells = len(every) * len(problem.form.arguments)
+    rows = every[:: 1 + max(len(every) // ROWS_READ, cells // CELLS_READ)]
     given: Counter[Atom] = Counter()
     made: Counter[Atom] = Counter()
     added: Counter[Atom] = Counter()

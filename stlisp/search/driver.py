@@ -187,7 +187,9 @@ class Search:
                 f"the clock ended this search; :evaluations {run.evaluations} repeats it{further}"
             )
         self.was_interrupted = keeper.interrupted
-        if self._checkpoint and not keeper.interrupted:
+        if self._checkpoint and keeper.interrupted:
+            self._checkpoint.suspend(run, self._seconds)
+        elif self._checkpoint:
             self._checkpoint.finish(run, self._seconds, by_itself=not (self._was_stopped or run.is_spent))
         return self._conclude(observer)
 

@@ -37,7 +37,9 @@ def make_stencils(
     numbers: list[int] = []
     made: dict[Hashable, int] = {}
     for instance in workshop.instances:
-        numbers += [template_for(templates, production, instance, made) for production in grammar.productions]
+        for production in grammar.productions:
+            workshop.refuse_if_stopped()
+            numbers.append(template_for(templates, production, instance, made))
         numbers.append(
             templates.add(around(frame.expression), frame.holes, instance, lambda _: 0, frame=True)
         )

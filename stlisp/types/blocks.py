@@ -56,9 +56,9 @@ def check_block(
     if len({hole.symbol for hole in holes}) < len(holes):
         message = "a macro repeats a ? of this block"
         raise Error.at(Stage.TYPE, message, datum.span, "name the hole first, as in (let ((x ?)) ...)")
+    outer = set(ambient) if holes else set()
     bound = tuple(
-        tuple(local for local in hole.scope if local not in ambient and not local.parameters)
-        for hole in holes
+        tuple(local for local in hole.scope if local not in outer and not local.parameters) for hole in holes
     )
     return Block(datum, expression, tuple(parameters), substitute(expression.type, {}), holes, bound, ambient)
 

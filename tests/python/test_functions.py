@@ -148,8 +148,8 @@ def test_a_checkpoint_notices_when_a_python_score_changes(session, tmp_path, cap
         return abs(candidate(1) - wanted)
 
     options = {"using": "+", "checkpoint": tmp_path / "f", **SMALL, "evaluations": 100}
-    for wanted in 2, 2, 5:  # noqa: B007
-        session.evolve(grow, minimize=distance, **options)
+    for wanted in 2, 2, 5:
+        assert session.evolve(grow, minimize=distance, **options)(1) == wanted
     assert [each for each in caplog.messages if "now scores" in each] == [
         f"the best program in {tmp_path / 'f'} scored 0 when it was saved, but now scores 3"
     ]

@@ -11,8 +11,9 @@ import time
 import numpy as np
 import pytest
 
-from stlisp.diagnostics import Error
+from stlisp.diagnostics import NOWHERE, Error
 from stlisp.search import timekeeper
+from stlisp.search.checkpoints import file
 from stlisp.search.driver import Search
 from stlisp.syntax.reader import as_source
 from stlisp.types.checker import Checker
@@ -60,7 +61,7 @@ class Interruption:
         self.run, self.calls, self.is_compiling = search._run, calls, is_compiling
         self.lock, self.is_armed, self.may_leave = threading.Lock(), True, threading.Event()
         self.compiled, self.compiling_since = 0.0, None
-        self.overtaken = False
+        self.machine, self.overtaken = search._machine, False
 
     def seconds_compiling(self):
         return self.compiled + (time.perf_counter() - since if (since := self.compiling_since) else 0)
@@ -73,9 +74,9 @@ class Interruption:
             self.compile() if self.is_compiling else self.dawdle()
 
     def may_be_held(self, frame):
-        """Not while it has a lock that the caller's thread needs in order to stop it."""
-        locks = self.run.stop._lock, self.run.judge.stop._lock
-        return "stlisp" in frame.f_code.co_filename and not any(lock.locked() for lock in locks)
+        """While it has the machine, but not a lock that the caller's thread needs in order to stop it."""
+        is_free = not (self.run.stop._lock.locked() or self.run.judge.stop._lock.locked())
+        return "stlisp" in frame.f_code.co_filename and self.machine.locked() and is_free
 
     def disarm(self, press=False):
         with self.lock:
@@ -145,6 +146,20 @@ def test_the_least_budget_has_a_result(lab, name, seconds):
     with falling_short() if name == "examples" else contextlib.nullcontext():
         search.run(lab)
     assert np.isfinite(search.keep().report.score)
+
+
+def test_ctrl_c_saves_the_best_program_in_the_checkpoint(lab, tmp_path, monkeypatch):
+    def interrupt_after_a_while(progress):
+        if progress.evaluations > 2000:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("stlisp.search.checkpoints.resuming.gap_after", lambda *_: 1e9)
+    monkeypatch.setattr(timekeeper, "CLOSING_AFTER_INTERRUPT", 10)
+    lab.update = interrupt_after_a_while
+    lab(f'{SEARCHES["montana"]} :seconds 600 :checkpoint "{tmp_path}/f")')
+    saved = file.read(tmp_path / "f", NOWHERE)
+    assert saved.finished_within is None and saved.state.standing.effort.evaluations < 2000
+    assert saved.standing.programs[0].body == lab.body("f")
 
 
 def test_without_time_to_search_data_gets_its_mean(lab):

@@ -42,11 +42,12 @@ def test_a_score_that_misses_by_less_than_a_float_shows_falls_short(lab, score, 
         lab(f"{F} :using (0) {score} :goal {goal} :strategy montana :evaluations 10)")
 
 
-def test_a_goal_from_python_is_exact():
+@pytest.mark.parametrize("score", ["(+ (f 0) 3)", lambda f: f(0) + 3])
+def test_a_goal_from_python_is_exact(score):
     def f(x: int) -> int: ...
 
-    with pytest.raises(Error, match=f"reaches the goal {BIG + 1}"):
-        stlisp.evolve(f, using=[BIG], maximize="(f 0)", goal=BIG + 1, evaluations=10)
+    with pytest.raises(Error, match=f"reaches the goal {BIG + 4}"):
+        stlisp.evolve(f, using=[BIG], maximize=score, goal=BIG + 4, evaluations=10)
 
 
 def test_simplifying_keeps_a_large_whole_score(lab):

@@ -28,7 +28,7 @@ from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.definitions import Function
-from stlisp.types.needs import searched_with
+from stlisp.types.needs import calls_python, searched_with
 from stlisp.types.references import reachable
 from stlisp.types.tree import Expression
 
@@ -83,7 +83,12 @@ class Checkpoint:
         is_over = saved.finished_within is not None and not _exceeds(self._budget, saved.finished_within)
         standing = self._state.standing if self._state and not is_over else saved.standing
         run.evaluations, run.generations, seconds = standing.effort
-        has_best = self._propose(run, standing.programs)
+        has_best, has_changed = self._propose(run, standing.programs)
+        if has_changed and calls_python(self.problem.form):  # whose code and data no digest covers
+            run.evaluations = run.generations = 0
+            run.warnings.append(f"the scores in {self._path} have changed, so the search starts again")
+            self._state, self._saved = None, replace(saved, standing=Standing(NO_LIMITS, []))
+            return 0.0, False
         if is_over and has_best and (saved.finished_within != NO_LIMITS or _has_met(run)):
             run.warnings.append(f"this search had finished in {self._path}")
             return seconds, True
@@ -119,11 +124,18 @@ class Checkpoint:
 
     def finish(self, run: Run, seconds: float, by_itself: bool) -> None:
         """A search that its budget ended keeps its last state, from which a larger budget goes on."""
-        earlier = None
+        budget, state = (NO_LIMITS, None) if by_itself else (self._budget, self._last_state())
+        self._write(run, self._standing(run, seconds), budget, state)
+
+    def suspend(self, run: Run, seconds: float) -> None:
+        """After Ctrl-C, the programs found since the last state are kept beside it."""
+        if self._has_written:
+            self._write(run, self._standing(run, seconds), None, self._last_state())
+
+    def _last_state(self) -> State | None:
         with suppress(Error):  # whatever has happened to the file must not cost the result
-            earlier = None if by_itself else self._read()
-        budget = NO_LIMITS if by_itself else self._budget
-        self._write(run, self._standing(run, seconds), budget, earlier.state if earlier else None)
+            return earlier.state if (earlier := self._read()) else None
+        return None
 
     def _write(self, run: Run, standing: Standing, budget: Effort | None, state: State | None) -> None:
         """Only the first failure to write, before anything is at stake, ends the search."""
@@ -147,19 +159,19 @@ class Checkpoint:
         ]
         return Standing(Effort(int(run.evaluations), int(run.generations), float(seconds)), programs)
 
-    def _propose(self, run: Run, programs: Sequence[Program]) -> bool:
-        """Whether the best is among those that still are programs."""
+    def _propose(self, run: Run, programs: Sequence[Program]) -> tuple[bool, bool]:
+        """Whether the best is among those that still are programs, and whether any has another score now."""
         bodies = [(self._body(program.body), program.stage) for program in programs]
         candidates = [run.propose(body, stage) if body else None for body, stage in bodies]
         if not candidates or (best := candidates[0]) is None:
-            return False
-        then = programs[0].score
-        if then is not None and not math.isclose(best.score, then, abs_tol=SAME_SCORE):
-            change = f"scored {then:g} when it was saved, but now scores {best.score:g}"
+            return False, False
+        changed = list(map(_scores_otherwise, candidates, programs))
+        if changed[0]:
+            change = f"scored {programs[0].score:g} when it was saved, but now scores {best.score:g}"
             run.warnings.append(f"the best program in {self._path} {change}")
-        if is_sound(best):
+        if is_sound(best) and not any(changed):
             run.prefer(best)
-        return True
+        return True, any(changed)
 
     def _body(self, text: str) -> Datum | None:
         """None if it does not check any more, or if it touches files in a way that no block does."""
@@ -174,6 +186,12 @@ class Checkpoint:
 def gap_after(age: float, saving: float) -> float:
     """The seconds until the next save: a share of the search's age, within bounds, and many times a save."""
     return max(min(max(SHORTEST_GAP, age / GAPS_IN_AN_AGE), LONGEST_GAP), SAVES_IN_A_GAP * saving)
+
+
+def _scores_otherwise(now: Candidate | None, then: Program) -> bool:
+    if now is None or then.score is None:
+        return False
+    return not math.isclose(now.score, then.score, abs_tol=SAME_SCORE)
 
 
 def _finite(score: float) -> float | None:

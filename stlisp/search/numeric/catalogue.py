@@ -40,6 +40,7 @@ class Catalogue:
     def _compute(self, rule: int, operands: Sequence[Floats]) -> Floats:
         """A term that is the same in every row is of no use where constants are fitted."""
         values = self._values(self.shapes[rule].pattern, operands)
+        self._sample.refuse_if_stopped()
         if self._has_constants and operands:
             is_flat = np.abs(values[:, 0] - values[:, -1]) <= FLAT * np.abs(values[:, 0])
             doubtful = values[is_flat]

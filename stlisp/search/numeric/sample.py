@@ -1,5 +1,6 @@
 """Rows to fit formulas on from Python, and the weights that they are fitted under."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -45,9 +46,16 @@ class Sample:
     """A loss below `exact` is as good as none. `tolerance` is the share by which targets may be missed."""
 
     def __init__(
-        self, inputs: Floats, target: Floats, weights: Floats, calls: Calls, tolerance: float
+        self,
+        inputs: Floats,
+        target: Floats,
+        weights: Floats,
+        calls: Calls,
+        tolerance: float,
+        refuse_if_stopped: Callable[[], None] = lambda: None,
     ) -> None:
         self.inputs, self.target, self.calls = np.ascontiguousarray(inputs), target, calls
+        self.refuse_if_stopped = refuse_if_stopped  # for long work on these rows to call
         self.weights = balanced(weights, target)
         self.floor = rounding_floor(self.weights * target)
         self.exact = max(EXACT * self.floor, float(np.mean((self.weights * target * tolerance) ** 2)))

@@ -46,7 +46,14 @@ class Table:
         chosen, problem = self.shuffled[:count], self._problem
         target, calls = self.target[chosen], self._toolbox.calls(chosen)
         weights = np.ones(len(chosen)) if problem.data else relative(np.abs(target), 1e-6)
-        return Sample(self.inputs[:, chosen], target, weights, calls, tolerance_of(problem))
+        return Sample(
+            self.inputs[:, chosen],
+            target,
+            weights,
+            calls,
+            tolerance_of(problem),
+            self._toolbox.workshop.refuse_if_stopped,
+        )
 
     def might_beat(self, formula: Formula, loss: float) -> bool:
         """Whether its mean squared error on all the data to fit is below `loss`: quicker than the judge."""

@@ -5,7 +5,6 @@ differ only in a constant are siblings: together they are drawn as often as any 
 mutation turns one into another.
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, groupby, islice
 from operator import attrgetter
@@ -54,7 +53,8 @@ def alphabet_for(workshop: Workshop) -> Alphabet:
     if labels is None or problem.form.using is not None:
         return Alphabet(workshop.grammar, _traits(workshop.grammar, [], labels), labels)
     survey = Survey(workshop, rows, is_thorough=False)
-    deque(survey.run(), maxlen=0)
+    for _ in survey.run():
+        workshop.refuse_if_stopped()
     levels, writer = survey.root.with_descendants(), _Writer(workshop)
     families = [*writer.skeleton(labels), *(family for level in levels for family in writer.selectors(level))]
     blocks = adjusted(problem, (block for family in families for block in family))
@@ -69,6 +69,7 @@ class _Writer:
 
     def __init__(self, workshop: Workshop) -> None:
         self._evolve, self._wording = workshop.problem.form, Wording(workshop)
+        self._refuse_if_stopped = workshop.refuse_if_stopped
         self._call = Vocabulary(self._evolve.scope).call
 
     def skeleton(self, labels: Labels) -> Iterator[list[Block]]:
@@ -114,6 +115,7 @@ class _Writer:
 
     def _blocks(self, level: Level, data: Iterable[Datum]) -> list[Block]:
         """With a hole in place of each variable, and its type where the block would be ambiguous without."""
+        self._refuse_if_stopped()
         types = {each.variable: each.terms[0].type for each in level.with_ancestors() if each.source}
         bare = {name: (Symbol(HOLE) for _ in count()) for name in types}
         typed = {name: _typed_holes(term) for name, term in types.items()}
