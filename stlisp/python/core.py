@@ -146,6 +146,7 @@ class Core(session.Session):
             # Python's threads take turns, and nobody has said that the user's code is safe on several.
             step = replace(step, values={**step.values, ":workers": Constant(INT, step.span, 1)})
         search = Search(step, self.compiler)
+        search.set_up()
         self.lock.release()
         try:
             self.reports[step.function] = search.run(self.observer).report

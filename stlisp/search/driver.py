@@ -5,12 +5,14 @@ import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from stlisp.background import in_background
 from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
+from stlisp.machine.runtime import Runtime
 from stlisp.search import baseline
 from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.course import Course
@@ -59,10 +61,8 @@ class Search:
         if path := self.problem.settings.checkpoint:
             self._checkpoint = Checkpoint(path, self.problem, compiler, self.front)
             self.problem = self._checkpoint.problem
-        self.workshop = Workshop(self.problem, compiler)
+        self._compiler = compiler
         self.kept: Candidate | None = None  # the program that was last given to be bound
-        self._run = Run(self.workshop)
-        self._course = Course(self._run, self._checkpoint)
         self._machine, self._is_prepared = threading.Lock(), False
         settings = self.problem.settings
         self._budget = Budget(settings.seconds, settings.evaluations, settings.generations)
@@ -71,8 +71,27 @@ class Search:
         self._was_stopped = False  # whether the clock or Ctrl-C ended the last sitting's search
         self._ending = ""  # of the last sitting, in words that follow "no program was found"
 
+    @cached_property
+    def _run(self) -> Run:
+        """It is made on first use, so that Ctrl-C while its kernel compiles leaves a search to go on with."""
+        in_background(lambda: Runtime().image()).result()  # which loads the collector that copying needs
+        return Run(Workshop(self.problem, self._compiler))
+
+    @cached_property
+    def _course(self) -> Course:
+        return Course(self._run, self._checkpoint)
+
+    @property
+    def workshop(self) -> Workshop:
+        return self._run.workshop
+
+    def set_up(self) -> Run:
+        """Copies what the search needs of the session's machine, which it then never touches again."""
+        return self._run
+
     def restart_clock(self) -> None:
         """Leaves the set-up out of the budget, for a caller that counts it as loading the data."""
+        self.set_up()
         self._sitting_began = clock()
 
     def run(self, observer: Observer) -> Learned:

@@ -1,6 +1,7 @@
 """One seed and one `:evaluations` give one program, wherever the search runs and however often it is cut."""
 
 import contextlib
+import enum
 import functools
 import os
 import random
@@ -235,7 +236,7 @@ def test_kill_and_resume(lab, tmp_path):
     assert re.fullmatch(r"going on from [\d,]+ evaluations in \S+", lab.notes[0])
 
 
-def test_python_functions_go_to_the_workers(dask):
+def test_python_functions_go_to_the_workers(dask, sent):
     def triple(x: int) -> int:
         return 3 * x
 
@@ -251,9 +252,12 @@ def test_python_functions_go_to_the_workers(dask):
 
     session, fatal = stlisp.Session(), None
     session["locked"] = locked
+    session["unrelated"] = [enum.Enum("Address", ["secret"]).secret]
+    session["private"] = "secret"
     options = {"minimize": error, "goal": 0, "evaluations": 2000}
     options["cluster"] = dask.scheduler.address
     assert session.evolve(grow, using=[triple, "+", 1], **options)(2) == 19
+    assert sent and not any(holds_secret(pickled) for _, _, pickled in sent)
     with pytest.raises(Error, match="locked cannot be sent to the cluster"):
         session.evolve(grow, using=["locked"], **options)
     fatal = 3

@@ -139,6 +139,17 @@ def test_a_search_goes_on_after_ctrl_c_at_any_moment(lab, name, monkeypatch):
         assert search._run.judge.score(search.kept.body, "test").score == kept.report.score
 
 
+def test_a_search_goes_on_after_ctrl_c_while_its_machine_is_copied(lab, monkeypatch):
+    def interrupted(address):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("stlisp.machine.loop.tidy", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        lab(f"{SEARCHES['montana']})")
+    assert np.isfinite(lab.session.last_search.more(0.01, lab).report.score)
+
+
 @pytest.mark.parametrize("name", SEARCHES)
 @pytest.mark.parametrize("seconds", [1e-6, 0.01])
 def test_the_least_budget_has_a_result(lab, name, seconds):
