@@ -214,18 +214,23 @@ def suffix(m: Machine, xs: Word, skipped: int) -> Word:
     return _rope_suffix(m, xs, skipped) if rarely(is_rope(xs)) else after(xs, skipped)
 
 
+@inline
+def _room(m: Machine, xs: Word, before: int, behind: int) -> Word:
+    return room_left(m, xs, before) if before else room_right(m, xs, behind)
+
+
 @kernel
-def _grown(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
-    """Gives a slice with new places at one end and that end of `xs` in the others, and the rest of `xs`."""
+def _grown_apart(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
+    """`_grown`, for a rope or a long slice that has no room."""
     if size(m, xs) + before + behind > LONGEST_LIST:
         fail(TOO_MUCH_MEMORY)
     end, rest = xs, EMPTY
     if is_rope(xs):
         split = _splay(m, xs, 0 if before else size(m, xs) - 1)
         end, rest = split.leaf, split.back if before else split.front
-    grown = room_left(m, end, before) if before else room_right(m, end, behind)
-    if grown != EMPTY:
-        return grown, rest
+        grown = _room(m, end, before, behind)
+        if grown != EMPTY:
+            return grown, rest
     steps = m.state.steps
     if _may_copy(m, size(m, xs)):
         end, rest = flat(m, xs), EMPTY
@@ -237,45 +242,37 @@ def _grown(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
     return grown, rest
 
 
-@kernel
-def _prepend_apart(m: Machine, x: Word, xs: Word) -> Word:
-    grown, rest = _grown(m, xs, 1, 0)
-    fill(m, grown, 0, x)
-    return _linked(m, grown, rest)
-
-
-@kernel
-def _append_apart(m: Machine, xs: Word, x: Word) -> Word:
-    grown, rest = _grown(m, xs, 0, 1)
-    fill(m, grown, length(grown) - 1, x)
-    return _linked(m, rest, grown)
-
-
 @inline
-def _is_short_slice(xs: Word) -> bool:
-    return length(xs) <= SHORT and not is_rope(xs)
+def _grown(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
+    """Gives a slice with new places at one end and that end of `xs` in the others, and the rest of `xs`."""
+    grown = _room(m, xs, before, behind)
+    if rarely(grown == EMPTY):
+        if rarely(length(xs) > SHORT or is_rope(xs)):
+            return _grown_apart(m, xs, before, behind)
+        grown = copy_with_slack(m, xs, before, behind)
+    return grown, EMPTY
 
 
 @inline
 def prepended(m: Machine, x: Word, xs: Word) -> Word:
-    grown = room_left(m, xs, 1)
-    if rarely(grown == EMPTY):
-        if rarely(not _is_short_slice(xs)):
-            return _prepend_apart(m, x, xs)
-        grown = copy_with_slack(m, xs, 1, 0)
+    grown, rest = _grown(m, xs, 1, 0)
     fill(m, grown, 0, x)
-    return grown
+    return _linked(m, grown, rest) if rarely(rest != EMPTY) else grown
 
 
 @inline
 def appended(m: Machine, xs: Word, x: Word) -> Word:
-    grown = room_right(m, xs, 1)
-    if rarely(grown == EMPTY):
-        if rarely(not _is_short_slice(xs)):
-            return _append_apart(m, xs, x)
-        grown = copy_with_slack(m, xs, 0, 1)
-    fill(m, grown, length(xs), x)
-    return grown
+    grown, rest = _grown(m, xs, 0, 1)
+    fill(m, grown, length(grown) - 1, x)
+    return _linked(m, rest, grown) if rarely(rest != EMPTY) else grown
+
+
+@inline
+def _paid_piece(m: Machine, xs: Word) -> Word:
+    piece = flat(m, xs)
+    charge(m, length(piece))
+    m.state.credit_used -= length(piece) // ITEMS_PER_CREDIT
+    return piece
 
 
 @kernel
@@ -283,16 +280,15 @@ def concatenated(m: Machine, front: Word, back: Word) -> Word:
     """Grows the longer list, so that adding pieces at either end takes amortised time in the pieces."""
     if front == EMPTY or back == EMPTY:
         return front | back
-    leftwards = size(m, front) < size(m, back)
-    piece = flat(m, front if leftwards else back)
-    count = length(piece)
-    charge(m, count)
-    m.state.credit_used -= count // ITEMS_PER_CREDIT
-    grown, rest = _grown(m, back if leftwards else front, count * leftwards, count * (not leftwards))
-    copy_items(m, piece, grown, 0 if leftwards else length(grown) - count)
-    if rest == EMPTY:
-        return grown
-    return _linked(m, grown, rest) if leftwards else _linked(m, rest, grown)
+    if size(m, front) < size(m, back):
+        piece = _paid_piece(m, front)
+        grown, rest = _grown(m, back, length(piece), 0)
+        copy_items(m, piece, grown, 0)
+        return _linked(m, grown, rest) if rarely(rest != EMPTY) else grown
+    piece = _paid_piece(m, back)
+    grown, rest = _grown(m, front, 0, length(piece))
+    copy_items(m, piece, grown, length(grown) - length(piece))
+    return _linked(m, rest, grown) if rarely(rest != EMPTY) else grown
 
 
 @kernel

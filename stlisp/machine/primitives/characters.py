@@ -18,7 +18,9 @@ CASE_BIT = LOWER_A - UPPER_A
 ASCII = 128
 
 
-retyping.retype(retyping.cast, "char->int", "(c Char) -> Int", "The code point.\n\n(char->int #\\A) => 65")
+retyping.retype(
+    retyping.same_word, "char->int", "(c Char) -> Int", "The code point.\n\n(char->int #\\A) => 65"
+)
 
 
 @primitive("char-alphabetic?", CLASS)

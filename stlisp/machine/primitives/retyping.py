@@ -14,6 +14,12 @@ def retype(original: Primitive, name: str, header: str, doc: str = "", effect: b
     return register(replace(original, name=name, header=header, doc=doc, effect=effect, variadic=False))
 
 
+@primitive("%same-word", "(x a) -> b", hot=True)
+def same_word(x: Word) -> Word:
+    """`%cast`, for a value that is no list."""
+    return x
+
+
 @primitive("%cast", "(x a) -> b", hot=True)
 def cast(m: Machine, x: Word) -> Word:
     """Only a list may be a rope."""
