@@ -1,77 +1,91 @@
 """python benchmarks/synthesis [--data DIR] [SUITE ...]: the default `evolve` on tasks given by examples.
 
-Every run has the default configuration and a new session. A PSB1 task adds only its listed constants.
+Every run has the default configuration and a new session. A task adds only the constants that its suite lists.
 """
 
 import argparse
-import resource
-import statistics
-import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import fresh
 import published
+import results
+import trees
+from results import Key, Results
 from task import Task
-from trial import Trial, trial, warm_up
+from trial import trial, warm_up
 
+USUAL_SECONDS = 5
 SECONDS = {"everyday": 10, "trees": 10, "fresh": 10, "psb1": 30}
-FROM_FILES = {"everyday": published.everyday, "psb1": published.psb1}
-GENERATED = {"trees": published.trees, "fresh": fresh.tasks}
 
 
-def _options() -> argparse.Namespace:
+def _suites(data: Path | None) -> dict[str, Callable[[], list[Task]]]:
+    suites = {"everyday": published.everyday, "trees": trees.tasks, "fresh": fresh.tasks}
+    if data and (data / "psb1").is_dir():
+        suites["psb1"] = partial(published.psb1, data / "psb1")
+    for path in sorted((data / "suites").glob("*.jsonl")) if data else ():
+        suites[path.stem] = partial(published.json_lines, path)
+    return suites
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SECONDS)}")
-    parser.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds everyday/ and psb1/")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="by default, all of them")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds psb1/ and suites/")
+    parser.add_argument("--half", choices=["tuning", "held-out"], help="of each file in suites/")
     parser.add_argument("--only", nargs="+", metavar="TASK", help="run just these tasks")
-    parser.add_argument("--show", action="store_true", help="print each task's first program")
-    options = parser.parse_args()
-    options.suites = options.suites or [suite for suite in SECONDS if options.data or suite in GENERATED]
-    if unknown := set(options.suites) - set(SECONDS):
-        parser.error(f"no suite is called {', '.join(unknown)}")
-    if not options.data and not FROM_FILES.keys().isdisjoint(options.suites):
-        parser.error("everyday and psb1 need --data")
-    return options
+    parser.add_argument("--seconds", type=float, help="the budget of a run, in place of the suite's")
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--show", action="store_true", help="print each run's verdict and program")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="keep the runs here, and skip those it has")
+    parser.add_argument("--against", type=Path, metavar="FILE", help="compare with runs that were saved")
+    parser.add_argument("--ablate", action="store_true", help="then run again without each rule in turn")
+    return parser
 
 
-def _medians(trials: list[Trial]) -> str:
-    seconds, cpu_seconds = (statistics.median(each) for each in zip(*(t[2:4] for t in trials), strict=True))
-    return f"{seconds:6.2f} s {cpu_seconds:6.2f} CPU s"
-
-
-def _run_task(task: Task, seconds: int, options: argparse.Namespace) -> list[Trial]:
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
-    trials = [trial(task, f":seconds {seconds} :seed {seed}") for seed in seeds]
-    solved, overfitted = sum(t.solved for t in trials), sum(t.fitted and not t.solved for t in trials)
-    remark = f"{overfitted} failed the test" if overfitted else trials[0].stage
-    print(f"  {task.name:28}{solved}/{len(trials)} {_medians(trials)}  {remark}", flush=True)
-    if options.show and trials[0].fitted:
-        print(f"    {trials[0].source}")
-    return trials
-
-
-def _summary(by_task: list[list[Trial]]) -> str:
-    trials = [each for trials in by_task for each in trials]
-    solved, fitted = sum(each.solved for each in trials), sum(each.fitted for each in trials)
-    tasks = sum(any(each.solved for each in trials) for trials in by_task)
-    return (
-        f"  {solved} of {len(trials)} runs, {tasks} of {len(by_task)} tasks; "
-        f"{fitted - solved} of {fitted} results failed the test; median {_medians(trials)}"
-    )
+def _is_chosen(suite: str, task: Task, options: argparse.Namespace) -> bool:
+    half = "held-out" if task.is_held_out and suite not in SECONDS else "tuning"
+    return options.half in (None, half) and (not options.only or task.name in options.only)
 
 
 def main() -> None:
-    options = _options()
+    parser = _parser()
+    options = parser.parse_args()
+    suites = _suites(options.data)
+    if unknown := set(options.suites) - set(suites):
+        parser.error(f"no suite is called {', '.join(unknown)}; there are {', '.join(suites)}")
+    tasks = {
+        Key(suite, task.name, seed): task
+        for suite in options.suites or suites
+        for task in suites[suite]()
+        for seed in range(options.seeds)
+        if _is_chosen(suite, task, options)
+    }
+
+    def run(key: Key) -> results.Trial:
+        seconds = options.seconds or SECONDS.get(key.suite, USUAL_SECONDS)
+        return trial(tasks[key], f":seconds {seconds} :seed {key.seed} :workers {options.workers}")
+
     warm_up()
-    for suite in options.suites:
-        tasks = FROM_FILES[suite](options.data) if suite in FROM_FILES else GENERATED[suite]()
-        if chosen := [task for task in tasks if not options.only or task.name in options.only]:
-            print(f"{suite}, {SECONDS[suite]} s: successes, and the median time")
-            print(_summary([_run_task(task, SECONDS[suite], options) for task in chosen]))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"Peak memory: {peak:.0f} MB")
+    if options.ablate:
+        import ablation
+
+        ablation.report(list(tasks), run)
+        return
+    saved = results.read(options.save) if options.save and options.save.exists() else {}
+    for suite in dict.fromkeys(key.suite for key in tasks):
+        found: Results = {}
+        for key in (key for key in tasks if key.suite == suite):
+            found[key] = each = saved.get(key) or run(key)
+            if options.save and key not in saved:
+                results.append(options.save, key, each)
+            if options.show:
+                print(f"  {key.task:32}{each.verdict:16}{each.seconds:6.2f} s  {each.source}", flush=True)
+        print(f"{suite}, {results.summary(found)}", flush=True)
+        if options.against:
+            print(f"  {results.comparison(found, results.read(options.against))}", flush=True)
 
 
 main()

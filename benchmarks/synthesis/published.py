@@ -1,11 +1,10 @@
-"""The everyday tasks and PSB1, read from a data folder."""
+"""Suites that are read from files. docs/auto.md gives their formats and where they are published."""
 
 import json
-import random
 from pathlib import Path
 from typing import Any
 
-from task import TREE, Case, Made, Task, generated, in_order, made, tree
+from task import Case, Source, Task
 
 INTS, STRINGS = "(List Int)", "(List String)"
 SPACE, NEWLINE = "#\\space", "#\\newline"
@@ -62,51 +61,38 @@ def _case(record: dict[str, Any], result: str) -> Case:
     return record["in"], tuple(record["out"]) if result.startswith("(Tuple") else record["out"]
 
 
-def everyday(data: Path) -> list[Task]:
+def everyday() -> list[Task]:
     tasks = []
-    for path in sorted((data / "everyday").glob("*.json")):
+    for path in sorted((Path(__file__).parent / "everyday").glob("*.json")):
         task = json.loads(path.read_text(encoding="utf-8"))
         train, test = ([_case(case, task["result"]) for case in task[part]] for part in ("train", "test"))
         tasks.append(Task(path.stem, task["arguments"], task["result"], train, test))
     return tasks
 
 
-def psb1(data: Path) -> list[Task]:
+def psb1(folder: Path) -> list[Task]:
     tasks = []
     for name, (arguments, result, constants) in PSB1.items():
-        files = (data / "psb1" / name / f"{part}.jsonl" for part in ("train", "test"))
+        files = (folder / name / f"{part}.jsonl" for part in ("train", "test"))
         lines = (file.read_text(encoding="utf-8").splitlines() for file in files)
         train, test = ([_case(json.loads(line), result) for line in part] for part in lines)
         tasks.append(Task(name, arguments, result, train, test, "", constants, ROUNDED.get(name, 1e-6)))
     return tasks
 
 
-def _height(node: Made) -> int:
-    return 1 + max(map(_height, node.fields[::2])) if node.fields else 0
+def _literal(record: dict[str, Any]) -> Any:
+    if "stl" in record:
+        return Source(record["stl"])
+    return tuple(record["tuple"]) if "tuple" in record else record
 
 
-def _mirror(node: Made) -> Made:
-    return (
-        made("Node", _mirror(node.fields[2]), node.fields[1], _mirror(node.fields[0]))
-        if node.fields
-        else node
-    )
-
-
-def _tree_and_value(chance: random.Random) -> list[Any]:
-    node = tree(chance)
-    return [chance.choice([*in_order(node), *(chance.randint(0, 20) for _ in range(4))]), node]
-
-
-def trees() -> list[Task]:
-    def one(chance: random.Random) -> list[Made]:
-        return [tree(chance)]
-
+def json_lines(path: Path) -> list[Task]:
+    records = (json.loads(line, object_hook=_literal) for line in path.read_text("utf-8").splitlines())
     return [
-        generated("tree-size", ["(Tree t)", "Int"], one, lambda node: len(in_order(node)), TREE),
-        generated("tree-height", ["(Tree t)", "Int"], one, _height, TREE),
-        generated("tree-mirror", ["(Tree t)", "(Tree t)"], one, _mirror, TREE),
-        generated(
-            "tree-member", ["Int", "(Tree Int)", "Bool"], _tree_and_value, lambda x, n: x in in_order(n), TREE
-        ),
+        Task(
+            *(record[key] for key in ("name", "args", "result", "train", "test")),
+            prelude=record.get("prelude", ""),
+            constants=record.get("constants", ""),
+        )
+        for record in records
     ]

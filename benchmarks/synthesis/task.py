@@ -1,6 +1,8 @@
 """A programming-by-example task, and its text in stlisp."""
 
 import random
+import re
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -25,6 +27,18 @@ class Task:
     constants: str = ""  # for `:also`
     tolerance: float = 1e-6
 
+    @property
+    def is_held_out(self) -> bool:
+        """Half of the tasks are never looked at in tuning. Variants of one name fall in the same half."""
+        family = re.sub(r"(-k\d+|-n\d+|[-_]?\d{1,2}|-long|-short|-small|-repeat)+$", "", self.name)
+        return zlib.crc32(family.encode()) % 2 == 1
+
+
+class Source(NamedTuple):
+    """A value that is given as stlisp."""
+
+    text: str
+
 
 class Made(NamedTuple):
     """A constructor and its fields."""
@@ -38,6 +52,8 @@ def made(name: str, *fields: Any) -> Made:
 
 
 def text(value: Any) -> str:
+    if isinstance(value, Source):
+        return value.text
     if isinstance(value, Made):
         return f"({' '.join([value.name, *map(text, value.fields)])})" if value.fields else value.name
     if isinstance(value, tuple):

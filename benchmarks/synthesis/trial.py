@@ -12,14 +12,19 @@ from stlisp.syntax.reader import as_source
 WARM_UP = """
 (evolve (a (xs (List Int))) -> (List Int) :examples [([1 2] => [8 15]) ([5 -3 4] => [36 -20 29])])
 (evolve (b (n Int)) -> Int :minimize (b 1) :evaluations 100)
+(evolve (d (s String)) -> String :examples [("a b" => "B-1") ("cd e" => "E-2") ("f gh" => "GH-1")])
+(evolve (e (a Int)) -> Bool :data [(1 => true) (2 => false) (5 => false) (9 => true)] :evaluations 100)
 (evolve (c (x Float)) -> Float :data [(1.0 => 2.0) (2.0 => 7.0) (3.0 => 1.0) (5.0 => 0.0)] :seconds 1)
 """
 _NAMES = {"Int": "n m k j l", "Float": "x y z", "String": "s t u"}
 
 
+# A task without test rows can only be said to fit.
+RIGHT, WRONG, FITS, NOT_FOUND = VERDICTS = "right", "bound but wrong", "fits", "not found"
+
+
 class Trial(NamedTuple):
-    fitted: bool  # the examples
-    solved: bool  # every test case
+    verdict: str
     seconds: float
     cpu_seconds: float
     stage: str = ""
@@ -28,10 +33,10 @@ class Trial(NamedTuple):
 
 def _parameters(types: list[str]) -> str:
     names: list[str] = []
-    for term in types:
-        wishes = _NAMES.get(term, "xs ys zs" if term.startswith("(List") else "a b c").split()
+    for type_ in types:
+        wishes = _NAMES.get(type_, "xs ys zs" if type_.startswith("(List") else "a b c").split()
         names.append(next(name for name in (*wishes, f"arg{len(names)}") if name not in names))
-    return " ".join(f"({name} {term})" for name, term in zip(names, types, strict=True))
+    return " ".join(f"({name} {type_})" for name, type_ in zip(names, types, strict=True))
 
 
 def program(task: Task, options: str) -> str:
@@ -72,7 +77,8 @@ def trial(task: Task, options: str) -> Trial:
     try:
         session.execute(source)
     except Error:
-        return Trial(False, False, time.perf_counter() - began, time.process_time() - cpu_began)
+        return Trial(NOT_FOUND, time.perf_counter() - began, time.process_time() - cpu_began)
     seconds = time.perf_counter() - began, time.process_time() - cpu_began
     stage, definition = _value(session, "(tuple (.stage (report learned)) (source learned))")
-    return Trial(True, _passes(session, task), *seconds, stage, " ".join(definition.split()))
+    verdict = FITS if not task.test else RIGHT if _passes(session, task) else WRONG
+    return Trial(verdict, *seconds, stage, " ".join(definition.split()))
