@@ -23,7 +23,7 @@ import psutil
 
 import stlisp
 from stlisp.background import in_background
-from stlisp.search.executor import Opened
+from stlisp.search.parallel.executor import Opened
 from stlisp.search.run import Run
 
 # Neither can be fitted exactly, so each lasts as long as its budget.

@@ -19,7 +19,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.tree import DecisionTreeClassifier
 
 from stlisp import cli
-from stlisp.search.measure import expressions, head, items, measure
+from stlisp.search.grammar.expressions import expressions, head, items, measure
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.reader import read_text
 

@@ -6,7 +6,7 @@ from statistics import mean
 
 from stlisp.diagnostics import Error
 from stlisp.progress.images import image_file
-from stlisp.search.measure import head
+from stlisp.search.grammar.expressions import head
 from stlisp.search.progress import Point
 from stlisp.session import Session
 from stlisp.syntax.printer import flat

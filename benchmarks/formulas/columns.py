@@ -10,10 +10,10 @@ from itertools import compress
 import numpy as np
 import pyoperon
 
-from stlisp.search.numeric.columns import Calls
-from stlisp.search.numeric.formula import Formula, fitted, make, packed
-from stlisp.search.numeric.operators import DIVIDE, INPUT, OPERATORS
-from stlisp.search.numeric.sheet import BLOCK_ROWS, new_sheet, squared_errors
+from stlisp.search.regression.columns import Calls
+from stlisp.search.regression.formula import Formula, fitted, make, packed
+from stlisp.search.regression.interpreter import BLOCK_ROWS, new_sheet, squared_errors
+from stlisp.search.regression.operators import DIVIDE, INPUT, OPERATORS
 
 INPUTS, LEAVES = 5, 25
 TREES = {1_000: 2000, 100_000: 40}  # by rows

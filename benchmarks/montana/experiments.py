@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stlisp.diagnostics import Error
-from stlisp.search.measure import head, items
+from stlisp.search.grammar.expressions import head, items
 from stlisp.session import Session
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import as_source, load, read

@@ -19,7 +19,7 @@ from stlisp.learn.task import Task
 from stlisp.notices import remark
 from stlisp.progress import display
 from stlisp.search.driver import Search
-from stlisp.search.measure import head
+from stlisp.search.grammar.expressions import head
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.printer import literal_text, pretty

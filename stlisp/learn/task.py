@@ -17,7 +17,7 @@ from stlisp.data.table import Column, DataError, Table, listed, quoted
 from stlisp.diagnostics import Error, Stage
 from stlisp.learn.options import Options
 from stlisp.machine.values import Value
-from stlisp.search.measure import head, items
+from stlisp.search.grammar.expressions import head, items
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.macros import symbols, within
 from stlisp.syntax.printer import flat

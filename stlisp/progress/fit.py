@@ -10,10 +10,10 @@ from stlisp.progress.charts import axis_line, scatter_chart
 from stlisp.progress.images import image_file
 from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
-from stlisp.search.numeric.bench import Bench
-from stlisp.search.numeric.operators import Floats
+from stlisp.search.evaluate.harness import is_fitted_by_squares
 from stlisp.search.problem import Raises
-from stlisp.search.workshop import is_fitted_by_squares
+from stlisp.search.regression.bench import Bench
+from stlisp.search.regression.operators import Floats
 
 if TYPE_CHECKING:
     from stlisp.search.driver import Search
@@ -35,19 +35,19 @@ class Points(NamedTuple):
 
 
 def _points(search: "Search") -> dict[str, Points]:
-    workshop, evolve = search.workshop, search.problem.form
-    if search.kept is None or not workshop.rows or not is_fitted_by_squares(evolve.result) or evolve.locals:
+    harness, evolve = search.harness, search.problem.form
+    if search.kept is None or not harness.rows or not is_fitted_by_squares(evolve.result) or evolve.locals:
         raise Error.at(Stage.USAGE, "the last evolve has not fitted a formula to rows of numbers")
-    block, end, found = evolve.block(search.kept.body), workshop.scoring.data_end, {}
-    for name, every in ("fitted", range(end)), ("held out", range(end, len(workshop.rows))):
+    block, end, found = evolve.block(search.kept.body), harness.scoring.data_end, {}
+    for name, every in ("fitted", range(end)), ("held out", range(end, len(harness.rows))):
         rows = [
             row
             for row in every[:: 1 + len(every) // MOST_ROWS]
-            if not isinstance(workshop.rows[row].result, Raises)
+            if not isinstance(harness.rows[row].result, Raises)
         ]
         if rows:
-            observed = np.concatenate([np.ravel(workshop.rows[row].result) for row in rows])
-            predicted = Bench(workshop, np.array(rows)).apply(block, (evolve.result,), [])[0]
+            observed = np.concatenate([np.ravel(harness.rows[row].result) for row in rows])
+            predicted = Bench(harness, np.array(rows)).apply(block, (evolve.result,), [])[0]
             is_finite = np.isfinite(observed) & np.isfinite(predicted)
             found[name] = Points(observed[is_finite], predicted[is_finite])
     return found

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
+from stlisp.search.evaluate.harness import is_fitted_by_squares
 from stlisp.search.progress import Candidate
-from stlisp.search.workshop import is_fitted_by_squares
 from stlisp.syntax.printer import flat
 
 if TYPE_CHECKING:

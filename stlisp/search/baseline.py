@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from stlisp.machine.values import is_word
-from stlisp.search.grammar import Grammar
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.grammar.grammar import Grammar
+from stlisp.search.grammar.unparse import Unparser
 from stlisp.search.problem import Raises
-from stlisp.search.simplifier import leaves
-from stlisp.search.spelling import Speller
-from stlisp.search.workshop import Workshop
+from stlisp.search.simplify import leaves
 from stlisp.syntax.datum import Datum, Literal
 from stlisp.syntax.reader import read_text
 from stlisp.types.productions import Production
@@ -18,16 +18,16 @@ from stlisp.types.terms import FLOAT
 STAGE = "baseline"
 
 
-def baselines(workshop: Workshop) -> Iterator[Datum]:
+def baselines(harness: Harness) -> Iterator[Datum]:
     """Those that keep to the blocks and the sketch, the likeliest to score well first."""
-    form = workshop.problem.form
-    yield from filter(workshop.admits, [*_best_constant(workshop), *leaves(form.arguments, form.result)])
-    yield from _shallowest(workshop.grammar)
+    form = harness.problem.form
+    yield from filter(harness.admits, [*_best_constant(harness), *leaves(form.arguments, form.result)])
+    yield from _shallowest(harness.grammar)
 
 
-def _best_constant(workshop: Workshop) -> list[Datum]:
+def _best_constant(harness: Harness) -> list[Datum]:
     """The mean of the data's results, or the commonest class."""
-    problem, scoring = workshop.problem, workshop.scoring
+    problem, scoring = harness.problem, harness.scoring
     fitted = scoring.rows[scoring.examples_end : scoring.data_end]
     words = fitted["result"][~fitted["raises"]]
     if len(words) and problem.form.result == FLOAT:
@@ -35,7 +35,7 @@ def _best_constant(workshop: Workshop) -> list[Datum]:
         return [Literal(float(mean))] if math.isfinite(mean) else []
     if len(words) and is_word(problem.form.result):
         [(commonest, _)] = Counter(words.tolist()).most_common(1)
-        return read_text(workshop.compiler.show(problem.form.result, commonest), "<baseline>")
+        return read_text(harness.compiler.show(problem.form.result, commonest), "<baseline>")
     return []
 
 
@@ -51,4 +51,4 @@ def _shallowest(grammar: Grammar) -> list[Datum]:
         if not new:
             return []
         trees |= new
-    return [Speller(trees[grammar.root], grammar.types).spell()]
+    return [Unparser(trees[grammar.root], grammar.types).unparse()]

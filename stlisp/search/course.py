@@ -3,8 +3,8 @@
 import math
 
 from stlisp.search import strategy
-from stlisp.search.blame import refuse_faulty_score, try_out_score
-from stlisp.search.checkpoints.resuming import Checkpoint
+from stlisp.search.evaluate.blame import refuse_faulty_score, try_out_score
+from stlisp.search.parallel.checkpoints.resuming import Checkpoint
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays, Strategy
@@ -40,11 +40,11 @@ class Course:
         if self._state is None and self._checkpoint:
             self._state = self._checkpoint.take_arrays()
         if self._state is None:
-            try_out_score(run.judge)
+            try_out_score(run.verifier)
             started = strategy.start(run.problem.settings.strategy, run)
         else:
             started = strategy.resume(run, self._state, self._warn_of_refusal)
-        run.workshop.refuse_if_stopped()
+        run.harness.refuse_if_stopped()
         self._strategy, self._state, self._is_torn = started, None, False
         return started
 
@@ -55,9 +55,9 @@ class Course:
     def _step(self, searching: Strategy) -> bool:
         run, self._is_torn = self._run, True
         goes_on = searching.step()
-        run.workshop.refuse_if_stopped()
+        run.harness.refuse_if_stopped()
         self._is_torn = False
         if run.best is not None and run.best is not self._examined and math.isinf(run.best.loss):
-            refuse_faulty_score(run.judge, run.best.body)
+            refuse_faulty_score(run.verifier, run.best.body)
             self._examined = run.best
         return goes_on

@@ -14,17 +14,17 @@ from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
 from stlisp.machine.runtime import Runtime
 from stlisp.search import baseline
-from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.course import Course
-from stlisp.search.executor import open_executor
+from stlisp.search.evaluate.harness import Harness
 from stlisp.search.leftovers import without_leftovers
+from stlisp.search.parallel.checkpoints.resuming import Checkpoint
+from stlisp.search.parallel.executor import open_executor
 from stlisp.search.posing import DEFAULT_SECONDS, pose
 from stlisp.search.progress import Candidate, Observer, Progress, Report
 from stlisp.search.run import Run, is_sound
 from stlisp.search.shortfall import refuse_contradictions, shortfall
-from stlisp.search.simplifier import Simplifier, seconds_to_simplify
+from stlisp.search.simplify import Simplifier, seconds_to_simplify
 from stlisp.search.timekeeper import Timekeeper, clock
-from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
 
@@ -75,15 +75,15 @@ class Search:
     def _run(self) -> Run:
         """It is made on first use, so that Ctrl-C while its kernel compiles leaves a search to go on with."""
         in_background(lambda: Runtime().image()).result()  # which loads the collector that copying needs
-        return Run(Workshop(self.problem, self._compiler))
+        return Run(Harness(self.problem, self._compiler))
 
     @cached_property
     def _course(self) -> Course:
         return Course(self._run, self._checkpoint)
 
     @property
-    def workshop(self) -> Workshop:
-        return self._run.workshop
+    def harness(self) -> Harness:
+        return self._run.harness
 
     def set_up(self) -> Run:
         """Copies what the search needs of the session's machine, which it then never touches again."""
@@ -117,7 +117,7 @@ class Search:
         self.kept = candidate = candidate or run.best
         if candidate is None:
             raise shortfall(run, self._ending)
-        body = run.judge.standalone(candidate)
+        body = run.verifier.standalone(candidate)
         report = Report(
             score=float(candidate.score),
             holdout_score=candidate.holdout_score,
@@ -166,7 +166,7 @@ class Search:
 
         def locked() -> T:
             with self._machine:
-                self._run.judge.stop.clear()
+                self._run.verifier.stop.clear()
                 return work()
 
         self._run.stop.request()
@@ -176,7 +176,7 @@ class Search:
         """Checks the examples and reads the checkpoint, once. True if that says that the search is over."""
         is_over = False
         if not self._is_prepared:
-            refuse_contradictions(self._run.judge)
+            refuse_contradictions(self._run.verifier)
         if not self._is_prepared and self._checkpoint:
             self._seconds, is_over = self._checkpoint.recall(self._run)
             self._budget = self._budget._replace(seconds=self._checkpoint.seconds_left(self._seconds))
@@ -189,7 +189,9 @@ class Search:
         run.executor = open_executor(self.problem, run.stop, run.warnings.append, run.excuse)
         self._sitting_began += clock() - connecting
         run.started = self._sitting_began - self._seconds
-        keeper = Timekeeper(run.stop, run.judge.stop, self._elapsed, self._budget.seconds, self._closing_time)
+        keeper = Timekeeper(
+            run.stop, run.verifier.stop, self._elapsed, self._budget.seconds, self._closing_time
+        )
         self._ending = "before the search was interrupted"
         try:
             is_whole = keeper.supervise(lambda: self._stoppably(self._work), lambda: self._update(observer))
@@ -220,7 +222,7 @@ class Search:
         """Even the least budget has a result."""
         run, began = self._run, clock()
         if run.best is None or not is_sound(run.best):
-            keeper = Timekeeper(run.stop, run.judge.stop, lambda: clock() - began, SECONDS_FOR_A_BASELINE)
+            keeper = Timekeeper(run.stop, run.verifier.stop, lambda: clock() - began, SECONDS_FOR_A_BASELINE)
             keeper.supervise(lambda: self._stoppably(self._propose_baseline), lambda: None)
             if keeper.interrupted:
                 raise KeyboardInterrupt
@@ -228,7 +230,7 @@ class Search:
     def _propose_baseline(self) -> None:
         run = self._run
         run.propose_unscored()
-        bodies = islice(baseline.baselines(run.workshop), MOST_BASELINES)
+        bodies = islice(baseline.baselines(run.harness), MOST_BASELINES)
         while not (run.best and is_sound(run.best)) and (body := next(bodies, None)) is not None:
             with suppress(Error):  # a `[]` may have no known type
                 run.propose(body, baseline.STAGE)
@@ -255,7 +257,7 @@ class Search:
         return (
             0.0
             if run.best and run.best.stage in run.finished_stages
-            else seconds_to_simplify(run.best, run.judge)
+            else seconds_to_simplify(run.best, run.verifier)
         )
 
     def _budget_ending(self) -> str:
@@ -268,13 +270,13 @@ class Search:
         return f"in {run.evaluations:,} evaluations{exhausted}"
 
     def _stoppably(self, work: Callable[[], None]) -> bool:
-        """Does work that the judge's stop may tear, and gives whether it was left to finish."""
+        """Does work that the verifier's stop may tear, and gives whether it was left to finish."""
         with self._machine:
             try:
                 work()
             except (Exception, KeyboardInterrupt) as error:
                 # A machine that is stopped raises the one or gives nonsense, which may lead to any error.
-                if not (self._run.judge.stop or (self._run.stop and isinstance(error, KeyboardInterrupt))):
+                if not (self._run.verifier.stop or (self._run.stop and isinstance(error, KeyboardInterrupt))):
                     raise
                 return False
         return True
@@ -293,9 +295,9 @@ class Search:
         run.stage, must_meet = "simplifying", run.meets_requirements(run.best)
 
         def is_allowed(edited: Candidate) -> bool:
-            return (run.meets_requirements(edited) or not must_meet) and run.workshop.admits(edited.body)
+            return (run.meets_requirements(edited) or not must_meet) and run.harness.admits(edited.body)
 
-        simplifier = Simplifier(run.best, run.judge, is_allowed)
+        simplifier = Simplifier(run.best, run.verifier, is_allowed)
         try:
             simplifier.run()
         finally:

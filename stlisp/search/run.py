@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.search.executor import Executor, Threads
-from stlisp.search.judge import Judge
+from stlisp.search.evaluate.harness import Harness, StoppedError
+from stlisp.search.evaluate.verifier import Verifier
+from stlisp.search.parallel.executor import Executor, Threads
 from stlisp.search.progress import Candidate, Point
 from stlisp.search.strategy import Arrays, Context, Stop
 from stlisp.search.timekeeper import clock
-from stlisp.search.workshop import StoppedError, Workshop
 from stlisp.syntax.datum import Datum
 
 HISTORY_POINTS = 2000
@@ -30,10 +30,10 @@ def rank(candidate: Candidate) -> tuple[float, ...]:
 
 
 class Run:
-    def __init__(self, workshop: Workshop) -> None:
-        self.workshop = workshop
-        self.problem = problem = workshop.problem
-        self.judge = Judge(workshop)
+    def __init__(self, harness: Harness) -> None:
+        self.harness = harness
+        self.problem = problem = harness.problem
+        self.verifier = Verifier(harness)
         self.stop = Stop()
         self.stage = problem.settings.strategy  # what the strategy is doing now, for the display
         self.evaluations = 0
@@ -75,7 +75,7 @@ class Run:
         goal = self.problem.settings.goal
         if goal is None:
             return None
-        origin = self.workshop.scoring.fitness.origin
+        origin = self.harness.scoring.fitness.origin
         beyond = int(goal) - origin if origin else goal
         return -beyond if self.problem.form.maximize else beyond
 
@@ -129,7 +129,7 @@ class Run:
         `locals` form.
         """
         try:
-            candidate = self.judge.score(body, stage)
+            candidate = self.verifier.score(body, stage)
         except StoppedError:
             self.unscored.append((body, stage))
             raise

@@ -6,11 +6,11 @@ from itertools import islice
 from textwrap import indent
 
 from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Stage
-from stlisp.search.blame import failure_in_score
-from stlisp.search.judge import Judge, Outcome
+from stlisp.search.evaluate.blame import failure_in_score
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.evaluate.verifier import Outcome, Verifier
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run, is_sound
-from stlisp.search.workshop import Workshop
 from stlisp.syntax.datum import Datum, form
 from stlisp.syntax.printer import literal_text, pretty
 from stlisp.types.hints import counted
@@ -25,23 +25,23 @@ PROGRAM_WIDTH = 85
 _TOKEN = re.compile(r"(?P<float>-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+))|.")
 
 
-def call_text(workshop: Workshop, row: int) -> str:
-    *types, _ = workshop.problem.types_of(workshop.rows[row])
-    words = workshop.scoring.arguments[row].tolist()
-    arguments = [workshop.compiler.show(*pair, VALUE_WIDTH) for pair in zip(types, words, strict=True)]
-    return f"({' '.join([workshop.problem.form.function.name, *arguments])})"
+def call_text(harness: Harness, row: int) -> str:
+    *types, _ = harness.problem.types_of(harness.rows[row])
+    words = harness.scoring.arguments[row].tolist()
+    arguments = [harness.compiler.show(*pair, VALUE_WIDTH) for pair in zip(types, words, strict=True)]
+    return f"({' '.join([harness.problem.form.function.name, *arguments])})"
 
 
-def _result_text(workshop: Workshop, outcome: Outcome) -> str:
+def _result_text(harness: Harness, outcome: Outcome) -> str:
     if outcome.raised:
-        return f"(raise {workshop.compiler.show(ERROR, outcome.word, LONGEST_COMPARED)})"
-    term = workshop.problem.types_of(workshop.rows[outcome.row])[-1]
-    return workshop.compiler.show(term, outcome.word, LONGEST_COMPARED)
+        return f"(raise {harness.compiler.show(ERROR, outcome.word, LONGEST_COMPARED)})"
+    term = harness.problem.types_of(harness.rows[outcome.row])[-1]
+    return harness.compiler.show(term, outcome.word, LONGEST_COMPARED)
 
 
-def _wanted_text(workshop: Workshop, row: int) -> str:
-    wanted = workshop.scoring.rows[row]
-    return _result_text(workshop, Outcome(row, bool(wanted["raises"]), int(wanted["result"])))
+def _wanted_text(harness: Harness, row: int) -> str:
+    wanted = harness.scoring.rows[row]
+    return _result_text(harness, Outcome(row, bool(wanted["raises"]), int(wanted["result"])))
 
 
 def contrasted(first: str, second: str, tolerance: float) -> tuple[str, str, str]:
@@ -70,17 +70,17 @@ def _window(text: str, start: int) -> str:
     return "... " * (start > 0) + (f"{shown.rstrip()} ..." if start + VALUE_WIDTH < len(text) else shown)
 
 
-def refuse_contradictions(judge: Judge) -> None:
-    workshop, evolve = judge.workshop, judge.problem.form
-    rows = judge.contradiction() if evolve.examples else None
+def refuse_contradictions(verifier: Verifier) -> None:
+    harness, evolve = verifier.harness, verifier.problem.form
+    rows = verifier.contradiction() if evolve.examples else None
     if rows is None or evolve.examples is None:
         return
     first, second = rows
     one, other, where = contrasted(
-        _wanted_text(workshop, first), _wanted_text(workshop, second), workshop.scoring.tolerance
+        _wanted_text(harness, first), _wanted_text(harness, second), harness.scoring.tolerance
     )
     message = (
-        f"examples {first + 1} and {second + 1} contradict each other: {call_text(workshop, first)} "
+        f"examples {first + 1} and {second + 1} contradict each other: {call_text(harness, first)} "
         f"cannot be both {one} and {other}{where}"
     )
     hint = "mend one of them, or use :data for rows that may be noisy"
@@ -104,8 +104,8 @@ def shortfall(run: Run, ending: str) -> Error:
         _start_option(evolve.scope.to_public(best.body)),
     ]
     if best.wrong or (run.problem.data and not is_sound(best)):
-        lines += _failures(run.judge, best)
-    if not is_sound(best) and (failure := failure_in_score(run.judge, best.body)):
+        lines += _failures(run.verifier, best)
+    if not is_sound(best) and (failure := failure_in_score(run.verifier, best.body)):
         where = "" if failure.span == NOWHERE else f" at {failure.span.place}"
         lines.append(f"its score ends{where} with {failure.message}")
     return Error.at(Stage.RUN, f"no program for {name} {wanted} was found {ending}", span, "\n".join(lines))
@@ -130,16 +130,16 @@ def _standing(run: Run, best: Candidate) -> tuple[str, str]:
     return f"that reaches the goal {goal}", f"scores {literal_text(best.score)}"
 
 
-def _failures(judge: Judge, best: Candidate) -> list[str]:
-    workshop = judge.workshop
-    failing = judge.failures(best)
+def _failures(verifier: Verifier, best: Candidate) -> list[str]:
+    harness = verifier.harness
+    failing = verifier.failures(best)
     if not best.wrong:
-        failing = (outcome for outcome in failing if math.isinf(judge.errors[outcome.row]))
+        failing = (outcome for outcome in failing if math.isinf(verifier.errors[outcome.row]))
     lines = []
     for outcome in islice(failing, min(FAILURES_SHOWN, best.wrong or 1)):
-        given = _result_text(workshop, outcome)  # first, since showing the rest could move it
+        given = _result_text(harness, outcome)  # first, since showing the rest could move it
         given, wanted, where = contrasted(
-            given, _wanted_text(workshop, outcome.row), workshop.scoring.tolerance
+            given, _wanted_text(harness, outcome.row), harness.scoring.tolerance
         )
-        lines.append(f"{call_text(workshop, outcome.row)} gives {given}, not {wanted}{where}")
+        lines.append(f"{call_text(harness, outcome.row)} gives {given}, not {wanted}{where}")
     return lines + [f"and {best.wrong - len(lines):,} more"] * (best.wrong > len(lines))

@@ -12,7 +12,7 @@ One seed gives one result because every strategy keeps two rules:
 - Work that an allowance or the stop word cuts short is a prefix of the uncut work, so a search that the
   clock ended after N evaluations is the search with `:evaluations N`.
 
-A step that goes on too long after the stop is torn: `propose` or `Workshop.refuse_if_stopped` raises.
+A step that goes on too long after the stop is torn: `propose` or `Harness.refuse_if_stopped` raises.
 That strategy is never stepped again, but it is saved, and a new one loads what it gave.
 """
 
@@ -96,7 +96,9 @@ def part_of(state: Arrays, part: str) -> Arrays:
 
 
 def start(name: str, run: "Run") -> Strategy:
-    strategy: Strategy = import_module(f"stlisp.search.{name}").start(run)
+    strategy: Strategy = import_module(
+        "stlisp.search." + ("portfolio" if name == "auto" else f"gp.{name}")
+    ).start(run)
     return strategy
 
 

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from stlisp.search.measure import head
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.grammar.expressions import head
 from stlisp.search.posing import pose
 from stlisp.search.progress import Silent
 from stlisp.search.run import Run
-from stlisp.search.workshop import Workshop
 from stlisp.session import Session
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import as_source, load, read, read_text
@@ -37,7 +37,7 @@ class Lab(Silent):
         *definitions, evolve = read_text(text)
         self(" ".join(map(flat, definitions)))
         [step] = self.session.check(as_source(flat(evolve), "test.stl"))
-        return Run(Workshop(pose(step, self.session.compiler), self.session.compiler))
+        return Run(Harness(pose(step, self.session.compiler), self.session.compiler))
 
     def example(self, file, function):
         """The text of an example's definitions, and of its `evolve` for one function."""

@@ -21,9 +21,10 @@ import pytest
 import stlisp
 from stlisp.diagnostics import NOWHERE, Error
 from stlisp.machine import jit
-from stlisp.search import cluster, remote, roster, timekeeper
-from stlisp.search.auto import evolution
-from stlisp.search.checkpoints import file, resuming
+from stlisp.search import timekeeper
+from stlisp.search.gp.lexicase import evolution
+from stlisp.search.parallel import cluster, remote, roster
+from stlisp.search.parallel.checkpoints import file, resuming
 from stlisp.types.options import STRATEGIES
 
 SCORED = """(define (wanted x) (+ (* x x x) (mod (* 7919 x) 13)))
@@ -76,7 +77,7 @@ def on_one_thread(name):
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as folder:
         patch.setattr(file, "write", write_and_copy)
         patch.setattr(resuming, "gap_after", lambda *_: 0)
-        patch.setattr("stlisp.search.rules.strategy.SECONDS_PER_STEP", -1)  # or it may end within one step
+        patch.setattr("stlisp.search.classify.strategy.SECONDS_PER_STEP", -1)  # or it may end within one step
         return stlisp.Session().eval(program(name, f':workers 1 :checkpoint "{folder}/f"')), saves
 
 

@@ -90,7 +90,7 @@ def test_rows_and_numbers_may_be_expressions(lab):
 )
 def test_floats_match_within_the_tolerance(lab, rows, tolerance, fits):
     run = lab.prepare(f"(evolve (f (x Float)) -> Float :using () :examples [{rows}] {tolerance})")
-    assert run.judge.score(read_text("x")[0], "test").wrong == (not fits)
+    assert run.verifier.score(read_text("x")[0], "test").wrong == (not fits)
 
 
 def test_errors_are_graded_by_how_far_off_they_are(lab):
@@ -98,7 +98,7 @@ def test_errors_are_graded_by_how_far_off_they_are(lab):
         '(evolve (f) -> (List (Option String)) :using ([]) :examples [(=> [(Some "abc") None])])'
     )
     bodies = ['[(Some "abc") None]', '[(Some "bc") None]', '[(Some "x") None]', "(car [])"]
-    misses = [run.judge.score(read_text(body)[0], "test").miss for body in bodies]
+    misses = [run.verifier.score(read_text(body)[0], "test").miss for body in bodies]
     assert 0 == misses[0] < misses[1] < misses[2] < misses[3]
 
 
@@ -290,8 +290,8 @@ def test_ctrl_c_keeps_the_best_program_and_the_session(lab):
 def test_start_brings_its_own_blocks_to_the_default_ones(lab):
     start = "(let ((s (sum xs))) (cond ((> s 99) 0) (else (+ s 41 (length [s s])))))"
     run = lab.prepare(f"(evolve (f (xs (List Int))) -> Int :examples [([1] => 5)] :start ({start}))")
-    grammar = run.workshop.grammar
-    assert run.judge.score(grammar.datum(grammar.parse(read_text(start)[0])), "test").size == 15
+    grammar = run.harness.grammar
+    assert run.verifier.score(grammar.datum(grammar.parse(read_text(start)[0])), "test").size == 15
 
 
 def test_a_score_may_use_the_candidate_at_a_size_known_only_at_run_time(lab):
@@ -304,7 +304,7 @@ def test_without_leaves_a_default_block_out(lab):
     text = (
         "(evolve (f (x Int)) -> Int :examples [(2 => 4) (3 => 9) (-5 => 25)] :without (square expt) :also (7)"
     )
-    grammar = lab.prepare(f"{text})").workshop.grammar
+    grammar = lab.prepare(f"{text})").harness.grammar
     assert [grammar.parse(body) is not None for body in read_text("(square x) (* x x) 7")] == [
         False,
         True,
@@ -331,7 +331,7 @@ def test_a_search_frees_the_one_before_it(lab, monkeypatch):
     gc.disable()
     try:
         lab(evolve)
-        first = weakref.ref(lab.session.last_search.workshop)
+        first = weakref.ref(lab.session.last_search.harness)
         lab(evolve)
         assert first() is None
     finally:

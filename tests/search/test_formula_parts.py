@@ -5,14 +5,14 @@ import math
 import numpy as np
 import pytest
 
-from stlisp.search.numeric.algebra import Algebra
-from stlisp.search.numeric.columns import apply
-from stlisp.search.numeric.formula import Formula, decode, encode, fitted, fixed, make, nodes, packed
-from stlisp.search.numeric.operators import ABS, ADD, DIVIDE, INPUT, MULTIPLY, OPERATORS, POW, SIN
-from stlisp.search.numeric.sample import Sample
-from stlisp.search.numeric.sheet import new_sheet, squared_errors
-from stlisp.search.numeric.toolbox import Toolbox
-from stlisp.search.probes import PROBES, probes_for
+from stlisp.search.evaluate.fingerprints import PROBES, probes_for
+from stlisp.search.regression.algebra import Algebra
+from stlisp.search.regression.columns import apply
+from stlisp.search.regression.formula import Formula, decode, encode, fitted, fixed, make, nodes, packed
+from stlisp.search.regression.interpreter import new_sheet, squared_errors
+from stlisp.search.regression.operators import ABS, ADD, DIVIDE, INPUT, MULTIPLY, OPERATORS, POW, SIN
+from stlisp.search.regression.sample import Sample
+from stlisp.search.regression.toolbox import Toolbox
 from stlisp.syntax.printer import literal_text
 
 EDGES = [0.0, -0.0, 1.0, -2.5, 0.3, 1e-30, 1e30, 1e308, math.inf, math.nan]
@@ -22,7 +22,7 @@ X, Y = Formula(INPUT, number=0), Formula(INPUT, number=1)
 @pytest.fixture
 def calls(lab):
     run = lab.prepare("(evolve (f (x Float)) -> Float :examples [(1 => 1)])")
-    return Toolbox(run.workshop).calls(np.zeros(16, np.int64))
+    return Toolbox(run.harness).calls(np.zeros(16, np.int64))
 
 
 def sample_of(inputs, target, calls):
@@ -105,6 +105,6 @@ SIMULATION = """(define (cost push steps)
 
 
 def test_probes_are_arguments_from_all_through_a_long_simulation(lab):
-    probes = probes_for(lab.prepare(SIMULATION.format(1200)).workshop)
+    probes = probes_for(lab.prepare(SIMULATION.format(1200)).harness)
     assert probes.arguments.view(np.float64).ravel().tolist() == [50 + 100 * n for n in range(PROBES)]
-    assert not len(probes_for(lab.prepare(SIMULATION.format(20)).workshop).arguments)
+    assert not len(probes_for(lab.prepare(SIMULATION.format(20)).harness).arguments)

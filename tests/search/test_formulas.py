@@ -10,9 +10,9 @@ import pytest
 import stlisp
 from stlisp import cli
 from stlisp.repl.shell import Shell
-from stlisp.search.numeric import start
-from stlisp.search.numeric.table import Table
-from stlisp.search.numeric.wildness import Surroundings
+from stlisp.search.regression import start
+from stlisp.search.regression.poles import Surroundings
+from stlisp.search.regression.table import Table
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 

@@ -13,8 +13,8 @@ import pytest
 
 from stlisp.diagnostics import NOWHERE, Error
 from stlisp.search import timekeeper
-from stlisp.search.checkpoints import file
 from stlisp.search.driver import Search
+from stlisp.search.parallel.checkpoints import file
 from stlisp.syntax.reader import as_source
 from stlisp.types.checker import Checker
 
@@ -75,7 +75,7 @@ class Interruption:
 
     def may_be_held(self, frame):
         """While it has the machine, but not a lock that the caller's thread needs in order to stop it."""
-        is_free = not (self.run.stop._lock.locked() or self.run.judge.stop._lock.locked())
+        is_free = not (self.run.stop._lock.locked() or self.run.verifier.stop._lock.locked())
         return "stlisp" in frame.f_code.co_filename and self.machine.locked() and is_free
 
     def disarm(self, press=False):
@@ -86,7 +86,7 @@ class Interruption:
         return was_armed
 
     def dawdle(self):
-        while not (self.run.judge.stop or self.may_leave.wait(0.005)):
+        while not (self.run.verifier.stop or self.may_leave.wait(0.005)):
             pass
 
     def compile(self):
@@ -136,7 +136,7 @@ def test_a_search_goes_on_after_ctrl_c_at_any_moment(lab, name, monkeypatch):
             seconds *= 3
         assert not cut.overtaken
         kept = search.keep()
-        assert search._run.judge.score(search.kept.body, "test").score == kept.report.score
+        assert search._run.verifier.score(search.kept.body, "test").score == kept.report.score
 
 
 def test_a_search_goes_on_after_ctrl_c_while_its_machine_is_copied(lab, monkeypatch):
@@ -164,7 +164,7 @@ def test_ctrl_c_saves_the_best_program_in_the_checkpoint(lab, tmp_path, monkeypa
         if progress.evaluations > 2000:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("stlisp.search.checkpoints.resuming.gap_after", lambda *_: 1e9)
+    monkeypatch.setattr("stlisp.search.parallel.checkpoints.resuming.gap_after", lambda *_: 1e9)
     monkeypatch.setattr(timekeeper, "CLOSING_AFTER_INTERRUPT", 10)
     lab.update = interrupt_after_a_while
     lab(f'{SEARCHES["montana"]} :seconds 600 :checkpoint "{tmp_path}/f")')

@@ -6,14 +6,14 @@ from collections import deque
 import numpy as np
 import pytest
 
-from stlisp.search import rules
-from stlisp.search.concepts.bits import as_truths
-from stlisp.search.concepts.columns import computed
-from stlisp.search.concepts.conditions import neighbours
-from stlisp.search.concepts.levels import Survey
-from stlisp.search.concepts.wording import Wording, threshold
-from stlisp.search.rules.decisions import Clause, Rule, source
-from stlisp.search.rules.pool import Pool
+from stlisp.search import classify
+from stlisp.search.classify.decisions import Clause, Rule, source
+from stlisp.search.classify.pool import Pool
+from stlisp.search.predicates.bits import as_truths
+from stlisp.search.predicates.columns import computed
+from stlisp.search.predicates.conditions import neighbours
+from stlisp.search.predicates.levels import Survey
+from stlisp.search.predicates.wording import Wording, threshold
 from stlisp.syntax.datum import Literal
 from stlisp.syntax.printer import flat
 
@@ -95,7 +95,7 @@ def test_the_examples_get_rules_no_longer_than_the_known_ones(lab, file, functio
 
 def test_only_classes_of_tables_and_of_the_users_types_suit(lab):
     def suits(header, rows):
-        return rules.suits(lab.prepare(f"(define-record P (x Int)) (evolve {header} {rows})").problem)
+        return classify.suits(lab.prepare(f"(define-record P (x Int)) (evolve {header} {rows})").problem)
 
     assert suits("(f (p P)) -> Bool", ":examples [((P 1) => true)]")
     assert suits("(f (x Int)) -> Int", ":data (map (lambda (x) (tuple x (mod x 3))) (range 0 30))")
@@ -105,15 +105,15 @@ def test_only_classes_of_tables_and_of_the_users_types_suit(lab):
 
 
 def test_bit_sets_agree_with_the_machine_running_their_source(lab):
-    workshop = lab.prepare(evolve("(.a o)", rows=70, options=":holdout 0")).workshop
-    survey = Survey(workshop, np.arange(70), is_thorough=True)
+    harness = lab.prepare(evolve("(.a o)", rows=70, options=":holdout 0")).harness
+    survey = Survey(harness, np.arange(70), is_thorough=True)
     deque(survey.run(), maxlen=0)
-    pool, wording, chance = Pool(survey.root), Wording(workshop), random.Random(0)
+    pool, wording, chance = Pool(survey.root), Wording(harness), random.Random(0)
     deque(pool.fill(), maxlen=0)
-    inputs = [(workshop.problem.form.arguments[0], workshop.scoring.arguments[:, 0])]
+    inputs = [(harness.problem.form.arguments[0], harness.scoring.arguments[:, 0])]
 
     def truths(datum):
-        return computed(workshop, datum, inputs, np.ones(70, bool))[1].astype(bool).tolist()
+        return computed(harness, datum, inputs, np.ones(70, bool))[1].astype(bool).tolist()
 
     plain = pool.conditions[:150]
     others = chance.sample(pool.conditions, 150)

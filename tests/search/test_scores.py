@@ -10,8 +10,8 @@ import threadpoolctl
 import stlisp
 from stlisp.background import in_background
 from stlisp.diagnostics import Error
-from stlisp.search import executor
-from stlisp.search.numeric.calm import calmly
+from stlisp.search.parallel import executor
+from stlisp.search.regression.calm import calmly
 from stlisp.syntax.reader import as_source
 
 BIG = 2**53

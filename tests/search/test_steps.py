@@ -3,9 +3,9 @@
 import pytest
 
 from stlisp.diagnostics import Error
-from stlisp.search import steps
-from stlisp.search.measure import expressions, head, items, measure
-from stlisp.search.steps.alphabet import alphabet_for
+from stlisp.search.gp import steps
+from stlisp.search.gp.steps.alphabet import alphabet_for
+from stlisp.search.grammar.expressions import expressions, head, items, measure
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 
@@ -30,7 +30,7 @@ def bred(run, generations):
     saved = strategy.save()
     trees = [saved["parents-pool"][each["start"] :][: each["nodes"]] for each in saved["parents"]]
     assert run.problem.settings.depth_control == "gp" or len(set(map(bytes, trees))) == len(trees)
-    return list(zip(map(alphabet_for(run.workshop).grammar.datum, trees), saved["parents"], strict=True))
+    return list(zip(map(alphabet_for(run.harness).grammar.datum, trees), saved["parents"], strict=True))
 
 
 @pytest.mark.parametrize("control", ["depth", "basic", "gp"])
@@ -38,7 +38,7 @@ def test_members_are_consistent_and_their_records_are_those_of_their_source(lab,
     run = lab.prepare(with_options(NESTED, f":population 150 :depth-control {control}"))
     members, lambdas = bred(run, 2), 0
     for body, record in members:
-        candidate = run.judge.score(body, "test")  # which checks its types and its scopes
+        candidate = run.verifier.score(body, "test")  # which checks its types and its scopes
         assert (candidate.wrong, candidate.size, candidate.depth) == record[["miss", "size", "depth"]].item()
         for _, part in expressions(body):
             if head(part) == "lambda":

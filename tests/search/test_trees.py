@@ -7,7 +7,7 @@ spliced, can be compared with their own source. Such a score also keeps every ki
 import pytest
 
 from stlisp.search import strategy
-from stlisp.search.measure import measure
+from stlisp.search.grammar.expressions import measure
 from stlisp.syntax.printer import flat
 
 POPULATION = 100
@@ -71,7 +71,7 @@ def test_generated_mutated_and_crossed_trees(lab, problem):
         f":strategy montana :population {POPULATION} :initial-depth 4 :max-depth {DEPTH} :step-limit 200"
     )
     run = lab.prepare(f"{PRELUDE} {PROBLEMS[problem]} {options})")
-    search, grammar, trees = strategy.start("montana", run), run.workshop.grammar, {}
+    search, grammar, trees = strategy.start("montana", run), run.harness.grammar, {}
     while run.evaluations < 4 * POPULATION:
         search.step()
         trees |= trees_and_scores(search.save())
@@ -79,7 +79,7 @@ def test_generated_mutated_and_crossed_trees(lab, problem):
 
     for tree, spliced in trees.items():
         body = grammar.datum(tree)
-        assert run.judge.score(body, "test").loss == spliced, flat(body)
+        assert run.verifier.score(body, "test").loss == spliced, flat(body)
         again = grammar.datum(grammar.parse(body))
         assert flat(again) == flat(body) or (problem == OPEN_TYPES and measure(again) == measure(body))
 
@@ -92,7 +92,7 @@ def test_the_population_is_ranked_distinct_and_within_the_depth(lab):
     trees = trees_and_scores(search.save())
     assert len(trees) == 300
     assert list(trees.values()) == sorted(trees.values())
-    assert max(run.judge.score(run.workshop.grammar.datum(tree), "test").depth for tree in trees) == DEPTH
+    assert max(run.verifier.score(run.harness.grammar.datum(tree), "test").depth for tree in trees) == DEPTH
 
 
 @pytest.mark.parametrize("name", ["montana", "random"])

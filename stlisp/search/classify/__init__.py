@@ -1,0 +1,41 @@
+"""The default learner of classes: a short decision list over the conditions of `search.concepts`.
+
+`search` improves one list by taking clauses out and growing new ones, and judges it by description length:
+the bits for the rule and the bits for its mistakes. `strategy` has the machine score the best list of each
+size, and chooses among them with the held-out rows counted too.
+"""
+
+from typing import TYPE_CHECKING
+
+from stlisp.search.predicates.classes import has_classes
+from stlisp.search.problem import Problem
+from stlisp.syntax.printer import flat
+from stlisp.types.terms import Applied, Type, parts
+
+if TYPE_CHECKING:
+    from stlisp.search.run import Run
+    from stlisp.search.strategy import Strategy
+
+
+_FORMS, _FUNCTIONS = "if cond match lambda and or", "not any? all? count contains? identity = != < <= > >="
+_NEEDED = {*_FORMS.split(), *_FUNCTIONS.split()}
+
+
+def _is_users(term: Type) -> bool:
+    return isinstance(term, Applied) and bool(term.constructor.variants) and not term.constructor.in_library
+
+
+def suits(problem: Problem) -> bool:
+    """Classes of a table's rows or of the user's own types, with blocks left to us."""
+    evolve = problem.form
+    if evolve.using is not None or evolve.sketch or not _NEEDED.isdisjoint(map(flat, evolve.without)):
+        return False
+    is_table = evolve.data is not None or (evolve.examples is not None and evolve.examples.path is not None)
+    is_structured = any(_is_users(part) for argument in evolve.arguments for part in parts(argument.type))
+    return bool(evolve.arguments) and (is_table or is_structured) and has_classes(problem)
+
+
+def start(run: "Run") -> "Strategy":
+    from stlisp.search.classify.strategy import Rules
+
+    return Rules(run)

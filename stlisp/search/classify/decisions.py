@@ -1,0 +1,172 @@
+"""Decision lists, their description length, and their source."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import groupby
+from operator import and_
+from typing import NamedTuple, TypeAlias
+
+from stlisp.search.grammar.expressions import head, items
+from stlisp.search.predicates.conditions import Condition, cost_of, size_of
+from stlisp.search.predicates.wording import Wording, joined
+from stlisp.syntax.datum import Datum, Literal, form
+
+# A search discounts the bits that spell a rule, so that it tries clauses that barely pay their way.
+RULE_WEIGHT = 0.7
+FIRST_MISTAKE, LEAST_PER_MISTAKE = 3.0, 0.1
+REQUIRED_ROW = 64.0  # the bits for a mistake on a row that must be right
+
+Conjunction: TypeAlias = tuple[Condition, ...]
+Conjunctions: TypeAlias = Sequence[Sequence[Condition]]
+
+
+@dataclass(frozen=True)
+class Clause:
+    conditions: Conjunction
+    label: int
+
+    @cached_property
+    def bits(self) -> int:
+        return reduce(and_, (condition.bits for condition in self.conditions), -1)
+
+    @cached_property
+    def cost(self) -> float:
+        return cost_of(self.conditions)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(map(size_of, self.conditions))
+
+
+class Rule(NamedTuple):
+    """The first clause whose conditions all hold gives the class."""
+
+    clauses: tuple[Clause, ...]
+    default: int
+
+    @property
+    def size(self) -> int:
+        return sum([clause.size for clause in self.clauses])
+
+    def edited(self, first: int, end: int, *clauses: Clause) -> "Rule":
+        return Rule((*self.clauses[:first], *clauses, *self.clauses[end:]), self.default)
+
+
+class Classes:
+    """The rows of each class, and those that must be right, as bit sets."""
+
+    def __init__(self, members: Sequence[int], required: int) -> None:
+        self.members, self.required = members, required
+        self.rows = sum(members)
+        self.count = self.rows.bit_count()
+        self.clause_cost = 1 + math.log2(len(members))
+
+    def reaching(self, clauses: Sequence[Clause]) -> int:
+        """The rows that none of the clauses takes."""
+        left = self.rows
+        for clause in clauses:
+            left &= ~clause.bits
+        return left
+
+    def wrong(self, rule: Rule) -> int:
+        right = self.members[rule.default]
+        for clause in reversed(rule.clauses):
+            right ^= (right ^ self.members[clause.label]) & clause.bits
+        return right ^ self.rows
+
+    def rule_bits(self, rule: Rule) -> float:
+        return sum([clause.cost + self.clause_cost for clause in rule.clauses])
+
+    def mistake_bits(self, mistakes: int, rows: int) -> float:
+        """Enough to say how many rows are wrong, which they are, and what their classes are."""
+        others = max(1, len(self.members) - 1)
+        worst = rows * others // (others + 1)  # past guessing, more mistakes would seem to cost less
+        counted = min(mistakes, worst)
+        ways = math.lgamma(rows + 1) - math.lgamma(counted + 1) - math.lgamma(rows - counted + 1)
+        number = 2 * math.log2(1 + mistakes) + FIRST_MISTAKE * bool(mistakes)
+        return number + ways / math.log(2) + mistakes * max(math.log2(others), LEAST_PER_MISTAKE)
+
+    def length(self, rule: Rule) -> float:
+        wrong = self.wrong(rule)
+        required = (wrong & self.required).bit_count() * REQUIRED_ROW
+        return (
+            RULE_WEIGHT * self.rule_bits(rule) + self.mistake_bits(wrong.bit_count(), self.count) + required
+        )
+
+
+def source(rule: Rule, labels: Sequence[Datum], wording: Wording) -> Datum:
+    runs = [
+        (labels[label], _unabsorbed([clause.conditions for clause in clauses]))
+        for label, clauses in groupby(rule.clauses, lambda clause: clause.label)
+    ]
+    default = labels[rule.default]
+    if _truth(default) is not None:
+        return _as_condition(runs, default, wording)
+    branches = [(_any_of(clauses, wording, False), label) for label, clauses in runs]
+    if len(branches) > 1:
+        return form("cond", *(form(*branch) for branch in branches), form("else", default))
+    return form("if", *branches[0], default) if branches else default
+
+
+def _unabsorbed(clauses: Conjunctions) -> Conjunctions:
+    """Without repeated conditions, or conjunctions that add nothing to a shorter one."""
+    kept: list[Sequence[Condition]] = []
+    for clause in sorted((list(dict.fromkeys(each)) for each in clauses), key=len):
+        if not any(set(shorter) <= set(clause) for shorter in kept):
+            kept.append(clause)
+    return kept
+
+
+def _truth(datum: Datum) -> bool | None:
+    return datum.value if isinstance(datum, Literal) and isinstance(datum.value, bool) else None
+
+
+def _as_condition(runs: Sequence[tuple[Datum, Conjunctions]], default: Datum, wording: Wording) -> Datum:
+    body = default
+    for label, clauses in reversed(runs):
+        if _truth(body) is None or _truth(body) != _truth(label):
+            test = _any_of(clauses, wording, negated=not _truth(label))
+            connective = "or" if _truth(label) else "and"
+            body = test if _truth(body) is not None else _flattened(connective, [test, body])
+    return body
+
+
+def _flattened(connective: str, operands: Sequence[Datum]) -> Datum:
+    return joined(
+        connective,
+        (part for each in operands for part in (items(each)[1:] if head(each) == connective else [each])),
+    )
+
+
+def _any_of(clauses: Conjunctions, wording: Wording, negated: bool) -> Datum:
+    """That one of the conjunctions holds or, negated, that none does."""
+    either, both = ("and", "or") if negated else ("or", "and")
+
+    def signed(conditions: Sequence[Condition]) -> list[Condition]:
+        return [each.opposite if negated else each for each in conditions]
+
+    operands = wording.connected(either, signed([clause[0] for clause in clauses if len(clause) == 1]))
+    for shared, rests in _factored([clause for clause in clauses if len(clause) > 1]):
+        alternatives = [_any_of(rests, wording, negated)] if rests else []
+        operands.append(_flattened(both, [*wording.connected(both, signed(shared)), *alternatives]))
+    return _flattened(either, operands)
+
+
+def _factored(clauses: Conjunctions) -> Iterator[tuple[Sequence[Condition], Conjunctions]]:
+    """Takes a condition out of the conjunctions that share it, if all do or they are pairs."""
+    while clauses:
+        shares = Counter(each for clause in clauses for each in clause)
+        common = [each for each, count in shares.items() if count == len(clauses) > 1]
+        sharing = clauses if common else [clause for clause in clauses if len(clause) == 2]
+        for condition, count in Counter(each for clause in sharing for each in clause).most_common(1):
+            if count > 1:
+                chosen = [clause for clause in sharing if condition in clause]
+                yield [condition], [[each for each in clause if each is not condition] for clause in chosen]
+                clauses = [clause for clause in clauses if clause not in chosen]
+                break
+        else:
+            yield from ((clause, ()) for clause in clauses)
+            return

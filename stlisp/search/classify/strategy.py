@@ -1,0 +1,136 @@
+"""Runs the search for decision lists as a strategy, and chooses the result.
+
+The course depends only on the seed, so the state to save is how far it has come, and loading replays it.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from stlisp.search.classify.decisions import Classes, Rule, source
+from stlisp.search.classify.pool import Pool
+from stlisp.search.classify.search import ListSearch
+from stlisp.search.posing import FEWEST_ROWS_TO_HOLD_OUT
+from stlisp.search.predicates.columns import Words
+from stlisp.search.predicates.labels import labels_of
+from stlisp.search.predicates.levels import Survey
+from stlisp.search.predicates.wording import Wording
+from stlisp.search.progress import Candidate
+from stlisp.search.run import Run
+from stlisp.search.strategy import Arrays
+from stlisp.search.timekeeper import clock
+from stlisp.syntax.printer import flat
+
+STAGE = "rules"
+MOST_ROWS = 150_000  # of `:data` to learn from; more would teach a short rule nothing
+SECONDS_PER_STEP = 0.03
+SMALL_RULE = 2  # an exact rule of this size ends the search before a thorough survey
+MOVES_BEFORE_THOROUGH = 40
+RUNNERS_UP, PRUNINGS = 8, 4
+
+
+class Rules:
+    def __init__(self, run: Run) -> None:
+        self._run, self._wording = run, Wording(run.harness)
+        self._random = np.random.default_rng(run.random_state())
+        self._rows = self._sample()
+        self._labels, members = labels_of(run.harness, self._rows)
+        self._classes = Classes(members, self._required())
+        self._front: dict[int, tuple[float, Rule]] = {}  # the best rule of each size, with its length
+        self._proposed: dict[str, Candidate] = {}
+        self._chosen: tuple[tuple[float, ...], Candidate] | None = None
+        self._course = self._whole_course()
+        self._scored = self._to_replay = 0
+
+    def _sample(self) -> Words:
+        scoring = self._run.harness.scoring
+        data = np.arange(scoring.examples_end, scoring.data_end)
+        if len(data) > MOST_ROWS:
+            data = self._random.choice(data, MOST_ROWS, replace=False)
+        return np.concatenate([np.arange(scoring.examples_end), data])
+
+    def _required(self) -> int:
+        """A few rows cannot tell noise from a rule, so all count as right. So do they if a goal asks it."""
+        problem = self._run.problem
+        is_few = not problem.holdout and len(problem.data) < FEWEST_ROWS_TO_HOLD_OUT
+        return (1 << (len(self._rows) if is_few or problem.settings.goal == 0 else len(problem.examples))) - 1
+
+    def step(self) -> bool:
+        run, began = self._run, clock()
+        run.stage = STAGE
+        for is_scored in self._course:
+            self._scored += is_scored
+            run.evaluations += is_scored and self._scored > self._to_replay
+            if run.stop or not run.allowance or (is_scored and clock() - began > SECONDS_PER_STEP):
+                return True
+        return False
+
+    def save(self) -> Arrays:
+        return {"scored": np.array([max(self._scored, self._to_replay)])}
+
+    def load(self, state: Arrays) -> None:
+        self._to_replay = int(state["scored"].item())
+
+    def _whole_course(self) -> Iterator[bool]:
+        """Gives True for each rule that it scores, and False for a pause."""
+        members = self._classes.members
+        best = Rule((), max(range(len(members)), key=lambda label: members[label].bit_count()))
+        self._consider(best)
+        yield True
+        for is_thorough in False, True:
+            if not self._classes.wrong(best) and best.size <= SMALL_RULE:
+                break
+            survey = Survey(self._run.harness, self._rows, is_thorough)
+            yield from (False for _ in survey.run())
+            pool = Pool(survey.root)
+            yield from (False for _ in pool.fill())
+            search = ListSearch(pool, self._classes, self._random, best)
+            for rule in search.run(MOVES_BEFORE_THOROUGH if survey.left_some_out else math.inf):
+                if rule is not None:
+                    self._consider(rule)
+                yield rule is not None
+            best = search.best
+            if not survey.left_some_out:
+                break
+        runners_up = [rule for _, rule in sorted(self._front.values(), key=lambda entry: entry[0])]
+        for rule in chain(runners_up[:RUNNERS_UP], islice(self._prunings(best), PRUNINGS)):
+            self._propose(rule)
+            yield True
+
+    def _prunings(self, rule: Rule) -> Iterator[Rule]:
+        """Without the clause that is missed least, then without the next, and so on."""
+        while rule.clauses:
+            shorter = (rule.edited(place, place + 1) for place in range(len(rule.clauses)))
+            yield (rule := min(shorter, key=self._classes.length))
+
+    def _consider(self, rule: Rule) -> None:
+        length = self._classes.length(rule)
+        if length < self._front.get(rule.size, (math.inf,))[0]:
+            is_best = all(length < other for other, _ in self._front.values())
+            self._front[rule.size] = length, rule
+            if is_best:
+                self._propose(rule)
+
+    def _propose(self, rule: Rule) -> None:
+        run, body = self._run, source(rule, self._labels, self._wording)
+        if flat(body) not in self._proposed:
+            candidate = self._proposed[flat(body)] = run.propose(body, STAGE)
+            merit = self._merit(rule, candidate)
+            if self._chosen is None or merit < self._chosen[0]:
+                self._chosen = merit, candidate
+            if run.best is not None and run.best.stage == STAGE:
+                run.prefer(self._chosen[1])
+
+    def _merit(self, rule: Rule, candidate: Candidate) -> tuple[float, ...]:
+        """Smaller is better. The description length is over all the rows, as the machine scored them.
+
+        The rule's bits count in full here, or a clause for a few noisy rows would pay its way.
+        """
+        run, classes = self._run, self._classes
+        unmet = not run.meets_requirements(candidate), candidate.wrong
+        if classes.required == classes.rows:
+            return *unmet, candidate.loss, candidate.size
+        mistakes, rows = int(np.count_nonzero(run.verifier.errors)), len(run.verifier.errors)
+        return *unmet, classes.rule_bits(rule) + classes.mistake_bits(mistakes, rows)

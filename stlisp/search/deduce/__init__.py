@@ -1,0 +1,1 @@
+"""Top-down deduction from examples."""

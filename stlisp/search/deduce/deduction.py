@@ -1,0 +1,215 @@
+"""The first stage of the default search: rounds of enumeration and deduction, each of greater effort.
+
+A round works on some of the problem's rows, and the verifier runs whatever it finds on all of them. A row that
+refutes a proposal joins the others, and the round starts again. Between rounds, only those rows and the
+memory of what failed are kept.
+"""
+
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from stlisp.diagnostics import Error
+from stlisp.search.deduce.disambiguation import Contest
+from stlisp.search.deduce.filling import Filler
+from stlisp.search.deduce.rows import Rows
+from stlisp.search.deduce.rules import RULES
+from stlisp.search.deduce.rules.sketches import through_sketch
+from stlisp.search.deduce.schemes import outlines
+from stlisp.search.deduce.solver import GROWTH, Solver, Task
+from stlisp.search.enumerate.context import SAFE_MARGIN, Term
+from stlisp.search.enumerate.meter import HaltedError, Meter
+from stlisp.search.enumerate.operations import Vocabulary
+from stlisp.search.evaluate.idioms import Polisher, folded
+from stlisp.search.grammar.expressions import measure
+from stlisp.search.grammar.primitive_set import PrimitiveSet
+from stlisp.search.progress import Candidate
+from stlisp.search.run import Run
+from stlisp.search.strategy import Arrays
+from stlisp.syntax.datum import Datum
+from stlisp.syntax.printer import flat
+from stlisp.types.terms import INT, STRING
+
+FIRST_EFFORT = 400_000
+ROUNDS, ROUNDS_FOR_SOME_DOUBT = 6, 2
+GRAVE_DOUBT = 20  # in bits; such a fit is more often wrong than right
+CONVINCING_ROWS = 20
+COST_PER_NODE = 2.5
+BRIEF_EFFORT = 1_600_000
+RESTARTS = 12
+NEAR_MISSES = 24
+TICKS_PER_NEAR_MISS = 100
+
+
+class RefutedError(Exception):
+    """A proposal failed on rows that the round did not have."""
+
+
+def fits(candidate: Candidate, run: Run) -> bool:
+    """Whether it holds on every row that was to be fitted."""
+    return not candidate.wrong and (bool(run.problem.examples) or candidate.loss == 0)
+
+
+class Deduction:
+    def __init__(self, run: Run, primitives: PrimitiveSet) -> None:
+        self._run, self._primitives, self._polisher = run, primitives, Polisher(primitives)
+        self.rows, self.outlines = Rows(run), outlines(primitives)
+        blocks = [outline.block for outline in self.outlines]
+        vocabulary = Vocabulary(run.harness, primitives, self.rows.instance, blocks)
+        self.meter = Meter(run, vocabulary.runtime)
+        self._solver = Solver(vocabulary, self.meter, RULES)
+        self.rounds, self._last_round = 0, ROUNDS if self.rows.numbers else 0
+        self._bound = sys.maxsize  # the cost of the cheapest fit
+        self._doubt = 0  # of that fit
+        self.near_misses: list[Datum] = []  # of the last round
+        self._judged: dict[str, bool] = {}
+
+    @property
+    def effort(self) -> int:
+        return int(FIRST_EFFORT * GROWTH**self.rounds)
+
+    @property
+    def is_over(self) -> bool:
+        return self.rounds >= self._last_round
+
+    def round(self) -> None:
+        self._run.stage, self._judged = "deduction" if self.rounds else "enumeration", {}
+        with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
+            for _ in range(RESTARTS):
+                with suppress(RefutedError):
+                    self._attempt()
+                    break
+            self.rounds += 1
+
+    def propose(self, term: Term) -> bool:
+        """Whether it fits. Raises RefutedError if it fails on rows that are new."""
+        text = flat(term.datum)
+        if text not in self._judged:
+            candidate = self._scored(term.datum, "enumeration" if term.is_enumerated else "deduction")
+            self._judged[text] = candidate is not None and fits(candidate, self._run)
+            if self._judged[text] and term.cost < self._bound:
+                is_tested = self.rows.unseen >= CONVINCING_ROWS  # by the rows that only the verifier saw
+                self._bound, self._doubt = term.cost, 0 if is_tested else math.ceil(term.doubt)
+                self._note_doubt()
+            self.meter.spend(0, 1)
+            if candidate and not self._judged[text] and self.rows.take_in_failures():
+                raise RefutedError
+        return self._judged[text]
+
+    def note_near_misses(self, bodies: list[Datum]) -> None:
+        """The nearest is what the user sees if nothing fits."""
+        self.near_misses = bodies
+        if bodies and not self._run.solved:
+            self._scored(bodies[0], "enumeration")
+            self.meter.spend(0, 1)
+
+    def must_beat(self, fit: Candidate) -> None:
+        """Another stage's fit leaves only a round more, to look for one that is smaller."""
+        self._bound = min(self._bound, int(COST_PER_NODE * fit.size) + 2)
+        self._last_round = min(self._last_round, max(self.rounds + 1, ROUNDS_FOR_SOME_DOUBT))
+
+    def weigh_rivals(self) -> None:
+        """Looks among the programs about as cheap as the best for a smaller one, and for one that differs."""
+        run, rows, numbers = self._run, self._run.harness.rows, self.rows.numbers
+        if not numbers or not run.best:
+            return
+        alike = [row for row in numbers if rows[row].instance == rows[numbers[0]].instance]
+        contest = Contest(self._solver, *self.rows.posed(alike), run.problem.types_of(rows[numbers[0]]))
+        with suppress(HaltedError):
+            for term in contest.rivals(self._bound) if run.best.stage == "enumeration" else ():
+                self._scored(term.datum, "enumeration")
+            contest.note_disagreement()
+
+    def save(self) -> Arrays:
+        failures = [(key, *tried) for key, tried in self._solver.failures.items()]
+        return {
+            "standing": np.array([self.rounds, self._bound, self._last_round, self.meter.ticks], np.int64),
+            "rows": np.array(self.rows.numbers, np.int64),
+            "failures": np.array(failures, np.int64).reshape(-1, 3),
+        }
+
+    def load(self, state: Arrays) -> None:
+        rounds, self._bound, last_round, self.meter.ticks = map(int, state["standing"])
+        if not 0 <= rounds <= ROUNDS:
+            raise ValueError("the round of the deduction is out of range")
+        self.rounds, self._last_round = rounds, min(last_round, self._last_round)
+        self.rows.load([int(row) for row in state["rows"]])
+        self._solver.failures = {
+            int(key): (int(effort), int(bound)) for key, effort, bound in state["failures"]
+        }
+
+    def _note_doubt(self) -> None:
+        """The note stands for as long as the cheapest fit is gravely doubted."""
+        name, notes = self._run.problem.form.function.name, self._run.notes
+        note = f"{name} is long for what its rows show, so it may fit them by chance: try it on others"
+        notes[:] = [each for each in notes if each != note] + [note] * (self._doubt >= GRAVE_DOUBT)
+
+    def _scored(self, body: Datum, stage: str) -> Candidate | None:
+        """None if the options forbid the body, or if it is ill typed, as with a `[]` of no known type."""
+        run, has_sketch = self._run, self._run.problem.form.sketch is not None
+        if self._primitives.is_default and not has_sketch:
+            body = self._polisher.polish(folded(run.harness, body, (INT, STRING)))
+        is_too_deep = measure(body).depth > (run.problem.settings.max_depth or sys.maxsize)
+        if is_too_deep or not run.harness.admits(body):
+            return None
+        with suppress(Error):
+            shared = body if has_sketch else self._polisher.with_shared_part(body)
+            return run.propose(
+                shared if shared is not body and fits(run.verifier.score(shared, stage), run) else body, stage
+            )
+        return None
+
+    def _attempt(self) -> None:
+        context, goal = self.rows.posed(self.rows.numbers)
+        sample, kind = self._solver.sample(context, goal), partial(_WholeTask, self)
+        if term := self._solver.attempt(context, goal, sample, self.effort, self._bound, kind):
+            self._last_round = min(self._last_round, self._rounds_for(term))
+
+    def _rounds_for(self, fit: Term) -> int:
+        """The likelier a fit is to be chance, the longer a cheaper one is looked for."""
+        if fit.is_enumerated or not self._doubt:
+            return 0
+        return ROUNDS_FOR_SOME_DOUBT + (self._doubt > SAFE_MARGIN) + (self._doubt >= GRAVE_DOUBT)
+
+
+class _WholeTask(Task):
+    """The body itself: it has the outlines as well as the rules, and the verifier has the last word."""
+
+    def __init__(self, deduction: Deduction, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._deduction, self._is_fitted = deduction, False
+        self._has_sketch = self.solver.vocabulary.problem.form.sketch is not None
+
+    def accepts(self, term: Term) -> bool:
+        is_fit = self._deduction.propose(self.doubted(term))
+        self._is_fitted |= is_fit
+        return is_fit
+
+    def enumerated(self, stops_if_refuted: bool) -> Term | None:
+        return None if self._has_sketch else super().enumerated(stops_if_refuted)
+
+    def proposals(self, only_constants: bool) -> Iterator[Term]:
+        if not self._has_sketch:
+            if not only_constants:
+                self._note_near_misses()
+            yield from super().proposals(only_constants)
+        elif not only_constants:
+            yield from through_sketch(self, self._deduction.outlines[0])
+        for outline in () if only_constants else self._deduction.outlines:
+            if outline.cost + len(outline.block.holes) < self.bound:
+                yield from Filler(self, outline, self._deduction.rows.numbers).fill()
+        if self._is_fitted and not (only_constants or self._has_sketch) and self.effort <= BRIEF_EFFORT:
+            self.effort *= GROWTH  # what rules put together, a little more enumeration may find shorter
+            yield from filter(None, [self.enumerated(False)])
+
+    def _note_near_misses(self) -> None:
+        bank = self.bank
+        entries = bank.entries(self.goal.type, most=self.effort // TICKS_PER_NEAR_MISS)
+        right = bank.sample_agreement(entries, self.goal).sum(axis=1)
+        best = entries[np.argsort(-right, kind="stable")[:NEAR_MISSES]].tolist()
+        self._deduction.note_near_misses([bank.term(entry).datum for entry in best])

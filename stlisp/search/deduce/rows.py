@@ -1,0 +1,105 @@
+"""The rows that deduction works on: as many as are quick to handle, and those that refuted it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from stlisp.search.deduce.solver import MOST_ROWS
+from stlisp.search.enumerate.context import Context, Goal, Leaf
+from stlisp.search.enumerate.values import Frozen, evidence, freeze, frozen_error, size_within
+from stlisp.search.run import Run
+from stlisp.syntax.datum import Symbol
+
+ROWS_READ = 400
+LEAST_ROWS = 24
+ROWS_ADDED = 8
+LARGEST_ROW = 10_000  # in items, as are the next two
+USUAL_ITEMS = 2_500
+MOST_ITEMS = 30_000
+
+
+class Rows:
+    """They are examples, or without those data, and all run the same instance of a generic signature."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, scoring = run, run.harness.scoring
+        instances = scoring.rows["instance"][: scoring.examples_end or scoring.data_end]
+        self.instance: int = Counter(instances.tolist()).most_common(1)[0][0]
+        self._is_of_instance = instances == self.instance
+        self._frozen: dict[int, list[Frozen]] = {}
+        self.numbers = self._chosen = self._first()
+
+    @property
+    def evidence(self) -> float:
+        """In bits, of these rows and those like them."""
+        return (
+            evidence(self.posed(self.numbers)[1].values) * int(self._is_of_instance.sum()) / len(self.numbers)
+        )
+
+    @property
+    def unseen(self) -> int:
+        """How many are left to the verifier alone. None counts once failures were picked from them."""
+        return int(self._is_of_instance.sum()) - len(self.numbers) if self.numbers == self._chosen else 0
+
+    def posed(self, numbers: Sequence[int]) -> tuple[Context, Goal]:
+        evolve = self._run.problem.form
+        *inputs, wanted = zip(*map(self._values, numbers), strict=True)
+        arguments = zip(evolve.arguments, inputs, strict=True)
+        leaves = tuple(Leaf(Symbol(local.name), local.type, 1, values) for local, values in arguments)
+        return Context(leaves), Goal(evolve.result, wanted)
+
+    def take_in_failures(self) -> bool:
+        """Puts first some rows on which the verifier's last program failed. False if they all were early."""
+        failed = np.flatnonzero(
+            (self._run.verifier.errors[: len(self._is_of_instance)] > 0) & self._is_of_instance
+        )
+        others = [
+            row for row in failed[: LEAST_ROWS + ROWS_ADDED].tolist() if row not in self.numbers[:LEAST_ROWS]
+        ]
+        new = [row for row in others if self._size(row)][:ROWS_ADDED]
+        self.numbers = list(dict.fromkeys([*new, *self.numbers]))[:MOST_ROWS]
+        return bool(new)
+
+    def load(self, numbers: list[int]) -> None:
+        usable = np.flatnonzero(self._is_of_instance)
+        if (
+            bool(numbers) != bool(self.numbers)
+            or not np.isin(numbers, usable).all()
+            or not all(map(self._size, numbers))
+        ):
+            raise ValueError("the rows of the deduction are out of range")
+        self.numbers = numbers
+
+    def _words(self, row: int) -> list[int]:
+        scoring = self._run.harness.scoring
+        return [*scoring.arguments[row].tolist(), int(scoring.rows["result"][row])]
+
+    def _size(self, row: int) -> int:
+        """0 for a row that is too large to use."""
+        return size_within(self._run.harness.runtime, self._words(row), LARGEST_ROW)
+
+    def _values(self, row: int) -> list[Frozen]:
+        """Its arguments and then its result."""
+        if row not in self._frozen:
+            self._frozen[row] = values = [
+                freeze(self._run.harness.runtime, word) for word in self._words(row)
+            ]
+            if self._run.harness.scoring.rows["raises"][row]:
+                values[-1] = frozen_error(values[-1])
+        return self._frozen[row]
+
+    def _first(self) -> list[int]:
+        """In a random order, but with the largest left out first."""
+        chance, sizes = np.random.default_rng(self._run.random_state()), dict[int, int]()
+        for row in chance.permutation(np.flatnonzero(self._is_of_instance))[:ROWS_READ].tolist():
+            if sum(sizes.values()) < 2 * MOST_ITEMS and (size := self._size(row)):
+                sizes[row] = size
+        usual, rows, items = float(np.median([0, *sizes.values()])), list[int](), 0
+        for row in sorted(sizes, key=lambda each: sizes[each] > 2 * usual):
+            if len(rows) < MOST_ROWS and items + sizes[row] <= (
+                MOST_ITEMS if len(rows) < LEAST_ROWS else USUAL_ITEMS
+            ):
+                rows.append(row)
+                items += sizes[row]
+        return rows

@@ -1,0 +1,186 @@
+"""Kernels that ask questions of a bank: which entry has these values, and what does one do on other rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.compiler.templates import TemplateTable
+from stlisp.limits import CANDIDATE_WORDS
+from stlisp.machine.calls import call, keep, mark, outcome, set_argument
+from stlisp.machine.jit import entry, inline, kernel
+from stlisp.machine.memory import item
+from stlisp.machine.shapes import equal
+from stlisp.machine.state import FOREVER, STOPPED, Machine, attach
+from stlisp.machine.words import Word, is_error_word, length, mix
+from stlisp.search.arrays import Records, copy_array
+from stlisp.search.enumerate.entries import behaviour_of, first_digest, ticks_of, write_tree
+from stlisp.search.enumerate.lambdas import draw
+from stlisp.search.enumerate.layout import NONE, PURPOSE, Desk, Numbers, Setting, Store, Words
+from stlisp.search.evaluate.distance import distance
+from stlisp.search.evaluate.harness import CODE_ROOM
+from stlisp.search.evaluate.scoring import Scoring, row_error
+from stlisp.search.evaluate.splicing import splice
+from stlisp.search.gp.population import slot_of
+
+# How one list may lie in another.
+PREFIX, SUFFIX, INFIX, SUBSEQUENCE = range(4)
+
+
+@entry(PURPOSE)
+def look_up(
+    address: int, store: Store, type_number: int, is_float: bool, wanted: Words, found: Numbers
+) -> None:
+    """For each row of `wanted`, the entry that has those values, or NONE."""
+    m = attach(address)
+    for index in range(len(wanted)):
+        digest = first_digest(type_number, 0)
+        for word in wanted[index]:
+            digest = mix(digest, behaviour_of(m, word, is_float, FOREVER)[0])
+        slot = slot_of(store.digests, digest)
+        found[index] = store.owners[slot] if store.digests[slot] else NONE
+
+
+@entry(PURPOSE)
+def compare(
+    address: int,
+    values: Words,
+    starts: Numbers,
+    wanted: Words,
+    shape: int,
+    tolerance: float,
+    agree: NDArray[np.bool_],
+) -> None:
+    """For each series that starts in `values`, where it matches `wanted`. A `shape` is needed for floats."""
+    m = attach(address)
+    for index in range(len(starts)):
+        for row in range(len(wanted)):
+            got = values[starts[index] + row]
+            if shape == NONE or is_error_word(got) or is_error_word(wanted[row]):
+                agree[index, row] = equal(m, got, wanted[row], FOREVER)[0]
+            else:
+                agree[index, row] = distance(m, shape, got, wanted[row], tolerance) == 0
+
+
+@kernel
+def _matched(m: Machine, short: Word, long: Word, offset: int, skips: bool) -> bool:
+    found = 0
+    while found < length(short) and offset < length(long):
+        if equal(m, item(m, short, found), item(m, long, offset), FOREVER)[0]:
+            found += 1
+        elif not skips:
+            break
+        offset += 1
+    return found == length(short)
+
+
+@inline
+def _lies_in(m: Machine, short: Word, long: Word, relation: int) -> bool:
+    room = length(long) - length(short)
+    if room < 0 or is_error_word(short) or is_error_word(long):
+        return False
+    offset, last = room * (relation == SUFFIX), room * (relation in (SUFFIX, INFIX))
+    while offset <= last and not _matched(m, short, long, offset, relation == SUBSEQUENCE):
+        offset += 1
+    return offset <= last
+
+
+@entry(PURPOSE)
+def relate(
+    address: int,
+    values: Words,
+    starts: Numbers,
+    wanted: Words,
+    relation: int,
+    is_part: bool,
+    holds: NDArray[np.bool_],
+) -> None:
+    """Whether each series of lists lies in `wanted` on every row or, unless `is_part`, the reverse."""
+    m = attach(address)
+    for index in range(len(starts)):
+        row = 0
+        while row < len(wanted):
+            got = values[starts[index] + row]
+            if not _lies_in(m, got if is_part else wanted[row], wanted[row] if is_part else got, relation):
+                break
+            row += 1
+        holds[index] = row == len(wanted)
+
+
+@entry(PURPOSE)
+def sample(
+    address: int, types: Records, store: Store, setting: Setting, type_number: int, drawn: Words
+) -> None:
+    """Values for a variable, at the bank's rows in turn."""
+    for point in range(len(drawn)):
+        drawn[point] = draw(attach(address), types, store, setting, type_number, point % len(setting.inputs))
+
+
+@entry(PURPOSE)
+def run_rows(address: int, function: int, inputs: Words, step_limit: int, results: Words) -> int:
+    """Keeps the results, and gives the ticks that they took."""
+    m, ticks = attach(address), 0
+    mark(m, CANDIDATE_WORDS)
+    m.state.held = 1
+    for row in range(len(inputs)):
+        for index in range(inputs.shape[1]):
+            set_argument(m, index, inputs[row, index])
+        status = call(m, function, 0, step_limit)
+        if status == STOPPED:
+            break
+        m.stack[0] = outcome(m, status)
+        ticks += ticks_of(m)
+        keep(m, CANDIDATE_WORDS)
+        results[row] = m.stack[0]
+    m.state.held = 0
+    return ticks
+
+
+class Programs(NamedTuple):
+    """Each is the frame and the blocks in `head`, and then the trees of one row of `fillings`."""
+
+    templates: TemplateTable
+    entries: Records
+    children: Numbers
+    head: Numbers
+    fillings: Numbers
+    address: int  # where each is written
+
+
+class Trial(NamedTuple):
+    scoring: Scoring
+    rows: Numbers
+    mistakes: int  # after more than these, a program is given up
+    most_ticks: int
+
+
+@inline
+def _install(m: Machine, programs: Programs, desk: Desk, index: int) -> int:
+    """The size of its tree, or 0 if its code is too long."""
+    size = len(programs.head) - 1
+    copy_array(programs.head[1:], desk.tree)
+    for filling in programs.fillings[index]:
+        size = write_tree(programs.entries, programs.children, filling, desk.tree, size, desk.pending)
+    return (
+        size
+        if splice(m, programs.templates, programs.head[0], desk.tree[:size], programs.address, CODE_ROOM)
+        else 0
+    )
+
+
+@entry(PURPOSE)
+def try_programs(
+    address: int, programs: Programs, desk: Desk, trial: Trial, passed: Numbers
+) -> tuple[int, int]:
+    """Counts the rows that each program gets right. Gives the number of programs done, and their ticks."""
+    m, ticks = attach(address), 0
+    mark(m, CANDIDATE_WORDS)
+    for index in range(len(programs.fillings)):
+        size, right, tried = _install(m, programs, desk, index), 0, 0
+        while size and tried < len(trial.rows) and tried - right <= trial.mistakes:
+            right += row_error(m, trial.scoring, trial.rows[tried]) == 0
+            tried, ticks = tried + 1, ticks + ticks_of(m)
+        if m.state.stop or ticks > trial.most_ticks:
+            return index, ticks
+        passed[index], ticks = right, ticks + size
+    return len(programs.fillings), ticks

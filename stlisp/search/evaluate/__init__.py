@@ -1,0 +1,1 @@
+"""Running candidates: their code, their scores, and the verifier that has the last word."""

@@ -1,0 +1,161 @@
+"""A problem on a private machine: its rows encoded, its score compiled, and room for a candidate's code.
+
+The candidate has an address for each instance of its signature that needs code of its own. Rows, the fitness
+expression and recursive calls all go to those addresses, so writing code there is all that it takes to try
+a candidate. The rows lie below the machine's mark, where they never move.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from stlisp import limits
+from stlisp.compiler.compiler import Compiler
+from stlisp.compiler.emitter import Links
+from stlisp.machine.bulk import encode_all
+from stlisp.search.arrays import Records
+from stlisp.search.evaluate.reach import definitions_reached, functions_in_rows
+from stlisp.search.evaluate.scoring import EXACT_IN_A_FLOAT, ROW, Fitness, Scoring
+from stlisp.search.grammar.grammar import Grammar, grammar_for
+from stlisp.search.grammar.unparse import is_made_by
+from stlisp.search.problem import Problem, Raises, Row
+from stlisp.syntax.datum import Datum, Literal, form
+from stlisp.syntax.macros import within
+from stlisp.syntax.printer import flat
+from stlisp.types.definitions import Variable
+from stlisp.types.evolve import Evolve, is_whole_score
+from stlisp.types.terms import (
+    ERROR,
+    FLOAT,
+    LIST,
+    Applied,
+    Kind,
+    Parameter,
+    Type,
+    is_tensor,
+    substitute,
+)
+
+CODE_ROOM = 32 * limits.PROGRAM_SIZE
+CALLS_IN_A_SCORE = 100
+
+
+class StoppedError(Exception):
+    """The harness's machine was told to stop."""
+
+
+def is_fitted_by_squares(result: Type) -> bool:
+    """Whether `:data` with this result type is scored by mean squared error, and not by the share wrong."""
+    return result == FLOAT or is_tensor(result)
+
+
+def _refused(evolve: Evolve, datum: Datum) -> set[str]:
+    """The blocks of `:without` that are in it."""
+    return set(map(flat, evolve.without)).intersection(map(flat, within(datum))) if evolve.without else set()
+
+
+class Harness:
+    """Its machine is the verifier's. A strategy compiles what it needs here, and runs on an image of it."""
+
+    def __init__(self, problem: Problem, compiler: Compiler) -> None:
+        self.problem = problem
+        variables = [each for each in definitions_reached(problem.form) if isinstance(each, Variable)]
+        self.compiler = compiler.extract(variables, functions_in_rows(problem))
+        self.runtime = self.compiler.runtime
+        self.links: Links = {problem.form.function: self._address}
+        self.instances: list[dict[Parameter, Type]] = []  # each gives only the parameters that change code
+        self.addresses: list[int] = []
+        self.rows = [*problem.examples, *problem.data, *problem.holdout]
+        self.scoring = self._scoring()
+        self.runtime.state.mark = self.runtime.state.top
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return grammar_for(self.problem)
+
+    def admits(self, body: Datum) -> bool:
+        """Whether the body keeps to `:using`, `:without` and `:sketch`."""
+        evolve = self.problem.form
+        if evolve.using is not None:
+            return self.grammar.parse(body) is not None
+        if evolve.sketch is not None:
+            return is_made_by(evolve.sketch, body) and not _refused(evolve, body) - _refused(
+                evolve, evolve.sketch.datum
+            )
+        return not _refused(evolve, body)
+
+    def refuse_if_stopped(self) -> None:
+        """To be called after running anything here: what a stopped machine gives means nothing."""
+        self.runtime.raise_pending()
+        if self.runtime.state.stop:
+            raise StoppedError
+
+    def limited(self, body: Datum) -> Datum:
+        """The body under the step limit."""
+        return form("with-steps", Literal(self.problem.step_limit), body)
+
+    def framed(self, body: Datum) -> Datum:
+        """The body as it is scored. A row's call has a limit of its own, but a call in a score has not."""
+        return self.limited(body) if self.problem.form.fitness else body
+
+    def _instance(self, types: Mapping[Parameter, Type]) -> int:
+        instance = {
+            parameter: self.compiler.settled(term)
+            for parameter, term in types.items()
+            if parameter.kind is not Kind.ANY
+        }
+        if instance not in self.instances:
+            self.instances.append(instance)
+            self.addresses.append(self.runtime.reserve_code(CODE_ROOM))
+        return self.instances.index(instance)
+
+    def _address(self, types: tuple[Type, ...]) -> int:
+        parameters = self.problem.form.function.scheme.parameters
+        return self.addresses[self._instance(dict(zip(parameters, types, strict=True)))]
+
+    def _scoring(self) -> Scoring:
+        problem = self.problem
+        arguments = np.zeros((len(self.rows), len(problem.form.arguments)), np.int64)
+        rows = np.zeros(len(self.rows), ROW)
+        groups: dict[tuple[int, bool], list[int]] = {}
+        for index, row in enumerate(self.rows):
+            groups.setdefault((row.instance, isinstance(row.result, Raises)), []).append(index)
+        for indexes in groups.values():
+            arguments[indexes], rows[indexes] = self._encoded([self.rows[index] for index in indexes])
+        rows["floats"][: len(problem.examples)] = 0
+        fitness = self._fitness()
+        ends = len(problem.examples), len(problem.examples) + len(problem.data)
+        functions = np.array(self.addresses, np.int64)
+        tolerance = float(problem.settings.tolerance)
+        return Scoring(arguments, rows, *ends, functions, problem.step_limit, tolerance, fitness)
+
+    def _encoded(self, alike: Sequence[Row]) -> tuple[Records, Records]:
+        """The arguments and the wanted results of rows that have the same types."""
+        *types, result = self.problem.types_of(alike[0])
+        arguments = np.zeros((len(alike), len(types)), np.int64)
+        columns = zip(*(row.arguments for row in alike), strict=True)
+        for index, (term, column) in enumerate(zip(types, columns, strict=True)):
+            arguments[:, index] = encode_all(self.runtime.codecs, term, column)
+        rows = np.zeros(len(alike), ROW)
+        results = [row.result for row in alike]
+        if isinstance(results[0], Raises):
+            rows["raises"], result, results = True, ERROR, [each.error for each in results]
+        elif is_fitted_by_squares(result):
+            rows["floats"] = max(1, np.size(results[0]))
+        rows["result"] = encode_all(self.runtime.codecs, result, results)
+        rows["shape"] = self.compiler.shape(result)
+        rows["instance"] = self._instance(self.problem.instances[alike[0].instance])
+        return arguments, rows
+
+    def _fitness(self) -> Fitness:
+        evolve = self.problem.form
+        if evolve.fitness is None:
+            return Fitness(0, 0, 1.0, False, False, 0)
+        function = self.compiler.expression(evolve.fitness, links=self.links)
+        steps = min(max(limits.FITNESS_STEPS, CALLS_IN_A_SCORE * self.problem.step_limit), limits.LARGEST_INT)
+        term = substitute(evolve.fitness.type, {})
+        is_list = isinstance(term, Applied) and term.constructor is LIST
+        is_whole, goal = is_whole_score(evolve.fitness), self.problem.settings.goal
+        origin = int(goal) if is_whole and goal and EXACT_IN_A_FLOAT <= abs(goal) <= limits.LARGEST_INT else 0
+        return Fitness(function, steps, -1.0 if evolve.maximize else 1.0, is_list, not is_whole, origin)

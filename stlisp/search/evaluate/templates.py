@@ -1,0 +1,82 @@
+"""A grammar's productions compiled to templates, and the kernel that makes a tree the candidate."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple
+
+from stlisp.compiler.templates import Templates, TemplateTable
+from stlisp.machine.jit import inline
+from stlisp.machine.state import Machine
+from stlisp.search.evaluate.harness import CODE_ROOM, Harness
+from stlisp.search.evaluate.scoring import Scoring
+from stlisp.search.evaluate.splicing import splice
+from stlisp.search.gp.trees import Tree
+from stlisp.search.grammar.grammar import Grammar
+from stlisp.syntax.datum import Symbol
+from stlisp.types.blocks import check_block
+from stlisp.types.productions import Production
+from stlisp.types.terms import VOID, Kind, Parameter, Type, substitute
+from stlisp.types.tree import Expression, Lambda, Local, walk
+
+
+class Stencils(NamedTuple):
+    """For each instance of the signature in turn: a template for each production, and then the frame."""
+
+    table: TemplateTable
+    frame: int
+
+
+def make_stencils(
+    harness: Harness, grammar: Grammar, around: Callable[[Expression], Expression] = lambda body: body
+) -> Stencils:
+    """Call it before taking the harness's image. `around` adds to what every candidate does."""
+    evolve = harness.problem.form
+    blocks = {production.block for production in grammar.productions if production.block}
+    closures = any(isinstance(node, Lambda) for block in blocks for node in walk(block.expression))
+    templates = Templates(harness.compiler, evolve.arguments, evolve.locals, closures, harness.links)
+    frame = check_block(evolve.scope, harness.framed(Symbol("?")), evolve.locals, evolve.result)
+    numbers: list[int] = []
+    made: dict[Hashable, int] = {}
+    for instance in harness.instances:
+        for production in grammar.productions:
+            harness.refuse_if_stopped()
+            numbers.append(template_for(templates, production, instance, made))
+        numbers.append(
+            templates.add(around(frame.expression), frame.holes, instance, lambda _: 0, frame=True)
+        )
+    table = templates.table()
+    return Stencils(table._replace(blocks=table.blocks[numbers]), len(grammar.productions))
+
+
+def template_for(
+    templates: Templates,
+    production: Production,
+    instance: Mapping[Parameter, Type],
+    made: dict[Hashable, int],
+) -> int:
+    """Productions share a template if they differ only in types that do not change code."""
+    block = production.block
+    if block is None:
+        return templates.add_bound(production.result, production.variable)
+    bindings = production.bindings
+    if instance:
+        bindings = {**instance, **{each: substitute(term, instance) for each, term in bindings.items()}}
+    changing = [term == VOID if each.kind is Kind.ANY else term for each, term in bindings.items()]
+    key = block, *changing, *(operand.binds for operand in production.operands)
+    if key not in made:
+        type_numbers: dict[Local, int] = {}
+        for bound, operand in zip(block.bound, production.operands, strict=True):
+            type_numbers.update(zip(bound, operand.binds, strict=True))
+        made[key] = templates.add(block.expression, block.holes, bindings, type_numbers.__getitem__)
+    return made[key]
+
+
+@inline
+def install(m: Machine, stencils: Stencils, scoring: Scoring, tree: Tree) -> bool:
+    """False if the tree's code is too long."""
+    whole = stencils.table
+    for instance in range(len(scoring.functions)):
+        blocks = whole.blocks[instance * (stencils.frame + 1) :]
+        table = TemplateTable(blocks, whole.segments, whole.units, whole.bindings)
+        if not splice(m, table, stencils.frame, tree, scoring.functions[instance], CODE_ROOM):
+            return False
+    return True

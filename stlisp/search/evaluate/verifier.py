@@ -1,0 +1,197 @@
+"""The last word on a program: its source is checked, compiled and scored, whichever search found it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.limits import CANDIDATE_WORDS
+from stlisp.machine import instructions
+from stlisp.machine.calls import call, mark, roll_back, undo_writes
+from stlisp.machine.dispatch import OPCODES
+from stlisp.machine.jit import entry
+from stlisp.machine.shapes import hash_into
+from stlisp.machine.state import FIRST_ERROR_STATUS, FOREVER, RAISED, RETURNED, TOO_MUCH_TIME, attach
+from stlisp.machine.words import Word
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.evaluate.scoring import (
+    EXACT_IN_A_FLOAT,
+    LOW_BITS,
+    Errors,
+    Scoring,
+    error_of,
+    run_row,
+    score,
+    score_rows,
+    whole_total,
+)
+from stlisp.search.grammar.expressions import measure
+from stlisp.search.progress import Candidate
+from stlisp.search.strategy import Stop
+from stlisp.search.timekeeper import clock
+from stlisp.syntax.datum import Datum
+from stlisp.types.evolve import is_whole_score
+from stlisp.types.tree import Expression, Local
+
+# The unit of `Verifier.work` is the compilation of one node.
+WORK_PER_PROGRAM = 10
+STEPS_PER_WORK = 2_000
+ROWS_PER_WORK = 200
+
+
+class Outcome(NamedTuple):
+    """What a row's call did. The word is good until the machine next runs."""
+
+    row: int
+    raised: bool
+    word: Word
+
+
+@entry("the search")
+def _assess(address: int, scoring: Scoring, errors: Errors) -> tuple[float, float, float]:
+    m = attach(address)
+    mark(m, CANDIDATE_WORDS)
+    miss, loss = score(m, scoring, errors)
+    return miss, loss, score_rows(m, scoring, scoring.data_end, len(scoring.rows), errors)
+
+
+@entry("the search")
+def _whole_total(address: int, scoring: Scoring) -> tuple[int, int]:
+    """Of a candidate whose score is known to return."""
+    m, parts = attach(address), (0, 0)
+    mark(m, CANDIDATE_WORDS)
+    if call(m, scoring.fitness.function, 0, scoring.fitness.step_limit) == RETURNED:
+        parts = whole_total(m, scoring.fitness)
+    roll_back(m)
+    return parts
+
+
+@entry("the search")
+def _run(address: int, scoring: Scoring, row: int, keeps_result: bool) -> tuple[int, Word]:
+    m = attach(address)
+    mark(m, CANDIDATE_WORDS)
+    status = run_row(m, scoring, row)
+    if keeps_result:
+        undo_writes(m)
+    else:
+        roll_back(m)
+    return status, m.state.result
+
+
+@entry("the search")
+def _contradiction(
+    address: int, scoring: Scoring, types: NDArray[np.int64], table: NDArray[np.int64]
+) -> tuple[int, int]:
+    """Two examples with equal types and arguments and different results. `table` is an empty hash table."""
+    m = attach(address)
+    for row in range(scoring.examples_end):
+        digest = types[row] + 1
+        for argument in scoring.arguments[row]:
+            digest = hash_into(m, digest, argument, FOREVER)[0]
+        slot = digest % len(table)
+        while table[slot, 1] and table[slot, 0] != digest:
+            slot = (slot + 1) % len(table)
+        if not table[slot, 1]:
+            table[slot, 0], table[slot, 1] = digest, row + 1
+        wanted, first = scoring.rows[row], table[slot, 1] - 1
+        if error_of(m, scoring, first, RAISED if wanted["raises"] else RETURNED, wanted["result"]):
+            return first, row
+    return -1, -1
+
+
+class Verifier:
+    """It has a stop of its own, because it must still score a search's last proposals."""
+
+    def __init__(self, harness: Harness) -> None:
+        self.harness, self.problem = harness, harness.problem
+        self.work = 0  # a count that follows its time, and is the same on every run
+        self.scored, self.seconds = 0, 0.0  # programs so far, and the time that they took
+        self.errors = np.zeros(len(harness.rows))  # by row, of the program scored last
+        self.stop = Stop()
+        self.stop.guard(harness.runtime)
+
+    def score(self, body: Datum, stage: str) -> Candidate:
+        """Raises an `Error` if the body is ill typed."""
+        began, measures = clock(), measure(body)
+        self.work += WORK_PER_PROGRAM + measures.size
+        miss, loss, holdout = self._assess(self.harness.framed(body))
+        self.scored, self.seconds = self.scored + 1, self.seconds + clock() - began
+        problem = self.problem
+        wrong = int(np.count_nonzero(self.errors[: len(problem.examples)]))
+        if problem.form.fitness or problem.data:
+            shown = 0 - loss if problem.form.maximize else loss
+            if (origin := self.harness.scoring.fitness.origin) and math.isfinite(loss):
+                shown = int(shown) + origin
+        else:
+            shown = wrong / len(problem.examples)
+        self.work += len(self.errors) // ROWS_PER_WORK
+        self.work += self.harness.runtime.state.steps // STEPS_PER_WORK
+        return Candidate(
+            body, stage, *measures, wrong, miss, loss, shown, holdout if problem.holdout else None
+        )
+
+    def loss_of(self, body: Datum) -> float:
+        """Makes it the harness's candidate, without counting that as work."""
+        return self._assess(self.harness.framed(body))[1]
+
+    def failures(self, candidate: Candidate) -> Iterator[Outcome]:
+        """The rows that it gets wrong."""
+        self._assess(self.harness.framed(candidate.body))
+        return map(self._outcome, np.flatnonzero(self.errors).tolist())
+
+    def standalone(self, candidate: Candidate) -> Datum:
+        """The body to define. It keeps the step limit only if that had a part in its score."""
+        body = candidate.body
+        if self._depends_on_limit(candidate):
+            body = self.harness.limited(body)
+        return self.problem.form.with_locals(body)
+
+    def contradiction(self) -> tuple[int, int] | None:
+        """The numbers of two examples that no function could both fit."""
+        examples = self.problem.examples
+        scoring = self.harness.scoring._replace(tolerance=2 * self.harness.scoring.tolerance)
+        types = np.array([row.instance for row in examples], np.int64)
+        table = np.zeros((2 * len(examples), 2), np.int64)
+        rows = _contradiction(self.harness.runtime.address, scoring, types, table)
+        return rows if rows[0] >= 0 else None
+
+    def _depends_on_limit(self, candidate: Candidate) -> bool:
+        if self._assess(candidate.body)[1] != candidate.loss:
+            return True
+        raising = np.flatnonzero(np.isinf(self.errors) | self.harness.scoring.rows["raises"])
+        outcomes = (self._outcome(row, keeps_result=False) for row in raising.tolist())
+        return any(each.raised and each.word + FIRST_ERROR_STATUS == TOO_MUCH_TIME for each in outcomes)
+
+    def _outcome(self, row: int, keeps_result: bool = True) -> Outcome:
+        status, word = _run(self.harness.runtime.address, self.harness.scoring, row, keeps_result)
+        self.harness.refuse_if_stopped()
+        return Outcome(row, status == RAISED, word)
+
+    def _assess(self, body: Datum) -> tuple[float, float, float]:
+        evolve = self.problem.form
+        code = evolve.scope.body(evolve.with_locals(body))
+        self.install(code.body, code.parameters)
+        return self.assess()
+
+    def install(self, body: Expression, parameters: Sequence[Local]) -> None:
+        """Makes a checked body the harness's candidate."""
+        harness = self.harness
+        for instance, address in zip(harness.instances, harness.addresses, strict=True):
+            start = harness.compiler.expression(body, parameters, instance, harness.links)
+            harness.runtime.code[address : address + instructions.jump.width] = (
+                OPCODES[instructions.jump],
+                start,
+            )
+
+    def assess(self) -> tuple[float, float, float]:
+        """The candidate's miss, loss and loss on the rows held out. A large whole loss is an `int`."""
+        self.errors[:] = 0
+        address, scoring = self.harness.runtime.address, self.harness.scoring
+        miss, loss, holdout = _assess(address, scoring, self.errors)
+        if is_whole_score(self.problem.form.fitness) and EXACT_IN_A_FLOAT <= abs(loss) < math.inf:
+            high, low = _whole_total(address, scoring)
+            loss = int(scoring.fitness.sign) * ((high << LOW_BITS) + low)
+        self.harness.refuse_if_stopped()
+        return miss, loss, holdout

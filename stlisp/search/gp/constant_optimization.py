@@ -1,0 +1,207 @@
+"""Fits the floats in a body to a score, which evolution can only build from the few constants that it has.
+
+A shape is a body whose floats are variables, so it is compiled once. The first shapes are the sketch with a
+constant in each hole, or else low polynomials in the arguments. Later ones are evolution's best program. The
+optimiser is the (1+1)-CMA-ES of Igel, Suttorp and Hansen (2006), which needs only to compare two scores.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from stlisp.diagnostics import Error
+from stlisp.machine.values import float_word
+from stlisp.search.enumerate.meter import HaltedError
+from stlisp.search.evaluate.idioms import folded
+from stlisp.search.grammar.defaults import given_types
+from stlisp.search.grammar.expressions import Path, expressions, measure, replaced
+from stlisp.search.grammar.naming import unused
+from stlisp.search.grammar.primitive_set import PrimitiveSet
+from stlisp.search.grammar.unparse import filled
+from stlisp.search.problem import Problem
+from stlisp.search.regression.inputs import parts_of
+from stlisp.search.regression.operators import Floats
+from stlisp.search.run import Run, rank
+from stlisp.search.strategy import Arrays
+from stlisp.syntax.datum import Datum, Literal, Symbol, form
+from stlisp.syntax.macros import symbols
+from stlisp.types import tree
+from stlisp.types.definitions import Variable
+from stlisp.types.terms import FLOAT
+
+STAGE = "tuning"
+MOST_CONSTANTS = 12
+HIGHEST_DEGREE = 2
+FIRST_DUE, GROWTH = 2_000_000, 3  # in evolution's ticks
+TRIALS, PATIENCE = 600, 60  # for each constant: in all, and without a gain
+LEAST_GAIN = 1e-7
+NEGLIGIBLE = 1e-4  # the share of the loss that shorter constants may cost
+FIRST_STEP, USUAL_SUCCESS, SUCCESS_MEMORY = 0.5, 2 / 11, 1 / 12
+MOST_DIGITS = 12
+FAR = 1e12  # steps grow without end where the score is flat
+
+Standing = tuple[float, float]  # the miss and the loss
+Objective = Callable[[Floats], Standing]
+
+
+def can_tune(problem: Problem) -> bool:
+    return problem.form.fitness is not None and problem.form.using is None and FLOAT in given_types(problem)
+
+
+class Tuning:
+    def __init__(self, run: Run, primitives: PrimitiveSet) -> None:
+        self._run, self._primitives, self._evolve = run, primitives, run.problem.form
+        self._variables = [Variable("constant", FLOAT) for _ in range(MOST_CONSTANTS)]
+        self._slots = list(map(run.harness.compiler.slot, self._variables))
+        self._openings = list(self._first_shapes())
+        self._turns, self._due = 0, FIRST_DUE
+
+    def is_due(self, ticks: int) -> bool:
+        return self._turns < len(self._openings) or ticks >= self._due
+
+    def step(self, ticks: int) -> None:
+        """`ticks` is how far evolution has come."""
+        self._run.stage = STAGE
+        if self._turns < len(self._openings):
+            self._tune(self._openings[self._turns])
+        else:
+            self._due = GROWTH * ticks
+            evolved = (each for each in self._run.candidates if each.stage != STAGE)
+            if best := min(evolved, key=rank, default=None):
+                self._tune(self._scaled(folded(self._run.harness, best.body, [FLOAT])))
+        self._turns += 1
+
+    def save(self) -> Arrays:
+        return {"counts": np.array([self._turns, self._due], np.int64)}
+
+    def load(self, state: Arrays) -> None:
+        self._turns, self._due = map(abs, map(int, state["counts"]))
+
+    def _call(self, name: str, *parts: Datum) -> Datum:
+        return form(self._primitives.name(name), *parts) if len(parts) > 1 else parts[0]
+
+    def _first_shapes(self) -> Iterator[Datum]:
+        evolve = self._evolve
+        yield from evolve.start
+        if evolve.sketch is not None:
+            yield filled(evolve.sketch, [Literal(1.0)] * len(evolve.sketch.holes))
+        elif evolve.result == FLOAT:
+            inputs, terms = [datum for datum, term in parts_of(evolve) if term == FLOAT], list[Datum]()
+            for degree in range(HIGHEST_DEGREE + 1 if inputs else 1):
+                products = combinations_with_replacement(inputs, degree)
+                terms = [*(self._call("*", Literal(0.0), *each) for each in products), *terms]
+                yield self._call("+", *terms)
+
+    def _scaled(self, body: Datum) -> Datum:
+        if self._evolve.result != FLOAT or self._evolve.sketch is not None:
+            return body
+        return self._call("+", self._call("*", Literal(1.0), body), Literal(0.0))
+
+    def _tune(self, shape: Datum) -> None:
+        """Work that is cut short still proposes its best."""
+        run, places = self._run, self._places(shape)
+        if not 0 < len(places) <= MOST_CONSTANTS or not self._install(shape, list(places)):
+            return
+        best, chance = (
+            np.array(list(places.values())),
+            np.random.default_rng(run.random_state(self._turns, 4)),
+        )
+        with suppress(HaltedError):
+            for point, standing in descent(self._standing, best, chance):
+                best = point
+                if self._reaches_goal(standing):
+                    break
+            best = self._shortened(best, standing)
+        for path, value in zip(places, best.tolist(), strict=True):
+            shape = replaced(shape, path, Literal(value + 0.0))
+        run.propose(shape, STAGE)
+
+    def _places(self, shape: Datum) -> dict[Path, float]:
+        """Of its floats, but for those that the sketch itself has."""
+        sketch = self._evolve.sketch
+        fixed = (
+            {path for path, part in expressions(sketch.datum) if isinstance(part, Literal)}
+            if sketch
+            else set()
+        )
+        literals = ((path, part.value) for path, part in expressions(shape) if isinstance(part, Literal))
+        return {path: value for path, value in literals if isinstance(value, float) and path not in fixed}
+
+    def _install(self, shape: Datum, paths: list[Path]) -> bool:
+        """False if the options forbid the shape, or if it is ill typed, as a sketch with other holes is."""
+        evolve, harness = self._evolve, self._run.harness
+        if not harness.admits(shape) or measure(shape).depth > (
+            self._run.problem.settings.max_depth or math.inf
+        ):
+            return False
+        taken = {symbol.name for symbol in symbols(shape)}
+        names = [tree.Local(unused((f"constant-{index}",), taken), FLOAT) for index in range(len(paths))]
+        for path, local in zip(paths, names, strict=True):
+            shape = replaced(shape, path, Symbol(local.name))
+        try:
+            body = evolve.scope.block(
+                evolve.with_locals(harness.framed(shape)), evolve.result, names
+            ).expression
+        except Error:
+            return False
+        values = (tree.VariableReference(FLOAT, evolve.span, each) for each in self._variables)
+        bound = tree.Let(evolve.result, evolve.span, list(zip(names, values, strict=False)), body)
+        self._run.verifier.install(bound, evolve.arguments)
+        return True
+
+    def _standing(self, constants: Floats) -> Standing:
+        run = self._run
+        if run.stop or not run.allowance:
+            raise HaltedError
+        for slot, value in zip(self._slots, constants.tolist(), strict=False):
+            run.harness.runtime.heap_words[slot] = float_word(value)
+        miss, loss, _ = run.verifier.assess()
+        run.evaluations += 1
+        return miss, loss
+
+    def _reaches_goal(self, standing: Standing) -> bool:
+        goal = self._run.goal_loss
+        return goal is not None and standing <= (0.0, goal)
+
+    def _shortened(self, constants: Floats, standing: Standing) -> Floats:
+        """Rounded together, to as few digits of the largest as score all but as well."""
+        miss, loss = standing
+        first = -math.ceil(math.log10(np.abs(constants).max() or 1.0))
+        for decimals in range(first + 1, first + MOST_DIGITS):
+            short = np.array([round(each, decimals) for each in constants.tolist()])
+            new = self._standing(short)
+            if (
+                self._reaches_goal(new)
+                if self._reaches_goal(standing)
+                else new <= (miss, loss + NEGLIGIBLE * abs(loss))
+            ):
+                return short
+        return constants
+
+
+def descent(
+    objective: Objective, point: Floats, chance: np.random.Generator
+) -> Iterator[tuple[Floats, Standing]]:
+    """The start, and then each point that is no worse. Steps are drawn like those that succeeded."""
+    size, best, last_gain = len(point), objective(point), 0
+    shape, step, success = np.diag(np.where(point, np.abs(point), 1.0)), FIRST_STEP, USUAL_SUCCESS
+    retained = math.sqrt(1 - 2 / (size**2 + 6))
+    yield point, best
+    for trial in range(TRIALS * size):
+        draw = chance.standard_normal(size)
+        direction = shape @ draw
+        candidate = point + step * direction
+        if trial - last_gain > PATIENCE * size or not np.abs(candidate).max() < FAR:
+            return
+        standing = objective(candidate)
+        success += SUCCESS_MEMORY * ((standing <= best) - success)
+        step *= math.exp((success - USUAL_SUCCESS) / (1 - USUAL_SUCCESS) / (1 + size / 2))
+        if standing <= best:
+            last_gain = trial if standing < (best[0], best[1] - LEAST_GAIN * abs(standing[1])) else last_gain
+            stretch = math.sqrt(1 + (1 / retained**2 - 1) * (draw @ draw)) - 1
+            shape = retained * (shape + stretch / (draw @ draw) * np.outer(direction, draw))
+            point, best = candidate, standing
+            yield point, best

@@ -1,0 +1,170 @@
+"""The last stage of the default search: islands that evolve apart, and start again when they stall.
+
+Their number grows with the work done, so that a short search is not spread thin. An island is scored on a
+sample of the rows, which takes in those that refute its best tree. `breeding` is the loop.
+"""
+
+import copy
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from stlisp.search.evaluate.idioms import Polisher
+from stlisp.search.gp.lexicase.breeding import PATIENCE
+from stlisp.search.gp.lexicase.islands import LARGEST_TREE, SCALES, SEEN, Shipyard, joined, trees_of
+from stlisp.search.gp.lexicase.selection import Island
+from stlisp.search.gp.trees import Tree
+from stlisp.search.grammar.expressions import measure
+from stlisp.search.grammar.primitive_set import PrimitiveSet
+from stlisp.search.progress import Candidate
+from stlisp.search.run import Run
+from stlisp.search.strategy import Arrays, nested
+from stlisp.syntax.datum import Datum
+from stlisp.types.needs import calls_python
+
+STAGE = "evolution"
+STALL, STALL_AMONG_DEFAULTS = 4_000, 16_000  # evaluations without a better tree, for each unit of scale
+ROWS_ADDED = 6
+SECOND_ISLAND, FOUR_ISLANDS = 20_000_000, 200_000_000  # in ticks; then they double as the ticks grow fourfold
+MOST_ISLANDS = 64
+EPOCH_SHARE = 6  # an epoch is about this share of the work so far
+SHORTEST_EPOCH, LONGEST_EPOCH = 200_000, 8_000_000  # in ticks, for each island
+FIRST_QUOTA = 16
+TICKS_IN_PYTHON = 10_000  # added for each evaluation that may call Python, which the machine cannot count
+TICKS, EVALUATIONS, STARTS = range(3)
+
+
+def _standing(state: np.void) -> tuple[float, float, int]:
+    return state["best_miss"], state["best_loss"], state["best_size"]
+
+
+class Evolution:
+    def __init__(self, run: Run, primitives: PrimitiveSet, largest: int = LARGEST_TREE) -> None:
+        self._run, self._primitives, self._yard = run, primitives, Shipyard(run, primitives, largest)
+        self._surcharge = TICKS_IN_PYTHON * calls_python(run.problem.form)
+        self._islands: list[Arrays] = []
+        self._counts = np.zeros(3, np.int64)
+        self._seeds: list[Tree] = []
+        self._finds: dict[int, Tree] = {}  # by island, its new best, until that is reported
+
+    @property
+    def ticks(self) -> int:
+        return int(self._counts[TICKS])
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether the blocks make so few programs that an island has seen them all."""
+        states = [island["state"][0] for island in self._islands]
+        return any(state["failures"] >= PATIENCE and state["evaluations"] < SEEN // 16 for state in states)
+
+    def copy(self) -> "Evolution":
+        twin = copy.copy(self)
+        twin._islands, twin._counts, twin._finds = copy.deepcopy((self._islands, self._counts, self._finds))
+        return twin
+
+    def sow(self, bodies: Iterable[Datum]) -> None:
+        """Islands that start from now on begin with these."""
+        deepest = self._yard.context.habitat.plan.max_depth
+        self._seeds = self._yard.parsed(body for body in bodies if measure(body).depth <= deepest)
+
+    def epoch(self, run: Run, together: int = MOST_ISLANDS) -> bool:
+        """Advances so many islands at a time, counting in `run`. False if one has a find that cannot wait."""
+        self._renew()
+        quota, before, can_wait = self._quota(), [island["state"].copy()[0] for island in self._islands], True
+        for first in range(0, len(self._islands), together):
+            if run.stop or not run.allowance:
+                break
+            counted = run.advance(self._yard.context, self._islands[first : first + together], quota)
+            for number in range(first, first + len(counted)):
+                can_wait &= self._take_stock(number, before[number])
+        return can_wait
+
+    def report(self) -> None:
+        """Proposes the finds."""
+        run, finds, self._finds = self._run, self._finds, {}
+        for number, found in finds.items():
+            candidate = run.propose(self._yard.grammar.datum(found), STAGE)
+            self._take_in_failures(number)
+            if run.best is candidate and self._primitives.is_default and run.problem.form.sketch is None:
+                self._polish(candidate)
+        run.generations = int(self._counts[EVALUATIONS]) // self._yard.members(1)
+        if sizes := [len(each) for island in self._islands[:1] for each in trees_of(island)]:
+            run.record(sum(sizes) / len(sizes))
+
+    def save(self) -> Arrays:
+        arrays = nested({str(number): island for number, island in enumerate(self._islands)})
+        return {**arrays, "counts": self._counts, "seeds": joined(self._seeds)}
+
+    def load(self, state: Arrays) -> None:
+        count, counts = sum(name.endswith(".state") for name in state), state["counts"]
+        islands = [{name: state[f"{number}.{name}"] for name in Island._fields} for number in range(count)]
+        if (counts.dtype, counts.shape) != (self._counts.dtype, self._counts.shape) or (counts < 0).any():
+            raise ValueError("the counts of the evolution do not fit this search")
+        for island in islands:
+            self._yard.check(island)
+        self._islands, self._counts, self._seeds = islands, counts, self._yard.split(state["seeds"])
+
+    def _quota(self) -> int:
+        """The evaluations for each island."""
+        (ticks, evaluations, _), islands = self._counts.tolist(), len(self._islands)
+        length = min(max(SHORTEST_EPOCH, ticks // EPOCH_SHARE // islands), LONGEST_EPOCH)
+        quota = min(length * evaluations // ticks, evaluations) if ticks else FIRST_QUOTA
+        allowed = self._run.generation_limit * self._yard.members(1) - evaluations
+        return int(max(1, min(quota, allowed // islands)))
+
+    def _new_island(self) -> Arrays:
+        """Every other one has the seeds, which may as well mislead as lead."""
+        start, yard = int(self._counts[STARTS]), self._yard
+        self._counts[STARTS] += 1
+        seeds = [*yard.starts, *(() if start % 2 else self._seeds)]
+        return yard.island(start, SCALES[start % len(SCALES)], seeds, yard.sample(start))
+
+    def _renew(self) -> None:
+        doublings = int(math.log(self.ticks / FOUR_ISLANDS, 4)) if self.ticks >= FOUR_ISLANDS else -1
+        while len(self._islands) < (
+            min(2 ** (doublings + 2), MOST_ISLANDS) if self.ticks >= SECOND_ISLAND else 1
+        ):
+            self._islands.append(self._new_island())
+        for number, island in enumerate(self._islands):
+            state = island["state"][0]
+            patience = max(
+                (STALL_AMONG_DEFAULTS if self._primitives.is_default else STALL) * state["scale"],
+                state["improved"],
+            )
+            has_stalled = state["failures"] >= PATIENCE or state["evaluations"] - state["improved"] > patience
+            if has_stalled and number not in self._finds:
+                self._islands[number] = self._new_island()
+
+    def _take_stock(self, number: int, before: np.void) -> bool:
+        """False if the island has a new best that meets the goal on its rows."""
+        island, habitat = self._islands[number], self._yard.context.habitat
+        state = island["state"][0]
+        done = state["evaluations"] - before["evaluations"]
+        self._counts[TICKS] += state["ticks"] - before["ticks"] + done * self._surcharge
+        self._counts[EVALUATIONS] += done
+        if _standing(state) >= _standing(before):
+            return True
+        self._finds[number] = island["best"][: state["best_size"]].copy()
+        return bool(state["best_miss"] > 0 or state["best_loss"] > habitat.plan.goal)
+
+    def _take_in_failures(self, number: int) -> None:
+        """If the verifier failed a best that is right on the island's rows, it starts over with other rows."""
+        island, scoring = self._islands[number], self._run.harness.scoring
+        state, rows = island["state"][0], island["rows"]
+        failed = np.setdiff1d(np.flatnonzero(self._run.verifier.errors[: scoring.data_end]), rows)
+        if (
+            len(failed)
+            and state["best_miss"] == 0
+            and (state["best_loss"] == 0 or failed[0] < scoring.examples_end)
+        ):
+            start = int(self._counts[STARTS])
+            self._counts[STARTS] += 1
+            new = np.random.default_rng(self._run.random_state(start, 2)).permutation(failed)[:ROWS_ADDED]
+            rows = np.concatenate([new, rows])[: len(rows)].astype(np.int32)
+            self._islands[number] = self._yard.island(start, int(state["scale"]), trees_of(island), rows)
+
+    def _polish(self, candidate: Candidate) -> None:
+        polished = self._run.verifier.score(Polisher(self._primitives).polish(candidate.body), STAGE)
+        if (polished.miss, polished.loss, polished.size) <= (candidate.miss, candidate.loss, candidate.size):
+            self._run.prefer(polished)

@@ -1,0 +1,156 @@
+"""An island's population: who is chosen to breed, and who makes room for a child.
+
+It is steady-state, and holds a few short trees for each behaviour. A parent wins a tournament of a random
+size, judged case by case in a random order (lexicase) or on the total. The member that makes room is one that
+has not won for long.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.machine.jit import inline, kernel
+from stlisp.search.arrays import Records, copy_array, record
+from stlisp.search.chance import RandomState, below
+from stlisp.search.enumerate.layout import Numbers
+from stlisp.search.evaluate.scoring import Errors, Score
+from stlisp.search.gp.trees import Tree
+
+TREES_PER_BEHAVIOUR = 2
+TOURNAMENT_SIZES = 3  # 2, 4 and 8
+LARGEST_TOURNAMENT = 1 << TOURNAMENT_SIZES
+EVICTION_TOURNAMENT = 3
+LEXICASE = 75  # tournaments in a hundred
+
+MEMBER = record(miss=np.float64, loss=np.float64, behaviour=np.int64, last_won=np.int64, size=np.int64)
+STATE = record(
+    scale=np.int64,
+    members=np.int64,
+    seeded=np.int64,  # nodes of `seeds` that have been used
+    cases=np.int64,  # columns of `errors` in use
+    evaluations=np.int64,  # since the island was started, as is the next
+    improved=np.int64,  # when the best last did
+    failures=np.int64,
+    ticks=np.int64,
+    best_size=np.int64,
+    best_miss=np.float64,
+    best_loss=np.float64,
+)
+
+
+class Plan(NamedTuple):
+    initial_depth: int
+    mutation_depth: int
+    max_depth: int
+    miss_per_node: float
+    loss_per_node: float
+    goal: float  # the loss at which a new best that misses no example ends the epoch
+
+
+class Island(NamedTuple):
+    state: Records
+    random: RandomState
+    rows: Numbers  # those that it is scored on
+    seeds: Tree  # one after another
+    best: Tree
+    members: Records
+    trees: Numbers  # by member
+    errors: NDArray[np.float32]  # by member and case
+    cells: Numbers  # by a behaviour's hash: members that have or had it
+    seen: NDArray[np.int64]  # by a hash of a tree, or of its results on the probes: the last such hash
+
+
+@inline
+def _is_ahead(a: Records, b: Records) -> bool:
+    return bool((a["miss"], a["loss"], a["size"]) < (b["miss"], b["loss"], b["size"]))
+
+
+@inline
+def _narrow(island: Island, rivals: Numbers, count: int, case: int) -> int:
+    """Keeps those that do best on the case."""
+    least, kept = math.inf, 0
+    for index in range(count):
+        error = island.errors[rivals[index], case]
+        if error < least:
+            least, kept = error, 0
+        if error == least:
+            rivals[kept] = rivals[index]
+            kept += 1
+    return kept
+
+
+@kernel
+def select(island: Island, rivals: Numbers) -> int:
+    state, random = island.state[0], island.random
+    count, cases = 2 << below(random, TOURNAMENT_SIZES), state["cases"]
+    for index in range(count):
+        rivals[index] = below(random, state["members"])
+    if cases > 1 and below(random, 100) < LEXICASE:
+        for _ in range(2 * cases):
+            count = _narrow(island, rivals, count, below(random, cases))
+            if count == 1:
+                break
+    winner: int = rivals[0]
+    for index in range(1, count):
+        if _is_ahead(island.members[rivals[index]], island.members[winner]):
+            winner = rivals[index]
+    island.members[winner]["last_won"] = state["evaluations"]
+    return winner
+
+
+@inline
+def _vacancy(island: Island) -> int:
+    state = island.state[0]
+    if state["members"] < len(island.members):
+        state["members"] += 1
+        return int(state["members"] - 1)
+    leaver = below(island.random, len(island.members))
+    for _ in range(EVICTION_TOURNAMENT - 1):
+        other = below(island.random, len(island.members))
+        if island.members[other]["last_won"] < island.members[leaver]["last_won"]:
+            leaver = other
+    return leaver
+
+
+@inline
+def _place_for(island: Island, behaviour: int, size: int) -> int:
+    """A vacancy, or the place of a tree of this behaviour that is no shorter; or -1."""
+    cell, longest = island.cells[behaviour & (len(island.cells) - 1)], -1
+    for index in range(TREES_PER_BEHAVIOUR):
+        member = island.members[cell[index]]
+        if cell[index] >= island.state[0]["members"] or member["behaviour"] != behaviour:
+            cell[index] = _vacancy(island)
+            return int(cell[index])
+        if member["size"] >= size:
+            longest, size = cell[index], member["size"]
+    return longest
+
+
+@inline
+def admit(plan: Plan, island: Island, child: Tree, result: Score, behaviour: int, errors: Errors) -> None:
+    number, state = _place_for(island, behaviour, len(child)), island.state[0]
+    if number < 0:
+        return
+    member = island.members[number]
+    member["miss"] = result.miss + plan.miss_per_node * len(child)
+    member["loss"] = result.loss + plan.loss_per_node * len(child)
+    member["behaviour"], member["last_won"], member["size"] = behaviour, state["evaluations"], len(child)
+    copy_array(child, island.trees[number])
+    state["cases"] = max(state["cases"], len(errors))
+    for case in range(island.errors.shape[1]):
+        island.errors[number, case] = errors[case] if case < len(errors) else math.inf
+
+
+@inline
+def is_best(island: Island, tree: Tree, result: Score) -> bool:
+    """Keeps it if so."""
+    state = island.state[0]
+    if (result.miss, result.loss, len(tree)) >= (state["best_miss"], state["best_loss"], state["best_size"]):
+        return False
+    if (result.miss, result.loss) < (state["best_miss"], state["best_loss"]):
+        state["improved"] = state["evaluations"]
+    state["best_miss"], state["best_loss"], state["best_size"] = result.miss, result.loss, len(tree)
+    copy_array(tree, island.best)
+    return True

@@ -1,0 +1,189 @@
+"""A steady-state population without duplicates, ranked for exponential selection (Montana 1994, 3.1).
+
+Members are kept in order, best first. Children wait in a small brood, which is sorted and merged in at
+once, so that the worst members leave: the paper's generation of "a small number of individuals". That makes
+keeping the order a short sequential pass, where an ordered tree would miss the cache at every level.
+
+Trees are appended to one pool, which `compact` rewrites in rank order when it fills, so likely parents lie
+together. A set of 64-bit digests, with linear probing, holds exactly the members and the brood.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.limits import PROGRAM_SIZE
+from stlisp.machine.jit import inline, kernel, tuned
+from stlisp.search.arrays import Records, copy_array, record, unsigned
+from stlisp.search.chance import RandomState, uniform
+from stlisp.search.evaluate.scoring import Score
+from stlisp.search.gp.trees import NODE, Tree
+
+MEMBER = record(miss=np.float64, loss=np.float64, digest=np.int64, start=np.uint32, size=np.int32)
+_CENSUS = record(members=np.int64, brood=np.int64, pool=np.int64)
+
+slicing = tuned(inline="always")  # only a function that Numba itself inlines may return a slice
+
+BROODS_PER_GENERATION = 64
+_FIRST_POOL_PER_MEMBER = 64
+FLATTEST_RATE = 1e-9  # by which the chance of selection falls from rank to rank
+STRIDE = 16
+
+
+class Population(NamedTuple):
+    census: Records  # one record: how much of each array is in use
+    members: Records  # with room for a brood at the end
+    brood: Records
+    pool: Tree
+    digests: NDArray[np.int64]
+
+
+def new_population(size: int) -> Population:
+    brood = max(1, size // BROODS_PER_GENERATION)
+    return Population(
+        np.zeros(1, _CENSUS),
+        np.zeros(size + brood, MEMBER),
+        np.zeros(brood, MEMBER),
+        np.zeros(size * _FIRST_POOL_PER_MEMBER + PROGRAM_SIZE, NODE),
+        np.zeros(1 << (2 * (size + brood)).bit_length(), np.int64),
+    )
+
+
+@inline
+def capacity(population: Population) -> int:
+    return len(population.members) - len(population.brood)
+
+
+@inline
+def head_count(population: Population) -> int:
+    return int(population.census[0]["members"] + population.census[0]["brood"])
+
+
+@slicing
+def tree_of(population: Population, member: Any) -> Tree:
+    return population.pool[member["start"] : member["start"] + member["size"]]
+
+
+@slicing
+def nursery(population: Population) -> Tree:
+    """Where the next child is written. When it is shorter than `PROGRAM_SIZE`, it is time to `compact`."""
+    used = population.census[0]["pool"]
+    return population.pool[used : used + PROGRAM_SIZE]
+
+
+@inline
+def slot_of(digests: NDArray[np.int64], digest: int) -> int:
+    """Where the digest is, or the empty slot where it would go."""
+    slot = digest & (len(digests) - 1)
+    while digests[slot] != 0 and digests[slot] != digest:
+        slot = (slot + 1) & (len(digests) - 1)
+    return slot
+
+
+@inline
+def _forget(digests: NDArray[np.int64], digest: int) -> None:
+    """Closes the gap by moving back each later digest that probing would no longer reach."""
+    mask = len(digests) - 1
+    gap = slot_of(digests, digest)
+    slot = (gap + 1) & mask
+    while digests[slot] != 0:
+        if (slot - digests[slot]) & mask >= (slot - gap) & mask:
+            digests[gap], gap = digests[slot], slot
+        slot = (slot + 1) & mask
+    digests[gap] = 0
+
+
+@inline
+def _is_worse(a: Any, b: Any) -> bool:
+    """Between equal scores the larger tree is worse, and then `a`, the older: so a plateau keeps drifting."""
+    if a["miss"] != b["miss"]:
+        return bool(a["miss"] > b["miss"])
+    return bool(a["loss"] > b["loss"] if a["loss"] != b["loss"] else a["size"] >= b["size"])
+
+
+@kernel
+def _merge(ranked: Records, count: int, newer: Records) -> None:
+    """Merges `newer` into the first `count` of `ranked`, from the back."""
+    for index in range(len(newer) - 1, -1, -1):
+        member, end = newer[index], count
+        while count >= STRIDE and _is_worse(ranked[unsigned(count - STRIDE)], member):
+            count -= STRIDE
+        while count and _is_worse(ranked[unsigned(count - 1)], member):
+            count -= 1
+        copy_array(ranked[count:end], ranked[count + index + 1 :])
+        ranked[count + index] = member
+
+
+@inline
+def _sort(members: Records, spare: Records) -> None:
+    width = 1
+    while width < len(members):
+        for first in range(0, len(members) - width, 2 * width):
+            later = members[first + width : first + 2 * width]
+            copy_array(later, spare)
+            _merge(members[first:], width, spare[: len(later)])
+        width *= 2
+
+
+@kernel
+def settle(population: Population) -> None:
+    """Ranks the brood among the members, and drops the worst."""
+    census = population.census[0]
+    brood, total = population.brood[: census["brood"]], head_count(population)
+    _sort(brood, population.members[capacity(population) :])
+    _merge(population.members, census["members"], brood)
+    census["members"], census["brood"] = min(total, capacity(population)), 0
+    for index in range(census["members"], total):
+        _forget(population.digests, population.members[index]["digest"])
+
+
+@inline
+def admit(population: Population, size: int, digest: int, score: Score) -> None:
+    """Offers the new tree of this size that is in the nursery."""
+    census = population.census[0]
+    child = population.brood[census["brood"]]
+    child["miss"], child["loss"] = score
+    child["digest"], child["start"], child["size"] = digest, census["pool"], size
+    if census["members"] == capacity(population) and not _is_worse(
+        population.members[census["members"] - 1], child
+    ):
+        return
+    population.digests[slot_of(population.digests, digest)] = digest
+    census["pool"] += size
+    census["brood"] += 1
+    if census["brood"] == len(population.brood):
+        settle(population)
+
+
+class Selection(NamedTuple):
+    """Rank r is drawn with a chance in proportion to the parent scalar to the power r."""
+
+    mass: float  # of the ranks that exist, out of 1
+    scale: float
+    ranks: int
+
+
+@inline
+def selection(count: int, parent_scalar: float) -> Selection:
+    rate = min(math.log(parent_scalar), -FLATTEST_RATE)
+    return Selection(-math.expm1(rate * count), 1 / rate, count)
+
+
+@slicing
+def select(population: Population, chances: Selection, random: RandomState) -> Tree:
+    rank = int(math.log(1 - chances.mass * uniform(random)) * chances.scale)
+    return tree_of(population, population.members[min(rank, chances.ranks - 1)])
+
+
+@kernel
+def compact(population: Population, pool: Tree) -> None:
+    """Moves the living trees to a new pool, which then takes the old one's place."""
+    census, used = population.census[0], 0
+    for group in (population.members[: census["members"]], population.brood[: census["brood"]]):
+        for member in group:
+            copy_array(tree_of(population, member), pool[used:])
+            member["start"] = used
+            used += member["size"]
+    census["pool"] = used

@@ -1,0 +1,160 @@
+"""Accuracy by bit sets.
+
+The machine runs a selector on every row once, and the set of rows where it holds is kept under the selector's
+digest. The connectives and conditionals above the selectors then cost a word for every 64 rows. A part that
+gives a class stands for the set of rows on which that class is right.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp.limits import PROGRAM_DEPTH
+from stlisp.machine.calls import roll_back
+from stlisp.machine.jit import kernel
+from stlisp.machine.state import RETURNED, Machine
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_row, score
+from stlisp.search.evaluate.templates import Stencils, install
+from stlisp.search.gp.population import slot_of
+from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, Tools
+from stlisp.search.gp.trees import Tree, digest_of, subtree_end
+from stlisp.search.predicates.bits import WORD_BITS, Bits, as_bits, as_words, ones_in, words_for
+from stlisp.search.predicates.labels import Labels
+
+MEMORY_WORDS = 1 << 23
+MOST_REMEMBERED = 1 << 16
+
+_SKELETON = AND | OR | NOT | IF
+
+
+class Memory(NamedTuple):
+    """A hash table of sets, which is emptied when it is half full."""
+
+    digests: NDArray[np.int64]
+    sets: Bits
+    fails: NDArray[np.bool_]  # whether the part raised an error on some row
+    used: NDArray[np.int64]
+
+
+class Marking(NamedTuple):
+    stencils: Stencils
+    scoring: Scoring
+    errors: Errors
+    classes: Bits  # the rows of each; none if the results are not classes, and then whole trees are run
+    true_rows: Bits
+    example_rows: Bits
+    data_rows: Bits
+    memory: Memory
+    stack: Bits
+
+
+def new_marking(harness: Harness, stencils: Stencils, labels: Labels | None) -> Marking:
+    scoring, rows = harness.scoring, harness.scoring.data_end
+    examples, words = (1 << scoring.examples_end) - 1, words_for(rows)
+    true = as_bits(scoring.rows["result"][:rows] == 1)
+    true_rows, example_rows, data_rows = as_words([true, examples, (1 << rows) - 1 - examples], rows)
+    slots = min(MOST_REMEMBERED, 1 << max(4, (MEMORY_WORDS // max(1, words)).bit_length()))
+    memory = Memory(
+        np.zeros(slots, np.int64),
+        np.zeros((slots, words), np.uint64),
+        np.zeros(slots, bool),
+        np.zeros(1, np.int64),
+    )
+    classes, stack = (
+        as_words(labels.members if labels else [], rows),
+        np.zeros((PROGRAM_DEPTH + 2, words), np.uint64),
+    )
+    errors = np.zeros(len(scoring.rows))
+    return Marking(stencils, scoring, errors, classes, true_rows, example_rows, data_rows, memory, stack)
+
+
+@kernel
+def _run_everywhere(m: Machine, marking: Marking, part: Tree, is_condition: bool, out: Bits) -> bool:
+    """False if it fails."""
+    scoring = marking.scoring
+    if not install(m, marking.stencils, scoring, part):
+        return False
+    for row in range(scoring.data_end):
+        status = run_row(m, scoring, row)
+        holds = m.state.result != 0 if is_condition else not error_of(m, scoring, row, status, m.state.result)
+        roll_back(m)
+        if m.state.stop or (is_condition and status != RETURNED):
+            return False
+        if row % WORD_BITS == 0:
+            out[row // WORD_BITS] = 0
+        out[row // WORD_BITS] |= np.uint64(holds) << np.uint64(row % WORD_BITS)
+    return True
+
+
+@kernel
+def _recall(m: Machine, marking: Marking, part: Tree, is_condition: bool) -> int:
+    """The slot of the part's set, or -1 if the part fails."""
+    memory, digest = marking.memory, digest_of(part)
+    if 2 * memory.used[0] >= len(memory.digests):
+        for slot in range(len(memory.digests)):
+            memory.digests[slot] = memory.used[0] = 0
+    slot = slot_of(memory.digests, digest)
+    if memory.digests[slot] != digest:
+        memory.fails[slot] = not _run_everywhere(m, marking, part, is_condition, memory.sets[slot])
+        memory.digests[slot] = 0 if m.state.stop else digest
+        memory.used[0] += 1
+    return -1 if memory.fails[slot] else slot
+
+
+@kernel
+def _combine(marking: Marking, roles: int, label: int, top: int) -> int:
+    """Replaces the sets of a node's arguments, of which the first is on top, with its own."""
+    first, second = marking.stack[top - 1], marking.stack[top - 1 if roles & NOT else top - 2]
+    for index in range(len(first)):
+        if roles & AND:
+            second[index] &= first[index]
+        elif roles & OR:
+            second[index] |= first[index]
+        elif roles & NOT:
+            second[index] = ~first[index]
+        else:
+            second[index] ^= (second[index] ^ marking.classes[label, index]) & first[index]
+    return top if roles & NOT else top - 1
+
+
+@kernel
+def _evaluate(m: Machine, tools: Tools, marking: Marking, tree: Tree) -> bool:
+    """Leaves the tree's set at the bottom of the stack. False if a condition fails."""
+    count = point = top = 0
+    while point < len(tree):
+        tools.stack[count] = point
+        is_skeleton = tools.traits.nodes[tree[point]]["roles"] & _SKELETON
+        count, point = count + 1, point + 1 if is_skeleton else subtree_end(tools.tables, tree, point)
+    for place in range(count - 1, -1, -1):
+        start, trait = tools.stack[place], tools.traits.nodes[tree[tools.stack[place]]]
+        if trait["roles"] & _SKELETON:
+            top = _combine(marking, trait["roles"], trait["label"], top)
+            continue
+        slot = _recall(
+            m, marking, tree[start : subtree_end(tools.tables, tree, start)], trait["roles"] & BOOLEAN != 0
+        )
+        if slot < 0:
+            return False
+        for index in range(marking.stack.shape[1]):
+            marking.stack[top, index] = marking.memory.sets[slot, index]
+        top += 1
+    return True
+
+
+@kernel
+def assess(m: Machine, tools: Tools, marking: Marking, tree: Tree) -> Score:
+    scoring, worst = marking.scoring, Score(math.inf, math.inf)
+    if not len(marking.classes):
+        return score(m, scoring, marking.errors) if install(m, marking.stencils, scoring, tree) else worst
+    if not _evaluate(m, tools, marking, tree):
+        return worst
+    found, is_condition = marking.stack[0], tools.traits.nodes[tree[0]]["roles"] & BOOLEAN
+    examples = data = 0
+    for index in range(len(found)):
+        wrong = found[index] ^ marking.true_rows[index] if is_condition else ~found[index]
+        examples += ones_in(wrong & marking.example_rows[index])
+        data += ones_in(wrong & marking.data_rows[index])
+    return Score(float(examples), data / max(1, scoring.data_end - scoring.examples_end))

@@ -1,0 +1,90 @@
+"""A problem's blocks at the types in play: the language in which a search writes its trees."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from stlisp.diagnostics import Error
+from stlisp.limits import PROGRAM_SIZE
+from stlisp.search.gp.trees import NODE, Tree
+from stlisp.search.grammar.expressions import expressions, head, operands, replaced
+from stlisp.search.grammar.tables import in_families, make_tables
+from stlisp.search.grammar.unparse import Parser, Unparser
+from stlisp.search.problem import Problem
+from stlisp.syntax.datum import Datum, Symbol
+from stlisp.syntax.macros import symbols
+from stlisp.syntax.printer import flat
+from stlisp.types.blocks import Block
+from stlisp.types.possibilities import possibilities, useful
+from stlisp.types.terms import Type
+
+
+class Grammar:
+    """The arguments, the `:locals` and the sketch are added to `blocks`, and the signature's to `types`.
+
+    Productions that no tree could hold are left out. Raises a type error if that leaves no tree at all.
+    """
+
+    def __init__(self, problem: Problem, blocks: Iterable[Block], types: Iterable[Type] = ()) -> None:
+        every = problem.form.productions(blocks, types)
+        self.types = every.types
+        self.root = every.root
+        self.productions = in_families(useful(every.items, every.root))
+        self.possibilities = possibilities(self.productions, len(self.types))
+        least_depth = self.possibilities.least_depth(self.root)
+        if least_depth is None:
+            raise problem.form.unbuildable(every)
+        self.least_depth = least_depth
+        self.tables = make_tables(self.productions, self.possibilities, self.root)
+        self._parser: Parser | None = None
+
+    def datum(self, tree: Iterable[int]) -> Datum:
+        return Unparser([self.productions[node] for node in tree], self.types).unparse()
+
+    def parse(self, body: Datum) -> Tree | None:
+        """The tree of a well-typed body, or None if these blocks do not make it."""
+        self._parser = self._parser or Parser(self.productions)
+        nodes = self._parser.parse(body, self.root)
+        return None if nodes is None else np.array(nodes, NODE)
+
+    def parse_all(self, bodies: Iterable[Datum]) -> list[Tree]:
+        """Of those that these blocks make, within the limit on size."""
+        return [tree for tree in map(self.parse, bodies) if tree is not None and len(tree) <= PROGRAM_SIZE]
+
+
+def grammar_for(problem: Problem) -> Grammar:
+    """Of the blocks in `:using`; or else of the default ones, with `:also` and `:without`."""
+    if problem.form.using is not None:
+        return Grammar(problem, problem.form.using)
+    from stlisp.search.grammar.defaults import default_blocks, default_types
+
+    return Grammar(problem, adjusted(problem, default_blocks(problem)), default_types(problem))
+
+
+def adjusted(problem: Problem, defaults: Iterable[Block]) -> list[Block]:
+    """With `:also` and what `:start` is made of, and without any block that is or names one in `:without`."""
+    form = problem.form
+    refused = set(map(flat, form.without))
+    blocks = list(defaults)
+    known = {block.text for block in blocks} if form.start else set()
+    blocks += [block for text, block in _blocks_in(problem, form.start).items() if text not in known]
+    if refused:
+        blocks = [b for b in blocks if refused.isdisjoint(map(flat, (b.datum, *symbols(b.datum))))]
+    return [*form.also, *blocks]
+
+
+def _blocks_in(problem: Problem, bodies: Sequence[Datum]) -> dict[str, Block]:
+    """Each expression of the bodies with holes for its operands, unless it names a variable of theirs."""
+    shells = {}
+    for body in bodies:
+        for _, part in expressions(body):
+            for path, _ in operands(part):
+                part = replaced(part, path, Symbol("?"))
+            if head(part) not in ("lambda", "the"):
+                shells[flat(part)] = part
+    blocks = {}
+    for text, datum in shells.items():
+        with suppress(Error):
+            blocks[text] = problem.form.block(datum)
+    return blocks

@@ -1,0 +1,1 @@
+"""Where islands are advanced: on threads, or on a Dask cluster."""

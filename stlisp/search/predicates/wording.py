@@ -1,0 +1,139 @@
+"""Conditions as source that a person might have written."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stlisp.machine.tables import variants_of
+from stlisp.machine.values import is_word
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.grammar.literals import roundest
+from stlisp.search.predicates.conditions import Condition, Count, Relation, Scale, Tally, Test
+from stlisp.search.predicates.levels import Term
+from stlisp.search.predicates.selectors import Vocabulary
+from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
+from stlisp.syntax.reader import read_text
+from stlisp.types.terms import BOOL, INT, Type
+
+_OPPOSITES = {"=": "!=", "<=": ">", ">": "<=", "<": ">="}
+_MARGIN = 0.2  # the share of a gap in the data, at each end, that a threshold keeps clear of
+
+
+def joined(connective: str, parts: Iterable[Datum]) -> Datum:
+    first, *others = parts
+    return form(connective, first, *others) if others else first
+
+
+def threshold(below: float, above: float) -> float:
+    """A round number that is at least `below` and less than `above`, and well between them if it can be."""
+    margin = 2 * _MARGIN * (above / 2 - below / 2)
+    low, high, is_whole = below + margin, above - margin, isinstance(below, int)
+    number = roundest(low, high, is_whole) if math.isfinite(margin) else below
+    return number if below <= number < above else below
+
+
+class Wording:
+    def __init__(self, harness: Harness) -> None:
+        self._show = harness.compiler.show
+        self._unhidden = harness.problem.form.scope.constant
+        self._call = Vocabulary(harness.problem.form.scope).call
+        self._name = harness.problem.form.scope.library_name
+
+    def constant(self, term: Type, word: int) -> Datum:
+        [datum] = read_text(self._show(term, word), "<constant>")
+        return self._unhidden(datum)
+
+    def condition(self, condition: Condition) -> Datum:
+        if isinstance(condition, Relation):
+            operator = _OPPOSITES[condition.operator] if condition.negated else condition.operator
+            return self._call(operator, condition.left.datum, condition.right.datum)
+        return self.guarded(condition.scale.term, self._test(condition), condition.negated)
+
+    def guarded(self, term: Term | Tally, datum: Datum, otherwise: bool) -> Datum:
+        for subject, pattern in reversed(term.guards if isinstance(term, Term) else ()):
+            datum = form("match", subject, form(pattern, datum), form("_", Literal(otherwise)))
+        return datum
+
+    def connected(self, connective: str, conditions: Sequence[Condition]) -> list[Datum]:
+        """The operands of an `and` or an `or`. Three or more constants for one term become a list."""
+        groups: dict[object, list[Condition]] = {}
+        for each in conditions:
+            is_listed = _is_membership(each) and each.negated == (connective == "and")
+            groups.setdefault(each.scale if is_listed and isinstance(each, Test) else each, []).append(each)
+        operands: list[Datum] = []
+        for group in groups.values():
+            tests = [each for each in group if isinstance(each, Test)]
+            operands += [self._membership(tests)] if len(tests) > 2 else map(self.condition, group)
+        return operands
+
+    def _membership(self, tests: Sequence[Test]) -> Datum:
+        constants = Brackets(tuple(map(self._point, sorted(tests, key=lambda test: test.point))))
+        return self._signed(
+            self._call("contains?", self._quantity(tests[0].scale), constants), tests[0].negated
+        )
+
+    def _signed(self, datum: Datum, negated: bool) -> Datum:
+        return self._call("not", datum) if negated else datum
+
+    def _test(self, test: Test) -> Datum:
+        scale, quantity, value = test.scale, test.scale.quantity, test.scale.points[test.point]
+        if isinstance(quantity, Term) and quantity.type == BOOL:
+            return self._signed(quantity.datum, test.negated == bool(value))
+        if isinstance(quantity, Count) and value == 0:
+            return self._quantified(quantity, (test.operator == ">") != test.negated)
+        if test.negated and test.operator == "=" and _has_two_values(scale):
+            return self._test(replace(test, negated=False, point=1 - test.point))
+        operator = _OPPOSITES[test.operator] if test.negated and not scale.has_nan else test.operator
+        comparison = self._call(operator, self._quantity(scale), self._point(test))
+        return self._signed(comparison, test.negated and scale.has_nan)
+
+    def _point(self, test: Test) -> Datum:
+        scale, points = test.scale, test.scale.points
+        if test.operator != "=":
+            return Literal(threshold(points[test.point].item(), points[test.point + 1].item()))
+        if not isinstance(term := scale.quantity, Term):
+            return Literal(int(points[test.point]))
+        place = np.argmax((scale.values == points[test.point]) & term.present)
+        return self.constant(term.type, int(term.words[place]))
+
+    def _quantity(self, scale: Scale) -> Datum:
+        match scale.quantity:
+            case Count() as count:
+                return self._over("count", count, "and", count.conditions)
+            case Tally(conditions=conditions):
+                truths = Brackets(tuple(map(self.condition, conditions)))
+                return self._call("count", self._name("identity"), truths)
+        return scale.quantity.datum
+
+    def _quantified(self, count: Count, is_some: bool) -> Datum:
+        first, *others = count.conditions
+        is_of_item = isinstance(first, Test) and first.scale.quantity is count.items.terms[0]
+        if isinstance(first, Test) and is_of_item and _is_membership(first) and not (others or first.negated):
+            return self._signed(self._call("contains?", self._point(first), count.lists.datum), not is_some)
+        if is_some:
+            return self._over("any?", count, "and", count.conditions)
+        return self._over("all?", count, "or", [each.opposite for each in count.conditions])
+
+    def _over(self, function: str, count: Count, connective: str, conditions: Sequence[Condition]) -> Datum:
+        body = joined(connective, self.connected(connective, conditions))
+        return self._call(
+            function, form("lambda", form(Symbol(count.items.variable)), body), count.lists.datum
+        )
+
+
+def _has_two_values(scale: Scale) -> bool:
+    """Whether to say `(= x b)` for `(!= x a)`: where the type has two values, or for a flag of 0 and 1."""
+    term = scale.quantity
+    if not isinstance(term, Term) or len(scale.points) != 2 or not is_word(term.type):
+        return False
+    return len(variants_of(term.type)) == 2 or (term.type == INT and scale.points.tolist() == [0, 1])
+
+
+def _is_membership(condition: Condition) -> bool:
+    """Whether it compares a term that always has a value with a constant, for equality."""
+    if not isinstance(condition, Test) or condition.operator != "=":
+        return False
+    term = condition.scale.quantity
+    return isinstance(term, Term) and not term.guards and term.type != BOOL

@@ -1,0 +1,144 @@
+"""Small terms, enumerated from the cheapest up, with one kept for each way of behaving on some rows.
+
+A term is its values and a recipe: the rules that build it, in postfix order, padded with blanks to as many
+places as it costs. Terms are the same if a random mixture of their values agrees to about ten digits.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from math import prod
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from stlisp.search.evaluate.distance import ROUNDED_BITS
+from stlisp.search.regression.operators import Floats, Indexes
+
+T = TypeVar("T")
+
+BLANK = -1
+DEAREST = 24
+TRIES_A_TERM = 8
+CHUNK_CELLS = 100_000
+
+
+class Rule(NamedTuple):
+    """Its operands and result are the numbers of types."""
+
+    operands: tuple[int, ...]
+    result: int
+    cost: int
+    commutes: bool = False
+
+
+class Shelf(NamedTuple):
+    """Terms of one type and cost, a row each."""
+
+    values: Floats
+    recipes: Indexes
+
+
+class Listing(NamedTuple):
+    """All the terms of one type, cheapest first."""
+
+    values: Floats
+    recipes: Indexes
+    costs: Indexes
+
+
+# From a rule's number and its operands' values, those of the new terms. One that is not finite is dropped.
+Compute: TypeAlias = Callable[[int, Sequence[Floats]], Floats]
+
+
+def mixture(width: int, ignores_offset: bool = False) -> Floats:
+    """Random weights."""
+    weights = np.random.default_rng(0).uniform(-1.0, 1.0, width)
+    return weights - weights.mean() if ignores_offset else weights
+
+
+def unseen(keys: Floats, seen: set[int]) -> Indexes:
+    """The places of the finite keys that are new, which `seen` then holds."""
+    places = np.flatnonzero(np.isfinite(keys))
+    digests, first = np.unique(
+        (keys[places] + 0.0).view(np.int64) + (1 << ROUNDED_BITS - 1) >> ROUNDED_BITS, return_index=True
+    )
+    is_new = np.array([digest not in seen for digest in digests.tolist()], bool)
+    seen.update(digests.tolist())
+    return np.sort(places[first[is_new]])
+
+
+def built(recipe: Indexes, rules: Sequence[Rule], build: Callable[[int, Sequence[T]], T]) -> T:
+    stack: list[T] = []
+    for number in recipe[recipe != BLANK].tolist():
+        first = len(stack) - len(rules[number].operands)
+        stack[first:] = [build(number, stack[first:])]
+    return stack[0]
+
+
+def _splits(total: int, count: int) -> Iterator[tuple[int, ...]]:
+    """The ways for `count` operands to cost `total`."""
+    if count < 2:
+        yield from [(total,) * count] if bool(count) == (total > 0) and total >= 0 else []
+        return
+    for first in range(1, total):
+        yield from ((first, *rest) for rest in _splits(total - first, count - 1))
+
+
+class Bank:
+    """`widths` gives the number of values that a term of each type has."""
+
+    def __init__(self, rules: Sequence[Rule], widths: Sequence[int], compute: Compute) -> None:
+        self.rules, self._widths, self._compute = rules, widths, compute
+        self._shelves: defaultdict[tuple[int, int], list[Shelf]] = defaultdict(list)
+        self._seen: list[set[int]] = [set() for _ in widths]
+        self._mixtures = [mixture(width) for width in widths]
+        self._work = self._enumerate()
+        self.size = self.tried = 0
+        self.is_complete = False
+
+    def grow(self, size: int) -> None:
+        """Until it has so many terms, or has tried a few times as many."""
+        while self.size < size and self.tried < TRIES_A_TERM * size and not self.is_complete:
+            self.is_complete = not next(self._work, False)
+
+    def terms(self, kind: int) -> Listing:
+        shelves = [each for cost in range(DEAREST + 1) for each in self._shelves.get((kind, cost), ())]
+        costs = np.repeat([each.recipes.shape[1] for each in shelves], [len(each.values) for each in shelves])
+        recipes, first = np.full((len(costs), int(costs.max(initial=1))), BLANK), 0
+        for each in shelves:
+            recipes[first : first + len(each.values), : each.recipes.shape[1]] = each.recipes
+            first += len(each.values)
+        values = np.concatenate([np.empty((0, self._widths[kind])), *(each.values for each in shelves)])
+        return Listing(values, recipes, costs.astype(np.int64))
+
+    def _enumerate(self) -> Iterator[bool]:
+        for cost in range(1, DEAREST + 1):
+            for number, rule in enumerate(self.rules):
+                for operands in self._operands(rule, cost):
+                    yield from self._combine(number, operands, cost)
+            for (_, own_cost), shelves in self._shelves.items():
+                if own_cost == cost:
+                    shelves[:] = [Shelf(*map(np.concatenate, zip(*shelves, strict=True)))]
+
+    def _operands(self, rule: Rule, cost: int) -> Iterator[tuple[Shelf, ...]]:
+        for costs in _splits(cost - rule.cost, len(rule.operands)):
+            if not (rule.commutes and costs[0] > costs[1]):
+                keys = zip(rule.operands, costs, strict=True)
+                yield from product(*(self._shelves.get(key, ()) for key in keys))
+
+    def _combine(self, number: int, operands: Sequence[Shelf], cost: int) -> Iterator[bool]:
+        rule, counts = self.rules[number], [len(shelf.values) for shelf in operands]
+        chunk = max(1, CHUNK_CELLS // max(1, self._widths[rule.result]))
+        for first in range(0, prod(counts), chunk):
+            places = np.arange(first, min(first + chunk, prod(counts)))
+            picks = list(zip(operands, np.unravel_index(places, counts), strict=True)) if operands else []
+            values = self._compute(number, [shelf.values[pick] for shelf, pick in picks])
+            kept = unseen(np.einsum("tv,v->t", values, self._mixtures[rule.result]), self._seen[rule.result])
+            own = np.full((len(kept), rule.cost), BLANK)
+            own[:, 0] = number
+            recipes = np.hstack([*(shelf.recipes[pick[kept]] for shelf, pick in picks), own])
+            if len(kept):
+                self._shelves[rule.result, cost].append(Shelf(values[kept], recipes))
+            self.size, self.tried = self.size + len(kept), self.tried + len(values)
+            yield True

@@ -1,0 +1,64 @@
+"""The bank of small terms with float values, on one sample of rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stlisp.search.regression.bank import Bank, Rule, built
+from stlisp.search.regression.columns import apply
+from stlisp.search.regression.formula import Formula, applied
+from stlisp.search.regression.forward_selection import Terms, distinct
+from stlisp.search.regression.operators import ADD, INPUT, MULTIPLY, OPERAND, Floats, Indexes
+from stlisp.search.regression.patterns import Shape
+from stlisp.search.regression.sample import Sample
+
+FLAT = 1e-12
+
+
+class Catalogue:
+    def __init__(self, shapes: Sequence[Shape], sample: Sample, has_constants: bool) -> None:
+        self.shapes, self._sample, self._has_constants = shapes, sample, has_constants
+        commutes = [each.pattern.op in (ADD, MULTIPLY) and each.arity == 2 for each in shapes]
+        rules = [Rule((0,) * s.arity, 0, s.cost, c) for s, c in zip(shapes, commutes, strict=True)]
+        self._bank = Bank(rules, [len(sample)], self._compute)
+
+    def grow(self, size: int) -> None:
+        self._bank.grow(size)
+
+    def terms(self, size: int) -> Terms:
+        """The cheapest, about so many."""
+        self.grow(size)
+        return distinct(self._bank.terms(0), self._formula, is_centred=True)
+
+    def terms_and_logarithms(self, size: int) -> tuple[Terms, Terms]:
+        terms = self.terms(size)
+        return terms, distinct(terms.listing, self._formula, is_centred=True, logarithms=True)
+
+    def _formula(self, recipe: Indexes) -> Formula:
+        return built(recipe, self._bank.rules, lambda rule, parts: applied(self.shapes[rule].pattern, *parts))
+
+    def _compute(self, rule: int, operands: Sequence[Floats]) -> Floats:
+        """A term that is the same in every row is of no use where constants are fitted."""
+        values = self._values(self.shapes[rule].pattern, operands)
+        self._sample.refuse_if_stopped()
+        if self._has_constants and operands:
+            is_flat = np.abs(values[:, 0] - values[:, -1]) <= FLAT * np.abs(values[:, 0])
+            doubtful = values[is_flat]
+            is_flat[is_flat] = np.ptp(doubtful, axis=1) <= FLAT * np.abs(doubtful[:, 0])
+            values[is_flat] = np.nan
+        return values
+
+    def _values(self, pattern: Formula, operands: Sequence[Floats]) -> Floats:
+        if pattern.op == INPUT:
+            return self._sample.inputs[pattern.number : pattern.number + 1]
+        if pattern.op == OPERAND:
+            return operands[pattern.number]
+        shape = len(operands[0]) if operands else 1, len(self._sample)
+        if pattern.is_constant:
+            return np.full(shape, pattern.value)
+        cells, out = (
+            np.array([self._values(part, operands).ravel() for part in pattern.operands]),
+            np.empty(shape),
+        )
+        apply(self._sample.calls, pattern.op, cells, np.arange(len(cells)), out.ravel())
+        return out

@@ -1,0 +1,95 @@
+"""Formulas as Python sees them: nested, immutable and hashable. Kernels see the same nodes as a flat tree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stlisp.search.regression.interpreter import LONGEST, NODE, Tree
+from stlisp.search.regression.operators import FITTED, FIXED, OPERAND
+
+
+class Formula(NamedTuple):
+    op: int
+    operands: tuple["Formula", ...] = ()
+    number: int = 0  # which input, operand or estimate
+    value: float = 0.0
+
+    @property
+    def is_constant(self) -> bool:
+        return self.op in (FITTED, FIXED)
+
+
+def make(op: int, *operands: Formula) -> Formula:
+    return Formula(op, operands)
+
+
+def fitted(value: float) -> Formula:
+    return Formula(FITTED, value=float(value))
+
+
+def fixed(value: float) -> Formula:
+    return Formula(FIXED, value=float(value))
+
+
+def joined(op: int, parts: Sequence[Formula]) -> Formula:
+    """Folded from the left."""
+    return parts[0] if len(parts) == 1 else make(op, joined(op, parts[:-1]), parts[-1])
+
+
+def nodes(formula: Formula) -> list[Formula]:
+    """In postfix order."""
+    found, pending = [], [formula]
+    while pending:
+        found.append(pending.pop())
+        pending += found[-1].operands
+    return found[::-1]
+
+
+def encode(formula: Formula) -> Tree:
+    rows, lengths = [], [0]
+    for node in nodes(formula):
+        length = 1 + sum([lengths.pop() for _ in node.operands])
+        lengths.append(length)
+        rows.append((node.op, len(node.operands), length, node.number, node.value))
+    return np.array(rows, NODE)
+
+
+def decode(tree: Tree) -> Formula:
+    stack: list[Formula] = []
+    for op, arity, _, number, value in tree.tolist():
+        operands = tuple(stack[len(stack) - arity :])
+        stack[len(stack) - arity :] = [Formula(op, operands, number, value)]
+    return stack[-1]
+
+
+def packed(formulas: Sequence[Formula], width: int = LONGEST) -> Tree:
+    """A row for each, with its tree at the end, so that the last node gives the length."""
+    rows = np.zeros((len(formulas), width), NODE)
+    for row, tree in zip(rows, map(encode, formulas), strict=True):
+        row[-len(tree) :] = tree
+    return rows
+
+
+def unpacked(row: Tree) -> Tree:
+    return row[len(row) - row[-1]["length"] :]
+
+
+def mapped(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
+    """With each leaf changed."""
+    if not formula.operands:
+        return change(formula)
+    return Formula(formula.op, tuple([mapped(operand, change) for operand in formula.operands]))
+
+
+def applied(pattern: Formula, *operands: Formula) -> Formula:
+    return mapped(pattern, lambda leaf: operands[leaf.number] if leaf.op == OPERAND else leaf)
+
+
+def variants(formula: Formula, changes: Callable[[Formula], Iterator[Formula]]) -> Iterator[Formula]:
+    """Each formula that differs from this one by a change to one node, outermost first."""
+    yield from changes(formula)
+    operands = formula.operands
+    for index, operand in enumerate(operands):
+        for changed in variants(operand, changes):
+            yield make(formula.op, *operands[:index], changed, *operands[index + 1 :])

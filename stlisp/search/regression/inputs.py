@@ -1,0 +1,112 @@
+"""The numbers in a function's arguments, and the blocks that work on numbers.
+
+A record gives those of its fields. An `Int` is converted, a `Bool` or a category gives 1.0 or 0.0, and an
+`Option` gives both its value and whether it has one, so that a fit can choose what a missing value counts as.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from stlisp.machine.values import is_word
+from stlisp.search.grammar.unparse import filled
+from stlisp.syntax.datum import Datum, Literal, Symbol, form
+from stlisp.types.blocks import Block
+from stlisp.types.evolve import Evolve
+from stlisp.types.instances import match
+from stlisp.types.namespace import Member
+from stlisp.types.terms import BOOL, FLOAT, INT, OPTION, VECTOR, Applied, Dimension, Type, is_tensor
+
+Part: TypeAlias = tuple[Datum, Type]
+
+MOST_CATEGORIES = 40
+MOST_COMPONENTS = 8
+DEEPEST_RECORD = 3
+
+
+def parts_of(evolve: Evolve) -> list[Part]:
+    """The floats, vectors and matrices that the arguments hold or stand for."""
+    return [part for each in evolve.arguments for part in _parts(evolve, Symbol(each.name), each.type, 0)]
+
+
+def _parts(evolve: Evolve, datum: Datum, term: Type, depth: int) -> Iterator[Part]:
+    if term == FLOAT or is_tensor(term):
+        yield datum, term
+    elif term == INT:
+        yield form(evolve.scope.library_name("int->float"), datum), FLOAT
+    elif term == BOOL:
+        yield _indicator(datum)
+    elif isinstance(term, Applied) and term.constructor is OPTION:
+        yield from _optional_parts(evolve, datum, term.arguments[0])
+    elif is_word(term):
+        yield from _indicators(evolve, datum, _categories(evolve, term))
+    elif isinstance(term, Applied) and len(term.constructor.variants) == 1 and depth < DEEPEST_RECORD:
+        [variant] = term.constructor.variants
+        for index, field in enumerate(variant.fields_at(term) if variant.field_names else ()):
+            reader = evolve.scope.name_for(Member(variant, index))
+            yield from _parts(evolve, form(reader, datum), field, depth + 1)
+
+
+def _optional_parts(evolve: Evolve, datum: Datum, item: Type) -> Iterator[Part]:
+    none, some = (evolve.scope.name_for(Member(variant)) for variant in OPTION.variants)
+    if item in (FLOAT, INT):
+        default = Literal(0.0 if item == FLOAT else 0)
+        yield from _parts(evolve, form(evolve.scope.library_name("unwrap-or"), default, datum), item, 0)
+    present = [form(some, category) for category in _categories(evolve, item)]
+    yield from _indicators(evolve, datum, [Symbol(none), *present])
+
+
+def _categories(evolve: Evolve, term: Type) -> list[Datum]:
+    if term == BOOL:
+        return [Literal(False), Literal(True)]
+    variants = term.constructor.variants if isinstance(term, Applied) and is_word(term) else []
+    return [Symbol(evolve.scope.name_for(Member(variant))) for variant in variants[:MOST_CATEGORIES]]
+
+
+def _indicators(evolve: Evolve, datum: Datum, values: Sequence[Datum]) -> Iterator[Part]:
+    """Of two values, one says as much as both."""
+    for value in values[len(values) == 2 :]:
+        yield _indicator(form(evolve.scope.library_name("="), datum, value))
+
+
+def _indicator(test: Datum) -> Part:
+    return form("if", test, Literal(1.0), Literal(0.0)), FLOAT
+
+
+def components(evolve: Evolve, parts: Sequence[Part]) -> Iterator[Datum]:
+    """The items of short vectors whose size is fixed."""
+    for datum, term in parts:
+        match term:
+            case Applied(constructor, (Dimension(size),)) if (
+                constructor is VECTOR and size <= MOST_COMPONENTS
+            ):
+                yield from (
+                    form(evolve.scope.library_name("vector-ref"), Literal(i), datum) for i in range(size)
+                )
+
+
+def _may_be(block: Block, term: Type, wanted: Type) -> bool:
+    return match(term, wanted, block.parameters, {})
+
+
+def is_scalar_block(block: Block) -> bool:
+    """Whether it makes a float of floats."""
+    terms = (block.result, *block.inner_types)
+    return not any(block.bound) and all(_may_be(block, term, FLOAT) for term in terms)
+
+
+def readings(block: Block, evolve: Evolve) -> list[Datum]:
+    """A block of one hole that takes no number, such as a field, applied to each argument that fits."""
+    if len(block.holes) != 1 or any(block.bound) or _is_number(block, block.inner_types[0]):
+        return []
+    fitting = [each for each in evolve.arguments if _may_be(block, block.inner_types[0], each.type)]
+    return [filled(block, [Symbol(each.name)]) for each in fitting]
+
+
+def _is_number(block: Block, term: Type) -> bool:
+    return is_tensor(term) or _may_be(block, term, FLOAT)
+
+
+def is_numeric(block: Block, evolve: Evolve) -> bool:
+    """Whether the search for formulas can make use of it."""
+    takes_numbers = not any(block.bound) and all(_is_number(block, term) for term in block.inner_types)
+    return _is_number(block, block.result) and (takes_numbers or bool(readings(block, evolve)))

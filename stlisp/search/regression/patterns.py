@@ -1,0 +1,150 @@
+"""The patterns from which formulas are built, as far as a problem's vocabulary allows them.
+
+`a` and `b` are a pattern's operands. In a graft, `a` is a node of the parent and `b` a new term, and each
+graft of one kind changes `a` in the same way to first order; `drafts.ESTIMATES` names the other words.
+"""
+
+from collections.abc import Container, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from stlisp.search.regression.drafts import ESTIMATES, Patterns
+from stlisp.search.regression.formula import Formula, encode, fitted, fixed, make, nodes
+from stlisp.search.regression.operators import (
+    ESTIMATE,
+    INPUT,
+    LEAF_COST,
+    MULTIPLY,
+    OPERAND,
+    OPERATORS,
+    SCALE_FREE,
+    Indexes,
+)
+from stlisp.search.regression.variation import ADD_TO, KINDS, LOOSEN, LOWER, MULTIPLY_BY, RAISE, REPLACE, WRAP
+from stlisp.search.regression.vocabulary import Vocabulary, read_formula
+from stlisp.syntax.datum import Datum, Literal, Symbol
+from stlisp.syntax.reader import read_text
+
+DRAWS = 512
+
+# Terms of the bank beyond the operators themselves, by cost.
+_SHAPES = {
+    2: "(/ 1 a) (+ a 1.0) (- 1.0 a)",
+    3: "(exp (* -1.0 a))",
+    4: "(sin (* 2.0 a)) (cos (* 2.0 a)) (sin (* 0.5 a)) (cos (* 0.5 a))",
+}
+_FITTED = {
+    ADD_TO: "(+ a (* slope b)) (+ a (* slope b)) (+ a (+ (* slope b) (* -1 slope mean)))",
+    MULTIPLY_BY: """
+        (* a (* slope (+ b (- (/ 1 slope) mean))))
+        (* a (* slope (+ b (- (/ 1 slope) mean))))
+        (/ a (* (* -1 slope) (- b (+ (/ 1 slope) mean))))
+        (/ a (* (* -1 slope) (- b (+ (/ 1 slope) mean))))
+        (* a (* (exp (* slope b)) (exp (* -1 slope mean))))
+        (* a (sqrt (+ (* 2 slope b) (- 1 (* 2 slope mean)))))
+        (/ a (sqrt (- (+ 1 (* 2 slope mean)) (* 2 slope b))))
+        (* a (/ b mean)) (* a (* slope b)) (* mean (/ a b))""",
+    REPLACE: "(+ (* slope b) (- level (* slope mean))) (* slope b) (* (/ level mean) b) b",
+    RAISE: """(* a (/ b mean)) (* a (/ b mean)) (* a (/ b mean)) (* a (/ (square b) (square mean)))
+        (* a (sqrt (/ b mean))) (* a (pow (/ b mean) slope))""",
+    LOWER: """(* mean (/ a b)) (* mean (/ a b)) (* mean (/ a b)) (* (square mean) (/ a (square b)))
+        (/ a (sqrt (/ b mean))) (* a (pow (/ b mean) slope))""",
+    WRAP: "(+ a shift) (- a centre) (square (- a centre)) (/ 1 a) (/ 1 (+ a shift)) (pow a number)",
+    LOOSEN: "(+ a 0.0) (+ a 0.0) (* a 1.0) (* a 1.0) (+ (* a 1.0) 0.0) (pow a 1.0)",
+}
+_BARE = {
+    ADD_TO: "(+ a b) (- a b) (- b a)",
+    MULTIPLY_BY: "(* a b) (/ a b) (/ b a)",
+    REPLACE: "b",
+    RAISE: "(* a b)",
+    LOWER: "(/ a b)",
+}
+_INSIDES = "(* rate a) (* rate a) (- (* rate a) (* rate centre))"  # of a function that has a scale of its own
+_WRAP_CHANCE = 8  # of each of the patterns above, where an operator of cost c has 2 ** (4 - c)
+
+
+class Shape(NamedTuple):
+    """A way to make a term of the bank."""
+
+    pattern: Formula
+    arity: int
+    cost: int
+
+
+def operand(number: int) -> Formula:
+    return Formula(OPERAND, number=number)
+
+
+def _word(datum: Datum) -> Formula | None:
+    """A whole number stays as it is, and one with a point may be fitted."""
+    if isinstance(datum, Literal):
+        return (fixed if isinstance(datum.value, int) else fitted)(float(datum.value))
+    if not isinstance(datum, Symbol):
+        return None
+    name = datum.name
+    return Formula(ESTIMATE, number=ESTIMATES.index(name)) if name in ESTIMATES else operand("ab".index(name))
+
+
+@cache
+def read_patterns(text: str) -> list[Formula]:
+    return [read_formula(datum, OPERATORS, _word) for datum in read_text(text, "<patterns>")]
+
+
+def is_allowed(pattern: Formula, vocabulary: Vocabulary) -> bool:
+    """A part without operands folds into one constant, whatever its operators."""
+    if all(node.op != OPERAND for node in nodes(pattern)):
+        return vocabulary.has_constants
+    return vocabulary.allows_node(pattern) and all(is_allowed(part, vocabulary) for part in pattern.operands)
+
+
+def _allowed(text: str, vocabulary: Vocabulary) -> list[Formula]:
+    return [pattern for pattern in read_patterns(text) if is_allowed(pattern, vocabulary)]
+
+
+def _call(vocabulary: Vocabulary, op: int) -> Formula:
+    return make(op, *map(operand, range(vocabulary.operators[op].arity)))
+
+
+def input_leaves(vocabulary: Vocabulary) -> list[Formula]:
+    return [Formula(INPUT, number=number) for number in range(len(vocabulary.inputs))]
+
+
+def shapes(
+    vocabulary: Vocabulary, leaves: Iterable[Formula], ops: Container[int], has_extras: bool
+) -> list[Shape]:
+    """In the order in which a bank should try them, since it may stop partway through a cost."""
+    allowed = [(op, vocabulary.operators[op]) for op in vocabulary.ops if op in ops]
+    found = [Shape(_call(vocabulary, op), operator.arity, operator.cost) for op, operator in allowed]
+    for cost, text in _SHAPES.items() if has_extras else ():
+        found += [Shape(pattern, 1, cost) for pattern in _allowed(text, vocabulary)]
+    found.sort(key=lambda shape: (shape.arity > 1, shape.arity > 1 and shape.pattern.op != MULTIPLY))
+    return [*(Shape(leaf, 0, LEAF_COST) for leaf in leaves), *found]
+
+
+def _drawn(vocabulary: Vocabulary, kind: int) -> Iterator[tuple[Formula, int]]:
+    """The patterns of a kind with their arities, each as often as it should be drawn."""
+    texts = _FITTED if vocabulary.has_constants else _BARE
+    for pattern in _allowed(texts.get(kind, ""), vocabulary):
+        yield from [(pattern, 1)] * _WRAP_CHANCE if kind in (WRAP, LOOSEN) else [(pattern, 2)]
+    for op in vocabulary.ops if kind == WRAP else ():
+        operator, calls = vocabulary.operators[op], [_call(vocabulary, op)]
+        if operator.arity == 1 and op not in SCALE_FREE:
+            calls += [make(op, inner) for inner in _allowed(_INSIDES, vocabulary)]
+        chance = 2 ** max(0, 4 - operator.cost) // (1 + (len(calls) > 1)) or 1
+        yield from [(call, operator.arity) for call in calls] * chance
+
+
+def compiled(vocabulary: Vocabulary, bank: Iterable[Shape]) -> tuple[Patterns, Indexes]:
+    """For kernels: the bank's shapes and then all that may be drawn; and by kind, what to draw from."""
+    every = [(shape.pattern, shape.arity) for shape in bank]
+    draws = np.full((KINDS, DRAWS), -1)
+    for kind in range(KINDS):
+        drawn = list(_drawn(vocabulary, kind))
+        numbers = {each: len(every) + index for index, each in enumerate(dict.fromkeys(drawn))}
+        every += numbers
+        draws[kind] = [numbers[drawn[slot * len(drawn) // DRAWS]] for slot in range(DRAWS)] if drawn else -1
+    trees = [encode(pattern) for pattern, _ in every]
+    starts = np.cumsum([0, *map(len, trees)])
+    return Patterns(np.concatenate(trees), starts, np.array([arity for _, arity in every], np.int64)), draws

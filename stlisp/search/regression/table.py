@@ -1,0 +1,99 @@
+"""A problem with a float result, as columns of numbers and a vocabulary to write formulas in."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from stlisp.search.regression.formula import Formula, packed
+from stlisp.search.regression.inputs import components, is_scalar_block, parts_of
+from stlisp.search.regression.interpreter import BLOCK_ROWS, Sheet, new_sheet, squared_errors
+from stlisp.search.regression.linear import float_terms
+from stlisp.search.regression.numerals import Scribe
+from stlisp.search.regression.operators import MOST_OPERANDS, OPERATORS, Floats
+from stlisp.search.regression.sample import Sample, relative
+from stlisp.search.regression.toolbox import (
+    Toolbox,
+    has_constants,
+    numeric_blocks,
+    refuse_gaps,
+    shuffled,
+    tolerance_of,
+)
+from stlisp.search.regression.vocabulary import Vocabulary
+from stlisp.search.run import Run
+from stlisp.syntax.datum import Datum
+from stlisp.syntax.printer import flat
+from stlisp.types.blocks import Block
+from stlisp.types.terms import FLOAT, is_tensor
+
+NAMES = (*(operator.name for operator in OPERATORS), "pi")
+
+
+class Table:
+    """Rows are numbered as in the harness: the examples, the data to fit, and the data held out."""
+
+    def __init__(self, run: Run) -> None:
+        self._problem, self._toolbox = run.problem, Toolbox(run.harness)
+        rows = run.harness.scoring.rows
+        self.target: Floats = np.where(rows["raises"], np.nan, rows["result"].copy().view(np.float64))
+        refuse_gaps(run.harness, "the result", np.isfinite(self.target) | rows["raises"])
+        self.vocabulary, self.inputs = self._read(run)
+        self.shuffled = shuffled(run, np.isfinite(self.target) & np.isfinite(self.inputs).all(axis=0))
+
+    def sample(self, count: int) -> Sample:
+        """Of at most so many rows. Examples must match in proportion; data is fitted by squares."""
+        chosen, problem = self.shuffled[:count], self._problem
+        target, calls = self.target[chosen], self._toolbox.calls(chosen)
+        weights = np.ones(len(chosen)) if problem.data else relative(np.abs(target), 1e-6)
+        return Sample(
+            self.inputs[:, chosen],
+            target,
+            weights,
+            calls,
+            tolerance_of(problem),
+            self._toolbox.harness.refuse_if_stopped,
+        )
+
+    def might_beat(self, formula: Formula, loss: float) -> bool:
+        """Whether its mean squared error on all the data to fit is below `loss`: quicker than the verifier."""
+        first, count = len(self._problem.examples), len(self._problem.data)
+        if count < BLOCK_ROWS:
+            return True
+        error = np.array([loss * count])
+        squared_errors(
+            self._block, packed([formula]), self.inputs, self.target, (first, first + count), error
+        )
+        return bool(error[0] < np.inf)
+
+    @cached_property
+    def _block(self) -> Sheet:
+        return new_sheet(self.inputs[:, :BLOCK_ROWS], self._toolbox.calls(np.arange(BLOCK_ROWS)))
+
+    def _read(self, run: Run) -> tuple[Vocabulary, Floats]:
+        form, parts = self._problem.form, parts_of(self._problem.form)
+        own = [datum for datum, term in parts if not is_tensor(term)]
+        blocks = numeric_blocks(self._problem, NAMES, [*own, *components(form, parts)])
+        others = [block for block, name in blocks.items() if not name and is_scalar_block(block)]
+        called = self._compiled([*(block for block in others if block.holes), *filter(None, [form.sketch])])
+        leaves = [block for block in others if not block.holes] + list(map(form.block, float_terms(run)))
+        columns = self._columns(leaves, set(map(flat, own)))
+        scribe = Scribe(form, frozenset(blocks.values()))
+        inputs = np.array(list(columns.values())).reshape(len(columns), len(self.target))
+        return Vocabulary(scribe, list(columns), called, has_constants(self._problem)), inputs
+
+    def _compiled(self, blocks: Sequence[Block]) -> list[Block]:
+        short = (block for block in blocks if len(block.holes) <= MOST_OPERANDS)
+        return [b for b in short if self._toolbox.add(b, [FLOAT] * len(b.holes), FLOAT) is not None]
+
+    def _columns(self, blocks: Sequence[Block], own: set[str]) -> dict[Datum, Floats]:
+        """Of the blocks that are of use as inputs. `own` are those that the arguments hold."""
+        reader, first_data, kept = Toolbox(self._toolbox.harness), len(self._problem.examples), {}
+        for block in blocks:
+            column = reader.column(block)
+            if flat(block.datum) in own:
+                refuse_gaps(reader.harness, flat(block.datum), np.isfinite(column))
+            is_idle = has_constants(self._problem) and column.min() == column.max()
+            if np.isfinite(column[first_data:]).all() and np.isfinite(column).any() and not is_idle:
+                kept[block.datum] = column
+        return kept

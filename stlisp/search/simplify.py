@@ -1,0 +1,146 @@
+"""Editing: the winner is made smaller by changes that are each scored, and kept only if nothing is lost.
+
+A sweep visits every expression, outermost first, and tries in its place what is smaller and has its type:
+a variable or small constant, an expression inside it, itself less one operand. Sweeps repeat until one
+changes nothing or a fixed amount of work is done, so the result does not depend on the clock.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from stlisp.diagnostics import Error
+from stlisp.search.evaluate.verifier import Verifier
+from stlisp.search.grammar.expressions import expressions, head, items, measure, operands, rebuilt, replaced
+from stlisp.search.progress import Candidate
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.printer import flat
+from stlisp.syntax.reader import read_text
+from stlisp.types.evolve import Evolve, is_whole_score
+from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING, Applied, Type, substitute
+from stlisp.types.tree import Local, walk
+
+WORK = 12_000  # in the verifier's units: about a third of a second
+TRIALS_PER_NODE = 3  # as a rule, at most
+ROUNDING = 1e-9  # the share of a loss that may change when a formula is rearranged
+
+_CONSTANTS: dict[Type, tuple[bool | int | float, ...]] = {INT: (0, 1), FLOAT: (0.0, 1.0), BOOL: (True, False)}
+
+
+def _as_good(new: Candidate, old: Candidate, rounding: float) -> bool:
+    pairs = (new.loss, old.loss), (new.holdout_score or 0.0, old.holdout_score or 0.0)
+    return (new.wrong, new.miss) <= (old.wrong, old.miss) and all(
+        after <= before or after - before <= rounding * abs(before) < math.inf for after, before in pairs
+    )
+
+
+class _Program:
+    """A body read from its own text, so that each expression's place gives its type."""
+
+    def __init__(self, body: Datum, evolve: Evolve) -> None:
+        [self.body] = read_text(flat(body), "<candidate>")
+        self.expressions = list(expressions(self.body))
+        checked = evolve.scope.body(evolve.with_locals(self.body))
+        self._types = {node.span: substitute(node.type, {}) for node in reversed(list(walk(checked)))}
+        self._variables = (*evolve.arguments, *evolve.locals)
+
+    def substitutes(self, part: Datum) -> list[Datum]:
+        """What might stand in the place of `part`, smallest first."""
+        wanted = self._types.get(part.span)
+        inside = [inner for _, inner in expressions(part) if self._types.get(inner.span) == wanted]
+        found = {flat(each): each for each in (*leaves(self._variables, wanted), *inside, *_shortened(part))}
+        limit, costs = _cost(part), {text: _cost(each) for text, each in found.items()}
+        return [found[text] for text in sorted(costs, key=costs.__getitem__) if costs[text] < limit]
+
+
+def leaves(variables: Iterable[Local], wanted: Type | None) -> Iterator[Datum]:
+    """The variables and the small constants of a type."""
+    yield from (Symbol(variable.name) for variable in variables if variable.type == wanted)
+    if wanted is not None:
+        yield from map(Literal, _CONSTANTS.get(wanted, ()))
+    if isinstance(wanted, Applied) and wanted.constructor is LIST:
+        yield Literal("") if wanted == STRING else Brackets(())
+
+
+def _cost(datum: Datum) -> tuple[int, int, bool]:
+    size, _, literals = measure(datum)
+    return size, literals, head(datum) == "the"
+
+
+def _shortened(part: Datum) -> Iterator[Datum]:
+    inside = items(part)
+    if head(part) == "lambda":
+        yield from _function_called(inside[1], inside[-1])
+    elif head(part) == "cond" or isinstance(part, Brackets) or _may_be_variadic(part):
+        for index in range(isinstance(part, Form), len(inside)):
+            yield rebuilt(part, inside[:index] + inside[index + 1 :])
+    if head(part) == "cond":
+        yield from _cut_short(inside[1:])
+
+
+def _cut_short(clauses: Sequence[Datum]) -> Iterator[Datum]:
+    """The `cond` with each later clause in turn as its `else`."""
+    for count in range(1, len(clauses) - 1):
+        first, otherwise = items(clauses[0]), items(clauses[count])[1:]
+        if count == 1 and len(first) == 2 and len(otherwise) == 1:
+            yield form("if", *first, *otherwise)
+        else:
+            yield form("cond", *clauses[:count], form("else", *otherwise))
+
+
+def _may_be_variadic(part: Datum) -> bool:
+    return head(part) != "if" and len(operands(part)) == len(items(part)) - 1 > 2
+
+
+def _function_called(parameters: Datum, body: Datum) -> Iterator[Datum]:
+    """`f`, for `(lambda (x) (f x))`."""
+    if head(body) and list(map(flat, items(body)[1:])) == list(map(flat, items(parameters))):
+        yield items(body)[0]
+
+
+def seconds_to_simplify(best: Candidate | None, verifier: Verifier) -> float:
+    """A generous guess, from the verifier's pace so far. It allows for scoring one last proposal too."""
+    if best is None or not verifier.scored:
+        return 0.0
+    each = verifier.work / verifier.scored
+    return 1.5 * (each + min(WORK, TRIALS_PER_NODE * best.size * each)) * verifier.seconds / verifier.work
+
+
+class Simplifier:
+    """`best` is at every moment the smallest program so far, so the work can be cut short."""
+
+    def __init__(self, best: Candidate, verifier: Verifier, allowed: Callable[[Candidate], bool]) -> None:
+        self.best = best
+        self._verifier = verifier
+        self._allowed = allowed
+        self._rounding = 0.0 if is_whole_score(verifier.problem.form.fitness) else ROUNDING
+        self._work_limit = verifier.work + WORK
+        self._tried: set[str] = set()
+
+    def run(self) -> None:
+        before = None
+        while before is not self.best:
+            before = self.best
+            self._sweep()
+
+    def _sweep(self) -> None:
+        evolve = self._verifier.problem.form
+        program, index = _Program(self.best.body, evolve), 0
+        while index < len(program.expressions) and self._verifier.work < self._work_limit:
+            path, part = program.expressions[index]
+            if any(self._accepts(replaced(program.body, path, new)) for new in program.substitutes(part)):
+                program = _Program(self.best.body, evolve)
+            else:
+                index += 1
+
+    def _accepts(self, body: Datum) -> bool:
+        text = flat(body)
+        if text in self._tried or self._verifier.work >= self._work_limit:
+            return False
+        self._tried.add(text)
+        try:
+            candidate = self._verifier.score(body, self.best.stage)
+        except Error:  # the edit left a variable out of scope, or a call short of an argument
+            return False
+        if accepted := _as_good(candidate, self.best, self._rounding) and self._allowed(candidate):
+            self.best = candidate
+        return accepted
