@@ -1,6 +1,7 @@
 """python benchmarks/synthesis [--data DIR] [SUITE ...]: the default `evolve` on tasks given by examples.
 
-Every run has the default configuration and a new session. A task adds only the constants that its suite lists.
+Every run has the default configuration and a new session. A task adds only the constants that its suite
+lists.
 """
 
 import argparse

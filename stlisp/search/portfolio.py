@@ -73,7 +73,9 @@ class Portfolio:
 
     def __init__(self, run: Run) -> None:
         self._run, problem = run, run.problem
-        self._kind = classify if classify.suits(problem) else regression if regression.suits(problem) else None
+        self._kind = (
+            classify if classify.suits(problem) else regression if regression.suits(problem) else None
+        )
         self._can_deduce = _can_deduce(problem)
         self._can_tune = can_tune(problem)
         self._is_specialists = bool(problem.data) or (self._kind is classify and _describes_things(problem))

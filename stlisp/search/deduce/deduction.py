@@ -1,7 +1,7 @@
 """The first stage of the default search: rounds of enumeration and deduction, each of greater effort.
 
-A round works on some of the problem's rows, and the verifier runs whatever it finds on all of them. A row that
-refutes a proposal joins the others, and the round starts again. Between rounds, only those rows and the
+A round works on some of the problem's rows, and the verifier runs whatever it finds on all of them. A row
+that refutes a proposal joins the others, and the round starts again. Between rounds, only those rows and the
 memory of what failed are kept.
 """
 
@@ -9,23 +9,28 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from stlisp.diagnostics import Error
+from stlisp.search.deduce import inverses, tactics  # noqa: F401
 from stlisp.search.deduce.disambiguation import Contest
-from stlisp.search.deduce.filling import Filler
+from stlisp.search.deduce.filling import fillings
+from stlisp.search.deduce.goal import Goal
+from stlisp.search.deduce.information import SAFE_MARGIN
 from stlisp.search.deduce.rows import Rows
-from stlisp.search.deduce.rules import RULES
-from stlisp.search.deduce.rules.sketches import through_sketch
-from stlisp.search.deduce.schemes import outlines
-from stlisp.search.deduce.solver import GROWTH, Solver, Task
-from stlisp.search.enumerate.context import SAFE_MARGIN, Term
+from stlisp.search.deduce.rules import RULES, Tactic
+from stlisp.search.deduce.schemes import schemes
+from stlisp.search.deduce.sketches import through_sketch
+from stlisp.search.deduce.solver import GROWTH, Solver
+from stlisp.search.deduce.specs import Exact
+from stlisp.search.deduce.terms import Term
+from stlisp.search.enumerate.compiled_grammar import CompiledGrammar
 from stlisp.search.enumerate.meter import HaltedError, Meter
-from stlisp.search.enumerate.operations import Vocabulary
 from stlisp.search.evaluate.idioms import Polisher, folded
+from stlisp.search.grammar.costs import COST_PER_NODE
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.progress import Candidate
@@ -39,7 +44,6 @@ FIRST_EFFORT = 400_000
 ROUNDS, ROUNDS_FOR_SOME_DOUBT = 6, 2
 GRAVE_DOUBT = 20  # in bits; such a fit is more often wrong than right
 CONVINCING_ROWS = 20
-COST_PER_NODE = 2.5
 BRIEF_EFFORT = 1_600_000
 RESTARTS = 12
 NEAR_MISSES = 24
@@ -58,14 +62,14 @@ def fits(candidate: Candidate, run: Run) -> bool:
 class Deduction:
     def __init__(self, run: Run, primitives: PrimitiveSet) -> None:
         self._run, self._primitives, self._polisher = run, primitives, Polisher(primitives)
-        self.rows, self.outlines = Rows(run), outlines(primitives)
-        blocks = [outline.block for outline in self.outlines]
-        vocabulary = Vocabulary(run.harness, primitives, self.rows.instance, blocks)
-        self.meter = Meter(run, vocabulary.runtime)
-        self._solver = Solver(vocabulary, self.meter, RULES)
+        self.rows, self._schemes = Rows(run), schemes(primitives)
+        blocks = [scheme.block for scheme in self._schemes]
+        grammar = CompiledGrammar(run.harness, primitives, self.rows.instance, blocks)
+        self.meter = Meter(run, grammar.runtime)
+        self._solver = Solver(grammar, self.meter, RULES)
         self.rounds, self._last_round = 0, ROUNDS if self.rows.numbers else 0
         self._bound = sys.maxsize  # the cost of the cheapest fit
-        self._doubt = 0  # of that fit
+        self._doubt, self._is_enumerated = 0, False  # of that fit
         self.near_misses: list[Datum] = []  # of the last round
         self._judged: dict[str, bool] = {}
 
@@ -95,6 +99,7 @@ class Deduction:
             if self._judged[text] and term.cost < self._bound:
                 is_tested = self.rows.unseen >= CONVINCING_ROWS  # by the rows that only the verifier saw
                 self._bound, self._doubt = term.cost, 0 if is_tested else math.ceil(term.doubt)
+                self._is_enumerated = term.is_enumerated
                 self._note_doubt()
             self.meter.spend(0, 1)
             if candidate and not self._judged[text] and self.rows.take_in_failures():
@@ -121,8 +126,8 @@ class Deduction:
         alike = [row for row in numbers if rows[row].instance == rows[numbers[0]].instance]
         contest = Contest(self._solver, *self.rows.posed(alike), run.problem.types_of(rows[numbers[0]]))
         with suppress(HaltedError):
-            for term in contest.rivals(self._bound) if run.best.stage == "enumeration" else ():
-                self._scored(term.datum, "enumeration")
+            for rival in contest.rivals(self._bound) if run.best.stage == "enumeration" else ():
+                self._scored(rival, "enumeration")
             contest.note_disagreement()
 
     def save(self) -> Arrays:
@@ -166,8 +171,8 @@ class Deduction:
 
     def _attempt(self) -> None:
         context, goal = self.rows.posed(self.rows.numbers)
-        sample, kind = self._solver.sample(context, goal), partial(_WholeTask, self)
-        if term := self._solver.attempt(context, goal, sample, self.effort, self._bound, kind):
+        sample = self._solver.sample(context, goal)
+        if term := self._solver.attempt(context, goal, sample, self.effort, self._bound, self._body):
             self._last_round = min(self._last_round, self._rounds_for(term))
 
     def _rounds_for(self, fit: Term) -> int:
@@ -176,40 +181,39 @@ class Deduction:
             return 0
         return ROUNDS_FOR_SOME_DOUBT + (self._doubt > SAFE_MARGIN) + (self._doubt >= GRAVE_DOUBT)
 
+    def _body(self, goal: Goal[Exact]) -> Term | None:
+        best = None
+        for term in self._proposals(goal):
+            if term.cost < goal.bound and self.propose(term := self._solver.doubted(goal, term)):
+                best, goal.bound = term, term.cost
+        return best
 
-class _WholeTask(Task):
-    """The body itself: it has the outlines as well as the rules, and the verifier has the last word."""
+    def _proposals(self, goal: Goal[Exact]) -> Iterator[Term]:
+        solver, sketch, bound = self._solver, self._run.problem.form.sketch, goal.bound
+        if sketch is not None:
+            yield from solver.pursued(goal, partial(through_sketch, sketch), goal.effort)
+            yield from fillings(self._schemes[0], self.rows.numbers, goal)
+            return
+        yield from solver.proposals(goal, *self._by_schemes())
+        if goal.bound == bound:
+            self._note_near_misses(goal)
+        elif (
+            self.effort <= BRIEF_EFFORT and not self._is_enumerated
+        ):  # a little more enumeration may find a shorter form of what rules made
+            yield from filter(None, [solver.enumerated(replace(goal, effort=GROWTH * goal.effort))])
 
-    def __init__(self, deduction: Deduction, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._deduction, self._is_fitted = deduction, False
-        self._has_sketch = self.solver.vocabulary.problem.form.sketch is not None
+    def _by_schemes(self) -> list[Tactic]:
+        """Structural recursion is the usual way over a recursive type. The other schemes are one tactic."""
+        each_scheme = [
+            (bool(scheme.is_structural), partial(fillings, scheme, self.rows.numbers))
+            for scheme in self._schemes
+        ]
+        others = [each for is_structural, each in each_scheme if not is_structural]
+        return [*(each for is_structural, each in each_scheme if is_structural), lambda _: iter(others)]
 
-    def accepts(self, term: Term) -> bool:
-        is_fit = self._deduction.propose(self.doubted(term))
-        self._is_fitted |= is_fit
-        return is_fit
-
-    def enumerated(self, stops_if_refuted: bool) -> Term | None:
-        return None if self._has_sketch else super().enumerated(stops_if_refuted)
-
-    def proposals(self, only_constants: bool) -> Iterator[Term]:
-        if not self._has_sketch:
-            if not only_constants:
-                self._note_near_misses()
-            yield from super().proposals(only_constants)
-        elif not only_constants:
-            yield from through_sketch(self, self._deduction.outlines[0])
-        for outline in () if only_constants else self._deduction.outlines:
-            if outline.cost + len(outline.block.holes) < self.bound:
-                yield from Filler(self, outline, self._deduction.rows.numbers).fill()
-        if self._is_fitted and not (only_constants or self._has_sketch) and self.effort <= BRIEF_EFFORT:
-            self.effort *= GROWTH  # what rules put together, a little more enumeration may find shorter
-            yield from filter(None, [self.enumerated(False)])
-
-    def _note_near_misses(self) -> None:
-        bank = self.bank
-        entries = bank.entries(self.goal.type, most=self.effort // TICKS_PER_NEAR_MISS)
-        right = bank.sample_agreement(entries, self.goal).sum(axis=1)
-        best = entries[np.argsort(-right, kind="stable")[:NEAR_MISSES]].tolist()
-        self._deduction.note_near_misses([bank.term(entry).datum for entry in best])
+    def _note_near_misses(self, goal: Goal[Exact]) -> None:
+        entries = goal.bank.entries(goal.spec.type, most=goal.effort // TICKS_PER_NEAR_MISS)
+        right = goal.spec.met_on_sample(goal.bank, entries).sum(axis=1)
+        self.note_near_misses(
+            list(map(goal.bank.datum, entries[np.argsort(-right, kind="stable")[:NEAR_MISSES]]))
+        )

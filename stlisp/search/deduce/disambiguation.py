@@ -9,8 +9,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from stlisp.limits import LARGEST_INT
+from stlisp.search.deduce.running import is_same, results_of
 from stlisp.search.deduce.solver import Solver
-from stlisp.search.enumerate.context import Context, Goal, Term
+from stlisp.search.deduce.specs import Exact
+from stlisp.search.enumerate.context import Context
 from stlisp.search.enumerate.values import Column, Frozen, all_parts, is_error, parts_of, size_of
 from stlisp.search.grammar.anatomy import is_list
 from stlisp.search.progress import Candidate
@@ -31,10 +33,10 @@ def _quoted(datum: Datum) -> str:
     return text if len(text) <= LONGEST_QUOTE else f"{text[: LONGEST_QUOTE - 3]}..."
 
 
-def _kind(term: Type, value: Frozen) -> object:
+def _kind(type_: Type, value: Frozen) -> object:
     """Values of one kind may stand in for each other. A text keeps its form."""
-    if term != CHAR:
-        return term
+    if type_ != CHAR:
+        return type_
     letter = chr(value)
     return (letter.isdigit(), letter.isupper()) if letter.isalnum() else letter
 
@@ -42,31 +44,29 @@ def _kind(term: Type, value: Frozen) -> object:
 class Contest:
     """`types` are those of the arguments and the result on these rows, with no type variable in them."""
 
-    def __init__(self, solver: Solver, context: Context, goal: Goal, types: Sequence[Type]) -> None:
+    def __init__(self, solver: Solver, context: Context, spec: Exact, types: Sequence[Type]) -> None:
         self._solver, self._run, self._types = solver, solver.meter.run, types
-        sample = solver.sample(context, goal)
-        self._context, self._goal = context.select(sample), goal.select(sample)
+        sample = solver.sample(context, spec)
+        self._context, self._spec = context.select(sample), spec.select(sample)
         self._chance = np.random.default_rng(self._run.random_state(0, 3))
         self._pool: dict[object, list[Frozen]] = {}
-        for leaf, term in zip(self._context.leaves, types, strict=False):
-            for part in (part for value in leaf.values for part in all_parts(term, value)):
+        for leaf, type_ in zip(self._context.leaves, types, strict=False):
+            for part in (part for value in leaf.values for part in all_parts(type_, value)):
                 self._pool.setdefault(_kind(*part), []).append(part[1])
         self._probes = self._new_probes(set(zip(*(leaf.values for leaf in context.leaves), strict=True)))
 
-    def rivals(self, cost: int) -> Iterator[Term]:
+    def rivals(self, cost: int) -> Iterator[Datum]:
         """Entries that fit the sample, the smallest first."""
         leaves = zip(self._context.leaves, self._probes.leaves, strict=True)
         both = Context(tuple(leaf._replace(values=leaf.values + probes.values) for leaf, probes in leaves))
-        known, padding = len(self._goal.values), (0,) * len(self._probes.leaves[0].values)
-        largest = max(map(size_of, self._goal.values))
+        known, padding = len(self._spec.values), (0,) * len(self._probes.leaves[0].values)
+        largest = max(map(size_of, self._spec.values))
         with self._solver.bank(both, range(known + len(padding)), largest, EFFORT) as bank:
-            entries = bank.entries(self._goal.type, EFFORT, cost + DEARER_BY + 1)
-            agreement = bank.sample_agreement(
-                entries, self._goal._replace(values=self._goal.values + padding)
-            )
+            entries = bank.entries(self._spec.type, EFFORT, cost + DEARER_BY + 1)
+            agreement = bank.sample_agreement(entries, self._spec.type, self._spec.values + padding)
         fitting = entries[agreement[:, :known].all(axis=1)]
         return map(
-            bank.term,
+            bank.datum,
             fitting[np.argsort(bank.store.entries["size"][fitting], kind="stable")][:RIVALS_JUDGED].tolist(),
         )
 
@@ -87,16 +87,16 @@ class Contest:
 
     def _answers(self, candidate: Candidate) -> Column:
         self._run.verifier.score(candidate.body, candidate.stage)  # which makes it the harness's candidate
-        return self._solver.writer.run_code(self._solver.vocabulary.candidate, self._probes)
+        return results_of(self._solver.grammar.candidate, self._probes, self._run.harness)
 
     def _note(
         self, probe: int, answers: tuple[Frozen, Frozen], best: Candidate, rival: Candidate
     ) -> str | None:
-        if any(map(is_error, answers)) or self._solver.writer.is_same(self._types[-1], *answers):
+        if any(map(is_error, answers)) or is_same(self._types[-1], *answers, self._solver.grammar.tolerance):
             return None
         values = [*(leaf.values[probe] for leaf in self._probes.leaves), *answers]
         typed = zip([*self._types, self._types[-1]], values, strict=True)
-        written = [datum for pair in typed if (datum := self._solver.writer.datum(*pair))]
+        written = [datum for pair in typed if (datum := self._solver.write.datum(*pair))]
         if len(written) < len(values):
             return None
         *inputs, ours, theirs = written
@@ -123,15 +123,15 @@ class Contest:
             )
         )
 
-    def _changed(self, term: Type, value: Frozen) -> Frozen:
-        chance, parts = self._chance, parts_of(term, value)
+    def _changed(self, type_: Type, value: Frozen) -> Frozen:
+        chance, parts = self._chance, parts_of(type_, value)
         if not parts or chance.random() < 0.1:
-            pool = self._pool[_kind(term, value)]
+            pool = self._pool[_kind(type_, value)]
             value = pool[chance.integers(len(pool))] if chance.random() < 0.5 else value
-            is_small_int = term == INT and abs(value) < LARGEST_INT // 2
+            is_small_int = type_ == INT and abs(value) < LARGEST_INT // 2
             return value + int(chance.integers(0 if value in (0, 1) else -2, 4)) if is_small_int else value
         changed = [self._changed(*part) for part in parts]
-        if is_list(term) and term != STRING and chance.random() < 0.5:
+        if is_list(type_) and type_ != STRING and chance.random() < 0.5:
             changed = [
                 changed[index]
                 for index in chance.integers(len(changed), size=len(changed) + chance.integers(2))

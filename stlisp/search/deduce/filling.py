@@ -1,7 +1,9 @@
-"""Fills an outline's holes with entries of banks, the cheapest combinations first, and runs each whole.
+"""Fills a scheme's holes with entries of banks, one hole at a time, and runs the programs as they grow.
 
-Each hole has a bank, grown on sample values of the variables that it sees. Holes are filled one at a time,
-and a combination goes on only if it is right on the rows that run no other hole.
+Each hole has a bank, grown on sample values of the variables that it sees. A program with open holes is run
+until it reaches one, as in the live evaluation of Lubin, Collins, Omar and Chugh's Smyth (2020). It is
+dropped if a row refutes it, and the rows that it already gets right pay towards its cost. The hole that the
+smallest row reaches first is filled next.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,15 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.search.arrays import Records
-from stlisp.search.deduce.schemes import Outline
-from stlisp.search.deduce.solver import Task
+from stlisp.search.deduce.goal import Goal
+from stlisp.search.deduce.information import doubt
+from stlisp.search.deduce.schemes import Scheme
+from stlisp.search.deduce.specs import Exact
+from stlisp.search.deduce.terms import Term
 from stlisp.search.enumerate import queries
 from stlisp.search.enumerate.bank import Bank
-from stlisp.search.enumerate.context import HIDDEN, Context, Leaf, Term, doubt
-from stlisp.search.enumerate.layout import FIRST_LEAF, Numbers
-from stlisp.search.enumerate.operations import MOST_OTHER_LEAVES
+from stlisp.search.enumerate.compiled_grammar import MOST_OTHER_LEAVES
+from stlisp.search.enumerate.context import HIDDEN, Context, Leaf
+from stlisp.search.enumerate.layout import ENTRY, FIRST_LEAF, MOST_OPERANDS, NONE, Numbers
 from stlisp.search.enumerate.sizing import STEPS_PER_ITEM
 from stlisp.search.enumerate.values import Column, Frozen, all_parts, extent_of, is_error
+from stlisp.search.grammar.anatomy import is_recursive
+from stlisp.search.grammar.costs import BITS_PER_COST
 from stlisp.syntax.datum import Symbol
 from stlisp.types.terms import Type, is_function, substitute
 from stlisp.types.tree import Local
@@ -29,9 +36,7 @@ UNVISITED_COST = 3  # of a part of a recursive value, which programs mostly only
 ROWS_POOLED = 24
 POOLED, POOLED_RESULTS = 0.5, 0.85  # the share of samples from the rows; the rest are values of entries
 TICKS_PER_PROGRAM = 80
-SMALL_ROWS = 6
-TINY_ROW = 4  # one with fewer items tells too little to be run first
-LIKELIEST = 3
+SMALL_ROWS = 12  # those that a program with open holes is run on
 LEAST_STEPS = 100
 
 Pool = dict[Type, list[Frozen]]
@@ -48,132 +53,152 @@ class Choices(NamedTuple):
 def _pool(typed_values: Sequence[tuple[Type, Frozen]]) -> Pool:
     pool: Pool = {}
     for typed in typed_values:
-        for term, value in all_parts(*typed) if not is_error(typed[1]) else ():
-            pool.setdefault(term, []).append(value)
+        for type_, value in all_parts(*typed) if not is_error(typed[1]) else ():
+            pool.setdefault(type_, []).append(value)
     return pool
 
 
-class Filler:
-    """`task` is that of the whole body, and `rows` are its rows' numbers in the problem."""
+def fillings(scheme: Scheme, rows: Sequence[int], goal: Goal[Exact]) -> Iterator[Term]:
+    """`goal` is that of the whole body, and `rows` are its rows' numbers in the problem."""
+    if scheme.cost + len(scheme.block.holes) < goal.bound:
+        yield from _Filler(goal, scheme, rows).terms()
 
-    def __init__(self, task: Task, outline: Outline, rows: Sequence[int]) -> None:
-        self._task, self._outline, self._vocabulary = task, outline, task.solver.vocabulary
-        self._effort = int(task.effort * outline.share)
-        self._chance = np.random.default_rng(task.solver.meter.run.random_state(task.effort))
-        self._rows, sample = np.array(rows, np.int32), task.bank.sample
+
+class _Filler:
+    def __init__(self, goal: Goal[Exact], scheme: Scheme, rows: Sequence[int]) -> None:
+        self._goal, self._scheme, self._grammar, self._meter = (
+            goal,
+            scheme,
+            goal.bank.grammar,
+            goal.bank.meter,
+        )
+        self._chance = np.random.default_rng(self._meter.run.random_state(goal.effort))
+        self._rows, leaves = np.array(rows, np.int32), goal.context.leaves
         self._pools = {
-            row: _pool([(leaf.type, leaf.values[row]) for leaf in task.context.leaves]) for row in sample
+            row: _pool([(leaf.type, leaf.values[row]) for leaf in leaves]) for row in goal.bank.sample
         }
-        self._results = _pool([(task.goal.type, value) for value in task.goal.values[:ROWS_POOLED]])
-        # A loop that counts its steps takes as long as its result, whatever its input.
-        inputs = () if outline.first else task.context.leaves
-        columns = [*((leaf.type, leaf.values) for leaf in inputs), task.goal]
+        self._results = _pool([(goal.spec.type, value) for value in goal.spec.values[:ROWS_POOLED]])
+        columns = [*((leaf.type, leaf.values) for leaf in leaves), (goal.spec.type, goal.spec.values)]
         self._extents = [
-            sum(extent_of(term, values[row]) for term, values in columns) for row in range(len(rows))
+            sum(extent_of(type_, values[row]) for type_, values in columns) for row in range(len(rows))
         ]
         self._smallest = sorted(range(len(rows)), key=self._extents.__getitem__)
-        self._order = sorted(self._smallest, key=lambda row: self._extents[row] < TINY_ROW)
 
-    def fill(self) -> Iterator[Term]:
-        choices = [self._choices(hole) for hole in range(len(self._outline.block.holes))]
-        if not all(len(entries) for _, entries in choices):
-            return
-        offsets = np.cumsum([0, *(bank.store.census["entries"][0] for bank, _ in choices[:-1])]).tolist()
-        fillings, costs = self._combinations(choices, offsets)
-        for filling, cost in zip((fillings[:2] - offsets).tolist(), costs.tolist(), strict=False):
-            parts = [bank.term(entry).datum for (bank, _), entry in zip(choices, filling, strict=True)]
-            yield Term(self._outline.body(parts), cost, doubt(cost, self._task.evidence))
+    def terms(self) -> Iterator[Term]:
+        choices = list(map(self._choices, range(len(self._scheme.block.holes))))
+        if all(len(entries) for _, entries in choices):
+            offsets = np.cumsum([0, *(bank.store.census["entries"][0] for bank, _ in choices)]).tolist()
+            programs, costs = self._programs(choices, offsets)
+            for program, cost in zip((programs[:2] - offsets[:-1]).tolist(), costs.tolist(), strict=False):
+                parts = [bank.datum(entry) for (bank, _), entry in zip(choices, program, strict=True)]
+                yield Term(self._scheme.body(parts), cost, doubt(cost, self._goal.spec.evidence))
 
-    def _combinations(self, choices: list[Choices], offsets: list[int]) -> tuple[Numbers, NDArray[np.int64]]:
-        """Those that are right, and their costs. A hole has its first choice until its turn comes."""
-        table, first = self._joint_table(choices, offsets), len(self._outline.first)
-        fillings = np.array([[entries[0] for _, entries in choices]], np.int32) + np.array(offsets, np.int32)
-        costs = np.array([self._outline.cost + len(choices)])
-        for stage, (hole, rows) in enumerate(self._stages(), 1):
+    def _programs(self, choices: list[Choices], offsets: list[int]) -> tuple[Numbers, NDArray[np.int64]]:
+        """Finds the programs that are right on every row, the cheapest first, and their costs."""
+        goal, table, open_holes = self._goal, self._joint_table(choices, offsets), list(range(len(choices)))
+        programs = np.array([open_holes], np.int32) + offsets[-1]
+        costs, worth = (
+            np.array([self._scheme.cost + len(choices)]),
+            goal.spec.evidence / len(goal.spec) / BITS_PER_COST,
+        )
+        while True:
+            outcomes = self._run(table, programs, self._smallest[:SMALL_ROWS])
+            scores = costs - np.round(worth * outcomes["right"]).astype(np.int64)
+            kept = np.flatnonzero((outcomes["right"] != NONE) & (costs < goal.bound))
+            kept = kept[np.argsort(scores[kept], kind="stable")]
+            programs, costs, scores = programs[kept], costs[kept], scores[kept]
+            if not open_holes or not len(kept):
+                break
+            hole = (
+                int(outcomes["hole"][kept[0]]) if outcomes["hole"][kept[0]] in open_holes else open_holes[0]
+            )
+            open_holes.remove(hole)
             bank, entries = choices[hole]
             own = bank.costs(entries) - 1
-            old, new = _cheapest_pairs(costs, own, self._effort // TICKS_PER_PROGRAM, self._task.bound)
-            fillings, costs = fillings[old], costs[old] + own[new]
-            fillings[:, hole] = entries[new] + offsets[hole]
-            tested = self._smallest[:1] if stage == first - 1 else rows
-            kept = (
-                self._likeliest(table, fillings) if stage == first else self._right(table, fillings, tested)
-            )
-            fillings, costs = fillings[kept], costs[kept]
-        return fillings, costs
+            old, new = _cheapest_pairs(scores - scores[0], own, goal.effort // TICKS_PER_PROGRAM)
+            programs, costs = programs[old], costs[old] + own[new]
+            programs[:, hole] = entries[new] + offsets[hole]
+        order = np.argsort(costs, kind="stable")
+        kept = order[self._run(table, programs[order], self._smallest)["right"] == len(self._rows)]
+        return programs[kept], costs[kept]
 
-    def _stages(self) -> Iterator[tuple[int, list[int]]]:
-        """Each hole in turn, with the rows that can then first be run."""
-        outline, subject = self._outline, self._task.context.leaves[self._outline.subject or 0]
-        waiting = {row: outline.holes_run(subject.type, subject.values[row]) for row in self._order}
-        left = set(range(len(outline.block.holes)))
-        while left:
-            nearest = left.intersection(outline.first) or min(
-                filter(None, waiting.values()), key=len, default=left
-            )
-            hole = min(nearest, key=lambda each: (len(outline.block.bound[each]), each))
-            left.remove(hole)
-            yield hole, [row for row, holes in waiting.items() if holes == {hole}]
-            waiting = {row: holes - {hole} for row, holes in waiting.items() if holes != {hole}}
+    def _run(self, table: Table, programs: Numbers, rows: list[int]) -> Records:
+        """A program that the effort does not reach counts as refuted."""
+        grammar, scoring = self._grammar, self._grammar.harness.scoring
+        head = np.array([grammar.language.glue.frame, grammar.sketches[self._scheme.block]], np.int32)
+        if self._scheme.subject is not None:
+            limit = LEAST_STEPS + STEPS_PER_ITEM * self._extents[rows[-1]]
+            scoring = scoring._replace(step_limit=min(scoring.step_limit, limit))
+        allowed = programs[: self._meter.run.allowance]
+        batch = queries.Programs(grammar.language.templates, *table, head, allowed, grammar.candidate)
+        trial, outcomes = (
+            queries.Trial(scoring, self._rows[rows], self._goal.effort),
+            np.zeros(len(programs), queries.OUTCOME),
+        )
+        outcomes["right"] = NONE
+        done, ticks = queries.try_programs(grammar.runtime.address, batch, grammar.scratch, trial, outcomes)
+        self._meter.spend(ticks, done)
+        return outcomes
 
     def _choices(self, hole: int) -> Choices:
         """A hole that sees no more than constants needs little."""
-        task, block = self._task, self._outline.block
-        context = self._context(block.bound[hole], hole in self._outline.first[:-1])
-        has_leaves = any(leaf.cost for leaf in context.leaves)
-        effort = self._effort // (max(2, len(block.holes)) if has_leaves else 32)
-        with task.solver.bank(context, range(len(context.leaves[0].values)), 0, effort) as bank:
-            term = substitute(block.holes[hole].type, {})
-            return Choices(bank, bank.entries(term, effort, task.bound - self._outline.cost))
+        goal, block = self._goal, self._scheme.block
+        context = self._context(block.bound[hole])
+        effort = goal.effort // (
+            max(2, len(block.holes)) if any(leaf.cost for leaf in context.leaves) else 32
+        )
+        with goal.solver.whole_bank(goal, context, effort) as bank:
+            type_ = substitute(block.holes[hole].type, {})
+            return Choices(bank, bank.entries(type_, effort, goal.bound - self._scheme.cost))
 
     def _variables(self, bound: Sequence[Local]) -> list[Local]:
-        """The innermost of those that can be given sample values."""
+        """Keeps the innermost of the variables that can be given sample values."""
         types = {local: substitute(local.type, {}) for local in {each.name: each for each in bound}.values()}
         usable = [
             local
-            for local, term in types.items()
-            if term in self._vocabulary.numbers and not is_function(term)
+            for local, type_ in types.items()
+            if type_ in self._grammar.numbers and not is_function(type_)
         ]
         return usable[-MOST_OTHER_LEAVES:]
 
-    def _context(self, bound: Sequence[Local], is_base_case: bool) -> Context:
-        outline, whole, sample = self._outline, self._task.context, self._task.bank.sample
+    def _context(self, bound: Sequence[Local]) -> Context:
+        scheme, whole, sample = self._scheme, self._goal.context, self._goal.bank.sample
         variables, hidden = self._variables(bound), {local.name for local in bound}
-        if outline.subject is not None and (outline.hides_subject or is_base_case):
-            hidden.add(whole.names[outline.subject])
+        if scheme.subject is not None and scheme.hides_subject:
+            hidden.add(whole.names[scheme.subject])
         rows = [sample[point % len(sample)] for point in range(POINTS if variables else len(sample))]
         named = zip(whole.names, whole.select(rows).leaves, strict=True)
         arguments = [leaf._replace(cost=HIDDEN) if name in hidden else leaf for name, leaf in named]
         leaves = (*arguments, *(self._leaf(local, rows) for local in variables))
-        return Context(leaves, self._vocabulary.costs_with_if)
+        return Context(leaves, self._grammar.costs_with_if)
 
     def _leaf(self, local: Local, rows: Sequence[int]) -> Leaf:
-        outline, term = self._outline, substitute(local.type, {})
-        datum, values = outline.calls.get(local.name, Symbol(local.name)), self._samples(local, rows)
+        scheme, type_ = self._scheme, substitute(local.type, {})
+        datum, values = scheme.calls.get(local.name, Symbol(local.name)), self._samples(local, rows)
         if any(map(is_error, values)):
-            return Leaf(datum, term, HIDDEN, (0,) * len(rows))
-        is_part = bool(outline.variants) and term == self._task.context.leaves[outline.subject or 0].type
+            return Leaf(datum, type_, HIDDEN, (0,) * len(rows))
+        is_part = is_recursive(type_) and type_ == self._goal.context.leaves[scheme.subject or 0].type
         return Leaf(
-            datum, term, UNVISITED_COST if is_part and local.name not in outline.results else 1, values
+            datum, type_, UNVISITED_COST if is_part and local.name not in scheme.results else 1, values
         )
 
     def _samples(self, local: Local, rows: Sequence[int]) -> Column:
-        """Mostly parts of the arguments, or of the results if the variable holds such values.
+        """Draws mostly parts of the arguments, or of the results if the variable holds such values.
 
         The first is that of the smallest row, so that all the variables are at their base case at once.
         """
-        term, is_result, values = substitute(local.type, {}), local.name in self._outline.results, []
-        for row, drawn in zip(rows, self._task.bank.draw(term, len(rows)), strict=True):
-            pool = (self._results if is_result else self._pools[row]).get(term) or self._results.get(term)
-            pool = pool or next((each[term] for each in self._pools.values() if term in each), None)
+        type_, is_result, values = substitute(local.type, {}), local.name in self._scheme.results, []
+        for row, drawn in zip(rows, self._goal.bank.draw(type_, len(rows)), strict=True):
+            pool = (self._results if is_result else self._pools[row]).get(type_) or self._results.get(type_)
+            pool = pool or next((each[type_] for each in self._pools.values() if type_ in each), None)
             if pool and (
                 is_error(drawn) or self._chance.random() < (POOLED_RESULTS if is_result else POOLED)
             ):
                 values.append(pool[self._chance.integers(len(pool))])
             else:
                 values.append(drawn)
-        base = self._task.goal if is_result else self._task.context.leaves[self._outline.subject or 0]
-        if base.type == term:
+        base = self._goal.spec if is_result else self._goal.context.leaves[self._scheme.subject or 0]
+        if base.type == type_:
             values[0] = base.values[self._smallest[0]]
         sound = [value for value in values if not is_error(value)] or values
         return tuple(
@@ -181,55 +206,27 @@ class Filler:
         )
 
     def _joint_table(self, choices: Sequence[Choices], offsets: Sequence[int]) -> Table:
-        """The entries of all the banks, with each variable now one that the outline binds."""
+        """Joins the entries of all the banks, and then one for each hole that is still open."""
         tables, children = [], []
-        for (bank, _), offset, bound in zip(choices, offsets, self._outline.block.bound, strict=False):
+        for (bank, _), offset, bound in zip(choices, offsets, self._scheme.block.bound, strict=False):
             count = bank.store.census["entries"][0]
             tables.append(table := bank.store.entries[:count].copy())
-            for leaf, local in enumerate(self._variables(bound), self._vocabulary.language.arguments):
-                table["template"][table["origin"] == FIRST_LEAF - leaf] = self._vocabulary.bound_leaves[local]
+            for leaf, local in enumerate(self._variables(bound), self._grammar.language.arguments):
+                table["template"][table["origin"] == FIRST_LEAF - leaf] = self._grammar.bound_leaves[local]
             children.append(bank.store.children[:count] + offset)
+        tables.append(open_holes := np.zeros(len(choices), ENTRY))
+        open_holes["template"] = self._grammar.open_holes[: len(choices)]
+        children.append(np.zeros((len(choices), MOST_OPERANDS), np.int32))
         return np.concatenate(tables), np.concatenate(children)
-
-    def _right(self, table: Table, fillings: Numbers, rows: list[int]) -> NDArray[np.intp]:
-        """Those that are right on these rows. The small rows come first, under a low step limit."""
-        kept = np.arange(len(fillings))
-        for some in filter(None, (rows[:SMALL_ROWS], rows[SMALL_ROWS:])):
-            kept = kept[self._passed(table, fillings[kept], some, 0) == len(some)]
-        return kept
-
-    def _likeliest(self, table: Table, fillings: Numbers) -> NDArray[np.intp]:
-        """The few that are right on most of the small rows."""
-        passed = self._passed(table, fillings, self._smallest[: SMALL_ROWS + 2], SMALL_ROWS - 2)
-        best = np.argsort(-passed, kind="stable")[:LIKELIEST]
-        return np.sort(best[passed[best] > 2])
-
-    def _passed(self, table: Table, fillings: Numbers, rows: list[int], mistakes: int) -> Numbers:
-        """How many rows each is right on; 0 for those that the effort did not reach."""
-        vocabulary, meter = self._vocabulary, self._task.solver.meter
-        head = np.array([vocabulary.language.glue.frame, vocabulary.outlines[self._outline.block]], np.int32)
-        scoring, limit = vocabulary.harness.scoring, STEPS_PER_ITEM * max(self._extents[row] for row in rows)
-        if self._outline.subject is not None:
-            scoring = scoring._replace(step_limit=min(scoring.step_limit, LEAST_STEPS + limit))
-        trial = queries.Trial(scoring, self._rows[rows], mistakes, 2 * self._effort)
-        programs = queries.Programs(
-            vocabulary.language.templates, *table, head, fillings[: meter.run.allowance], vocabulary.candidate
-        )
-        passed = np.zeros(len(fillings), np.int32)
-        done, ticks = queries.try_programs(
-            vocabulary.runtime.address, programs, vocabulary.desk, trial, passed
-        )
-        meter.spend(ticks, done)
-        return passed
 
 
 def _cheapest_pairs(
-    first: NDArray[np.int64], second: NDArray[np.int64], most: int, bound: int
+    first: NDArray[np.int64], second: NDArray[np.int64], most: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The indexes of at most so many pairs from two sorted lists of costs, by their sum, up to `bound`."""
+    """Gives the indexes of at most `most` pairs from two sorted lists of costs, by their sums."""
     olds, news = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
     levels = [(cost, np.flatnonzero(first == cost)) for cost in np.unique(first).tolist()]
-    for total in range(min(bound, int(first.max(initial=0) + second.max(initial=0)) + 1)):
+    for total in range(int(first.max(initial=0) + second.max(initial=0)) + 1):
         for cost, old in levels:
             begin, end = np.searchsorted(second, [total - cost, total - cost + 1])
             if most > 0 and end > begin:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from stlisp.search.deduce.solver import MOST_ROWS
-from stlisp.search.enumerate.context import Context, Goal, Leaf
-from stlisp.search.enumerate.values import Frozen, evidence, freeze, frozen_error, size_within
+from stlisp.search.deduce.specs import Exact
+from stlisp.search.enumerate.context import Context, Leaf
+from stlisp.search.enumerate.values import Frozen, freeze, frozen_error, size_within
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Symbol
 
@@ -33,21 +34,19 @@ class Rows:
     @property
     def evidence(self) -> float:
         """In bits, of these rows and those like them."""
-        return (
-            evidence(self.posed(self.numbers)[1].values) * int(self._is_of_instance.sum()) / len(self.numbers)
-        )
+        return self.posed(self.numbers)[1].evidence * int(self._is_of_instance.sum()) / len(self.numbers)
 
     @property
     def unseen(self) -> int:
         """How many are left to the verifier alone. None counts once failures were picked from them."""
         return int(self._is_of_instance.sum()) - len(self.numbers) if self.numbers == self._chosen else 0
 
-    def posed(self, numbers: Sequence[int]) -> tuple[Context, Goal]:
+    def posed(self, numbers: Sequence[int]) -> tuple[Context, Exact]:
         evolve = self._run.problem.form
         *inputs, wanted = zip(*map(self._values, numbers), strict=True)
         arguments = zip(evolve.arguments, inputs, strict=True)
         leaves = tuple(Leaf(Symbol(local.name), local.type, 1, values) for local, values in arguments)
-        return Context(leaves), Goal(evolve.result, wanted)
+        return Context(leaves), Exact(evolve.result, wanted)
 
     def take_in_failures(self) -> bool:
         """Puts first some rows on which the verifier's last program failed. False if they all were early."""

@@ -1,77 +1,55 @@
-"""Whole bodies with holes, for the loops and recursions whose steps the examples do not show.
+"""Recursion schemes: whole bodies with holes, made for a signature from the sketches in `schemes.stl`.
 
-They follow from the signature: structural recursion over a recursive argument, a fold over a list, a loop
-that counts. Where the result type has a usual way to combine two values, there is also an outline with that
-built in, whose holes are smaller. A `:sketch` is the only outline of its problem.
+A user's `:sketch` is the only scheme of its problem.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cache
+from importlib.resources import files
 
+from stlisp.diagnostics import Error
 from stlisp.machine.tables import variants_of
-from stlisp.search.enumerate.values import Frozen, all_parts, variant_of
 from stlisp.search.grammar.anatomy import is_list, is_recursive, item_type
+from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.defaults import MOST_ARMS
-from stlisp.search.grammar.expressions import head, items, rebuilt
+from stlisp.search.grammar.expressions import expressions, head, items, rebuilt
 from stlisp.search.grammar.naming import name_for, unused
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.search.grammar.unparse import filled, substituted
-from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.search.grammar.unparse import filled
+from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.macros import symbols
+from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.namespace import Member
-from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING, Applied, Type, Variant
+from stlisp.types.show import type_datum
+from stlisp.types.terms import LIST, STRING, Applied, Type
 
-_FOR_LOOPS = ("if", "<=", "inc", "dec", "cons", "append")
+MOST_SUBJECTS = 3
 RESULT_MARK = "result-"  # starts the name of a variable that stands for a recursive call
-
-
-class Combiner(NamedTuple):
-    """The usual way to make a result from a hole and the results of the parts."""
-
-    outer: str  # takes the hole
-    inner: str  # joins the parts' results
-    gathering: str  # does that for a list of them, which is `_`
-    surrounds: bool = False  # whether there is a hole on each side of each part
-
-
-_SUM, _LONGEST = Combiner("+", "+", "(sum _)"), Combiner("+", "max", "(fold max 0 _)")
-_JOINED = Combiner("concat", "concat", "(flatten _)")
-_COMBINERS: dict[Type, list[Combiner]] = {
-    INT: [_SUM, _LONGEST],
-    FLOAT: [_SUM],
-    BOOL: [Combiner("or", "or", "(contains? true _)"), Combiner("and", "and", "(all? identity _)")],
-    STRING: [_JOINED, Combiner("concat", "concat", "(join ? _)", surrounds=True)],
-}
+_ACCUMULATORS = "acc", "a", "b"  # the variables of `schemes.stl` that hold values like the result
+_COUNTERS = "loop", "left"
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
-    """`variants` gives the constructor in argument `subject` without which a hole never runs."""
-
+class Scheme:
     block: Block
     cost: int
     subject: int | None = None  # the argument that it goes over
-    hides_subject: bool = True
-    variants: Sequence[Variant | None] = ()
-    calls: Mapping[str, Datum] = field(default_factory=dict)  # what each marked variable stands for
+    hides_subject: bool = False
     results: frozenset[str] = frozenset()  # the variables that hold values like the result
-    share: float = 1 / 2
-    # The constants of a loop's base case, which the smallest row takes; then a hole that suits a few rows.
-    first: Sequence[int] = ()
+    calls: Mapping[str, Datum] = field(default_factory=dict)  # what each marked variable stands for
+
+    @property
+    def is_structural(self) -> bool:
+        return head(self.block.datum) == "match"
 
     def body(self, fillings: Sequence[Datum]) -> Datum:
-        """The marked variables are written out as calls in the fillings, so their `let` goes."""
+        """Fills the holes. The fillings have calls for the marked variables, so the `let` of those goes."""
         datum = _without_lets(self.block.datum) if self.calls else self.block.datum
         return filled(replace(self.block, datum=datum), fillings)
-
-    def holes_run(self, term: Type, value: Frozen) -> set[int]:
-        """On a row whose subject is this."""
-        present = {variant_of(*part) for part in all_parts(term, value)} if self.variants else set()
-        holes = range(len(self.block.holes))
-        return {hole for hole in holes if not self.variants or self.variants[hole] in (None, *present)}
 
 
 def _without_lets(datum: Datum) -> Datum:
@@ -80,186 +58,143 @@ def _without_lets(datum: Datum) -> Datum:
     return rebuilt(datum, tuple(map(_without_lets, items(datum)))) if items(datum) else datum
 
 
-def outlines(primitives: PrimitiveSet) -> list[Outline]:
+@cache
+def _file() -> list[Datum]:
+    return list(read_text(files(__package__).joinpath("schemes.stl").read_text("utf-8"), "schemes.stl"))
+
+
+def _declared(kind: str, type_: Type) -> list[tuple[Datum, ...]]:
+    names = {type_.constructor.name, "String" * (type_ == STRING)} if isinstance(type_, Applied) else set()
+    return [items(each)[2:] for each in _file() if head(each) == kind and flat(items(each)[1]) in names]
+
+
+def schemes(primitives: PrimitiveSet) -> list[Scheme]:
     evolve = primitives.problem.form
     if evolve.sketch is not None:
-        return [Outline(evolve.sketch, 0, share=1)]
-    if not primitives.is_default:
-        return []
-    return [
-        outline
-        for index in range(min(len(evolve.arguments), 3))
-        for outline in _Drafter(primitives, index).outlines()
-    ]
+        return [Scheme(evolve.sketch, 0)]
+    subjects = range(min(len(evolve.arguments), MOST_SUBJECTS) * primitives.is_default)
+    return [scheme for subject in subjects for scheme in _Drafter(primitives, subject).schemes()]
 
 
 class _Drafter:
-    """The outlines that go over one argument."""
+    """Writes the schemes that go over one argument."""
 
     def __init__(self, primitives: PrimitiveSet, subject: int) -> None:
         self._primitives, self._evolve, self._index = primitives, primitives.problem.form, subject
-        self._subject, self._result = self._evolve.arguments[subject], self._evolve.result
+        self._subject = self._evolve.arguments[subject]
         self._taken = set(primitives.reserved)
 
-    def outlines(self) -> Iterator[Outline]:
-        term, primitives, function = self._subject.type, self._primitives, self._evolve.function
-        own_name = self._evolve.scope.own_name
-        may_recur = primitives.allows(own_name) and function.name not in function.argument_names
-        if is_recursive(term):
-            if len(variants_of(term)) <= MOST_ARMS and may_recur and primitives.allows("match"):
-                yield from map(self._recursion, [*self._combiners(), None])
-        elif is_list(term):
-            if primitives.cost_of("fold") and primitives.cost_of("map"):
-                yield from self._folds()
-        elif term == INT and len(self._evolve.arguments) == 1 and all(map(primitives.cost_of, _FOR_LOOPS)):
-            if self._result in (INT, FLOAT) and primitives.allows("let"):
-                yield self._recurrence()
-            if self._result == INT and may_recur:
-                yield self._steps_counted()
-            if is_list(self._result) and may_recur:
-                yield from self._unfolds()
+    def schemes(self) -> Iterator[Scheme]:
+        type_ = self._subject.type
+        if is_recursive(type_) and len(variants_of(type_)) <= MOST_ARMS:
+            for combiner in [*_declared("combine", self._evolve.result), None]:
+                yield from self._structural(combiner)
+        for [sketch] in (
+            _declared("scheme", type_) if is_list(type_) or len(self._evolve.arguments) == 1 else ()
+        ):
+            for is_split in dict.fromkeys([False, "??" in map(flat, symbols(sketch))]):
+                yield from self._instance(sketch, is_split)
 
-    def _combiners(self) -> list[Combiner]:
-        usual = _COMBINERS.get(self._result, [_JOINED] if is_list(self._result) else [])
-        return [
-            each
-            for each in usual
-            if self._primitives.cost_of(each.outer) and self._primitives.cost_of(each.inner)
-        ]
+    def _instance(self, sketch: Datum, is_split: bool) -> Iterator[Scheme]:
+        names, type_ = [each.name for each in symbols(sketch)], self._subject.type
+        own = {name: self._variable(type_, name) for name in (*_ACCUMULATORS, *_COUNTERS) if name in names}
+        step: Datum = form("if", "?", "?", "?") if is_split else Symbol("?")
+        if is_list(type_):
+            own["item"] = self._variable(item_type(type_))
+            if is_split and 1 < len(variants_of(item_type(type_))) <= MOST_ARMS:
+                step = self._match(own["item"], item_type(type_), lambda _: Symbol("?"))
+        parts = {
+            "??": step,
+            "subject": Symbol(self._subject.name),
+            "result": type_datum(self._evolve.result),
+        } | {name: Symbol(new) for name, new in own.items()}
+        results = frozenset(own[name] for name in _ACCUMULATORS if name in own)
+        if is_split or "sum" not in names:  # the tactic for totals finds a plain sum sooner
+            yield from self._scheme(self._written(sketch, parts), "recur" not in names, results)
 
-    def _variable(self, term: Type, *wishes: str) -> str:
-        name = unused(wishes, self._taken) if wishes else name_for(term, self._taken)
+    def _structural(self, combiner: Sequence[Datum] | None) -> Iterator[Scheme]:
+        type_, calls = self._subject.type, dict[str, Datum]()
+
+        def arm(fields: list[tuple[str, Type]]) -> Datum:
+            results = {
+                name: self._results_for(name, each) for name, each in fields if each in (type_, LIST(type_))
+            }
+            shape = [each == type_ for name, each in fields if name in results]
+            if combiner and shape in (shapes := [[True], [True, True], [False]]):
+                parts = dict(zip(["one", "two"] if shape[0] else ["many"], results.values(), strict=False))
+                return self._written(combiner[shapes.index(shape)], parts)
+            calls.update(marked := {RESULT_MARK + name: call for name, call in results.items()})
+            return (
+                form("let", Form(tuple(form(*pair) for pair in marked.items())), "?")
+                if marked
+                else Symbol("?")
+            )
+
+        body = self._match(self._subject.name, type_, arm)
+        return self._scheme(body, True, frozenset(calls), calls)
+
+    def _scheme(
+        self,
+        body: Datum,
+        hides_subject: bool,
+        results: frozenset[str],
+        calls: Mapping[str, Datum] | None = None,
+    ) -> Iterator[Scheme]:
+        """Gives nothing if the body is ill typed for this signature, or uses what the options refuse."""
+        evolve, self._taken = self._evolve, set(self._primitives.reserved)
+        names = {each.name for each in symbols(body)}
+        is_shadowed = (
+            evolve.scope.own_name in names and evolve.function.name in evolve.function.argument_names
+        )
+        with suppress(Error):
+            if all(map(self._primitives.allows, names)) and not is_shadowed:
+                block = check_block(evolve.scope, body, (), evolve.result)
+                # One choice brings all of a scheme's calls, so each costs less than it would alone.
+                cost = USUAL_COST + sum(
+                    bool(items(part)) for _, part in expressions(_without_lets(body) if calls else body)
+                )
+                yield Scheme(block, cost, self._index, hides_subject, results, calls or {})
+
+    def _variable(self, type_: Type, *wishes: str) -> str:
+        name = unused(wishes, self._taken) if wishes else name_for(type_, self._taken)
         self._taken.add(name)
         return name
 
-    def _checked(self, datum: Datum) -> Block:
-        self._taken = set(self._primitives.reserved)
-        return check_block(self._evolve.scope, datum, (), self._result)
+    def _written(self, sketch: Datum, parts: Mapping[str, Datum]) -> Datum:
+        if isinstance(sketch, Symbol):
+            return parts.get(sketch.name) or Symbol(self._primitives.name(sketch.name))
+        inside = tuple(self._written(each, parts) for each in items(sketch))
+        return (
+            self._call(inside[1])
+            if head(sketch) == "recur"
+            else rebuilt(sketch, inside)
+            if inside
+            else sketch
+        )
 
-    def _match(self, subject: str, term: Type, body: Callable[[list[tuple[str, Type]]], Datum]) -> Datum:
-        assert isinstance(term, Applied)
+    def _match(self, subject: str, type_: Type, body: Callable[[list[tuple[str, Type]]], Datum]) -> Datum:
+        assert isinstance(type_, Applied)
         arms, outer = [], set(self._taken)
-        for variant in variants_of(term):
-            types, self._taken = variant.fields_at(term), set(outer)
+        for variant in variants_of(type_):
+            types, self._taken = variant.fields_at(type_), set(outer)
             wishes: dict[Type, tuple[str, ...]] = {
-                term: ("left", "right") if types.count(term) == 2 else ("inner",),
-                LIST(term): ("children",),
+                type_: ("left", "right") if types.count(type_) == 2 else ("inner",),
+                LIST(type_): ("children",),
             }
             fields = [(self._variable(each, *wishes.get(each, ())), each) for each in types]
             name = self._evolve.scope.name_for(Member(variant))
             arms.append(form(form(name, *(each for each, _ in fields)) if fields else name, body(fields)))
         return form("match", subject, *arms)
 
-    def _call(self, part: str) -> Datum:
-        names = [part if each is self._subject else each.name for each in self._evolve.arguments]
-        return form(self._evolve.scope.own_name, *names)
+    def _call(self, part: Datum) -> Datum:
+        arguments = (part if each is self._subject else each.name for each in self._evolve.arguments)
+        return form(self._evolve.scope.own_name, *arguments)
 
-    def _recursion(self, combiner: Combiner | None) -> Outline:
-        term, calls, holes = self._subject.type, dict[str, Datum](), list[int]()  # by arm
-
-        def body(fields: list[tuple[str, Type]]) -> Datum:
-            own = {name: self._calls_on(name, each) for name, each in fields if each in (term, LIST(term))}
-            arm: Datum = Symbol("?")
-            if combiner and own:
-                gathered = (
-                    own[name] if each == term else self._gathered(combiner, own[name])
-                    for name, each in fields
-                    if name in own
-                )
-                arm = self._combined(combiner, list(gathered))
-            elif own:
-                calls.update(marked := {RESULT_MARK + name: call for name, call in own.items()})
-                arm = form("let", Form(tuple(form(*pair) for pair in marked.items())), "?")
-            holes.append(sum(symbol.name == "?" for symbol in symbols(arm)))
-            return arm
-
-        block = self._checked(self._match(self._subject.name, term, body))
-        variants = [each for each, count in zip(variants_of(term), holes, strict=True) for _ in range(count)]
-        return Outline(
-            block, 4 if combiner else 3, self._index, variants=variants, calls=calls, results=frozenset(calls)
-        )
-
-    def _calls_on(self, field: str, term: Type) -> Datum:
-        """The recursive call on a part, or those on a list of parts."""
-        if term == self._subject.type:
-            return self._call(field)
+    def _results_for(self, field: str, type_: Type) -> Datum:
+        """Writes the recursive call on a part, or those on a list of parts."""
+        if type_ == self._subject.type:
+            return self._call(Symbol(field))
         child = self._variable(self._subject.type, "child")
-        return form(self._primitives.name("map"), form("lambda", form(child), self._call(child)), field)
-
-    def _gathered(self, combiner: Combiner, results: Datum) -> Datum:
-        [pattern] = read_text(combiner.gathering, "<outlines>")
-        names = (each for each in symbols(pattern) if each.name != "?")
-        return substituted(
-            pattern,
-            {
-                each: results if each.name == "_" else Symbol(self._primitives.name(each.name))
-                for each in names
-            },
+        return form(
+            self._primitives.name("map"), form("lambda", form(child), self._call(Symbol(child))), field
         )
-
-    def _combined(self, combiner: Combiner, results: list[Datum]) -> Datum:
-        outer, inner = self._primitives.name(combiner.outer), self._primitives.name(combiner.inner)
-        if combiner.surrounds:
-            return form(outer, "?", *(part for each in results for part in (each, "?")))
-        if outer == inner:
-            return form(outer, results[0], "?", *results[1:])
-        return form(outer, "?", form(inner, *results) if len(results) > 1 else results[0])
-
-    def _folds(self) -> Iterator[Outline]:
-        term, name, subject = item_type(self._subject.type), self._primitives.name, self._subject.name
-        by_cases = 1 < len(variants_of(term)) <= MOST_ARMS and self._primitives.allows("match")
-        variants: list[Variant | None] = [*variants_of(term)] if by_cases else [None]
-
-        def step(item: str) -> Datum:
-            return self._match(item, term, lambda _: Symbol("?")) if by_cases else Symbol("?")
-
-        share = 1 / 2 if by_cases else 1 / 8
-        if by_cases and self._result in (INT, FLOAT) and self._primitives.cost_of("sum"):
-            item = self._variable(term)
-            total = form(name("sum"), form(name("map"), form("lambda", form(item), step(item)), subject))
-            yield Outline(self._checked(total), 6, self._index, variants=variants, share=share)
-        total_name, item = self._variable(self._result, "acc"), self._variable(term)
-        fold = form(name("fold"), form("lambda", form(total_name, item), step(item)), "?", subject)
-        yield Outline(
-            self._checked(fold),
-            5,
-            self._index,
-            variants=[*variants, None],
-            results=frozenset([total_name]),
-            share=share,
-        )
-
-    def _recurrence(self) -> Outline:
-        """A value that follows from the two before it."""
-        name, count = self._primitives.name, self._subject.name
-        loop, left, a, b = (self._variable(INT, wish) for wish in ("loop", "left", "a", "b"))
-        again = form(loop, form(name("dec"), left), b, "?")
-        starts = form(form(left, count), form(a, "?"), form(b, "?"))
-        recurrence = form("let", loop, starts, form("if", form(name("<="), left, Literal(0)), a, again))
-        block = self._checked(recurrence)
-        for start in block.holes[:-1]:  # the first two values do not depend on the loop's variables
-            start.scope = list(block.ambient)
-        block = replace(block, bound=((), (), block.bound[-1]))
-        return Outline(block, 12, self._index, results=frozenset([a, b]), share=1 / 4)
-
-    def _steps_counted(self) -> Outline:
-        """How many steps lead down to a bound. A step of two cases is found from rows that need only one."""
-        again = form(self._evolve.scope.own_name, form("if", "?", "?", "?"))
-        is_done = form(self._primitives.name("<="), self._subject.name, "?")
-        loop = form("if", is_done, "?", form(self._primitives.name("inc"), again))
-        return Outline(
-            self._checked(loop), 11, self._index, hides_subject=False, share=1 / 4, first=(0, 1, 3)
-        )
-
-    def _unfolds(self) -> Iterator[Outline]:
-        """An item from the number, and the other items from a smaller number."""
-        name = self._primitives.name
-        for grow, order in ("cons", 1), ("append", -1):
-            operands = ("?", form(self._evolve.scope.own_name, "?"))[::order]
-            loop = form(
-                "if",
-                form(name("<="), self._subject.name, Literal(0)),
-                Brackets(()),
-                form(name(grow), *operands),
-            )
-            yield Outline(self._checked(loop), 12, self._index, hides_subject=False, share=1 / 8)

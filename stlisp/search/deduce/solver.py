@@ -1,270 +1,317 @@
-"""Finds an expression for a goal: in a bank, or by rules that split the goal into smaller ones.
+"""Finds a term that meets a spec: in a bank, or top-down, by rules that leave holes with smaller specs.
 
-An attempt has an effort, in ticks. It grows a bank for that long, and gives each rule's smaller goals a share
-of it. A goal in a new context is attempted at rising efforts, so an easy one ends early. An expression bounds
-the cost of those that are looked for after it. A bank sees only a sample of the rows; a row that refutes one
-of its entries joins the sample, and the attempt starts again.
+Top-down propagation of specs meets bottom-up enumeration as in Lee's Duet (2021). Effort is counted in ticks,
+and only this module deals it out. A step gets more of it the more bits it saves in describing the spec, the
+earlier it ranks among its rivals by that measure, and the less they have spent. Each term that is found
+bounds the cost of those that are looked for after it.
+
+A bank sees only a sample of the rows. The search is counterexample-guided: a row that refutes one of the
+bank's entries joins the sample, and the attempt starts again.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from stlisp.search.deduce.goal import Goal, matches, varied
+from stlisp.search.deduce.information import doubt
+from stlisp.search.deduce.rules import Rule, Tactic
+from stlisp.search.deduce.specs import Spec
+from stlisp.search.deduce.terms import Conditional, Elsewhere, Lambda, Request, Term
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank
-from stlisp.search.enumerate.context import BITS_PER_COST, Context, Goal, Leaf, Term, doubt, varied
-from stlisp.search.enumerate.layout import NONE, Numbers
+from stlisp.search.enumerate.compiled_grammar import MOST_OTHER_LEAVES, CompiledGrammar
+from stlisp.search.enumerate.context import Context
+from stlisp.search.enumerate.layout import NONE
 from stlisp.search.enumerate.meter import Meter
-from stlisp.search.enumerate.operations import MOST_OTHER_LEAVES, Vocabulary
-from stlisp.search.enumerate.values import Column, evidence, extent_of, is_error, size_of
-from stlisp.search.grammar.naming import name_for, unused
-from stlisp.syntax.datum import Symbol
-from stlisp.types.terms import BOOL, Type
+from stlisp.search.enumerate.values import extent_of, size_of
+from stlisp.search.grammar.costs import BITS_PER_COST
+from stlisp.syntax.macros import symbols
+from stlisp.syntax.printer import flat
+from stlisp.types.terms import BOOL
 
-if TYPE_CHECKING:
-    from stlisp.search.deduce.rules.tests import Tests
+# Effort.
+GROWTH = 4  # from one attempt to the next
+INVERSES_EFFORT, QUICK_EFFORT, TACTICS_EFFORT = 20_000, 60_000, 80_000
+FIRST_ATTEMPT = 100_000
+LEAST_BANK_EFFORT = 10_000
+TICKS_PER_GOAL = 30_000  # what the rules themselves take
+TACTICS_SHARE = SPECULATIVE_SHARE = 1 / 2
+OVERSPENDING, LEAST_THRIFT = (
+    3,
+    1 / 4,
+)  # once its steps have taken this many times a goal's effort, the later ones get less
+LEAST_SCAN, TICKS_PER_MATCH = 20_000, 16  # of entries, for a spec that has no hash
 
-GROWTH = 4  # of the effort, from one attempt to the next
-LEAST_EFFORT = 100_000  # for the rules to be tried
-LEAST_BANK_EFFORT = 20_000
-OVERSPENDING = 3  # once its rules have taken this many times a task's effort, the later ones get less
-TICKS_PER_TASK = 40_000  # what the rules themselves take
-MOST_ROWS = 192
-ROWS_KEPT_IN_ORDER = 64
-SAMPLE_ROWS, MOST_SAMPLE_ROWS = 10, 32
-SAMPLE_BITS = 36
+# Rows.
+MOST_ROWS, ROWS_KEPT_IN_ORDER = 192, 64
+SAMPLE_ROWS, MOST_SAMPLE_ROWS, SAMPLE_BITS = 10, 32, 36
 MOST_COUNTEREXAMPLES = 64
 PATIENCE = 10  # restarts: one for each that comes before the rules were tried, and five for one after
-ALLOWANCE = 16  # the cost by which an expression may exceed the evidence for it
+
+# Costs.
+ALLOWANCE = 16  # by which a term may exceed the evidence for it
 PLAIN_COST = 8  # a dearer entry may be a way round a constant, so the rules still get their first try
-LONG_TEST = 20  # past this cost, a test is often only a list of the exceptions
-SCANNED_FLOATS = 20_000
+LONG_TEST = 20  # past this, a test is often only a list of the exceptions
+LONE_LITERAL_COST = 6  # added for a value that only one row has, which is a piece of a table
+
+Search: TypeAlias = Callable[[Goal[Any]], Term | None]
 
 
-class Rule(NamedTuple):
-    """It is tried on a goal whose type it `suits`, if the functions that it `needs` are blocks."""
-
-    propose: "Proposer"
-    suits: Callable[[Type], bool]
-    needs: tuple[str, ...] = ()
-    least_effort: int = LEAST_EFFORT
-    takes_errors: bool = False  # whether it copes with rows that must raise
+class Step(NamedTuple):
+    share: float
+    attempt: Term | Tactic
 
 
 class Solver:
-    def __init__(self, vocabulary: Vocabulary, meter: Meter, rules: Sequence[Rule]) -> None:
-        self.vocabulary, self.meter, self.writer = vocabulary, meter, Writer(vocabulary)
-        primitives = vocabulary.primitives
-        self.rules = [rule for rule in rules if all(map(primitives.cost_of, rule.needs))]
+    def __init__(self, grammar: CompiledGrammar, meter: Meter, rules: Sequence[Rule]) -> None:
+        self.grammar, self.meter, self.write = grammar, meter, Writer(grammar.primitives)
+        self.rules = [
+            rule for rule in rules if not rule.function or grammar.primitives.mentions(rule.function)
+        ]
         self.failures: dict[int, tuple[int, int]] = {}  # by a goal's hash: the effort and the bound
         self._banks: list[Bank] = []
 
     @contextmanager
     def bank(self, context: Context, sample: Sequence[int], largest: int, effort: int) -> Iterator[Bank]:
         outer = self._banks[-1] if self._banks else None
-        with Bank(self.vocabulary, self.meter, context, sample, largest, effort, outer) as bank:
+        with Bank(self.grammar, self.meter, context, sample, largest, effort, outer) as bank:
             self._banks.append(bank)
             try:
                 yield bank
             finally:
                 self._banks.pop()
 
-    def solve(self, context: Context, goal: Goal, effort: int, bound: int) -> Term | None:
-        """The expression is right on the rows that were used, which past MOST_ROWS are not all."""
-        rows = context.distinct_rows(goal)
-        others = len(context.leaves) - self.vocabulary.language.arguments
-        if not rows or effort < LEAST_BANK_EFFORT or bound <= 1 or others > MOST_OTHER_LEAVES:
-            return None
-        if len(rows) > MOST_ROWS:
-            rows = [*rows[:ROWS_KEPT_IN_ORDER], *varied(rows[ROWS_KEPT_IN_ORDER:], goal.values)][:MOST_ROWS]
-        context, goal = context.select(rows), goal.select(rows)
-        sample, best = self.sample(context, goal), None
-        for step in range(max(0, int(math.log(effort / LEAST_EFFORT, GROWTH))), -1, -1):
-            if term := self.attempt(context, goal, sample, effort // GROWTH**step, bound):
-                best, bound = term, term.cost
-                if term.is_enumerated or not term.doubt:
-                    break
-        return best
+    @contextmanager
+    def whole_bank(self, goal: Goal[Spec], context: Context, effort: int) -> Iterator[Bank]:
+        """Opens a bank that samples every row. In another, rare events make different tests look alike."""
+        rows = range(len(context.leaves[0].values))
+        if context is goal.context and len(goal.bank.sample) == len(rows):
+            yield goal.bank
+        else:
+            with self.bank(context, rows, 0, effort) as bank:
+                yield bank
+
+    def sample(self, context: Context, spec: Spec) -> list[int]:
+        """Chooses enough rows to tell programs apart: varied in their results, and not the largest."""
+        count, leaves = len(spec), [leaf for leaf in context.leaves if leaf.cost]
+        sizes = [sum(extent_of(leaf.type, leaf.values[row]) for leaf in leaves) for row in range(count)]
+        usual = sorted(sizes)[count * 2 // 3]
+        shuffled = np.random.default_rng(self.meter.run.random_state(count)).permutation(count).tolist()
+        rows, size = varied(sorted(shuffled, key=lambda row: sizes[row] > usual), spec.values), SAMPLE_ROWS
+        while size < MOST_SAMPLE_ROWS and spec.select(rows[:size]).evidence < SAMPLE_BITS:
+            size += 2
+        return rows if count <= size + 2 else rows[:size]
 
     def attempt(
-        self,
-        context: Context,
-        goal: Goal,
-        sample: list[int],
-        effort: int,
-        bound: int,
-        kind: "Callable[..., Task] | None" = None,
+        self, context: Context, spec: Spec, sample: list[int], effort: int, bound: int, search: Search
     ) -> Term | None:
-        """Adds counterexamples to `sample`. `kind` makes the task."""
+        """Runs `search` in a new bank, and again whenever that adds a counterexample to `sample`."""
+        leaves = ((leaf.values, leaf.cost) for leaf in context.leaves)
         key = hash(
-            (goal.values, self._number(goal.type), *((leaf.values, leaf.cost) for leaf in context.leaves))
+            (spec.values, getattr(spec, "modulus", 0), self.grammar.numbers.get(spec.type, NONE), *leaves)
         )
         tried_effort, tried_bound = self.failures.get(key, (0, 0))
         if effort <= tried_effort and bound <= tried_bound:
             return None
         term, patience = None, PATIENCE
         while term is None and patience > 0:
-            with self.bank(context, sample, max(map(size_of, goal.values)), effort) as bank:
-                task = (kind or Task)(self, bank, goal, effort, bound, Memory())
-                term = task.run(stops_if_refuted=patience > 1)
+            with self.bank(context, sample, max(map(size_of, spec.values)), effort) as bank:
+                goal = self._goal(bank, spec, effort, bound, {})
+                self.enumerated(goal, stops_if_refuted=patience > 1)
+                was_refuted = patience > 1 and bool(bank.counterexamples)
+                term = None if was_refuted else search(goal)
             new = list(dict.fromkeys(bank.counterexamples))[: min(3, MOST_COUNTEREXAMPLES - len(sample))]
             sample += new
-            patience -= 1 if task.was_refuted else PATIENCE // 2 if new else PATIENCE
+            patience -= 1 if was_refuted else PATIENCE // 2 if new else PATIENCE
         if term is None:
             self.failures[key] = effort, bound
         return term
 
-    def sample(self, context: Context, goal: Goal) -> list[int]:
-        """Enough rows to tell programs apart: varied in their results, and not the largest."""
-        count = len(goal.values)
-        sizes = [
-            sum(extent_of(leaf.type, leaf.values[row]) for leaf in context.leaves if leaf.cost)
-            for row in range(count)
-        ]
-        usual = sorted(sizes)[count * 2 // 3]
-        chance = np.random.default_rng(self.meter.run.random_state(count))
-        rows = varied(
-            sorted(chance.permutation(count).tolist(), key=lambda row: sizes[row] > usual), goal.values
-        )
-        size = SAMPLE_ROWS
-        while size < MOST_SAMPLE_ROWS and evidence(goal.select(rows[:size]).values) < SAMPLE_BITS:
-            size += 2
-        return rows if count <= size + 2 else rows[:size]
-
-    def _number(self, term: Type) -> int:
-        return self.vocabulary.numbers.get(term, NONE)
-
-
-@dataclass
-class Memory:
-    """What the tasks of one bank share. A goal has the effort and the bound that it was tried with."""
-
-    goals: dict[Goal, tuple[int, int, Term | None]] = field(default_factory=dict)
-    tests: "Tests | None" = None
-
-
-class Task:
-    """One goal in one bank: all that a rule is given. `bound` falls as expressions are found."""
-
-    def __init__(
-        self, solver: Solver, bank: Bank, goal: Goal, effort: int, bound: int, memory: Memory
-    ) -> None:
-        self.solver, self.bank, self.goal, self.effort = solver, bank, goal, effort
-        self.context, self.write = bank.context, solver.writer
-        self.evidence = evidence(goal.values)
-        self.bound = min(bound, ALLOWANCE + int(self.evidence / BITS_PER_COST))
-        self.was_refuted = False
-        self.memory = memory
-
-    def run(self, stops_if_refuted: bool = False) -> Term | None:
-        best = self.enumerated(stops_if_refuted)
-        self.was_refuted = stops_if_refuted and bool(self.bank.counterexamples)
-        if self.was_refuted:
-            return best
-        if best and best.cost < self.bound and self.accepts(best):
-            self.bound = best.cost
-        else:
-            best = None
-        is_settled = best is not None and (best.cost <= PLAIN_COST or self.effort > GROWTH * LEAST_EFFORT)
-        for term in self.proposals(only_constants=is_settled or self.effort < LEAST_EFFORT):
-            if term.cost < self.bound and self.accepts(term):
-                best, self.bound = term, term.cost
-        return best and self.doubted(best)
-
-    def doubted(self, term: Term) -> Term:
-        """With the doubt that its whole cost casts on it."""
-        if len(set(self.goal.values)) == 1:
-            return term
-        surcharge = max(0, term.cost - LONG_TEST) if self.goal.type == BOOL else 0
-        return term._replace(doubt=max(term.doubt, doubt(term.cost + 2 * surcharge, self.evidence)))
-
-    @property
-    def is_first(self) -> bool:
-        """Whether its goal is the one that the bank was made for."""
-        return self.goal not in self.memory.goals
-
-    def accepts(self, term: Term) -> bool:
-        return True
-
-    def solve(self, term: Type, values: Column, share: float, spent: int) -> Term | None:
-        """A goal in the same context, for an expression whose other parts cost `spent`."""
-        goal, effort, bound = Goal(term, values), int(self.effort * share), self.bound - spent
-        tried_effort, tried_bound, found = self.memory.goals.get(goal, (-1, 0, None))
-        is_new = effort > tried_effort or (bound > tried_bound and not found)
-        if bound > 1 and goal != self.goal and is_new and not (found and not found.doubt):
-            self.memory.goals[goal] = effort, bound, found
-            limit = min(bound, found.cost) if found else bound
-            found = Task(self.solver, self.bank, goal, effort, limit, self.memory).run() or found
-            self.memory.goals[goal] = effort, bound, found
-        return found if found and found.cost < bound else None
-
-    def solve_in(self, context: Context, goal: Goal, share: float, spent: int) -> Term | None:
-        return self.solver.solve(context, goal, int(self.effort * share), self.bound - spent)
-
-    def solve_on(self, rows: Sequence[int], goal: Goal, share: float, spent: int) -> Term | None:
-        """A goal that has values for only these rows."""
-        if len(rows) == len(self.goal.values):
-            return self.solve(*goal, share, spent)
-        return self.solve_in(self.context.select(rows), goal, share, spent)
-
-    def entries(self, term: Type, share: float, most: int | None = None) -> Numbers:
-        """Those that could be a part of a cheaper expression."""
-        return self.bank.entries(term, int(self.effort * share), self.bound - 2, most)
-
-    def variables(self, *columns: tuple[Type, Sequence[object], str]) -> list[Leaf]:
-        """New ones, each with the name asked for if it is free, or without one a name that suits its type."""
-        taken, made = {*self.solver.vocabulary.primitives.reserved, *self.context.names}, []
-        for term, values, wish in columns:
-            name = unused(tuple(wish.split()), taken) if wish else name_for(term, taken)
-            taken.add(name)
-            made.append(Leaf(Symbol(name), term, 1, tuple(values)))
-        return made
-
-    def enumerated(self, stops_if_refuted: bool) -> Term | None:
-        bank, refuted = self.bank, set()
-        for _ in bank.deepen(self.goal.type, self.effort, self.bound):
-            for entry in self._matches():
-                if entry not in refuted and bank.cost(entry) < self.bound:
-                    agreement = bank.agreement(entry, self.goal)
-                    if agreement.all():
-                        return bank.term(entry)
+    def enumerated(self, goal: Goal[Spec], stops_if_refuted: bool = False) -> Term | None:
+        """Grows the bank until an entry meets the spec."""
+        bank, refuted = goal.bank, set()
+        for _ in bank.deepen(goal.spec.type, goal.effort, goal.bound):
+            for entry in matches(bank, goal.spec, LEAST_SCAN + goal.effort // TICKS_PER_MATCH):
+                if entry not in refuted and bank.cost(entry) < goal.bound:
+                    if (is_met := goal.spec.met_by(bank, entry)).all():
+                        return goal.term(entry)
                     refuted.add(entry)
-                    bank.counterexamples.append(int(agreement.argmin()))
+                    bank.counterexamples.append(int(is_met.argmin()))
                     if stops_if_refuted:
                         return None
         return None
 
-    def _matches(self) -> list[int]:
-        """The entries that fit the sample. Floats that match within the tolerance may have other hashes."""
-        bank, goal = self.bank, self.goal
-        found = bank.find(goal.type, bank.sampled(goal.values)[None])
-        if self.solver.vocabulary.shape(goal.type) != NONE:
-            entries = bank.entries(goal.type, most=SCANNED_FLOATS + self.effort // 16)
-            found = np.append(entries[bank.sample_agreement(entries, goal).all(axis=1)][:1], found)
-        return [entry for entry in found.tolist() if entry != NONE]
-
-    def proposals(self, only_constants: bool) -> Iterator[Term]:
-        values = self.goal.values
-        if len(set(values)) == 1 and (literal := self.write.literal(self.goal.type, values[0], len(values))):
-            yield literal
-            if len(values) > 1:
+    def proposals(self, goal: Goal[Spec], *tactics: Tactic) -> Iterator[Term]:
+        """Yields terms that meet the spec. The caller lowers the goal's bound to each that it takes."""
+        spec, entry = goal.spec, self.enumerated(goal)
+        yield from filter(None, [entry])
+        if spec.constant is not None:
+            literal = self.write.literal(spec.type, spec.constant)
+            is_lone = len(spec) == 1 and not self.write.is_block(literal)
+            yield literal._replace(cost=literal.cost + LONE_LITERAL_COST * is_lone)
+            if len(spec) > 1 and goal.bound <= literal.cost:
                 return
-        if only_constants:
-            return
-        self.solver.meter.spend(TICKS_PER_TASK)
-        raises, meter = any(map(is_error, values)), self.solver.meter
-        effort, began = self.effort, meter.ticks
-        for rule in self.solver.rules:
-            spent = meter.ticks - began + 1
-            self.effort = effort * min(OVERSPENDING * effort, spent) // spent
-            is_affordable = self.effort >= rule.least_effort
-            if is_affordable and rule.suits(self.goal.type) and (rule.takes_errors or not raises):
-                yield from rule.propose(self)
-        self.effort = effort
+        is_settled = (
+            entry
+            and goal.bound <= entry.cost
+            and (entry.cost <= PLAIN_COST or goal.effort > GROWTH * FIRST_ATTEMPT)
+        )
+        if goal.effort >= INVERSES_EFFORT and not is_settled:
+            self.meter.spend(TICKS_PER_GOAL)
+            yield from self._deduced(goal, tactics)
+
+    def inverted(self, spec: Spec) -> Iterator[Term]:
+        """Applies the inverses that need no bank."""
+        for rule in self.rules:
+            if not rule.reads_bank and rule.suits(spec):
+                yield from rule.terms(spec, self.write)
+
+    def doubted(self, goal: Goal[Spec], term: Term) -> Term:
+        """Marks a term as doubtful if it is long for the evidence in the spec."""
+        if goal.spec.constant is not None:
+            return term
+        surcharge = 2 * max(0, term.cost - LONG_TEST) if goal.spec.type == BOOL else 0
+        return term._replace(doubt=max(term.doubt, doubt(term.cost + surcharge, goal.spec.evidence)))
+
+    def fill(self, goal: Goal[Spec], request: Request, effort: int, bound: int) -> Term | None:
+        """Finds a term for a hole in a term for `goal`."""
+        if bound <= 1 or isinstance(request, Conditional):
+            return None
+        if isinstance(request, Lambda):
+            return self._function(goal, request, effort, bound)
+        context, spec = request if isinstance(request, Elsewhere) else (goal.context, request)
+        if len(rows := spec.constrained_rows) < len(spec):
+            context, spec = context.select(rows), spec.select(rows)
+        if context is not goal.context:
+            return self._in_new_bank(context, spec, effort, bound)
+        tried_effort, tried_bound, found = goal.memo.get(spec, (-1, 0, None))
+        is_new = effort > tried_effort or (bound > tried_bound and not found)
+        if is_new and spec != goal.spec and (not found or found.doubt):
+            goal.memo[spec] = effort, bound, found
+            limit = min(bound, found.cost) if found else bound
+            found = self._cheapest(self._goal(goal.bank, spec, effort, limit, goal.memo)) or found
+            goal.memo[spec] = effort, bound, found
+        return found if found and found.cost < bound else None
+
+    def _goal(
+        self, bank: Bank, spec: Spec, effort: int, bound: int, memo: dict[object, object]
+    ) -> Goal[Spec]:
+        return Goal(
+            self, bank, spec, effort, min(bound, ALLOWANCE + int(spec.evidence / BITS_PER_COST)), memo
+        )
+
+    def _cheapest(self, goal: Goal[Spec]) -> Term | None:
+        best = None
+        for term in self.proposals(goal):
+            if term.cost < goal.bound:
+                best, goal.bound = term, term.cost
+        return best and self.doubted(goal, best)
+
+    def _in_new_bank(self, context: Context, spec: Spec, effort: int, bound: int) -> Term | None:
+        """Tries at rising efforts, so an easy goal ends early. Rows past MOST_ROWS go unchecked."""
+        has_room = len(context.leaves) - self.grammar.language.arguments <= MOST_OTHER_LEAVES
+        if effort < LEAST_BANK_EFFORT or not has_room or not (rows := context.distinct_rows(spec.values)):
+            return None
+        if len(rows) > MOST_ROWS:
+            rows = [*rows[:ROWS_KEPT_IN_ORDER], *varied(rows[ROWS_KEPT_IN_ORDER:], spec.values)][:MOST_ROWS]
+        context, spec = context.select(rows), spec.select(rows)
+        sample, best = self.sample(context, spec), None
+        for step in range(max(0, int(math.log(effort / FIRST_ATTEMPT, GROWTH))), -1, -1):
+            if term := self.attempt(context, spec, sample, effort // GROWTH**step, bound, self._cheapest):
+                best, bound = term, term.cost
+                if term.is_enumerated or not term.doubt:
+                    break
+        return best
+
+    def _function(self, goal: Goal[Spec], function: Lambda, effort: int, bound: int) -> Term | None:
+        """If the calls suggest that the body needs only the parameters, that is tried first."""
+        if effort < LEAST_BANK_EFFORT or not function.is_possible:
+            return None
+        (context, spec), variables = goal.body_of(function)
+        body = None
+        if 3 * function.repeats > len(spec):
+            body = self._in_new_bank(context.only(len(variables)), spec, effort, bound - 1)
+            effort //= 2
+        if not (body := body or self._in_new_bank(context, spec, effort, bound - 1)):
+            return None
+        used = {symbol.name for symbol in symbols(body.datum)}
+        is_wasteful = len(variables) > 1 and not all(flat(each.datum) in used for each in variables)
+        return None if is_wasteful else self.write.function(variables, body)
+
+    def _deduced(self, goal: Goal[Spec], extra: Sequence[Tactic]) -> Iterator[Term]:
+        rules, began = [rule for rule in self.rules if rule.suits(goal.spec)], self.meter.ticks
+        inverses = (rule for rule in rules if rule.reads_bank and not rule.is_tactic)
+        partial_terms = []
+        for term in chain(self.inverted(goal.spec), *(rule.terms(goal, self.write) for rule in inverses)):
+            if not term.holes:
+                yield term
+            elif _may_fit(goal, term):
+                partial_terms.append(term)
+        tactics = [*extra, *(rule.propose for rule in rules if rule.is_tactic)]
+        convincing, speculative = _shares(goal, partial_terms)
+        for share, attempt in (*convincing, *speculative):
+            yield from self.pursued(goal, attempt, min(int(share * goal.effort), QUICK_EFFORT))
+        searches = (Step(TACTICS_SHARE, each) for each in tactics)
+        for share, attempt in sorted([*convincing, *searches, *speculative], key=lambda step: -step.share):
+            thrift = np.clip(OVERSPENDING * goal.effort / (self.meter.ticks - began + 1), LEAST_THRIFT, 1)
+            if (effort := int(share * thrift * goal.effort)) >= TACTICS_EFFORT:
+                yield from self.pursued(goal, attempt, effort)
+
+    def pursued(self, goal: Goal[Spec], attempt: Term | Tactic, effort: int) -> Iterator[Term]:
+        if isinstance(attempt, Term):
+            yield from filter(None, [self._completed(goal, attempt, effort) if attempt.holes else attempt])
+        elif effort >= TACTICS_EFFORT:
+            inner, rank = replace(goal, effort=effort), 0
+            for each in attempt(inner):
+                for term in self.pursued(goal, each, effort // (1 + rank)):
+                    yield term
+                    inner.bound = goal.bound
+                rank += not isinstance(each, Term) or bool(each.holes)
+
+    def _completed(self, goal: Goal[Spec], term: Term, effort: int) -> Term | None:
+        """Fills the holes, those with least to explain first, and the conditional ones last."""
+        requests, parts = [hole.request for hole in term.holes], dict[int, Term]()
+        order = sorted(
+            range(len(requests)), key=lambda at: (isinstance(requests[at], Conditional), requests[at].bits)
+        )
+        for index in order:
+            request: Request | None = requests[index]
+            if isinstance(request, Conditional):
+                request = request.request(*(parts[place] for place in sorted(parts)))
+            spent = term.cost + sum(part.cost for part in parts.values()) + len(order) - len(parts) - 1
+            if request is None or not (part := self.fill(goal, request, effort, goal.bound - spent)):
+                return None
+            parts[index] = part
+        return term.filled([parts[index] for index in range(len(requests))])
 
 
-Proposer: TypeAlias = Callable[[Task], Iterator[Term]]
+def _may_fit(goal: Goal[Spec], term: Term) -> bool:
+    requests = [hole.request for hole in term.holes]
+    is_possible = all(each.is_possible for each in requests if isinstance(each, Lambda))
+    return is_possible and term.cost + len(requests) < goal.bound and goal.spec not in requests
+
+
+def _shares(goal: Goal[Spec], terms: Sequence[Term]) -> tuple[list[Step], list[Step]]:
+    """Weighs each term by the bits that it saves on a row, less its cost, and gives them in order of weight.
+
+    Those that save anything are convincing, and the best of them may have all the effort. The others divide a
+    fixed share. Of terms that leave the same holes, only the cheapest counts.
+    """
+    distinct: dict[frozenset[Request], tuple[float, float, Term]] = {}
+    for term in sorted(terms, key=lambda term: term.cost):
+        saved = max(0.0, (goal.spec.bits - sum(hole.request.bits for hole in term.holes)) / len(goal.spec))
+        distinct.setdefault(frozenset(hole.request for hole in term.holes), (saved - term.cost, saved, term))
+    ranked = sorted(distinct.values(), key=lambda each: -each[0])
+    steps = [(saved >= 1, Step(2 ** min(gain / 2, 0), term)) for gain, saved, term in ranked]
+    convincing, others = ([step for saves, step in steps if saves == wanted] for wanted in (True, False))
+    scale = SPECULATIVE_SHARE / (sum(step.share for step in others) or 1)
+    return (
+        [Step(max(share, 1 / 4) / (1 + rank), term) for rank, (share, term) in enumerate(convincing)],
+        [Step(scale * share, term) for share, term in others],
+    )

@@ -1,43 +1,30 @@
-"""Puts terms together, and keeps count of their cost."""
+"""Writes calls and literals as terms, at the costs that the primitive set gives them."""
 
-import math
 from collections.abc import Callable, Sequence
-
-import numpy as np
+from typing import TypeAlias
 
 from stlisp.limits import LARGEST_INT
 from stlisp.machine.values import word_float
 from stlisp.machine.words import FIRST_ERROR, LENGTH_BITS, START_MASK
+from stlisp.search.deduce.specs import Exact
+from stlisp.search.deduce.terms import Request, Term, combined, hole
 from stlisp.search.enumerate.bottom_up import LAMBDA_COST
-from stlisp.search.enumerate.context import Context, Goal, Leaf, Term
-from stlisp.search.enumerate.operations import Vocabulary
-from stlisp.search.enumerate.queries import run_rows
-from stlisp.search.enumerate.values import (
-    Column,
-    Frozen,
-    all_parts,
-    freeze,
-    is_error,
-    parts_of,
-    size_of,
-    text_of,
-    thaw,
-    variant_of,
-)
+from stlisp.search.enumerate.context import Leaf
+from stlisp.search.enumerate.values import Frozen, is_error, parts_of, size_of, text_of, variant_of
 from stlisp.search.grammar.anatomy import is_list, is_tuple
-from stlisp.search.grammar.defaults import USUAL_COST
+from stlisp.search.grammar.costs import FORBIDDEN, LITERAL_COST, USUAL_COST, literal_cost, number_cost
 from stlisp.search.grammar.expressions import expressions, items
+from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import Member
-from stlisp.types.terms import BOOL, CHAR, ERROR, FLOAT, INT, STRING, Type
-from stlisp.types.tree import Local
+from stlisp.types.terms import BOOL, CHAR, ERROR, FLOAT, INT, STRING, Type, Variant
 
-LITERAL_COST = 3
-DEAREST_LITERAL = 7
-LONE_LITERAL_COST = 6  # added for a value that only one row has, which is a piece of a table
+Operand: TypeAlias = Term | Request | int | float | str  # a request becomes a hole, and a constant a literal
+
 LARGEST_LITERAL = 200
 
+_UNWRITABLE = Term(Symbol("?"), FORBIDDEN)
 _LITERALS: dict[Type, Callable[[Frozen], bool | int | float | str]] = {
     INT: int,
     FLOAT: word_float,
@@ -47,132 +34,102 @@ _LITERALS: dict[Type, Callable[[Frozen], bool | int | float | str]] = {
 }
 
 
-def combined(datum: Datum, cost: int, parts: Sequence[Term]) -> Term:
-    return Term(
-        datum, cost + sum(part.cost for part in parts), max((part.doubt for part in parts), default=0.0)
-    )
-
-
 class Writer:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self._primitives = vocabulary, vocabulary.primitives
+    """What the options rule out is written all the same, at a cost that no bound admits."""
+
+    def __init__(self, primitives: PrimitiveSet) -> None:
+        self._primitives, self._scope = primitives, primitives.problem.form.scope
         self._constants = {
-            flat(block.datum): cost for block, cost in self._primitives.costs.items() if not block.holes
+            flat(block.datum): cost for block, cost in primitives.costs.items() if not block.holes
         }
-        self._refused = set(map(flat, vocabulary.problem.form.without))
+        self._refused = set(map(flat, primitives.problem.form.without))
 
-    def has(self, *names: str) -> bool:
-        return all(map(self._primitives.cost_of, names))
+    def cost(self, name: str) -> int:
+        """A default search may call a function that is no block by itself, such as `unwrap`."""
+        return self._primitives.cost_of(name) or (USUAL_COST if self._primitives.allows(name) else FORBIDDEN)
 
-    def may_use(self, *names: str) -> bool:
-        """Whether these may be used although they are no blocks by themselves."""
-        return all(map(self._primitives.allows, names))
+    def term(self, operand: Operand) -> Term:
+        if isinstance(operand, Term):
+            return operand
+        if isinstance(operand, str):
+            return self._constant(Literal(operand), literal_cost(1 + len(operand)))
+        if isinstance(operand, int | float):
+            is_writable = isinstance(operand, float) or abs(operand) <= LARGEST_INT
+            return self._constant(Literal(operand), number_cost(operand)) if is_writable else _UNWRITABLE
+        if isinstance(operand, Exact) and len(operand) > 1 and operand.constant is not None:
+            literal = self.literal(operand.type, operand.constant)
+            return literal if literal.cost < FORBIDDEN else hole(operand)
+        return hole(operand)
 
-    def call(self, name: str, *operands: Term) -> Term:
-        """Of a library function that is a block."""
-        datum = form(self._primitives.name(name), *(operand.datum for operand in operands))
-        return combined(datum, self._primitives.cost_of(name) or USUAL_COST, operands)
+    def call(self, name: str, *operands: Operand) -> Term:
+        parts = list(map(self.term, operands))
+        if name == "concat" and len(parts) > 2:  # a block takes two operands
+            return self.call(name, self.call(name, *parts[:-1]), parts[-1])
+        return combined(
+            form(self._primitives.name(name), *(part.datum for part in parts)), self.cost(name), parts
+        )
 
-    def name(self, name: str) -> Term:
-        """Of a library function that is a block, as a value."""
-        return Term(Symbol(self._primitives.name(name)), self._primitives.cost_of(name) or USUAL_COST)
+    def construction(self, variant: Variant | None, *fields: Operand) -> Term:
+        """Writes a use of a constructor, or without one a tuple."""
+        name, parts = self.constructor(variant), list(map(self.term, fields))
+        datum = form(name, *(part.datum for part in parts)) if parts else Symbol(name)
+        return combined(datum, USUAL_COST if name in self._primitives.reserved else FORBIDDEN, parts)
+
+    def constructor(self, variant: Variant | None) -> str:
+        return self._scope.name_for(Member(variant)) if variant else "tuple"
+
+    def copied(self, text: str) -> Term:
+        """Writes a text that the rows' inputs show, which is less of a guess than any other constant."""
+        literal = self.term(text)
+        return literal._replace(cost=1) if literal.cost < FORBIDDEN else literal
 
     def negated(self, test: Term) -> Term:
-        """It costs little, because most tests have an opposite."""
-        return self.call("not", test)._replace(cost=test.cost + 1)
+        """Negates a test for less than the cost of `not`, because most tests have an opposite."""
+        negation = self.call("not", test)
+        return negation._replace(cost=negation.cost - USUAL_COST)
 
     def function(self, variables: Sequence[Leaf], body: Term) -> Term:
-        """It costs less if it only passes its variables on, as then it is a function's name."""
+        """Writes a lambda. One that only passes its variables on costs what a function's name does."""
         parameters = tuple(each.datum for each in variables)
         is_named = list(map(flat, items(body.datum)[1:])) == list(map(flat, parameters))
         cost = -len(variables) if is_named else LAMBDA_COST
         return combined(form("lambda", Form(parameters), body.datum), cost, [body])
 
-    def listed(self, terms: Sequence[Term]) -> Term:
-        return combined(Brackets(tuple(term.datum for term in terms)), LITERAL_COST, terms)
+    def listed(self, *operands: Operand) -> Term:
+        parts = list(map(self.term, operands))
+        return combined(Brackets(tuple(part.datum for part in parts)), self.cost("list") + 1, parts)
 
-    def number(self, value: float) -> Term | None:
-        if isinstance(value, int) and abs(value) > LARGEST_INT:
-            return None
-        digits = len(repr(value).strip("-0.").replace(".", ""))
-        return self._constant(Literal(value), min(LITERAL_COST + max(0, digits - 1), DEAREST_LITERAL))
-
-    def literal(self, term: Type, value: Frozen, rows: int) -> Term | None:
-        """A value that so many rows have, if a program may write it."""
+    def literal(self, type_: Type, value: Frozen) -> Term:
         if is_error(value):
             variant = ERROR.constructor.variants[(value >> LENGTH_BITS & START_MASK) - FIRST_ERROR]
-            return None if variant.fields else self._constant(form("raise", variant.name), LITERAL_COST)
-        if term in (INT, FLOAT):
-            written = self.number(value if term == INT else word_float(value))
-        elif size_of(value) > LARGEST_LITERAL or not (datum := self.datum(term, value)):
-            return None
-        else:
-            written = self._constant(datum, min(LITERAL_COST + size_of(value) // 4, DEAREST_LITERAL))
-        if written and rows == 1 and flat(written.datum) not in self._constants:
-            return written._replace(cost=written.cost + LONE_LITERAL_COST)
-        return written
-
-    def run(self, term: Term, context: Context) -> Column:
-        """A term's values on the rows of a context."""
-        harness, evolve = self._vocabulary.harness, self._vocabulary.problem.form
-        leaves = [leaf for leaf in context.leaves if isinstance(leaf.datum, Symbol)]
-        inner = [Local(flat(leaf.datum), leaf.type) for leaf in leaves[len(evolve.arguments) :]]
-        expression = evolve.scope.block(term.datum, None, inner).expression
-        code = harness.compiler.expression(expression, [*evolve.arguments, *inner], self._vocabulary.instance)
-        return self.run_code(code, Context(tuple(leaves)))
-
-    def wrong_rows(self, term: Term, context: Context, goal: Goal) -> list[int]:
-        pairs = enumerate(zip(self.run(term, context), goal.values, strict=True))
-        different = ((row, got, wanted) for row, (got, wanted) in pairs if got != wanted)
-        return [
-            row for row, got, wanted in different if is_error(got) or not self.is_same(goal.type, got, wanted)
-        ]
-
-    def run_code(self, function: int, context: Context) -> Column:
-        """What a function of the leaves gives on the verifier's machine, which is then as it was."""
-        harness = self._vocabulary.harness
-        runtime, base = harness.runtime, harness.runtime.state.top
-        inputs = np.array(
-            [[thaw(runtime, value) for value in leaf.values] for leaf in context.leaves], np.int64
-        ).T.copy()
-        results = np.zeros(len(inputs), np.int64)
-        run_rows(runtime.address, function, inputs, harness.problem.step_limit, results)
-        values = tuple([freeze(runtime, word) for word in results.tolist()])
-        runtime.state.top = runtime.state.mark = runtime.state.protected = base
-        return values
-
-    def is_same(self, term: Type, a: Frozen, b: Frozen) -> bool:
-        """Floats may differ within the tolerance."""
-        pairs = all_parts(term, a), all_parts(term, b)
-        tolerance = self._vocabulary.problem.settings.tolerance
-        return len(pairs[0]) == len(pairs[1]) and all(
-            math.isclose(word_float(x), word_float(y), rel_tol=tolerance, abs_tol=tolerance)
-            if kind == other == FLOAT
-            else x == y
-            or bool(
-                parts_of(kind, x) and variant_of(kind, x) == variant_of(other, y) and size_of(x) == size_of(y)
+            return (
+                _UNWRITABLE if variant.fields else self._constant(form("raise", variant.name), LITERAL_COST)
             )
-            for (kind, x), (other, y) in zip(*pairs, strict=True)
-        )
+        if type_ in (INT, FLOAT):
+            return self.term(_LITERALS[type_](value))
+        datum = self.datum(type_, value) if size_of(value) <= LARGEST_LITERAL else None
+        return self._constant(datum, literal_cost(size_of(value))) if datum else _UNWRITABLE
 
-    def _constant(self, datum: Datum, cost: int) -> Term | None:
-        text = flat(datum)
-        if text in self._constants:
-            return Term(datum, min(cost, self._constants[text]))
-        is_refused = (
-            any(flat(part) in self._refused for _, part in expressions(datum)) if self._refused else False
-        )
-        return Term(datum, cost) if self._primitives.is_default and not is_refused else None
+    def is_block(self, literal: Term) -> bool:
+        return flat(literal.datum) in self._constants
 
-    def datum(self, term: Type, value: Frozen) -> Datum | None:
-        """None for a value that has no literal, such as a function or one of a type variable."""
-        if term in _LITERALS:
-            return Literal(_LITERALS[term](value))
-        variant, parts = variant_of(term, value), parts_of(term, value)
+    def datum(self, type_: Type, value: Frozen) -> Datum | None:
+        """Returns None for a value that has no literal, such as a function or one of a type variable."""
+        if type_ in _LITERALS:
+            return Literal(_LITERALS[type_](value))
+        variant, parts = variant_of(type_, value), parts_of(type_, value)
         inside = [datum for part in parts if (datum := self.datum(*part))]
-        if len(inside) < len(parts) or not (variant or is_list(term) or is_tuple(term)):
+        if len(inside) < len(parts) or not (variant or is_list(type_) or is_tuple(type_)):
             return None
-        if is_list(term):
+        if is_list(type_):
             return Brackets(tuple(inside))
-        name = self._vocabulary.problem.form.scope.name_for(Member(variant)) if variant else "tuple"
+        name = self.constructor(variant)
         return form(name, *inside) if inside else Symbol(name)
+
+    def _constant(self, datum: Datum, cost: int) -> Term:
+        if (text := flat(datum)) in self._constants:
+            return Term(datum, min(cost, self._constants[text]))
+        is_refused = bool(self._refused) and any(
+            flat(part) in self._refused for _, part in expressions(datum)
+        )
+        return Term(datum, cost if self._primitives.is_default and not is_refused else FORBIDDEN)

@@ -1,7 +1,9 @@
 """A bank: the cheapest program for each behaviour on a sample of a context's rows.
 
+This is pruning by observational equivalence (Udupa et al. 2013; Albarghouthi, Gulwani and Kincaid 2013).
+
 Banks share one machine as a stack. Only the newest may be used, and closing it gives back its heap and code;
-after that its entries can still be spelled.
+after that its entries can still be written as source.
 """
 
 from collections import Counter
@@ -16,7 +18,8 @@ from numpy.typing import NDArray
 from stlisp.machine.words import Word
 from stlisp.search.enumerate import queries
 from stlisp.search.enumerate.bottom_up import grow
-from stlisp.search.enumerate.context import Context, Goal, Term
+from stlisp.search.enumerate.compiled_grammar import CompiledGrammar
+from stlisp.search.enumerate.context import Context
 from stlisp.search.enumerate.lambdas import SAMPLED_COST
 from stlisp.search.enumerate.layout import (
     FIRST_LEAF,
@@ -29,11 +32,11 @@ from stlisp.search.enumerate.layout import (
     Words,
 )
 from stlisp.search.enumerate.meter import Meter
-from stlisp.search.enumerate.operations import Vocabulary
 from stlisp.search.enumerate.sizing import MOST_ENTRIES, MOST_VALUES, Room, new_setting, new_store, whole_room
 from stlisp.search.enumerate.values import Column, Frozen, freeze, thaw
 from stlisp.search.grammar.expressions import head
 from stlisp.search.grammar.unparse import Unparser, Variable
+from stlisp.syntax.datum import Datum
 from stlisp.types.productions import Production
 from stlisp.types.terms import Type, is_function
 
@@ -48,7 +51,7 @@ PARITY_COST = 3
 class Bank:
     def __init__(
         self,
-        vocabulary: Vocabulary,
+        grammar: CompiledGrammar,
         meter: Meter,
         context: Context,
         sample: Sequence[int],
@@ -56,18 +59,19 @@ class Bank:
         effort: int,
         outer: "Bank | None",
     ) -> None:
-        self.vocabulary, self.context, self.sample = vocabulary, context, list(sample)
+        self.grammar, self.context, self.sample = grammar, context, list(sample)
         self.counterexamples: list[int] = []  # rows on which an entry failed that fitted the sample
-        self.meter, self._runtime, self._base = meter, vocabulary.runtime, vocabulary.runtime.state.top
-        self._room: Room = outer._room.after(outer.store) if outer else whole_room(vocabulary)
+        self.meter, self._runtime, self._base = meter, grammar.runtime, grammar.runtime.state.top
+        self._room: Room = outer._room.after(outer.store) if outer else whole_room(grammar)
         self._words: dict[int, tuple[Frozen, Word]] = {}
         self._spent: Counter[int] = Counter()  # by type
         self._results: dict[int, Words] = {}
         self._columns: dict[int, Column] = {}
+        self._datums: dict[int, Datum] = {}
         inputs, random = self._table(self.sample), meter.run.random_state(len(self.sample))
-        self._setting = new_setting(vocabulary, context.select(self.sample), inputs, largest_wanted, random)
-        self.store: Store = new_store(vocabulary, self._setting, self._room, effort)
-        self._desk = vocabulary.desk._replace(hashes=np.zeros(self._setting.points, np.int64))
+        self._setting = new_setting(grammar, context.select(self.sample), inputs, largest_wanted, random)
+        self.store: Store = new_store(grammar, self._setting, self._room, effort)
+        self._scratch = grammar.scratch._replace(hashes=np.zeros(self._setting.points, np.int64))
         self._is_primed = False
 
     def __enter__(self) -> "Bank":
@@ -77,35 +81,35 @@ class Bank:
         state = self._runtime.state
         state.top = state.mark = state.protected = self._base
 
-    def deepen(self, term: Type, effort: int, bound: int) -> Iterator[None]:
+    def deepen(self, type_: Type, effort: int, bound: int) -> Iterator[None]:
         """Adds the entries of one cost after another, below `bound`, for about `effort` in all."""
-        number = self.vocabulary.numbers.get(term)
+        number = self.grammar.numbers.get(type_)
         if number is None:
             return
         self._prime()
         yield
-        for cost in range(self.level(term) + 1, min(bound, MOST_COST)):
+        for cost in range(self.level(type_) + 1, min(bound, MOST_COST)):
             if 2 * self._spent[number] >= effort:
                 return
             before = self.meter.ticks
             self._grow(number, cost, OVERRUN * effort)
             self._spent[number] += self.meter.ticks - before
             yield
-            if self.level(term) < cost:
+            if self.level(type_) < cost:
                 self._spent[number] = max(self._spent[number], effort)
                 return
 
-    def level(self, term: Type) -> int:
-        return int(self.store.filled[0, self.vocabulary.numbers[term]])
+    def level(self, type_: Type) -> int:
+        return int(self.store.filled[0, self.grammar.numbers[type_]])
 
     def entries(
-        self, term: Type, effort: int = 0, bound: int = MOST_COST, most: int | None = None
+        self, type_: Type, effort: int = 0, bound: int = MOST_COST, most: int | None = None
     ) -> Numbers:
-        """The cheapest first."""
-        if not list(self.deepen(term, effort, bound)):
+        """Grows the bank for `effort`, and lists the entries that cost under `bound`, cheapest first."""
+        if not list(self.deepen(type_, effort, bound)):
             return np.zeros(0, np.int32)
-        end = min(self.level(term) + 1, max(bound, 1))
-        buckets = self.store.buckets[0, self.vocabulary.numbers[term], 1:end]
+        end = min(self.level(type_) + 1, max(bound, 1))
+        buckets = self.store.buckets[0, self.grammar.numbers[type_], 1:end]
         ranges = [np.zeros(0, np.int32)]
         left = MOST_ENTRIES if most is None else min(most, MOST_WORDS_READ // len(self.sample))
         for first, end in buckets.tolist():
@@ -115,7 +119,7 @@ class Bank:
         return np.concatenate(ranges)
 
     def variable(self, entries: Numbers) -> Numbers:
-        """Those that are not constants."""
+        """Leaves out the entries that are constants."""
         return entries.compress(self.store.entries["reads"][entries] != 0)
 
     def cost(self, entry: int) -> int:
@@ -125,16 +129,16 @@ class Bank:
         return self.store.entries["cost"][entries].astype(np.int64)
 
     def prices(self, entries: Numbers) -> NDArray[np.int64]:
-        """The costs, and more for the parity of anything but a variable: it splits rows as a coin would."""
+        """Adds to the cost of a parity test on anything but a variable, which splits rows as a coin would."""
         prices, is_parity = (
             self.costs(entries),
-            np.isin(self.store.entries["origin"][entries], self.vocabulary.parities),
+            np.isin(self.store.entries["origin"][entries], self.grammar.parities),
         )
         prices[is_parity] += PARITY_COST * (self.costs(self.store.children[entries[is_parity], 0]) > 1)
         return prices
 
     def words(self, entries: Numbers) -> Words:
-        """A row for each entry, and a column for each row of the sample."""
+        """Returns a matrix of values, with a line for each entry and a column for each sampled row."""
         self.meter.spend(len(entries) * len(self.sample) // SCANS_PER_TICK)
         windows = np.lib.stride_tricks.sliding_window_view(self.store.values, len(self.sample))
         words: Words = windows[self.store.entries["values"][entries]]
@@ -143,34 +147,34 @@ class Bank:
     def sampled(self, values: Column) -> Words:
         return self._encoded([values[row] for row in self.sample])
 
-    def find(self, term: Type, wanted: Words) -> Numbers:
-        """For each row of words, the entry that has them on the sample, or NONE."""
+    def find(self, type_: Type, wanted: Words) -> Numbers:
+        """Looks up each line of words, and gives the entry that has them on the sample, or NONE."""
         found = np.full(len(wanted), NONE, np.int32)
-        if (number := self.vocabulary.numbers.get(term)) is not None:
-            is_float = bool(self.vocabulary.language.types[number]["is_float"])
+        if (number := self.grammar.numbers.get(type_)) is not None:
+            is_float = bool(self.grammar.language.types[number]["is_float"])
             queries.look_up(
                 self._runtime.address, self.store, number, is_float, np.ascontiguousarray(wanted), found
             )
         self.meter.spend(wanted.size // SCANS_PER_TICK)
         return found
 
-    def meeting(self, entries: Numbers, term: Type, wanted: Words, most: int) -> list[int]:
-        """The entries for whose row of `wanted` the bank has an entry, the cheapest such pairs first."""
-        found = self.find(term, wanted)
+    def meeting(self, entries: Numbers, type_: Type, wanted: Words, most: int) -> list[int]:
+        """Meets in the middle: lists the entries whose line of `wanted` is in the bank, cheapest first."""
+        found = self.find(type_, wanted)
         met = entries[found != NONE]
         order = np.argsort(self.costs(met) + self.costs(found[found != NONE]), kind="stable")
         cheapest: list[int] = met[order[:most]].tolist()
         return cheapest
 
-    def sample_agreement(self, entries: Numbers, goal: Goal) -> Flags:
-        return self._compare(
-            self.store.values, self.store.entries["values"][entries], goal.type, self.sampled(goal.values)
-        )
+    def sample_agreement(self, entries: Numbers, type_: Type, values: Column) -> Flags:
+        """Says on which rows of the sample each entry has the given value."""
+        starts = self.store.entries["values"][entries]
+        return self._compare(self.store.values, starts, type_, self.sampled(values))
 
-    def agreement(self, entry: int, goal: Goal) -> Flags:
-        """On every row."""
-        starts, wanted = np.zeros(1, np.int32), self._encoded(goal.values)
-        return self._compare(self.results(entry), starts, goal.type, wanted).ravel()
+    def agreement(self, entry: int, type_: Type, values: Column) -> Flags:
+        """Says on which rows of the whole context the entry has the given value."""
+        starts, wanted = np.zeros(1, np.int32), self._encoded(values)
+        return self._compare(self.results(entry), starts, type_, wanted).ravel()
 
     def related(self, entries: Numbers, values: Column, relation: int, is_part: bool) -> Numbers:
         holds, starts = np.zeros(len(entries), np.bool_), self.store.entries["values"][entries]
@@ -181,14 +185,14 @@ class Bank:
         return entries[holds]
 
     def results(self, entry: int) -> Words:
-        """The entry's words on every row."""
+        """Runs the entry on every row of the context."""
         if len(self.sample) == self._size:
             first = self.store.entries["values"][entry]
             return self.store.values[first : first + self._size][self._places]
         if entry not in self._results:
-            code, results = self.vocabulary.spare_code, np.zeros(self._size, np.int64)
-            self.vocabulary.install((), code, self.store.entries, self.store.children, entry)
-            limit = self.vocabulary.problem.step_limit
+            code, results = self.grammar.spare_code, np.zeros(self._size, np.int64)
+            self.grammar.install((), code, self.store.entries, self.store.children, entry)
+            limit = self.grammar.problem.step_limit
             self.meter.spend(queries.run_rows(self._runtime.address, code, self._inputs, limit, results))
             self._results[entry] = results
         return self._results[entry]
@@ -200,48 +204,53 @@ class Bank:
             )
         return self._columns[entry]
 
-    def draw(self, term: Type, count: int) -> Column:
-        """Values that a variable might have, at the rows of the sample in turn."""
+    def draw(self, type_: Type, count: int) -> Column:
+        """Draws values that a variable might have, at the rows of the sample in turn."""
         self._prime()
-        drawn, types = np.zeros(count, np.int64), self.vocabulary.language.types
+        drawn, types = np.zeros(count, np.int64), self.grammar.language.types
         queries.sample(
-            self._runtime.address, types, self.store, self._setting, self.vocabulary.numbers[term], drawn
+            self._runtime.address, types, self.store, self._setting, self.grammar.numbers[type_], drawn
         )
         return tuple([freeze(self._runtime, word) for word in drawn.tolist()])
 
-    def term(self, entry: int) -> Term:
-        outer = tuple(Variable(name, NONE) for name in self.context.names)
-        datum = Unparser(list(self._nodes(entry, ())), self.vocabulary.types).unparse(outer)
-        return Term(datum, int(self.prices(np.array([entry]))[0]), is_enumerated=True)
+    def datum(self, entry: int) -> Datum:
+        if entry not in self._datums:
+            outer = tuple(Variable(name, NONE) for name in self.context.names)
+            self._datums[entry] = Unparser(list(self._nodes(entry, ())), self.grammar.types).unparse(outer)
+        return self._datums[entry]
+
+    def type_of(self, entry: int) -> Type:
+        type_: Type = self.grammar.types[self.store.entries["type"][entry]]
+        return type_
 
     def operands(self, entry: int) -> list[int]:
         operands: list[int] = self.store.children[entry, : self.store.entries["arity"][entry]].tolist()
         return operands
 
     def head(self, entry: int) -> str | None:
-        """The name at the front of its source; "" if it has no operands."""
+        """Returns the name at the front of the entry's source, or "" if it has no operands."""
         origin = self.store.entries["origin"][entry]
-        block = self.vocabulary.productions[origin].block if origin >= 0 else None
+        block = self.grammar.productions[origin].block if origin >= 0 else None
         return head(block.datum) if block and block.holes else ""
 
     def _nodes(self, entry: int, bound: tuple[tuple[int, int], ...]) -> Iterator[Production]:
         """`bound` has the depth and the type of each variable in scope, outermost first."""
-        record, vocabulary = self.store.entries[entry], self.vocabulary
+        record, grammar = self.store.entries[entry], self.grammar
         origin, number = int(record["origin"]), int(record["type"])
-        depth = int(vocabulary.language.scopes[record["scope"]]["depth"])
+        depth = int(grammar.language.scopes[record["scope"]]["depth"])
         if origin == VARIABLE:
             alike = [each for each, type_number in reversed(bound) if type_number == number]
             yield Production(None, {}, number, variable=alike.index(depth))
         elif origin == LAMBDA:
-            yield vocabulary.lambdas[number]
-            bound += tuple(enumerate(vocabulary.lambdas[number].operands[0].binds, depth + 1))
+            yield grammar.lambdas[number]
+            bound += tuple(enumerate(grammar.lambdas[number].operands[0].binds, depth + 1))
         elif origin <= FIRST_LEAF:
             datum = self.context.leaves[FIRST_LEAF - origin].datum
             yield Production(
-                replace(vocabulary.hole, datum=datum, parameters=(), holes=(), bound=()), {}, number
+                replace(grammar.hole, datum=datum, parameters=(), holes=(), bound=()), {}, number
             )
         else:
-            yield vocabulary.productions[origin]
+            yield grammar.productions[origin]
         for operand in self.operands(entry):
             yield from self._nodes(operand, bound)
 
@@ -270,11 +279,11 @@ class Bank:
             self._words[id(value)] = value, thaw(self._runtime, value)  # holding it keeps its id its own
         return self._words[id(value)][1]
 
-    def _compare(self, values: Words, starts: Numbers, term: Type, wanted: Words) -> Flags:
+    def _compare(self, values: Words, starts: Numbers, type_: Type, wanted: Words) -> Flags:
         agree = np.zeros((len(starts), len(wanted)), np.bool_)
-        tolerance = self.vocabulary.harness.scoring.tolerance
+        tolerance = float(self.grammar.tolerance)
         queries.compare(
-            self._runtime.address, values, starts, wanted, self.vocabulary.shape(term), tolerance, agree
+            self._runtime.address, values, starts, wanted, self.grammar.shape(type_), tolerance, agree
         )
         self.meter.spend(agree.size // SCANS_PER_TICK)
         return agree
@@ -283,14 +292,14 @@ class Bank:
         """Sample values come from cheap entries of every type, so those are made first."""
         if not self._is_primed:
             self._is_primed = True
-            for number, term in enumerate(self.vocabulary.types):
-                if not is_function(term):
+            for number, type_ in enumerate(self.grammar.types):
+                if not is_function(type_):
                     self._grow(number, SAMPLED_COST, MOST_VALUES)
 
     def _grow(self, number: int, cost: int, most_ticks: int) -> None:
         census = self.store.census
         census["ticks"] = census["evaluations"] = 0
         census["most_ticks"], census["most_evaluations"] = most_ticks, self.meter.run.allowance
-        language = self.vocabulary.language
-        grow(self._runtime.address, language, self.store, self._setting, self._desk, number, cost)
+        language = self.grammar.language
+        grow(self._runtime.address, language, self.store, self._setting, self._scratch, number, cost)
         self.meter.spend(int(census["ticks"][0]), int(census["evaluations"][0]))

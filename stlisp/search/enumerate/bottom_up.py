@@ -10,7 +10,7 @@ from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.state import attach
 from stlisp.search.enumerate.entries import Bucket, Work, must_stop, try_leaf, try_operation
 from stlisp.search.enumerate.lambdas import add_call_of_variables, add_lambda, add_variable
-from stlisp.search.enumerate.layout import NONE, PURPOSE, READS_CONTEXT, Desk, Language, Setting, Store
+from stlisp.search.enumerate.layout import NONE, PURPOSE, READS_CONTEXT, Language, Scratch, Setting, Store
 
 LAMBDA_COST = 1
 CHEAPEST_BODY = 3
@@ -69,7 +69,7 @@ def _missing(w: Work, bucket: Bucket) -> Bucket:
 @inline
 def _choose_buckets(w: Work, bucket: Bucket, operation: int, choice: int, spare: int) -> bool:
     """Reads `choice` as a scope and a share of the `spare` cost for each operand. False if it is no use."""
-    arity, picks = w.language.operations[operation]["arity"], w.desk.picks
+    arity, picks = w.language.operations[operation]["arity"], w.scratch.picks
     scopes, left, is_own = w.language.scopes[bucket.scope]["depth"] + 1, spare, bucket.scope == 0
     for position in range(arity):
         scope, extra = bucket.scope, left
@@ -92,9 +92,9 @@ def _choose_buckets(w: Work, bucket: Bucket, operation: int, choice: int, spare:
 
 
 @inline
-def _pick_next(desk: Desk, arity: int) -> bool:
+def _pick_next(scratch: Scratch, arity: int) -> bool:
     for position in range(arity - 1, -1, -1):
-        pick = desk.picks[position]
+        pick = scratch.picks[position]
         pick["entry"] += 1
         if pick["entry"] < pick["end"]:
             return True
@@ -104,7 +104,7 @@ def _pick_next(desk: Desk, arity: int) -> bool:
 
 @inline
 def _apply_to_all(w: Work, bucket: Bucket, operation: int) -> None:
-    record, picks, going = w.language.operations[operation], w.desk.picks, True
+    record, picks, going = w.language.operations[operation], w.scratch.picks, True
     while going and not must_stop(w):
         reads = record["reads"] + 0
         for position in range(record["arity"]):
@@ -112,7 +112,7 @@ def _apply_to_all(w: Work, bucket: Bucket, operation: int) -> None:
         is_mirror_image = record["commutes"] and picks[0]["entry"] > picks[1]["entry"]
         if not is_mirror_image and (reads or not record["arity"] or bucket.cost <= DEAREST_CONSTANT):
             try_operation(w, bucket, operation, reads)
-        going = _pick_next(w.desk, record["arity"])
+        going = _pick_next(w.scratch, record["arity"])
 
 
 @inline
@@ -187,22 +187,28 @@ def _fill(w: Work, bucket: Bucket) -> None:
 
 
 @inline
-def _demand(desk: Desk, top: int, bucket: Bucket) -> int:
-    demand = desk.demands[top]
+def _demand(scratch: Scratch, top: int, bucket: Bucket) -> int:
+    demand = scratch.demands[top]
     demand["scope"], demand["type"], demand["cost"] = bucket
     return top + 1
 
 
 @entry(PURPOSE)
 def grow(
-    address: int, language: Language, store: Store, setting: Setting, desk: Desk, type_number: int, cost: int
+    address: int,
+    language: Language,
+    store: Store,
+    setting: Setting,
+    scratch: Scratch,
+    type_number: int,
+    cost: int,
 ) -> bool:
     """Makes the buckets of a type up to `cost`. False if a limit cut that short."""
-    w = Work(attach(address), language, store, setting, desk)
+    w = Work(attach(address), language, store, setting, scratch)
     mark(w.m, CANDIDATE_WORDS)
-    top = _demand(desk, 0, Bucket(0, type_number, cost))
+    top = _demand(scratch, 0, Bucket(0, type_number, cost))
     while top and not must_stop(w):
-        demand = desk.demands[top - 1]
+        demand = scratch.demands[top - 1]
         bucket = Bucket(
             demand["scope"] + 0, demand["type"] + 0, store.filled[demand["scope"], demand["type"]] + 1
         )
@@ -213,6 +219,6 @@ def grow(
         if needed == bucket:
             _fill(w, bucket)
         else:
-            top = _demand(desk, top, needed)
+            top = _demand(scratch, top, needed)
     w.m.state.held = 0
     return not top

@@ -27,9 +27,9 @@ from stlisp.search.enumerate.layout import (
     MOST_OPERANDS,
     NONE,
     READS_CONTEXT,
-    Desk,
     Language,
     Numbers,
+    Scratch,
     Setting,
     Store,
 )
@@ -57,7 +57,7 @@ class Work(NamedTuple):
     language: Language
     store: Store
     setting: Setting
-    desk: Desk
+    scratch: Scratch
 
 
 @inline
@@ -151,11 +151,11 @@ def digest_of(w: Work, bucket: Bucket, largest: int) -> int:
     varies, items = m.state.held == rows, 0
     for point in range(m.state.held):
         is_float = w.language.types[bucket.type]["is_float"]
-        w.desk.hashes[point], work = behaviour_of(m, m.stack[point], is_float, largest)
+        w.scratch.hashes[point], work = behaviour_of(m, m.stack[point], is_float, largest)
         if work > largest:
             return 0
-        varies |= point >= rows and w.desk.hashes[point] != w.desk.hashes[point - rows]
-        digest, items = mix(digest, w.desk.hashes[point]), items + work
+        varies |= point >= rows and w.scratch.hashes[point] != w.scratch.hashes[point - rows]
+        digest, items = mix(digest, w.scratch.hashes[point]), items + work
     w.store.census[0]["ticks"] += items // ITEMS_PER_TICK
     return digest if varies else 0
 
@@ -184,7 +184,7 @@ def _offer(w: Work, bucket: Bucket, origin: int, template: int, reads: int, size
 def _apply_at(w: Work, operation: int, point: int, row: int) -> Word:
     m, record = w.m, w.language.operations[operation]
     for index in range(record["arity"]):
-        word = value_at(w.store, w.desk.picks[index]["entry"], point, row)
+        word = value_at(w.store, w.scratch.picks[index]["entry"], point, row)
         if is_error_word(word):
             return word
         set_argument(m, w.language.arguments + index, word)
@@ -216,11 +216,11 @@ def _evaluate(w: Work, bucket: Bucket, operation: int) -> bool:
 
 @inline
 def try_operation(w: Work, bucket: Bucket, operation: int, reads: int) -> None:
-    """On the entries that the desk has picked."""
+    """On the entries that the scratch has picked."""
     record, number = w.language.operations[operation], NONE
     size = record["size"] + 0
     for index in range(record["arity"]):
-        size += w.store.entries[w.desk.picks[index]["entry"]]["size"]
+        size += w.store.entries[w.scratch.picks[index]["entry"]]["size"]
     if _evaluate(w, bucket, operation):
         number = _offer(w, bucket, operation, record["template"], reads, size)
     else:
@@ -228,7 +228,7 @@ def try_operation(w: Work, bucket: Bucket, operation: int, reads: int) -> None:
     if number != NONE:
         w.store.entries[number]["arity"], w.store.entries[number]["size"] = record["arity"], size
         for index in range(record["arity"]):
-            w.store.children[number, index] = w.desk.picks[index]["entry"]
+            w.store.children[number, index] = w.scratch.picks[index]["entry"]
     w.store.census[0]["evaluations"] += not w.m.state.stop
 
 

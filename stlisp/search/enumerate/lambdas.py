@@ -102,10 +102,10 @@ def add_call_of_variables(w: Work, body: Bucket, operation: int) -> int:
 @inline
 def _compile_body(w: Work, body: int, captured: int) -> int:
     """The address of a function of the `captured` leaves and then the variables; or NONE."""
-    glue, tree, census = w.language.glue, w.desk.tree, w.store.census[0]
+    glue, tree, census = w.language.glue, w.scratch.tree, w.store.census[0]
     prelude = glue.bind, glue.register + captured, glue.register + captured + 1
     tree[0], tree[1], tree[2] = prelude
-    size = write_tree(w.store.entries, w.store.children, body, tree, len(prelude), w.desk.pending)
+    size = write_tree(w.store.entries, w.store.children, body, tree, len(prelude), w.scratch.pending)
     address: int = census["code"]
     units = splice(w.m, w.language.templates, glue.frame, tree[:size], address, LAMBDA_ROOM)
     census["code"] += units

@@ -124,7 +124,7 @@ class Setting(NamedTuple):
     random: RandomState
 
 
-class Desk(NamedTuple):
+class Scratch(NamedTuple):
     """Working space."""
 
     picks: Records  # by operand
@@ -134,7 +134,7 @@ class Desk(NamedTuple):
     hashes: Words
 
 
-def new_desk(points: int) -> Desk:
+def new_scratch(points: int) -> Scratch:
     picks, demands = np.zeros(MOST_OPERANDS, PICK), np.zeros(LARGEST_TREE, DEMAND)
     tree, pending = np.zeros(LARGEST_TREE * MOST_COST, np.int32), np.zeros(LARGEST_TREE, np.int32)
-    return Desk(picks, demands, tree, pending, np.zeros(points, np.int64))
+    return Scratch(picks, demands, tree, pending, np.zeros(points, np.int64))

@@ -7,19 +7,19 @@ from numpy.typing import NDArray
 
 from stlisp.compiler.templates import TemplateTable
 from stlisp.limits import CANDIDATE_WORDS
-from stlisp.machine.calls import call, keep, mark, outcome, set_argument
+from stlisp.machine.calls import call, keep, mark, outcome, roll_back, set_argument
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.memory import item
 from stlisp.machine.shapes import equal
-from stlisp.machine.state import FOREVER, STOPPED, Machine, attach
-from stlisp.machine.words import Word, is_error_word, length, mix
-from stlisp.search.arrays import Records, copy_array
+from stlisp.machine.state import FOREVER, RAISED, STOPPED, Machine, attach
+from stlisp.machine.words import Word, is_error_word, is_slice, length, mix
+from stlisp.search.arrays import Records, copy_array, record
 from stlisp.search.enumerate.entries import behaviour_of, first_digest, ticks_of, write_tree
 from stlisp.search.enumerate.lambdas import draw
-from stlisp.search.enumerate.layout import NONE, PURPOSE, Desk, Numbers, Setting, Store, Words
+from stlisp.search.enumerate.layout import NONE, PURPOSE, Numbers, Scratch, Setting, Store, Words
 from stlisp.search.evaluate.distance import distance
 from stlisp.search.evaluate.harness import CODE_ROOM
-from stlisp.search.evaluate.scoring import Scoring, row_error
+from stlisp.search.evaluate.scoring import Scoring, error_of, run_row
 from stlisp.search.evaluate.splicing import splice
 from stlisp.search.gp.population import slot_of
 
@@ -136,6 +136,10 @@ def run_rows(address: int, function: int, inputs: Words, step_limit: int, result
     return ticks
 
 
+# How many rows a program got right, or NONE if one refuted it; and the first open hole that a row reached.
+OUTCOME = record(right=np.int32, hole=np.int32)
+
+
 class Programs(NamedTuple):
     """Each is the frame and the blocks in `head`, and then the trees of one row of `fillings`."""
 
@@ -150,37 +154,51 @@ class Programs(NamedTuple):
 class Trial(NamedTuple):
     scoring: Scoring
     rows: Numbers
-    mistakes: int  # after more than these, a program is given up
     most_ticks: int
 
 
 @inline
-def _install(m: Machine, programs: Programs, desk: Desk, index: int) -> int:
+def _install(m: Machine, programs: Programs, scratch: Scratch, index: int) -> int:
     """The size of its tree, or 0 if its code is too long."""
     size = len(programs.head) - 1
-    copy_array(programs.head[1:], desk.tree)
+    copy_array(programs.head[1:], scratch.tree)
     for filling in programs.fillings[index]:
-        size = write_tree(programs.entries, programs.children, filling, desk.tree, size, desk.pending)
+        size = write_tree(programs.entries, programs.children, filling, scratch.tree, size, scratch.pending)
     return (
         size
-        if splice(m, programs.templates, programs.head[0], desk.tree[:size], programs.address, CODE_ROOM)
+        if splice(m, programs.templates, programs.head[0], scratch.tree[:size], programs.address, CODE_ROOM)
         else 0
     )
 
 
+@inline
+def _hole_reached(m: Machine, status: int) -> int:
+    """An open hole raises a `Failure` whose text is as long as the hole's number, and one more."""
+    error = m.state.result
+    return length(item(m, error, 1)) - 1 if status == RAISED and is_slice(error) else NONE
+
+
 @entry(PURPOSE)
 def try_programs(
-    address: int, programs: Programs, desk: Desk, trial: Trial, passed: Numbers
+    address: int, programs: Programs, scratch: Scratch, trial: Trial, outcomes: Records
 ) -> tuple[int, int]:
-    """Counts the rows that each program gets right. Gives the number of programs done, and their ticks."""
+    """Runs each program until a row refutes it. Returns the number of programs done, and their ticks."""
     m, ticks = attach(address), 0
     mark(m, CANDIDATE_WORDS)
     for index in range(len(programs.fillings)):
-        size, right, tried = _install(m, programs, desk, index), 0, 0
-        while size and tried < len(trial.rows) and tried - right <= trial.mistakes:
-            right += row_error(m, trial.scoring, trial.rows[tried]) == 0
-            tried, ticks = tried + 1, ticks + ticks_of(m)
+        size, right, first_hole = _install(m, programs, scratch, index), 0, NONE
+        for row in trial.rows[: len(trial.rows) if size else 0]:
+            status = run_row(m, trial.scoring, row)
+            is_right = error_of(m, trial.scoring, row, status, m.state.result) == 0
+            hole, ticks = _hole_reached(m, status), ticks + ticks_of(m)
+            roll_back(m)
+            if not is_right and hole == NONE:
+                right = NONE
+                break
+            right += is_right
+            first_hole = hole if first_hole == NONE and not is_right else first_hole
         if m.state.stop or ticks > trial.most_ticks:
             return index, ticks
-        passed[index], ticks = right, ticks + size
+        outcomes[index]["right"], outcomes[index]["hole"] = right if size else NONE, first_hole
+        ticks += size
     return len(programs.fillings), ticks

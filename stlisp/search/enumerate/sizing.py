@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.search.chance import RandomState
+from stlisp.search.enumerate.compiled_grammar import CompiledGrammar
 from stlisp.search.enumerate.context import HIDDEN, Context
 from stlisp.search.enumerate.lambdas import SAMPLED_COST
 from stlisp.search.enumerate.layout import (
@@ -22,7 +23,6 @@ from stlisp.search.enumerate.layout import (
     Store,
     Words,
 )
-from stlisp.search.enumerate.operations import Vocabulary
 from stlisp.search.enumerate.values import extent_of
 
 MOST_VALUES, MOST_HEAP_WORDS = 24_000_000, 40_000_000  # for all open banks together
@@ -44,32 +44,32 @@ class Room(NamedTuple):
         return Room(self.values - int(census["values"]), int(census["code"]), self.heap_end)
 
 
-def whole_room(vocabulary: Vocabulary) -> Room:
-    return Room(MOST_VALUES, vocabulary.lambda_code, vocabulary.runtime.state.top + MOST_HEAP_WORDS)
+def whole_room(grammar: CompiledGrammar) -> Room:
+    return Room(MOST_VALUES, grammar.lambda_code, grammar.runtime.state.top + MOST_HEAP_WORDS)
 
 
 def new_setting(
-    vocabulary: Vocabulary, sample: Context, inputs: Words, largest_wanted: int, random: RandomState
+    grammar: CompiledGrammar, sample: Context, inputs: Words, largest_wanted: int, random: RandomState
 ) -> Setting:
     """`inputs` has the sample's values as words."""
     leaves, rows = sample.leaves, len(inputs)
-    table = np.array([(vocabulary.numbers.get(leaf.type, NONE), leaf.cost) for leaf in leaves], LEAF)
-    costs = vocabulary.costs if sample.costs is None else sample.costs
-    if any(leaf.cost == HIDDEN for leaf in leaves[: vocabulary.language.arguments]):
-        costs = np.where(vocabulary.language.operations["reads"], MOST_COST, costs).astype(np.int32)
+    table = np.array([(grammar.numbers.get(leaf.type, NONE), leaf.cost) for leaf in leaves], LEAF)
+    costs = grammar.costs if sample.costs is None else sample.costs
+    if any(leaf.cost == HIDDEN for leaf in leaves[: grammar.language.arguments]):
+        costs = np.where(grammar.language.operations["reads"], MOST_COST, costs).astype(np.int32)
     sizes = [extent_of(leaf.type, value) for leaf in leaves if leaf.cost for value in leaf.values]
     largest = SMALLEST_LARGEST_VALUE + 2 * max([largest_wanted, *sizes])
-    steps = min(vocabulary.problem.step_limit, STEPS_PER_ITEM * largest)
+    steps = min(grammar.problem.step_limit, STEPS_PER_ITEM * largest)
     return Setting(table, inputs, costs, rows * -(-SAMPLE_POINTS // rows), steps, largest, random)
 
 
-def new_store(vocabulary: Vocabulary, setting: Setting, room: Room, effort: int) -> Store:
+def new_store(grammar: CompiledGrammar, setting: Setting, room: Room, effort: int) -> Store:
     capacity = min(LEAST_ENTRIES + effort // LEAST_TICKS_PER_ENTRY, MOST_ENTRIES)
     values = min(capacity * setting.points, max(2 * room.values // 3, LEAST_ENTRIES * SAMPLE_POINTS))
-    census, top = np.zeros(1, CENSUS), vocabulary.runtime.state.top
-    census["code"], census["most_code"] = room.first_code, vocabulary.lambda_code_end
+    census, top = np.zeros(1, CENSUS), grammar.runtime.state.top
+    census["code"], census["most_code"] = room.first_code, grammar.lambda_code_end
     census["most_heap"] = top + 2 * (room.heap_end - top) // 3
-    slots, places = 1 << (3 * capacity // 2).bit_length(), vocabulary.language.inner_scopes.shape
+    slots, places = 1 << (3 * capacity // 2).bit_length(), grammar.language.inner_scopes.shape
     return Store(
         census=census,
         entries=np.empty(capacity, ENTRY),
@@ -79,5 +79,5 @@ def new_store(vocabulary: Vocabulary, setting: Setting, room: Room, effort: int)
         owners=np.empty(slots, np.int32),
         buckets=np.empty((*places, MOST_COST), RANGE),
         filled=np.zeros(places, np.int32),
-        least=np.full(len(vocabulary.types), SAMPLED_COST + 1, np.int32),
+        least=np.full(len(grammar.types), SAMPLED_COST + 1, np.int32),
     )

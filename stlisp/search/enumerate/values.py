@@ -1,14 +1,14 @@
-"""Values as the rules see them: the machine's words, with each slice made a tuple.
+"""Values as Python handles them in a search: the machine's words, with each slice made a tuple.
 
 Like words, these need no type to be compared or hashed, so rows may use a generic signature at several types.
 The empty list is 0, and a float is its bits.
 """
 
-import math
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.storage import Storage
@@ -16,7 +16,7 @@ from stlisp.machine.tables import variants_of
 from stlisp.machine.values import has_tag
 from stlisp.machine.words import FIRST_ERROR, FREE, LENGTH_BITS, NAN, SLICE_TAG, Word
 from stlisp.search.grammar.anatomy import is_list, is_tuple, item_type
-from stlisp.types.terms import INT, Applied, Type, Variant
+from stlisp.types.terms import FLOAT, INT, Applied, Type, Variant
 
 Frozen: TypeAlias = Any  # an int, or a tuple of these that is not empty
 Column: TypeAlias = tuple[Frozen, ...]  # a value for each row
@@ -25,10 +25,6 @@ Items: TypeAlias = tuple[Frozen, ...]
 
 DEEPEST = 200
 LARGEST_COUNT = 500
-BITS_IN_A_NUMBER = 8  # the most that one value counts for, however large
-BITS_IN_A_STRUCTURE = 16
-
-TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)  # a number, a word, or any other character
 
 
 def freeze(storage: Storage, word: Word) -> Frozen:
@@ -83,27 +79,34 @@ def from_text(text: str) -> Frozen:
     return tuple(map(ord, text)) or 0
 
 
-def variant_of(term: Type, value: Frozen) -> Variant | None:
-    variants = variants_of(term)
+def variant_of(type_: Type, value: Frozen) -> Variant | None:
+    variants = variants_of(type_)
     if len(variants) > 1:
         return variants[value[0] if isinstance(value, tuple) else value]
     return variants[0] if variants else None
 
 
-def parts_of(term: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
+def by_variant(type_: Type, values: Column) -> dict[Variant | None, list[int]]:
+    """Groups the rows by constructor, in the order of the type's definition. Tuples are under None."""
+    found = [variant_of(type_, value) for value in values]
+    present = (each for each in (*variants_of(type_), None) if each in found)
+    return {each: [row for row, variant in enumerate(found) if variant is each] for each in present}
+
+
+def parts_of(type_: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
     """The items or the fields, with their types."""
-    if not isinstance(value, tuple) or not isinstance(term, Applied):
+    if not isinstance(value, tuple) or not isinstance(type_, Applied):
         return []
-    if variant := variant_of(term, value):
-        return list(zip(variant.fields_at(term), value[has_tag(variant) :], strict=True))
-    if is_list(term):
-        return [(item_type(term), each) for each in value]
-    return list(zip(term.arguments, value, strict=True)) if is_tuple(term) else []
+    if variant := variant_of(type_, value):
+        return list(zip(variant.fields_at(type_), value[has_tag(variant) :], strict=True))
+    if is_list(type_):
+        return [(item_type(type_), each) for each in value]
+    return list(zip(type_.arguments, value, strict=True)) if is_tuple(type_) else []
 
 
-def all_parts(term: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
+def all_parts(type_: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
     """The value itself, and its parts at every level."""
-    found = [(term, value)]
+    found = [(type_, value)]
     for part in found:
         found += parts_of(*part)
     return found
@@ -115,24 +118,13 @@ def size_of(value: Frozen) -> int:
     return 1 + (sum(map(size_of, value)) if tuple in map(type, value) else len(value))
 
 
-def extent_of(term: Type, value: Frozen) -> int:
+def extent_of(type_: Type, value: Frozen) -> int:
     """About how many items a program may go over for this value: an Int may be a count."""
-    return min(abs(value), LARGEST_COUNT) if term == INT else size_of(value)
+    return min(abs(value), LARGEST_COUNT) if type_ == INT else size_of(value)
 
 
-def choice_bits(counts: Iterable[int]) -> float:
-    """What it takes to say which rows fall in which of some groups of these sizes."""
-    sizes = list(counts)
-    return (math.lgamma(sum(sizes) + 1) - sum(math.lgamma(size + 1) for size in sizes)) / math.log(2)
-
-
-def evidence(column: Column) -> float:
-    """Roughly, in bits, how unlikely a program is to have these values by chance."""
-    counts = Counter(column)
-    return choice_bits(counts.values()) + sum(map(_content_bits, counts))
-
-
-def _content_bits(value: Frozen) -> float:
-    if isinstance(value, tuple):
-        return min(3 * len(value), BITS_IN_A_STRUCTURE)
-    return min(int(value).bit_length() / 2, BITS_IN_A_NUMBER)
+def as_numbers(words: ArrayLike, type_: Type) -> NDArray[np.float64]:
+    """Reads ints, floats, characters or truths as floats, with NaN for an error."""
+    array = np.asarray(words, np.int64)
+    numbers = array.view(np.float64) if type_ == FLOAT else array.astype(np.float64)
+    return np.where((array > FREE) & (array < NAN), np.nan, numbers)

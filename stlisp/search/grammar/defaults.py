@@ -10,6 +10,7 @@ from dataclasses import replace
 from stlisp.machine.tables import is_map, is_set, variants_of
 from stlisp.search.grammar.anatomy import is_recursive, types_inside
 from stlisp.search.grammar.constants import is_separator, recurring_constants
+from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.expressions import head, items, rebuilt
 from stlisp.search.problem import Problem
 from stlisp.syntax.datum import Brackets, Char, Datum, Literal, Symbol, form
@@ -37,7 +38,6 @@ from stlisp.types.terms import (
     parts,
 )
 
-USUAL_COST = 2  # of a user's own blocks, constructors and fields
 RECURRING_COST = 3
 LETTER_COST = 5
 MOST_ARMS = 8

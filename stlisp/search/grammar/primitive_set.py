@@ -1,10 +1,11 @@
 """The blocks and types that the default strategy works with, and what each block costs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from stlisp.search.grammar.anatomy import is_list
-from stlisp.search.grammar.defaults import USUAL_COST, default_costs, default_types, given_types
+from stlisp.search.grammar.costs import USUAL_COST
+from stlisp.search.grammar.defaults import default_costs, default_types, given_types
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.grammar import adjusted
 from stlisp.search.problem import Problem
@@ -24,6 +25,7 @@ class PrimitiveSet:
     problem: Problem
     costs: dict[Block, int]
     types: list[Type]
+    _library_names: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, problem: Problem) -> "PrimitiveSet":
@@ -52,9 +54,12 @@ class PrimitiveSet:
     @cached_property
     def reserved(self) -> frozenset[str]:
         """The names that a program's variables must not hide."""
-        evolve = self.problem.form
-        used = {symbol.name for block in self.costs for symbol in symbols(block.datum)}
-        return frozenset({*used, evolve.function.name, *evolve.function.argument_names})
+        function = self.problem.form.function
+        return frozenset({*self._names, function.name, *function.argument_names})
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {symbol.name for block in self.costs for symbol in symbols(block.datum)}
 
     @cached_property
     def _calls(self) -> dict[str | None, int]:
@@ -65,11 +70,18 @@ class PrimitiveSet:
         return {head(block.datum): self.costs[block] for block in calls}
 
     def name(self, standard: str) -> str:
-        return self.problem.form.scope.library_name(standard)
+        """Returns what the body calls a function of the library, which the user may have shadowed."""
+        if standard not in self._library_names:
+            self._library_names[standard] = self.problem.form.scope.library_name(standard)
+        return self._library_names[standard]
 
     def cost_of(self, standard: str) -> int | None:
         """Of the library's function or form of this name, if it is a block."""
         return self._calls.get(self.name(standard))
+
+    def mentions(self, standard: str) -> bool:
+        """Says whether some block calls the library's function of this name."""
+        return self.name(standard) in self._names
 
     def allows(self, name: str) -> bool:
         """Whether a form such as `match` or `let`, which need not be a block, may be used."""

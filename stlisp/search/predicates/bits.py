@@ -37,3 +37,10 @@ def as_words(sets: Sequence[int], count: int) -> Bits:
 @inline
 def ones_in(word: np.uint64) -> int:
     return count_ones(int(np.int64(word)))
+
+
+def packed(truths: Truths) -> Bits:
+    """Makes words of the last axis."""
+    padded = np.zeros((*truths.shape[:-1], words_for(truths.shape[-1]) * WORD_BITS), np.bool_)
+    padded[..., : truths.shape[-1]] = truths
+    return np.packbits(padded, axis=-1, bitorder="little").view(np.uint64)

@@ -56,7 +56,7 @@ class Table:
         )
 
     def might_beat(self, formula: Formula, loss: float) -> bool:
-        """Whether its mean squared error on all the data to fit is below `loss`: quicker than the verifier."""
+        """Says, sooner than the verifier could, whether its error on all the data is below `loss`."""
         first, count = len(self._problem.examples), len(self._problem.data)
         if count < BLOCK_ROWS:
             return True

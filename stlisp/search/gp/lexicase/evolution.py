@@ -149,7 +149,7 @@ class Evolution:
         return bool(state["best_miss"] > 0 or state["best_loss"] > habitat.plan.goal)
 
     def _take_in_failures(self, number: int) -> None:
-        """If the verifier failed a best that is right on the island's rows, it starts over with other rows."""
+        """Starts an island over with other rows if the verifier failed a best that fits its own."""
         island, scoring = self._islands[number], self._run.harness.scoring
         state, rows = island["state"][0], island["rows"]
         failed = np.setdiff1d(np.flatnonzero(self._run.verifier.errors[: scoring.data_end]), rows)

@@ -1,4 +1,4 @@
-"""A primitives compiled for enumeration, on a machine of its own.
+"""A primitive set compiled for enumeration, on a machine of its own.
 
 Every function here has the same registers: the arguments, and then room for a context's other leaves or for
 an operation's operands. A block whose holes bind variables, and a recursive call, are left to evolution.
@@ -25,20 +25,20 @@ from stlisp.search.enumerate.layout import (
     Glue,
     Language,
     Numbers,
-    new_desk,
+    new_scratch,
 )
 from stlisp.search.evaluate.harness import CODE_ROOM, Harness
 from stlisp.search.evaluate.templates import template_for
 from stlisp.search.grammar.anatomy import types_inside
 from stlisp.search.grammar.expressions import head, measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.syntax.datum import Datum, Symbol, form
+from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.evolve import uses_of
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.productions import Production
 from stlisp.types.show import function_parts
-from stlisp.types.terms import FLOAT, LIST, VOID, Type, is_function, is_tensor, substitute
+from stlisp.types.terms import FLOAT, INT, LIST, VOID, Type, is_function, is_tensor, substitute
 from stlisp.types.tree import Local, LocalReference, walk
 
 SPARE_REGISTERS = 14
@@ -50,19 +50,19 @@ _COMMUTATIVE = ("+", "*", "min", "max", "=", "!=", "and", "or", "gcd", "lcm", "v
 _MIRRORED = {">": "<", ">=": "<="}
 
 
-class Vocabulary:
+class CompiledGrammar:
     def __init__(
-        self, harness: Harness, primitives: PrimitiveSet, instance: int, outlines: Sequence[Block]
+        self, harness: Harness, primitives: PrimitiveSet, instance: int, sketches: Sequence[Block]
     ) -> None:
-        """`outlines` are whole bodies with holes, which `self.outlines` gives templates for."""
+        """`sketches` are whole bodies with holes, which `self.sketches` gives templates for."""
         self.harness, self.primitives, self.problem = harness, primitives, harness.problem
-        self.instance = harness.instances[instance]
+        self.instance, self.tolerance = harness.instances[instance], self.problem.settings.tolerance
         self.candidate = harness.addresses[instance]
         self.compiler = harness.compiler.fork()
         self.runtime = self.compiler.runtime
         self.productions = self._usable(primitives)
         self.types = primitives.productions.types
-        self.numbers = {term: number for number, term in enumerate(self.types)}
+        self.numbers = {type_: number for number, type_ in enumerate(self.types)}
         self.costs_with_if, self.costs = self._costs()
         self.parities = np.flatnonzero(self._are_calls("even?", "odd?"))
         self.lambdas = {
@@ -72,19 +72,20 @@ class Vocabulary:
         self._registers = [*arguments, *(Local("_", VOID) for _ in range(SPARE_REGISTERS))]
         self._templates = Templates(self.compiler, self._registers, [], False, harness.links)
         self.hole = self._block(Symbol("?"))
-        self._shapes = {term: self.compiler.shape(term) for term in filter(_has_floats, self.types)}
+        self._shapes = {type_: self.compiler.shape(type_) for type_ in filter(_has_floats, self.types)}
         self.bound_leaves: dict[Local, int] = {}
-        self.outlines = {block: self._outline(block) for block in outlines}
+        self.sketches = {block: self._sketch(block) for block in sketches}
+        self.open_holes = list(map(self._open_hole, range(max((len(b.holes) for b in sketches), default=0))))
         self.language = self._language()
-        self.desk = new_desk(0)
+        self.scratch = new_scratch(0)
         self.spare_code = self.runtime.reserve_code(CODE_ROOM)
         self._write_operations()
         self.lambda_code = self.runtime.reserve_code(len(self.runtime.code) // 2)
         self.lambda_code_end = self.runtime.code_used
 
-    def shape(self, term: Type) -> int:
+    def shape(self, type_: Type) -> int:
         """What comparing values needs, which is nothing unless they hold floats."""
-        return self._shapes.get(term, NONE)
+        return self._shapes.get(type_, NONE)
 
     def install(
         self, head: Sequence[int], address: int, entries: Records, children: Numbers, *filling: int
@@ -92,8 +93,10 @@ class Vocabulary:
         """Writes the function whose body is these templates and then the trees of some entries."""
         nodes, fillings = np.array([self.language.glue.frame, *head], np.int32), np.array([filling], np.int32)
         programs = queries.Programs(self.language.templates, entries, children, nodes, fillings, address)
-        no_trial = queries.Trial(self.harness.scoring, np.zeros(0, np.int32), 0, 0)
-        queries.try_programs(self.runtime.address, programs, self.desk, no_trial, np.zeros(1, np.int32))
+        no_trial = queries.Trial(self.harness.scoring, np.zeros(0, np.int32), 0)
+        queries.try_programs(
+            self.runtime.address, programs, self.scratch, no_trial, np.zeros(1, queries.OUTCOME)
+        )
 
     def _usable(self, primitives: PrimitiveSet) -> list[Production]:
         """By result type. Of two comparisons that mirror each other, one is enough."""
@@ -130,7 +133,13 @@ class Vocabulary:
     def _block(self, datum: Datum) -> Block:
         return check_block(self.problem.form.scope, datum, ())
 
-    def _outline(self, block: Block) -> int:
+    def _open_hole(self, number: int) -> int:
+        """Compiles what stands in a hole until it is filled: an error that tells which hole was reached."""
+        failure = self.problem.form.scope.library_name("Failure")
+        block = self._block(form("raise", form(failure, Literal("?" * (number + 1)))))
+        return self._templates.add(block.expression, (), dict.fromkeys(block.parameters, INT), lambda _: 0)
+
+    def _sketch(self, block: Block) -> int:
         """Each variable that it binds gets a number of its own, and a template in `bound_leaves`."""
         numbers = {local: -3 - index for index, local in enumerate(dict.fromkeys(sum(block.bound, ())))}
         self.bound_leaves.update({local: self._templates.add_bound(numbers[local], 0) for local in numbers})
@@ -187,13 +196,13 @@ class Vocabulary:
         results = np.array([each.result for each in self.productions], np.int32)
         bounds = np.searchsorted(results, np.arange(len(self.types) + 1)).tolist()
         records = []
-        for number, term in enumerate(self.types):
+        for number, type_ in enumerate(self.types):
             function = [NONE] * 3
-            if number in self.lambdas and 1 < len(parts := function_parts(term)) <= 3:
+            if number in self.lambdas and 1 < len(parts := function_parts(type_)) <= 3:
                 *parameters, body = (self.numbers[part] for part in parts)
                 function = [body, *parameters, NONE][:3]
-            lists = self.numbers.get(LIST(term), NONE)
-            records.append((bounds[number], bounds[number + 1], lists, *function, term == FLOAT))
+            lists = self.numbers.get(LIST(type_), NONE)
+            records.append((bounds[number], bounds[number + 1], lists, *function, type_ == FLOAT))
         return np.array(records, TYPE)
 
     def _scopes(self, types: Records) -> tuple[Records, Numbers]:
@@ -224,6 +233,6 @@ class Vocabulary:
         ]
 
 
-def _has_floats(term: Type) -> bool:
-    inside = [] if is_function(term) else types_inside(substitute(term, {}))
+def _has_floats(type_: Type) -> bool:
+    inside = [] if is_function(type_) else types_inside(substitute(type_, {}))
     return any(part == FLOAT or is_tensor(part) for part in inside)

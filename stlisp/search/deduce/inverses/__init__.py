@@ -1,0 +1,23 @@
+"""The inverses of the library's functions. Importing a module declares its own."""
+
+from stlisp.search.deduce.inverses import (
+    affine,
+    arithmetic,
+    concatenation,
+    containers,
+    higher_order,
+    numerals,
+    positions,
+    text,
+)
+
+__all__ = [
+    "affine",
+    "arithmetic",
+    "concatenation",
+    "containers",
+    "higher_order",
+    "numerals",
+    "positions",
+    "text",
+]

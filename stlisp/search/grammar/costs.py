@@ -1,0 +1,19 @@
+"""The one scale of cost. A variable costs 1, a common function 2, and a unit is worth about 1.4 bits."""
+
+BITS_PER_COST = 1.4  # there are about 2 ** (this * c) behaviours of cost c
+USUAL_COST = 2  # of a common function, and of a user's own blocks, constructors and fields
+COST_PER_NODE = 2.5  # in a typical program
+FORBIDDEN = 1_000_000  # of what the primitive set does not allow, so that any bound rules it out
+
+LITERAL_COST, DEAREST_LITERAL = 3, 7
+ITEMS_PER_COST = 4
+
+
+def number_cost(value: float) -> int:
+    """Charges for each significant digit after the first."""
+    digits = len(repr(value).partition("e")[0].replace(".", "").strip("-0"))
+    return min(LITERAL_COST + max(0, digits - 1), DEAREST_LITERAL)
+
+
+def literal_cost(items: int) -> int:
+    return min(LITERAL_COST + items // ITEMS_PER_COST, DEAREST_LITERAL)
