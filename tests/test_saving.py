@@ -64,6 +64,13 @@ def loaded(path):
         ["(define xs []) (define (clear) (set! xs [])) (clear) (define (f) (length (cons 1 xs)))"],
         [ASSIGNABLE, "(set! g (lambda (x) (* x x)))"],
         [ASSIGNABLE, "(set! g negate)"],
+        [ASSIGNABLE, "(set! g (compose length (compose (partial concat (show (random))) show)))"],
+        [
+            "(define g (the (-> Int Int) inc)) (dotimes 50 (set! g (compose g g)))",
+            "(define n (random-int 1 9)) (define (f) (if (> n 0) n (g 1)))",
+        ],
+        ["(define g (partial + (random))) (define (f) (g 1))"],
+        ["(define (always x) (lambda (_) x)) (define g (always [(random)])) (define (f) (g 1))"],
         [ASSIGNABLE, "(define (h x) (* 3 x)) (set! g h)", "(define (h x) 1.5)"],
         [ASSIGNABLE, "(define (adder n) (lambda (x) (+ x n))) (set! g (adder (random-int 0 1000)))"],
         [
@@ -123,7 +130,7 @@ def test_a_definition_that_gives_the_same_value_is_kept_and_nothing_else_leaks()
 @pytest.mark.parametrize(
     "text",
     [
-        f"{ASSIGNABLE} (set! g (partial + 2))",
+        f"{ASSIGNABLE} (let ((h (lambda (x) x))) (set! g (lambda (x) (h x))))",
         "(define g (let ((n 0)) [(lambda () (set! n 1) 0) (lambda () n)])) (define (f) (length g))",
         "(define-type L End (L (Array L))) (define g (make-array 1 End)) (array-set! 0"
         " (L g) g) (define (f) g)",

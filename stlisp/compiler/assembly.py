@@ -62,6 +62,13 @@ class Splice(NamedTuple):
     bound: list[tuple[Local, Register]]
 
 
+class FunctionOrigin(NamedTuple):
+    """Records the top-level function that a routine was compiled from, and the types of its instance."""
+
+    function: Function
+    bindings: Mapping[Parameter, Type]
+
+
 class LambdaOrigin(NamedTuple):
     """Records the `lambda` that a routine was compiled from, with what its names and type variables meant."""
 
@@ -69,10 +76,11 @@ class LambdaOrigin(NamedTuple):
     captures: Sequence[Local | Parameter]  # in the order in which a closure holds their values
     bindings: Mapping[Parameter, Type]
     links: Mapping[Any, object]
+    owner: Function | None
 
 
 class Inputs(NamedTuple):
-    """The arguments of a user's function, which stay in its registers for an error to show."""
+    """Locates the arguments of a user's function, which stay in its registers for an error to show."""
 
     first: int
     types: tuple[Type, ...]
@@ -88,7 +96,7 @@ class Routine:
     entry: Label = field(default_factory=Label)
     lines: list[Instruction | Label | Splice] = field(default_factory=list)
     registers: int = 0
-    origin: Function | LambdaOrigin | None = None
+    origin: FunctionOrigin | LambdaOrigin | None = None
     inputs: Inputs | None = None
     # By line, the calls of generic functions, each with the types of its arguments.
     generic_calls: dict[int, tuple[Label, tuple[Type, ...]]] = field(default_factory=dict)
@@ -114,7 +122,7 @@ class Routine:
         return units
 
     def line_at(self, address: int) -> tuple[int, Span] | None:
-        """The number of the line that holds the address, and its place in the source."""
+        """Gives the number of the line that holds the address, and its place in the source."""
         end = self.entry.address
         for number, line in enumerate(self.lines):
             if isinstance(line, Instruction):

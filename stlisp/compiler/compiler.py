@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from stlisp.compiler import control, data, deriving, functions
-from stlisp.compiler.assembly import Label, Routine
-from stlisp.compiler.emitter import Emitter, Links, Setting
+from stlisp.compiler.assembly import FunctionOrigin, Label, Routine
+from stlisp.compiler.emitter import Context, Emitter, Links
 from stlisp.compiler.extraction import Extract, function_values
 from stlisp.compiler.symbol_table import Instance, SymbolTable
 from stlisp.limits import LONGEST_LIST
@@ -97,7 +97,7 @@ class Compiler(SymbolTable):
     ) -> Word:
         """Compiles a function of `parameters` that gives the expression's value."""
         with self.linking():
-            e = Emitter(self, self.new_routine(""), expression, Setting(bindings or {}, links or {}))
+            e = Emitter(self, self.new_routine(""), expression, Context(bindings or {}, links or {}))
             _compile_outermost(e, parameters)
         return e.routine.entry.address
 
@@ -105,7 +105,7 @@ class Compiler(SymbolTable):
         """Runs the expression, and then lets go of its code and constants, unless a trace needs them."""
         runtime = self.runtime
         with self.linking():
-            e = Emitter(self, self.new_routine(""), expression, Setting())
+            e = Emitter(self, self.new_routine(""), expression, Context())
             e.own_slots, position, first_site = [], len(self.routines), len(runtime.sites)
             _compile_outermost(e, ())
         code_end = runtime.code_used
@@ -205,9 +205,10 @@ class Compiler(SymbolTable):
             function, types = deriving.choose(self.library, self._spelling, function, *types)
         specialised = [each for each in function.scheme.parameters if each.kind is not Kind.ANY]
         bindings = dict(zip(specialised, types, strict=True))
+        routine.origin = FunctionOrigin(function, bindings)
         code = _calling(function) if function.builtin else function.code()
-        setting = Setting(bindings, function.links, function.variable_links, function)
-        e = Emitter(self, routine, code.body if code else tree.Do(INT, function.span, []), setting)
+        context = Context(bindings, function.links, function.variable_links, function)
+        e = Emitter(self, routine, code.body if code else tree.Do(INT, function.span, []), context)
         if code is None:
             routine.in_library = True  # the fault lies with the caller
             data.fail(e, f"`{function.name}` is used before its `evolve` has run")

@@ -134,7 +134,7 @@ def read_local(e: Emitter, local: Local, target: Target) -> None:
 
 def _defined_slot(e: Emitter, variable: Variable) -> int:
     """Gives the variable's slot, and emits a check that its definition has run unless that is known."""
-    slot = e.symbols.slot(e.setting.variable_links.get(variable, variable))
+    slot = e.symbols.slot(e.context.variable_links.get(variable, variable))
     if e.symbols.runtime.heap_words[slot] == UNSET:
         defined = Label()
         e.emit(op.if_set, defined, True, slot)
@@ -155,7 +155,7 @@ def variable_reference(e: Emitter, node: tree.VariableReference, target: Target)
 def assign(e: Emitter, node: tree.Assign, target: Target) -> None:
     if isinstance(node.target, Variable):
         value = e.operand(node.value)
-        e.symbols.assigned.add(e.setting.variable_links.get(node.target, node.target))
+        e.symbols.assigned.add(e.context.variable_links.get(node.target, node.target))
         e.emit(op.set_global, _defined_slot(e, node.target), value)
     elif node.target in e.boxed:
         e.emit(op.set_box, e.places[node.target], e.operand(node.value))

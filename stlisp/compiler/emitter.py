@@ -60,7 +60,7 @@ def compiles(
 
 
 @dataclass(slots=True)
-class Setting:
+class Context:
     """Says what the names and type variables in a body mean."""
 
     bindings: Mapping[Parameter, Type] = field(default_factory=dict)
@@ -73,7 +73,7 @@ class Inlined(NamedTuple):
     """Pairs an expression that is inlined elsewhere with what its names meant where it was written."""
 
     node: Expression
-    setting: Setting
+    context: Context
     inlined_at: Span | None
 
 
@@ -84,17 +84,17 @@ class LocalFunction:
     code: tree.Lambda
     name: str
     parameters: tuple[Parameter, ...]
-    setting: Setting
+    context: Context
     extras: list[Name]
     entries: dict[tuple[Type, ...], Label] = field(default_factory=dict)
 
 
 class Emitter:
-    def __init__(self, symbols: SymbolTable, routine: Routine, body: Expression, setting: Setting) -> None:
+    def __init__(self, symbols: SymbolTable, routine: Routine, body: Expression, context: Context) -> None:
         self.symbols = symbols
         self.routine = routine
         self.body = body
-        self.setting = setting
+        self.context = context
         self.free = 0
         self.places: dict[Name, Register] = {}
         self.ambient: Collection[Local] = ()  # in a template: the candidate's arguments and locals
@@ -109,7 +109,7 @@ class Emitter:
         self.own_slots: list[int] | None = None  # of the constants of a routine that runs only once
 
     def concrete(self, type_: Type) -> Type:
-        return substitute(type_, self.setting.bindings)
+        return substitute(type_, self.context.bindings)
 
     def has_hole(self, node: Expression) -> bool:
         return Hole in self.contents.of(node)

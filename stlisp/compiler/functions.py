@@ -34,7 +34,7 @@ def define(e: Emitter, code: tree.Lambda, extras: Sequence[Name]) -> None:
     first = e.fresh(len(code.parameters))
     for register, local in enumerate(code.parameters, first):
         e.bind(local, register)
-    owner = e.setting.owner
+    owner = e.context.owner
     is_users = owner is not None and code is owner.body and not owner.in_library
     if owner and is_users and not any(local.assigned for local in code.parameters):
         e.routine.inputs = Inputs(
@@ -63,8 +63,8 @@ def local_function(e: Emitter, code: tree.Lambda, local: Local | None = None) ->
     dimensions = [name for name in e.places if isinstance(name, Parameter)]
     extras = list(_names_needed(e, code) | dict.fromkeys(dimensions))
     if local is None:
-        return LocalFunction(code, e.routine.name, (), e.setting, extras)
-    return LocalFunction(code, local.name, local.parameters, e.setting, extras)
+        return LocalFunction(code, e.routine.name, (), e.context, extras)
+    return LocalFunction(code, local.name, local.parameters, e.context, extras)
 
 
 def _specialise(
@@ -87,10 +87,10 @@ def _known_local(e: Emitter, function: LocalFunction, instance: Sequence[Type]) 
     if key not in function.entries:
         routine = e.symbols.new_routine(function.name, e.routine.in_library)
         function.entries[key] = routine.entry
-        setting = replace(function.setting, bindings={**function.setting.bindings, **bindings})
-        links = dict([*setting.links.items(), *setting.variable_links.items()])
-        routine.origin = LambdaOrigin(function.code, extras, setting.bindings, links)
-        inner = Emitter(e.symbols, routine, function.code.body, setting)
+        context = replace(function.context, bindings={**function.context.bindings, **bindings})
+        links = dict([*context.links.items(), *context.variable_links.items()])
+        routine.origin = LambdaOrigin(function.code, extras, context.bindings, links, context.owner)
+        inner = Emitter(e.symbols, routine, function.code.body, context)
         inner.boxed = e.boxed.intersection(extras)
         inner.functions = dict(e.functions)
         if function.code.itself is not None:
@@ -106,7 +106,7 @@ def _known(e: Emitter, node: Expression) -> Known | None:
         return _known_local(e, local_function(e, node), ())
     if not isinstance(node, tree.FunctionReference):
         return None
-    function = e.setting.links.get(node.function, node.function)
+    function = e.context.links.get(node.function, node.function)
     if not isinstance(function, Function):
         return Known(Label(function(tuple(map(e.concrete, node.instance)))), ())
     bindings, dimensions = _specialise(e, node.function.scheme.parameters, node.instance)
@@ -212,10 +212,10 @@ def _call_known(e: Emitter, node: tree.Call, known: Known, target: Target) -> No
 def _must_reuse_frame(e: Emitter, callee: Expression) -> bool:
     if not isinstance(callee, tree.FunctionReference):
         return not _keeps_inputs(e)
-    function = e.setting.links.get(callee.function, callee.function)
+    function = e.context.links.get(callee.function, callee.function)
     if _keeps_inputs(e):
-        return function is e.setting.owner
-    return not isinstance(function, Function) or analysis.may_come_back(function, e.setting.owner)
+        return function is e.context.owner
+    return not isinstance(function, Function) or analysis.may_come_back(function, e.context.owner)
 
 
 def _restart(e: Emitter, parameters: Sequence[Local], first: int, arguments: Sequence[Expression]) -> None:

@@ -13,7 +13,7 @@ from stlisp.compiler import analysis
 from stlisp.compiler.analysis import InliningSummary
 from stlisp.compiler.assembly import Label, Name, Register
 from stlisp.compiler.deriving import is_by_type
-from stlisp.compiler.emitter import Emitter, Inlined, Setting
+from stlisp.compiler.emitter import Context, Emitter, Inlined
 from stlisp.machine import instructions as op
 from stlisp.types import tree
 from stlisp.types.definitions import Function
@@ -73,7 +73,7 @@ def _is_function(node: Expression | Local) -> bool:
 
 def _passed(e: Emitter, node: Expression) -> Inlined | None:
     if isinstance(node, tree.FunctionReference) or (isinstance(node, tree.Lambda) and node.itself is None):
-        return Inlined(node, e.setting, e.inlined_at)
+        return Inlined(node, e.context, e.inlined_at)
     return e.passed.get(node.local) if isinstance(node, tree.LocalReference) else None
 
 
@@ -92,11 +92,11 @@ def _bind(e: Emitter, parameters: Sequence[Local], arguments: Sequence[Expressio
         e.bind(parameter, place)
 
 
-def _compile_within(e: Emitter, context: Inlined, compile_body: Compile) -> None:
-    outer = e.setting, e.inlined_at, e.parameters
-    e.setting, e.inlined_at, e.parameters = context.setting, context.inlined_at, None
-    compile_body(context.node)
-    e.setting, e.inlined_at, e.parameters = outer
+def _compile_within(e: Emitter, inlined: Inlined, compile_body: Compile) -> None:
+    outer = e.context, e.inlined_at, e.parameters
+    e.context, e.inlined_at, e.parameters = inlined.context, inlined.inlined_at, None
+    compile_body(inlined.node)
+    e.context, e.inlined_at, e.parameters = outer
 
 
 def inline(e: Emitter, call: tree.Call, compile_body: Compile) -> bool:
@@ -151,6 +151,6 @@ def _inline_library(
     if not summary.is_small:
         _count_call(e)
     types = zip(callee.function.scheme.parameters, map(e.concrete, callee.instance), strict=True)
-    _compile_within(e, Inlined(code.body, Setting(dict(types)), e.inlined_at or call.span), compile_body)
+    _compile_within(e, Inlined(code.body, Context(dict(types)), e.inlined_at or call.span), compile_body)
     e.places.update(places)
     e.passed = outer_passed

@@ -103,7 +103,7 @@ class SymbolTable:
         instance = Instance(function, types, dimensions)
         if instance not in self._entries:
             routine = self.new_routine(function.name, function.in_library or function.builtin is not None)
-            self._entries[instance], routine.origin = routine.entry, function
+            self._entries[instance] = routine.entry
             self._queue.append((instance, routine))
         return self._entries[instance]
 

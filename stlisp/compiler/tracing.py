@@ -52,7 +52,7 @@ def explain(routines: Sequence[Routine], uncaught: UncaughtError) -> Error:
 
 
 def explain_with_input(compiler: Compiler, uncaught: UncaughtError) -> Error:
-    """Also shows the call that failed. That is read off the stack, so nothing may have run since."""
+    """Explains an error, with the call that failed. That is read off the stack, so nothing may have run."""
     (diagnostic,) = explain(compiler.routines, uncaught).diagnostics
     with suppress(UncaughtError, Error):  # there may be no memory left to show it in
         diagnostic = replace(diagnostic, call=_failed_call(compiler, uncaught))
@@ -60,7 +60,7 @@ def explain_with_input(compiler: Compiler, uncaught: UncaughtError) -> Error:
 
 
 def _failed_call(compiler: Compiler, uncaught: UncaughtError) -> str:
-    """The outermost call of a learned function, or else the innermost of any function of the user's."""
+    """Writes the outermost call of a learned function, or else the innermost of any of the user's."""
     places = _places(compiler.routines, uncaught)
     calls = [
         (depth, place.routine, inputs)
@@ -81,7 +81,7 @@ def _failed_call(compiler: Compiler, uncaught: UncaughtError) -> str:
 
 
 def _types_given(routine: Routine, inputs: Inputs, callers: Sequence[_Place | None]) -> tuple[Type, ...]:
-    """One copy of a generic function serves many types, so only the call that made its frame tells them."""
+    """Finds the types of a generic function's arguments, which only the call that made its frame tells."""
     for caller in [] if _may_hand_over_frame(routine) else callers:
         callee, types = caller.routine.generic_calls.get(caller.line, (None, ())) if caller else (None, ())
         if caller is None or callee is not routine.entry:
@@ -92,7 +92,7 @@ def _types_given(routine: Routine, inputs: Inputs, callers: Sequence[_Place | No
 
 
 def _may_hand_over_frame(routine: Routine) -> bool:
-    """Another function could then have handed it back, at other types."""
+    """Tells whether it makes a tail call to another function, which could call it back at other types."""
     return any(
         line.operation in (op.tail_call, op.tail_call_value) and line.operands[0] is not routine.entry
         for line in routine.lines

@@ -28,7 +28,7 @@ def split_entries(text: str, is_unfinished: Unfinished) -> list[str]:
 
 
 def without_prompts(text: str, is_unfinished: Unfinished) -> str:
-    """ArgumentKind the prompts and the answers out of a transcript. Other text is left alone."""
+    """Takes the prompts and the answers out of a transcript. Other text is left alone."""
     if not text.lstrip().startswith(PROMPT):
         return text
     exchanges = _PROMPT_AT_LINE_START.split(text)[1:]

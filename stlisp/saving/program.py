@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 from stlisp.compiler.compiler import Compiler
 from stlisp.machine.words import UNSET
-from stlisp.saving.reification import Place, Reifier, is_closed
+from stlisp.saving.closures import is_closed
+from stlisp.saving.reification import Place, Reifier
 from stlisp.saving.repeatability import is_plain, is_repeatable
 from stlisp.types.definitions import Variable
 from stlisp.types.environment import Environment

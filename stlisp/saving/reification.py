@@ -9,18 +9,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
-from stlisp.compiler import analysis
-from stlisp.compiler.assembly import LambdaOrigin
+from stlisp.compiler.assembly import FunctionOrigin, LambdaOrigin
 from stlisp.compiler.compiler import Compiler
-from stlisp.compiler.tracing import routine_at
 from stlisp.diagnostics import Error, Stage
 from stlisp.limits import FRAME_REGISTERS, NESTING
 from stlisp.machine.tables import is_map, is_set, table_columns
 from stlisp.machine.values import is_word, split_data, word_float
 from stlisp.machine.words import EMPTY, Word
+from stlisp.saving.closures import (
+    Capture,
+    Closure,
+    ClosureReader,
+    defined_name,
+    is_closed,
+    library_maker,
+    stands_alone,
+)
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import Alias, symbols, with_symbols
-from stlisp.syntax.printer import flat
 from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import LIBRARY_PREFIX, Member, Namespace
 from stlisp.types.special import items_of
@@ -39,13 +45,10 @@ from stlisp.types.terms import (
     VOID,
     Applied,
     Dimension,
-    Parameter,
     Type,
-    parameters_in,
-    parts,
     substitute,
 )
-from stlisp.types.tree import Local, walk
+from stlisp.types.tree import Local
 
 Place: TypeAlias = tuple[Word, Type]  # this identifies a part of a value
 
@@ -66,7 +69,7 @@ class Reifier:
     """Writes the variables of one program. `shared` holds the parts that an earlier attempt met twice."""
 
     def __init__(self, compiler: Compiler, namespace: Namespace, shared: frozenset[Place]) -> None:
-        self._compiler, self._runtime, self._namespace = compiler, compiler.runtime, namespace
+        self._closures, self._runtime, self._namespace = ClosureReader(compiler), compiler.runtime, namespace
         self._shared = shared
         self.met_again: set[Place] = set()  # if there are any, this attempt's source is incomplete
         self.parts: list[Variable] = []  # each comes after those that it names
@@ -218,50 +221,54 @@ class Reifier:
         return _Written(datum, 1 + numbers.size, 1)
 
     def _function(self, function_type: Applied, word: Word) -> _Written:
-        """A function value is its code's address, or a slice of that and of what it captured."""
-        address, *captures = [word] if 0 <= word < self._runtime.code_used else self._runtime.items(word)
-        routine = routine_at(self._compiler.routines, address)
-        assert routine is not None
-        origin = routine.origin
-        if isinstance(origin, Function) and not captures and self._can_be_named(origin):
-            return _Written(self._symbol(origin.name, origin))
-        if not isinstance(origin, LambdaOrigin) or routine.in_library or not _stands_alone(origin):
-            raise self._refusal("a function that has no source of its own")
-        closure = self._closure(origin, captures)
-        names_variable = self._variable in self._uses(closure.datum).values()
-        # In a variable's own definition, its name would mean what it meant before.
-        return self._named(function_type, closure) if names_variable else closure
+        match self._closures.read(function_type, word):
+            case Closure(FunctionOrigin(function), _) if self._can_be_named(function):
+                return _Written(self._symbol(function.name, function))
+            case Closure(LambdaOrigin() as origin, captures) if made := library_maker(origin):
+                return self._library_closure(*made, captures)
+            case Closure(LambdaOrigin() as origin, captures) if stands_alone(origin):
+                closure = self._closure(origin, captures)
+                # In a variable's own definition, its name would mean what it meant before.
+                names_variable = self._variable in self._uses(closure.datum).values()
+                return self._named(function_type, closure) if names_variable else closure
+        raise self._refusal("a function that has no source of its own")
 
     def _can_be_named(self, function: Function) -> bool:
         is_listed = self._namespace.lookup(Symbol(LIBRARY_PREFIX + function.name)) is function
         return is_listed or not function.in_library
 
-    def _closure(self, origin: LambdaOrigin, words: list[Word]) -> _Written:
+    def _library_closure(self, maker: Function, parameters: list[Local], captures: list[Capture]) -> _Written:
+        """Writes a call such as `(partial + 1.5)`, in which the types of the operands are stated."""
+        operands = []
+        for capture in sorted(captures, key=lambda each: parameters.index(each.local)):
+            value = self._captured(capture)
+            operands.append(value._replace(datum=self._annotated(capture.type, value.datum)))
+        return self._call(maker.name, *operands)
+
+    def _closure(self, origin: LambdaOrigin, captures: list[Capture]) -> _Written:
         source = self._lambda_source(origin)
-        if not words:
-            return _Written(source, len(symbols(source)), _DEEPEST // 2)
-        binders = {
-            meaning: symbol for symbol, meaning in origin.code.uses.items() if isinstance(meaning, Local)
-        }
-        parameters, values = [], []
-        for local, word in zip(origin.captures, words, strict=True):
-            assert isinstance(local, Local)
-            binder, local_type = binders.get(local), substitute(local.type, origin.bindings)
+        code = _Written(source, len(symbols(source)), _DEEPEST // 2)
+        if not captures:
+            return code
+        binders = {used: symbol for symbol, used in origin.code.uses.items() if isinstance(used, Local)}
+        parameters = []
+        for local, local_type, _ in captures:
+            binder = binders.get(local)
             name = binder if binder and binder.name == local.name else Symbol(local.name)
             self._meanings[name] = local
             parameters.append(form(name, self._type(local_type)))
-            values.append(self._boxed(local_type, word) if local.assigned else self._value(local_type, word))
-        datum = form(
-            self._standard("lambda", Form(tuple(parameters)), source), *(each.datum for each in values)
-        )
-        return _joined(datum, [_Written(source, len(symbols(source)), _DEEPEST // 2), *values])
+        values = [self._captured(capture) for capture in captures]
+        function = self._standard("lambda", Form(tuple(parameters)), source)
+        return _joined(form(function, *(value.datum for value in values)), [code, *values])
 
-    def _boxed(self, value_type: Type, box: Word) -> _Written:
+    def _captured(self, capture: Capture) -> _Written:
         """A captured variable that is assigned lives in a box, which only one closure can be given here."""
-        if box in self._boxes:
+        if not capture.local.assigned:
+            return self._value(capture.type, capture.word)
+        if capture.word in self._boxes:
             raise self._refusal("functions that share a local variable and assign it")
-        self._boxes.add(box)
-        return self._value(value_type, self._runtime.items(box)[0])._replace(is_mutable=True)
+        self._boxes.add(capture.word)
+        return self._value(capture.type, self._runtime.items(capture.word)[0])._replace(is_mutable=True)
 
     def _lambda_source(self, origin: LambdaOrigin) -> Datum:
         meanings = {symbol: origin.links.get(used, used) for symbol, used in origin.code.uses.items()}
@@ -281,40 +288,12 @@ class Reifier:
 
         assert origin.code.source is not None
         source = with_symbols(origin.code.source, copied)
-        name = _defined_name(source)
+        name = defined_name(source)
         return self._standard("do", source, name) if name else source
-
-
-def is_closed(value_type: Type) -> bool:
-    """Tells whether the type has neither variables nor unknowns."""
-    return all(isinstance(part, Applied | Dimension) for part in parts(value_type))
 
 
 def _joined(datum: Datum, inside: Sequence[_Written]) -> _Written:
     depth = 1 + max((part.depth for part in inside), default=0)
     return _Written(
         datum, 1 + sum(part.size for part in inside), depth, any(part.is_mutable for part in inside)
-    )
-
-
-def _defined_name(source: Datum) -> Datum | None:
-    """Gives the name of a function that is written `(define (name ...) ...)` rather than as a `lambda`."""
-    keyword, header, *_ = items_of(source)
-    return items_of(header)[0] if flat(keyword).removeprefix(LIBRARY_PREFIX) == "define" else None
-
-
-def _stands_alone(origin: LambdaOrigin) -> bool:
-    """Tells whether the lambda's text needs nothing from its place but captured values of known types."""
-    code = origin.code
-    if code.source is None:
-        return False
-    free = analysis.free_locals(code) - {code.itself if _defined_name(code.source) else None}
-    variables: set[Parameter] = {each for node in walk(code) for each in parameters_in(node.type)}
-    names = {symbol.name for symbol in symbols(code.source)} - {
-        local.name for local in analysis.locals_used(code)
-    }
-    return (
-        free == set(origin.captures)
-        and all(is_closed(substitute(local.type, origin.bindings)) for local in free)
-        and names.isdisjoint(variable.name for variable in variables)
     )

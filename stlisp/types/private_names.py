@@ -5,7 +5,7 @@ the search lasts. The user's blocks are translated on the way in. On the way out
 and the forms that they hide become `library.lambda` and so on.
 """
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 from stlisp.syntax.datum import Brackets, Datum, Form, Symbol, form
@@ -43,38 +43,36 @@ class PrivateNames:
             self._callable.add(name)
         return name
 
-    def to_private(self, datum: Datum, is_head: bool = False) -> Datum:
+    def to_private(self, datum: Datum) -> Datum:
         """Translates a part of a body from the user's names."""
-        if not self._private:
-            return datum
-        if isinstance(datum, Form | Brackets):
-            is_form = isinstance(datum, Form)
-            items = [self.to_private(item, is_form and not index) for index, item in enumerate(datum.items)]
-            return type(datum)(tuple(items), datum.span)
-        if not isinstance(datum, Symbol):
-            return datum
-        if name := self._private.get(key_of(datum)):
-            is_keyword = is_head and datum.name in _PATTERN_KEYWORDS and name not in self._callable
-            return datum if is_keyword else Symbol(name, datum.span)
-        standard = datum.name.removeprefix(LIBRARY_PREFIX)
-        return Symbol(standard, datum.span) if standard in self._private else datum
+        return _translated(datum, self._private_symbol) if self._private else datum
 
-    def to_public(self, datum: Datum, is_head: bool = False) -> Datum:
+    def to_public(self, datum: Datum) -> Datum:
         """Translates a part of a body to the user's names."""
-        if not self._private:
-            return datum
-        if isinstance(datum, Form | Brackets):
-            is_form = isinstance(datum, Form)
-            items = [self.to_public(item, is_form and not index) for index, item in enumerate(datum.items)]
-            return type(datum)(tuple(items), datum.span)
-        if not isinstance(datum, Symbol):
-            return datum
-        if original := self._originals.get(datum.name):
-            is_like_keyword = is_head and original.name == "else"
-            return (
-                form(self.to_public(Symbol("do")), replace(original))
-                if is_like_keyword
-                else replace(original)
-            )
-        is_hidden = key_of(datum) in self._private and datum.name != "else" and not isinstance(datum, Alias)
-        return Symbol(LIBRARY_PREFIX + datum.name, datum.span) if is_hidden else datum
+        return _translated(datum, self._public_symbol) if self._private else datum
+
+    def _private_symbol(self, symbol: Symbol, is_head: bool) -> Datum:
+        if name := self._private.get(key_of(symbol)):
+            is_keyword = is_head and symbol.name in _PATTERN_KEYWORDS and name not in self._callable
+            return symbol if is_keyword else Symbol(name, symbol.span)
+        standard = symbol.name.removeprefix(LIBRARY_PREFIX)
+        return Symbol(standard, symbol.span) if standard in self._private else symbol
+
+    def _public_symbol(self, symbol: Symbol, is_head: bool) -> Datum:
+        if original := self._originals.get(symbol.name):
+            if is_head and original.name == "else":  # bare, it would end a `cond`
+                return form(self.to_public(Symbol("do")), replace(original))
+            return replace(original)
+        is_hidden = (
+            key_of(symbol) in self._private and symbol.name != "else" and not isinstance(symbol, Alias)
+        )
+        return Symbol(LIBRARY_PREFIX + symbol.name, symbol.span) if is_hidden else symbol
+
+
+def _translated(datum: Datum, translate: Callable[[Symbol, bool], Datum], is_head: bool = False) -> Datum:
+    """Replaces each symbol. `translate` is also told whether the symbol stands at the head of a form."""
+    if not isinstance(datum, Form | Brackets):
+        return translate(datum, is_head) if isinstance(datum, Symbol) else datum
+    is_form = isinstance(datum, Form)
+    items = [_translated(item, translate, is_form and not index) for index, item in enumerate(datum.items)]
+    return type(datum)(tuple(items), datum.span)
