@@ -100,7 +100,7 @@ def instances(count):
     [
         ("types.groups.FORWARD_CHAIN", forward_chain, "chain of more than 20 definitions"),
         ("compiler.emitter.FRAME_REGISTERS", computed_values, "more than 20 computed values"),
-        ("compiler.compiler.INSTANCES", instances, "more than 20 different types"),
+        ("compiler.symbol_table.INSTANCES", instances, "more than 20 different types"),
     ],
 )
 def test_a_limit_that_is_lowered_is_met_and_then_passed(monkeypatch, constant, program, message):
