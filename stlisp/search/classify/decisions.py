@@ -9,9 +9,10 @@ from itertools import groupby
 from operator import and_
 from typing import NamedTuple, TypeAlias
 
+from stlisp.search.grammar.calls import joined
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.predicates.conditions import Condition, cost_of, size_of
-from stlisp.search.predicates.wording import Wording, joined
+from stlisp.search.predicates.wording import Wording
 from stlisp.syntax.datum import Datum, Literal, form
 
 # A search discounts the bits that spell a rule, so that it tries clauses that barely pay their way.

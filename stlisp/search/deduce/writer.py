@@ -66,7 +66,7 @@ class Writer:
         if name == "concat" and len(parts) > 2:  # a block takes two operands
             return self.call(name, self.call(name, *parts[:-1]), parts[-1])
         return combined(
-            form(self._primitives.name(name), *(part.datum for part in parts)), self.cost(name), parts
+            self._primitives.writer.call(name, *(part.datum for part in parts)), self.cost(name), parts
         )
 
     def construction(self, variant: Variant | None, *fields: Operand) -> Term:

@@ -18,6 +18,7 @@ from stlisp.search.enumerate.meter import HaltedError
 from stlisp.search.evaluate.idioms import folded
 from stlisp.search.grammar.defaults import given_types
 from stlisp.search.grammar.expressions import Path, expressions, measure, replaced
+from stlisp.search.grammar.literals import shortest
 from stlisp.search.grammar.naming import unused
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.grammar.unparse import filled
@@ -26,7 +27,7 @@ from stlisp.search.regression.inputs import parts_of
 from stlisp.search.regression.operators import Floats
 from stlisp.search.run import Run, rank
 from stlisp.search.strategy import Arrays
-from stlisp.syntax.datum import Datum, Literal, Symbol, form
+from stlisp.syntax.datum import Datum, Literal, Symbol
 from stlisp.syntax.macros import symbols
 from stlisp.types import tree
 from stlisp.types.definitions import Variable
@@ -53,7 +54,7 @@ def can_tune(problem: Problem) -> bool:
 
 class Tuning:
     def __init__(self, run: Run, primitives: PrimitiveSet) -> None:
-        self._run, self._primitives, self._evolve = run, primitives, run.problem.form
+        self._run, self._joined, self._evolve = run, primitives.writer.joined, run.problem.form
         self._variables = [Variable("constant", FLOAT) for _ in range(MOST_CONSTANTS)]
         self._slots = list(map(run.harness.compiler.slot, self._variables))
         self._openings = list(self._first_shapes())
@@ -80,9 +81,6 @@ class Tuning:
     def load(self, state: Arrays) -> None:
         self._turns, self._due = map(abs, map(int, state["counts"]))
 
-    def _call(self, name: str, *parts: Datum) -> Datum:
-        return form(self._primitives.name(name), *parts) if len(parts) > 1 else parts[0]
-
     def _first_shapes(self) -> Iterator[Datum]:
         evolve = self._evolve
         yield from evolve.start
@@ -92,13 +90,13 @@ class Tuning:
             inputs, terms = [datum for datum, term in parts_of(evolve) if term == FLOAT], list[Datum]()
             for degree in range(HIGHEST_DEGREE + 1 if inputs else 1):
                 products = combinations_with_replacement(inputs, degree)
-                terms = [*(self._call("*", Literal(0.0), *each) for each in products), *terms]
-                yield self._call("+", *terms)
+                terms = [*(self._joined("*", Literal(0.0), *each) for each in products), *terms]
+                yield self._joined("+", *terms)
 
     def _scaled(self, body: Datum) -> Datum:
         if self._evolve.result != FLOAT or self._evolve.sketch is not None:
             return body
-        return self._call("+", self._call("*", Literal(1.0), body), Literal(0.0))
+        return self._joined("+", self._joined("*", Literal(1.0), body), Literal(0.0))
 
     def _tune(self, shape: Datum) -> None:
         """Work that is cut short still proposes its best."""
@@ -167,19 +165,16 @@ class Tuning:
         return goal is not None and standing <= (0.0, goal)
 
     def _shortened(self, constants: Floats, standing: Standing) -> Floats:
-        """Rounded together, to as few digits of the largest as score all but as well."""
+        """Rounds the constants to as few digits of the largest as score all but as well."""
         miss, loss = standing
-        first = -math.ceil(math.log10(np.abs(constants).max() or 1.0))
-        for decimals in range(first + 1, first + MOST_DIGITS):
-            short = np.array([round(each, decimals) for each in constants.tolist()])
-            new = self._standing(short)
-            if (
-                self._reaches_goal(new)
-                if self._reaches_goal(standing)
-                else new <= (miss, loss + NEGLIGIBLE * abs(loss))
-            ):
-                return short
-        return constants
+
+        def is_good(short: list[float]) -> bool:
+            new = self._standing(np.array(short))
+            if self._reaches_goal(standing):
+                return self._reaches_goal(new)
+            return new <= (miss, loss + NEGLIGIBLE * abs(loss))
+
+        return np.array(shortest(constants.tolist(), is_good, range(1, MOST_DIGITS), is_aligned=True))
 
 
 def descent(

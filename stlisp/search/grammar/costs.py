@@ -1,12 +1,28 @@
-"""The one scale of cost. A variable costs 1, a common function 2, and a unit is worth about 1.4 bits."""
+"""The one scale of cost. A variable costs 1, a common function 2, and a unit is worth about 1.4 bits.
+
+A cost is always in these units. What is weighed against the data is in bits, and is called a code length.
+"""
+
+import math
 
 BITS_PER_COST = 1.4  # there are about 2 ** (this * c) behaviours of cost c
+LEAF_COST = 1  # of a variable
 USUAL_COST = 2  # of a common function, and of a user's own blocks, constructors and fields
 COST_PER_NODE = 2.5  # in a typical program
 FORBIDDEN = 1_000_000  # of what the primitive set does not allow, so that any bound rules it out
 
 LITERAL_COST, DEAREST_LITERAL = 3, 7
 ITEMS_PER_COST = 4
+
+
+def relative_chance(cost: int, per_unit: float) -> float:
+    """Returns how often to draw a block, against a usual one, if each unit of cost multiplies that so."""
+    return per_unit ** (cost - USUAL_COST)
+
+
+def choice_length(options: int) -> float:
+    """Returns the bits that it takes to name one of so many options, all as likely as each other."""
+    return math.log2(max(1, options))
 
 
 def number_cost(value: float) -> int:

@@ -1,19 +1,24 @@
-"""The numbers that a person would write, where the rows leave a choice."""
+"""Chooses the numbers that a person would write, where the rows leave a choice.
+
+`roundest` serves where the choice is a known interval, and `shortest` where only a trial can tell.
+"""
 
 import math
+from collections.abc import Callable, Sequence
 
 MOST_DIGITS = 17
 
 
 def rounded(value: float, digits: int) -> float:
-    """To so many significant digits."""
+    """Keeps so many significant digits: `rounded(1234.5, 2)` is 1200.0."""
     return float(f"{value:.{digits}g}")
 
 
 def roundest(low: float, high: float, is_whole: bool = False) -> float:
-    """From `low` to `high`: a multiple of the largest step among 1, 0.5, 0.1, 0.05 and so on, at any scale.
+    """Returns the roundest number from `low` to `high`: `roundest(2.1, 2.8)` is 2.5.
 
-    Of two, it is one above `low`, and then the one nearer the middle.
+    That is a multiple of the largest step that has one there, among ..., 10, 5, 1, 0.5, 0.1 and so on.
+    Of two, one above `low` is preferred, and then the one nearer the middle.
     """
     if low <= 0 <= high:
         return 0 if is_whole else 0.0
@@ -27,3 +32,24 @@ def roundest(low: float, high: float, is_whole: bool = False) -> float:
             if fitting := [each for each in written if low <= each <= high]:
                 return min(fitting, key=lambda each: (each <= low, abs(each - middle)))
     return int(high) if is_whole else float(high)
+
+
+def shortest(
+    values: Sequence[float],
+    is_good: Callable[[list[float]], bool],
+    digits: range = range(2, MOST_DIGITS),
+    is_aligned: bool = False,
+) -> list[float]:
+    """Rounds all the values to the fewest digits that `is_good` accepts, or leaves them as they are.
+
+    Aligned values end at the same decimal place as the largest, so a negligible one becomes 0.
+    """
+    for count in digits if values else ():
+        if is_aligned:
+            decimals = count - math.ceil(math.log10(max(map(abs, values)) or 1.0))
+            short = [round(each, decimals) for each in values]
+        else:
+            short = [rounded(each, count) for each in values]
+        if is_good(short):
+            return short
+    return list(values)

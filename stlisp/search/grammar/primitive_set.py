@@ -1,9 +1,10 @@
 """The blocks and types that the default strategy works with, and what each block costs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from stlisp.search.grammar.anatomy import is_list
+from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.defaults import default_costs, default_types, given_types
 from stlisp.search.grammar.expressions import head, items
@@ -25,7 +26,6 @@ class PrimitiveSet:
     problem: Problem
     costs: dict[Block, int]
     types: list[Type]
-    _library_names: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, problem: Problem) -> "PrimitiveSet":
@@ -69,11 +69,12 @@ class PrimitiveSet:
         )
         return {head(block.datum): self.costs[block] for block in calls}
 
+    @cached_property
+    def writer(self) -> CallWriter:
+        return CallWriter(self.problem.form.scope)
+
     def name(self, standard: str) -> str:
-        """Returns what the body calls a function of the library, which the user may have shadowed."""
-        if standard not in self._library_names:
-            self._library_names[standard] = self.problem.form.scope.library_name(standard)
-        return self._library_names[standard]
+        return self.writer.name(standard)
 
     def cost_of(self, standard: str) -> int | None:
         """Of the library's function or form of this name, if it is a block."""

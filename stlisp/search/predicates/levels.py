@@ -20,6 +20,7 @@ from stlisp.machine.values import is_word
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.grammar import naming
 from stlisp.search.grammar.anatomy import is_list, item_type
+from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.predicates import columns
 from stlisp.search.predicates.bits import Truths
 from stlisp.search.predicates.columns import Words
@@ -192,7 +193,7 @@ class Survey:
         local = Local("whole", whole.type)
         probe = filled(selector.block, {HOLE: repeat(Symbol(local.name))})
         if selector.pattern:
-            nothing = self._words.call("car", Brackets(()))
+            nothing = CallWriter(self._evolve.scope).call("car", Brackets(()))
             probe = form("match", probe, form(selector.pattern, PART), form("_", nothing))
         term, words, present = columns.computed(self._harness, probe, [(local, whole.words)], whole.present)
         if not present.any() or not (selector.pattern or np.array_equal(present, whole.present)):

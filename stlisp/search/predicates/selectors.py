@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.tables import is_map, is_set, variants_of
+from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.expressions import items, rebuilt
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.namespace import Member
@@ -44,10 +45,7 @@ class Vocabulary:
     """Writes selectors in names that mean the right thing where the `evolve` stands."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-
-    def call(self, library_name: str, *operands: Datum | str) -> Datum:
-        return form(self._scope.library_name(library_name), *operands)
+        self._scope, self._call = scope, CallWriter(scope).call
 
     def of_type(self, term: Type) -> Iterator[Selector]:
         if not isinstance(term, Applied):
@@ -56,17 +54,17 @@ class Vocabulary:
         if owner is TUPLE:
             yield from self._of_tuple(len(term.arguments))
         elif term == STRING:
-            yield from (Selector(self.call(name, HOLE), surcharge=3) for name in ("length", "words"))
+            yield from (Selector(self._call(name, HOLE), surcharge=3) for name in ("length", "words"))
         elif owner is VECTOR:
-            yield Selector(self.call("vector->list", HOLE))
+            yield Selector(self._call("vector->list", HOLE))
         elif is_set(term) or is_map(term):
-            yield Selector(self.call(f"{owner.name.lower()}->list", HOLE))
+            yield Selector(self._call(f"{owner.name.lower()}->list", HOLE))
         for variant in variants_of(term):
             yield from self._of_variant(variant)
 
     def _of_tuple(self, count: int) -> Iterator[Selector]:
         if count == 2:
-            return (Selector(self.call(name, HOLE)) for name in ("fst", "snd"))
+            return (Selector(self._call(name, HOLE)) for name in ("fst", "snd"))
         patterns = (_one_part("tuple", index, count) for index in range(count))
         return (Selector(form("let", form(form(pattern, HOLE)), PART)) for pattern in patterns)
 
@@ -85,39 +83,39 @@ class Vocabulary:
 
     def of_list(self, item: Type, shortest: int, longest: int) -> Iterator[Selector]:
         """The lengths are those that the data shows."""
-        yield Selector(self.call("length", HOLE), surcharge=1)
+        yield Selector(self._call("length", HOLE), surcharge=1)
         if item in (INT, FLOAT):
-            yield Selector(self.call("sum", HOLE), surcharge=2)
+            yield Selector(self._call("sum", HOLE), surcharge=2)
         for variant in variants_of(item):
             assert isinstance(item, Applied)
             for index, part in enumerate(variant.fields_at(item) if variant.field_names else ()):
                 if part in (INT, FLOAT):
                     field = self._scope.name_for(Member(variant, index))
-                    yield Selector(self.call("sum", self.call("map", field, HOLE)), surcharge=4)
+                    yield Selector(self._call("sum", self._call("map", field, HOLE)), surcharge=4)
         yield from self._by_place(shortest, longest)
         for name, most in ("windows", LONGEST_LIST), ("combinations", LONGEST_LIST_TO_PAIR):
             if 2 <= longest <= most:
                 yield Selector(
-                    self.call(name, Literal(2), HOLE), surcharge=6, by_order=True, makes_pairs=True
+                    self._call(name, Literal(2), HOLE), surcharge=6, by_order=True, makes_pairs=True
                 )
 
     def of_two_numbers(self) -> Iterator[Selector]:
         for operator in "+*-":
-            yield Selector(self.call(operator, HOLE, HOLE), surcharge=ARITHMETIC, operator=operator)
-        yield Selector(self.call("abs", self.call("-", HOLE, HOLE)), surcharge=ARITHMETIC, operator="-")
+            yield Selector(self._call(operator, HOLE, HOLE), surcharge=ARITHMETIC, operator=operator)
+        yield Selector(self._call("abs", self._call("-", HOLE, HOLE)), surcharge=ARITHMETIC, operator="-")
 
     def of_pair(self) -> Iterator[Selector]:
         """Of an item of `windows` or `combinations`."""
-        return (Selector(self.call(name, HOLE)) for name in _PLACES)
+        return (Selector(self._call(name, HOLE)) for name in _PLACES)
 
     def _by_place(self, shortest: int, longest: int) -> Iterator[Selector]:
         if shortest == longest <= LONGEST_FIXED_LIST:
             for index in range(longest):
-                yield Selector(self.call("nth", Literal(index), HOLE), by_order=True)
+                yield Selector(self._call("nth", Literal(index), HOLE), by_order=True)
             return
         first = form("cons", PART, "_")
         yield Selector(Symbol(HOLE), first, surcharge=4, by_order=True)
-        yield Selector(self.call("reverse", HOLE), first, surcharge=4, by_order=True)
+        yield Selector(self._call("reverse", HOLE), first, surcharge=4, by_order=True)
         yield Selector(Symbol(HOLE), form("cons", "_", first), surcharge=5, by_order=True)
 
 

@@ -1,7 +1,7 @@
 """Conditions as source that a person might have written."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,21 +9,16 @@ import numpy as np
 from stlisp.machine.tables import variants_of
 from stlisp.machine.values import is_word
 from stlisp.search.evaluate.harness import Harness
+from stlisp.search.grammar.calls import CallWriter, joined
 from stlisp.search.grammar.literals import roundest
 from stlisp.search.predicates.conditions import Condition, Count, Relation, Scale, Tally, Test
 from stlisp.search.predicates.levels import Term
-from stlisp.search.predicates.selectors import Vocabulary
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.reader import read_text
 from stlisp.types.terms import BOOL, INT, Type
 
 _OPPOSITES = {"=": "!=", "<=": ">", ">": "<=", "<": ">="}
 _MARGIN = 0.2  # the share of a gap in the data, at each end, that a threshold keeps clear of
-
-
-def joined(connective: str, parts: Iterable[Datum]) -> Datum:
-    first, *others = parts
-    return form(connective, first, *others) if others else first
 
 
 def threshold(below: float, above: float) -> float:
@@ -38,8 +33,8 @@ class Wording:
     def __init__(self, harness: Harness) -> None:
         self._show = harness.compiler.show
         self._unhidden = harness.problem.form.scope.constant
-        self._call = Vocabulary(harness.problem.form.scope).call
-        self._name = harness.problem.form.scope.library_name
+        writer = CallWriter(harness.problem.form.scope)
+        self._call, self._name = writer.call, writer.name
 
     def constant(self, term: Type, word: int) -> Datum:
         [datum] = read_text(self._show(term, word), "<constant>")

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.search.chance import RandomState, below, uniform
+from stlisp.search.grammar.costs import LEAF_COST
 from stlisp.search.regression.columns import PURPOSE
 from stlisp.search.regression.drafts import (
     apply_pattern,
@@ -32,7 +33,7 @@ from stlisp.search.regression.fitting import (
     linearise,
 )
 from stlisp.search.regression.interpreter import Sheet, Tree, start_of
-from stlisp.search.regression.operators import FITTED, FITTED_COST, FIXED, LEAF_COST, Floats, Indexes
+from stlisp.search.regression.operators import FITTED, FITTED_COST, FIXED, Floats, Indexes
 from stlisp.search.regression.variation import (
     ADD_TO,
     LOOSEN,

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from stlisp.machine.values import is_word
+from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.unparse import filled
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.blocks import Block
@@ -32,7 +33,7 @@ def _parts(evolve: Evolve, datum: Datum, term: Type, depth: int) -> Iterator[Par
     if term == FLOAT or is_tensor(term):
         yield datum, term
     elif term == INT:
-        yield form(evolve.scope.library_name("int->float"), datum), FLOAT
+        yield CallWriter(evolve.scope).call("int->float", datum), FLOAT
     elif term == BOOL:
         yield _indicator(datum)
     elif isinstance(term, Applied) and term.constructor is OPTION:
@@ -50,7 +51,7 @@ def _optional_parts(evolve: Evolve, datum: Datum, item: Type) -> Iterator[Part]:
     none, some = (evolve.scope.name_for(Member(variant)) for variant in OPTION.variants)
     if item in (FLOAT, INT):
         default = Literal(0.0 if item == FLOAT else 0)
-        yield from _parts(evolve, form(evolve.scope.library_name("unwrap-or"), default, datum), item, 0)
+        yield from _parts(evolve, CallWriter(evolve.scope).call("unwrap-or", default, datum), item, 0)
     present = [form(some, category) for category in _categories(evolve, item)]
     yield from _indicators(evolve, datum, [Symbol(none), *present])
 
@@ -65,7 +66,7 @@ def _categories(evolve: Evolve, term: Type) -> list[Datum]:
 def _indicators(evolve: Evolve, datum: Datum, values: Sequence[Datum]) -> Iterator[Part]:
     """Of two values, one says as much as both."""
     for value in values[len(values) == 2 :]:
-        yield _indicator(form(evolve.scope.library_name("="), datum, value))
+        yield _indicator(CallWriter(evolve.scope).call("=", datum, value))
 
 
 def _indicator(test: Datum) -> Part:
@@ -80,7 +81,7 @@ def components(evolve: Evolve, parts: Sequence[Part]) -> Iterator[Datum]:
                 constructor is VECTOR and size <= MOST_COMPONENTS
             ):
                 yield from (
-                    form(evolve.scope.library_name("vector-ref"), Literal(i), datum) for i in range(size)
+                    CallWriter(evolve.scope).call("vector-ref", Literal(i), datum) for i in range(size)
                 )
 
 

@@ -1,25 +1,22 @@
 """Numbers as source. A notable one is spelt out, as in `(* 4.0 pi)`, if the blocks allow that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.regression.constants import Notable, notable
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
+from stlisp.syntax.datum import Datum, Literal, Symbol
 from stlisp.types.evolve import Evolve
 
 NUMERAL_NAMES = ("*", "/", "-", "sqrt", "pi")
 DECIMAL = 10_000  # a fraction is written with a point if its denominator divides this
 
 
-@dataclass(frozen=True)
-class Scribe:
-    """`names` are those of the library that a body may use."""
+class Scribe(CallWriter):
+    """Writes numerals as well as calls. `names` are those of the library that a body may use."""
 
-    evolve: Evolve
-    names: frozenset[str]
-
-    def call(self, name: str, *operands: Datum) -> Form:
-        return form(self.evolve.scope.library_name(name), *operands)
+    def __init__(self, evolve: Evolve, names: frozenset[str]) -> None:
+        super().__init__(evolve.scope)
+        self.evolve, self.names = evolve, names
 
     def numeral(self, value: float) -> Datum:
         known = notable(value)
@@ -37,7 +34,7 @@ class Scribe:
         return {"*", "/", "-", *["pi"] * bool(known.power), *["sqrt"] * known.is_root} <= self.names
 
     def _factors(self, whole: int, pis: int) -> list[Datum]:
-        return [*[Literal(float(whole))] * (whole > 1), *[Symbol(self.evolve.scope.library_name("pi"))] * pis]
+        return [*[Literal(float(whole))] * (whole > 1), *[Symbol(self.name("pi"))] * pis]
 
     def _product(self, factors: Sequence[Datum]) -> Datum:
-        return self.call("*", *factors) if len(factors) > 1 else next(iter(factors), Literal(1.0))
+        return self.joined("*", *factors) if factors else Literal(1.0)

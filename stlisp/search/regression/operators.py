@@ -5,6 +5,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.search.grammar.costs import LEAF_COST
+
 Floats: TypeAlias = NDArray[np.float64]
 Indexes: TypeAlias = NDArray[np.int64]
 
@@ -49,8 +51,7 @@ OPERAND = -4  # in a pattern: one of the trees that it is applied to
 ESTIMATE = -5  # in a pattern: a number that is worked out when it is applied
 NOTHING = -6
 
-LEAF_COST = 1
-FITTED_COST = 2
+FITTED_COST = LEAF_COST + 1
 
 
 def primitive_of(operator: Operator) -> str:

@@ -37,7 +37,7 @@ PLIANT, PLIANT_TAX = ("sin", "cos", "tan", "tanh", "atan", "asin", "min", "max")
 WILD_FACTOR = 4.0  # on the error of a formula that runs wild beside the rows
 MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
 LEAST_GAIN = 2e-3  # as a share of the loss; more for a dear formula that fits closely, whose gains come cheap
-ROUGH, USUAL_COST = 0.05, 18
+ROUGH, TYPICAL_FORMULA_COST = 0.05, 18
 
 
 def most_constants(rows: int) -> int:
@@ -96,7 +96,9 @@ class Front(Generic[T]):
     def _bar(self, member: Member[T], cost: int) -> float:
         if member.loss <= self.floor:
             return 0.0
-        least = LEAST_GAIN * (1 + max(math.log(ROUGH / member.loss), 0.0) * (cost / USUAL_COST) ** 2)
+        least = LEAST_GAIN * (
+            1 + max(math.log(ROUGH / member.loss), 0.0) * (cost / TYPICAL_FORMULA_COST) ** 2
+        )
         return member.loss * math.exp(-max(least, ENTRY_TAX * (cost - member.cost) / self.rows))
 
     def add(self, new: Member[T]) -> None:

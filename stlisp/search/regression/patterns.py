@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stlisp.search.grammar.costs import LEAF_COST, relative_chance
 from stlisp.search.regression.drafts import ESTIMATES, Patterns
 from stlisp.search.regression.formula import Formula, encode, fitted, fixed, make, nodes
 from stlisp.search.regression.operators import (
     ESTIMATE,
     INPUT,
-    LEAF_COST,
     MULTIPLY,
     OPERAND,
     OPERATORS,
@@ -132,7 +132,7 @@ def _drawn(vocabulary: Vocabulary, kind: int) -> Iterator[tuple[Formula, int]]:
         operator, calls = vocabulary.operators[op], [_call(vocabulary, op)]
         if operator.arity == 1 and op not in SCALE_FREE:
             calls += [make(op, inner) for inner in _allowed(_INSIDES, vocabulary)]
-        chance = 2 ** max(0, 4 - operator.cost) // (1 + (len(calls) > 1)) or 1
+        chance = int(4 * relative_chance(operator.cost, 0.5)) // (1 + (len(calls) > 1)) or 1
         yield from [(call, operator.arity) for call in calls] * chance
 
 

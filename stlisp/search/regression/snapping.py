@@ -5,7 +5,7 @@
 
 import math
 
-from stlisp.search.grammar.literals import rounded
+from stlisp.search.grammar.literals import shortest
 from stlisp.search.regression.constants import Notable, nearby
 from stlisp.search.regression.formula import Formula, decode, encode, fitted, mapped, nodes
 from stlisp.search.regression.operators import FITTED, FIXED
@@ -13,7 +13,6 @@ from stlisp.search.regression.sample import UNFITTED, Sample
 
 SNAPPING_DEVIANCE = 6.0  # chance alone costs more one time in seventy
 ROUNDING_DEVIANCE = 0.1
-ALL_DIGITS = 17
 
 
 def is_no_worse(sample: Sample, new: float, old: float) -> bool:
@@ -47,15 +46,12 @@ def _pinned(sample: Sample, formula: Formula, index: int, value: float) -> tuple
 
 
 def shortened(sample: Sample, formula: Formula, loss: float) -> Formula:
-    """With its fitted constants rounded to about as few digits as fit all but as well."""
+    """Rounds the fitted constants to as few digits as fit all but as well."""
     limit = max(sample.floor, loss * math.exp(ROUNDING_DEVIANCE / len(sample)))
-    too_few, enough = 1, ALL_DIGITS
-    while enough - too_few > 1 and any(node.op == FITTED for node in nodes(formula)):
-        digits = (too_few + enough) // 2
-        is_enough = sample.fit(_to_digits(formula, digits), UNFITTED)[1] <= limit
-        too_few, enough = (too_few, digits) if is_enough else (digits, enough)
-    return _to_digits(formula, enough)
+    values = [node.value for node in nodes(formula) if node.op == FITTED]
 
+    def with_values(short: list[float]) -> Formula:
+        new = dict(zip(values, short, strict=True))
+        return mapped(formula, lambda leaf: fitted(new[leaf.value]) if leaf.op == FITTED else leaf)
 
-def _to_digits(formula: Formula, digits: int) -> Formula:
-    return mapped(formula, lambda leaf: fitted(rounded(leaf.value, digits)) if leaf.op == FITTED else leaf)
+    return with_values(shortest(values, lambda short: sample.fit(with_values(short), UNFITTED)[1] <= limit))

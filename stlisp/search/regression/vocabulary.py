@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from stlisp.search.grammar.costs import LEAF_COST
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.unparse import filled
 from stlisp.search.regression.formula import Formula, fitted, fixed, joined, make, nodes
@@ -15,7 +16,6 @@ from stlisp.search.regression.operators import (
     FITTED,
     FITTED_COST,
     INPUT,
-    LEAF_COST,
     MULTIPLY,
     OPERATORS,
     SQUARE,
@@ -123,7 +123,7 @@ class Vocabulary:
 
     def _flattened(self, op: int, operands: list[Datum]) -> list[Datum]:
         """Calls fold from the left, so `(+ (+ a b) c)` is `(+ a b c)` to the last bit."""
-        name, first = self.scribe.evolve.scope.library_name(OPERATORS[op].name), operands[0]
+        name, first = self.scribe.name(OPERATORS[op].name), operands[0]
         if op < DIVIDE and head(first) == name and len(items(first)) > 2:
             return [*items(first)[1:], *operands[1:]]
         return operands

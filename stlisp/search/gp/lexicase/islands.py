@@ -22,6 +22,7 @@ from stlisp.search.gp.lexicase.selection import (
 )
 from stlisp.search.gp.montana import depths
 from stlisp.search.gp.trees import NODE, Tree, new_walk
+from stlisp.search.grammar.costs import relative_chance
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.grammar.tables import Tables
@@ -202,5 +203,5 @@ def _weighted(grammar: Grammar, primitives: PrimitiveSet) -> Tables:
     """Among the many default blocks, a variable is the likeliest, and a dear block the least likely."""
     for family in grammar.tables.families if primitives.is_default else ():
         if (block := grammar.productions[family["first"]].block) in primitives.costs:
-            family["weight"] = COMMON_WEIGHT * WEIGHT_PER_COST ** (primitives.costs[block] - 2)
+            family["weight"] = COMMON_WEIGHT * relative_chance(primitives.costs[block], WEIGHT_PER_COST)
     return grammar.tables

@@ -17,13 +17,14 @@ from stlisp.search.arrays import Records
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, QUANTIFIER, TERMINAL, TRAIT, Traits
 from stlisp.search.gp.trees import NODE, Tree
+from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.expressions import head, measure, operands
 from stlisp.search.grammar.grammar import Grammar, adjusted
 from stlisp.search.predicates.classes import has_classes
 from stlisp.search.predicates.conditions import relations_of, tests_of
 from stlisp.search.predicates.labels import Labels, labels_of
 from stlisp.search.predicates.levels import Level, Survey
-from stlisp.search.predicates.selectors import HOLE, PART, Vocabulary, filled
+from stlisp.search.predicates.selectors import HOLE, PART, filled
 from stlisp.search.predicates.wording import Wording
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.syntax.printer import flat
@@ -70,7 +71,7 @@ class _Writer:
     def __init__(self, harness: Harness) -> None:
         self._evolve, self._wording = harness.problem.form, Wording(harness)
         self._refuse_if_stopped = harness.refuse_if_stopped
-        self._call = Vocabulary(self._evolve.scope).call
+        self._call = CallWriter(self._evolve.scope).call
 
     def skeleton(self, labels: Labels) -> Iterator[list[Block]]:
         """Where the classes are true and false, a description is just its condition."""
