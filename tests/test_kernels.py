@@ -191,8 +191,9 @@ def test_every_example_of_the_library_holds_without_asserts(tmp_path, monkeypatc
 def test_help_survives_the_stripping_of_docstrings():
     script = """
 from stlisp.machine.primitives import PRIMITIVES
-from stlisp.repl import commands, table
+from stlisp.repl import shell
+from stlisp.repl.commands import table
 from stlisp.types.special import SPECIAL_FORMS
 for helped in PRIMITIVES, SPECIAL_FORMS, table.COMMANDS:
-    print([each.doc for each in helped.values()])"""
+    print(max(len(each.doc) for each in helped.values()), [each.doc for each in helped.values()])"""
     assert python("-OO", "-c", script) == python("-c", script)
