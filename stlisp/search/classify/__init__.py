@@ -1,7 +1,7 @@
-"""The default learner of classes: a short decision list over the conditions of `search.concepts`.
+"""Learns classes, by default, as a short decision list over the conditions of `search.predicates`.
 
-`search` improves one list by taking clauses out and growing new ones, and judges it by description length:
-the bits for the rule and the bits for its mistakes. `strategy` has the machine score the best list of each
+`search` improves one list by taking clauses out and growing new ones, and scores it by description length:
+the bits for the list and the bits for its mistakes. `strategy` has the machine score the best list of each
 size, and chooses among them with the held-out rows counted too.
 """
 
@@ -21,12 +21,14 @@ _FORMS, _FUNCTIONS = "if cond match lambda and or", "not any? all? count contain
 _NEEDED = {*_FORMS.split(), *_FUNCTIONS.split()}
 
 
-def _is_users(term: Type) -> bool:
-    return isinstance(term, Applied) and bool(term.constructor.variants) and not term.constructor.in_library
+def _is_users(type_: Type) -> bool:
+    return (
+        isinstance(type_, Applied) and bool(type_.constructor.variants) and not type_.constructor.in_library
+    )
 
 
 def suits(problem: Problem) -> bool:
-    """Classes of a table's rows or of the user's own types, with blocks left to us."""
+    """Says whether the problem classifies a table's rows or the user's own types, with the default blocks."""
     evolve = problem.form
     if evolve.using is not None or evolve.sketch or not _NEEDED.isdisjoint(map(flat, evolve.without)):
         return False
@@ -36,6 +38,6 @@ def suits(problem: Problem) -> bool:
 
 
 def start(run: "Run") -> "Strategy":
-    from stlisp.search.classify.strategy import Rules
+    from stlisp.search.classify.strategy import DecisionListLearner
 
-    return Rules(run)
+    return DecisionListLearner(run)

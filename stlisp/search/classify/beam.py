@@ -1,4 +1,5 @@
-"""Kernels over bit sets: the best conjunction by beam search, and counts of overlaps.
+"""Finds the best conjunction by beam search over bit sets, as in CN2 (Clark and Niblett, 1989). The beam is
+ranked by the information gain of FOIL (Quinlan, 1990).
 
 A conjunction may be over the items of lists, and then it covers a row if it holds for one of the row's items.
 Each row's items are adjacent bits, and `ends` marks the last of them. Adding ones to the other bits carries
@@ -22,24 +23,29 @@ LONGEST_CONJUNCTION = 12
 LOOK_AHEAD = 2  # conditions to try past the best conjunction so far
 BLIND_LENGTH = 6  # to try before any has gained
 
-_MEMBER = record(promise=np.float64, cost=np.float64, digest=np.int64, parent=np.int32, condition=np.int32)
+_CONJUNCTION = record(
+    promise=np.float64, code_length=np.float64, digest=np.int64, parent=np.int32, condition=np.int32
+)
 
 
-class Conditions(NamedTuple):
-    """Those of a group, such as the thresholds of one term, are adjacent. An infinite cost bars one."""
+class ConditionTable(NamedTuple):
+    """Holds conditions as arrays. An infinite code length bars one.
+
+    The conditions of a group, such as the thresholds of one feature, are adjacent.
+    """
 
     bits: Bits
-    costs: NDArray[np.float64]
+    code_lengths: NDArray[np.float64]
     groups: NDArray[np.int32]
     ends: Bits  # empty if the things are the rows themselves
     logs: NDArray[np.float64]  # of 0, 1, 2 and so on, past twice the number of things
 
 
-class Aim(NamedTuple):
-    """The gain of a conjunction is what it earns and forfeits on the rows that it covers, less its cost."""
+class Payoff(NamedTuple):
+    """Scores a conjunction: rewards for the positives that it covers, less penalties and its code length."""
 
-    good: Bits
-    bad: Bits
+    pos: Bits
+    neg: Bits
     reward: float
     penalty: float
 
@@ -47,31 +53,31 @@ class Aim(NamedTuple):
 class Beam(NamedTuple):
     members: Records  # by length, then by rank
     covers: Bits  # by the parity of the length, then by rank
-    hopes: NDArray[np.float64]  # the most that a conjunction with each condition could earn
+    bounds: NDArray[np.float64]  # the most that a conjunction with each condition could earn
 
 
-class _Best(NamedTuple):
+class _Winner(NamedTuple):
     gain: float
     length: int
     parent: int
     condition: int
 
 
-def new_beam(width: int, conditions: Conditions) -> Beam:
+def new_beam(width: int, conditions: ConditionTable) -> Beam:
     count, words = conditions.bits.shape
-    members = np.zeros((LONGEST_CONJUNCTION + 1, width), _MEMBER)
+    members = np.zeros((LONGEST_CONJUNCTION + 1, width), _CONJUNCTION)
     return Beam(members, np.zeros((2, width, words), np.uint64), np.full(count, sys.float_info.max))
 
 
 @inline
-def _covered(cover: Bits, bits: Bits, ends: Bits, aim: Aim) -> tuple[int, int]:
-    """How many good and bad rows both sets cover."""
-    good, bad = 0, 0
+def _covered(cover: Bits, bits: Bits, ends: Bits, payoff: Payoff) -> tuple[int, int]:
+    """Counts the positive and the negative rows that both sets cover."""
+    pos, neg = 0, 0
     if not len(ends):
         for index in range(len(cover)):
             word = cover[index] & bits[index]
-            good, bad = good + ones_in(word & aim.good[index]), bad + ones_in(word & aim.bad[index])
-        return good, bad
+            pos, neg = (pos + ones_in(word & payoff.pos[index]), neg + ones_in(word & payoff.neg[index]))
+        return pos, neg
     carry = np.uint64(0)
     for index in range(len(cover)):
         word, inner = cover[index] & bits[index], ~ends[index]
@@ -79,14 +85,14 @@ def _covered(cover: Bits, bits: Bits, ends: Bits, aim: Aim) -> tuple[int, int]:
         total = partial + carry
         carry = np.uint64((partial < inner) | (total < partial))
         word |= total
-        good, bad = good + ones_in(word & aim.good[index]), bad + ones_in(word & aim.bad[index])
-    return good, bad
+        pos, neg = (pos + ones_in(word & payoff.pos[index]), neg + ones_in(word & payoff.neg[index]))
+    return pos, neg
 
 
 @inline
-def _purity(conditions: Conditions, good: int, bad: int) -> float:
-    """The logarithm of the share of good rows, counting half a row more of each kind."""
-    return float(conditions.logs[2 * good + 1] - conditions.logs[2 * (good + bad + 1)])
+def _purity(conditions: ConditionTable, pos: int, neg: int) -> float:
+    """Returns the logarithm of the share of positives, counting half a row more of each kind."""
+    return float(conditions.logs[2 * pos + 1] - conditions.logs[2 * (pos + neg + 1)])
 
 
 @kernel
@@ -112,26 +118,32 @@ def _offer(rank: Records, cover: Bits, bits: Bits, promise: float, parent: int, 
 
 @kernel
 def _extend(
-    conditions: Conditions, aim: Aim, beam: Beam, length: int, parent: int, prior: float, best: _Best
-) -> _Best:
+    conditions: ConditionTable,
+    payoff: Payoff,
+    beam: Beam,
+    length: int,
+    parent: int,
+    prior: float,
+    best: _Winner,
+) -> _Winner:
     """Tries each condition after one conjunction, and offers the most promising of each group.
 
-    Promise is FOIL's information gain. A conjunction has none if its good rows could not pay for more.
+    Promise is FOIL's information gain. A conjunction has none if its positives could not pay for more.
     """
     rank, cover = beam.members[length], beam.covers[(length - 1) % 2, parent]
-    spent, count = beam.members[length - 1, parent]["cost"], len(conditions.costs)
+    spent, count = beam.members[length - 1, parent]["code_length"], len(conditions.code_lengths)
     top_promise, top = -math.inf, 0
     for condition in range(count):
-        cost = spent + conditions.costs[condition]
-        if beam.hopes[condition] - cost > best.gain:
-            good, bad = _covered(cover, conditions.bits[condition], conditions.ends, aim)
-            hope = good * aim.reward - cost
+        code_length = spent + conditions.code_lengths[condition]
+        if beam.bounds[condition] - code_length > best.gain:
+            pos, neg = _covered(cover, conditions.bits[condition], conditions.ends, payoff)
+            bound = pos * payoff.reward - code_length
             if length == 1:
-                beam.hopes[condition] = good * aim.reward
-            if hope - bad * aim.penalty > best.gain:
-                best = _Best(hope - bad * aim.penalty, length, parent, condition)
-            if hope > best.gain and -good * prior > top_promise:
-                promise = good * (_purity(conditions, good, bad) - prior) - cost / 4
+                beam.bounds[condition] = pos * payoff.reward
+            if bound - neg * payoff.penalty > best.gain:
+                best = _Winner(bound - neg * payoff.penalty, length, parent, condition)
+            if bound > best.gain and -pos * prior > top_promise:
+                promise = pos * (_purity(conditions, pos, neg) - prior) - code_length / 4
                 if promise > top_promise:
                     top_promise, top = promise, condition
         if condition + 1 == count or conditions.groups[condition + 1] != conditions.groups[condition]:
@@ -142,10 +154,12 @@ def _extend(
 
 
 @inline
-def _settle(conditions: Conditions, beam: Beam, length: int, place: int) -> None:
+def _settle(conditions: ConditionTable, beam: Beam, length: int, place: int) -> None:
     member = beam.members[length, place]
     parent, condition = member["parent"], member["condition"]
-    member["cost"] = beam.members[length - 1, parent]["cost"] + conditions.costs[condition]
+    member["code_length"] = (
+        beam.members[length - 1, parent]["code_length"] + conditions.code_lengths[condition]
+    )
     cover, before = beam.covers[length % 2, place], beam.covers[(length - 1) % 2, parent]
     for index in range(len(cover)):
         cover[index] = before[index] & conditions.bits[condition, index]
@@ -153,19 +167,19 @@ def _settle(conditions: Conditions, beam: Beam, length: int, place: int) -> None
 
 @entry(PURPOSE)
 def best_conjunction(
-    conditions: Conditions, aim: Aim, beam: Beam, least_gain: float, out: NDArray[np.int64]
+    conditions: ConditionTable, payoff: Payoff, beam: Beam, least_gain: float, out: NDArray[np.int64]
 ) -> int:
     """Writes the conjunction's conditions to `out`, and gives their number: 0 if none gains enough."""
     start = beam.covers[0, 0]
     for index in range(len(start)):
         start[index] = ~np.uint64(0)
-    good, bad = _covered(start, start, conditions.ends, aim)
-    prior, best, parents = _purity(conditions, good, bad), _Best(least_gain, 0, 0, 0), 1
+    pos, neg = _covered(start, start, conditions.ends, payoff)
+    prior, best, parents = _purity(conditions, pos, neg), _Winner(least_gain, 0, 0, 0), 1
     for length in range(1, len(out) + 1):
         for member in beam.members[length]:
             member["promise"], member["digest"] = -math.inf, 0
         for parent in range(parents):
-            best = _extend(conditions, aim, beam, length, parent, prior, best)
+            best = _extend(conditions, payoff, beam, length, parent, prior, best)
         parents = 0
         while parents < beam.members.shape[1] and beam.members[length, parents]["promise"] > -math.inf:
             _settle(conditions, beam, length, parents)
@@ -181,7 +195,7 @@ def best_conjunction(
 
 @entry(PURPOSE)
 def overlaps(sets: Bits, others: Bits, out: NDArray[np.int64]) -> None:
-    """How many members each of `sets` shares with each of `others`."""
+    """Counts the members that each of `sets` shares with each of `others`."""
     for row in range(len(sets)):
         for column in range(len(others)):
             total = 0

@@ -1,9 +1,9 @@
-"""Large-neighbourhood search for the decision list of least description length.
+"""Seeks the decision list of least description length, by large neighbourhood search (Shaw, 1998).
 
-A move takes some clauses out of the present list, covers the mistakes with new clauses from a beam search,
+A move destroys part of the present list, repairs it by covering the mistakes with clauses from a beam search,
 and prunes. Moves differ at random in how much they mind new mistakes and which conditions they may use, and a
-slightly worse list is sometimes kept, so the search gets out of what one greedy pass would settle for.
-Conditions over lists, and tallies, are too many to hold, so moves add those that their mistakes call for.
+slightly worse list is sometimes kept, so the search gets out of what one greedy pass would settle for. Counts
+over lists and X-of-N conditions are too many to hold, so moves add those that their mistakes call for.
 
 The whole search is an iterator. It gives each list that it has scored, and None as a mere pause.
 """
@@ -16,17 +16,24 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.search.classify.decisions import REQUIRED_ROW, RULE_WEIGHT, Classes, Clause, Conjunction, Rule
+from stlisp.search.classify.decision_list import (
+    REQUIRED_ROW,
+    RULE_WEIGHT,
+    Clause,
+    Conjunction,
+    DecisionList,
+    TrainingSet,
+)
 from stlisp.search.classify.pool import CUTS_OF_A_COUNT, Pool
-from stlisp.search.classify.tallies import MOST_TALLIED, Tallier
-from stlisp.search.predicates.conditions import Count, Scale, Tally, neighbours, number_tests
+from stlisp.search.classify.x_of_n import LARGEST_N, XOfNSearch
+from stlisp.search.predicates.conditions import Count, QuantityScale, XOfN, neighbours, numeric_comparisons
 
-Work: TypeAlias = Generator[Rule | None, None, Rule]
+Work: TypeAlias = Generator[DecisionList | None, None, DecisionList]
 
 MOST_CONDITIONS = 96
 PATIENCE = 300  # moves without a better list
 PATIENCE_WHEN_EXACT = 5  # times the square of the size: a short exact rule is seldom bettered
-MOVES_PER_TALLY = 4
+MOVES_PER_X_OF_N = 4
 RESTART_CHANCE, REGROWTH_CHANCE = 0.15, 0.4
 OPENING_MOVES = 12  # each starts afresh
 TEMPERATURE = 2.0  # bits
@@ -35,8 +42,8 @@ BARRED_SHARES = (0.0, 0.0, 0.1, 0.4)
 LEAST_REWARD = 2.0
 
 
-class Style(NamedTuple):
-    """How one move grows clauses."""
+class Move(NamedTuple):
+    """Says how one move grows clauses."""
 
     reward: float
     caution: float
@@ -45,71 +52,73 @@ class Style(NamedTuple):
 
 
 class ListSearch:
-    def __init__(self, pool: Pool, classes: Classes, random: np.random.Generator, best: Rule) -> None:
-        self._pool, self._classes, self._random = pool, classes, random
-        self._most = min(MOST_CONDITIONS, max(6, classes.count // 2))
-        self._talliers: dict[int, Tallier] = {}
+    def __init__(
+        self, pool: Pool, training: TrainingSet, random: np.random.Generator, best: DecisionList
+    ) -> None:
+        self._pool, self._training, self._random = pool, training, random
+        self._most = min(MOST_CONDITIONS, max(6, training.count // 2))
+        self._x_of_n_searches: dict[int, XOfNSearch] = {}
         self.best = best
-        self._least = classes.length(best)
+        self._least = training.total_length(best)
 
-    def run(self, most_moves: float) -> Iterator[Rule | None]:
+    def run(self, most_moves: float) -> Iterator[DecisionList | None]:
         present, moves, last_gain = self.best, 0, 0
         while self._pool.conditions and moves < min(most_moves, last_gain + self._patience()):
-            if moves % MOVES_PER_TALLY == MOVES_PER_TALLY - 1:
-                yield from self._add_tally()
-            style = self._style(moves)
-            rule = yield from self._grown(self._broken(present, style, moves), style)
+            if moves % MOVES_PER_X_OF_N == MOVES_PER_X_OF_N - 1:
+                yield from self._add_x_of_n()
+            move = self._drawn_move(moves)
+            rule = yield from self._repaired(self._destroyed(present, move, moves), move)
             rule = yield from self._pruned(rule)
-            moves, length = moves + 1, self._classes.length(rule)
+            moves, length = moves + 1, self._training.total_length(rule)
             if length < self._least - 1e-6:
-                self.best = rule = yield from self._sharpened(rule)
-                self._least = length = self._classes.length(rule)
+                self.best = rule = yield from self._refined(rule)
+                self._least = length = self._training.total_length(rule)
                 last_gain = moves
-            if length <= self._classes.length(present) + self._random.exponential(TEMPERATURE):
+            if length <= self._training.total_length(present) + self._random.exponential(TEMPERATURE):
                 present = rule
 
     def _patience(self) -> int:
-        if self._classes.wrong(self.best):
+        if self._training.wrong(self.best):
             return PATIENCE
         return min(PATIENCE, PATIENCE_WHEN_EXACT * self.best.size**2)
 
     def _pick(self, count: int) -> int:
         return int(self._random.integers(count))
 
-    def _style(self, move: int) -> Style:
-        """A mistake is worth what it would cost in a rule that is somewhat better than the best so far."""
-        classes, hope = self._classes, 1 + 2 * self._random.random()
-        mistakes = int(classes.wrong(self.best).bit_count() / hope)
-        fewer, more = (classes.mistake_bits(mistakes + extra, classes.count) for extra in (0, 1))
-        reward = REQUIRED_ROW if classes.required else max(more - fewer, LEAST_REWARD)
-        if not move:
-            return Style(reward, 1, 0.0, False)
+    def _drawn_move(self, number: int) -> Move:
+        """Draws a move. It values a mistake at what one costs a list somewhat better than the best so far."""
+        training, optimism = self._training, 1 + 2 * self._random.random()
+        mistakes = int(training.wrong(self.best).bit_count() / optimism)
+        fewer, more = (training.mistakes_length(mistakes + extra, training.count) for extra in (0, 1))
+        reward = REQUIRED_ROW if training.required else max(more - fewer, LEAST_REWARD)
+        if not number:
+            return Move(reward, 1, 0.0, False)
         caution, barred_share = (each[self._pick(len(each))] for each in (CAUTIONS, BARRED_SHARES))
-        return Style(reward, caution, barred_share, self._pick(2) == 0)
+        return Move(reward, caution, barred_share, self._pick(2) == 0)
 
-    def _broken(self, rule: Rule, style: Style, move: int) -> Rule:
+    def _destroyed(self, rule: DecisionList, move: Move, number: int) -> DecisionList:
         draw = self._random.random()
-        if not move:
+        if not number:
             return rule
-        if not rule.clauses or draw < (1 if move <= OPENING_MOVES else RESTART_CHANCE):
-            return Rule((), self._pick(len(self._classes.members)))
+        if not rule.clauses or draw < (1 if number <= OPENING_MOVES else RESTART_CHANCE):
+            return DecisionList((), self._pick(len(self._training.members)))
         for _ in range(min(len(rule.clauses), 1 + self._pick(3))):
             place = self._pick(len(rule.clauses))
             clause, rule = rule.clauses[place], rule.edited(place, place + 1)
         if draw > 1 - REGROWTH_CHANCE:
             stem = tuple(each for each in clause.conditions if self._random.random() < 0.5)
-            if regrown := self._clause(rule, place, clause.label, style, stem):
+            if regrown := self._clause(rule, place, clause.label, move, stem):
                 return rule.edited(place, place, regrown)
         return rule
 
-    def _grown(self, rule: Rule, style: Style) -> Work:
-        """Each class gets clauses, at the end or further up, until it has found none twice in a row."""
-        failures = dict.fromkeys(self._random.permutation(len(self._classes.members)).tolist(), 0)
+    def _repaired(self, rule: DecisionList, move: Move) -> Work:
+        """Adds clauses for each class, at the end or further up, until it has found none twice in a row."""
+        failures = dict.fromkeys(self._random.permutation(len(self._training.members)).tolist(), 0)
         while failures and rule.size < self._most:
             for label in list(failures):
                 end = len(rule.clauses)
                 place = (end, self._pick(max(1, end)), 0)[failures[label] + (label == rule.default)]
-                clause = self._clause(rule, place, label, style)
+                clause = self._clause(rule, place, label, move)
                 if clause and (grown := rule.edited(place, place, clause)).size <= self._most:
                     rule, failures[label] = grown, 0
                 else:
@@ -120,66 +129,66 @@ class ListSearch:
         return rule
 
     def _clause(
-        self, rule: Rule, place: int, label: int, style: Style, stem: Conjunction = ()
+        self, rule: DecisionList, place: int, label: int, move: Move, stem: Conjunction = ()
     ) -> Clause | None:
-        """The best one to put at this place, of those that begin with the stem."""
-        classes, pool = self._classes, self._pool
-        reaching, wrong = classes.reaching(rule.clauses[:place]), classes.wrong(rule)
+        """Finds the best clause to put at this place, of those that begin with the stem."""
+        training, pool = self._training, self._pool
+        reaching, wrong = training.reaching(rule.clauses[:place]), training.wrong(rule)
         reaching &= Clause(stem, label).bits
-        good, bad = reaching & wrong & classes.members[label], reaching & ~wrong & ~classes.members[label]
-        if not good:
+        pos, neg = (reaching & wrong & training.members[label], reaching & ~wrong & ~training.members[label])
+        if not pos:
             return None
         if pool.children:
-            self._add_counts(good, bad, style)
-        least, penalty = RULE_WEIGHT * classes.clause_cost, style.reward * style.caution
-        conditions = pool.conjunction(good, bad, style.reward, penalty, self._costs(pool, style), least)
+            self._add_counts(pos, neg, move)
+        least, penalty = RULE_WEIGHT * training.clause_length, move.reward * move.caution
+        conditions = pool.conjunction(pos, neg, move.reward, penalty, self._code_lengths(pool, move), least)
         return Clause(stem + conditions, label) if conditions else None
 
-    def _costs(self, pool: Pool, style: Style) -> NDArray[np.float64]:
-        costs = RULE_WEIGHT * pool.costs
-        if style.barred_share:
-            costs[self._random.random(len(costs))[pool.groups] < style.barred_share] = math.inf
-        if style.is_plain and pool is self._pool:
-            costs[~pool.is_plain] = math.inf
-        return costs
+    def _code_lengths(self, pool: Pool, move: Move) -> NDArray[np.float64]:
+        code_lengths = RULE_WEIGHT * pool.code_lengths
+        if move.barred_share:
+            code_lengths[self._random.random(len(code_lengths))[pool.groups] < move.barred_share] = math.inf
+        if move.is_plain and pool is self._pool:
+            code_lengths[~pool.is_plain] = math.inf
+        return code_lengths
 
-    def _add_counts(self, good: int, bad: int, style: Style) -> None:
-        """For one list: items that good rows have and bad ones lack, or the other way round."""
+    def _add_counts(self, pos: int, neg: int, move: Move) -> None:
+        """Adds counts of one list's items that positives have and negatives lack, or the other way round."""
         children = self._pool.children
         items = children[min(self._pick(len(children)), self._pick(len(children)))]
-        costs, reward = self._costs(items, style), style.reward
-        for aim in (good, bad, reward, reward * style.caution), (bad, good, reward, reward):
-            if conditions := items.conjunction(*aim, costs, 0.0):
-                self._pool.add_count(Count(items.level, conditions), CUTS_OF_A_COUNT)
+        code_lengths, reward = self._code_lengths(items, move), move.reward
+        for payoff in ((pos, neg, reward, reward * move.caution), (neg, pos, reward, reward)):
+            if conditions := items.conjunction(*payoff, code_lengths, 0.0):
+                self._pool.add_count(Count(items.domain, conditions), CUTS_OF_A_COUNT)
 
-    def _add_tally(self) -> Iterator[None]:
-        classes = self._classes
-        label = self._pick(len(classes.members)) if len(classes.members) > 2 else 0
-        if label not in self._talliers:
-            good = classes.members[label]
-            self._talliers[label] = Tallier(self._pool, good, classes.rows ^ good, self._random)
-        if conditions := (yield from self._talliers[label].attempt()):
-            self._pool.add(number_tests(Scale(Tally(self._pool.level, conditions)), MOST_TALLIED))
+    def _add_x_of_n(self) -> Iterator[None]:
+        training = self._training
+        label = self._pick(len(training.members)) if len(training.members) > 2 else 0
+        if label not in self._x_of_n_searches:
+            pos, neg = training.members[label], training.rows ^ training.members[label]
+            self._x_of_n_searches[label] = XOfNSearch(self._pool, pos, neg, self._random)
+        if conditions := (yield from self._x_of_n_searches[label].attempt()):
+            self._pool.add(numeric_comparisons(QuantityScale(XOfN(self._pool.domain, conditions)), LARGEST_N))
 
-    def _descended(self, rule: Rule, changes: Callable[[Clause], Iterator[Conjunction]]) -> Work:
+    def _descended(self, rule: DecisionList, changes: Callable[[Clause], Iterator[Conjunction]]) -> Work:
         """Makes the best change to each clause in turn, or drops it, until nothing is better."""
-        length, before = self._classes.length, None
+        length, before = self._training.total_length, None
         while rule != before:
             before = rule
             for place in reversed(range(len(rule.clauses))):
                 clause = rule.clauses[place]
                 others = (rule.edited(place, place + 1, Clause(new, clause.label)) for new in changes(clause))
                 rule = min([rule, rule.edited(place, place + 1), *others], key=length)
-            defaults = (Rule(rule.clauses, label) for label in range(len(self._classes.members)))
+            defaults = (DecisionList(rule.clauses, label) for label in range(len(self._training.members)))
             rule = min([rule, *defaults], key=length)
             yield rule
         return rule
 
-    def _pruned(self, rule: Rule) -> Work:
+    def _pruned(self, rule: DecisionList) -> Work:
         return self._descended(rule, _shortened)
 
-    def _sharpened(self, rule: Rule) -> Work:
-        """The pool has only some thresholds of each term. This tries those near the ones in use."""
+    def _refined(self, rule: DecisionList) -> Work:
+        """Tries the thresholds near those in use, since the pool has only some of each feature's."""
         rule = yield from self._descended(rule, _shifted)
         for clause in rule.clauses:
             self._pool.add(clause.conditions)

@@ -1,6 +1,6 @@
 """Runs the search for decision lists as a strategy, and chooses the result.
 
-The course depends only on the seed, so the state to save is how far it has come, and loading replays it.
+The search depends only on the seed, so the state to save is how far it has come, and loading replays it.
 """
 
 import math
@@ -9,14 +9,14 @@ from itertools import chain, islice
 
 import numpy as np
 
-from stlisp.search.classify.decisions import Classes, Rule, source
+from stlisp.search.classify.decision_list import DecisionList, TrainingSet, unparse
 from stlisp.search.classify.pool import Pool
 from stlisp.search.classify.search import ListSearch
 from stlisp.search.posing import FEWEST_ROWS_TO_HOLD_OUT
 from stlisp.search.predicates.columns import Words
+from stlisp.search.predicates.features import FeatureExtractor
 from stlisp.search.predicates.labels import labels_of
-from stlisp.search.predicates.levels import Survey
-from stlisp.search.predicates.wording import Wording
+from stlisp.search.predicates.unparse import ConditionWriter
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
@@ -26,22 +26,22 @@ from stlisp.syntax.printer import flat
 STAGE = "rules"
 MOST_ROWS = 150_000  # of `:data` to learn from; more would teach a short rule nothing
 SECONDS_PER_STEP = 0.03
-SMALL_RULE = 2  # an exact rule of this size ends the search before a thorough survey
+SMALL_RULE = 2  # an exact rule of this size ends the search before the features are extracted thoroughly
 MOVES_BEFORE_THOROUGH = 40
 RUNNERS_UP, PRUNINGS = 8, 4
 
 
-class Rules:
+class DecisionListLearner:
     def __init__(self, run: Run) -> None:
-        self._run, self._wording = run, Wording(run.harness)
+        self._run, self._writer = run, ConditionWriter(run.harness)
         self._random = np.random.default_rng(run.random_state())
         self._rows = self._sample()
         self._labels, members = labels_of(run.harness, self._rows)
-        self._classes = Classes(members, self._required())
-        self._front: dict[int, tuple[float, Rule]] = {}  # the best rule of each size, with its length
+        self._training = TrainingSet(members, self._required())
+        self._front: dict[int, tuple[float, DecisionList]] = {}  # the best rule of each size, with its length
         self._proposed: dict[str, Candidate] = {}
         self._chosen: tuple[tuple[float, ...], Candidate] | None = None
-        self._course = self._whole_course()
+        self._trajectory = self._search()
         self._scored = self._to_replay = 0
 
     def _sample(self) -> Words:
@@ -52,7 +52,7 @@ class Rules:
         return np.concatenate([np.arange(scoring.examples_end), data])
 
     def _required(self) -> int:
-        """A few rows cannot tell noise from a rule, so all count as right. So do they if a goal asks it."""
+        """Returns the rows that must be right: the examples, or all if they are few or the goal is 0."""
         problem = self._run.problem
         is_few = not problem.holdout and len(problem.data) < FEWEST_ROWS_TO_HOLD_OUT
         return (1 << (len(self._rows) if is_few or problem.settings.goal == 0 else len(problem.examples))) - 1
@@ -60,7 +60,7 @@ class Rules:
     def step(self) -> bool:
         run, began = self._run, clock()
         run.stage = STAGE
-        for is_scored in self._course:
+        for is_scored in self._trajectory:
             self._scored += is_scored
             run.evaluations += is_scored and self._scored > self._to_replay
             if run.stop or not run.allowance or (is_scored and clock() - began > SECONDS_PER_STEP):
@@ -73,48 +73,48 @@ class Rules:
     def load(self, state: Arrays) -> None:
         self._to_replay = int(state["scored"].item())
 
-    def _whole_course(self) -> Iterator[bool]:
+    def _search(self) -> Iterator[bool]:
         """Gives True for each rule that it scores, and False for a pause."""
-        members = self._classes.members
-        best = Rule((), max(range(len(members)), key=lambda label: members[label].bit_count()))
+        members = self._training.members
+        best = DecisionList((), max(range(len(members)), key=lambda label: members[label].bit_count()))
         self._consider(best)
         yield True
         for is_thorough in False, True:
-            if not self._classes.wrong(best) and best.size <= SMALL_RULE:
+            if not self._training.wrong(best) and best.size <= SMALL_RULE:
                 break
-            survey = Survey(self._run.harness, self._rows, is_thorough)
-            yield from (False for _ in survey.run())
-            pool = Pool(survey.root)
+            extractor = FeatureExtractor(self._run.harness, self._rows, is_thorough)
+            yield from (False for _ in extractor.run())
+            pool = Pool(extractor.root)
             yield from (False for _ in pool.fill())
-            search = ListSearch(pool, self._classes, self._random, best)
-            for rule in search.run(MOVES_BEFORE_THOROUGH if survey.left_some_out else math.inf):
+            search = ListSearch(pool, self._training, self._random, best)
+            for rule in search.run(MOVES_BEFORE_THOROUGH if extractor.is_incomplete else math.inf):
                 if rule is not None:
                     self._consider(rule)
                 yield rule is not None
             best = search.best
-            if not survey.left_some_out:
+            if not extractor.is_incomplete:
                 break
         runners_up = [rule for _, rule in sorted(self._front.values(), key=lambda entry: entry[0])]
         for rule in chain(runners_up[:RUNNERS_UP], islice(self._prunings(best), PRUNINGS)):
             self._propose(rule)
             yield True
 
-    def _prunings(self, rule: Rule) -> Iterator[Rule]:
-        """Without the clause that is missed least, then without the next, and so on."""
+    def _prunings(self, rule: DecisionList) -> Iterator[DecisionList]:
+        """Gives the list without the clause that is missed least, then without the next, and so on."""
         while rule.clauses:
             shorter = (rule.edited(place, place + 1) for place in range(len(rule.clauses)))
-            yield (rule := min(shorter, key=self._classes.length))
+            yield (rule := min(shorter, key=self._training.total_length))
 
-    def _consider(self, rule: Rule) -> None:
-        length = self._classes.length(rule)
+    def _consider(self, rule: DecisionList) -> None:
+        length = self._training.total_length(rule)
         if length < self._front.get(rule.size, (math.inf,))[0]:
             is_best = all(length < other for other, _ in self._front.values())
             self._front[rule.size] = length, rule
             if is_best:
                 self._propose(rule)
 
-    def _propose(self, rule: Rule) -> None:
-        run, body = self._run, source(rule, self._labels, self._wording)
+    def _propose(self, rule: DecisionList) -> None:
+        run, body = self._run, unparse(rule, self._labels, self._writer)
         if flat(body) not in self._proposed:
             candidate = self._proposed[flat(body)] = run.propose(body, STAGE)
             merit = self._merit(rule, candidate)
@@ -123,14 +123,15 @@ class Rules:
             if run.best is not None and run.best.stage == STAGE:
                 run.prefer(self._chosen[1])
 
-    def _merit(self, rule: Rule, candidate: Candidate) -> tuple[float, ...]:
-        """Smaller is better. The description length is over all the rows, as the machine scored them.
+    def _merit(self, rule: DecisionList, candidate: Candidate) -> tuple[float, ...]:
+        """Ranks a list, the smaller the better, by its description length over all rows as the machine ran
+        them.
 
         The rule's bits count in full here, or a clause for a few noisy rows would pay its way.
         """
-        run, classes = self._run, self._classes
+        run, training = self._run, self._training
         unmet = not run.meets_requirements(candidate), candidate.wrong
-        if classes.required == classes.rows:
+        if training.required == training.rows:
             return *unmet, candidate.loss, candidate.size
         mistakes, rows = int(np.count_nonzero(run.verifier.errors)), len(run.verifier.errors)
-        return *unmet, classes.rule_bits(rule) + classes.mistake_bits(mistakes, rows)
+        return *unmet, training.rule_length(rule) + training.mistakes_length(mistakes, rows)

@@ -1,6 +1,7 @@
-"""What the learners of classes share: the conditions that a type and its data give rise to.
+"""Generates the tests that data suggests, for every search that needs one.
 
-`selectors` derives blocks with holes from a type. `levels` runs them on the machine, once, to get a column
-for each part of the rows and of the items of their lists. `conditions` compares those columns, and keeps each
-truth as a bit set. `wording` writes a condition as source.
+`scales` gives the tests on one column of values, and `bits` holds their truths as bit sets. The rest turns
+structured rows into such columns for the learners of classes: `selectors` derives blocks from a type,
+`features` runs them on the machine, `conditions` compares the results, and `unparse` writes a condition as
+source.
 """

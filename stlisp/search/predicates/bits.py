@@ -1,4 +1,4 @@
-"""Sets of rows in three forms: truth values for NumPy, an integer for Python, and words for kernels."""
+"""Converts sets of rows among three forms: truth values for NumPy, an integer for Python, and words."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -28,7 +28,7 @@ def words_for(count: int) -> int:
 
 
 def as_words(sets: Sequence[int], count: int) -> Bits:
-    """A row of words for each set of up to `count` members."""
+    """Returns a row of words, as kernels take them, for each set of up to `count` members."""
     size = words_for(count) * WORD_BITS // 8
     joined = bytearray().join([bits.to_bytes(size, "little") for bits in sets])
     return np.frombuffer(joined, np.uint64).reshape(len(sets), words_for(count))
@@ -40,7 +40,7 @@ def ones_in(word: np.uint64) -> int:
 
 
 def packed(truths: Truths) -> Bits:
-    """Makes words of the last axis."""
+    """Packs the last axis into words, 64 truths to each."""
     padded = np.zeros((*truths.shape[:-1], words_for(truths.shape[-1]) * WORD_BITS), np.bool_)
     padded[..., : truths.shape[-1]] = truths
     return np.packbits(padded, axis=-1, bitorder="little").view(np.uint64)

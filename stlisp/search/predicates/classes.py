@@ -1,4 +1,4 @@
-"""Whether a problem's results are classes. Nothing here needs the machine."""
+"""Decides whether a problem is one of classification. Nothing here needs the machine."""
 
 from stlisp.machine.values import is_word
 from stlisp.search.problem import Problem, Raises
@@ -9,7 +9,7 @@ ROWS_PER_CLASS = 3
 
 
 def has_classes(problem: Problem, rows_per_class: int = ROWS_PER_CLASS) -> bool:
-    """Whether the results are of an enumeration, or are a few values that keep recurring."""
+    """Says whether the results are of an enumeration, or are a few values that keep recurring."""
     evolve, rows = problem.form, [*problem.examples, *problem.data]
     if evolve.fitness or evolve.scope.parameters or any(isinstance(row.result, Raises) for row in rows):
         return False

@@ -1,4 +1,4 @@
-"""A block's value for each of many arguments, computed on the machine and kept there."""
+"""Computes an expression for many arguments at once. The values stay in the machine's heap."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -27,7 +27,7 @@ PURPOSE = "the concept learner"
 def _apply(
     address: int, function: Word, arguments: Words, step_limit: int, wanted: Truths, out: Words
 ) -> None:
-    """Clears `wanted` where the call fails."""
+    """Calls the function on each wanted row, and clears `wanted` where the call fails."""
     m = attach(address)
     mark(m, CANDIDATE_WORDS)
     for row in range(len(out)):
@@ -54,7 +54,7 @@ def _digest(address: int, words: Words, out: Words) -> None:
 def computed(
     harness: Harness, datum: Datum, inputs: Sequence[tuple[Local, Words]], wanted: Truths
 ) -> tuple[Type, Words, Truths]:
-    """The expression's type, its value in each wanted place, and the places where it has one."""
+    """Returns the expression's type, its value in each wanted place, and the places where it has one."""
     variables = [local for local, _ in inputs]
     expression = harness.problem.form.scope.expression(datum, locals=variables)
     function = harness.compiler.expression(expression, variables)
@@ -66,7 +66,7 @@ def computed(
 
 
 def digests(harness: Harness, words: Words) -> Words:
-    """Equal for equal values."""
+    """Hashes each value by its contents, so that equal values get equal numbers."""
     out = np.empty_like(words)
     _digest(harness.runtime.address, np.ascontiguousarray(words), out)
     return out
@@ -77,7 +77,7 @@ def lengths(lists: Words) -> Words:
 
 
 def items_of(harness: Harness, lists: Words) -> tuple[Words, Words]:
-    """All the lists' items in order, and for each the index of its list."""
+    """Returns all the lists' items in order, and for each the index of its list."""
     counts = lengths(lists)
     owners = np.repeat(np.arange(len(lists)), counts)
     shifts = (lists >> LENGTH_BITS & START_MASK) - (np.cumsum(counts) - counts)

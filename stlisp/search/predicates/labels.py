@@ -1,4 +1,4 @@
-"""The classes that some rows have, in the order in which they first come."""
+"""Finds the classes that some rows have, in the order in which they first come."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from stlisp.search.evaluate.harness import Harness
 from stlisp.search.predicates import columns
 from stlisp.search.predicates.bits import as_bits
 from stlisp.search.predicates.columns import Words
-from stlisp.search.predicates.wording import Wording
+from stlisp.search.predicates.unparse import ConditionWriter
 from stlisp.syntax.datum import Datum
 
 
@@ -18,8 +18,8 @@ class Labels(NamedTuple):
 
 
 def labels_of(harness: Harness, rows: Words) -> Labels:
-    results, wording = harness.scoring.rows["result"][rows], Wording(harness)
+    results, writer = harness.scoring.rows["result"][rows], ConditionWriter(harness)
     digests = columns.digests(harness, results)
     firsts = np.sort(np.unique(digests, return_index=True)[1])
-    constants = [wording.constant(harness.problem.form.result, int(results[row])) for row in firsts]
+    constants = [writer.constant(harness.problem.form.result, int(results[row])) for row in firsts]
     return Labels(constants, [as_bits(digests == digests[row]) for row in firsts])

@@ -1,4 +1,4 @@
-"""The tests that one column of values suggests. Every search that needs a test takes them from here.
+"""Generates the tests that one column of values suggests. Every search that needs a test takes it from here.
 
 A column is tested against its own distinct values, which are its points: a number by thresholds between them,
 by equality if it may be a code, and by the divisors that they share; a text by the tokens that recur.
@@ -32,7 +32,7 @@ TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {  # of equals, the earlier 
 
 
 class Scale:
-    """A column with its points in order. `present` marks the rows that have a value, if not all do."""
+    """Holds a column and its points, in order. `present` marks the rows that have a value, if not all do."""
 
     def __init__(self, values: Values, present: Truths | None = None) -> None:
         self.values, self.present = values, present
@@ -71,12 +71,17 @@ class Scale:
         return truths if self.present is None else truths & self.present
 
     def threshold(self, point: int, margin: float = 0.0) -> float:
-        """Chooses a round number from this point to the next, clear of both by `margin` of the gap."""
-        below, above = self.points[point].item(), self.points[point + 1].item()
+        """Chooses a round number from this point to the next, clear of both by `margin` of the gap.
+
+        Only without a margin may it be the next point itself.
+        """
+        pair: list[float] = self.points[point : point + 2].tolist()
+        below, above = pair
         clearance = 2 * margin * (above / 2 - below / 2)
         if not np.isfinite(clearance):
-            return float(below)
-        return roundest(below + clearance, above - clearance, isinstance(below, int))
+            return below
+        number = roundest(below + clearance, above - clearance, isinstance(below, int))
+        return number if below <= number < above or not margin else below  # a narrow gap has no inside
 
 
 def are_whole(values: Values) -> bool:

@@ -1,4 +1,5 @@
-"""The selectors of a type: blocks with a hole, each of which takes one part out of a value.
+"""Derives a type's selectors: blocks with a hole, each of which takes one part out of a value, as `(.age ?)`
+does. They follow STEPS (Kennedy and Giraud-Carrier, 1999).
 
 A selector with a pattern may find nothing, as when it asks for a field of one constructor or for the first
 item of a list. Its `surcharge`, in bits, says how much less likely it is to matter than a plain field.
@@ -20,7 +21,7 @@ HOLE, PART = "?", "_1"  # a pattern binds PART
 
 LONGEST_FIXED_LIST = 100
 LONGEST_LIST_TO_PAIR = 12
-ARITHMETIC = 6.0  # a surcharge
+ARITHMETIC_SURCHARGE = 6.0
 _PLACES = ("first", "second")
 
 
@@ -35,31 +36,31 @@ class Selector:
 
 
 def filled(datum: Datum, names: Mapping[str, Iterator[Datum]]) -> Datum:
-    """With each symbol that is among `names` giving way to the next of its replacements."""
+    """Replaces each symbol that is among `names` by the next of its replacements."""
     if isinstance(datum, Symbol) and datum.name in names:
         return next(names[datum.name])
     return rebuilt(datum, tuple(filled(item, names) for item in items(datum))) if items(datum) else datum
 
 
-class Vocabulary:
+class SelectorWriter:
     """Writes selectors in names that mean the right thing where the `evolve` stands."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope, self._call = scope, CallWriter(scope).call
 
-    def of_type(self, term: Type) -> Iterator[Selector]:
-        if not isinstance(term, Applied):
+    def of_type(self, type_: Type) -> Iterator[Selector]:
+        if not isinstance(type_, Applied):
             return
-        owner = term.constructor
+        owner = type_.constructor
         if owner is TUPLE:
-            yield from self._of_tuple(len(term.arguments))
-        elif term == STRING:
+            yield from self._of_tuple(len(type_.arguments))
+        elif type_ == STRING:
             yield from (Selector(self._call(name, HOLE), surcharge=3) for name in ("length", "words"))
         elif owner is VECTOR:
             yield Selector(self._call("vector->list", HOLE))
-        elif is_set(term) or is_map(term):
+        elif is_set(type_) or is_map(type_):
             yield Selector(self._call(f"{owner.name.lower()}->list", HOLE))
-        for variant in variants_of(term):
+        for variant in variants_of(type_):
             yield from self._of_variant(variant)
 
     def _of_tuple(self, count: int) -> Iterator[Selector]:
@@ -82,7 +83,7 @@ class Vocabulary:
             yield Selector(form("match", HOLE, *arms))
 
     def of_list(self, item: Type, shortest: int, longest: int) -> Iterator[Selector]:
-        """The lengths are those that the data shows."""
+        """Gives the selectors of a list whose lengths in the data run from `shortest` to `longest`."""
         yield Selector(self._call("length", HOLE), surcharge=1)
         if item in (INT, FLOAT):
             yield Selector(self._call("sum", HOLE), surcharge=2)
@@ -100,12 +101,12 @@ class Vocabulary:
                 )
 
     def of_two_numbers(self) -> Iterator[Selector]:
-        for operator in "+*-":
-            yield Selector(self._call(operator, HOLE, HOLE), surcharge=ARITHMETIC, operator=operator)
-        yield Selector(self._call("abs", self._call("-", HOLE, HOLE)), surcharge=ARITHMETIC, operator="-")
+        blocks = {operator: self._call(operator, HOLE, HOLE) for operator in "+*-"}
+        for operator, block in *blocks.items(), ("-", self._call("abs", blocks["-"])):
+            yield Selector(block, surcharge=ARITHMETIC_SURCHARGE, operator=operator)
 
     def of_pair(self) -> Iterator[Selector]:
-        """Of an item of `windows` or `combinations`."""
+        """Gives the selectors of an item of `(windows 2 xs)` or `(combinations 2 xs)`."""
         return (Selector(self._call(name, HOLE)) for name in _PLACES)
 
     def _by_place(self, shortest: int, longest: int) -> Iterator[Selector]:

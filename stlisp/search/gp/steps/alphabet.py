@@ -21,11 +21,11 @@ from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.expressions import head, measure, operands
 from stlisp.search.grammar.grammar import Grammar, adjusted
 from stlisp.search.predicates.classes import has_classes
-from stlisp.search.predicates.conditions import relations_of, tests_of
+from stlisp.search.predicates.conditions import comparisons_of, relations_of
+from stlisp.search.predicates.features import Domain, FeatureExtractor
 from stlisp.search.predicates.labels import Labels, labels_of
-from stlisp.search.predicates.levels import Level, Survey
 from stlisp.search.predicates.selectors import HOLE, PART, filled
-from stlisp.search.predicates.wording import Wording
+from stlisp.search.predicates.unparse import ConditionWriter
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
@@ -53,13 +53,16 @@ def alphabet_for(harness: Harness) -> Alphabet:
     labels = labels_of(harness, rows) if has_classes(problem, rows_per_class=1) else None
     if labels is None or problem.form.using is not None:
         return Alphabet(harness.grammar, _traits(harness.grammar, [], labels), labels)
-    survey = Survey(harness, rows, is_thorough=False)
-    for _ in survey.run():
+    extractor = FeatureExtractor(harness, rows, is_thorough=False)
+    for _ in extractor.run():
         harness.refuse_if_stopped()
-    levels, writer = survey.root.with_descendants(), _Writer(harness)
-    families = [*writer.skeleton(labels), *(family for level in levels for family in writer.selectors(level))]
+    domains, writer = extractor.root.with_descendants(), _Writer(harness)
+    families = [
+        *writer.skeleton(labels),
+        *(family for domain in domains for family in writer.selectors(domain)),
+    ]
     blocks = adjusted(problem, (block for family in families for block in family))
-    grammar = Grammar(problem, blocks, [BOOL, *(level.terms[0].type for level in levels[1:])])
+    grammar = Grammar(problem, blocks, [BOOL, *(domain.features[0].type for domain in domains[1:])])
     traits = _traits(grammar, families, labels)
     grammar.tables.families["weight"] = 1 / traits.nodes["siblings"][grammar.tables.families["first"]]
     return Alphabet(grammar, traits, labels)
@@ -69,7 +72,7 @@ class _Writer:
     """Gives blocks in families of siblings."""
 
     def __init__(self, harness: Harness) -> None:
-        self._evolve, self._wording = harness.problem.form, Wording(harness)
+        self._evolve, self._conditions = harness.problem.form, ConditionWriter(harness)
         self._refuse_if_stopped = harness.refuse_if_stopped
         self._call = CallWriter(self._evolve.scope).call
 
@@ -94,16 +97,18 @@ class _Writer:
         except Error:
             return form("the", type_datum(self._evolve.result), constant)
 
-    def selectors(self, level: Level) -> Iterator[list[Block]]:
-        for term in level.terms:
-            tests = tests_of(term, THRESHOLDS)
-            for _, alike in groupby(tests[-1:] if term.type == BOOL else tests, attrgetter("operator")):
-                yield self._blocks(level, map(self._wording.condition, alike))
-        yield self._blocks(level, map(self._wording.condition, islice(relations_of(level), MOST_RELATIONS)))
-        for child in level.children:
-            yield from self._quantifiers(level, child)
+    def selectors(self, domain: Domain) -> Iterator[list[Block]]:
+        for feature in domain.features:
+            tests = comparisons_of(feature, THRESHOLDS)
+            for _, alike in groupby(tests[-1:] if feature.type == BOOL else tests, attrgetter("operator")):
+                yield self._blocks(domain, map(self._conditions.condition, alike))
+        yield self._blocks(
+            domain, map(self._conditions.condition, islice(relations_of(domain), MOST_RELATIONS))
+        )
+        for child in domain.children:
+            yield from self._quantifiers(domain, child)
 
-    def _quantifiers(self, level: Level, child: Level) -> Iterator[list[Block]]:
+    def _quantifiers(self, domain: Domain, child: Domain) -> Iterator[list[Block]]:
         lists = child.source
         assert lists is not None
 
@@ -112,12 +117,12 @@ class _Writer:
 
         counts = [self._call(operator, over("count"), Literal(number)) for operator, number in COUNTS]
         for family in [over("any?")], [over("all?")], counts:
-            yield self._blocks(level, (self._wording.guarded(lists, datum, False) for datum in family))
+            yield self._blocks(domain, (self._conditions.guarded(lists, datum, False) for datum in family))
 
-    def _blocks(self, level: Level, data: Iterable[Datum]) -> list[Block]:
+    def _blocks(self, domain: Domain, data: Iterable[Datum]) -> list[Block]:
         """With a hole in place of each variable, and its type where the block would be ambiguous without."""
         self._refuse_if_stopped()
-        types = {each.variable: each.terms[0].type for each in level.with_ancestors() if each.source}
+        types = {each.variable: each.features[0].type for each in domain.with_ancestors() if each.source}
         bare = {name: (Symbol(HOLE) for _ in count()) for name in types}
         typed = {name: _typed_holes(term) for name, term in types.items()}
         blocks = []

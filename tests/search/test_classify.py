@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from stlisp.search import classify
-from stlisp.search.classify.decisions import Clause, Rule, source
+from stlisp.search.classify.decision_list import Clause, DecisionList, unparse
 from stlisp.search.classify.pool import Pool
 from stlisp.search.predicates.bits import as_truths
 from stlisp.search.predicates.columns import computed
 from stlisp.search.predicates.conditions import neighbours
-from stlisp.search.predicates.levels import Survey
-from stlisp.search.predicates.wording import Wording, threshold
+from stlisp.search.predicates.features import FeatureExtractor
+from stlisp.search.predicates.scales import Scale
+from stlisp.search.predicates.unparse import ConditionWriter
 from stlisp.syntax.datum import Literal
 from stlisp.syntax.printer import flat
 
@@ -106,9 +107,9 @@ def test_only_classes_of_tables_and_of_the_users_types_suit(lab):
 
 def test_bit_sets_agree_with_the_machine_running_their_source(lab):
     harness = lab.prepare(evolve("(.a o)", rows=70, options=":holdout 0")).harness
-    survey = Survey(harness, np.arange(70), is_thorough=True)
-    deque(survey.run(), maxlen=0)
-    pool, wording, chance = Pool(survey.root), Wording(harness), random.Random(0)
+    extractor = FeatureExtractor(harness, np.arange(70), is_thorough=True)
+    deque(extractor.run(), maxlen=0)
+    pool, writer, chance = Pool(extractor.root), ConditionWriter(harness), random.Random(0)
     deque(pool.fill(), maxlen=0)
     inputs = [(harness.problem.form.arguments[0], harness.scoring.arguments[:, 0])]
 
@@ -118,7 +119,7 @@ def test_bit_sets_agree_with_the_machine_running_their_source(lab):
     plain = pool.conditions[:150]
     others = chance.sample(pool.conditions, 150)
     for condition in (*plain, *others, *(near for each in others[:10] for near in neighbours(each))):
-        datum = wording.condition(condition)
+        datum = writer.condition(condition)
         assert truths(datum) == as_truths(condition.bits, 70).tolist(), flat(datum)
     for _ in range(100):
         few = plain[(first := chance.randrange(140)) : first + 10]
@@ -127,7 +128,7 @@ def test_bit_sets_agree_with_the_machine_running_their_source(lab):
             for _ in range(5)
         ]
         wanted = [next((c.label for c in clauses if c.bits >> row & 1), False) for row in range(70)]
-        datum = source(Rule(tuple(clauses), 0), [Literal(False), Literal(True)], wording)
+        datum = unparse(DecisionList(tuple(clauses), 0), [Literal(False), Literal(True)], writer)
         assert truths(datum) == wanted, flat(datum)
 
 
@@ -136,6 +137,7 @@ def test_bit_sets_agree_with_the_machine_running_their_source(lab):
     [
         (1.9, 3.0, 2.5),
         (3, 4, 3),
+        (-4, -3, -4),
         (38_211, 41_900, 40_000),
         (-0.3, 0.4, 0.0),
         (1.0, np.nextafter(1, 2), 1.0),
@@ -143,7 +145,7 @@ def test_bit_sets_agree_with_the_machine_running_their_source(lab):
     ],
 )
 def test_a_threshold_is_a_round_number_in_the_gap(below, above, wanted):
-    assert threshold(below, float(above) if isinstance(below, float) else above) == wanted
+    assert repr(Scale(np.array([below, above])).threshold(0, margin=0.2)) == repr(wanted)
 
 
 def test_a_few_noisy_rows_of_a_rare_class_get_no_clause(lab):

@@ -1,4 +1,8 @@
-"""Decision lists, their description length, and their source."""
+"""Defines decision lists (Rivest, 1987), scores them, and writes them as source.
+
+The score is a two-part description length (Rissanen, 1978): the bits for the list, and the bits for the rows
+that it gets wrong.
+"""
 
 import math
 from collections import Counter
@@ -11,8 +15,8 @@ from typing import NamedTuple, TypeAlias
 
 from stlisp.search.grammar.calls import joined
 from stlisp.search.grammar.expressions import head, items
-from stlisp.search.predicates.conditions import Condition, cost_of, size_of
-from stlisp.search.predicates.wording import Wording
+from stlisp.search.predicates.conditions import Condition, code_length_of, size_of
+from stlisp.search.predicates.unparse import ConditionWriter
 from stlisp.syntax.datum import Datum, Literal, form
 
 # A search discounts the bits that spell a rule, so that it tries clauses that barely pay their way.
@@ -34,16 +38,16 @@ class Clause:
         return reduce(and_, (condition.bits for condition in self.conditions), -1)
 
     @cached_property
-    def cost(self) -> float:
-        return cost_of(self.conditions)
+    def code_length(self) -> float:
+        return code_length_of(self.conditions)
 
     @cached_property
     def size(self) -> int:
         return sum(map(size_of, self.conditions))
 
 
-class Rule(NamedTuple):
-    """The first clause whose conditions all hold gives the class."""
+class DecisionList(NamedTuple):
+    """Gives the class of the first clause whose conditions all hold, or else the default."""
 
     clauses: tuple[Clause, ...]
     default: int
@@ -52,37 +56,37 @@ class Rule(NamedTuple):
     def size(self) -> int:
         return sum([clause.size for clause in self.clauses])
 
-    def edited(self, first: int, end: int, *clauses: Clause) -> "Rule":
-        return Rule((*self.clauses[:first], *clauses, *self.clauses[end:]), self.default)
+    def edited(self, first: int, end: int, *clauses: Clause) -> "DecisionList":
+        return DecisionList((*self.clauses[:first], *clauses, *self.clauses[end:]), self.default)
 
 
-class Classes:
-    """The rows of each class, and those that must be right, as bit sets."""
+class TrainingSet:
+    """Holds the rows of each class, and the rows that must be right, as bit sets."""
 
     def __init__(self, members: Sequence[int], required: int) -> None:
         self.members, self.required = members, required
         self.rows = sum(members)
         self.count = self.rows.bit_count()
-        self.clause_cost = 1 + math.log2(len(members))
+        self.clause_length = 1 + math.log2(len(members))
 
     def reaching(self, clauses: Sequence[Clause]) -> int:
-        """The rows that none of the clauses takes."""
+        """Returns the rows that none of the clauses takes."""
         left = self.rows
         for clause in clauses:
             left &= ~clause.bits
         return left
 
-    def wrong(self, rule: Rule) -> int:
+    def wrong(self, rule: DecisionList) -> int:
         right = self.members[rule.default]
         for clause in reversed(rule.clauses):
             right ^= (right ^ self.members[clause.label]) & clause.bits
         return right ^ self.rows
 
-    def rule_bits(self, rule: Rule) -> float:
-        return sum([clause.cost + self.clause_cost for clause in rule.clauses])
+    def rule_length(self, rule: DecisionList) -> float:
+        return sum([clause.code_length + self.clause_length for clause in rule.clauses])
 
-    def mistake_bits(self, mistakes: int, rows: int) -> float:
-        """Enough to say how many rows are wrong, which they are, and what their classes are."""
+    def mistakes_length(self, mistakes: int, rows: int) -> float:
+        """Returns the bits that say how many rows are wrong, which they are, and what their classes are."""
         others = max(1, len(self.members) - 1)
         worst = rows * others // (others + 1)  # past guessing, more mistakes would seem to cost less
         counted = min(mistakes, worst)
@@ -90,30 +94,32 @@ class Classes:
         number = 2 * math.log2(1 + mistakes) + FIRST_MISTAKE * bool(mistakes)
         return number + ways / math.log(2) + mistakes * max(math.log2(others), LEAST_PER_MISTAKE)
 
-    def length(self, rule: Rule) -> float:
+    def total_length(self, rule: DecisionList) -> float:
         wrong = self.wrong(rule)
         required = (wrong & self.required).bit_count() * REQUIRED_ROW
         return (
-            RULE_WEIGHT * self.rule_bits(rule) + self.mistake_bits(wrong.bit_count(), self.count) + required
+            RULE_WEIGHT * self.rule_length(rule)
+            + self.mistakes_length(wrong.bit_count(), self.count)
+            + required
         )
 
 
-def source(rule: Rule, labels: Sequence[Datum], wording: Wording) -> Datum:
+def unparse(rule: DecisionList, labels: Sequence[Datum], writer: ConditionWriter) -> Datum:
     runs = [
         (labels[label], _unabsorbed([clause.conditions for clause in clauses]))
         for label, clauses in groupby(rule.clauses, lambda clause: clause.label)
     ]
     default = labels[rule.default]
     if _truth(default) is not None:
-        return _as_condition(runs, default, wording)
-    branches = [(_any_of(clauses, wording, False), label) for label, clauses in runs]
+        return _as_condition(runs, default, writer)
+    branches = [(_any_of(clauses, writer, False), label) for label, clauses in runs]
     if len(branches) > 1:
         return form("cond", *(form(*branch) for branch in branches), form("else", default))
     return form("if", *branches[0], default) if branches else default
 
 
 def _unabsorbed(clauses: Conjunctions) -> Conjunctions:
-    """Without repeated conditions, or conjunctions that add nothing to a shorter one."""
+    """Drops repeated conditions, and conjunctions that a shorter one absorbs: `a or (a and b)` is `a`."""
     kept: list[Sequence[Condition]] = []
     for clause in sorted((list(dict.fromkeys(each)) for each in clauses), key=len):
         if not any(set(shorter) <= set(clause) for shorter in kept):
@@ -125,11 +131,13 @@ def _truth(datum: Datum) -> bool | None:
     return datum.value if isinstance(datum, Literal) and isinstance(datum.value, bool) else None
 
 
-def _as_condition(runs: Sequence[tuple[Datum, Conjunctions]], default: Datum, wording: Wording) -> Datum:
+def _as_condition(
+    runs: Sequence[tuple[Datum, Conjunctions]], default: Datum, writer: ConditionWriter
+) -> Datum:
     body = default
     for label, clauses in reversed(runs):
         if _truth(body) is None or _truth(body) != _truth(label):
-            test = _any_of(clauses, wording, negated=not _truth(label))
+            test = _any_of(clauses, writer, negated=not _truth(label))
             connective = "or" if _truth(label) else "and"
             body = test if _truth(body) is not None else _flattened(connective, [test, body])
     return body
@@ -142,17 +150,17 @@ def _flattened(connective: str, operands: Sequence[Datum]) -> Datum:
     )
 
 
-def _any_of(clauses: Conjunctions, wording: Wording, negated: bool) -> Datum:
-    """That one of the conjunctions holds or, negated, that none does."""
+def _any_of(clauses: Conjunctions, writer: ConditionWriter, negated: bool) -> Datum:
+    """Writes that one of the conjunctions holds or, if negated, that none does."""
     either, both = ("and", "or") if negated else ("or", "and")
 
     def signed(conditions: Sequence[Condition]) -> list[Condition]:
         return [each.opposite if negated else each for each in conditions]
 
-    operands = wording.connected(either, signed([clause[0] for clause in clauses if len(clause) == 1]))
+    operands = writer.connected(either, signed([clause[0] for clause in clauses if len(clause) == 1]))
     for shared, rests in _factored([clause for clause in clauses if len(clause) > 1]):
-        alternatives = [_any_of(rests, wording, negated)] if rests else []
-        operands.append(_flattened(both, [*wording.connected(both, signed(shared)), *alternatives]))
+        alternatives = [_any_of(rests, writer, negated)] if rests else []
+        operands.append(_flattened(both, [*writer.connected(both, signed(shared)), *alternatives]))
     return _flattened(either, operands)
 
 
