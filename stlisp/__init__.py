@@ -1,4 +1,4 @@
-"""A strongly typed Lisp in which a function can be learned instead of written.
+"""stlisp is a strongly typed Lisp in which a function can be learned instead of written.
 
 Each name is imported when it is first used, so that importing the package costs nothing.
 """

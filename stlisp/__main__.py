@@ -1,4 +1,4 @@
-"""The start of the command. It imports nothing until it can end quietly on Ctrl-C."""
+"""Starts the command. It imports nothing until it can end quietly on Ctrl-C."""
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Work on another thread. Compiling cannot be interrupted, but waiting for it can."""
+"""Runs work on another thread. Compiling cannot be interrupted, but waiting for it can."""
 
 import threading
 from collections.abc import Callable
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's, the thread does not hold up the end of the process."""
+    """Starts the work on a thread that, unlike an executor's, does not hold up the end of the process."""
     future: Future[T] = Future()
 
     def settle() -> None:

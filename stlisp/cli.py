@@ -1,4 +1,4 @@
-"""The `stlisp` command. Each way of running imports only what it needs."""
+"""Implements the `stlisp` command. Each way of running imports only what it needs."""
 
 import atexit
 import gc
@@ -34,7 +34,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000  # imports and checking make many obj
 
 
 def main() -> NoReturn:
-    """The whole process. It ends without Python's teardown, which Numba makes slow."""
+    """Runs as the whole process, and ends it without Python's teardown, which Numba makes slow."""
     status = FAILED
     atexit.register(lambda: os._exit(status))  # registered first, so it runs after all other handlers
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
@@ -129,7 +129,7 @@ def _execute(source: Source, arguments: list[str], show_last: bool = False) -> N
 
 
 def _for_each(files: list[str], command: str, handle: Callable[[Source], int]) -> int:
-    """Goes on after a file that fails, and gives the worst status."""
+    """Handles each file, even after one that fails, and returns the worst status."""
     if not files:
         raise _misuse(f"{command} needs at least one file")
     status = DONE

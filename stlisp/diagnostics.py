@@ -1,4 +1,4 @@
-"""Errors as data, with the places in the source that they concern, and the one renderer for them."""
+"""Defines errors as data, with the places in the source that they concern, and renders them."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _RED, _BLUE, _CYAN, _BOLD = "1;31", "34", "36", "1"
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A text with `\\n` line ends. `path` is set when it came from a file."""
+    """Holds a text with `\\n` line ends. `path` is set when it came from a file."""
 
     name: str
     text: str
@@ -47,7 +47,7 @@ class Span:
         return f"{self.source.name}:{self.line}:{self.column}"
 
     def part(self, start: int, end: int) -> "Span":
-        """The span of `self.text[start:end]`."""
+        """Returns the span of `self.text[start:end]`."""
         return Span(self.source, self.start + start, self.start + end)
 
 
@@ -55,7 +55,7 @@ NOWHERE = Span(Source("<generated>", ""), 0, 0)
 
 
 class Stage(Enum):
-    """Where an error arose, which decides the exit status."""
+    """Says where an error arose, which decides the exit status."""
 
     SYNTAX = "syntax error"
     TYPE = "type error"
@@ -77,7 +77,7 @@ class Diagnostic:
 
 
 class Error(Exception):
-    """Anything that stlisp reports to its user."""
+    """Stands for anything that stlisp reports to its user."""
 
     def __init__(self, *diagnostics: Diagnostic) -> None:
         super().__init__(*diagnostics)
@@ -96,13 +96,13 @@ class UnfinishedError(Error):
 
 
 def render(*diagnostics: Diagnostic, colour: bool = False, width: int = _WIDTH) -> str:
-    """The text that the user sees, with ANSI colours if asked, and source lines cut to a width."""
-    page = _Page(colour, max(width, _NARROWEST) - _MARGINS)
-    return "\n\n".join("\n".join(page.lines(diagnostic)) for diagnostic in diagnostics)
+    """Returns the text that the user sees, with ANSI colours if asked, and source lines cut to a width."""
+    renderer = _Renderer(colour, max(width, _NARROWEST) - _MARGINS)
+    return "\n\n".join("\n".join(renderer.lines(diagnostic)) for diagnostic in diagnostics)
 
 
 @dataclass(frozen=True)
-class _Page:
+class _Renderer:
     colour: bool
     room: int  # for a line of source
 
@@ -123,7 +123,7 @@ class _Page:
             yield f"  {self._paint('hint:', _CYAN)} " + diagnostic.hint.replace("\n", "\n        ")
 
     def _excerpt(self, span: Span, mark: str, label: str, style: str) -> list[str]:
-        """The first line of a span, and under it the marks."""
+        """Shows the first line of a span, and under it the marks."""
         if not _is_located(span):
             return [f"  {label}"] if label else []
         before, marked, after = _window(span, self.room)
@@ -143,7 +143,7 @@ def _is_located(span: Span) -> bool:
 
 
 def _window(span: Span, width: int) -> tuple[str, str, str]:
-    """The text before, in and after a span on its first line, cut to a width."""
+    """Returns the text before, in and after a span on its first line, cut to a width."""
     text = span.source.text
     before = text[span.start - span.column + 1 : span.start]
     rest = text[span.start : span.start + width + 1].partition("\n")[0]
@@ -156,12 +156,12 @@ def _window(span: Span, width: int) -> tuple[str, str, str]:
 
 
 def _legible(text: str) -> str:
-    """A text that cannot move the cursor or hide from the eye."""
+    """Replaces the characters that could move the cursor or hide from the eye."""
     return "".join(char if char.isprintable() else " " if char.isspace() else "\ufffd" for char in text)
 
 
 def display_width(text: str) -> int:
-    """The columns that a line takes on a terminal."""
+    """Counts the columns that a line takes on a terminal."""
     if text.isascii():
         return len(text)
     visible = (char for char in text if not unicodedata.combining(char))
@@ -169,7 +169,7 @@ def display_width(text: str) -> int:
 
 
 def _call_chain(calls: tuple[tuple[Span, str], ...]) -> Iterator[str]:
-    """A line for each call, with a run of one call folded and the middle of a long chain left out."""
+    """Gives a line for each call, with a run of one call folded and the middle of a long chain left out."""
     runs = [(call, sum(1 for _ in run)) for call, run in groupby(calls)]
     if len(runs) <= 2 * _CALLS_AT_EACH_END + 1:
         yield from (_call_line(*call, count) for call, count in runs)

@@ -1,4 +1,4 @@
-"""The docstrings that users read as help."""
+"""Fetches the docstrings that users read as help."""
 
 import ast
 import inspect
@@ -10,7 +10,7 @@ from typing import Any
 
 
 def help_text(function: Callable[..., Any]) -> str:
-    """`python -OO` strips docstrings, so under it they are read from the source."""
+    """Returns a function's docstring. Under `python -OO`, which strips them, it reads the source."""
     if sys.flags.optimize < 2:
         return inspect.cleandoc(function.__doc__ or "")
     return _docstrings_by_line(function.__code__.co_filename).get(function.__code__.co_firstlineno, "")
@@ -18,7 +18,7 @@ def help_text(function: Callable[..., Any]) -> str:
 
 @cache
 def _docstrings_by_line(path: str) -> dict[int, str]:
-    """A function starts at its first decorator."""
+    """Maps the first line of each function, which is that of its first decorator, to its docstring."""
     nodes = ast.walk(ast.parse("".join(linecache.getlines(path))))
     return {
         (node.decorator_list[0] if node.decorator_list else node).lineno: ast.get_docstring(node) or ""

@@ -1,4 +1,4 @@
-"""Importing the libraries that only some features need."""
+"""Imports the libraries that only some features need."""
 
 import shlex
 import sys

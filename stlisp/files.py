@@ -1,4 +1,4 @@
-"""Reading and writing users' files.
+"""Reads and writes users' files.
 
 A write changes a file's content and nothing else: its links, owner and permissions stay, and a write that
 fails leaves the old content. A name for an open stream, such as `/dev/stdout`, adds to that stream.

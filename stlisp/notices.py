@@ -1,4 +1,4 @@
-"""Remarks that are neither a program's output nor an error, such as "compiling the machine"."""
+"""Prints remarks that are neither a program's output nor an error, such as "compiling the machine"."""
 
 import sys
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import TextIO
 
 
 def remark(text: str, stream: TextIO | None = None) -> None:
-    """By default on standard error. The work goes on if that is a closed pipe or a full disk."""
+    """Prints to standard error, by default. The work goes on if that is a closed pipe or a full disk."""
     with suppress(OSError):
         print(text, file=stream or sys.stderr, flush=True)
 

@@ -1,4 +1,4 @@
-"""Room for the passes that recurse over programs, types and values, on one thread at a time.
+"""Makes room for the passes that recurse over programs, types and values, on one thread at a time.
 
 `sys.setrecursionlimit` would act on the whole process, where runaway recursion through C, as in a function
 under `functools.cache`, then overflows the stack instead of raising `RecursionError`. So the limit is left
@@ -22,7 +22,7 @@ _thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.
 
 
 def _frames_left() -> ctypes.c_int:
-    """The count's offset varies by version, but a call lowers it, and the limit lies just after it."""
+    """Finds CPython's count. Its offset varies, but a call lowers it, and the limit lies just after it."""
     head = _ThreadStateHead.from_address(_thread_state())
     outside, inside, limit = head[:], (lambda: head[:])(), sys.getrecursionlimit()
     (index,) = [at for at in range(len(head) - 1) if (inside[at], inside[at + 1]) == (outside[at] - 1, limit)]
@@ -63,5 +63,5 @@ def call_within_limit(function: Callable[..., T], *arguments: object) -> T:
 
 
 def is_users(error: RecursionError) -> bool:
-    """Whether it came out of a user's function, and so is theirs to see."""
+    """Says whether the error came out of a user's function, and so is theirs to see."""
     return any(frame.f_code is call_within_limit.__code__ for frame, _ in walk_tb(error.__traceback__))

@@ -1,4 +1,4 @@
-"""Definitions and top-level forms: the one door through which every interface reaches the language."""
+"""Checks and runs top-level forms. It is the one door through which every interface reaches the language."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Result:
-    """The value of a top-level expression."""
+    """Holds the value of a top-level expression."""
 
     type: Type
     pinned: Pinned
@@ -70,7 +70,7 @@ def _span_of(step: Step) -> Span:
 
 
 class Session:
-    """One thread at a time may use a session. Sessions share nothing that can change."""
+    """Holds definitions and their values, for one thread at a time. Sessions share nothing that changes."""
 
     def __init__(
         self, arguments: Sequence[str] = (), output: TextIO | None = None, observer: Observer | None = None
@@ -218,7 +218,7 @@ class Session:
         return step.function
 
     def _own_primitives(self) -> Iterator[Primitive]:
-        """What `source`, `report` and `save` become. A handle stands for the definitions that one names."""
+        """Gives what `source`, `report` and `save` become. A handle stands for the definitions named."""
         for name, header, function in (
             ("%source", "(handle Int) -> String", self._source),
             ("%report", "(handle Int) -> Report", self._report),

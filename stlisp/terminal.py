@@ -1,4 +1,4 @@
-"""What the interfaces need to know about the streams that they write to."""
+"""Asks what the interfaces' streams can do, turns off their echo, and reports errors on them."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from stlisp.diagnostics import Error, render
 
 
 def can_draw(stream: TextIO) -> bool:
-    """Whether a stream is a terminal that can move its cursor."""
+    """Says whether a stream is a terminal that can move its cursor."""
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
@@ -21,7 +21,7 @@ def wants_colour(stream: TextIO) -> bool:
 
 @contextmanager
 def without_echo(stream: IO[str]) -> Iterator[None]:
-    """What is typed meanwhile is not drawn, and waits for the next prompt."""
+    """Stops the terminal from drawing what is typed, which then waits for the next prompt."""
     was_echoing = _set_echo(stream, False)
     try:
         yield
@@ -31,7 +31,7 @@ def without_echo(stream: IO[str]) -> Iterator[None]:
 
 
 def _set_echo(stream: IO[str], is_on: bool) -> bool:
-    """Tells whether it was on. A job in the background leaves it alone, as it would be stopped for trying."""
+    """Sets the echo, and says whether it was on. A background job would be stopped for it, so does not."""
     if sys.platform != "win32":  # where a console echoes only while it is read
         import termios
         import tty

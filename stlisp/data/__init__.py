@@ -1,4 +1,4 @@
-"""Data files as typed values: CSV, JSON, Excel and Parquet.
+"""Reads CSV, JSON, Excel and Parquet files as typed values.
 
 No row is dropped, no values are merged and no number is rescaled on a doubtful guess. What has one sensible
 reading is read so, with a note of what was skipped. Anything else is an error that names the option of

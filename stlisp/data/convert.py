@@ -1,4 +1,4 @@
-"""A column's cells as values of a given type, in the form that `machine.values` encodes."""
+"""Converts a column's cells to values of a given type, in the form that `machine.values` encodes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
@@ -49,52 +49,52 @@ _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
 )
 
 
-def record_variant(term: Type) -> Variant | None:
-    variants = term.constructor.variants if isinstance(term, Applied) else []
+def record_variant(type_: Type) -> Variant | None:
+    variants = type_.constructor.variants if isinstance(type_, Applied) else []
     return variants[0] if variants and variants[0].field_names is not None else None
 
 
-def is_option(term: Type) -> bool:
-    return isinstance(term, Applied) and term.constructor is OPTION
+def is_option(type_: Type) -> bool:
+    return isinstance(type_, Applied) and type_.constructor is OPTION
 
 
-def values(column: Column, term: Type) -> Sequence[Value]:
+def values(column: Column, type_: Type) -> Sequence[Value]:
     if not column.cells:
         return []
-    if column.named_marks and not is_option(term):
-        _refuse_missing(column, term)
-    if term in _SCALARS:
-        return _SCALARS[term](column)
-    if isinstance(term, Applied) and term.constructor in _BUILT_IN:
-        return _BUILT_IN[term.constructor](column, term)
-    if isinstance(term, Applied) and (is_set(term) or is_map(term)):
-        return _sets_or_maps(column, term)
-    if isinstance(term, Applied) and term.constructor.variants:
-        return records(column.fields(), term) if record_variant(term) else _variants(column, term)
-    raise DataError(f"a file cannot give column {column.name} the type {show_type(term)}")
+    if column.named_marks and not is_option(type_):
+        _refuse_missing(column, type_)
+    if type_ in _SCALARS:
+        return _SCALARS[type_](column)
+    if isinstance(type_, Applied) and type_.constructor in _BUILT_IN:
+        return _BUILT_IN[type_.constructor](column, type_)
+    if isinstance(type_, Applied) and (is_set(type_) or is_map(type_)):
+        return _sets_or_maps(column, type_)
+    if isinstance(type_, Applied) and type_.constructor.variants:
+        return records(column.fields(), type_) if record_variant(type_) else _variants(column, type_)
+    raise DataError(f"a file cannot give column {column.name} the type {show_type(type_)}")
 
 
-def _refuse_missing(column: Column, term: Type) -> None:
-    """A mark that the user names, such as -999, might otherwise pass for a value."""
+def _refuse_missing(column: Column, type_: Type) -> None:
+    """Refuses a mark of no value that the user named, such as -999, which would pass for a value."""
     marks = column.named_marks
     for index, cell in enumerate(column.cells):
         if isinstance(cell, str) and cell.strip() in marks:
-            raise column.unlike(index, f"of the type {show_type(term)}")
+            raise column.unlike(index, f"of the type {show_type(type_)}")
 
 
-def named_values(table: Table, name: str, term: Type) -> Sequence[Value]:
-    return values(table.column(name, is_option(term)), term)
+def named_values(table: Table, name: str, type_: Type) -> Sequence[Value]:
+    return values(table.column(name, is_option(type_)), type_)
 
 
-def records(table: Table, term: Applied) -> Records:
-    (variant,) = term.constructor.variants
+def records(table: Table, type_: Applied) -> Records:
+    (variant,) = type_.constructor.variants
     refuse_shared_columns(table, variant.field_names or ())
-    fields = zip(variant.field_names or (), variant.fields_at(term), strict=True)
+    fields = zip(variant.field_names or (), variant.fields_at(type_), strict=True)
     return Records(variant, [named_values(table, name, part) for name, part in fields], len(table))
 
 
 def refuse_shared_columns(table: Table, names: Iterable[str]) -> None:
-    """Names such as `M` and `m` need a column each."""
+    """Refuses names such as `M` and `m` unless they have a column each."""
     takers: dict[str, str] = {}
     for name in names:
         column = table.name_of(name)
@@ -111,7 +111,7 @@ def _truth(text: str) -> bool:
 
 
 def _strings(column: Column) -> Sequence[str]:
-    """JSON keeps its spaces, and has an empty string."""
+    """Reads the cells as texts. Only JSON keeps its spaces, and has an empty string."""
     texts = column.texts if column.origin.is_json else list(map(str.strip, column.texts))
     blank = None if column.origin.is_json else ""
     cells = column.cells if column.origin.is_json else texts
@@ -128,20 +128,20 @@ def _characters(column: Column) -> Sequence[str]:
     return texts
 
 
-def missing_marks(column: Column, term: Type) -> frozenset[str]:
-    """The texts that stand for no value. One that is a value of the type does not, unless it was named."""
+def missing_marks(column: Column, type_: Type) -> frozenset[str]:
+    """Returns the texts that stand for no value. A value of the type is one only if it was named so."""
     reading, named = column.origin.reading, column.named_marks
-    if term in (STRING, CHAR):
+    if type_ in (STRING, CHAR):
         return named if column.origin.is_json else named | {""}
-    if term == BOOL or not isinstance(term, Applied) or not term.constructor.variants:
+    if type_ == BOOL or not isinstance(type_, Applied) or not type_.constructor.variants:
         return column.marks
-    is_value = partial(constructors_named, term.constructor, keeps_case=reading.keeps_case)
+    is_value = partial(constructors_named, type_.constructor, keeps_case=reading.keeps_case)
     usual = [""] if reading.takes_words_as_written else [text for text in MISSING if not is_value(text)]
     return named.union(usual)
 
 
-def _options(column: Column, term: Applied) -> list[Data]:
-    (inner,), (none, some) = term.arguments, OPTION.variants
+def _options(column: Column, type_: Applied) -> list[Data]:
+    (inner,), (none, some) = type_.arguments, OPTION.variants
     present = column.present(missing_marks(column, inner))
     options = [Data(none)] * len(column.cells)
     for index, value in zip(present, values(column.take(present), inner), strict=True):
@@ -149,19 +149,19 @@ def _options(column: Column, term: Applied) -> list[Data]:
     return options
 
 
-def _lists(column: Column, term: Applied) -> list[Sequence[Value]]:
+def _lists(column: Column, type_: Applied) -> list[Sequence[Value]]:
     items, counts = column.items()
-    every = iter(values(items, term.arguments[0]))
+    every = iter(values(items, type_.arguments[0]))
     return [list(islice(every, count)) for count in counts]
 
 
-def _sets_or_maps(column: Column, term: Applied) -> Sequence[Value]:
-    """A set is an array, and a map is an object or an array of pairs."""
-    if is_set(term):
-        return values(column, LIST(*term.arguments))
+def _sets_or_maps(column: Column, type_: Applied) -> Sequence[Value]:
+    """Reads a set from an array, and a map from an object or an array of pairs."""
+    if is_set(type_):
+        return values(column, LIST(*type_.arguments))
     cells = column.cells if column.origin.is_json else map(embedded_json, column.cells)
     pairs = [list(map(list, cell.items())) if isinstance(cell, dict) else cell for cell in cells]
-    return values(column.inner("", pairs, column.rows), LIST(TUPLE(*term.arguments)))
+    return values(column.inner("", pairs, column.rows), LIST(TUPLE(*type_.arguments)))
 
 
 def _parts(column: Column, types: Sequence[Type]) -> Iterable[tuple[Value, ...]]:
@@ -175,13 +175,13 @@ def _parts(column: Column, types: Sequence[Type]) -> Iterable[tuple[Value, ...]]
     return across(list(map(values, inner, types)), len(arrays))
 
 
-def _tuples(column: Column, term: Applied) -> list[tuple[Value, ...]]:
-    return list(_parts(column, term.arguments))
+def _tuples(column: Column, type_: Applied) -> list[tuple[Value, ...]]:
+    return list(_parts(column, type_.arguments))
 
 
-def _arrays_of_floats(column: Column, term: Applied) -> list[Value]:
+def _arrays_of_floats(column: Column, type_: Applied) -> list[Value]:
     nested: Type = FLOAT
-    for size in reversed(term.arguments):
+    for size in reversed(type_.arguments):
         if not isinstance(size, Dimension):
             raise DataError(f"column {column.name} needs a type with fixed dimensions, such as (Vector 3)")
         nested = TUPLE(*[nested] * size.size)
@@ -189,7 +189,7 @@ def _arrays_of_floats(column: Column, term: Applied) -> list[Value]:
 
 
 def constructors_named(owner: TypeConstructor, text: str, keeps_case: bool = False) -> list[Variant]:
-    """Those that a text may stand for. One that is spelt just so is the only one."""
+    """Returns the constructors that a text may stand for. An exact spelling rules out the others."""
     tags = _tags_by_key(_names_of(owner), keeps_case)
     keys = constructor_keys(text, owner.name, keeps_case) if text.strip() else ()
     matches = [owner.variants[tag] for tag in next((tags[each] for each in keys if each in tags), [])]
@@ -235,10 +235,10 @@ class _Constructors:
             raise CellError(cause, f"add {exact} if they are two values, or {ignore} if they are one")
 
 
-def _variants(column: Column, term: Applied) -> list[Data]:
-    """A constructor is its name, or with fields an object such as {"polygon": 4} or {"node": [1, 2]}."""
-    find = _Constructors(term.constructor, column.origin.reading).find
-    if not any(variant.fields for variant in term.constructor.variants):
+def _variants(column: Column, type_: Applied) -> list[Data]:
+    """Reads a constructor from its name, or from an object such as {"polygon": 4} or {"node": [1, 2]}."""
+    find = _Constructors(type_.constructor, column.origin.reading).find
+    if not any(variant.fields for variant in type_.constructor.variants):
         return column.each(lambda text: Data(find(text)))
     pairs = [_name_and_fields(column, index) for index in range(len(column.cells))]
     groups: dict[Variant, list[int]] = {}
@@ -247,7 +247,7 @@ def _variants(column: Column, term: Applied) -> list[Data]:
     contents = column.inner("", [fields for _, fields in pairs], column.rows)
     made: dict[int, Data] = {}
     for variant, indexes in groups.items():
-        fields = _fields_of(contents.take(indexes), variant.fields_at(term))
+        fields = _fields_of(contents.take(indexes), variant.fields_at(type_))
         made.update(zip(indexes, map(Data, repeat(variant), fields), strict=True))
     return [made[index] for index in range(len(pairs))]
 
@@ -262,7 +262,7 @@ def _name_and_fields(column: Column, index: int) -> tuple[Value, Value]:
 def _fields_of(column: Column, types: Sequence[Type]) -> Iterable[tuple[Value, ...]]:
     if len(types) > 1:
         return _parts(column, types)
-    return across([values(column, term) for term in types], len(column.cells))
+    return across([values(column, type_) for type_ in types], len(column.cells))
 
 
 _SCALARS: dict[Type, Callable[[Column], Sequence[Value]]] = {

@@ -1,4 +1,4 @@
-"""The cells of each record in a CSV file's text, as RFC 4180 has them.
+"""Splits a CSV file's text into records of cells, by RFC 4180.
 
 A line without quotes is split, and the `csv` module reads one whose quotes are regular. The rest is read a
 cell at a time, since that module either refuses or rewrites `"Odd" Job`, and limits the length of a cell by a
@@ -20,7 +20,7 @@ NO_SEPARATOR = "\0"  # the text holds none
 
 
 def csv_records(origin: Origin, text: str) -> Iterator[Numbered]:
-    """The text's lines all end in a line feed. A blank line is one empty cell."""
+    """Gives the records of a text whose lines all end in a line feed. A blank line is one empty cell."""
     separator, quoting = origin.separator, _Quoting(origin, text)
     quote, padded = quoting.quote, separator + " "
     is_padded = padded in text
@@ -60,7 +60,7 @@ class _Quoting:
         )
 
     def record(self, row: int, line: str, start: int) -> tuple[Cells, int]:
-        """The cells from the line at this offset, and the offset of the line feed after them."""
+        """Returns the cells from the line at this offset, and the offset of the line feed after them."""
         if self._is_regular:
             self._pending.append(line)
             try:
@@ -80,14 +80,14 @@ class _Quoting:
         return cells, start
 
     def _bare(self, row: int, cell: str) -> str:
-        """Quotes that close within a cell and do not enclose it, as in `"Odd" Job`, are part of its text."""
+        """Checks an unquoted cell. Quotes that close within it, as in `"Odd" Job`, are part of its text."""
         if cell.startswith(self.quote) and cell.count(self.quote) == 1:
             cause = "a quotation mark opens a cell and is never closed at the end of one"
             raise self._origin.error(row, cause, f"close it, or if it is text, add {self._naming('')}")
         return cell
 
     def _enclosed(self, row: int, cell: str) -> str:
-        """Files of tabs are often written without quoting, and then a stray mark would swallow rows."""
+        """Unescapes a quoted cell. In a file of tabs, it refuses a stray mark that has swallowed rows."""
         if (
             self._origin.separator == "\t"
             and "\t" in cell

@@ -1,4 +1,4 @@
-"""The table among the records of a CSV file or a sheet. What is not one of its rows is skipped, with a note.
+"""Finds the table among the records of a CSV file or a sheet. The rest is skipped, with a note.
 
 A CSV file's cells are packed into their columns a batch of rows at a time, so that few exist as objects at
 once.
@@ -50,7 +50,7 @@ def csv_table(origin: Origin, records: Iterator[Numbered], wanted: Wanted) -> Ta
 
 
 def _top(origin: Origin, records: Iterator[Numbered]) -> list[Numbered]:
-    """The records up to a batch of rows below any comments, and below the header if that is named."""
+    """Takes the records up to a batch of rows below any comments, and below the header if that is named."""
     top, count = [], 0
     for row, cells in records:
         top.append((row, cells))
@@ -90,7 +90,7 @@ class _Body:
         return ((row, self._fitted(row, cells)) for row, cells in records if self._is_row(row, cells))
 
     def _is_prose(self, cells: Cells) -> bool:
-        """Whether a record is one text that is too short for a row, or a phrase alone in a wide table."""
+        """Says whether a record is one text that is too short for a row, or a lone phrase in a wide table."""
         text, *others = [cell.strip() for cell in cells if cell.strip()]
         is_phrase = " " in text and self._width > 2
         return not others and not is_number(text) and (is_phrase or not self._fits(cells))
@@ -106,7 +106,7 @@ class _Body:
         return True
 
     def _is_row_of_gaps(self, row: int, cells: Cells) -> bool:
-        """In a table of one column, a blank line is an empty cell."""
+        """Says whether a blank record is a row of missing values, as it is in a table of one column."""
         has_every_cell = len(cells) >= self._width
         if self._width == 1 or (has_every_cell and self._wanted.may_be_empty):
             return True
@@ -119,7 +119,7 @@ class _Body:
         return is_comment(cells) and cannot_be_data(cells, self._sample)
 
     def _fits(self, cells: Cells) -> bool:
-        """Whether they differ from the header's only in empty cells at the end that no column needs."""
+        """Says whether the cells are as many as the header's, apart from empty ones at the end."""
         return len(cells) >= self._width and extent(cells) <= len(self._header)
 
     def _fitted(self, row: int, cells: Cells) -> Cells:
@@ -136,7 +136,7 @@ class _Body:
 def _transposed(
     origin: Origin, records: Iterable[Numbered], width: int
 ) -> tuple[list[int], Sequence[Sequence[str]]]:
-    """The rows' numbers, and the columns. Those of a sheet are not packed, since their cells have types."""
+    """Returns the rows' numbers and the columns. A sheet's are not packed, since their cells have types."""
     rows: list[int] = []
     pieces: list[list[str]] = [[] for _ in range(width)]
     while batch := list(islice(records, _BATCH)):
@@ -149,6 +149,6 @@ def _transposed(
 
 
 def _is_header_again(header: Cells, columns: Sequence[Sequence[str]], echoes: int) -> bool:
-    """Files that were joined repeat it. But a row of data may equal it too, if its names are also values."""
+    """Says whether rows that equal the header repeat it, as in joined files, rather than being data."""
     words = [(title, cells) for title, cells in zip(header, columns, strict=True) if not is_number(title)]
     return len(header) > 1 and any(title and countOf(cells, title) == echoes for title, cells in words)

@@ -1,4 +1,4 @@
-"""What separates the cells of a CSV file.
+"""Works out what separates the cells of a CSV file.
 
 It is the delimiter that gives the most lines the same number of cells, and of two that do equally well, the
 one that leaves fewer cells with the other inside. A file of one column has none, but looks as if it had when
@@ -21,11 +21,11 @@ _BY_NAME = {"tab": "\t", "\\t": "\t", "space": SPACES, "none": NO_SEPARATOR}
 _QUOTED = re.compile(r'(?<![^\s,;|])(?:"[^"]*")+(?![^\s,;|])')
 _SEPARATES = re.compile(r"[\t;|]|,(?! )")  # a comma before a space may be prose
 _ONE_NUMBER_OR_TWO = re.compile(r"([^,\n]+), [^,\n]+(\n-?[0-9]+,[0-9]+)+")
-_LINES_TO_JUDGE = 200
+_LINES_TO_SAMPLE = 200
 
 
 def delimiter_of(origin: Origin, sample: str, wanted: Wanted) -> str:
-    """`sample` is the start of the file's text."""
+    """Returns the delimiter that was named, or else the one that suits `sample`, the start of the text."""
     if (named := origin.reading.separator) is not None:
         return _named(origin, named)
     lines = _lines(_QUOTED.sub("text", sample))  # what is quoted separates nothing
@@ -51,13 +51,13 @@ def _named(origin: Origin, name: str) -> str:
 
 
 def _lines(sample: str) -> list[str]:
-    """The first that are not blank, without comments unless there is nothing else."""
+    """Returns the first lines that are not blank, without comments unless there is nothing else."""
     lines = list(filter(str.strip, sample.split("\n")))
-    return ([line for line in lines if not line.startswith("# ")] or lines)[:_LINES_TO_JUDGE]
+    return ([line for line in lines if not line.startswith("# ")] or lines)[:_LINES_TO_SAMPLE]
 
 
 def _lines_of_spaced_numbers(lines: Sequence[str]) -> int:
-    """How many lines have the usual number of words, if that is several and most such lines hold a number."""
+    """Counts the lines with the usual number of words, if that is several and most hold a number."""
     split = [line.split() for line in lines]
     width, count = next(iter(Counter(map(len, split)).most_common(1)), (0, 0))
     with_numbers = sum(len(words) == width and any(map(is_number, words)) for words in split)
@@ -77,7 +77,7 @@ def _untidy_cells(lines: Sequence[str], delimiter: str) -> int:
 
 
 def _is_one_column(origin: Origin, lines: Sequence[str], delimiter: str, wanted: str) -> bool:
-    """Whether the wanted name is the whole of the first line, and no cell of a longer line."""
+    """Says whether the wanted name is the whole of the first line, and no cell of a longer line."""
     if (doubt := _ONE_NUMBER_OR_TWO.fullmatch("\n".join(lines))) and field_name(doubt[1]) == wanted:
         option = origin.reading.spelled("separator", ",")
         raise DataError(

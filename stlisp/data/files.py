@@ -1,4 +1,4 @@
-"""From a file to its table, in the format that its name or its first bytes show."""
+"""Reads a file into a table, in the format that its name or its first bytes show."""
 
 import io
 import re
@@ -62,7 +62,7 @@ def _check_options(reading: Reading) -> None:
 
 
 def _bytes_of(path: Path) -> bytes:
-    """The file is read only once, since it may be a pipe."""
+    """Reads the whole file at once, since a pipe cannot be read again."""
     try:
         return sys.stdin.buffer.read() if sys.stdin and str(path) == "-" else path.read_bytes()
     except (OSError, ValueError) as error:
@@ -70,7 +70,7 @@ def _bytes_of(path: Path) -> bytes:
 
 
 def _decoded(origin: Origin, data: bytes) -> str:
-    """The text, with line feeds for line ends."""
+    """Decodes the bytes, and turns every line end into a line feed."""
     spelled = origin.reading.spelled
     try:
         text = decode_text(data, encoding=origin.reading.encoding or "utf-8")

@@ -1,4 +1,4 @@
-"""What stands at the top of a table: a title or comments, the header if there is one, and a row of units."""
+"""Recognises what stands at the top of a table: a title or comments, a header, and a row of units."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ _BLANKS = MISSING | {"-"}
 
 
 def extent(cells: Cells) -> int:
-    """How many there are, without the empty ones at the end."""
+    """Counts the cells, without the empty ones at the end."""
     return next((index + 1 for index in reversed(range(len(cells))) if cells[index].strip()), 0)
 
 
@@ -29,12 +29,12 @@ def names_in(cells: Cells) -> set[str]:
 
 
 def is_comment(cells: Cells) -> bool:
-    """Whether a record starts as a comment does. `#1` and `#N/A` do not."""
+    """Says whether a record starts as a comment does. `#1` and `#N/A` do not."""
     return bool(_COMMENT.match(cells[0]))
 
 
 def find_header(origin: Origin, top: Sequence[Numbered], wanted: Wanted) -> tuple[Cells, int]:
-    """The columns' titles, and the last row that is not data. `top` is the first filled records."""
+    """Returns the columns' titles, and the last row that is not data. `top` is the first filled records."""
     named = origin.reading.header
     if named is None:
         return _likely_header(origin, top, wanted)
@@ -52,14 +52,14 @@ def _without_comments(top: Sequence[Numbered]) -> Sequence[Numbered]:
 
 
 def _numbered(records: Sequence[Numbered]) -> Cells:
-    """The titles of a table that has none."""
+    """Makes the titles 1, 2, 3 and so on, for a table that has none."""
     [(width, _)] = Counter(len(cells) for _, cells in records).most_common(1)
     filled = max(extent(cells) for _, cells in records if len(cells) == width)
     return [str(number) if number <= filled else "" for number in range(1, width + 1)]
 
 
 def _uncommented(origin: Origin, cells: Cells) -> Cells:
-    """NumPy and gnuplot write the header as a comment."""
+    """Strips the `#` from a header, which NumPy and gnuplot write as a comment."""
     if not is_comment(cells):
         return cells
     first = cells[0].lstrip("# \t")
@@ -91,7 +91,7 @@ def _likely_header(origin: Origin, top: Sequence[Numbered], wanted: Wanted) -> t
 
 
 def _first_to_span(records: Sequence[Numbered], wanted: Wanted) -> int:
-    """A title, notes or names of groups above the header do not span the table, or leave most of it blank."""
+    """Finds the first record that spans the table, as titles, notes and names of groups do not."""
     extents = Counter(extent(cells) for _, cells in records)
     width = max(extents, key=lambda each: (extents[each], each))
     for index, (_, cells) in enumerate(records):
@@ -104,7 +104,7 @@ def _first_to_span(records: Sequence[Numbered], wanted: Wanted) -> int:
 
 
 def _is_data_under(above: Numbered, below: Numbered) -> bool:
-    """A header may have gaps too, but then it is the row of names that comes straight before the numbers."""
+    """Says whether `below` has numbers straight under a row of names, which is then a header with gaps."""
     (row, names), (next_row, cells) = above, below
     numbers = sum(is_number(cell) and not _YEAR.fullmatch(cell) for cell in cells)
     return numbers > 0 and extent(names) > 1 and next_row == row + 1 and not any(map(is_number, names))
@@ -113,7 +113,7 @@ def _is_data_under(above: Numbered, below: Numbered) -> bool:
 def _naming_wanted(
     origin: Origin, top: Sequence[Numbered], likely: int, wanted: Wanted
 ) -> tuple[Cells, int] | None:
-    """A row with wanted names that is above the likely one, or that a blank row sets off from notes."""
+    """Finds a row of wanted names that is above the likely header, or is set off by a blank row."""
     filled = {row for row, _ in top}
     names = wanted.names - names_in([""] * max(len(cells) for _, cells in top))  # `column-1` is only a place
     for row, cells in reversed(top):
@@ -127,7 +127,7 @@ def _naming_wanted(
 
 
 def _columns_of_numbers(records: Sequence[Numbered], width: int) -> list[int]:
-    """The places at which nearly all the records that have a value have a number."""
+    """Returns the places at which nearly all the records that have a value have a number."""
     columns = zip(*(cells for _, cells in records if len(cells) == width), strict=True)
     filled = ([cell for cell in column if cell.strip() not in _BLANKS] for column in columns)
     return [
@@ -136,7 +136,7 @@ def _columns_of_numbers(records: Sequence[Numbered], width: int) -> list[int]:
 
 
 def _is_like_data(cells: Cells, below: Sequence[Numbered]) -> bool:
-    """Whether it has numbers wherever the rows below it do."""
+    """Says whether a record has numbers wherever the rows below it do."""
     if not any(map(is_number, cells)):
         return False
     places = _columns_of_numbers(below, len(cells)) if below else range(len(cells))
@@ -145,18 +145,18 @@ def _is_like_data(cells: Cells, below: Sequence[Numbered]) -> bool:
 
 
 def _counts(cells: Cells) -> bool:
-    """Whether it is 0, 1, 2 and so on, as pandas names columns that have no names."""
+    """Says whether the cells are 0, 1, 2 and so on, as pandas names columns that have no names."""
     return len(cells) > 1 and [cell.strip() for cell in cells] == list(map(str, range(len(cells))))
 
 
 def cannot_be_data(cells: Cells, records: Sequence[Numbered]) -> bool:
-    """Whether a record has text where the others have numbers."""
+    """Says whether a record has text where the others have numbers."""
     places = _columns_of_numbers(_without_comments(records), len(cells))
     return any(cells[place].strip() not in MISSING and not is_number(cells[place]) for place in places)
 
 
 def is_units(cells: Cells, below: Sequence[Numbered]) -> bool:
-    """Whether the row under the header has words over the numbers, and no value in any other column."""
+    """Says whether the row under the header has words over the numbers, and no value in any other column."""
     words = {place: cell.strip() for place, cell in enumerate(cells) if cell.strip() not in _BLANKS}
     if not words or any(is_number(word) or not _UNIT.fullmatch(word) for word in words.values()):
         return False

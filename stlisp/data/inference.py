@@ -1,4 +1,4 @@
-"""Types for the columns of a file: numbers, truth values, enumerations, lists and records.
+"""Infers types for the columns of a file: numbers, truth values, enumerations, lists and records.
 
 A type must read every file that it will be used on, so a column comes as its parts in all of them. The first
 part is the one to learn from, and it alone decides whether the column is left out.
@@ -22,7 +22,7 @@ MOST_CATEGORIES = 200
 UNIQUE_SHARE = 0.9  # a column of text with this share of distinct values names its rows
 MANY_VALUES = 20
 MOST_NUMBERED_CLASSES = 12
-FEWEST_TO_JUDGE = 5
+FEWEST_CELLS = 5
 MOST_MARKERS = 2  # such as `-` or `unknown`, among many numbers
 NAME_OR_GAP = "NA"  # North America, Namibia or sodium
 STRAY_SHARE = 0.05  # up to this share of text among numbers is a mistake, not a category
@@ -41,12 +41,12 @@ _TRUE_AND_FALSE, _YES_AND_NO = {"true", "false"}, {"yes", "no"}
 
 
 class LeftOutError(Exception):
-    """Why a column is of no use."""
+    """Says why a column is of no use."""
 
 
 @dataclass
-class Inference:
-    """`ignored` and `kept` hold paths, such as `cars.roof`, as `path_key` gives them."""
+class SchemaInference:
+    """Infers the columns' types. `ignored` and `kept` hold paths, such as `cars.roof`, by `path_key`."""
 
     ignored: Collection[str] = ()
     kept: Collection[str] = ()
@@ -57,7 +57,7 @@ class Inference:
     _enumerations: list[Enumeration] = field(default_factory=list)
 
     def record(self, name: str, tables: Sequence[Table], without: str = "") -> Record:
-        """Its fields are in the order of their names, so the order of the columns changes nothing."""
+        """Infers a record. Its fields are sorted by name, so the order of the columns changes nothing."""
         fields = {}
         for each, column in sorted(tables[0].columns.items()):
             self.seen.add(path_key(column))
@@ -115,7 +115,7 @@ class Inference:
         return is_varied and not self.keeps_text and not _are_quantities(column)
 
     def _numbers_rows(self, column: Column) -> bool:
-        """A formula may well be of 1, 2, 3 and so on, so for one only the column's name can tell."""
+        """Says whether numbers only identify rows. A formula may be of 1, 2, 3, so there the name decides."""
         name, first = column.name.rpartition(".")[2], column.joined.partition(SEPARATOR)[0].strip()
         is_named_so = _IDENTIFIER.fullmatch(name)
         may_count = name.endswith("id") or (first.removesuffix(".0") in ("0", "1") and not self.all_floats)
@@ -144,7 +144,7 @@ class Inference:
         return alike or made
 
     def enumeration(self, name: str, parts: Parts) -> Enumeration | None:
-        """None if there are too many texts, or if names cannot tell them apart."""
+        """Infers an enumeration, or None if there are too many texts or names cannot tell them apart."""
         if len(parts[0].distinct) > 4 * MOST_CATEGORIES:
             return None
         keeps_case = parts[0].origin.reading.keeps_case
@@ -168,7 +168,7 @@ class Inference:
         return made
 
     def result(self, name: str, parts: Parts, is_class: bool | None) -> Inferred:
-        """A whole number is a class if it has few values, unless `is_class` says."""
+        """Infers the target's type. Whole numbers are classes if they are few, unless `is_class` says."""
         first = parts[0]
         if first.kinds & {list, dict}:
             self.keeps_text = True
@@ -190,12 +190,12 @@ class Inference:
 
 
 def path_key(column: Column) -> str:
-    """A column's path as `field_name` reads it from an option, in which a dot is a dash."""
+    """Returns a column's path as `field_name` reads it from an option, in which a dot is a dash."""
     return column.name.replace(".", "-")
 
 
 def gap_marks(column: Column) -> frozenset[str]:
-    """The texts that stand for no value in a column whose type is not known yet.
+    """Returns the texts that stand for no value in a column whose type is not known yet.
 
     Among words, a JSON text is itself, and `NA` is a word if gaps are marked in another way too.
     """
@@ -210,13 +210,13 @@ def gap_marks(column: Column) -> frozenset[str]:
 
 
 def marks_written(column: Column) -> list[str]:
-    """The texts of a column, other than the empty one, that are read as no value."""
+    """Returns the texts of a column, other than the empty one, that are read as no value."""
     texts = {cell.strip() for cell in column.cells if isinstance(cell, str)}
     return sorted((texts & gap_marks(column)) - {""})
 
 
 def holds_words(column: Column) -> bool:
-    """Whether the cells that surely have a value are neither numbers nor truth values."""
+    """Says whether the cells that surely have a value are neither numbers nor truth values."""
     values = column.take(column.present())
     return not values.cells or not (_is_numeric(values) or _are_truths(set(map(key, values.distinct))))
 
@@ -226,22 +226,22 @@ def _singular(name: str) -> str:
 
 
 def _is_unique(column: Column) -> bool:
-    return len(column.cells) >= FEWEST_TO_JUDGE and len(column.distinct) >= UNIQUE_SHARE * len(column.cells)
+    return len(column.cells) >= FEWEST_CELLS and len(column.distinct) >= UNIQUE_SHARE * len(column.cells)
 
 
 def _strays(column: Column) -> list[str]:
-    """The distinct texts that are not numbers."""
+    """Returns the distinct texts that are not numbers."""
     if column.is_plain:
         return []
     return [text for text in column.distinct if not numerals.is_number(text)]
 
 
 def _is_numeric(column: Column) -> bool:
-    """A few cells that are not numbers are mistakes, which the conversion will point out."""
+    """Says whether a column is of numbers. A few other cells are mistakes, which converting points out."""
     strays, count = set(_strays(column)), len(column.cells)
     if (not column.is_plain and _are_named_amounts(column)) or (not strays and _are_codes(column)):
         return False
-    if not strays or count < FEWEST_TO_JUDGE:
+    if not strays or count < FEWEST_CELLS:
         return not strays
     numbers = [text for text in column.texts if text not in strays]
     are_measurements = len(set(numbers)) > MANY_VALUES and (
@@ -251,7 +251,7 @@ def _is_numeric(column: Column) -> bool:
 
 
 def _are_codes(column: Column) -> bool:
-    """Whether texts of digits would become one number: `1` and `01`, or in JSON `"1.1"` and `"1.10"`."""
+    """Says whether texts of digits would become one number: `1` and `01`, or in JSON "1.1" and "1.10"."""
     if str not in column.kinds:
         return False
     if column.origin.is_json and Number not in column.kinds:
@@ -263,7 +263,7 @@ def _are_codes(column: Column) -> bool:
 
 
 def _numbers_written_twice(column: Column) -> list[set[str]]:
-    """The texts that are one number, in a column of so few that they may be versions or grades."""
+    """Groups the texts that are one number, if there are so few that they may be versions or grades."""
     if str not in column.kinds or len(set(column.first(10 * MANY_VALUES))) > MANY_VALUES or _strays(column):
         return []
     texts: dict[float, set[str]] = {}
@@ -273,7 +273,7 @@ def _numbers_written_twice(column: Column) -> list[set[str]]:
 
 
 def _are_named_amounts(column: Column) -> bool:
-    """A few amounts on no one scale, such as `5%` and `none`, or `$5` and `€5`, are categories."""
+    """Says whether a column has a few amounts on no one scale, such as `5%` and `none`, or `$5` and `€5`."""
     if len(column.distinct) > MANY_VALUES or not any(map(numerals.has_unit, column.distinct)):
         return False
     try:
@@ -291,12 +291,12 @@ def _are_quantities(column: Column) -> bool:
 
 
 def _are_dates(column: Column) -> bool:
-    """A few that recur are categories, like any text."""
+    """Says whether a column holds many dates. A few that recur are categories, like any text."""
     return len(column.distinct) > MANY_VALUES and all(map(_DATE.fullmatch, column.distinct))
 
 
 def _are_truths(keys: set[str]) -> bool:
-    """Initials count only beside a whole word: `y` and `n` alone may stand for anything."""
+    """Says whether texts are truth values. `y` and `n` count only beside a whole word, such as `yes`."""
     return any(
         keys & words and keys <= words | {word[0] for word in words}
         for words in (_TRUE_AND_FALSE, _YES_AND_NO)
@@ -304,12 +304,12 @@ def _are_truths(keys: set[str]) -> bool:
 
 
 def _are_labels(column: Column) -> bool:
-    """Whether numbers would lose something if they were printed as numbers: `007`, `$5` or `10%`."""
+    """Says whether numbers would lose something if they were printed as numbers: `007`, `$5` or `10%`."""
     return any(numerals.has_unit(text) or _PADDED.match(text) for text in column.distinct)
 
 
 def _are_classes(column: Column) -> bool:
-    """Whether a few numbers recur, and are whole or labels."""
+    """Says whether a few numbers recur, and are whole or labels."""
     numbers = set(numerals.floats(column))
     most = min(MOST_NUMBERED_CLASSES, max(2, len(column.cells) // 3))
     return len(numbers) <= most and (all(map(float.is_integer, numbers)) or _are_labels(column))

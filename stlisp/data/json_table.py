@@ -1,4 +1,4 @@
-"""The table in a file of JSON objects: one a line, in one array, or in an array under a key.
+"""Reads a table from JSON objects: one a line, in one array, or in an array under a key.
 
 A row's number is the line on which its object starts, or under a key its place in the array.
 """
@@ -30,7 +30,7 @@ def json_table(origin: Origin, text: str, wanted: Wanted) -> Table:
 
 
 def _arrays_of_objects(value: Cell, prefix: str = "") -> dict[str, list[Cell]]:
-    """Those that an object holds, itself or in the objects within it, by paths such as `result.items`."""
+    """Finds the arrays of objects at any depth of an object, by paths such as `result.items`."""
     arrays = {}
     for key, part in value.items() if isinstance(value, dict) else ():
         if isinstance(part, list) and all(isinstance(item, dict) for item in part):
@@ -48,7 +48,7 @@ def _array_under(origin: Origin, row: int, value: Cell, key: str) -> list[Cell]:
 
 
 def _key_of_rows(origin: Origin, values: Sequence[Cell], wanted: Wanted) -> str:
-    """The key of the objects that have the most wanted columns, or nothing if the values are the rows."""
+    """Returns the key of the objects with the most wanted columns, or "" if the values are the rows."""
     if not values or not isinstance(top := values[0], dict):
         return ""
     arrays, own = _arrays_of_objects(top), wanted.names.intersection(map(field_name, top))
@@ -75,7 +75,7 @@ def _key_of_rows(origin: Origin, values: Sequence[Cell], wanted: Wanted) -> str:
 
 
 def _values(origin: Origin, text: str) -> Iterator[tuple[int, Cell]]:
-    """One a line, or the items of one array."""
+    """Gives each top-level value, or each item of a sole array, with the line that it starts on."""
     start, counted_to, row = _end_of(_BEFORE_OBJECTS, text, 0), 0, 1
     is_array = "[" in text[:start]
     while not (_AFTER_ARRAY.match(text, start) if is_array else start == len(text)):

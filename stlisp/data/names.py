@@ -1,4 +1,4 @@
-"""How the text in a file meets the names in a program.
+"""Matches the text in a file with the names in a program.
 
 Both sides are reduced to a key, in which case does not count, and `-` stands for spaces, `_` and whatever a
 name cannot hold. Every name made here is one symbol, so a file's text can never become code.
@@ -21,7 +21,7 @@ def _folded(text: str, keeps_case: bool) -> str:
 
 
 def spelling(text: str, keeps_case: bool = False) -> str:
-    """What is left when the differences that people do not mean are taken out."""
+    """Takes out the differences that people do not mean: `New_York.` becomes `new-york`."""
     return "-".join(_folded(text, keeps_case).replace("_", " ").strip().removesuffix(".").split())
 
 
@@ -31,12 +31,12 @@ def key(text: str, keeps_case: bool = False) -> str:
 
 
 def field_name(text: str) -> str:
-    """The name of a column, which is also the key of a field or an argument."""
+    """Returns a column's name, which is also the key of a field or an argument."""
     return _as_field(key(text))
 
 
 def exact_field_name(text: str) -> str:
-    """The name of a column that differs from another only in case."""
+    """Returns the name of a column that differs from another only in case."""
     return _as_field(key(text, keeps_case=True))
 
 
@@ -49,13 +49,13 @@ def capitalised(name: str) -> str:
 
 
 def constructor_keys(text: str, type_name: str, keeps_case: bool = False) -> Iterator[str]:
-    """A text that cannot start a constructor, such as `18-25`, goes after the type's name: `Age-18-25`."""
+    """Gives the keys of a text's constructor: its own, and then one after the type's name, as `age-18-25`."""
     yield key(text, keeps_case)
     yield f"{key(type_name, keeps_case)}-{key(text, keeps_case)}"
 
 
 def constructor_name(text: str, type_name: str, keeps_case: bool = False) -> str | None:
-    """A constructor that the text matches, if one can be written."""
+    """Returns a constructor that the text matches, if one can be written."""
     for wanted in constructor_keys(text, type_name, keeps_case):
         name = wanted if keeps_case else capitalised(wanted)
         if name[:1].isupper() and key(name, keeps_case) == wanted:
@@ -64,7 +64,7 @@ def constructor_name(text: str, type_name: str, keeps_case: bool = False) -> str
 
 
 def is_one_word(texts: Collection[str]) -> bool:
-    """Whether texts that have one key are surely one word, as `Paris` and `PARIS` are.
+    """Says whether texts that have one key are surely one word, as `Paris` and `PARIS` are.
 
     Case carries meaning in short symbols, such as `mW` and `MW`, and in odd patterns, such as `AaBb`.
     """

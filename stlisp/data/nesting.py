@@ -1,4 +1,4 @@
-"""How deeply JSON is nested. It must be known before parsing, since the parser recurs on the C stack."""
+"""Measures how deeply JSON is nested. That must come before parsing, which recurs on the C stack."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them: with a decimal point or comma, groups of digits, a currency or `%`.
+"""Reads numbers as spreadsheets write them: with a decimal point or comma, groups, a currency or `%`.
 
 `1,234` and `1.234` each have two readings. The `:decimal` option decides between them, or else the other
 numbers of the same column. If none does, a comma is an error. So is a point where spreadsheets with a
@@ -50,7 +50,7 @@ _BELOW_A_THOUSAND = re.compile(rf"{SEPARATOR} *-?[1-9][0-9]{{0,2}} *{SEPARATOR}"
 
 
 def _parts(text: str) -> tuple[str, str]:
-    """The numeral, with any sign first, and its currency or `%`."""
+    """Splits a text into its numeral and its unit: `($5)` gives `-5` and `$`."""
     numeral, unit = (text if text.isascii() else text.translate(_LOOKALIKES)).strip(), ""
     if found := _UNIT.search(numeral):
         before, after = numeral[: found.start()], numeral[found.end() :]
@@ -73,7 +73,7 @@ def has_unit(text: str) -> bool:
 
 
 def _mark_shown(column: Column) -> str:
-    """By the first number that has only one reading."""
+    """Returns the decimal mark of the first number that has only one reading."""
     if POINT not in column.joined and COMMA not in column.joined:
         return ""
     fitting = (_marks_that_fit(_parts(text)[0]) for text in column.texts if not text.isdigit())
@@ -81,7 +81,7 @@ def _mark_shown(column: Column) -> str:
 
 
 def _doubts_points(column: Column) -> bool:
-    """Whether `1.250` may have thousands: between semicolons, as text in a sheet, or beside a bare `750`.
+    """Says whether `1.250` may have thousands: between semicolons, as a sheet's text, or beside `750`.
 
     A writer of decimals that left that bare would have cut this to `1.25`.
     """
@@ -100,7 +100,7 @@ def _mark_named(column: Column) -> str:
 
 
 def _mark_of(column: Column) -> str:
-    """The column's decimal mark, or nothing if that is in doubt. Once shown, it holds for all its rows."""
+    """Returns the column's decimal mark, or "" if that is in doubt. Once shown, it holds for all its rows."""
     if str not in column.kinds:
         return POINT
     shown = column.origin.decimal_marks
@@ -117,8 +117,8 @@ def _mark_of(column: Column) -> str:
     return mark
 
 
-class _Reader:
-    """Of one column's texts, which must agree in their decimal mark and their unit."""
+class _NumeralReader:
+    """Reads one column's texts, which must agree in their decimal mark and their unit."""
 
     def __init__(self, column: Column) -> None:
         self._column, self._mark = column, _mark_of(column)
@@ -172,14 +172,14 @@ class _Reader:
         return mark
 
     def _naming(self, mark: str) -> str:
-        """The option that gives the column this mark. It names the column if another has shown otherwise."""
+        """Spells the option that gives this mark, for this column alone if another has shown otherwise."""
         origin = self._column.origin
         is_for_all = set(origin.decimal_marks.values()) <= {mark} and len(origin.reading.decimal) <= 1
         own = [*origin.reading.decimal, f"{self._column.name}={mark}"]
         return origin.reading.spelled("decimal", *([mark] if is_for_all else own))
 
     def _check_unit(self, unit: str) -> None:
-        """An amount may go without its currency, but 5 among percentages could be 5% or 500%."""
+        """Refuses mixed units. A currency may be left off, but 5 among percentages could be 5% or 500%."""
         self._units.add(unit)
         if len(self._units if PERCENT in self._units else self._units - {""}) > 1:
             raise CellError("in the same unit as the numbers above it")
@@ -199,7 +199,7 @@ def _read_at_once(column: Column, kind: type) -> NDArray[Any] | None:
 
 
 def _by_kind(column: Column) -> list[tuple[Sequence[int], Column]]:
-    """The indexes and the cells of the column's typed numbers, and then those of its other cells."""
+    """Returns the indexes and the cells of the column's typed numbers, and then those of its other cells."""
     typed = [index for index, cell in enumerate(column.cells) if isinstance(cell, Number)]
     others = [index for index, cell in enumerate(column.cells) if not isinstance(cell, Number)]
     return [(indexes, column.take(indexes)) for indexes in (typed, others)]
@@ -210,7 +210,7 @@ def _is_mixed(column: Column) -> bool:
 
 
 def _read_apart(column: Column, read: Callable[[Column], Sequence[T]]) -> list[T]:
-    """The texts of a column have no say in how its typed numbers are read."""
+    """Reads a column's typed numbers apart from its texts, so that those have no say in them."""
     numbers: dict[int, T] = {}
     for indexes, part in _by_kind(column):
         numbers.update(zip(indexes, read(part), strict=True))
@@ -224,7 +224,7 @@ def floats(column: Column) -> Sequence[float]:
     numbers = _read_at_once(column, np.float64)
     if numbers is not None and np.isfinite(numbers).all():
         return numbers.data  # a memoryview, whose items are Python's own numbers
-    return column.each(_Reader(column).as_float)
+    return column.each(_NumeralReader(column).as_float)
 
 
 def ints(column: Column) -> Sequence[int]:
@@ -233,11 +233,11 @@ def ints(column: Column) -> Sequence[int]:
     numbers = _read_at_once(column, np.int64)
     if numbers is not None and numbers.min() >= SMALLEST_INT and numbers.max() <= LARGEST_INT:
         return numbers.data
-    return column.each(_Reader(column).as_int)
+    return column.each(_NumeralReader(column).as_int)
 
 
 def are_written_whole(column: Column) -> bool:
-    """Whether no number has a decimal mark, an exponent or `%`, or too many digits for an `Int`."""
+    """Says whether no number has a decimal mark, an exponent or `%`, or too many digits for an `Int`."""
     if _is_mixed(column):
         return all(are_written_whole(part) for _, part in _by_kind(column))
     shape, mark = column.joined.translate(_DIGITS_ALIKE), _mark_of(column) or POINT

@@ -1,4 +1,4 @@
-"""`read-data`. Every session declares it, so it imports the readers only when it is called."""
+"""Declares `read-data`. Every session needs that, so the readers are imported only when it is called."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a caller says of a file: the options that settle how it is read, and the columns that are wanted."""
+"""Holds what a caller says of a file: the options that settle how it is read, and the columns wanted."""
 
 import json
 import shlex
@@ -12,7 +12,7 @@ from stlisp.types.options import OPTIONS, Takes
 
 
 class Interface(Enum):
-    """Where the options are written, which decides how a message spells them."""
+    """Says where the options are written, which decides how a message spells them."""
 
     LISP = auto()
     COMMAND = auto()
@@ -21,7 +21,7 @@ class Interface(Enum):
 
 @dataclass(frozen=True)
 class Reading:
-    """Each field but the first is one of `READING_OPTIONS`. None leaves it to the file."""
+    """Holds one of `READING_OPTIONS` in each field but the first. None leaves an option to the file."""
 
     interface: Interface
     encoding: str | None = None
@@ -38,7 +38,7 @@ class Reading:
 
     @classmethod
     def of(cls, interface: Interface, values: Mapping[str, Any]) -> "Reading":
-        """The values are keyed by their options' names, such as `:header`."""
+        """Takes the options from values that are keyed by their names, such as `:header`."""
         return cls(interface, **{OPTIONS[name].field: value for name, value in values.items()})
 
     @property
@@ -47,16 +47,16 @@ class Reading:
 
     @property
     def takes_words_as_written(self) -> bool:
-        """Whether `NA` and the like are values in a column of words, as `:missing ""` says."""
+        """Says whether `NA` and the like are values in a column of words, as `:missing ""` says."""
         return "" in self.missing
 
     @property
     def decimal_marks(self) -> dict[str, str]:
-        """The marks by the column's name as it was given. That of every other column is under no name."""
+        """Returns the marks by the column's name as it was given. The mark for all others is under ""."""
         return {column: mark for column, _, mark in (each.rpartition("=") for each in self.decimal)}
 
     def spelled(self, field: str, *values: str | int) -> str:
-        """An option as the user would write it: `--header 2`, `:header 2` or `header=2`."""
+        """Writes an option as the user would write it: `--header 2`, `:header 2` or `header=2`."""
         if self.interface is Interface.COMMAND:
             return " ".join(f"--{field}{_argument(str(value))}" for value in values)
         if self.interface is Interface.PYTHON:
@@ -67,13 +67,13 @@ class Reading:
 
 
 def _argument(value: str) -> str:
-    """A value that starts with a dash is joined to its option, so that it is not taken for another."""
+    """Quotes a value for a shell. One that starts with a dash follows `=`, or it would be an option."""
     return ("=" if value.startswith("-") and value != "-" else " ") + shlex.quote(value)
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """The columns that a caller will ask for. They tell the header, the sheet or the key from its rivals."""
+    """Names the columns that a caller will ask for. They help to choose the header, the sheet or the key."""
 
     names: frozenset[str]  # as `field_name` gives them
     is_all: bool = False  # whether no other column will be read

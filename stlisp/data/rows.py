@@ -1,4 +1,4 @@
-"""Which column goes where: a file as the rows of an `evolve`, or as records for `read-data`."""
+"""Reads a file as the rows of an `evolve`, or as records for `read-data`, by matching columns to names."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from stlisp.types.tree import Local
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Python's collector rests meanwhile: it would walk millions of cells again and again, and free none."""
+    """Rests Python's collector, which would walk millions of cells again and again, and free none."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
@@ -32,18 +32,18 @@ def loading() -> Iterator[None]:
             gc.enable()
 
 
-def read_records(path: Path, term: Type, reading: Reading) -> Sequence[Data]:
-    if not isinstance(term, Applied) or not (variant := record_variant(term)):
+def read_records(path: Path, type_: Type, reading: Reading) -> Sequence[Data]:
+    if not isinstance(type_, Applied) or not (variant := record_variant(type_)):
         hint = "say which, as in (the (List Car) (read-data path))"
-        raise DataError(f"a file is read as a list of records, but {show_type(term)} is not a record", hint)
-    names = frozenset(map(field_name, _field_names(term)))
-    wanted = Wanted(names, is_all=True, may_be_empty=all(map(is_option, variant.fields_at(term))))
+        raise DataError(f"a file is read as a list of records, but {show_type(type_)} is not a record", hint)
+    names = frozenset(map(field_name, _field_names(type_)))
+    wanted = Wanted(names, is_all=True, may_be_empty=all(map(is_option, variant.fields_at(type_))))
     with loading():
-        return records(_noted(read_table(path, wanted, reading)), term)
+        return records(_noted(read_table(path, wanted, reading)), type_)
 
 
 def _noted(table: Table) -> Table:
-    """A program has no report, so what was skipped goes to standard error."""
+    """Tells standard error what was skipped, since a program has no report."""
     for note in table.whole.origin.notes:
         remark(f"note: {note}")
     return table
@@ -52,7 +52,7 @@ def _noted(table: Table) -> Table:
 def read_rows(
     path: Path, arguments: Sequence[Local], result: Type, target: str | None, reading: Reading, span: Span
 ) -> list[tuple[Value, ...]]:
-    """Each row's arguments and then its result. Raises an `Error` that blames `span`."""
+    """Returns each row's arguments and then its result. Raises an `Error` that blames `span`."""
     names = [name for each in arguments for name in (each.name, *_field_names(each.type))]
     wanted = Wanted(frozenset(map(field_name, names if target is None else [*names, target])))
     try:
@@ -76,19 +76,19 @@ def _rows_of(
     return list(zip(*columns, strict=True))
 
 
-def _field_names(term: Type) -> Sequence[str]:
-    variant = record_variant(term)
+def _field_names(type_: Type) -> Sequence[str]:
+    variant = record_variant(type_)
     return variant.field_names or () if variant else ()
 
 
 def _spread_record(table: Table, arguments: Sequence[Local]) -> Applied | None:
-    """The type of a sole record argument, unless the file has it in a column of its own."""
-    if len(arguments) != 1 or not (variant := record_variant(term := arguments[0].type)):
+    """Returns the type of a sole record argument, unless the file has it in a column of its own."""
+    if len(arguments) != 1 or not (variant := record_variant(type_ := arguments[0].type)):
         return None
-    assert isinstance(term, Applied)
+    assert isinstance(type_, Applied)
     fields = zip(variant.field_names or (), variant.fields, strict=True)
     has_fields = all(table.name_of(name) in table.columns or is_option(part) for name, part in fields)
-    return term if has_fields or table.name_of(arguments[0].name) not in table.columns else None
+    return type_ if has_fields or table.name_of(arguments[0].name) not in table.columns else None
 
 
 def _target(table: Table, inputs: set[str], target: str | None) -> str:

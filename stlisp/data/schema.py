@@ -1,4 +1,4 @@
-"""Inferred types, and their definitions as source. Names are given last, when all the types are known."""
+"""Holds inferred types, and writes their definitions. Names are given last, when all types are known."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Enumeration:
 
     @property
     def hint(self) -> str:
-        """The words that its columns' names share, or else the first name."""
+        """Returns the words that its columns' names share, or else the first name."""
         first, *others = (name.split("-") for name in self.columns)
         shared = [word for word in first if all(word in other for other in others)]
         if not shared and len(self.texts) <= 3:
@@ -56,7 +56,7 @@ Inferred: TypeAlias = str | Enumeration | Record | Generic
 
 
 def _defined_within(inferred: Inferred) -> Iterator[Enumeration | Record]:
-    """Parts come before their wholes."""
+    """Gives the enumerations and records in a type, each part before its whole."""
     if isinstance(inferred, Generic):
         yield from _defined_within(inferred.argument)
     if isinstance(inferred, Record):
@@ -67,7 +67,7 @@ def _defined_within(inferred: Inferred) -> Iterator[Enumeration | Record]:
 
 
 class Schema:
-    """Names for some types and all that they hold. A type keeps its name if its record loses fields."""
+    """Names some types and all that they hold. A type keeps its name if its record loses fields."""
 
     def __init__(self, types: Collection[Inferred], taken: Collection[str]) -> None:
         self._names: dict[Enumeration | Record, str] = {}
@@ -86,7 +86,7 @@ class Schema:
         return Symbol(inferred if isinstance(inferred, str) else self._names[inferred])
 
     def constructors(self, enumeration: Enumeration) -> dict[str, str]:
-        """The text of each, by its name."""
+        """Maps the name of each constructor to its text in the file."""
         name = self._names[enumeration]
         texts = (text for _, text in sorted(enumeration.texts.items()))
         return {constructor_name(text, name, enumeration.keeps_case) or "": text for text in texts}

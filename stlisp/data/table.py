@@ -1,4 +1,4 @@
-"""A file's cells by column, each of which knows the row that it came from.
+"""Holds a file's cells by column, each with the row that it came from.
 
 A cell is text, or a `Number` where the format says so; JSON adds booleans, null, arrays and objects. Nested
 values are columns too: the fields of a column of objects are a table, and the items of a column of arrays are
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class Number(str):
-    """The digits of a cell that its file says is a number. Its point always marks decimals."""
+    """Holds the digits of a cell that its file says is a number. Its point always marks decimals."""
 
     __slots__ = ()
 
@@ -45,7 +45,7 @@ _MOST_LISTED = 12
 
 
 class DataError(Exception):
-    """What is wrong with a file, and where."""
+    """Says what is wrong with a file, and where."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message, hint)
@@ -56,7 +56,7 @@ class DataError(Exception):
 
 
 class CellError(Exception):
-    """What is wrong with a cell, in words that follow its text, and a hint."""
+    """Says what is wrong with a cell, in words that follow its text, and a hint."""
 
 
 def quoted(cell: Cell) -> str:
@@ -74,7 +74,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 class Packed(Sequence[Cell]):
-    """Texts kept as one string, in a tenth of the memory. Only indexing keeps them unpacked."""
+    """Keeps texts as one string, in a tenth of the memory. Only indexing keeps them unpacked."""
 
     def __init__(self, joined: str, count: int) -> None:
         self.joined, self._count = joined, count
@@ -95,7 +95,7 @@ class Packed(Sequence[Cell]):
 
 @dataclass
 class Origin:
-    """A copy for nested values shares the collections, so that they gather what is found at any depth."""
+    """Describes a file, and gathers notes on it. A copy for nested values shares the collections."""
 
     name: str
     reading: Reading
@@ -115,7 +115,7 @@ class Origin:
             self._skipped.setdefault(reason, []).append(row)
 
     def skipping(self, row: int) -> str:
-        """The option that leaves out this row as well as those that are left out already."""
+        """Spells the option that leaves out this row as well as those that are left out already."""
         return self.reading.spelled("skip", *self.reading.skip, row)
 
     @property
@@ -156,12 +156,12 @@ class Column:
 
     @property
     def is_flat(self) -> bool:
-        """Whether every cell is a text or a number."""
+        """Says whether every cell is a text or a number."""
         return self.kinds <= {str, Number}
 
     @cached_property
     def named_marks(self) -> frozenset[str]:
-        """The texts that `:missing` names. A number among them may be written in any way."""
+        """Returns the texts that `:missing` names. A number among them may be written in any way."""
         named = {text.strip() for text in self.origin.reading.missing} - {""}
         numbers = set(map(_plain_number, named)) - {None}
         texts = {cell for cell in self.cells if isinstance(cell, str)} if numbers else ()
@@ -169,11 +169,11 @@ class Column:
 
     @property
     def marks(self) -> frozenset[str]:
-        """The texts that stand for no value among numbers."""
+        """Returns the texts that stand for no value among numbers."""
         return MISSING | self.named_marks
 
     def as_missing(self, text: str) -> str:
-        """The option that makes this text stand for no value too."""
+        """Spells the option that makes this text stand for no value too."""
         return self.origin.reading.spelled("missing", *self.origin.reading.missing, text.strip())
 
     @cached_property
@@ -191,17 +191,17 @@ class Column:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether every cell is a plain decimal. It takes one pass, and makes no object for each cell."""
+        """Says whether every cell is a plain decimal, in one pass that makes no object for each cell."""
         return self.is_flat and bool(_PLAIN_DECIMALS.fullmatch(self.joined + SEPARATOR))
 
     def first(self, count: int) -> Sequence[str]:
-        """The texts at the top, without unpacking the rest."""
+        """Returns the texts at the top, without unpacking the rest."""
         is_packed = isinstance(self.cells, Packed) and self.cells
         return (self.joined.split(SEPARATOR, count) if is_packed else self.texts)[:count]
 
     @cached_property
     def distinct(self) -> list[str]:
-        """In the order in which they first come."""
+        """Returns the distinct texts, in the order in which they first come."""
         return list(dict.fromkeys(self.texts))
 
     def each(self, read: Callable[[str], T]) -> list[T]:
@@ -220,7 +220,7 @@ class Column:
         return list(map(value, self.texts))
 
     def present(self, missing: frozenset[str] | None = None) -> Sequence[int]:
-        """The indexes of the cells that have a value."""
+        """Returns the indexes of the cells that have a value."""
         missing = self.marks if missing is None else missing
         if self.is_plain and missing <= MISSING:
             return range(len(self.cells))
@@ -233,7 +233,7 @@ class Column:
         ]
 
     def nested(self, kind: type, wanted: str) -> Sequence[Cell]:
-        """The cells, which must all be arrays or all objects. In a CSV file they are written as JSON."""
+        """Returns the cells, which must be all arrays or all objects. A CSV file writes them as JSON."""
         cells = self.cells if self.origin.is_json else list(map(embedded_json, self.cells))
         for index, cell in enumerate(cells):
             if not isinstance(cell, kind):
@@ -247,14 +247,14 @@ class Column:
         return ".".join(filter(None, (self.name, name)))
 
     def items(self) -> tuple["Column", list[int]]:
-        """The items of all the arrays, and how many each has."""
+        """Returns the items of all the arrays, and how many each has."""
         arrays = self.nested(list, "an array, such as [1, 2]")
         counts = list(map(len, arrays))
         rows = list(chain.from_iterable(map(repeat, self.rows, counts)))
         return self.inner("", list(chain.from_iterable(arrays)), rows), counts
 
     def fields(self) -> "Table":
-        """Keys that differ only in their spelling are one column, unless an object has two of them."""
+        """Makes a table of the objects. Two spellings of a key are one column, unless an object has both."""
         objects = self.nested(dict, 'an object, such as {"x": 1}')
         spellings: dict[str, list[str]] = {}
         for written in dict.fromkeys(chain.from_iterable(objects)):
@@ -289,7 +289,7 @@ def _coalesced(columns: list[list[Cell]]) -> list[list[Cell]]:
 
 
 def _told_apart(names: Sequence[str]) -> list[str]:
-    """Those that share a name all get a number, so that none is taken for the other."""
+    """Numbers all the names that recur, so that none is taken for another: `a, a` gives `a-1, a-2`."""
     counts = Counter(names)
     numbers: Counter[str] = Counter()
 
@@ -331,12 +331,12 @@ class Table:
         return Table(self.whole.take(indexes), columns, self.aliases)
 
     def name_of(self, written: str) -> str:
-        """The name of the column that a field, an argument or an option means, if there is one."""
+        """Returns the name of the column that a field, an argument or an option means, if there is one."""
         exact, folded = exact_field_name(written), field_name(written)
         return exact if exact in self.columns else self.aliases.get(folded, folded)
 
     def column(self, written: str, optional: bool = False) -> Column:
-        """JSON may leave out the key of an `optional` column in every object."""
+        """Finds a column by name. JSON may leave out the key of an `optional` one in every object."""
         name, whole = self.name_of(written), self.whole
         if name in self.columns:
             return self.columns[name]

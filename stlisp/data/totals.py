@@ -1,4 +1,4 @@
-"""Rows of totals and subtotals, which a spreadsheet puts among the data.
+"""Leaves out the rows of totals and subtotals that a spreadsheet puts among the data.
 
 A row is suspect if its label says so and a number in it sums the rows above. It is skipped if that cannot be
 chance. Otherwise the `:totals` option must say.
@@ -22,7 +22,7 @@ _AVERAGES = ("average", "mean")
 _WORDS = (*_TOTALS, *_AVERAGES, "sum")
 _LABEL = re.compile(rf"(?:.*\W|sub|zwischen)?(?:{'|'.join(_WORDS)})(?:e?s?|ergebnis|о)(?:\W.*)?")  # noqa: RUF001
 _STATED = re.compile(r"(?:.* |sub-?)?totals?:?")
-_CELLS_TO_JUDGE = 20
+_CELLS_TO_SAMPLE = 20
 _ROUNDING = 1e-3
 _FEWEST_BEYOND_CHANCE = 3  # different numbers that add up to the total
 _MOST_GROUPS = 50  # that a subtotal of subtotals may cover
@@ -55,7 +55,7 @@ def without_totals(table: Table) -> Table:
 
 
 def _labels(table: Table) -> dict[int, str]:
-    """The labels that suggest a total, by their rows' indexes. A last row may be marked by having none."""
+    """Finds the labels that suggest a total, by their rows' indexes. A last row may do so by having none."""
     labels: dict[int, str] = {}
     for column in table.columns.values():
         if _has_a_word(column.joined):
@@ -69,21 +69,21 @@ def _labels(table: Table) -> dict[int, str]:
 
 
 def _has_a_word(text: str) -> bool:
-    """A search for one letter is much the faster, and rules out a column of numbers."""
+    """Says whether a text has a word for a total. Seeking single letters first rules out numbers quickly."""
     lower = text.lower()
     return any(word[0] in lower and word[-1] in lower and word in lower for word in _WORDS)
 
 
 def _amounts(table: Table, labels: dict[int, str]) -> Iterator[NDArray[np.float64]]:
-    """The numbers of each column that has them, with 0 for a gap."""
+    """Gives the numbers of each column that has them, with 0 for a gap."""
     for column in table.columns.values():
-        if any(map(is_number, column.first(_CELLS_TO_JUDGE))):
+        if any(map(is_number, column.first(_CELLS_TO_SAMPLE))):
             with suppress(DataError):
                 yield _numbers(column, labels)
 
 
 def _numbers(column: Column, labels: dict[int, str]) -> NDArray[np.float64]:
-    """The column's decimal mark is not settled here, since a total is none of its values."""
+    """Reads a column's numbers without settling its decimal mark, since a total is none of its values."""
     apart = replace(column, origin=replace(column.origin, decimal_marks={}))
     if apart.is_plain:
         return np.array(floats(apart))
@@ -94,7 +94,7 @@ def _numbers(column: Column, labels: dict[int, str]) -> NDArray[np.float64]:
 
 
 def _sums(amounts: NDArray[np.float64], labels: dict[int, str]) -> dict[int, NDArray[np.float64]]:
-    """The labelled rows whose amount sums or averages the rows above, each with the amounts of those rows."""
+    """Finds the labelled rows whose amount sums or averages the rows above, each with those rows' amounts."""
     with np.errstate(all="ignore"):
         running = [0.0, *np.cumsum(amounts).tolist()]
     starts = [(0, 0.0, 0)]  # of groups: the index, and the sum and the count of the data before it
@@ -128,7 +128,7 @@ def _says_total(label: str) -> bool:
 
 
 def _are_beyond_chance(table: Table, sums: dict[int, NDArray[np.float64]], labels: dict[int, str]) -> bool:
-    """`sum` and `mean` are common values, and 1 and 1 make 2 in any table."""
+    """Says whether the sums are surely totals. `sum` is a common value, and 1 and 1 make 2 in any table."""
     if not all(_says_total(labels[index]) for index in sums):
         return False
     if any(len(np.unique(parts)) >= _FEWEST_BEYOND_CHANCE for parts in sums.values()):

@@ -1,4 +1,4 @@
-"""Excel workbooks and Parquet files, whose cells have types. python-calamine and pyarrow read them."""
+"""Reads Excel workbooks and Parquet files, whose cells have types, with python-calamine and pyarrow."""
 
 import io
 import math
@@ -16,7 +16,7 @@ from stlisp.data.table import Cell, Column, DataError, Number, Origin, Table, li
 from stlisp.diagnostics import Error
 from stlisp.extras import require
 
-_ROWS_TO_JUDGE = 50
+_ROWS_TO_SAMPLE = 50
 _EXACT_WHOLES = 2**53
 
 
@@ -28,7 +28,7 @@ def _library(module: str, package: str, origin: Origin) -> ModuleType:
 
 
 def _cell(value: Any) -> Cell:
-    """A library's value as JSON would give it. A date is its text in ISO 8601."""
+    """Converts a library's value to what JSON would give. A date becomes its text in ISO 8601."""
     if value is None or isinstance(value, str | bool):
         return value
     if isinstance(value, int | float | Decimal):
@@ -58,7 +58,7 @@ def parquet_table(origin: Origin, data: bytes) -> Table:
 
 
 def _parquet_cells(arrow: ModuleType, column: Any) -> list[Cell]:
-    """Python's own times stop at microseconds, and its floats would show a 32-bit 0.1 as 0.10000000149."""
+    """Converts a column, by way of text where Python would cut nanoseconds or lengthen a 32-bit 0.1."""
     if arrow.types.is_timestamp(column.type):
         column = column.cast(arrow.string())
     elif arrow.types.is_float32(column.type):
@@ -78,7 +78,7 @@ def workbook_table(origin: Origin, data: bytes, wanted: Wanted) -> Table:
 
 
 def _sheet_records(calamine: ModuleType, book: Any, name: str, count: int | None = None) -> list[Cells]:
-    """A sheet keeps every number as a float, and an error such as #DIV/0! as a value."""
+    """Reads a sheet as texts. It keeps every number as a float, and an error such as #DIV/0! as a value."""
 
     def text(value: Any) -> str:
         if isinstance(value, bool):
@@ -94,7 +94,7 @@ def _sheet_records(calamine: ModuleType, book: Any, name: str, count: int | None
 
 
 def _sheet_name(origin: Origin, calamine: ModuleType, book: Any, wanted: Wanted) -> str:
-    """That of the sheet with the most wanted columns."""
+    """Chooses the sheet that was named, or else the one with the most wanted columns."""
     kind = calamine.SheetTypeEnum.WorkSheet
     names: Sequence[str] = [sheet.name for sheet in book.sheets_metadata if sheet.typ == kind]
     if (named := origin.reading.sheet) is not None:
@@ -103,7 +103,7 @@ def _sheet_name(origin: Origin, calamine: ModuleType, book: Any, wanted: Wanted)
         return named
     if len(names) == 1:
         return names[0]
-    tops = {name: top for name in names if (top := _sheet_records(calamine, book, name, _ROWS_TO_JUDGE))}
+    tops = {name: top for name in names if (top := _sheet_records(calamine, book, name, _ROWS_TO_SAMPLE))}
     counts = {name: max(len(wanted.names & names_in(row)) for row in top) for name, top in tops.items()}
     best = [name for name, count in counts.items() if count == max(counts.values())]
     if not best:

@@ -1,4 +1,4 @@
-"""`stlisp learn`: from a data file to a program that predicts one of its columns."""
+"""Implements `stlisp learn`, which turns a data file into a program that predicts one of its columns."""
 
 from stlisp.learn.options import parse
 

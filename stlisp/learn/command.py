@@ -53,7 +53,7 @@ def learn(options: Options) -> None:
 
 
 def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
-    """With whether each row is held out. Every file is converted now, so a bad one wastes no search."""
+    """Sets up the search, and says which rows it holds out. A bad file fails here, and wastes no search."""
     session = Session()
     task = Task(options, session.environment.namespace.type_names())
     formulas.check_options(options, task)
@@ -74,7 +74,7 @@ def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
 
 
 def _drawn(count: int, seed: int) -> NDArray[np.bool_]:
-    """Whether each row goes to the search."""
+    """Draws the rows that go to the search, and returns them as a mask."""
     return np.random.default_rng(seed % 2**64).permutation(count) < MOST_ROWS
 
 
@@ -94,12 +94,12 @@ def _evolved(search: Search, size: int | None) -> Datum:
 
 
 def _text(forms: Iterable[Datum]) -> str:
-    """The types stand together, and a blank line comes before each other form."""
+    """Prints the forms with the types together, and a blank line before each other form."""
     return "\n".join("\n" * (head(datum) in ("define", "for")) + pretty(datum) for datum in forms)
 
 
 def _visible(line: str) -> str:
-    """So that no text can end a comment or move the cursor."""
+    """Escapes control characters, so that no text can end a comment or move the cursor."""
     return "".join(char if char.isprintable() else literal_text(char)[1:-1] for char in line)
 
 

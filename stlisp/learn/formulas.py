@@ -1,4 +1,4 @@
-"""What `learn` adds when the target is a number. Only then does it import the search for formulas."""
+"""Adds what `learn` prints and plots when the target is a number. Its imports wait until then."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +12,7 @@ from stlisp.syntax.datum import Datum
 
 
 def check_options(options: Options, task: Task) -> None:
-    """Before the search, so that a missing package does not waste it."""
+    """Checks `--notation` and `--plot` before the search, so that a missing package does not waste it."""
     for name, given, package in (
         ("--notation", options.notation, "sympy"),
         ("--plot", options.plot, "matplotlib"),

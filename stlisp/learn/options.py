@@ -1,4 +1,4 @@
-"""The command line of `stlisp learn`."""
+"""Parses the command line of `stlisp learn`."""
 
 import argparse
 from dataclasses import dataclass, replace
@@ -63,7 +63,7 @@ def _parser() -> _Parser:
 
 
 def _declaration(option: Option) -> dict[str, Any]:
-    """An option that takes a list is repeated."""
+    """Returns an option's settings for argparse. One that takes a list is repeated."""
     doc, item = option.doc[0].lower() + option.doc[1:], ITEMS.get(option.takes, option.takes)
     if option.choices:
         return {"choices": option.choices, "help": doc}
@@ -74,7 +74,7 @@ def _declaration(option: Option) -> dict[str, Any]:
 
 
 def parse(arguments: list[str]) -> Options | None:
-    """None if the help was all that was asked for."""
+    """Returns the options, or None if the help was all that was asked for."""
     try:
         given = vars(_parser().parse_args(arguments))
     except SystemExit:

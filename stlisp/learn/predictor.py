@@ -42,7 +42,7 @@ class Predictor:
             yield Outcomes("test", *self._run(table))
 
     def _run(self, table: Table) -> tuple[list[str | float], list[str | float]]:
-        """The table's results, and the program's."""
+        """Returns the table's results, and the program's."""
         runtime = self._compiler.runtime
         records, results = self._task.typed(table, self._row, self._result)
         has_answers, answers = runtime.items(runtime.call(self._attempts, [self._words(self._row, records)]))
@@ -51,12 +51,12 @@ class Predictor:
         wanted = self._all_shown(self._words(self._result, results))
         return wanted, [next(got) if each else failed for each in succeeded]
 
-    def _words(self, term: Type, values: Sequence[Value]) -> Word:
+    def _words(self, type_: Type, values: Sequence[Value]) -> Word:
         runtime = self._compiler.runtime
-        return runtime.add_slice(encode_all(runtime.codecs, term, values))
+        return runtime.add_slice(encode_all(runtime.codecs, type_, values))
 
     def _all_shown(self, results: Word) -> list[str | float]:
-        """Of a list in the machine. Each class is decoded once, and all before showing can move any."""
+        """Shows a list that is in the machine. All are decoded first, since showing may move them."""
         runtime = self._compiler.runtime
         words, decode = runtime.items(results), runtime.codecs[self._result].decode
         values = {word: decode(word) for word in set(words)}

@@ -1,4 +1,4 @@
-"""How well a program predicts, beside the best guess that ignores the row."""
+"""Reports how well a program predicts, beside the best guess that ignores the row."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ FAILED = "(error)"
 
 
 class Outcomes(NamedTuple):
-    """For one set of rows. Classes are text, and numbers are floats."""
+    """Holds the wanted and the predicted results of some rows. Classes are text, and numbers are floats."""
 
     title: str
     wanted: Sequence[str | float]
@@ -32,7 +32,7 @@ def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 
 def _percent(right: int, count: int) -> str:
-    """100% only if all are right."""
+    """Writes a percentage, which is 100% only if all are right."""
     return f"{min(100 * right / count, 100 if right == count else 99.9):.1f}%"
 
 

@@ -1,4 +1,4 @@
-"""What there is to learn from the files: their labelled rows, the inferred types, and the program's frame.
+"""Prepares what there is to learn from files: the labelled rows, their types, and the program's frame.
 
 Programs are built as data and then printed, so no text from a file is ever pasted into source.
 """
@@ -9,7 +9,7 @@ from typing import Any
 
 from stlisp.data.convert import named_values, records
 from stlisp.data.files import read_table
-from stlisp.data.inference import NAME_OR_GAP, Inference, gap_marks, holds_words, marks_written
+from stlisp.data.inference import NAME_OR_GAP, SchemaInference, gap_marks, holds_words, marks_written
 from stlisp.data.names import field_name
 from stlisp.data.reading import Interface, Reading, Wanted
 from stlisp.data.schema import Enumeration, Generic, Schema
@@ -30,7 +30,7 @@ COMPLETE_SHARE = 0.9  # with more gaps than this leaves, a formula must say what
 
 
 class Task:
-    """The first table is to learn from, and a second is to test on."""
+    """Holds a table to learn from, perhaps a second to test on, and the types inferred for them."""
 
     def __init__(self, options: Options, type_names: Collection[str]) -> None:
         self._given = options.reading
@@ -46,7 +46,7 @@ class Task:
         self.target = tables[0].name_of(options.target)
         self.name = f"predict-{self.target}"
         ignored, kept = ({*map(tables[0].name_of, names)} for names in (options.ignore, options.keep))
-        inference = Inference(ignored, kept)
+        inference = SchemaInference(ignored, kept)
         self.notes = inference.notes
         self.notes += [note for table in tables for note in table.whole.origin.notes]
         self.tables = list(map(self._labelled, tables))
@@ -73,7 +73,7 @@ class Task:
         return self._only(table, labelled, [self.target])
 
     def _leave_out_gaps(self) -> None:
-        """A formula bends badly to explain a few rows that lack a number, so it is better without them."""
+        """Drops the rows that lack a number, if they are few, since a formula bends badly to explain them."""
         names = [name for name, each in self.row.fields.items() if each == Generic("Option", "Float")]
         complete = [_complete_rows(table, names) for table in self.tables]
         if all(complete) and len(complete[0]) >= COMPLETE_SHARE * len(self.tables[0]):
@@ -81,7 +81,7 @@ class Task:
             self.row.fields |= dict.fromkeys(names, "Float")
 
     def _only(self, table: Table, rows: Sequence[int], lacking: Sequence[str]) -> Table:
-        """Notes the other rows, and any text that was taken for no value."""
+        """Keeps these rows, with a note of the others and of any text that was taken for no value."""
         if count := len(table) - len(rows):
             marks = sorted({mark for name in lacking for mark in marks_written(table.column(name))})
             written = f", written {listed(map(quoted, marks))}" if marks else ""
@@ -90,7 +90,7 @@ class Task:
         return table.take(rows)
 
     def typed(self, table: Table, row: Type, result: Type) -> tuple[Sequence[Value], Sequence[Value]]:
-        """A table's records, and their results."""
+        """Returns a table's records, and their results."""
         assert isinstance(row, Applied)
         return records(table, row), named_values(table, self.target, result)
 
@@ -103,7 +103,7 @@ class Task:
 
     @property
     def labels(self) -> dict[str, str]:
-        """The file's own spelling of each constructor of the result."""
+        """Returns the file's own spelling of each constructor of the result."""
         return self._schema.constructors(self.result) if isinstance(self.result, Enumeration) else {}
 
     def types(self) -> Iterator[Datum]:
@@ -126,7 +126,7 @@ class Task:
             }
 
     def application(self) -> Iterator[Datum]:
-        """Prints a prediction for each row of each file on the command line."""
+        """Writes the loop that prints a prediction for each row of each file on the command line."""
         prediction: Datum = form(self.name, ARGUMENT)
         if self.labels:
             arms = (form(name, Literal(text)) for name, text in self.labels.items())
@@ -137,7 +137,7 @@ class Task:
         yield form("for", form("path", form("args")), each_row)
 
     def _carried(self) -> dict[str, Any]:
-        """The options that make the program read a later file as this one was read.
+        """Returns the options that make the program read a later file as this one was read.
 
         Rows that are skipped by number belong to one file, and would be data in the next.
         """
@@ -145,7 +145,7 @@ class Task:
         return {name: options[name] for name in READING_OPTIONS if options.get(name, []) != []}
 
     def _decimal_marks(self) -> list[str]:
-        """Those that were given, and those that the program's columns showed: one for all, if they agree."""
+        """Lists the marks that were given, and those that the used columns showed: one, if all agree."""
         given = self._origin.reading.decimal
         shown = self._origin.decimal_marks
         used = {path: shown[path] for path in sorted(shown) if path.partition(".")[0] in self.row.fields}
@@ -160,7 +160,7 @@ def _written(option: str, value: Any) -> Datum:
 
 
 def _refuse_doubtful_gap(target: Column) -> None:
-    """A row with no result is left out, so a class must not be taken for a gap."""
+    """Refuses a target in which `NA` may be a class, since a row with no result is left out."""
     reading = target.origin.reading
     if reading.takes_words_as_written or target.origin.is_json or NAME_OR_GAP in target.named_marks:
         return
