@@ -218,7 +218,7 @@ def _read_apart(column: Column, read: Callable[[Column], Sequence[T]]) -> list[T
 
 
 def floats(column: Column) -> Sequence[float]:
-    """All are finite."""
+    """Reads a column's numbers, which must all be finite."""
     if _is_mixed(column):
         return _read_apart(column, floats)
     numbers = _read_at_once(column, np.float64)

@@ -1,1 +1,1 @@
-"""The one register machine: memory, primitives, the loop, and Python values in and out."""
+"""Implements the one register machine: memory, primitives, the loop, and Python values in and out."""

@@ -1,4 +1,4 @@
-"""Many values of one type into and out of the machine at once, a column at a time.
+"""Moves many values of one type into and out of the machine at once, a column at a time.
 
 The results are those of the codecs in `values`, but for where on the heap they lie.
 """
@@ -22,7 +22,7 @@ FEWEST_IN_BULK = 64
 
 @dataclass(frozen=True)
 class Records(Sequence[Value]):
-    """Kept by column, so that they can enter the machine without an object for each."""
+    """Keeps records by column, so that they can enter the machine without an object for each."""
 
     variant: Variant
     columns: Sequence[Sequence[Value]]
@@ -48,46 +48,51 @@ def across(columns: Sequence[Sequence[Value]], count: int) -> Iterable[tuple[Val
     return zip(*columns, strict=True) if columns else repeat((), count)
 
 
-def row_type(term: Type) -> Type | None:
-    """That of the items, if it is a list of records or of tuples."""
-    term = resolve(term)
-    if not isinstance(term, Applied) or term.constructor is not LIST:
+def row_type(type_: Type) -> Type | None:
+    """Returns the items' type if this is a list of records or of tuples, and otherwise None."""
+    type_ = resolve(type_)
+    if not isinstance(type_, Applied) or type_.constructor is not LIST:
         return None
-    item = substitute(term.arguments[0], {})
+    item = substitute(type_.arguments[0], {})
     return item if isinstance(item, Applied) and _columns_of(item) else None
 
 
-def _columns_of(term: Applied) -> Sequence[Type]:
-    """The types of the parts, if all its values have the same ones."""
-    variants = variants_of(term)
-    return variants[0].fields_at(term) if len(variants) == 1 else term.arguments * (term.constructor is TUPLE)
+def _columns_of(type_: Applied) -> Sequence[Type]:
+    """Returns the types of a value's parts, if all values of this type have the same ones."""
+    variants = variants_of(type_)
+    return (
+        variants[0].fields_at(type_) if len(variants) == 1 else type_.arguments * (type_.constructor is TUPLE)
+    )
 
 
-def encode_all(codecs: Codecs, term: Type, values: Sequence[Value]) -> Words:
-    if len(values) >= FEWEST_IN_BULK and isinstance(term, Applied):
-        if term == FLOAT:
+def encode_all(codecs: Codecs, type_: Type, values: Sequence[Value]) -> Words:
+    if len(values) >= FEWEST_IN_BULK and isinstance(type_, Applied):
+        if type_ == FLOAT:
             return np.asarray(float_words(values))
-        if term == INT:
+        if type_ == INT:
             numbers = np.asarray(values)
             codecs[INT].encode(numbers.min()), codecs[INT].encode(numbers.max())  # these refuse an overflow
             return numbers.astype(np.int64)
         if isinstance(values, Records) and values.columns:
-            return _encode_rows(codecs, _columns_of(term), values.columns, len(values))
-        if term.constructor is TUPLE:
-            return _encode_rows(codecs, term.arguments, zip(*values, strict=True), len(values))
-        if variants_of(term):
-            return _encode_data(codecs, term, values)
-        if term.constructor is LIST and max(map(len, values)) <= LONGEST_LIST:
-            return _encode_lists(codecs, term, values)
-    return np.fromiter(map(codecs[term].encode, values), np.int64, len(values))
+            return _encode_rows(codecs, _columns_of(type_), values.columns, len(values))
+        if type_.constructor is TUPLE:
+            return _encode_rows(codecs, type_.arguments, zip(*values, strict=True), len(values))
+        if variants_of(type_):
+            return _encode_data(codecs, type_, values)
+        if type_.constructor is LIST and max(map(len, values)) <= LONGEST_LIST:
+            return _encode_lists(codecs, type_, values)
+    return np.fromiter(map(codecs[type_].encode, values), np.int64, len(values))
 
 
-def _encode_data(codecs: Codecs, term: Applied, values: Sequence[Data]) -> Words:
+def _encode_data(codecs: Codecs, type_: Applied, values: Sequence[Data]) -> Words:
     tags = np.fromiter(map(attrgetter("variant.tag"), values), np.int64, len(values))
     words = tags.copy()  # a constructor without fields is its tag
-    for variant in filter(attrgetter("fields"), term.constructor.variants):
+    for variant in filter(attrgetter("fields"), type_.constructor.variants):
         if places := np.flatnonzero(tags == variant.tag).tolist():
-            types, columns = variant.fields_at(term), [*zip(*(values[i].fields for i in places), strict=True)]
+            types, columns = (
+                variant.fields_at(type_),
+                [*zip(*(values[i].fields for i in places), strict=True)],
+            )
             if has_tag(variant):
                 types, columns = (INT, *types), [(variant.tag,) * len(places), *columns]
             words[places] = _encode_rows(codecs, types, columns, len(places))
@@ -98,16 +103,16 @@ def _encode_rows(
     codecs: Codecs, types: Sequence[Type], columns: Iterable[Sequence[Value]], count: int
 ) -> Words:
     table = np.empty((count, len(types)), np.int64)
-    for index, (term, column) in enumerate(zip(types, columns, strict=True)):
-        table[:, index] = encode_all(codecs, term, column)
+    for index, (type_, column) in enumerate(zip(types, columns, strict=True)):
+        table[:, index] = encode_all(codecs, type_, column)
     return _add_slices(codecs.storage, table.ravel(), np.full(count, len(types)))
 
 
-def _encode_lists(codecs: Codecs, term: Applied, lists: Sequence[Value]) -> Words:
-    if term == STRING:
+def _encode_lists(codecs: Codecs, type_: Applied, lists: Sequence[Value]) -> Words:
+    if type_ == STRING:
         items = np.frombuffer("".join(lists).encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)
     else:
-        items = encode_all(codecs, term.arguments[0], list(chain.from_iterable(lists)))
+        items = encode_all(codecs, type_.arguments[0], list(chain.from_iterable(lists)))
     return _add_slices(codecs.storage, items, np.fromiter(map(len, lists), np.int64, len(lists)))
 
 
@@ -119,16 +124,18 @@ def _add_slices(storage: Storage, words: Words, lengths: Words) -> Words:
     return np.where(lengths, SLICE_TAG | starts << LENGTH_BITS | lengths, EMPTY)
 
 
-def decode_all(codecs: Codecs, term: Type, words: Words) -> list[Value]:
-    if len(words) >= FEWEST_IN_BULK and isinstance(term, Applied):
-        if term in (INT, FLOAT):
-            return list(words.view(np.float64 if term == FLOAT else np.int64).tolist())
-        if is_word(term):
-            each_once = {word: codecs[term].decode(word) for word in np.unique(words).tolist()}
+def decode_all(codecs: Codecs, type_: Type, words: Words) -> list[Value]:
+    if len(words) >= FEWEST_IN_BULK and isinstance(type_, Applied):
+        if type_ in (INT, FLOAT):
+            return list(words.view(np.float64 if type_ == FLOAT else np.int64).tolist())
+        if is_word(type_):
+            each_once = {word: codecs[type_].decode(word) for word in np.unique(words).tolist()}
             return list(map(each_once.__getitem__, words.tolist()))
-        if types := _columns_of(term):
+        if types := _columns_of(type_):
             starts, heap = words >> LENGTH_BITS & START_MASK, codecs.storage.heap
             columns = [decode_all(codecs, part, heap[starts + index]) for index, part in enumerate(types)]
             rows = zip(*columns, strict=True)
-            return list(rows if term.constructor is TUPLE else map(Data, repeat(variants_of(term)[0]), rows))
-    return list(map(codecs[term].decode, words.tolist()))
+            return list(
+                rows if type_.constructor is TUPLE else map(Data, repeat(variants_of(type_)[0]), rows)
+            )
+    return list(map(codecs[type_].decode, words.tolist()))

@@ -1,4 +1,4 @@
-"""Compiled entry points on disk, found by what they were compiled from.
+"""Keeps compiled entry points on disk, found by what they were compiled from.
 
 Numba's own cache looks only at the file that holds an entry point, so it misses an edit to a helper or a
 constant. This one keys each result by all the code and constants that the entry point reaches. An upgrade
@@ -56,7 +56,7 @@ class ContentCache:
 
     @contextlib.contextmanager
     def turn(self, signature: Any, context: Any) -> Iterator[None]:
-        """When several first runs start at once, one compiles and the others wait for its result."""
+        """Holds a lock, so that of several first runs one compiles and the others wait for its result."""
         path = self._path(signature, context)
         with contextlib.ExitStack() as held:
             with contextlib.suppress(OSError):
@@ -129,7 +129,7 @@ def _announce_once(subject: str, notice: str) -> None:
 
 
 def _describe(thing: Any, seen: set[int]) -> Iterator[str]:
-    """Text that changes whenever compiling against `thing` could give other code."""
+    """Gives text that changes whenever compiling against `thing` could give other code."""
     inner = getattr(thing, "py_func", None) or getattr(thing, "_defn", None)
     if isinstance(inner, FunctionType):
         yield repr(getattr(thing, "targetoptions", ""))

@@ -1,4 +1,4 @@
-"""How a kernel runs stlisp code, and undoes or keeps what the code did.
+"""Lets a kernel run stlisp code, and undo or keep what the code did.
 
     mark(m, budget)
     set_argument(m, 0, x)
@@ -70,7 +70,7 @@ def begin(m: Machine, function: Word, argument_count: int, step_limit: int) -> N
 
 @inline
 def call(m: Machine, function: Word, argument_count: int, step_limit: int) -> int:
-    """RETURNED or RAISED, with `m.state.result`; or STOPPED. `m.state.steps` is then what it took."""
+    """Returns RETURNED or RAISED, with `m.state.result`, or STOPPED. It counts in `m.state.steps`."""
     begin(m, function, argument_count, step_limit)
     status = call_pointer(m.state.loop, m)
     while rarely((status == PAUSED) | (status == HOST_CALL)):
@@ -82,7 +82,7 @@ def call(m: Machine, function: Word, argument_count: int, step_limit: int) -> in
 
 @inline
 def outcome(m: Machine, status: int) -> Word:
-    """The result of a call that was not STOPPED, as a row's value."""
+    """Returns the result of a call that was not STOPPED, as a row's value."""
     return m.state.result if status == RETURNED else error_word(tag_of(m, m.state.result))
 
 

@@ -1,4 +1,4 @@
-"""The collector: it marks live words in a bitmap, then slides them down in order.
+"""Collects garbage by generational mark-compact: it marks live words in a bitmap, and slides them down.
 
 Every word says whether it is a slice, so there are no headers and no stack maps. A dead register may hold
 a slice from before the last collection; that keeps some garbage for a while. Calls that have ended are wiped
@@ -76,7 +76,7 @@ def _next_unmarked(m: Machine, offset: int) -> int:
 
 @inline
 def _all_below(m: Machine, block_start: int, bound: Word) -> bool:
-    """Vectorised. Slices are the largest words, and are in the order of their starts."""
+    """Says whether a block's words are all below `bound`. Slices are the largest, in order of start."""
     found = False
     for index in range(BLOCK_WORDS):
         found |= m.heap[block_start + index] >= bound
@@ -104,7 +104,7 @@ def _is_unmarked_slack(m: Machine, offset: int) -> bool:
 
 @inline
 def _extent(m: Machine, word: Word) -> tuple[int, int]:
-    """The offsets to mark between. A long list keeps its slack, or each collection would cost it a copy."""
+    """Returns the offsets to mark between. A long list keeps its slack, or it would be copied each time."""
     offset = start(word) - m.state.mark
     end = offset + length(word)
     if rarely(length(word) >= LONG_LIST) and m.state.old > 0:
@@ -163,7 +163,7 @@ def _visit(m: Machine, word: Word, marking: bool) -> Word:
 
 @inline
 def _visit_card(m: Machine, card: int, marking: bool) -> bool:
-    """Whether any of its old words refers to a newer one."""
+    """Visits a card's old words that refer to newer ones, and says whether there were any."""
     newer, found = least_reference(m.state.old), False
     end = min(m.state.old, (card + 1) << CARD_SHIFT)
     for first in range(card << CARD_SHIFT, end, BLOCK_WORDS):
@@ -253,7 +253,7 @@ def _age(m: Machine, old: int) -> None:
 
 @kernel
 def collect(m: Machine, stack_words: int) -> None:
-    """It is full if `state.old` is 0."""
+    """Collects the new words, or all those above the mark if `state.old` is 0."""
     state, mark = m.state, m.state.mark
     state.mark = max(mark, state.old)
     blocks = _find_live(m, stack_words)

@@ -1,4 +1,4 @@
-"""How a primitive is declared, once: a small Python function under its stlisp name and header.
+"""Declares each primitive once, as a small Python function under its stlisp name and header.
 
     @primitive("+", "(a t) (b t) -> t :where ((Num t))", hot=True, variadic=True)
     def add(a: int, b: int) -> int:
@@ -29,7 +29,7 @@ _ARGUMENT = re.compile(r"(?:^|\) )\(\S+ (\(List|String)?")  # in a header; the g
 
 @dataclass(frozen=True)
 class Compiled:
-    """A primitive at one type, with the fused forms that the compiler prefers."""
+    """Holds a primitive at one type, with the fused forms that the compiler prefers."""
 
     parameters: dict[str, Any]
     operations: dict[tuple[bool, bool], Operation]  # by (the last argument is a literal, it branches)
@@ -41,7 +41,7 @@ class Compiled:
 
 @dataclass(frozen=True)
 class Hosted:
-    """A primitive that Python runs: `function(runtime, site, *arguments)`; see `host.Site`."""
+    """Holds a primitive that Python runs: `function(runtime, site, *arguments)`; see `host.Site`."""
 
     function: Callable[..., Any]
     raw: bool = False
@@ -49,11 +49,12 @@ class Hosted:
 
 @dataclass(eq=False)
 class Primitive:
-    """`hot` inlines it into the loop; one of two integers also gets the fused forms.
+    """Describes a primitive, with its version for each type.
 
-    `apart` keeps a large one out of the loop: it is `linked`, with this as its purpose.
-    An `effect` reaches outside its arguments and result: the world, the random state, or a mutable value.
-    The lists in its header reach it as slices, unless it takes `ropes`.
+    `hot` inlines it into the loop, and one of two integers then also gets the fused forms. `apart` keeps a
+    large one out of the loop: it is `linked`, with this as its purpose. An `effect` reaches outside its
+    arguments and result: the world, the random state, or a mutable value. The lists in its header reach it as
+    slices, unless it takes `ropes`.
     """
 
     name: str
@@ -80,7 +81,7 @@ class Primitive:
         return decorate
 
     def compiled(self, type_name: str = GENERAL) -> Any:
-        """One version, as a function that other kernels may call."""
+        """Returns one version, as a function that other kernels may call."""
         version = self.versions.get(type_name) or self.versions[GENERAL]
         assert isinstance(version, Compiled)
         return version.plain.function
@@ -136,7 +137,7 @@ def primitive(name: str, header: str, **options: Any) -> Callable[[Callable[...,
 def host_primitive(
     name: str, header: str, raw: bool = False, **options: bool
 ) -> Callable[[Callable[..., Any]], Primitive]:
-    """A search skips one that has an `effect`, or fails if its result is needed."""
+    """Declares a primitive that Python runs. A search skips an `effect`, or fails if it needs the result."""
 
     def decorate(function: Callable[..., Any]) -> Primitive:
         declared = _declare(name, header, function, **options)

@@ -1,4 +1,4 @@
-"""The opcode table, and the threaded code that LLVM builds from it.
+"""Builds threaded code (Bell, 1973) from the opcode table, with LLVM.
 
 Each operation gets a function of its own, which ends by jumping to the next instruction's. The place in
 the program stays in the processor's registers throughout, and each jump is predicted by itself.
@@ -70,7 +70,7 @@ def _go_on(builder: Any, arguments: list[Any], tail: str) -> Any:
 
 
 class _Case:
-    """Emits one. An instruction that fails leaves the machine at its own place, so it can be run again."""
+    """Emits one operation's case. An instruction that fails leaves the machine there, to be run again."""
 
     emits_code = True  # tells the cache that these methods shape the result
 
@@ -110,7 +110,7 @@ class _Case:
         self.builder.ret(_go_on(self.builder, [*self.function.args[:-2], pc, frame], "musttail"))
 
     def compute(self, operation: Operation, operands: list[Any]) -> Any:
-        """The result of a value operation, as a word."""
+        """Emits a value operation, and returns its result as a word."""
         builder, first = self.builder, len(operands) - len(operation.argument_types)
         signature, values = ([MACHINE_TYPE], [self.machine]) if operation.takes_machine else ([], [])
         arguments = zip(operands[first:], operation.roles[first:], operation.argument_types, strict=True)
@@ -133,7 +133,7 @@ class _Case:
         return self.context.cast(builder, result, found, types.int64)
 
     def attempt(self, function: Any, signature: list[Any], values: list[Any]) -> tuple[Any, Any]:
-        """The kernel's result and its type. If it fails, the case returns the status."""
+        """Emits a kernel's call, and gives its result and type. If it fails, the case returns the status."""
         status, result = self.call(function, signature, values)
         with cgutils.if_unlikely(self.builder, status.is_error):
             self.call(_leave, [MACHINE_TYPE, types.int64, WORDS_TYPE], [self.machine, self.pc, self.frame])

@@ -27,7 +27,7 @@ class Classes(NamedTuple):
 
 @inline
 def _vacant_slots(m: Machine, keys: int) -> tuple[int, int]:
-    """The address of a table that so many keys leave half empty, and the mask of an index in it."""
+    """Makes a table that so many keys leave half empty. Returns its address, and the mask of an index."""
     count = 2
     while count < 2 * keys:
         count *= 2
@@ -39,7 +39,7 @@ def _vacant_slots(m: Machine, keys: int) -> tuple[int, int]:
 
 @inline
 def _probe(m: Machine, known: Classes, slots: int, mask: int, digest: int, key: Word) -> int:
-    """The address of the key's slot, or of a vacant one."""
+    """Returns the address of the key's slot, or of a vacant one."""
     index = digest & mask
     while m.heap[slots + index] != VACANT:
         number = m.heap[slots + index]
@@ -51,7 +51,7 @@ def _probe(m: Machine, known: Classes, slots: int, mask: int, digest: int, key: 
 
 @inline
 def _classify_within(m: Machine, items: Word, room: int) -> tuple[Classes, bool]:
-    """The classes, and whether there was room for them all."""
+    """Numbers the distinct items, and says whether there was room for them all."""
     known, count = Classes(allocate(m, length(items)), allocate(m, room), allocate(m, room)), 0
     slots, mask = _vacant_slots(m, room)
     for index in range(length(items)):
@@ -89,7 +89,7 @@ def _row_goes_after(m: Machine, rows: Rows, index: int, digest: int, key: Word) 
 
 @inline
 def _in_order(m: Machine, rows: Rows) -> Rows:
-    """Hashes are even, so after spreading them an insertion sort has little to do."""
+    """Sorts rows by hash. Hashes are evenly spread, so an insertion sort after `spread` has little to do."""
     count = length(rows.hashes)
     if count < 2:
         return rows
@@ -107,7 +107,7 @@ def _in_order(m: Machine, rows: Rows) -> Rows:
 
 @kernel
 def table_from(m: Machine, keys: Word, values: Word) -> Word:
-    """There is a value for each key. Of two for one key, the later counts."""
+    """Makes a table from keys and as many values. Of two values for one key, the later counts."""
     classes = classify(m, keys)
     latest = allocate(m, length(classes.keys))
     for index in range(length(keys)):

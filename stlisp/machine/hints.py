@@ -1,4 +1,4 @@
-"""What a kernel can tell LLVM about its branches and loops. None of it changes a result."""
+"""Lets a kernel tell LLVM about its branches and loops. No hint changes a result."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from stlisp.machine.jit import intrinsic
 
 
 def emit_barrier(builder: Any) -> None:
-    """An instruction that does nothing, and that LLVM will not move, merge or copy into a vector."""
+    """Emits an instruction that does nothing, and that LLVM will not move, merge or copy into a vector."""
     builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
 
 

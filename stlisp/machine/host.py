@@ -1,4 +1,4 @@
-"""The machine's way out to Python: what a hosted primitive is given, and the world that it may touch."""
+"""Defines what a hosted primitive, which is one that Python runs, is given and may touch."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,21 +10,21 @@ from stlisp.types.terms import Type
 
 @dataclass
 class World:
-    """What a program can reach outside itself. A search has none."""
+    """Holds what a program can reach outside itself. A search has none."""
 
     output: TextIO | None = None  # None is `sys.stdout`, whatever that is at the time
     arguments: Sequence[str] = ()
 
 
 class Host(Protocol):
-    """The runtime, as a hosted primitive needs it."""
+    """Declares as much of the runtime as a hosted primitive needs."""
 
     world: World | None
 
 
 @dataclass(frozen=True)
 class Site:
-    """One call of a hosted primitive in the code, with the types that it has there.
+    """Describes one call of a hosted primitive in the code, with the types that it has there.
 
     The function takes the runtime, the site, and the arguments: decoded, unless it asks for `raw` words.
     """

@@ -1,4 +1,4 @@
-"""Counted loops that notice when they have fallen idle, as most of those that a search writes soon do.
+"""Skips the passes of a counted loop that has fallen idle, as most of those that a search writes soon do.
 
 A pass depends only on the registers and on the memory outside the stack. If it changes neither, every later
 pass would do the same in as many steps, so those steps are counted and the passes skipped.
@@ -16,7 +16,7 @@ PASSES_LEFT, STEPS_BEFORE, CHANGES_BEFORE, WATCH_REGISTERS = range(4)
 
 @inline
 def _begin_pass(m: Machine, record: Pointer, passes: int, first: Pointer, variables: int) -> bool:
-    """Whether all is as it was when the last pass began."""
+    """Records the start of a pass, and says whether all is as it was when the last one began."""
     take_step(m)
     changes = m.state.top + m.state.changes
     difference = record[CHANGES_BEFORE] ^ changes
@@ -51,7 +51,7 @@ def enter_watched(
 def count_down_watched(
     m: Machine, pc: int, frame: Frame, body: Label, watch: Register, first: Register, variables: Immediate
 ) -> Place:
-    """A pass that would reach the step limit is run, so that the limit falls in the same place."""
+    """Starts the next pass, or skips idle ones. One that would reach the step limit is always run."""
     record = shifted(frame, watch)
     passes = record[PASSES_LEFT]
     if rarely(passes == 0):

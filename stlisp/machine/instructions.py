@@ -1,4 +1,4 @@
-"""The instructions that the language's forms compile to. Everything else is a primitive.
+"""Defines the instructions that the language's forms compile to. Everything else is a primitive.
 
 A call's arguments are computed where the callee's registers will be, above the caller's own. The word below
 a frame is the return address, and the two operands before that address say where the caller's frame is and
@@ -175,7 +175,7 @@ def build(m: Machine, pc: int, frame: Frame, result: Register, first: Register, 
 
 @control_operation
 def enclose(m: Machine, pc: int, frame: Frame, result: Register, body: Label, end: Register) -> Place:
-    """A closure over all the registers before `end`, so that its body can use them where they are."""
+    """Makes a closure over all the registers before `end`, so that its body can use them where they are."""
     closure = allocate(m, 1 + end)
     fill(m, closure, 0, body)
     frame[result] = _gather(m, closure, 1, frame)
@@ -226,7 +226,7 @@ _ROPE_WIDTH = next_rope_item.width
 
 @control_operation
 def next_item(m: Machine, pc: int, frame: Frame, body: Label, into: Register, rest: Register) -> Place:
-    """A `next_rope_item` follows it, and takes the ropes. Calling nothing itself makes this quicker."""
+    """Takes a slice's next item. It leaves ropes to the `next_rope_item` after it, and so calls nothing."""
     items = frame[rest]
     if rarely(length(items) == 0):
         return pc + _ROPE_WIDTH * (items == EMPTY), frame
@@ -293,7 +293,7 @@ def raise_(m: Machine, error: Word) -> None:
 
 @control_operation
 def enter_try(m: Machine, pc: int, frame: Frame, catch: Label, first: Register) -> Place:
-    """At `catch`, the register `first` holds the error."""
+    """Installs a handler. When it jumps to `catch`, the register `first` holds the error."""
     record = shifted(frame, first)
     record[OUTER_HANDLER], record[CATCH_ADDRESS] = m.state.handler, catch
     record[TRY_FRAME], record[TRY_DEADLINE] = stack_index(m, frame), m.state.deadline

@@ -1,4 +1,4 @@
-"""How an instruction that may take long notices Ctrl-C, or a stop from another thread."""
+"""Lets an instruction that may take long notice Ctrl-C, or a stop from another thread."""
 
 from numba.core import types
 

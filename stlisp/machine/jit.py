@@ -1,4 +1,4 @@
-"""How Python becomes machine code: the decorators that every kernel in stlisp uses.
+"""Turns Python into machine code, by the decorators that every kernel in stlisp uses.
 
 A `kernel` or an `inline` is called only by compiled code. An `entry` is called by Python, releases the GIL,
 and is cached on disk together with all that it calls. None counts references, so a kernel may use and slice
@@ -60,7 +60,7 @@ def _own_settings() -> Iterator[None]:
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A helper runs only inside entries, so optimising it and making machine code can wait for them."""
+    """Leaves a helper unoptimised and without machine code, since it runs only inside entries."""
 
     def _optimize_final_module(self) -> None:
         pass
@@ -77,7 +77,7 @@ class _LinkOnlyCompiler(Compiler):  # type: ignore[misc]
 
 
 class _WholeLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Told that nothing else calls an entry's helpers, LLVM drops the many arguments that they ignore."""
+    """Tells LLVM that nothing else calls an entry's helpers, so it drops the arguments that they ignore."""
 
     emits_code = True  # tells the cache that this shapes the result
 
@@ -127,7 +127,7 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
 
 
 def seconds_compiling() -> float:
-    """How long this process has spent compiling and loading entries. A budget does not count that."""
+    """Returns the time spent compiling and loading entries in this process, which no budget counts."""
     spent, began = _Entry.clock
     return spent if began is None else spent + time.perf_counter() - began
 
@@ -141,7 +141,7 @@ def inline(function: F) -> F:
 
 
 def tuned(**options: object) -> Callable[[F], F]:
-    """A `kernel` with further Numba options, such as `fastmath`."""
+    """Declares a `kernel` with further Numba options, such as `fastmath`."""
 
     def decorate(function: F) -> F:
         return cast(F, _Helper(function, targetoptions=_INTERNAL | options))
@@ -150,12 +150,12 @@ def tuned(**options: object) -> Callable[[F], F]:
 
 
 def allocating(function: F) -> F:
-    """A `kernel` that makes NumPy arrays. Its callers must be `allocating` too, or the arrays leak."""
+    """Declares a `kernel` that makes NumPy arrays. They leak unless its callers are `allocating` too."""
     return tuned(_nrt=True)(function)
 
 
 def entry(purpose: str, *, allocating: bool = False, **options: object) -> Callable[[F], F]:
-    """`purpose` completes the notice "compiling ...", which is shown once for all that share it."""
+    """Declares an entry. `purpose` completes the notice "compiling ...", shown once for all that share it."""
 
     def decorate(function: F) -> F:
         settings = _OPTIONS | {"nogil": True, "_nrt": allocating} | options
@@ -167,7 +167,7 @@ def entry(purpose: str, *, allocating: bool = False, **options: object) -> Calla
 
 
 def address_of(entry_point: Callable[[int], int]) -> int:
-    """The C function pointer of an entry, so that other kernels can call it without compiling it again."""
+    """Returns an entry's C function pointer, by which other kernels call it without compiling it again."""
     dispatcher = cast(Any, entry_point)
     dispatcher.compile((types.int64,))
     result = dispatcher.overloads[types.int64,]
@@ -175,7 +175,7 @@ def address_of(entry_point: Callable[[int], int]) -> int:
 
 
 def external(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
-    """A C function of this process, for kernels to call."""
+    """Declares a C function of this process, for kernels to call."""
     return cast(Callable[..., Any], types.ExternalFunction(name, result(*arguments)))
 
 

@@ -1,4 +1,4 @@
-"""Eight words at a time, in vector registers. A test gives a bit for each word, the first word lowest.
+"""Handles eight words at a time, in vector registers. A test gives a bit for each word, the first lowest.
 
 A loop over a short string costs a mispredicted branch, which is more than all its work. These have no branch.
 They read past the end of a slice, which is safe because tables follow the heap; `within` drops those bits.
@@ -91,13 +91,13 @@ weighted_sum: Callable[[Machine, int, int], int] = _weighted_sum  # of the low h
 
 @inline
 def within(count: int) -> int:
-    """The bits of the first `count` words."""
+    """Returns the bits of the first `count` words."""
     return (1 << min(count, LANES)) - 1
 
 
 @inline
 def common_prefix(m: Machine, a: Word, b: Word) -> int:
-    """How many of the first words of two slices are identical."""
+    """Counts the words at the start of two slices that are identical."""
     shared, index = min(length(a), length(b)), 0
     while index < shared:
         found = differing(m, address_in(m, a, index), address_in(m, b, index))
@@ -109,7 +109,7 @@ def common_prefix(m: Machine, a: Word, b: Word) -> int:
 
 @inline
 def next_word(m: Machine, word: Word, items: Word) -> int:
-    """Where the word first is, or the length of the slice."""
+    """Returns the index at which the word first comes, or the length of the slice."""
     for index in range(0, length(items), LANES):
         found = equal_to(m, address_in(m, items, index), word)
         if found:
@@ -128,7 +128,7 @@ def spill(m: Machine, items: Word, address: int) -> int:
 
 @inline
 def spliced(m: Machine, items: Word, place: int, dropped: int, added: int) -> Word:
-    """A copy in which `added` words, for the caller to fill, stand for the `dropped` ones at `place`."""
+    """Copies a slice with `added` words, for the caller to fill, for the `dropped` ones at `place`."""
     copied = allocate(m, length(items) - dropped + added)
     address = spill(m, part(items, 0, place), m.state.top - length(copied))
     spill(m, after(items, place + dropped), address + added)

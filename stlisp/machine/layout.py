@@ -1,4 +1,4 @@
-"""Reserving a machine's block of memory, and dividing it up.
+"""Reserves a machine's block of memory, and divides it up.
 
 The system gives pages only as they are touched, but a cap on addresses counts them all. Under one, every part
 shrinks by the same factor, until there is room left for the copies that a search makes.
@@ -25,7 +25,7 @@ _TABLES = {  # the heap's size over each one's
 }
 
 
-class Block(NamedTuple):
+class MemoryBlock(NamedTuple):
     words: NDArray[np.int64]
     state: State
     heap: NDArray[np.int64]  # with the tables
@@ -34,7 +34,7 @@ class Block(NamedTuple):
 
 
 class _Sizes(NamedTuple):
-    """In words."""
+    """Holds the size of each part, in words."""
 
     heap: int
     code: int
@@ -47,8 +47,8 @@ class _Sizes(NamedTuple):
         return HEAP_OFFSET + self.heap + tables + self.code + self.stack + last_frames
 
 
-def reserve_block(heap_words: int, code_units: int) -> Block:
-    """One with room to spare for these contents. Raises `MemoryError` if there is none."""
+def reserve_block(heap_words: int, code_units: int) -> MemoryBlock:
+    """Reserves a block with room to spare for these contents. Raises `MemoryError` if it cannot."""
     sizes = _Sizes(limits.HEAP_WORDS, limits.CODE_UNITS // 2, limits.STACK_WORDS)
     for _ in range(LARGEST_SHRINKING.bit_length() - 1):
         halved = _Sizes(*(size // 2 for size in sizes))
@@ -66,7 +66,7 @@ def _is_roomy(sizes: _Sizes) -> bool:
     return bool(held)
 
 
-def _divided(words: NDArray[np.int64], sizes: _Sizes) -> Block:
+def _divided(words: NDArray[np.int64], sizes: _Sizes) -> MemoryBlock:
     state, heap = State.from_buffer(words.data), words[HEAP_OFFSET:]
     end = sizes.heap
     state.ceiling = state.heap_end = end - LANES  # `lanes.spill` writes past what is allocated
@@ -76,4 +76,4 @@ def _divided(words: NDArray[np.int64], sizes: _Sizes) -> Block:
     code, stack = heap[end : end + sizes.code].view(np.int32), heap[end + sizes.code :]
     state.code, state.stack = code.ctypes.data, stack.ctypes.data
     state.last_frame = state.stack + (sizes.stack << WORD_SHIFT)
-    return Block(words, state, heap[:end], code, stack)
+    return MemoryBlock(words, state, heap[:end], code, stack)

@@ -1,4 +1,4 @@
-"""Parts of primitives that lie outside the loop, so that a program waits only for those that it uses.
+"""Links the large parts of primitives on first use, so that a program waits only for those that it calls.
 
 A `linked` kernel is compiled by itself, and called through a pointer. While that is null, a call leaves the
 loop with a request; Python loads the kernel, and the instruction starts again. An instruction therefore calls
@@ -30,7 +30,7 @@ REQUESTS: dict[int, Callable[[Storage], Word | None]] = {}
 
 
 def _register(function: Callable[..., Any], serve: Callable[[Storage], Word | None]) -> int:
-    """A number that is the same in every process, since cached code holds it."""
+    """Registers a request under a number that is the same in every process, since cached code holds it."""
     request = zlib.crc32(f"{function.__module__}.{function.__qualname__}".encode())
     if request in REQUESTS:
         raise ValueError(f"{function.__qualname__} has the same number as another request")
@@ -45,7 +45,7 @@ def _ask(m: Machine, request: int) -> None:
 
 
 def _spread(call: Callable[[Any], Any], arity: int) -> Any:
-    """A kernel of that many parameters, which passes them to `call` as one tuple."""
+    """Makes a kernel of that many parameters, which passes them to `call` as one tuple."""
     by_arity = {
         2: lambda m, a: call((m, a)),
         3: lambda m, a, b: call((m, a, b)),
@@ -91,7 +91,7 @@ def _caller(symbol: str, request: int, signature: Any) -> Callable[[Any], Any]:
 
 
 def linked(purpose: str) -> Callable[[F], F]:
-    """For a kernel that takes the machine first, and gives a value. `purpose` is as for an `entry`."""
+    """Declares a kernel that takes the machine first and gives a value. `purpose` is as for an `entry`."""
 
     def decorate(function: F) -> F:
         signature, cell = _signature(function), ctypes.c_int64()
@@ -112,7 +112,7 @@ def linked(purpose: str) -> Callable[[F], F]:
 
 
 def handed_over(function: Callable[..., Word]) -> Callable[..., None]:
-    """Python runs `function(storage, *words)` where a kernel calls it with the machine and those words."""
+    """Has Python run `function(storage, *words)` where a kernel calls it with the machine and the words."""
     count = len(inspect.signature(function).parameters) - 1
 
     def serve(storage: Storage) -> Word:

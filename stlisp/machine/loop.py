@@ -1,4 +1,4 @@
-"""The loop: it runs instructions, and deals with those that cannot go on."""
+"""Runs instructions, and deals with those that cannot go on."""
 
 from stlisp.machine.calls import STEPS_BETWEEN_PAUSES, begin
 from stlisp.machine.collector import collect
@@ -30,7 +30,7 @@ def _spare_words(m: Machine) -> int:
 
 @inline
 def _collect(m: Machine) -> bool:
-    """Whether there is room to go on. Only a full collection can show that there is none."""
+    """Collects, and says whether there is room to go on. Only a full collection can show there is none."""
     state = m.state
     while True:
         is_full = state.old == 0

@@ -1,4 +1,4 @@
-"""What primitives use to read, allocate and write, and to pay for their work.
+"""Lets primitives read, allocate and write, and pay for their work.
 
 Nothing moves during an instruction. One that runs out of memory is run again after a collection, so a
 primitive allocates before it writes to anything that a program can see. It writes to its own new slices
@@ -57,7 +57,7 @@ def refill(m: Machine, items: Word, index: int, value: Word) -> None:
 
 @inline
 def tag_of(m: Machine, value: Word) -> int:
-    """The constructor of a value whose type has several."""
+    """Returns the constructor of a value whose type has several."""
     return item(m, value, 0) if is_slice(value) else value
 
 
@@ -71,13 +71,13 @@ def charge(m: Machine, items: int) -> None:
 
 @inline
 def affordable(m: Machine) -> int:
-    """How many items can be charged for without passing the step limit."""
+    """Says how many items can be charged for without passing the step limit."""
     return min(m.state.deadline - m.state.steps + 1, FOREVER >> 6) * ITEMS_PER_STEP
 
 
 @inline
 def reserve(m: Machine, count: int) -> int:
-    """The address of `count` new words, which hold anything."""
+    """Returns the address of `count` new words, which are not initialised."""
     address = m.state.top
     if rarely(address + count > m.state.threshold):
         if address + count > m.state.ceiling:
@@ -89,7 +89,7 @@ def reserve(m: Machine, count: int) -> int:
 
 @inline
 def allocate(m: Machine, count: int) -> Word:
-    """A new slice, for the caller to fill. `count` is not negative."""
+    """Returns a new slice, for the caller to fill. `count` is not negative."""
     if rarely(count > LONGEST_LIST):
         fail(TOO_MUCH_MEMORY)
     return make_slice(reserve(m, count), count)
@@ -97,7 +97,7 @@ def allocate(m: Machine, count: int) -> Word:
 
 @inline
 def new_list(m: Machine, count: int) -> Word:
-    """`allocate`, with a charge for filling it. Too large a count costs what the longest list does."""
+    """Allocates a slice and charges for filling it. Too large a count costs what the longest list does."""
     charge(m, min(count, LONGEST_LIST))
     return allocate(m, count)
 
@@ -112,7 +112,7 @@ def pair(m: Machine, first: Word, second: Word) -> Word:
 
 @inline
 def trim(m: Machine, newest: Word, count: int) -> Word:
-    """The first `count` items of the slice allocated last; the rest is given back."""
+    """Keeps the first `count` items of the slice allocated last, and gives back the rest."""
     m.state.top -= length(newest) - count
     return make_slice(start(newest), count)
 
@@ -131,7 +131,7 @@ def copy_items(m: Machine, source: Word, target: Word, offset: int) -> None:
 
 @kernel
 def _may_grow_among_survivors(m: Machine, low: int, high: int, first: int, count: int) -> bool:
-    """No list may come to lie across a border between the collector's ages."""
+    """Says whether a list may grow to this extent, which must not cross a border between generations."""
     if low >= m.state.old:
         return high <= m.state.survivors
     for card in range(first >> CARD_SHIFT, ((first + count) >> CARD_SHIFT) + 1):
@@ -141,7 +141,7 @@ def _may_grow_among_survivors(m: Machine, low: int, high: int, first: int, count
 
 @inline
 def _claim_slack(m: Machine, low: int, high: int, first: int, count: int) -> bool:
-    """Whether these words, at an end of what is to be a list from `low` to `high`, are free to be filled."""
+    """Says whether these words, at an end of what is to be a list from `low` to `high`, are free to fill."""
     m.state.changes += 1
     if low < m.state.mark or first + count > m.state.top:
         return False
@@ -155,7 +155,7 @@ def _claim_slack(m: Machine, low: int, high: int, first: int, count: int) -> boo
 
 @kernel
 def copy_with_slack(m: Machine, items: Word, before: int, after: int) -> Word:
-    """Slack goes on the side that grows, and some on the other, so that growing at both ends is linear."""
+    """Copies a list with much slack where it grows and some opposite, so growth at both ends is linear."""
     count = before + length(items) + after
     if count > LONGEST_LIST:
         fail(TOO_MUCH_MEMORY)
@@ -174,7 +174,7 @@ def copy_with_slack(m: Machine, items: Word, before: int, after: int) -> Word:
 
 @inline
 def room_left(m: Machine, items: Word, count: int) -> Word:
-    """`items` after `count` new places (at least one) for the caller to fill, or EMPTY if those are taken."""
+    """Returns `items` after `count` new places (at least one) to fill, or EMPTY if those are taken."""
     first, total = start(items) - count, length(items) + count
     if count < total <= LONGEST_LIST and _claim_slack(m, first, first + total, first, count):
         return make_slice(first, total)
@@ -183,7 +183,7 @@ def room_left(m: Machine, items: Word, count: int) -> Word:
 
 @inline
 def room_right(m: Machine, items: Word, count: int) -> Word:
-    """`items` before `count` new places (at least one) for the caller to fill, or EMPTY if they are taken."""
+    """Returns `items` before `count` new places (at least one) to fill, or EMPTY if those are taken."""
     end, total = start(items) + length(items), length(items) + count
     if count < total <= LONGEST_LIST:
         if end == m.state.top and start(items) >= max(m.state.mark, m.state.survivors):
@@ -196,7 +196,7 @@ def room_right(m: Machine, items: Word, count: int) -> Word:
 
 @inline
 def grow_right(m: Machine, items: Word, count: int) -> Word:
-    """`room_right`, in a copy if need be."""
+    """Returns `items` before `count` new places to fill, in a copy if there is no room."""
     grown = room_right(m, items, count)
     return grown if grown != EMPTY else copy_with_slack(m, items, 0, count)
 

@@ -1,4 +1,4 @@
-"""What an instruction is: an opcode, then operands of 32 bits whose roles its function's annotations give.
+"""Defines an instruction: an opcode, then operands of 32 bits whose roles its function's annotations give.
 
 A value operation is a function of words, floats or Booleans. Its instruction names a destination register
 (unless it returns None) and then a register for each argument. A control operation takes the machine, the
@@ -54,7 +54,7 @@ class Operation:
         return 1 + len(self.roles)
 
     def with_immediate(self) -> "Operation":
-        """The same, with a small integer in place of the last register."""
+        """Returns this operation with a small integer in place of its last register."""
         return replace(self, roles=(*self.roles[:-1], Role.LITERAL))
 
     def as_branch(self) -> "Operation":
@@ -62,13 +62,13 @@ class Operation:
 
 
 def parameters_of(function: Callable[..., Any]) -> dict[str, Any]:
-    """The annotations of all parameters but the machine."""
+    """Returns the annotations of all parameters but the machine."""
     annotations = inspect.get_annotations(function)
     return {name: kind for name, kind in annotations.items() if name != "return" and kind is not Machine}
 
 
 def numba_type(annotation: Any) -> Any:
-    """Whatever is not the machine, a float or a Boolean is a word."""
+    """Returns an annotation's Numba type. All but the machine, floats and Booleans are words."""
     return {Machine: MACHINE_TYPE, float: types.float64, bool: types.boolean}.get(annotation, types.int64)
 
 

@@ -1,4 +1,4 @@
-"""The order of whole values, by the shapes of `machine.shapes`.
+"""Orders whole values, by the shapes of `machine.shapes`.
 
 Lists and fields are ordered as in a dictionary, and constructors as they were declared. The smaller of two
 sets or maps comes first, and those of one size are ordered as the sorted lists of their entries are.
@@ -51,7 +51,7 @@ def float_precedes(x: float, y: float) -> bool:
 
 @inline
 def _sign_at_once(m: Machine, here: _Pair) -> int:
-    """The order of two values, as far as it shows without looking at their parts."""
+    """Returns the order of two values, as far as it shows without looking at their parts."""
     kind = m.code[here.shape]
     if kind == FLOAT_SHAPE:
         x, y = as_float(here.a), as_float(here.b)
@@ -79,7 +79,7 @@ def _pop(m: Machine, top: int) -> tuple[int, _Pair, int]:
 
 @inline
 def _opened(m: Machine, here: _Pair) -> _Pair:
-    """With the shape of the constructor that both have, if their type has several, and with ropes flat."""
+    """Readies a pair for its parts to be compared: a sum gets its constructor's shape, and ropes go flat."""
     if m.code[here.shape] == SUM_SHAPE:
         return _Pair(part_shape(m, here.shape, tag_of(m, here.a)), here.a, here.b)
     return _Pair(here.shape, flat(m, here.a), flat(m, here.b))
@@ -87,7 +87,7 @@ def _opened(m: Machine, here: _Pair) -> _Pair:
 
 @inline
 def _walk(m: Machine, here: _Pair) -> tuple[int, _Pair]:
-    """The order at the first difference; and the outermost tables around that, or a pair of EMPTY."""
+    """Returns the order at the first difference, and the outermost tables around it, or a pair of EMPTY."""
     top, index, work, budget = m.state.scratch, 0, 0, affordable(m)
     whole = tables = nothing = _Pair(0, EMPTY, EMPTY)
     sign, next_poll = _sign_at_once(m, here), ITEMS_BETWEEN_POLLS
@@ -163,7 +163,7 @@ def _next_round(m: Machine, contest: Word) -> _Pair:
 
 @linked("comparisons")
 def order(m: Machine, shape: int, a: Word, b: Word) -> int:
-    """-1, 0 or 1."""
+    """Returns -1 if `a` comes before `b`, 1 if it comes after, and 0 if they are equal."""
     here, contest, top = _Pair(shape, a, b), EMPTY, m.state.top
     while True:
         sign, tables = _walk(m, here)

@@ -1,4 +1,4 @@
-"""Ropes (Boehm, Atkinson and Plass, 1995), for long lists that cannot grow where they lie.
+"""Makes ropes (Boehm, Atkinson and Plass, 1995) of long lists that cannot grow where they lie.
 
 A list grows into the free words beside it. Once another list has taken those, as after a pop or in a second
 branch of a search, it must be copied, which would make a stack quadratic. So a long list is copied only as
@@ -52,7 +52,7 @@ ITEMS_PER_CREDIT = 2  # so that a list that grows by long pieces pays for its ow
 
 
 class _Split(NamedTuple):
-    """A rope's parts around one item, which is at `place` in the slice `leaf`."""
+    """Holds a rope's parts around one item, which is at `place` in the slice `leaf`."""
 
     front: Word
     leaf: Word
@@ -72,7 +72,7 @@ def _halves(m: Machine, rope: Word) -> tuple[Word, Word]:
 
 @inline
 def _reshape(m: Machine, rope: Word, left: Word, right: Word) -> None:
-    """The new halves have the same items, so no program can tell."""
+    """Gives a rope new halves. They have the same items, so no program can tell."""
     refill(m, node_of(rope), LEFT, left)
     refill(m, node_of(rope), RIGHT, right)
 
@@ -91,7 +91,7 @@ def _linked(m: Machine, left: Word, right: Word) -> Word:
 
 @kernel
 def _flatten(m: Machine, rope: Word) -> Word:
-    """Each right half waits in the place of its own first item, so this needs no stack."""
+    """Copies a rope into a slice, with no stack: each right half waits in the place of its first item."""
     left, right = _halves(m, rope)
     if right == EMPTY:
         return left
@@ -119,7 +119,7 @@ def flat(m: Machine, value: Word) -> Word:
 
 @inline
 def _may_copy(m: Machine, count: int) -> bool:
-    """Each step earns a step of copying, but no more can be saved up than would copy the heap twice."""
+    """Says whether a copy is paid for. Each step earns a step of copying, up to twice the heap's worth."""
     state = m.state
     if count <= SHORT or state.muted:
         return True
@@ -221,7 +221,7 @@ def _room(m: Machine, xs: Word, before: int, behind: int) -> Word:
 
 @kernel
 def _grown_apart(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
-    """`_grown`, for a rope or a long slice that has no room."""
+    """Does the work of `_grown` for a rope, or for a long slice that has no room."""
     if size(m, xs) + before + behind > LONGEST_LIST:
         fail(TOO_MUCH_MEMORY)
     end, rest = xs, EMPTY
@@ -293,7 +293,7 @@ def concatenated(m: Machine, front: Word, back: Word) -> Word:
 
 @kernel
 def _flatten_between(m: Machine, low: int, high: int) -> None:
-    """The newest come first, since flattening a rope flattens those that it was made from."""
+    """Flattens the ropes at these addresses, newest first, which flattens those they were made from."""
     for address in range(high - 1, low - 1, -1):
         if is_rope(m.heap[address]):
             overwrite(m, address, _flatten(m, m.heap[address]))

@@ -1,4 +1,4 @@
-"""One machine, driven from Python."""
+"""Drives one machine from Python."""
 
 import ctypes
 import functools
@@ -16,7 +16,7 @@ from stlisp.machine.jit import address_of
 from stlisp.machine.linking import REQUESTS
 from stlisp.machine.ropes import flatten_all
 from stlisp.machine.state import BROKEN, FOREVER, HOST_CALL, OUTPUT_SLOT, RAISED, RETURNED
-from stlisp.machine.storage import Contents, RaisedError, Storage, failure
+from stlisp.machine.storage import MemoryContents, RaisedError, Storage, failure
 from stlisp.machine.values import Codecs, Data, Value
 from stlisp.machine.words import EMPTY, Word
 from stlisp.types.terms import ERROR, STRING, VOID, Type
@@ -28,7 +28,7 @@ _HostCallback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
 class UncaughtError(Exception):
-    """An stlisp `Error` that reached Python, with the address and frame of each call, innermost first."""
+    """Carries an stlisp `Error` to Python, with the address and frame of each call, innermost first."""
 
     def __init__(self, error: Data, addresses: list[int], frames: list[int]) -> None:
         super().__init__(error, addresses, frames)
@@ -37,9 +37,9 @@ class UncaughtError(Exception):
 
 @dataclass(frozen=True)
 class Image:
-    """A machine's contents, which can be sent to another thread or process."""
+    """Holds a machine's contents, which can be sent to another thread or process."""
 
-    contents: Contents
+    contents: MemoryContents
     sites: tuple[Site, ...]
 
 
@@ -50,9 +50,9 @@ def load() -> int:
 
 
 class Runtime(Storage):
-    """Without a `world`, it is a sandbox: nothing that runs in it prints or touches a file."""
+    """Runs code. Without a `world` it is a sandbox, in which nothing prints or touches a file."""
 
-    def __init__(self, world: World | None = None, contents: Contents | None = None) -> None:
+    def __init__(self, world: World | None = None, contents: MemoryContents | None = None) -> None:
         super().__init__(contents)
         self.world = world
         self.codecs = Codecs(
@@ -66,7 +66,7 @@ class Runtime(Storage):
 
     @classmethod
     def from_image(cls, image: Image) -> "Runtime":
-        """A sandbox, ready for kernels. If one ends as STOPPED, call `raise_pending`."""
+        """Makes a sandbox, ready for kernels. If one ends as STOPPED, call `raise_pending`."""
         runtime = cls(contents=image.contents)
         runtime.sites = list(image.sites)
         runtime._accept_calls_from_kernels()
@@ -89,18 +89,18 @@ class Runtime(Storage):
         sites = [replace(site, function=None) if site.effect else site for site in self.sites]
         return Image(self.contents(), tuple(sites))
 
-    def encode(self, term: Type, value: Value) -> Word:
-        if row := row_type(term):
+    def encode(self, type_: Type, value: Value) -> Word:
+        if row := row_type(type_):
             return self.add_slice(encode_all(self.codecs, row, value))
-        return self.codecs[term].encode(value)
+        return self.codecs[type_].encode(value)
 
-    def decode(self, term: Type, word: Word) -> Value:
-        if row := row_type(term):
+    def decode(self, type_: Type, word: Word) -> Value:
+        if row := row_type(type_):
             return decode_all(self.codecs, row, self.view(word))
-        return self.codecs[term].decode(word)
+        return self.codecs[type_].decode(word)
 
     def interrupt(self) -> None:
-        """From any thread: what is running here ends, as STOPPED or by `KeyboardInterrupt`.
+        """Ends what is running here, as STOPPED or by `KeyboardInterrupt`. Any thread may call it.
 
         So does everything later, until `state.stop` is cleared.
         """
@@ -146,7 +146,7 @@ class Runtime(Storage):
             self.state.result, self.state.raising = self.encode(ERROR, Data(_ERRORS[kind], tuple(text))), True
 
     def _host(self) -> None:
-        """A hosted primitive may call the machine again."""
+        """Runs the hosted primitive at which the loop stopped. That may call the machine again."""
         state = self.state
         pc, frame, held = state.pc, state.frame, state.held
         running = state.handler, state.steps, state.deadline

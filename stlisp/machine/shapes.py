@@ -1,4 +1,4 @@
-"""Equality and hashing of whole values, and the shapes that `machine.ordering` orders them by.
+"""Compares and hashes whole values, and defines the shapes that `machine.ordering` orders them by.
 
 Equality and hashing need no type. Order needs a shape: a description of a type, kept among the code as its
 kind and then the addresses of its parts' shapes. Inside a value, the two zeros are equal, and NaN equals
@@ -52,7 +52,7 @@ def part_shape(m: Machine, shape: int, index: int) -> int:
 
 @inline
 def canonical(word: Word) -> Word:
-    """Neither pattern that this replaces is an `Int`."""
+    """Gives both zeros one word, and both NaNs another. Neither word that it replaces is an `Int`."""
     return 0 if word == NEGATIVE_ZERO else NEGATIVE_NAN if word == NAN else word
 
 
@@ -96,7 +96,7 @@ def _are_alike(a: Word, b: Word) -> bool:
 
 @inline
 def _comparable(m: Machine, a: Word, b: Word) -> tuple[Word, Word]:
-    """Ropes are flattened only if they may be equal."""
+    """Flattens ropes, but only if they may be equal."""
     if (is_rope(a) or is_rope(b)) and size(m, a) == size(m, b):
         return flat(m, a), flat(m, b)
     return a, b
@@ -181,7 +181,7 @@ def hash_into(m: Machine, digest: int, value: Word, budget: int) -> tuple[int, i
 
 @inline
 def same(m: Machine, a: Word, b: Word) -> bool:
-    """`equal`, for an instruction, which pays for the walk."""
+    """Says whether two values are equal, and charges the instruction for the walk."""
     result, work = equal(m, a, b, affordable(m))
     if work:
         charge_walk(m, work)

@@ -1,4 +1,4 @@
-"""Sorting integers roughly, in linear time: a counting sort by their leading bits, a few to a bucket."""
+"""Sorts integers roughly, in linear time, by a counting sort on their leading bits, a few to a bucket."""
 
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import allocate, fill, item, trim
@@ -29,7 +29,7 @@ def _counts_to_starts(m: Machine, counts: Word) -> int:
 
 @kernel
 def spread(m: Machine, numbers: Word) -> tuple[Word, int]:
-    """The positions of some numbers, stably in rough order; and the most places that any may be out by."""
+    """Returns the numbers' positions, stably in rough order, and the most places that any may be out by."""
     (low, high), shift = _extremes(m, numbers), 0
     while (high - low) >> shift >= min(2 * length(numbers), MOST_BUCKETS):
         shift += 1

@@ -1,4 +1,4 @@
-"""The machine as kernels see it, and the statuses by which they leave it.
+"""Defines the machine as kernels see it, and the statuses by which they leave it.
 
 One block of memory holds the state, the heap, the code and the stack. The heap begins with the global slots,
 and is followed by the collector's and the undo log's tables.
@@ -114,7 +114,7 @@ MACHINE_TYPE = types.NamedTuple((_STATE, types.CPointer(types.int32), WORDS_TYPE
 
 
 class StrayFailureError(Exception):
-    """A kernel called `fail` outside the loop."""
+    """Says that a kernel called `fail` outside the loop."""
 
 
 def emit_attach(context: Any, builder: Any, address: Any) -> Any:

@@ -1,4 +1,4 @@
-"""A machine's memory as Python sees it: the block itself, and ways to add code, globals and values."""
+"""Gives Python a view of a machine's memory, and ways to add code, globals and values."""
 
 from array import array
 from collections.abc import Iterator, Sequence
@@ -29,14 +29,14 @@ def failure(text: str) -> RaisedError:
 
 
 def extent(word: Word) -> tuple[int, int]:
-    """Where in the heap a slice starts and ends."""
+    """Says where in the heap a slice starts and ends."""
     first = word >> LENGTH_BITS & START_MASK
     return first, first + (word & LONGEST_LIST)
 
 
 @dataclass(frozen=True)
-class Contents:
-    """All that a machine holds between calls."""
+class MemoryContents:
+    """Copies all that a machine holds between calls."""
 
     code: NDArray[np.int32]
     globals: Words
@@ -45,9 +45,9 @@ class Contents:
 
 
 class Storage:
-    """Python never sets off a collection, so the words that it holds are good until code next runs."""
+    """Holds a machine's memory. Python never collects, so its words are good until code next runs."""
 
-    def __init__(self, contents: Contents | None = None) -> None:
+    def __init__(self, contents: MemoryContents | None = None) -> None:
         block = reserve_block(*(len(contents.heap), len(contents.code)) if contents else (0, 0))
         self.address: int = block.words.ctypes.data
         self.state: State = block.state
@@ -72,7 +72,7 @@ class Storage:
         return address
 
     def pin(self, word: Word) -> int:
-        """A global slot that holds `word`, and follows it as it moves."""
+        """Returns a global slot that holds `word`, and follows it as it moves."""
         if self._free_slots:
             slot = self._free_slots.pop()
         elif (slot := self.state.globals_used) < GLOBAL_SLOTS:
@@ -99,7 +99,7 @@ class Storage:
 
     @contextmanager
     def unmetered(self) -> Iterator[None]:
-        """For a kernel that allocates for Python, which counts against neither a step limit nor a budget."""
+        """Lets a kernel allocate for Python, against neither a step limit nor a budget."""
         state = self.state
         limits = state.steps, state.deadline, state.ceiling
         state.steps, state.deadline, state.ceiling = 0, FOREVER, state.heap_end
@@ -115,7 +115,7 @@ class Storage:
         return (self.heap_words[first:end] if first < end or not word else self._rope_items(word)).tolist()
 
     def view(self, word: Word) -> Words:
-        """A slice's own words, or a copy of a rope's."""
+        """Returns a slice's own words, or a copy of a rope's."""
         first, end = extent(word)
         return self.heap[first:end] if first < end or not word else self._rope_items(word)
 
@@ -130,12 +130,12 @@ class Storage:
                 pending += self.heap_words[node + RIGHT], self.heap_words[node + LEFT]
         return np.concatenate(pieces)
 
-    def contents(self) -> Contents:
+    def contents(self) -> MemoryContents:
         state = self.state
         parts = self.heap[: state.globals_used].copy(), self.heap[HEAP_START : state.top].copy()
-        return Contents(self.code[: self.code_used].copy(), *parts, state.largest_frame)
+        return MemoryContents(self.code[: self.code_used].copy(), *parts, state.largest_frame)
 
-    def _restore(self, contents: Contents) -> None:
+    def _restore(self, contents: MemoryContents) -> None:
         state = self.state
         self.code_used, state.globals_used = len(contents.code), len(contents.globals)
         state.top, state.largest_frame = HEAP_START + len(contents.heap), contents.largest_frame

@@ -1,4 +1,4 @@
-"""Sets and maps as Python reads and makes them. `machine.tries` has their layout."""
+"""Reads and makes sets and maps from Python. `machine.tries` has their layout."""
 
 from collections.abc import Sequence
 
@@ -9,23 +9,23 @@ from stlisp.machine.words import Word
 from stlisp.types.terms import INT, TUPLE, Applied, Type, Variant
 
 
-def is_set(term: Type) -> bool:
-    return _is_standard(term, "Set")
+def is_set(type_: Type) -> bool:
+    return _is_standard(type_, "Set")
 
 
-def is_map(term: Type) -> bool:
-    return _is_standard(term, "Map")
+def is_map(type_: Type) -> bool:
+    return _is_standard(type_, "Map")
 
 
-def _is_standard(term: Type, name: str) -> bool:
-    return isinstance(term, Applied) and term.constructor.in_library and term.constructor.name == name
+def _is_standard(type_: Type, name: str) -> bool:
+    return isinstance(type_, Applied) and type_.constructor.in_library and type_.constructor.name == name
 
 
-def variants_of(term: Type) -> list[Variant]:
-    """The constructors that a program may use."""
-    if not isinstance(term, Applied) or is_set(term) or is_map(term):
+def variants_of(type_: Type) -> list[Variant]:
+    """Returns the constructors that a program may use."""
+    if not isinstance(type_, Applied) or is_set(type_) or is_map(type_):
         return []
-    return term.constructor.variants
+    return type_.constructor.variants
 
 
 def entry_type(table: Applied) -> Type:
@@ -33,7 +33,7 @@ def entry_type(table: Applied) -> Type:
 
 
 def table_columns(storage: Storage, table: Word) -> tuple[list[Word], list[Word]]:
-    """The keys and their values, in no useful order."""
+    """Returns the keys and their values, in no useful order."""
     keys: list[Word] = []
     values: list[Word] = []
     pending = [storage.items(table)[tries.TRIE]]

@@ -1,4 +1,4 @@
-"""Sets and maps, as hash tries with one spelling for each value, so that equality and hashing need no type.
+"""Keeps sets and maps as canonical hash tries: equal tables have one form, so equality needs no type.
 
 A table is its size and a trie. Its entries are in the order of their keys' hashes, and keys with one hash are
 in an order that depends on them alone. Up to LEAF_ROWS entries make a leaf, which has them as three columns:
@@ -55,7 +55,7 @@ class Rows(NamedTuple):
 
 @inline
 def _hash_small_items(m: Machine, key: Word) -> tuple[int, bool]:
-    """A quick hash of text and the like, and whether the key is such. Both zeros count as small."""
+    """Hashes text and the like quickly, and says whether the key is such. Both zeros count as small."""
     digest, others = _SEED + length(key), 0
     for index in range(0, length(key), LANES):
         address, count = address_in(m, key, index), length(key) - index
@@ -66,7 +66,7 @@ def _hash_small_items(m: Machine, key: Word) -> tuple[int, bool]:
 
 @inline
 def is_key(m: Machine, key: Word, other: Word) -> bool:
-    """`same`, for keys that have one hash, and so most likely have identical words."""
+    """Says whether two keys with one hash are equal. Most likely their words are identical."""
     if key == other:
         return True
     if is_slice(key) and is_slice(other) and common_prefix(m, key, other) == max(length(key), length(other)):
@@ -123,7 +123,7 @@ def _outline(word: Word) -> int:
 
 @kernel
 def goes_after(m: Machine, a: Word, b: Word) -> bool:
-    """An order on keys that needs no type: by the first parts in which they differ."""
+    """Orders two keys without their type, by the first parts in which they differ."""
     a, b, index = flat(m, a), flat(m, b), 0
     while is_slice(a) and is_slice(b) and index < length(a) == length(b):
         if same(m, item(m, a, index), item(m, b, index)):
@@ -135,7 +135,7 @@ def goes_after(m: Machine, a: Word, b: Word) -> bool:
 
 @inline
 def _count_below(m: Machine, hashes: Word, digest: int) -> int:
-    """Among a leaf's hashes. One with more than LEAF_ROWS has only one hash, which leads to it."""
+    """Counts a leaf's hashes below `digest`. A leaf of more than LEAF_ROWS has no hash but that one."""
     smaller = 0
     for index in range(0, LEAF_ROWS, LANES):
         smaller |= below(m, start(hashes) + index, digest) << index
@@ -144,7 +144,7 @@ def _count_below(m: Machine, hashes: Word, digest: int) -> int:
 
 @inline
 def place_in(m: Machine, rows: Rows, digest: int, key: Word) -> int:
-    """Where the key is among a leaf's rows; or, with its bits turned over, where it belongs."""
+    """Returns the key's index among a leaf's rows, or if it is absent, `~index` of where it belongs."""
     index, count = _count_below(m, rows.hashes, digest), length(rows.hashes)
     while index < count and item(m, rows.hashes, index) == digest:
         if is_key(m, key, item(m, rows.keys, index)):
@@ -167,7 +167,7 @@ def child_slot(m: Machine, branch: Word, digest: int, shift: int) -> int:
 
 @inline
 def descend(m: Machine, table: Word, digest: int, most: int) -> tuple[Word, int]:
-    """The first trie on the way to a hash that is a leaf or has at most `most` entries, and its shift."""
+    """Returns the first trie towards a hash that is a leaf or has at most `most` entries, and its shift."""
     trie, shift = item(m, table, TRIE), ROOT_SHIFT
     while is_branch(trie) and item(m, trie, BRANCH_SIZE) > most:
         trie, shift = m.heap[child_slot(m, trie, digest, shift)], shift - BRANCH_BITS
@@ -183,7 +183,7 @@ def leaf_rows(m: Machine, leaf: Word) -> Rows:
 
 @inline
 def look_up(m: Machine, table: Word, digest: int, key: Word) -> Word:
-    """The key's value as a slice of one item, or of none."""
+    """Returns the key's value as a slice of one item, or of none."""
     rows = leaf_rows(m, descend(m, table, digest, LEAF_ROWS)[0])
     place = place_in(m, rows, digest, key)
     return part(rows.values, place, 1) if place >= 0 else EMPTY
@@ -238,7 +238,7 @@ def _postpone(m: Machine, task: int, slot: int, first: int, count: int, shift: i
 
 @kernel
 def trie_of(m: Machine, rows: Rows, shift: int) -> Word:
-    """The rows are in order, and their hashes agree in the bits that lead to this shift."""
+    """Builds a trie of rows that are in order, and whose hashes agree in the bits before this shift."""
     root = m.state.scratch
     task = _postpone(m, root + 1, root, 0, length(rows.hashes), shift)
     while task > root + 1:
@@ -263,13 +263,13 @@ def trie_of(m: Machine, rows: Rows, shift: int) -> Word:
 
 @inline
 def table_of(m: Machine, rows: Rows) -> Word:
-    """The rows are in order."""
+    """Builds a table of rows that are in order."""
     return pair(m, length(rows.hashes), trie_of(m, rows, ROOT_SHIFT))
 
 
 @inline
 def graft(m: Machine, table: Word, digest: int, shift: int, rows: Rows, growth: int) -> Word:
-    """A table that has these rows in place of the trie at that shift on the way to the hash."""
+    """Makes a table that has these rows in place of the trie at that shift on the way to the hash."""
     changed = pair(m, item(m, table, SIZE) + growth, item(m, table, TRIE))
     slot, trie = address_in(m, changed, TRIE), item(m, table, TRIE)
     for above in range(ROOT_SHIFT, shift, -BRANCH_BITS):

@@ -1,4 +1,4 @@
-"""Python values in and out of the machine, by type.
+"""Moves python values in and out of the machine, by type.
 
     Int, Float, Bool    int, float, bool        List, Array     list
     Char, String        str                     Tuple           tuple
@@ -48,14 +48,14 @@ _DOUBLE, _WORD = struct.Struct("d"), struct.Struct("q")
 
 @dataclass(frozen=True, slots=True)
 class Data:
-    """A value of a type that has constructors."""
+    """Holds a value of a type that has constructors."""
 
     variant: Variant
     fields: tuple[Value, ...] = ()
 
 
 class Pinned:
-    """A value that stays in the machine. It is also good in any copy of the machine made while it lives."""
+    """Refers to a value in the machine. It is also good in any copy of the machine made while it lives."""
 
     def __init__(self, storage: Storage, word: Word) -> None:
         self.storage = storage
@@ -77,16 +77,16 @@ class Codec:
 
 
 def has_tag(variant: Variant) -> bool:
-    """Whether the constructor's slice starts with its tag."""
+    """Says whether the constructor's slice starts with its tag."""
     return len(variant.owner.variants) > 1
 
 
-def is_word(term: Type) -> bool:
-    """Whether the type's values are all integers."""
-    if not isinstance(term, Applied):
+def is_word(type_: Type) -> bool:
+    """Says whether the type's values are all integers."""
+    if not isinstance(type_, Applied):
         return False
-    variants = term.constructor.variants
-    return term in (INT, CHAR, BOOL, VOID) or (bool(variants) and not any(each.fields for each in variants))
+    variants = type_.constructor.variants
+    return type_ in (INT, CHAR, BOOL, VOID) or (bool(variants) and not any(each.fields for each in variants))
 
 
 def float_word(number: float) -> Word:
@@ -99,9 +99,9 @@ def word_float(word: Word) -> float:
     return number
 
 
-def split_data(storage: Storage, term: Applied, word: Word) -> tuple[Variant, list[Word]]:
-    """The constructor of a value, and its fields."""
-    variants = term.constructor.variants
+def split_data(storage: Storage, type_: Applied, word: Word) -> tuple[Variant, list[Word]]:
+    """Returns the constructor of a value, and its fields."""
+    variants = type_.constructor.variants
     if 0 <= word < len(variants):
         return variants[word], []
     words = storage.items(word)
@@ -115,7 +115,7 @@ def _int_word(number: int) -> Word:
 
 
 class Codecs:
-    """Each type's codec for one machine, made when first needed."""
+    """Makes each type's codec for one machine, when it is first needed."""
 
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
@@ -129,31 +129,31 @@ class Codecs:
             LIST(FLOAT): Codec(self._encode_floats, lambda word: self._decode_floats(word).tolist()),
         }
 
-    def __getitem__(self, term: Type) -> Codec:
-        term = substitute(term, {})
-        if term not in self._made:
+    def __getitem__(self, type_: Type) -> Codec:
+        type_ = substitute(type_, {})
+        if type_ not in self._made:
             # A recursive type meets itself while its codec is being made.
-            self._made[term] = Codec(lambda value: made.encode(value), lambda word: made.decode(word))
-            self._made[term] = made = self._make(term) if isinstance(term, Applied) else self._made[INT]
-        return self._made[term]
+            self._made[type_] = Codec(lambda value: made.encode(value), lambda word: made.decode(word))
+            self._made[type_] = made = self._make(type_) if isinstance(type_, Applied) else self._made[INT]
+        return self._made[type_]
 
-    def _make(self, term: Applied) -> Codec:
-        storage, constructor = self.storage, term.constructor
+    def _make(self, type_: Applied) -> Codec:
+        storage, constructor = self.storage, type_.constructor
         if constructor in (LIST, ARRAY):
-            return self._sequence(term.arguments[0])
+            return self._sequence(type_.arguments[0])
         if constructor is TUPLE:
-            return self._tuple(term)
+            return self._tuple(type_)
         if constructor is VECTOR:
             return Codec(self._encode_floats, self._decode_floats)
         if constructor is MATRIX:
             return Codec(self._encode_matrix, self._decode_matrix)
         if constructor is FUNCTION:
             return Codec(lambda value: storage.heap_words[value.slot], lambda word: Pinned(storage, word))
-        if is_set(term):
-            return self._set(term)
-        if is_map(term):
-            return self._map(term)
-        return self._data(term)
+        if is_set(type_):
+            return self._set(type_)
+        if is_map(type_):
+            return self._map(type_)
+        return self._data(type_)
 
     def _sequence(self, item: Type) -> Codec:
         storage, encode, decode = self.storage, self[item].encode, self[item].decode
@@ -164,15 +164,15 @@ class Codecs:
             lambda word: [decode(each) for each in storage.items(word)],
         )
 
-    def _tuple(self, term: Applied) -> Codec:
-        parts = [self[part] for part in term.arguments]
+    def _tuple(self, type_: Applied) -> Codec:
+        parts = [self[part] for part in type_.arguments]
         return Codec(
             lambda values: self.storage.add_slice(_encode_each(parts, values)),
             lambda word: _decode_each(parts, self.storage.items(word)),
         )
 
-    def _set(self, term: Applied) -> Codec:
-        storage, item = self.storage, self[term.arguments[0]]
+    def _set(self, type_: Applied) -> Codec:
+        storage, item = self.storage, self[type_.arguments[0]]
 
         def encode(values: Value) -> Word:
             keys = [item.encode(value) for value in values]
@@ -184,8 +184,8 @@ class Codecs:
 
         return Codec(encode, decode)
 
-    def _map(self, term: Applied) -> Codec:
-        storage, (key, value) = self.storage, (self[part] for part in term.arguments)
+    def _map(self, type_: Applied) -> Codec:
+        storage, (key, value) = self.storage, (self[part] for part in type_.arguments)
 
         def encode(pairs: Value) -> Word:
             entries = list(pairs.items() if isinstance(pairs, Mapping) else pairs)
@@ -199,8 +199,8 @@ class Codecs:
 
         return Codec(encode, decode)
 
-    def _data(self, term: Applied) -> Codec:
-        fields = [[self[part] for part in variant.fields_at(term)] for variant in term.constructor.variants]
+    def _data(self, type_: Applied) -> Codec:
+        fields = [[self[part] for part in variant.fields_at(type_)] for variant in type_.constructor.variants]
 
         def encode(value: Data) -> Word:
             tag = value.variant.tag
@@ -210,7 +210,7 @@ class Codecs:
             return self.storage.add_slice([tag, *words] if has_tag(value.variant) else words)
 
         def decode(word: Word) -> Data:
-            variant, words = split_data(self.storage, term, word)
+            variant, words = split_data(self.storage, type_, word)
             return Data(variant, _decode_each(fields[variant.tag], words))
 
         return Codec(encode, decode)

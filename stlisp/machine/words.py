@@ -1,4 +1,4 @@
-"""What a 64-bit word means.
+"""Defines what a 64-bit word means.
 
 An `Int`, `Char`, `Bool` or constructor without fields is an integer of 63 bits, and a `Float` is its IEEE
 bits. Every other value is a slice of the heap, packed into a NaN pattern that neither can have:
@@ -70,13 +70,13 @@ def make_slice(first: int, count: int) -> Word:
 
 @inline
 def part(word: Word, skipped: int, count: int) -> Word:
-    """`count` items of a slice, after the first `skipped`."""
+    """Returns `count` items of a slice, after the first `skipped`."""
     return make_slice(start(word) + skipped, count)
 
 
 @inline
 def after(word: Word, skipped: int) -> Word:
-    """All but the first `skipped` items. It is one addition, since loops over lists wait on it."""
+    """Returns all but the first `skipped` items. It is one addition, since loops over lists wait on it."""
     return word + (skipped << LENGTH_BITS) - skipped if length(word) > skipped else EMPTY
 
 
@@ -99,7 +99,7 @@ def node_of(rope: Word) -> Word:
 
 @inline
 def least_reference(address: int) -> Word:
-    """No word below this refers to the address, or to a later one."""
+    """Returns the least word that can refer to this address or to a later one."""
     return SLICE_TAG | address << LENGTH_BITS
 
 

@@ -1,4 +1,4 @@
-"""The primitives, a file per family. Only what needs the machine, or is hot in searches, is here.
+"""Declares the primitives, a file per family. Only what needs the machine, or is hot in searches, is here.
 
 A docstring ends with an example, `FORM => VALUE`, which a test runs. A name that starts with `%` checks
 nothing, and only the library can see it.

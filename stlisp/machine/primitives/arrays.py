@@ -1,4 +1,4 @@
-"""Arrays: slices that may be written to, and that no list shares."""
+"""Implements arrays, which are slices that may be written to, and that no list shares."""
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.hints import rarely

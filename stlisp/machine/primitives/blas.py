@@ -1,4 +1,4 @@
-"""Large matrices go to NumPy, whose BLAS and LAPACK work on them where they lie.
+"""Hands large matrices to NumPy, whose BLAS and LAPACK work on them where they lie.
 
 A primitive charges and allocates as for a small matrix, and then hands over the arithmetic.
 """
@@ -45,7 +45,7 @@ def _solved(a: Floats, sides: Floats) -> Floats:
 
 
 def _refuse_if_singular(a: Floats, answers: Floats) -> None:
-    """The answers are for sides no larger than 1. Rounding alone could have made any this large."""
+    """Raises if answers for sides no larger than 1 are so large that rounding alone could have made them."""
     if ROUNDING * len(a) * _largest(a) * _largest(answers) > 1:
         raise RaisedError(_SINGULAR)
 
@@ -67,7 +67,7 @@ def invert(storage: Storage, a: Word, identity: Word) -> Word:
 
 @handed_over
 def solve(storage: Storage, a: Word, side: Word) -> Word:
-    """A singular matrix has modest answers for some sides, so a few irregular ones are solved for too."""
+    """Solves in place. A singular matrix has modest answers for some sides, so irregular ones are tried."""
     cells, solution = _cells(storage, a), storage.view(side).view(np.float64)
     answers = _solved(cells, np.column_stack([solution, _probes(len(cells))]))
     _refuse_if_singular(cells, answers[:, 1:])

@@ -1,4 +1,4 @@
-"""Reading, writing and making the floats of vectors and matrices, by their addresses in the heap."""
+"""Reads, writes and makes the floats of vectors and matrices, by their addresses in the heap."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Random numbers: a counter, scrambled. The counter is an `Int` in a global, so a search undoes its use."""
+"""Makes random numbers by scrambling a counter. That is an `Int` in a global, so a search undoes its use."""
 
 import math
 
@@ -15,7 +15,7 @@ _FRACTION_BITS = 53
 
 @inline
 def _scrambled(number: int) -> int:
-    """62 bits."""
+    """Mixes a number into 62 random bits."""
     return shift_right(mix(mix(mix(_STRIDE, number), 0), 0), 2)
 
 

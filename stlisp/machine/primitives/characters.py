@@ -1,4 +1,4 @@
-"""Classes and cases of characters. ASCII is decided in place, and the rest by Python's tables."""
+"""Classifies characters and changes their case: ASCII in place, and the rest by Python's tables."""
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.jit import inline
@@ -91,7 +91,7 @@ def _recased_ascii(c: int, upper: bool) -> int:
 
 @inline
 def _recased(c: int, upper: bool) -> int:
-    """NONE where the change cannot be undone, which takes in every letter that becomes several."""
+    """Changes a letter's case, or gives NONE if that cannot be undone, as when it becomes several."""
     if c < ASCII:
         return _recased_ascii(c, upper)
     changed = cpython.to_upper(c) if upper else cpython.to_lower(c)

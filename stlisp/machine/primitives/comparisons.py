@@ -1,4 +1,4 @@
-"""Equality and order, at any type without a function in it."""
+"""Implements equality and order, at any type without a function in it."""
 
 from stlisp.machine.declaration import GENERAL, WORD, primitive
 from stlisp.machine.operations import Shape

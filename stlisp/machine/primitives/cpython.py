@@ -1,4 +1,4 @@
-"""Functions of Python's C interface that primitives call, so that they agree with Python digit for digit.
+"""Declares the functions of Python's C interface by which primitives agree with Python digit for digit.
 
 Those for Unicode lie behind the `Py_UNICODE_...` macros, and only read tables. The others need the GIL.
 """

@@ -1,4 +1,4 @@
-"""Functions of floats, which follow IEEE: outside its domain, one gives NaN or an infinity."""
+"""Implements functions of floats, which follow IEEE: outside its domain, one gives NaN or an infinity."""
 
 import math
 

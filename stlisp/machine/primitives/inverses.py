@@ -1,4 +1,4 @@
-"""Inverses, solutions and determinants, by Gauss-Jordan elimination with partial pivoting.
+"""Computes inverses, solutions and determinants, by Gauss-Jordan elimination with partial pivoting.
 
 A well-conditioned matrix of two or three rows is inverted by its cofactors, which is several times quicker.
 A large one goes to `blas`.

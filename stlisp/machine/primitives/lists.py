@@ -1,4 +1,4 @@
-"""Lists, which are slices that share their items."""
+"""Implements lists, which are slices that share their items."""
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.lanes import spill

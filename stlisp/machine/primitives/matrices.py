@@ -1,4 +1,4 @@
-"""Sums and products of vectors and matrices. The checker has matched the dimensions, so nothing here does.
+"""Adds and multiplies vectors and matrices. The checker has matched the dimensions, so nothing here does.
 
 Searches work on tiny matrices millions of times, so the smallest sizes get loops of constant length, which
 LLVM unrolls. A product adds its terms from the left, unless it has LONG_SUM of them or goes to `blas`.

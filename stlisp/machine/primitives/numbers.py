@@ -1,4 +1,4 @@
-"""Arithmetic, and the bits of an `Int`."""
+"""Implements arithmetic, and the operations on the bits of an `Int`."""
 
 import math
 

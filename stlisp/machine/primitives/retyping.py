@@ -1,4 +1,4 @@
-"""Giving the same words, or the same instruction, another type. Neither adds to the loop."""
+"""Gives the same words, or the same instruction, another type. Neither adds to the loop."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Looking through a list for an item, or for a run of items. Integers and characters go eight at a time."""
+"""Looks through a list for an item, or for a run of items. Integers and characters go eight at a time."""
 
 from stlisp.machine.declaration import WORD, primitive
 from stlisp.machine.jit import inline, kernel
@@ -70,7 +70,7 @@ def _extend_match(m: Machine, wanted: Word, borders: Word, matched: int, x: Word
 
 @kernel
 def _search_linearly(m: Machine, wanted: Word, xs: Word) -> int:
-    """Knuth, Morris and Pratt's method."""
+    """Finds a run of items in linear time, by the method of Knuth, Morris and Pratt (1977)."""
     top = m.state.top
     borders, matched = new_list(m, length(wanted)), 0
     for index in range(length(wanted)):
@@ -86,7 +86,7 @@ def _search_linearly(m: Machine, wanted: Word, xs: Word) -> int:
 
 @inline
 def _next_candidate(m: Machine, wanted: Word, xs: Word, index: int, end: int) -> int:
-    """The next place before `end` where the first and the last of the wanted words are right, or `end`."""
+    """Returns the next place before `end` where the first and last wanted words are right, or `end`."""
     span = length(wanted) - 1
     first, last = item(m, wanted, 0), item(m, wanted, span)
     while index < end:

@@ -1,4 +1,4 @@
-"""A stable merge sort of keys, each of which carries an item along.
+"""Sorts keys, each of which carries an item along, by a stable merge sort.
 
 Short runs are sorted by insertion, and then merged back and forth between two buffers. Runs that are already
 in order are only copied. Integers are first spread by their leading bits, which seldom leaves any merging.
@@ -32,7 +32,7 @@ class _Rows(NamedTuple):
 
 @kernel
 def _slice_precedes(m: Machine, shape: Shape, a: Word, b: Word) -> bool:
-    """Most pairs of strings differ within a few characters, which is quicker to see than to walk."""
+    """Says whether `a` comes first. Strings mostly differ early, which is quicker to see than to walk."""
     if m.code[shape] == LIST_SHAPE and m.code[part_shape(m, shape, 0)] <= ATOM_SHAPE:
         a, b = flat(m, a), flat(m, b)
         index, shared = 0, min(length(a), length(b))
@@ -74,7 +74,7 @@ def _insert(
 
 @inline
 def _sort_by_spreading(m: Machine, shape: Shape, source: _Rows, target: _Rows) -> bool:
-    """False if the keys are not integers, or are too crowded."""
+    """Sorts integer keys into `target`. Returns False if they are not integers, or are too crowded."""
     if m.code[shape] > ATOM_SHAPE or length(source.keys) < FEWEST_SPREAD:
         return False
     positions, farthest = spread(m, source.keys)

@@ -1,4 +1,4 @@
-"""What `stdlib/maps.stl` and `stdlib/sets.stl` do to the tries of `machine.tries`."""
+"""Implements the primitives of `stdlib/maps.stl` and `stdlib/sets.stl`, on the tries of `machine.tries`."""
 
 from stlisp.machine.declaration import primitive
 from stlisp.machine.grouping import classify, table_from
@@ -49,7 +49,7 @@ def _spliced_rows(m: Machine, rows: Rows, place: int, dropped: int, added: int) 
 
 @inline
 def _opened(m: Machine, key: Word, value: Word, table: Word, always: bool) -> tuple[Word, Word]:
-    """A table that has the key, with `value` if it is new, and the place of its value, safe to write to.
+    """Returns a table that has the key, with `value` if it is new, and its value's place, safe to write.
 
     Unless `always`, a table that has just that value is given back, with no place.
     """
@@ -119,7 +119,7 @@ def classify_(m: Machine, items: Word) -> Word:
 
 @inline
 def _next_from(m: Machine, a: Rows, left: int, b: Rows, right: int) -> tuple[bool, bool]:
-    """Whether each of two rows has the first of their keys."""
+    """Says, for each of two rows, whether it has the first of their keys."""
     x, y = item(m, a.hashes, left), item(m, b.hashes, right)
     key, other = item(m, a.keys, left), item(m, b.keys, right)
     if rarely((x == y) & (key != other)) and not is_key(m, key, other):
@@ -137,7 +137,7 @@ def _append_rest(m: Machine, source: Rows, first: int, target: Rows, count: int)
 
 @inline
 def _merged(m: Machine, a: Rows, b: Rows, only_a: bool, both: bool, only_b: bool) -> Rows:
-    """Every row is written, and those that are wanted are counted, so there is no branch to mispredict."""
+    """Merges two sets of rows. It writes every row and counts the wanted, so no branch is mispredicted."""
     merged = new_rows(m, length(a.hashes) + only_b * length(b.hashes))
     left = right = count = 0
     while (left < length(a.hashes)) & (right < length(b.hashes)):

@@ -1,4 +1,4 @@
-"""Values to text, and text to values and words."""
+"""Converts values to text, and text to values and words."""
 
 import numpy as np
 

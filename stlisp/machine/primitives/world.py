@@ -1,4 +1,4 @@
-"""Files, standard input, arguments and the clock. Paths are relative to the working directory."""
+"""Reaches files, standard input, arguments and the clock. Paths are relative to the working directory."""
 
 import os
 import sys

@@ -74,7 +74,7 @@ class XOfN:
 
 
 class QuantityScale(Scale):
-    """Is the scale of a feature, a count or an X-of-N, with the bits that it takes to name that."""
+    """Holds the scale of a feature, a count or an X-of-N, with the bits that it takes to name that."""
 
     def __init__(self, quantity: Feature | Count | XOfN) -> None:
         self.quantity = quantity

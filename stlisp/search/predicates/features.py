@@ -51,7 +51,7 @@ class Guard(NamedTuple):
 
 @dataclass(eq=False)
 class Feature:
-    """Is an expression with its values. It has one where each guard matches, which `present` marks."""
+    """Holds an expression and its values. It has one where each guard matches, which `present` marks."""
 
     domain: "Domain"
     datum: Datum
