@@ -22,6 +22,11 @@ class Course:
         if not (checkpoint and checkpoint.is_resumed):
             run.unscored += [(body, "start") for body in run.problem.form.start]
 
+    @property
+    def stage(self) -> str:
+        searching = self._strategy
+        return searching.stage if searching else self._run.problem.settings.strategy
+
     def follow(self) -> None:
         """Until the search is over, stopped or spent."""
         run, checkpoint = self._run, self._checkpoint
@@ -57,7 +62,11 @@ class Course:
         goes_on = searching.step()
         run.harness.refuse_if_stopped()
         self._is_torn = False
-        if run.best is not None and run.best is not self._examined and math.isinf(run.best.loss):
-            refuse_faulty_score(run.verifier, run.best.body)
-            self._examined = run.best
+        if (
+            run.archive.best is not None
+            and run.archive.best is not self._examined
+            and math.isinf(run.archive.best.loss)
+        ):
+            refuse_faulty_score(run.verifier, run.archive.best.body)
+            self._examined = run.archive.best
         return goes_on

@@ -14,6 +14,7 @@ from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
 from stlisp.machine.runtime import Runtime
 from stlisp.search import baseline
+from stlisp.search.archive import is_sound
 from stlisp.search.course import Course
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.leftovers import without_leftovers
@@ -21,7 +22,7 @@ from stlisp.search.parallel.checkpoints.resuming import Checkpoint
 from stlisp.search.parallel.executor import open_executor
 from stlisp.search.posing import DEFAULT_SECONDS, pose
 from stlisp.search.progress import Candidate, Observer, Progress, Report
-from stlisp.search.run import Run, is_sound
+from stlisp.search.run import Run
 from stlisp.search.shortfall import refuse_contradictions, shortfall
 from stlisp.search.simplify import Simplifier, seconds_to_simplify
 from stlisp.search.timekeeper import Timekeeper, clock
@@ -59,7 +60,7 @@ class Search:
         self.problem = pose(form, compiler)
         self._checkpoint: Checkpoint | None = None
         if path := self.problem.settings.checkpoint:
-            self._checkpoint = Checkpoint(path, self.problem, compiler, self.front)
+            self._checkpoint = Checkpoint(path, self.problem, compiler)
             self.problem = self._checkpoint.problem
         self._compiler = compiler
         self.kept: Candidate | None = None  # the program that was last given to be bound
@@ -69,6 +70,7 @@ class Search:
         self._seconds = 0.0  # of the sittings that are over
         self.was_interrupted = False  # whether Ctrl-C ended the last sitting
         self._was_stopped = False  # whether the clock or Ctrl-C ended the last sitting's search
+        self._is_simplifying = False
         self._ending = ""  # of the last sitting, in words that follow "no program was found"
 
     @cached_property
@@ -114,7 +116,7 @@ class Search:
 
     def _keep(self, candidate: Candidate | None) -> Learned:
         run = self._run
-        self.kept = candidate = candidate or run.best
+        self.kept = candidate = candidate or run.archive.best
         if candidate is None:
             raise shortfall(run, self._ending)
         body = run.verifier.standalone(candidate)
@@ -136,12 +138,7 @@ class Search:
         return form.scope.definition(form.with_locals(candidate.body))
 
     def front(self) -> list[Candidate]:
-        """Smallest first, the programs that each fit better than every smaller one."""
-        front: list[Candidate] = []
-        for candidate in sorted(self._run.candidates, key=lambda each: (each.size, _fit(each))):
-            if is_sound(candidate) and (not front or _fit(candidate) < _fit(front[-1])):
-                front.append(candidate)
-        return front
+        return self._run.archive.front()
 
     def progress(self, seconds: float = 0.0) -> Progress:
         """`seconds` is how long a sitting that is under way has lasted."""
@@ -149,8 +146,9 @@ class Search:
         used = zip((seconds, run.evaluations, run.generations), self._budget, strict=True)
         return Progress(
             name=form.function.name,
-            stage=run.stage,
-            best=run.best and replace(run.best, body=form.scope.to_public(run.best.body)),
+            stage="simplifying" if self._is_simplifying else self._course.stage,
+            best=run.archive.best
+            and replace(run.archive.best, body=form.scope.to_public(run.archive.best.body)),
             examples=len(self.problem.examples),
             maximize=form.maximize,
             goal=self.problem.settings.goal,
@@ -158,7 +156,7 @@ class Search:
             generations=run.generations,
             seconds=self._seconds + seconds,
             spent=min(1.0, max(part / whole for part, whole in used if whole)),
-            history=tuple(run.history),
+            history=tuple(run.archive.history),
         )
 
     def _alone(self, work: Callable[[], T]) -> T:
@@ -204,8 +202,9 @@ class Search:
             self._seconds += elapsed
         if self._was_stopped and not keeper.interrupted and run.evaluations:
             further = "" if is_whole else ", and has the time to finish off its result"
-            run.notes.append(
-                f"the clock ended this search; :evaluations {run.evaluations} repeats it{further}"
+            run.archive.remark(
+                "repeating",
+                f"the clock ended this search; :evaluations {run.evaluations} repeats it{further}",
             )
         self.was_interrupted = keeper.interrupted
         if self._checkpoint and keeper.interrupted:
@@ -221,7 +220,7 @@ class Search:
     def _fall_back(self) -> None:
         """Even the least budget has a result."""
         run, began = self._run, clock()
-        if run.best is None or not is_sound(run.best):
+        if run.archive.best is None or not is_sound(run.archive.best):
             keeper = Timekeeper(run.stop, run.verifier.stop, lambda: clock() - began, SECONDS_FOR_A_BASELINE)
             keeper.supervise(lambda: self._stoppably(self._propose_baseline), lambda: None)
             if keeper.interrupted:
@@ -231,7 +230,9 @@ class Search:
         run = self._run
         run.propose_unscored()
         bodies = islice(baseline.baselines(run.harness), MOST_BASELINES)
-        while not (run.best and is_sound(run.best)) and (body := next(bodies, None)) is not None:
+        while (
+            not (run.archive.best and is_sound(run.archive.best)) and (body := next(bodies, None)) is not None
+        ):
             with suppress(Error):  # a `[]` may have no known type
                 run.propose(body, baseline.STAGE)
 
@@ -246,9 +247,9 @@ class Search:
     def _conclude(self, observer: Observer) -> Learned:
         run = self._run
         self._warn(observer)
-        while run.notes:
-            observer.note(run.notes.pop(0))
-        if run.best is None or not run.meets_requirements(run.best):
+        for remark in run.archive.take_remarks():
+            observer.note(remark)
+        if run.archive.best is None or not run.archive.meets_requirements(run.archive.best):
             raise self._alone(lambda: shortfall(run, self._ending))
         return self.keep()
 
@@ -256,8 +257,8 @@ class Search:
         run = self._run
         return (
             0.0
-            if run.best and run.best.stage in run.finished_stages
-            else seconds_to_simplify(run.best, run.verifier)
+            if run.archive.best and run.archive.is_simplified(run.archive.best)
+            else seconds_to_simplify(run.archive.best, run.verifier)
         )
 
     def _budget_ending(self) -> str:
@@ -282,7 +283,7 @@ class Search:
         return True
 
     def _work(self) -> None:
-        run, self._was_stopped = self._run, True
+        run, self._was_stopped, self._is_simplifying = self._run, True, False
         with without_leftovers(), closing(run.executor):
             self._course.follow()
             self._was_stopped = bool(run.stop)
@@ -290,21 +291,19 @@ class Search:
 
     def _simplify(self) -> None:
         run = self._run
-        if run.best is None or run.best.stage in run.finished_stages:
+        if run.archive.best is None or run.archive.is_simplified(run.archive.best):
             return
-        run.stage, must_meet = "simplifying", run.meets_requirements(run.best)
+        self._is_simplifying, must_meet = True, run.archive.meets_requirements(run.archive.best)
 
         def is_allowed(edited: Candidate) -> bool:
-            return (run.meets_requirements(edited) or not must_meet) and run.harness.admits(edited.body)
+            return (run.archive.meets_requirements(edited) or not must_meet) and run.harness.admits(
+                edited.body
+            )
 
-        simplifier = Simplifier(run.best, run.verifier, is_allowed)
+        simplifier = Simplifier(run.archive.best, run.verifier, is_allowed)
         try:
             simplifier.run()
         finally:
-            run.candidates.append(simplifier.best)
-            run.prefer(simplifier.best)
+            run.archive.add(simplifier.best)
+            run.archive.prefer(simplifier.best)
             run.record()
-
-
-def _fit(candidate: Candidate) -> tuple[float, float]:
-    return candidate.wrong, candidate.loss

@@ -6,7 +6,6 @@ It counts as if it had run after the round, and not at all if the round found a 
 under a score of floats, in turns with the tuning of constants.
 """
 
-import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -71,6 +70,8 @@ def _goes_over_something(problem: Problem) -> bool:
 class Portfolio:
     """Each stage is set up when it first runs."""
 
+    stage = "auto"
+
     def __init__(self, run: Run) -> None:
         self._run, problem = run, run.problem
         self._kind = (
@@ -89,14 +90,18 @@ class Portfolio:
     def step(self) -> bool:
         """Once it has concluded, a further step is one of evolution."""
         if not self._is_concluded and self._specialist_leads():
+            self.stage = self._specialist.stage
             self._specialist_is_over = not self._specialist.step()
             self._is_concluded = self._specialist_is_over and self._specialist_suffices()
             return not self._is_concluded
         if not self._is_concluded and self._deduces():
+            self.stage = self._deduction.stage
             self._round()
         elif self._can_tune and self._tuning.is_due(self._evolved):
+            self.stage = self._tuning.stage
             self._tuning.step(self._evolved)
         else:
+            self.stage = self._evolution.stage
             self._evolve_alone()
         if self._is_concluded:
             return not self._evolution.is_exhausted
@@ -175,7 +180,10 @@ class Portfolio:
         if run.solved:
             return self._is_specialists or self._kind is regression
         return (
-            bool(run.problem.data) and not run.problem.examples and run.best is not None and run.best.size > 1
+            bool(run.problem.data)
+            and not run.problem.examples
+            and run.archive.best is not None
+            and run.archive.best.size > 1
         )
 
     def _deduces(self) -> bool:
@@ -183,15 +191,15 @@ class Portfolio:
 
     def _has_enough(self) -> bool:
         run = self._run
-        if not run.solved or run.best is None:
+        if not run.solved or run.archive.best is None:
             return self._has_begun("evolution") and self._evolution.is_exhausted and not self._deduces()
         if run.problem.settings.goal is not None:
             return True
         if self._kind is regression and self._specialist_leads():
             return False
-        if self._deduces() and run.best.stage not in _DEDUCED:
-            self._deduction.must_beat(run.best)
-        if self._deduces() or run.best.stage not in ("evolution", "start"):
+        if self._deduces() and run.archive.best.stage not in _DEDUCED:
+            self._deduction.must_beat(run.archive.best)
+        if self._deduces() or run.archive.best.stage not in ("evolution", "start"):
             return not self._deduces()
         if self._ticks_at_fit == NOT_YET:
             self._ticks_at_fit = self._evolution.ticks
@@ -216,7 +224,7 @@ class Portfolio:
             if not run.solved:
                 _evolve(self._evolution, run, until, workers, cancelled)
             return
-        evolution, tally, before = self._evolution.copy(), copy.copy(run), run.evaluations
+        evolution, tally, before = self._evolution.copy(), run.fork(), run.evaluations
         beside = self._side.submit(_evolve, evolution, tally, until, workers - 1, cancelled)
         try:
             self._deduction.round()
@@ -226,11 +234,10 @@ class Portfolio:
             has_fit = not beside.result()
         if not run.solved and (has_fit or not cancelled.is_set()):
             self._evolution = evolution
-            run.evaluations += tally.evaluations - before
+            run.count(tally.evaluations - before)
 
     def _evolve_alone(self) -> None:
         evolution, before = self._evolution, self._evolution.ticks
-        self._run.stage = "evolution"
         evolution.epoch(self._run)
         evolution.report()
         self._give_specialist(evolution.ticks - before)

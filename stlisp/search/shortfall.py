@@ -6,11 +6,12 @@ from itertools import islice
 from textwrap import indent
 
 from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Stage
+from stlisp.search.archive import is_sound
 from stlisp.search.evaluate.blame import failure_in_score
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.evaluate.verifier import Outcome, Verifier
 from stlisp.search.progress import Candidate
-from stlisp.search.run import Run, is_sound
+from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum, form
 from stlisp.syntax.printer import literal_text, pretty
 from stlisp.types.hints import counted
@@ -92,7 +93,7 @@ def refuse_contradictions(verifier: Verifier) -> None:
 
 def shortfall(run: Run, ending: str) -> Error:
     """`ending` says when the search ended, as in "in 30 s"."""
-    evolve, best = run.problem.form, run.best
+    evolve, best = run.problem.form, run.archive.best
     name, span = evolve.function.name, evolve.function.span
     if best is None:
         return Error.at(

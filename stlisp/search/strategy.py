@@ -76,6 +76,10 @@ class Context(Protocol):
 
 
 class Strategy(Protocol):
+    @property
+    def stage(self) -> str:
+        """Names what it is doing now, for the display, which asks from another thread."""
+
     def step(self) -> bool:
         """Do the next piece of work. False means that the search is over: solved, or out of programs."""
 
@@ -104,7 +108,7 @@ def start(name: str, run: "Run") -> Strategy:
 
 def resume(run: "Run", state: Arrays, refused: Callable[[Exception], object]) -> Strategy:
     """Starts afresh if the state is refused. What loading counts or proposes, the search had done before."""
-    name, recalled = run.problem.settings.strategy, (run.evaluations, run.generations, run.best)
+    name, best, counts = run.problem.settings.strategy, run.archive.best, (run.evaluations, run.generations)
     try:
         started = start(name, run)
         try:
@@ -114,4 +118,5 @@ def resume(run: "Run", state: Arrays, refused: Callable[[Exception], object]) ->
             return start(name, run)
         return started
     finally:
-        run.evaluations, run.generations, run.best = recalled
+        run.restore_counts(*counts)
+        run.archive.prefer(best)

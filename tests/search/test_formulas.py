@@ -89,7 +89,7 @@ def test_examples_are_not_interpolated(lab):
     search = start(run)
     while run.allowance and search.step():
         pass
-    assert run.best.wrong
+    assert run.archive.best.wrong
 
 
 def test_the_users_function_is_fitted_inside(lab):
@@ -218,14 +218,15 @@ NOISY = evolve_text("(+ (sqrt x) (* 0.01 (random-normal)) (/ (sin (* x y)) 9))",
 def stepped(run, search, steps):
     for _ in range(steps):
         assert search.step()
-    return flat(run.best.body), run.best.loss, run.evaluations
+    return flat(run.archive.best.body), run.archive.best.loss, run.evaluations
 
 
 def test_a_saved_search_goes_on_as_it_would_have_and_a_forged_one_is_refused(lab):
     run, again = type(lab)().prepare(NOISY), type(lab)().prepare(NOISY)
     search, resumed = start(run), start(again)
     stepped(run, search, 13)
-    state, again.evaluations = {name: array.copy() for name, array in search.save().items()}, run.evaluations
+    state = {name: array.copy() for name, array in search.save().items()}
+    again.count(run.evaluations)
     resumed.load(state)
     assert stepped(again, resumed, 3) == stepped(run, search, 3)
     assert all(np.array_equal(array, resumed.save()[name]) for name, array in search.save().items())

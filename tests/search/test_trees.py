@@ -109,7 +109,7 @@ def test_a_saved_search_goes_on_as_it_would_have_and_a_damaged_one_is_refused(la
 
     resumed.load(saved)
     for each in search, resumed:
-        run.evaluations = evaluations
+        run.restore_counts(evaluations, 0)
         each.step()
     assert trees_and_scores(resumed.save()) == trees_and_scores(search.save())
     assert resumed.save()["random"] == search.save()["random"]

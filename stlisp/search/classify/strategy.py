@@ -32,6 +32,8 @@ RUNNERS_UP, PRUNINGS = 8, 4
 
 
 class DecisionListLearner:
+    stage = STAGE
+
     def __init__(self, run: Run) -> None:
         self._run, self._writer = run, ConditionWriter(run.harness)
         self._random = np.random.default_rng(run.random_state())
@@ -59,10 +61,9 @@ class DecisionListLearner:
 
     def step(self) -> bool:
         run, began = self._run, clock()
-        run.stage = STAGE
         for is_scored in self._trajectory:
             self._scored += is_scored
-            run.evaluations += is_scored and self._scored > self._to_replay
+            run.count(is_scored and self._scored > self._to_replay)
             if run.stop or not run.allowance or (is_scored and clock() - began > SECONDS_PER_STEP):
                 return True
         return False
@@ -120,8 +121,8 @@ class DecisionListLearner:
             merit = self._merit(rule, candidate)
             if self._chosen is None or merit < self._chosen[0]:
                 self._chosen = merit, candidate
-            if run.best is not None and run.best.stage == STAGE:
-                run.prefer(self._chosen[1])
+            if run.archive.best is not None and run.archive.best.stage == STAGE:
+                run.archive.prefer(self._chosen[1])
 
     def _merit(self, rule: DecisionList, candidate: Candidate) -> tuple[float, ...]:
         """Ranks a list, the smaller the better, by its description length over all rows as the machine ran
@@ -130,7 +131,7 @@ class DecisionListLearner:
         The rule's bits count in full here, or a clause for a few noisy rows would pay its way.
         """
         run, training = self._run, self._training
-        unmet = not run.meets_requirements(candidate), candidate.wrong
+        unmet = not run.archive.meets_requirements(candidate), candidate.wrong
         if training.required == training.rows:
             return *unmet, candidate.loss, candidate.size
         mistakes, rows = int(np.count_nonzero(run.verifier.errors)), len(run.verifier.errors)

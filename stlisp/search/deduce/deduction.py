@@ -74,6 +74,10 @@ class Deduction:
         self._judged: dict[str, bool] = {}
 
     @property
+    def stage(self) -> str:
+        return "deduction" if self.rounds else "enumeration"
+
+    @property
     def effort(self) -> int:
         return int(FIRST_EFFORT * GROWTH**self.rounds)
 
@@ -82,7 +86,7 @@ class Deduction:
         return self.rounds >= self._last_round
 
     def round(self) -> None:
-        self._run.stage, self._judged = "deduction" if self.rounds else "enumeration", {}
+        self._judged = {}
         with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
             for _ in range(RESTARTS):
                 with suppress(RefutedError):
@@ -121,12 +125,12 @@ class Deduction:
     def weigh_rivals(self) -> None:
         """Looks among the programs about as cheap as the best for a smaller one, and for one that differs."""
         run, rows, numbers = self._run, self._run.harness.rows, self.rows.numbers
-        if not numbers or not run.best:
+        if not numbers or not run.archive.best:
             return
         alike = [row for row in numbers if rows[row].instance == rows[numbers[0]].instance]
         contest = Contest(self._solver, *self.rows.posed(alike), run.problem.types_of(rows[numbers[0]]))
         with suppress(HaltedError):
-            for rival in contest.rivals(self._bound) if run.best.stage == "enumeration" else ():
+            for rival in contest.rivals(self._bound) if run.archive.best.stage == "enumeration" else ():
                 self._scored(rival, "enumeration")
             contest.note_disagreement()
 
@@ -150,9 +154,9 @@ class Deduction:
 
     def _note_doubt(self) -> None:
         """The note stands for as long as the cheapest fit is gravely doubted."""
-        name, notes = self._run.problem.form.function.name, self._run.notes
+        name = self._run.problem.form.function.name
         note = f"{name} is long for what its rows show, so it may fit them by chance: try it on others"
-        notes[:] = [each for each in notes if each != note] + [note] * (self._doubt >= GRAVE_DOUBT)
+        self._run.archive.remark("doubt", note if self._doubt >= GRAVE_DOUBT else None)
 
     def _scored(self, body: Datum, stage: str) -> Candidate | None:
         """None if the options forbid the body, or if it is ill typed, as with a `[]` of no known type."""

@@ -71,18 +71,18 @@ class Contest:
         )
 
     def note_disagreement(self) -> None:
-        run, best = self._run, self._run.best
+        run, best = self._run, self._run.archive.best
         assert best is not None
         rivals = [
             each
-            for each in run.candidates
+            for each in run.archive.candidates
             if not each.wrong and each.size <= best.size + LARGER_BY and each is not best
         ]
         answers = self._answers(best) if rivals else ()
         for rival in sorted(rivals, key=lambda each: each.size)[:RIVALS_JUDGED]:
             for probe, pair in enumerate(zip(answers, self._answers(rival), strict=True)):
                 if note := self._note(probe, pair, best, rival):
-                    run.notes.append(note)
+                    run.archive.remark("ambiguity", note)
                     return
 
     def _answers(self, candidate: Candidate) -> Column:

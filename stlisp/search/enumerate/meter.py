@@ -19,7 +19,7 @@ class Meter:
 
     def spend(self, ticks: int, evaluations: int = 0) -> None:
         self.ticks += ticks
-        self.run.evaluations += evaluations
+        self.run.count(evaluations)
         self._runtime.raise_pending()
         if self.run.stop or not self.run.allowance:
             raise HaltedError

@@ -14,6 +14,7 @@ import numpy as np
 
 from stlisp.diagnostics import Error
 from stlisp.machine.values import float_word
+from stlisp.search.archive import rank
 from stlisp.search.enumerate.meter import HaltedError
 from stlisp.search.evaluate.idioms import folded
 from stlisp.search.grammar.defaults import given_types
@@ -25,7 +26,7 @@ from stlisp.search.grammar.unparse import filled
 from stlisp.search.problem import Problem
 from stlisp.search.regression.inputs import parts_of
 from stlisp.search.regression.operators import Floats
-from stlisp.search.run import Run, rank
+from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum, Literal, Symbol
 from stlisp.syntax.macros import symbols
@@ -53,6 +54,8 @@ def can_tune(problem: Problem) -> bool:
 
 
 class Tuning:
+    stage = STAGE
+
     def __init__(self, run: Run, primitives: PrimitiveSet) -> None:
         self._run, self._joined, self._evolve = run, primitives.writer.joined, run.problem.form
         self._variables = [Variable("constant", FLOAT) for _ in range(MOST_CONSTANTS)]
@@ -65,12 +68,11 @@ class Tuning:
 
     def step(self, ticks: int) -> None:
         """`ticks` is how far evolution has come."""
-        self._run.stage = STAGE
         if self._turns < len(self._openings):
             self._tune(self._openings[self._turns])
         else:
             self._due = GROWTH * ticks
-            evolved = (each for each in self._run.candidates if each.stage != STAGE)
+            evolved = (each for each in self._run.archive.candidates if each.stage != STAGE)
             if best := min(evolved, key=rank, default=None):
                 self._tune(self._scaled(folded(self._run.harness, best.body, [FLOAT])))
         self._turns += 1
@@ -157,7 +159,7 @@ class Tuning:
         for slot, value in zip(self._slots, constants.tolist(), strict=False):
             run.harness.runtime.heap_words[slot] = float_word(value)
         miss, loss, _ = run.verifier.assess()
-        run.evaluations += 1
+        run.count(1)
         return miss, loss
 
     def _reaches_goal(self, standing: Standing) -> bool:

@@ -169,7 +169,7 @@ class SteadyState:
     """Without `breeds`, it is random search, and `memory` is the number of digests that it has room for."""
 
     def __init__(self, run: Run, name: str, memory: int | None = None) -> None:
-        self._run, self._name, self._grammar = run, name, run.harness.grammar
+        self._run, self.stage, self._grammar = run, name, run.harness.grammar
         self._size = run.problem.settings.population or POPULATION
         plan = _plan(run, self._grammar, self._size, breeds=memory is None)
         stencils = make_stencils(run.harness, self._grammar)
@@ -190,7 +190,6 @@ class SteadyState:
 
     def step(self) -> bool:
         run = self._run
-        run.stage = self._name
         quota = min(max(SHORTEST_EPOCH, run.evaluations // EPOCH_SHARE), LONGEST_EPOCH)
         before = self._best()
         run.advance(
@@ -198,9 +197,9 @@ class SteadyState:
             [self._island],
             min(quota, (run.generation_limit + 1) * self._size - run.evaluations),
         )
-        run.generations = max(0, run.evaluations // self._size - 1)
+        run.reach_generation(max(0, run.evaluations // self._size - 1))
         if (best := self._best()) != before:
-            run.propose(self._grammar.datum(best), self._name)
+            run.propose(self._grammar.datum(best), self.stage)
         if self._island["census"]["members"]:
             run.record(*steady_state.mean_shape(self._grammar.tables, self._walk, _population(self._island)))
         return not run.solved and self._island["state"]["phase"][0] != EXHAUSTED

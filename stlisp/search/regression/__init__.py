@@ -40,11 +40,13 @@ def suits(problem: Problem) -> bool:
 
 def could_snap(run: "Run") -> bool:
     """Whether another stage has solved the problem with a constant that looks fitted."""
-    return run.solved and run.best is not None and rough_constants(run.best.body) > 0
+    return run.solved and run.archive.best is not None and rough_constants(run.archive.best.body) > 0
 
 
 class _Nothing:
     """The search where no row has only finite numbers."""
+
+    stage = "auto"
 
     def step(self) -> bool:
         return False

@@ -92,7 +92,8 @@ class Archipelago:
         run.advance(habitat, islands, quota)
         if run.evaluations - before < quota * len(islands):
             return None
-        self.epochs, run.generations = self.epochs + 1, run.generations + 1
+        self.epochs += 1
+        run.reach_generation(run.generations + 1)
         for plan in (island["plan"] for island in islands):
             plan[AGE], plan[CEILING] = (
                 plan[AGE] + 1 + length // 4,

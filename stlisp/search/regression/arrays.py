@@ -61,6 +61,8 @@ class Rows:
 
 
 class ArraySearch:
+    stage = OPENING
+
     def __init__(self, run: Run, order: Indexes) -> None:
         self._run, evolve = run, run.problem.form
         self._bank_rows = Rows(run, order, BANK_ITEMS, BANK_ROWS)
@@ -75,11 +77,10 @@ class ArraySearch:
 
     def step(self) -> bool:
         run, goal = self._run, self._run.evaluations + STEP_TERMS
-        run.stage = OPENING
         with calmly():
             for tried in self._turns:
                 self._taken += 1
-                run.evaluations += min(max(tried, 1), run.allowance)
+                run.count(min(max(tried, 1), run.allowance))
                 self._front.bind_knee()
                 is_over = run.solved or self._front.is_exact
                 if is_over or run.evaluations >= goal or run.stop or not run.allowance:

@@ -15,11 +15,12 @@ from weakref import WeakSet
 
 import numpy as np
 
+from stlisp.search.archive import is_sound
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.progress import Candidate
 from stlisp.search.regression.constants import rough_constants
 from stlisp.search.regression.sample import Sample
-from stlisp.search.run import Run, is_sound
+from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
@@ -63,7 +64,8 @@ class Front(Generic[T]):
         self._unit = 1 / np.sum(sample.weights**2)  # the mean squared error at a loss of 1
         self.members: list[Member[T]] = []
         self.wild: WeakSet[Candidate] = WeakSet()
-        run.finished_stages.update((OPENING, BREEDING))
+        self.stage = OPENING  # to which new members are credited
+        run.archive.mark_simplified(OPENING, BREEDING)
 
     @property
     def is_exact(self) -> bool:
@@ -71,7 +73,7 @@ class Front(Generic[T]):
         return (
             leader is not None
             and leader.loss <= self.floor
-            and self._run.meets_requirements(leader.candidate)
+            and self._run.archive.meets_requirements(leader.candidate)
         )
 
     def judged(self, body: Datum) -> Candidate | None:
@@ -79,9 +81,9 @@ class Front(Generic[T]):
         text, (size, depth, _) = flat(body), measure(body)
         if depth > (self._run.problem.settings.max_depth or depth):
             return None
-        alike = (each for each in self._run.candidates if each.size == size)
+        alike = (each for each in self._run.archive.candidates if each.size == size)
         known = next((each for each in alike if flat(each.body) == text), None)
-        candidate = known or self._run.propose(body, self._run.stage)
+        candidate = known or self._run.propose(body, self.stage)
         if is_sound(candidate):
             return candidate
         self.forget(candidate)
@@ -113,7 +115,7 @@ class Front(Generic[T]):
 
     def replace(self, old: Member[T], new: Member[T]) -> bool:
         """The old one leaves the search's candidates too. It stays if it alone meets the requirements."""
-        meets = self._run.meets_requirements
+        meets = self._run.archive.meets_requirements
         if meets(old.candidate) and not meets(new.candidate):
             return False
         self.members = [*(each for each in self.members if each not in (old, new)), new]
@@ -122,7 +124,7 @@ class Front(Generic[T]):
         return True
 
     def forget(self, candidate: Candidate) -> None:
-        self._run.candidates[:] = [each for each in self._run.candidates if each is not candidate]
+        self._run.archive.discard(candidate)
 
     @property
     def leader(self) -> Member[T] | None:
@@ -139,14 +141,14 @@ class Front(Generic[T]):
         def order(rival: tuple[Candidate, int]) -> tuple[float, ...]:
             candidate, cost = rival
             standing = self._taxed(candidate, cost, candidate.loss / self._unit)
-            return not run.meets_requirements(candidate), candidate.wrong, candidate.miss, standing
+            return not run.archive.meets_requirements(candidate), candidate.wrong, candidate.miss, standing
 
         if knee := min(self._rivals(), key=order, default=None):
-            run.prefer(knee[0])
+            run.archive.prefer(knee[0])
 
     def _rivals(self) -> Iterator[tuple[Candidate, int]]:
         costs = {member.candidate: member.cost for member in self.members}
-        for each in filter(is_sound, self._run.candidates):
+        for each in filter(is_sound, self._run.archive.candidates):
             yield (
                 each,
                 costs.get(each) or each.size + each.literals + UNSNAPPED_COST * rough_constants(each.body),

@@ -36,6 +36,10 @@ class ScalarSearch:
         self._has_bred, self._next_review = False, FIRST_REVIEW
         self._compounds: list[Formula] = []
 
+    @property
+    def stage(self) -> str:
+        return self._shortlist.front.stage
+
     def step(self) -> bool:
         run, shortlist = self._run, self._shortlist
         with calmly():
@@ -77,8 +81,8 @@ class ScalarSearch:
                 members = self._shortlist.front.members
                 formulas = self._review(self._shortlist.finisher.compounds(each.formula for each in members))
         if formulas is not None:
-            self._run.stage = OPENING
-            self._run.evaluations += min(OPENING_EVALUATIONS, self._run.allowance)
+            self._shortlist.front.stage = OPENING
+            self._run.count(min(OPENING_EVALUATIONS, self._run.allowance))
         return formulas
 
     def _review(self, compounds: list[Formula]) -> list[Formula] | None:
@@ -91,7 +95,7 @@ class ScalarSearch:
 
     def _breed(self) -> list[Formula] | None:
         """None if the epoch was cut short, for then the step must leave no trace."""
-        self._run.stage, self._has_bred = BREEDING, True
+        self._shortlist.front.stage, self._has_bred = BREEDING, True
         shapes = self._archipelago.breed()
         if shapes is None:
             return None
@@ -115,7 +119,7 @@ class ScalarSearch:
     def _is_over(self) -> bool:
         front, leader = self._shortlist.front, self._shortlist.front.leader
         if leader and leader.loss < ROUNDED and leader.reign > LONG_REIGN and leader.cost < 3 * PLAIN_COST:
-            return self._run.meets_requirements(leader.candidate)
+            return self._run.archive.meets_requirements(leader.candidate)
         if not (front.is_exact or self._run.solved):
             return False
         self._encores += 1

@@ -99,7 +99,7 @@ class Shortlist:
         require(np.all((standings >= 0) & (standings < 2**31)))
         saved = zip(formulas_in(state, "front", self._vocabulary), standings.tolist(), strict=True)
         for formula, (cost, loss, is_polished, reign, was_bred) in saved:
-            self._run.stage = BREEDING if was_bred else OPENING
+            self.front.stage = BREEDING if was_bred else OPENING
             require(self._vocabulary.allows(formula))
             if candidate := self._candidate(formula):
                 self.front.members.append(

@@ -40,6 +40,8 @@ def _standing(state: np.void) -> tuple[float, float, int]:
 
 
 class Evolution:
+    stage = STAGE
+
     def __init__(self, run: Run, primitives: PrimitiveSet, largest: int = LARGEST_TREE) -> None:
         self._run, self._primitives, self._yard = run, primitives, Shipyard(run, primitives, largest)
         self._surcharge = TICKS_IN_PYTHON * calls_python(run.problem.form)
@@ -86,9 +88,13 @@ class Evolution:
         for number, found in finds.items():
             candidate = run.propose(self._yard.grammar.datum(found), STAGE)
             self._take_in_failures(number)
-            if run.best is candidate and self._primitives.is_default and run.problem.form.sketch is None:
+            if (
+                run.archive.best is candidate
+                and self._primitives.is_default
+                and run.problem.form.sketch is None
+            ):
                 self._polish(candidate)
-        run.generations = int(self._counts[EVALUATIONS]) // self._yard.members(1)
+        run.reach_generation(int(self._counts[EVALUATIONS]) // self._yard.members(1))
         if sizes := [len(each) for island in self._islands[:1] for each in trees_of(island)]:
             run.record(sum(sizes) / len(sizes))
 
@@ -167,4 +173,4 @@ class Evolution:
     def _polish(self, candidate: Candidate) -> None:
         polished = self._run.verifier.score(Polisher(self._primitives).polish(candidate.body), STAGE)
         if (polished.miss, polished.loss, polished.size) <= (candidate.miss, candidate.loss, candidate.size):
-            self._run.prefer(polished)
+            self._run.archive.prefer(polished)

@@ -70,6 +70,8 @@ def _island(arrays: Arrays) -> Island:
 
 
 class Steps:
+    stage = "steps"
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._grammar, traits, labels = alphabet_for(run.harness)
@@ -82,13 +84,12 @@ class Steps:
     def step(self) -> bool:
         """Breeds one generation, or what the budget leaves of it."""
         run, state, before = self._run, self._arrays["state"][0], self._best()
-        run.stage = "steps"
         born = self._breed(min(run.allowance, MOST_IN_A_STEP))
         if born < 0:
             return False
-        run.evaluations += born
+        run.count(born)
         if (best := self._best()) != before:
-            run.propose(self._grammar.datum(best), run.stage)
+            run.propose(self._grammar.datum(best), self.stage)
         if state["born"] == len(self._arrays["children"]):
             self._end_generation()
         is_exhausted = state["is_crowded"] and run.generations >= GENERATIONS_IN_A_SMALL_SPACE
@@ -105,7 +106,7 @@ class Steps:
 
     def _end_generation(self) -> None:
         arrays, state, members = self._arrays, self._arrays["state"][0], self._arrays["children"]
-        self._run.generations = int(state["generation"])
+        self._run.reach_generation(int(state["generation"]))
         self._run.record(float(members["size"].mean()), float(members["depth"].mean()))
         for old, new in ("parents", "children"), ("parents-pool", "children-pool"):
             arrays[old], arrays[new] = arrays[new], arrays[old]

@@ -6,7 +6,7 @@ become part of `:start`. Every stored program is checked and scored again before
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,13 +16,14 @@ from stlisp.data.table import listed
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.search import strategy
+from stlisp.search.archive import is_sound
 from stlisp.search.parallel.build import build
 from stlisp.search.parallel.checkpoints import file
 from stlisp.search.parallel.checkpoints.file import Effort, Program, Saved, Standing, State
 from stlisp.search.parallel.checkpoints.identity import digest, identify
 from stlisp.search.problem import Problem
 from stlisp.search.progress import Candidate
-from stlisp.search.run import Run, is_sound
+from stlisp.search.run import Run
 from stlisp.search.timekeeper import clock
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
@@ -44,12 +45,10 @@ _WITHOUT_STATE = " with its programs alone, since stlisp or the order of the row
 
 
 class Checkpoint:
-    """`problem` is the one to search. `front` gives the programs worth keeping besides the best."""
+    """`problem` is the one to search."""
 
-    def __init__(
-        self, path: Path, problem: Problem, compiler: Compiler, front: Callable[[], list[Candidate]]
-    ) -> None:
-        self._path, self._place, self._front = path, problem.form.place(":checkpoint"), front
+    def __init__(self, path: Path, problem: Problem, compiler: Compiler) -> None:
+        self._path, self._place = path, problem.form.place(":checkpoint")
         self.problem, settings = problem, problem.settings
         self._budget = Effort(
             settings.evaluations or 0, settings.generations or 0, float(settings.seconds or 0)
@@ -82,10 +81,11 @@ class Checkpoint:
             return 0.0, False
         is_over = saved.finished_within is not None and not _exceeds(self._budget, saved.finished_within)
         standing = self._state.standing if self._state and not is_over else saved.standing
-        run.evaluations, run.generations, seconds = standing.effort
+        evaluations, generations, seconds = standing.effort
+        run.restore_counts(evaluations, generations)
         has_best, has_changed = self._propose(run, standing.programs)
         if has_changed and calls_python(self.problem.form):  # whose code and data no digest covers
-            run.evaluations = run.generations = 0
+            run.restore_counts(0, 0)
             run.warnings.append(f"the scores in {self._path} have changed, so the search starts again")
             self._state, self._saved = None, replace(saved, standing=Standing(NO_LIMITS, []))
             return 0.0, False
@@ -151,7 +151,9 @@ class Checkpoint:
 
     def _standing(self, run: Run, seconds: float) -> Standing:
         kept = dict.fromkeys(
-            [run.best, *self._front(), *run.candidates[-RECENT_PROGRAMS:]] if run.best else []
+            [run.archive.best, *run.archive.front(), *run.archive.candidates[-RECENT_PROGRAMS:]]
+            if run.archive.best
+            else []
         )
         programs = [
             Program(flat(self.problem.form.scope.to_public(each.body)), each.stage, _finite(each.score))
@@ -170,7 +172,7 @@ class Checkpoint:
             change = f"scored {programs[0].score:g} when it was saved, but now scores {best.score:g}"
             run.warnings.append(f"the best program in {self._path} {change}")
         if is_sound(best) and not any(changed):
-            run.prefer(best)
+            run.archive.prefer(best)
         return True, any(changed)
 
     def _body(self, text: str) -> Datum | None:
@@ -199,7 +201,7 @@ def _finite(score: float) -> float | None:
 
 
 def _has_met(run: Run) -> bool:
-    return run.best is not None and run.meets_requirements(run.best)
+    return run.archive.best is not None and run.archive.meets_requirements(run.archive.best)
 
 
 def _exceeds(budget: Effort, earlier: Effort) -> bool:

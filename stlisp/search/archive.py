@@ -1,0 +1,105 @@
+"""What a search has found: its candidates, the best of them, their Pareto front and their history.
+
+Strategies add to it through `Run.propose`, and learn from it what the others have achieved.
+"""
+
+import math
+from collections.abc import Sequence
+
+from stlisp.search.progress import Candidate, Point
+
+HISTORY_POINTS = 2000
+
+
+def is_sound(candidate: Candidate) -> bool:
+    """Says whether the candidate's objective is finite, on the rows held out too."""
+    return math.isfinite(candidate.loss) and math.isfinite(candidate.holdout_score or 0.0)
+
+
+def rank(candidate: Candidate) -> tuple[float, ...]:
+    """Orders candidates, best first: by the examples, the held-out rows, the objective, size and literals."""
+    holdout = (candidate.holdout_score or 0.0) if is_sound(candidate) else math.inf
+    return candidate.wrong, candidate.miss, holdout, candidate.loss, candidate.size, candidate.literals
+
+
+def _fit(candidate: Candidate) -> tuple[float, float]:
+    return candidate.wrong, candidate.loss
+
+
+class Archive:
+    """Keeps the verified candidates. `goal_loss` is the `:goal` as a loss, if there is one."""
+
+    def __init__(self, goal_loss: float | None) -> None:
+        self._goal_loss = goal_loss
+        self._candidates: list[Candidate] = []
+        self._best: Candidate | None = None
+        self._history: list[Point] = []
+        self._simplified_stages: set[str] = set()
+        self._remarks: dict[str, str] = {}
+
+    @property
+    def candidates(self) -> Sequence[Candidate]:
+        """Returns the candidates, oldest first."""
+        return self._candidates
+
+    @property
+    def best(self) -> Candidate | None:
+        return self._best
+
+    @property
+    def history(self) -> Sequence[Point]:
+        return self._history
+
+    def meets_requirements(self, candidate: Candidate) -> bool:
+        """Says whether the candidate may be bound: it holds on the examples, and reaches any goal."""
+        goal = self._goal_loss
+        return not candidate.wrong and is_sound(candidate) and (goal is None or candidate.loss <= goal)
+
+    def add(self, candidate: Candidate) -> bool:
+        """Keeps the candidate, and says whether it is the new best."""
+        self._candidates.append(candidate)
+        if self._best is None or self._order(candidate) < self._order(self._best):
+            self._best = candidate
+        return self._best is candidate
+
+    def discard(self, candidate: Candidate) -> None:
+        """Takes the candidate out of the front. If it is the best, it stays so until another is preferred."""
+        self._candidates = [each for each in self._candidates if each is not candidate]
+
+    def prefer(self, candidate: Candidate | None) -> None:
+        """Makes the candidate the best whatever its rank, as the knee of a front is."""
+        self._best = candidate
+
+    def front(self) -> list[Candidate]:
+        """Returns the Pareto front, smallest first: the programs that fit better than every smaller one."""
+        front: list[Candidate] = []
+        for candidate in sorted(self._candidates, key=lambda each: (each.size, _fit(each))):
+            if is_sound(candidate) and (not front or _fit(candidate) < _fit(front[-1])):
+                front.append(candidate)
+        return front
+
+    def record(self, point: Point) -> None:
+        """Adds a point to the history, which drops every other one when it is full."""
+        if len(self._history) >= HISTORY_POINTS:
+            del self._history[1::2]
+        self._history.append(point)
+
+    def mark_simplified(self, *stages: str) -> None:
+        """Notes that these stages simplify their own programs, so that the driver leaves them as they are."""
+        self._simplified_stages.update(stages)
+
+    def is_simplified(self, candidate: Candidate) -> bool:
+        return candidate.stage in self._simplified_stages
+
+    def remark(self, topic: str, text: str | None) -> None:
+        """Sets what the user is told on a topic when the search ends. None withdraws the remark."""
+        self._remarks.pop(topic, None)
+        if text is not None:
+            self._remarks[topic] = text
+
+    def take_remarks(self) -> list[str]:
+        remarks, self._remarks = self._remarks, {}
+        return list(remarks.values())
+
+    def _order(self, candidate: Candidate) -> tuple[float, ...]:
+        return not self.meets_requirements(candidate), *rank(candidate)
