@@ -29,10 +29,11 @@ def _move_bytes(context: Any, builder: Any, target: Any, source: Any, count: Any
 
 
 @inline
-def copy_array(source: NDArray[Any], target: NDArray[Any]) -> None:
-    """To the start of `target`. They are contiguous and of one type, and may overlap.
+def copy_array(source: NDArray[Any], target: NDArray[Any]) -> int:
+    """Copies to the start of `target`, and returns the length. They are contiguous, alike, and may overlap.
 
     The C library picks a method by the length in fewer unguessable branches than a vectorised loop does.
     """
     assert source.itemsize == target.itemsize and len(source) <= len(target)
     _move_bytes(target.ctypes.data, source.ctypes.data, len(source) * source.itemsize)
+    return len(source)

@@ -231,7 +231,7 @@ def test_a_saved_search_goes_on_as_it_would_have_and_a_forged_one_is_refused(lab
     assert stepped(again, resumed, 3) == stepped(run, search, 3)
     assert all(np.array_equal(array, resumed.save()[name]) for name, array in search.save().items())
     for name in "front", "0-0.members":
-        with pytest.raises(ValueError, match="do not fit"):
+        with pytest.raises(ValueError, match="does not fit"):
             start(type(lab)().prepare(NOISY)).load(
                 state | {name: state[name] + (state[name] != 0) * (900 << 48)}
             )

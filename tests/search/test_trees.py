@@ -102,9 +102,9 @@ def test_a_saved_search_goes_on_as_it_would_have_and_a_damaged_one_is_refused(la
     while run.evaluations < 500:
         search.step()
     saved, evaluations = {key: array.copy() for key, array in search.save().items()}, run.evaluations
-    with pytest.raises(ValueError, match="not a program"):
+    with pytest.raises(ValueError, match="does not fit"):
         resumed.load({key: array.copy() for key, array in saved.items()} | {"best": saved["best"] + 10**6})
-    with pytest.raises(ValueError, match="do not fit"):
+    with pytest.raises(ValueError, match="does not fit"):
         resumed.load(saved | {"members": saved["members"][1:]})
 
     resumed.load(saved)

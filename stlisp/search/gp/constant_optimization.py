@@ -27,6 +27,7 @@ from stlisp.search.problem import Problem
 from stlisp.search.regression.inputs import parts_of
 from stlisp.search.regression.operators import Floats
 from stlisp.search.run import Run
+from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum, Literal, Symbol
 from stlisp.syntax.macros import symbols
@@ -81,7 +82,7 @@ class Tuning:
         return {"counts": np.array([self._turns, self._due], np.int64)}
 
     def load(self, state: Arrays) -> None:
-        self._turns, self._due = map(abs, map(int, state["counts"]))
+        self._turns, self._due = counts_in(state, 2)
 
     def _first_shapes(self) -> Iterator[Datum]:
         evolve = self._evolve

@@ -3,24 +3,32 @@
 This sets the search up and reports on it; `steady_state` is the loop.
 """
 
-import math
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from stlisp import limits
-from stlisp.diagnostics import Error, Stage
-from stlisp.machine.runtime import Image, Runtime
 from stlisp.search.evaluate.fingerprints import Probes, probes_for
-from stlisp.search.evaluate.scoring import Scoring
-from stlisp.search.evaluate.templates import Stencils, make_stencils
+from stlisp.search.evaluate.templates import make_stencils
 from stlisp.search.gp import steady_state
+from stlisp.search.gp.island import (
+    NO_PROBES,
+    IslandContext,
+    Setup,
+    best_of,
+    depth_limits,
+    load_island,
+    new_island,
+    parameters_for,
+    require_trees,
+)
 from stlisp.search.gp.population import Population, new_population
-from stlisp.search.gp.steady_state import BREEDING, EXHAUSTED, KNOWN, SEEDING, STATE, Island, Plan
+from stlisp.search.gp.steady_state import BREEDING, EXHAUSTED, KNOWN, SEEDING, STATE, SteadyStateIsland
 from stlisp.search.gp.trees import NODE, Tree, new_walk
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.tables import Tables
 from stlisp.search.run import Run
+from stlisp.search.saved_state import require
 from stlisp.search.strategy import Advance, Arrays, Stop
 from stlisp.types.blocks import Block
 from stlisp.types.terms import is_tensor
@@ -28,9 +36,7 @@ from stlisp.types.tree import Call, Constant, FunctionReference, Hole, LocalRefe
 
 POPULATION = 10_000
 RANKS_PER_DECAY = 10  # the paper's parent scalars are about 1 - 10 / population
-INITIAL_DEPTH = 6
 MUTATION_DEPTH = 8
-ROOM_TO_GROW = 2  # the default greatest depth is this much more than the initial one
 KNOWN_FUNCTIONS = 1 << 17
 
 # An epoch is a share of the evaluations so far, so that progress shows however slow a score is.
@@ -42,38 +48,21 @@ def _population(arrays: Arrays) -> Population:
     return Population(*(arrays[name] for name in Population._fields))
 
 
-def _island(arrays: Arrays) -> Island:
-    return Island(arrays["state"], arrays["random"], arrays["best"], arrays["known"], _population(arrays))
+def _worker(setup: Setup, parent_scalar: float, breeds: bool, address: int, stop: Stop) -> Advance:
+    walk, errors, spare = new_walk(setup.tables), np.zeros(len(setup.scoring.rows)), np.zeros(0, NODE)
 
+    def advance(arrays: Arrays, allowance: int) -> int:
+        nonlocal spare
+        own, spent = [arrays[name] for name in ("state", "random", "seeds", "best", "known")], 0
+        while True:
+            island = SteadyStateIsland._make((*own, _population(arrays), parent_scalar, breeds))
+            done, is_full = steady_state.advance(address, setup, walk, errors, island, allowance - spent)
+            spent += done
+            if not is_full:
+                return spent
+            spare = _make_room(arrays, spare)
 
-@dataclass(frozen=True, eq=False)
-class _Context:
-    image: Image
-    tables: Tables
-    stencils: Stencils
-    scoring: Scoring
-    plan: Plan
-
-    def open(self, stop: Stop) -> Advance:
-        runtime = Runtime.from_image(self.image)
-        stop.guard(runtime)
-        walk, errors = new_walk(self.tables), np.zeros(len(self.scoring.rows))
-        fixed = runtime.address, self.tables, walk, self.stencils, self.scoring, errors, self.plan
-
-        spare = np.zeros(0, NODE)
-
-        def advance(arrays: Arrays, allowance: int) -> int:
-            nonlocal spare
-            spent = 0
-            while True:
-                done, is_full = steady_state.advance(*fixed, _island(arrays), allowance - spent)
-                runtime.raise_pending()
-                spent += done
-                if not is_full:
-                    return spent
-                spare = _make_room(arrays, spare)
-
-        return advance
+    return advance
 
 
 def _make_room(arrays: Arrays, spare: Tree) -> Tree:
@@ -88,25 +77,11 @@ def _make_room(arrays: Arrays, spare: Tree) -> Tree:
     return spare
 
 
-def depths(run: Run, grammar: Grammar) -> tuple[int, int, int]:
-    """The initial, mutation and greatest depths of trees, in which a sketch is one more node."""
-    settings, evolve = run.problem.settings, run.problem.form
-    sketch = int(evolve.sketch is not None)
-    least = grammar.least_depth - sketch
-    for name, given in (":max-depth", settings.max_depth), (":initial-depth", settings.initial_depth):
-        if given is not None and given < least:
-            message = f"{name} is {given}, but the shallowest program of these blocks has depth {least}"
-            raise Error.at(Stage.USAGE, message, evolve.place(name))
-    initial = settings.initial_depth or max(INITIAL_DEPTH, least)
-    most = min((settings.max_depth or initial + ROOM_TO_GROW) + sketch, limits.PROGRAM_DEPTH)
-    return min(initial + sketch, most), settings.mutation_depth or MUTATION_DEPTH, most
-
-
 def _probes(run: Run, grammar: Grammar) -> Probes:
     """Only for linear algebra, whose formulas are the same everywhere if they agree at a few points."""
     if all(map(_is_algebraic, {production.block for production in grammar.productions})):
         return probes_for(run.harness)
-    return Probes(np.zeros((0, 0), np.int64))
+    return NO_PROBES
 
 
 def _is_algebraic(block: Block | None) -> bool:
@@ -121,48 +96,19 @@ def _is_algebraic(block: Block | None) -> bool:
     return False
 
 
-def _plan(run: Run, grammar: Grammar, size: int, breeds: bool) -> Plan:
-    problem, settings = run.problem, run.problem.settings
-    scalar = settings.parent_scalar or max(0.5, 1 - RANKS_PER_DECAY / size)
-    goal = run.goal_loss
-    if goal is None:
-        goal = -math.inf if problem.form.fitness else 0.0
-    starts = grammar.parse_all(problem.form.start)
-    joined = np.concatenate([np.zeros(0, NODE), *starts])
-    ends = np.cumsum([0, *map(len, starts)])
-    return Plan(
-        breeds,
-        *depths(run, grammar),
-        float(scalar),
-        *run.parsimony,
-        float(goal),
-        joined,
-        ends,
-        _probes(run, grammar),
+def _check_population(tables: Tables, island: Arrays, breeds: bool) -> None:
+    state, census = island["state"][0], island["census"][0]
+    require(state["slot"] >= 0 and state["phase"] in (SEEDING, BREEDING, EXHAUSTED))
+    require(
+        (state["phase"] == BREEDING) <= census["members"] <= len(island["members"]) - len(island["brood"])
     )
-
-
-def _is_like(saved: Arrays, fresh: Arrays) -> bool:
-    """Only the pool has a length of its own."""
-
-    def layout(arrays: Arrays) -> dict[str, object]:
-        return {name: (a.dtype, a.ndim if name == "pool" else a.shape) for name, a in arrays.items()}
-
-    return layout(saved) == layout(fresh)
-
-
-def _counts_fit(saved: Arrays, plan: Plan) -> bool:
-    state, census = saved["state"][0], saved["census"][0]
-    room = len(saved["members"]) - len(saved["brood"])
-    return bool(
-        all(state[name] >= 0 for name in ("started", "slot", "best_size"))
-        and state["phase"] in (SEEDING, BREEDING, EXHAUSTED)
-        and (state["phase"] == BREEDING) <= census["members"] <= room
-        and 0 <= census["brood"] < len(saved["brood"])
-        and census["pool"] == len(saved["pool"])
-        and np.count_nonzero(saved["digests"]) == state["remembered"]
-        and state["remembered"] <= (0 if plan.breeds else len(saved["digests"]) // 2)
-    )
+    require(0 <= census["brood"] < len(island["brood"]) and census["pool"] == len(island["pool"]))
+    most_remembered = 0 if breeds else len(island["digests"]) // 2
+    require(np.count_nonzero(island["digests"]) == state["remembered"] <= most_remembered)
+    for name in "members", "brood":
+        group = island[name][: census[name]]
+        require_trees(tables, island["pool"], group["start"], group["size"])
+    require(steady_state.restore_digests(_population(island)))
 
 
 class SteadyState:
@@ -170,19 +116,20 @@ class SteadyState:
 
     def __init__(self, run: Run, name: str, memory: int | None = None) -> None:
         self._run, self.stage, self._grammar = run, name, run.harness.grammar
-        self._size = run.problem.settings.population or POPULATION
-        plan = _plan(run, self._grammar, self._size, breeds=memory is None)
-        stencils = make_stencils(run.harness, self._grammar)
-        tables, image = self._grammar.tables, run.harness.runtime.image()
-        self._context = _Context(image, tables, stencils, run.harness.scoring, plan)
-        self._walk = new_walk(tables)
-        state = np.zeros(1, STATE)
-        state["best_miss"] = math.inf
+        settings, grammar, self._breeds = run.problem.settings, self._grammar, memory is None
+        self._size, self._walk = settings.population or POPULATION, new_walk(grammar.tables)
+        parameters = parameters_for(run, *depth_limits(run, grammar), MUTATION_DEPTH)
+        starts, probes = grammar.parse_all(run.problem.form.start), _probes(run, grammar)
+        setup = Setup(
+            grammar.tables, make_stencils(run.harness, grammar), run.harness.scoring, probes, parameters
+        )
+        scalar = float(settings.parent_scalar or max(0.5, 1 - RANKS_PER_DECAY / self._size))
+        self._context = IslandContext(
+            run.harness.runtime.image(), partial(_worker, setup, scalar, self._breeds)
+        )
         self._island: Arrays = {
-            "state": state,
-            "random": run.random_state(),
-            "best": np.zeros(limits.PROGRAM_SIZE, NODE),
-            "known": np.zeros(KNOWN_FUNCTIONS if len(plan.probes.arguments) else 1, KNOWN),
+            **new_island(STATE, run.random_state(), starts, limits.PROGRAM_SIZE),
+            "known": np.zeros(KNOWN_FUNCTIONS if len(probes.arguments) else 1, KNOWN),
             **new_population(self._size if memory is None else 1)._asdict(),
         }
         if memory is not None:
@@ -191,14 +138,11 @@ class SteadyState:
     def step(self) -> bool:
         run = self._run
         quota = min(max(SHORTEST_EPOCH, run.evaluations // EPOCH_SHARE), LONGEST_EPOCH)
-        before = self._best()
-        run.advance(
-            self._context,
-            [self._island],
-            min(quota, (run.generation_limit + 1) * self._size - run.evaluations),
-        )
+        before = best_of(self._island)
+        allowed = (run.generation_limit + 1) * self._size - run.evaluations
+        run.advance(self._context, [self._island], min(quota, allowed))
         run.reach_generation(max(0, run.evaluations // self._size - 1))
-        if (best := self._best()) != before:
+        if (best := best_of(self._island)) != before:
             run.propose(self._grammar.datum(best), self.stage)
         if self._island["census"]["members"]:
             run.record(*steady_state.mean_shape(self._grammar.tables, self._walk, _population(self._island)))
@@ -206,19 +150,13 @@ class SteadyState:
 
     def save(self) -> Arrays:
         island = self._island
-        digests = np.zeros_like(island["digests"]) if self._context.plan.breeds else island["digests"]
+        digests = np.zeros_like(island["digests"]) if self._breeds else island["digests"]
         return island | {"pool": island["pool"][: island["census"]["pool"][0]], "digests": digests}
 
     def load(self, state: Arrays) -> None:
-        if not _is_like(state, self._island) or not _counts_fit(state, self._context.plan):
-            raise ValueError("the population's arrays do not fit this search")
-        if not steady_state.restore(self._grammar.tables, self._walk, _island(state)):
-            raise ValueError("the population holds something that is not a program")
-        self._island = dict(state)
-
-    def _best(self) -> list[int]:
-        nodes: list[int] = self._island["best"][: self._island["state"]["best_size"][0]].tolist()
-        return nodes
+        island = load_island(self._grammar.tables, state, self._island, ["pool"])
+        _check_population(self._grammar.tables, island, self._breeds)
+        self._island = island
 
 
 def start(run: Run) -> SteadyState:

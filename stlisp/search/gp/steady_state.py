@@ -12,19 +12,27 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
 from stlisp.machine.calls import mark
 from stlisp.machine.jit import entry, inline
 from stlisp.machine.state import Machine, attach
-from stlisp.search.arrays import Records, copy_array, record
+from stlisp.search.arrays import Records, record
 from stlisp.search.chance import RandomState, uniform
-from stlisp.search.evaluate.fingerprints import Probes, probe
-from stlisp.search.evaluate.scoring import Errors, Score, Scoring, score
-from stlisp.search.evaluate.templates import Stencils, install
+from stlisp.search.evaluate.fingerprints import probe
+from stlisp.search.evaluate.scoring import Errors, Score, score
+from stlisp.search.evaluate.templates import install
 from stlisp.search.gp import population as ranks
 from stlisp.search.gp import trees
+from stlisp.search.gp.island import (
+    Parameters,
+    Setup,
+    keep_if_best,
+    meets_goal,
+    next_seed,
+    state_record,
+    with_parsimony,
+)
 from stlisp.search.gp.population import Population, Selection
 from stlisp.search.gp.trees import Tree, Walk
 from stlisp.search.grammar.tables import Tables
@@ -34,87 +42,64 @@ CROSSOVER_SHARE = 0.3  # the paper gives none
 PATIENCE = 20_000  # this many attempts in a row that give nothing new end a phase
 SAMPLED_MEMBERS = 256
 
-STATE = record(
-    phase=np.int64,
-    started=np.int64,  # trees of `:start` that have been used
-    slot=np.int64,
-    failures=np.int64,
-    remembered=np.int64,  # digests, in random search
-    best_size=np.int64,
-    best_miss=np.float64,
-    best_loss=np.float64,
-)
-
-
+STATE = state_record(phase=np.int64, slot=np.int64, remembered=np.int64)  # random search remembers digests
 KNOWN = record(digest=np.int64, loss=np.float64)
 
 
-class Plan(NamedTuple):
-    breeds: bool
-    initial_depth: int
-    mutation_depth: int
-    max_depth: int
-    parent_scalar: float
-    miss_per_node: float
-    loss_per_node: float
-    goal: float  # the loss at which a tree that misses no example ends the epoch
-    starts: Tree  # one after another
-    start_ends: NDArray[np.int64]  # after a 0
-    probes: Probes
-
-
-class Island(NamedTuple):
+class SteadyStateIsland(NamedTuple):
     state: Records
     random: RandomState
+    seeds: Tree
     best: Tree
     known: Records  # losses by the digest of a function's results on the probes
     population: Population
+    parent_scalar: float
+    breeds: bool  # it does not in random search
 
 
 @inline
-def _seed(tables: Tables, walk: Walk, plan: Plan, island: Island, child: Tree) -> int:
-    state = island.state[0]
-    if state["started"] < len(plan.start_ends) - 1:
-        start = plan.starts[plan.start_ends[state["started"]] : plan.start_ends[state["started"] + 1]]
-        state["started"] += 1
-        copy_array(start, child)
-        return len(start)
+def _seed(setup: Setup, walk: Walk, island: SteadyStateIsland, child: Tree) -> int:
+    tables, parameters, state = setup.tables, setup.parameters, island.state[0]
+    if state["seeded"] < len(island.seeds):
+        return next_seed(tables, state, island.seeds, child)
     ramp, method = divmod(state["slot"], trees.METHODS)
     state["slot"] += 1
-    depth = 2 + ramp % (plan.initial_depth - 1) if plan.initial_depth > 1 else 1
+    depth = 2 + ramp % (parameters.initial_depth - 1) if parameters.initial_depth > 1 else 1
     return trees.grow(
-        tables, walk, island.random, trees.root_of(tables), depth, method, plan.max_depth, child
+        tables, walk, island.random, trees.root_of(tables), depth, method, parameters.max_depth, child
     )
 
 
 @inline
-def _breed(tables: Tables, walk: Walk, plan: Plan, island: Island, chances: Selection, child: Tree) -> int:
-    random = island.random
+def _breed(setup: Setup, walk: Walk, island: SteadyStateIsland, chances: Selection, child: Tree) -> int:
+    tables, parameters, random = setup.tables, setup.parameters, island.random
     parent = ranks.select(island.population, chances, random)
     if uniform(random) >= CROSSOVER_SHARE:
-        return trees.mutate(tables, walk, random, parent, plan.mutation_depth, plan.max_depth, child)
+        return trees.mutate(
+            tables, walk, random, parent, parameters.mutation_depth, parameters.max_depth, child
+        )
     donor = ranks.select(island.population, chances, random)
-    return trees.cross(tables, walk, random, parent, donor, plan.max_depth, child)
+    return trees.cross(tables, walk, random, parent, donor, parameters.max_depth, child)
 
 
 @inline
-def _score(m: Machine, scoring: Scoring, errors: Errors, plan: Plan, island: Island) -> Score:
+def _score(m: Machine, setup: Setup, errors: Errors, island: SteadyStateIsland) -> Score:
     """A function that has been simulated before gets the same loss, unless that could make it the best.
 
     A failure is not passed on, because another form of the function may be defined where this one is not.
     """
-    digest = probe(m, scoring, plan.probes) if len(plan.probes.arguments) else 0
+    digest = probe(m, setup.scoring, setup.probes) if len(setup.probes.arguments) else 0
     known = island.known[digest & (len(island.known) - 1)]
     if digest and known["digest"] == digest and known["loss"] > island.state[0]["best_loss"]:
         return Score(0.0, known["loss"])
-    result = score(m, scoring, errors)
+    result = score(m, setup.scoring, errors)
     if digest and result.loss < math.inf and not m.state.stop:
         known["digest"], known["loss"] = digest, result.loss
     return result
 
 
 @inline
-def _remember(island: Island, digest: int) -> None:
+def _remember(island: SteadyStateIsland, digest: int) -> None:
     """When the set is half full it is emptied, so that a long search stays at a steady size."""
     digests, state = island.population.digests, island.state[0]
     if 2 * state["remembered"] >= len(digests):
@@ -125,80 +110,64 @@ def _remember(island: Island, digest: int) -> None:
 
 
 @inline
-def _is_best(island: Island, tree: Tree, result: Score) -> bool:
-    """Keeps it if so."""
-    state = island.state[0]
-    standing = state["best_miss"], state["best_loss"], state["best_size"]
-    if (result.miss, result.loss, len(tree)) >= standing:
-        return False
-    state["best_miss"], state["best_loss"], state["best_size"] = result.miss, result.loss, len(tree)
-    copy_array(tree, island.best)
-    return True
-
-
-@inline
-def _move_on(plan: Plan, island: Island) -> None:
+def _move_on(island: SteadyStateIsland) -> None:
     """Ends a phase that has filled the population, or has run out of new trees."""
     state, population = island.state[0], island.population
     count = ranks.head_count(population)
     if state["failures"] >= PATIENCE or (state["phase"] == SEEDING and count == ranks.capacity(population)):
-        state["phase"] = state["phase"] + 1 if plan.breeds and count else EXHAUSTED
+        state["phase"] = state["phase"] + 1 if island.breeds and count else EXHAUSTED
         state["failures"] = 0
         ranks.settle(population)
 
 
 @entry("the search")
 def advance(
-    address: int,
-    tables: Tables,
-    walk: Walk,
-    stencils: Stencils,
-    scoring: Scoring,
-    errors: Errors,
-    plan: Plan,
-    island: Island,
-    allowance: int,
+    address: int, setup: Setup, walk: Walk, errors: Errors, island: SteadyStateIsland, allowance: int
 ) -> tuple[int, bool]:
     """The evaluations done, and whether it paused because the pool of trees is full."""
     m, state, population = attach(address), island.state[0], island.population
     mark(m, CANDIDATE_WORDS)
-    chances, done = ranks.selection(0, plan.parent_scalar), 0
+    chances, done = ranks.selection(0, island.parent_scalar), 0
     while done < allowance and state["phase"] != EXHAUSTED and not m.state.stop:
         child = ranks.nursery(population)
         if len(child) < PROGRAM_SIZE:
             return done, True
         if chances.ranks != population.census[0]["members"]:
-            chances = ranks.selection(population.census[0]["members"], plan.parent_scalar)
+            chances = ranks.selection(population.census[0]["members"], island.parent_scalar)
         if state["phase"] == SEEDING:
-            child = child[: _seed(tables, walk, plan, island, child)]
+            child = child[: _seed(setup, walk, island, child)]
         else:
-            child = child[: _breed(tables, walk, plan, island, chances, child)]
+            child = child[: _breed(setup, walk, island, chances, child)]
         digest = trees.digest_of(child)
         is_new = len(child) > 0 and not population.digests[ranks.slot_of(population.digests, digest)]
-        if not (is_new and install(m, stencils, scoring, child)):
+        if not (is_new and install(m, setup.stencils, setup.scoring, child)):
             state["failures"] += 1
-            _move_on(plan, island)
+            _move_on(island)
             continue
-        result = _score(m, scoring, errors, plan, island)
+        result = _score(m, setup, errors, island)
         if m.state.stop:
             break
         done, state["failures"] = done + 1, 0
-        if _enrol(plan, island, child, digest, result):
+        if _enrol(setup.parameters, island, child, digest, result):
             break
     return done, False
 
 
 @inline
-def _enrol(plan: Plan, island: Island, child: Tree, digest: int, result: Score) -> bool:
+def _enrol(
+    parameters: Parameters, island: SteadyStateIsland, child: Tree, digest: int, result: Score
+) -> bool:
     """Whether the child is the best so far and meets the goal."""
-    size, is_best = len(child), _is_best(island, child, result)
-    if plan.breeds:
-        taxed = Score(result.miss + plan.miss_per_node * size, result.loss + plan.loss_per_node * size)
-        ranks.admit(island.population, size, digest, taxed)
-        _move_on(plan, island)
+    size = len(child)
+    is_best = keep_if_best(island.state[0], island.best, child, size, result)
+    if island.breeds:
+        ranks.admit(
+            island.population, size, digest, with_parsimony(parameters, result.miss, result.loss, size)
+        )
+        _move_on(island)
     else:
         _remember(island, digest)
-    return is_best and result.miss == 0 and result.loss <= plan.goal
+    return is_best and meets_goal(parameters, result)
 
 
 @entry("the search")
@@ -207,23 +176,17 @@ def compact(population: Population, pool: Tree) -> None:
 
 
 @entry("the search")
-def restore(tables: Tables, walk: Walk, island: Island) -> bool:
-    """Whether every tree of a saved island is one. Enters the members' digests, which are not saved."""
-    population, census = island.population, island.population.census[0]
+def restore_digests(population: Population) -> bool:
+    """Enters the digests of a loaded population, which are not saved. Says whether they are all different."""
+    census = population.census[0]
     for group in (population.members[: census["members"]], population.brood[: census["brood"]]):
         for member in group:
-            tree = ranks.tree_of(population, member)
-            member["digest"] = digest = trees.digest_of(tree)
+            member["digest"] = digest = trees.digest_of(ranks.tree_of(population, member))
             slot = ranks.slot_of(population.digests, digest)
-            if (
-                len(tree) != member["size"]
-                or not trees.is_tree(tables, walk, tree)
-                or population.digests[slot]
-            ):
+            if population.digests[slot]:
                 return False
             population.digests[slot] = digest
-    size = island.state[0]["best_size"]
-    return bool(size == 0 or trees.is_tree(tables, walk, island.best[:size]))
+    return True
 
 
 @entry("the search")

@@ -7,9 +7,11 @@ is replaced after a random lifetime.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
+from stlisp.search.gp.island import IslandContext
 from stlisp.search.regression import patterns
 from stlisp.search.regression.breeding import ARRIVALS, COSTS, LONGEST_MEMBER, Laws
 from stlisp.search.regression.fitting import new_fit
@@ -22,6 +24,7 @@ from stlisp.search.regression.islands import (
     Charter,
     Habitat,
     new_island,
+    new_worker,
     news,
     restored,
     send,
@@ -66,8 +69,9 @@ class Archipelago:
         self._run, self._vocabulary, self._front, self._normal = run, vocabulary, front, normal
         self._seeds = self._first_seeds = self._short(seeds)
         self._other_views, self._quick_sample = repertoire.other_views(), repertoire.grounds[QUICK].sample
-        self._habitats = [self._habitat(ground) for ground in repertoire.grounds]
-        self._enriched = self._habitats[QUICK]
+        self._rows = [len(ground.sample) for ground in repertoire.grounds]
+        self._contexts = [self._context(ground) for ground in repertoire.grounds]
+        self._enriched = self._contexts[QUICK]
         self._islands: dict[tuple[int, int], Arrays] = {}
         self.epochs = 0
 
@@ -78,18 +82,18 @@ class Archipelago:
 
     def enrich(self, ground: Ground, seeds: Sequence[Formula]) -> None:
         """Quick islands will use this bank, which is on their rows, every other epoch."""
-        self._enriched, self._seeds = self._habitat(ground), self._first_seeds + 3 * self._short(seeds)
+        self._enriched, self._seeds = self._context(ground), self._first_seeds + 3 * self._short(seeds)
 
     def breed(self) -> list[Formula] | None:
         """One epoch. Gives the new members that may belong on the front, or None if it was cut short."""
         run, kind = self._run, self._next_kind()
-        habitat = self._enriched if kind == QUICK and self.epochs % 2 else self._habitats[kind]
+        context = self._enriched if kind == QUICK and self.epochs % 2 else self._contexts[kind]
         length = min(1 + max(0, self.epochs - SHORT_EPOCHS) // EPOCHS_PER_QUOTA, MOST_QUOTAS)
         islands = [self._island(kind, slot) for slot in range(ISLANDS[kind] // (2 if length < 3 else 1))]
         quota = QUOTA * length
-        quota = min(quota, quota * 4 * FEW_ROWS // habitat.inputs.shape[1])
+        quota = min(quota, quota * 4 * FEW_ROWS // self._rows[kind])
         before = run.evaluations
-        run.advance(habitat, islands, quota)
+        run.advance(context, islands, quota)
         if run.evaluations - before < quota * len(islands):
             return None
         self.epochs += 1
@@ -111,10 +115,12 @@ class Archipelago:
 
     def load(self, state: Arrays, epochs: int) -> None:
         self.epochs = epochs
-        for kind, (count, habitat) in enumerate(zip(ISLANDS, self._habitats, strict=True)):
+        for kind, count in enumerate(ISLANDS):
+            is_quick = self._rows[kind] == self._rows[QUICK]  # on few rows, both kinds have the same sample
+            transforms = PLAIN_VIEWS + len(self._other_views) * is_quick
             for slot in range(count):
                 if own := part_of(state, f"{kind}-{slot}"):
-                    self._islands[kind, slot] = restored(own, self._vocabulary, len(habitat.views))
+                    self._islands[kind, slot] = restored(own, self._vocabulary, transforms)
 
     def _unviewed(self, shape: Formula, number: int) -> Formula:
         """From a formula for one view of the target, one for the target."""
@@ -191,7 +197,7 @@ class Archipelago:
             vocabulary.sketch, *(leaf() for _ in range(vocabulary.operators[vocabulary.sketch].arity))
         )
 
-    def _habitat(self, ground: Ground) -> Habitat:
+    def _context(self, ground: Ground) -> IslandContext:
         vocabulary, sample = self._vocabulary, ground.sample
         table, draws = patterns.compiled(vocabulary, ground.shapes)
         stock = Stock(
@@ -204,17 +210,9 @@ class Archipelago:
         weightings = [sample.weights, balanced(relative(np.abs(sample.target), CUSHION), sample.target)]
         views = [View(sample.target, weights, patterns.operand(0)) for weights in weightings]
         views += self._other_views if sample is self._quick_sample else []
+        shared = Habitat(sample.inputs, views, stock, table, laws, vocabulary.is_scaled, sample.calls)
         image = self._run.harness.runtime.image() if vocabulary.called else None
-        return Habitat(
-            sample.inputs,
-            views,
-            stock,
-            table,
-            laws,
-            vocabulary.is_scaled,
-            sample.calls,
-            image,
-        )
+        return IslandContext(image, partial(new_worker, shared))
 
 
 def _loosened(leaf: Formula) -> Formula:

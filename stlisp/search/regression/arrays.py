@@ -20,7 +20,6 @@ from stlisp.search.regression.numerals import NUMERAL_NAMES, Scribe
 from stlisp.search.regression.operators import ADD, FITTED, INPUT, MULTIPLY, Floats, Indexes
 from stlisp.search.regression.pareto import OPENING, Front, Member, most_constants
 from stlisp.search.regression.sample import Sample, relative
-from stlisp.search.regression.saving import counts_in, require
 from stlisp.search.regression.snapping import shortened, snapped
 from stlisp.search.regression.toolbox import (
     Toolbox,
@@ -31,6 +30,7 @@ from stlisp.search.regression.toolbox import (
     tolerance_of,
 )
 from stlisp.search.run import Run
+from stlisp.search.saved_state import counts_in, require
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum
 from stlisp.types.terms import FLOAT, VECTOR, is_a, is_tensor

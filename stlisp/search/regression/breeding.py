@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.jit import entry, inline, kernel
+from stlisp.search.arrays import copy_array
 from stlisp.search.chance import RandomState, below, uniform
 from stlisp.search.grammar.costs import LEAF_COST
 from stlisp.search.regression.columns import PURPOSE
 from stlisp.search.regression.drafts import (
     apply_pattern,
-    copy_nodes,
     copy_subtree,
     neutral_for,
     push_constant,
@@ -124,7 +124,7 @@ def _select(island: Island, out: Tree) -> int:
     if island.losses[cost, rival] == math.inf:
         cost, rival = _best_up_to(island, island.ceiling)
     row = island.members[cost, rival]
-    return copy_nodes(row[LONGEST_MEMBER - _length(row) :], out)
+    return copy_array(row[LONGEST_MEMBER - _length(row) :], out)
 
 
 @inline
@@ -140,7 +140,7 @@ def _admit(island: Island, tree: Tree, cost: int, loss: float) -> None:
             if abs(island.losses[each, rival] - loss) <= SAME_LOSS * loss:
                 return
     island.losses[cost, worst], island.is_new[cost, worst] = loss, True
-    copy_nodes(tree, island.members[cost, worst][LONGEST_MEMBER - len(tree) :])
+    copy_array(tree, island.members[cost, worst][LONGEST_MEMBER - len(tree) :])
 
 
 @kernel
@@ -176,7 +176,7 @@ def _rear(
         if not _neutralise(fit, child, count):
             break
         child = child[
-            : push_nodes(studio.desk.numbers, child, 0, studio.draft[: copy_nodes(child, studio.draft)])
+            : push_nodes(studio.desk.numbers, child, 0, studio.draft[: copy_array(child, studio.draft)])
         ]
     cost = _cost(laws, child)
     if cost > island.ceiling:
@@ -191,7 +191,7 @@ def _rear(
 def _swap(laws: Laws, random: RandomState, site: Site, child: Tree) -> int:
     """The node becomes another operator, if the one drawn takes as many operands."""
     op, arity = laws.swaps[below(random, len(laws.swaps))]
-    count = copy_nodes(site.tree[: site.node + 1], child)
+    count = copy_array(site.tree[: site.node + 1], child)
     child[site.node]["op"] = op
     return count if arity == site.tree[site.node]["arity"] else 0
 
@@ -202,14 +202,14 @@ def _hoist(random: RandomState, site: Site, child: Tree) -> int:
     tree, root = site.tree, site.node - 1
     for _ in range(below(random, tree[site.node]["arity"])):
         root -= tree[root]["length"]
-    count = copy_nodes(tree[: start_of(tree, site.node)], child)
+    count = copy_array(tree[: start_of(tree, site.node)], child)
     return count + copy_subtree(tree, root, child[count:])
 
 
 @inline
 def _flatten(sheet: Sheet, fit: Fit, studio: Studio, site: Site, child: Tree) -> int:
     """A constant that is added or multiplied goes, and any other node becomes a constant."""
-    count, neutral = copy_nodes(site.tree[: start_of(site.tree, site.node)], child), neutral_for(*site)
+    count, neutral = copy_array(site.tree[: start_of(site.tree, site.node)], child), neutral_for(*site)
     if site.tree[site.node]["op"] == FITTED and neutral >= 0:
         return push_constant(child, count, FIXED, neutral)
     return push_constant(child, count, FITTED, aim(sheet, fit, studio.lens, site, ADD_TO)[1])
@@ -220,8 +220,8 @@ def _graft(studio: Studio, site: Site, term_size: int, pattern: int, child: Tree
     """The pattern takes the node and, if it has two operands, the term in `studio.source`."""
     if pattern < 0 or (studio.desk.patterns.arities[pattern] > 1) != (term_size > 0):
         return 0
-    count = copy_nodes(site.tree[: site.node + 1], child)
-    count += copy_nodes(studio.source[:term_size], child[count:])
+    count = copy_array(site.tree[: site.node + 1], child)
+    count += copy_array(studio.source[:term_size], child[count:])
     return apply_pattern(studio.desk, child, count, pattern)
 
 
@@ -282,8 +282,8 @@ def _step(
         count = push_nodes(studio.desk.numbers, child, count, site.tree[site.node + 1 :]) if count else 0
         count, loss = _rear(sheet, fit, studio, laws, island, child[:count])
         if loss < least:
-            least, best_size = loss, copy_nodes(child[:count], nursery.favourite)
-    return copy_nodes(nursery.favourite[:best_size], nursery.parent), tries
+            least, best_size = loss, copy_array(child[:count], nursery.favourite)
+    return copy_array(nursery.favourite[:best_size], nursery.parent), tries
 
 
 @kernel
@@ -302,8 +302,8 @@ def _strip(
         count = push_nodes(studio.desk.numbers, child, count, site.tree[site.node + 1 :])
         count, loss = _rear(sheet, fit, studio, laws, island, child[: count if count < size else 0])
         if loss < least:
-            least, best_size = loss, copy_nodes(child[:count], nursery.favourite)
-    return copy_nodes(nursery.favourite[:best_size], nursery.parent)
+            least, best_size = loss, copy_array(child[:count], nursery.favourite)
+    return copy_array(nursery.favourite[:best_size], nursery.parent)
 
 
 @entry(PURPOSE)
@@ -320,7 +320,7 @@ def breed(
 ) -> int:
     """Gives the number of children tried: `allowance`, unless it is stopped."""
     first, done = island.arrivals[0], 0
-    size = copy_nodes(first[LONGEST_MEMBER - _length(first) :], nursery.parent) if island.strips else 0
+    size = copy_array(first[LONGEST_MEMBER - _length(first) :], nursery.parent) if island.strips else 0
     while size and not stop[0]:
         size = _strip(sheet, fit, studio, laws, island, nursery, size)
     for row in island.arrivals:

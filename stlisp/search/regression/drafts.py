@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.machine.jit import inline, kernel
+from stlisp.search.arrays import copy_array
 from stlisp.search.regression.columns import run_primitive
 from stlisp.search.regression.interpreter import LONGEST, Tree, start_of
 from stlisp.search.regression.operators import (
@@ -53,15 +54,8 @@ def is_constant(tree: Tree, index: int) -> bool:
 
 
 @inline
-def copy_nodes(source: Tree, target: Tree) -> int:
-    for index in range(len(source)):
-        target[index] = source[index]
-    return len(source)
-
-
-@inline
 def copy_subtree(tree: Tree, root: int, target: Tree) -> int:
-    return copy_nodes(tree[start_of(tree, root) : root + 1], target)
+    return copy_array(tree[start_of(tree, root) : root + 1], target)
 
 
 @inline
@@ -89,7 +83,7 @@ def push_operator(numbers: Floats, draft: Tree, count: int, op: int, arity: int)
     if op <= DIVIDE and _is_neutral(draft, last, op):
         return last
     if op in (ADD, MULTIPLY) and start_of(draft, last) == first + 1 and _is_neutral(draft, first, op):
-        return first + copy_nodes(draft[first + 1 : count], draft[first:])
+        return first + copy_array(draft[first + 1 : count], draft[first:])
     push_constant(draft, count, op, 0.0)
     draft[count]["arity"], draft[count]["length"] = arity, count - first + 1
     return count + 1
@@ -113,7 +107,7 @@ def apply_pattern(desk: Desk, draft: Tree, count: int, pattern: int) -> int:
     arity = patterns.arities[pattern]
     for _ in range(arity):
         count = start_of(draft, count - 1)
-    size = copy_nodes(draft[count:end], desk.aside)
+    size = copy_array(draft[count:end], desk.aside)
     for index in range(patterns.starts[pattern], patterns.starts[pattern + 1]):
         node = patterns.nodes[index]
         if node["op"] == OPERAND:

@@ -1,12 +1,10 @@
 """Islands of formulas as plain arrays, and the worker that breeds them on one sample of rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from stlisp.machine.runtime import Image, Runtime
 from stlisp.search.chance import RandomState
 from stlisp.search.regression.breeding import (
     ARRIVALS,
@@ -25,11 +23,12 @@ from stlisp.search.regression.formula import Formula, decode, nodes, packed, unp
 from stlisp.search.regression.interpreter import NODE, Tree, new_sheet
 from stlisp.search.regression.operators import Floats
 from stlisp.search.regression.sample import EXACT, rounding_floor
-from stlisp.search.regression.saving import checked, like, require
+from stlisp.search.regression.saving import checked
 from stlisp.search.regression.scanning import new_dictionary, new_lens
 from stlisp.search.regression.target_transforms import View
 from stlisp.search.regression.variation import BATCH, LONGEST_TERM, Stock, Studio
 from stlisp.search.regression.vocabulary import Vocabulary
+from stlisp.search.saved_state import arrays_like, require
 from stlisp.search.strategy import Advance, Arrays, Stop
 
 AGE, LIFETIME, CEILING, VIEW, STRIPS = range(5)  # an island's `plan`
@@ -61,8 +60,7 @@ def new_island(random: RandomState, charter: Charter) -> Arrays:
 
 def restored(state: Arrays, vocabulary: Vocabulary, views: int) -> Arrays:
     """Raises ValueError unless these are an island's arrays."""
-    fresh = new_island(np.zeros(1, np.uint64), Charter(0, 0))
-    island = {name: like(state, name, array.dtype, array.shape) for name, array in fresh.items()}
+    island = arrays_like(state, new_island(np.zeros(1, np.uint64), Charter(0, 0)))
     require(0 <= island["plan"][CEILING] < COSTS and 0 <= island["plan"][VIEW] < views)
     members, arrivals = (
         island[name].view(NODE).reshape(-1, LONGEST_MEMBER) for name in ("members", "arrivals")
@@ -96,9 +94,8 @@ def _new_studio(patterns: Patterns, rows: int) -> Studio:
     return Studio(desk, new_lens(rows), improvised, batch, _trees(ROOM), _trees(ROOM))
 
 
-@dataclass(frozen=True, eq=False)
-class Habitat:
-    """All that islands share. Only blocks of the user's need the machine's `image`."""
+class Habitat(NamedTuple):
+    """Holds all that the islands on one sample of rows share."""
 
     inputs: Floats
     views: Sequence[View]
@@ -107,28 +104,19 @@ class Habitat:
     laws: Laws
     is_scaled: bool
     calls: Calls
-    image: Image | None
 
-    def open(self, stop: Stop) -> Advance:
-        calls, runtime = self.calls, self.image and Runtime.from_image(self.image)
-        if runtime:
-            stop.guard(runtime)
-            calls = calls._replace(machine=runtime.address)
-        sheet, studio = new_sheet(self.inputs, calls), _new_studio(self.patterns, self.inputs.shape[1])
-        fits = [
-            new_fit(target, weights, self.is_scaled, EXACT * rounding_floor(weights * target))
-            for target, weights, _ in self.views
-        ]
-        nursery = Nursery(_trees(ROOM), _trees(ROOM), _trees(ROOM))
 
-        def advance(arrays: Arrays, allowance: int) -> int:
-            members, arrivals = arrays["members"].view(NODE), arrays["arrivals"].view(NODE)
-            ceiling, fit = int(arrays["plan"][CEILING]), fits[arrays["plan"][VIEW]]
-            standings, strips = (arrays["losses"], arrays["is_new"]), bool(arrays["plan"][STRIPS])
-            island = Island(members, *standings, arrivals, arrays["random"], ceiling, strips)
-            done = breed(sheet, fit, studio, self.stock, self.laws, island, nursery, allowance, stop.word)
-            if runtime:
-                runtime.raise_pending()
-            return done
+def new_worker(habitat: Habitat, address: int, stop: Stop) -> Advance:
+    inputs, views, stock, patterns, laws, is_scaled, calls = habitat
+    sheet, studio = new_sheet(inputs, calls._replace(machine=address)), _new_studio(patterns, inputs.shape[1])
+    fits = [new_fit(y, weights, is_scaled, EXACT * rounding_floor(weights * y)) for y, weights, _ in views]
+    nursery = Nursery(_trees(ROOM), _trees(ROOM), _trees(ROOM))
 
-        return advance
+    def advance(arrays: Arrays, allowance: int) -> int:
+        members, arrivals = arrays["members"].view(NODE), arrays["arrivals"].view(NODE)
+        ceiling, fit = int(arrays["plan"][CEILING]), fits[arrays["plan"][VIEW]]
+        standings, strips = (arrays["losses"], arrays["is_new"]), bool(arrays["plan"][STRIPS])
+        island = Island(members, *standings, arrivals, arrays["random"], ceiling, strips)
+        return breed(sheet, fit, studio, stock, laws, island, nursery, allowance, stop.word)
+
+    return advance

@@ -1,6 +1,4 @@
-"""Checks on a saved search, which may have been tampered with: kernels trust every number in a tree."""
-
-from collections.abc import Sequence
+"""Reads saved formulas back, and checks every number in them, since kernels trust those."""
 
 import numpy as np
 
@@ -8,29 +6,12 @@ from stlisp.search.regression.formula import Formula, decode, encode, nodes, unp
 from stlisp.search.regression.interpreter import LONGEST, NODE, Tree
 from stlisp.search.regression.operators import FITTED, FIXED, INPUT
 from stlisp.search.regression.vocabulary import Vocabulary
+from stlisp.search.saved_state import array_in, require
 from stlisp.search.strategy import Arrays
 
 
-def require(is_sound: object) -> None:
-    if not is_sound:
-        raise ValueError("the saved formulas do not fit this search")
-
-
-def like(state: Arrays, name: str, dtype: object, shape: Sequence[int | None]) -> np.ndarray:
-    """A copy of the named array. None in `shape` stands for any length."""
-    require(name in state and state[name].dtype == dtype and state[name].ndim == len(shape))
-    require(all(wanted in (None, found) for wanted, found in zip(shape, state[name].shape, strict=True)))
-    return state[name].copy()
-
-
-def counts_in(state: Arrays, count: int) -> list[int]:
-    counts = like(state, "counts", np.int64, [count])
-    require(np.all(counts >= 0))
-    return list(counts.tolist())
-
-
 def formulas_in(state: Arrays, name: str, vocabulary: Vocabulary) -> list[Formula]:
-    rows = like(state, name, np.int64, [None, LONGEST * NODE.itemsize // 8]).view(NODE)
+    rows = array_in(state, name, np.int64, [None, LONGEST * NODE.itemsize // 8]).view(NODE)
     return [checked(row, vocabulary) for row in rows]
 
 

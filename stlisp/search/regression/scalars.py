@@ -15,10 +15,11 @@ from stlisp.search.regression.calm import calmly
 from stlisp.search.regression.formula import Formula, packed
 from stlisp.search.regression.pareto import BREEDING, OPENING
 from stlisp.search.regression.repertoire import Repertoire
-from stlisp.search.regression.saving import counts_in, formulas_in, require
+from stlisp.search.regression.saving import formulas_in
 from stlisp.search.regression.shortlist import Shortlist
 from stlisp.search.regression.table import Table
 from stlisp.search.run import Run
+from stlisp.search.saved_state import counts_in, require
 from stlisp.search.strategy import Arrays
 
 FIRST_REVIEW = 2  # in epochs

@@ -15,10 +15,11 @@ from stlisp.search.regression.operators import FITTED
 from stlisp.search.regression.pareto import BREEDING, OPENING, Front, Member, most_constants
 from stlisp.search.regression.poles import Surroundings
 from stlisp.search.regression.sample import THOROUGH, scaled
-from stlisp.search.regression.saving import formulas_in, like, require
+from stlisp.search.regression.saving import formulas_in
 from stlisp.search.regression.snapping import shortened
 from stlisp.search.regression.table import Table
 from stlisp.search.run import Run
+from stlisp.search.saved_state import array_in, require
 from stlisp.search.strategy import Arrays
 
 MAIN_ROWS = 4096
@@ -95,7 +96,7 @@ class Shortlist:
         return {"front": trees, "standings": np.array(standings, float).reshape(-1, 5)}
 
     def load(self, state: Arrays) -> None:
-        standings = like(state, "standings", np.float64, [None, 5])
+        standings = array_in(state, "standings", np.float64, [None, 5])
         require(np.all((standings >= 0) & (standings < 2**31)))
         saved = zip(formulas_in(state, "front", self._vocabulary), standings.tolist(), strict=True)
         for formula, (cost, loss, is_polished, reign, was_bred) in saved:

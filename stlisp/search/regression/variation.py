@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 from stlisp.machine.jit import inline, kernel
+from stlisp.search.arrays import copy_array
 from stlisp.search.chance import RandomState, below, uniform
 from stlisp.search.regression.columns import add_multiple, dot, multiply, scale
 from stlisp.search.regression.drafts import (
@@ -21,7 +22,6 @@ from stlisp.search.regression.drafts import (
     SLOPE,
     Desk,
     apply_pattern,
-    copy_nodes,
     copy_subtree,
 )
 from stlisp.search.regression.fitting import OFFSET, Fit, assess, linearise, normalise
@@ -142,13 +142,13 @@ def _improvise(
         if one_in(random, 6):
             count = _push_part(studio.desk, stock, random, donor, draft, 0)
         else:
-            count = copy_nodes(core, draft)
+            count = copy_array(core, draft)
             for _ in range(1 + one_in(random, 2) + one_in(random, 4)):
                 count = _wrap(sheet, studio, stock, random, count, donor if one_in(random, 2) else core)
         if count > LONGEST_TERM:
-            count = copy_nodes(core, draft)
+            count = copy_array(core, draft)
         enter(studio.improvised, index, sheet.cells[run(sheet, draft[:count])], True)
-        studio.improvised.terms[index]["cost"] = copy_nodes(draft[:count], studio.batch[index])
+        studio.improvised.terms[index]["cost"] = copy_array(draft[:count], studio.batch[index])
 
 
 @kernel
@@ -213,7 +213,7 @@ def nominate(
         return kind, 0
     kind, term = _estimate(studio.desk.estimates, found, level, kind), terms.terms[found.term]
     if is_improvised:
-        return kind, copy_nodes(studio.batch[found.term][: term["cost"]], studio.source)
+        return kind, copy_array(studio.batch[found.term][: term["cost"]], studio.source)
     return kind, _push_term(studio.desk, stock.recipes[term["number"]], studio.source, 0)
 
 

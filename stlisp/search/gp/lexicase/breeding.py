@@ -19,11 +19,12 @@ from stlisp.search.chance import RandomState, below
 from stlisp.search.enumerate.entries import ITEMS_PER_TICK, ticks_of
 from stlisp.search.enumerate.layout import PURPOSE, Numbers
 from stlisp.search.evaluate.distance import graded
-from stlisp.search.evaluate.fingerprints import Probes, is_repeat
+from stlisp.search.evaluate.fingerprints import is_repeat
 from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_fitness, run_row
-from stlisp.search.evaluate.templates import Stencils, install
+from stlisp.search.evaluate.templates import install
 from stlisp.search.gp import trees
-from stlisp.search.gp.lexicase.selection import Island, Plan, admit, is_best, select
+from stlisp.search.gp.island import Parameters, Setup, keep_if_best, meets_goal, next_seed
+from stlisp.search.gp.lexicase.selection import LexicaseIsland, admit, select
 from stlisp.search.gp.trees import Tree, Walk
 from stlisp.search.grammar.tables import Tables
 from stlisp.types.possibilities import GROW
@@ -38,84 +39,69 @@ TRIES_TO_REUSE = 4
 REBUILD, MUTATION, CROSSOVER = 25, 35, 30
 
 
-class Habitat(NamedTuple):
-    """What all the islands of a problem share."""
-
-    tables: Tables
-    stencils: Stencils
-    scoring: Scoring
-    probes: Probes
-    plan: Plan
-
-
-class Bench(NamedTuple):
-    """Working space."""
-
+class Workspace(NamedTuple):
     walk: Walk
     child: Tree
     draft: Tree
     errors: Errors
-    rivals: Numbers
+    entrants: Numbers
 
 
 @inline
 def _reuse(
-    tables: Tables, bench: Bench, random: RandomState, old: Tree, point: int, size: int, max_depth: int
+    tables: Tables, work: Workspace, random: RandomState, old: Tree, point: int, size: int, max_depth: int
 ) -> int:
     """Makes the child: the draft, with a part of `old` in place of a part of the new subtree at `point`."""
-    draft, end = bench.draft[:size], trees.subtree_end(tables, bench.draft, point)
+    draft, end = work.draft[:size], trees.subtree_end(tables, work.draft, point)
     for _ in range(TRIES_TO_REUSE):
         target = min(point + 1 + below(random, end - point - 1), end - 1)
         source = below(random, len(old)) * below(random, 2)
         if tables.nodes[draft[target]]["result"] == tables.nodes[old[source]]["result"]:
-            place = trees.place_of(tables, bench.walk, draft, target)
-            count = trees.fitting_size(tables, bench.walk, old[source:], place, max_depth)
-            if target + count <= len(bench.child):
-                copy_array(old[source : source + count], bench.child[target:])
-                return trees.graft(tables, draft, target, count, bench.child)
+            place = trees.place_of(tables, work.walk, draft, target)
+            count = trees.fitting_size(tables, work.walk, old[source:], place, max_depth)
+            if target + count <= len(work.child):
+                copy_array(old[source : source + count], work.child[target:])
+                return trees.graft(tables, draft, target, count, work.child)
     return 0
 
 
 @inline
-def _rebuild(tables: Tables, bench: Bench, random: RandomState, parent: Tree, max_depth: int) -> int:
+def _rebuild(tables: Tables, work: Workspace, random: RandomState, parent: Tree, max_depth: int) -> int:
     """Grows a shallow subtree at a random node, around what was there or a part of it."""
     point = below(random, len(parent))
-    place = trees.place_of(tables, bench.walk, parent, point)
+    place = trees.place_of(tables, work.walk, parent, point)
     size = trees.grow(
-        tables, bench.walk, random, place, 2 + below(random, 2), GROW, max_depth, bench.draft[point:]
+        tables, work.walk, random, place, 2 + below(random, 2), GROW, max_depth, work.draft[point:]
     )
-    size = trees.graft(tables, parent, point, size, bench.draft)
+    size = trees.graft(tables, parent, point, size, work.draft)
     old = parent[point : trees.subtree_end(tables, parent, point)]
-    return _reuse(tables, bench, random, old, point, size, max_depth) if size else 0
+    return _reuse(tables, work, random, old, point, size, max_depth) if size else 0
 
 
 @inline
-def _breed(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int:
-    random, number = island.random, select(island, bench.rivals)
+def _breed(tables: Tables, parameters: Parameters, island: LexicaseIsland, work: Workspace) -> int:
+    random, number = island.random, select(island, work.entrants)
     parent, kind = island.trees[number, : island.members[number]["size"]], below(island.random, 100)
     if kind < REBUILD:
-        return _rebuild(tables, bench, random, parent, plan.max_depth)
+        return _rebuild(tables, work, random, parent, parameters.max_depth)
     if kind < REBUILD + MUTATION:
-        depth = 1 + below(random, plan.mutation_depth)
-        return trees.mutate(tables, bench.walk, random, parent, depth, plan.max_depth, bench.child)
+        depth = 1 + below(random, parameters.mutation_depth)
+        return trees.mutate(tables, work.walk, random, parent, depth, parameters.max_depth, work.child)
     if kind < REBUILD + MUTATION + CROSSOVER:
-        number = select(island, bench.rivals)
+        number = select(island, work.entrants)
     donor = island.trees[number, : island.members[number]["size"]]
-    return trees.cross(tables, bench.walk, random, parent, donor, plan.max_depth, bench.child)
+    return trees.cross(tables, work.walk, random, parent, donor, parameters.max_depth, work.child)
 
 
 @inline
-def _make_child(tables: Tables, plan: Plan, island: Island, bench: Bench) -> int:
+def _make_child(tables: Tables, parameters: Parameters, island: LexicaseIsland, work: Workspace) -> int:
     state = island.state[0]
     if state["seeded"] < len(island.seeds):
-        seed = island.seeds[state["seeded"] : trees.subtree_end(tables, island.seeds, state["seeded"])]
-        state["seeded"] += len(seed)
-        copy_array(seed, bench.child)
-        return len(seed)
+        return next_seed(tables, state, island.seeds, work.child)
     if state["members"] and (state["evaluations"] >= len(island.members) or 2 * state["failures"] > PATIENCE):
-        return _breed(tables, plan, island, bench)
-    depth, root = 1 + below(island.random, plan.initial_depth), trees.root_of(tables)
-    return trees.grow(tables, bench.walk, island.random, root, depth, GROW, plan.max_depth, bench.child)
+        return _breed(tables, parameters, island, work)
+    depth, root = 1 + below(island.random, parameters.initial_depth), trees.root_of(tables)
+    return trees.grow(tables, work.walk, island.random, root, depth, GROW, parameters.max_depth, work.child)
 
 
 @kernel
@@ -131,7 +117,7 @@ def _finish_call(m: Machine, state: Records, behaviour: int) -> int:
 
 
 @inline
-def _assess(m: Machine, scoring: Scoring, island: Island, errors: Errors) -> tuple[Score, int, int]:
+def _assess(m: Machine, scoring: Scoring, island: LexicaseIsland, errors: Errors) -> tuple[Score, int, int]:
     """The score, the behaviour and the number of cases, whose errors are in `errors`."""
     miss, loss, behaviour, state, cases = 0.0, 0.0, 1, island.state[0], len(island.rows)
     for case in range(cases):
@@ -154,13 +140,13 @@ def _assess(m: Machine, scoring: Scoring, island: Island, errors: Errors) -> tup
 
 
 @entry(PURPOSE)
-def advance(address: int, habitat: Habitat, bench: Bench, island: Island, allowance: int) -> int:
+def advance(address: int, setup: Setup, work: Workspace, island: LexicaseIsland, allowance: int) -> int:
     """Gives the evaluations done."""
-    tables, stencils, scoring, probes, plan = habitat
+    tables, stencils, scoring, probes, parameters = setup
     m, state, done = attach(address), island.state[0], 0
     mark(m, CANDIDATE_WORDS)
     while done < allowance and state["failures"] < PATIENCE and not m.state.stop:
-        child = bench.child[: _make_child(tables, plan, island, bench)]
+        child = work.child[: _make_child(tables, parameters, island, work)]
         digest = trees.digest_of(child)
         slot = digest & (len(island.seen) - 1)
         state["ticks"] += TICKS_PER_NODE * (4 + len(child))
@@ -170,17 +156,14 @@ def advance(address: int, habitat: Habitat, bench: Bench, island: Island, allowa
         if is_repeat(m, scoring, probes, island.seen, len(child)):
             island.seen[slot], state["failures"] = digest, state["failures"] + 1
             continue
-        result, behaviour, cases = _assess(m, scoring, island, bench.errors)
+        result, behaviour, cases = _assess(m, scoring, island, work.errors)
         if m.state.stop:
             break
         island.seen[slot], state["failures"] = digest, 0
         done, state["evaluations"] = done + 1, state["evaluations"] + 1
-        admit(plan, island, child, result, behaviour, bench.errors[:cases])
-        if is_best(island, child, result) and result.miss == 0 and result.loss <= plan.goal:
+        admit(parameters, island, child, result, behaviour, work.errors[:cases])
+        if (result.miss, result.loss) < (state["best_miss"], state["best_loss"]):
+            state["improved"] = state["evaluations"]
+        if keep_if_best(state, island.best, child, len(child), result) and meets_goal(parameters, result):
             break
     return done
-
-
-@entry(PURPOSE)
-def is_tree(tables: Tables, walk: Walk, nodes: Tree) -> bool:
-    return trees.is_tree(tables, walk, nodes)

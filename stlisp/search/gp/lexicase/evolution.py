@@ -11,15 +11,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from stlisp.search.evaluate.idioms import Polisher
+from stlisp.search.gp.island import join_trees, split_trees
 from stlisp.search.gp.lexicase.breeding import PATIENCE
-from stlisp.search.gp.lexicase.islands import LARGEST_TREE, SCALES, SEEN, Shipyard, joined, trees_of
-from stlisp.search.gp.lexicase.selection import Island
-from stlisp.search.gp.trees import Tree
+from stlisp.search.gp.lexicase.islands import LARGEST_TREE, SCALES, SEEN, IslandFactory, trees_of
+from stlisp.search.gp.trees import NODE, Tree
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
-from stlisp.search.strategy import Arrays, nested
+from stlisp.search.saved_state import array_in, counts_in
+from stlisp.search.strategy import Arrays, nested, part_of
 from stlisp.syntax.datum import Datum
 from stlisp.types.needs import calls_python
 
@@ -43,7 +44,7 @@ class Evolution:
     stage = STAGE
 
     def __init__(self, run: Run, primitives: PrimitiveSet, largest: int = LARGEST_TREE) -> None:
-        self._run, self._primitives, self._yard = run, primitives, Shipyard(run, primitives, largest)
+        self._run, self._primitives, self._factory = run, primitives, IslandFactory(run, primitives, largest)
         self._surcharge = TICKS_IN_PYTHON * calls_python(run.problem.form)
         self._islands: list[Arrays] = []
         self._counts = np.zeros(3, np.int64)
@@ -67,8 +68,8 @@ class Evolution:
 
     def sow(self, bodies: Iterable[Datum]) -> None:
         """Islands that start from now on begin with these."""
-        deepest = self._yard.context.habitat.plan.max_depth
-        self._seeds = self._yard.parsed(body for body in bodies if measure(body).depth <= deepest)
+        deepest = self._factory.parameters.max_depth
+        self._seeds = self._factory.parsed(body for body in bodies if measure(body).depth <= deepest)
 
     def epoch(self, run: Run, together: int = MOST_ISLANDS) -> bool:
         """Advances so many islands at a time, counting in `run`. False if one has a find that cannot wait."""
@@ -77,7 +78,7 @@ class Evolution:
         for first in range(0, len(self._islands), together):
             if run.stop or not run.allowance:
                 break
-            counted = run.advance(self._yard.context, self._islands[first : first + together], quota)
+            counted = run.advance(self._factory.context, self._islands[first : first + together], quota)
             for number in range(first, first + len(counted)):
                 can_wait &= self._take_stock(number, before[number])
         return can_wait
@@ -86,7 +87,7 @@ class Evolution:
         """Proposes the finds."""
         run, finds, self._finds = self._run, self._finds, {}
         for number, found in finds.items():
-            candidate = run.propose(self._yard.grammar.datum(found), STAGE)
+            candidate = run.propose(self._factory.grammar.datum(found), STAGE)
             self._take_in_failures(number)
             if (
                 run.archive.best is candidate
@@ -94,37 +95,34 @@ class Evolution:
                 and run.problem.form.sketch is None
             ):
                 self._polish(candidate)
-        run.reach_generation(int(self._counts[EVALUATIONS]) // self._yard.members(1))
+        run.reach_generation(int(self._counts[EVALUATIONS]) // self._factory.members(1))
         if sizes := [len(each) for island in self._islands[:1] for each in trees_of(island)]:
             run.record(sum(sizes) / len(sizes))
 
     def save(self) -> Arrays:
         arrays = nested({str(number): island for number, island in enumerate(self._islands)})
-        return {**arrays, "counts": self._counts, "seeds": joined(self._seeds)}
+        return {**arrays, "counts": self._counts, "seeds": join_trees(self._seeds)}
 
     def load(self, state: Arrays) -> None:
-        count, counts = sum(name.endswith(".state") for name in state), state["counts"]
-        islands = [{name: state[f"{number}.{name}"] for name in Island._fields} for number in range(count)]
-        if (counts.dtype, counts.shape) != (self._counts.dtype, self._counts.shape) or (counts < 0).any():
-            raise ValueError("the counts of the evolution do not fit this search")
-        for island in islands:
-            self._yard.check(island)
-        self._islands, self._counts, self._seeds = islands, counts, self._yard.split(state["seeds"])
+        count = sum(name.endswith(".state") for name in state)
+        self._islands = [self._factory.load(part_of(state, str(number))) for number in range(count)]
+        self._counts = np.array(counts_in(state, len(self._counts)), np.int64)
+        self._seeds = split_trees(self._factory.grammar.tables, array_in(state, "seeds", NODE, [None]))
 
     def _quota(self) -> int:
         """The evaluations for each island."""
         (ticks, evaluations, _), islands = self._counts.tolist(), len(self._islands)
         length = min(max(SHORTEST_EPOCH, ticks // EPOCH_SHARE // islands), LONGEST_EPOCH)
         quota = min(length * evaluations // ticks, evaluations) if ticks else FIRST_QUOTA
-        allowed = self._run.generation_limit * self._yard.members(1) - evaluations
+        allowed = self._run.generation_limit * self._factory.members(1) - evaluations
         return int(max(1, min(quota, allowed // islands)))
 
     def _new_island(self) -> Arrays:
         """Every other one has the seeds, which may as well mislead as lead."""
-        start, yard = int(self._counts[STARTS]), self._yard
+        start, factory = int(self._counts[STARTS]), self._factory
         self._counts[STARTS] += 1
-        seeds = [*yard.starts, *(() if start % 2 else self._seeds)]
-        return yard.island(start, SCALES[start % len(SCALES)], seeds, yard.sample(start))
+        seeds = [*factory.starts, *(() if start % 2 else self._seeds)]
+        return factory.island(start, SCALES[start % len(SCALES)], seeds, factory.sample(start))
 
     def _renew(self) -> None:
         doublings = int(math.log(self.ticks / FOUR_ISLANDS, 4)) if self.ticks >= FOUR_ISLANDS else -1
@@ -144,15 +142,15 @@ class Evolution:
 
     def _take_stock(self, number: int, before: np.void) -> bool:
         """False if the island has a new best that meets the goal on its rows."""
-        island, habitat = self._islands[number], self._yard.context.habitat
+        island = self._islands[number]
         state = island["state"][0]
         done = state["evaluations"] - before["evaluations"]
         self._counts[TICKS] += state["ticks"] - before["ticks"] + done * self._surcharge
         self._counts[EVALUATIONS] += done
         if _standing(state) >= _standing(before):
             return True
-        self._finds[number] = island["best"][: state["best_size"]].copy()
-        return bool(state["best_miss"] > 0 or state["best_loss"] > habitat.plan.goal)
+        self._finds[number] = island["best"][: state["best_length"]].copy()
+        return bool(state["best_miss"] > 0 or state["best_loss"] > self._factory.parameters.goal)
 
     def _take_in_failures(self, number: int) -> None:
         """Starts an island over with other rows if the verifier failed a best that fits its own."""
@@ -168,7 +166,7 @@ class Evolution:
             self._counts[STARTS] += 1
             new = np.random.default_rng(self._run.random_state(start, 2)).permutation(failed)[:ROWS_ADDED]
             rows = np.concatenate([new, rows])[: len(rows)].astype(np.int32)
-            self._islands[number] = self._yard.island(start, int(state["scale"]), trees_of(island), rows)
+            self._islands[number] = self._factory.island(start, int(state["scale"]), trees_of(island), rows)
 
     def _polish(self, candidate: Candidate) -> None:
         polished = self._run.verifier.score(Polisher(self._primitives).polish(candidate.body), STAGE)

@@ -1,32 +1,38 @@
 """Islands as plain arrays: how one is made, what it is advanced over, and whether a saved one is sound."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from stlisp.machine.runtime import Image, Runtime
 from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.evaluate.fingerprints import probes_for
 from stlisp.search.evaluate.templates import make_stencils
+from stlisp.search.gp.island import (
+    IslandContext,
+    Setup,
+    depth_limits,
+    load_island,
+    new_island,
+    parameters_for,
+    require_trees,
+)
 from stlisp.search.gp.lexicase import breeding
-from stlisp.search.gp.lexicase.breeding import Bench, Habitat
+from stlisp.search.gp.lexicase.breeding import Workspace
 from stlisp.search.gp.lexicase.selection import (
     LARGEST_TOURNAMENT,
     MEMBER,
     STATE,
     TREES_PER_BEHAVIOUR,
-    Island,
-    Plan,
+    LexicaseIsland,
 )
-from stlisp.search.gp.montana import depths
 from stlisp.search.gp.trees import NODE, Tree, new_walk
 from stlisp.search.grammar.costs import relative_chance
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.grammar.tables import Tables
 from stlisp.search.run import Run
+from stlisp.search.saved_state import array_in, require, require_below
 from stlisp.search.strategy import Advance, Arrays, Stop
 from stlisp.syntax.datum import Datum
 from stlisp.types import tree
@@ -46,29 +52,19 @@ CASES_READ = 4_096
 COMMON_WEIGHT, WEIGHT_PER_COST = 0.3, 0.55
 
 
-@dataclass(frozen=True, eq=False)
-class Context:
-    image: Image
-    habitat: Habitat
+def _worker(setup: Setup, address: int, stop: Stop) -> Advance:
+    walk, errors, entrants = (
+        new_walk(setup.tables),
+        np.zeros(CASES_READ),
+        np.zeros(LARGEST_TOURNAMENT, np.int32),
+    )
 
-    def open(self, stop: Stop) -> Advance:
-        runtime = Runtime.from_image(self.image)
-        stop.guard(runtime)
-        walk, errors = new_walk(self.habitat.tables), np.zeros(CASES_READ)
-        rivals = np.zeros(LARGEST_TOURNAMENT, np.int32)
+    def advance(arrays: Arrays, allowance: int) -> int:
+        child, draft = np.zeros((2, len(arrays["best"])), NODE)
+        work = Workspace(walk, child, draft, errors, entrants)
+        return breeding.advance(address, setup, work, LexicaseIsland(**arrays), allowance)
 
-        def advance(arrays: Arrays, allowance: int) -> int:
-            child, draft = np.zeros((2, len(arrays["best"])), NODE)
-            bench = Bench(walk, child, draft, errors, rivals)
-            done = breeding.advance(runtime.address, self.habitat, bench, Island(**arrays), allowance)
-            runtime.raise_pending()
-            return done
-
-        return advance
-
-
-def joined(trees: Sequence[Tree]) -> Tree:
-    return np.concatenate([np.zeros(0, NODE), *trees])
+    return advance
 
 
 def trees_of(island: Arrays) -> list[Tree]:
@@ -76,10 +72,10 @@ def trees_of(island: Arrays) -> list[Tree]:
     state = island["state"][0]
     sizes = island["members"]["size"][: state["members"]].tolist()
     members = [nodes[:size] for nodes, size in zip(island["trees"], sizes, strict=False)]
-    return [island["best"][: state["best_size"]], *members] if state["best_size"] else members
+    return [island["best"][: state["best_length"]], *members] if state["best_length"] else members
 
 
-class Shipyard:
+class IslandFactory:
     """Makes the islands of one problem. Past `largest`, a tree could hold a table of the examples."""
 
     def __init__(self, run: Run, primitives: PrimitiveSet, largest: int = LARGEST_TREE) -> None:
@@ -89,10 +85,11 @@ class Shipyard:
         self._largest = min(largest, LARGEST_TREE)
         self._least_room = max((len(start) + ROOM_TO_GROW for start in self.starts), default=0)
         stencils, probes = make_stencils(harness, self.grammar, _watching_locals(run)), probes_for(harness)
-        habitat = Habitat(
-            _weighted(self.grammar, primitives), stencils, harness.scoring, probes, self._plan()
-        )
-        self.context = Context(harness.runtime.image(), habitat)
+        initial, most = depth_limits(run, self.grammar)
+        most = most if run.problem.settings.max_depth else max(most, USUAL_MAX_DEPTH)
+        self.parameters = parameters_for(run, initial, most, MUTATION_DEPTH)
+        setup = Setup(_weighted(self.grammar, primitives), stencils, harness.scoring, probes, self.parameters)
+        self.context = IslandContext(harness.runtime.image(), partial(_worker, setup))
 
     def parsed(self, bodies: Iterable[Datum]) -> list[Tree]:
         return [found for found in map(self.grammar.parse, bodies) if found is not None]
@@ -114,16 +111,14 @@ class Shipyard:
         return np.concatenate(drawn).astype(np.int32)
 
     def island(self, start: int, scale: int, seeds: Sequence[Tree], rows: Numbers) -> Arrays:
-        state, members, fitness = np.zeros(1, STATE), self.members(scale), self._run.harness.scoring.fitness
-        state["scale"], state["best_miss"] = scale, math.inf
+        members, fitness = self.members(scale), self._run.harness.scoring.fitness
         room = max(min(TREE_SIZE * scale, self._largest), self._least_room)
         cases = len(rows) + (breeding.SCORE_CASES if fitness.is_list else fitness.function != 0)
-        return Island(
-            state=state,
-            random=self._run.random_state(start),
+        common = new_island(STATE, self._run.random_state(start), seeds, room)
+        common["state"]["scale"] = scale
+        return LexicaseIsland(
+            **common,
             rows=rows,
-            seeds=joined([seed for seed in seeds if len(seed) <= room]),
-            best=np.zeros(room, NODE),
             members=np.zeros(members, MEMBER),
             trees=np.zeros((members, room), NODE),
             errors=np.zeros((members, cases), np.float32),
@@ -131,56 +126,21 @@ class Shipyard:
             seen=np.zeros(SEEN, np.int64),
         )._asdict()
 
-    def check(self, island: Arrays) -> None:
-        """Raises ValueError unless the kernel can take these arrays."""
-        state, seeds = island["state"], self.split(island["seeds"])
-        if (state.dtype, state.shape) != (STATE, (1,)) or state["scale"][0] not in SCALES:
-            raise ValueError("an island has no state")
-        state, fresh = state[0], self.island(0, int(state["scale"][0]), seeds, self.sample(0))
-        if any(
-            (island[name].dtype, island[name].shape) != (array.dtype, array.shape)
-            for name, array in fresh.items()
-        ):
-            raise ValueError("an island's arrays do not fit this search")
-        members, room = island["trees"].shape
-        ranges = [
-            (state["members"], members + 1),
-            (state["cases"], island["errors"].shape[1] + 1),
-            (state["best_size"], room + 1),
-            (island["members"]["size"], room + 1),
-            (island["rows"], self._run.harness.scoring.data_end),
-            (island["cells"], members),
-        ]
-        if not all(np.all((numbers >= 0) & (numbers < end)) for numbers, end in ranges):
-            raise ValueError("an island has a number out of range")
-        if state["seeded"] not in np.cumsum([0, *map(len, seeds)]) or any(
-            len(self.split(each)) != 1 for each in trees_of(island)
-        ):
-            raise ValueError("an island holds something that is not a program")
-
-    def split(self, nodes: Tree) -> list[Tree]:
-        """Raises ValueError unless they are trees, one after another."""
-        tables = self.context.habitat.tables
-        if nodes.dtype == NODE and nodes.ndim == 1 and ((nodes >= 0) & (nodes < len(tables.nodes))).all():
-            open_holes, walk = np.cumsum(tables.nodes["arity"][nodes] - 1), new_walk(tables)
-            ends = np.flatnonzero(open_holes < np.minimum.accumulate(np.r_[0, open_holes])[:-1]) + 1
-            *found, rest = np.split(nodes, ends)
-            if not len(rest) and all(breeding.is_tree(tables, walk, each.copy()) for each in found):
-                return found
-        raise ValueError("an island holds something that is not a program")
-
-    def _plan(self) -> Plan:
-        run, settings, evolve = self._run, self._run.problem.settings, self._run.problem.form
-        initial, _, most = depths(run, self.grammar)
-        miss_per_node, loss_per_node = run.parsimony
-        return Plan(
-            initial_depth=initial,
-            mutation_depth=settings.mutation_depth or MUTATION_DEPTH,
-            max_depth=most if settings.max_depth else max(most, USUAL_MAX_DEPTH),
-            miss_per_node=miss_per_node,
-            loss_per_node=loss_per_node,
-            goal=float(run.goal_loss) if run.goal_loss is not None else -math.inf if evolve.fitness else 0.0,
+    def load(self, saved: Arrays) -> Arrays:
+        """Returns a copy of a saved island. Raises `ValueError` unless the kernels can take it."""
+        [state], tables = array_in(saved, "state", STATE, [1]), self.grammar.tables
+        require(state["scale"] in SCALES)
+        island = load_island(tables, saved, self.island(0, int(state["scale"]), [], self.sample(0)))
+        (members, room), sizes = island["trees"].shape, island["members"]["size"]
+        require_below(state["members"], members + 1)
+        require_below(state["cases"], island["errors"].shape[1] + 1)
+        require_below(sizes, room + 1)
+        require_below(island["rows"], self._run.harness.scoring.data_end)
+        require_below(island["cells"], members)
+        require_trees(
+            tables, island["trees"].ravel(), room * np.arange(state["members"]), sizes[: state["members"]]
         )
+        return island
 
 
 def _watching_locals(run: Run) -> Callable[[tree.Expression], tree.Expression]:

@@ -16,6 +16,7 @@ from stlisp.search.arrays import Records, copy_array, record
 from stlisp.search.chance import RandomState, below
 from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.evaluate.scoring import Errors, Score
+from stlisp.search.gp.island import Parameters, state_record, with_parsimony
 from stlisp.search.gp.trees import Tree
 
 TREES_PER_BEHAVIOUR = 2
@@ -25,36 +26,22 @@ EVICTION_TOURNAMENT = 3
 LEXICASE = 75  # tournaments in a hundred
 
 MEMBER = record(miss=np.float64, loss=np.float64, behaviour=np.int64, last_won=np.int64, size=np.int64)
-STATE = record(
+STATE = state_record(
     scale=np.int64,
     members=np.int64,
-    seeded=np.int64,  # nodes of `seeds` that have been used
     cases=np.int64,  # columns of `errors` in use
     evaluations=np.int64,  # since the island was started, as is the next
     improved=np.int64,  # when the best last did
-    failures=np.int64,
     ticks=np.int64,
-    best_size=np.int64,
-    best_miss=np.float64,
-    best_loss=np.float64,
 )
 
 
-class Plan(NamedTuple):
-    initial_depth: int
-    mutation_depth: int
-    max_depth: int
-    miss_per_node: float
-    loss_per_node: float
-    goal: float  # the loss at which a new best that misses no example ends the epoch
-
-
-class Island(NamedTuple):
+class LexicaseIsland(NamedTuple):
     state: Records
     random: RandomState
-    rows: Numbers  # those that it is scored on
-    seeds: Tree  # one after another
+    seeds: Tree
     best: Tree
+    rows: Numbers  # those that it is scored on
     members: Records
     trees: Numbers  # by member
     errors: NDArray[np.float32]  # by member and case
@@ -68,40 +55,40 @@ def _is_ahead(a: Records, b: Records) -> bool:
 
 
 @inline
-def _narrow(island: Island, rivals: Numbers, count: int, case: int) -> int:
+def _narrow(island: LexicaseIsland, entrants: Numbers, count: int, case: int) -> int:
     """Keeps those that do best on the case."""
     least, kept = math.inf, 0
     for index in range(count):
-        error = island.errors[rivals[index], case]
+        error = island.errors[entrants[index], case]
         if error < least:
             least, kept = error, 0
         if error == least:
-            rivals[kept] = rivals[index]
+            entrants[kept] = entrants[index]
             kept += 1
     return kept
 
 
 @kernel
-def select(island: Island, rivals: Numbers) -> int:
+def select(island: LexicaseIsland, entrants: Numbers) -> int:
     state, random = island.state[0], island.random
     count, cases = 2 << below(random, TOURNAMENT_SIZES), state["cases"]
     for index in range(count):
-        rivals[index] = below(random, state["members"])
+        entrants[index] = below(random, state["members"])
     if cases > 1 and below(random, 100) < LEXICASE:
         for _ in range(2 * cases):
-            count = _narrow(island, rivals, count, below(random, cases))
+            count = _narrow(island, entrants, count, below(random, cases))
             if count == 1:
                 break
-    winner: int = rivals[0]
+    winner: int = entrants[0]
     for index in range(1, count):
-        if _is_ahead(island.members[rivals[index]], island.members[winner]):
-            winner = rivals[index]
+        if _is_ahead(island.members[entrants[index]], island.members[winner]):
+            winner = entrants[index]
     island.members[winner]["last_won"] = state["evaluations"]
     return winner
 
 
 @inline
-def _vacancy(island: Island) -> int:
+def _vacancy(island: LexicaseIsland) -> int:
     state = island.state[0]
     if state["members"] < len(island.members):
         state["members"] += 1
@@ -115,7 +102,7 @@ def _vacancy(island: Island) -> int:
 
 
 @inline
-def _place_for(island: Island, behaviour: int, size: int) -> int:
+def _place_for(island: LexicaseIsland, behaviour: int, size: int) -> int:
     """A vacancy, or the place of a tree of this behaviour that is no shorter; or -1."""
     cell, longest = island.cells[behaviour & (len(island.cells) - 1)], -1
     for index in range(TREES_PER_BEHAVIOUR):
@@ -129,28 +116,16 @@ def _place_for(island: Island, behaviour: int, size: int) -> int:
 
 
 @inline
-def admit(plan: Plan, island: Island, child: Tree, result: Score, behaviour: int, errors: Errors) -> None:
+def admit(
+    parameters: Parameters, island: LexicaseIsland, child: Tree, result: Score, behaviour: int, errors: Errors
+) -> None:
     number, state = _place_for(island, behaviour, len(child)), island.state[0]
     if number < 0:
         return
     member = island.members[number]
-    member["miss"] = result.miss + plan.miss_per_node * len(child)
-    member["loss"] = result.loss + plan.loss_per_node * len(child)
+    member["miss"], member["loss"] = with_parsimony(parameters, result.miss, result.loss, len(child))
     member["behaviour"], member["last_won"], member["size"] = behaviour, state["evaluations"], len(child)
     copy_array(child, island.trees[number])
     state["cases"] = max(state["cases"], len(errors))
     for case in range(island.errors.shape[1]):
         island.errors[number, case] = errors[case] if case < len(errors) else math.inf
-
-
-@inline
-def is_best(island: Island, tree: Tree, result: Score) -> bool:
-    """Keeps it if so."""
-    state = island.state[0]
-    if (result.miss, result.loss, len(tree)) >= (state["best_miss"], state["best_loss"], state["best_size"]):
-        return False
-    if (result.miss, result.loss) < (state["best_miss"], state["best_loss"]):
-        state["improved"] = state["evaluations"]
-    state["best_miss"], state["best_loss"], state["best_size"] = result.miss, result.loss, len(tree)
-    copy_array(tree, island.best)
-    return True

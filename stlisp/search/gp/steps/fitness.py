@@ -6,6 +6,7 @@ gives a class stands for the set of rows on which that class is right.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +16,12 @@ from stlisp.limits import PROGRAM_DEPTH
 from stlisp.machine.calls import roll_back
 from stlisp.machine.jit import kernel
 from stlisp.machine.state import RETURNED, Machine
-from stlisp.search.evaluate.harness import Harness
 from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_row, score
 from stlisp.search.evaluate.templates import Stencils, install
 from stlisp.search.gp.population import slot_of
 from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, Tools
 from stlisp.search.gp.trees import Tree, digest_of, subtree_end
 from stlisp.search.predicates.bits import WORD_BITS, Bits, as_bits, as_words, ones_in, words_for
-from stlisp.search.predicates.labels import Labels
 
 MEMORY_WORDS = 1 << 23
 MOST_REMEMBERED = 1 << 16
@@ -51,8 +50,8 @@ class Marking(NamedTuple):
     stack: Bits
 
 
-def new_marking(harness: Harness, stencils: Stencils, labels: Labels | None) -> Marking:
-    scoring, rows = harness.scoring, harness.scoring.data_end
+def new_marking(stencils: Stencils, scoring: Scoring, class_rows: Sequence[int]) -> Marking:
+    rows = scoring.data_end
     examples, words = (1 << scoring.examples_end) - 1, words_for(rows)
     true = as_bits(scoring.rows["result"][:rows] == 1)
     true_rows, example_rows, data_rows = as_words([true, examples, (1 << rows) - 1 - examples], rows)
@@ -63,10 +62,7 @@ def new_marking(harness: Harness, stencils: Stencils, labels: Labels | None) -> 
         np.zeros(slots, bool),
         np.zeros(1, np.int64),
     )
-    classes, stack = (
-        as_words(labels.members if labels else [], rows),
-        np.zeros((PROGRAM_DEPTH + 2, words), np.uint64),
-    )
+    classes, stack = as_words(class_rows, rows), np.zeros((PROGRAM_DEPTH + 2, words), np.uint64)
     errors = np.zeros(len(scoring.rows))
     return Marking(stencils, scoring, errors, classes, true_rows, example_rows, data_rows, memory, stack)
 

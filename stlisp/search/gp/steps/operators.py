@@ -14,6 +14,7 @@ from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
 from stlisp.machine.jit import inline, kernel
 from stlisp.search.arrays import Records, copy_array, record
 from stlisp.search.chance import RandomState, below
+from stlisp.search.gp.island import Parameters
 from stlisp.search.gp.trees import (
     Place,
     Tree,
@@ -76,8 +77,7 @@ class Tools(NamedTuple):
     walk: Walk
     stack: NDArray[np.int64]
     random: RandomState
-    initial_depth: int
-    mutation_depth: int
+    parameters: Parameters
 
 
 @kernel
@@ -154,7 +154,7 @@ def _grow(tools: Tools, place: Place, depth: int, out: Tree) -> int:
 
 @inline
 def random_tree(tools: Tools, child: Tree) -> int:
-    depth = 1 + below(tools.random, tools.initial_depth)
+    depth = 1 + below(tools.random, tools.parameters.initial_depth)
     return _consistent(tools, child, _grow(tools, root_of(tools.tables), depth, child))
 
 
@@ -187,7 +187,7 @@ def _connect(tools: Tools, connective: int, parent: Tree, donor: Tree, child: Tr
         second = fitting_size(tables, tools.walk, donor[source:], place, PROGRAM_DEPTH) if source >= 0 else 0
         copy_array(donor[source : source + second], out)
     else:
-        second = _grow(tools, place, 1 + below(tools.random, tools.mutation_depth), out)
+        second = _grow(tools, place, 1 + below(tools.random, tools.parameters.mutation_depth), out)
     return graft(tables, parent, point, 1 + first + second, child) if first and second else 0
 
 
@@ -208,7 +208,7 @@ def _apply(tools: Tools, operator: int, parent: Tree, donor: Tree, child: Tree) 
     if operator == MUTATE_TERMINAL:
         return _mutate_terminal(tools, parent, child)
     if operator in (MUTATE_FUNCTION, PRUNE):
-        depth = 1 + below(random, tools.mutation_depth if operator == MUTATE_FUNCTION else 1)
+        depth = 1 + below(random, tools.parameters.mutation_depth if operator == MUTATE_FUNCTION else 1)
         return mutate(tables, walk, random, parent, depth, PROGRAM_DEPTH, child)
     if operator == CROSSOVER:
         return cross(tables, walk, random, parent, donor, PROGRAM_DEPTH, child)
