@@ -12,7 +12,7 @@ import pyoperon
 
 from stlisp.search.regression.columns import Calls
 from stlisp.search.regression.formula import Formula, fitted, make, packed
-from stlisp.search.regression.interpreter import BLOCK_ROWS, new_sheet, squared_errors
+from stlisp.search.regression.interpreter import BLOCK_ROWS, new_tape, squared_errors
 from stlisp.search.regression.operators import DIVIDE, INPUT, OPERATORS
 
 INPUTS, LEAVES = 5, 25
@@ -48,7 +48,7 @@ def rates(rows: int, repeats: int) -> tuple[float, float]:
     random = np.random.default_rng(0)
     inputs, target = random.uniform(1, 5, (INPUTS, rows)), np.zeros(rows)
     unused = np.zeros((0, 0), np.int64)
-    sheet = new_sheet(
+    sheet = new_tape(
         inputs[:, :BLOCK_ROWS], Calls(0, unused, unused, np.zeros(0, np.int64), np.arange(BLOCK_ROWS), 0)
     )
 

@@ -12,8 +12,8 @@ from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
 from stlisp.search.evaluate.harness import is_fitted_by_squares
 from stlisp.search.problem import Raises
-from stlisp.search.regression.bench import Bench
 from stlisp.search.regression.operators import Floats
+from stlisp.search.regression.tensor_evaluator import TensorEvaluator
 
 if TYPE_CHECKING:
     from stlisp.search.driver import Search
@@ -47,7 +47,7 @@ def _points(search: "Search") -> dict[str, Points]:
         ]
         if rows:
             observed = np.concatenate([np.ravel(harness.rows[row].result) for row in rows])
-            predicted = Bench(harness, np.array(rows)).apply(block, (evolve.result,), [])[0]
+            predicted = TensorEvaluator(harness, np.array(rows)).apply(block, (evolve.result,), [])[0]
             is_finite = np.isfinite(observed) & np.isfinite(predicted)
             found[name] = Points(observed[is_finite], predicted[is_finite])
     return found

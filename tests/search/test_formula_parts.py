@@ -7,12 +7,12 @@ import pytest
 
 from stlisp.search.evaluate.fingerprints import PROBES, probes_for
 from stlisp.search.regression.algebra import Algebra
+from stlisp.search.regression.blocks import CompiledBlocks
 from stlisp.search.regression.columns import apply
 from stlisp.search.regression.formula import Formula, decode, encode, fitted, fixed, make, nodes, packed
-from stlisp.search.regression.interpreter import new_sheet, squared_errors
+from stlisp.search.regression.interpreter import new_tape, squared_errors
 from stlisp.search.regression.operators import ABS, ADD, DIVIDE, INPUT, MULTIPLY, OPERATORS, POW, SIN
 from stlisp.search.regression.sample import Sample
-from stlisp.search.regression.toolbox import Toolbox
 from stlisp.syntax.printer import literal_text
 
 EDGES = [0.0, -0.0, 1.0, -2.5, 0.3, 1e-30, 1e30, 1e308, math.inf, math.nan]
@@ -22,7 +22,7 @@ X, Y = Formula(INPUT, number=0), Formula(INPUT, number=1)
 @pytest.fixture
 def calls(lab):
     run = lab.prepare("(evolve (f (x Float)) -> Float :examples [(1 => 1)])")
-    return Toolbox(run.harness).calls(np.zeros(16, np.int64))
+    return CompiledBlocks(run.harness).calls(np.zeros(16, np.int64))
 
 
 def sample_of(inputs, target, calls):
@@ -49,13 +49,13 @@ def test_a_column_is_its_primitive_row_by_row(lab, calls, op):
     np.testing.assert_array_equal(out, wanted)
 
 
-def test_reused_subtrees_and_blocks_give_what_a_fresh_sheet_gives(calls):
+def test_reused_subtrees_and_blocks_give_what_a_fresh_tape_gives(calls):
     random = np.random.default_rng(0)
     inputs, target = random.uniform(1, 3, (2, 75)), random.normal(size=75)
     formulas = [random_formula(random, 3) for _ in range(60)]
     formulas += [each for formula in formulas[:20] for each in (formula, *nodes(formula)[::-2], formula)]
     errors = np.full(len(formulas), np.inf)
-    squared_errors(new_sheet(inputs[:, :16], calls), packed(formulas), inputs, target, (3, 75), errors)
+    squared_errors(new_tape(inputs[:, :16], calls), packed(formulas), inputs, target, (3, 75), errors)
     for formula, error in zip(formulas, errors, strict=True):
         wanted = np.sum((sample_of(inputs, target, calls).values(formula) - target)[3:] ** 2)
         assert error == pytest.approx(wanted if np.isfinite(wanted) else np.inf)
@@ -64,7 +64,7 @@ def test_reused_subtrees_and_blocks_give_what_a_fresh_sheet_gives(calls):
 
 def test_a_tree_is_dropped_once_past_its_limit(calls):
     inputs, errors = np.ones((1, 64)), np.array([64.5, 63.5])
-    squared_errors(new_sheet(inputs[:, :16], calls), packed([X, X]), inputs, np.zeros(64), (0, 64), errors)
+    squared_errors(new_tape(inputs[:, :16], calls), packed([X, X]), inputs, np.zeros(64), (0, 64), errors)
     assert errors.tolist() == [64, np.inf]
 
 

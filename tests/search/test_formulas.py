@@ -11,8 +11,8 @@ import stlisp
 from stlisp import cli
 from stlisp.repl.shell import Shell
 from stlisp.search.regression import start
-from stlisp.search.regression.poles import Surroundings
-from stlisp.search.regression.table import Table
+from stlisp.search.regression.dataset import Dataset
+from stlisp.search.regression.poles import PoleDetector
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 
@@ -231,10 +231,10 @@ def test_a_saved_search_goes_on_as_it_would_have_and_a_forged_one_is_refused(lab
     assert stepped(again, resumed, 3) == stepped(run, search, 3)
     assert all(np.array_equal(array, resumed.save()[name]) for name, array in search.save().items())
     for name in "front", "0-0.members":
+        forged = state[name].copy()
+        forged["number"] += 900
         with pytest.raises(ValueError, match="does not fit"):
-            start(type(lab)().prepare(NOISY)).load(
-                state | {name: state[name] + (state[name] != 0) * (900 << 48)}
-            )
+            start(type(lab)().prepare(NOISY)).load(state | {name: forged})
 
 
 def test_the_repl_shows_the_front_and_binds_another_size(capsys, tmp_path):
@@ -262,12 +262,13 @@ def test_a_formula_keeps_to_the_greatest_depth(lab):
 
 
 @pytest.mark.parametrize(
-    ("formula", "is_wild"), [("(* x y)", False), ("(+ (* x y) (/ 0.5 (- x y)))", True), ("(/ 25.0 x)", False)]
+    ("formula", "has_pole"),
+    [("(* x y)", False), ("(+ (* x y) (/ 0.5 (- x y)))", True), ("(/ 25.0 x)", False)],
 )
-def test_a_pole_between_the_rows_is_noticed(lab, formula, is_wild):
-    table = Table(lab.prepare(evolve_text("(* x y)", count=60)))
-    surroundings = Surroundings(table.sample(60), np.random.default_rng(0))
-    assert surroundings.is_wild(table.vocabulary.read(read_text(formula)[0])) == is_wild
+def test_a_pole_between_the_rows_is_noticed(lab, formula, has_pole):
+    dataset = Dataset(lab.prepare(evolve_text("(* x y)", count=60)))
+    detector = PoleDetector(dataset.sample(60), np.random.default_rng(0))
+    assert detector.has_pole(dataset.grammar.parse(read_text(formula)[0])) == has_pole
 
 
 def test_a_real_pole_is_kept_under_noise(lab):

@@ -11,7 +11,7 @@ import stlisp
 from stlisp.background import in_background
 from stlisp.diagnostics import Error
 from stlisp.search.parallel import executor
-from stlisp.search.regression.calm import calmly
+from stlisp.search.regression.numpy_settings import numpy_settings
 from stlisp.syntax.reader import as_source
 
 BIG = 2**53
@@ -151,7 +151,7 @@ def test_overlapping_formula_searches_leave_the_threads_of_blas_as_they_were():
         return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
 
     def search(has_entered, may_leave):
-        with calmly():
+        with numpy_settings():
             has_entered.set()
             may_leave.wait()
 

@@ -61,7 +61,7 @@ PROBLEMS = {
 
 
 def trees_and_scores(island):
-    members = island["members"][: island["census"]["members"][0]]
+    members = island["members"][: island["counts"]["members"][0]]
     return {tuple(island["pool"][m["start"] :][: m["size"]].tolist()): m["loss"] for m in members}
 
 

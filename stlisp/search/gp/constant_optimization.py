@@ -61,16 +61,16 @@ class Tuning:
         self._run, self._joined, self._evolve = run, primitives.writer.joined, run.problem.form
         self._variables = [Variable("constant", FLOAT) for _ in range(MOST_CONSTANTS)]
         self._slots = list(map(run.harness.compiler.slot, self._variables))
-        self._openings = list(self._first_shapes())
+        self._initial_shapes = list(self._first_shapes())
         self._turns, self._due = 0, FIRST_DUE
 
     def is_due(self, ticks: int) -> bool:
-        return self._turns < len(self._openings) or ticks >= self._due
+        return self._turns < len(self._initial_shapes) or ticks >= self._due
 
     def step(self, ticks: int) -> None:
         """`ticks` is how far evolution has come."""
-        if self._turns < len(self._openings):
-            self._tune(self._openings[self._turns])
+        if self._turns < len(self._initial_shapes):
+            self._tune(self._initial_shapes[self._turns])
         else:
             self._due = GROWTH * ticks
             evolved = (each for each in self._run.archive.candidates if each.stage != STAGE)
@@ -90,7 +90,7 @@ class Tuning:
         if evolve.sketch is not None:
             yield filled(evolve.sketch, [Literal(1.0)] * len(evolve.sketch.holes))
         elif evolve.result == FLOAT:
-            inputs, terms = [datum for datum, term in parts_of(evolve) if term == FLOAT], list[Datum]()
+            inputs, terms = [datum for datum, type_ in parts_of(evolve) if type_ == FLOAT], list[Datum]()
             for degree in range(HIGHEST_DEGREE + 1 if inputs else 1):
                 products = combinations_with_replacement(inputs, degree)
                 terms = [*(self._joined("*", Literal(0.0), *each) for each in products), *terms]
@@ -102,7 +102,7 @@ class Tuning:
         return self._joined("+", self._joined("*", Literal(1.0), body), Literal(0.0))
 
     def _tune(self, shape: Datum) -> None:
-        """Work that is cut short still proposes its best."""
+        """Optimises the shape's floats and proposes the best, even if the work is cut short."""
         run, places = self._run, self._places(shape)
         if not 0 < len(places) <= MOST_CONSTANTS or not self._install(shape, list(places)):
             return
@@ -111,7 +111,7 @@ class Tuning:
             np.random.default_rng(run.random_state(self._turns, 4)),
         )
         with suppress(HaltedError):
-            for point, standing in descent(self._standing, best, chance):
+            for point, standing in one_plus_one_cma_es(self._standing, best, chance):
                 best = point
                 if self._reaches_goal(standing):
                     break
@@ -121,7 +121,7 @@ class Tuning:
         run.propose(shape, STAGE)
 
     def _places(self, shape: Datum) -> dict[Path, float]:
-        """Of its floats, but for those that the sketch itself has."""
+        """Returns the shape's floats by their paths, but for those that the sketch itself has."""
         sketch = self._evolve.sketch
         fixed = (
             {path for path, part in expressions(sketch.datum) if isinstance(part, Literal)}
@@ -132,7 +132,7 @@ class Tuning:
         return {path: value for path, value in literals if isinstance(value, float) and path not in fixed}
 
     def _install(self, shape: Datum, paths: list[Path]) -> bool:
-        """False if the options forbid the shape, or if it is ill typed, as a sketch with other holes is."""
+        """Compiles the shape with variables at `paths`. Returns False if it is forbidden or ill typed."""
         evolve, harness = self._evolve, self._run.harness
         if not harness.admits(shape) or measure(shape).depth > (
             self._run.problem.settings.max_depth or math.inf
@@ -180,10 +180,10 @@ class Tuning:
         return np.array(shortest(constants.tolist(), is_good, range(1, MOST_DIGITS), is_aligned=True))
 
 
-def descent(
+def one_plus_one_cma_es(
     objective: Objective, point: Floats, chance: np.random.Generator
 ) -> Iterator[tuple[Floats, Standing]]:
-    """The start, and then each point that is no worse. Steps are drawn like those that succeeded."""
+    """Yields the start, and then each point that is no worse. Steps are drawn like those that succeeded."""
     size, best, last_gain = len(point), objective(point), 0
     shape, step, success = np.diag(np.where(point, np.abs(point), 1.0)), FIRST_STEP, USUAL_SUCCESS
     retained = math.sqrt(1 - 2 / (size**2 + 6))

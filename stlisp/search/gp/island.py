@@ -17,7 +17,7 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.limits import PROGRAM_DEPTH
 from stlisp.machine.jit import entry, inline
 from stlisp.machine.runtime import Image, Runtime
-from stlisp.search.arrays import Records, copy_array, record
+from stlisp.search.arrays import copy_array, record
 from stlisp.search.chance import RandomState
 from stlisp.search.evaluate.fingerprints import Probes
 from stlisp.search.evaluate.scoring import Score, Scoring
@@ -126,7 +126,7 @@ def best_of(island: Arrays) -> list[int]:
 
 
 @inline
-def next_seed(tables: Tables, state: Records, seeds: Tree, child: Tree) -> int:
+def next_seed(tables: Tables, state: Any, seeds: Tree, child: Tree) -> int:
     """Copies the next unused seed, of which there must be one, to `child`, and returns its length."""
     length = copy_array(seeds[state["seeded"] : subtree_end(tables, seeds, state["seeded"])], child)
     state["seeded"] += length
@@ -134,7 +134,7 @@ def next_seed(tables: Tables, state: Records, seeds: Tree, child: Tree) -> int:
 
 
 @inline
-def keep_if_best(state: Records, best: Tree, tree: Tree, size: int, score: Score) -> bool:
+def keep_if_best(state: Any, best: Tree, tree: Tree, size: int, score: Score) -> bool:
     """Copies the tree to `best` if it scores better, or as well at a smaller size. Says whether it did."""
     if (score.miss, score.loss, size) >= (state["best_miss"], state["best_loss"], state["best_size"]):
         return False

@@ -66,9 +66,9 @@ def _worker(setup: Setup, parent_scalar: float, breeds: bool, address: int, stop
 
 
 def _make_room(arrays: Arrays, spare: Tree) -> Tree:
-    """Compacts the pool into the spare one, or a larger one, and gives the new spare."""
-    census = arrays["census"][0]
-    alive = sum(int(arrays[group]["size"][: census[group]].sum()) for group in ("members", "brood"))
+    """Compacts the pool into the spare one, or a larger one, and returns the new spare."""
+    counts = arrays["counts"][0]
+    alive = sum(int(arrays[group]["size"][: counts[group]].sum()) for group in ("members", "offspring"))
     needed = 2 * alive + limits.PROGRAM_SIZE
     if len(spare) < needed:
         spare = np.zeros(2 * needed, NODE)
@@ -78,7 +78,7 @@ def _make_room(arrays: Arrays, spare: Tree) -> Tree:
 
 
 def _probes(run: Run, grammar: Grammar) -> Probes:
-    """Only for linear algebra, whose formulas are the same everywhere if they agree at a few points."""
+    """Returns probes only for linear algebra, whose formulas agree everywhere if they do at a few points."""
     if all(map(_is_algebraic, {production.block for production in grammar.productions})):
         return probes_for(run.harness)
     return NO_PROBES
@@ -97,22 +97,22 @@ def _is_algebraic(block: Block | None) -> bool:
 
 
 def _check_population(tables: Tables, island: Arrays, breeds: bool) -> None:
-    state, census = island["state"][0], island["census"][0]
+    state, counts = island["state"][0], island["counts"][0]
     require(state["slot"] >= 0 and state["phase"] in (SEEDING, BREEDING, EXHAUSTED))
     require(
-        (state["phase"] == BREEDING) <= census["members"] <= len(island["members"]) - len(island["brood"])
+        (state["phase"] == BREEDING) <= counts["members"] <= len(island["members"]) - len(island["offspring"])
     )
-    require(0 <= census["brood"] < len(island["brood"]) and census["pool"] == len(island["pool"]))
+    require(0 <= counts["offspring"] < len(island["offspring"]) and counts["pool"] == len(island["pool"]))
     most_remembered = 0 if breeds else len(island["digests"]) // 2
     require(np.count_nonzero(island["digests"]) == state["remembered"] <= most_remembered)
-    for name in "members", "brood":
-        group = island[name][: census[name]]
+    for name in "members", "offspring":
+        group = island[name][: counts[name]]
         require_trees(tables, island["pool"], group["start"], group["size"])
     require(steady_state.restore_digests(_population(island)))
 
 
 class SteadyState:
-    """Without `breeds`, it is random search, and `memory` is the number of digests that it has room for."""
+    """Runs Montana's search or, given a `memory` of so many digests, random search."""
 
     def __init__(self, run: Run, name: str, memory: int | None = None) -> None:
         self._run, self.stage, self._grammar = run, name, run.harness.grammar
@@ -144,14 +144,14 @@ class SteadyState:
         run.reach_generation(max(0, run.evaluations // self._size - 1))
         if (best := best_of(self._island)) != before:
             run.propose(self._grammar.datum(best), self.stage)
-        if self._island["census"]["members"]:
+        if self._island["counts"]["members"]:
             run.record(*steady_state.mean_shape(self._grammar.tables, self._walk, _population(self._island)))
         return not run.solved and self._island["state"]["phase"][0] != EXHAUSTED
 
     def save(self) -> Arrays:
         island = self._island
         digests = np.zeros_like(island["digests"]) if self._breeds else island["digests"]
-        return island | {"pool": island["pool"][: island["census"]["pool"][0]], "digests": digests}
+        return island | {"pool": island["pool"][: island["counts"]["pool"][0]], "digests": digests}
 
     def load(self, state: Arrays) -> None:
         island = load_island(self._grammar.tables, state, self._island, ["pool"])

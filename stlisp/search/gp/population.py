@@ -1,11 +1,11 @@
 """A steady-state population without duplicates, ranked for exponential selection (Montana 1994, 3.1).
 
-Members are kept in order, best first. Children wait in a small brood, which is sorted and merged in at
+Members are kept in order, best first. Offspring wait in a small batch, which is sorted and merged in at
 once, so that the worst members leave: the paper's generation of "a small number of individuals". That makes
 keeping the order a short sequential pass, where an ordered tree would miss the cache at every level.
 
 Trees are appended to one pool, which `compact` rewrites in rank order when it fills, so likely parents lie
-together. A set of 64-bit digests, with linear probing, holds exactly the members and the brood.
+together. A set of 64-bit digests, with linear probing, holds exactly the members and the offspring.
 """
 
 import math
@@ -22,43 +22,43 @@ from stlisp.search.evaluate.scoring import Score
 from stlisp.search.gp.trees import NODE, Tree
 
 MEMBER = record(miss=np.float64, loss=np.float64, digest=np.int64, start=np.uint32, size=np.int32)
-_CENSUS = record(members=np.int64, brood=np.int64, pool=np.int64)
+_COUNTS = record(members=np.int64, offspring=np.int64, pool=np.int64)
 
 slicing = tuned(inline="always")  # only a function that Numba itself inlines may return a slice
 
-BROODS_PER_GENERATION = 64
+BATCHES_PER_GENERATION = 64
 _FIRST_POOL_PER_MEMBER = 64
 FLATTEST_RATE = 1e-9  # by which the chance of selection falls from rank to rank
 STRIDE = 16
 
 
 class Population(NamedTuple):
-    census: Records  # one record: how much of each array is in use
-    members: Records  # with room for a brood at the end
-    brood: Records
+    counts: Records  # one record: how much of each array is in use
+    members: Records  # with room for a batch at the end
+    offspring: Records
     pool: Tree
     digests: NDArray[np.int64]
 
 
 def new_population(size: int) -> Population:
-    brood = max(1, size // BROODS_PER_GENERATION)
+    offspring = max(1, size // BATCHES_PER_GENERATION)
     return Population(
-        np.zeros(1, _CENSUS),
-        np.zeros(size + brood, MEMBER),
-        np.zeros(brood, MEMBER),
+        np.zeros(1, _COUNTS),
+        np.zeros(size + offspring, MEMBER),
+        np.zeros(offspring, MEMBER),
         np.zeros(size * _FIRST_POOL_PER_MEMBER + PROGRAM_SIZE, NODE),
-        np.zeros(1 << (2 * (size + brood)).bit_length(), np.int64),
+        np.zeros(1 << (2 * (size + offspring)).bit_length(), np.int64),
     )
 
 
 @inline
 def capacity(population: Population) -> int:
-    return len(population.members) - len(population.brood)
+    return len(population.members) - len(population.offspring)
 
 
 @inline
-def head_count(population: Population) -> int:
-    return int(population.census[0]["members"] + population.census[0]["brood"])
+def total_count(population: Population) -> int:
+    return int(population.counts[0]["members"] + population.counts[0]["offspring"])
 
 
 @slicing
@@ -67,15 +67,15 @@ def tree_of(population: Population, member: Any) -> Tree:
 
 
 @slicing
-def nursery(population: Population) -> Tree:
-    """Where the next child is written. When it is shorter than `PROGRAM_SIZE`, it is time to `compact`."""
-    used = population.census[0]["pool"]
+def free_space(population: Population) -> Tree:
+    """Returns the space for the next child. If it is shorter than `PROGRAM_SIZE`, it is time to `compact`."""
+    used = population.counts[0]["pool"]
     return population.pool[used : used + PROGRAM_SIZE]
 
 
 @inline
 def slot_of(digests: NDArray[np.int64], digest: int) -> int:
-    """Where the digest is, or the empty slot where it would go."""
+    """Returns the digest's slot in a table with linear probing, or the empty slot where it would go."""
     slot = digest & (len(digests) - 1)
     while digests[slot] != 0 and digests[slot] != digest:
         slot = (slot + 1) & (len(digests) - 1)
@@ -84,7 +84,7 @@ def slot_of(digests: NDArray[np.int64], digest: int) -> int:
 
 @inline
 def _forget(digests: NDArray[np.int64], digest: int) -> None:
-    """Closes the gap by moving back each later digest that probing would no longer reach."""
+    """Removes a digest, and moves back each later one that probing would no longer reach."""
     mask = len(digests) - 1
     gap = slot_of(digests, digest)
     slot = (gap + 1) & mask
@@ -97,7 +97,7 @@ def _forget(digests: NDArray[np.int64], digest: int) -> None:
 
 @inline
 def _is_worse(a: Any, b: Any) -> bool:
-    """Between equal scores the larger tree is worse, and then `a`, the older: so a plateau keeps drifting."""
+    """Says whether `a`, the older, ranks lower. Ties go to the smaller, then the newer: plateaus drift."""
     if a["miss"] != b["miss"]:
         return bool(a["miss"] > b["miss"])
     return bool(a["loss"] > b["loss"] if a["loss"] != b["loss"] else a["size"] >= b["size"])
@@ -128,33 +128,33 @@ def _sort(members: Records, spare: Records) -> None:
 
 
 @kernel
-def settle(population: Population) -> None:
-    """Ranks the brood among the members, and drops the worst."""
-    census = population.census[0]
-    brood, total = population.brood[: census["brood"]], head_count(population)
-    _sort(brood, population.members[capacity(population) :])
-    _merge(population.members, census["members"], brood)
-    census["members"], census["brood"] = min(total, capacity(population)), 0
-    for index in range(census["members"], total):
+def merge_offspring(population: Population) -> None:
+    """Ranks the offspring among the members, and drops the worst."""
+    counts = population.counts[0]
+    offspring, total = population.offspring[: counts["offspring"]], total_count(population)
+    _sort(offspring, population.members[capacity(population) :])
+    _merge(population.members, counts["members"], offspring)
+    counts["members"], counts["offspring"] = min(total, capacity(population)), 0
+    for index in range(counts["members"], total):
         _forget(population.digests, population.members[index]["digest"])
 
 
 @inline
 def admit(population: Population, size: int, digest: int, score: Score) -> None:
-    """Offers the new tree of this size that is in the nursery."""
-    census = population.census[0]
-    child = population.brood[census["brood"]]
+    """Adds the tree of this size in `free_space` to the offspring, unless it would rank last."""
+    counts = population.counts[0]
+    child = population.offspring[counts["offspring"]]
     child["miss"], child["loss"] = score
-    child["digest"], child["start"], child["size"] = digest, census["pool"], size
-    if census["members"] == capacity(population) and not _is_worse(
-        population.members[census["members"] - 1], child
+    child["digest"], child["start"], child["size"] = digest, counts["pool"], size
+    if counts["members"] == capacity(population) and not _is_worse(
+        population.members[counts["members"] - 1], child
     ):
         return
     population.digests[slot_of(population.digests, digest)] = digest
-    census["pool"] += size
-    census["brood"] += 1
-    if census["brood"] == len(population.brood):
-        settle(population)
+    counts["pool"] += size
+    counts["offspring"] += 1
+    if counts["offspring"] == len(population.offspring):
+        merge_offspring(population)
 
 
 class Selection(NamedTuple):
@@ -180,10 +180,10 @@ def select(population: Population, chances: Selection, random: RandomState) -> T
 @kernel
 def compact(population: Population, pool: Tree) -> None:
     """Moves the living trees to a new pool, which then takes the old one's place."""
-    census, used = population.census[0], 0
-    for group in (population.members[: census["members"]], population.brood[: census["brood"]]):
+    counts, used = population.counts[0], 0
+    for group in (population.members[: counts["members"]], population.offspring[: counts["offspring"]]):
         for member in group:
             copy_array(tree_of(population, member), pool[used:])
             member["start"] = used
             used += member["size"]
-    census["pool"] = used
+    counts["pool"] = used

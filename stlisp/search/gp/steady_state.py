@@ -84,7 +84,7 @@ def _breed(setup: Setup, walk: Walk, island: SteadyStateIsland, chances: Selecti
 
 @inline
 def _score(m: Machine, setup: Setup, errors: Errors, island: SteadyStateIsland) -> Score:
-    """A function that has been simulated before gets the same loss, unless that could make it the best.
+    """Scores the installed tree. One that behaves like an earlier one takes its loss, unless it is the best.
 
     A failure is not passed on, because another form of the function may be defined where this one is not.
     """
@@ -100,7 +100,7 @@ def _score(m: Machine, setup: Setup, errors: Errors, island: SteadyStateIsland) 
 
 @inline
 def _remember(island: SteadyStateIsland, digest: int) -> None:
-    """When the set is half full it is emptied, so that a long search stays at a steady size."""
+    """Notes a digest for random search. The set is emptied when half full, so it stays at a steady size."""
     digests, state = island.population.digests, island.state[0]
     if 2 * state["remembered"] >= len(digests):
         digests.fill(0)
@@ -110,30 +110,30 @@ def _remember(island: SteadyStateIsland, digest: int) -> None:
 
 
 @inline
-def _move_on(island: SteadyStateIsland) -> None:
+def _update_phase(island: SteadyStateIsland) -> None:
     """Ends a phase that has filled the population, or has run out of new trees."""
     state, population = island.state[0], island.population
-    count = ranks.head_count(population)
+    count = ranks.total_count(population)
     if state["failures"] >= PATIENCE or (state["phase"] == SEEDING and count == ranks.capacity(population)):
         state["phase"] = state["phase"] + 1 if island.breeds and count else EXHAUSTED
         state["failures"] = 0
-        ranks.settle(population)
+        ranks.merge_offspring(population)
 
 
 @entry("the search")
 def advance(
     address: int, setup: Setup, walk: Walk, errors: Errors, island: SteadyStateIsland, allowance: int
 ) -> tuple[int, bool]:
-    """The evaluations done, and whether it paused because the pool of trees is full."""
+    """Returns the evaluations done, and whether it paused because the pool of trees is full."""
     m, state, population = attach(address), island.state[0], island.population
     mark(m, CANDIDATE_WORDS)
     chances, done = ranks.selection(0, island.parent_scalar), 0
     while done < allowance and state["phase"] != EXHAUSTED and not m.state.stop:
-        child = ranks.nursery(population)
+        child = ranks.free_space(population)
         if len(child) < PROGRAM_SIZE:
             return done, True
-        if chances.ranks != population.census[0]["members"]:
-            chances = ranks.selection(population.census[0]["members"], island.parent_scalar)
+        if chances.ranks != population.counts[0]["members"]:
+            chances = ranks.selection(population.counts[0]["members"], island.parent_scalar)
         if state["phase"] == SEEDING:
             child = child[: _seed(setup, walk, island, child)]
         else:
@@ -142,29 +142,29 @@ def advance(
         is_new = len(child) > 0 and not population.digests[ranks.slot_of(population.digests, digest)]
         if not (is_new and install(m, setup.stencils, setup.scoring, child)):
             state["failures"] += 1
-            _move_on(island)
+            _update_phase(island)
             continue
         result = _score(m, setup, errors, island)
         if m.state.stop:
             break
         done, state["failures"] = done + 1, 0
-        if _enrol(setup.parameters, island, child, digest, result):
+        if _record(setup.parameters, island, child, digest, result):
             break
     return done, False
 
 
 @inline
-def _enrol(
+def _record(
     parameters: Parameters, island: SteadyStateIsland, child: Tree, digest: int, result: Score
 ) -> bool:
-    """Whether the child is the best so far and meets the goal."""
+    """Adds a scored child to the island, and says whether it is a new best that meets the goal."""
     size = len(child)
     is_best = keep_if_best(island.state[0], island.best, child, size, result)
     if island.breeds:
         ranks.admit(
             island.population, size, digest, with_parsimony(parameters, result.miss, result.loss, size)
         )
-        _move_on(island)
+        _update_phase(island)
     else:
         _remember(island, digest)
     return is_best and meets_goal(parameters, result)
@@ -178,8 +178,8 @@ def compact(population: Population, pool: Tree) -> None:
 @entry("the search")
 def restore_digests(population: Population) -> bool:
     """Enters the digests of a loaded population, which are not saved. Says whether they are all different."""
-    census = population.census[0]
-    for group in (population.members[: census["members"]], population.brood[: census["brood"]]):
+    counts = population.counts[0]
+    for group in (population.members[: counts["members"]], population.offspring[: counts["offspring"]]):
         for member in group:
             member["digest"] = digest = trees.digest_of(ranks.tree_of(population, member))
             slot = ranks.slot_of(population.digests, digest)
@@ -191,8 +191,8 @@ def restore_digests(population: Population) -> bool:
 
 @entry("the search")
 def mean_shape(tables: Tables, walk: Walk, population: Population) -> tuple[float, float]:
-    """The members' size and depth, from an even sample."""
-    count = population.census[0]["members"]
+    """Returns the members' mean size and depth, from an even sample."""
+    count = population.counts[0]["members"]
     sample = population.members[: count : 1 + count // SAMPLED_MEMBERS]
     size = depth = 0
     for member in sample:

@@ -31,7 +31,7 @@ _PENDING = record(hole=np.int64, end=np.int64, depth=np.int64, context=np.int64,
 
 
 class Walk(NamedTuple):
-    """Working space. One serves every call on a thread."""
+    """Holds the stacks for a walk over a tree. One serves every call on a thread."""
 
     pending: Records
     variables: NDArray[np.int32]
@@ -39,7 +39,7 @@ class Walk(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Where a subtree goes. The root has depth 1."""
+    """Says where a subtree goes. The root has depth 1."""
 
     type: int
     depth: int
@@ -61,7 +61,7 @@ def root_of(tables: Tables) -> Place:
 
 @inline
 def _push(walk: Walk, top: int, first: int, count: int, depth: int, place: Place) -> int:
-    """Some holes in a row. With none, the entry does not count: that is quicker than a branch."""
+    """Pushes `count` holes in a row. With none, the entry does not count: that is quicker than a branch."""
     entry = walk.pending[unsigned(top)]
     entry["hole"], entry["end"], entry["depth"] = first, first + count, depth
     entry["context"], entry["variables"] = place.context, place.variables
@@ -81,7 +81,7 @@ def _descend(tables: Tables, walk: Walk, top: int, node: int, place: Place) -> i
 
 @inline
 def _bind(tables: Tables, walk: Walk, hole: Any, variables: int) -> int:
-    """Brings the hole's variables into scope, above that many others, and gives their new number."""
+    """Brings the hole's variables into scope, above that many others, and returns their new number."""
     for index in range(hole["first_bound"], hole["bound_end"]):
         keep_scalar()
         walk.variables[variables] = tables.bound[index]
@@ -91,7 +91,7 @@ def _bind(tables: Tables, walk: Walk, hole: Any, variables: int) -> int:
 
 @inline
 def _enter(tables: Tables, walk: Walk, top: int) -> tuple[Place, int]:
-    """The place of the next hole, with its variables brought into scope, and the stack's new height."""
+    """Brings the next hole's variables into scope, and returns its place and the stack's new height."""
     entry = walk.pending[unsigned(top - 1)]
     number, end = entry["hole"], entry["end"]
     hole, entry["hole"] = tables.holes[unsigned(number)], number + 1
@@ -119,7 +119,7 @@ def _allows(tables: Tables, place: Place, method: int, column: int, depth: int) 
 
 @inline
 def _draw(tables: Tables, walk: Walk, random: RandomState, place: Place, depth: int, method: int) -> int:
-    """A production that can head a tree of this depth here. There must be one."""
+    """Draws a production that can head a tree of this depth here. There must be one."""
     kind = tables.types[unsigned(place.type)]
     first = choose((method == FULL) & (depth > 1), kind["first_branching"], kind["first_family"])
     end = choose(depth == 1, kind["first_branching"], kind["family_end"])
@@ -148,7 +148,7 @@ def grow(
     max_depth: int,
     out: Tree,
 ) -> int:
-    """Writes a random subtree of `depth` for the place `start`, and gives its size."""
+    """Writes a random subtree of `depth` for the place `start`, and returns its size."""
     if not _allows(tables, start, method, tables.types[start.type]["column"], depth):
         return 0
     size, top = 0, _begin(walk, start)
@@ -165,7 +165,7 @@ def grow(
 
 @kernel
 def place_of(tables: Tables, walk: Walk, tree: Tree, point: int) -> Place:
-    """Leaves the variables in scope there in `walk`.
+    """Returns the place of the node at `point`, and leaves the variables in scope there in `walk`.
 
     Going back from the point, a node is above it if it has more holes than the whole subtrees between them.
     """
@@ -185,7 +185,7 @@ def place_of(tables: Tables, walk: Walk, tree: Tree, point: int) -> Place:
 
 @kernel
 def fitting_size(tables: Tables, walk: Walk, tree: Tree, start: Place, max_depth: int) -> int:
-    """The size of the subtree that `tree` begins with; 0 if at `start` it is too deep or out of scope."""
+    """Returns the size of the first subtree of `tree`, or 0 if at `start` it is too deep or out of scope."""
     size, top = 0, _begin(walk, start)
     while top:
         place, top = _enter(tables, walk, top)
@@ -198,7 +198,7 @@ def fitting_size(tables: Tables, walk: Walk, tree: Tree, start: Place, max_depth
 
 @kernel
 def is_tree(tables: Tables, walk: Walk, nodes: Tree) -> bool:
-    """Whether numbers from outside, as in a checkpoint, are a tree that the other kernels can take."""
+    """Says whether numbers from outside, as in a checkpoint, are a tree that the other kernels can take."""
     top = _begin(walk, root_of(tables))
     for node in nodes:
         if top == 0 or not 0 <= node < len(tables.nodes):
@@ -231,7 +231,7 @@ def subtree_end(tables: Tables, tree: Tree, point: int) -> int:
 
 @inline
 def digest_of(tree: Tree) -> int:
-    """A hash that is never 0."""
+    """Returns a hash of the tree that is never 0."""
     digest = len(tree)
     for node in tree:
         keep_scalar()
@@ -265,7 +265,7 @@ def mutate(
 
 @inline
 def _draw_point(tables: Tables, walk: Walk, random: RandomState, tree: Tree, wanted: int) -> int:
-    """A random node of the wanted type, or -1."""
+    """Draws a node of the wanted type, or returns -1 if the tree has none."""
     count = 0
     for point, node in enumerate(tree):
         keep_scalar()

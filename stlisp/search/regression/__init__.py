@@ -1,10 +1,11 @@
-"""The search for formulas: results that are floats, vectors or matrices, from rows of numbers.
+"""Symbolic regression: the search for formulas that give floats, vectors or matrices from rows of numbers.
 
-A float comes from `scalars`: sparse sums of small terms (`openings`, `pursuit`, `bank`), and then islands of
-genetic programming (`archipelago`, `breeding`, `variation`) over columns (`sheet`, `fitting`). What they find
-is tidied by `shortlist`. A vector or matrix comes from `arrays`: the same pursuit, over a `linear` bank.
+A feature is a small formula that may become a term of a sum. `bank` enumerates features, and
+`forward_selection` picks a few. For a float, `scalars` runs `sparse_regression` and then genetic programming
+(`island_model`, `breeding`, `variation`), over columns (`interpreter`) and with fitted constants (`fitting`).
+`model_selection` simplifies what they find. For a vector or matrix, `tensors` needs only sparse sums.
 
-Both keep a front of error against size, and make its knee the result. Importing this module loads no kernel.
+Both keep a Pareto front of error against size, and bind its knee. Importing this module loads no kernel.
 """
 
 from typing import TYPE_CHECKING
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def suits(problem: Problem) -> bool:
-    """Whether there are rows to fit, numbers to fit them from, and no block that the search would ignore."""
+    """Says whether there are rows to fit, numbers to fit them from, and no block that would be ignored."""
     form = problem.form
     if (
         form.fitness
@@ -32,19 +33,19 @@ def suits(problem: Problem) -> bool:
         return False
     if form.using is not None and not all(is_numeric(block, form) for block in form.using):
         return False
-    given = [term for _, term in parts_of(form)]
+    given = [type_ for _, type_ in parts_of(form)]
     if form.result == FLOAT:
         return bool(given) and (form.sketch is None or is_scalar_block(form.sketch))
     return is_tensor(form.result) and any(map(is_tensor, given)) and form.sketch is None
 
 
 def could_snap(run: "Run") -> bool:
-    """Whether another stage has solved the problem with a constant that looks fitted."""
+    """Says whether another stage has solved the problem with a constant that looks fitted."""
     return run.solved and run.archive.best is not None and rough_constants(run.archive.best.body) > 0
 
 
 class _Nothing:
-    """The search where no row has only finite numbers."""
+    """Stands in for the search where no row has only finite numbers."""
 
     stage = "auto"
 
@@ -61,14 +62,14 @@ class _Nothing:
 def start(run: "Run") -> Strategy:
     with np.errstate(all="ignore"):
         if run.problem.form.result == FLOAT:
+            from stlisp.search.regression.dataset import Dataset
             from stlisp.search.regression.scalars import ScalarSearch
-            from stlisp.search.regression.table import Table
 
-            table = Table(run)
-            return ScalarSearch(run, table) if len(table.shuffled) else _Nothing()
-        from stlisp.search.regression.arrays import ArraySearch, usable_rows
+            dataset = Dataset(run)
+            return ScalarSearch(run, dataset) if len(dataset.shuffled) else _Nothing()
+        from stlisp.search.regression.tensors import TensorSearch, usable_rows
 
         rows = usable_rows(run)
         return (
-            ArraySearch(run, rows) if len(rows) and np.size(run.harness.rows[rows[0]].result) else _Nothing()
+            TensorSearch(run, rows) if len(rows) and np.size(run.harness.rows[rows[0]].result) else _Nothing()
         )

@@ -43,7 +43,7 @@ def constant(value: float) -> Formula:
 
 
 def _order(factor: tuple[Formula, float]) -> tuple[bool, int, Formula]:
-    """Inputs, then calls, then sums."""
+    """Orders factors: inputs, then calls, then sums."""
     return factor[0].op in (ADD, SUBTRACT), max(factor[0].op, INPUT), factor[0]
 
 
@@ -68,7 +68,7 @@ def _scaled(terms: Sum, factor: float) -> Sum:
 
 
 def _pivot(terms: Sum) -> float:
-    """The coefficient to divide by: the commonest, or else 1, or else the constant term."""
+    """Returns the coefficient to divide by: the commonest, or else 1, or else the constant term."""
 
     if len(terms) == 1:
         return next(iter(terms.values()))
@@ -81,7 +81,7 @@ def _pivot(terms: Sum) -> float:
 
 
 def _common(terms: Sum) -> Product:
-    """The factors that every term has."""
+    """Returns the factors that every term has."""
     first, *others = map(dict, terms)
     shared = {base: [each.get(base, 0.0) for each in (first, *others)] for base in first}
     return _product(
@@ -95,17 +95,17 @@ def _without(terms: Sum, factors: Product) -> Sum:
 
 
 class Algebra:
-    """`expands` multiplies sums out. Without `has_pow`, whole powers are written as products."""
+    """Normalises formulas. `expands` multiplies sums out. Without `has_pow`, whole powers become products."""
 
     def __init__(self, positive_inputs: Container[int], has_pow: bool, expands: bool) -> None:
         self._positive_inputs, self._has_pow, self._expands = positive_inputs, has_pow, expands
 
     def normal(self, formula: Formula) -> Formula:
-        """Raises `ArithmeticError` if a constant has no finite value."""
+        """Returns the normal form. Raises `ArithmeticError` if a constant has no finite value."""
         return self._from_sum(self._to_sum(formula))
 
     def monic(self, formula: Formula) -> Formula:
-        """The normal form, without a constant term or factor."""
+        """Returns the normal form without a constant term or factor: `2 x + 2 y + 5` gives `x + y`."""
         terms = {product: coefficient for product, coefficient in self._to_sum(formula).items() if product}
         return self._from_sum(_scaled(terms, 1 / _pivot(terms)) if terms else terms)
 
@@ -137,7 +137,7 @@ class Algebra:
         )
 
     def _term(self, factors: list[tuple[Formula, float]], coefficient: float) -> list[tuple[Product, float]]:
-        """Exponentials join into one, and a sum that is left alone opens."""
+        """Multiplies the factors. Exponentials join into one, and a sum that is left alone opens."""
         growths = [(base.operands[0], exponent) for base, exponent in factors if base.op == EXP]
         if len(growths) > 1 or any(exponent != 1 for _, exponent in growths):
             rate = _total(term for part, e in growths for term in _scaled(self._to_sum(part), e).items())
@@ -152,7 +152,7 @@ class Algebra:
         return [(product, coefficient)]
 
     def _power(self, terms: Sum, exponent: float) -> Sum:
-        """As a single term."""
+        """Raises a sum to a power, which gives a single term."""
         if not terms:
             return _total([((), 0.0**exponent)])
         if exponent == 1 and len(terms) == 1:
@@ -190,7 +190,7 @@ class Algebra:
         return _total([*main.items(), ((), math.log(pivot))])
 
     def _wave(self, terms: Sum, quarters: int) -> Sum:
-        """The sine, so many quarter turns on. Its angle comes out rising, with a phase of under an eighth."""
+        """Returns the sine, so many quarter turns on, with a rising angle and a phase of under an eighth."""
         sign = math.copysign(1.0, next((value for product, value in sorted(terms.items()) if product), 1.0))
         phase = sign * (terms.get((), 0.0) + quarters * math.pi / 2)
         turns = round(phase / (math.pi / 2))
@@ -222,7 +222,7 @@ class Algebra:
         return formula
 
     def _with_squares(self, terms: Sum) -> Sum:
-        """Each `k a^2 + 2 k a b + k b^2`, with either sign, becomes `k (a + b)^2`."""
+        """Rewrites each `k a^2 + 2 k a b + k b^2`, with either sign, as `k (a + b)^2`."""
         squares = [product for product in terms if all(exponent % 2 == 0 for _, exponent in product)]
         for one, other in combinations(squares, 2):
             a, b = (tuple((base, exponent / 2) for base, exponent in each) for each in (one, other))
@@ -257,7 +257,7 @@ class Algebra:
         return _ratio([constant(coefficient)] * (coefficient != 1 or not above) + above, below)
 
     def _powers(self, product: Product) -> tuple[list[Formula], list[Formula]]:
-        """What goes above and below the line. Bases with one exponent, or its negative, share a power."""
+        """Returns the factors above and below the line. Bases with exponents of one size share a power."""
         above: list[Formula] = []
         below: list[Formula] = []
         for size in dict.fromkeys(abs(exponent) for _, exponent in product):
@@ -279,7 +279,7 @@ class Algebra:
 
 
 def _place_in_sum(term: tuple[Product, float]) -> tuple[bool, bool, float, Product]:
-    """What is added comes before what is subtracted, high degrees first and the constant last."""
+    """Orders terms: the added before the subtracted, high degrees first and the constant last."""
     product, coefficient = term
     return coefficient < 0, not product, -sum(exponent for _, exponent in product), product
 

@@ -1,7 +1,7 @@
-"""Small terms, enumerated from the cheapest up, with one kept for each way of behaving on some rows.
+"""Bottom-up enumeration of features, cheapest first, pruned by observational equivalence on some rows.
 
-A term is its values and a recipe: the rules that build it, in postfix order, padded with blanks to as many
-places as it costs. Terms are the same if a random mixture of their values agrees to about ten digits.
+A feature is its values and a recipe: the rules that build it, in postfix order, padded with blanks to as many
+places as it costs. Features are the same if a random mixture of their values agrees to about ten digits.
 """
 
 from collections import defaultdict
@@ -19,12 +19,12 @@ T = TypeVar("T")
 
 BLANK = -1
 DEAREST = 24
-TRIES_A_TERM = 8
+TRIES_A_FEATURE = 8
 CHUNK_CELLS = 100_000
 
 
-class Rule(NamedTuple):
-    """Its operands and result are the numbers of types."""
+class FeatureRule(NamedTuple):
+    """Builds a feature from others. Its operands and result are the numbers of types."""
 
     operands: tuple[int, ...]
     result: int
@@ -32,33 +32,33 @@ class Rule(NamedTuple):
     commutes: bool = False
 
 
-class Shelf(NamedTuple):
-    """Terms of one type and cost, a row each."""
+class FeatureGroup(NamedTuple):
+    """Holds features of one type and cost, a row each."""
 
     values: Floats
     recipes: Indexes
 
 
-class Listing(NamedTuple):
-    """All the terms of one type, cheapest first."""
+class FeatureTable(NamedTuple):
+    """Holds all the features of one type, cheapest first."""
 
     values: Floats
     recipes: Indexes
     costs: Indexes
 
 
-# From a rule's number and its operands' values, those of the new terms. One that is not finite is dropped.
+# From a rule's number and its operands' values, those of the new features. One that is not finite is dropped.
 Compute: TypeAlias = Callable[[int, Sequence[Floats]], Floats]
 
 
 def mixture(width: int, ignores_offset: bool = False) -> Floats:
-    """Random weights."""
+    """Returns fixed random weights. With `ignores_offset`, they add up to 0."""
     weights = np.random.default_rng(0).uniform(-1.0, 1.0, width)
     return weights - weights.mean() if ignores_offset else weights
 
 
 def unseen(keys: Floats, seen: set[int]) -> Indexes:
-    """The places of the finite keys that are new, which `seen` then holds."""
+    """Returns the places of the finite keys that are not in `seen`, and adds them to it."""
     places = np.flatnonzero(np.isfinite(keys))
     digests, first = np.unique(
         (keys[places] + 0.0).view(np.int64) + (1 << ROUNDED_BITS - 1) >> ROUNDED_BITS, return_index=True
@@ -68,7 +68,7 @@ def unseen(keys: Floats, seen: set[int]) -> Indexes:
     return np.sort(places[first[is_new]])
 
 
-def built(recipe: Indexes, rules: Sequence[Rule], build: Callable[[int, Sequence[T]], T]) -> T:
+def built(recipe: Indexes, rules: Sequence[FeatureRule], build: Callable[[int, Sequence[T]], T]) -> T:
     stack: list[T] = []
     for number in recipe[recipe != BLANK].tolist():
         first = len(stack) - len(rules[number].operands)
@@ -77,7 +77,7 @@ def built(recipe: Indexes, rules: Sequence[Rule], build: Callable[[int, Sequence
 
 
 def _splits(total: int, count: int) -> Iterator[tuple[int, ...]]:
-    """The ways for `count` operands to cost `total`."""
+    """Yields the ways for `count` operands to cost `total`."""
     if count < 2:
         yield from [(total,) * count] if bool(count) == (total > 0) and total >= 0 else []
         return
@@ -85,12 +85,12 @@ def _splits(total: int, count: int) -> Iterator[tuple[int, ...]]:
         yield from ((first, *rest) for rest in _splits(total - first, count - 1))
 
 
-class Bank:
-    """`widths` gives the number of values that a term of each type has."""
+class FeatureBank:
+    """Enumerates features. `widths` gives the number of values that a feature of each type has."""
 
-    def __init__(self, rules: Sequence[Rule], widths: Sequence[int], compute: Compute) -> None:
+    def __init__(self, rules: Sequence[FeatureRule], widths: Sequence[int], compute: Compute) -> None:
         self.rules, self._widths, self._compute = rules, widths, compute
-        self._shelves: defaultdict[tuple[int, int], list[Shelf]] = defaultdict(list)
+        self._groups: defaultdict[tuple[int, int], list[FeatureGroup]] = defaultdict(list)
         self._seen: list[set[int]] = [set() for _ in widths]
         self._mixtures = [mixture(width) for width in widths]
         self._work = self._enumerate()
@@ -98,47 +98,47 @@ class Bank:
         self.is_complete = False
 
     def grow(self, size: int) -> None:
-        """Until it has so many terms, or has tried a few times as many."""
-        while self.size < size and self.tried < TRIES_A_TERM * size and not self.is_complete:
+        """Enumerates until it has so many features, or has tried a few times as many."""
+        while self.size < size and self.tried < TRIES_A_FEATURE * size and not self.is_complete:
             self.is_complete = not next(self._work, False)
 
-    def terms(self, kind: int) -> Listing:
-        shelves = [each for cost in range(DEAREST + 1) for each in self._shelves.get((kind, cost), ())]
-        costs = np.repeat([each.recipes.shape[1] for each in shelves], [len(each.values) for each in shelves])
+    def features(self, kind: int) -> FeatureTable:
+        groups = [each for cost in range(DEAREST + 1) for each in self._groups.get((kind, cost), ())]
+        costs = np.repeat([each.recipes.shape[1] for each in groups], [len(each.values) for each in groups])
         recipes, first = np.full((len(costs), int(costs.max(initial=1))), BLANK), 0
-        for each in shelves:
+        for each in groups:
             recipes[first : first + len(each.values), : each.recipes.shape[1]] = each.recipes
             first += len(each.values)
-        values = np.concatenate([np.empty((0, self._widths[kind])), *(each.values for each in shelves)])
-        return Listing(values, recipes, costs.astype(np.int64))
+        values = np.concatenate([np.empty((0, self._widths[kind])), *(each.values for each in groups)])
+        return FeatureTable(values, recipes, costs.astype(np.int64))
 
     def _enumerate(self) -> Iterator[bool]:
         for cost in range(1, DEAREST + 1):
             for number, rule in enumerate(self.rules):
                 for operands in self._operands(rule, cost):
                     yield from self._combine(number, operands, cost)
-            for (_, own_cost), shelves in self._shelves.items():
+            for (_, own_cost), groups in self._groups.items():
                 if own_cost == cost:
-                    shelves[:] = [Shelf(*map(np.concatenate, zip(*shelves, strict=True)))]
+                    groups[:] = [FeatureGroup(*map(np.concatenate, zip(*groups, strict=True)))]
 
-    def _operands(self, rule: Rule, cost: int) -> Iterator[tuple[Shelf, ...]]:
+    def _operands(self, rule: FeatureRule, cost: int) -> Iterator[tuple[FeatureGroup, ...]]:
         for costs in _splits(cost - rule.cost, len(rule.operands)):
             if not (rule.commutes and costs[0] > costs[1]):
                 keys = zip(rule.operands, costs, strict=True)
-                yield from product(*(self._shelves.get(key, ()) for key in keys))
+                yield from product(*(self._groups.get(key, ()) for key in keys))
 
-    def _combine(self, number: int, operands: Sequence[Shelf], cost: int) -> Iterator[bool]:
-        rule, counts = self.rules[number], [len(shelf.values) for shelf in operands]
+    def _combine(self, number: int, operands: Sequence[FeatureGroup], cost: int) -> Iterator[bool]:
+        rule, counts = self.rules[number], [len(group.values) for group in operands]
         chunk = max(1, CHUNK_CELLS // max(1, self._widths[rule.result]))
         for first in range(0, prod(counts), chunk):
             places = np.arange(first, min(first + chunk, prod(counts)))
             picks = list(zip(operands, np.unravel_index(places, counts), strict=True)) if operands else []
-            values = self._compute(number, [shelf.values[pick] for shelf, pick in picks])
+            values = self._compute(number, [group.values[pick] for group, pick in picks])
             kept = unseen(np.einsum("tv,v->t", values, self._mixtures[rule.result]), self._seen[rule.result])
             own = np.full((len(kept), rule.cost), BLANK)
             own[:, 0] = number
-            recipes = np.hstack([*(shelf.recipes[pick[kept]] for shelf, pick in picks), own])
+            recipes = np.hstack([*(group.recipes[pick[kept]] for group, pick in picks), own])
             if len(kept):
-                self._shelves[rule.result, cost].append(Shelf(values[kept], recipes))
+                self._groups[rule.result, cost].append(FeatureGroup(values[kept], recipes))
             self.size, self.tried = self.size + len(kept), self.tried + len(values)
             yield True

@@ -30,7 +30,7 @@ _SCALAR_VERSIONS = [PRIMITIVES[primitive_of(operator)].compiled("Float") for ope
 
 
 class Calls(NamedTuple):
-    """Blocks compiled as functions of the arguments and then their holes, and the rows to call them on."""
+    """Holds blocks, compiled as functions of the arguments and then their holes, and rows to call them on."""
 
     machine: int
     functions: Indexes  # by block and instance
@@ -77,7 +77,7 @@ _run_switch: Callable[[int, tuple[Floats, Floats], Floats], None] = _switch
 
 @kernel
 def run_primitive(op: int, first: Floats, last: Floats, out: Floats) -> None:
-    """An operator of one operand is given it twice."""
+    """Applies a primitive to whole columns. An operator of one operand is given it twice."""
     _run_switch(op, (first, last), out)
 
 
@@ -88,7 +88,7 @@ def float_word(number: float) -> Word:
 
 @inline
 def call_block(m: Machine, calls: Calls, block: int, row: int, holes: int) -> bool:
-    """Whether it returned. The caller sets the holes, reads the result, and rolls back."""
+    """Calls a block, and says whether it returned. The caller sets holes, reads the result and rolls back."""
     count = calls.arguments.shape[1]
     for index in range(count):
         set_argument(m, index, calls.arguments[row, index])
@@ -110,7 +110,7 @@ def _run_block(calls: Calls, block: int, cells: Floats, operands: Indexes, out: 
 
 @inline
 def compute(calls: Calls, op: int, cells: Floats, operands: Indexes, out: Floats) -> None:
-    """`operands` are rows of `cells`."""
+    """Applies any operator to the rows of `cells` that `operands` numbers."""
     if op < FIRST_CALLED:
         run_primitive(int(np.int64(op)), cells[operands[0]], cells[operands[len(operands) - 1]], out)
     else:
@@ -119,7 +119,7 @@ def compute(calls: Calls, op: int, cells: Floats, operands: Indexes, out: Floats
 
 @entry(PURPOSE)
 def apply(calls: Calls, op: int, cells: Floats, operands: Indexes, out: Floats) -> None:
-    """For Python. A column may hold the rows many times over."""
+    """Lets Python call `compute`. A column may hold the rows many times over."""
     compute(calls, op, cells, operands, out)
 
 

@@ -12,16 +12,16 @@ from stlisp.search.grammar.literals import rounded
 from stlisp.syntax.datum import Datum, Literal
 
 SAME = 4e-15  # the share by which two ways of computing one number may differ
-REACH = 0.08  # the share by which a constant may move to 1; it halves with each bit of intricacy
+REACH = 0.08  # the share by which a constant may move to 1; it halves with each bit of complexity
 WHOLES = (*range(1, 13), 16, 32)
-MOST_INTRICACY = 14
+MOST_BITS = 14
 
 
 class Notable(NamedTuple):
-    """`numerator / denominator * pi ** power`, or its square root."""
+    """Stands for `numerator / denominator * pi ** power`, or its square root."""
 
     value: float
-    intricacy: float  # in bits
+    bits: float  # in bits
     numerator: int
     denominator: int
     power: int
@@ -33,7 +33,7 @@ class Notable(NamedTuple):
 
     @property
     def reach(self) -> float:
-        return float(REACH * 2**-self.intricacy)
+        return float(REACH * 2**-self.bits)
 
 
 @cache
@@ -41,9 +41,9 @@ def _table() -> list[Notable]:
     found: dict[float, Notable] = {}
     for is_root, power, top, bottom in product((False, True), (0, 1, -1, 2, -2, 3, -3), WHOLES, WHOLES):
         value = (top / bottom * math.pi**power) ** (0.5 if is_root else 1)
-        intricacy = math.log2(top * bottom) + (abs(power) + 2 if power else 0) + 3 * is_root
-        if math.gcd(top, bottom) == 1 and intricacy <= MOST_INTRICACY:
-            found.setdefault(round(value, 12), Notable(value, intricacy, top, bottom, power, is_root))
+        bits = math.log2(top * bottom) + (abs(power) + 2 if power else 0) + 3 * is_root
+        if math.gcd(top, bottom) == 1 and bits <= MOST_BITS:
+            found.setdefault(round(value, 12), Notable(value, bits, top, bottom, power, is_root))
     return sorted(found.values())
 
 
@@ -55,17 +55,17 @@ def _around(value: float, share: float) -> list[Notable]:
 
 
 def notable(value: float) -> Notable | None:
-    """What the value's magnitude is, but for rounding."""
+    """Returns the notable number that the value's magnitude equals but for rounding, if any."""
     return next(iter(_around(value, SAME)), None)
 
 
 def nearby(value: float) -> Iterator[Notable]:
-    """Those that the magnitude is near enough to be taken for, simplest first."""
+    """Yields the notable numbers that the value's magnitude may be taken for, simplest first."""
     near = (each for each in _around(value, REACH) if abs(abs(value) / each.value - 1) <= each.reach)
-    return iter(sorted(near, key=lambda each: each.intricacy))
+    return iter(sorted(near, key=lambda each: each.bits))
 
 
 def rough_constants(body: Datum) -> int:
-    """How many of its floats have more digits than a person would write."""
+    """Counts the body's floats that have more digits than a person would write."""
     numbers = (part.value for _, part in expressions(body) if isinstance(part, Literal))
     return sum(isinstance(number, float) and rounded(number, 5) != number for number in numbers)

@@ -1,7 +1,8 @@
-"""Fitting a tree's constants by least squares (Levenberg and Marquardt).
+"""Fits a tree's constants by nonlinear least squares (Levenberg 1944, Marquardt 1963).
 
-A tree may be scaled: its prediction is then `scale * result + offset`, and those two are solved for exactly
-after every change, so the other constants only have to find the shape. A loss is a weighted sum of squares.
+Under linear scaling (Keijzer 2003) a tree's prediction is `scale * result + offset`. Those two are solved for
+exactly after every change, so the other constants only have to find the shape. A loss is a weighted sum of
+squares.
 """
 
 import math
@@ -11,7 +12,7 @@ import numpy as np
 
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.search.regression.columns import PURPOSE, add_multiple, dot, multiply, scale
-from stlisp.search.regression.interpreter import SPARE, Sheet, Tree, aligned, differentiate, run
+from stlisp.search.regression.interpreter import SPARE, Postfix, Tape, aligned, differentiate, run
 from stlisp.search.regression.operators import FITTED, Floats, Indexes
 
 OFFSET, SCALE, FIRST_CONSTANT = range(3)  # the unknowns
@@ -22,7 +23,7 @@ ATTEMPTS = 5
 
 
 class Fit(NamedTuple):
-    """What to fit, and room to do it in."""
+    """Holds what to fit, and room to do it in."""
 
     target: Floats  # times the weights
     weights: Floats
@@ -38,10 +39,10 @@ class Fit(NamedTuple):
     nodes: Indexes  # of the unknowns
 
 
-class Effort(NamedTuple):
+class StoppingRule(NamedTuple):
     rounds: int
     least_gain: float  # the share of the loss that a round must remove for there to be another
-    bar: float  # a loss that is of no use; a fit that is not heading below it is dropped
+    cutoff: float  # a loss that is of no use; a fit that is not heading below it is dropped
 
 
 def new_fit(target: Floats, weights: Floats, is_scaled: bool, floor: float) -> Fit:
@@ -54,10 +55,10 @@ def new_fit(target: Floats, weights: Floats, is_scaled: bool, floor: float) -> F
 
 
 @kernel
-def assess(sheet: Sheet, fit: Fit, tree: Tree) -> float:
-    """The loss. It leaves the residuals, and the scale and offset among the values."""
+def loss_of(tape: Tape, fit: Fit, tree: Postfix) -> float:
+    """Returns the tree's loss, and leaves its residuals, scale and offset in `fit`."""
     result, residuals, weights = fit.jacobian[SCALE], fit.residuals, fit.weights
-    multiply(sheet.cells[run(sheet, tree)], weights, 1.0, result)
+    multiply(tape.cells[run(tape, tree)], weights, 1.0, result)
     factor, offset = 1.0, 0.0
     if fit.is_scaled:
         total = dot(weights, weights)
@@ -76,7 +77,7 @@ def assess(sheet: Sheet, fit: Fit, tree: Tree) -> float:
 
 @inline
 def normalise(column: Floats, out: Floats) -> float:
-    """Gives the length that the column had. Rows that are not finite count as 0."""
+    """Scales the column to length 1, and returns the length that it had. What is not finite counts as 0."""
     for row in range(len(out)):
         out[row] = column[row] if abs(column[row]) < math.inf else 0.0
     length = math.sqrt(dot(out, out))
@@ -87,23 +88,23 @@ def normalise(column: Floats, out: Floats) -> float:
 
 
 @kernel
-def linearise(sheet: Sheet, fit: Fit, tree: Tree, focus: int) -> int:
-    """After `assess`: fills in the Jacobian, and gives the number of unknowns."""
-    differentiate(sheet, tree, fit.weights, fit.values[SCALE], focus)
-    scale(fit.jacobian[SCALE], 1.0 * fit.is_scaled, sheet.slopes[SPARE])
-    fit.lengths[SCALE] = normalise(sheet.slopes[SPARE], fit.jacobian[SCALE])
+def linearise(tape: Tape, fit: Fit, tree: Postfix, focus: int) -> int:
+    """Fills in the Jacobian of the tree that `loss_of` last ran, and returns the number of unknowns."""
+    differentiate(tape, tree, fit.weights, fit.values[SCALE], focus)
+    scale(fit.jacobian[SCALE], 1.0 * fit.is_scaled, tape.adjoints[SPARE])
+    fit.lengths[SCALE] = normalise(tape.adjoints[SPARE], fit.jacobian[SCALE])
     scale(fit.weights, fit.is_scaled / math.sqrt(dot(fit.weights, fit.weights)), fit.jacobian[OFFSET])
     count = FIRST_CONSTANT
     for index in range(len(tree)):
         if tree[index]["op"] == FITTED and count < MOST_UNKNOWNS:
             fit.nodes[count], fit.values[count] = index, tree[index]["value"]
-            fit.lengths[count] = normalise(sheet.slopes[index], fit.jacobian[count])
+            fit.lengths[count] = normalise(tape.adjoints[index], fit.jacobian[count])
             count += 1
     return count
 
 
 @kernel
-def correlate(fit: Fit, count: int) -> None:
+def fill_gram(fit: Fit, count: int) -> None:
     """Fills in the Gram matrix. Its diagonal, which is known, holds the gradient."""
     for one in range(count):
         for other in range(one):
@@ -113,7 +114,7 @@ def correlate(fit: Fit, count: int) -> None:
 
 @kernel
 def _solve(fit: Fit, count: int, damping: float) -> float:
-    """Finds the damped step by Cholesky's method, and gives about how much loss it should remove."""
+    """Finds the damped step by Cholesky's method, and returns about how much loss it should remove."""
     lower, step, promised = fit.factor, fit.step, 0.0
     for one in range(count):
         for other in range(one):
@@ -139,42 +140,46 @@ def _short_dot(a: Floats, b: Floats, count: int) -> float:
 
 
 @inline
-def _move(fit: Fit, tree: Tree, count: int, is_back: bool) -> None:
+def _move(fit: Fit, tree: Postfix, count: int, is_back: bool) -> None:
     for unknown in range(FIRST_CONSTANT, count):
         change = 0.0 if is_back or not fit.lengths[unknown] else fit.step[unknown] / fit.lengths[unknown]
         tree[fit.nodes[unknown]]["value"] = fit.values[unknown] + change
 
 
 @kernel
-def descend(sheet: Sheet, fit: Fit, tree: Tree, effort: Effort, loss: float, count: int) -> float:
-    """After `correlate`: moves the constants downhill from `loss`, and gives the loss that it reached."""
+def levenberg_marquardt(
+    tape: Tape, fit: Fit, tree: Postfix, stopping: StoppingRule, loss: float, count: int
+) -> float:
+    """Moves the constants downhill from `loss`, once `fill_gram` has run, and returns the loss reached."""
     damping = FIRST_DAMPING
-    for number in range(effort.rounds):
+    for number in range(stopping.rounds):
         before = loss
         for _ in range(ATTEMPTS):
             promised = _solve(fit, count, damping)
-            if not promised > effort.least_gain * loss or (number and loss - 2 * promised > effort.bar):
+            if not promised > stopping.least_gain * loss or (
+                number and loss - 2 * promised > stopping.cutoff
+            ):
                 break
             _move(fit, tree, count, False)
-            loss = min(before, assess(sheet, fit, tree))
+            loss = min(before, loss_of(tape, fit, tree))
             if loss < before:
                 break
             _move(fit, tree, count, True)
             damping = max(30.0 * damping, DAMPING_AFTER_FAILURE)
-        if loss >= before * (1.0 - effort.least_gain) or loss <= fit.floor:
+        if loss >= before * (1.0 - stopping.least_gain) or loss <= fit.floor:
             break
         damping = max(damping / 30.0, LEAST_DAMPING)
-        correlate(fit, linearise(sheet, fit, tree, -1))
+        fill_gram(fit, linearise(tape, fit, tree, -1))
     return loss
 
 
 @entry(PURPOSE)
-def refine(sheet: Sheet, fit: Fit, tree: Tree, effort: Effort) -> float:
-    """For Python: fits the tree in place, and leaves what `assess` does."""
-    loss = assess(sheet, fit, tree)
-    if loss == math.inf or not effort.rounds:
+def fit_constants(tape: Tape, fit: Fit, tree: Postfix, stopping: StoppingRule) -> float:
+    """Fits the tree in place and returns its loss, leaving in `fit` what `loss_of` does."""
+    loss = loss_of(tape, fit, tree)
+    if loss == math.inf or not stopping.rounds:
         return loss
-    count = linearise(sheet, fit, tree, -1)
-    correlate(fit, count)
-    descend(sheet, fit, tree, effort, loss, count)
-    return assess(sheet, fit, tree)
+    count = linearise(tape, fit, tree, -1)
+    fill_gram(fit, count)
+    levenberg_marquardt(tape, fit, tree, stopping, loss, count)
+    return loss_of(tape, fit, tree)

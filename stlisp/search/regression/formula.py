@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stlisp.search.regression.interpreter import LONGEST, NODE, Tree
+from stlisp.search.regression.interpreter import LONGEST, NODE, Postfix
 from stlisp.search.regression.operators import FITTED, FIXED, OPERAND
 
 
@@ -33,12 +33,12 @@ def fixed(value: float) -> Formula:
 
 
 def joined(op: int, parts: Sequence[Formula]) -> Formula:
-    """Folded from the left."""
+    """Folds from the left: `joined(ADD, [a, b, c])` is `(a + b) + c`."""
     return parts[0] if len(parts) == 1 else make(op, joined(op, parts[:-1]), parts[-1])
 
 
 def nodes(formula: Formula) -> list[Formula]:
-    """In postfix order."""
+    """Lists the formula's nodes in postfix order."""
     found, pending = [], [formula]
     while pending:
         found.append(pending.pop())
@@ -46,7 +46,7 @@ def nodes(formula: Formula) -> list[Formula]:
     return found[::-1]
 
 
-def encode(formula: Formula) -> Tree:
+def encode(formula: Formula) -> Postfix:
     rows, lengths = [], [0]
     for node in nodes(formula):
         length = 1 + sum([lengths.pop() for _ in node.operands])
@@ -55,7 +55,7 @@ def encode(formula: Formula) -> Tree:
     return np.array(rows, NODE)
 
 
-def decode(tree: Tree) -> Formula:
+def decode(tree: Postfix) -> Formula:
     stack: list[Formula] = []
     for op, arity, _, number, value in tree.tolist():
         operands = tuple(stack[len(stack) - arity :])
@@ -63,20 +63,20 @@ def decode(tree: Tree) -> Formula:
     return stack[-1]
 
 
-def packed(formulas: Sequence[Formula], width: int = LONGEST) -> Tree:
-    """A row for each, with its tree at the end, so that the last node gives the length."""
+def packed(formulas: Sequence[Formula], width: int = LONGEST) -> Postfix:
+    """Encodes each formula at the end of a row, so that the last node gives the length."""
     rows = np.zeros((len(formulas), width), NODE)
     for row, tree in zip(rows, map(encode, formulas), strict=True):
         row[-len(tree) :] = tree
     return rows
 
 
-def unpacked(row: Tree) -> Tree:
+def unpacked(row: Postfix) -> Postfix:
     return row[len(row) - row[-1]["length"] :]
 
 
 def mapped(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
-    """With each leaf changed."""
+    """Applies `change` to each leaf."""
     if not formula.operands:
         return change(formula)
     return Formula(formula.op, tuple([mapped(operand, change) for operand in formula.operands]))
@@ -87,7 +87,7 @@ def applied(pattern: Formula, *operands: Formula) -> Formula:
 
 
 def variants(formula: Formula, changes: Callable[[Formula], Iterator[Formula]]) -> Iterator[Formula]:
-    """Each formula that differs from this one by a change to one node, outermost first."""
+    """Yields each formula that differs from this one by a change to one node, outermost first."""
     yield from changes(formula)
     operands = formula.operands
     for index, operand in enumerate(operands):

@@ -25,24 +25,24 @@ DEEPEST_RECORD = 3
 
 
 def parts_of(evolve: Evolve) -> list[Part]:
-    """The floats, vectors and matrices that the arguments hold or stand for."""
+    """Returns the floats, vectors and matrices that the arguments hold or stand for."""
     return [part for each in evolve.arguments for part in _parts(evolve, Symbol(each.name), each.type, 0)]
 
 
-def _parts(evolve: Evolve, datum: Datum, term: Type, depth: int) -> Iterator[Part]:
-    if term == FLOAT or is_tensor(term):
-        yield datum, term
-    elif term == INT:
+def _parts(evolve: Evolve, datum: Datum, type_: Type, depth: int) -> Iterator[Part]:
+    if type_ == FLOAT or is_tensor(type_):
+        yield datum, type_
+    elif type_ == INT:
         yield CallWriter(evolve.scope).call("int->float", datum), FLOAT
-    elif term == BOOL:
+    elif type_ == BOOL:
         yield _indicator(datum)
-    elif isinstance(term, Applied) and term.constructor is OPTION:
-        yield from _optional_parts(evolve, datum, term.arguments[0])
-    elif is_word(term):
-        yield from _indicators(evolve, datum, _categories(evolve, term))
-    elif isinstance(term, Applied) and len(term.constructor.variants) == 1 and depth < DEEPEST_RECORD:
-        [variant] = term.constructor.variants
-        for index, field in enumerate(variant.fields_at(term) if variant.field_names else ()):
+    elif isinstance(type_, Applied) and type_.constructor is OPTION:
+        yield from _optional_parts(evolve, datum, type_.arguments[0])
+    elif is_word(type_):
+        yield from _indicators(evolve, datum, _categories(evolve, type_))
+    elif isinstance(type_, Applied) and len(type_.constructor.variants) == 1 and depth < DEEPEST_RECORD:
+        [variant] = type_.constructor.variants
+        for index, field in enumerate(variant.fields_at(type_) if variant.field_names else ()):
             reader = evolve.scope.name_for(Member(variant, index))
             yield from _parts(evolve, form(reader, datum), field, depth + 1)
 
@@ -56,15 +56,15 @@ def _optional_parts(evolve: Evolve, datum: Datum, item: Type) -> Iterator[Part]:
     yield from _indicators(evolve, datum, [Symbol(none), *present])
 
 
-def _categories(evolve: Evolve, term: Type) -> list[Datum]:
-    if term == BOOL:
+def _categories(evolve: Evolve, type_: Type) -> list[Datum]:
+    if type_ == BOOL:
         return [Literal(False), Literal(True)]
-    variants = term.constructor.variants if isinstance(term, Applied) and is_word(term) else []
+    variants = type_.constructor.variants if isinstance(type_, Applied) and is_word(type_) else []
     return [Symbol(evolve.scope.name_for(Member(variant))) for variant in variants[:MOST_CATEGORIES]]
 
 
 def _indicators(evolve: Evolve, datum: Datum, values: Sequence[Datum]) -> Iterator[Part]:
-    """Of two values, one says as much as both."""
+    """Yields an indicator for each value. Of two values, one says as much as both."""
     for value in values[len(values) == 2 :]:
         yield _indicator(CallWriter(evolve.scope).call("=", datum, value))
 
@@ -74,9 +74,9 @@ def _indicator(test: Datum) -> Part:
 
 
 def components(evolve: Evolve, parts: Sequence[Part]) -> Iterator[Datum]:
-    """The items of short vectors whose size is fixed."""
-    for datum, term in parts:
-        match term:
+    """Yields the items of the short vectors whose size is fixed."""
+    for datum, type_ in parts:
+        match type_:
             case Applied(constructor, (Dimension(size),)) if (
                 constructor is VECTOR and size <= MOST_COMPONENTS
             ):
@@ -85,29 +85,29 @@ def components(evolve: Evolve, parts: Sequence[Part]) -> Iterator[Datum]:
                 )
 
 
-def _may_be(block: Block, term: Type, wanted: Type) -> bool:
-    return match(term, wanted, block.parameters, {})
+def _may_be(block: Block, type_: Type, wanted: Type) -> bool:
+    return match(type_, wanted, block.parameters, {})
 
 
 def is_scalar_block(block: Block) -> bool:
-    """Whether it makes a float of floats."""
-    terms = (block.result, *block.inner_types)
-    return not any(block.bound) and all(_may_be(block, term, FLOAT) for term in terms)
+    """Says whether the block makes a float of floats."""
+    types = (block.result, *block.inner_types)
+    return not any(block.bound) and all(_may_be(block, type_, FLOAT) for type_ in types)
 
 
 def readings(block: Block, evolve: Evolve) -> list[Datum]:
-    """A block of one hole that takes no number, such as a field, applied to each argument that fits."""
+    """Applies a block whose one hole takes no number, such as a field, to each argument that fits."""
     if len(block.holes) != 1 or any(block.bound) or _is_number(block, block.inner_types[0]):
         return []
     fitting = [each for each in evolve.arguments if _may_be(block, block.inner_types[0], each.type)]
     return [filled(block, [Symbol(each.name)]) for each in fitting]
 
 
-def _is_number(block: Block, term: Type) -> bool:
-    return is_tensor(term) or _may_be(block, term, FLOAT)
+def _is_number(block: Block, type_: Type) -> bool:
+    return is_tensor(type_) or _may_be(block, type_, FLOAT)
 
 
 def is_numeric(block: Block, evolve: Evolve) -> bool:
-    """Whether the search for formulas can make use of it."""
-    takes_numbers = not any(block.bound) and all(_is_number(block, term) for term in block.inner_types)
+    """Says whether the search for formulas can make use of the block."""
+    takes_numbers = not any(block.bound) and all(_is_number(block, type_) for type_ in block.inner_types)
     return _is_number(block, block.result) and (takes_numbers or bool(readings(block, evolve)))

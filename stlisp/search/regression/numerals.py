@@ -11,7 +11,7 @@ NUMERAL_NAMES = ("*", "/", "-", "sqrt", "pi")
 DECIMAL = 10_000  # a fraction is written with a point if its denominator divides this
 
 
-class Scribe(CallWriter):
+class NumeralWriter(CallWriter):
     """Writes numerals as well as calls. `names` are those of the library that a body may use."""
 
     def __init__(self, evolve: Evolve, names: frozenset[str]) -> None:

@@ -12,7 +12,7 @@ Indexes: TypeAlias = NDArray[np.int64]
 
 
 class Operator(NamedTuple):
-    """`cost` is what it adds to a formula's complexity. Each unit more also halves its chance in a draw."""
+    """Adds `cost` to a formula's complexity. Each unit more also halves its chance in a draw."""
 
     name: str
     arity: int

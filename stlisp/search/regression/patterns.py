@@ -1,7 +1,7 @@
-"""The patterns from which formulas are built, as far as a problem's vocabulary allows them.
+"""The patterns from which formulas are built, as far as a problem's grammar allows them.
 
-`a` and `b` are a pattern's operands. In a graft, `a` is a node of the parent and `b` a new term, and each
-graft of one kind changes `a` in the same way to first order; `drafts.ESTIMATES` names the other words.
+`a` and `b` are a pattern's operands. In a graft, `a` is a node of the parent and `b` a new feature, and each
+graft of one kind changes `a` in the same way to first order; `tree_builder.ESTIMATES` names the other words.
 """
 
 from collections.abc import Container, Iterable, Iterator
@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.search.grammar.costs import LEAF_COST, relative_chance
-from stlisp.search.regression.drafts import ESTIMATES, Patterns
 from stlisp.search.regression.formula import Formula, encode, fitted, fixed, make, nodes
+from stlisp.search.regression.formula_grammar import FormulaGrammar, read_formula
 from stlisp.search.regression.operators import (
     ESTIMATE,
     INPUT,
@@ -22,15 +22,15 @@ from stlisp.search.regression.operators import (
     SCALE_FREE,
     Indexes,
 )
+from stlisp.search.regression.tree_builder import ESTIMATES, Patterns
 from stlisp.search.regression.variation import ADD_TO, KINDS, LOOSEN, LOWER, MULTIPLY_BY, RAISE, REPLACE, WRAP
-from stlisp.search.regression.vocabulary import Vocabulary, read_formula
 from stlisp.syntax.datum import Datum, Literal, Symbol
 from stlisp.syntax.reader import read_text
 
 DRAWS = 512
 
-# Terms of the bank beyond the operators themselves, by cost.
-_SHAPES = {
+# Features of the bank beyond the operators themselves, by cost.
+_EXTRA_BUILDERS = {
     2: "(/ 1 a) (+ a 1.0) (- 1.0 a)",
     3: "(exp (* -1.0 a))",
     4: "(sin (* 2.0 a)) (cos (* 2.0 a)) (sin (* 0.5 a)) (cos (* 0.5 a))",
@@ -65,8 +65,8 @@ _INSIDES = "(* rate a) (* rate a) (- (* rate a) (* rate centre))"  # of a functi
 _WRAP_CHANCE = 8  # of each of the patterns above, where an operator of cost c has 2 ** (4 - c)
 
 
-class Shape(NamedTuple):
-    """A way to make a term of the bank."""
+class FeatureBuilder(NamedTuple):
+    """Makes a feature of the bank from `arity` others."""
 
     pattern: Formula
     arity: int
@@ -78,7 +78,7 @@ def operand(number: int) -> Formula:
 
 
 def _word(datum: Datum) -> Formula | None:
-    """A whole number stays as it is, and one with a point may be fitted."""
+    """Reads a leaf of a pattern. A whole number stays as it is, and one with a point may be fitted."""
     if isinstance(datum, Literal):
         return (fixed if isinstance(datum.value, int) else fitted)(float(datum.value))
     if not isinstance(datum, Symbol):
@@ -92,56 +92,56 @@ def read_patterns(text: str) -> list[Formula]:
     return [read_formula(datum, OPERATORS, _word) for datum in read_text(text, "<patterns>")]
 
 
-def is_allowed(pattern: Formula, vocabulary: Vocabulary) -> bool:
-    """A part without operands folds into one constant, whatever its operators."""
+def is_allowed(pattern: Formula, grammar: FormulaGrammar) -> bool:
+    """Says whether the grammar has the pattern's operators. A part without operands is one constant."""
     if all(node.op != OPERAND for node in nodes(pattern)):
-        return vocabulary.has_constants
-    return vocabulary.allows_node(pattern) and all(is_allowed(part, vocabulary) for part in pattern.operands)
+        return grammar.has_constants
+    return grammar.allows_node(pattern) and all(is_allowed(part, grammar) for part in pattern.operands)
 
 
-def _allowed(text: str, vocabulary: Vocabulary) -> list[Formula]:
-    return [pattern for pattern in read_patterns(text) if is_allowed(pattern, vocabulary)]
+def _allowed(text: str, grammar: FormulaGrammar) -> list[Formula]:
+    return [pattern for pattern in read_patterns(text) if is_allowed(pattern, grammar)]
 
 
-def _call(vocabulary: Vocabulary, op: int) -> Formula:
-    return make(op, *map(operand, range(vocabulary.operators[op].arity)))
+def _call(grammar: FormulaGrammar, op: int) -> Formula:
+    return make(op, *map(operand, range(grammar.operators[op].arity)))
 
 
-def input_leaves(vocabulary: Vocabulary) -> list[Formula]:
-    return [Formula(INPUT, number=number) for number in range(len(vocabulary.inputs))]
+def input_leaves(grammar: FormulaGrammar) -> list[Formula]:
+    return [Formula(INPUT, number=number) for number in range(len(grammar.inputs))]
 
 
-def shapes(
-    vocabulary: Vocabulary, leaves: Iterable[Formula], ops: Container[int], has_extras: bool
-) -> list[Shape]:
-    """In the order in which a bank should try them, since it may stop partway through a cost."""
-    allowed = [(op, vocabulary.operators[op]) for op in vocabulary.ops if op in ops]
-    found = [Shape(_call(vocabulary, op), operator.arity, operator.cost) for op, operator in allowed]
-    for cost, text in _SHAPES.items() if has_extras else ():
-        found += [Shape(pattern, 1, cost) for pattern in _allowed(text, vocabulary)]
-    found.sort(key=lambda shape: (shape.arity > 1, shape.arity > 1 and shape.pattern.op != MULTIPLY))
-    return [*(Shape(leaf, 0, LEAF_COST) for leaf in leaves), *found]
+def builders(
+    grammar: FormulaGrammar, leaves: Iterable[Formula], ops: Container[int], has_extras: bool
+) -> list[FeatureBuilder]:
+    """Lists the builders in the order in which a bank should try them, since it may stop within a cost."""
+    allowed = [(op, grammar.operators[op]) for op in grammar.ops if op in ops]
+    found = [FeatureBuilder(_call(grammar, op), operator.arity, operator.cost) for op, operator in allowed]
+    for cost, text in _EXTRA_BUILDERS.items() if has_extras else ():
+        found += [FeatureBuilder(pattern, 1, cost) for pattern in _allowed(text, grammar)]
+    found.sort(key=lambda builder: (builder.arity > 1, builder.arity > 1 and builder.pattern.op != MULTIPLY))
+    return [*(FeatureBuilder(leaf, 0, LEAF_COST) for leaf in leaves), *found]
 
 
-def _drawn(vocabulary: Vocabulary, kind: int) -> Iterator[tuple[Formula, int]]:
-    """The patterns of a kind with their arities, each as often as it should be drawn."""
-    texts = _FITTED if vocabulary.has_constants else _BARE
-    for pattern in _allowed(texts.get(kind, ""), vocabulary):
+def _drawn(grammar: FormulaGrammar, kind: int) -> Iterator[tuple[Formula, int]]:
+    """Yields the patterns of a kind with their arities, each as often as it should be drawn."""
+    texts = _FITTED if grammar.has_constants else _BARE
+    for pattern in _allowed(texts.get(kind, ""), grammar):
         yield from [(pattern, 1)] * _WRAP_CHANCE if kind in (WRAP, LOOSEN) else [(pattern, 2)]
-    for op in vocabulary.ops if kind == WRAP else ():
-        operator, calls = vocabulary.operators[op], [_call(vocabulary, op)]
+    for op in grammar.ops if kind == WRAP else ():
+        operator, calls = grammar.operators[op], [_call(grammar, op)]
         if operator.arity == 1 and op not in SCALE_FREE:
-            calls += [make(op, inner) for inner in _allowed(_INSIDES, vocabulary)]
+            calls += [make(op, inner) for inner in _allowed(_INSIDES, grammar)]
         chance = int(4 * relative_chance(operator.cost, 0.5)) // (1 + (len(calls) > 1)) or 1
         yield from [(call, operator.arity) for call in calls] * chance
 
 
-def compiled(vocabulary: Vocabulary, bank: Iterable[Shape]) -> tuple[Patterns, Indexes]:
-    """For kernels: the bank's shapes and then all that may be drawn; and by kind, what to draw from."""
-    every = [(shape.pattern, shape.arity) for shape in bank]
+def compiled(grammar: FormulaGrammar, bank: Iterable[FeatureBuilder]) -> tuple[Patterns, Indexes]:
+    """Encodes the bank's builders and all other patterns for kernels, with a table of draws for each kind."""
+    every = [(builder.pattern, builder.arity) for builder in bank]
     draws = np.full((KINDS, DRAWS), -1)
     for kind in range(KINDS):
-        drawn = list(_drawn(vocabulary, kind))
+        drawn = list(_drawn(grammar, kind))
         numbers = {each: len(every) + index for index, each in enumerate(dict.fromkeys(drawn))}
         every += numbers
         draws[kind] = [numbers[drawn[slot * len(drawn) // DRAWS]] for slot in range(DRAWS)] if drawn else -1

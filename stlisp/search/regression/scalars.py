@@ -1,128 +1,128 @@
 """The search for a formula with a float result.
 
-It plays the openings, a few each step, and then breeds islands. Now and then a review plays some openings
-again, on the parts that recur on the front. Whatever is found is offered to the shortlist. Once a formula is
-exact, a few more steps look for a smaller one, the more the larger it is. The openings depend on nothing but
-the rows and the seed, so a saved search restores them by playing them again.
+It runs the sparse regressions, a batch each step, and then breeds islands. Now and then it reruns some
+regressions on the subtrees that recur on the front. Whatever is found goes to model selection. Once a formula
+is exact, a few more steps look for a smaller one, the more the larger it is. The regressions depend on
+nothing but the rows and the seed, so a saved search restores them by running them again.
 """
 
 from functools import cached_property
 
 import numpy as np
 
-from stlisp.search.regression.archipelago import Archipelago
-from stlisp.search.regression.calm import calmly
+from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.formula import Formula, packed
-from stlisp.search.regression.pareto import BREEDING, OPENING
-from stlisp.search.regression.repertoire import Repertoire
+from stlisp.search.regression.island_model import IslandModel
+from stlisp.search.regression.model_selection import ModelSelection
+from stlisp.search.regression.numpy_settings import numpy_settings
+from stlisp.search.regression.pareto import BREEDING, REGRESSION
 from stlisp.search.regression.saving import formulas_in
-from stlisp.search.regression.shortlist import Shortlist
-from stlisp.search.regression.table import Table
+from stlisp.search.regression.schedule import RegressionSchedule
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in, require
 from stlisp.search.strategy import Arrays
 
-FIRST_REVIEW = 2  # in epochs
-OPENING_EVALUATIONS = 1000  # what a step of the openings counts as: it takes as long as so many children
-ROUNDED, LONG_REIGN = 1e-9, 40  # a knee this close for so many steps misses only the rounding of the rows
-PLAIN_COST, COST_PER_ENCORE, MOST_ENCORES = 12, 3, 10
+FIRST_RERUN = 2  # in epochs
+BATCH_EVALUATIONS = 1000  # what a step of the regressions counts as: it takes as long as so many children
+ROUNDED, OLD_AGE = 1e-9, 40  # a knee this close for so many steps misses only the rounding of the rows
+PLAIN_COST, COST_PER_EXTRA_STEP, MOST_EXTRA_STEPS = 12, 3, 10
 
 
 class ScalarSearch:
-    def __init__(self, run: Run, table: Table) -> None:
-        self._run, self._vocabulary = run, table.vocabulary
-        self._shortlist, self._repertoire = Shortlist(run, table), Repertoire(table)
+    def __init__(self, run: Run, dataset: Dataset) -> None:
+        self._run, self._grammar = run, dataset.grammar
+        self._selection, self._schedule = ModelSelection(run, dataset), RegressionSchedule(dataset)
         self._seeds: list[Formula] = []
-        self._played = self._encores = 0
-        self._has_bred, self._next_review = False, FIRST_REVIEW
-        self._compounds: list[Formula] = []
+        self._batches_done = self._extra_steps = 0
+        self._has_bred, self._next_rerun = False, FIRST_RERUN
+        self._subtrees: list[Formula] = []
 
     @property
     def stage(self) -> str:
-        return self._shortlist.front.stage
+        return self._selection.front.stage
 
     def step(self) -> bool:
-        run, shortlist = self._run, self._shortlist
-        with calmly():
-            formulas = self._open()
-            if formulas is None and self._vocabulary.inputs:
+        run, selection = self._run, self._selection
+        with numpy_settings():
+            formulas = self._regress()
+            if formulas is None and self._grammar.inputs:
                 formulas = self._breed()
             if formulas is None:
-                return bool(self._vocabulary.inputs)
-            shortlist.offer(formulas)
-            shortlist.polish()
-        shortlist.front.bind_knee()
+                return bool(self._grammar.inputs)
+            selection.offer(formulas)
+            selection.polish()
+        selection.front.bind_knee()
         run.record()
         return not self._is_over()
 
     def save(self) -> Arrays:
-        epochs, islands = (self._archipelago.epochs, self._archipelago.save()) if self._has_bred else (0, {})
-        counts = [self._played, self._has_bred, self._encores, self._next_review, epochs]
-        own = {"counts": np.array(counts, np.int64), "compounds": packed(self._compounds).view(np.int64)}
-        return own | self._shortlist.save() | islands
+        epochs, islands = (self._islands.epochs, self._islands.save()) if self._has_bred else (0, {})
+        counts = [self._batches_done, self._has_bred, self._extra_steps, self._next_rerun, epochs]
+        own = {"counts": np.array(counts, np.int64), "subtrees": packed(self._subtrees)}
+        return own | self._selection.save() | islands
 
     def load(self, state: Arrays) -> None:
-        played, has_bred, self._encores, self._next_review, epochs = counts_in(state, 5)
-        with calmly():
-            for _ in range(played):
-                require(self._play() is not None)
-            self._shortlist.load(state)
+        batches_done, has_bred, self._extra_steps, self._next_rerun, epochs = counts_in(state, 5)
+        with numpy_settings():
+            for _ in range(batches_done):
+                require(self._next_batch() is not None)
+            self._selection.load(state)
             if has_bred:
-                require(self._play() is None and self._vocabulary.inputs)
+                require(self._next_batch() is None and self._grammar.inputs)
                 self._has_bred = True
-                self._archipelago.load(state, epochs)
-                self._review(formulas_in(state, "compounds", self._vocabulary))
+                self._islands.load(state, epochs)
+                self._rerun(formulas_in(state, "subtrees", self._grammar))
 
-    def _open(self) -> list[Formula] | None:
-        """The next opening, or else a review if one is due."""
-        formulas = self._play()
-        if formulas is None and self._has_bred and self._archipelago.epochs >= self._next_review:
-            self._next_review += self._next_review * 2 // 3 + FIRST_REVIEW
-            if not self._archipelago.is_noisy:
-                members = self._shortlist.front.members
-                formulas = self._review(self._shortlist.finisher.compounds(each.formula for each in members))
+    def _regress(self) -> list[Formula] | None:
+        """Returns the formulas of the next batch of regressions, or else of a rerun if one is due."""
+        formulas = self._next_batch()
+        if formulas is None and self._has_bred and self._islands.epochs >= self._next_rerun:
+            self._next_rerun += self._next_rerun * 2 // 3 + FIRST_RERUN
+            if not self._islands.is_noisy:
+                members = self._selection.front.members
+                formulas = self._rerun(self._selection.simplifier.subtrees(each.formula for each in members))
         if formulas is not None:
-            self._shortlist.front.stage = OPENING
-            self._run.count(min(OPENING_EVALUATIONS, self._run.allowance))
+            self._selection.front.stage = REGRESSION
+            self._run.count(min(BATCH_EVALUATIONS, self._run.allowance))
         return formulas
 
-    def _review(self, compounds: list[Formula]) -> list[Formula] | None:
-        if not compounds or set(compounds) == set(self._compounds):
+    def _rerun(self, subtrees: list[Formula]) -> list[Formula] | None:
+        if not subtrees or set(subtrees) == set(self._subtrees):
             return None
-        self._compounds = compounds
-        ground, formulas = self._repertoire.review(compounds)
-        self._archipelago.enrich(ground, formulas)
+        self._subtrees = subtrees
+        space, formulas = self._schedule.rerun(subtrees)
+        self._islands.enrich(space, formulas)
         return formulas
 
     def _breed(self) -> list[Formula] | None:
-        """None if the epoch was cut short, for then the step must leave no trace."""
-        self._shortlist.front.stage, self._has_bred = BREEDING, True
-        shapes = self._archipelago.breed()
+        """Returns an epoch's formulas, or None if it was cut short, for then the step must leave no trace."""
+        self._selection.front.stage, self._has_bred = BREEDING, True
+        shapes = self._islands.breed()
         if shapes is None:
             return None
-        return [formula for shape in shapes for formula in self._shortlist.completed(shape)]
+        return [formula for shape in shapes for formula in self._selection.completed(shape)]
 
     @cached_property
-    def _archipelago(self) -> Archipelago:
-        front, normal = self._shortlist.front, self._shortlist.finisher.normal
-        return Archipelago(self._run, self._vocabulary, front, self._repertoire, self._seeds, normal)
+    def _islands(self) -> IslandModel:
+        front, normal = self._selection.front, self._selection.simplifier.normal
+        return IslandModel(self._run, self._grammar, front, self._schedule, self._seeds, normal)
 
-    def _play(self) -> list[Formula] | None:
-        formulas = next(self._repertoire.moves, None)
+    def _next_batch(self) -> list[Formula] | None:
+        formulas = next(self._schedule.batches, None)
         if formulas is None:
             return None
-        if not self._played:
-            formulas += filter(None, map(self._vocabulary.read, self._run.problem.form.start))
-        self._played += 1
+        if not self._batches_done:
+            formulas += filter(None, map(self._grammar.parse, self._run.problem.form.start))
+        self._batches_done += 1
         self._seeds += formulas
         return formulas
 
     def _is_over(self) -> bool:
-        front, leader = self._shortlist.front, self._shortlist.front.leader
-        if leader and leader.loss < ROUNDED and leader.reign > LONG_REIGN and leader.cost < 3 * PLAIN_COST:
-            return self._run.archive.meets_requirements(leader.candidate)
+        front, knee = self._selection.front, self._selection.front.knee
+        if knee and knee.loss < ROUNDED and knee.age > OLD_AGE and knee.cost < 3 * PLAIN_COST:
+            return self._run.archive.meets_requirements(knee.candidate)
         if not (front.is_exact or self._run.solved):
             return False
-        self._encores += 1
-        cost = leader.cost if leader else 0
-        return self._encores > min((cost - PLAIN_COST) // COST_PER_ENCORE, MOST_ENCORES)
+        self._extra_steps += 1
+        cost = knee.cost if knee else 0
+        return self._extra_steps > min((cost - PLAIN_COST) // COST_PER_EXTRA_STEP, MOST_EXTRA_STEPS)

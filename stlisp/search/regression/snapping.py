@@ -20,19 +20,19 @@ def is_no_worse(sample: Sample, new: float, old: float) -> bool:
 
 
 def snapped(sample: Sample, formula: Formula, loss: float) -> tuple[Formula, float]:
-    """Each constant in turn is fixed at the simplest notable number that will do, and the rest refitted."""
+    """Fixes each constant in turn at the simplest notable number that will do, and refits the rest."""
     for index in [index for index, node in enumerate(nodes(formula)) if node.op == FITTED]:
         value = nodes(formula)[index].value
         for known in nearby(value):
             moved, new_loss = _pinned(sample, formula, index, math.copysign(known.value, value))
-            if is_no_worse(sample, new_loss, loss) and _is_telling(sample, known, moved, new_loss, index):
+            if is_no_worse(sample, new_loss, loss) and _is_determined(sample, known, moved, new_loss, index):
                 formula, loss = moved, new_loss
                 break
     return formula, loss
 
 
-def _is_telling(sample: Sample, known: Notable, formula: Formula, loss: float, index: int) -> bool:
-    """Where the rows hardly settle a constant, pi or a root would suit it only by chance."""
+def _is_determined(sample: Sample, known: Notable, formula: Formula, loss: float, index: int) -> bool:
+    """Says whether the rows settle the constant, for otherwise pi or a root would suit it only by chance."""
     if known.is_rational and known.denominator <= 2:
         return True
     aside = (nodes(formula)[index].value * (1 + side * 4 * known.reach) for side in (1, -1))

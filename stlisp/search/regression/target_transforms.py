@@ -1,8 +1,8 @@
-"""Ways to see a target so that a formula for it becomes a sum.
+"""Transforms of a target under which a formula for it becomes a sum.
 
-A view divides the target by a product of powers of the inputs, or not, and applies an invertible function,
-such as the reciprocal or the square. Its rows are weighted so that, to first order, errors count as they
-would in the target itself.
+A transform divides the target by a product of powers of the inputs, or not, and applies an invertible
+function, such as the reciprocal or the square. Its rows are weighted so that, to first order, errors count as
+they would in the target itself.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.search.regression.formula import Formula, fixed, joined, make
+from stlisp.search.regression.formula_grammar import FormulaGrammar
 from stlisp.search.regression.forward_selection import solve
 from stlisp.search.regression.operators import INPUT, MULTIPLY, POW, Floats
 from stlisp.search.regression.patterns import is_allowed, read_patterns
 from stlisp.search.regression.sample import Sample
-from stlisp.search.regression.vocabulary import Vocabulary
 
-USABLE_SHARE = 0.8  # of the rows, on which a view must be defined
+USABLE_SHARE = 0.8  # of the rows, on which a transform must be defined
 MOST_POWERS = 12
 STEADY = 0.1  # how near an exponent must stay to a multiple of a half
 
-# The pattern that undoes each view, the view itself, and the derivative of the pattern there.
+# The pattern that undoes each transform, the transform itself, and the derivative of the pattern there.
 # A root is taken first where the target must not be negative.
 _Function = Callable[[Floats], Floats]
 _TRANSFORMS: dict[str, tuple[_Function, _Function]] = {
@@ -35,17 +35,17 @@ _TRANSFORMS: dict[str, tuple[_Function, _Function]] = {
     "(asin a)": (lambda y: np.sin(np.where(np.abs(y) < np.pi / 2, y, np.nan)), lambda y: 1 / np.cos(y)),
     "(atan a)": (lambda y: np.tan(np.where(np.abs(y) < np.pi / 2, y, np.nan)), lambda y: np.cos(y) ** 2),
 }
-COMMON_VIEWS, BREEDING_VIEWS = 3, 4  # the first ones
+COMMON_TRANSFORMS, BREEDING_TRANSFORMS = 3, 4  # the first ones
 
 
-class View(NamedTuple):
+class Transform(NamedTuple):
     target: Floats
     weights: Floats
     pattern: Formula  # from a formula for this target, one for the real one
 
 
 def usable(target: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
-    """Rows where a view is not defined get no weight, and no row gets most of it."""
+    """Takes the weight off rows where a transform is undefined, and caps it. Returns None if many are."""
     is_defined = np.isfinite(target) & np.isfinite(weights * target) & (weights != 0)
     if is_defined.mean() < USABLE_SHARE:
         return None
@@ -53,23 +53,23 @@ def usable(target: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
     return np.where(is_defined, target, 0.0), np.where(is_defined, weights, 0.0)
 
 
-def views(
-    vocabulary: Vocabulary, sample: Sample, multiplier: Formula | None, count: int | None
-) -> Iterator[View]:
-    """Of the first so many transforms, those that are defined on the sample and allowed."""
+def transforms(
+    grammar: FormulaGrammar, sample: Sample, multiplier: Formula | None, count: int | None
+) -> Iterator[Transform]:
+    """Yields those of the first `count` transforms that are defined on the sample and allowed."""
     outer = multiplier or fixed(1.0)
     values = sample.values(outer)
     sign = 1.0 if np.median(sample.target / values) >= 0 else -1.0
     divided = sign * sample.target / values
-    for text, (transform, derivative) in list(_TRANSFORMS.items())[:count]:
+    for text, (forward, derivative) in list(_TRANSFORMS.items())[:count]:
         [pattern] = read_patterns(text)
-        seen = usable(transform(divided), sample.weights * values * derivative(divided))
-        if seen and is_allowed(pattern, vocabulary):
-            yield View(*seen, joined(MULTIPLY, [fixed(sign), outer, pattern]))
+        seen = usable(forward(divided), sample.weights * values * derivative(divided))
+        if seen and is_allowed(pattern, grammar):
+            yield Transform(*seen, joined(MULTIPLY, [fixed(sign), outer, pattern]))
 
 
 def multipliers(sample: Sample) -> list[Formula]:
-    """Products of inputs that may be factors: those whose exponent is steady, and all at their mean one."""
+    """Returns likely factors: the product of inputs whose exponents are steady, and of all at their means."""
     numbers = np.flatnonzero(np.all(sample.inputs != 0, axis=1))[:MOST_POWERS]
     exponents = _exponents(sample, sample.inputs[numbers])
     if exponents is None:
@@ -86,7 +86,7 @@ def multipliers(sample: Sample) -> list[Formula]:
 
 
 def _exponents(sample: Sample, inputs: Floats) -> Floats | None:
-    """By input and row, the slope of the target's logarithm against the input's, in a quadratic fit."""
+    """Estimates the slope of log target against log input, by input and row, from a quadratic fit."""
     sizes, count, pairs = np.abs(sample.target), len(inputs), np.triu_indices(len(inputs))
     seen = usable(np.log(sizes), sample.weights * np.minimum(sizes, np.median(sizes)))
     if not seen or not count or len(sample) < 3 * len(pairs[0]):

@@ -106,7 +106,7 @@ def _make_child(tables: Tables, parameters: Parameters, island: LexicaseIsland, 
 
 @kernel
 def _finish_call(m: Machine, state: Records, behaviour: int) -> int:
-    """Adds what was written to the behaviour, and undoes it."""
+    """Hashes what the call wrote into the behaviour, and undoes the writes."""
     for logged in range(m.state.undo_log, m.state.undo_log + min(m.state.logged, ITEMS_HASHED), 2):
         address = m.heap[logged]
         behaviour, items = hash_into(m, mix(behaviour, address), m.heap[address], ITEMS_HASHED)
@@ -118,7 +118,7 @@ def _finish_call(m: Machine, state: Records, behaviour: int) -> int:
 
 @inline
 def _assess(m: Machine, scoring: Scoring, island: LexicaseIsland, errors: Errors) -> tuple[Score, int, int]:
-    """The score, the behaviour and the number of cases, whose errors are in `errors`."""
+    """Returns the score, the behaviour and the number of cases, and leaves their errors in `errors`."""
     miss, loss, behaviour, state, cases = 0.0, 0.0, 1, island.state[0], len(island.rows)
     for case in range(cases):
         row = island.rows[case]
@@ -141,7 +141,7 @@ def _assess(m: Machine, scoring: Scoring, island: LexicaseIsland, errors: Errors
 
 @entry(PURPOSE)
 def advance(address: int, setup: Setup, work: Workspace, island: LexicaseIsland, allowance: int) -> int:
-    """Gives the evaluations done."""
+    """Breeds the island for at most `allowance` evaluations, and returns the number done."""
     tables, stencils, scoring, probes, parameters = setup
     m, state, done = attach(address), island.state[0], 0
     mark(m, CANDIDATE_WORDS)

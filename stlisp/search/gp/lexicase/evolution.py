@@ -57,7 +57,7 @@ class Evolution:
 
     @property
     def is_exhausted(self) -> bool:
-        """Whether the blocks make so few programs that an island has seen them all."""
+        """Says whether the blocks make so few programs that an island has seen them all."""
         states = [island["state"][0] for island in self._islands]
         return any(state["failures"] >= PATIENCE and state["evaluations"] < SEEN // 16 for state in states)
 
@@ -67,7 +67,7 @@ class Evolution:
         return twin
 
     def sow(self, bodies: Iterable[Datum]) -> None:
-        """Islands that start from now on begin with these."""
+        """Makes these bodies the seeds of the islands that start from now on."""
         deepest = self._factory.parameters.max_depth
         self._seeds = self._factory.parsed(body for body in bodies if measure(body).depth <= deepest)
 
@@ -80,7 +80,7 @@ class Evolution:
                 break
             counted = run.advance(self._factory.context, self._islands[first : first + together], quota)
             for number in range(first, first + len(counted)):
-                can_wait &= self._take_stock(number, before[number])
+                can_wait &= self._count_epoch(number, before[number])
         return can_wait
 
     def report(self) -> None:
@@ -110,7 +110,7 @@ class Evolution:
         self._seeds = split_trees(self._factory.grammar.tables, array_in(state, "seeds", NODE, [None]))
 
     def _quota(self) -> int:
-        """The evaluations for each island."""
+        """Returns the evaluations for each island in the next epoch."""
         (ticks, evaluations, _), islands = self._counts.tolist(), len(self._islands)
         length = min(max(SHORTEST_EPOCH, ticks // EPOCH_SHARE // islands), LONGEST_EPOCH)
         quota = min(length * evaluations // ticks, evaluations) if ticks else FIRST_QUOTA
@@ -118,7 +118,7 @@ class Evolution:
         return int(max(1, min(quota, allowed // islands)))
 
     def _new_island(self) -> Arrays:
-        """Every other one has the seeds, which may as well mislead as lead."""
+        """Starts an island. Only every other one gets the seeds, which may as well mislead as lead."""
         start, factory = int(self._counts[STARTS]), self._factory
         self._counts[STARTS] += 1
         seeds = [*factory.starts, *(() if start % 2 else self._seeds)]
@@ -140,8 +140,8 @@ class Evolution:
             if has_stalled and number not in self._finds:
                 self._islands[number] = self._new_island()
 
-    def _take_stock(self, number: int, before: np.void) -> bool:
-        """False if the island has a new best that meets the goal on its rows."""
+    def _count_epoch(self, number: int, before: np.void) -> bool:
+        """Counts an island's epoch and notes a new best. Returns False if that meets the goal on its rows."""
         island = self._islands[number]
         state = island["state"][0]
         done = state["evaluations"] - before["evaluations"]

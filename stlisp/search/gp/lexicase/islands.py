@@ -1,4 +1,7 @@
-"""Islands as plain arrays: how one is made, what it is advanced over, and whether a saved one is sound."""
+"""Makes and loads the islands of lexicase evolution.
+
+Their sizes follow the restart schedule of Luby, Sinclair and Zuckerman (1993).
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -68,7 +71,7 @@ def _worker(setup: Setup, address: int, stop: Stop) -> Advance:
 
 
 def trees_of(island: Arrays) -> list[Tree]:
-    """Its best, if it has one, and its members."""
+    """Returns the island's best tree, if it has one, and its members."""
     state = island["state"][0]
     sizes = island["members"]["size"][: state["members"]].tolist()
     members = [nodes[:size] for nodes, size in zip(island["trees"], sizes, strict=False)]
@@ -98,7 +101,7 @@ class IslandFactory:
         return min(self._run.problem.settings.population or MEMBERS * scale, MOST_MEMBERS)
 
     def sample(self, start: int) -> Numbers:
-        """The rows that an island is scored on."""
+        """Draws the rows that an island is scored on."""
         scoring, chance = self._run.harness.scoring, np.random.default_rng(self._run.random_state(start, 1))
         parts = (
             (0, scoring.examples_end, SAMPLED_EXAMPLES),
@@ -122,7 +125,7 @@ class IslandFactory:
             members=np.zeros(members, MEMBER),
             trees=np.zeros((members, room), NODE),
             errors=np.zeros((members, cases), np.float32),
-            cells=np.zeros((2 << members.bit_length(), TREES_PER_BEHAVIOUR), np.int32),
+            buckets=np.zeros((2 << members.bit_length(), TREES_PER_BEHAVIOUR), np.int32),
             seen=np.zeros(SEEN, np.int64),
         )._asdict()
 
@@ -136,7 +139,7 @@ class IslandFactory:
         require_below(state["cases"], island["errors"].shape[1] + 1)
         require_below(sizes, room + 1)
         require_below(island["rows"], self._run.harness.scoring.data_end)
-        require_below(island["cells"], members)
+        require_below(island["buckets"], members)
         require_trees(
             tables, island["trees"].ravel(), room * np.arange(state["members"]), sizes[: state["members"]]
         )
@@ -160,7 +163,7 @@ def _watching_locals(run: Run) -> Callable[[tree.Expression], tree.Expression]:
 
 
 def _weighted(grammar: Grammar, primitives: PrimitiveSet) -> Tables:
-    """Among the many default blocks, a variable is the likeliest, and a dear block the least likely."""
+    """Weights the many default blocks: a variable is the likeliest, and a dear block the least likely."""
     for family in grammar.tables.families if primitives.is_default else ():
         if (block := grammar.productions[family["first"]].block) in primitives.costs:
             family["weight"] = COMMON_WEIGHT * relative_chance(primitives.costs[block], WEIGHT_PER_COST)

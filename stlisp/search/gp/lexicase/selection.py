@@ -1,7 +1,7 @@
-"""An island's population: who is chosen to breed, and who makes room for a child.
+"""Lexicase selection (Helmuth, Spector and Matheson 2015) in tournaments, and steady-state replacement.
 
-It is steady-state, and holds a few short trees for each behaviour. A parent wins a tournament of a random
-size, judged case by case in a random order (lexicase) or on the total. The member that makes room is one that
+An island holds a few short trees for each behaviour. A parent wins a tournament of a random size, judged
+case by case in a random order (lexicase) or on the total. The member that makes room for a child is one that
 has not won for long.
 """
 
@@ -45,7 +45,7 @@ class LexicaseIsland(NamedTuple):
     members: Records
     trees: Numbers  # by member
     errors: NDArray[np.float32]  # by member and case
-    cells: Numbers  # by a behaviour's hash: members that have or had it
+    buckets: Numbers  # by a behaviour's hash: members that have or had it
     seen: NDArray[np.int64]  # by a hash of a tree, or of its results on the probes: the last such hash
 
 
@@ -56,7 +56,7 @@ def _is_ahead(a: Records, b: Records) -> bool:
 
 @inline
 def _narrow(island: LexicaseIsland, entrants: Numbers, count: int, case: int) -> int:
-    """Keeps those that do best on the case."""
+    """Keeps those of the first `count` entrants that do best on the case, and returns their number."""
     least, kept = math.inf, 0
     for index in range(count):
         error = island.errors[entrants[index], case]
@@ -103,15 +103,15 @@ def _vacancy(island: LexicaseIsland) -> int:
 
 @inline
 def _place_for(island: LexicaseIsland, behaviour: int, size: int) -> int:
-    """A vacancy, or the place of a tree of this behaviour that is no shorter; or -1."""
-    cell, longest = island.cells[behaviour & (len(island.cells) - 1)], -1
+    """Returns a vacancy, or else the place of a tree of this behaviour that is no shorter, or else -1."""
+    bucket, longest = island.buckets[behaviour & (len(island.buckets) - 1)], -1
     for index in range(TREES_PER_BEHAVIOUR):
-        member = island.members[cell[index]]
-        if cell[index] >= island.state[0]["members"] or member["behaviour"] != behaviour:
-            cell[index] = _vacancy(island)
-            return int(cell[index])
+        member = island.members[bucket[index]]
+        if bucket[index] >= island.state[0]["members"] or member["behaviour"] != behaviour:
+            bucket[index] = _vacancy(island)
+            return int(bucket[index])
         if member["size"] >= size:
-            longest, size = cell[index], member["size"]
+            longest, size = bucket[index], member["size"]
     return longest
 
 

@@ -26,9 +26,9 @@ from stlisp.search.gp.island import (
 )
 from stlisp.search.gp.steps import generations
 from stlisp.search.gp.steps.alphabet import alphabet_for
-from stlisp.search.gp.steps.fitness import new_marking
+from stlisp.search.gp.steps.fitness import new_scorer
 from stlisp.search.gp.steps.generations import CONTROLS, MEMBER, STATE, DepthControl, Generation, StepsIsland
-from stlisp.search.gp.steps.operators import Tools, Traits
+from stlisp.search.gp.steps.operators import Breeder, NodeTraits
 from stlisp.search.gp.trees import NODE, new_walk
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.run import Run
@@ -57,10 +57,15 @@ def _depths(run: Run, grammar: Grammar) -> tuple[Parameters, DepthControl]:
 
 
 def _worker(
-    setup: Setup, traits: Traits, control: DepthControl, class_rows: Sequence[int], address: int, stop: Stop
+    setup: Setup,
+    traits: NodeTraits,
+    control: DepthControl,
+    class_rows: Sequence[int],
+    address: int,
+    stop: Stop,
 ) -> Advance:
     walk, stack = new_walk(setup.tables), np.zeros(limits.PROGRAM_SIZE, np.int64)
-    marking = new_marking(setup.stencils, setup.scoring, class_rows)
+    scorer = new_scorer(setup.stencils, setup.scoring, class_rows)
 
     def advance(arrays: Arrays, allowance: int) -> int:
         pool = arrays["children-pool"]
@@ -69,8 +74,8 @@ def _worker(
         parents, children = (Generation(arrays[name], arrays[pool]) for name, pool in POOLS.items())
         digests = np.zeros(1 << (2 * len(children.members)).bit_length(), np.int64)
         island = StepsIsland(arrays["state"], arrays["seeds"], arrays["best"], parents, children, digests)
-        tools = Tools(setup.tables, traits, walk, stack, arrays["random"], setup.parameters)
-        return generations.breed(address, tools, marking, control, island, allowance)
+        breeder = Breeder(setup.tables, traits, walk, stack, arrays["random"], setup.parameters)
+        return generations.breed(address, breeder, scorer, control, island, allowance)
 
     return advance
 

@@ -15,7 +15,17 @@ import numpy as np
 from stlisp.diagnostics import Error
 from stlisp.search.arrays import Records
 from stlisp.search.evaluate.harness import Harness
-from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, QUANTIFIER, TERMINAL, TRAIT, Traits
+from stlisp.search.gp.steps.operators import (
+    AND,
+    BOOLEAN,
+    IF,
+    NOT,
+    OR,
+    QUANTIFIER,
+    TERMINAL,
+    TRAIT,
+    NodeTraits,
+)
 from stlisp.search.gp.trees import NODE, Tree
 from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.expressions import head, measure, operands
@@ -42,12 +52,12 @@ _CONNECTIVES = {"(and ? ?)": AND, "(or ? ?)": OR, "(not ?)": NOT}
 
 class Alphabet(NamedTuple):
     grammar: Grammar
-    traits: Traits
+    traits: NodeTraits
     labels: Labels | None  # None unless the results are classes
 
 
 def alphabet_for(harness: Harness) -> Alphabet:
-    """The blocks are those of any other strategy if `:using` gives them, or if there are no classes."""
+    """Makes the alphabet. With `:using`, or without classes, its blocks are those of any other strategy."""
     problem = harness.problem
     rows = np.arange(harness.scoring.data_end)
     labels = labels_of(harness, rows) if has_classes(problem, rows_per_class=1) else None
@@ -56,7 +66,7 @@ def alphabet_for(harness: Harness) -> Alphabet:
     extractor = FeatureExtractor(harness, rows, is_thorough=False)
     for _ in extractor.run():
         harness.refuse_if_stopped()
-    domains, writer = extractor.root.with_descendants(), _Writer(harness)
+    domains, writer = extractor.root.with_descendants(), _AlphabetWriter(harness)
     families = [
         *writer.skeleton(labels),
         *(family for domain in domains for family in writer.selectors(domain)),
@@ -68,8 +78,8 @@ def alphabet_for(harness: Harness) -> Alphabet:
     return Alphabet(grammar, traits, labels)
 
 
-class _Writer:
-    """Gives blocks in families of siblings."""
+class _AlphabetWriter:
+    """Writes the blocks of the alphabet, in families of siblings."""
 
     def __init__(self, harness: Harness) -> None:
         self._evolve, self._conditions = harness.problem.form, ConditionWriter(harness)
@@ -77,7 +87,7 @@ class _Writer:
         self._call = CallWriter(self._evolve.scope).call
 
     def skeleton(self, labels: Labels) -> Iterator[list[Block]]:
-        """Where the classes are true and false, a description is just its condition."""
+        """Yields the connectives and classes. For a `Bool` result, a description is just its condition."""
         block = self._evolve.block
         yield from (
             [block(datum)]
@@ -91,7 +101,7 @@ class _Writer:
             yield [block(labels.constants[0])]
 
     def _typed(self, constant: Datum) -> Datum:
-        """With its type, if another type has a constructor of the same name."""
+        """Adds the constant's type, if another type has a constructor of the same name."""
         try:
             return self._evolve.block(constant).datum
         except Error:
@@ -120,11 +130,11 @@ class _Writer:
             yield self._blocks(domain, (self._conditions.guarded(lists, datum, False) for datum in family))
 
     def _blocks(self, domain: Domain, data: Iterable[Datum]) -> list[Block]:
-        """With a hole in place of each variable, and its type where the block would be ambiguous without."""
+        """Makes blocks with a hole in place of each variable, typed where it would be ambiguous without."""
         self._refuse_if_stopped()
         types = {each.variable: each.features[0].type for each in domain.with_ancestors() if each.source}
         bare = {name: (Symbol(HOLE) for _ in count()) for name in types}
-        typed = {name: _typed_holes(term) for name, term in types.items()}
+        typed = {name: _typed_holes(type_) for name, type_ in types.items()}
         blocks = []
         for datum in (datum for datum in data if not isinstance(datum, Symbol)):
             try:
@@ -134,8 +144,8 @@ class _Writer:
         return blocks
 
 
-def _typed_holes(term: Type) -> Iterator[Datum]:
-    return (form("the", type_datum(term), HOLE) for _ in count())
+def _typed_holes(type_: Type) -> Iterator[Datum]:
+    return (form("the", type_datum(type_), HOLE) for _ in count())
 
 
 def _levels_in(datum: Datum, level: int = 1) -> Iterator[tuple[Datum, int]]:
@@ -144,7 +154,7 @@ def _levels_in(datum: Datum, level: int = 1) -> Iterator[tuple[Datum, int]]:
         yield from _levels_in(operand, level + (head(datum) != "the"))
 
 
-def _traits(grammar: Grammar, families: Sequence[Sequence[Block]], labels: Labels | None) -> Traits:
+def _traits(grammar: Grammar, families: Sequence[Sequence[Block]], labels: Labels | None) -> NodeTraits:
     productions, tables = grammar.productions, grammar.tables
     nodes, hole_levels = np.zeros(len(productions), TRAIT), np.zeros(len(tables.holes), np.int64)
     constants = labels.constants if labels else ()
@@ -161,7 +171,7 @@ def _traits(grammar: Grammar, families: Sequence[Sequence[Block]], labels: Label
                 levels.get(hole.symbol, 1) for hole in production.block.holes
             ]
     connectives = (max(np.flatnonzero(nodes["roles"] & role).tolist(), default=-1) for role in (AND, OR))
-    return Traits(nodes, hole_levels, _group_siblings(nodes, productions, families), *connectives)
+    return NodeTraits(nodes, hole_levels, _group_siblings(nodes, productions, families), *connectives)
 
 
 def _describe(node: Any, block: Block, conditionals: Mapping[str, int]) -> None:
@@ -176,7 +186,7 @@ def _describe(node: Any, block: Block, conditionals: Mapping[str, int]) -> None:
 def _group_siblings(
     nodes: Records, productions: Sequence[Production], families: Sequence[Sequence[Block]]
 ) -> Tree:
-    """The productions, in an order in which siblings are adjacent. Siblings take and give the same types."""
+    """Orders the productions so that siblings, which take and give the same types, are adjacent."""
     family_of: dict[Block | None, int] = {block: n for n, family in enumerate(families) for block in family}
     groups: dict[object, list[int]] = {}
     for number, each in enumerate(productions):

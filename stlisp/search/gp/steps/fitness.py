@@ -19,18 +19,18 @@ from stlisp.machine.state import RETURNED, Machine
 from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_row, score
 from stlisp.search.evaluate.templates import Stencils, install
 from stlisp.search.gp.population import slot_of
-from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, Tools
+from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, Breeder
 from stlisp.search.gp.trees import Tree, digest_of, subtree_end
 from stlisp.search.predicates.bits import WORD_BITS, Bits, as_bits, as_words, ones_in, words_for
 
-MEMORY_WORDS = 1 << 23
+CACHE_WORDS = 1 << 23
 MOST_REMEMBERED = 1 << 16
 
 _SKELETON = AND | OR | NOT | IF
 
 
-class Memory(NamedTuple):
-    """A hash table of sets, which is emptied when it is half full."""
+class SetCache(NamedTuple):
+    """Holds sets of rows by the digest of a subtree. It is emptied when it is half full."""
 
     digests: NDArray[np.int64]
     sets: Bits
@@ -38,7 +38,7 @@ class Memory(NamedTuple):
     used: NDArray[np.int64]
 
 
-class Marking(NamedTuple):
+class BitsetScorer(NamedTuple):
     stencils: Stencils
     scoring: Scoring
     errors: Errors
@@ -46,17 +46,17 @@ class Marking(NamedTuple):
     true_rows: Bits
     example_rows: Bits
     data_rows: Bits
-    memory: Memory
+    cache: SetCache
     stack: Bits
 
 
-def new_marking(stencils: Stencils, scoring: Scoring, class_rows: Sequence[int]) -> Marking:
+def new_scorer(stencils: Stencils, scoring: Scoring, class_rows: Sequence[int]) -> BitsetScorer:
     rows = scoring.data_end
     examples, words = (1 << scoring.examples_end) - 1, words_for(rows)
     true = as_bits(scoring.rows["result"][:rows] == 1)
     true_rows, example_rows, data_rows = as_words([true, examples, (1 << rows) - 1 - examples], rows)
-    slots = min(MOST_REMEMBERED, 1 << max(4, (MEMORY_WORDS // max(1, words)).bit_length()))
-    memory = Memory(
+    slots = min(MOST_REMEMBERED, 1 << max(4, (CACHE_WORDS // max(1, words)).bit_length()))
+    cache = SetCache(
         np.zeros(slots, np.int64),
         np.zeros((slots, words), np.uint64),
         np.zeros(slots, bool),
@@ -64,14 +64,14 @@ def new_marking(stencils: Stencils, scoring: Scoring, class_rows: Sequence[int])
     )
     classes, stack = as_words(class_rows, rows), np.zeros((PROGRAM_DEPTH + 2, words), np.uint64)
     errors = np.zeros(len(scoring.rows))
-    return Marking(stencils, scoring, errors, classes, true_rows, example_rows, data_rows, memory, stack)
+    return BitsetScorer(stencils, scoring, errors, classes, true_rows, example_rows, data_rows, cache, stack)
 
 
 @kernel
-def _run_everywhere(m: Machine, marking: Marking, part: Tree, is_condition: bool, out: Bits) -> bool:
-    """False if it fails."""
-    scoring = marking.scoring
-    if not install(m, marking.stencils, scoring, part):
+def _run_everywhere(m: Machine, scorer: BitsetScorer, part: Tree, is_condition: bool, out: Bits) -> bool:
+    """Writes to `out` the rows where the subtree holds, or is right. Returns False if it fails."""
+    scoring = scorer.scoring
+    if not install(m, scorer.stencils, scoring, part):
         return False
     for row in range(scoring.data_end):
         status = run_row(m, scoring, row)
@@ -86,24 +86,24 @@ def _run_everywhere(m: Machine, marking: Marking, part: Tree, is_condition: bool
 
 
 @kernel
-def _recall(m: Machine, marking: Marking, part: Tree, is_condition: bool) -> int:
-    """The slot of the part's set, or -1 if the part fails."""
-    memory, digest = marking.memory, digest_of(part)
-    if 2 * memory.used[0] >= len(memory.digests):
-        for slot in range(len(memory.digests)):
-            memory.digests[slot] = memory.used[0] = 0
-    slot = slot_of(memory.digests, digest)
-    if memory.digests[slot] != digest:
-        memory.fails[slot] = not _run_everywhere(m, marking, part, is_condition, memory.sets[slot])
-        memory.digests[slot] = 0 if m.state.stop else digest
-        memory.used[0] += 1
-    return -1 if memory.fails[slot] else slot
+def _cached_set(m: Machine, scorer: BitsetScorer, part: Tree, is_condition: bool) -> int:
+    """Returns the slot of the subtree's set, which it computes if need be, or -1 if the subtree fails."""
+    cache, digest = scorer.cache, digest_of(part)
+    if 2 * cache.used[0] >= len(cache.digests):
+        for slot in range(len(cache.digests)):
+            cache.digests[slot] = cache.used[0] = 0
+    slot = slot_of(cache.digests, digest)
+    if cache.digests[slot] != digest:
+        cache.fails[slot] = not _run_everywhere(m, scorer, part, is_condition, cache.sets[slot])
+        cache.digests[slot] = 0 if m.state.stop else digest
+        cache.used[0] += 1
+    return -1 if cache.fails[slot] else slot
 
 
 @kernel
-def _combine(marking: Marking, roles: int, label: int, top: int) -> int:
+def _combine(scorer: BitsetScorer, roles: int, label: int, top: int) -> int:
     """Replaces the sets of a node's arguments, of which the first is on top, with its own."""
-    first, second = marking.stack[top - 1], marking.stack[top - 1 if roles & NOT else top - 2]
+    first, second = scorer.stack[top - 1], scorer.stack[top - 1 if roles & NOT else top - 2]
     for index in range(len(first)):
         if roles & AND:
             second[index] &= first[index]
@@ -112,45 +112,45 @@ def _combine(marking: Marking, roles: int, label: int, top: int) -> int:
         elif roles & NOT:
             second[index] = ~first[index]
         else:
-            second[index] ^= (second[index] ^ marking.classes[label, index]) & first[index]
+            second[index] ^= (second[index] ^ scorer.classes[label, index]) & first[index]
     return top if roles & NOT else top - 1
 
 
 @kernel
-def _evaluate(m: Machine, tools: Tools, marking: Marking, tree: Tree) -> bool:
-    """Leaves the tree's set at the bottom of the stack. False if a condition fails."""
+def _evaluate(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) -> bool:
+    """Leaves the tree's set at the bottom of the stack. Returns False if a condition fails."""
     count = point = top = 0
     while point < len(tree):
-        tools.stack[count] = point
-        is_skeleton = tools.traits.nodes[tree[point]]["roles"] & _SKELETON
-        count, point = count + 1, point + 1 if is_skeleton else subtree_end(tools.tables, tree, point)
+        breeder.stack[count] = point
+        is_skeleton = breeder.traits.nodes[tree[point]]["roles"] & _SKELETON
+        count, point = count + 1, point + 1 if is_skeleton else subtree_end(breeder.tables, tree, point)
     for place in range(count - 1, -1, -1):
-        start, trait = tools.stack[place], tools.traits.nodes[tree[tools.stack[place]]]
+        start, trait = breeder.stack[place], breeder.traits.nodes[tree[breeder.stack[place]]]
         if trait["roles"] & _SKELETON:
-            top = _combine(marking, trait["roles"], trait["label"], top)
+            top = _combine(scorer, trait["roles"], trait["label"], top)
             continue
-        slot = _recall(
-            m, marking, tree[start : subtree_end(tools.tables, tree, start)], trait["roles"] & BOOLEAN != 0
+        slot = _cached_set(
+            m, scorer, tree[start : subtree_end(breeder.tables, tree, start)], trait["roles"] & BOOLEAN != 0
         )
         if slot < 0:
             return False
-        for index in range(marking.stack.shape[1]):
-            marking.stack[top, index] = marking.memory.sets[slot, index]
+        for index in range(scorer.stack.shape[1]):
+            scorer.stack[top, index] = scorer.cache.sets[slot, index]
         top += 1
     return True
 
 
 @kernel
-def assess(m: Machine, tools: Tools, marking: Marking, tree: Tree) -> Score:
-    scoring, worst = marking.scoring, Score(math.inf, math.inf)
-    if not len(marking.classes):
-        return score(m, scoring, marking.errors) if install(m, marking.stencils, scoring, tree) else worst
-    if not _evaluate(m, tools, marking, tree):
+def assess(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) -> Score:
+    scoring, worst = scorer.scoring, Score(math.inf, math.inf)
+    if not len(scorer.classes):
+        return score(m, scoring, scorer.errors) if install(m, scorer.stencils, scoring, tree) else worst
+    if not _evaluate(m, breeder, scorer, tree):
         return worst
-    found, is_condition = marking.stack[0], tools.traits.nodes[tree[0]]["roles"] & BOOLEAN
+    found, is_condition = scorer.stack[0], breeder.traits.nodes[tree[0]]["roles"] & BOOLEAN
     examples = data = 0
     for index in range(len(found)):
-        wrong = found[index] ^ marking.true_rows[index] if is_condition else ~found[index]
-        examples += ones_in(wrong & marking.example_rows[index])
-        data += ones_in(wrong & marking.data_rows[index])
+        wrong = found[index] ^ scorer.true_rows[index] if is_condition else ~found[index]
+        examples += ones_in(wrong & scorer.example_rows[index])
+        data += ones_in(wrong & scorer.data_rows[index])
     return Score(float(examples), data / max(1, scoring.data_end - scoring.examples_end))

@@ -25,8 +25,8 @@ from stlisp.search.evaluate.scoring import Score
 from stlisp.search.gp.island import keep_if_best, next_seed, state_record, with_parsimony
 from stlisp.search.gp.population import slicing, slot_of
 from stlisp.search.gp.steps import operators
-from stlisp.search.gp.steps.fitness import Marking, assess
-from stlisp.search.gp.steps.operators import Tools, random_tree, source_depth, source_size, vary
+from stlisp.search.gp.steps.fitness import BitsetScorer, assess
+from stlisp.search.gp.steps.operators import Breeder, random_tree, source_depth, source_size, vary
 from stlisp.search.gp.trees import Tree, digest_of
 
 CONTROLS = ("depth", "basic", "gp")
@@ -72,16 +72,18 @@ def _tree(generation: Generation, member: Any) -> Tree:
 
 
 @inline
-def _standing(tools: Tools, member: Any) -> Score:
-    return with_parsimony(tools.parameters, member["miss"], member["loss"], member["size"])
+def _standing(breeder: Breeder, member: Any) -> Score:
+    return with_parsimony(breeder.parameters, member["miss"], member["loss"], member["size"])
 
 
 @kernel
-def _select(tools: Tools, members: Records) -> int:
-    winner = below(tools.random, len(members))
+def _select(breeder: Breeder, members: Records) -> int:
+    winner = below(breeder.random, len(members))
     for _ in range(TOURNAMENT - 1):
-        entrant = below(tools.random, len(members))
-        winner = entrant if _standing(tools, members[entrant]) < _standing(tools, members[winner]) else winner
+        entrant = below(breeder.random, len(members))
+        winner = (
+            entrant if _standing(breeder, members[entrant]) < _standing(breeder, members[winner]) else winner
+        )
     return winner
 
 
@@ -91,13 +93,15 @@ def _is_taken(island: StepsIsland, tree: Tree) -> bool:
 
 
 @kernel
-def _founder(tools: Tools, island: StepsIsland, child: Tree) -> int:
-    """A tree from `:start`, or a random one: within the greatest depth and new, if one can be found."""
+def _initial_tree(breeder: Breeder, island: StepsIsland, child: Tree) -> int:
+    """Makes a tree of `:start`, or else a random one, which is new and within the depth if possible."""
     if island.state[0]["seeded"] < len(island.seeds):
-        return next_seed(tools.tables, island.state[0], island.seeds, child)
+        return next_seed(breeder.tables, island.state[0], island.seeds, child)
     for tries in range(TRIES * TRIES):
-        size = random_tree(tools, child)
-        if size and (tries > 2 * TRIES or source_depth(tools, child[:size]) <= tools.parameters.max_depth):
+        size = random_tree(breeder, child)
+        if size and (
+            tries > 2 * TRIES or source_depth(breeder, child[:size]) <= breeder.parameters.max_depth
+        ):
             is_new = not _is_taken(island, child[:size])
             if is_new or tries > TRIES:
                 island.state[0]["is_crowded"] |= not is_new
@@ -106,39 +110,41 @@ def _founder(tools: Tools, island: StepsIsland, child: Tree) -> int:
 
 
 @inline
-def _operator(tools: Tools, control: DepthControl, depth: int) -> int:
+def _operator(breeder: Breeder, control: DepthControl, depth: int) -> int:
     if control.kind == GP:
         return operators.CROSSOVER
-    if control.kind == DEPTH and depth > tools.parameters.max_depth:
-        return operators.DROP_CONJUNCTION + below(tools.random, 2)
+    if control.kind == DEPTH and depth > breeder.parameters.max_depth:
+        return operators.DROP_CONJUNCTION + below(breeder.random, 2)
     if control.kind == DEPTH and depth < control.min_depth:
-        return operators.ADD_CONJUNCTION + below(tools.random, 2)
-    return below(tools.random, operators.OPERATORS)
+        return operators.ADD_CONJUNCTION + below(breeder.random, 2)
+    return below(breeder.random, operators.OPERATORS)
 
 
 @kernel
-def _offspring(tools: Tools, control: DepthControl, parents: Generation, child: Tree) -> int:
-    member = parents.members[_select(tools, parents.members)]
-    parent, donor = _tree(parents, member), _tree(parents, parents.members[_select(tools, parents.members)])
+def _offspring(breeder: Breeder, control: DepthControl, parents: Generation, child: Tree) -> int:
+    member = parents.members[_select(breeder, parents.members)]
+    parent, donor = _tree(parents, member), _tree(parents, parents.members[_select(breeder, parents.members)])
     size = 0
     for _ in range(operators.TRIES):
-        size = size or vary(tools, _operator(tools, control, member["depth"]), parent, donor, child)
+        size = size or vary(breeder, _operator(breeder, control, member["depth"]), parent, donor, child)
     if not size and control.kind != GP:
         operator = (
-            operators.PRUNE if member["depth"] > tools.parameters.max_depth else operators.MUTATE_FUNCTION
+            operators.PRUNE if member["depth"] > breeder.parameters.max_depth else operators.MUTATE_FUNCTION
         )
-        size = vary(tools, operator, parent, donor, child)
-    if size and (control.kind == DEPTH or source_depth(tools, child[:size]) <= tools.parameters.max_depth):
+        size = vary(breeder, operator, parent, donor, child)
+    if size and (
+        control.kind == DEPTH or source_depth(breeder, child[:size]) <= breeder.parameters.max_depth
+    ):
         return size
     return copy_array(parent, child)
 
 
 @kernel
-def _make_unique(tools: Tools, island: StepsIsland, child: Tree, size: int, spare: Tree) -> int:
+def _make_unique(breeder: Breeder, island: StepsIsland, child: Tree, size: int, spare: Tree) -> int:
     for _ in range(TRIES):
         if not _is_taken(island, child[:size]):
             break
-        changed = vary(tools, below(tools.random, operators.MUTATIONS), child[:size], child[:0], spare)
+        changed = vary(breeder, below(breeder.random, operators.MUTATIONS), child[:size], child[:0], spare)
         copy_array(spare[:changed], child)
         size = changed or size
     return size
@@ -150,12 +156,12 @@ def _note(island: StepsIsland, tree: Tree) -> None:
 
 
 @kernel
-def _admit(tools: Tools, island: StepsIsland, tree: Tree, score: Score) -> None:
+def _admit(breeder: Breeder, island: StepsIsland, tree: Tree, score: Score) -> None:
     state = island.state[0]
     member = island.children.members[state["born"]]
     member["miss"], member["loss"] = score
     member["start"], member["nodes"] = state["used"], len(tree)
-    member["size"], member["depth"] = source_size(tools, tree), source_depth(tools, tree)
+    member["size"], member["depth"] = source_size(breeder, tree), source_depth(breeder, tree)
     state["born"], state["used"] = state["born"] + 1, state["used"] + len(tree)
     _note(island, tree)
     keep_if_best(state, island.best, tree, member["size"], score)
@@ -163,9 +169,14 @@ def _admit(tools: Tools, island: StepsIsland, tree: Tree, score: Score) -> None:
 
 @entry(PURPOSE)
 def breed(
-    address: int, tools: Tools, marking: Marking, control: DepthControl, island: StepsIsland, allowance: int
+    address: int,
+    breeder: Breeder,
+    scorer: BitsetScorer,
+    control: DepthControl,
+    island: StepsIsland,
+    allowance: int,
 ) -> int:
-    """Adds children until the generation, its pool or the allowance is used up, and gives their number.
+    """Adds children until the generation, its pool or the allowance is used up, and returns their number.
 
     It notes a failure in the state if no first tree can be made.
     """
@@ -179,17 +190,17 @@ def breed(
             return count
         child, spare = room[:PROGRAM_SIZE], room[PROGRAM_SIZE : 2 * PROGRAM_SIZE]
         size = (
-            _offspring(tools, control, island.parents, child)
+            _offspring(breeder, control, island.parents, child)
             if state["generation"]
-            else _founder(tools, island, child)
+            else _initial_tree(breeder, island, child)
         )
         if not size:
             state["failures"] += 1
             return count
         if state["generation"] and control.kind != GP:
-            size = _make_unique(tools, island, child, size, spare)
-        score = assess(m, tools, marking, child[:size])
+            size = _make_unique(breeder, island, child, size, spare)
+        score = assess(m, breeder, scorer, child[:size])
         if m.state.stop:
             return count
-        _admit(tools, island, child[:size], score)
+        _admit(breeder, island, child[:size], score)
     return allowance

@@ -1,26 +1,26 @@
-"""A problem with a float result, as columns of numbers and a vocabulary to write formulas in."""
+"""A problem with a float result, as columns of numbers and a grammar to write formulas in."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from stlisp.search.regression.formula import Formula, packed
-from stlisp.search.regression.inputs import components, is_scalar_block, parts_of
-from stlisp.search.regression.interpreter import BLOCK_ROWS, Sheet, new_sheet, squared_errors
-from stlisp.search.regression.linear import float_terms
-from stlisp.search.regression.numerals import Scribe
-from stlisp.search.regression.operators import MOST_OPERANDS, OPERATORS, Floats
-from stlisp.search.regression.sample import Sample, relative
-from stlisp.search.regression.toolbox import (
-    Toolbox,
+from stlisp.search.regression.blocks import (
+    CompiledBlocks,
     has_constants,
     numeric_blocks,
     refuse_gaps,
     shuffled,
     tolerance_of,
 )
-from stlisp.search.regression.vocabulary import Vocabulary
+from stlisp.search.regression.formula import Formula, packed
+from stlisp.search.regression.formula_grammar import FormulaGrammar
+from stlisp.search.regression.inputs import components, is_scalar_block, parts_of
+from stlisp.search.regression.interpreter import BLOCK_ROWS, Tape, new_tape, squared_errors
+from stlisp.search.regression.numerals import NumeralWriter
+from stlisp.search.regression.operators import MOST_OPERANDS, OPERATORS, Floats
+from stlisp.search.regression.sample import Sample, relative
+from stlisp.search.regression.tensor_bank import float_features
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
@@ -30,21 +30,21 @@ from stlisp.types.terms import FLOAT, is_tensor
 NAMES = (*(operator.name for operator in OPERATORS), "pi")
 
 
-class Table:
-    """Rows are numbered as in the harness: the examples, the data to fit, and the data held out."""
+class Dataset:
+    """Numbers its rows as the harness does: the examples, the data to fit, and the data held out."""
 
     def __init__(self, run: Run) -> None:
-        self._problem, self._toolbox = run.problem, Toolbox(run.harness)
+        self._problem, self._blocks = run.problem, CompiledBlocks(run.harness)
         rows = run.harness.scoring.rows
         self.target: Floats = np.where(rows["raises"], np.nan, rows["result"].copy().view(np.float64))
         refuse_gaps(run.harness, "the result", np.isfinite(self.target) | rows["raises"])
-        self.vocabulary, self.inputs = self._read(run)
+        self.grammar, self.inputs = self._read(run)
         self.shuffled = shuffled(run, np.isfinite(self.target) & np.isfinite(self.inputs).all(axis=0))
 
     def sample(self, count: int) -> Sample:
-        """Of at most so many rows. Examples must match in proportion; data is fitted by squares."""
+        """Takes at most `count` rows. Examples must match in proportion; data is fitted by squares."""
         chosen, problem = self.shuffled[:count], self._problem
-        target, calls = self.target[chosen], self._toolbox.calls(chosen)
+        target, calls = self.target[chosen], self._blocks.calls(chosen)
         weights = np.ones(len(chosen)) if problem.data else relative(np.abs(target), 1e-6)
         return Sample(
             self.inputs[:, chosen],
@@ -52,11 +52,11 @@ class Table:
             weights,
             calls,
             tolerance_of(problem),
-            self._toolbox.harness.refuse_if_stopped,
+            self._blocks.harness.refuse_if_stopped,
         )
 
     def might_beat(self, formula: Formula, loss: float) -> bool:
-        """Says, sooner than the verifier could, whether its error on all the data is below `loss`."""
+        """Says, sooner than the verifier could, whether a formula's error on all the data is below `loss`."""
         first, count = len(self._problem.examples), len(self._problem.data)
         if count < BLOCK_ROWS:
             return True
@@ -67,28 +67,28 @@ class Table:
         return bool(error[0] < np.inf)
 
     @cached_property
-    def _block(self) -> Sheet:
-        return new_sheet(self.inputs[:, :BLOCK_ROWS], self._toolbox.calls(np.arange(BLOCK_ROWS)))
+    def _block(self) -> Tape:
+        return new_tape(self.inputs[:, :BLOCK_ROWS], self._blocks.calls(np.arange(BLOCK_ROWS)))
 
-    def _read(self, run: Run) -> tuple[Vocabulary, Floats]:
+    def _read(self, run: Run) -> tuple[FormulaGrammar, Floats]:
         form, parts = self._problem.form, parts_of(self._problem.form)
-        own = [datum for datum, term in parts if not is_tensor(term)]
+        own = [datum for datum, type_ in parts if not is_tensor(type_)]
         blocks = numeric_blocks(self._problem, NAMES, [*own, *components(form, parts)])
         others = [block for block, name in blocks.items() if not name and is_scalar_block(block)]
         called = self._compiled([*(block for block in others if block.holes), *filter(None, [form.sketch])])
-        leaves = [block for block in others if not block.holes] + list(map(form.block, float_terms(run)))
+        leaves = [block for block in others if not block.holes] + list(map(form.block, float_features(run)))
         columns = self._columns(leaves, set(map(flat, own)))
-        scribe = Scribe(form, frozenset(blocks.values()))
+        writer = NumeralWriter(form, frozenset(blocks.values()))
         inputs = np.array(list(columns.values())).reshape(len(columns), len(self.target))
-        return Vocabulary(scribe, list(columns), called, has_constants(self._problem)), inputs
+        return FormulaGrammar(writer, list(columns), called, has_constants(self._problem)), inputs
 
     def _compiled(self, blocks: Sequence[Block]) -> list[Block]:
         short = (block for block in blocks if len(block.holes) <= MOST_OPERANDS)
-        return [b for b in short if self._toolbox.add(b, [FLOAT] * len(b.holes), FLOAT) is not None]
+        return [b for b in short if self._blocks.add(b, [FLOAT] * len(b.holes), FLOAT) is not None]
 
     def _columns(self, blocks: Sequence[Block], own: set[str]) -> dict[Datum, Floats]:
-        """Of the blocks that are of use as inputs. `own` are those that the arguments hold."""
-        reader, first_data, kept = Toolbox(self._toolbox.harness), len(self._problem.examples), {}
+        """Returns the columns of the blocks that are of use as inputs. The arguments hold those in `own`."""
+        reader, first_data, kept = CompiledBlocks(self._blocks.harness), len(self._problem.examples), {}
         for block in blocks:
             column = reader.column(block)
             if flat(block.datum) in own:

@@ -45,8 +45,8 @@ _shared_limit = _SharedLimit()
 
 
 @contextmanager
-def calmly() -> Iterator[None]:
-    """Overflow is routine here. The matrices are small, so more threads for them would only spin.
+def numpy_settings() -> Iterator[None]:
+    """Silences overflow, which is routine here, and gives BLAS one thread, since the matrices are small.
 
     The inner limit is for libraries that have one for each thread.
     """

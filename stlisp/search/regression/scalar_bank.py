@@ -1,45 +1,47 @@
-"""The bank of small terms with float values, on one sample of rows."""
+"""The bank of features with float values, on one sample of rows."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from stlisp.search.regression.bank import Bank, Rule, built
+from stlisp.search.regression.bank import FeatureBank, FeatureRule, built
 from stlisp.search.regression.columns import apply
 from stlisp.search.regression.formula import Formula, applied
-from stlisp.search.regression.forward_selection import Terms, distinct
+from stlisp.search.regression.forward_selection import FeatureSet, distinct
 from stlisp.search.regression.operators import ADD, INPUT, MULTIPLY, OPERAND, Floats, Indexes
-from stlisp.search.regression.patterns import Shape
+from stlisp.search.regression.patterns import FeatureBuilder
 from stlisp.search.regression.sample import Sample
 
 FLAT = 1e-12
 
 
-class Catalogue:
-    def __init__(self, shapes: Sequence[Shape], sample: Sample, has_constants: bool) -> None:
-        self.shapes, self._sample, self._has_constants = shapes, sample, has_constants
-        commutes = [each.pattern.op in (ADD, MULTIPLY) and each.arity == 2 for each in shapes]
-        rules = [Rule((0,) * s.arity, 0, s.cost, c) for s, c in zip(shapes, commutes, strict=True)]
-        self._bank = Bank(rules, [len(sample)], self._compute)
+class ScalarBank:
+    def __init__(self, builders: Sequence[FeatureBuilder], sample: Sample, has_constants: bool) -> None:
+        self.builders, self._sample, self._has_constants = builders, sample, has_constants
+        commutes = [each.pattern.op in (ADD, MULTIPLY) and each.arity == 2 for each in builders]
+        rules = [FeatureRule((0,) * s.arity, 0, s.cost, c) for s, c in zip(builders, commutes, strict=True)]
+        self._bank = FeatureBank(rules, [len(sample)], self._compute)
 
     def grow(self, size: int) -> None:
         self._bank.grow(size)
 
-    def terms(self, size: int) -> Terms:
-        """The cheapest, about so many."""
+    def features(self, size: int) -> FeatureSet:
+        """Returns the cheapest features, about `size` of them."""
         self.grow(size)
-        return distinct(self._bank.terms(0), self._formula, is_centred=True)
+        return distinct(self._bank.features(0), self._formula, is_centred=True)
 
-    def terms_and_logarithms(self, size: int) -> tuple[Terms, Terms]:
-        terms = self.terms(size)
-        return terms, distinct(terms.listing, self._formula, is_centred=True, logarithms=True)
+    def features_and_logarithms(self, size: int) -> tuple[FeatureSet, FeatureSet]:
+        features = self.features(size)
+        return features, distinct(features.table, self._formula, is_centred=True, logarithms=True)
 
     def _formula(self, recipe: Indexes) -> Formula:
-        return built(recipe, self._bank.rules, lambda rule, parts: applied(self.shapes[rule].pattern, *parts))
+        return built(
+            recipe, self._bank.rules, lambda rule, parts: applied(self.builders[rule].pattern, *parts)
+        )
 
     def _compute(self, rule: int, operands: Sequence[Floats]) -> Floats:
-        """A term that is the same in every row is of no use where constants are fitted."""
-        values = self._values(self.shapes[rule].pattern, operands)
+        """Applies a rule. A feature that is the same in every row is dropped where constants are fitted."""
+        values = self._values(self.builders[rule].pattern, operands)
         self._sample.refuse_if_stopped()
         if self._has_constants and operands:
             is_flat = np.abs(values[:, 0] - values[:, -1]) <= FLAT * np.abs(values[:, 0])

@@ -26,7 +26,7 @@ from stlisp.types.tree import Hole, Local, LocalReference
 
 
 def numeric_blocks(problem: Problem, names: Iterable[str], others: Iterable[Datum]) -> dict[Block, str]:
-    """The arguments, and `:using` or else these defaults as adjusted, with fields and the like applied.
+    """Returns the arguments, and `:using` or else these defaults as adjusted, with any fields applied.
 
     Each comes with its name if it is one of the library's `names`, and otherwise with the empty text.
     """
@@ -48,18 +48,18 @@ def _recurs(block: Block, problem: Problem) -> bool:
 
 
 def has_constants(problem: Problem) -> bool:
-    """Fitted constants are among the default blocks. In `:using`, `(the Float ?)` asks for them."""
+    """Says whether constants are fitted: by default, or if `:using` has `(the Float ?)`."""
     using = problem.form.using
     return using is None or any(isinstance(block.expression, Hole) for block in using)
 
 
 def tolerance_of(problem: Problem) -> float:
-    """The share by which results may be missed at no loss."""
+    """Returns the share by which results may be missed at no loss."""
     return 0.0 if problem.data else problem.settings.tolerance
 
 
 def refuse_gaps(harness: Harness, name: str, is_finite: NDArray[np.bool_]) -> None:
-    """`is_finite` says by row whether the number called `name` is. Examples may hold anything."""
+    """Raises an error if the number called `name` is not finite in some row of the data."""
     problem = harness.problem
     gaps = len(problem.examples) + np.flatnonzero(~is_finite[len(problem.examples) :])
     if len(gaps):
@@ -69,13 +69,13 @@ def refuse_gaps(harness: Harness, name: str, is_finite: NDArray[np.bool_]) -> No
 
 
 def shuffled(run: Run, is_usable: NDArray[np.bool_]) -> Indexes:
-    """The usable rows that are not held out, in the order in which samples take them."""
+    """Returns the usable rows that are not held out, in the order in which samples take them."""
     rows = np.flatnonzero(is_usable[: run.harness.scoring.data_end])
     return np.random.default_rng(run.random_state(0)).permutation(rows)
 
 
-class Toolbox:
-    """Compiled blocks, each a function of the arguments and then its holes."""
+class CompiledBlocks:
+    """Compiles blocks, each as a function of the arguments and then its holes."""
 
     def __init__(self, harness: Harness) -> None:
         self.harness = harness
@@ -83,10 +83,10 @@ class Toolbox:
         self._instances = harness.scoring.rows["instance"].astype(np.int64)
 
     def add(self, block: Block, hole_types: Sequence[Type], result: Type) -> int | None:
-        """Its number, or None if it has no such type."""
+        """Compiles a block at these types, and returns its number, or None if it has no such type."""
         arguments = self.harness.problem.form.arguments
         taken = {symbol.name for symbol in symbols(block.datum)} | {each.name for each in arguments}
-        holes = [Local(unused((f"hole-{i}",), taken), term) for i, term in enumerate(hole_types)]
+        holes = [Local(unused((f"hole-{i}",), taken), type_) for i, type_ in enumerate(hole_types)]
         if not (functions := self._compiled(block, arguments, holes, result)):
             return None
         self._functions.append(functions)
@@ -95,7 +95,7 @@ class Toolbox:
     def _compiled(
         self, block: Block, arguments: Sequence[Local], holes: Sequence[Local], result: Type
     ) -> list[int]:
-        """For each instance of the signature."""
+        """Returns the block's code for each instance of the signature, or none if it is ill typed."""
         harness = self.harness
         datum = filled(block, [Symbol(hole.name) for hole in holes])
         try:
@@ -114,7 +114,7 @@ class Toolbox:
         return Calls(machine, table, arguments, self._instances, rows, step_limit)
 
     def column(self, block: Block) -> Floats:
-        """The values in every row of a block without holes: NaN where it fails, or if it gives no float.
+        """Returns a block's value in every row: NaN where it fails, or if it gives no float.
 
         It is passed only the arguments that it names, or a table would cost the square of its width.
         """

@@ -8,7 +8,7 @@ from stlisp.search.grammar.costs import LEAF_COST
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.unparse import filled
 from stlisp.search.regression.formula import Formula, fitted, fixed, joined, make, nodes
-from stlisp.search.regression.numerals import Scribe
+from stlisp.search.regression.numerals import NumeralWriter
 from stlisp.search.regression.operators import (
     ADD,
     DIVIDE,
@@ -30,7 +30,7 @@ CALLED_COST = 1  # the user's own functions are there to be used
 
 
 def read_formula(datum: Datum, ops: Sequence[Operator], leaf: Callable[[Datum], Formula | None]) -> Formula:
-    """`leaf` is asked first about every part. Raises `KeyError` for one that is neither that nor a call."""
+    """Parses calls of `ops`, asking `leaf` first about every part. Raises `KeyError` for anything else."""
     if found := leaf(datum):
         return found
     op = {operator.name: op for op, operator in enumerate(ops)}[head(datum) or ""]
@@ -41,8 +41,8 @@ def read_formula(datum: Datum, ops: Sequence[Operator], leaf: Callable[[Datum], 
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
-    scribe: Scribe
+class FormulaGrammar:
+    writer: NumeralWriter
     inputs: Sequence[Datum]
     called: Sequence[Block]  # operator `FIRST_CALLED` and those after it; the sketch is the last
     has_constants: bool
@@ -58,18 +58,18 @@ class Vocabulary:
 
     @cached_property
     def sketch(self) -> int | None:
-        return len(self.operators) - 1 if self.scribe.evolve.sketch else None
+        return len(self.operators) - 1 if self.writer.evolve.sketch else None
 
     @cached_property
     def ops(self) -> list[int]:
-        """Those that may stand anywhere."""
-        names = self.scribe.names | ({"square"} if "*" in self.scribe.names else set())
+        """Lists the operators that may stand anywhere."""
+        names = self.writer.names | ({"square"} if "*" in self.writer.names else set())
         every = enumerate(self.operators)
         return [op for op, each in every if (op >= FIRST_CALLED or each.name in names) and op != self.sketch]
 
     @property
     def is_scaled(self) -> bool:
-        """Whether any formula may be multiplied by one constant and added to another."""
+        """Says whether any formula may be multiplied by one constant and added to another."""
         return self.has_constants and self.sketch is None and {ADD, MULTIPLY} <= set(self.ops)
 
     def allows(self, formula: Formula) -> bool:
@@ -88,7 +88,7 @@ class Vocabulary:
             for node in nodes(formula)
         )
 
-    def read(self, body: Datum) -> Formula | None:
+    def parse(self, body: Datum) -> Formula | None:
         inputs = {flat(datum): number for number, datum in enumerate(self.inputs)}
 
         def leaf(datum: Datum) -> Formula | None:
@@ -101,29 +101,29 @@ class Vocabulary:
         except KeyError:
             return None
 
-    def spell(self, formula: Formula) -> Datum:
+    def unparse(self, formula: Formula) -> Datum:
         op = formula.op
         if formula.is_constant:
-            return self.scribe.numeral(formula.value)
+            return self.writer.numeral(formula.value)
         if op == INPUT:
             return self.inputs[formula.number]
-        if op == MULTIPLY and formula.operands[0] == fixed(-1.0) and "-" in self.scribe.names:
-            return self.scribe.call("-", self.spell(formula.operands[1]))
+        if op == MULTIPLY and formula.operands[0] == fixed(-1.0) and "-" in self.writer.names:
+            return self.writer.call("-", self.unparse(formula.operands[1]))
         last = formula.operands[-1]
-        if op in (ADD, SUBTRACT) and last.value < 0 and {"+", "-"} <= self.scribe.names:
-            return self.spell(
+        if op in (ADD, SUBTRACT) and last.value < 0 and {"+", "-"} <= self.writer.names:
+            return self.unparse(
                 make(ADD + SUBTRACT - op, formula.operands[0], last._replace(value=-last.value))
             )
-        operands = [self.spell(operand) for operand in formula.operands]
+        operands = [self.unparse(operand) for operand in formula.operands]
         if op >= FIRST_CALLED:
             return filled(self.called[op - FIRST_CALLED], operands)
-        if op == SQUARE and "square" not in self.scribe.names:
+        if op == SQUARE and "square" not in self.writer.names:
             op, operands = MULTIPLY, operands * 2
-        return self.scribe.call(OPERATORS[op].name, *self._flattened(op, operands))
+        return self.writer.call(OPERATORS[op].name, *self._flattened(op, operands))
 
     def _flattened(self, op: int, operands: list[Datum]) -> list[Datum]:
-        """Calls fold from the left, so `(+ (+ a b) c)` is `(+ a b c)` to the last bit."""
-        name, first = self.scribe.name(OPERATORS[op].name), operands[0]
+        """Splices a nested sum or product. Calls fold from the left, so `(+ (+ a b) c)` is `(+ a b c)`."""
+        name, first = self.writer.name(OPERATORS[op].name), operands[0]
         if op < DIVIDE and head(first) == name and len(items(first)) > 2:
             return [*items(first)[1:], *operands[1:]]
         return operands

@@ -1,6 +1,6 @@
 """Running blocks on vectors and matrices that NumPy holds, on the machine.
 
-A term's values are its items in every sampled row, laid end to end, and rows may differ in their dimensions.
+A feature's values are its items in every sampled row, laid end to end, and rows may differ in dimensions.
 Each hole of a block has a slot on the heap, of the right shape for each row, into which the kernel copies an
 operand before the call.
 """
@@ -18,17 +18,17 @@ from stlisp.machine.memory import fill, item
 from stlisp.machine.state import Machine, attach
 from stlisp.machine.words import Word, as_float, length
 from stlisp.search.evaluate.harness import Harness
+from stlisp.search.regression.blocks import CompiledBlocks
 from stlisp.search.regression.columns import PURPOSE, Calls, call_block, float_word
 from stlisp.search.regression.operators import Floats, Indexes
-from stlisp.search.regression.toolbox import Toolbox
 from stlisp.types.blocks import Block
 from stlisp.types.terms import FLOAT, Applied, Dimension, Type, substitute
 
 NO_SLOT = -1  # a float needs none
 
 
-class Layout(NamedTuple):
-    """By row: for each hole and then the result, its slot, and where its items are among a term's values."""
+class SlotLayout(NamedTuple):
+    """Gives by row, for each hole and then the result, its slot and its place among a feature's values."""
 
     slots: Indexes
     firsts: Indexes
@@ -53,73 +53,76 @@ def _receive(m: Machine, slot: Word, result: Word, items: Floats) -> None:
 
 
 @entry(PURPOSE)
-def _apply(calls: Calls, block: int, layout: Layout, operands: Floats, out: Floats) -> None:
-    """A row of `operands` holds the values for all the holes. `out` keeps its NaNs from a failure on."""
+def _apply(calls: Calls, block: int, layout: SlotLayout, operands: Floats, out: Floats) -> None:
+    """Runs a block on each row of `operands`, which fills all its holes. A failure leaves NaNs in `out`."""
     m, holes = attach(calls.machine), layout.slots.shape[1] - 1
     mark(m, CANDIDATE_WORDS)
-    for term in range(len(out)):
+    for feature in range(len(out)):
         for row in range(len(calls.rows)):
             slots, firsts, counts = layout.slots[row], layout.firsts[row], layout.counts[row]
             for hole in range(holes):
-                word = _pass(m, slots[hole], operands[term, firsts[hole] : firsts[hole] + counts[hole]])
+                word = _pass(m, slots[hole], operands[feature, firsts[hole] : firsts[hole] + counts[hole]])
                 set_argument(m, calls.arguments.shape[1] + hole, word)
             returned = call_block(m, calls, block, calls.rows[row], holes)
             if returned:
                 _receive(
-                    m, slots[holes], m.state.result, out[term, firsts[holes] : firsts[holes] + counts[holes]]
+                    m,
+                    slots[holes],
+                    m.state.result,
+                    out[feature, firsts[holes] : firsts[holes] + counts[holes]],
                 )
             roll_back(m)
             if not returned:
                 break
 
 
-class Bench:
-    """Runs blocks on the values of terms, in some rows."""
+class TensorEvaluator:
+    """Runs blocks on the values of features, in some rows."""
 
     def __init__(self, harness: Harness, rows: Indexes) -> None:
-        self._toolbox, self._rows = Toolbox(harness), rows
+        self._blocks, self._rows = CompiledBlocks(harness), rows
         self._instances = [harness.problem.instances[harness.rows[row].instance] for row in rows.tolist()]
         self._slots: dict[tuple[Type, int], Word] = {}
-        self._prepared: dict[tuple[Block, tuple[Type, ...]], tuple[int | None, Layout]] = {}
+        self._prepared: dict[tuple[Block, tuple[Type, ...]], tuple[int | None, SlotLayout]] = {}
 
-    def counts(self, term: Type) -> Indexes:
-        """Of the items in each row."""
-        return np.array([math.prod(_sizes(each)) for each in self._in_rows(term)], np.int64)
+    def counts(self, type_: Type) -> Indexes:
+        """Returns the number of items that a value of the type has in each row."""
+        return np.array([math.prod(_sizes(each)) for each in self._in_rows(type_)], np.int64)
 
     def apply(self, block: Block, types: tuple[Type, ...], operands: Sequence[Floats]) -> Floats:
-        """`types` are those of the holes, and then the result's."""
+        """Runs the block on the operands' values. `types` are those of its holes, and then its result's."""
         if (block, types) not in self._prepared:
             self._prepared[block, types] = (
-                self._toolbox.add(block, types[:-1], types[-1]),
+                self._blocks.add(block, types[:-1], types[-1]),
                 self._layout(types),
             )
         number, layout = self._prepared[block, types]
         joined = np.hstack(operands) if operands else np.empty((1, 0))
         out = np.full((len(joined), layout.counts[:, -1].sum()), np.nan)
         if number is not None:
-            _apply(self._toolbox.calls(self._rows), number, layout, joined, out)
-            self._toolbox.harness.refuse_if_stopped()
+            _apply(self._blocks.calls(self._rows), number, layout, joined, out)
+            self._blocks.harness.refuse_if_stopped()
         return out
 
-    def _in_rows(self, term: Type) -> list[Type]:
-        return [substitute(term, instance) for instance in self._instances]
+    def _in_rows(self, type_: Type) -> list[Type]:
+        return [substitute(type_, instance) for instance in self._instances]
 
-    def _layout(self, types: Sequence[Type]) -> Layout:
+    def _layout(self, types: Sequence[Type]) -> SlotLayout:
         slots = np.array(
             [[self._slot(each, hole) for each in self._in_rows(t)] for hole, t in enumerate(types)]
         )
-        counts = np.array([self.counts(term) for term in types])
+        counts = np.array([self.counts(type_) for type_ in types])
         firsts = np.cumsum(counts).reshape(counts.shape) - counts
         firsts[-1] -= firsts[-1, 0]
-        return Layout(*(np.ascontiguousarray(part.T) for part in (slots, firsts, counts)))
+        return SlotLayout(*(np.ascontiguousarray(part.T) for part in (slots, firsts, counts)))
 
-    def _slot(self, term: Type, hole: int) -> Word:
-        """The kernel's mark fixes it in place before anything else runs."""
-        if term != FLOAT and (term, hole) not in self._slots:
-            self._slots[term, hole] = self._toolbox.harness.runtime.encode(term, np.zeros(_sizes(term)))
-        return self._slots.get((term, hole), NO_SLOT)
+    def _slot(self, type_: Type, hole: int) -> Word:
+        """Returns a hole's slot on the heap, which the kernel's mark fixes before anything else runs."""
+        if type_ != FLOAT and (type_, hole) not in self._slots:
+            self._slots[type_, hole] = self._blocks.harness.runtime.encode(type_, np.zeros(_sizes(type_)))
+        return self._slots.get((type_, hole), NO_SLOT)
 
 
-def _sizes(term: Type) -> list[int]:
-    assert isinstance(term, Applied)
-    return [each.size if isinstance(each, Dimension) else 1 for each in term.arguments]
+def _sizes(type_: Type) -> list[int]:
+    assert isinstance(type_, Applied)
+    return [each.size if isinstance(each, Dimension) else 1 for each in type_.arguments]

@@ -12,7 +12,7 @@ import numpy as np
 from stlisp.machine.jit import inline, kernel
 from stlisp.search.arrays import copy_array
 from stlisp.search.regression.columns import run_primitive
-from stlisp.search.regression.interpreter import LONGEST, Tree, start_of
+from stlisp.search.regression.interpreter import LONGEST, Postfix, start_of
 from stlisp.search.regression.operators import (
     ADD,
     DIVIDE,
@@ -29,49 +29,49 @@ from stlisp.search.regression.operators import (
 
 ROOM = 16 * LONGEST  # for trees that turn out too long
 
-# What a pattern may name: the slope and mean of a `Finding`, and the level of the node that it is grafted on.
+# What a pattern may name: the slope and mean of a `BestFeature`, and the level of the node it is grafted on.
 # The rest are random: a factor and a shift to suit the first operand, a value among its own, and a number.
 ESTIMATES = ("slope", "mean", "level", "rate", "shift", "centre", "number")
 SLOPE, MEAN, LEVEL, RATE, SHIFT, CENTRE, NUMBER = range(len(ESTIMATES))
 
 
 class Patterns(NamedTuple):
-    nodes: Tree
+    nodes: Postfix
     starts: Indexes  # of each pattern's nodes, and then their end
     arities: Indexes
 
 
-class Desk(NamedTuple):
+class TreeBuilder(NamedTuple):
     patterns: Patterns
     estimates: Floats
-    aside: Tree  # a pattern's operands, while it is applied
+    aside: Postfix  # a pattern's operands, while it is applied
     numbers: Floats  # two, for folding
 
 
 @inline
-def is_constant(tree: Tree, index: int) -> bool:
+def is_constant(tree: Postfix, index: int) -> bool:
     return bool((tree[index]["op"] == FITTED) | (tree[index]["op"] == FIXED))
 
 
 @inline
-def copy_subtree(tree: Tree, root: int, target: Tree) -> int:
+def copy_subtree(tree: Postfix, root: int, target: Postfix) -> int:
     return copy_array(tree[start_of(tree, root) : root + 1], target)
 
 
 @inline
-def push_constant(draft: Tree, count: int, op: int, value: float) -> int:
+def push_constant(draft: Postfix, count: int, op: int, value: float) -> int:
     node = draft[count]
     node["op"], node["arity"], node["length"], node["number"], node["value"] = op, 0, 1, 0, value
     return count + 1
 
 
 @inline
-def _is_neutral(draft: Tree, index: int, op: int) -> bool:
+def _is_neutral(draft: Postfix, index: int, op: int) -> bool:
     return bool((draft[index]["op"] == FIXED) & (draft[index]["value"] == (op >= MULTIPLY)))
 
 
 @kernel
-def push_operator(numbers: Floats, draft: Tree, count: int, op: int, arity: int) -> int:
+def push_operator(numbers: Floats, draft: Postfix, count: int, op: int, arity: int) -> int:
     first, last = count, count - 1
     for _ in range(arity):
         first = start_of(draft, first - 1)
@@ -90,8 +90,8 @@ def push_operator(numbers: Floats, draft: Tree, count: int, op: int, arity: int)
 
 
 @kernel
-def push_nodes(numbers: Floats, draft: Tree, count: int, nodes: Tree) -> int:
-    """Any run of postfix nodes. Its operators may take trees that are on the stack already."""
+def push_nodes(numbers: Floats, draft: Postfix, count: int, nodes: Postfix) -> int:
+    """Pushes any run of postfix nodes. Its operators may take trees that are on the stack already."""
     for index in range(len(nodes)):
         if nodes[index]["op"] >= 0:
             count = push_operator(numbers, draft, count, nodes[index]["op"], nodes[index]["arity"])
@@ -102,29 +102,29 @@ def push_nodes(numbers: Floats, draft: Tree, count: int, nodes: Tree) -> int:
 
 
 @kernel
-def apply_pattern(desk: Desk, draft: Tree, count: int, pattern: int) -> int:
-    patterns, end = desk.patterns, count
+def apply_pattern(builder: TreeBuilder, draft: Postfix, count: int, pattern: int) -> int:
+    patterns, end = builder.patterns, count
     arity = patterns.arities[pattern]
     for _ in range(arity):
         count = start_of(draft, count - 1)
-    size = copy_array(draft[count:end], desk.aside)
+    size = copy_array(draft[count:end], builder.aside)
     for index in range(patterns.starts[pattern], patterns.starts[pattern + 1]):
         node = patterns.nodes[index]
         if node["op"] == OPERAND:
             root = size - 1
             for _ in range(arity - 1 - node["number"]):
-                root -= desk.aside[root]["length"]
-            count += copy_subtree(desk.aside, root, draft[count:])
+                root -= builder.aside[root]["length"]
+            count += copy_subtree(builder.aside, root, draft[count:])
         elif node["op"] == ESTIMATE:
-            count = push_constant(draft, count, FITTED, desk.estimates[node["number"]])
+            count = push_constant(draft, count, FITTED, builder.estimates[node["number"]])
         else:
-            count = push_nodes(desk.numbers, draft, count, patterns.nodes[index : index + 1])
+            count = push_nodes(builder.numbers, draft, count, patterns.nodes[index : index + 1])
     return count
 
 
 @inline
-def neutral_for(tree: Tree, index: int) -> float:
-    """The value at which this constant does nothing in the operator above it, or -1 if there is none."""
+def neutral_for(tree: Postfix, index: int) -> float:
+    """Returns the value at which this constant does nothing in the operator above it, or -1 if none does."""
     parent = index + 1
     while parent < len(tree) and start_of(tree, parent) > index:
         parent += 1

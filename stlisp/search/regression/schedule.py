@@ -1,0 +1,96 @@
+"""The order of the sparse regressions: the cheapest first, so that an easy formula costs little."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from stlisp.search.regression.dataset import Dataset
+from stlisp.search.regression.formula import Formula
+from stlisp.search.regression.operators import DIVIDE, MULTIPLY, SQUARE
+from stlisp.search.regression.sparse_regression import FeatureSpace, SparseRegression
+from stlisp.search.regression.target_transforms import (
+    BREEDING_TRANSFORMS,
+    COMMON_TRANSFORMS,
+    Transform,
+    multipliers,
+)
+
+FEW_ROWS, SOME_ROWS, MANY_ROWS = 96, 320, 1024
+SMALL_BANK, MIDDLE_BANK, LARGE_BANK = 1500, 6000, 30_000  # features, on few rows
+SHORT_SUM = 5
+FEW_INPUTS = 3
+
+
+class RegressionSchedule:
+    """Yields formulas in `batches`, one a step. They leave two `spaces`: on few rows, and on many."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset, self._ops = dataset, dataset.grammar.ops
+        self._largest = MIDDLE_BANK if dataset.grammar.called else LARGE_BANK  # calls are slower than columns
+        self._quick, self._thorough = (self._regression(rows) for rows in (FEW_ROWS, MANY_ROWS))
+        self._bank = self._quick.bank(self._quick.inputs, self._ops)
+        self._transforms = list(self._quick.transforms())
+        self._multipliers: list[Formula] = []
+        self.spaces: list[FeatureSpace] = []
+        self.batches = map(list, self._batches())
+
+    def other_transforms(self) -> list[Transform]:
+        """Returns the transforms on few rows that are worth breeding on, once the batches are over."""
+        if not self._dataset.grammar.is_scaled:
+            return []
+        found = list(self._quick.transforms(count=BREEDING_TRANSFORMS))[1:]
+        for multiplier in self._multipliers[:1]:
+            found += self._quick.transforms(multiplier, COMMON_TRANSFORMS)
+        return found
+
+    def rerun(self, subtrees: Sequence[Formula]) -> tuple[FeatureSpace, list[Formula]]:
+        """Runs some regressions again, with subtrees that have proved useful as further inputs."""
+        quick = self._quick
+        space = quick.space(quick.bank([*quick.inputs, *subtrees], self._ops), MIDDLE_BANK)
+        transforms = [
+            *self._transforms[:1],
+            *(transform for each in self._multipliers for transform in quick.transforms(each, 2)),
+        ]
+        sums = quick.sums(transforms, space.plain, SHORT_SUM)
+        return space, [*quick.products(space, True), *quick.function_fits(space, subtrees), *sums]
+
+    def _regression(self, rows: int) -> SparseRegression:
+        return SparseRegression(self._dataset.grammar, self._dataset.sample(rows))
+
+    def _batches(self) -> Iterator[Iterable[Formula]]:
+        quick, transforms, common = self._quick, self._transforms, self._transforms[:COMMON_TRANSFORMS]
+        small = quick.space(self._bank, SMALL_BANK)
+        yield chain(
+            self._thorough.linear(), quick.products(small, True), quick.sums(transforms[:1], small.plain)
+        )
+        yield chain(
+            quick.sums(transforms[1:], small.plain, SHORT_SUM), quick.pairs(transforms[:1], small.plain)
+        )
+        monomials = quick.bank(quick.inputs, [MULTIPLY, DIVIDE, SQUARE], has_extras=False).features(
+            MIDDLE_BANK
+        )
+        yield quick.sums(common, monomials)
+        dense = self._regression(SOME_ROWS)
+        yield chain(dense.polynomials(dense.transforms(count=COMMON_TRANSFORMS)), dense.ratios())
+        self._bank.grow(self._largest)
+        yield ()  # so that no step is long
+        self.spaces.append(large := quick.space(self._bank, self._largest))
+        yield ()
+        yield chain(quick.products(large, True), quick.products(large, False))
+        self._multipliers = multipliers(dense.sample)
+        for multiplier in self._multipliers:
+            divided = list(quick.transforms(multiplier, COMMON_TRANSFORMS))
+            banks = large.plain.up_to(MIDDLE_BANK), monomials
+            sums = (quick.sums(divided, features, SHORT_SUM) for features in banks)
+            yield chain(*sums, dense.polynomials(dense.transforms(multiplier, COMMON_TRANSFORMS)))
+        arguments = quick.inputs if len(quick.inputs) <= FEW_INPUTS else []
+        yield chain(quick.sums(common, large.plain, SHORT_SUM), quick.function_fits(large, arguments))
+        yield self._on_many_rows()
+
+    def _on_many_rows(self) -> list[Formula]:
+        thorough = self._thorough
+        if len(thorough.sample) == len(self._quick.sample):
+            self.spaces.append(self.spaces[0])
+            return []
+        size = self._largest * FEW_ROWS // (2 * len(thorough.sample))
+        self.spaces.append(tall := thorough.space(thorough.bank(thorough.inputs, self._ops), size))
+        return [*thorough.sums(thorough.transforms(count=1), tall.plain), *thorough.products(tall, False)]
