@@ -193,6 +193,7 @@ def test_help_survives_the_stripping_of_docstrings():
 from stlisp.machine.primitives import PRIMITIVES
 from stlisp.repl import shell
 from stlisp.repl.commands import table
+from stlisp.types import forms
 from stlisp.types.special import SPECIAL_FORMS
 for helped in PRIMITIVES, SPECIAL_FORMS, table.COMMANDS:
     print(max(len(each.doc) for each in helped.values()), [each.doc for each in helped.values()])"""
