@@ -274,3 +274,32 @@ def test_a_pole_between_the_rows_is_noticed(lab, formula, has_pole):
 def test_a_real_pole_is_kept_under_noise(lab):
     lab(evolve_text("(+ (/ 1.0 (- x 3.0)) (* 0.05 (random-normal)))", evaluations=20_000))
     assert lab("(f 3.1 2.0)") == pytest.approx(10, rel=0.05)
+
+
+def data_text(inputs, results, evaluations):
+    rows = " ".join(
+        f"(tuple {x} {y} {z})" for (x, y), z in zip(inputs.tolist(), results.tolist(), strict=True)
+    )
+    return f"(evolve (f (x Float) (y Float)) -> Float :data [{rows}] :evaluations {evaluations})"
+
+
+@pytest.mark.parametrize("count", [40, 200])
+def test_the_rounding_of_results_is_not_imitated(lab, count):
+    inputs = np.random.default_rng(0).uniform(1, 5, (count, 2)).round(3)
+    sawtooth = f"(- (* 7.0 x) (/ (atan (tan (* {7 * np.pi} x))) {np.pi}))"
+    lab(data_text(inputs, (7 * inputs[:, 0]).round(), f"5000 :start ({sawtooth})"))
+    assert names_in(lab.body("f")).isdisjoint({"sin", "cos", "tan"})
+    assert lab("(f 10 1)") == pytest.approx(70, rel=0.01)
+
+
+def test_a_wave_that_is_larger_than_the_rounding_is_kept(lab):
+    inputs = np.random.default_rng(0).uniform(1, 5, (40, 2)).round(3)
+    lab(data_text(inputs, (10 * inputs[:, 1] + 3 * np.sin(inputs[:, 0])).round(), 5000))
+    assert "(sin x)" in lab.body("f")
+
+
+def test_a_few_noisy_rows_give_the_plain_law(lab):
+    random = np.random.default_rng(3)
+    inputs = random.uniform(1, 5, (10, 2)).round(2)
+    lab(data_text(inputs, (inputs.prod(axis=1) + 2 + random.normal(0, 0.01, 10)).round(4), 30_000))
+    assert lab.body("f") == "(+ (* x y) 2.0)"

@@ -3,18 +3,19 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 from stlisp.search.grammar.expressions import expressions
-from stlisp.search.grammar.literals import rounded
 from stlisp.syntax.datum import Datum, Literal
 
 SAME = 4e-15  # the share by which two ways of computing one number may differ
 REACH = 0.08  # the share by which a constant may move to 1; it halves with each bit of complexity
 WHOLES = (*range(1, 13), 16, 32)
 MOST_BITS = 14
+MOST_WRITTEN_DIGITS = 5
 
 
 class Notable(NamedTuple):
@@ -65,7 +66,12 @@ def nearby(value: float) -> Iterator[Notable]:
     return iter(sorted(near, key=lambda each: each.bits))
 
 
+def digit_counts(body: Datum) -> list[int]:
+    """Returns the significant digits of each of the body's floats: `(+ 0.025 300.0)` gives `[2, 1]`."""
+    numbers = (part.value for _, part in expressions(body) if isinstance(part, Literal))
+    return [len(Decimal(str(n)).normalize().as_tuple().digits) for n in numbers if isinstance(n, float)]
+
+
 def rough_constants(body: Datum) -> int:
     """Counts the body's floats that have more digits than a person would write."""
-    numbers = (part.value for _, part in expressions(body) if isinstance(part, Literal))
-    return sum(isinstance(number, float) and rounded(number, 5) != number for number in numbers)
+    return sum(count > MOST_WRITTEN_DIGITS for count in digit_counts(body))

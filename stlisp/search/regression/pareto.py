@@ -3,7 +3,8 @@
 A formula joins the front if it fits the rows enough better than every cheaper one to pay for its extra cost.
 The knee is the member whose held-out error is least after a penalty on cost. Where all fits are rough, a few
 rows tell them apart poorly, so the error on the others counts a little too; with none held out it counts
-alone, under a heavier penalty. Errors at the level of rounding are all equal.
+alone, under a heavier penalty, and constants pay for their digits too. Errors at the level of floating point
+are all equal. A periodic function can imitate the rounding of printed results, so it gets no credit for that.
 """
 
 import math
@@ -18,7 +19,8 @@ import numpy as np
 from stlisp.search.archive import is_sound
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.progress import Candidate
-from stlisp.search.regression.constants import rough_constants
+from stlisp.search.regression.constants import digit_counts, rough_constants
+from stlisp.search.regression.operators import Floats
 from stlisp.search.regression.sample import Sample
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
@@ -34,12 +36,26 @@ HELD_OUT_PENALTY, FITTED_WEIGHT = 0.8, 0.25
 FITTED_PENALTY = 2.0
 CLEAR_LEAD = 1.0
 UNSNAPPED_COST = 4  # so that a snapped constant wins over one that another stage fitted
-FLEXIBLE = ("sin", "cos", "tan", "tanh", "atan", "asin", "min", "max")  # these bend to noise
+DIGIT_PENALTY, FREE_DIGITS = 2 * math.log(10), 2  # a digit is one choice in ten
+PERIODIC = ("sin", "cos", "tan")
+FLEXIBLE = (*PERIODIC, "tanh", "atan", "asin", "min", "max")  # these bend to noise
 FLEXIBLE_PENALTY = 6.0
 POLE_FACTOR = 4.0  # on the error of a formula that diverges beside the rows
 MOST_ROWS = 1000  # more than these would let gains of no practical worth pay for any size
 LEAST_GAIN = 2e-3  # as a share of the loss; more for a dear formula that fits closely, whose gains come cheap
 ROUGH, TYPICAL_FORMULA_COST = 0.05, 18
+MOST_DECIMALS = 10
+
+
+def rounding_error(results: Floats) -> float:
+    """Returns the mean squared error that rounding to these results' decimal places could well have made.
+
+    That is the variance of a uniform error, with a margin of about two standard errors.
+    """
+    for places in range(MOST_DECIMALS + 1):
+        if np.array_equal(results.round(places), results):
+            return 100.0**-places / 12 * (1 + 2 / math.sqrt(min(len(results), MOST_ROWS)))
+    return 0.0
 
 
 def most_constants(rows: int) -> int:
@@ -63,6 +79,8 @@ class ParetoFront(Generic[T]):
     def __init__(self, run: Run, sample: Sample) -> None:
         self._run, self.rows, self.floor = run, min(len(sample), MOST_ROWS), sample.exact
         self._unit = 1 / np.sum(sample.weights**2)  # the mean squared error at a loss of 1
+        rounding = rounding_error(sample.target) / self._unit if run.problem.data else 0.0
+        self._rounding = rounding if rounding < ROUGH else 0.0  # so few values, such as 0 and 1, are exact
         self.members: list[FrontMember[T]] = []
         self.with_poles: WeakSet[Candidate] = WeakSet()
         self.stage = REGRESSION  # to which new members are credited
@@ -152,23 +170,25 @@ class ParetoFront(Generic[T]):
             yield each, costs.get(each, each.size + each.literals + unsnapped)
 
     def _penalised(self, candidate: Candidate, cost: int, loss: float) -> float:
-        doubt = POLE_FACTOR if loss > self.floor and candidate in self.with_poles else 1.0
+        is_periodic, flexible_calls, digits = _freedoms(candidate)
+        least = max(self.floor, self._rounding * is_periodic)
+        is_inexact = max(loss, least) > self.floor
+        doubt = POLE_FACTOR if is_inexact and candidate in self.with_poles else 1.0
+        flexibility = FLEXIBLE_PENALTY * flexible_calls * is_inexact
         if candidate.holdout_score is None:
-            fitted = self.rows * math.log(doubt * max(loss, self.floor))
             spare = max(self.rows - candidate.literals - 1, 1)  # Hurvich and Tsai's correction for few rows
-            crowding = 2 * candidate.literals * (candidate.literals + 1) / spare
-            return fitted + FITTED_PENALTY * cost + (crowding if loss > self.floor else 0.0)
+            constants = 2 * candidate.literals * (candidate.literals + 1) / spare + DIGIT_PENALTY * digits
+            fitted = self.rows * math.log(doubt * max(loss, least))
+            return fitted + FITTED_PENALTY * cost + flexibility + constants * is_inexact
         rows, error = min(len(self._run.problem.holdout), MOST_ROWS), candidate.holdout_score / self._unit
-        held_out = rows * math.log(doubt * max(error, 100 * self.floor))
-        flexibility = FLEXIBLE_PENALTY * _flexible_calls(candidate) if loss > self.floor else 0.0
-        return (
-            held_out
-            + FITTED_WEIGHT * self.rows * math.log(max(loss, ROUGH))
-            + HELD_OUT_PENALTY * cost
-            + flexibility
-        )
+        held_out = rows * math.log(doubt * max(error, 100 * self.floor, least))
+        fitted = FITTED_WEIGHT * self.rows * math.log(max(loss, ROUGH))
+        return held_out + fitted + HELD_OUT_PENALTY * cost + flexibility
 
 
 @lru_cache(256)
-def _flexible_calls(candidate: Candidate) -> int:
-    return sum(symbol.name in FLEXIBLE for symbol in symbols(candidate.body))
+def _freedoms(candidate: Candidate) -> tuple[bool, int, int]:
+    """Returns whether the body calls a periodic function, its flexible calls, and its digits to pay for."""
+    names = [symbol.name for symbol in symbols(candidate.body) if symbol.name in FLEXIBLE]
+    digits = sum(max(count - FREE_DIGITS, 0) for count in digit_counts(candidate.body))
+    return any(name in PERIODIC for name in names), len(names), digits
