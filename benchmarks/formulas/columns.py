@@ -8,7 +8,6 @@ import time
 from itertools import compress
 
 import numpy as np
-import pyoperon
 
 from stlisp.search.regression.columns import Calls
 from stlisp.search.regression.formula import Formula, fitted, make, packed
@@ -45,16 +44,18 @@ def least_time(work, repeats: int) -> float:
 
 
 def rates(rows: int, repeats: int) -> tuple[float, float]:
+    import pyoperon  # the other parts can run without it
+
     random = np.random.default_rng(0)
     inputs, target = random.uniform(1, 5, (INPUTS, rows)), np.zeros(rows)
     unused = np.zeros((0, 0), np.int64)
-    sheet = new_tape(
+    tape = new_tape(
         inputs[:, :BLOCK_ROWS], Calls(0, unused, unused, np.zeros(0, np.int64), np.arange(BLOCK_ROWS), 0)
     )
 
     def errors(trees: np.ndarray) -> np.ndarray:
         found = np.full(len(trees), np.inf)
-        squared_errors(sheet, trees, inputs, target, (0, rows), found)
+        squared_errors(tape, trees, inputs, target, (0, rows), found)
         return found
 
     drawn = [random_formula(random, LEAVES) for _ in range(TREES[rows])]

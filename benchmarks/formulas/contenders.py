@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pyoperon.sklearn
 from tasks import Task
 
 import stlisp
@@ -45,6 +44,8 @@ def binary_size(formula: str) -> int:
 
 def run_operon(task: Task, seconds: int, seed: int) -> dict:
     """Of its front: the closest fit to exact rows, and else its own choice, given the noise level."""
+    import pyoperon.sklearn  # stlisp can run alone without it
+
     model = pyoperon.sklearn.SymbolicRegressor(
         allowed_symbols=OPERON_SYMBOLS,
         objectives=["r2", "length"],

@@ -19,6 +19,7 @@ from stlisp.search.predicates.labels import labels_of
 from stlisp.search.predicates.unparse import ConditionWriter
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
+from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays
 from stlisp.search.timekeeper import clock
 from stlisp.syntax.printer import flat
@@ -72,7 +73,7 @@ class DecisionListLearner:
         return {"scored": np.array([max(self._scored, self._to_replay)])}
 
     def load(self, state: Arrays) -> None:
-        self._to_replay = int(state["scored"].item())
+        [self._to_replay] = counts_in(state, 1, "scored")
 
     def _search(self) -> Iterator[bool]:
         """Gives True for each rule that it scores, and False for a pause."""

@@ -10,6 +10,7 @@ from stlisp.search.deduce.specs import Exact
 from stlisp.search.enumerate.context import Context, Leaf
 from stlisp.search.enumerate.values import Frozen, freeze, frozen_error, size_within
 from stlisp.search.run import Run
+from stlisp.search.saved_state import require
 from stlisp.syntax.datum import Symbol
 
 ROWS_READ = 400
@@ -62,12 +63,8 @@ class Rows:
 
     def load(self, numbers: list[int]) -> None:
         usable = np.flatnonzero(self._is_of_instance)
-        if (
-            bool(numbers) != bool(self.numbers)
-            or not np.isin(numbers, usable).all()
-            or not all(map(self._size, numbers))
-        ):
-            raise ValueError("the rows of the deduction are out of range")
+        require(bool(numbers) == bool(self.numbers) and np.isin(numbers, usable).all())
+        require(all(map(self._size, numbers)))
         self.numbers = numbers
 
     def _words(self, row: int) -> list[int]:

@@ -120,13 +120,11 @@ class SteadyState:
         self._size, self._walk = settings.population or POPULATION, new_walk(grammar.tables)
         parameters = parameters_for(run, *depth_limits(run, grammar), MUTATION_DEPTH)
         starts, probes = grammar.parse_all(run.problem.form.start), _probes(run, grammar)
-        setup = Setup(
-            grammar.tables, make_stencils(run.harness, grammar), run.harness.scoring, probes, parameters
-        )
+        stencils = make_stencils(run.harness, grammar)
+        setup = Setup(grammar.tables, stencils, run.harness.scoring, probes, parameters)
         scalar = float(settings.parent_scalar or max(0.5, 1 - RANKS_PER_DECAY / self._size))
-        self._context = IslandContext(
-            run.harness.runtime.image(), partial(_worker, setup, scalar, self._breeds)
-        )
+        worker = partial(_worker, setup, scalar, self._breeds)
+        self._context = IslandContext(run.harness.runtime.image(), worker)
         self._island: Arrays = {
             **new_island(STATE, run.random_state(), starts, limits.PROGRAM_SIZE),
             "known": np.zeros(KNOWN_FUNCTIONS if len(probes.arguments) else 1, KNOWN),

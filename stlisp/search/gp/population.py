@@ -34,7 +34,7 @@ STRIDE = 16
 
 class Population(NamedTuple):
     counts: Records  # one record: how much of each array is in use
-    members: Records  # with room for a batch at the end
+    members: Records  # with room for the offspring at the end
     offspring: Records
     pool: Tree
     digests: NDArray[np.int64]

@@ -22,7 +22,7 @@ class Notable(NamedTuple):
     """Stands for `numerator / denominator * pi ** power`, or its square root."""
 
     value: float
-    bits: float  # in bits
+    bits: float  # its complexity
     numerator: int
     denominator: int
     power: int

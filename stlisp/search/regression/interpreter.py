@@ -47,7 +47,7 @@ class Tape(NamedTuple):
     adjoints: Floats  # by node: the derivative of the weighted result
     cached: Postfix
     operands: Indexes
-    needs_adjoint: Indexes  # by node: whether its slope is needed
+    needs_adjoint: Indexes  # by node
     calls: Calls
 
 

@@ -80,7 +80,7 @@ class ParetoFront(Generic[T]):
         self._run, self.rows, self.floor = run, min(len(sample), MOST_ROWS), sample.exact
         self._unit = 1 / np.sum(sample.weights**2)  # the mean squared error at a loss of 1
         rounding = rounding_error(sample.target) / self._unit if run.problem.data else 0.0
-        self._rounding = rounding if rounding < ROUGH else 0.0  # so few values, such as 0 and 1, are exact
+        self._rounding = rounding if rounding < ROUGH else 0.0  # results such as 0 and 1 were not rounded
         self.members: list[FrontMember[T]] = []
         self.with_poles: WeakSet[Candidate] = WeakSet()
         self.stage = REGRESSION  # to which new members are credited

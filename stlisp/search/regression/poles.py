@@ -10,7 +10,7 @@ from stlisp.search.regression.formula import Formula
 from stlisp.search.regression.sample import Sample
 
 POINTS, FEWEST_POINTS = 4096, 512
-MOST_CELLS = 1 << 20  # a table of thousands of columns gets fewer vectors
+MOST_CELLS = 1 << 20  # a table of thousands of columns gets fewer points
 LARGEST_MOVE = 0.3  # of the way between two rows, for each column by itself
 
 

@@ -87,10 +87,8 @@ class Steps:
         self._run = run
         self._grammar, traits, labels = alphabet_for(run.harness)
         parameters, control = _depths(run, self._grammar)
-        starts, stencils = (
-            self._grammar.parse_all(run.problem.form.start),
-            make_stencils(run.harness, self._grammar),
-        )
+        starts = self._grammar.parse_all(run.problem.form.start)
+        stencils = make_stencils(run.harness, self._grammar)
         setup = Setup(self._grammar.tables, stencils, run.harness.scoring, NO_PROBES, parameters)
         worker = partial(_worker, setup, traits, control, labels.members if labels else [])
         self._context = IslandContext(run.harness.runtime.image(), worker)
