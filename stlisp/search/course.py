@@ -2,7 +2,7 @@
 
 import math
 
-from stlisp.search import strategy
+from stlisp.search import strategies
 from stlisp.search.evaluate.blame import refuse_faulty_score, try_out_score
 from stlisp.search.parallel.checkpoints.resuming import Checkpoint
 from stlisp.search.progress import Candidate
@@ -46,9 +46,9 @@ class Course:
             self._state = self._checkpoint.take_arrays()
         if self._state is None:
             try_out_score(run.verifier)
-            started = strategy.start(run.problem.settings.strategy, run)
+            started = strategies.start(run)
         else:
-            started = strategy.resume(run, self._state, self._warn_of_refusal)
+            started = strategies.resume(run, self._state, self._warn_of_refusal)
         run.harness.refuse_if_stopped()
         self._strategy, self._state, self._is_torn = started, None, False
         return started
@@ -62,11 +62,7 @@ class Course:
         goes_on = searching.step()
         run.harness.refuse_if_stopped()
         self._is_torn = False
-        if (
-            run.archive.best is not None
-            and run.archive.best is not self._examined
-            and math.isinf(run.archive.best.loss)
-        ):
-            refuse_faulty_score(run.verifier, run.archive.best.body)
-            self._examined = run.archive.best
+        if (best := run.archive.best) and best is not self._examined and math.isinf(best.loss):
+            refuse_faulty_score(run.verifier, best.body)
+            self._examined = best
         return goes_on

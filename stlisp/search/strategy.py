@@ -1,10 +1,9 @@
 """What a search algorithm provides, and how its parallel work is described.
 
-A strategy is a module `stlisp.search.NAME`, listed in `types.options.STRATEGIES`, with a function
-`start(run: Run) -> Strategy`. The driver calls `step` until it returns False or the budget ends. A step
-does local work, advances islands by one epoch through `Run.advance`, or calls another strategy's `step`;
-it hands what it finds to `Run.propose`. It should last some tens of milliseconds, and runs off the main
-thread.
+A strategy is started with a `Run`. The driver calls `step` until it returns False or the budget ends. A step
+does local work and gives it to `Run.count`, advances islands by one epoch through `Run.advance`, or calls
+another strategy's `step`. It hands what it finds to `Run.propose`, and reads what others found in
+`Run.archive`. It should last some tens of milliseconds, and runs off the main thread.
 
 One seed gives one result because every strategy keeps two rules:
 
@@ -18,7 +17,6 @@ That strategy is never stepped again, but it is saved, and a new one loads what 
 
 import threading
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from weakref import WeakSet
 
@@ -27,7 +25,6 @@ from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from stlisp.machine.runtime import Runtime
-    from stlisp.search.run import Run
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
@@ -75,19 +72,31 @@ class Context(Protocol):
         """A private worker. What it does to an island must not depend on the islands that it saw before."""
 
 
-class Strategy(Protocol):
+class Steppable(Protocol):
     @property
     def stage(self) -> str:
         """Names what it is doing now, for the display, which asks from another thread."""
 
     def step(self) -> bool:
-        """Do the next piece of work. False means that the search is over: solved, or out of programs."""
+        """Does the next piece of work. Returns False if that was the last: it has a fit, or no more ideas."""
 
+
+class Strategy(Steppable, Protocol):
     def save(self) -> Arrays:
-        """The state between two steps. A strategy made of others keeps theirs `nested`."""
+        """Returns the state between two steps. A strategy made of others keeps theirs `nested`."""
 
     def load(self, state: Arrays) -> None:
-        """Go on from what `save` gave for the same problem."""
+        """Goes on from what `save` gave for the same problem."""
+
+
+class Stateless:
+    """Gives `save` and `load` to a strategy that has nothing to remember."""
+
+    def save(self) -> Arrays:
+        return {}
+
+    def load(self, state: Arrays) -> None:
+        pass
 
 
 def nested(parts: Mapping[str, Arrays]) -> Arrays:
@@ -97,26 +106,3 @@ def nested(parts: Mapping[str, Arrays]) -> Arrays:
 
 def part_of(state: Arrays, part: str) -> Arrays:
     return {name.removeprefix(f"{part}."): state[name] for name in state if name.startswith(f"{part}.")}
-
-
-def start(name: str, run: "Run") -> Strategy:
-    strategy: Strategy = import_module(
-        "stlisp.search." + ("portfolio" if name == "auto" else f"gp.{name}")
-    ).start(run)
-    return strategy
-
-
-def resume(run: "Run", state: Arrays, refused: Callable[[Exception], object]) -> Strategy:
-    """Starts afresh if the state is refused. What loading counts or proposes, the search had done before."""
-    name, best, counts = run.problem.settings.strategy, run.archive.best, (run.evaluations, run.generations)
-    try:
-        started = start(name, run)
-        try:
-            started.load(state)
-        except (ValueError, LookupError) as error:
-            refused(error)
-            return start(name, run)
-        return started
-    finally:
-        run.restore_counts(*counts)
-        run.archive.prefer(best)

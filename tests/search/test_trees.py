@@ -6,8 +6,8 @@ spliced, can be compared with their own source. Such a score also keeps every ki
 
 import pytest
 
-from stlisp.search import strategy
 from stlisp.search.grammar.expressions import measure
+from stlisp.search.strategies import STRATEGIES
 from stlisp.syntax.printer import flat
 
 POPULATION = 100
@@ -71,7 +71,7 @@ def test_generated_mutated_and_crossed_trees(lab, problem):
         f":strategy montana :population {POPULATION} :initial-depth 4 :max-depth {DEPTH} :step-limit 200"
     )
     run = lab.prepare(f"{PRELUDE} {PROBLEMS[problem]} {options})")
-    search, grammar, trees = strategy.start("montana", run), run.harness.grammar, {}
+    search, grammar, trees = STRATEGIES["montana"](run), run.harness.grammar, {}
     while run.evaluations < 4 * POPULATION:
         search.step()
         trees |= trees_and_scores(search.save())
@@ -86,7 +86,7 @@ def test_generated_mutated_and_crossed_trees(lab, problem):
 
 def test_the_population_is_ranked_distinct_and_within_the_depth(lab):
     run = lab.prepare(f"{PRELUDE} {PROBLEMS['locals and loops']} :population 300 :max-depth {DEPTH})")
-    search = strategy.start("montana", run)
+    search = STRATEGIES["montana"](run)
     while run.evaluations < 20_000:
         search.step()
     trees = trees_and_scores(search.save())
@@ -98,7 +98,7 @@ def test_the_population_is_ranked_distinct_and_within_the_depth(lab):
 @pytest.mark.parametrize("name", ["montana", "random"])
 def test_a_saved_search_goes_on_as_it_would_have_and_a_damaged_one_is_refused(lab, name):
     run = lab.prepare(f"{PRELUDE} {PROBLEMS['lambdas']} :population 200 :step-limit 200)")
-    search, resumed = strategy.start(name, run), strategy.start(name, run)
+    search, resumed = STRATEGIES[name](run), STRATEGIES[name](run)
     while run.evaluations < 500:
         search.step()
     saved, evaluations = {key: array.copy() for key, array in search.save().items()}, run.evaluations

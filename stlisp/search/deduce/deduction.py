@@ -35,6 +35,7 @@ from stlisp.search.grammar.expressions import measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
+from stlisp.search.saved_state import array_in, counts_in, require
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
@@ -85,14 +86,17 @@ class Deduction:
     def is_over(self) -> bool:
         return self.rounds >= self._last_round
 
-    def round(self) -> None:
+    def step(self) -> bool:
+        """Runs one round. If it is halted, the next step runs the same round again."""
         self._judged = {}
+        self._heed_other_fit()
         with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
             for _ in range(RESTARTS):
                 with suppress(RefutedError):
                     self._attempt()
                     break
             self.rounds += 1
+        return not self.is_over
 
     def propose(self, term: Term) -> bool:
         """Whether it fits. Raises RefutedError if it fails on rows that are new."""
@@ -117,12 +121,7 @@ class Deduction:
             self._scored(bodies[0], "enumeration")
             self.meter.spend(0, 1)
 
-    def must_beat(self, fit: Candidate) -> None:
-        """Another stage's fit leaves only a round more, to look for one that is smaller."""
-        self._bound = min(self._bound, int(COST_PER_NODE * fit.size) + 2)
-        self._last_round = min(self._last_round, max(self.rounds + 1, ROUNDS_FOR_SOME_DOUBT))
-
-    def weigh_rivals(self) -> None:
+    def disambiguate(self) -> None:
         """Looks among the programs about as cheap as the best for a smaller one, and for one that differs."""
         run, rows, numbers = self._run, self._run.harness.rows, self.rows.numbers
         if not numbers or not run.archive.best:
@@ -137,20 +136,25 @@ class Deduction:
     def save(self) -> Arrays:
         failures = [(key, *tried) for key, tried in self._solver.failures.items()]
         return {
-            "standing": np.array([self.rounds, self._bound, self._last_round, self.meter.ticks], np.int64),
+            "counts": np.array([self.rounds, self._bound, self._last_round, self.meter.ticks], np.int64),
             "rows": np.array(self.rows.numbers, np.int64),
             "failures": np.array(failures, np.int64).reshape(-1, 3),
         }
 
     def load(self, state: Arrays) -> None:
-        rounds, self._bound, last_round, self.meter.ticks = map(int, state["standing"])
-        if not 0 <= rounds <= ROUNDS:
-            raise ValueError("the round of the deduction is out of range")
+        rounds, self._bound, last_round, self.meter.ticks = counts_in(state, 4)
+        require(rounds <= ROUNDS)
         self.rounds, self._last_round = rounds, min(last_round, self._last_round)
-        self.rows.load([int(row) for row in state["rows"]])
-        self._solver.failures = {
-            int(key): (int(effort), int(bound)) for key, effort, bound in state["failures"]
-        }
+        self.rows.load(array_in(state, "rows", np.int64, [None]).tolist())
+        failures = array_in(state, "failures", np.int64, [None, 3]).tolist()
+        self._solver.failures = {key: (effort, bound) for key, effort, bound in failures}
+
+    def _heed_other_fit(self) -> None:
+        """Leaves only a round more if another stage has a fit, in which to look for one that is smaller."""
+        fit = self._run.archive.best
+        if fit and self._run.solved and fit.stage not in ("enumeration", "deduction"):
+            self._bound = min(self._bound, int(COST_PER_NODE * fit.size) + 2)
+            self._last_round = min(self._last_round, max(self.rounds + 1, ROUNDS_FOR_SOME_DOUBT))
 
     def _note_doubt(self) -> None:
         """The note stands for as long as the cheapest fit is gravely doubted."""

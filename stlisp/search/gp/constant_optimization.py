@@ -57,26 +57,29 @@ def can_tune(problem: Problem) -> bool:
 class Tuning:
     stage = STAGE
 
-    def __init__(self, run: Run, primitives: PrimitiveSet) -> None:
+    def __init__(self, run: Run, primitives: PrimitiveSet, ticks_evolved: Callable[[], int]) -> None:
+        self._ticks_evolved = ticks_evolved
         self._run, self._joined, self._evolve = run, primitives.writer.joined, run.problem.form
         self._variables = [Variable("constant", FLOAT) for _ in range(MOST_CONSTANTS)]
         self._slots = list(map(run.harness.compiler.slot, self._variables))
         self._initial_shapes = list(self._first_shapes())
         self._turns, self._due = 0, FIRST_DUE
 
-    def is_due(self, ticks: int) -> bool:
-        return self._turns < len(self._initial_shapes) or ticks >= self._due
+    @property
+    def is_due(self) -> bool:
+        return self._turns < len(self._initial_shapes) or self._ticks_evolved() >= self._due
 
-    def step(self, ticks: int) -> None:
-        """`ticks` is how far evolution has come."""
+    def step(self) -> bool:
+        """Fits one shape. It is never over, since evolution may yet find another."""
         if self._turns < len(self._initial_shapes):
             self._tune(self._initial_shapes[self._turns])
         else:
-            self._due = GROWTH * ticks
+            self._due = GROWTH * self._ticks_evolved()
             evolved = (each for each in self._run.archive.candidates if each.stage != STAGE)
             if best := min(evolved, key=rank, default=None):
                 self._tune(self._scaled(folded(self._run.harness, best.body, [FLOAT])))
         self._turns += 1
+        return True
 
     def save(self) -> Arrays:
         return {"counts": np.array([self._turns, self._due], np.int64)}

@@ -15,7 +15,7 @@ import numpy as np
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.regression.constants import rough_constants
 from stlisp.search.regression.inputs import is_numeric, is_scalar_block, parts_of
-from stlisp.search.strategy import Arrays, Strategy
+from stlisp.search.strategy import Stateless, Strategy
 from stlisp.types.terms import FLOAT, is_tensor
 
 if TYPE_CHECKING:
@@ -44,19 +44,13 @@ def could_snap(run: "Run") -> bool:
     return run.solved and run.archive.best is not None and rough_constants(run.archive.best.body) > 0
 
 
-class _Nothing:
+class _Nothing(Stateless):
     """Stands in for the search where no row has only finite numbers."""
 
-    stage = "auto"
+    stage = "formulas"
 
     def step(self) -> bool:
         return False
-
-    def save(self) -> Arrays:
-        return {}
-
-    def load(self, state: Arrays) -> None:
-        pass
 
 
 def start(run: "Run") -> Strategy:

@@ -50,6 +50,7 @@ class Evolution:
         self._counts = np.zeros(3, np.int64)
         self._seeds: list[Tree] = []
         self._finds: dict[int, Tree] = {}  # by island, its new best, until that is reported
+        self.effort = 0  # the ticks of the last step
 
     @property
     def ticks(self) -> int:
@@ -70,6 +71,13 @@ class Evolution:
         """Makes these bodies the seeds of the islands that start from now on."""
         deepest = self._factory.parameters.max_depth
         self._seeds = self._factory.parsed(body for body in bodies if measure(body).depth <= deepest)
+
+    def step(self) -> bool:
+        before = self.ticks
+        self.epoch(self._run)
+        self.report()
+        self.effort = self.ticks - before
+        return not self.is_exhausted
 
     def epoch(self, run: Run, together: int = MOST_ISLANDS) -> bool:
         """Advances so many islands at a time, counting in `run`. False if one has a find that cannot wait."""

@@ -1,0 +1,169 @@
+"""The strategies that the default search draws on, and the conditions that its schedules put on them."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stlisp.search import classify, regression
+from stlisp.search.gp.constant_optimization import Tuning, can_tune
+from stlisp.search.grammar.primitive_set import PrimitiveSet
+from stlisp.search.portfolio.beside import Beside
+from stlisp.search.portfolio.phases import Deferred
+from stlisp.search.problem import Problem
+from stlisp.search.run import Run
+from stlisp.search.saved_state import counts_in
+from stlisp.search.strategy import Arrays, Stateless
+from stlisp.types.terms import VOID
+
+if TYPE_CHECKING:
+    from stlisp.search.deduce.deduction import Deduction
+    from stlisp.search.gp.lexicase.evolution import Evolution
+
+OPENING_ROUNDS = 3  # of deduction, before any other stage joins it
+LEAST_SHRINKING = 2_000_000  # in ticks
+BITS_PER_NODE = 3
+SPARE_NODES = 12
+
+
+def can_deduce(problem: Problem) -> bool:
+    """Says whether the problem has what deduction needs: rows with arguments, and no side effects."""
+    form = problem.form
+    if form.locals or form.result == VOID or not (form.arguments and (problem.examples or problem.data)):
+        return False
+    blocks = [*(form.using or form.also), *filter(None, [form.sketch])]
+    return all(VOID not in (block.result, *block.inner_types) for block in blocks)
+
+
+class Shrinking:
+    """Lets evolution go on after its first fit, for a quarter as long as it took, to find a smaller one."""
+
+    stage = "evolution"
+
+    def __init__(self, evolution: Deferred["Evolution"]) -> None:
+        self._evolution, ticks = evolution, evolution.strategy.ticks
+        self._until = ticks + max(LEAST_SHRINKING, ticks // 4)
+
+    def step(self) -> bool:
+        return self._evolution.step() and self._evolution.strategy.ticks <= self._until
+
+    def save(self) -> Arrays:
+        return {"counts": np.array([self._until], np.int64)}
+
+    def load(self, state: Arrays) -> None:
+        [self._until] = counts_in(state, 1)
+
+
+class Disambiguation(Stateless):
+    """Looks for a smaller fit, and for an input on which two fits differ. It takes one step."""
+
+    stage = "deduction"
+
+    def __init__(self, deduction: Deferred["Deduction"]) -> None:
+        self._deduction = deduction
+
+    def step(self) -> bool:
+        self._deduction.strategy.disambiguate()
+        return False
+
+
+class Stages:
+    """Holds one search's stages. Its public methods are the conditions of phases."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self.problem = run, run.problem
+        self.can_deduce = can_deduce(run.problem)
+        self.classification = Deferred("rules", lambda: classify.start(run))
+        self.regression = Deferred("formulas", lambda: regression.start(run))
+        self.deduction = Deferred("deduction", self._start_deduction)
+        self.evolution = Deferred("evolution", self._start_evolution)
+        self.tuning = Deferred("tuning", lambda: Tuning(run, self._primitives, self._ticks_evolved))
+        self.shrinking = Deferred("shrinking", lambda: Shrinking(self.evolution))
+        self.disambiguation = Disambiguation(self.deduction)
+        self.deduction_beside_evolution = Beside(run, self.deduction, self.evolution)
+
+    def saved(self, *specialists: Deferred[Any]) -> list[Deferred[Any]]:
+        """Returns the stages that may have a state, in the order in which they are loaded."""
+        deduction, tuning = [self.deduction] * self.can_deduce, [self.tuning] * can_tune(self.problem)
+        return [*specialists, *deduction, self.evolution, *tuning, self.shrinking]
+
+    def unsolved(self) -> bool:
+        """Says whether a fit is still wanted. A `:start` that meets the goal gets one step all the same."""
+        run = self._run
+        return not run.solved or (self.problem.settings.goal is not None and not run.evaluations)
+
+    def deduction_opens(self, rounds: int = OPENING_ROUNDS) -> bool:
+        return self.deduction_searches() and self.deduction.strategy.rounds < rounds
+
+    def deduction_searches(self) -> bool:
+        return self.unsolved() and self._has_rounds_left()
+
+    def deduction_may_shorten(self) -> bool:
+        return self._wants_smaller() and self._has_rounds_left()
+
+    def evolution_searches(self) -> bool:
+        return self.unsolved() and not self._is_exhausted()
+
+    def evolution_may_shorten(self) -> bool:
+        best = self._run.archive.best
+        is_its_own = best is not None and best.stage in ("evolution", "start")
+        return self._wants_smaller() and is_its_own and not self._is_exhausted()
+
+    def tuning_is_due(self) -> bool:
+        return self.tuning.strategy.is_due
+
+    def classification_searches(self) -> bool:
+        """Once begun, it runs to its end, since the clock decides where its steps end."""
+        return self.classification.has_begun or not self._run.solved
+
+    def regression_takes_turns(self) -> bool:
+        run = self._run
+        return not (self.regression.is_over or run.solved or run.stop or run.is_spent)
+
+    def regression_may_snap(self) -> bool:
+        """Says whether a fit to examples has a constant that looks fitted, which regression might round."""
+        may_run = self.can_deduce and not self.problem.data and not self.regression.is_over
+        return may_run and self._wants_smaller() and regression.could_snap(self._run)
+
+    def may_be_ambiguous(self) -> bool:
+        return self._run.solved and self.can_deduce and not self.problem.data
+
+    def solved(self) -> bool:
+        return self._run.solved
+
+    def explains_data(self) -> bool:
+        """Says whether more search would only fit noise: the best is exact, or is more than a constant."""
+        best, is_noisy = self._run.archive.best, bool(self.problem.data) and not self.problem.examples
+        return self._run.solved or (is_noisy and best is not None and best.size > 1)
+
+    def _wants_smaller(self) -> bool:
+        """Says whether there is a fit to improve on. To reach a `:goal` is to have done enough."""
+        return self._run.solved and self.problem.settings.goal is None
+
+    def _has_rounds_left(self) -> bool:
+        return self.can_deduce and not self.deduction.strategy.is_over
+
+    def _is_exhausted(self) -> bool:
+        return self.evolution.has_begun and self.evolution.strategy.is_exhausted
+
+    def _ticks_evolved(self) -> int:
+        return self.evolution.strategy.ticks if self.evolution.has_begun else 0
+
+    @cached_property
+    def _primitives(self) -> PrimitiveSet:
+        return PrimitiveSet.of(self.problem)
+
+    def _start_deduction(self) -> "Deduction":
+        from stlisp.search.deduce.deduction import Deduction
+
+        return Deduction(self._run, self._primitives)
+
+    def _start_evolution(self) -> "Evolution":
+        """Among the default blocks, a tree may be only as large as the rows have evidence for."""
+        from stlisp.search.gp.lexicase.evolution import Evolution
+
+        is_open = self.can_deduce and self._primitives.is_default and not self.problem.form.fitness
+        if not is_open or not self.deduction.strategy.rows.numbers:
+            return Evolution(self._run, self._primitives)
+        largest = SPARE_NODES + int(self.deduction.strategy.rows.evidence / BITS_PER_NODE)
+        return Evolution(self._run, self._primitives, largest)

@@ -1,0 +1,56 @@
+"""The table of strategies, by their names in `:strategy`. Each is imported only when it is started."""
+
+from collections.abc import Callable
+
+from stlisp.search.run import Run
+from stlisp.search.strategy import Arrays, Strategy
+
+
+def _auto(run: Run) -> Strategy:
+    from stlisp.search.portfolio import schedules
+
+    return schedules.start(run)
+
+
+def _montana(run: Run) -> Strategy:
+    from stlisp.search.gp import montana
+
+    return montana.start(run)
+
+
+def _random(run: Run) -> Strategy:
+    from stlisp.search.gp import random
+
+    return random.start(run)
+
+
+def _steps(run: Run) -> Strategy:
+    from stlisp.search.gp import steps
+
+    return steps.start(run)
+
+
+STRATEGIES = {"auto": _auto, "montana": _montana, "random": _random, "steps": _steps}
+
+
+def start(run: Run) -> Strategy:
+    return STRATEGIES[run.problem.settings.strategy](run)
+
+
+def resume(run: Run, state: Arrays, refused: Callable[[Exception], object]) -> Strategy:
+    """Starts the strategy from a saved state, or afresh if that is refused.
+
+    Whatever loading counts or proposes, the search had done before, so the counts and the best are put back.
+    """
+    best, counts = run.archive.best, (run.evaluations, run.generations)
+    try:
+        started = start(run)
+        try:
+            started.load(state)
+        except (ValueError, LookupError) as error:
+            refused(error)
+            return start(run)
+        return started
+    finally:
+        run.restore_counts(*counts)
+        run.archive.prefer(best)
