@@ -38,7 +38,7 @@ from stlisp.types.terms import OPTION, Applied, Type, substitute
 from stlisp.types.unify import TypeTooLargeError
 
 if TYPE_CHECKING:
-    from stlisp.search.driver import Learned, Search
+    from stlisp.search.driver.search import Learned, Search
 
 
 @dataclass(frozen=True)
@@ -211,7 +211,7 @@ class Session:
         return self._evolve(step)
 
     def _evolve(self, step: Evolve) -> Function:
-        from stlisp.search.driver import Search
+        from stlisp.search.driver.search import Search
 
         self.last_search = Search(step, self.compiler)
         self.reports[step.function] = self.last_search.run(self.observer).report

@@ -1,4 +1,4 @@
-"""Each part of the package imports only the parts below it."""
+"""Each part of the package, and of the search, imports only the parts listed before it."""
 
 import ast
 import graphlib
@@ -21,45 +21,67 @@ LAYERS = [
     {"search"},
     {"session"},
 ]
-HEIGHTS = {part: height for height, layer in enumerate(LAYERS) for part in layer}
-INTERFACES = len(LAYERS)  # every other part
+SEARCH_LAYERS = [
+    {"kernels", "problem", "progress", "strategy"},
+    {"archive", "saved_state"},
+    {"grammar"},
+    {"evaluate", "parallel"},
+    {"run"},
+    {"checkpoints", "enumerate", "predicates"},
+    {"classify", "deduce", "gp"},
+    {"regression"},
+    {"portfolio"},
+    {"driver"},
+]
 
 
-def imported_parts(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            names = [(prefix + alias.name).split(".") for alias in node.names]
-            yield from (name[1] for name in names if name[0] == "stlisp" and len(name) > 1)
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
 
 
-def test_every_layer_exists():
-    assert set(HEIGHTS) <= {path.stem for path in PACKAGE.iterdir()}
-
-
-def test_no_part_imports_one_above_it():
-    upward = {
-        f"{path.relative_to(PACKAGE)} imports {part}"
-        for path in PACKAGE.rglob("*.py")
-        for part in imported_parts(path)
-        if HEIGHTS.get(part, INTERFACES)
-        > HEIGHTS.get(path.relative_to(PACKAGE).parts[0].removesuffix(".py"), INTERFACES)
-    }
-    assert not upward
-
-
-@pytest.mark.parametrize("folder", ["compiler", "progress", "python", "repl", "saving", "syntax"])
-def test_no_imports_go_round_in_a_circle(folder):
+def imported_by(path, modules):
     """Imports inside functions and under TYPE_CHECKING count too."""
-    paths = (PACKAGE / folder).rglob("[!_]*.py")
-    modules = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in paths}
-    graph = {name: set() for name in modules}
-    for name, path in modules.items():
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                graph[name] |= modules.keys() & {
-                    node.module,
-                    *(f"{node.module}.{each.name}" for each in node.names),
-                }
-    assert any(graph.values())
-    graphlib.TopologicalSorter(graph).prepare()  # this raises an error that names the circle
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in modules else node.module for name in names)
+
+
+@pytest.fixture(scope="module")
+def imports():
+    """Gives, for each module of the package, the others that it imports."""
+    paths = {module_name(path): path for path in PACKAGE.rglob("*.py")}
+    return {
+        name: (paths.keys() - {name}).intersection(imported_by(path, paths)) for name, path in paths.items()
+    }
+
+
+def parts_of(package, modules):
+    """Gives, for each of the modules that are inside the package, the file or folder that holds it."""
+    inside = (name for name in modules if name.startswith(f"{package}."))
+    return {name: name.removeprefix(f"{package}.").partition(".")[0] for name in inside}
+
+
+def test_every_layer_exists_and_every_part_of_the_search_has_one(imports):
+    assert set().union(*LAYERS) <= set(parts_of("stlisp", imports).values())
+    assert set().union(*SEARCH_LAYERS) == set(parts_of("stlisp.search", imports).values())
+
+
+@pytest.mark.parametrize(("package", "layers"), [("stlisp", LAYERS), ("stlisp.search", SEARCH_LAYERS)])
+def test_no_part_imports_a_later_one(imports, package, layers):
+    """The parts that no layer names are the interfaces, which come last."""
+    heights = {part: height for height, layer in enumerate(layers) for part in layer}
+    height = {name: heights.get(part, len(layers)) for name, part in parts_of(package, imports).items()}
+    assert not {
+        f"{name} imports {other}"
+        for name in height
+        for other in imports[name]
+        if height.get(other, 0) > height[name]
+    }
+
+
+def test_no_imports_go_round_in_a_circle(imports):
+    assert "stlisp.search.run" in imports["stlisp.search.driver.search"]
+    graphlib.TopologicalSorter(imports).prepare()  # this raises an error that names the circle

@@ -18,7 +18,7 @@ from stlisp.learn.predictor import Predictor
 from stlisp.learn.task import Task
 from stlisp.notices import remark
 from stlisp.progress import display
-from stlisp.search.driver import Search
+from stlisp.search.driver.search import Search
 from stlisp.search.grammar.expressions import head
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Literal, form

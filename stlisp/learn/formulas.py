@@ -7,7 +7,7 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.extras import require
 from stlisp.learn.options import Options
 from stlisp.learn.task import Task
-from stlisp.search.driver import Search
+from stlisp.search.driver.search import Search
 from stlisp.syntax.datum import Datum
 
 

@@ -11,12 +11,12 @@ from stlisp.progress.images import image_file
 from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
 from stlisp.search.evaluate.harness import is_fitted_by_squares
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.problem import Raises
-from stlisp.search.regression.operators import Floats
 from stlisp.search.regression.tensor_evaluator import TensorEvaluator
 
 if TYPE_CHECKING:
-    from stlisp.search.driver import Search
+    from stlisp.search.driver.search import Search
 
 MOST_ROWS = 4000  # of each kind, evenly spread
 TITLE_WIDTH = 90

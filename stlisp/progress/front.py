@@ -9,7 +9,7 @@ from stlisp.search.progress import Candidate
 from stlisp.syntax.printer import flat
 
 if TYPE_CHECKING:
-    from stlisp.search.driver import Search
+    from stlisp.search.driver.search import Search
 
 WIDTH = 110
 

@@ -140,7 +140,7 @@ class Core(session.Session):
 
     def _evolve(self, step: Evolve) -> Function:
         """Searches without the lock, so that foreign functions may use this session meanwhile."""
-        from stlisp.search.driver import Search
+        from stlisp.search.driver.search import Search
 
         if ":workers" not in step.values and calls_python(step):
             # Python's threads take turns, and nobody has said that the user's code is safe on several.

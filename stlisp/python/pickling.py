@@ -15,7 +15,7 @@ from stlisp.python.core import Core, tagged
 from stlisp.python.declaring import unknown_types
 from stlisp.python.foreign import ForeignValue, foreign_of
 from stlisp.saving.program import present_program
-from stlisp.search.parallel.checkpoints.identity import value_text
+from stlisp.search.checkpoints.identity import value_text
 from stlisp.search.progress import Report
 from stlisp.syntax.datum import Datum, Form
 from stlisp.syntax.macros import symbols

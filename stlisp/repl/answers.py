@@ -20,7 +20,7 @@ from stlisp.types.special import SPECIAL_FORMS
 from stlisp.types.terms import VOID, TypeConstructor
 
 if TYPE_CHECKING:
-    from stlisp.search.driver import Search
+    from stlisp.search.driver.search import Search
 
 SHOWN_CHARACTERS = 1000
 _ADVICE = "here, :more searches on from where it stopped, and :keep binds the best program"

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from stlisp.search.archive import Archive
 from stlisp.search.evaluate.harness import Harness, StoppedError
 from stlisp.search.evaluate.verifier import Verifier
+from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.executor import Executor, Threads
 from stlisp.search.progress import Candidate, Point
 from stlisp.search.strategy import Arrays, Context, Stop
-from stlisp.search.timekeeper import clock
 from stlisp.syntax.datum import Datum
 
 
@@ -96,7 +96,7 @@ class Run:
         self.started += seconds
 
     def random_state(self, *stream: int) -> NDArray[np.uint64]:
-        """A state for the kernels of `search.chance`, which depends only on the seed and `stream`."""
+        """A state for `kernels.chance`, which depends only on the seed and `stream`."""
         seed = self.problem.settings.seed % 2**64
         return np.asarray(
             np.random.SeedSequence(seed, spawn_key=stream).generate_state(1, np.uint64), np.uint64

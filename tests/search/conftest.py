@@ -5,7 +5,7 @@ import pytest
 
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.grammar.expressions import head
-from stlisp.search.posing import pose
+from stlisp.search.problem.from_form import problem_from
 from stlisp.search.progress import Silent
 from stlisp.search.run import Run
 from stlisp.session import Session
@@ -37,7 +37,7 @@ class Lab(Silent):
         *definitions, evolve = read_text(text)
         self(" ".join(map(flat, definitions)))
         [step] = self.session.check(as_source(flat(evolve), "test.stl"))
-        return Run(Harness(pose(step, self.session.compiler), self.session.compiler))
+        return Run(Harness(problem_from(step, self.session.compiler), self.session.compiler))
 
     def example(self, file, function):
         """The text of an example's definitions, and of its `evolve` for one function."""

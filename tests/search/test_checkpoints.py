@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from stlisp.diagnostics import NOWHERE, Error
-from stlisp.search.parallel.checkpoints import file
+from stlisp.search.checkpoints import file
 
 PROGRAM = """
 (define-record Box (width Int))

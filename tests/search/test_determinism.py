@@ -21,10 +21,10 @@ import pytest
 import stlisp
 from stlisp.diagnostics import NOWHERE, Error
 from stlisp.machine import jit
-from stlisp.search import timekeeper
+from stlisp.search.checkpoints import file, resuming
+from stlisp.search.driver import timekeeper
 from stlisp.search.gp.lexicase import evolution
 from stlisp.search.parallel import cluster, remote, roster
-from stlisp.search.parallel.checkpoints import file, resuming
 from stlisp.types.options import STRATEGIES
 
 SCORED = """(define (wanted x) (+ (* x x x) (mod (* 7919 x) 13)))

@@ -9,7 +9,7 @@ import weakref
 import pytest
 
 from stlisp.diagnostics import Error
-from stlisp.search import leftovers
+from stlisp.search.driver import leftovers
 from stlisp.search.progress import Silent
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text

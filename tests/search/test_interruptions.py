@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from stlisp.diagnostics import NOWHERE, Error
-from stlisp.search import timekeeper
-from stlisp.search.driver import Search
-from stlisp.search.parallel.checkpoints import file
+from stlisp.search.checkpoints import file
+from stlisp.search.driver import timekeeper
+from stlisp.search.driver.search import Search
 from stlisp.syntax.reader import as_source
 from stlisp.types.checker import Checker
 
@@ -164,7 +164,7 @@ def test_ctrl_c_saves_the_best_program_in_the_checkpoint(lab, tmp_path, monkeypa
         if progress.evaluations > 2000:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("stlisp.search.parallel.checkpoints.resuming.gap_after", lambda *_: 1e9)
+    monkeypatch.setattr("stlisp.search.checkpoints.resuming.gap_after", lambda *_: 1e9)
     monkeypatch.setattr(timekeeper, "CLOSING_AFTER_INTERRUPT", 10)
     lab.update = interrupt_after_a_while
     lab(f'{SEARCHES["montana"]} :seconds 600 :checkpoint "{tmp_path}/f")')

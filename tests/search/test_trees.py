@@ -6,8 +6,8 @@ spliced, can be compared with their own source. Such a score also keeps every ki
 
 import pytest
 
+from stlisp.search.driver.strategies import STRATEGIES
 from stlisp.search.grammar.expressions import measure
-from stlisp.search.strategies import STRATEGIES
 from stlisp.syntax.printer import flat
 
 POPULATION = 100

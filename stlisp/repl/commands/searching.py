@@ -11,7 +11,7 @@ from stlisp.syntax.datum import Literal
 from stlisp.syntax.reader import read
 
 if TYPE_CHECKING:
-    from stlisp.search.driver import Learned, Search
+    from stlisp.search.driver.search import Learned, Search
 
 
 def last_search(repl: Repl) -> "Search":

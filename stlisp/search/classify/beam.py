@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.words import mix
-from stlisp.search.arrays import Records, record
+from stlisp.search.kernels.arrays import Records, record
 from stlisp.search.predicates.bits import Bits, ones_in
 from stlisp.search.predicates.columns import PURPOSE
 

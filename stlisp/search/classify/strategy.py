@@ -12,16 +12,16 @@ import numpy as np
 from stlisp.search.classify.decision_list import DecisionList, TrainingSet, unparse
 from stlisp.search.classify.pool import Pool
 from stlisp.search.classify.search import ListSearch
-from stlisp.search.posing import FEWEST_ROWS_TO_HOLD_OUT
+from stlisp.search.kernels.clock import clock
 from stlisp.search.predicates.columns import Words
 from stlisp.search.predicates.features import FeatureExtractor
 from stlisp.search.predicates.labels import labels_of
 from stlisp.search.predicates.unparse import ConditionWriter
+from stlisp.search.problem.from_form import FEWEST_ROWS_TO_HOLD_OUT
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays
-from stlisp.search.timekeeper import clock
 from stlisp.syntax.printer import flat
 
 STAGE = "rules"

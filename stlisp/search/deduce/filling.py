@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.search.arrays import Records
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.information import doubt
 from stlisp.search.deduce.schemes import Scheme
@@ -27,6 +26,7 @@ from stlisp.search.enumerate.sizing import STEPS_PER_ITEM
 from stlisp.search.enumerate.values import Column, Frozen, all_parts, extent_of, is_error
 from stlisp.search.grammar.anatomy import is_recursive
 from stlisp.search.grammar.costs import BITS_PER_COST
+from stlisp.search.kernels.arrays import Records
 from stlisp.syntax.datum import Symbol
 from stlisp.types.terms import Type, is_function, substitute
 from stlisp.types.tree import Local

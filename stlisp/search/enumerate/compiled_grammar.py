@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.compiler.templates import Templates
-from stlisp.search.arrays import Records
 from stlisp.search.enumerate import queries
 from stlisp.search.enumerate.layout import (
     ENTRY,
@@ -32,6 +31,7 @@ from stlisp.search.evaluate.templates import template_for
 from stlisp.search.grammar.anatomy import types_inside
 from stlisp.search.grammar.expressions import head, measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
+from stlisp.search.kernels.arrays import Records
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.evolve import uses_of

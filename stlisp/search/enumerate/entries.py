@@ -21,7 +21,6 @@ from stlisp.machine.words import (
     is_error_word,
     mix,
 )
-from stlisp.search.arrays import Records
 from stlisp.search.enumerate.layout import (
     FIRST_LEAF,
     MOST_OPERANDS,
@@ -34,7 +33,7 @@ from stlisp.search.enumerate.layout import (
     Store,
 )
 from stlisp.search.evaluate.distance import roughly
-from stlisp.search.gp.population import slot_of
+from stlisp.search.kernels.arrays import Records, slot_of
 
 OUT_OF_TIME, OUT_OF_MEMORY = (
     SLICE_TAG | (FIRST_ERROR + status - FIRST_ERROR_STATUS) << LENGTH_BITS

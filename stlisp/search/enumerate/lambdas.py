@@ -14,8 +14,6 @@ from stlisp.machine.words import (
     length,
     make_slice,
 )
-from stlisp.search.arrays import Records
-from stlisp.search.chance import below
 from stlisp.search.enumerate.entries import (
     LAMBDA_ROOM,
     OUT_OF_TIME,
@@ -36,7 +34,8 @@ from stlisp.search.enumerate.layout import (
     Store,
 )
 from stlisp.search.evaluate.splicing import splice
-from stlisp.search.gp.population import slot_of
+from stlisp.search.kernels.arrays import Records, slot_of
+from stlisp.search.kernels.chance import below
 
 SAMPLED_COST = 5  # sample values come from the entries of at most this cost
 DRAWS = 8

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.compiler.templates import TemplateTable
-from stlisp.search.arrays import Records, record
-from stlisp.search.chance import RandomState
+from stlisp.search.kernels.arrays import Records, record
+from stlisp.search.kernels.chance import RandomState
 
 Numbers: TypeAlias = NDArray[np.int32]
 Words: TypeAlias = NDArray[np.int64]

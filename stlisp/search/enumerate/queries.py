@@ -13,7 +13,6 @@ from stlisp.machine.memory import item
 from stlisp.machine.shapes import equal
 from stlisp.machine.state import FOREVER, RAISED, STOPPED, Machine, attach
 from stlisp.machine.words import Word, is_error_word, is_slice, length, mix
-from stlisp.search.arrays import Records, copy_array, record
 from stlisp.search.enumerate.entries import behaviour_of, first_digest, ticks_of, write_tree
 from stlisp.search.enumerate.lambdas import draw
 from stlisp.search.enumerate.layout import NONE, PURPOSE, Numbers, Scratch, Setting, Store, Words
@@ -21,7 +20,7 @@ from stlisp.search.evaluate.distance import distance
 from stlisp.search.evaluate.harness import CODE_ROOM
 from stlisp.search.evaluate.scoring import Scoring, error_of, run_row
 from stlisp.search.evaluate.splicing import splice
-from stlisp.search.gp.population import slot_of
+from stlisp.search.kernels.arrays import Records, copy_array, record, slot_of
 
 # How one list may lie in another.
 PREFIX, SUFFIX, INFIX, SUBSEQUENCE = range(4)

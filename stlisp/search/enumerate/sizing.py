@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stlisp.search.chance import RandomState
 from stlisp.search.enumerate.compiled_grammar import CompiledGrammar
 from stlisp.search.enumerate.context import HIDDEN, Context
 from stlisp.search.enumerate.lambdas import SAMPLED_COST
@@ -24,6 +23,7 @@ from stlisp.search.enumerate.layout import (
     Words,
 )
 from stlisp.search.enumerate.values import extent_of
+from stlisp.search.kernels.chance import RandomState
 
 MOST_VALUES, MOST_HEAP_WORDS = 24_000_000, 40_000_000  # for all open banks together
 LEAST_ENTRIES, MOST_ENTRIES = 4_000, 1_500_000

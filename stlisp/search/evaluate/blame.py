@@ -13,7 +13,7 @@ from stlisp.machine.runtime import UncaughtError
 from stlisp.search.evaluate.reach import definitions_reached
 from stlisp.search.evaluate.taint import clean_places
 from stlisp.search.evaluate.verifier import Verifier
-from stlisp.search.simplify import leaves
+from stlisp.search.grammar.leaves import leaves
 from stlisp.syntax.datum import Datum
 from stlisp.types import tree
 from stlisp.types.definitions import Function, Variable

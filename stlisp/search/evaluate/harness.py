@@ -14,11 +14,11 @@ from stlisp import limits
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.emitter import Links
 from stlisp.machine.bulk import encode_all
-from stlisp.search.arrays import Records
 from stlisp.search.evaluate.reach import definitions_reached, functions_in_rows
 from stlisp.search.evaluate.scoring import EXACT_IN_A_FLOAT, ROW, Fitness, Scoring
 from stlisp.search.grammar.grammar import Grammar, grammar_for
 from stlisp.search.grammar.unparse import is_made_by
+from stlisp.search.kernels.arrays import Records
 from stlisp.search.problem import Problem, Raises, Row
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.macros import within
@@ -39,6 +39,7 @@ from stlisp.types.terms import (
 
 CODE_ROOM = 32 * limits.PROGRAM_SIZE
 CALLS_IN_A_SCORE = 100
+VALUE_WIDTH = 60  # in messages
 
 
 class StoppedError(Exception):
@@ -159,3 +160,11 @@ class Harness:
         is_whole, goal = is_whole_score(evolve.fitness), self.problem.settings.goal
         origin = int(goal) if is_whole and goal and EXACT_IN_A_FLOAT <= abs(goal) <= limits.LARGEST_INT else 0
         return Fitness(function, steps, -1.0 if evolve.maximize else 1.0, is_list, not is_whole, origin)
+
+
+def call_text(harness: Harness, row: int) -> str:
+    """Writes a row's call for a message, as in `(f 1 [2 3])`."""
+    *types, _ = harness.problem.types_of(harness.rows[row])
+    words = harness.scoring.arguments[row].tolist()
+    arguments = [harness.compiler.show(*pair, VALUE_WIDTH) for pair in zip(types, words, strict=True)]
+    return f"({' '.join([harness.problem.form.function.name, *arguments])})"

@@ -16,8 +16,8 @@ from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item
 from stlisp.machine.state import RAISED, RETURNED, Machine
 from stlisp.machine.words import Word, as_float, length
-from stlisp.search.arrays import Records, record
 from stlisp.search.evaluate.distance import distance, graded, squared_error
+from stlisp.search.kernels.arrays import Records, record
 
 Errors: TypeAlias = NDArray[np.float64]
 

@@ -26,7 +26,7 @@ from stlisp.compiler.templates import (
 from stlisp.machine.hints import choose, keep_scalar, rarely
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.state import Machine
-from stlisp.search.arrays import unsigned
+from stlisp.search.kernels.arrays import unsigned
 
 UNBOUND = -1
 HOLE_AFTER_ADDRESS = FIRST_HOLE_SLOT - FIRST_SEGMENT_SLOT

@@ -9,8 +9,8 @@ from stlisp.machine.state import Machine
 from stlisp.search.evaluate.harness import CODE_ROOM, Harness
 from stlisp.search.evaluate.scoring import Scoring
 from stlisp.search.evaluate.splicing import splice
-from stlisp.search.gp.trees import Tree
 from stlisp.search.grammar.grammar import Grammar
+from stlisp.search.grammar.tables import Tree
 from stlisp.syntax.datum import Symbol
 from stlisp.types.blocks import check_block
 from stlisp.types.productions import Production

@@ -28,9 +28,9 @@ from stlisp.search.evaluate.scoring import (
     whole_total,
 )
 from stlisp.search.grammar.expressions import measure
+from stlisp.search.kernels.clock import clock
 from stlisp.search.progress import Candidate
 from stlisp.search.strategy import Stop
-from stlisp.search.timekeeper import clock
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import is_whole_score
 from stlisp.types.tree import Expression, Local

@@ -21,11 +21,11 @@ from stlisp.search.grammar.defaults import given_types
 from stlisp.search.grammar.expressions import Path, expressions, measure, replaced
 from stlisp.search.grammar.literals import shortest
 from stlisp.search.grammar.naming import unused
+from stlisp.search.grammar.numeric_inputs import parts_of
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.grammar.unparse import filled
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.problem import Problem
-from stlisp.search.regression.inputs import parts_of
-from stlisp.search.regression.operators import Floats
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays

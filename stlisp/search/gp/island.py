@@ -17,14 +17,14 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.limits import PROGRAM_DEPTH
 from stlisp.machine.jit import entry, inline
 from stlisp.machine.runtime import Image, Runtime
-from stlisp.search.arrays import copy_array, record
-from stlisp.search.chance import RandomState
 from stlisp.search.evaluate.fingerprints import Probes
 from stlisp.search.evaluate.scoring import Score, Scoring
 from stlisp.search.evaluate.templates import Stencils
-from stlisp.search.gp.trees import NODE, Tree, Walk, is_tree, new_walk, subtree_end
+from stlisp.search.gp.trees import Walk, is_tree, new_walk, subtree_end
 from stlisp.search.grammar.grammar import Grammar
-from stlisp.search.grammar.tables import Tables
+from stlisp.search.grammar.tables import NODE, Tables, Tree
+from stlisp.search.kernels.arrays import copy_array, record
+from stlisp.search.kernels.chance import RandomState
 from stlisp.search.run import Run
 from stlisp.search.saved_state import arrays_like, require, require_below
 from stlisp.search.strategy import Advance, Arrays, Stop

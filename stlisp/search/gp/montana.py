@@ -24,9 +24,9 @@ from stlisp.search.gp.island import (
 )
 from stlisp.search.gp.population import Population, new_population
 from stlisp.search.gp.steady_state import BREEDING, EXHAUSTED, KNOWN, SEEDING, STATE, SteadyStateIsland
-from stlisp.search.gp.trees import NODE, Tree, new_walk
+from stlisp.search.gp.trees import new_walk
 from stlisp.search.grammar.grammar import Grammar
-from stlisp.search.grammar.tables import Tables
+from stlisp.search.grammar.tables import NODE, Tables, Tree
 from stlisp.search.run import Run
 from stlisp.search.saved_state import require
 from stlisp.search.strategy import Advance, Arrays, Stop

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from stlisp.limits import PROGRAM_SIZE
 from stlisp.machine.jit import inline, kernel, tuned
-from stlisp.search.arrays import Records, copy_array, record, unsigned
-from stlisp.search.chance import RandomState, uniform
 from stlisp.search.evaluate.scoring import Score
-from stlisp.search.gp.trees import NODE, Tree
+from stlisp.search.grammar.tables import NODE, Tree
+from stlisp.search.kernels.arrays import Records, copy_array, record, slot_of, unsigned
+from stlisp.search.kernels.chance import RandomState, uniform
 
 MEMBER = record(miss=np.float64, loss=np.float64, digest=np.int64, start=np.uint32, size=np.int32)
 _COUNTS = record(members=np.int64, offspring=np.int64, pool=np.int64)
@@ -71,15 +71,6 @@ def free_space(population: Population) -> Tree:
     """Returns the space for the next child. If it is shorter than `PROGRAM_SIZE`, it is time to `compact`."""
     used = population.counts[0]["pool"]
     return population.pool[used : used + PROGRAM_SIZE]
-
-
-@inline
-def slot_of(digests: NDArray[np.int64], digest: int) -> int:
-    """Returns the digest's slot in a table with linear probing, or the empty slot where it would go."""
-    slot = digest & (len(digests) - 1)
-    while digests[slot] != 0 and digests[slot] != digest:
-        slot = (slot + 1) & (len(digests) - 1)
-    return slot
 
 
 @inline

@@ -17,8 +17,6 @@ from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
 from stlisp.machine.calls import mark
 from stlisp.machine.jit import entry, inline
 from stlisp.machine.state import Machine, attach
-from stlisp.search.arrays import Records, record
-from stlisp.search.chance import RandomState, uniform
 from stlisp.search.evaluate.fingerprints import probe
 from stlisp.search.evaluate.scoring import Errors, Score, score
 from stlisp.search.evaluate.templates import install
@@ -34,8 +32,10 @@ from stlisp.search.gp.island import (
     with_parsimony,
 )
 from stlisp.search.gp.population import Population, Selection
-from stlisp.search.gp.trees import Tree, Walk
-from stlisp.search.grammar.tables import Tables
+from stlisp.search.gp.trees import Walk
+from stlisp.search.grammar.tables import Tables, Tree
+from stlisp.search.kernels.arrays import Records, record, slot_of
+from stlisp.search.kernels.chance import RandomState, uniform
 
 SEEDING, BREEDING, EXHAUSTED = range(3)
 CROSSOVER_SHARE = 0.3  # the paper gives none
@@ -105,7 +105,7 @@ def _remember(island: SteadyStateIsland, digest: int) -> None:
     if 2 * state["remembered"] >= len(digests):
         digests.fill(0)
         state["remembered"] = 0
-    digests[ranks.slot_of(digests, digest)] = digest
+    digests[slot_of(digests, digest)] = digest
     state["remembered"] += 1
 
 
@@ -139,7 +139,7 @@ def advance(
         else:
             child = child[: _breed(setup, walk, island, chances, child)]
         digest = trees.digest_of(child)
-        is_new = len(child) > 0 and not population.digests[ranks.slot_of(population.digests, digest)]
+        is_new = len(child) > 0 and not population.digests[slot_of(population.digests, digest)]
         if not (is_new and install(m, setup.stencils, setup.scoring, child)):
             state["failures"] += 1
             _update_phase(island)
@@ -182,7 +182,7 @@ def restore_digests(population: Population) -> bool:
     for group in (population.members[: counts["members"]], population.offspring[: counts["offspring"]]):
         for member in group:
             member["digest"] = digest = trees.digest_of(ranks.tree_of(population, member))
-            slot = ranks.slot_of(population.digests, digest)
+            slot = slot_of(population.digests, digest)
             if population.digests[slot]:
                 return False
             population.digests[slot] = digest

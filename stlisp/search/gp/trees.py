@@ -9,7 +9,7 @@ All walks go in prefix order with a stack of pending holes. Because that order i
 types can hold the variables in scope: a pending hole remembers only how high that stack was.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,10 @@ from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
 from stlisp.machine.hints import choose, keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.words import mix
-from stlisp.search.arrays import Records, copy_array, record, unsigned
-from stlisp.search.chance import RandomState, below, one_of, uniform
-from stlisp.search.grammar.tables import Tables
+from stlisp.search.grammar.tables import Tables, Tree
+from stlisp.search.kernels.arrays import Records, copy_array, record, unsigned
+from stlisp.search.kernels.chance import RandomState, below, one_of, uniform
 from stlisp.types.possibilities import FULL, GROW
-
-NODE = np.int32
-Tree: TypeAlias = NDArray[np.int32]
 
 METHODS = 2
 _PENDING = record(hole=np.int64, end=np.int64, depth=np.int64, context=np.int64, variables=np.int64)

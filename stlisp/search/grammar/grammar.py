@@ -7,9 +7,8 @@ import numpy as np
 
 from stlisp.diagnostics import Error
 from stlisp.limits import PROGRAM_SIZE
-from stlisp.search.gp.trees import NODE, Tree
 from stlisp.search.grammar.expressions import expressions, head, operands, replaced
-from stlisp.search.grammar.tables import in_families, make_tables
+from stlisp.search.grammar.tables import NODE, Tree, in_families, make_tables
 from stlisp.search.grammar.unparse import Parser, Unparser
 from stlisp.search.problem import Problem
 from stlisp.syntax.datum import Datum, Symbol

@@ -7,16 +7,19 @@ a family and then one of its members.
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.search.arrays import Records, record
+from stlisp.search.kernels.arrays import Records, record
 from stlisp.types.possibilities import Possibilities, context_of
 from stlisp.types.productions import Operand, Production
 
-_NODE = record(arity=np.int32, result=np.int32, first_hole=np.int32, variable=np.int32)
+NODE = np.int32  # a production's number
+Tree: TypeAlias = NDArray[np.int32]  # its nodes in prefix order
+
+_PRODUCTION = record(arity=np.int32, result=np.int32, first_hole=np.int32, variable=np.int32)
 _HOLE = record(type=np.int64, context=np.int64, first_bound=np.int32, bound_end=np.int32)
 _FAMILY = record(first=np.int32, count=np.int32, column=np.int32, weight=np.float32)
 _TYPE = record(first_family=np.int32, first_branching=np.int32, family_end=np.int32, column=np.int32)
@@ -72,7 +75,7 @@ def _nodes(
             (operand.type, context_of(operand, possible.bits), len(bound), len(bound) + len(operand.binds))
         )
         bound += operand.binds
-    return np.array(nodes, _NODE), np.array(holes, _HOLE), np.array(bound, np.int32)
+    return np.array(nodes, _PRODUCTION), np.array(holes, _HOLE), np.array(bound, np.int32)
 
 
 def _families(productions: Sequence[Production]) -> Records:

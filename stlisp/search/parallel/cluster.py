@@ -18,11 +18,11 @@ import distributed
 
 from stlisp.background import in_background
 from stlisp.diagnostics import Error, Span, Stage
+from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel import remote
 from stlisp.search.parallel.executor import CONTEXTS_KEPT, Executor
 from stlisp.search.parallel.roster import LostError, Roster, cause
 from stlisp.search.strategy import Arrays, Context, Stop
-from stlisp.search.timekeeper import clock
 
 SECONDS_TO_CONNECT = 5
 SECONDS_FOR_A_WORKER = 5  # to join

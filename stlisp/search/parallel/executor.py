@@ -1,14 +1,12 @@
 """Where islands are advanced. The choice of executor changes the time, never the result."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
 from typing import Protocol
 
-from stlisp.extras import require
 from stlisp.recursion import deep_recursion
-from stlisp.search.problem import Problem
 from stlisp.search.strategy import Arrays, Context, Stop
 
 CONTEXTS_KEPT = 4  # each has a machine, so a search that makes many must not keep them all
@@ -58,19 +56,6 @@ class Threads:
         except BaseException:
             self._stop.request()  # nobody will look at the other islands
             raise
-
-
-def open_executor(
-    problem: Problem, stop: Stop, note: Callable[[str], None], excuse: Callable[[float], None]
-) -> Executor:
-    settings = problem.settings
-    threads = Threads(settings.workers, stop)
-    if settings.cluster is None:
-        return threads
-    require("distributed", "dask[distributed]", ":cluster")
-    from stlisp.search.parallel.cluster import Cluster
-
-    return Cluster(settings.cluster, problem.form.place(":cluster"), stop, threads, note, excuse)
 
 
 def cores() -> int:

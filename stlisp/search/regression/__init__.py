@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stlisp.search.grammar.numeric_inputs import is_numeric, is_scalar_block, parts_of
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.regression.constants import rough_constants
-from stlisp.search.regression.inputs import is_numeric, is_scalar_block, parts_of
 from stlisp.search.strategy import Stateless, Strategy
 from stlisp.types.terms import FLOAT, is_tensor
 

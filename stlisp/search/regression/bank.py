@@ -13,7 +13,8 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from stlisp.search.evaluate.distance import ROUNDED_BITS
-from stlisp.search.regression.operators import Floats, Indexes
+from stlisp.search.kernels.arrays import Floats
+from stlisp.search.regression.operators import Indexes
 
 T = TypeVar("T")
 

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.diagnostics import Error, Stage
-from stlisp.search.evaluate.harness import Harness
+from stlisp.search.evaluate.harness import Harness, call_text
 from stlisp.search.grammar.grammar import adjusted
 from stlisp.search.grammar.naming import unused
+from stlisp.search.grammar.numeric_inputs import is_numeric, readings
 from stlisp.search.grammar.unparse import filled
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.problem import Problem
 from stlisp.search.regression.columns import Calls, apply
-from stlisp.search.regression.inputs import is_numeric, readings
-from stlisp.search.regression.operators import FIRST_CALLED, Floats, Indexes
+from stlisp.search.regression.operators import FIRST_CALLED, Indexes
 from stlisp.search.run import Run
-from stlisp.search.shortfall import call_text
 from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.jit import entry, inline, kernel
-from stlisp.search.arrays import copy_array
-from stlisp.search.chance import RandomState, below, uniform
 from stlisp.search.grammar.costs import LEAF_COST
+from stlisp.search.kernels.arrays import Floats, copy_array
+from stlisp.search.kernels.chance import RandomState, below, uniform
 from stlisp.search.regression.columns import PURPOSE
 from stlisp.search.regression.fitting import (
     FIRST_CONSTANT,
@@ -27,7 +27,7 @@ from stlisp.search.regression.fitting import (
     loss_of,
 )
 from stlisp.search.regression.interpreter import Postfix, Tape, start_of
-from stlisp.search.regression.operators import FITTED, FITTED_COST, FIXED, Floats, Indexes
+from stlisp.search.regression.operators import FITTED, FITTED_COST, FIXED, Indexes
 from stlisp.search.regression.tree_builder import (
     apply_pattern,
     copy_subtree,

@@ -18,7 +18,8 @@ from stlisp.machine.jit import entry, inline, intrinsic, kernel, tuned
 from stlisp.machine.primitives import PRIMITIVES
 from stlisp.machine.state import RETURNED, Machine, attach
 from stlisp.machine.words import NAN, Word, as_float, as_word
-from stlisp.search.regression.operators import FIRST_CALLED, OPERATORS, Floats, Indexes, primitive_of
+from stlisp.search.kernels.arrays import Floats
+from stlisp.search.regression.operators import FIRST_CALLED, OPERATORS, Indexes, primitive_of
 
 PURPOSE = "the search for formulas"
 

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from stlisp.search.grammar.numeric_inputs import components, is_scalar_block, parts_of
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.blocks import (
     CompiledBlocks,
     has_constants,
@@ -15,10 +17,9 @@ from stlisp.search.regression.blocks import (
 )
 from stlisp.search.regression.formula import Formula, packed
 from stlisp.search.regression.formula_grammar import FormulaGrammar
-from stlisp.search.regression.inputs import components, is_scalar_block, parts_of
 from stlisp.search.regression.interpreter import BLOCK_ROWS, Tape, new_tape, squared_errors
 from stlisp.search.regression.numerals import NumeralWriter
-from stlisp.search.regression.operators import MOST_OPERANDS, OPERATORS, Floats
+from stlisp.search.regression.operators import MOST_OPERANDS, OPERATORS
 from stlisp.search.regression.sample import Sample, relative
 from stlisp.search.regression.tensor_bank import float_features
 from stlisp.search.run import Run

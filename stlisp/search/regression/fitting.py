@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.machine.jit import entry, inline, kernel
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.columns import PURPOSE, add_multiple, dot, multiply, scale
 from stlisp.search.regression.interpreter import SPARE, Postfix, Tape, aligned, differentiate, run
-from stlisp.search.regression.operators import FITTED, Floats, Indexes
+from stlisp.search.regression.operators import FITTED, Indexes
 
 OFFSET, SCALE, FIRST_CONSTANT = range(3)  # the unknowns
 MOST_UNKNOWNS = 48

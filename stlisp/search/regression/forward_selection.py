@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.bank import FeatureTable, mixture, unseen
-from stlisp.search.regression.operators import Floats, Indexes
+from stlisp.search.regression.operators import Indexes
 from stlisp.search.regression.screening import (
     Dictionary,
     best_feature,

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from stlisp.machine.jit import entry, inline, kernel
-from stlisp.search.arrays import Records, record
+from stlisp.search.kernels.arrays import Floats, Records, record
 from stlisp.search.regression.columns import PURPOSE, Calls, compute, dot, multiply, run_primitive, scale
 from stlisp.search.regression.operators import (
     DIVIDE,
@@ -24,7 +24,6 @@ from stlisp.search.regression.operators import (
     NOTHING,
     SQUARE,
     SUBTRACT,
-    Floats,
     Indexes,
 )
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stlisp.search.arrays import record
-from stlisp.search.chance import RandomState
+from stlisp.search.kernels.arrays import Floats, record
+from stlisp.search.kernels.chance import RandomState
 from stlisp.search.regression.breeding import (
     COSTS,
     ELITES,
@@ -22,7 +22,6 @@ from stlisp.search.regression.fitting import new_fit
 from stlisp.search.regression.formula import Formula, decode, nodes, packed, unpacked
 from stlisp.search.regression.formula_grammar import FormulaGrammar
 from stlisp.search.regression.interpreter import NODE, Postfix, new_tape
-from stlisp.search.regression.operators import Floats
 from stlisp.search.regression.sample import EXACT, rounding_floor
 from stlisp.search.regression.saving import checked
 from stlisp.search.regression.screening import new_dictionary, new_projection

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from stlisp.search.grammar.costs import LEAF_COST
 
-Floats: TypeAlias = NDArray[np.float64]
 Indexes: TypeAlias = NDArray[np.int64]
 
 

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.columns import Calls
 from stlisp.search.regression.fitting import OFFSET, SCALE, Fit, StoppingRule, fit_constants, new_fit
 from stlisp.search.regression.formula import Formula, decode, encode, fitted, make, nodes
 from stlisp.search.regression.interpreter import FIRST_INPUT, LONGEST, new_tape
-from stlisp.search.regression.operators import ADD, INPUT, MULTIPLY, Floats
+from stlisp.search.regression.operators import ADD, INPUT, MULTIPLY
 
 ROUNDING = 1e-27  # the share of a target's squares that arithmetic may get wrong
 EXACT = 1e5  # times that, since the errors of a formula's operations build up

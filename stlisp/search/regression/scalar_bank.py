@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.bank import FeatureBank, FeatureRule, built
 from stlisp.search.regression.columns import apply
 from stlisp.search.regression.formula import Formula, applied
 from stlisp.search.regression.forward_selection import FeatureSet, distinct
-from stlisp.search.regression.operators import ADD, INPUT, MULTIPLY, OPERAND, Floats, Indexes
+from stlisp.search.regression.operators import ADD, INPUT, MULTIPLY, OPERAND, Indexes
 from stlisp.search.regression.patterns import FeatureBuilder
 from stlisp.search.regression.sample import Sample
 

@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.jit import entry, inline, kernel
-from stlisp.search.arrays import Records, record
+from stlisp.search.kernels.arrays import Floats, Records, record
 from stlisp.search.regression.columns import PURPOSE, add_multiple, dot, reducing
 from stlisp.search.regression.fitting import FLAT, MOST_UNKNOWNS, normalise
-from stlisp.search.regression.operators import Floats
 
 Singles: TypeAlias = NDArray[np.float32]
 

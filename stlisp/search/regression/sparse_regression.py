@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.fitting import StoppingRule
 from stlisp.search.regression.formula import Formula, applied, fitted, fixed, joined, make
 from stlisp.search.regression.formula_grammar import FormulaGrammar
@@ -21,7 +22,7 @@ from stlisp.search.regression.forward_selection import (
     eliminate,
     solve,
 )
-from stlisp.search.regression.operators import ADD, DIVIDE, EXP, MULTIPLY, POW, SCALE_FREE, Floats
+from stlisp.search.regression.operators import ADD, DIVIDE, EXP, MULTIPLY, POW, SCALE_FREE
 from stlisp.search.regression.patterns import FeatureBuilder, builders, input_leaves
 from stlisp.search.regression.sample import Sample
 from stlisp.search.regression.scalar_bank import ScalarBank

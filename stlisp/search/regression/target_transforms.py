@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.formula import Formula, fixed, joined, make
 from stlisp.search.regression.formula_grammar import FormulaGrammar
 from stlisp.search.regression.forward_selection import solve
-from stlisp.search.regression.operators import INPUT, MULTIPLY, POW, Floats
+from stlisp.search.regression.operators import INPUT, MULTIPLY, POW
 from stlisp.search.regression.patterns import is_allowed, read_patterns
 from stlisp.search.regression.sample import Sample
 

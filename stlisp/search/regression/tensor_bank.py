@@ -9,13 +9,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from stlisp.search.grammar.numeric_inputs import parts_of
 from stlisp.search.grammar.unparse import filled
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.bank import BLANK, FeatureBank, FeatureRule, built
 from stlisp.search.regression.blocks import numeric_blocks
 from stlisp.search.regression.forward_selection import FeatureRef, FeatureSet, distinct
-from stlisp.search.regression.inputs import parts_of
 from stlisp.search.regression.numerals import NumeralWriter
-from stlisp.search.regression.operators import Floats, Indexes
+from stlisp.search.regression.operators import Indexes
 from stlisp.search.regression.tensor_evaluator import TensorEvaluator
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum, Symbol, form

@@ -18,9 +18,10 @@ from stlisp.machine.memory import fill, item
 from stlisp.machine.state import Machine, attach
 from stlisp.machine.words import Word, as_float, length
 from stlisp.search.evaluate.harness import Harness
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.blocks import CompiledBlocks
 from stlisp.search.regression.columns import PURPOSE, Calls, call_block, float_word
-from stlisp.search.regression.operators import Floats, Indexes
+from stlisp.search.regression.operators import Indexes
 from stlisp.types.blocks import Block
 from stlisp.types.terms import FLOAT, Applied, Dimension, Type, substitute
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.machine.jit import inline, kernel
-from stlisp.search.arrays import copy_array
+from stlisp.search.kernels.arrays import Floats, copy_array
 from stlisp.search.regression.columns import run_primitive
 from stlisp.search.regression.interpreter import LONGEST, Postfix, start_of
 from stlisp.search.regression.operators import (
@@ -23,7 +23,6 @@ from stlisp.search.regression.operators import (
     MULTIPLY,
     OPERAND,
     SUBTRACT,
-    Floats,
     Indexes,
 )
 

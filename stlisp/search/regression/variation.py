@@ -9,12 +9,12 @@ import math
 from typing import NamedTuple
 
 from stlisp.machine.jit import inline, kernel
-from stlisp.search.arrays import copy_array
-from stlisp.search.chance import RandomState, below, uniform
+from stlisp.search.kernels.arrays import Floats, copy_array
+from stlisp.search.kernels.chance import RandomState, below, uniform
 from stlisp.search.regression.columns import add_multiple, dot, multiply, scale
 from stlisp.search.regression.fitting import OFFSET, Fit, linearise, loss_of, normalise
 from stlisp.search.regression.interpreter import Postfix, Tape, place, run, start_of
-from stlisp.search.regression.operators import Floats, Indexes
+from stlisp.search.regression.operators import Indexes
 from stlisp.search.regression.screening import (
     BestFeature,
     Dictionary,

@@ -14,8 +14,6 @@ from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.shapes import hash_into
 from stlisp.machine.state import Machine, attach
 from stlisp.machine.words import as_word, mix
-from stlisp.search.arrays import Records, copy_array
-from stlisp.search.chance import RandomState, below
 from stlisp.search.enumerate.entries import ITEMS_PER_TICK, ticks_of
 from stlisp.search.enumerate.layout import PURPOSE, Numbers
 from stlisp.search.evaluate.distance import graded
@@ -25,8 +23,10 @@ from stlisp.search.evaluate.templates import install
 from stlisp.search.gp import trees
 from stlisp.search.gp.island import Parameters, Setup, keep_if_best, meets_goal, next_seed
 from stlisp.search.gp.lexicase.selection import LexicaseIsland, admit, select
-from stlisp.search.gp.trees import Tree, Walk
-from stlisp.search.grammar.tables import Tables
+from stlisp.search.gp.trees import Walk
+from stlisp.search.grammar.tables import Tables, Tree
+from stlisp.search.kernels.arrays import Records, copy_array
+from stlisp.search.kernels.chance import RandomState, below
 from stlisp.types.possibilities import GROW
 
 SCORE_CASES = 32  # a score's cases beyond these are added to them in turn

@@ -14,9 +14,9 @@ from stlisp.search.evaluate.idioms import Polisher
 from stlisp.search.gp.island import join_trees, split_trees
 from stlisp.search.gp.lexicase.breeding import PATIENCE
 from stlisp.search.gp.lexicase.islands import LARGEST_TREE, SCALES, SEEN, IslandFactory, trees_of
-from stlisp.search.gp.trees import NODE, Tree
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
+from stlisp.search.grammar.tables import NODE, Tree
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.saved_state import array_in, counts_in

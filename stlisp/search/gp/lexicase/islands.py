@@ -29,11 +29,11 @@ from stlisp.search.gp.lexicase.selection import (
     TREES_PER_BEHAVIOUR,
     LexicaseIsland,
 )
-from stlisp.search.gp.trees import NODE, Tree, new_walk
+from stlisp.search.gp.trees import new_walk
 from stlisp.search.grammar.costs import relative_chance
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.search.grammar.tables import Tables
+from stlisp.search.grammar.tables import NODE, Tables, Tree
 from stlisp.search.run import Run
 from stlisp.search.saved_state import array_in, require, require_below
 from stlisp.search.strategy import Advance, Arrays, Stop

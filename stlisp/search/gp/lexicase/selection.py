@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.jit import inline, kernel
-from stlisp.search.arrays import Records, copy_array, record
-from stlisp.search.chance import RandomState, below
 from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.evaluate.scoring import Errors, Score
 from stlisp.search.gp.island import Parameters, state_record, with_parsimony
-from stlisp.search.gp.trees import Tree
+from stlisp.search.grammar.tables import Tree
+from stlisp.search.kernels.arrays import Records, copy_array, record
+from stlisp.search.kernels.chance import RandomState, below
 
 TREES_PER_BEHAVIOUR = 2
 TOURNAMENT_SIZES = 3  # 2, 4 and 8

@@ -29,8 +29,9 @@ from stlisp.search.gp.steps.alphabet import alphabet_for
 from stlisp.search.gp.steps.fitness import new_scorer
 from stlisp.search.gp.steps.generations import CONTROLS, MEMBER, STATE, DepthControl, Generation, StepsIsland
 from stlisp.search.gp.steps.operators import Breeder, NodeTraits
-from stlisp.search.gp.trees import NODE, new_walk
+from stlisp.search.gp.trees import new_walk
 from stlisp.search.grammar.grammar import Grammar
+from stlisp.search.grammar.tables import NODE
 from stlisp.search.run import Run
 from stlisp.search.saved_state import require
 from stlisp.search.strategy import Advance, Arrays, Stop

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stlisp.diagnostics import Error
-from stlisp.search.arrays import Records
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.gp.steps.operators import (
     AND,
@@ -26,10 +25,11 @@ from stlisp.search.gp.steps.operators import (
     TRAIT,
     NodeTraits,
 )
-from stlisp.search.gp.trees import NODE, Tree
 from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.expressions import head, measure, operands
 from stlisp.search.grammar.grammar import Grammar, adjusted
+from stlisp.search.grammar.tables import NODE, Tree
+from stlisp.search.kernels.arrays import Records
 from stlisp.search.predicates.classes import has_classes
 from stlisp.search.predicates.conditions import comparisons_of, relations_of
 from stlisp.search.predicates.features import Domain, FeatureExtractor

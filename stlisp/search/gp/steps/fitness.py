@@ -18,9 +18,10 @@ from stlisp.machine.jit import kernel
 from stlisp.machine.state import RETURNED, Machine
 from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_row, score
 from stlisp.search.evaluate.templates import Stencils, install
-from stlisp.search.gp.population import slot_of
 from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, Breeder
-from stlisp.search.gp.trees import Tree, digest_of, subtree_end
+from stlisp.search.gp.trees import digest_of, subtree_end
+from stlisp.search.grammar.tables import Tree
+from stlisp.search.kernels.arrays import slot_of
 from stlisp.search.predicates.bits import WORD_BITS, Bits, as_bits, as_words, ones_in, words_for
 
 CACHE_WORDS = 1 << 23

@@ -19,15 +19,16 @@ from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
 from stlisp.machine.calls import mark
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.state import attach
-from stlisp.search.arrays import Records, copy_array, record
-from stlisp.search.chance import below
 from stlisp.search.evaluate.scoring import Score
 from stlisp.search.gp.island import keep_if_best, next_seed, state_record, with_parsimony
-from stlisp.search.gp.population import slicing, slot_of
+from stlisp.search.gp.population import slicing
 from stlisp.search.gp.steps import operators
 from stlisp.search.gp.steps.fitness import BitsetScorer, assess
 from stlisp.search.gp.steps.operators import Breeder, random_tree, source_depth, source_size, vary
-from stlisp.search.gp.trees import Tree, digest_of
+from stlisp.search.gp.trees import digest_of
+from stlisp.search.grammar.tables import Tree
+from stlisp.search.kernels.arrays import Records, copy_array, record, slot_of
+from stlisp.search.kernels.chance import below
 
 CONTROLS = ("depth", "basic", "gp")
 DEPTH, BASIC, GP = range(len(CONTROLS))

@@ -12,12 +12,9 @@ from numpy.typing import NDArray
 
 from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
 from stlisp.machine.jit import inline, kernel
-from stlisp.search.arrays import Records, copy_array, record
-from stlisp.search.chance import RandomState, below
 from stlisp.search.gp.island import Parameters
 from stlisp.search.gp.trees import (
     Place,
-    Tree,
     Walk,
     cross,
     fitting_size,
@@ -28,7 +25,9 @@ from stlisp.search.gp.trees import (
     root_of,
     subtree_end,
 )
-from stlisp.search.grammar.tables import Tables
+from stlisp.search.grammar.tables import Tables, Tree
+from stlisp.search.kernels.arrays import Records, copy_array, record
+from stlisp.search.kernels.chance import RandomState, below
 from stlisp.types.possibilities import GROW
 
 # What a production is. A TERMINAL is a leaf, or a selector with siblings.

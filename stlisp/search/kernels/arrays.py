@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stlisp.machine.jit import inline, intrinsic
 
 Records: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
 
 
 def record(**fields: type) -> np.dtype[Any]:
@@ -37,3 +38,12 @@ def copy_array(source: NDArray[Any], target: NDArray[Any]) -> int:
     assert source.itemsize == target.itemsize and len(source) <= len(target)
     _move_bytes(target.ctypes.data, source.ctypes.data, len(source) * source.itemsize)
     return len(source)
+
+
+@inline
+def slot_of(digests: NDArray[np.int64], digest: int) -> int:
+    """Returns the digest's slot in a table with linear probing, or the empty slot where it would go."""
+    slot = digest & (len(digests) - 1)
+    while digests[slot] != 0 and digests[slot] != digest:
+        slot = (slot + 1) & (len(digests) - 1)
+    return slot

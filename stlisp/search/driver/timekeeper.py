@@ -5,13 +5,12 @@ the search stops, and a little later so does the scoring and simplifying of what
 """
 
 import math
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from stlisp.background import in_background
-from stlisp.machine.jit import seconds_compiling
+from stlisp.search.kernels.clock import clock
 from stlisp.search.strategy import Stop
 
 T = TypeVar("T")
@@ -20,11 +19,6 @@ SECONDS_BETWEEN_UPDATES = 0.1
 GRACE = 0.03  # the share of the time by which the closing may end late, and the search stops early at least
 LONGEST_CLOSING = 0.4  # the share by which it stops early at most
 CLOSING_AFTER_INTERRUPT = 0.08
-
-
-def clock() -> float:
-    """Seconds that leave out the compiling of kernels, which no budget should pay for."""
-    return time.perf_counter() - seconds_compiling()
 
 
 class Timekeeper:

@@ -8,7 +8,7 @@ from textwrap import indent
 from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Stage
 from stlisp.search.archive import is_sound
 from stlisp.search.evaluate.blame import failure_in_score
-from stlisp.search.evaluate.harness import Harness
+from stlisp.search.evaluate.harness import VALUE_WIDTH, Harness, call_text
 from stlisp.search.evaluate.verifier import Outcome, Verifier
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
@@ -18,19 +18,11 @@ from stlisp.types.hints import counted
 from stlisp.types.terms import ERROR
 
 FAILURES_SHOWN = 5
-VALUE_WIDTH = 60
 CONTEXT_WIDTH = 20  # of the text that is shown on each side of a difference, at least
 LONGEST_COMPARED = 1_000_000
 PROGRAM_WIDTH = 85
 
 _TOKEN = re.compile(r"(?P<float>-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+))|.")
-
-
-def call_text(harness: Harness, row: int) -> str:
-    *types, _ = harness.problem.types_of(harness.rows[row])
-    words = harness.scoring.arguments[row].tolist()
-    arguments = [harness.compiler.show(*pair, VALUE_WIDTH) for pair in zip(types, words, strict=True)]
-    return f"({' '.join([harness.problem.form.function.name, *arguments])})"
 
 
 def _result_text(harness: Harness, outcome: Outcome) -> str:

@@ -17,14 +17,14 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.search import strategy
 from stlisp.search.archive import is_sound
+from stlisp.search.checkpoints import file
+from stlisp.search.checkpoints.file import Effort, Program, Saved, Standing, State
+from stlisp.search.checkpoints.identity import digest, identify
+from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.build import build
-from stlisp.search.parallel.checkpoints import file
-from stlisp.search.parallel.checkpoints.file import Effort, Program, Saved, Standing, State
-from stlisp.search.parallel.checkpoints.identity import digest, identify
 from stlisp.search.problem import Problem
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
-from stlisp.search.timekeeper import clock
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text

@@ -8,7 +8,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stlisp.search.timekeeper import clock
+from stlisp.search.kernels.clock import clock
 
 SECONDS_WORTH_COLLECTING = 1.0  # of searching; a collection takes about a twentieth of that
 

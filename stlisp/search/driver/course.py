@@ -2,9 +2,9 @@
 
 import math
 
-from stlisp.search import strategies
+from stlisp.search.checkpoints.resuming import Checkpoint
+from stlisp.search.driver import strategies
 from stlisp.search.evaluate.blame import refuse_faulty_score, try_out_score
-from stlisp.search.parallel.checkpoints.resuming import Checkpoint
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays, Strategy

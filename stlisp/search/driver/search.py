@@ -13,19 +13,20 @@ from stlisp.background import in_background
 from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
 from stlisp.machine.runtime import Runtime
-from stlisp.search import baseline
 from stlisp.search.archive import is_sound
-from stlisp.search.course import Course
+from stlisp.search.checkpoints.resuming import Checkpoint
+from stlisp.search.driver import baseline
+from stlisp.search.driver.course import Course
+from stlisp.search.driver.leftovers import without_leftovers
+from stlisp.search.driver.shortfall import refuse_contradictions, shortfall
+from stlisp.search.driver.simplify import Simplifier, seconds_to_simplify
+from stlisp.search.driver.timekeeper import Timekeeper
 from stlisp.search.evaluate.harness import Harness
-from stlisp.search.leftovers import without_leftovers
-from stlisp.search.parallel.checkpoints.resuming import Checkpoint
-from stlisp.search.parallel.executor import open_executor
-from stlisp.search.posing import DEFAULT_SECONDS, pose
+from stlisp.search.kernels.clock import clock
+from stlisp.search.parallel.choice import open_executor
+from stlisp.search.problem.from_form import DEFAULT_SECONDS, problem_from
 from stlisp.search.progress import Candidate, Observer, Progress, Report
 from stlisp.search.run import Run
-from stlisp.search.shortfall import refuse_contradictions, shortfall
-from stlisp.search.simplify import Simplifier, seconds_to_simplify
-from stlisp.search.timekeeper import Timekeeper, clock
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
 
@@ -57,7 +58,7 @@ class Search:
 
     def __init__(self, form: Evolve, compiler: Compiler) -> None:
         self._sitting_began = clock()
-        self.problem = pose(form, compiler)
+        self.problem = problem_from(form, compiler)
         self._checkpoint: Checkpoint | None = None
         if path := self.problem.settings.checkpoint:
             self._checkpoint = Checkpoint(path, self.problem, compiler)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from stlisp.machine.values import is_word
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.grammar.grammar import Grammar
+from stlisp.search.grammar.leaves import leaves
 from stlisp.search.grammar.unparse import Unparser
 from stlisp.search.problem import Raises
-from stlisp.search.simplify import leaves
 from stlisp.syntax.datum import Datum, Literal
 from stlisp.syntax.reader import read_text
 from stlisp.types.productions import Production

@@ -31,7 +31,7 @@ FLAT_DEPTH = 2  # a record of options
 LARGEST_COUNT = 1_000  # an argument may be a number of passes, but a larger one is hardly meant so
 
 
-def pose(form: Evolve, compiler: Compiler) -> Problem:
+def problem_from(form: Evolve, compiler: Compiler) -> Problem:
     def evaluate(expression: Expression) -> Value:
         return compiler.runtime.decode(expression.type, compiler.evaluate(expression))
 

@@ -6,24 +6,23 @@ changes nothing or a fixed amount of work is done, so the result does not depend
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from stlisp.diagnostics import Error
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.expressions import expressions, head, items, measure, operands, rebuilt, replaced
+from stlisp.search.grammar.leaves import leaves
 from stlisp.search.progress import Candidate
-from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.datum import Brackets, Datum, Form, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.evolve import Evolve, is_whole_score
-from stlisp.types.terms import BOOL, FLOAT, INT, LIST, STRING, Applied, Type, substitute
-from stlisp.types.tree import Local, walk
+from stlisp.types.terms import substitute
+from stlisp.types.tree import walk
 
 WORK = 12_000  # in the verifier's units: about a third of a second
 TRIALS_PER_NODE = 3  # as a rule, at most
 ROUNDING = 1e-9  # the share of a loss that may change when a formula is rearranged
-
-_CONSTANTS: dict[Type, tuple[bool | int | float, ...]] = {INT: (0, 1), FLOAT: (0.0, 1.0), BOOL: (True, False)}
 
 
 def _as_good(new: Candidate, old: Candidate, rounding: float) -> bool:
@@ -50,15 +49,6 @@ class _Program:
         found = {flat(each): each for each in (*leaves(self._variables, wanted), *inside, *_shortened(part))}
         limit, costs = _cost(part), {text: _cost(each) for text, each in found.items()}
         return [found[text] for text in sorted(costs, key=costs.__getitem__) if costs[text] < limit]
-
-
-def leaves(variables: Iterable[Local], wanted: Type | None) -> Iterator[Datum]:
-    """The variables and the small constants of a type."""
-    yield from (Symbol(variable.name) for variable in variables if variable.type == wanted)
-    if wanted is not None:
-        yield from map(Literal, _CONSTANTS.get(wanted, ()))
-    if isinstance(wanted, Applied) and wanted.constructor is LIST:
-        yield Literal("") if wanted == STRING else Brackets(())
 
 
 def _cost(datum: Datum) -> tuple[int, int, bool]:

@@ -1,0 +1,1 @@
+"""Runs one `evolve`: starts its strategy, keeps the time, and finishes or refuses the result."""
