@@ -26,7 +26,6 @@ from stlisp.saving.program import present_program
 from stlisp.search.progress import Observer, Report, Silent
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import pretty
-from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.environment import Environment, Step
 from stlisp.types.evolve import Evolve
 from stlisp.types.library import Library, Standard
@@ -34,7 +33,9 @@ from stlisp.types.liveness import Liveness
 from stlisp.types.namespace import Definition
 from stlisp.types.needs import PYTHON_PREFIX
 from stlisp.types.references import values_among
+from stlisp.types.steps import Evaluate, Initialise
 from stlisp.types.terms import OPTION, Applied, Type, substitute
+from stlisp.types.tree import Function, Variable
 from stlisp.types.unify import TypeTooLargeError
 
 if TYPE_CHECKING:

@@ -12,11 +12,10 @@ from stlisp.diagnostics import Error
 from stlisp.session import Session, standard_library
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import as_source, load, read_text
-from stlisp.types.definitions import Function
 from stlisp.types.show import show_scheme
 from stlisp.types.special import SPECIAL_FORMS
 from stlisp.types.terms import Unknown
-from stlisp.types.tree import walk
+from stlisp.types.tree import Function, walk
 
 
 def run(session, *texts):

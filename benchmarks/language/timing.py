@@ -10,7 +10,8 @@ from typing import Any
 
 from stlisp.session import Result, Session
 from stlisp.syntax.reader import as_source
-from stlisp.types.definitions import Evaluate, Variable
+from stlisp.types.steps import Evaluate
+from stlisp.types.tree import Variable
 
 ROUNDS = 3
 ROUND_SECONDS = 0.05  # long enough to take in collections

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from stlisp.types import tree
-from stlisp.types.definitions import Function
-from stlisp.types.tree import Expression, Local, walk
+from stlisp.types.tree import Expression, Function, Local, walk
 
 LONGEST_TAIL_SEARCH = 64  # functions
 

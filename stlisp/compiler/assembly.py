@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 from stlisp.diagnostics import Span
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.operations import Operation
-from stlisp.types.definitions import Function
 from stlisp.types.terms import Parameter, Type
-from stlisp.types.tree import Hole, Lambda, Local
+from stlisp.types.tree import Function, Hole, Lambda, Local
 
 
 @dataclass(slots=True, eq=False)

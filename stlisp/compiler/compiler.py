@@ -19,7 +19,6 @@ from stlisp.machine.runtime import Runtime
 from stlisp.machine.values import Pinned
 from stlisp.machine.words import EMPTY, Word
 from stlisp.types import tree
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Namespace
 from stlisp.types.open_types import holds_function
 from stlisp.types.terms import (
@@ -32,7 +31,7 @@ from stlisp.types.terms import (
     Variant,
     substitute,
 )
-from stlisp.types.tree import Expression, Local
+from stlisp.types.tree import Expression, Function, Local, Variable
 
 __all__ = ["Compiler", "control"]  # importing `control` registers its handlers
 

@@ -7,9 +7,8 @@ from stlisp.machine.values import float_word, has_tag
 from stlisp.machine.words import EMPTY, UNSET, Word
 from stlisp.syntax.datum import Char
 from stlisp.types import tree
-from stlisp.types.definitions import Variable
 from stlisp.types.terms import FLOAT, MATRIX, STRING, VECTOR, VOID, Applied, Dimension, Parameter, Type
-from stlisp.types.tree import Expression, Local
+from stlisp.types.tree import Expression, Local, Variable
 
 _CONSTANT_KINDS = frozenset([tree.Constant, tree.Build, tree.Construct])
 

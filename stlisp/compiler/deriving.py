@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from stlisp.syntax.datum import Char, Symbol
 from stlisp.types import tree
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Member, Members, Namespace
 from stlisp.types.terms import CHAR, FUNCTION, INT, STRING, TUPLE, VOID, Applied, Type, Variant
-from stlisp.types.tree import Expression, Local
+from stlisp.types.tree import Expression, Function, Local, Variable
 
 Lookup = Callable[[str], object]  # the library's definition of a name
 Names = Callable[[Variant], Variable]  # holds a constructor's spelling, which a later type may change

@@ -32,9 +32,8 @@ from stlisp.machine import instructions as op
 from stlisp.machine.operations import Operation
 from stlisp.machine.words import Word
 from stlisp.types import tree
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.terms import VOID, Parameter, Type, substitute
-from stlisp.types.tree import Expression, Hole, Local
+from stlisp.types.tree import Expression, Function, Hole, Local, Variable
 
 
 class Tail(Enum):

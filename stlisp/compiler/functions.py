@@ -16,9 +16,8 @@ from stlisp.compiler.inlining import inline
 from stlisp.compiler.primitive_calls import PrimitiveCall
 from stlisp.machine import instructions as op
 from stlisp.types import tree
-from stlisp.types.definitions import Function
 from stlisp.types.terms import Kind, Parameter, Type
-from stlisp.types.tree import Expression, Local
+from stlisp.types.tree import Expression, Function, Local
 
 
 class Known(NamedTuple):

@@ -16,10 +16,9 @@ from stlisp.compiler.deriving import is_by_type
 from stlisp.compiler.emitter import Context, Emitter, Inlined
 from stlisp.machine import instructions as op
 from stlisp.types import tree
-from stlisp.types.definitions import Function
 from stlisp.types.show import function_parts
 from stlisp.types.terms import is_function, resolve
-from stlisp.types.tree import Expression, Local, walk
+from stlisp.types.tree import Expression, Function, Local, walk
 
 LARGEST_SMALL = 32  # nodes
 LARGEST_INLINED = 96

@@ -14,7 +14,6 @@ from stlisp.machine.tables import entry_type, is_map, is_set
 from stlisp.machine.values import has_tag, is_word
 from stlisp.machine.words import NAN, UNSET
 from stlisp.types import tree
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.terms import (
     ARRAY,
     FLOAT,
@@ -29,6 +28,7 @@ from stlisp.types.terms import (
     TypeConstructor,
     Unknown,
 )
+from stlisp.types.tree import Function, Variable
 from stlisp.types.unify import bounded_parts, unknowns_in
 
 

@@ -11,9 +11,8 @@ from typing import TypeAlias
 
 from stlisp.syntax.printer import literal_text
 from stlisp.types import tree
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.terms import BOOL, FLOAT, INT, Applied, Kind, Parameter, Type, is_tensor, substitute
-from stlisp.types.tree import Expression, Local
+from stlisp.types.tree import Expression, Function, Local, Variable
 
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
 FUNCTIONS = (

@@ -22,7 +22,6 @@ from stlisp.python.names import python_names
 from stlisp.recursion import call_within_limit
 from stlisp.syntax.reader import read_text
 from stlisp.types.checker import Checker
-from stlisp.types.definitions import Function
 from stlisp.types.finish import finish
 from stlisp.types.hints import counted
 from stlisp.types.show import function_parts
@@ -40,7 +39,7 @@ from stlisp.types.terms import (
     Type,
     substitute,
 )
-from stlisp.types.tree import Lambda
+from stlisp.types.tree import Function, Lambda
 
 _LOOP = """
 (lambda (f count reached defaults {columns})

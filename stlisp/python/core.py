@@ -25,13 +25,12 @@ from stlisp.python.to_python import ToPython
 from stlisp.search.progress import Observer, Silent
 from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.printer import pretty
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.environment import Step
 from stlisp.types.evolve import Evolve
 from stlisp.types.needs import PYTHON_PREFIX, calls_python
 from stlisp.types.show import type_datum
 from stlisp.types.terms import INT, Applied, Type, TypeConstructor, substitute
-from stlisp.types.tree import Constant
+from stlisp.types.tree import Constant, Function, Variable
 
 _TAG_LENGTH = 6
 

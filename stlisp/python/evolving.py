@@ -23,7 +23,7 @@ from stlisp.python.inference import Inference, closed
 from stlisp.python.names import lisp_name, symbol
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.reader import read
-from stlisp.types import definitions
+from stlisp.types import tree
 from stlisp.types.evolve import python_title
 from stlisp.types.hints import suggest
 from stlisp.types.option_values import ITEMS
@@ -37,7 +37,7 @@ _BY_KEYWORD = {option.field: option for option in OPTIONS.values()}
 _PLAIN_TYPES = {Takes.WHOLE: INT, Takes.NUMBER: FLOAT, Takes.TEXT: STRING, Takes.CHOICE: STRING}
 
 
-def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> definitions.Function:
+def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> tree.Function:
     """Learns a function with the stub's name and type hints. An option that is None is not given."""
     if not callable(stub) or not hasattr(stub, "__name__"):
         raise wrong_value(f"evolve takes a function with type hints, not {described(stub)}")
@@ -47,7 +47,7 @@ def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> 
     return evolve_form(core, header, options)
 
 
-def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> definitions.Function:
+def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> tree.Function:
     """Runs an `evolve` form, given the header that comes before its options."""
     for keyword in options.keys() - _BY_KEYWORD.keys():
         raise wrong_value(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))

@@ -26,9 +26,9 @@ from stlisp.python.errors import ConversionError, Failure
 from stlisp.python.from_python import FromPython
 from stlisp.python.to_python import ToPython
 from stlisp.recursion import call_within_limit
-from stlisp.types.definitions import Function
 from stlisp.types.needs import types_in
 from stlisp.types.terms import FUNCTION, Applied, Parameter, Scheme, Type
+from stlisp.types.tree import Function
 
 
 class ForeignCall:

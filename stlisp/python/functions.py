@@ -26,7 +26,7 @@ from stlisp.recursion import deep_recursion
 from stlisp.search.progress import Report
 from stlisp.syntax.datum import Symbol, form
 from stlisp.syntax.printer import pretty
-from stlisp.types import definitions
+from stlisp.types import tree
 from stlisp.types.show import function_parts, show_scheme, show_type
 from stlisp.types.special import items_of
 from stlisp.types.terms import (
@@ -65,9 +65,9 @@ class Function:
     It stays the function that it was when it was looked up, whatever is later given its name.
     """
 
-    def __init__(self, core: Core, origin: definitions.Function | tuple[Applied, Pinned]) -> None:
+    def __init__(self, core: Core, origin: tree.Function | tuple[Applied, Pinned]) -> None:
         self._core, self._closure = core, None
-        self._definition: definitions.Function | None = None
+        self._definition: tree.Function | None = None
         if isinstance(origin, tuple):
             term, self._closure = origin
             self._scheme, self._header = Scheme((), term), Header.anonymous("lambda", term)
@@ -141,7 +141,7 @@ class Function:
         with self._core.lock, deep_recursion():
             return unpickle, (pack(self._core, self._defined("cannot be pickled")),)
 
-    def _defined(self, otherwise: str) -> definitions.Function:
+    def _defined(self, otherwise: str) -> tree.Function:
         if self._definition is None:
             raise Error.at(Stage.USAGE, f"a lambda {otherwise}", hint="give it a name with define")
         return self._definition
@@ -207,7 +207,7 @@ def unpickle(packed: PackedFunction) -> Function:
         return Function(core, unpack(core, packed))
 
 
-def definition_in(core: Core, function: Function) -> definitions.Function | None:
+def definition_in(core: Core, function: Function) -> tree.Function | None:
     """Finds the function's definition in this session. A lambda or another session's function has none."""
     return function._definition if function._core is core else None
 

@@ -16,7 +16,7 @@ from stlisp.search.progress import Progress, Silent
 from stlisp.session import Result
 from stlisp.syntax.printer import pretty
 from stlisp.syntax.reader import as_source
-from stlisp.types.definitions import Function
+from stlisp.types.tree import Function
 
 
 class Notebook(Silent):

@@ -24,7 +24,7 @@ from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import pretty
 from stlisp.syntax.reader import read_text
-from stlisp.types import definitions
+from stlisp.types import tree
 from stlisp.types.references import named_in
 from stlisp.types.special import items_of
 from stlisp.types.tree import LocalReference, walk
@@ -100,9 +100,7 @@ def _argument_names(session: Session, labels: Sequence[str]) -> list[str]:
     """Names the columns' arguments. One may hide a function of the library, but not a form."""
     names = [field_name(label) for label in labels]
     meanings = {name: session._core.environment.lookup(name) for name in names}
-    forms = [
-        name for name, meant in meanings.items() if meant and not isinstance(meant, definitions.Function)
-    ]
+    forms = [name for name, meant in meanings.items() if meant and not isinstance(meant, tree.Function)]
     return distinct_names(names, [NAME, *forms])
 
 
@@ -124,7 +122,7 @@ def _enumerations(features: Sequence[Feature]) -> dict[str, Datum]:
     return {each.type_name: each.definition for each in features if isinstance(each, Categorical)}
 
 
-def _used_features(learned: definitions.Function, features: Sequence[Feature]) -> list[Feature]:
+def _used_features(learned: tree.Function, features: Sequence[Feature]) -> list[Feature]:
     code = learned.code()
     assert code is not None
     if learned in named_in([code]):  # a recursive call passes every argument

@@ -21,9 +21,9 @@ from stlisp.syntax.datum import Datum, Form
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.needs import type_of, types_in
+from stlisp.types.tree import Function, Variable
 
 ForeignFunctions: TypeAlias = dict[str, tuple[Callable[..., Any], int]]  # by name, each with its arity
 

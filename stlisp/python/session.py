@@ -21,7 +21,7 @@ from stlisp.recursion import deep_recursion
 from stlisp.session import Result
 from stlisp.syntax import reader
 from stlisp.syntax.datum import Symbol
-from stlisp.types import definitions
+from stlisp.types import tree
 from stlisp.types.hints import suggest
 from stlisp.types.namespace import Members
 
@@ -38,7 +38,7 @@ class Session:
 
     def __init__(self, *, output: TextIO | None = None, progress: bool = False) -> None:
         self._core = Core(output, display() if progress else Logging(), unwrap, wrap)
-        self._functions: dict[str, tuple[definitions.Function, Function]] = {}
+        self._functions: dict[str, tuple[tree.Function, Function]] = {}
 
     def eval(self, text: str) -> Any:
         """Checks a whole text and runs it. Gives the value of its last form, or None for a definition."""
@@ -55,9 +55,9 @@ class Session:
         core = self._core
         with core.lock:
             match meaning := self._meaning(name):
-                case definitions.Function():
+                case tree.Function():
                     return self._function(meaning)
-                case definitions.Variable():
+                case tree.Variable():
                     return self._value_of(meaning)
             return _class_of(core, name, meaning)
 
@@ -104,14 +104,14 @@ class Session:
             raise wrong_value(f"a session's items are names, not {described(name)}")
         return self._core.environment.lookup(name) or self._core.environment.lookup(lisp_name(name))
 
-    def _function(self, definition: definitions.Function) -> Function:
+    def _function(self, definition: tree.Function) -> Function:
         """Only a name's latest function is remembered, since each keeps its variables' values."""
         known = self._functions.get(definition.name)
         if known is None or known[0] is not definition:
             known = self._functions[definition.name] = definition, Function(self._core, definition)
         return known[1]
 
-    def _value_of(self, variable: definitions.Variable) -> Any:
+    def _value_of(self, variable: tree.Variable) -> Any:
         if variable.in_library:
             return self.eval(self._core.environment.namespace.name_for(variable))
         with deep_values():

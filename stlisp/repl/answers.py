@@ -13,11 +13,11 @@ from stlisp.syntax.datum import Datum
 from stlisp.syntax.layout import WIDTH
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import pretty
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.fits import value_scheme
 from stlisp.types.show import show_scheme, show_type
 from stlisp.types.special import SPECIAL_FORMS
 from stlisp.types.terms import VOID, TypeConstructor
+from stlisp.types.tree import Function, Variable
 
 if TYPE_CHECKING:
     from stlisp.search.driver.search import Search

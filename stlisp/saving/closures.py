@@ -15,7 +15,6 @@ from stlisp.machine.words import Word
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
-from stlisp.types.definitions import Function
 from stlisp.types.inference import generalise
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.special import items_of
@@ -31,7 +30,7 @@ from stlisp.types.terms import (
     resolve,
     substitute,
 )
-from stlisp.types.tree import Lambda, Local, walk
+from stlisp.types.tree import Function, Lambda, Local, walk
 from stlisp.types.unify import WEAK, can_unify, instantiate, unify, unknowns_in
 
 

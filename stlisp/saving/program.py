@@ -9,11 +9,10 @@ from stlisp.machine.words import UNSET
 from stlisp.saving.closures import is_closed
 from stlisp.saving.reification import Place, Reifier
 from stlisp.saving.repeatability import is_plain, is_repeatable
-from stlisp.types.definitions import Variable
 from stlisp.types.environment import Environment
 from stlisp.types.namespace import Definition
 from stlisp.types.program_text import Program
-from stlisp.types.tree import Constant
+from stlisp.types.tree import Constant, Variable
 
 # Takes a variable's value along beside the program, and gives the name of the function that supplies it.
 Carrier: TypeAlias = Callable[[Variable], str]

@@ -27,7 +27,6 @@ from stlisp.saving.closures import (
 )
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import Alias, symbols, with_symbols
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import LIBRARY_PREFIX, Member, Namespace
 from stlisp.types.special import items_of
 from stlisp.types.terms import (
@@ -48,7 +47,7 @@ from stlisp.types.terms import (
     Type,
     substitute,
 )
-from stlisp.types.tree import Local
+from stlisp.types.tree import Function, Local, Variable
 
 Place: TypeAlias = tuple[Word, Type]  # this identifies a part of a value
 

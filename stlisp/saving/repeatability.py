@@ -7,12 +7,11 @@ from collections.abc import Container
 
 from stlisp.compiler.analysis import assigned, captured
 from stlisp.types import tree
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.needs import PYTHON_PREFIX
 from stlisp.types.open_types import holds_function
 from stlisp.types.references import linked, named_in
 from stlisp.types.terms import ARRAY, holds
-from stlisp.types.tree import Expression
+from stlisp.types.tree import Expression, Function, Variable
 
 
 def is_repeatable(variable: Variable, reassigned: Container[Variable]) -> bool:

@@ -9,12 +9,11 @@ from stlisp.syntax.datum import Datum, Form, Symbol
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import flat
 from stlisp.types.calls import arity_of
-from stlisp.types.definitions import Function
 from stlisp.types.scope import Scope
 from stlisp.types.show import function_parts
 from stlisp.types.special import SpecialForm
 from stlisp.types.terms import Parameter, Type, substitute
-from stlisp.types.tree import Call, Expression, FunctionReference, Hole, Local, walk
+from stlisp.types.tree import Call, Expression, Function, FunctionReference, Hole, Local, walk
 
 
 @dataclass(frozen=True, eq=False)

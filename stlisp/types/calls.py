@@ -1,22 +1,18 @@
 """Calls of functions: with their own number of arguments, with more, and on a special form's behalf."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Datum, Form
 from stlisp.syntax.printer import flat
-from stlisp.types.definitions import Function, Variable
+from stlisp.types.base_checker import BaseChecker
 from stlisp.types.hints import counted
 from stlisp.types.mismatch import Expected
 from stlisp.types.show import function_parts, header_data, show_type
 from stlisp.types.special import chained
 from stlisp.types.terms import FUNCTION, Applied, Type, resolve
-from stlisp.types.tree import Call, Constant, Expression, FunctionReference, Local
+from stlisp.types.tree import Call, Constant, Expression, Function, FunctionReference, Local, Variable
 from stlisp.types.unify import is_flexible
-
-if TYPE_CHECKING:
-    from stlisp.types.checker import Checker
 
 
 def arity_of(type_: Type) -> int | None:
@@ -26,7 +22,7 @@ def arity_of(type_: Type) -> int | None:
 
 
 def check_call(
-    checker: "Checker", name: str, function: Expression, form: Form, expected: Expected
+    checker: BaseChecker, name: str, function: Expression, form: Form, expected: Expected
 ) -> Expression:
     data = form.items[1:]
     *wanted, result = _signature(checker, function, len(data))
@@ -39,7 +35,7 @@ def check_call(
     return node
 
 
-def _signature(checker: "Checker", function: Expression, count: int) -> Sequence[Type]:
+def _signature(checker: BaseChecker, function: Expression, count: int) -> Sequence[Type]:
     type_ = function.type
     if arity_of(type_) is not None:
         return function_parts(type_)
@@ -70,7 +66,7 @@ def _miscounted(name: str, function: Expression, form: Form) -> Error:
 
 
 def check_arguments(
-    checker: "Checker", name: str, data: Sequence[Datum], types: Sequence[Type], hint: str = ""
+    checker: BaseChecker, name: str, data: Sequence[Datum], types: Sequence[Type], hint: str = ""
 ) -> list[Expression]:
     return [
         checker.check(datum, Expected(type_, f"argument {number} of {name}", hint=hint))
@@ -87,7 +83,7 @@ def stretches_to(meaning: Local | Variable | Function, count: int) -> bool:
     return (count > 2 or (count == 1 and meaning.name == "-")) and _is_variadic(meaning)
 
 
-def check_stretched(checker: "Checker", function: Function, form: Form, expected: Expected) -> Expression:
+def check_stretched(checker: BaseChecker, function: Function, form: Form, expected: Expected) -> Expression:
     head, data = form.items[0], chained(form)
     if len(data) == 1:
         return check_call(checker, function.name, _standard(checker, "negate", head.span), form, expected)
@@ -100,13 +96,13 @@ def check_stretched(checker: "Checker", function: Function, form: Form, expected
     return total
 
 
-def _standard(checker: "Checker", name: str, span: Span) -> Expression:
+def _standard(checker: BaseChecker, name: str, span: Span) -> Expression:
     function = checker.namespace.library.lookup(name)
     assert isinstance(function, Function), name
     return checker.reference(function, span)
 
 
-def library_call(checker: "Checker", name: str, span: Span, *arguments: Expression) -> Expression:
+def library_call(checker: BaseChecker, name: str, span: Span, *arguments: Expression) -> Expression:
     """Makes a call that no definition of the user's can capture."""
     function = _standard(checker, name, span)
     *wanted, result = function_parts(function.type)

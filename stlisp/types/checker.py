@@ -11,14 +11,15 @@ from enum import Enum, auto
 from functools import cached_property
 
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
+from stlisp.docstrings import help_text
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol
 from stlisp.syntax.macros import Expander, Macro, is_keyword, is_word, key_beside, key_of, symbols, within
 from stlisp.syntax.printer import flat
 from stlisp.types.annotations import TypeReader
+from stlisp.types.base_checker import BaseChecker
 from stlisp.types.calls import arity_of, check_call, check_stretched, stretches_to, wrong_count
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.hints import name_hint
-from stlisp.types.inference import TOP, Inference
+from stlisp.types.inference import TOP
 from stlisp.types.members import apply_member, member_value
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Members, Namespace
@@ -29,10 +30,12 @@ from stlisp.types.tree import (
     Assign,
     Constant,
     Expression,
+    Function,
     FunctionReference,
     Hole,
     Local,
     LocalReference,
+    Variable,
     VariableReference,
 )
 from stlisp.types.unify import Rigid
@@ -92,7 +95,7 @@ class _Scope:
                 del self._visible[key]
 
 
-class Checker(Inference):
+class Checker(BaseChecker):
     def __init__(
         self,
         namespace: Namespace,
@@ -156,16 +159,13 @@ class Checker(Inference):
             return self.meaning(datum.items[0])
         return None
 
-    def infer(self, datum: Datum) -> Expression:
-        return self.check(datum, Expected(self.fresh()))
-
     def check(self, datum: Datum, expected: Expected) -> Expression:
         if isinstance(datum, Symbol):
             return self._name(datum, expected)
         if isinstance(datum, Literal):
             return Constant(self.literal_type(datum, expected), datum.span, datum.value)
         if isinstance(datum, Brackets):
-            return SPECIAL_FORMS["list"].handler(self, Form((datum, *datum.items), datum.span), expected)
+            return _HANDLERS["list"](self, Form((datum, *datum.items), datum.span), expected)
         return self._form(datum, expected)
 
     def literal_type(self, literal: Literal, expected: Expected) -> Type:
@@ -263,7 +263,7 @@ class Checker(Inference):
                 return check_call(self, head.name, self.reference(meaning, head.span), form, expected)
             case SpecialForm():
                 meaning.validate(form)
-                return meaning.handler(self, form, expected)
+                return _HANDLERS[meaning.name](self, form, expected)
             case Members():
                 return apply_member(self, head, meaning, arguments, form.span, expected)
             case Macro():
@@ -293,3 +293,21 @@ class Checker(Inference):
             target.assigned = True
         self.expect(VOID, expected, span)
         return node
+
+
+Handler = Callable[[Checker, Form, Expected], Expression]
+_HANDLERS: dict[str, Handler] = {}
+
+
+def special(
+    *shapes: str, operands: int | None = None, is_value: bool = False
+) -> Callable[[Handler], Handler]:
+    """Declares a special form on its handler, whose docstring is its help."""
+
+    def declare(handler: Handler) -> Handler:
+        name = shapes[0].strip("()").split()[0]
+        SPECIAL_FORMS[name] = SpecialForm(name, shapes, help_text(handler), operands, is_value)
+        _HANDLERS[name] = handler
+        return handler
+
+    return declare

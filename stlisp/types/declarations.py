@@ -7,10 +7,9 @@ from typing import TypeAlias
 from stlisp.syntax.datum import Datum, Form, Symbol
 from stlisp.syntax.macros import Macro
 from stlisp.types.annotations import name_in, split_docstring
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import LIBRARY_PREFIX, Entry, Namespace
 from stlisp.types.special import SPECIAL_FORMS
-from stlisp.types.tree import Expression
+from stlisp.types.tree import Expression, Function, Variable
 
 
 @dataclass(eq=False)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from stlisp.syntax.datum import Symbol, form
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import flat
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.fits import value_scheme, values_of
 from stlisp.types.namespace import Member, Namespace, TypeEntry
 from stlisp.types.show import TypeNames, function_parts, header_data, show_scheme
 from stlisp.types.special import SpecialForm, items_of
 from stlisp.types.terms import FUNCTION, TUPLE, Applied, Variant
+from stlisp.types.tree import Function, Variable
 
 OPEN_ENDED_TYPES = {FUNCTION: "(-> argument ... result)", TUPLE: "(Tuple a b ...)"}
 

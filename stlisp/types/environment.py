@@ -17,7 +17,6 @@ from stlisp.syntax.reader import read
 from stlisp.types.annotations import TypeReader
 from stlisp.types.calls import arity_of
 from stlisp.types.checker import Checker, Mentions
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.describe import Description, describe
 from stlisp.types.finish import refuse_holes, settle
 from stlisp.types.fits import find
@@ -33,6 +32,7 @@ from stlisp.types.references import dependants, values_among
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_scheme, show_type
 from stlisp.types.terms import Kind, Parameter, Scheme, Type, Unknown, parameters_in
+from stlisp.types.tree import Function, Variable
 from stlisp.types.unify import WEAK, TypeTooLargeError
 from stlisp.types.unit import Importer, Step, Unit
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block, named_block
-from stlisp.types.definitions import Function
 from stlisp.types.instances import types_in_play
 from stlisp.types.option_values import VALUE_TYPES, as_written_in_full
 from stlisp.types.options import OPTIONS, READING_OPTIONS, Takes, read_options
@@ -17,7 +16,7 @@ from stlisp.types.rows import Rows, check_rows
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_type
 from stlisp.types.terms import FLOAT, INT, LIST, Type, substitute
-from stlisp.types.tree import Expression, FunctionReference, Local, walk
+from stlisp.types.tree import Expression, Function, FunctionReference, Local, walk
 
 _SCORE_TYPES = (INT, FLOAT, LIST(INT), LIST(FLOAT))
 

@@ -7,11 +7,10 @@ from stlisp.diagnostics import Diagnostic, Error, Stage
 from stlisp.limits import REPORTED_ERRORS
 from stlisp.syntax.datum import Symbol
 from stlisp.types.calls import arity_of
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Entry, Member, Members, Namespace
 from stlisp.types.show import function_parts, show_type
 from stlisp.types.terms import FUNCTION, Applied, Kind, Scheme, Type, Unknown, parts, resolve
-from stlisp.types.tree import Hole
+from stlisp.types.tree import Function, Hole, Variable
 from stlisp.types.unify import can_unify, instantiate, is_flexible
 
 FEW = 3

@@ -13,7 +13,6 @@ from stlisp.limits import FORWARD_CHAIN
 from stlisp.types.annotations import TypeReader, split_docstring
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.declarations import Checkable, FunctionForm, VariableForm
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.findings import Findings
 from stlisp.types.finish import close, refuse_holes, settle
 from stlisp.types.forms.body import STATEMENT, check_function, function_type
@@ -21,7 +20,7 @@ from stlisp.types.inference import fix_result_numbers, generalise
 from stlisp.types.mismatch import Expected
 from stlisp.types.namespace import Namespace
 from stlisp.types.terms import Parameter, Scheme, parameters_in, substitute
-from stlisp.types.tree import FunctionReference, Lambda
+from stlisp.types.tree import Function, FunctionReference, Lambda, Variable
 from stlisp.types.unify import WEAK
 
 _ANYTHING = Parameter("a")

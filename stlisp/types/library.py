@@ -19,7 +19,6 @@ from stlisp.types.annotations import Header, TypeReader, split_docstring
 from stlisp.types.checker import Checker
 from stlisp.types.datatypes import DataType, complete
 from stlisp.types.declarations import read_macro
-from stlisp.types.definitions import Builtin, Function, Variable
 from stlisp.types.finish import finish
 from stlisp.types.forms.body import check_function, split_definition
 from stlisp.types.namespace import Entry, Member, Members, Namespace, TypeEntry, members_of
@@ -44,7 +43,7 @@ from stlisp.types.terms import (
     TypeConstructor,
     substitute,
 )
-from stlisp.types.tree import Lambda
+from stlisp.types.tree import Builtin, Function, Lambda, Variable
 
 DEFINITION = re.compile(r"^\((define(?:-type|-record|-macro)?)\s+\(?([^\s()]+)", re.MULTILINE)
 _TYPE_KEYWORDS = "define-type", "define-record"

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 from stlisp.syntax.macros import Macro
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Namespace
 from stlisp.types.needs import PYTHON_PREFIX
 from stlisp.types.open_types import holds_function
 from stlisp.types.references import linked, named_by_source, named_in, values_among
 from stlisp.types.show import function_parts
 from stlisp.types.terms import parameters_in
-from stlisp.types.tree import Expression, Lambda, walk
+from stlisp.types.tree import Expression, Function, Lambda, Variable, walk
 
 Value = Function | Variable
 

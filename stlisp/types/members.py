@@ -1,10 +1,10 @@
 """Checks the uses of constructors and fields, in expressions and in patterns."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from stlisp.diagnostics import Span
 from stlisp.syntax.datum import Datum, Symbol
+from stlisp.types.base_checker import BaseChecker
 from stlisp.types.calls import arity_of, check_arguments, wrong_count
 from stlisp.types.hints import counted
 from stlisp.types.inference import Candidates, Choice, owned_by
@@ -13,9 +13,6 @@ from stlisp.types.namespace import Member, Members
 from stlisp.types.show import function_parts
 from stlisp.types.terms import FUNCTION, Type
 from stlisp.types.tree import Construct, Destructure, Expression, Field
-
-if TYPE_CHECKING:
-    from stlisp.types.checker import Checker
 
 
 def with_arity(symbol: Symbol, entry: Members, count: int, span: Span) -> Candidates:
@@ -26,7 +23,7 @@ def with_arity(symbol: Symbol, entry: Members, count: int, span: Span) -> Candid
 
 
 def member_type(
-    checker: "Checker",
+    checker: BaseChecker,
     symbol: Symbol,
     candidates: Candidates,
     owner: Type,
@@ -52,7 +49,7 @@ def member_type(
 
 
 def apply_member(
-    checker: "Checker",
+    checker: BaseChecker,
     symbol: Symbol,
     entry: Members,
     arguments: Sequence[Datum],
@@ -74,7 +71,7 @@ def apply_member(
     return node
 
 
-def member_value(checker: "Checker", symbol: Symbol, entry: Members, expected: Expected) -> Expression:
+def member_value(checker: BaseChecker, symbol: Symbol, entry: Members, expected: Expected) -> Expression:
     """Checks a constructor or field that is named without being called."""
     wanted = arity_of(expected.type)
     if arity := wanted if wanted in entry.by_arity else min(entry.by_arity):

@@ -11,9 +11,9 @@ from typing import Protocol, TypeAlias
 
 from stlisp.syntax.datum import Symbol
 from stlisp.syntax.macros import Alias, Macro, key_of
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.special import SpecialForm
 from stlisp.types.terms import FUNCTION, Applied, Scheme, TypeConstructor, Variant
+from stlisp.types.tree import Function, Variable
 
 LIBRARY_PREFIX = "library."
 

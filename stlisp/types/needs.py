@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.evolve import Evolve
 from stlisp.types.references import named_in, needed_by
 from stlisp.types.terms import Applied, Type, TypeConstructor, parts, types_within
-from stlisp.types.tree import Expression
+from stlisp.types.tree import Expression, Function, Variable
 
 PYTHON_PREFIX = "python."  # of the primitives that stand for Python's functions and values
 

@@ -6,10 +6,10 @@ function value that a variable holds cannot be, so the types that such a value m
 
 from collections.abc import Iterable
 
-from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.references import reachable
+from stlisp.types.steps import Evaluate, Initialise
 from stlisp.types.terms import INT, Applied, Kind, Type, Unknown, parts
-from stlisp.types.tree import Expression, FunctionReference, LocalReference, walk
+from stlisp.types.tree import Expression, Function, FunctionReference, LocalReference, Variable, walk
 from stlisp.types.unify import unknowns_in
 
 

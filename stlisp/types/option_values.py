@@ -1,19 +1,15 @@
 """Checks the values of options, and a call of `read-data` that has some."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
 from stlisp.syntax.macros import is_keyword
+from stlisp.types.base_checker import BaseChecker
 from stlisp.types.calls import check_arguments, library_call
-from stlisp.types.definitions import Function
 from stlisp.types.mismatch import Expected
 from stlisp.types.options import READING_OPTIONS, Option, Takes, paired
 from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE
-from stlisp.types.tree import Build, Constant, Expression
-
-if TYPE_CHECKING:
-    from stlisp.types.checker import Checker
+from stlisp.types.tree import Build, Constant, Expression, Function
 
 ITEMS = {Takes.WHOLES: Takes.WHOLE, Takes.TEXTS: Takes.TEXT}
 VALUE_TYPES = {
@@ -35,7 +31,7 @@ def has_reading_options(function: Function, arguments: Sequence[Datum]) -> bool:
     return is_read_data and any(isinstance(datum, Symbol) and is_keyword(datum) for datum in arguments[1:2])
 
 
-def check_read_data(checker: "Checker", form: Form, expected: Expected) -> Expression:
+def check_read_data(checker: BaseChecker, form: Form, expected: Expected) -> Expression:
     span = form.span
     (path,) = check_arguments(checker, "read-data", form.items[1:2], [STRING])
     _, written = paired(form.items[2:], "read-data", READING_OPTIONS)
@@ -47,7 +43,7 @@ def check_read_data(checker: "Checker", form: Form, expected: Expected) -> Expre
     return call
 
 
-def _value(checker: "Checker", option: Option, datum: Datum) -> Expression:
+def _value(checker: BaseChecker, option: Option, datum: Datum) -> Expression:
     if option.takes is Takes.CHOICE:
         return Constant(STRING, datum.span, option.choice(datum))
     if isinstance(datum, Literal):

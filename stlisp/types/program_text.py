@@ -17,12 +17,11 @@ from stlisp.syntax.datum import Datum, Symbol
 from stlisp.syntax.layout import headers_with
 from stlisp.syntax.macros import Alias, Macro, key_of, symbols, with_symbols
 from stlisp.syntax.printer import pretty
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Member, Members, Namespace, members_of
 from stlisp.types.references import linked, values_among
 from stlisp.types.special import SpecialForm
 from stlisp.types.terms import Applied, TypeConstructor
-from stlisp.types.tree import Local
+from stlisp.types.tree import Function, Local, Variable
 
 
 @dataclass(frozen=True)

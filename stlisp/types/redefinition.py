@@ -13,11 +13,10 @@ from operator import is_not
 from typing import TypeAlias
 
 from stlisp.syntax.macros import Macro
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.namespace import Namespace
 from stlisp.types.references import linked, named_by_source
 from stlisp.types.terms import Parameter, Type, substitute
-from stlisp.types.tree import Expression, FunctionReference, walk
+from stlisp.types.tree import Expression, Function, FunctionReference, Variable, walk
 from stlisp.types.unify import can_unify, unify
 
 Value: TypeAlias = Function | Variable

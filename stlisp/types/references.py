@@ -3,8 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from stlisp.types.definitions import Function, Variable
-from stlisp.types.tree import Assign, Expression, FunctionReference, VariableReference, walk
+from stlisp.types.tree import (
+    Assign,
+    Expression,
+    Function,
+    FunctionReference,
+    Variable,
+    VariableReference,
+    walk,
+)
 
 
 def named_by(node: Expression) -> Function | Variable | None:

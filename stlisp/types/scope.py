@@ -12,7 +12,6 @@ from stlisp.syntax.datum import Datum, Form, Symbol
 from stlisp.syntax.macros import key_of, symbols, with_symbols
 from stlisp.types.annotations import TypeReader, name_in
 from stlisp.types.checker import Checker, Mentions, Status
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.finish import close, finish, settle
 from stlisp.types.forms.binding import local_type
 from stlisp.types.forms.body import check_function
@@ -23,7 +22,7 @@ from stlisp.types.private_names import PrivateNames, needs_private_name
 from stlisp.types.show import function_parts
 from stlisp.types.special import SPECIAL_FORMS, items_of
 from stlisp.types.terms import Parameter, Type, is_function, resolve
-from stlisp.types.tree import Expression, Lambda, Local
+from stlisp.types.tree import Expression, Function, Lambda, Local, Variable
 from stlisp.types.unify import WEAK
 
 

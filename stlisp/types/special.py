@@ -3,37 +3,24 @@
 Each is declared on its handler, in `forms/`, with its shapes and help.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
 
 from stlisp.diagnostics import Error, Stage
-from stlisp.docstrings import help_text
 from stlisp.limits import OPERANDS
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal
 from stlisp.syntax.macros import Capture, misfit
 from stlisp.syntax.reader import read_text
-from stlisp.types.tree import Expression
-
-if TYPE_CHECKING:
-    from stlisp.types.checker import Checker
-    from stlisp.types.mismatch import Expected
-
-Handler: TypeAlias = Callable[["Checker", Form, "Expected"], Expression]
 
 
 @dataclass(eq=False)
 class SpecialForm:
     name: str
     shapes: tuple[str, ...]  # macro patterns, of which a use must fit one; `name` fits only a name
-    handler: Handler
+    doc: str
     operands: int | None  # how many expressions it usually takes, if it takes nothing else
     is_value: bool  # whether its bare name is a function
-
-    @property
-    def doc(self) -> str:
-        return help_text(self.handler)
 
     @cached_property
     def _patterns(self) -> list[Datum]:
@@ -60,17 +47,6 @@ def _not_a_name(captured: "Capture | None") -> Datum | None:
 
 
 SPECIAL_FORMS: dict[str, SpecialForm] = {}
-
-
-def special(
-    *shapes: str, operands: int | None = None, is_value: bool = False
-) -> Callable[[Handler], Handler]:
-    def declare(handler: Handler) -> Handler:
-        name = shapes[0].strip("()").split()[0]
-        SPECIAL_FORMS[name] = SpecialForm(name, shapes, handler, operands, is_value)
-        return handler
-
-    return declare
 
 
 def chained(form: Form) -> Sequence[Datum]:

@@ -16,7 +16,6 @@ from stlisp.types.annotations import name_in, split_docstring
 from stlisp.types.checker import Mentions, assigned_names
 from stlisp.types.datatypes import DataType, complete
 from stlisp.types.declarations import Checkable, ExpressionForm, FunctionForm, VariableForm, read_macro
-from stlisp.types.definitions import Evaluate, Function, Initialise, Variable
 from stlisp.types.evolve import Evolve, check_evolve
 from stlisp.types.findings import Findings
 from stlisp.types.forms.body import split_definition
@@ -26,8 +25,9 @@ from stlisp.types.options import read_options
 from stlisp.types.references import named_by
 from stlisp.types.scope import Scope
 from stlisp.types.special import SPECIAL_FORMS, SpecialForm, items_of
+from stlisp.types.steps import Evaluate, Initialise
 from stlisp.types.terms import Unknown
-from stlisp.types.tree import Expression, Lambda, children
+from stlisp.types.tree import Expression, Function, Lambda, Variable, children
 from stlisp.types.unify import WEAK
 
 Step: TypeAlias = Evaluate | Initialise | Evolve

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from stlisp.session import Session
-from stlisp.types.definitions import Function, Variable
+from stlisp.types.tree import Function, Variable
 
 REFERENCE = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_library.py"))
 LIBRARY = Session().environment.library

@@ -17,13 +17,12 @@ from stlisp.machine.words import UNSET
 from stlisp.search.problem import Problem, Raises, Row
 from stlisp.syntax.datum import Brackets, Datum, Form, Symbol
 from stlisp.syntax.macros import Macro, symbols
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.evolve import Evolve
 from stlisp.types.needs import searched_with, type_of, types_in
 from stlisp.types.open_types import holds_function
 from stlisp.types.options import OPTIONS, READING_OPTIONS, Takes
 from stlisp.types.references import named_in, needed_by
-from stlisp.types.tree import walk
+from stlisp.types.tree import Function, Variable, walk
 
 # These change how long a search lasts and where it runs, but not its course. The rows stand for the target.
 _FREE_TO_CHANGE = {

@@ -28,10 +28,9 @@ from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
-from stlisp.types.definitions import Function
 from stlisp.types.needs import calls_python, searched_with
 from stlisp.types.references import reachable
-from stlisp.types.tree import Expression
+from stlisp.types.tree import Expression, Function
 
 SHORTEST_GAP, LONGEST_GAP = 0.5, 60.0
 GAPS_IN_AN_AGE = 10

@@ -16,8 +16,8 @@ from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.leaves import leaves
 from stlisp.syntax.datum import Datum
 from stlisp.types import tree
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.needs import calls_python, searched_with
+from stlisp.types.tree import Function, Variable
 
 _SHARED_LIMITS = ("Too-Much-Time", "Too-Much-Memory")  # the candidate uses them up too
 

@@ -23,7 +23,6 @@ from stlisp.search.problem import Problem, Raises, Row
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat
-from stlisp.types.definitions import Variable
 from stlisp.types.evolve import Evolve, is_whole_score
 from stlisp.types.terms import (
     ERROR,
@@ -36,6 +35,7 @@ from stlisp.types.terms import (
     is_tensor,
     substitute,
 )
+from stlisp.types.tree import Variable
 
 CODE_ROOM = 32 * limits.PROGRAM_SIZE
 CALLS_IN_A_SCORE = 100

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from stlisp.machine.values import Data, Pinned, Value
 from stlisp.search.problem import Problem
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.evolve import Evolve
 from stlisp.types.needs import searched_with
 from stlisp.types.open_types import holds_function
 from stlisp.types.references import linked, named_in
+from stlisp.types.tree import Function, Variable
 
 
 def definitions_reached(form: Evolve) -> list[Function | Variable]:

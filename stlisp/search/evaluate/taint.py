@@ -16,12 +16,11 @@ from typing import NamedTuple, TypeAlias
 from stlisp.diagnostics import Span
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.types import tree
-from stlisp.types.definitions import Function, Variable
 from stlisp.types.needs import PYTHON_PREFIX
 from stlisp.types.open_types import holds_function
 from stlisp.types.references import linked
 from stlisp.types.terms import ARRAY, VOID, holds
-from stlisp.types.tree import Expression, Local
+from stlisp.types.tree import Expression, Function, Local, Variable
 
 MOST_VISITS = 100_000
 

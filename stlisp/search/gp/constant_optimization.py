@@ -32,8 +32,8 @@ from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum, Literal, Symbol
 from stlisp.syntax.macros import symbols
 from stlisp.types import tree
-from stlisp.types.definitions import Variable
 from stlisp.types.terms import FLOAT
+from stlisp.types.tree import Variable
 
 STAGE = "tuning"
 MOST_CONSTANTS = 12

@@ -18,9 +18,9 @@ import numpy as np
 
 from stlisp.search.archive import is_sound
 from stlisp.search.grammar.expressions import measure
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.progress import Candidate
 from stlisp.search.regression.constants import digit_counts, rough_constants
-from stlisp.search.regression.operators import Floats
 from stlisp.search.regression.sample import Sample
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum

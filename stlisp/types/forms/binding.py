@@ -4,12 +4,11 @@ from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Form, Symbol
 from stlisp.syntax.macros import key_of
 from stlisp.types.annotations import distinct, name_in
-from stlisp.types.checker import Checker
-from stlisp.types.definitions import Variable
+from stlisp.types.checker import Checker, special
 from stlisp.types.forms.body import Binding, bind_value, check_body, check_function, function_type, unassigned
 from stlisp.types.mismatch import Expected
 from stlisp.types.show import show_type
-from stlisp.types.special import items_of, special
+from stlisp.types.special import items_of
 from stlisp.types.terms import (
     BOOL,
     FLOAT,
@@ -23,7 +22,17 @@ from stlisp.types.terms import (
     Parameter,
     Type,
 )
-from stlisp.types.tree import Call, Expression, Lambda, Let, Local, LocalReference, WithDimension, Zero
+from stlisp.types.tree import (
+    Call,
+    Expression,
+    Lambda,
+    Let,
+    Local,
+    LocalReference,
+    Variable,
+    WithDimension,
+    Zero,
+)
 from stlisp.types.unify import Rigid
 
 STARTS_AT_ZERO = (INT.constructor, FLOAT.constructor, BOOL.constructor, LIST, VECTOR, MATRIX)

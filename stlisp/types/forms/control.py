@@ -7,11 +7,11 @@ from stlisp.syntax.datum import Datum, Form, Symbol
 from stlisp.syntax.macros import is_word
 from stlisp.syntax.printer import flat
 from stlisp.types.calls import check_arguments
-from stlisp.types.checker import Checker
+from stlisp.types.checker import Checker, special
 from stlisp.types.forms.body import check_body
 from stlisp.types.mismatch import Expected
 from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage, subject_of, unreachable_arms
-from stlisp.types.special import SPECIAL_FORMS, chained, items_of, special
+from stlisp.types.special import SPECIAL_FORMS, chained, items_of
 from stlisp.types.terms import BOOL, ERROR, INT, LIST, VOID
 from stlisp.types.tree import (
     Constant,

@@ -4,11 +4,11 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.syntax.datum import Brackets, Form
 from stlisp.syntax.printer import flat
 from stlisp.types.calls import check_arguments, library_call
-from stlisp.types.checker import Checker
+from stlisp.types.checker import Checker, special
 from stlisp.types.forms.control import Alike
 from stlisp.types.hints import counted
 from stlisp.types.mismatch import Expected
-from stlisp.types.special import chained, items_of, special
+from stlisp.types.special import chained, items_of
 from stlisp.types.terms import FLOAT, LIST, MATRIX, STRING, TUPLE, VECTOR, VOID, Dimension, Kind
 from stlisp.types.tree import Build, Constant, Expression
 

@@ -11,12 +11,10 @@ from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import flat
 from stlisp.types.annotations import name_in
 from stlisp.types.calls import library_call
-from stlisp.types.checker import Checker
-from stlisp.types.definitions import Function, Variable
+from stlisp.types.checker import Checker, special
 from stlisp.types.mismatch import Expected
-from stlisp.types.special import special
 from stlisp.types.terms import INT, STRING
-from stlisp.types.tree import Constant, Expression
+from stlisp.types.tree import Constant, Expression, Function, Variable
 
 
 def _misplaced(form: Form) -> Error:

@@ -39,8 +39,8 @@ from stlisp.search.saved_state import array_in, require, require_below
 from stlisp.search.strategy import Advance, Arrays, Stop
 from stlisp.syntax.datum import Datum
 from stlisp.types import tree
-from stlisp.types.definitions import Variable
 from stlisp.types.terms import INT, TUPLE, VOID
+from stlisp.types.tree import Variable
 
 # An island of scale s has s times these members and, up to a point, room for trees s times as large.
 MEMBERS, TREE_SIZE = 400, 32
