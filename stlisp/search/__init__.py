@@ -1,1 +1,1 @@
-"""Everything behind `evolve`."""
+"""Holds everything behind `evolve`."""

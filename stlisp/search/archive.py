@@ -1,4 +1,4 @@
-"""What a search has found: its candidates, the best of them, their Pareto front and their history.
+"""Keeps what a search has found: its candidates, the best of them, their Pareto front and their history.
 
 Strategies add to it through `Run.propose`, and learn from it what the others have achieved.
 """

@@ -1,4 +1,4 @@
-"""What a search tells those who watch it. Nothing here needs the machine."""
+"""Defines what a search tells those who watch it. Nothing here needs the machine."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -8,7 +8,7 @@ from stlisp.syntax.datum import Datum
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A body that has been checked, compiled and scored as the source that it is."""
+    """Holds a body that has been checked, compiled and scored as the source that it is."""
 
     body: Datum
     stage: str  # the part of the search that found it
@@ -23,7 +23,7 @@ class Candidate:
 
 
 class Point(NamedTuple):
-    """The best program at one moment, and the population's means where there is a population."""
+    """Describes the best program at one moment, and the population's means where there is a population."""
 
     generation: int
     evaluations: int
@@ -52,7 +52,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Report:
-    """The fields of `(report f)`."""
+    """Holds the fields of `(report f)`."""
 
     score: float
     holdout_score: float | None
@@ -66,19 +66,19 @@ class Report:
 
 
 class Observer(Protocol):
-    """Called only on the thread that started the search."""
+    """Watches a search. It is called only on the thread that started the search."""
 
     def update(self, progress: Progress) -> None:
-        """About ten times a second."""
+        """Hears how the search stands, about ten times a second."""
 
     def finish(self, progress: Progress) -> None:
-        """Once, however the search ends, and before any note."""
+        """Hears of the search's end, once, however it ends, and before any note."""
 
     def note(self, text: str) -> None:
-        """Something to leave on the screen, such as the `:evaluations` that repeats the run."""
+        """Leaves something on the screen, such as the `:evaluations` that repeats the run."""
 
     def warn(self, text: str) -> None:
-        """A note that matters even to someone who has not asked for progress."""
+        """Shows a note that matters even to someone who has not asked for progress."""
 
 
 class Silent:

@@ -1,4 +1,4 @@
-"""What a strategy is given: the problem, the verifier, the archive, the executor and the count of work."""
+"""Gives a strategy its problem, the verifier, the archive, the executor and the count of work."""
 
 import copy
 import sys
@@ -13,7 +13,7 @@ from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.executor import Executor, Threads
 from stlisp.search.progress import Candidate, Point
-from stlisp.search.strategy import Arrays, Context, Stop
+from stlisp.search.strategy import Arrays, SharedContext, Stop
 from stlisp.syntax.datum import Datum
 
 
@@ -63,12 +63,12 @@ class Run:
 
     @property
     def is_spent(self) -> bool:
-        """Whether the evaluations or the generations are used up."""
+        """Says whether the evaluations or the generations are used up."""
         return not self.allowance or self.generations >= self.generation_limit
 
     @property
     def solved(self) -> bool:
-        """Whether the best program leaves nothing to ask for, except to be smaller."""
+        """Says whether the best program leaves nothing to ask for, except to be smaller."""
         best, problem = self.archive.best, self.problem
         if best is None or not self.archive.meets_requirements(best):
             return False
@@ -87,7 +87,7 @@ class Run:
 
     @property
     def parsimony(self) -> tuple[float, float]:
-        """What a node adds to the miss and to the loss in selection: to the loss, if there is one."""
+        """Returns what a node adds to the miss and to the loss in selection. It adds to the loss, if any."""
         weight = float(self.problem.settings.parsimony)
         return (0.0, weight) if self.problem.form.fitness or self.problem.data else (weight, 0.0)
 
@@ -96,14 +96,14 @@ class Run:
         self.started += seconds
 
     def random_state(self, *stream: int) -> NDArray[np.uint64]:
-        """A state for `kernels.chance`, which depends only on the seed and `stream`."""
+        """Returns a state for `kernels.chance`, which depends only on the seed and `stream`."""
         seed = self.problem.settings.seed % 2**64
         return np.asarray(
             np.random.SeedSequence(seed, spawn_key=stream).generate_state(1, np.uint64), np.uint64
         )
 
-    def advance(self, context: Context, islands: Sequence[Arrays], quota: int) -> Sequence[Arrays]:
-        """One epoch of at most `quota` evaluations an island. Returns the islands whose results count.
+    def advance(self, context: SharedContext, islands: Sequence[Arrays], quota: int) -> Sequence[Arrays]:
+        """Runs one epoch of at most `quota` evaluations an island. Returns the islands whose results count.
 
         Those are all of them, unless the budget or a stop cut the epoch: then the epoch counts as if the
         islands had run one after another, up to the first that may have been cut.
@@ -117,7 +117,9 @@ class Run:
         self._evaluations += sum(spent)
         return islands[: len(spent)]
 
-    def _advance_in_turn(self, context: Context, islands: Sequence[Arrays], quota: int) -> Sequence[Arrays]:
+    def _advance_in_turn(
+        self, context: SharedContext, islands: Sequence[Arrays], quota: int
+    ) -> Sequence[Arrays]:
         for index, island in enumerate(islands):
             if self.stop or not self.allowance:
                 return islands[:index]
@@ -125,7 +127,7 @@ class Run:
         return islands
 
     def propose(self, body: Datum, stage: str) -> Candidate:
-        """Score `body` from its source, and keep it. It costs a compilation, so propose only improvements.
+        """Scores `body` from its source, and archives it. That compiles it, so propose only improvements.
 
         The body names the arguments, `get-var-i` and the function itself. It includes the sketch, but not the
         `locals` form.

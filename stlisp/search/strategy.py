@@ -1,4 +1,4 @@
-"""What a search algorithm provides, and how its parallel work is described.
+"""Defines what a search algorithm provides, and how its parallel work is described.
 
 A strategy is started with a `Run`. The driver calls `step` until it returns False or the budget ends. A step
 does local work and gives it to `Run.count`, advances islands by one epoch through `Run.advance`, or calls
@@ -33,7 +33,7 @@ Advance: TypeAlias = Callable[[Arrays, int], int]
 
 
 class Stop:
-    """A request to stop work at once, which any thread may make."""
+    """Carries a request to stop work at once, which any thread may make."""
 
     def __init__(self) -> None:
         self.word = np.zeros(1, np.int64)  # for kernels to poll
@@ -44,7 +44,7 @@ class Stop:
         return bool(self.word[0])
 
     def guard(self, runtime: "Runtime") -> None:
-        """Make the machine's own stop word follow this one, so that a request cuts a candidate short."""
+        """Makes the machine's own stop word follow this one, so that a request cuts a candidate short."""
         with self._lock:
             self._machines.add(runtime)
             runtime.state.stop = int(self.word[0])
@@ -62,14 +62,14 @@ class Stop:
                 runtime.state.stop = value
 
 
-class Context(Protocol):
-    """What islands are advanced over, such as a machine's image and tables. It pickles, and is sent once."""
+class SharedContext(Protocol):
+    """Holds what islands share, such as a machine's image and tables. It pickles, and is sent once."""
 
     def __hash__(self) -> int:
-        """By identity."""
+        """Hashes by identity."""
 
     def open(self, stop: Stop) -> Advance:
-        """A private worker. What it does to an island must not depend on the islands that it saw before."""
+        """Returns a private worker. What it does to an island must not depend on those that it saw before."""
 
 
 class Steppable(Protocol):
@@ -100,7 +100,7 @@ class Stateless:
 
 
 def nested(parts: Mapping[str, Arrays]) -> Arrays:
-    """The arrays of several parts as one state, from which `part_of` takes each again."""
+    """Joins the arrays of several parts into one state, from which `part_of` takes each again."""
     return {f"{part}.{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
 
 

@@ -228,7 +228,7 @@ def test_a_hundred_thousand_examples_with_a_rare_case(lab):
     assert lab("(tuple (f -1000) (f 1000000))") == (3000, 3000000)
 
 
-def test_an_example_too_large_to_work_back_from_is_only_judged(lab):
+def test_an_example_too_large_to_work_back_from_is_only_verified(lab):
     assert learn(lab, "(xs (List Int))) -> Int", f"(cons (range 0 50000) {LISTS})", "sum") == "(sum xs)"
 
 
@@ -249,7 +249,7 @@ def test_rows_of_several_types_give_a_generic_program_with_a_plain_list(lab):
     assert lab.body("f") in ("(maximum [a b])", "(maximum [b a])")
 
 
-def test_evolution_keeps_its_text_constants_after_the_judge_has_run(lab):
+def test_evolution_keeps_its_text_constants_after_the_verifier_has_run(lab):
     lab("""(evolve (f) -> String :using ("ab" "cd" concat) :start ("ab") :evaluations 2000
              :examples [(=> "cdabcd")])""")
     assert lab("(f)") == "cdabcd"

@@ -9,7 +9,7 @@ import weakref
 import pytest
 
 from stlisp.diagnostics import Error
-from stlisp.search.driver import leftovers
+from stlisp.search.driver import garbage
 from stlisp.search.progress import Silent
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
@@ -326,7 +326,7 @@ def test_a_simulation_that_starts_at_rest_tells_its_candidates_apart(lab):
 
 
 def test_a_search_frees_the_one_before_it(lab, monkeypatch):
-    monkeypatch.setattr(leftovers, "SECONDS_WORTH_COLLECTING", 0)
+    monkeypatch.setattr(garbage, "SECONDS_WORTH_COLLECTING", 0)
     evolve = "(evolve (f (xs (List Int))) -> Int :examples [([1 2] => 3) ([4 5 6] => 15)] :evaluations 9000)"
     gc.disable()
     try:

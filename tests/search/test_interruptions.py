@@ -15,6 +15,7 @@ from stlisp.diagnostics import NOWHERE, Error
 from stlisp.search.checkpoints import file
 from stlisp.search.driver import timekeeper
 from stlisp.search.driver.search import Search
+from stlisp.search.kernels import clock
 from stlisp.syntax.reader import as_source
 from stlisp.types.checker import Checker
 
@@ -109,16 +110,14 @@ def hearing_ctrl_c(lab):
 
 @pytest.mark.parametrize("name", SEARCHES)
 def test_a_search_goes_on_after_ctrl_c_at_any_moment(lab, name, monkeypatch):
-    chance, compiling = random.Random(name), timekeeper.seconds_compiling
+    chance, compiling = random.Random(name), clock.seconds_compiling
     monkeypatch.setattr(timekeeper, "CLOSING_AFTER_INTERRUPT", 0.02)
     for moment in range(MOMENTS):
         calls = int(MOST_CALLS ** (((moment + chance.random()) / MOMENTS) ** 0.4))
         print("after", calls, "calls")
         search = posed(lab, f"{SEARCHES[name]} :seconds 0.5 :seed {moment})")
         cut = Interruption(search, calls, is_compiling=chance.random() < 0.5)
-        monkeypatch.setattr(
-            timekeeper, "seconds_compiling", lambda c=cut: compiling() + c.seconds_compiling()
-        )
+        monkeypatch.setattr(clock, "seconds_compiling", lambda c=cut: compiling() + c.seconds_compiling())
         threading.setprofile(cut.count)
         with contextlib.suppress(KeyboardInterrupt):
             try:

@@ -74,7 +74,7 @@ def count_trees(tables, method, depth):
     ],
 )
 def test_figure_15(lab, function, method, counts):
-    tables = lab.prepare(lab.example("least-squares.stl", function)).workshop.grammar.tables
+    tables = lab.prepare(lab.example("least-squares.stl", function)).harness.grammar.tables
     assert [count_trees(tables, method, depth) for depth in range(1, 7)] == counts
 
 
@@ -98,7 +98,7 @@ def test_figure_12(lab, function, types, result):
     instance = re.sub(r"\b[mn]\b", "3", f"(-> {' '.join(types)} {gives})").replace(" t", " Int")
     score = f"(length [(the {instance} f)])"
     run = lab.prepare(f"(evolve (f {arguments}) -> {gives} :using ({function}) :minimize {score})")
-    assert (run.workshop.grammar.parse(read_text(call)[0]) is not None) == (result is not None)
+    assert (run.harness.grammar.parse(read_text(call)[0]) is not None) == (result is not None)
     if result is None:
         with pytest.raises(Error, match="type error"):
             lab(f"(define (g {arguments}) {call})")
@@ -126,7 +126,7 @@ def loop(count, body, result):
     ],
 )
 def test_mapcar_scores(lab, body, score, depth, size):
-    scored = lab.prepare(lab.example("mapcar.stl", "mapcar")).judge.score(read_text(body)[0], "paper")
+    scored = lab.prepare(lab.example("mapcar.stl", "mapcar")).verifier.score(read_text(body)[0], "paper")
     assert (scored.score, scored.depth, scored.size) == (score, depth, size)
 
 
@@ -142,7 +142,7 @@ def test_mapcar_scores(lab, body, score, depth, size):
 )
 def test_nth_scores(lab, function, count, score, depth, size):
     [body] = read_text(loop(count, POP, "(car get-var-1)"))
-    scored = lab.prepare(lab.example("nth.stl", function)).judge.score(body, "paper")
+    scored = lab.prepare(lab.example("nth.stl", function)).verifier.score(body, "paper")
     assert (scored.score, scored.depth, scored.size) == (score, depth, size)
 
 
@@ -156,8 +156,8 @@ def test_the_printed_kalman_tree_is_refused_and_the_mended_one_reaches_the_goal(
     run = lab.prepare(lab.example("kalman.stl", "kalman"))
     printed = kalman_tree("(matrix-inverse r)", "(matrix-transpose c)")
     with pytest.raises(Error, match="type error"):
-        run.judge.score(printed, "paper")
-    assert run.workshop.grammar.parse(printed) is None
+        run.verifier.score(printed, "paper")
+    assert run.harness.grammar.parse(printed) is None
 
     mended = run.propose(kalman_tree("(matrix-transpose c)", "(matrix-inverse r)"), "paper")
     assert (mended.depth, mended.size, run.solved) == (6, 17, True)

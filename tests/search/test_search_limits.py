@@ -10,7 +10,7 @@ EVOLVE = "(evolve (f (x Int)) -> Int :examples [(1 => 1)] {})"
 
 
 def score(lab, evolve, body):
-    return lab.prepare(evolve).judge.score(read_text(body)[0], "test")
+    return lab.prepare(evolve).verifier.score(read_text(body)[0], "test")
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_tree_may_have_the_most_nodes_and_no_more(lab):
             return "x" if size == 1 else "(inc x)"
         return f"(+ {body(size // 2)} {body(size - 1 - size // 2)})"
 
-    grammar = lab.prepare(EVOLVE.format(":using (+ inc)")).workshop.grammar
+    grammar = lab.prepare(EVOLVE.format(":using (+ inc)")).harness.grammar
     bodies = read_text(body(limits.PROGRAM_SIZE) + body(limits.PROGRAM_SIZE + 1))
     assert list(map(len, grammar.parse_all(bodies))) == [limits.PROGRAM_SIZE]
 
@@ -77,6 +77,6 @@ def test_a_block_may_have_the_most_instances_and_no_more(lab, monkeypatch):
 
 def test_a_default_block_with_too_many_instances_is_left_out(lab, monkeypatch):
     monkeypatch.setattr("stlisp.types.instances.BLOCK_INSTANCES", 50)
-    grammar = lab.prepare(EVOLVE.format("")).workshop.grammar
+    grammar = lab.prepare(EVOLVE.format("")).harness.grammar
     blocks = {each.block.text for each in grammar.productions if each.block}
     assert "(map ? ?)" in blocks and "(zip-with ? ? ?)" not in blocks

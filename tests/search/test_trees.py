@@ -119,7 +119,7 @@ def test_a_saved_search_goes_on_as_it_would_have_and_a_damaged_one_is_refused(la
 def test_a_saved_steps_search_with_a_forged_tree_is_refused(lab, forged):
     options = ":using (+ * 1) :start ((+ x 1)) :population 20"
     run = lab.prepare(f"(evolve (f (x Int)) -> Int :minimize (abs (- (f 3) 1000)) {options})")
-    search, resumed = strategy.start("steps", run), strategy.start("steps", run)
+    search, resumed = STRATEGIES["steps"](run), STRATEGIES["steps"](run)
     search.step()
     saved = search.save()
     resumed.load(saved)

@@ -1,1 +1,1 @@
-"""`:checkpoint`: `identity` tells searches apart, `file` is the format, and `resuming` uses both."""
+"""Implements `:checkpoint`: `identity` tells searches apart, `file` is the format, `resuming` uses both."""

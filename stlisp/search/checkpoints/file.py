@@ -1,4 +1,4 @@
-"""The format of a checkpoint: a zip archive of `search.json` and a strategy's arrays as `.npy` files.
+"""Reads and writes a checkpoint: a zip archive of `search.json` and a strategy's arrays as `.npy` files.
 
 It holds only data, every member has a checksum, and nothing is compressed, so reading takes no more than the
 file's size. Every later release must read version 1. To that end `search.json` says all that a user cares
@@ -31,14 +31,14 @@ T = TypeVar("T")
 
 
 class Effort(NamedTuple):
-    """Spent, or allowed: then 0 is no limit."""
+    """Measures work that was spent, or that is allowed: then 0 is no limit."""
 
     evaluations: int
     generations: int
     seconds: float
 
 
-class Program(NamedTuple):
+class StoredProgram(NamedTuple):
     body: str
     stage: str
     score: float | None  # None if it is not finite
@@ -46,11 +46,11 @@ class Program(NamedTuple):
 
 class Standing(NamedTuple):
     effort: Effort
-    programs: list[Program]  # the best first
+    programs: list[StoredProgram]  # the best first
 
 
-class State(NamedTuple):
-    """A moment between two steps of a strategy."""
+class Snapshot(NamedTuple):
+    """Holds a search at a moment between two steps of its strategy."""
 
     fit: str  # a digest of all that the arrays depend on, besides the specification
     start: list[str]  # the bodies that were added to `:start`
@@ -63,7 +63,7 @@ class Saved:
     specification: dict[str, str]
     standing: Standing
     finished_within: Effort | None  # the budget that ended it, or no limits if it ended by itself
-    state: State | None
+    state: Snapshot | None
 
 
 def write(path: Path, saved: Saved, wanted_at: Span) -> None:
@@ -85,7 +85,7 @@ def write(path: Path, saved: Saved, wanted_at: Span) -> None:
     write_atomically(path, content.getvalue(), wanted_at)
 
 
-def _state_data(state: State) -> dict[str, object]:
+def _state_data(state: Snapshot) -> dict[str, object]:
     """The arrays are listed because no checksum covers an archive's own list of its members."""
     own = {"fit": state.fit, "start": state.start, "arrays": list(state.arrays)}
     return {**own, **_standing_data(state.standing)}
@@ -100,7 +100,7 @@ class _NewerError(Exception):
 
 
 def read(path: Path, wanted_at: Span) -> Saved | None:
-    """None if there is no such file yet."""
+    """Reads a checkpoint. Returns None if there is no such file yet."""
     hint = "it is left as it is; remove it, or name another file, to start again"
     try:
         if not path.exists():
@@ -133,16 +133,16 @@ def _saved(archive: zipfile.ZipFile) -> Saved:
     return Saved(specification, _standing(manifest), finished_within, _state(state, archive))
 
 
-def _state(data: Any, archive: zipfile.ZipFile) -> State | None:
+def _state(data: Any, archive: zipfile.ZipFile) -> Snapshot | None:
     if data is None:
         return None
     start = [_checked(body, str) for body in _checked(data["start"], list)]
     arrays = {name: _array(archive.read(name + _ARRAY)) for name in dict.fromkeys(data["arrays"])}
-    return State(_checked(data["fit"], str), start, _standing(data), arrays)
+    return Snapshot(_checked(data["fit"], str), start, _standing(data), arrays)
 
 
 def _array(content: bytes) -> NDArray[Any]:
-    """The format forgets that a record is aligned, and kernels would be compiled again for it."""
+    """Reads an array, and restores the alignment of records, without which kernels would compile again."""
     array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
     if array.dtype.names:
         aligned = np.dtype([(name, array.dtype[name]) for name in array.dtype.names], align=True)
@@ -154,9 +154,9 @@ def _standing(data: Any) -> Standing:
     return Standing(_effort(data["effort"]), list(map(_program, _checked(data["programs"], list))))
 
 
-def _program(data: Any) -> Program:
+def _program(data: Any) -> StoredProgram:
     score = None if data["score"] is None else _checked(data["score"], float)
-    return Program(_checked(data["body"], str), _checked(data["stage"], str), score)
+    return StoredProgram(_checked(data["body"], str), _checked(data["stage"], str), score)
 
 
 def _effort(data: Any) -> Effort:

@@ -1,4 +1,4 @@
-"""What makes two `evolve` forms the same search, as a digest for each part that a user could change.
+"""Tells whether two `evolve` forms are the same search, by a digest for each part that a user could change.
 
 Checkpoints hold these digests, so **no later release may compute them differently**. They therefore come only
 from what the user wrote and supplied: never from the library, a default, the printer or a machine word.
@@ -39,7 +39,7 @@ _PLAIN = frozenset({int, float, bool, str})
 
 
 def identify(problem: Problem, compiler: Compiler) -> tuple[dict[str, str], str]:
-    """The parts, by the names that an error calls them; and a digest of the rows in their order."""
+    """Returns the parts' digests, by the names that errors use, and a digest of the rows in order."""
     form = problem.form
     parts: dict[str, list[str]] = defaultdict(list)
     rows = {":examples": _row_texts(problem.examples), ":data": _row_texts([*problem.data, *problem.holdout])}
@@ -64,7 +64,7 @@ def digest(texts: Iterable[str]) -> str:
 
 
 def _has_functions(form: Evolve) -> bool:
-    """A function in a row is known only by the text that made it."""
+    """Says whether the rows hold functions, which are known only by the text that made them."""
     return any(holds_function(argument.type) for argument in form.arguments)
 
 
@@ -85,7 +85,7 @@ def _definitions(form: Evolve, compiler: Compiler) -> Iterator[tuple[str, str]]:
 
 
 def _definition_text(definition: Function | Variable, compiler: Compiler) -> str:
-    """A variable counts by its value, which may have come from a file or been assigned since."""
+    """Writes a definition. A variable counts by its value, which may come from a file or an assignment."""
     if isinstance(definition, Variable) and not holds_function(definition.type):
         word = compiler.runtime.heap_words[compiler.slot(definition)]
         if word != UNSET:
@@ -104,7 +104,7 @@ def _macros(form: Evolve, pending: list[Datum | None]) -> list[Macro]:
 
 
 def _datum_text(datum: Datum | None) -> str:
-    """Layout and comments make no difference to it."""
+    """Writes a datum so that layout and comments make no difference."""
     if isinstance(datum, Form | Brackets):
         inside = " ".join([_datum_text(item) for item in datum.items])
         return f"({inside})" if isinstance(datum, Form) else f"[{inside}]"
@@ -118,7 +118,10 @@ def _row_texts(rows: Sequence[Row]) -> list[str]:
 
 
 def value_text(value: Value) -> str:
-    """In prefix order, without recursion. A sequence of plain values is one piece, for speed."""
+    """Writes a value in prefix order, without recursion.
+
+    A sequence of plain values is one piece, for speed.
+    """
     pieces, pending = [], [value]
     while pending:
         value = pending.pop()

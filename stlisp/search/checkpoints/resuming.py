@@ -18,7 +18,7 @@ from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.search import strategy
 from stlisp.search.archive import is_sound
 from stlisp.search.checkpoints import file
-from stlisp.search.checkpoints.file import Effort, Program, Saved, Standing, State
+from stlisp.search.checkpoints.file import Effort, Saved, Snapshot, Standing, StoredProgram
 from stlisp.search.checkpoints.identity import digest, identify
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.build import build
@@ -44,7 +44,7 @@ _WITHOUT_STATE = " with its programs alone, since stlisp or the order of the row
 
 
 class Checkpoint:
-    """`problem` is the one to search."""
+    """Keeps one search's file. Its `problem` is the one to search, with the stored programs in `:start`."""
 
     def __init__(self, path: Path, problem: Problem, compiler: Compiler) -> None:
         self._path, self._place = path, problem.form.place(":checkpoint")
@@ -56,7 +56,7 @@ class Checkpoint:
         self._fit = digest([build(), order])
         self._due, self._has_written, self._is_failing = 0.0, False, False
         self._saved = saved = self._read()
-        self._state: State | None = None
+        self._state: Snapshot | None = None
         self._start = [program.body for program in saved.standing.programs] if saved else []
         if saved and saved.state and saved.state.fit == self._fit:
             self._state, self._start = saved.state, saved.state.start
@@ -103,7 +103,10 @@ class Checkpoint:
         return self._saved is not None
 
     def take_arrays(self) -> strategy.Arrays | None:
-        """The saved state of the strategy, if it fits. It is given only once, since it may be large."""
+        """Returns the saved state of the strategy, if it fits.
+
+        It is given only once, since it may be large.
+        """
         state, self._state = self._state, None
         return state.arrays if state else None
 
@@ -111,33 +114,33 @@ class Checkpoint:
         if run.stop or run.is_spent or (began := clock()) < self._due:
             return
         standing = self._standing(run, began - run.started)
-        self._write(run, standing, None, State(self._fit, self._start, standing, searching.save()))
+        self._write(run, standing, None, Snapshot(self._fit, self._start, standing, searching.save()))
         self._due = clock() + gap_after(standing.effort.seconds, clock() - began)
 
     def catch_up(self, run: Run) -> None:
-        """A search that went on from before the end of the last one may have stopped short of it."""
+        """Proposes the stored best again, if this search has stopped short of where the last one ended."""
         if self._saved is not None and run.evaluations < self._saved.standing.effort.evaluations:
             for program in self._saved.standing.programs[:1]:
                 if body := self._body(program.body):
                     run.propose(body, program.stage)
 
     def finish(self, run: Run, seconds: float, by_itself: bool) -> None:
-        """A search that its budget ended keeps its last state, from which a larger budget goes on."""
+        """Saves a search that has ended. If its budget ended it, a larger one goes on from its last state."""
         budget, state = (NO_LIMITS, None) if by_itself else (self._budget, self._last_state())
         self._write(run, self._standing(run, seconds), budget, state)
 
     def suspend(self, run: Run, seconds: float) -> None:
-        """After Ctrl-C, the programs found since the last state are kept beside it."""
+        """Saves a search after Ctrl-C, with the programs found since the last state beside that state."""
         if self._has_written:
             self._write(run, self._standing(run, seconds), None, self._last_state())
 
-    def _last_state(self) -> State | None:
+    def _last_state(self) -> Snapshot | None:
         with suppress(Error):  # whatever has happened to the file must not cost the result
             return earlier.state if (earlier := self._read()) else None
         return None
 
-    def _write(self, run: Run, standing: Standing, budget: Effort | None, state: State | None) -> None:
-        """Only the first failure to write, before anything is at stake, ends the search."""
+    def _write(self, run: Run, standing: Standing, budget: Effort | None, state: Snapshot | None) -> None:
+        """Writes the file. Only the first failure, before anything is at stake, ends the search."""
         try:
             file.write(self._path, Saved(self._specification, standing, budget, state), self._place)
             self._has_written, self._is_failing = True, False
@@ -155,13 +158,13 @@ class Checkpoint:
             else []
         )
         programs = [
-            Program(flat(self.problem.form.scope.to_public(each.body)), each.stage, _finite(each.score))
+            StoredProgram(flat(self.problem.form.scope.to_public(each.body)), each.stage, _finite(each.score))
             for each in kept
         ]
         return Standing(Effort(int(run.evaluations), int(run.generations), float(seconds)), programs)
 
-    def _propose(self, run: Run, programs: Sequence[Program]) -> tuple[bool, bool]:
-        """Whether the best is among those that still are programs, and whether any has another score now."""
+    def _propose(self, run: Run, programs: Sequence[StoredProgram]) -> tuple[bool, bool]:
+        """Proposes stored programs. Says whether the best still checks, and whether any score has changed."""
         bodies = [(self._body(program.body), program.stage) for program in programs]
         candidates = [run.propose(body, stage) if body else None for body, stage in bodies]
         if not candidates or (best := candidates[0]) is None:
@@ -175,7 +178,7 @@ class Checkpoint:
         return True, any(changed)
 
     def _body(self, text: str) -> Datum | None:
-        """None if it does not check any more, or if it touches files in a way that no block does."""
+        """Reads a stored body. Returns None if it no longer checks, or touches files as no block does."""
         form = self.problem.form
         with suppress(Error, ValueError):
             (body,) = map(form.scope.to_private, read_text(text, str(self._path)))
@@ -185,11 +188,11 @@ class Checkpoint:
 
 
 def gap_after(age: float, saving: float) -> float:
-    """The seconds until the next save: a share of the search's age, within bounds, and many times a save."""
+    """Returns the seconds to the next save: a bounded share of the search's age, and many times a save."""
     return max(min(max(SHORTEST_GAP, age / GAPS_IN_AN_AGE), LONGEST_GAP), SAVES_IN_A_GAP * saving)
 
 
-def _scores_otherwise(now: Candidate | None, then: Program) -> bool:
+def _scores_otherwise(now: Candidate | None, then: StoredProgram) -> bool:
     if now is None or then.score is None:
         return False
     return not math.isclose(now.score, then.score, abs_tol=SAME_SCORE)
@@ -208,7 +211,7 @@ def _exceeds(budget: Effort, earlier: Effort) -> bool:
 
 
 def _outlets(expressions: Iterable[Expression]) -> set[Primitive]:
-    """The primitives by which these can reach outside the machine."""
+    """Returns the primitives by which these can reach outside the machine."""
     reached = [each.builtin for code in expressions for each in reachable(code) if isinstance(each, Function)]
     primitives = [each for each in reached if isinstance(each, Primitive) and each.effect]
     return {each for each in primitives if isinstance(each.versions.get(GENERAL), Hosted)}

@@ -1,4 +1,4 @@
-"""The simplest programs for a problem: the result of a budget too small to find anything better."""
+"""Makes the simplest programs for a problem: the result of a budget too small to find anything better."""
 
 import math
 from collections import Counter
@@ -19,14 +19,14 @@ STAGE = "baseline"
 
 
 def baselines(harness: Harness) -> Iterator[Datum]:
-    """Those that keep to the blocks and the sketch, the likeliest to score well first."""
+    """Yields simple bodies that keep to the blocks and the sketch, the likeliest to score well first."""
     form = harness.problem.form
     yield from filter(harness.admits, [*_best_constant(harness), *leaves(form.arguments, form.result)])
     yield from _shallowest(harness.grammar)
 
 
 def _best_constant(harness: Harness) -> list[Datum]:
-    """The mean of the data's results, or the commonest class."""
+    """Returns the mean of the data's results, or the commonest class."""
     problem, scoring = harness.problem, harness.scoring
     fitted = scoring.rows[scoring.examples_end : scoring.data_end]
     words = fitted["result"][~fitted["raises"]]
@@ -40,7 +40,7 @@ def _best_constant(harness: Harness) -> list[Datum]:
 
 
 def _shallowest(grammar: Grammar) -> list[Datum]:
-    """A body of the least depth that the blocks allow without a bound variable, if there is one."""
+    """Returns a body of the least depth that the blocks allow without a bound variable, if there is one."""
     trees: dict[int, list[Production]] = {}  # by type
     while grammar.root not in trees:
         new = {

@@ -1,4 +1,4 @@
-"""One `evolve` from start to end: the search, the simplifier, and the result or the shortfall."""
+"""Runs one `evolve` from start to end: the search, the simplifier, and the result or the shortfall."""
 
 import sys
 import threading
@@ -16,10 +16,10 @@ from stlisp.machine.runtime import Runtime
 from stlisp.search.archive import is_sound
 from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.driver import baseline
-from stlisp.search.driver.course import Course
-from stlisp.search.driver.leftovers import without_leftovers
+from stlisp.search.driver.garbage import collecting_garbage
 from stlisp.search.driver.shortfall import refuse_contradictions, shortfall
 from stlisp.search.driver.simplify import Simplifier, seconds_to_simplify
+from stlisp.search.driver.stepper import Stepper
 from stlisp.search.driver.timekeeper import Timekeeper
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.kernels.clock import clock
@@ -50,7 +50,7 @@ class Budget(NamedTuple):
 
 
 class Search:
-    """It runs in sittings: the first when the `evolve` runs, and one for each `more`.
+    """Runs in sittings: the first when the `evolve` runs, and one for each `more`.
 
     Ctrl-C may leave a thread at work, since compiling cannot be cut short. So the private machine is used
     only under a lock, and never on the caller's thread.
@@ -76,13 +76,13 @@ class Search:
 
     @cached_property
     def _run(self) -> Run:
-        """It is made on first use, so that Ctrl-C while its kernel compiles leaves a search to go on with."""
+        """Makes the run on first use, so that Ctrl-C while it compiles leaves a search to go on with."""
         in_background(lambda: Runtime().image()).result()  # which loads the collector that copying needs
         return Run(Harness(self.problem, self._compiler))
 
     @cached_property
-    def _course(self) -> Course:
-        return Course(self._run, self._checkpoint)
+    def _stepper(self) -> Stepper:
+        return Stepper(self._run, self._checkpoint)
 
     @property
     def harness(self) -> Harness:
@@ -112,7 +112,7 @@ class Search:
         return self._sit(observer)
 
     def keep(self, candidate: Candidate | None = None) -> Learned:
-        """The best program, or another one, whether or not it meets the requirements."""
+        """Returns the best program, or another one, whether or not it meets the requirements."""
         return self._alone(lambda: self._keep(candidate))
 
     def _keep(self, candidate: Candidate | None) -> Learned:
@@ -142,12 +142,12 @@ class Search:
         return self._run.archive.front()
 
     def progress(self, seconds: float = 0.0) -> Progress:
-        """`seconds` is how long a sitting that is under way has lasted."""
+        """Describes the search so far. `seconds` is how long a sitting that is under way has lasted."""
         run, form = self._run, self.problem.form
         used = zip((seconds, run.evaluations, run.generations), self._budget, strict=True)
         return Progress(
             name=form.function.name,
-            stage="simplifying" if self._is_simplifying else self._course.stage,
+            stage="simplifying" if self._is_simplifying else self._stepper.stage,
             best=run.archive.best
             and replace(run.archive.best, body=form.scope.to_public(run.archive.best.body)),
             examples=len(self.problem.examples),
@@ -215,11 +215,11 @@ class Search:
         return self._conclude(observer)
 
     def _elapsed(self) -> float:
-        """In the sitting that is under way."""
+        """Returns the seconds spent in the sitting that is under way."""
         return clock() - self._run.started - self._seconds
 
     def _fall_back(self) -> None:
-        """Even the least budget has a result."""
+        """Proposes a baseline if nothing sound was found, so that even the least budget has a result."""
         run, began = self._run, clock()
         if run.archive.best is None or not is_sound(run.archive.best):
             keeper = Timekeeper(run.stop, run.verifier.stop, lambda: clock() - began, SECONDS_FOR_A_BASELINE)
@@ -285,8 +285,8 @@ class Search:
 
     def _work(self) -> None:
         run, self._was_stopped, self._is_simplifying = self._run, True, False
-        with without_leftovers(), closing(run.executor):
-            self._course.follow()
+        with collecting_garbage(), closing(run.executor):
+            self._stepper.run_on()
             self._was_stopped = bool(run.stop)
             self._simplify()
 

@@ -1,4 +1,4 @@
-"""The errors of an `evolve` that cannot be met, or was not."""
+"""Words the errors of an `evolve` that cannot be met, or was not."""
 
 import math
 import re
@@ -28,8 +28,8 @@ _TOKEN = re.compile(r"(?P<float>-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+))|.")
 def _result_text(harness: Harness, outcome: Outcome) -> str:
     if outcome.raised:
         return f"(raise {harness.compiler.show(ERROR, outcome.word, LONGEST_COMPARED)})"
-    term = harness.problem.types_of(harness.rows[outcome.row])[-1]
-    return harness.compiler.show(term, outcome.word, LONGEST_COMPARED)
+    type_ = harness.problem.types_of(harness.rows[outcome.row])[-1]
+    return harness.compiler.show(type_, outcome.word, LONGEST_COMPARED)
 
 
 def _wanted_text(harness: Harness, row: int) -> str:
@@ -38,7 +38,7 @@ def _wanted_text(harness: Harness, row: int) -> str:
 
 
 def contrasted(first: str, second: str, tolerance: float) -> tuple[str, str, str]:
-    """Each text cut to a window on the place where they first differ, and words that say where that is."""
+    """Cuts two texts to a window on their first difference, and gives words that say where that is."""
     pairs = zip(_TOKEN.finditer(first), _TOKEN.finditer(second), strict=False)
     differing = (pair for pair in pairs if not _is_alike(*pair, tolerance))
     places = [token.start() for token in next(differing, ())] or [min(len(first), len(second))] * 2
@@ -55,7 +55,7 @@ def _is_alike(first: re.Match[str], second: re.Match[str], tolerance: float) -> 
 
 
 def _window(text: str, start: int) -> str:
-    """It starts with a whole word, if one starts before the place that it is to show."""
+    """Cuts a text to a window, from a whole word if one starts before the place that it is to show."""
     if start > 0:
         start = text.find(" ", start, start + CONTEXT_WIDTH) + 1 or start
     start = max(start, 0)
@@ -84,7 +84,7 @@ def refuse_contradictions(verifier: Verifier) -> None:
 
 
 def shortfall(run: Run, ending: str) -> Error:
-    """`ending` says when the search ended, as in "in 30 s"."""
+    """Makes the error of a search that fell short. `ending` says when it ended, as in "in 30 s"."""
     evolve, best = run.problem.form, run.archive.best
     name, span = evolve.function.name, evolve.function.span
     if best is None:
@@ -110,7 +110,7 @@ def _start_option(body: Datum) -> str:
 
 
 def _standing(run: Run, best: Candidate) -> tuple[str, str]:
-    """What was wanted, and how the best program stands."""
+    """Returns what was wanted, and how the best program stands."""
     if best.wrong:
         total = len(run.problem.examples)
         return "that fits the examples", f"fails {best.wrong:,} of {counted(total, 'example')}"

@@ -1,4 +1,4 @@
-"""Editing: the winner is made smaller by changes that are each scored, and kept only if nothing is lost.
+"""Makes the winner smaller by edits that are each scored, and kept only if nothing is lost.
 
 A sweep visits every expression, outermost first, and tries in its place what is smaller and has its type:
 a variable or small constant, an expression inside it, itself less one operand. Sweeps repeat until one
@@ -33,7 +33,7 @@ def _as_good(new: Candidate, old: Candidate, rounding: float) -> bool:
 
 
 class _Program:
-    """A body read from its own text, so that each expression's place gives its type."""
+    """Holds a body read from its own text, so that each expression's place gives its type."""
 
     def __init__(self, body: Datum, evolve: Evolve) -> None:
         [self.body] = read_text(flat(body), "<candidate>")
@@ -43,7 +43,7 @@ class _Program:
         self._variables = (*evolve.arguments, *evolve.locals)
 
     def substitutes(self, part: Datum) -> list[Datum]:
-        """What might stand in the place of `part`, smallest first."""
+        """Returns what might stand in the place of `part`, smallest first."""
         wanted = self._types.get(part.span)
         inside = [inner for _, inner in expressions(part) if self._types.get(inner.span) == wanted]
         found = {flat(each): each for each in (*leaves(self._variables, wanted), *inside, *_shortened(part))}
@@ -68,7 +68,7 @@ def _shortened(part: Datum) -> Iterator[Datum]:
 
 
 def _cut_short(clauses: Sequence[Datum]) -> Iterator[Datum]:
-    """The `cond` with each later clause in turn as its `else`."""
+    """Yields the `cond` with each later clause in turn as its `else`."""
     for count in range(1, len(clauses) - 1):
         first, otherwise = items(clauses[0]), items(clauses[count])[1:]
         if count == 1 and len(first) == 2 and len(otherwise) == 1:
@@ -82,13 +82,13 @@ def _may_be_variadic(part: Datum) -> bool:
 
 
 def _function_called(parameters: Datum, body: Datum) -> Iterator[Datum]:
-    """`f`, for `(lambda (x) (f x))`."""
+    """Yields `f` for `(lambda (x) (f x))`."""
     if head(body) and list(map(flat, items(body)[1:])) == list(map(flat, items(parameters))):
         yield items(body)[0]
 
 
 def seconds_to_simplify(best: Candidate | None, verifier: Verifier) -> float:
-    """A generous guess, from the verifier's pace so far. It allows for scoring one last proposal too."""
+    """Guesses generously, from the verifier's pace, how long simplifying and one last proposal will take."""
     if best is None or not verifier.scored:
         return 0.0
     each = verifier.work / verifier.scored
@@ -96,7 +96,7 @@ def seconds_to_simplify(best: Candidate | None, verifier: Verifier) -> float:
 
 
 class Simplifier:
-    """`best` is at every moment the smallest program so far, so the work can be cut short."""
+    """Keeps the smallest program so far in `best` at every moment, so that the work can be cut short."""
 
     def __init__(self, best: Candidate, verifier: Verifier, allowed: Callable[[Candidate], bool]) -> None:
         self.best = best

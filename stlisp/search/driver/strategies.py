@@ -1,4 +1,4 @@
-"""The table of strategies, by their names in `:strategy`. Each is imported only when it is started."""
+"""Holds the table of strategies, by their names in `:strategy`. Each is imported only when it is started."""
 
 from collections.abc import Callable
 

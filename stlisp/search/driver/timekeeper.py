@@ -22,7 +22,7 @@ CLOSING_AFTER_INTERRUPT = 0.08
 
 
 class Timekeeper:
-    """`closing_time` says how long the second stage would take if the search stopped now."""
+    """Stops a search on time. `closing_time` says how long the second stage would take if it began now."""
 
     def __init__(
         self,
@@ -38,7 +38,10 @@ class Timekeeper:
         self.interrupted = False
 
     def supervise(self, work: Callable[[], T], update: Callable[[], None]) -> T:
-        """Both stops are set when it ends. If it raises, the work may still be under way."""
+        """Does the work on another thread, and then sets both stops.
+
+        If it raises, the work may be under way.
+        """
         self._search.clear()
         self._closing.clear()
         try:

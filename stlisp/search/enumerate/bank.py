@@ -35,7 +35,7 @@ from stlisp.search.enumerate.meter import Meter
 from stlisp.search.enumerate.sizing import MOST_ENTRIES, MOST_VALUES, Room, new_setting, new_store, whole_room
 from stlisp.search.enumerate.values import Column, Frozen, freeze, thaw
 from stlisp.search.grammar.expressions import head
-from stlisp.search.grammar.unparse import Unparser, Variable
+from stlisp.search.grammar.unparse import BoundVariable, Unparser
 from stlisp.syntax.datum import Datum
 from stlisp.types.productions import Production
 from stlisp.types.terms import Type, is_function
@@ -215,7 +215,7 @@ class Bank:
 
     def datum(self, entry: int) -> Datum:
         if entry not in self._datums:
-            outer = tuple(Variable(name, NONE) for name in self.context.names)
+            outer = tuple(BoundVariable(name, NONE) for name in self.context.names)
             self._datums[entry] = Unparser(list(self._nodes(entry, ())), self.grammar.types).unparse(outer)
         return self._datums[entry]
 

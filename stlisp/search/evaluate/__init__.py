@@ -1,1 +1,1 @@
-"""Running candidates: their code, their scores, and the verifier that has the last word."""
+"""Runs candidates: splices their code, scores them, and verifies them from source."""

@@ -34,7 +34,7 @@ def try_out_score(verifier: Verifier) -> None:
 
 
 def failure_in_score(verifier: Verifier, body: Datum) -> Diagnostic | None:
-    """The error that ends the score of this body, if one does."""
+    """Returns the error that ends the score of this body, if one does."""
     harness = verifier.harness
     if verifier.problem.form.fitness is None:
         return None
@@ -60,7 +60,7 @@ def refuse_faulty_score(verifier: Verifier, body: Datum) -> None:
 
 
 def _assigned(verifier: Verifier) -> set[Variable]:
-    """The globals that the score or a candidate may set."""
+    """Returns the globals that the score or a candidate may set."""
     form, assigned = verifier.problem.form, set(verifier.harness.compiler.assigned)
     functions = [each for each in definitions_reached(form) if isinstance(each, Function) and each.body]
     for user, code in [*((form.function, e) for e in searched_with(form)), *((f, f.body) for f in functions)]:

@@ -1,4 +1,4 @@
-"""How far a value is from the one wanted, graded by its type. It is 0 only where the two match.
+"""Measures how far a value is from the one wanted, by its type. The distance is 0 only where the two match.
 
 Numbers are as far apart as their difference. Between structures, each item that differs adds up to 1, more
 for numbers that are further off, and so does each item that one list has and the other lacks.
@@ -20,19 +20,19 @@ _GOT, _WANTED, _SHAPE, _INDEX, _FRAME_WORDS = range(5)
 
 @inline
 def graded(error: float) -> float:
-    """0 for 0, and otherwise between a quarter and 1, rising with the error."""
+    """Returns 0 for no error, and otherwise a grade between a quarter and 1 that rises with the error."""
     return 1.0 - 0.75 / (1.0 + error) if error else 0.0
 
 
 @inline
 def roughly(word: Word) -> int:
-    """Mostly the same for floats that agree to nine digits."""
+    """Returns a word that is mostly the same for floats that agree to nine digits."""
     return word + (1 << ROUNDED_BITS - 1) >> ROUNDED_BITS
 
 
 @inline
 def float_distance(got: float, wanted: float, tolerance: float) -> float:
-    """The tolerance is relative, and absolute only where 0 is wanted."""
+    """Returns 0 within the tolerance, which is relative, and absolute only where 0 is wanted."""
     if got == wanted or (math.isnan(got) and math.isnan(wanted)):
         return 0.0
     gap = abs(got - wanted)
@@ -55,7 +55,7 @@ def _atom_distance(m: Machine, shape: int, got: Word, wanted: Word, tolerance: f
 
 @inline
 def _open(m: Machine, shape: int, got: Word, wanted: Word, top: int) -> tuple[float, int]:
-    """The distance that shows at once; parts that are still to be compared go on the scratch stack."""
+    """Returns the distance that shows at once; parts still to be compared go on the scratch stack."""
     if m.code[shape] == SUM_SHAPE:
         if tag_of(m, got) != tag_of(m, wanted) or not is_slice(got):
             return 1.0 * (tag_of(m, got) != tag_of(m, wanted)), top
@@ -101,7 +101,7 @@ def distance(m: Machine, shape: int, got: Word, wanted: Word, tolerance: float) 
 
 @inline
 def squared_error(m: Machine, shape: int, got: Word, wanted: Word) -> float:
-    """Between floats, or summed over the items of vectors or matrices of one size."""
+    """Returns the squared error of a float, or its sum over the items of a vector or matrix."""
     if m.code[shape] == FLOAT_SHAPE:
         return (as_float(got) - as_float(wanted)) ** 2
     total = 0.0

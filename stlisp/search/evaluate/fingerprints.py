@@ -1,4 +1,4 @@
-"""Recognising a candidate that computes the same function as an earlier one, before a simulation runs it.
+"""Recognises a candidate that computes the same function as an earlier one, by semantic hashing.
 
 The score is run once with a stand-in for the candidate, which notes the arguments that it is called with. A
 few of those, evenly spread, are the probes. A candidate whose results on them agree to nine digits with those
@@ -39,7 +39,7 @@ class Probes(NamedTuple):
 
 
 def probes_for(harness: Harness) -> Probes:
-    """They lie on the harness's heap, so ask for them before taking its image."""
+    """Chooses the probes. They lie on the harness's heap, so ask for them before taking its image."""
     evolve, runtime = harness.problem.form, harness.runtime
     is_numeric = evolve.result == FLOAT or is_tensor(evolve.result)
     is_alone = evolve.fitness is not None and not harness.rows and len(harness.instances) == 1
@@ -72,7 +72,7 @@ def _noted_calls(harness: Harness) -> list[Value]:
 
 
 def _noting(evolve: Evolve, step_limit: int) -> Datum:
-    """An expression that runs the score on a function that gives noise, and gives that one's arguments."""
+    """Makes an expression that runs the score on a function that gives noise, and returns its arguments."""
 
     def library(name: str, *operands: Datum | str) -> Datum:
         return form(LIBRARY_PREFIX + name, *operands)
@@ -96,7 +96,7 @@ def _noting(evolve: Evolve, step_limit: int) -> Datum:
 
 @kernel
 def probe(m: Machine, scoring: Scoring, probes: Probes) -> int:
-    """A digest of what the installed candidate gives."""
+    """Returns a digest of what the installed candidate gives."""
     digest = 1
     for arguments in probes.arguments:
         for index in range(len(arguments)):
@@ -111,7 +111,10 @@ def probe(m: Machine, scoring: Scoring, probes: Probes) -> int:
 
 @kernel
 def is_repeat(m: Machine, scoring: Scoring, probes: Probes, memory: NDArray[np.int64], size: int) -> bool:
-    """Of the installed candidate. `memory`, whose length is a power of 2, keeps digests and least sizes."""
+    """Says whether the installed candidate is a repeat.
+
+    `memory`, whose length is a power of 2, keeps digests and least sizes.
+    """
     digest = probe(m, scoring, probes)
     slot, stamp = digest & (len(memory) - 1), digest >> SIZE_BITS << SIZE_BITS
     if not len(probes.arguments) or m.state.stop:

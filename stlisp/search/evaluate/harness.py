@@ -1,4 +1,4 @@
-"""A problem on a private machine: its rows encoded, its score compiled, and room for a candidate's code.
+"""Puts a problem on a private machine, with its rows encoded, its score compiled, and room for a candidate.
 
 The candidate has an address for each instance of its signature that needs code of its own. Rows, the fitness
 expression and recursive calls all go to those addresses, so writing code there is all that it takes to try
@@ -47,17 +47,17 @@ class StoppedError(Exception):
 
 
 def is_fitted_by_squares(result: Type) -> bool:
-    """Whether `:data` with this result type is scored by mean squared error, and not by the share wrong."""
+    """Says whether `:data` with this result type is scored by squared error, not by the share wrong."""
     return result == FLOAT or is_tensor(result)
 
 
 def _refused(evolve: Evolve, datum: Datum) -> set[str]:
-    """The blocks of `:without` that are in it."""
+    """Returns the blocks of `:without` that are in the datum."""
     return set(map(flat, evolve.without)).intersection(map(flat, within(datum))) if evolve.without else set()
 
 
 class Harness:
-    """Its machine is the verifier's. A strategy compiles what it needs here, and runs on an image of it."""
+    """Owns the verifier's machine. A strategy compiles what it needs here, and runs on an image of it."""
 
     def __init__(self, problem: Problem, compiler: Compiler) -> None:
         self.problem = problem
@@ -76,7 +76,7 @@ class Harness:
         return grammar_for(self.problem)
 
     def admits(self, body: Datum) -> bool:
-        """Whether the body keeps to `:using`, `:without` and `:sketch`."""
+        """Says whether the body keeps to `:using`, `:without` and `:sketch`."""
         evolve = self.problem.form
         if evolve.using is not None:
             return self.grammar.parse(body) is not None
@@ -87,23 +87,26 @@ class Harness:
         return not _refused(evolve, body)
 
     def refuse_if_stopped(self) -> None:
-        """To be called after running anything here: what a stopped machine gives means nothing."""
+        """Raises if the machine was stopped, for then what it gave means nothing. Call it after any run."""
         self.runtime.raise_pending()
         if self.runtime.state.stop:
             raise StoppedError
 
     def limited(self, body: Datum) -> Datum:
-        """The body under the step limit."""
+        """Returns the body under the step limit."""
         return form("with-steps", Literal(self.problem.step_limit), body)
 
     def framed(self, body: Datum) -> Datum:
-        """The body as it is scored. A row's call has a limit of its own, but a call in a score has not."""
+        """Returns the body as it is scored.
+
+        A row's call has a step limit, but a call in a score needs one.
+        """
         return self.limited(body) if self.problem.form.fitness else body
 
     def _instance(self, types: Mapping[Parameter, Type]) -> int:
         instance = {
-            parameter: self.compiler.settled(term)
-            for parameter, term in types.items()
+            parameter: self.compiler.settled(type_)
+            for parameter, type_ in types.items()
             if parameter.kind is not Kind.ANY
         }
         if instance not in self.instances:
@@ -132,12 +135,12 @@ class Harness:
         return Scoring(arguments, rows, *ends, functions, problem.step_limit, tolerance, fitness)
 
     def _encoded(self, alike: Sequence[Row]) -> tuple[Records, Records]:
-        """The arguments and the wanted results of rows that have the same types."""
+        """Returns the arguments and the wanted results of rows that have the same types."""
         *types, result = self.problem.types_of(alike[0])
         arguments = np.zeros((len(alike), len(types)), np.int64)
         columns = zip(*(row.arguments for row in alike), strict=True)
-        for index, (term, column) in enumerate(zip(types, columns, strict=True)):
-            arguments[:, index] = encode_all(self.runtime.codecs, term, column)
+        for index, (type_, column) in enumerate(zip(types, columns, strict=True)):
+            arguments[:, index] = encode_all(self.runtime.codecs, type_, column)
         rows = np.zeros(len(alike), ROW)
         results = [row.result for row in alike]
         if isinstance(results[0], Raises):
@@ -155,8 +158,8 @@ class Harness:
             return Fitness(0, 0, 1.0, False, False, 0)
         function = self.compiler.expression(evolve.fitness, links=self.links)
         steps = min(max(limits.FITNESS_STEPS, CALLS_IN_A_SCORE * self.problem.step_limit), limits.LARGEST_INT)
-        term = substitute(evolve.fitness.type, {})
-        is_list = isinstance(term, Applied) and term.constructor is LIST
+        type_ = substitute(evolve.fitness.type, {})
+        is_list = isinstance(type_, Applied) and type_.constructor is LIST
         is_whole, goal = is_whole_score(evolve.fitness), self.problem.settings.goal
         origin = int(goal) if is_whole and goal and EXACT_IN_A_FLOAT <= abs(goal) <= limits.LARGEST_INT else 0
         return Fitness(function, steps, -1.0 if evolve.maximize else 1.0, is_list, not is_whole, origin)

@@ -25,7 +25,7 @@ LET_NODES = 2  # what naming a part adds to a body's size, besides a node for ea
 
 
 def folded(harness: Harness, datum: Datum, types: Container[Type]) -> Datum:
-    """With a literal for each part of these types that the default blocks make from constants alone."""
+    """Puts a literal for each part of these types that the default blocks make from constants alone."""
     evolve = harness.problem.form
     constants = "[]", evolve.scope.library_name("pi")
     if evolve.also or evolve.without or evolve.start:
@@ -36,9 +36,9 @@ def folded(harness: Harness, datum: Datum, types: Container[Type]) -> Datum:
     ):
         with suppress(Error, UncaughtError):
             part = evolve.scope.expression(harness.limited(datum))
-            if (term := substitute(part.type, {})) in types:
+            if (type_ := substitute(part.type, {})) in types:
                 sandbox = harness.compiler.fork()
-                return Literal(sandbox.runtime.decode(term, sandbox.runtime.call(sandbox.expression(part))))
+                return Literal(sandbox.runtime.decode(type_, sandbox.runtime.call(sandbox.expression(part))))
     for path, operand in operands(datum):
         datum = replaced(datum, path, folded(harness, operand, types))
     return datum
@@ -77,7 +77,7 @@ class Polisher:
         return form(name, *parts)
 
     def with_shared_part(self, body: Datum) -> Datum:
-        """With a `let` for the repeated part of the arguments that saves most."""
+        """Returns the body with a `let` for the repeated part of the arguments that saves most."""
         parts = [(path, part) for path, part in expressions(body) if items(part) and self._weight(part) == 1]
         counts = Counter(flat(part) for _, part in parts)
         sizes = {flat(part): measure(part).size for _, part in parts}
@@ -96,21 +96,21 @@ class Polisher:
         return self._primitives.name(name) == name and self._primitives.cost_of(name) is not None
 
     def _weight(self, datum: Datum) -> int:
-        """0 for a constant, 1 for what reads only arguments, 2 for what reads a variable bound around it."""
+        """Returns 0 for a constant, 1 for what reads only arguments, 2 for what reads a bound variable."""
         names = {symbol.name for symbol in symbols(datum)}
         lambdas = [part for _, part in expressions(datum) if head(part) == "lambda"]
         own = {"lambda", *(symbol.name for part in lambdas for symbol in symbols(items(part)[1]))}
         return 2 if names - own - self._primitives.reserved else int(bool(names & self._arguments))
 
     def _in_order(self, name: str, parts: tuple[Datum, ...]) -> tuple[str, tuple[Datum, ...]]:
-        """What varies most comes first, as in `(> x 0)`."""
+        """Puts the operand that varies most first, as in `(> x 0)`."""
         can_turn = name in _MIRRORS and len(parts) == 2 and self._is_standard(_MIRRORS[name])
         if can_turn and self._weight(parts[0]) < self._weight(parts[1]):
             return _MIRRORS[name], parts[::-1]
         return name, parts
 
     def _without_negation(self, test: Datum, source: Datum) -> Datum | None:
-        """A `filter` by a negated test is a `remove`."""
+        """Writes a `filter` by a negated test as a `remove`."""
         if head(test) != "lambda" or head(items(test)[-1]) != "not" or not self._is_standard("remove"):
             return None
         *front, body = items(test)
@@ -125,7 +125,7 @@ class Polisher:
         return None
 
     def _conditional(self, test: Datum, then: Datum, otherwise: Datum) -> Datum:
-        """A chain of choices becomes a `cond`."""
+        """Writes an `if`, or a `cond` for a chain of choices."""
         chains = ("if", "cond")
         if isinstance(test, Literal):
             return then if test.value else otherwise

@@ -1,4 +1,4 @@
-"""What a search can reach of the session that starts it. Its private machine holds nothing else."""
+"""Finds what a search can reach of the session that starts it. Its private machine holds nothing else."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,10 @@ from stlisp.types.tree import Function, Variable
 
 
 def definitions_reached(form: Evolve) -> list[Function | Variable]:
-    """The user's own. A variable has its value already, so what its definition names is not among them."""
+    """Returns the user's definitions that a search reaches.
+
+    A variable has its value already, so what its definition names is not among them.
+    """
     found = dict.fromkeys(named_in(searched_with(form)))
     pending = list(found)
     while pending:
@@ -26,7 +29,7 @@ def definitions_reached(form: Evolve) -> list[Function | Variable]:
 
 def functions_in_rows(problem: Problem) -> Iterator[Pinned]:
     signature = [*(argument.type for argument in problem.form.arguments), problem.form.result]
-    types = [*signature, *(term for instance in problem.instances for term in instance.values())]
+    types = [*signature, *(type_ for instance in problem.instances for type_ in instance.values())]
     rows = [*problem.examples, *problem.data, *problem.holdout] if any(map(holds_function, types)) else []
     pending: list[Value] = [*rows]
     while pending:

@@ -1,4 +1,4 @@
-"""Scoring a compiled candidate on rows and on the fitness expression. Smaller is better throughout.
+"""Scores a compiled candidate on rows and on the fitness expression. Smaller is better throughout.
 
 The machine has a mark, and is rolled back to it after every row and every evaluation of the expression. When
 `m.state.stop` is set, a score means nothing.
@@ -40,7 +40,10 @@ class Fitness(NamedTuple):
 
 
 class Scoring(NamedTuple):
-    """The rows are the examples, then the data to fit, then the data held out."""
+    """Holds what candidates are scored on.
+
+    The rows are the examples, the data to fit, and the data held out.
+    """
 
     arguments: NDArray[np.int64]  # by row
     rows: Records
@@ -69,7 +72,7 @@ def run_row(m: Machine, scoring: Scoring, row: int) -> int:
 
 @inline
 def error_of(m: Machine, scoring: Scoring, row: int, status: int, got: Word) -> float:
-    """0 if the row holds, and infinite for an error in place of a value or a value in place of an error."""
+    """Returns 0 if the row holds, and infinity for an error in place of a value, or the reverse."""
     wanted = scoring.rows[row]
     if status != (RAISED if wanted["raises"] else RETURNED):
         return math.inf
@@ -89,7 +92,7 @@ def row_error(m: Machine, scoring: Scoring, row: int) -> float:
 
 @kernel
 def score_rows(m: Machine, scoring: Scoring, first: int, end: int, errors: Errors) -> float:
-    """For examples, their graded errors summed; for data, the mean squared error or the share wrong.
+    """Returns the sum of the examples' graded errors, or the data's mean squared error or share wrong.
 
     Each row's own error goes in `errors`, until one makes the whole infinite.
     """
@@ -117,7 +120,7 @@ def _case(m: Machine, fitness: Fitness, case: int) -> Word:
 
 @inline
 def whole_total(m: Machine, fitness: Fitness) -> tuple[int, int]:
-    """The high and low parts of the whole score that has just been returned, less the origin."""
+    """Returns the high and low parts of the whole score that has just been returned, less the origin."""
     high, low = -fitness.origin >> LOW_BITS, -fitness.origin & LOW_MASK
     for case in range(length(m.state.result) if fitness.is_list else 1):
         word = _case(m, fitness, case)
@@ -127,7 +130,7 @@ def whole_total(m: Machine, fitness: Fitness) -> tuple[int, int]:
 
 @kernel
 def run_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, int]:
-    """The loss and the number of cases, as many of which as fit go in `errors`. A failure has no cases.
+    """Returns the loss and the number of cases, which go in `errors` while they fit. A failure has none.
 
     The caller rolls back.
     """
@@ -147,7 +150,7 @@ def run_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, in
 
 @inline
 def score(m: Machine, scoring: Scoring, errors: Errors) -> Score:
-    """`errors` has a place for each row, and the expression's cases follow the examples there."""
+    """Returns the miss and the loss. `errors` has a place for each row, and the cases follow the examples."""
     miss = score_rows(m, scoring, 0, scoring.examples_end, errors) if scoring.examples_end else 0.0
     if scoring.fitness.function:
         loss = run_fitness(m, scoring.fitness, errors[scoring.examples_end :])[0]

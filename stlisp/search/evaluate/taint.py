@@ -1,4 +1,4 @@
-"""Which places in a score do the same whatever the candidate is.
+"""Finds the places in a score that do the same whatever the candidate is.
 
 This is taint analysis (Denning and Denning 1977), with implicit flows. What the candidate returns is tainted,
 and so is whatever is computed from it, or under a branch on it. A value is known only by its taint and by the
@@ -71,7 +71,7 @@ def _locals_in(pattern: tree.Pattern | None) -> Iterator[Local]:
 
 
 def clean_places(score: Expression, candidate: Function, assigned: Set[Variable]) -> dict[Span, bool]:
-    """For each place that the score may reach, whether no candidate has a say in what happens there."""
+    """Says of each place that the score may reach whether no candidate has a say in what happens there."""
     analysis, frame = _Analysis(candidate, assigned), _Frame()
     try:
         while analysis.has_changed:
@@ -83,7 +83,7 @@ def clean_places(score: Expression, candidate: Function, assigned: Set[Variable]
 
 
 class _Analysis:
-    """Throughout, `guard` is the taint of the branches that lead to a node."""
+    """Spreads taint through a score. Throughout, `guard` is the taint of the branches that lead to a node."""
 
     def __init__(self, candidate: Function, assigned: Set[Variable]) -> None:
         self._candidate, self._assigned = candidate, assigned
@@ -138,7 +138,7 @@ class _Analysis:
         return _CLEAN.union(*(self.value(child, frame, guard) for child in tree.children(node)))
 
     def _branches(self, node: Expression, subject: _Value, frame: _Frame, guard: _Value) -> _Value:
-        """The first child of the node, whose value is `subject`, decides which of the others run."""
+        """Follows a node whose first child, with the value `subject`, decides which of the others run."""
         if isinstance(node, tree.For):
             self._bind(frame, node.pattern, subject)
         for pattern, _ in node.arms if isinstance(node, tree.Match | tree.Try) else ():
@@ -147,7 +147,7 @@ class _Analysis:
         return taint.union(*(self.value(child, frame, guard | taint) for child in tree.children(node)[1:]))
 
     def _self_guarding(self, node: tree.Try | tree.While, frame: _Frame, guard: _Value) -> _Value:
-        """Taint anywhere in a `try` may cut it short, and taint in a loop's test guards that test."""
+        """Follows a `try`, which taint anywhere in it may cut short, or a loop, whose test guards itself."""
         before, earlier = self._tainted_visits, frame.cells.get(node, _CLEAN)
         first = self.value(tree.children(node)[0], frame, guard | earlier)
         taint = self._join(frame, node, _TAINTED if self._tainted_visits > before else _CLEAN)
@@ -178,7 +178,7 @@ class _Analysis:
     def _enter(
         self, call: Expression, closure: _Closure, arguments: Sequence[_Value], caller: _Frame, guard: _Value
     ) -> _Value:
-        """A frame's cells hold its result under None, and its guard under its code."""
+        """Follows a call. A frame's cells hold its result under None, and its guard under its code."""
         key, code = (call, closure), closure.code
         running = caller.open_as(key)
         frame = running or caller.callees.setdefault(key, _Frame(closure.outer, closure.owner, caller, key))
@@ -201,7 +201,10 @@ class _Analysis:
 
 
 def _is_predictable(function: Function) -> bool:
-    """Whether a primitive depends only on its arguments. One that needs files always fails in a search."""
+    """Says whether a primitive depends only on its arguments.
+
+    One that needs files always fails in a search.
+    """
     primitive = function.builtin
     assert isinstance(primitive, Primitive)
     is_hosted = isinstance(primitive.versions.get(GENERAL), Hosted)

@@ -1,4 +1,4 @@
-"""A grammar's productions compiled to templates, and the kernel that makes a tree the candidate."""
+"""Compiles a grammar's productions to templates, and installs a tree as the candidate."""
 
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
@@ -18,17 +18,17 @@ from stlisp.types.terms import VOID, Kind, Parameter, Type, substitute
 from stlisp.types.tree import Expression, Lambda, Local, walk
 
 
-class Stencils(NamedTuple):
-    """For each instance of the signature in turn: a template for each production, and then the frame."""
+class GrammarTemplates(NamedTuple):
+    """Holds, for each instance of the signature in turn, a template for each production and the frame's."""
 
     table: TemplateTable
     frame: int
 
 
-def make_stencils(
+def compile_templates(
     harness: Harness, grammar: Grammar, around: Callable[[Expression], Expression] = lambda body: body
-) -> Stencils:
-    """Call it before taking the harness's image. `around` adds to what every candidate does."""
+) -> GrammarTemplates:
+    """Compiles the templates, before the harness's image is taken. `around` adds to what a candidate does."""
     evolve = harness.problem.form
     blocks = {production.block for production in grammar.productions if production.block}
     closures = any(isinstance(node, Lambda) for block in blocks for node in walk(block.expression))
@@ -44,7 +44,7 @@ def make_stencils(
             templates.add(around(frame.expression), frame.holes, instance, lambda _: 0, frame=True)
         )
     table = templates.table()
-    return Stencils(table._replace(blocks=table.blocks[numbers]), len(grammar.productions))
+    return GrammarTemplates(table._replace(blocks=table.blocks[numbers]), len(grammar.productions))
 
 
 def template_for(
@@ -59,8 +59,8 @@ def template_for(
         return templates.add_bound(production.result, production.variable)
     bindings = production.bindings
     if instance:
-        bindings = {**instance, **{each: substitute(term, instance) for each, term in bindings.items()}}
-    changing = [term == VOID if each.kind is Kind.ANY else term for each, term in bindings.items()]
+        bindings = {**instance, **{each: substitute(type_, instance) for each, type_ in bindings.items()}}
+    changing = [type_ == VOID if each.kind is Kind.ANY else type_ for each, type_ in bindings.items()]
     key = block, *changing, *(operand.binds for operand in production.operands)
     if key not in made:
         type_numbers: dict[Local, int] = {}
@@ -71,12 +71,12 @@ def template_for(
 
 
 @inline
-def install(m: Machine, stencils: Stencils, scoring: Scoring, tree: Tree) -> bool:
-    """False if the tree's code is too long."""
-    whole = stencils.table
+def install(m: Machine, templates: GrammarTemplates, scoring: Scoring, tree: Tree) -> bool:
+    """Makes the tree the candidate. Returns False if its code is too long."""
+    whole = templates.table
     for instance in range(len(scoring.functions)):
-        blocks = whole.blocks[instance * (stencils.frame + 1) :]
+        blocks = whole.blocks[instance * (templates.frame + 1) :]
         table = TemplateTable(blocks, whole.segments, whole.units, whole.bindings)
-        if not splice(m, table, stencils.frame, tree, scoring.functions[instance], CODE_ROOM):
+        if not splice(m, table, templates.frame, tree, scoring.functions[instance], CODE_ROOM):
             return False
     return True

@@ -1,4 +1,4 @@
-"""The last word on a program: its source is checked, compiled and scored, whichever search found it."""
+"""Verifies a program, whichever search found it: its source is checked, compiled and scored."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -42,7 +42,7 @@ ROWS_PER_WORK = 200
 
 
 class Outcome(NamedTuple):
-    """What a row's call did. The word is good until the machine next runs."""
+    """Tells what a row's call did. The word is good until the machine next runs."""
 
     row: int
     raised: bool
@@ -59,7 +59,7 @@ def _assess(address: int, scoring: Scoring, errors: Errors) -> tuple[float, floa
 
 @entry("the search")
 def _whole_total(address: int, scoring: Scoring) -> tuple[int, int]:
-    """Of a candidate whose score is known to return."""
+    """Returns the high and low parts of the whole score of a candidate that is known to return."""
     m, parts = attach(address), (0, 0)
     mark(m, CANDIDATE_WORDS)
     if call(m, scoring.fitness.function, 0, scoring.fitness.step_limit) == RETURNED:
@@ -84,7 +84,7 @@ def _run(address: int, scoring: Scoring, row: int, keeps_result: bool) -> tuple[
 def _contradiction(
     address: int, scoring: Scoring, types: NDArray[np.int64], table: NDArray[np.int64]
 ) -> tuple[int, int]:
-    """Two examples with equal types and arguments and different results. `table` is an empty hash table."""
+    """Finds two examples with equal arguments and different results. `table` is an empty hash table."""
     m = attach(address)
     for row in range(scoring.examples_end):
         digest = types[row] + 1
@@ -102,7 +102,7 @@ def _contradiction(
 
 
 class Verifier:
-    """It has a stop of its own, because it must still score a search's last proposals."""
+    """Scores source. It has a stop of its own, because it must still score a search's last proposals."""
 
     def __init__(self, harness: Harness) -> None:
         self.harness, self.problem = harness, harness.problem
@@ -137,19 +137,19 @@ class Verifier:
         return self._assess(self.harness.framed(body))[1]
 
     def failures(self, candidate: Candidate) -> Iterator[Outcome]:
-        """The rows that it gets wrong."""
+        """Yields the outcomes of the rows that the candidate gets wrong."""
         self._assess(self.harness.framed(candidate.body))
         return map(self._outcome, np.flatnonzero(self.errors).tolist())
 
     def standalone(self, candidate: Candidate) -> Datum:
-        """The body to define. It keeps the step limit only if that had a part in its score."""
+        """Returns the body to define. It keeps the step limit only if that had a part in its score."""
         body = candidate.body
         if self._depends_on_limit(candidate):
             body = self.harness.limited(body)
         return self.problem.form.with_locals(body)
 
     def contradiction(self) -> tuple[int, int] | None:
-        """The numbers of two examples that no function could both fit."""
+        """Returns the numbers of two examples that no function could both fit."""
         examples = self.problem.examples
         scoring = self.harness.scoring._replace(tolerance=2 * self.harness.scoring.tolerance)
         types = np.array([row.instance for row in examples], np.int64)
@@ -186,7 +186,10 @@ class Verifier:
             )
 
     def assess(self) -> tuple[float, float, float]:
-        """The candidate's miss, loss and loss on the rows held out. A large whole loss is an `int`."""
+        """Returns the candidate's miss, loss and loss on the rows held out.
+
+        A large whole loss is an `int`.
+        """
         self.errors[:] = 0
         address, scoring = self.harness.runtime.address, self.harness.scoring
         miss, loss, holdout = _assess(address, scoring, self.errors)

@@ -54,7 +54,7 @@ def can_tune(problem: Problem) -> bool:
     return problem.form.fitness is not None and problem.form.using is None and FLOAT in given_types(problem)
 
 
-class Tuning:
+class ConstantOptimizer:
     stage = STAGE
 
     def __init__(self, run: Run, primitives: PrimitiveSet, ticks_evolved: Callable[[], int]) -> None:

@@ -19,7 +19,7 @@ from stlisp.machine.jit import entry, inline
 from stlisp.machine.runtime import Image, Runtime
 from stlisp.search.evaluate.fingerprints import Probes
 from stlisp.search.evaluate.scoring import Score, Scoring
-from stlisp.search.evaluate.templates import Stencils
+from stlisp.search.evaluate.templates import GrammarTemplates
 from stlisp.search.gp.trees import Walk, is_tree, new_walk, subtree_end
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.tables import NODE, Tables, Tree
@@ -72,7 +72,7 @@ class Setup(NamedTuple):
     """Holds what kernels need to make and score the trees of one problem."""
 
     tables: Tables
-    stencils: Stencils
+    templates: GrammarTemplates
     scoring: Scoring
     probes: Probes
     parameters: Parameters

@@ -9,7 +9,7 @@ import numpy as np
 
 from stlisp import limits
 from stlisp.search.evaluate.fingerprints import Probes, probes_for
-from stlisp.search.evaluate.templates import make_stencils
+from stlisp.search.evaluate.templates import compile_templates
 from stlisp.search.gp import steady_state
 from stlisp.search.gp.island import (
     NO_PROBES,
@@ -120,8 +120,8 @@ class SteadyState:
         self._size, self._walk = settings.population or POPULATION, new_walk(grammar.tables)
         parameters = parameters_for(run, *depth_limits(run, grammar), MUTATION_DEPTH)
         starts, probes = grammar.parse_all(run.problem.form.start), _probes(run, grammar)
-        stencils = make_stencils(run.harness, grammar)
-        setup = Setup(grammar.tables, stencils, run.harness.scoring, probes, parameters)
+        templates = compile_templates(run.harness, grammar)
+        setup = Setup(grammar.tables, templates, run.harness.scoring, probes, parameters)
         scalar = float(settings.parent_scalar or max(0.5, 1 - RANKS_PER_DECAY / self._size))
         worker = partial(_worker, setup, scalar, self._breeds)
         self._context = IslandContext(run.harness.runtime.image(), worker)

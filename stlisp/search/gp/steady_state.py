@@ -140,7 +140,7 @@ def advance(
             child = child[: _breed(setup, walk, island, chances, child)]
         digest = trees.digest_of(child)
         is_new = len(child) > 0 and not population.digests[slot_of(population.digests, digest)]
-        if not (is_new and install(m, setup.stencils, setup.scoring, child)):
+        if not (is_new and install(m, setup.templates, setup.scoring, child)):
             state["failures"] += 1
             _update_phase(island)
             continue

@@ -1,1 +1,1 @@
-"""The language that a search writes in: blocks, their types and costs, constants, and trees as source."""
+"""Defines the language that a search writes in: blocks with types and costs, constants, and unparsing."""

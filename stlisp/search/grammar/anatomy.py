@@ -1,4 +1,4 @@
-"""What a type is made of, as the searches need to know it."""
+"""Tells what a type is made of, as the searches need to know it."""
 
 from stlisp.machine.tables import variants_of
 from stlisp.types.terms import (
@@ -23,13 +23,13 @@ def is_tuple(term: Type) -> bool:
 
 
 def item_type(term: Type) -> Type:
-    """Of a list, an array, a set or an option; of a map, the key's."""
+    """Returns the type of the items of a list, an array, a set or an option, or that of a map's keys."""
     assert isinstance(term, Applied)
     return term.arguments[0]
 
 
 def types_inside(*terms: Type) -> list[Type]:
-    """The types of values, with those of their items and fields."""
+    """Returns the types of values, with those of their items and fields."""
     found: dict[Type, None] = {}
     pending = list(reversed(terms))
     while pending:

@@ -1,4 +1,4 @@
-"""Constants that recur in a problem's rows.
+"""Finds the constants that recur in a problem's rows.
 
 A value is worth a block if many results hold it although their arguments do not, if many arguments hold it
 although their results do not, if it separates the words of many texts, or if it is the result of a base case.
@@ -53,7 +53,7 @@ def recurring_constants(problem: Problem) -> list[Literal]:
 
 
 def _is_base_case(problem: Problem, row: Row) -> bool:
-    """Whether a number or a text is the result for a recursive type's constructor that has no fields."""
+    """Says whether a number or a text is the result for a recursive type's constructor that has no fields."""
     arguments = zip(problem.form.arguments, row.arguments, strict=True)
     is_bare = any(
         isinstance(value, Data) and not value.fields and is_recursive(each.type) for each, value in arguments
@@ -72,7 +72,7 @@ def _commonest(support: Counter[Atom], least: int) -> Iterator[Value]:
 
 
 def _atoms_of(problem: Problem, row: Row) -> tuple[dict[Atom, None], dict[Atom, None]]:
-    """Those of the arguments and those of the result, in order."""
+    """Returns the atoms of a row's arguments and those of its result, in order."""
     evolve = problem.form
     inputs = [
         atom
@@ -82,28 +82,28 @@ def _atoms_of(problem: Problem, row: Row) -> tuple[dict[Atom, None], dict[Atom, 
     return dict.fromkeys(inputs), dict.fromkeys(islice(_atoms(evolve.result, row.result), ITEMS_READ))
 
 
-def _atoms(term: Type, value: Value) -> Iterator[Atom]:
-    """A value of a type variable has none, because a program cannot write one."""
-    pending = [(term, value)]
+def _atoms(type_: Type, value: Value) -> Iterator[Atom]:
+    """Yields a value's atoms. A value of a type variable has none, because a program cannot write one."""
+    pending = [(type_, value)]
     while pending:
-        term, value = pending.pop()
-        if not isinstance(term, Applied):
+        type_, value = pending.pop()
+        if not isinstance(type_, Applied):
             continue
         if isinstance(value, str):
-            yield from _in_text(value) if term == STRING else [(Char, Char(value))]
+            yield from _in_text(value) if type_ == STRING else [(Char, Char(value))]
         elif type(value) in (int, float) and math.isfinite(value):
             yield type(value), value
         else:
-            pending += reversed(list(_inside(term, value)))
+            pending += reversed(list(_inside(type_, value)))
 
 
-def _inside(term: Applied, value: Value) -> Iterable[tuple[Type, Value]]:
+def _inside(type_: Applied, value: Value) -> Iterable[tuple[Type, Value]]:
     if isinstance(value, Data):
-        return zip(value.variant.fields_at(term), value.fields, strict=True)
-    if term.constructor is TUPLE and isinstance(value, tuple):
-        return zip(term.arguments, value, strict=True)
-    if term.constructor is LIST and isinstance(value, list):
-        return ((term.arguments[0], each) for each in value[:ITEMS_READ])
+        return zip(value.variant.fields_at(type_), value.fields, strict=True)
+    if type_.constructor is TUPLE and isinstance(value, tuple):
+        return zip(type_.arguments, value, strict=True)
+    if type_.constructor is LIST and isinstance(value, list):
+        return ((type_.arguments[0], each) for each in value[:ITEMS_READ])
     return ()
 
 

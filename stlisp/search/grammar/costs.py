@@ -1,4 +1,4 @@
-"""The one scale of cost. A variable costs 1, a common function 2, and a unit is worth about 1.4 bits.
+"""Defines the one scale of cost. A variable costs 1, a common function 2, and a unit is worth about 1.4 bits.
 
 A cost is always in these units. What is weighed against the data is in bits, and is called a code length.
 """

@@ -1,4 +1,4 @@
-"""The default building blocks and types, and what each block costs.
+"""Lists the default building blocks and types, and what each block costs.
 
 A cost says how seldom programs use a block: an argument costs 1, and a search that goes by cost meets the
 common functions first. A topic's functions are left out when the problem has none of its types.
@@ -99,14 +99,14 @@ _TOPICS = {
 
 
 def given_types(problem: Problem) -> list[Type]:
-    """Those of the signature, the locals and the user's blocks, and their parts."""
+    """Returns the types of the signature, the locals and the user's blocks, and their parts."""
     evolve = problem.form
     blocks = [*evolve.also, *filter(None, [evolve.sketch])]
     named = [
-        term
+        type_
         for block in blocks
-        for term in (block.result, *block.inner_types)
-        if not any(part in block.parameters for part in parts(term))
+        for type_ in (block.result, *block.inner_types)
+        if not any(part in block.parameters for part in parts(type_))
     ]
     given = types_inside(
         *(local.type for local in (*evolve.arguments, *evolve.locals)), evolve.result, *named
@@ -127,7 +127,7 @@ def default_costs(problem: Problem) -> dict[Block, int]:
     types = given_types(problem)
     written = [
         *_library(problem, types),
-        *((datum, USUAL_COST) for term in types for datum in _of_type(problem, term)),
+        *((datum, USUAL_COST) for type_ in types for datum in _of_type(problem, type_)),
         *((datum, RECURRING_COST) for datum in _of_arguments(problem)),
         *((datum, _constant_cost(datum.value)) for datum in recurring_constants(problem)),
     ]
@@ -138,14 +138,17 @@ def default_costs(problem: Problem) -> dict[Block, int]:
 
 
 def _constant_cost(value: object) -> int:
-    """Some letter recurs in any texts, and tells some of them from the others by chance."""
+    """Returns a constant's cost.
+
+    Some letter recurs in any texts, and tells some from the others by chance.
+    """
     if is_separator(value):
         return USUAL_COST
     return LETTER_COST if isinstance(value, Char) and value.isalpha() else RECURRING_COST
 
 
 def _has(types: list[Type], *constructors: TypeConstructor) -> bool:
-    return any(is_a(term, *constructors) for term in types)
+    return any(is_a(type_, *constructors) for type_ in types)
 
 
 def _library(problem: Problem, types: list[Type]) -> Iterator[tuple[Datum, int]]:
@@ -178,7 +181,7 @@ def _renamed(problem: Problem, datum: Datum) -> Datum:
 
 
 def _block(problem: Problem, datum: Datum) -> Block:
-    """A `the` in the tables narrows a block's type, and is no part of the program."""
+    """Makes a block of the tables, in which a `the` narrows the type and is no part of the program."""
     block = problem.form.block(datum)
     if any(head(part) == "the" for part in items(datum)):
         inside = tuple(items(part)[-1] if head(part) == "the" else part for part in items(datum))
@@ -186,17 +189,17 @@ def _block(problem: Problem, datum: Datum) -> Block:
     return block
 
 
-def _of_type(problem: Problem, term: Type) -> Iterator[Datum]:
-    """Its constructors, fields and `match`."""
-    if not isinstance(term, Applied):
+def _of_type(problem: Problem, type_: Type) -> Iterator[Datum]:
+    """Gives the blocks of a type: its constructors, its fields and `match`."""
+    if not isinstance(type_, Applied):
         return
-    if term.constructor is TUPLE:
-        yield form("tuple", *"?" * len(term.arguments))
-        if len(term.arguments) > 2:
-            yield form("match", "?", form(form("tuple", *_binders(0, len(term.arguments))), "?"))
-    variants, scope = variants_of(term), problem.form.scope
+    if type_.constructor is TUPLE:
+        yield form("tuple", *"?" * len(type_.arguments))
+        if len(type_.arguments) > 2:
+            yield form("match", "?", form(form("tuple", *_binders(0, len(type_.arguments))), "?"))
+    variants, scope = variants_of(type_), problem.form.scope
     if variants:
-        yield from (Symbol(scope.name_for(member)) for member in members_of(term.constructor))
+        yield from (Symbol(scope.name_for(member)) for member in members_of(type_.constructor))
     if 0 < len(variants) <= MOST_ARMS and variants[0].field_names is None:
         arms, used = [], 0
         for variant in variants:
@@ -211,11 +214,11 @@ def _binders(used: int, count: int) -> list[str]:
 
 
 def _of_arguments(problem: Problem) -> Iterator[Datum]:
-    """The list of three or more arguments of one type, and recursion over a recursive type."""
+    """Gives the list of three or more arguments of one type, and recursion over a recursive type."""
     evolve = problem.form
-    for term in dict.fromkeys(argument.type for argument in evolve.arguments):
-        alike = [Symbol(argument.name) for argument in evolve.arguments if argument.type == term]
-        if 2 < len(alike) <= MOST_LISTED_ARGUMENTS and not is_function(term):
+    for type_ in dict.fromkeys(argument.type for argument in evolve.arguments):
+        alike = [Symbol(argument.name) for argument in evolve.arguments if argument.type == type_]
+        if 2 < len(alike) <= MOST_LISTED_ARGUMENTS and not is_function(type_):
             yield Brackets(tuple(alike))
-        if is_recursive(term) and evolve.function.name not in evolve.function.argument_names:
+        if is_recursive(type_) and evolve.function.name not in evolve.function.argument_names:
             yield Symbol(evolve.scope.own_name)

@@ -1,4 +1,4 @@
-"""A body as a tree of expressions: its parts, size and depth.
+"""Views a body as a tree of expressions, with parts, a size and a depth.
 
 A call is one node above its arguments, as in the papers. Patterns, parameters and types are not nodes, and
 a leaf has depth 1.
@@ -19,7 +19,7 @@ class Measures(NamedTuple):
 
 
 def head(datum: Datum) -> str | None:
-    """The name at the front of a form."""
+    """Returns the name at the front of a form."""
     if isinstance(datum, Form) and datum.items and isinstance(datum.items[0], Symbol):
         return datum.items[0].name
     return None
@@ -30,7 +30,7 @@ def items(datum: Datum) -> tuple[Datum, ...]:
 
 
 def operands(datum: Datum) -> list[tuple[Path, Datum]]:
-    """The expressions directly inside `datum`, each with its path from there."""
+    """Returns the expressions directly inside `datum`, each with its path from there."""
     inside = items(datum)
     if not inside:
         return []
@@ -57,19 +57,19 @@ def operands(datum: Datum) -> list[tuple[Path, Datum]]:
 
 
 def _within(datum: Datum, path: Path, first: int) -> list[tuple[Path, Datum]]:
-    """The items from `first` on, of a datum that is at `path`."""
+    """Returns the items from `first` on, of a datum that is at `path`."""
     return [((*path, index), item) for index, item in enumerate(items(datum)[first:], first)]
 
 
 def expressions(datum: Datum, path: Path = ()) -> Iterator[tuple[Path, Datum]]:
-    """`datum` and every expression inside it, outermost first."""
+    """Yields `datum` and every expression inside it, outermost first."""
     yield path, datum
     for step, operand in operands(datum):
         yield from expressions(operand, path + step)
 
 
 def rebuilt(datum: Datum, inside: tuple[Datum, ...]) -> Datum:
-    """A form or brackets like `datum`, with other items."""
+    """Returns a form or brackets like `datum`, with other items."""
     return Brackets(inside) if isinstance(datum, Brackets) else Form(inside)
 
 

@@ -1,4 +1,4 @@
-"""A problem's blocks at the types in play: the language in which a search writes its trees."""
+"""Holds a problem's blocks at the types in play: the language in which a search writes its trees."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -20,7 +20,7 @@ from stlisp.types.terms import Type
 
 
 class Grammar:
-    """The arguments, the `:locals` and the sketch are added to `blocks`, and the signature's to `types`.
+    """Holds the productions of `blocks`, the arguments, the `:locals` and the sketch, at the types in play.
 
     Productions that no tree could hold are left out. Raises a type error if that leaves no tree at all.
     """
@@ -42,18 +42,18 @@ class Grammar:
         return Unparser([self.productions[node] for node in tree], self.types).unparse()
 
     def parse(self, body: Datum) -> Tree | None:
-        """The tree of a well-typed body, or None if these blocks do not make it."""
+        """Returns the tree of a well-typed body, or None if these blocks do not make it."""
         self._parser = self._parser or Parser(self.productions)
         nodes = self._parser.parse(body, self.root)
         return None if nodes is None else np.array(nodes, NODE)
 
     def parse_all(self, bodies: Iterable[Datum]) -> list[Tree]:
-        """Of those that these blocks make, within the limit on size."""
+        """Returns the trees of those bodies that these blocks make, within the limit on size."""
         return [tree for tree in map(self.parse, bodies) if tree is not None and len(tree) <= PROGRAM_SIZE]
 
 
 def grammar_for(problem: Problem) -> Grammar:
-    """Of the blocks in `:using`; or else of the default ones, with `:also` and `:without`."""
+    """Makes the grammar of `:using`, or else of the default blocks with `:also` and `:without`."""
     if problem.form.using is not None:
         return Grammar(problem, problem.form.using)
     from stlisp.search.grammar.defaults import default_blocks, default_types
@@ -62,7 +62,7 @@ def grammar_for(problem: Problem) -> Grammar:
 
 
 def adjusted(problem: Problem, defaults: Iterable[Block]) -> list[Block]:
-    """With `:also` and what `:start` is made of, and without any block that is or names one in `:without`."""
+    """Adds `:also` and the parts of `:start` to the blocks, and drops any that names one in `:without`."""
     form = problem.form
     refused = set(map(flat, form.without))
     blocks = list(defaults)
@@ -74,7 +74,7 @@ def adjusted(problem: Problem, defaults: Iterable[Block]) -> list[Block]:
 
 
 def _blocks_in(problem: Problem, bodies: Sequence[Datum]) -> dict[str, Block]:
-    """Each expression of the bodies with holes for its operands, unless it names a variable of theirs."""
+    """Makes a block of each expression, with holes for its operands, unless it names a bound variable."""
     shells = {}
     for body in bodies:
         for _, part in expressions(body):

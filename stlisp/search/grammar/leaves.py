@@ -1,4 +1,4 @@
-"""The smallest expressions of a type, which stand in wherever any will do."""
+"""Gives the smallest expressions of a type, which stand in wherever any will do."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,7 +10,7 @@ _CONSTANTS: dict[Type, tuple[bool | int | float, ...]] = {INT: (0, 1), FLOAT: (0
 
 
 def leaves(variables: Iterable[Local], wanted: Type | None) -> Iterator[Datum]:
-    """The variables and the small constants of a type."""
+    """Yields the variables and the small constants of a type."""
     yield from (Symbol(variable.name) for variable in variables if variable.type == wanted)
     if wanted is not None:
         yield from map(Literal, _CONSTANTS.get(wanted, ()))

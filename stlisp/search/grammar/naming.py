@@ -1,4 +1,4 @@
-"""Names for the variables that a learned program binds."""
+"""Chooses names for the variables that a learned program binds."""
 
 from collections.abc import Container
 from itertools import chain, count
@@ -26,18 +26,18 @@ _BY_CONSTRUCTOR = {
 }
 
 
-def name_for(term: Type, taken: Container[str]) -> str:
-    """What a person might call a variable of this type."""
+def name_for(type_: Type, taken: Container[str]) -> str:
+    """Returns what a person might call a variable of this type."""
     names: tuple[str, ...] = ("x", "y", "z")
-    if isinstance(term, Applied):
-        initial = term.constructor.name[0].lower()
-        if term.constructor.variants and initial.isalpha() and not initial.isupper():
+    if isinstance(type_, Applied):
+        initial = type_.constructor.name[0].lower()
+        if type_.constructor.variants and initial.isalpha() and not initial.isupper():
             names = (initial,)
-        names = _BY_TYPE.get(term) or _BY_CONSTRUCTOR.get(term.constructor, names)
+        names = _BY_TYPE.get(type_) or _BY_CONSTRUCTOR.get(type_.constructor, names)
     return unused(names, taken)
 
 
 def unused(names: tuple[str, ...], taken: Container[str]) -> str:
-    """The first of `names` that is not taken, or else the first with a number after it."""
+    """Returns the first of `names` that is not taken, or else the first with a number after it."""
     numbered = (f"{names[0]}{number}" for number in count(2))
     return next(name for name in chain(names, numbered) if name not in taken)

@@ -1,4 +1,4 @@
-"""The numbers in a function's arguments, and the blocks that work on numbers.
+"""Finds the numbers in a function's arguments, and the blocks that work on numbers.
 
 A record gives those of its fields. An `Int` is converted, a `Bool` or a category gives 1.0 or 0.0, and an
 `Option` gives both its value and whether it has one, so that a fit can choose what a missing value counts as.

@@ -1,4 +1,4 @@
-"""The blocks and types that the default strategy works with, and what each block costs."""
+"""Holds the primitive set of the default strategy: its blocks and types, and what each block costs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,12 +39,12 @@ class PrimitiveSet:
         costs.update({block: USUAL_COST for block in costs if flat(block.datum) in asked})
         given, arguments = given_types(problem), [argument.type for argument in problem.form.arguments]
         return cls(
-            problem, costs, [term for term in default_types(problem) if _is_likely(term, given, arguments)]
+            problem, costs, [type_ for type_ in default_types(problem) if _is_likely(type_, given, arguments)]
         )
 
     @property
     def is_default(self) -> bool:
-        """If so, a program may have constants that no block gives."""
+        """Says whether the blocks are the defaults, so that a program may have constants that none gives."""
         return self.problem.form.using is None
 
     @cached_property
@@ -53,7 +53,7 @@ class PrimitiveSet:
 
     @cached_property
     def reserved(self) -> frozenset[str]:
-        """The names that a program's variables must not hide."""
+        """Returns the names that a program's variables must not hide."""
         function = self.problem.form.function
         return frozenset({*self._names, function.name, *function.argument_names})
 
@@ -63,7 +63,7 @@ class PrimitiveSet:
 
     @cached_property
     def _calls(self) -> dict[str | None, int]:
-        """The cost of each name that a block applies to holes alone."""
+        """Returns the cost of each name that a block applies to holes alone."""
         calls = (
             block for block in self.costs if items(block.datum)[1:] == tuple(h.symbol for h in block.holes)
         )
@@ -85,12 +85,12 @@ class PrimitiveSet:
         return self.name(standard) in self._names
 
     def allows(self, name: str) -> bool:
-        """Whether a form such as `match` or `let`, which need not be a block, may be used."""
+        """Says whether a form such as `match` or `let`, which need not be a block, may be used."""
         evolve = self.problem.form
         return self.is_default and name not in map(flat, evolve.without)
 
     def production_cost(self, production: Production) -> int:
-        """A default block costs more at types at which people seldom use it."""
+        """Returns a production's cost. A default block costs more at types at which people seldom use it."""
         block = production.block
         if block not in self.costs or block is None:
             return 1
@@ -123,27 +123,30 @@ class PrimitiveSet:
     @cached_property
     def _rarity(self) -> dict[int, int]:
         given = given_types(self.problem)
-        return {number: _rarity(term, given) for number, term in enumerate(self.productions.types)}
+        return {number: _rarity(type_, given) for number, type_ in enumerate(self.productions.types)}
 
 
-def _is_likely(term: Type, given: list[Type], arguments: list[Type]) -> bool:
-    """Without text in the signature, the only text worth having is that of a number among the arguments."""
-    if term in given:
+def _is_likely(type_: Type, given: list[Type], arguments: list[Type]) -> bool:
+    """Says whether a type is worth having.
+
+    Without text in the signature, only an argument's number is shown.
+    """
+    if type_ in given:
         return True
-    if CHAR in parts(term) and CHAR not in given:
-        return term in (CHAR, STRING) and arguments == [INT]
-    return term != LIST(BOOL) and _list_depth(term) <= 2
+    if CHAR in parts(type_) and CHAR not in given:
+        return type_ in (CHAR, STRING) and arguments == [INT]
+    return type_ != LIST(BOOL) and _list_depth(type_) <= 2
 
 
-def _list_depth(term: Type) -> int:
-    return sum(is_list(part) and part != STRING for part in parts(term))
+def _list_depth(type_: Type) -> int:
+    return sum(is_list(part) and part != STRING for part in parts(type_))
 
 
-def _rarity(term: Type, given: list[Type]) -> int:
-    if term in given or not isinstance(term, Applied) or not term.arguments:
+def _rarity(type_: Type, given: list[Type]) -> int:
+    if type_ in given or not isinstance(type_, Applied) or not type_.arguments:
         return 0
-    if term.constructor is LIST:
-        return 1 if term == STRING else _list_depth(term) - 1
-    *parameters, _ = term.arguments
+    if type_.constructor is LIST:
+        return 1 if type_ == STRING else _list_depth(type_) - 1
+    *parameters, _ = type_.arguments
     mixed = len(set(parameters)) > 1 and parameters[0] != INT
     return 2 * mixed + 3 * (BOOL in parameters)

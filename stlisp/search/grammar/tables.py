@@ -1,4 +1,4 @@
-"""A grammar as kernels see it.
+"""Lays a grammar out in arrays, for kernels.
 
 Productions are sorted by their result type, terminals first, and grouped in families: the instances of one
 block at one result type. Montana chooses a block first and its free arguments second, so a random tree draws
@@ -42,7 +42,7 @@ def family_of(production: Production) -> tuple[int, bool, object]:
 
 
 def in_families(productions: Sequence[Production]) -> list[Production]:
-    """In the order that `make_tables` needs."""
+    """Returns the productions in the order that `make_tables` needs."""
     families: dict[tuple[int, bool, object], list[Production]] = {}
     for production in productions:
         families.setdefault(family_of(production), []).append(production)
@@ -87,7 +87,7 @@ def _families(productions: Sequence[Production]) -> Records:
 
 
 def _types(leaders: Records, type_count: int, first_column: int) -> Records:
-    """`leaders` holds the first node of each family."""
+    """Makes the table of types from `leaders`, which holds the first node of each family."""
     order = 2 * leaders["result"] + (leaders["arity"] > 0)
     numbers = np.arange(type_count)
     types = np.zeros(type_count, _TYPE)

@@ -1,4 +1,4 @@
-"""Trees to source and back.
+"""Turns trees into source, and source into trees.
 
 A tree is a flat prefix sequence of production numbers, in which a bound variable is the i-th innermost of
 its type. In source, a block's variable keeps its name unless that would capture another; one whose name
@@ -19,12 +19,12 @@ from stlisp.types.terms import CHAR, FLOAT, Applied, Type, is_dimension, is_func
 from stlisp.types.tree import FunctionReference, Hole, LocalReference, VariableReference, walk
 
 
-class Variable(NamedTuple):
+class BoundVariable(NamedTuple):
     name: str
     type: int
 
 
-Variables: TypeAlias = tuple[Variable, ...]  # outermost first
+Variables: TypeAlias = tuple[BoundVariable, ...]  # outermost first
 
 
 def _binder_names(block: Block) -> set[str]:
@@ -32,7 +32,7 @@ def _binder_names(block: Block) -> set[str]:
 
 
 def _outer_references(block: Block) -> list[Symbol]:
-    """The block's symbols that mean something outside it, or that no hole can see."""
+    """Returns the block's symbols that mean something outside it, or that no hole can see."""
     binders = _binder_names(block)
     if not binders:
         return symbols(block.datum)
@@ -47,15 +47,15 @@ def _outer_references(block: Block) -> list[Symbol]:
 
 
 def _accumulates(hole: Hole) -> bool:
-    """Whether the hole is for a function such as `fold` takes, from a running value to the next."""
-    term = substitute(hole.type, {})
-    if not isinstance(term, Applied) or not is_function(term):
+    """Says whether the hole is for a function such as `fold` takes, from a running value to the next."""
+    type_ = substitute(hole.type, {})
+    if not isinstance(type_, Applied) or not is_function(type_):
         return False
-    return len(term.arguments) > 2 and term.arguments[0] == term.arguments[-1] != term.arguments[1]
+    return len(type_.arguments) > 2 and type_.arguments[0] == type_.arguments[-1] != type_.arguments[1]
 
 
 def _needs_annotation(node: Production, block: Block) -> bool:
-    """Whether it is a generic leaf, such as `[]`, at a type that its place may not settle, and that matters.
+    """Says whether a node is a generic leaf, such as `[]`, whose type matters and may be left unsettled.
 
     The simplifier takes the annotation away where it is not needed.
     """
@@ -77,21 +77,21 @@ def substituted(datum: Datum, replacements: Mapping[Datum, Datum]) -> Datum:
 
 
 def filled(block: Block, fillings: Sequence[Datum]) -> Datum:
-    """The block with these in its holes."""
+    """Returns the block with these fillings in its holes."""
     return substituted(
         block.datum, {hole.symbol: each for hole, each in zip(block.holes, fillings, strict=True)}
     )
 
 
 def _entered(variables: Variables, production: Production, index: int, names: Mapping[str, str]) -> Variables:
-    """The variables in scope in one hole of the production."""
+    """Returns the variables in scope in one hole of the production."""
     assert production.block is not None
     bound = zip(production.block.bound[index], production.operands[index].binds, strict=True)
-    return (*variables, *(Variable(names.get(local.name, ""), number) for local, number in bound))
+    return (*variables, *(BoundVariable(names.get(local.name, ""), number) for local, number in bound))
 
 
 class Unparser:
-    """The source of one tree."""
+    """Writes the source of one tree."""
 
     def __init__(self, nodes: Sequence[Production], types: Sequence[Type]) -> None:
         self._nodes: Iterator[Production] = iter(nodes)
@@ -142,7 +142,7 @@ class Unparser:
 
 
 class _Fit:
-    """One attempt to see a datum as a block: what its holes hold, and what its variables are called."""
+    """Tries to see a datum as a block, and notes what its holes hold and what its variables are called."""
 
     def __init__(self, block: Block, variables: Variables) -> None:
         self.fills: dict[Datum, Datum] = {}
@@ -168,7 +168,7 @@ class _Fit:
 
 
 def is_made_by(block: Block, datum: Datum) -> bool:
-    """Whether the datum is the block with something in each hole."""
+    """Says whether the datum is the block with something in each hole."""
     return _Fit(block, ()).fits(block.datum, datum)
 
 
@@ -200,7 +200,7 @@ class Parser:
             yield self.parse(Form((inside[0], Form(inside[:-1]), inside[-1])), wanted, variables)
 
     def _is_binary(self, name: str, wanted: int) -> bool:
-        """If so, a call with more arguments is a variadic one, which folds from the left."""
+        """Says whether a name takes two arguments, so that a call with more folds from the left."""
         blocks = (self._productions[number].block for number in self._by_look.get((wanted, name), ()))
         return any(block and len(block.holes) == 2 == len(items(block.datum)) - 1 for block in blocks)
 

@@ -1,1 +1,1 @@
-"""What the search's compiled code shares: arrays, random numbers, and a clock that ignores compiling."""
+"""Holds what the search's kernels share: arrays, random numbers, and a clock that ignores compiling."""

@@ -1,4 +1,4 @@
-"""NumPy arrays as the search's kernels use them."""
+"""Gives kernels their records, their copying and their hash tables, over NumPy arrays."""
 
 from typing import Any, TypeAlias
 
@@ -18,7 +18,7 @@ def record(**fields: type) -> np.dtype[Any]:
 
 @inline
 def unsigned(index: int) -> np.uint64:
-    """Numba tests every signed index, to count negative ones from the end."""
+    """Makes an index unsigned, since Numba tests every signed one to count negative ones from the end."""
     return np.uint64(np.int64(index))
 
 
@@ -31,7 +31,7 @@ def _move_bytes(context: Any, builder: Any, target: Any, source: Any, count: Any
 
 @inline
 def copy_array(source: NDArray[Any], target: NDArray[Any]) -> int:
-    """Copies to the start of `target`, and returns the length. They are contiguous, alike, and may overlap.
+    """Copies to the start of `target`. The two are contiguous and of one type, and may overlap.
 
     The C library picks a method by the length in fewer unguessable branches than a vectorised loop does.
     """

@@ -1,4 +1,4 @@
-"""Random numbers for kernels: SplitMix64, whose whole state is the one word of an array."""
+"""Draws random numbers in kernels by SplitMix64 (Steele, Lea and Flood 2014), whose state is one word."""
 
 from typing import TypeAlias
 
@@ -27,13 +27,13 @@ def bits(state: RandomState) -> np.uint64:
 
 @inline
 def below(state: RandomState, count: int) -> int:
-    """From 0 to `count` - 1, for a count of up to 32 bits."""
+    """Draws a number from 0 to `count` - 1, for a count of up to 32 bits."""
     return int(np.int64(((bits(state) >> _HALF_WORD) * np.uint64(count)) >> _HALF_WORD))
 
 
 @inline
 def one_of(state: RandomState, count: int) -> int:
-    """`below`, but a count of 1 uses up no number."""
+    """Draws as `below` does, except that a count of 1 uses up no number."""
     drawn = below(state, count)
     state[0] -= _GAMMA * np.uint64(count == 1)
     return drawn
@@ -41,5 +41,5 @@ def one_of(state: RandomState, count: int) -> int:
 
 @inline
 def uniform(state: RandomState) -> float:
-    """At least 0 and less than 1."""
+    """Draws a float that is at least 0 and less than 1."""
     return float(np.int64(bits(state) >> _BEYOND_MANTISSA)) * 2.0**-53

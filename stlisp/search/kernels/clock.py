@@ -1,4 +1,4 @@
-"""The clock that budgets go by."""
+"""Keeps the time that budgets go by."""
 
 import time
 

@@ -1,1 +1,1 @@
-"""Where islands are advanced: on threads, or on a Dask cluster."""
+"""Advances islands on threads, or on a Dask cluster."""

@@ -11,7 +11,10 @@ _DIGITS = 16
 
 @cache
 def build() -> str:
-    """A digest of the code and the library. A search's arrays mean something only to the same build."""
+    """Returns a digest of the code and the library.
+
+    A search's arrays mean something only to the same build.
+    """
     digest = hashlib.sha256()
     for text in sorted({*_sources(files("stlisp")), *_sources(files("stlisp.stdlib"))}):
         digest.update(text.encode())

@@ -1,4 +1,4 @@
-"""`:cluster`: islands advanced by the workers of a Dask scheduler.
+"""Advances islands on the workers of a Dask scheduler, for `:cluster`.
 
 A context goes to each worker once. An island goes there and back every epoch, so no worker holds anything
 that the search could miss: an epoch that loses a worker is done again without it, and one that the cluster
@@ -22,7 +22,7 @@ from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel import remote
 from stlisp.search.parallel.executor import CONTEXTS_KEPT, Executor
 from stlisp.search.parallel.roster import LostError, Roster, cause
-from stlisp.search.strategy import Arrays, Context, Stop
+from stlisp.search.strategy import Arrays, SharedContext, Stop
 
 SECONDS_TO_CONNECT = 5
 SECONDS_FOR_A_WORKER = 5  # to join
@@ -36,7 +36,7 @@ _Outcome = tuple[int, bytes]
 
 
 class _Sent(NamedTuple):
-    """A context, and the workers that have it."""
+    """Holds a context, and the workers that have it."""
 
     key: str
     pickled: bytes
@@ -45,7 +45,7 @@ class _Sent(NamedTuple):
 
 @contextmanager
 def _talking() -> Iterator[None]:
-    """Dask says in many ways that its scheduler has gone, a bare `Exception` among them."""
+    """Guards talk with Dask, which says in many ways that its scheduler has gone, `Exception` included."""
     try:
         yield
     except Exception as error:
@@ -53,7 +53,7 @@ def _talking() -> Iterator[None]:
 
 
 class Cluster:
-    """`excuse` is told of the seconds for which an epoch has waited on a worker's compiler."""
+    """Executes epochs on Dask. `excuse` is told how long an epoch has waited on a worker's compiler."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Cluster:
         excuse: Callable[[float], None],
     ) -> None:
         self._address, self._place, self._stop, self._local, self._note = address, place, stop, local, note
-        self._sent: dict[Context, _Sent] = {}
+        self._sent: dict[SharedContext, _Sent] = {}
         self._excuse, self._is_lost = excuse, False
         self._client = self._connect()
         self._roster = Roster(self._client, note)
@@ -101,7 +101,7 @@ class Cluster:
     def _refuse_version(self, complaint: str) -> NoReturn:
         raise self._error(complaint, "install the same stlisp on every machine")
 
-    def advance(self, context: Context, islands: Sequence[Arrays], allowance: int) -> list[int]:
+    def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
         if len(islands) == 1:  # nothing would run beside it, so sending it could only cost time
             return self._local.advance(context, islands, allowance)
         pickled = [pickle.dumps(island) for island in islands]
@@ -133,7 +133,7 @@ class Cluster:
     def _release(self, sent: _Sent) -> None:
         self._roster.ask(partial(remote.release, sent.key), list(sent.holders))
 
-    def _sending(self, context: Context) -> _Sent:
+    def _sending(self, context: SharedContext) -> _Sent:
         sent = self._sent.pop(context, None) or _Sent(uuid.uuid4().hex, remote.packed(context), set())
         self._sent[context] = sent
         if len(self._sent) > CONTEXTS_KEPT:
@@ -153,7 +153,7 @@ class Cluster:
         raise LostError
 
     def _attempt(self, sent: _Sent, islands: list[bytes], allowance: int) -> list[_Outcome | None]:
-        """Empty if a worker drops out on the way."""
+        """Runs an epoch on the cluster. The result is empty if a worker drops out on the way."""
         workers = self._roster.able()
         sent.holders.update(self._roster.send(workers - sent.holders, sent.key, sent.pickled))
         if not (workers := workers & sent.holders):
@@ -182,7 +182,7 @@ class Cluster:
         return list(tasks)
 
     def _gather(self, tasks: list[Any]) -> list[_Outcome | None]:
-        """A task's own exception is raised as it is."""
+        """Waits for the tasks' results. A task's own exception is raised as it is."""
         with _talking():
             with self._client.as_current():
                 distributed.wait(tasks)

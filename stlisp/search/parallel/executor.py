@@ -1,4 +1,4 @@
-"""Where islands are advanced. The choice of executor changes the time, never the result."""
+"""Defines the executor, which advances islands. Its choice changes the time, never the result."""
 
 import threading
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from functools import cached_property, lru_cache
 from typing import Protocol
 
 from stlisp.recursion import deep_recursion
-from stlisp.search.strategy import Arrays, Context, Stop
+from stlisp.search.strategy import Arrays, SharedContext, Stop
 
 CONTEXTS_KEPT = 4  # each has a machine, so a search that makes many must not keep them all
 
 
 class Executor(Protocol):
-    def advance(self, context: Context, islands: Sequence[Arrays], allowance: int) -> list[int]:
-        """Advance each island in place, and return the evaluations that each one finished."""
+    def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
+        """Advances each island in place, and returns the evaluations that each one finished."""
 
     def close(self) -> None: ...
 
@@ -25,13 +25,13 @@ class Opened(threading.local):
     def __init__(self, stop: Stop) -> None:
         self._open = lru_cache(CONTEXTS_KEPT)(lambda context: context.open(stop))
 
-    def advance(self, context: Context, island: Arrays, allowance: int) -> int:
+    def advance(self, context: SharedContext, island: Arrays, allowance: int) -> int:
         with deep_recursion():
             return int(self._open(context)(island, allowance))
 
 
 class Threads:
-    """A lone island stays on the caller's thread, and so does all the work of a lone worker."""
+    """Advances islands on threads. A lone island, or the work of a lone worker, stays on the caller's."""
 
     def __init__(self, workers: int | None, stop: Stop) -> None:
         self._workers, self._stop, self._opened = workers, stop, Opened(stop)
@@ -41,7 +41,7 @@ class Threads:
         workers = self._workers or cores()
         return ThreadPoolExecutor(workers, "stlisp-island") if workers > 1 else None
 
-    def advance(self, context: Context, islands: Sequence[Arrays], allowance: int) -> list[int]:
+    def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
         each = self._pool.map if len(islands) > 1 and self._pool else map
         return list(each(lambda island: self._advance(context, island, allowance), islands))
 
@@ -50,7 +50,7 @@ class Threads:
             pool.shutdown()
         self._opened = Opened(self._stop)
 
-    def _advance(self, context: Context, island: Arrays, allowance: int) -> int:
+    def _advance(self, context: SharedContext, island: Arrays, allowance: int) -> int:
         try:
             return self._opened.advance(context, island, allowance)
         except BaseException:
@@ -59,7 +59,7 @@ class Threads:
 
 
 def cores() -> int:
-    """Those that this process may use, under its affinity and its container's CPU quota."""
+    """Returns how many cores this process may use, under its affinity and its container's CPU quota."""
     from joblib import cpu_count  # a short search never asks, and so does not wait for the import
 
     return int(cpu_count())

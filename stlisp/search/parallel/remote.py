@@ -1,4 +1,4 @@
-"""What a Dask worker runs. It keeps a search's contexts, so that an epoch brings only an island."""
+"""Runs on a Dask worker. It keeps a search's contexts, so that an epoch brings only an island."""
 
 import io
 import pickle
@@ -13,14 +13,14 @@ from stlisp.machine.host import Site
 from stlisp.machine.primitives import PRIMITIVES
 from stlisp.search.parallel.build import build
 from stlisp.search.parallel.executor import Opened
-from stlisp.search.strategy import Context, Stop
+from stlisp.search.strategy import SharedContext, Stop
 from stlisp.types.terms import Type
 
 CONTEXTS_HELD = 16  # a client that was killed never says that its own can go
 
 
 class _Packer(pickle.Pickler):
-    """A site goes without its place, which holds the whole program's text. A primitive goes by name."""
+    """Pickles a site without its place, which holds the whole program's text, and a primitive by name."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
@@ -35,7 +35,7 @@ class _Packer(pickle.Pickler):
 
 
 def _narrowed(function: Any, types: tuple[Type, ...]) -> Any:
-    """A user's function may offer a copy of itself that knows of no types but these."""
+    """Returns the copy that a user's function may offer of itself, which knows of no types but these."""
     return function.narrowed(types) if hasattr(function, "narrowed") else function
 
 
@@ -51,7 +51,7 @@ def _site(
     return Site(name, function, effect, raw, types[:-1], types[-1], NOWHERE)
 
 
-def packed(context: Context) -> bytes:
+def packed(context: SharedContext) -> bytes:
     file = io.BytesIO()
     _Packer(file).dump(context)
     return file.getvalue()
@@ -64,9 +64,12 @@ class _Held:
         self.opened = Opened(self.stop)
 
     @cached_property
-    def context(self) -> Context:
-        """Read by a task, since that may take longer than a worker's event loop should."""
-        context: Context = pickle.loads(self._pickled)
+    def context(self) -> SharedContext:
+        """Unpickles the context.
+
+        A task does it, since it may take longer than a worker's event loop should.
+        """
+        context: SharedContext = pickle.loads(self._pickled)
         return context
 
 
@@ -74,7 +77,7 @@ _held: dict[str, _Held] = {}
 
 
 def edition() -> str:
-    """What must be the same wherever a search runs."""
+    """Returns what must be the same wherever a search runs."""
     python = ".".join(platform.python_version_tuple()[:2])
     return f"stlisp build {build()} on Python {python}"
 
@@ -91,7 +94,7 @@ def release(key: str) -> None:
 
 
 def advance(island: bytes, context_key: str, allowance: int) -> tuple[int, bytes] | None:
-    """The evaluations done and the new island, or None if this worker lacks the context."""
+    """Returns the evaluations done and the new island, or None if this worker lacks the context."""
     held = _held.get(context_key)
     if held is None:
         return None

@@ -1,4 +1,4 @@
-"""Which of a Dask scheduler's workers can search now.
+"""Tracks which of a Dask scheduler's workers can search now.
 
 Dask waits for minutes on a process that is frozen or cut off. So each question goes out on a thread of its
 own, and whoever has not answered within seconds is left out until the answer comes.
@@ -47,7 +47,7 @@ class Roster:
         return able
 
     def seconds_compiling(self, workers: set[str]) -> float:
-        """The longest that one of them has spent on that since it was last asked."""
+        """Returns the longest that any of these workers has spent compiling since it was last asked."""
         answers = self.ask(seconds_compiling, workers)
         totals = {worker: total for worker, total in answers.items() if isinstance(total, float)}
         longest = max((total - self._fit[worker] for worker, total in totals.items()), default=0.0)
@@ -63,7 +63,7 @@ class Roster:
     def ask(
         self, function: Callable[[], object], workers: Iterable[str], patience: float = 0
     ) -> dict[str, object]:
-        """What the function gives or raises on each worker that answers in time."""
+        """Returns what the function gives or raises on each worker that answers in time."""
         calls = {
             worker: in_background(partial(self._client.run, function, workers=[worker]))
             for worker in workers
@@ -85,7 +85,7 @@ class Roster:
             raise LostError from error
 
     def _vet(self, workers: set[str]) -> list[str]:
-        """What is wrong with them. One that cannot be reached is only on its way out."""
+        """Finds what is wrong with these workers. One that cannot be reached is only on its way out."""
         own, complaints = remote.edition(), []
         awake = self.ask(int, workers)  # which needs no import, and so is answered at once
         for worker, theirs in self.ask(remote.edition, awake, SECONDS_TO_LOAD).items():

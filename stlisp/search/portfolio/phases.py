@@ -105,7 +105,7 @@ class Schedule(NamedTuple):
 
 
 class Portfolio:
-    """Is the strategy that follows a schedule. `stages` are all those that the schedule may step."""
+    """Follows a schedule, as a strategy. `stages` are all those whose states it saves."""
 
     def __init__(self, schedule: Schedule, stages: Sequence[Deferred[Any]]) -> None:
         (self._phases, self._afterwards), self._stages = schedule, stages

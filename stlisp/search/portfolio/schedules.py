@@ -1,4 +1,4 @@
-"""What the default search runs for each kind of problem. Each schedule reads from top to bottom.
+"""Says what the default search runs for each kind of problem. Each schedule reads from top to bottom.
 
 A phase whose condition fails is passed over, as those of deduction are when there are no rows to work from.
 """

@@ -1,4 +1,4 @@
-"""The strategies that the default search draws on, and the conditions that its schedules put on them."""
+"""Sets up the strategies that the default search draws on, and the conditions that its schedules test."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stlisp.search import classify, regression
-from stlisp.search.gp.constant_optimization import Tuning, can_tune
+from stlisp.search.gp.constant_optimization import ConstantOptimizer, can_tune
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.portfolio.beside import Beside
 from stlisp.search.portfolio.phases import Deferred
@@ -77,7 +77,9 @@ class Stages:
         self.regression = Deferred("formulas", lambda: regression.start(run))
         self.deduction = Deferred("deduction", self._start_deduction)
         self.evolution = Deferred("evolution", self._start_evolution)
-        self.tuning = Deferred("tuning", lambda: Tuning(run, self._primitives, self._ticks_evolved))
+        self.tuning = Deferred(
+            "tuning", lambda: ConstantOptimizer(run, self._primitives, self._ticks_evolved)
+        )
         self.shrinking = Deferred("shrinking", lambda: Shrinking(self.evolution))
         self.disambiguation = Disambiguation(self.deduction)
         self.deduction_beside_evolution = Beside(run, self.deduction, self.evolution)
@@ -113,7 +115,10 @@ class Stages:
         return self.tuning.strategy.is_due
 
     def classification_searches(self) -> bool:
-        """Once begun, it runs to its end, since the clock decides where its steps end."""
+        """Says whether to learn rules.
+
+        Once begun that goes to its end, since the clock decides where steps end.
+        """
         return self.classification.has_begun or not self._run.solved
 
     def regression_takes_turns(self) -> bool:
@@ -159,7 +164,10 @@ class Stages:
         return Deduction(self._run, self._primitives)
 
     def _start_evolution(self) -> "Evolution":
-        """Among the default blocks, a tree may be only as large as the rows have evidence for."""
+        """Starts evolution.
+
+        Among the default blocks, a tree may be only as large as the rows have evidence for.
+        """
         from stlisp.search.gp.lexicase.evolution import Evolution
 
         is_open = self.can_deduce and self._primitives.is_default and not self.problem.form.fitness

@@ -1,4 +1,4 @@
-"""An `evolve` form with its rows and numbers evaluated: all that a strategy is told."""
+"""Defines the problem, an `evolve` form with its rows and numbers evaluated: all that a strategy is told."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from stlisp.types.terms import Parameter, Type, substitute
 
 @dataclass(frozen=True)
 class Raises:
-    """The result of a row that must raise this `Error`."""
+    """Stands as the result of a row that must raise this `Error`."""
 
     error: Any
 
 
 class Row(NamedTuple):
-    """Python values, as `machine.values` decodes them, at the types of `Problem.instances[instance]`."""
+    """Holds values as `machine.values` decodes them, at the types of `Problem.instances[instance]`."""
 
     arguments: tuple[Any, ...]
     result: Any
@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    """The options that are numbers, texts or choices. None leaves the value to the strategy."""
+    """Holds the options that are numbers, texts or choices. None leaves the value to the strategy."""
 
     target: str | None = None
     holdout: float | None = None
@@ -65,6 +65,6 @@ class Problem:
     step_limit: int  # for one call of a candidate
 
     def types_of(self, row: Row) -> tuple[Type, ...]:
-        """The types of the row's arguments, then that of its result."""
+        """Returns the types of the row's arguments, then that of its result."""
         signature = (*(argument.type for argument in self.form.arguments), self.form.result)
         return tuple(substitute(part, self.instances[row.instance]) for part in signature)

@@ -1,4 +1,4 @@
-"""From a checked `evolve` to its problem: the options and rows are evaluated, and data is held out."""
+"""Makes the problem of a checked `evolve`: evaluates its options and rows, and holds some data out."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -48,7 +48,7 @@ def problem_from(form: Evolve, compiler: Compiler) -> Problem:
 
 
 def _beside(span: Span, path: str) -> Path:
-    """A path is relative to the program that names it."""
+    """Resolves a path relative to the program that names it."""
     program = span.source.path
     return program.parent / path if program else Path(path)
 
@@ -106,7 +106,7 @@ def _rows(
 
 
 def _split(data: list[Row], settings: Settings) -> tuple[list[Row], list[Row]]:
-    """The rows to fit, of which there is at least one, and those held out. Each part keeps its order."""
+    """Returns the rows to fit, of which there is at least one, and those held out, each in their order."""
     share = settings.holdout
     if share is None:
         share = DEFAULT_HOLDOUT if len(data) >= FEWEST_ROWS_TO_HOLD_OUT else 0.0
@@ -118,7 +118,7 @@ def _split(data: list[Row], settings: Settings) -> tuple[list[Row], list[Row]]:
 
 
 def _step_limit(form: Evolve, rows: list[Row]) -> int:
-    """Enough for some passes over the largest row, or for as many as an integer argument counts."""
+    """Allows for some passes over the largest row, or for as many as an integer argument counts."""
     largest = 0
     for index, argument in enumerate(form.arguments):
         largest += _extent(argument.type, (row.arguments[index] for row in rows)) if rows else 0
@@ -128,24 +128,24 @@ def _step_limit(form: Evolve, rows: list[Row]) -> int:
     return min(least + STEPS_PER_ITEM * largest, limits.DEFAULT_STEP_LIMIT)
 
 
-def _extent(term: Type, column: Iterable[Value]) -> int:
-    """Of the largest value. No more are read after one that is as large as its type allows."""
-    if is_word(term):
+def _extent(type_: Type, column: Iterable[Value]) -> int:
+    """Measures the largest value. No more are read after one that is as large as its type allows."""
+    if is_word(type_):
         return max(map(_count, column))
-    largest, most = 0, _most_items(term)
+    largest, most = 0, _most_items(type_)
     for value in column:
         if (largest := max(largest, _items(value))) >= most:
             break
     return largest
 
 
-def _most_items(term: Type, depth: int = 0) -> float:
-    """As `_items` counts them. It is infinite for a list, and for a type that nests deeply or recurs."""
-    if term == FLOAT or is_word(term):
+def _most_items(type_: Type, depth: int = 0) -> float:
+    """Bounds what `_items` gives for a type: infinity for a list, or one that nests deeply or recurs."""
+    if type_ == FLOAT or is_word(type_):
         return 0
-    if not isinstance(term, Applied) or not term.constructor.variants or depth == FLAT_DEPTH:
+    if not isinstance(type_, Applied) or not type_.constructor.variants or depth == FLAT_DEPTH:
         return math.inf
-    fields = [variant.fields_at(term) for variant in term.constructor.variants]
+    fields = [variant.fields_at(type_) for variant in type_.constructor.variants]
     return max(sum(1 + _most_items(part, depth + 1) for part in parts) for parts in fields)
 
 
@@ -154,7 +154,7 @@ def _count(value: Value) -> int:
 
 
 def _items(value: Value) -> int:
-    """How many parts a value has, at every level."""
+    """Counts a value's parts, at every level."""
     count, pending = 0, [value]
     while pending:
         value = pending.pop()

@@ -142,7 +142,7 @@ def _assess(m: Machine, scoring: Scoring, island: LexicaseIsland, errors: Errors
 @entry(PURPOSE)
 def advance(address: int, setup: Setup, work: Workspace, island: LexicaseIsland, allowance: int) -> int:
     """Breeds the island for at most `allowance` evaluations, and returns the number done."""
-    tables, stencils, scoring, probes, parameters = setup
+    tables, templates, scoring, probes, parameters = setup
     m, state, done = attach(address), island.state[0], 0
     mark(m, CANDIDATE_WORDS)
     while done < allowance and state["failures"] < PATIENCE and not m.state.stop:
@@ -150,7 +150,7 @@ def advance(address: int, setup: Setup, work: Workspace, island: LexicaseIsland,
         digest = trees.digest_of(child)
         slot = digest & (len(island.seen) - 1)
         state["ticks"] += TICKS_PER_NODE * (4 + len(child))
-        if len(child) == 0 or island.seen[slot] == digest or not install(m, stencils, scoring, child):
+        if len(child) == 0 or island.seen[slot] == digest or not install(m, templates, scoring, child):
             state["failures"] += 1
             continue
         if is_repeat(m, scoring, probes, island.seen, len(child)):

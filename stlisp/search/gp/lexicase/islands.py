@@ -10,7 +10,7 @@ import numpy as np
 
 from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.evaluate.fingerprints import probes_for
-from stlisp.search.evaluate.templates import make_stencils
+from stlisp.search.evaluate.templates import compile_templates
 from stlisp.search.gp.island import (
     IslandContext,
     Setup,
@@ -87,11 +87,16 @@ class IslandFactory:
         self.starts = self.parsed(run.problem.form.start)
         self._largest = min(largest, LARGEST_TREE)
         self._least_room = max((len(start) + ROOM_TO_GROW for start in self.starts), default=0)
-        stencils, probes = make_stencils(harness, self.grammar, _watching_locals(run)), probes_for(harness)
+        templates, probes = (
+            compile_templates(harness, self.grammar, _watching_locals(run)),
+            probes_for(harness),
+        )
         initial, most = depth_limits(run, self.grammar)
         most = most if run.problem.settings.max_depth else max(most, USUAL_MAX_DEPTH)
         self.parameters = parameters_for(run, initial, most, MUTATION_DEPTH)
-        setup = Setup(_weighted(self.grammar, primitives), stencils, harness.scoring, probes, self.parameters)
+        setup = Setup(
+            _weighted(self.grammar, primitives), templates, harness.scoring, probes, self.parameters
+        )
         self.context = IslandContext(harness.runtime.image(), partial(_worker, setup))
 
     def parsed(self, bodies: Iterable[Datum]) -> list[Tree]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from stlisp import limits
 from stlisp.diagnostics import Error, Stage
-from stlisp.search.evaluate.templates import make_stencils
+from stlisp.search.evaluate.templates import compile_templates
 from stlisp.search.gp.island import (
     NO_PROBES,
     IslandContext,
@@ -66,7 +66,7 @@ def _worker(
     stop: Stop,
 ) -> Advance:
     walk, stack = new_walk(setup.tables), np.zeros(limits.PROGRAM_SIZE, np.int64)
-    scorer = new_scorer(setup.stencils, setup.scoring, class_rows)
+    scorer = new_scorer(setup.templates, setup.scoring, class_rows)
 
     def advance(arrays: Arrays, allowance: int) -> int:
         pool = arrays["children-pool"]
@@ -89,8 +89,8 @@ class Steps:
         self._grammar, traits, labels = alphabet_for(run.harness)
         parameters, control = _depths(run, self._grammar)
         starts = self._grammar.parse_all(run.problem.form.start)
-        stencils = make_stencils(run.harness, self._grammar)
-        setup = Setup(self._grammar.tables, stencils, run.harness.scoring, NO_PROBES, parameters)
+        templates = compile_templates(run.harness, self._grammar)
+        setup = Setup(self._grammar.tables, templates, run.harness.scoring, NO_PROBES, parameters)
         worker = partial(_worker, setup, traits, control, labels.members if labels else [])
         self._context = IslandContext(run.harness.runtime.image(), worker)
         self._island = new_island(STATE, run.random_state(), starts, limits.PROGRAM_SIZE)

@@ -17,7 +17,7 @@ from stlisp.machine.calls import roll_back
 from stlisp.machine.jit import kernel
 from stlisp.machine.state import RETURNED, Machine
 from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_row, score
-from stlisp.search.evaluate.templates import Stencils, install
+from stlisp.search.evaluate.templates import GrammarTemplates, install
 from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, Breeder
 from stlisp.search.gp.trees import digest_of, subtree_end
 from stlisp.search.grammar.tables import Tree
@@ -40,7 +40,7 @@ class SetCache(NamedTuple):
 
 
 class BitsetScorer(NamedTuple):
-    stencils: Stencils
+    templates: GrammarTemplates
     scoring: Scoring
     errors: Errors
     classes: Bits  # the rows of each; none if the results are not classes, and then whole trees are run
@@ -51,7 +51,7 @@ class BitsetScorer(NamedTuple):
     stack: Bits
 
 
-def new_scorer(stencils: Stencils, scoring: Scoring, class_rows: Sequence[int]) -> BitsetScorer:
+def new_scorer(templates: GrammarTemplates, scoring: Scoring, class_rows: Sequence[int]) -> BitsetScorer:
     rows = scoring.data_end
     examples, words = (1 << scoring.examples_end) - 1, words_for(rows)
     true = as_bits(scoring.rows["result"][:rows] == 1)
@@ -65,14 +65,14 @@ def new_scorer(stencils: Stencils, scoring: Scoring, class_rows: Sequence[int]) 
     )
     classes, stack = as_words(class_rows, rows), np.zeros((PROGRAM_DEPTH + 2, words), np.uint64)
     errors = np.zeros(len(scoring.rows))
-    return BitsetScorer(stencils, scoring, errors, classes, true_rows, example_rows, data_rows, cache, stack)
+    return BitsetScorer(templates, scoring, errors, classes, true_rows, example_rows, data_rows, cache, stack)
 
 
 @kernel
 def _run_everywhere(m: Machine, scorer: BitsetScorer, part: Tree, is_condition: bool, out: Bits) -> bool:
     """Writes to `out` the rows where the subtree holds, or is right. Returns False if it fails."""
     scoring = scorer.scoring
-    if not install(m, scorer.stencils, scoring, part):
+    if not install(m, scorer.templates, scoring, part):
         return False
     for row in range(scoring.data_end):
         status = run_row(m, scoring, row)
@@ -145,7 +145,7 @@ def _evaluate(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) ->
 def assess(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) -> Score:
     scoring, worst = scorer.scoring, Score(math.inf, math.inf)
     if not len(scorer.classes):
-        return score(m, scoring, scorer.errors) if install(m, scorer.stencils, scoring, tree) else worst
+        return score(m, scoring, scorer.errors) if install(m, scorer.templates, scoring, tree) else worst
     if not _evaluate(m, breeder, scorer, tree):
         return worst
     found, is_condition = scorer.stack[0], breeder.traits.nodes[tree[0]]["roles"] & BOOLEAN

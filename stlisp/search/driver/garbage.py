@@ -1,4 +1,4 @@
-"""Freeing what earlier searches have left behind.
+"""Frees what earlier searches have left behind.
 
 A finished search is a few objects in cycles around very large arrays. Python's collector counts objects and
 not bytes, so by itself it would let several of them pile up.
@@ -16,8 +16,8 @@ _seconds_searched = 0.0
 
 
 @contextmanager
-def without_leftovers() -> Iterator[None]:
-    """Around a search."""
+def collecting_garbage() -> Iterator[None]:
+    """Wraps a search, and first collects garbage if earlier ones ran long enough to have left much."""
     global _seconds_searched
     if _seconds_searched >= SECONDS_WORTH_COLLECTING:
         _seconds_searched = 0.0

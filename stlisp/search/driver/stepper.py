@@ -1,4 +1,4 @@
-"""A strategy from its first step to its last, however often it is stopped on the way."""
+"""Steps a strategy from its start to its end, however often it is stopped on the way."""
 
 import math
 
@@ -10,8 +10,8 @@ from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays, Strategy
 
 
-class Course:
-    """Whatever `follow` raises, a later call goes on. A torn strategy is rebuilt from its state."""
+class Stepper:
+    """Lets a later call of `run_on` go on, whatever one raises. A torn strategy is rebuilt from its state."""
 
     def __init__(self, run: Run, checkpoint: Checkpoint | None) -> None:
         self._run, self._checkpoint = run, checkpoint
@@ -27,8 +27,8 @@ class Course:
         searching = self._strategy
         return searching.stage if searching else self._run.problem.settings.strategy
 
-    def follow(self) -> None:
-        """Until the search is over, stopped or spent."""
+    def run_on(self) -> None:
+        """Steps the strategy until the search is over, stopped or spent."""
         run, checkpoint = self._run, self._checkpoint
         run.propose_unscored()
         if self._strategy is not None and self._is_torn:
