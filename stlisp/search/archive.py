@@ -47,6 +47,14 @@ class Archive:
         return self._best
 
     @property
+    def has_sound_best(self) -> bool:
+        return self._best is not None and is_sound(self._best)
+
+    @property
+    def has_acceptable_best(self) -> bool:
+        return self._best is not None and self.meets_requirements(self._best)
+
+    @property
     def history(self) -> Sequence[Point]:
         return self._history
 

@@ -88,7 +88,7 @@ class Checkpoint:
             run.warnings.append(f"the scores in {self._path} have changed, so the search starts again")
             self._state, self._saved = None, replace(saved, standing=Standing(NO_LIMITS, []))
             return 0.0, False
-        if is_over and has_best and (saved.finished_within != NO_LIMITS or _has_met(run)):
+        if is_over and has_best and (saved.finished_within != NO_LIMITS or run.archive.has_acceptable_best):
             run.warnings.append(f"this search had finished in {self._path}")
             return seconds, True
         how = "" if self._state else _WITHOUT_STATE
@@ -152,11 +152,8 @@ class Checkpoint:
             self._is_failing = True
 
     def _standing(self, run: Run, seconds: float) -> Standing:
-        kept = dict.fromkeys(
-            [run.archive.best, *run.archive.front(), *run.archive.candidates[-RECENT_PROGRAMS:]]
-            if run.archive.best
-            else []
-        )
+        archive, recent = run.archive, run.archive.candidates[-RECENT_PROGRAMS:]
+        kept = dict.fromkeys([archive.best, *archive.front(), *recent] if archive.best else [])
         programs = [
             StoredProgram(flat(self.problem.form.scope.to_public(each.body)), each.stage, _finite(each.score))
             for each in kept
@@ -200,10 +197,6 @@ def _scores_otherwise(now: Candidate | None, then: StoredProgram) -> bool:
 
 def _finite(score: float) -> float | None:
     return float(score) if math.isfinite(score) else None
-
-
-def _has_met(run: Run) -> bool:
-    return run.archive.best is not None and run.archive.meets_requirements(run.archive.best)
 
 
 def _exceeds(budget: Effort, earlier: Effort) -> bool:

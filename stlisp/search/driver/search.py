@@ -13,7 +13,6 @@ from stlisp.background import in_background
 from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
 from stlisp.machine.runtime import Runtime
-from stlisp.search.archive import is_sound
 from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.driver import baseline
 from stlisp.search.driver.garbage import collecting_garbage
@@ -143,13 +142,12 @@ class Search:
 
     def progress(self, seconds: float = 0.0) -> Progress:
         """Describes the search so far. `seconds` is how long a sitting that is under way has lasted."""
-        run, form = self._run, self.problem.form
+        run, form, best = self._run, self.problem.form, self._run.archive.best
         used = zip((seconds, run.evaluations, run.generations), self._budget, strict=True)
         return Progress(
             name=form.function.name,
             stage="simplifying" if self._is_simplifying else self._stepper.stage,
-            best=run.archive.best
-            and replace(run.archive.best, body=form.scope.to_public(run.archive.best.body)),
+            best=best and replace(best, body=form.scope.to_public(best.body)),
             examples=len(self.problem.examples),
             maximize=form.maximize,
             goal=self.problem.settings.goal,
@@ -221,7 +219,7 @@ class Search:
     def _fall_back(self) -> None:
         """Proposes a baseline if nothing sound was found, so that even the least budget has a result."""
         run, began = self._run, clock()
-        if run.archive.best is None or not is_sound(run.archive.best):
+        if not run.archive.has_sound_best:
             keeper = Timekeeper(run.stop, run.verifier.stop, lambda: clock() - began, SECONDS_FOR_A_BASELINE)
             keeper.supervise(lambda: self._stoppably(self._propose_baseline), lambda: None)
             if keeper.interrupted:
@@ -231,9 +229,7 @@ class Search:
         run = self._run
         run.propose_unscored()
         bodies = islice(baseline.baselines(run.harness), MOST_BASELINES)
-        while (
-            not (run.archive.best and is_sound(run.archive.best)) and (body := next(bodies, None)) is not None
-        ):
+        while not run.archive.has_sound_best and (body := next(bodies, None)) is not None:
             with suppress(Error):  # a `[]` may have no known type
                 run.propose(body, baseline.STAGE)
 
@@ -250,17 +246,14 @@ class Search:
         self._warn(observer)
         for remark in run.archive.take_remarks():
             observer.note(remark)
-        if run.archive.best is None or not run.archive.meets_requirements(run.archive.best):
+        if not run.archive.has_acceptable_best:
             raise self._alone(lambda: shortfall(run, self._ending))
         return self.keep()
 
     def _closing_time(self) -> float:
-        run = self._run
-        return (
-            0.0
-            if run.archive.best and run.archive.is_simplified(run.archive.best)
-            else seconds_to_simplify(run.archive.best, run.verifier)
-        )
+        archive = self._run.archive
+        is_done = archive.best is not None and archive.is_simplified(archive.best)
+        return 0.0 if is_done else seconds_to_simplify(archive.best, self._run.verifier)
 
     def _budget_ending(self) -> str:
         run = self._run
@@ -291,20 +284,18 @@ class Search:
             self._simplify()
 
     def _simplify(self) -> None:
-        run = self._run
-        if run.archive.best is None or run.archive.is_simplified(run.archive.best):
+        run, archive = self._run, self._run.archive
+        if archive.best is None or archive.is_simplified(archive.best):
             return
-        self._is_simplifying, must_meet = True, run.archive.meets_requirements(run.archive.best)
+        self._is_simplifying, must_meet = True, archive.has_acceptable_best
 
         def is_allowed(edited: Candidate) -> bool:
-            return (run.archive.meets_requirements(edited) or not must_meet) and run.harness.admits(
-                edited.body
-            )
+            return (archive.meets_requirements(edited) or not must_meet) and run.harness.admits(edited.body)
 
-        simplifier = Simplifier(run.archive.best, run.verifier, is_allowed)
+        simplifier = Simplifier(archive.best, run.verifier, is_allowed)
         try:
             simplifier.run()
         finally:
-            run.archive.add(simplifier.best)
-            run.archive.prefer(simplifier.best)
+            archive.add(simplifier.best)
+            archive.prefer(simplifier.best)
             run.record()

@@ -17,7 +17,6 @@ from stlisp.machine.values import float_word
 from stlisp.search.archive import rank
 from stlisp.search.enumerate.meter import HaltedError
 from stlisp.search.evaluate.idioms import folded
-from stlisp.search.grammar.defaults import given_types
 from stlisp.search.grammar.expressions import Path, expressions, measure, replaced
 from stlisp.search.grammar.literals import shortest
 from stlisp.search.grammar.naming import unused
@@ -25,7 +24,6 @@ from stlisp.search.grammar.numeric_inputs import parts_of
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.grammar.unparse import filled
 from stlisp.search.kernels.arrays import Floats
-from stlisp.search.problem import Problem
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays
@@ -48,10 +46,6 @@ FAR = 1e12  # steps grow without end where the score is flat
 
 Standing = tuple[float, float]  # the miss and the loss
 Objective = Callable[[Floats], Standing]
-
-
-def can_tune(problem: Problem) -> bool:
-    return problem.form.fitness is not None and problem.form.using is None and FLOAT in given_types(problem)
 
 
 class ConstantOptimizer:

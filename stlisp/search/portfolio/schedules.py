@@ -5,10 +5,9 @@ A phase whose condition fails is passed over, as those of deduction are when the
 
 from stlisp.machine.tables import variants_of
 from stlisp.search import classify, regression
-from stlisp.search.gp.constant_optimization import can_tune
 from stlisp.search.grammar.anatomy import is_list, is_recursive, types_inside
 from stlisp.search.portfolio.phases import Interrupted, InTurns, Phase, Portfolio, Schedule
-from stlisp.search.portfolio.stages import Stages
+from stlisp.search.portfolio.stages import Stages, can_tune
 from stlisp.search.problem import Problem
 from stlisp.search.run import Run
 from stlisp.search.strategy import Steppable

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stlisp.search import classify, regression
-from stlisp.search.gp.constant_optimization import ConstantOptimizer, can_tune
+from stlisp.search.grammar.defaults import given_types
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.portfolio.beside import Beside
 from stlisp.search.portfolio.phases import Deferred
@@ -14,10 +14,11 @@ from stlisp.search.problem import Problem
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays, Stateless
-from stlisp.types.terms import VOID
+from stlisp.types.terms import FLOAT, VOID
 
 if TYPE_CHECKING:
     from stlisp.search.deduce.deduction import Deduction
+    from stlisp.search.gp.constant_optimization import ConstantOptimizer
     from stlisp.search.gp.lexicase.evolution import Evolution
 
 OPENING_ROUNDS = 3  # of deduction, before any other stage joins it
@@ -33,6 +34,11 @@ def can_deduce(problem: Problem) -> bool:
         return False
     blocks = [*(form.using or form.also), *filter(None, [form.sketch])]
     return all(VOID not in (block.result, *block.inner_types) for block in blocks)
+
+
+def can_tune(problem: Problem) -> bool:
+    """Says whether there is a score to fit floats to, and no `:using` to forbid new constants."""
+    return problem.form.fitness is not None and problem.form.using is None and FLOAT in given_types(problem)
 
 
 class Shrinking:
@@ -77,9 +83,7 @@ class Stages:
         self.regression = Deferred("formulas", lambda: regression.start(run))
         self.deduction = Deferred("deduction", self._start_deduction)
         self.evolution = Deferred("evolution", self._start_evolution)
-        self.tuning = Deferred(
-            "tuning", lambda: ConstantOptimizer(run, self._primitives, self._ticks_evolved)
-        )
+        self.tuning = Deferred("tuning", self._start_tuning)
         self.shrinking = Deferred("shrinking", lambda: Shrinking(self.evolution))
         self.disambiguation = Disambiguation(self.deduction)
         self.deduction_beside_evolution = Beside(run, self.deduction, self.evolution)
@@ -162,6 +166,11 @@ class Stages:
         from stlisp.search.deduce.deduction import Deduction
 
         return Deduction(self._run, self._primitives)
+
+    def _start_tuning(self) -> "ConstantOptimizer":
+        from stlisp.search.gp.constant_optimization import ConstantOptimizer
+
+        return ConstantOptimizer(self._run, self._primitives, self._ticks_evolved)
 
     def _start_evolution(self) -> "Evolution":
         """Starts evolution.

@@ -87,16 +87,12 @@ class IslandFactory:
         self.starts = self.parsed(run.problem.form.start)
         self._largest = min(largest, LARGEST_TREE)
         self._least_room = max((len(start) + ROOM_TO_GROW for start in self.starts), default=0)
-        templates, probes = (
-            compile_templates(harness, self.grammar, _watching_locals(run)),
-            probes_for(harness),
-        )
+        templates = compile_templates(harness, self.grammar, _watching_locals(run))
+        probes, tables = probes_for(harness), _weighted(self.grammar, primitives)
         initial, most = depth_limits(run, self.grammar)
         most = most if run.problem.settings.max_depth else max(most, USUAL_MAX_DEPTH)
         self.parameters = parameters_for(run, initial, most, MUTATION_DEPTH)
-        setup = Setup(
-            _weighted(self.grammar, primitives), templates, harness.scoring, probes, self.parameters
-        )
+        setup = Setup(tables, templates, harness.scoring, probes, self.parameters)
         self.context = IslandContext(harness.runtime.image(), partial(_worker, setup))
 
     def parsed(self, bodies: Iterable[Datum]) -> list[Tree]:
