@@ -15,6 +15,9 @@ from stlisp.machine.state import CARD_SHIFT, HEAP_OFFSET, HEAP_START, WORD_SHIFT
 
 ROOM_FOR = 4  # blocks of the size chosen, this one among them
 LARGEST_SHRINKING = limits.HEAP_WORDS // (4 * HEAP_START)
+# Words left empty before the code and before the stack: a third of a megabyte, and of a page. Addresses that
+# are a large power of two apart evict each other from a processor's cache, as early code and frames would.
+STAGGER = 43_688
 _TABLES = {  # the heap's size over each one's
     "undo_log": 8,
     "scratch": 2,
@@ -44,7 +47,7 @@ class _Sizes(NamedTuple):
     def total(self) -> int:
         tables = sum(self.heap // share for share in _TABLES.values())
         last_frames = 2 * limits.FRAME_REGISTERS  # so that only calls check for room
-        return HEAP_OFFSET + self.heap + tables + self.code + self.stack + last_frames
+        return HEAP_OFFSET + self.heap + tables + self.code + self.stack + last_frames + 2 * STAGGER
 
 
 def reserve_block(heap_words: int, code_units: int) -> MemoryBlock:
@@ -73,7 +76,8 @@ def _divided(words: NDArray[np.int64], sizes: _Sizes) -> MemoryBlock:
     for table, share in _TABLES.items():
         setattr(state, table, end)
         end += sizes.heap // share
-    code, stack = heap[end : end + sizes.code].view(np.int32), heap[end + sizes.code :]
+    rest = heap[end + STAGGER :]
+    code, stack = rest[: sizes.code].view(np.int32), rest[sizes.code + STAGGER :]
     state.code, state.stack = code.ctypes.data, stack.ctypes.data
     state.last_frame = state.stack + (sizes.stack << WORD_SHIFT)
     return MemoryBlock(words, state, heap[:end], code, stack)
