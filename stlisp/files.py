@@ -31,7 +31,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("STLISP_CACHE") or platformdirs.user_cache_dir("stlisp"))
 
 
-def decode_text(content: bytes, errors: str = "strict", encoding: str = "utf-8") -> str:
+def decode_text(content: bytes | bytearray, errors: str = "strict", encoding: str = "utf-8") -> str:
     """Decodes the UTF-8 or UTF-16 that a byte-order mark announces, or else `encoding`. It drops the mark."""
     text: str = webencodings.decode(
         content, webencodings.Encoding(encoding, codecs.lookup(encoding)), errors

@@ -1,5 +1,6 @@
 """Reaches files, standard input, arguments and the clock. Paths are relative to the working directory."""
 
+import io
 import os
 import sys
 import time
@@ -14,6 +15,7 @@ from stlisp.machine.storage import RaisedError, failure
 
 _TOO_LONG = LONGEST_LIST + 1  # reading this much is enough for the machine to refuse the text
 _TOO_MANY_BYTES = 4 * (_TOO_LONG + 1)  # a character, or a byte-order mark, has at most four
+_BLOCK_BYTES = 1 << 16  # asking for the most at once would reserve that much memory for every file
 
 
 @host_primitive("args", "-> (List String)", effect=True)
@@ -32,12 +34,14 @@ def read_file(runtime: Host, site: Site, path: str) -> str:
 
     (do (write-file "note.txt" "hello") (read-file "note.txt")) => "hello"
     """
+    content = bytearray()
     try:
-        with open(path, "rb") as file:
-            content = file.read(_TOO_MANY_BYTES)
-        if len(content) == _TOO_MANY_BYTES:
-            raise RaisedError("Too-Much-Memory")
-        return decode_text(content).replace("\r\n", "\n").replace("\r", "\n")
+        with open(path, "rb", buffering=0) as file:
+            while block := file.read(_BLOCK_BYTES):
+                content += block
+                if len(content) >= _TOO_MANY_BYTES:
+                    raise RaisedError("Too-Much-Memory")
+        return io.IncrementalNewlineDecoder(None, translate=True).decode(decode_text(content), final=True)
     except UnicodeDecodeError as error:
         raise failure(f"cannot read {path}: it is not {error.encoding.upper()} text") from None
     except (OSError, ValueError) as error:
