@@ -12,14 +12,13 @@ import numpy as np
 
 from stlisp.compiler.assembly import Instruction, Label, Routine
 from stlisp.diagnostics import NOWHERE
-from stlisp.limits import LONGEST_LIST
 from stlisp.machine import instructions as op
 from stlisp.machine.calls import HALT_ADDRESS
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.host import Site
 from stlisp.machine.runtime import Image, Runtime
 from stlisp.machine.state import RANDOM_SLOT
-from stlisp.machine.words import EXPONENT, EXPONENT_SHIFT, Word
+from stlisp.machine.words import LEAST_REFERENCE, NAN, Word
 from stlisp.types.terms import VOID
 
 _NO_SITE = Site("", None, True, False, (), VOID, NOWHERE)
@@ -50,9 +49,8 @@ class Extract:
         with_functions: Set[int],
         values: Iterable[int],
     ) -> None:
-        runtime.flatten_ropes()
         self._runtime, self._with_functions = runtime, with_functions
-        self._whole = runtime.image()
+        self._whole = runtime.snapshot()
         self._routines = {routine.entry.address: routine for routine in routines}
         self.slots, self._sites, self._seen = {RANDOM_SLOT}, set[int](), set[Word]()
         self._entries, self._pending = set[int](), list[int]()
@@ -84,7 +82,8 @@ class Extract:
         words[slots] = whole.contents.globals[slots]
         sites = (site if index in self._sites else _NO_SITE for index, site in enumerate(whole.sites))
         blanked = Image(replace(whole.contents, code=code, globals=words), tuple(sites))
-        return Runtime.from_image(blanked).image()  # which collects what only the other globals held
+        # This collects what only the other globals held, and only then flattens ropes.
+        return Runtime.from_image(blanked).image()
 
     def _keep_slot(self, slot: int) -> None:
         self.slots.add(slot)
@@ -92,10 +91,9 @@ class Extract:
         while pending:
             words = pending.pop()
             self._pending += words[np.isin(words, self._values)].tolist()
-            is_slice = (words >> EXPONENT_SHIFT == EXPONENT) & (words & LONGEST_LIST != 0)
-            new = set(words[is_slice].tolist()) - self._seen
+            new = set(words[(words >= LEAST_REFERENCE) & (words != NAN)].tolist()) - self._seen
             self._seen |= new
-            pending += map(self._runtime.view, new)
+            pending += map(self._runtime.referent, new)
 
     def _keep_routine(self, entry: int) -> None:
         self._entries.add(entry)

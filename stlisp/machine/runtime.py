@@ -75,15 +75,16 @@ class Runtime(Storage):
     def warm_up(self) -> None:
         self.call(self.add_code([OPCODES[instructions.small], 0, 0, OPCODES[instructions.return_], 0]))
 
-    def flatten_ropes(self) -> None:
-        """Afterwards every list is a slice, until code next runs."""
+    def image(self) -> Image:
+        """Makes an image for a sandbox, in which every list is a slice."""
         if self.state.has_ropes:
             loop.tidy(self.address)
             with self.unmetered():
                 flatten_all(self.address)
+        return self.snapshot()
 
-    def image(self) -> Image:
-        self.flatten_ropes()
+    def snapshot(self) -> Image:
+        """Makes an image that keeps any ropes. No search may run in it."""
         if not self.state.protected:  # in a search the globals are no roots, so newer constants would be lost
             loop.tidy(self.address)
         sites = [replace(site, function=None) if site.effect else site for site in self.sites]

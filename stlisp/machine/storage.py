@@ -12,7 +12,7 @@ from stlisp.limits import GLOBAL_SLOTS, LONGEST_LIST
 from stlisp.machine.layout import reserve_block
 from stlisp.machine.ropes import LEFT, RIGHT
 from stlisp.machine.state import FIRST_FREE_SLOT, FOREVER, HEAP_START, State, StrayFailureError
-from stlisp.machine.words import EMPTY, LENGTH_BITS, NAN_START, SLICE_TAG, START_MASK, Word
+from stlisp.machine.words import EMPTY, LENGTH_BITS, NAN_START, NODE_WORDS, SLICE_TAG, START_MASK, Word
 
 Words = NDArray[np.int64]
 
@@ -34,6 +34,10 @@ def extent(word: Word) -> tuple[int, int]:
     return first, first + (word & LONGEST_LIST)
 
 
+def _node_address(rope_start: int) -> int:
+    return rope_start - (rope_start > NAN_START)
+
+
 @dataclass(frozen=True)
 class MemoryContents:
     """Copies all that a machine holds between calls."""
@@ -42,6 +46,7 @@ class MemoryContents:
     globals: Words
     heap: Words
     largest_frame: int
+    has_ropes: bool
 
 
 class Storage:
@@ -119,6 +124,14 @@ class Storage:
         first, end = extent(word)
         return self.heap[first:end] if first < end or not word else self._rope_items(word)
 
+    def referent(self, word: Word) -> Words:
+        """Returns a slice's own words, or those of a rope's node."""
+        first, end = extent(word)
+        if first == end:
+            first = _node_address(first)
+            end = first + NODE_WORDS
+        return self.heap[first:end]
+
     def _rope_items(self, rope: Word) -> Words:
         pending, pieces = [rope], []
         while pending:
@@ -126,19 +139,22 @@ class Storage:
             if first < end:
                 pieces.append(self.heap[first:end])
             elif word:
-                node = first - (first > NAN_START)
+                node = _node_address(first)
                 pending += self.heap_words[node + RIGHT], self.heap_words[node + LEFT]
         return np.concatenate(pieces)
 
     def contents(self) -> MemoryContents:
         state = self.state
         parts = self.heap[: state.globals_used].copy(), self.heap[HEAP_START : state.top].copy()
-        return MemoryContents(self.code[: self.code_used].copy(), *parts, state.largest_frame)
+        return MemoryContents(
+            self.code[: self.code_used].copy(), *parts, state.largest_frame, bool(state.has_ropes)
+        )
 
     def _restore(self, contents: MemoryContents) -> None:
         state = self.state
         self.code_used, state.globals_used = len(contents.code), len(contents.globals)
         state.top, state.largest_frame = HEAP_START + len(contents.heap), contents.largest_frame
+        state.has_ropes = contents.has_ropes
         self.code[: self.code_used] = contents.code
         self.heap[: state.globals_used] = contents.globals
         self.heap[HEAP_START : state.top] = contents.heap

@@ -44,7 +44,7 @@ NEGATIVE_ZERO = -1 << 63
 
 NODE_WORDS = 3
 NAN_START = NAN >> LENGTH_BITS & START_MASK  # ropes' words skip this start
-_FIRST_ROPE = SLICE_TAG | GLOBAL_SLOTS << LENGTH_BITS
+LEAST_REFERENCE = SLICE_TAG | GLOBAL_SLOTS << LENGTH_BITS
 _ALL_BUT_START = ~(START_MASK << LENGTH_BITS)
 
 
@@ -83,7 +83,7 @@ def after(word: Word, skipped: int) -> Word:
 @inline
 def is_rope(word: Word) -> bool:
     if rarely(word & _ALL_BUT_START == SLICE_TAG):
-        return (word >= _FIRST_ROPE) & (word != NAN)
+        return (word >= LEAST_REFERENCE) & (word != NAN)
     return False
 
 

@@ -119,6 +119,16 @@ def test_a_search_can_call_the_functions_in_a_rope(bench):
     assert bench.value("(f 2)") == 98
 
 
+def test_a_search_leaves_alone_the_ropes_that_it_does_not_reach(bench):
+    prepare(bench)
+    bench.run("""
+      (define branches (let ((tail (range 0 100000))) (map (lambda (x) (cons x tail)) tail)))
+      (define reached (rope))
+      (define (item (n Int)) -> Int (nth (+ n 1) reached))
+      (evolve (f (n Int)) -> Int :examples [(1 => 3)] :using (item) :strategy random :evaluations 200)""")
+    assert bench.value("(tuple (f 3997) (car (last branches)))") == (3999, 99999)
+
+
 @pytest.mark.parametrize(
     ("step", "growth"),
     [
