@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 import stlisp
+from stlisp.progress.notation import formula_or_source
+from stlisp.session import Session
 from stlisp.syntax.printer import flat
-from stlisp.syntax.reader import load, read
+from stlisp.syntax.reader import as_source, load, read, read_text
 
 HEADER = """(rate (a (Matrix n n)) (b (Matrix n m)) (c (Matrix k n))
   (p (Matrix n n)) (q (Matrix m m)) (r (Matrix k k))) -> (Matrix n n)"""
@@ -41,6 +43,13 @@ def written(matrix: np.ndarray) -> str:
     return "(matrix " + " ".join(f"[{' '.join(map(repr, row))}]" for row in matrix.tolist()) + ")"
 
 
+def formula(learned: stlisp.Function) -> str:
+    """Writes a learned `rate` as mathematics. That needs its types, so it is read as an `evolve`'s body."""
+    example = f"({'(matrix [1]) ' * 6}=> (matrix [2]))"
+    (evolve,) = Session().check(as_source(f"(evolve {HEADER} :examples [{example}])", "rate"))
+    return formula_or_source(evolve, read_text(learned.source)[0].items[-1])
+
+
 def from_examples(seeds: int) -> None:
     for seed in range(seeds):
         random, session = np.random.default_rng(seed), stlisp.Session()
@@ -56,6 +65,7 @@ def from_examples(seeds: int) -> None:
         verdict = "right" if is_equation_8(session["rate"], random) else "wrong"
         times = f"{report.seconds:.2f} s ({cpu:.2f} s of CPU)"
         print(f"seed {seed}: {times}, size {report.size}, {verdict} at other dimensions")
+        print("  " + formula(session["rate"]), flush=True)
 
 
 def tracking_session() -> stlisp.Session:
@@ -82,4 +92,4 @@ def from_tracking_error(seeds: int) -> None:
             print(f"seed {seed}: {name:10} scores {seen:.6f}, and {fresh:.6f} on a fresh track")
         verdict = "is" if is_equation_8(learned, np.random.default_rng(seed)) else "is not"
         print(f"  after {report.seconds:.0f} s, size {report.size}; it {verdict} equation 8:")
-        print(learned.source, flush=True)
+        print("  " + formula(learned), flush=True)
