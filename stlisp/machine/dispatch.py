@@ -10,6 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
+from stlisp.limits import LONGEST_LIST
 from stlisp.machine import idling, instructions
 from stlisp.machine.declaration import Compiled
 from stlisp.machine.hints import emit_barrier
@@ -74,8 +75,8 @@ class _Case:
 
     emits_code = True  # tells the cache that these methods shape the result
 
-    def __init__(self, context: Any, module: Any, opcode: int) -> None:
-        self.function = ir.Function(module, _CASE, f"case{opcode}")
+    def __init__(self, context: Any, module: Any, name: str) -> None:
+        self.function = ir.Function(module, _CASE, name)
         self.function.linkage, self.function.calling_convention = "private", _CONVENTION
         self.context, self.builder = context, ir.IRBuilder(self.function.append_basic_block())
         address, self.code, _, self.pc, self.frame = self.function.args
@@ -105,6 +106,17 @@ class _Case:
                 builder.store(result, self.register(operands[0]))
         self.go_to(following, frame)
         return self.function
+
+    def divert_all_but_slices(self, operation: Operation) -> None:
+        """Leaves ropes and the empty list to a case of their own, so this one calls and saves nothing."""
+        assert operation.any_list is not None
+        builder = self.builder
+        general = _Case(self.context, builder.module, f"{self.function.name}_general").emit(operation)
+        general.attributes.add("noinline")
+        operand = self.unit(operation.width - len(operation.argument_types) + operation.any_list)
+        length = builder.and_(builder.load(self.register(operand)), _WORD(LONGEST_LIST))
+        with cgutils.if_unlikely(builder, builder.icmp_signed("==", length, _WORD(0))):
+            builder.ret(builder.call(general, self.function.args, cconv=_CONVENTION, tail="musttail"))
 
     def go_to(self, pc: Any, frame: Any) -> None:
         self.builder.ret(_go_on(self.builder, [*self.function.args[:-2], pc, frame], "musttail"))
@@ -156,9 +168,16 @@ class _Case:
         return self.builder.gep(self.frame, [number])
 
 
+def _emit_case(context: Any, module: Any, operation: Operation) -> Any:
+    case = _Case(context, module, f"case{OPCODES[operation]}")
+    if operation.any_list is not None:
+        case.divert_all_but_slices(operation)
+    return case.emit(operation)
+
+
 @intrinsic(types.int64(MACHINE_TYPE, types.int64, WORDS_TYPE))
 def _execute(context: Any, builder: Any, machine: Any, pc: Any, frame: Any) -> Any:
-    cases = [_Case(context, builder.module, opcode).emit(each) for opcode, each in enumerate(OPERATIONS)]
+    cases = [_emit_case(context, builder.module, each) for each in OPERATIONS]
     table = cgutils.global_constant(builder, "cases", ir.Constant.literal_array(cases))
     state, code, _, _ = cgutils.unpack_tuple(builder, machine)
     arguments = [builder.ptrtoint(state, _WORD), code, builder.bitcast(table, _WORD.as_pointer()), pc, frame]

@@ -34,6 +34,13 @@ def _keep_scalar(context: Any, builder: Any) -> Any:
     return context.get_dummy_value()
 
 
+@intrinsic(types.none())
+def _keep_apart(context: Any, builder: Any) -> Any:
+    builder.function.attributes.add("noinline")
+    return context.get_dummy_value()
+
+
 rarely: Callable[[bool], bool] = _rarely  # keeps a branch off the hot path
 choose: Callable[[bool, int, int], int] = _choose  # `yes if condition else no`, without a branch
 keep_scalar: Callable[[], None] = _keep_scalar  # in a loop of a few passes, which vectors would only slow
+keep_apart: Callable[[], None] = _keep_apart  # in a `kernel` whose code would crowd its callers' hot paths

@@ -11,6 +11,7 @@ from stlisp.machine.hints import keep_scalar, rarely
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import address_in, allocate, charge, fill, item, store, tag_of
 from stlisp.machine.operations import (
+    AnyList,
     Frame,
     Immediate,
     Label,
@@ -107,7 +108,7 @@ def field(m: Machine, items: Word, index: Immediate) -> Word:
 
 
 @value_operation
-def list_item(m: Machine, items: Word, index: Immediate) -> Word:
+def list_item(m: Machine, items: AnyList, index: Immediate) -> Word:
     return item_at(m, items, index)
 
 
@@ -117,7 +118,7 @@ def set_box(m: Machine, box: Word, value: Word) -> None:
 
 
 @value_operation
-def skip(m: Machine, items: Word, count: Immediate) -> Word:
+def skip(m: Machine, items: AnyList, count: Immediate) -> Word:
     return suffix(m, items, count)
 
 

@@ -37,6 +37,7 @@ Label: TypeAlias = Annotated[int, Role.LABEL]
 Immediate: TypeAlias = Annotated[int, Role.LITERAL]
 Shape: TypeAlias = Annotated[int, Role.LITERAL, "the shape of the header's first Ord variable"]
 Size: TypeAlias = Annotated[int, Role.REGISTER, "the header's dimension of the same name"]
+AnyList: TypeAlias = Annotated[int, Role.REGISTER, "a list that is seldom empty, and seldom a rope"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ class Operation:
     argument_types: tuple[type, ...]  # int, float or bool
     result_type: type | None
     flattened: tuple[int, ...] = ()  # the arguments that are lists, which it must be given as slices
+    any_list: int | None = None  # the argument that is an `AnyList`
 
     @property
     def width(self) -> int:
@@ -87,6 +89,7 @@ def value_operation(function: Callable[..., Any], compiler: Callable[[Any], Any]
         Machine in annotations.values(),
         tuple(kind if kind in (float, bool) else int for kind in parameters),
         annotations["return"],
+        any_list=next((index for index, kind in enumerate(parameters) if kind is AnyList), None),
     )
 
 

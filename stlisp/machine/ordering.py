@@ -14,7 +14,7 @@ from stlisp.machine.interrupts import heed_interrupts
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.linking import linked
 from stlisp.machine.memory import affordable, allocate, charge, fill, item, pair, release, tag_of
-from stlisp.machine.ropes import flat
+from stlisp.machine.ropes import flat_list
 from stlisp.machine.shapes import (
     FLOAT_SHAPE,
     ITEMS_BETWEEN_POLLS,
@@ -82,7 +82,7 @@ def _opened(m: Machine, here: _Pair) -> _Pair:
     """Readies a pair for its parts to be compared: a sum gets its constructor's shape, and ropes go flat."""
     if m.code[here.shape] == SUM_SHAPE:
         return _Pair(part_shape(m, here.shape, tag_of(m, here.a)), here.a, here.b)
-    return _Pair(here.shape, flat(m, here.a), flat(m, here.b))
+    return _Pair(here.shape, flat_list(m, here.a), flat_list(m, here.b))
 
 
 @inline

@@ -14,7 +14,7 @@ search meets only slices.
 from typing import NamedTuple
 
 from stlisp.limits import LONGEST_LIST
-from stlisp.machine.hints import rarely
+from stlisp.machine.hints import keep_apart, rarely
 from stlisp.machine.jit import CHECKED, entry, inline, kernel
 from stlisp.machine.memory import (
     ITEMS_PER_STEP,
@@ -66,6 +66,12 @@ def size(m: Machine, xs: Word) -> int:
 
 
 @inline
+def _is_joined(xs: Word) -> bool:
+    """Says whether a list is a rope, in a way that LLVM can rule out wherever it knows of a length."""
+    return rarely(length(xs) == 0) and xs != EMPTY
+
+
+@inline
 def _halves(m: Machine, rope: Word) -> tuple[Word, Word]:
     return item(m, node_of(rope), LEFT), item(m, node_of(rope), RIGHT)
 
@@ -92,6 +98,7 @@ def _linked(m: Machine, left: Word, right: Word) -> Word:
 @kernel
 def _flatten(m: Machine, rope: Word) -> Word:
     """Copies a rope into a slice, with no stack: each right half waits in the place of its first item."""
+    keep_apart()
     left, right = _halves(m, rope)
     if right == EMPTY:
         return left
@@ -115,6 +122,12 @@ def _flatten(m: Machine, rope: Word) -> Word:
 def flat(m: Machine, value: Word) -> Word:
     """Gives a rope's items as a slice, and any other value as it is."""
     return _flatten(m, value) if rarely(is_rope(value)) else value
+
+
+@inline
+def flat_list(m: Machine, xs: Word) -> Word:
+    """Does the work of `flat` more quickly, for a list that is seldom empty."""
+    return _flatten(m, xs) if _is_joined(xs) else xs
 
 
 @inline
@@ -180,7 +193,7 @@ def _rope_item(m: Machine, rope: Word, index: int) -> Word:
 def item_at(m: Machine, xs: Word, index: int) -> Word:
     """Raises `Bad-List-Element` if there is no such item."""
     if rarely((index < 0) | (index >= length(xs))):
-        if not is_rope(xs):
+        if not _is_joined(xs):
             fail(BAD_LIST_ELEMENT)
         return _rope_item(m, xs, index)
     return item(m, xs, index)
@@ -205,13 +218,13 @@ def _rope_suffix(m: Machine, rope: Word, skipped: int) -> Word:
 @inline
 def prefix(m: Machine, xs: Word, count: int) -> Word:
     """Gives the first `count` items, or as many as there are."""
-    return _rope_prefix(m, xs, count) if rarely(is_rope(xs)) else part(xs, 0, min(count, length(xs)))
+    return _rope_prefix(m, xs, count) if _is_joined(xs) else part(xs, 0, min(count, length(xs)))
 
 
 @inline
 def suffix(m: Machine, xs: Word, skipped: int) -> Word:
     """Gives all but the first `skipped` items. That number is not negative."""
-    return _rope_suffix(m, xs, skipped) if rarely(is_rope(xs)) else after(xs, skipped)
+    return _rope_suffix(m, xs, skipped) if _is_joined(xs) else after(xs, skipped)
 
 
 @inline
@@ -222,6 +235,7 @@ def _room(m: Machine, xs: Word, before: int, behind: int) -> Word:
 @kernel
 def _grown_apart(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
     """Does the work of `_grown` for a rope, or for a long slice that has no room."""
+    keep_apart()
     if size(m, xs) + before + behind > LONGEST_LIST:
         fail(TOO_MUCH_MEMORY)
     end, rest = xs, EMPTY
@@ -243,33 +257,57 @@ def _grown_apart(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, 
 
 
 @inline
-def _grown(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
-    """Gives a slice with new places at one end and that end of `xs` in the others, and the rest of `xs`."""
-    grown = _room(m, xs, before, behind)
-    if rarely(grown == EMPTY):
-        if rarely(length(xs) > SHORT or is_rope(xs)):
-            return _grown_apart(m, xs, before, behind)
-        grown = copy_with_slack(m, xs, before, behind)
-    return grown, EMPTY
+def _moved(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
+    """Does the work of `_grown` for a list that has no room where it lies."""
+    if rarely(length(xs) > SHORT or is_rope(xs)):
+        return _grown_apart(m, xs, before, behind)
+    return copy_with_slack(m, xs, before, behind), EMPTY
 
 
 @inline
-def prepended(m: Machine, x: Word, xs: Word) -> Word:
-    grown, rest = _grown(m, xs, 1, 0)
+def _grown(m: Machine, xs: Word, before: int, behind: int) -> tuple[Word, Word]:
+    """Gives a slice with new places at one end and that end of `xs` in the others, and the rest of `xs`."""
+    grown = _room(m, xs, before, behind)
+    return _moved(m, xs, before, behind) if rarely(grown == EMPTY) else (grown, EMPTY)
+
+
+@kernel
+def _prepended_elsewhere(m: Machine, x: Word, xs: Word) -> Word:
+    keep_apart()
+    grown, rest = _moved(m, xs, 1, 0)
     fill(m, grown, 0, x)
     return _linked(m, grown, rest) if rarely(rest != EMPTY) else grown
 
 
-@inline
-def appended(m: Machine, xs: Word, x: Word) -> Word:
-    grown, rest = _grown(m, xs, 0, 1)
+@kernel
+def _appended_elsewhere(m: Machine, xs: Word, x: Word) -> Word:
+    keep_apart()
+    grown, rest = _moved(m, xs, 0, 1)
     fill(m, grown, length(grown) - 1, x)
     return _linked(m, rest, grown) if rarely(rest != EMPTY) else grown
 
 
 @inline
+def prepended(m: Machine, x: Word, xs: Word) -> Word:
+    grown = room_left(m, xs, 1)
+    if rarely(grown == EMPTY):
+        return _prepended_elsewhere(m, x, xs)
+    fill(m, grown, 0, x)
+    return grown
+
+
+@inline
+def appended(m: Machine, xs: Word, x: Word) -> Word:
+    grown = room_right(m, xs, 1)
+    if rarely(grown == EMPTY):
+        return _appended_elsewhere(m, xs, x)
+    fill(m, grown, length(xs), x)
+    return grown
+
+
+@inline
 def _paid_piece(m: Machine, xs: Word) -> Word:
-    piece = flat(m, xs)
+    piece = flat_list(m, xs)
     charge(m, length(piece))
     m.state.credit_used -= length(piece) // ITEMS_PER_CREDIT
     return piece

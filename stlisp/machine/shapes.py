@@ -12,7 +12,7 @@ interrupted, or that goes too deep, says that it has exceeded its budget.
 
 import numpy as np
 
-from stlisp.machine.hints import rarely
+from stlisp.machine.hints import keep_apart, rarely
 from stlisp.machine.interrupts import heed_interrupts, is_interrupted
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.lanes import common_prefix
@@ -78,14 +78,20 @@ def _gives_up(m: Machine, work: int, budget: int, pending: int, entered: Word) -
     return _passes_multiple(work, length(entered), ITEMS_BETWEEN_POLLS) and is_interrupted(m)
 
 
+@kernel
+def _poll(m: Machine, work: int) -> None:
+    keep_apart()
+    heed_interrupts(m)
+    if work > affordable(m):
+        charge(m, work)
+        fail(TOO_MUCH_TIME)
+
+
 @inline
 def charge_walk(m: Machine, work: int) -> None:
     """Pays for a walk, and abandons the instruction if the walk gave up. Many short walks heed Ctrl-C too."""
     if _passes_multiple(m.state.steps, work // ITEMS_PER_STEP, STEPS_BETWEEN_POLLS):
-        heed_interrupts(m)
-        if work > affordable(m):
-            charge(m, work)
-            fail(TOO_MUCH_TIME)
+        _poll(m, work)
     charge(m, work)
 
 

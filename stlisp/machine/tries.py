@@ -13,6 +13,7 @@ Numba cannot safely cache a kernel that calls itself, so tries wait their turn i
 
 from typing import NamedTuple
 
+from stlisp.machine.hints import keep_apart, rarely
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.lanes import LANES, below, common_prefix, large, spill, weighted_sum, within
 from stlisp.machine.memory import address_in, affordable, allocate, charge, fill, item, pair
@@ -23,7 +24,6 @@ from stlisp.machine.words import (
     EMPTY,
     SLICE_TAG,
     Word,
-    is_rope,
     is_slice,
     length,
     mix,
@@ -64,6 +64,12 @@ def _hash_small_items(m: Machine, key: Word) -> tuple[int, bool]:
     return digest, others == 0
 
 
+@kernel
+def _same_parts(m: Machine, key: Word, other: Word) -> bool:
+    keep_apart()
+    return same(m, key, other)
+
+
 @inline
 def is_key(m: Machine, key: Word, other: Word) -> bool:
     """Says whether two keys with one hash are equal. Most likely their words are identical."""
@@ -72,12 +78,11 @@ def is_key(m: Machine, key: Word, other: Word) -> bool:
     if is_slice(key) and is_slice(other) and common_prefix(m, key, other) == max(length(key), length(other)):
         charge_walk(m, length(key))
         return True
-    return same(m, key, other)
+    return _same_parts(m, key, other)
 
 
 @inline
 def _hash_parts(m: Machine, key: Word) -> int:
-    key = flat(m, key)
     digest, is_small = _hash_small_items(m, key)
     digest, work = (digest, length(key)) if is_small else hash_into(m, _SEED, key, affordable(m))
     charge_walk(m, work)
@@ -86,7 +91,11 @@ def _hash_parts(m: Machine, key: Word) -> int:
 
 @inline
 def hash_key(m: Machine, key: Word) -> int:
-    digest = _hash_parts(m, key) if is_slice(key) or is_rope(key) else mix(_SEED, canonical(key))
+    if key < SLICE_TAG:  # one test clears every finite number
+        digest = mix(_SEED, canonical(key))
+    else:
+        key = flat(m, key) if rarely(length(key) == 0) else key
+        digest = _hash_parts(m, key) if is_slice(key) else mix(_SEED, canonical(key))
     return shift_right(mix(digest, 0), 64 - HASH_BITS)
 
 

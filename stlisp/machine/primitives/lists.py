@@ -3,6 +3,7 @@
 from stlisp.machine.declaration import primitive
 from stlisp.machine.lanes import spill
 from stlisp.machine.memory import charge, fill, item, new_list, refill
+from stlisp.machine.operations import AnyList
 from stlisp.machine.primitives.numbers import in_range
 from stlisp.machine.ropes import (
     appended,
@@ -19,7 +20,7 @@ from stlisp.machine.words import EMPTY, Word, as_float, length
 
 
 @primitive("car", "(xs (List t)) -> t", hot=True, ropes=True)
-def car(m: Machine, xs: Word) -> Word:
+def car(m: Machine, xs: AnyList) -> Word:
     """The first item. Raises `Bad-List-Element` on `[]`.
 
     (car [1 2 3]) => 1
@@ -28,7 +29,7 @@ def car(m: Machine, xs: Word) -> Word:
 
 
 @primitive("cdr", "(xs (List t)) -> (List t)", hot=True, ropes=True)
-def cdr(m: Machine, xs: Word) -> Word:
+def cdr(m: Machine, xs: AnyList) -> Word:
     """All but the first item; `[]` of `[]`.
 
     (cdr [1 2 3]) => [2 3]
@@ -95,7 +96,7 @@ def is_empty(xs: Word) -> bool:
 
 
 @primitive("nth", "(i Int) (xs (List t)) -> t", hot=True, ropes=True)
-def nth(m: Machine, i: int, xs: Word) -> Word:
+def nth(m: Machine, i: int, xs: AnyList) -> Word:
     """Item `i`, counting from 0. Raises `Bad-List-Element` if there is none.
 
     (nth 1 [7 8 9]) => 8
@@ -104,7 +105,7 @@ def nth(m: Machine, i: int, xs: Word) -> Word:
 
 
 @primitive("take", "(n Int) (xs (List t)) -> (List t)", hot=True, ropes=True)
-def take(m: Machine, n: int, xs: Word) -> Word:
+def take(m: Machine, n: int, xs: AnyList) -> Word:
     """The first `n` items, or as many as there are.
 
     (take 2 [7 8 9]) => [7 8]
@@ -113,7 +114,7 @@ def take(m: Machine, n: int, xs: Word) -> Word:
 
 
 @primitive("drop", "(n Int) (xs (List t)) -> (List t)", hot=True, ropes=True)
-def drop(m: Machine, n: int, xs: Word) -> Word:
+def drop(m: Machine, n: int, xs: AnyList) -> Word:
     """All that `take` leaves.
 
     (drop 2 [7 8 9]) => [9]

@@ -13,7 +13,7 @@ from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import allocate, charge, copy_items, fill, item, release, trim
 from stlisp.machine.operations import Shape
 from stlisp.machine.ordering import float_precedes, order
-from stlisp.machine.ropes import flat
+from stlisp.machine.ropes import flat_list
 from stlisp.machine.shapes import ATOM_SHAPE, FLOAT_SHAPE, LIST_SHAPE, charge_walk, part_shape
 from stlisp.machine.spreading import spread
 from stlisp.machine.state import Machine
@@ -34,7 +34,7 @@ class _Rows(NamedTuple):
 def _slice_precedes(m: Machine, shape: Shape, a: Word, b: Word) -> bool:
     """Says whether `a` comes first. Strings mostly differ early, which is quicker to see than to walk."""
     if m.code[shape] == LIST_SHAPE and m.code[part_shape(m, shape, 0)] <= ATOM_SHAPE:
-        a, b = flat(m, a), flat(m, b)
+        a, b = flat_list(m, a), flat_list(m, b)
         index, shared = 0, min(length(a), length(b))
         while index < shared and item(m, a, index) == item(m, b, index):
             index += 1
