@@ -14,7 +14,7 @@ SAFE_MARGIN = 8  # the evidence that a program needs beyond its own length
 MOST_EVIDENCE_IN_A_NUMBER, MOST_EVIDENCE_IN_A_STRUCTURE = 8, 16
 
 BYTE = 8
-STRUCTURE_BITS = 4  # say how long a list is, or which constructor a value has
+STRUCTURE_BITS = 4  # say which constructor a value has
 
 
 def choice_bits(counts: Iterable[int]) -> float:
@@ -50,11 +50,10 @@ def code_length(type_: Type, values: Column) -> float:
         return 2 * len(values) + sum(map(int.bit_length, values))
     if type_ == FLOAT:
         return sum(BYTE + math.log2(10) * len(repr(word_float(value)).strip("-0.")) for value in values)
-    if len(counts := Counter(values)) < len(values):
-        return choice_bits(counts.values()) + code_length(type_, tuple(counts))
     if is_list(type_):
         items = tuple([item for value in values if value for item in value])
-        return STRUCTURE_BITS * len(values) + code_length(item_type(type_), items)
+        lengths = sum(1 + math.log2(1 + len(value or ())) for value in values)
+        return lengths + code_length(item_type(type_), items)
     return sum(STRUCTURE_BITS + _parts_length(type_, value) for value in values)
 
 

@@ -40,7 +40,8 @@ GROWTH = 4  # from one attempt to the next
 INVERSES_EFFORT, QUICK_EFFORT, TACTICS_EFFORT = 20_000, 60_000, 80_000
 FIRST_ATTEMPT = 100_000
 LEAST_BANK_EFFORT = 10_000
-TICKS_PER_GOAL = 30_000  # what the rules themselves take
+TICKS_PER_GOAL, TICKS_PER_ITEM = 30_000, 30  # what the rules themselves take
+HOLE_OVERRUN = 6
 TACTICS_SHARE = SPECULATIVE_SHARE = 1 / 2
 OVERSPENDING, LEAST_THRIFT = (
     3,
@@ -76,6 +77,7 @@ class Solver:
         ]
         self.failures: dict[int, tuple[int, int]] = {}  # by a goal's hash: the effort and the bound
         self._banks: list[Bank] = []
+        self._deadline = math.inf  # the tick at which the hole in hand is given up
 
     @contextmanager
     def bank(self, context: Context, sample: Sequence[int], largest: int, effort: int) -> Iterator[Bank]:
@@ -163,7 +165,7 @@ class Solver:
             and (entry.cost <= PLAIN_COST or goal.effort > GROWTH * FIRST_ATTEMPT)
         )
         if goal.effort >= INVERSES_EFFORT and not is_settled:
-            self.meter.spend(TICKS_PER_GOAL)
+            self.meter.spend(TICKS_PER_GOAL + TICKS_PER_ITEM * sum(map(size_of, spec.values)))
             yield from self._deduced(goal, tactics)
 
     def inverted(self, spec: Spec) -> Iterator[Term]:
@@ -264,15 +266,27 @@ class Solver:
                 yield from self.pursued(goal, attempt, effort)
 
     def pursued(self, goal: Goal[Spec], attempt: Term | Tactic, effort: int) -> Iterator[Term]:
-        if isinstance(attempt, Term):
-            yield from filter(None, [self._completed(goal, attempt, effort) if attempt.holes else attempt])
+        if isinstance(attempt, Term) and not attempt.holes:
+            yield attempt
+        elif self.meter.ticks > self._deadline:
+            return
+        elif isinstance(attempt, Term):
+            yield from filter(None, [self._completed(goal, attempt, effort)])
         elif effort >= TACTICS_EFFORT:
             inner, rank = replace(goal, effort=effort), 0
             for each in attempt(inner):
-                for term in self.pursued(goal, each, effort // (1 + rank)):
+                for term in self.pursued(goal, each, int(effort * _progress(goal, each)) // (1 + rank)):
                     yield term
                     inner.bound = goal.bound
                 rank += not isinstance(each, Term) or bool(each.holes)
+
+    @contextmanager
+    def _limited(self, ticks: int) -> Iterator[None]:
+        outer, self._deadline = self._deadline, min(self._deadline, self.meter.ticks + ticks)
+        try:
+            yield
+        finally:
+            self._deadline = outer
 
     def _completed(self, goal: Goal[Spec], term: Term, effort: int) -> Term | None:
         """Fills the holes, those with least to explain first, and the conditional ones last."""
@@ -285,10 +299,20 @@ class Solver:
             if isinstance(request, Conditional):
                 request = request.request(*(parts[place] for place in sorted(parts)))
             spent = term.cost + sum(part.cost for part in parts.values()) + len(order) - len(parts) - 1
-            if request is None or not (part := self.fill(goal, request, effort, goal.bound - spent)):
+            with self._limited(HOLE_OVERRUN * max(effort, QUICK_EFFORT)):
+                part = None if request is None else self.fill(goal, request, effort, goal.bound - spent)
+            if not part:
                 return None
             parts[index] = part
         return term.filled([parts[index] for index in range(len(requests))])
+
+
+def _progress(goal: Goal[Spec], attempt: Term | Tactic) -> float:
+    """Gives less effort to a tactic's term that only sets a few rows aside."""
+    requests = [hole.request for hole in attempt.holes] if isinstance(attempt, Term) else []
+    if not requests or not all(isinstance(each, Spec) for each in requests):
+        return 1.0
+    return min(1.0, 1 / 4 + 2 * max(0.0, 1 - sum(each.bits for each in requests) / (goal.spec.bits or 1)))
 
 
 def _may_fit(goal: Goal[Spec], term: Term) -> bool:
@@ -306,7 +330,7 @@ def _shares(goal: Goal[Spec], terms: Sequence[Term]) -> tuple[list[Step], list[S
     distinct: dict[frozenset[Request], tuple[float, float, Term]] = {}
     for term in sorted(terms, key=lambda term: term.cost):
         saved = max(0.0, (goal.spec.bits - sum(hole.request.bits for hole in term.holes)) / len(goal.spec))
-        distinct.setdefault(frozenset(hole.request for hole in term.holes), (saved - term.cost, saved, term))
+        distinct.setdefault(frozenset(hole.request for hole in term.holes), (2 * math.log2(1 + saved) - term.cost, saved, term))
     ranked = sorted(distinct.values(), key=lambda each: -each[0])
     steps = [(saved >= 1, Step(2 ** min(gain / 2, 0), term)) for gain, saved, term in ranked]
     convincing, others = ([step for saves, step in steps if saves == wanted] for wanted in (True, False))

@@ -5,6 +5,7 @@ A row of any spec may be `ANYTHING`. The solver leaves such rows out before a ru
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from stlisp.limits import LARGEST_INT
 from stlisp.machine.values import float_word
-from stlisp.search.deduce.information import code_length, evidence
+from stlisp.search.deduce.information import choice_bits, code_length, evidence
 from stlisp.search.enumerate.bank import Bank, Flags
 from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.enumerate.values import Column, Frozen, Items, as_lists, as_numbers, is_error, text_of
@@ -100,7 +101,11 @@ class Exact(Spec):
         return np.asarray((numbers >= low) & (numbers <= high))
 
     def _bits(self) -> float:
-        return code_length(self.type, tuple([value for value in self.values if not is_error(value)]))
+        """A few texts or structures that keep recurring are written once each."""
+        counts = Counter(value for value in self.values if not is_error(value))
+        if 3 * len(counts) <= len(self) and tuple in map(type, counts):
+            return choice_bits(counts.values()) + code_length(self.type, tuple(counts))
+        return code_length(self.type, tuple(counts.elements()))
 
     def met_on_sample(self, bank: Bank, entries: Numbers) -> Flags:
         return bank.sample_agreement(entries, self.type, self.values)

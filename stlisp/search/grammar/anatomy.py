@@ -18,6 +18,11 @@ def is_list(term: Type) -> bool:
     return is_a(term, LIST)
 
 
+def is_nested(type_: Type) -> bool:
+    """Says whether the type is a list of lists."""
+    return is_list(type_) and is_list(item_type(type_))
+
+
 def is_tuple(term: Type) -> bool:
     return is_a(term, TUPLE)
 

@@ -14,9 +14,9 @@ from stlisp.search.deduce.terms import Term
 from stlisp.search.enumerate.layout import Words
 from stlisp.search.enumerate.queries import INFIX, PREFIX, SUFFIX
 from stlisp.search.enumerate.values import Frozen, Items, as_lists, from_lists, from_text, text_of
-from stlisp.search.grammar.anatomy import is_list, item_type
+from stlisp.search.grammar.anatomy import is_list, is_nested, item_type
 from stlisp.search.predicates.scales import TOKEN
-from stlisp.types.terms import STRING, Type
+from stlisp.types.terms import STRING
 
 Parts = tuple[Term | Exact, ...]
 
@@ -167,11 +167,7 @@ def backwards(spec: Exact) -> Proposals:
     yield (Exact(spec.type, from_lists(items[::-1] for items in spec.lists)),)
 
 
-def _is_nested(type_: Type) -> bool:
-    return is_list(type_) and is_list(item_type(type_))
-
-
-@inverse("chunks", _is_nested)
+@inverse("chunks", is_nested)
 def chunked(spec: Exact) -> Proposals:
     rows = list(map(as_lists, spec.lists))
     sizes = {len(chunk) for chunks in rows for chunk in chunks[:-1]}

@@ -10,16 +10,16 @@ from itertools import accumulate, combinations, groupby, islice
 
 from stlisp.search.deduce.goal import Goal, Source, places_in
 from stlisp.search.deduce.inverses.positions import SOURCES_READ, containing
-from stlisp.search.deduce.rules import Proposals, inverse_in_bank
+from stlisp.search.deduce.rules import Attempts, Proposals, inverse_in_bank, tactic
 from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import ANYTHING, Exact, Spec
 from stlisp.search.deduce.terms import Argument, Conditional, Elsewhere, Lambda, Term, hole
 from stlisp.search.enumerate.queries import SUBSEQUENCE
 from stlisp.search.enumerate.values import Items, from_lists, is_error
-from stlisp.search.grammar.anatomy import is_list, item_type
+from stlisp.search.grammar.anatomy import is_list, is_nested, item_type
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.syntax.datum import form
-from stlisp.types.terms import BOOL, CHAR, INT, LIST
+from stlisp.types.terms import BOOL, INT, LIST
 
 SOURCES_TRIED = 3
 LONGEST_ALIGNED = 200  # a diff takes quadratic time
@@ -72,7 +72,7 @@ def _with_history(goal: Goal[Exact], source: Source) -> Iterator[Term]:
         yield goal.write.call("reductions", Lambda(parameters, type_, [items[1:] for items in wanted]), term)
 
 
-@inverse_in_bank("map", is_list)
+@inverse_in_bank("map", is_nested)
 def lifted(goal: Goal[Exact]) -> Proposals:
     """The other inverses take the items apart, and one of the parts is what `map` goes over."""
     if any(source.cost <= 2 * USUAL_COST for source in _as_long(goal)):
@@ -95,7 +95,7 @@ def _preimages(goal: Goal[Exact], spec: Exact, depth: int) -> Iterator[tuple[Ter
     for term in goal.solver.inverted(spec) if depth else ():
         for index, (_, part) in enumerate(term.holes):
             if isinstance(part, Exact) and part.constant is None:
-                if part.type != CHAR and (part.type != spec.type or is_list(part.type)):
+                if part.type != spec.type or is_list(part.type):
                     yield term, part
                 others = [hole(each.request) for each in term.holes[:index]]
                 for inner, deeper in _preimages(goal, part, depth - 1) if term.bits < spec.bits else ():
@@ -143,21 +143,21 @@ def _filtered_by_place(goal: Goal[Exact], source: Source, kept: list[list[int]])
     return write.call("map", write.function([place], picked), chosen)
 
 
-@inverse_in_bank("flat-map", is_list)
-def expanded(goal: Goal[Exact]) -> Proposals:
+@tactic("flat-map", is_list)
+def expanded(goal: Goal[Exact]) -> Attempts:
     """Each item of a list gives a piece of the result. Where the pieces end is guessed in a few ways."""
     (entries, lengths), wanted = goal.lists, goal.spec.lists
     sizes = [len(wanted[row]) for row in goal.bank.sample]
     is_shorter = (lengths.sum(axis=1) < sum(sizes)) & (lengths.max(axis=1, initial=0) > 1)
     plausible = entries[is_shorter & ((lengths > 0) >= list(map(bool, sizes))).all(axis=1)]
-    for source in goal.sources(plausible[:SOURCES_READ]):
+    for source in goal.sources(plausible[:SOURCES_TRIED]):
         guesses = _widths(source, wanted, source.items.type == item_type(goal.spec.type))
         for widths in islice((each for each in guesses if list(map(sum, each)) == _lengths(wanted)), 1):
             pieces = [
                 from_lists(items[end - width : end] for width, end in zip(row, accumulate(row), strict=True))
                 for items, row in zip(wanted, widths, strict=True)
             ]
-            yield Lambda([source.items], goal.spec.type, pieces), goal.term(source.entry)
+            yield goal.write.call("flat-map", Lambda([source.items], goal.spec.type, pieces), goal.term(source.entry))
 
 
 def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> Iterator[list[list[int]]]:

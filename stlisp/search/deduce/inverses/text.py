@@ -12,7 +12,7 @@ import numpy as np
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.inverses.concatenation import shared_start
 from stlisp.search.deduce.inverses.higher_order import LONGEST_ALIGNED
-from stlisp.search.deduce.rules import Proposals, inverse, inverse_in_bank
+from stlisp.search.deduce.rules import Attempts, Proposals, inverse, inverse_in_bank, tactic
 from stlisp.search.deduce.specs import Exact, between
 from stlisp.search.deduce.terms import Term
 from stlisp.search.enumerate.values import from_lists, from_text, text_of
@@ -32,14 +32,13 @@ _PIECES = {"car": 0, "last": -1, "second": 1}
 
 @inverse("join", STRING)
 def joined(spec: Exact) -> Proposals:
-    """An empty text is no pieces, or one empty piece."""
-    for separator, empty in product(_separators(spec.texts), [[]] if all(spec.texts) else [[], [0]]):
-        pieces = ([*map(from_text, text.split(separator))] if text else empty for text in spec.texts)
+    for separator in _separators(spec.texts):
+        pieces = ([*map(from_text, text.split(separator))] if text else [] for text in spec.texts)
         yield separator, Exact(LIST(STRING), from_lists(pieces))
 
 
 def _separators(texts: Texts) -> list[str]:
-    """Gives the two likeliest of those whose count varies. Line ends part more than spaces do."""
+    """Gives the two commonest of those whose count varies, or else line ends, which part before any other."""
     rows: Counter[str] = Counter()
     for text in texts:
         runs = [run for run in _SEPARATOR.findall(text) if len(run) <= 3]
@@ -47,7 +46,7 @@ def _separators(texts: Texts) -> list[str]:
     common = [
         each for each in rows if 10 * rows[each] >= 3 * len(texts) and len({t.count(each) for t in texts}) > 1
     ]
-    return sorted(common, key=lambda each: (-rows[each] * (2 if each == "\n" else 1), -len(each)))[:2]
+    return ["\n"] if "\n" in common else sorted(common, key=lambda each: (-rows[each], -len(each)))[:2]
 
 
 def _padded(spec: Exact, step: int) -> Proposals:
@@ -119,8 +118,8 @@ def _cuts(
                 yield from _cuts(goal, cut, pieces, delimiters, most - 1)
 
 
-@inverse_in_bank("replace", STRING)
-def replaced(goal: Goal[Exact]) -> Proposals:
+@tactic("replace", STRING)
+def replaced(goal: Goal[Exact]) -> Attempts:
     """Each replacement is the one that brings the counts of the characters nearest to those wanted."""
     wanted = goal.spec.texts
     for term, texts in _originals(goal):

@@ -60,7 +60,7 @@ def decision_list(goal: Goal[Spec]) -> Attempts:
     if not (branches := sorted([*constants, *_entries(goal, constants)], key=lambda each: each.cost)):
         return
     tests = goal.memo.get(Tests)
-    if tests is None or tests.effort < goal.effort:
+    if tests is None or 2 * tests.effort < goal.effort:
         with goal.solver.whole_bank(goal, goal.context, goal.effort) as bank:
             tests = goal.memo[Tests] = Tests(goal.write, bank, goal.effort)
     search = _Search(goal, tests, branches)

@@ -23,6 +23,7 @@ from stlisp.types.terms import BOOL, FLOAT, INT
 
 SOURCES_READ, SOURCES_TRIED = 16, 5  # of each type, and in all
 REPEATED_TYPE_COST = 4
+CHEAPEST_TOTAL = 10  # without its lists; enumeration reaches any that costs less
 DEAREST_PARTNER = 6
 MOST_ITEMS, USUAL_LENGTH, ENOUGH_BITS = 400, 5, 44  # for the choice of rows
 RETRIES, FITS_RUN = 3, 6
@@ -38,7 +39,9 @@ def total(goal: Goal[Exact | Interval]) -> Attempts:
     pairs = [pair for pair in combinations(leaves, 2) if _lengths(pair[0]) == _lengths(pair[1])]
     alone = [(source,) for source in goal.sources(singles)]
     partners = [(other, leaf) for leaf in leaves[:1] for other in cheap if _is_partner(other, leaf)]
-    return (partial(_over, sources) for sources in (*pairs[:1], *alone[:1], *partners[:2], *alone[1:]))
+    for sources in (*pairs[:1], *alone[:1], *partners[:2], *alone[1:]):
+        if goal.bound > CHEAPEST_TOTAL + sum(source.cost for source in sources):
+            yield partial(_over, sources)
 
 
 def _lengths(source: Source) -> list[int]:
