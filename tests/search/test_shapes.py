@@ -93,7 +93,7 @@ SHAPES = {
     "prefix": ("s", "String", "(take {6|7|9} (string-upcase s))"),
     "suffix": ("s", "String", "(drop {6|7} (reverse s))"),
     "middle": ("note", "String", "(take {6|7} (drop {9|11} note))"),
-    "item": ("xs n", "Int", "(nth (mod (div n {7|11}) 3) xs)"),
+    "item": ("note k", "Char", "(nth (div (+ k {6|7}) 3) note)"),
     "found": ("xs", "(Option Int)", "(find (lambda (v) (zero? (mod v {3|5}))) xs)"),
     "mapped": ("xs", "(List Int)", "(map-indexed (lambda (i v) (+ (* {6-40} v) i)) xs)"),
     "lifted": ("k", "(List String)", '(map (lambda (v) (concat "#" (show v))) (range k (* {2|3} k)))'),

@@ -17,6 +17,7 @@ import numpy as np
 from stlisp.diagnostics import Error
 from stlisp.search.deduce import inverses, tactics  # noqa: F401
 from stlisp.search.deduce.disambiguation import Contest
+from stlisp.search.deduce.effort import GROWTH
 from stlisp.search.deduce.filling import fillings
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.information import SAFE_MARGIN
@@ -24,7 +25,7 @@ from stlisp.search.deduce.rows import Rows
 from stlisp.search.deduce.rules import RULES, Tactic
 from stlisp.search.deduce.schemes import schemes
 from stlisp.search.deduce.sketches import through_sketch
-from stlisp.search.deduce.solver import GROWTH, Solver
+from stlisp.search.deduce.solver import Solver
 from stlisp.search.deduce.specs import Exact
 from stlisp.search.deduce.terms import Term
 from stlisp.search.enumerate.compiled_grammar import CompiledGrammar

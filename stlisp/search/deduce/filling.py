@@ -25,7 +25,7 @@ from stlisp.search.enumerate.layout import ENTRY, FIRST_LEAF, MOST_OPERANDS, NON
 from stlisp.search.enumerate.sizing import STEPS_PER_ITEM
 from stlisp.search.enumerate.values import Column, Frozen, all_parts, extent_of, is_error
 from stlisp.search.grammar.anatomy import is_recursive
-from stlisp.search.grammar.costs import BITS_PER_COST
+from stlisp.search.grammar.costs import BITS_PER_COST, USUAL_COST
 from stlisp.search.kernels.arrays import Records
 from stlisp.syntax.datum import Symbol
 from stlisp.types.terms import Type, is_function, substitute
@@ -60,7 +60,7 @@ def _pool(typed_values: Sequence[tuple[Type, Frozen]]) -> Pool:
 
 def fillings(scheme: Scheme, rows: Sequence[int], goal: Goal[Exact]) -> Iterator[Term]:
     """`goal` is that of the whole body, and `rows` are its rows' numbers in the problem."""
-    if scheme.cost + len(scheme.block.holes) < goal.bound:
+    if scheme.cost + USUAL_COST * len(scheme.block.holes) < goal.bound:
         yield from _Filler(goal, scheme, rows).terms()
 
 

@@ -1,9 +1,7 @@
 """Finds a term that meets a spec: in a bank, or top-down, by rules that leave holes with smaller specs.
 
-Top-down propagation of specs meets bottom-up enumeration as in Lee's Duet (2021). Effort is counted in ticks,
-and only this module deals it out. A step gets more of it the more bits it saves in describing the spec, the
-earlier it ranks among its rivals by that measure, and the less they have spent. Each term that is found
-bounds the cost of those that are looked for after it.
+Top-down propagation of specs meets bottom-up enumeration as in Lee's Duet (2021). Each term that is found
+bounds the cost of those that are looked for after it. The solver alone deals out effort, as `effort` says.
 
 A bank sees only a sample of the rows. The search is counterexample-guided: a row that refutes one of the
 bank's entries joins the sample, and the attempt starts again.
@@ -14,10 +12,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from stlisp.search.deduce.effort import (
+    BANK_EFFORT,
+    EVEN_SHARE,
+    FIRST_ATTEMPT,
+    GROWTH,
+    INVERSES_EFFORT,
+    QUICK_EFFORT,
+    TACTICS_EFFORT,
+    Ledger,
+    Step,
+    share_within_tactic,
+    weighed,
+)
 from stlisp.search.deduce.goal import Goal, matches, varied
 from stlisp.search.deduce.information import doubt
 from stlisp.search.deduce.rules import Rule, Tactic
@@ -35,18 +46,7 @@ from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import BOOL
 
-# Effort.
-GROWTH = 4  # from one attempt to the next
-INVERSES_EFFORT, QUICK_EFFORT, TACTICS_EFFORT = 20_000, 60_000, 80_000
-FIRST_ATTEMPT = 100_000
-LEAST_BANK_EFFORT = 10_000
 TICKS_PER_GOAL, TICKS_PER_ITEM = 30_000, 30  # what the rules themselves take
-HOLE_OVERRUN = 6
-TACTICS_SHARE = SPECULATIVE_SHARE = 1 / 2
-OVERSPENDING, LEAST_THRIFT = (
-    3,
-    1 / 4,
-)  # once its steps have taken this many times a goal's effort, the later ones get less
 LEAST_SCAN, TICKS_PER_MATCH = 20_000, 16  # of entries, for a spec that has no hash
 
 # Rows.
@@ -58,15 +58,11 @@ PATIENCE = 10  # restarts: one for each that comes before the rules were tried, 
 # Costs.
 ALLOWANCE = 16  # by which a term may exceed the evidence for it
 PLAIN_COST = 8  # a dearer entry may be a way round a constant, so the rules still get their first try
+CHEAPEST_DEDUCED = 6  # of a term that rules can make and a new bank does not have
 LONG_TEST = 20  # past this, a test is often only a list of the exceptions
 LONE_LITERAL_COST = 6  # added for a value that only one row has, which is a piece of a table
 
 Search: TypeAlias = Callable[[Goal[Any]], Term | None]
-
-
-class Step(NamedTuple):
-    share: float
-    attempt: Term | Tactic
 
 
 class Solver:
@@ -77,7 +73,7 @@ class Solver:
         ]
         self.failures: dict[int, tuple[int, int]] = {}  # by a goal's hash: the effort and the bound
         self._banks: list[Bank] = []
-        self._deadline = math.inf  # the tick at which the hole in hand is given up
+        self._ledger = Ledger(meter)
 
     @contextmanager
     def bank(self, context: Context, sample: Sequence[int], largest: int, effort: int) -> Iterator[Bank]:
@@ -164,7 +160,7 @@ class Solver:
             and goal.bound <= entry.cost
             and (entry.cost <= PLAIN_COST or goal.effort > GROWTH * FIRST_ATTEMPT)
         )
-        if goal.effort >= INVERSES_EFFORT and not is_settled:
+        if goal.effort >= INVERSES_EFFORT and goal.bound > CHEAPEST_DEDUCED and not is_settled:
             self.meter.spend(TICKS_PER_GOAL + TICKS_PER_ITEM * sum(map(size_of, spec.values)))
             yield from self._deduced(goal, tactics)
 
@@ -194,7 +190,8 @@ class Solver:
             return self._in_new_bank(context, spec, effort, bound)
         tried_effort, tried_bound, found = goal.memo.get(spec, (-1, 0, None))
         is_new = effort > tried_effort or (bound > tried_bound and not found)
-        if is_new and spec != goal.spec and (not found or found.doubt):
+        may_improve = not found or found.doubt or (tried_effort < TACTICS_EFFORT and not found.is_enumerated)
+        if is_new and may_improve and spec != goal.spec:
             goal.memo[spec] = effort, bound, found
             limit = min(bound, found.cost) if found else bound
             found = self._cheapest(self._goal(goal.bank, spec, effort, limit, goal.memo)) or found
@@ -204,9 +201,8 @@ class Solver:
     def _goal(
         self, bank: Bank, spec: Spec, effort: int, bound: int, memo: dict[object, object]
     ) -> Goal[Spec]:
-        return Goal(
-            self, bank, spec, effort, min(bound, ALLOWANCE + int(spec.evidence / BITS_PER_COST)), memo
-        )
+        believable = ALLOWANCE + int(spec.evidence / BITS_PER_COST)
+        return Goal(self, bank, spec, effort, min(bound, believable), memo)
 
     def _cheapest(self, goal: Goal[Spec]) -> Term | None:
         best = None
@@ -218,7 +214,7 @@ class Solver:
     def _in_new_bank(self, context: Context, spec: Spec, effort: int, bound: int) -> Term | None:
         """Tries at rising efforts, so an easy goal ends early. Rows past MOST_ROWS go unchecked."""
         has_room = len(context.leaves) - self.grammar.language.arguments <= MOST_OTHER_LEAVES
-        if effort < LEAST_BANK_EFFORT or not has_room or not (rows := context.distinct_rows(spec.values)):
+        if effort < BANK_EFFORT or not has_room or not (rows := context.distinct_rows(spec.values)):
             return None
         if len(rows) > MOST_ROWS:
             rows = [*rows[:ROWS_KEPT_IN_ORDER], *varied(rows[ROWS_KEPT_IN_ORDER:], spec.values)][:MOST_ROWS]
@@ -233,7 +229,7 @@ class Solver:
 
     def _function(self, goal: Goal[Spec], function: Lambda, effort: int, bound: int) -> Term | None:
         """If the calls suggest that the body needs only the parameters, that is tried first."""
-        if effort < LEAST_BANK_EFFORT or not function.is_possible:
+        if effort < BANK_EFFORT or not function.is_possible:
             return None
         (context, spec), variables = goal.body_of(function)
         body = None
@@ -247,46 +243,37 @@ class Solver:
         return None if is_wasteful else self.write.function(variables, body)
 
     def _deduced(self, goal: Goal[Spec], extra: Sequence[Tactic]) -> Iterator[Term]:
-        rules, began = [rule for rule in self.rules if rule.suits(goal.spec)], self.meter.ticks
-        inverses = (rule for rule in rules if rule.reads_bank and not rule.is_tactic)
+        """Applies the inverses, follows each step briefly, and then pursues the steps and the tactics."""
+        rules, began = [rule for rule in self.rules if rule.suits(goal.spec)], self._ledger.waste
+        in_bank = (rule.terms(goal, self.write) for rule in rules if rule.reads_bank and not rule.is_tactic)
         partial_terms = []
-        for term in chain(self.inverted(goal.spec), *(rule.terms(goal, self.write) for rule in inverses)):
+        for term in chain(self.inverted(goal.spec), *in_bank):
             if not term.holes:
                 yield term
             elif _may_fit(goal, term):
                 partial_terms.append(term)
-        tactics = [*extra, *(rule.propose for rule in rules if rule.is_tactic)]
-        convincing, speculative = _shares(goal, partial_terms)
-        for share, attempt in (*convincing, *speculative):
-            yield from self.pursued(goal, attempt, min(int(share * goal.effort), QUICK_EFFORT))
-        searches = (Step(TACTICS_SHARE, each) for each in tactics)
-        for share, attempt in sorted([*convincing, *searches, *speculative], key=lambda step: -step.share):
-            thrift = np.clip(OVERSPENDING * goal.effort / (self.meter.ticks - began + 1), LEAST_THRIFT, 1)
-            if (effort := int(share * thrift * goal.effort)) >= TACTICS_EFFORT:
-                yield from self.pursued(goal, attempt, effort)
+        steps = weighed(goal, partial_terms)
+        for step in steps:
+            yield from self.pursued(goal, step.attempt, min(step.effort(goal), QUICK_EFFORT))
+        steps += [Step(EVEN_SHARE, each) for each in (*extra, *(r.propose for r in rules if r.is_tactic))]
+        for step in sorted(steps, key=lambda step: -step.share):
+            if (effort := int(self._ledger.thrift(goal.effort, began) * step.effort(goal))) >= TACTICS_EFFORT:
+                yield from self.pursued(goal, step.attempt, effort)
 
     def pursued(self, goal: Goal[Spec], attempt: Term | Tactic, effort: int) -> Iterator[Term]:
-        if isinstance(attempt, Term) and not attempt.holes:
-            yield attempt
-        elif self.meter.ticks > self._deadline:
-            return
-        elif isinstance(attempt, Term):
-            yield from filter(None, [self._completed(goal, attempt, effort)])
-        elif effort >= TACTICS_EFFORT:
+        """Fills a term's holes, or runs a tactic and pursues what it gives."""
+        began = self._ledger.waste
+        if isinstance(attempt, Term):
+            if term := self._completed(goal, attempt, effort) if attempt.holes else attempt:
+                self._ledger.forgive(began)
+                yield term
+        elif effort >= TACTICS_EFFORT and not self._ledger.is_overrun:
             inner, rank = replace(goal, effort=effort), 0
             for each in attempt(inner):
-                for term in self.pursued(goal, each, int(effort * _progress(goal, each)) // (1 + rank)):
+                for term in self.pursued(goal, each, int(effort * share_within_tactic(goal, each, rank))):
                     yield term
                     inner.bound = goal.bound
                 rank += not isinstance(each, Term) or bool(each.holes)
-
-    @contextmanager
-    def _limited(self, ticks: int) -> Iterator[None]:
-        outer, self._deadline = self._deadline, min(self._deadline, self.meter.ticks + ticks)
-        try:
-            yield
-        finally:
-            self._deadline = outer
 
     def _completed(self, goal: Goal[Spec], term: Term, effort: int) -> Term | None:
         """Fills the holes, those with least to explain first, and the conditional ones last."""
@@ -299,43 +286,17 @@ class Solver:
             if isinstance(request, Conditional):
                 request = request.request(*(parts[place] for place in sorted(parts)))
             spent = term.cost + sum(part.cost for part in parts.values()) + len(order) - len(parts) - 1
-            with self._limited(HOLE_OVERRUN * max(effort, QUICK_EFFORT)):
-                part = None if request is None else self.fill(goal, request, effort, goal.bound - spent)
+            if request is None or self._ledger.is_overrun:
+                return None
+            with self._ledger.limited(effort):
+                part = self.fill(goal, request, effort, goal.bound - spent)
             if not part:
                 return None
             parts[index] = part
         return term.filled([parts[index] for index in range(len(requests))])
 
 
-def _progress(goal: Goal[Spec], attempt: Term | Tactic) -> float:
-    """Gives less effort to a tactic's term that only sets a few rows aside."""
-    requests = [hole.request for hole in attempt.holes] if isinstance(attempt, Term) else []
-    if not requests or not all(isinstance(each, Spec) for each in requests):
-        return 1.0
-    return min(1.0, 1 / 4 + 2 * max(0.0, 1 - sum(each.bits for each in requests) / (goal.spec.bits or 1)))
-
-
 def _may_fit(goal: Goal[Spec], term: Term) -> bool:
     requests = [hole.request for hole in term.holes]
     is_possible = all(each.is_possible for each in requests if isinstance(each, Lambda))
     return is_possible and term.cost + len(requests) < goal.bound and goal.spec not in requests
-
-
-def _shares(goal: Goal[Spec], terms: Sequence[Term]) -> tuple[list[Step], list[Step]]:
-    """Weighs each term by the bits that it saves on a row, less its cost, and gives them in order of weight.
-
-    Those that save anything are convincing, and the best of them may have all the effort. The others divide a
-    fixed share. Of terms that leave the same holes, only the cheapest counts.
-    """
-    distinct: dict[frozenset[Request], tuple[float, float, Term]] = {}
-    for term in sorted(terms, key=lambda term: term.cost):
-        saved = max(0.0, (goal.spec.bits - sum(hole.request.bits for hole in term.holes)) / len(goal.spec))
-        distinct.setdefault(frozenset(hole.request for hole in term.holes), (2 * math.log2(1 + saved) - term.cost, saved, term))
-    ranked = sorted(distinct.values(), key=lambda each: -each[0])
-    steps = [(saved >= 1, Step(2 ** min(gain / 2, 0), term)) for gain, saved, term in ranked]
-    convincing, others = ([step for saves, step in steps if saves == wanted] for wanted in (True, False))
-    scale = SPECULATIVE_SHARE / (sum(step.share for step in others) or 1)
-    return (
-        [Step(max(share, 1 / 4) / (1 + rank), term) for rank, (share, term) in enumerate(convincing)],
-        [Step(scale * share, term) for share, term in others],
-    )

@@ -19,7 +19,7 @@ from stlisp.search.enumerate.values import Items, from_lists, is_error
 from stlisp.search.grammar.anatomy import is_list, is_nested, item_type
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.syntax.datum import form
-from stlisp.types.terms import BOOL, INT, LIST
+from stlisp.types.terms import BOOL, FLOAT, INT, LIST
 
 SOURCES_TRIED = 3
 LONGEST_ALIGNED = 200  # a diff takes quadratic time
@@ -74,12 +74,16 @@ def _with_history(goal: Goal[Exact], source: Source) -> Iterator[Term]:
 
 @inverse_in_bank("map", is_nested)
 def lifted(goal: Goal[Exact]) -> Proposals:
-    """The other inverses take the items apart, and one of the parts is what `map` goes over."""
+    """The other inverses take the items apart, and `map` goes over a number in each, or all that is left."""
     if any(source.cost <= 2 * USUAL_COST for source in _as_long(goal)):
         return  # a lambda over that list can take them apart as well
     items, ends = _making_items(goal), list(accumulate(_lengths(goal.spec.lists)))
-    found = _preimages(goal, items.spec, DEEPEST_PREIMAGE) if items.rows else ()
-    for body, part in sorted(found, key=lambda pair: pair[0].bits)[:PREIMAGES_TRIED]:
+    found = sorted(
+        _preimages(goal, items.spec, DEEPEST_PREIMAGE) if items.rows else (), key=lambda each: each[0].cost
+    )
+    numbers = [(body, part) for body, part in found if part.type in (INT, FLOAT)]
+    whole = [(body, part) for body, part in found if len(body.holes) == 1 and is_list(part.type)]
+    for body, part in (*numbers[:1], *whole[:PREIMAGES_TRIED]):
         [variable] = goal.variables((part.type, part.values, "i j k" * (part.type == INT)))
         context = goal.context.inside(items.rows, variable)
         requests = (each.request for each in body.holes if isinstance(each.request, Spec))
@@ -95,10 +99,10 @@ def _preimages(goal: Goal[Exact], spec: Exact, depth: int) -> Iterator[tuple[Ter
     for term in goal.solver.inverted(spec) if depth else ():
         for index, (_, part) in enumerate(term.holes):
             if isinstance(part, Exact) and part.constant is None:
-                if part.type != spec.type or is_list(part.type):
-                    yield term, part
+                yield term, part
                 others = [hole(each.request) for each in term.holes[:index]]
-                for inner, deeper in _preimages(goal, part, depth - 1) if term.bits < spec.bits else ():
+                saves = is_list(part.type) and term.bits < spec.bits
+                for inner, deeper in _preimages(goal, part, depth - 1) if saves else ():
                     yield term.filled([*others, inner]), deeper
 
 
@@ -157,7 +161,9 @@ def expanded(goal: Goal[Exact]) -> Attempts:
                 from_lists(items[end - width : end] for width, end in zip(row, accumulate(row), strict=True))
                 for items, row in zip(wanted, widths, strict=True)
             ]
-            yield goal.write.call("flat-map", Lambda([source.items], goal.spec.type, pieces), goal.term(source.entry))
+            yield goal.write.call(
+                "flat-map", Lambda([source.items], goal.spec.type, pieces), goal.term(source.entry)
+            )
 
 
 def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> Iterator[list[list[int]]]:

@@ -33,6 +33,7 @@ MOST_CLAUSES = 14
 BRANCHES_PER_PASS, PASSES = 3, 3
 TICKS_PER_BRANCH, TICKS_PER_CLAUSE = 30, 25_000
 OPTIONS_TRIED = 3
+DEAREST_TEST = 24
 DEAREST_LONE_CLAUSE = 12  # that picks a single row
 TEST_BITS_PER_BIT, SPARE_TEST_BITS = 1.3, 14  # longer tests are a table of the rows that they pick
 
@@ -59,10 +60,10 @@ def decision_list(goal: Goal[Spec]) -> Attempts:
     constants = list(_constants(goal))
     if not (branches := sorted([*constants, *_entries(goal, constants)], key=lambda each: each.cost)):
         return
-    tests = goal.memo.get(Tests)
-    if tests is None or 2 * tests.effort < goal.effort:
+    tests, bound = goal.memo.get(Tests), min(goal.bound - IF_COST * (goal.spec.type != BOOL), DEAREST_TEST)
+    if tests is None or 2 * tests.effort < goal.effort or tests.bound < bound:
         with goal.solver.whole_bank(goal, goal.context, goal.effort) as bank:
-            tests = goal.memo[Tests] = Tests(goal.write, bank, goal.effort)
+            tests = goal.memo[Tests] = Tests(goal.write, bank, goal.effort, bound)
     search = _Search(goal, tests, branches)
     yield from search.lists((), np.ones(len(goal.spec), np.bool_))
     yield from _with_open_test(goal, branches)

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.information import SAFE_MARGIN
-from stlisp.search.deduce.specs import Exact, Interval, Series
+from stlisp.search.deduce.specs import Exact, Interval, Series, Spec
 from stlisp.search.deduce.tactics.tests import Tests, numbers_of
 from stlisp.search.deduce.terms import Term, term_of
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank
 from stlisp.search.enumerate.context import Leaf
-from stlisp.search.enumerate.layout import MOST_COST, Numbers
+from stlisp.search.enumerate.layout import Numbers
+from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.syntax.datum import Literal
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import BOOL, FLOAT, INT
@@ -60,18 +62,16 @@ class Tally:
     """`sizes` says how many of the bank's rows each row of the spec has."""
 
     def __init__(
-        self, bank: Bank, over: Traversal, spec: Exact | Interval, sizes: Sequence[int], effort: int
+        self, bank: Bank, over: Traversal, spec: Exact | Interval, sizes: Sequence[int], goal: Goal[Spec]
     ) -> None:
-        self._bank, self._over, self._call, self._spec, self._effort = (
-            bank,
-            over,
-            over.write.call,
-            spec,
-            effort,
+        self._bank, self._over, self._call, self._spec = bank, over, over.write.call, spec
+        self._effort, self._bound = (
+            goal.effort,
+            goal.bound - USUAL_COST - sum(each.cost for each in over.lists),
         )
         self._sizes = np.array(sizes)
         self._membership = np.repeat(np.eye(len(sizes)), sizes, axis=0)  # by item and example
-        self._tests = Tests(over.write, bank, effort // (1 if spec.type == BOOL else 3))
+        self._tests = Tests(over.write, bank, goal.effort // (1 if spec.type == BOOL else 3), self._bound)
         self._sound = np.flatnonzero(~self._tests.failing.any(axis=1))
         self._truths, self._costs = self._tests.truths[self._sound], self._tests.costs[self._sound]
 
@@ -80,7 +80,7 @@ class Tally:
         yield from self._counts() if spec.type != FLOAT else ()
         if spec.type == BOOL:
             return
-        entries = self._bank.entries(spec.type, self._effort, MOST_COST, self._effort // TICKS_PER_VALUE)
+        entries = self._bank.entries(spec.type, self._effort, self._bound, self._effort // TICKS_PER_VALUE)
         values = numbers_of(self._bank, entries, spec.type)
         is_sound = (np.abs(values) < LARGEST_ADDEND).all(axis=1)
         entries, values = entries[is_sound], values[is_sound]

@@ -12,7 +12,7 @@ from stlisp.search.deduce.specs import Series
 from stlisp.search.deduce.terms import Term, term_of
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank, Flags
-from stlisp.search.enumerate.layout import MOST_COST, Numbers
+from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.enumerate.values import as_numbers, is_error, text_of
 from stlisp.search.grammar.costs import FORBIDDEN, LITERAL_COST, USUAL_COST
 from stlisp.search.predicates.bits import packed
@@ -55,8 +55,8 @@ def numbers_of(bank: Bank, entries: Numbers, type_: Type) -> Series:
 class Tests:
     """The cheapest test for each set of rows, in order of cost. Each is followed by its negation."""
 
-    def __init__(self, write: Writer, bank: Bank, effort: int) -> None:
-        self._write, self._bank, self.effort = write, bank, effort
+    def __init__(self, write: Writer, bank: Bank, effort: int, bound: int) -> None:
+        self._write, self._bank, self.effort, self.bound = write, bank, effort, bound
         self._letters: list[tuple[int, Series]] = []
         self._families = [self._enumerated(), *self._comparisons(), *self._fitted()]
         truths, failing, costs = (
@@ -106,7 +106,7 @@ class Tests:
 
     def _enumerated(self) -> Family:
         bank = self._bank
-        entries = bank.variable(bank.entries(BOOL, self.effort, MOST_COST, self.effort // TICKS_PER_TEST))
+        entries = bank.variable(bank.entries(BOOL, self.effort, self.bound, self.effort // TICKS_PER_TEST))
         values = numbers_of(bank, entries, BOOL)
         return Family(
             values == 1, np.isnan(values), bank.prices(entries), lambda at: term_of(bank, entries[at])
@@ -119,7 +119,9 @@ class Tests:
             min(self.effort * COMPARISONS_PER_TICK, MOST_COMPARISONS) // (len(bank.sample) + 64)
         )
         for type_ in (INT, FLOAT, CHAR) if BOOL in bank.grammar.numbers else ():
-            entries = bank.entries(type_, self.effort // 8, MOST_COST, most // (1 if type_ == INT else 2))
+            entries = bank.entries(
+                type_, self.effort // 8, self.bound - USUAL_COST, most // (1 if type_ == INT else 2)
+            )
             values, own = numbers_of(bank, entries, type_), bank.costs(entries)
             for name in (name for name, types in _COMPARED.items() if type_ in types):
                 costs, failing = own[:, None] + own + self._write.cost(name), np.isnan(values)
@@ -187,7 +189,7 @@ class Tests:
             )
 
         truths = np.array([each for *_, each in tests], np.bool_).reshape(-1, len(self._bank.sample))
-        cost = self._bank.cost(entry) + self._write.cost("includes?") + 1
+        cost = self._bank.cost(entry) + self._write.cost("includes?") + USUAL_COST
         return _fitted_family(truths, np.zeros(truths.shape[1], np.bool_), cost, written)
 
 

@@ -98,7 +98,7 @@ def _fits(goal: Goal[Exact | Interval], sources: Sequence[Source], rows: list[in
     )
     traversal = Traversal(goal.write, variables, [goal.term(each.entry) for each in sources])
     with goal.solver.whole_bank(goal, context, goal.effort) as bank:
-        tally = Tally(bank, traversal, goal.spec.select(rows), [len(calls[row]) for row in rows], goal.effort)
+        tally = Tally(bank, traversal, goal.spec.select(rows), [len(calls[row]) for row in rows], goal)
         return sorted((term for term in tally.fits() if term.cost < goal.bound), key=lambda term: term.cost)
 
 
