@@ -42,7 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--show", action="store_true", help="print each run's verdict and program")
     parser.add_argument("--save", type=Path, metavar="FILE", help="keep the runs here, and skip those it has")
     parser.add_argument("--against", type=Path, metavar="FILE", help="compare with runs that were saved")
-    parser.add_argument("--ablate", action="store_true", help="then run again without each rule in turn")
+    parser.add_argument(
+        "--ablate", action="store_true", help="say what is lost without each rule of deduction"
+    )
     return parser
 
 

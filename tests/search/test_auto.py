@@ -111,7 +111,7 @@ def test_what_it_finds_holds_on_an_unseen_input(lab, signature, inputs, referenc
 
 def test_a_repeated_part_is_named(lab):
     dates = '["2020-1-15" "1999-12-3" "187-11-30" "2001-7-4" "64-10-21"]'
-    parts = '(concat (nth 1 p) "/" (nth 2 p) " of " (nth 0 p))'
+    parts = '(concat (nth 2 p) "/" (nth 1 p) " of " (nth 0 p))'
     body = learn(lab, "(s String)) -> String", dates, f'(lambda (s) (let ((p (split "-" s))) {parts}))')
     assert body.startswith('(let ((part (split "-" s)))')
 
@@ -135,7 +135,7 @@ def test_rows_that_raise_are_fitted(lab):
 @pytest.mark.parametrize(
     ("options", "body"),
     [
-        (":without (sum)", "(fold + 0 (filter odd? xs))"),
+        (":without (sum if)", "(fold + 0 (filter odd? xs))"),
         (":using (sum remove even?)", "(sum (remove even? xs))"),
         (":also ((< (length xs) 3) (= ? 0))", "(sum (filter odd? xs))"),
         (":without (odd? filter)", "(sum (remove even? xs))"),

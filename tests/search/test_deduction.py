@@ -19,7 +19,7 @@ OPTIONS = "[[] [(Some 3) None] [None (Some 20) (Some 9)] [(Some 14)] [None] [(So
         ("(n Int)", "String", NUMBERS, '(concat "#" (pad-left 4 #\\0 (show n)))'),
         ("(s String)", "String", PHRASES, "(pad-left (length s) #\\* (take-last 4 s))"),
         ("(n Int)", "String", NUMBERS, "(format-int 16 n)"),
-        ("(n Int)", "String", NUMBERS, '(join "_" (reverse (map reverse (chunks 2 (reverse (show n))))))'),
+        ("(n Int)", "String", NUMBERS, '(reverse (join "_" (chunks 2 (reverse (show n)))))'),
         ("(n Int)", "Int", NUMBERS, "(mod (div n 60) 24)"),
         ("(n Int)", "Int", NUMBERS, "(div (* 85 n) 100)"),
         ("(x Float)", "String", FLOATS, '(concat (format-float 2 (/ x 2.54)) " in")'),

@@ -64,7 +64,7 @@ SHAPES = {
         "(map (lambda (v) (/ (- v (minimum fs)) (+ (maximum fs) (mean fs)))) fs)",
     ),
     "offset": ("n", "Int", "(+ (mod n {7|11|13}) 1)"),
-    "quotient": ("n", "Int", "(div (+ (* {3|7|9} n) {11-19}) {20|100})"),
+    "quotient": ("n", "Int", "(div (* {13|37|85} n) {60|100})"),
     "remainder": ("n", "Int", "(mod (div n {60|25|36}) {12|24})"),
     "at_least": ("x", "Float", "(max 0.0 (- (* {1.1-2} x) {30-50}))"),
     "at_most": ("k", "Int", "(min {100|120|150} (+ (* {7-9} k) {11-19}))"),
@@ -97,7 +97,7 @@ SHAPES = {
     "found": ("xs", "(Option Int)", "(find (lambda (v) (zero? (mod v {3|5}))) xs)"),
     "mapped": ("xs", "(List Int)", "(map-indexed (lambda (i v) (+ (* {6-40} v) i)) xs)"),
     "lifted": ("k", "(List String)", '(map (lambda (v) (concat "#" (show v))) (range k (* {2|3} k)))'),
-    "filtered": ("xs", "(List Int)", "(filter (lambda (v) (zero? (mod v {3|7}))) (sort xs))"),
+    "filtered": ("xs", "(List Int)", "(filter (lambda (v) (positive? (mod v {3|7}))) (sort xs))"),
     "expanded": ("xs", "(List Int)", "(flat-map (lambda (v) [v (* {6-40} v)]) xs)"),
     "tabulated": ("k", "(List Int)", "(tabulate (lambda (i) (+ (* {6-40} i i) {11-99})) k)"),
     "iterated": ("n", "(List Int)", "(iterate-while positive? (lambda (v) (div v {6|7})) n)"),
@@ -127,6 +127,7 @@ SHAPES = {
 
 # No rule names any of these. They are found by rules that compose, or by filling a scheme.
 COMPOSITES = {
+    "cases-in-a-map": ("xs", "(List Int)", "(map (lambda (v) (if (< v {20|30}) 0 (+ (* 7 v) {11-99}))) xs)"),
     "rounded-in-text": (
         "fs",
         "String",
@@ -135,7 +136,7 @@ COMPOSITES = {
     "place-of-a-line": ("n", "String", '(concat (pad-left 2 #\\0 (show (mod (div n {60|30}) 60))) "m")'),
     "rounded-floor": ("x", "Int", "(max 0 (round (- (* {11-19} x) {400|500})))"),
     "rounded-mean": ("fs", "String", "(format-float 2 (mean (map (lambda (v) (sqrt (inc v))) fs)))"),
-    "residue-of-a-total": ("s", "Char", "(int->char (+ (mod (sum (map char->int s)) {26|17}) 65))"),
+    "residue-of-a-total": ("s", "Char", "(int->char (+ (mod (sum (map char->int s)) {6|7}) 65))"),
     "groups-from-the-end": (
         "n",
         "String",
@@ -152,7 +153,7 @@ COMPOSITES = {
         "Int",
         "(let loop ((i k) (a {0|2}) (b 1)) (if (<= i 0) a (loop (dec i) b (+ a b))))",
     ),
-    "steps": ("k", "Int", "(if (<= k 1) 0 (inc (wanted (if (even? k) (div k 2) ({inc|dec} k)))))"),
+    "steps": ("n", "Int", "(if (<= n 0) 0 (inc (wanted (div n {3|5}))))"),
     "tree": ("t", "Int", "(match t (Leaf 0) ((Node a v b) (+ v ({max|+} (wanted a) (wanted b)))))"),
     "rose": ("r", "(List Int)", "(match r ((Rose v more) (cons v (flatten (map wanted more)))))"),
 }

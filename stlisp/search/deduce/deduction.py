@@ -40,7 +40,7 @@ from stlisp.search.saved_state import array_in, counts_in, require
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
-from stlisp.types.terms import INT, STRING
+from stlisp.types.terms import CHAR, INT, STRING
 
 FIRST_EFFORT = 400_000
 ROUNDS, ROUNDS_FOR_SOME_DOUBT = 6, 2
@@ -167,7 +167,7 @@ class Deduction:
         """None if the options forbid the body, or if it is ill typed, as with a `[]` of no known type."""
         run, has_sketch = self._run, self._run.problem.form.sketch is not None
         if self._primitives.is_default and not has_sketch:
-            body = self._polisher.polish(folded(run.harness, body, (INT, STRING)))
+            body = self._polisher.polish(folded(run.harness, body, (INT, CHAR, STRING)))
         is_too_deep = measure(body).depth > (run.problem.settings.max_depth or sys.maxsize)
         if is_too_deep or not run.harness.admits(body):
             return None

@@ -1,8 +1,8 @@
 """The solver's policy on effort, which is counted in ticks.
 
 An inverse's term is weighed by minimum description length: by the bits that it saves in describing the spec,
-against its own cost. A tactic cannot be weighed beforehand, so it has an even chance. An effort is what a bank
-may grow by; the steps under it spend more, so there is also a limit on what is spent in vain.
+against its own cost. A tactic cannot be weighed beforehand, so it has an even chance. An effort is what a
+bank may grow by; the steps under it spend more, so there is also a limit on what is spent in vain.
 """
 
 import math
@@ -15,6 +15,7 @@ from stlisp.search.deduce.rules import Tactic
 from stlisp.search.deduce.specs import Spec
 from stlisp.search.deduce.terms import Request, Term
 from stlisp.search.enumerate.meter import Meter
+from stlisp.search.grammar.costs import USUAL_COST
 
 # The least effort for a new bank, for the inverses, and for a tactic. A quick effort lies short of the last.
 BANK_EFFORT, INVERSES_EFFORT, QUICK_EFFORT, TACTICS_EFFORT = 10_000, 20_000, 60_000, 80_000
@@ -24,36 +25,42 @@ EVEN_SHARE = 1 / 2  # of a tactic, and of all the speculative steps together
 LEAST_SHARE = 1 / 4  # that weighing, or the waste of earlier steps, leaves a step
 OVERSPENDING = 3  # once a goal's steps have wasted this many times its effort, the later ones get less
 OVERRUN = 6  # a hole is given up when it has wasted this many times its effort
-SPECULATIVE_ROOM = 16  # a fit that leaves its holes less cost than this ends a speculative step
+SPECULATIVE_ROOM = 16  # in cost; half of it for a quick effort
 FEW_ROWS = 0.1  # as a share of all
 
 
 class Step(NamedTuple):
     share: float
     attempt: Term | Tactic
-    least_bound: int = 0
+    is_speculative: bool = False
 
-    def effort(self, goal: Goal[Spec]) -> int:
-        return int(self.share * goal.effort) if goal.bound >= self.least_bound else 0
+    def effort(self, goal: Goal[Spec], is_quick: bool = False) -> int:
+        """A fit that leaves a speculative step's holes little room leaves them no more than a look-up."""
+        room = goal.bound - self.attempt.cost if isinstance(self.attempt, Term) else goal.bound
+        if self.is_speculative and room < SPECULATIVE_ROOM // (1 + is_quick):
+            return 0
+        return min(int(self.share * goal.effort), QUICK_EFFORT if is_quick else goal.effort)
 
 
 def weighed(goal: Goal[Spec], terms: Iterable[Term]) -> list[Step]:
     """Gives the terms their shares, and lists them by weight. Of two with the same holes, the cheaper stays.
 
     One that saves a bit on each row is convincing, and the best of those may have all the effort. The others
-    are speculative.
+    are speculative. An operand that was picked from a whole bank may save bits by chance, so only then does
+    all of the cost count.
     """
     weights: dict[frozenset[Request], tuple[float, bool, Term]] = {}
     for term in sorted(terms, key=lambda term: term.cost):
         requests = [hole.request for hole in term.holes]
         saved = max(0.0, (goal.spec.bits - sum(each.bits for each in requests)) / len(goal.spec))
-        weights.setdefault(frozenset(requests), ((1 + saved) / 2 ** (term.cost / 2), saved >= 1, term))
+        price = term.cost if term.has_entries else min(term.cost, 2 * USUAL_COST)
+        weights.setdefault(frozenset(requests), ((1 + saved) / 2 ** (price / 2), saved >= 1, term))
     ranked = sorted(weights.values(), key=lambda each: -each[0])
     convincing = [(min(max(weight, LEAST_SHARE), 1), term) for weight, saves, term in ranked if saves]
     speculative = [(weight, term) for weight, saves, term in ranked if not saves]
     scale = EVEN_SHARE / (sum(weight for weight, _ in speculative) or 1)
     steps = [Step(weight / (1 + rank), term) for rank, (weight, term) in enumerate(convincing)]
-    return steps + [Step(scale * weight, term, term.cost + SPECULATIVE_ROOM) for weight, term in speculative]
+    return steps + [Step(scale * weight, term, is_speculative=True) for weight, term in speculative]
 
 
 def share_within_tactic(goal: Goal[Spec], attempt: Term | Tactic, rank: int) -> float:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.limits import LONGEST_LIST
-from stlisp.search.deduce.specs import Exact, Series, Spec
+from stlisp.search.deduce.running import values_of
+from stlisp.search.deduce.specs import Exact, Interval, Series, Spec
 from stlisp.search.deduce.terms import Argument, Elsewhere, Lambda, Request, Term, term_of
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank
@@ -136,6 +137,11 @@ class Goal(Generic[S]):
         if self.bank.head(source.entry) == self.bank.grammar.primitives.name("map"):
             function, under = self.bank.operands(source.entry)
             yield from ((self.term(function), inner) for inner in self.sources([under]))
+
+    def wrong_rows(self: "Goal[Exact | Interval]", term: Term) -> list[int]:
+        """Runs a whole term whose results are numbers or truths."""
+        values = as_numbers(values_of(term.datum, self.context, self.bank.grammar), self.spec.type)
+        return [int(row) for row in np.flatnonzero(~self.spec.holds(values, self.bank.grammar.tolerance))]
 
     def variables(self, *columns: tuple[Type, Sequence[Frozen], str]) -> list[Leaf]:
         """Makes new variables, each with a name that it asks for, or else one that suits its type."""

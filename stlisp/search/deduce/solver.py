@@ -22,7 +22,6 @@ from stlisp.search.deduce.effort import (
     FIRST_ATTEMPT,
     GROWTH,
     INVERSES_EFFORT,
-    QUICK_EFFORT,
     TACTICS_EFFORT,
     Ledger,
     Step,
@@ -244,7 +243,7 @@ class Solver:
 
     def _deduced(self, goal: Goal[Spec], extra: Sequence[Tactic]) -> Iterator[Term]:
         """Applies the inverses, follows each step briefly, and then pursues the steps and the tactics."""
-        rules, began = [rule for rule in self.rules if rule.suits(goal.spec)], self._ledger.waste
+        rules = [rule for rule in self.rules if rule.suits(goal.spec)]
         in_bank = (rule.terms(goal, self.write) for rule in rules if rule.reads_bank and not rule.is_tactic)
         partial_terms = []
         for term in chain(self.inverted(goal.spec), *in_bank):
@@ -254,8 +253,9 @@ class Solver:
                 partial_terms.append(term)
         steps = weighed(goal, partial_terms)
         for step in steps:
-            yield from self.pursued(goal, step.attempt, min(step.effort(goal), QUICK_EFFORT))
+            yield from self.pursued(goal, step.attempt, step.effort(goal, is_quick=True))
         steps += [Step(EVEN_SHARE, each) for each in (*extra, *(r.propose for r in rules if r.is_tactic))]
+        began = self._ledger.waste
         for step in sorted(steps, key=lambda step: -step.share):
             if (effort := int(self._ledger.thrift(goal.effort, began) * step.effort(goal))) >= TACTICS_EFFORT:
                 yield from self.pursued(goal, step.attempt, effort)

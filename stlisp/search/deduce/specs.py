@@ -153,15 +153,16 @@ class Interval(Spec):
         return low, high
 
     @cached_property
-    def _places(self) -> Column:
-        """Numbers the intervals in units of their own width, which tells how precise they are."""
+    def _parts(self) -> tuple[Exact, Exact]:
+        """Gives the rows that allow one number, and the other bounded ones in units of their own width."""
         low, high = self.bounds
-        places = np.nan_to_num(low / (high - low + (self.type == INT)), posinf=LARGEST_INT // 2, neginf=0)
-        return tuple(map(int, places.tolist()))
+        is_wide = (low < high) & np.isfinite(high - low)
+        places = low[is_wide] / (high - low + (self.type == INT))[is_wide]
+        return exactly(self.type, low[low == high]), Exact(INT, tuple(map(int, places.tolist())))
 
     @cached_property
     def evidence(self) -> float:
-        return evidence(self._places)
+        return sum(part.evidence for part in self._parts)
 
     @cached_property
     def constant(self) -> Frozen | None:
@@ -175,7 +176,7 @@ class Interval(Spec):
         return np.asarray((numbers >= low[rows]) & (numbers <= high[rows]))
 
     def _bits(self) -> float:
-        return code_length(INT, self._places)
+        return sum(part.bits for part in self._parts)
 
     def met_on_sample(self, bank: Bank, entries: Numbers) -> Flags:
         return self.holds(as_numbers(bank.words(entries), self.type), bank.grammar.tolerance, bank.sample)
@@ -211,6 +212,12 @@ def one_of(type_: Type, choices: Iterable[Sequence[Frozen]]) -> Spec:
     return OneOf(type_, tuple(rows))
 
 
+def exactly(type_: Type, numbers: Series) -> Exact:
+    return Exact(
+        type_, tuple(numbers.astype(np.int64 if type_ == INT else np.float64).view(np.int64).tolist())
+    )
+
+
 def between(type_: Type, low: Series, high: Series) -> Exact | Interval | None:
     """Returns None if on some row no `Int` or finite `Float` lies within the bounds."""
     if type_ == INT and low.dtype.kind == "f":
@@ -219,7 +226,5 @@ def between(type_: Type, low: Series, high: Series) -> Exact | Interval | None:
     if not ((low <= high) & (low < largest) & (high > -largest)).all():
         return None
     if (low == high).all():
-        return Exact(
-            type_, tuple(low.astype(np.int64 if type_ == INT else np.float64).view(np.int64).tolist())
-        )
+        return exactly(type_, low)
     return Interval(type_, tuple(zip(low.tolist(), high.tolist(), strict=True)))

@@ -101,6 +101,7 @@ class Term(NamedTuple):
     doubt: float = 0.0
     holes: tuple[Hole, ...] = ()
     is_enumerated: bool = False
+    has_entries: bool = False  # whether any part is from a bank
 
     @property
     def bits(self) -> float:
@@ -121,7 +122,13 @@ def combined(datum: Datum, cost: int, parts: Sequence[Term]) -> Term:
     """Gives `datum` the holes and the doubts of its parts, and their costs beside its own."""
     doubt = max((part.doubt for part in parts), default=0.0)
     holes = tuple([hole for part in parts for hole in part.holes])
-    return Term(datum, cost + sum(part.cost for part in parts), doubt, holes)
+    return Term(
+        datum,
+        cost + sum(part.cost for part in parts),
+        doubt,
+        holes,
+        has_entries=any(part.has_entries for part in parts),
+    )
 
 
 def hole(request: Request) -> Term:
@@ -130,4 +137,6 @@ def hole(request: Request) -> Term:
 
 
 def term_of(bank: Bank, entry: int) -> Term:
-    return Term(bank.datum(entry), int(bank.prices(np.array([entry]))[0]), is_enumerated=True)
+    return Term(
+        bank.datum(entry), int(bank.prices(np.array([entry]))[0]), is_enumerated=True, has_entries=True
+    )

@@ -10,11 +10,11 @@ from stlisp.search.evaluate.harness import Harness
 from stlisp.search.grammar.expressions import expressions, head, items, measure, operands, rebuilt, replaced
 from stlisp.search.grammar.naming import unused
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import is_capitalised
-from stlisp.types.terms import Type, substitute
+from stlisp.types.terms import CHAR, Type, substitute
 
 _ASSOCIATIVE = ("concat", "and", "or", "+", "*", "min", "max")
 _MIRRORS = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
@@ -28,7 +28,7 @@ def folded(harness: Harness, datum: Datum, types: Container[Type]) -> Datum:
     """Puts a literal for each part of these types that the default blocks make from constants alone."""
     evolve = harness.problem.form
     constants = "[]", evolve.scope.library_name("pi")
-    if evolve.also or evolve.without or evolve.start:
+    if evolve.without or evolve.start or not all(isinstance(block.datum, Literal) for block in evolve.also):
         return datum
     leaves = [part for _, part in expressions(datum) if not operands(part)]
     if head(datum) not in (None, evolve.scope.own_name) and all(
@@ -38,7 +38,8 @@ def folded(harness: Harness, datum: Datum, types: Container[Type]) -> Datum:
             part = evolve.scope.expression(harness.limited(datum))
             if (type_ := substitute(part.type, {})) in types:
                 sandbox = harness.compiler.fork()
-                return Literal(sandbox.runtime.decode(type_, sandbox.runtime.call(sandbox.expression(part))))
+                value = sandbox.runtime.decode(type_, sandbox.runtime.call(sandbox.expression(part)))
+                return Literal(Char(value) if type_ == CHAR else value)
     for path, operand in operands(datum):
         datum = replaced(datum, path, folded(harness, operand, types))
     return datum

@@ -76,6 +76,7 @@ def _fitted(goal: Goal[Exact | Interval], entries: list[int]) -> Iterator[Term]:
     middle, design = (low + high)[is_bounded] / 2, np.vstack([features, np.ones(len(low))]).T[is_bounded]
     fits = [np.linalg.lstsq(design[:, :end], middle)[0][: len(entries)] for end in (-1, None)]
     fits = [fit * (np.abs(fit) * np.abs(features).max(axis=1) > NOISE * np.abs(middle).max()) for fit in fits]
+    precisions_left = 2  # one more digit may spare a constant
     for digits in [0] if is_whole else range(1, MOST_DIGITS):
         found: list[Term] = []
         for weights, divisor in dict.fromkeys(each for fit in fits for each in _roundings(fit, digits)):
@@ -87,7 +88,7 @@ def _fitted(goal: Goal[Exact | Interval], entries: list[int]) -> Iterator[Term]:
                     goal.write, list(zip(weights, terms, strict=True)), divisor, least, most, width
                 )
         yield from found
-        if found:
+        if not (precisions_left := precisions_left - bool(found)):
             return
 
 

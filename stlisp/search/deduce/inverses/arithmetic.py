@@ -17,7 +17,7 @@ from stlisp.search.deduce.inverses.affine import (
     observations,
 )
 from stlisp.search.deduce.rules import Proposals, inverse, inverse_in_bank
-from stlisp.search.deduce.specs import Exact, Interval, Residue, Series, Spec, between, one_of
+from stlisp.search.deduce.specs import Exact, Interval, Residue, Series, Spec, between, exactly, one_of
 from stlisp.search.deduce.terms import Term
 from stlisp.search.grammar.literals import rounded
 from stlisp.types.terms import FLOAT, INT
@@ -119,7 +119,7 @@ def offset(spec: Exact) -> Proposals:
     """Results that count from 1, or from their least, may count from 0 instead."""
     values = spec.bounds[0]
     for least in dict.fromkeys([1, int(values.min())]) if values.min() > 0 else ():
-        yield between(INT, values - least, values - least), least
+        yield exactly(INT, values - least), least
 
 
 @inverse_in_bank("div", INT, Exact, Interval, Residue)

@@ -9,8 +9,7 @@ import numpy as np
 from stlisp.machine.tables import variants_of
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.rules import Attempts, any_type, tactic
-from stlisp.search.deduce.specs import Exact, Interval, Residue, Spec, between
-from stlisp.search.deduce.tactics.totals import wrong_rows
+from stlisp.search.deduce.specs import Exact, Interval, Residue, Spec, exactly
 from stlisp.search.deduce.terms import Elsewhere, Term, combined, hole
 from stlisp.search.enumerate.context import HIDDEN, Leaf
 from stlisp.search.enumerate.values import by_variant, from_text, is_error, parts_of, text_of
@@ -103,7 +102,8 @@ def bounded_rows_first(goal: Goal[Interval]) -> Attempts:
     """Rows that are open at one end say little and hide the others from most inverses, so they only check."""
     low, high = goal.spec.bounds
     rows = np.flatnonzero(low == high).tolist()
-    if len(rows) > len(low) // 3 and (pinned := between(goal.spec.type, low[rows], high[rows])):
+    if len(rows) > len(low) // 4:
+        pinned = exactly(goal.spec.type, low[rows])
         term = goal.solver.fill(goal, Elsewhere(goal.context.select(rows), pinned), goal.effort, goal.bound)
-        if term and not wrong_rows(term, goal):
+        if term and not goal.wrong_rows(term):
             yield term

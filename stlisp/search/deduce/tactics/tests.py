@@ -78,7 +78,7 @@ class Tests:
         left_bits, bad_bits = packed(left), packed(left & ~good)
         pure = np.flatnonzero(~((self._bits & bad_bits) | (self._failing & left_bits)).any(axis=1))
         counts = np.bitwise_count(self._bits[pure] & left_bits).sum(axis=1, dtype=np.int64)
-        order = np.lexsort((-counts, self.costs[pure]))
+        order = np.lexsort((pure % 2, -counts, self.costs[pure]))
         records = order[counts[order] > np.maximum.accumulate(np.r_[0, counts[order]])[:-1]]
         for index in pure[records].tolist():
             yield Test(

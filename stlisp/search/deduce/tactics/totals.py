@@ -12,16 +12,14 @@ import numpy as np
 
 from stlisp.search.deduce.goal import Goal, Source
 from stlisp.search.deduce.rules import Attempts, tactic
-from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import Exact, Interval, Residue
 from stlisp.search.deduce.tactics.tallies import Tally, Traversal
 from stlisp.search.deduce.terms import Lambda, Term
 from stlisp.search.enumerate.layout import Numbers
-from stlisp.search.enumerate.values import as_numbers
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.types.terms import BOOL, FLOAT, INT
 
-SOURCES_READ, SOURCES_TRIED = 16, 5  # of each type, and in all
+SOURCES_READ, SOURCES_TRIED = 16, 4  # of each type, and in all
 REPEATED_TYPE_COST = 4
 CHEAPEST_TOTAL = 10  # without its lists; enumeration reaches any that costs less
 DEAREST_PARTNER = 6
@@ -77,18 +75,13 @@ def _over(sources: Sequence[Source], goal: Goal[Exact | Interval]) -> Iterator[T
     for _ in range(RETRIES if any(lengths[row] for row in rows) else 0):
         failures = set()
         for term in _fits(goal, sources, sorted(rows))[:FITS_RUN]:
-            if not (wrong := wrong_rows(term, goal)):
+            if not (wrong := goal.wrong_rows(term)):
                 yield term
                 break
             failures.add(min(wrong, key=lengths.__getitem__))
         if failures <= rows:
             return
         rows |= failures
-
-
-def wrong_rows(term: Term, goal: Goal[Exact | Interval]) -> list[int]:
-    values = as_numbers(values_of(term.datum, goal.context, goal.bank.grammar), goal.spec.type)
-    return [int(row) for row in np.flatnonzero(~goal.spec.holds(values, goal.bank.grammar.tolerance))]
 
 
 def _fits(goal: Goal[Exact | Interval], sources: Sequence[Source], rows: list[int]) -> list[Term]:
