@@ -288,7 +288,12 @@ def test_learn_reads_stray_spellings_as_one_word_and_says_so(command):
 
 @pytest.mark.parametrize(
     ("name", "codes"),
-    [("a.csv", ("1", "01", "001")), ("a.jsonl", ("1", "1.0", "2")), ("a.jsonl", ("NA", "?", None))],
+    [
+        ("a.csv", ("1", "01", "001")),
+        ("a.csv", ("1.1", "1.10", "1.9")),
+        ("a.jsonl", ("1", "1.0", "2")),
+        ("a.jsonl", ("NA", "?", None)),
+    ],
 )
 def test_learn_merges_no_codes(command, name, codes):
     rows = list(zip(codes, "pqr", strict=True)) * 4
@@ -297,6 +302,29 @@ def test_learn_merges_no_codes(command, name, codes):
     )
     command(f"learn {save(chr(10).join(lines), name)} --target y")
     assert command(f"rule.stl {name}").split() == list("pqr") * 4
+
+
+def test_versions_are_classes_and_a_named_mark_makes_them_numbers(command):
+    save("x,y\n" + "5,1.1\n6,1.10\n7,1.2\n" * 4)
+    command("learn data --target y")
+    assert command("rule.stl data").split() == ["1.1", "1.10", "1.2"] * 4
+    assert "read column y as versions (--decimal y=. " in command("learn data --target x")
+    assert "(y Float)" in command("learn data --target x --decimal y=.")
+
+
+@pytest.mark.parametrize(
+    ("content", "field", "cause"),
+    [
+        ('{"x": 1}\n{"x": 2, "x": 3}', "(x Int)", 'row 2: an object gives the key "x" two'),
+        ('x\n"{""a"": 1, ""a"": 2}"', "(x (Map String Int))", 'row 2, column x: an object gives the key "a"'),
+        ('{"x": {"1": 5, "01": 6}}', "(x (Map Int Int))", "row 1, column x: two entries have the same key"),
+        ('{"x": [[1, 5], [1, 6]]}', "(x (Map Int Int))", "two entries have the same key"),
+    ],
+)
+def test_no_value_of_a_repeated_key_is_lost(content, field, cause):
+    with pytest.raises(Error, match=cause):
+        read(content, field)
+    assert read('{"x": 2, "x": 2}', "(x Int)") == "2"
 
 
 def test_learn_takes_no_class_for_a_gap(command):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from itertools import islice, repeat
+from itertools import islice, pairwise, repeat
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from stlisp.data.table import (
     DataError,
     Number,
     Table,
-    embedded_json,
     listed,
     quoted,
 )
 from stlisp.machine.bulk import Records, across
 from stlisp.machine.tables import is_map, is_set
-from stlisp.machine.values import Data, Value
+from stlisp.machine.values import Data, Value, sort_key
 from stlisp.types.hints import suggest
 from stlisp.types.show import show_type
 from stlisp.types.terms import (
@@ -159,9 +158,13 @@ def _sets_or_maps(column: Column, type_: Applied) -> Sequence[Value]:
     """Reads a set from an array, and a map from an object or an array of pairs."""
     if is_set(type_):
         return values(column, LIST(*type_.arguments))
-    cells = column.cells if column.origin.is_json else map(embedded_json, column.cells)
-    pairs = [list(map(list, cell.items())) if isinstance(cell, dict) else cell for cell in cells]
-    return values(column.inner("", pairs, column.rows), LIST(TUPLE(*type_.arguments)))
+    pairs = [list(map(list, cell.items())) if isinstance(cell, dict) else cell for cell in column.as_json()]
+    maps = values(column.inner("", pairs, column.rows), LIST(TUPLE(*type_.arguments)))
+    for index, entries in enumerate(maps):
+        ordered = sorted(map(sort_key, entries))
+        if any(first[0] == second[0] and first != second for first, second in pairwise(ordered)):
+            raise column.error(index, f"two entries have the same key as a {show_type(type_)}")
+    return maps
 
 
 def _parts(column: Column, types: Sequence[Type]) -> Iterable[tuple[Value, ...]]:
@@ -253,7 +256,7 @@ def _variants(column: Column, type_: Applied) -> list[Data]:
 
 
 def _name_and_fields(column: Column, index: int) -> tuple[Value, Value]:
-    cell = column.cells[index] if column.origin.is_json else embedded_json(column.cells[index])
+    cell = column.json_at(index)
     if isinstance(cell, dict) and len(cell) != 1:
         raise column.error(index, f"this has {len(cell)} keys, but it must have one: a constructor's name")
     return next(iter(cell.items())) if isinstance(cell, dict) else (cell, None)

@@ -37,6 +37,8 @@ _DATE = re.compile(
 )
 _PADDED = re.compile(r"\s*0[0-9]")
 _PADDED_CELL = re.compile(rf"{SEPARATOR} *0[0-9]")
+_TENTH_VERSION = re.compile(rf"\.[12]0 *(?:{SEPARATOR}|$)")
+_VERSIONS = re.compile(rf"(?: *+[0-9]++(?:\.(?:0|[1-9][0-9]?+))?+ *+{SEPARATOR})++")
 _TRUE_AND_FALSE, _YES_AND_NO = {"true", "false"}, {"yes", "no"}
 
 
@@ -94,6 +96,9 @@ class SchemaInference:
         if path_key(first) not in self.kept and (why := self._why_useless(first, is_numeric)):
             raise LeftOutError(f"{why} (--keep {shlex.quote(first.name)} keeps it)")
         if not is_numeric:
+            if _are_versions(first):
+                option = first.origin.reading.spelled("decimal", f"{first.name}=.")
+                self.notes.append(f"read column {first.name} as versions ({option} reads numbers)")
             return self._of_text(name, parts)
         self._note_merged(first, _numbers_written_twice(first))
         wants_floats = self.all_floats and "." not in first.name
@@ -251,15 +256,31 @@ def _is_numeric(column: Column) -> bool:
 
 
 def _are_codes(column: Column) -> bool:
-    """Says whether texts of digits would become one number: `1` and `01`, or in JSON "1.1" and "1.10"."""
+    """Says whether texts of digits would become one number: `1` and `01`, or `1.1` and `1.10`."""
     if str not in column.kinds:
         return False
+    if _are_versions(column):
+        return True
     if column.origin.is_json and Number not in column.kinds:
         return bool(_PADDED_CELL.search(SEPARATOR + column.joined) or _numbers_written_twice(column))
     if not _PADDED_CELL.search(SEPARATOR + column.joined):
         return False
     wholes = {text.strip() for text in column.distinct if text.strip().isdigit()}
     return len({text.lstrip("0") for text in wholes}) < len(wholes)
+
+
+def _are_versions(column: Column) -> bool:
+    """Says whether what follows each point may count, and `1.10` or `1.20` stands beside `1.1` or `1.2`.
+
+    A column whose decimal mark was named holds numbers.
+    """
+    joined = column.joined
+    if numerals.mark_named(column) or not (
+        _TENTH_VERSION.search(joined) and _VERSIONS.fullmatch(joined + SEPARATOR)
+    ):
+        return False
+    texts = set(map(str.strip, column.distinct))
+    return any(text[:-1] in texts for text in texts if _TENTH_VERSION.search(text))
 
 
 def _numbers_written_twice(column: Column) -> list[set[str]]:

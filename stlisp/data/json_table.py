@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from stlisp.data.names import field_name
 from stlisp.data.nesting import first_line_too_deep
 from stlisp.data.reading import Wanted
-from stlisp.data.table import JSON, Cell, Column, DataError, Origin, Table, listed
+from stlisp.data.table import JSON, Cell, Column, DataError, Origin, RepeatedKeyError, Table, listed
 from stlisp.limits import NESTING
 
 _BEFORE_OBJECTS = re.compile(r"\s*(\[(?=\s*[{\]])\s*)?")
@@ -85,6 +85,8 @@ def _values(origin: Origin, text: str) -> Iterator[tuple[int, Cell]]:
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at').lower()} at line {error.lineno}, character {error.colno}"
             raise origin.error(row, f"this is not JSON: {cause}") from None
+        except RepeatedKeyError as error:
+            raise origin.error(row, str(error)) from None
         yield row, value
         start = _end_of(_BETWEEN_OBJECTS, text, end)
 

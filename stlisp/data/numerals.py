@@ -93,7 +93,7 @@ def _doubts_points(column: Column) -> bool:
     return bool(_ROUND_THOUSANDS.search(joined) and _BELOW_A_THOUSAND.search(SEPARATOR + joined + SEPARATOR))
 
 
-def _mark_named(column: Column) -> str:
+def mark_named(column: Column) -> str:
     marks = column.origin.reading.decimal_marks
     folded = {field_name(name): mark for name, mark in marks.items() if name}
     return marks.get(column.name) or folded.get(field_name(column.name)) or marks.get("", "")
@@ -104,7 +104,7 @@ def _mark_of(column: Column) -> str:
     if str not in column.kinds:
         return POINT
     shown = column.origin.decimal_marks
-    if mark := _mark_named(column) or shown.get(column.name):
+    if mark := mark_named(column) or shown.get(column.name):
         return mark
     if COMMA in column.joined or _doubts_points(column):
         mark = _mark_shown(column) or (POINT if _THOUSANDS_OF_MONEY.search(column.joined) else "")
@@ -160,7 +160,7 @@ class _NumeralReader:
 
     def _mark_in(self, numeral: str) -> str:
         marks, mark = _marks_that_fit(numeral), self._mark or POINT
-        if mark not in marks and _mark_named(self._column):
+        if mark not in marks and mark_named(self._column):
             hint = f"if this file has the other mark, use {self._naming(marks[0])}"
             raise CellError(f"a number with a decimal {_NAMES[mark]}", hint)
         if mark not in marks and self._mark:

@@ -34,9 +34,6 @@ class Number(str):
 
 MISSING = frozenset({"", "?", ".", "..", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
 SEPARATOR = "\r"  # no cell of a CSV file holds one, since all line ends are read as \n
-JSON = json.JSONDecoder(
-    parse_int=Number, parse_float=Number, parse_constant=lambda name: None if name == "NaN" else Number(name)
-)
 
 _WORDS: dict[Cell, str] = {None: "", True: "true", False: "false"}
 _PLAIN_DECIMALS = re.compile(rf"(?:-?+[0-9]++(?:[.,][0-9]++)?+{SEPARATOR})++")
@@ -57,6 +54,27 @@ class DataError(Exception):
 
 class CellError(Exception):
     """Says what is wrong with a cell, in words that follow its text, and a hint."""
+
+
+class RepeatedKeyError(ValueError):
+    """Says which key of a JSON object has two values."""
+
+
+def _object(pairs: list[tuple[str, Cell]]) -> dict[str, Cell]:
+    made = dict(pairs)
+    if len(made) < len(pairs):
+        for name, value in pairs:
+            if made[name] != value:
+                raise RepeatedKeyError(f"an object gives the key {quoted(name)} two different values")
+    return made
+
+
+JSON = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_int=Number,
+    parse_float=Number,
+    parse_constant=lambda name: None if name == "NaN" else Number(name),
+)
 
 
 def quoted(cell: Cell) -> str:
@@ -234,11 +252,24 @@ class Column:
 
     def nested(self, kind: type, wanted: str) -> Sequence[Cell]:
         """Returns the cells, which must be all arrays or all objects. A CSV file writes them as JSON."""
-        cells = self.cells if self.origin.is_json else list(map(embedded_json, self.cells))
+        cells = self.as_json()
         for index, cell in enumerate(cells):
             if not isinstance(cell, kind):
                 raise self.unlike(index, wanted)
         return cells
+
+    def as_json(self) -> Sequence[Cell]:
+        """Returns the cells, and for a CSV file's cell that is JSON, its value."""
+        return self.cells if self.origin.is_json else list(map(self.json_at, range(len(self.cells))))
+
+    def json_at(self, index: int) -> Cell:
+        cell = self.cells[index]
+        try:
+            return cell if self.origin.is_json or first_line_too_deep(cell) else JSON.decode(cell)
+        except RepeatedKeyError as error:
+            raise self.error(index, str(error)) from None
+        except ValueError:
+            return cell
 
     def inner(self, name: str, cells: Sequence[Cell], rows: Sequence[int]) -> "Column":
         return Column(replace(self.origin, is_json=True), self.path_to(name), cells, rows)
@@ -272,13 +303,6 @@ def _plain_number(text: str) -> float | None:
     with suppress(ValueError):
         return float(text.replace(",", "."))
     return None
-
-
-def embedded_json(text: str) -> Cell:
-    try:
-        return text if first_line_too_deep(text) else JSON.decode(text)
-    except ValueError:
-        return text
 
 
 def _coalesced(columns: list[list[Cell]]) -> list[list[Cell]]:

@@ -188,3 +188,13 @@ def test_n_jobs_is_the_number_of_threads(n_jobs, workers):
 )
 def test_a_fit_that_the_clock_may_end_is_tagged(budget, varies):
     assert get_tags(Regressor(**budget)).non_deterministic is varies
+
+
+def test_a_block_that_fits_as_it_is_needs_no_breeding():
+    def double(x: float) -> float:
+        return 2 * x
+
+    X = np.linspace(1, 5, 30)[:, None]
+    assert (
+        "(double x0)" in Regressor(evaluations=1000, options={"using": [double]}).fit(X, 2 * X[:, 0]).source_
+    )

@@ -60,7 +60,10 @@ class RegressionSchedule:
         quick, transforms, common = self._quick, self._transforms, self._transforms[:COMMON_TRANSFORMS]
         small = quick.space(self._bank, SMALL_BANK)
         yield chain(
-            self._thorough.linear(), quick.products(small, True), quick.sums(transforms[:1], small.plain)
+            self._thorough.linear(),
+            quick.products(small, True),
+            quick.sums(transforms[:1], small.plain),
+            quick.bare(small.plain),
         )
         yield chain(
             quick.sums(transforms[1:], small.plain, SHORT_SUM), quick.pairs(transforms[:1], small.plain)

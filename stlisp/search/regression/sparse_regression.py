@@ -84,6 +84,15 @@ class SparseRegression:
         inputs = self._polynomials.features(len(self.inputs)).up_to(len(self.inputs))
         return self.sums(self.transforms(count=1), inputs, len(inputs))
 
+    def bare(self, features: FeatureSet) -> Iterator[Formula]:
+        """Yields the feature of each cost that fits best as it is, where no sum can have coefficients."""
+        if self.grammar.is_scaled or self.grammar.sketch is not None:
+            return
+        table, sample = features.table, self.sample
+        losses = np.sum(((table.values - sample.target) * sample.weights) ** 2, axis=1)
+        for cost in np.unique(table.costs):
+            yield features.build(table.recipes[np.where(table.costs == cost, losses, np.inf).argmin()])
+
     def sums(
         self, transforms: Iterable[Transform], features: FeatureSet, most: int = MOST_TERMS
     ) -> Iterator[Formula]:

@@ -11,10 +11,10 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from stlisp.search.checkpoints.resuming import Checkpoint
 from users_module import SEARCH, Order, grow, triple
 
 import stlisp
+from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.sklearn import Classifier, Regressor
 
 BUDGETS = {"examples": 500_000, "score": 3000, "rules": 300, "formulas": 3000}
