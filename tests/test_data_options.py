@@ -290,6 +290,7 @@ def test_learn_reads_stray_spellings_as_one_word_and_says_so(command):
     ("name", "codes"),
     [
         ("a.csv", ("1", "01", "001")),
+        ("a.csv", (str(10**20), str(10**20 + 1), "7")),
         ("a.csv", ("1.1", "1.10", "1.9")),
         ("a.jsonl", ("1", "1.0", "2")),
         ("a.jsonl", ("NA", "?", None)),

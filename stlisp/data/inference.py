@@ -39,6 +39,7 @@ _PADDED = re.compile(r"\s*0[0-9]")
 _PADDED_CELL = re.compile(rf"{SEPARATOR} *0[0-9]")
 _TENTH_VERSION = re.compile(rf"\.[12]0 *(?:{SEPARATOR}|$)")
 _VERSIONS = re.compile(rf"(?: *+[0-9]++(?:\.(?:0|[1-9][0-9]?+))?+ *+{SEPARATOR})++")
+_BEYOND_A_FLOAT = re.compile(rf"{SEPARATOR} *+[0-9]{{16}}")
 _TRUE_AND_FALSE, _YES_AND_NO = {"true", "false"}, {"yes", "no"}
 
 
@@ -257,6 +258,8 @@ def _is_numeric(column: Column) -> bool:
 
 def _are_codes(column: Column) -> bool:
     """Says whether texts of digits would become one number: `1` and `01`, or `1.1` and `1.10`."""
+    if _are_too_long(column):
+        return True
     if str not in column.kinds:
         return False
     if _are_versions(column):
@@ -267,6 +270,14 @@ def _are_codes(column: Column) -> bool:
         return False
     wholes = {text.strip() for text in column.distinct if text.strip().isdigit()}
     return len({text.lstrip("0") for text in wholes}) < len(wholes)
+
+
+def _are_too_long(column: Column) -> bool:
+    """Says whether whole numbers differ only in digits that a float has no room for."""
+    if "." in column.joined or not _BEYOND_A_FLOAT.search(SEPARATOR + column.joined):
+        return False
+    wholes = {text.strip().lstrip("0") or "0" for text in column.distinct if text.strip().isdecimal()}
+    return len(set(map(float, wholes))) < len(wholes)
 
 
 def _are_versions(column: Column) -> bool:
