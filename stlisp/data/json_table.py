@@ -5,10 +5,11 @@ A row's number is the line on which its object starts, or under a key its place 
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
 from stlisp.data.names import field_name
-from stlisp.data.nesting import first_line_too_deep
+from stlisp.data.nesting import first_line_too_deep, lines_of_objects
 from stlisp.data.reading import Wanted
 from stlisp.data.table import JSON, Cell, Column, DataError, Origin, RepeatedKeyError, Table, listed
 from stlisp.limits import NESTING
@@ -21,9 +22,9 @@ _AFTER_ARRAY = re.compile(r"\]\s*\Z")
 def json_table(origin: Origin, text: str, wanted: Wanted) -> Table:
     if row := first_line_too_deep(text):
         raise origin.error(row, f"this is nested more than {NESTING} deep")
-    numbered = list(_values(origin, text))
-    values, rows = [value for _, value in numbered], [row for row, _ in numbered]
+    values, rows = _in_one_call(text) or _values(origin, text)
     if key := _key_of_rows(origin, values, wanted):
+        numbered = zip(rows, values, strict=True)
         values = [item for row, value in numbered for item in _array_under(origin, row, value, key)]
         return Column(origin, "", values, range(1, len(values) + 1)).fields()
     return Column(origin, "", values, rows).fields()
@@ -74,23 +75,37 @@ def _key_of_rows(origin: Origin, values: Sequence[Cell], wanted: Wanted) -> str:
     return key
 
 
-def _values(origin: Origin, text: str) -> Iterator[tuple[int, Cell]]:
-    """Gives each top-level value, or each item of a sole array, with the line that it starts on."""
-    start, counted_to, row = _end_of(_BEFORE_OBJECTS, text, 0), 0, 1
-    is_array = "[" in text[:start]
-    while not (_AFTER_ARRAY.match(text, start) if is_array else start == len(text)):
-        row, counted_to = row + text.count("\n", counted_to, start), start
-        try:
-            value, end = JSON.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            cause = f"{error.msg.removesuffix(' at').lower()} at line {error.lineno}, character {error.colno}"
-            raise origin.error(row, f"this is not JSON: {cause}") from None
-        except RepeatedKeyError as error:
-            raise origin.error(row, str(error)) from None
-        yield row, value
-        start = _end_of(_BETWEEN_OBJECTS, text, end)
+def _in_one_call(text: str) -> tuple[list[Cell], Sequence[int]] | None:
+    """Reads an array of objects, or one a line, unless there is an error for `_values` to place.
+
+    A call of the decoder for each row would cost as much as the row itself.
+    """
+    is_array = text.lstrip().startswith("[")
+    rows = lines_of_objects(text, depth=1 + is_array)
+    with suppress(ValueError):
+        values = JSON.decode(text if is_array else "[" + text.replace("}\n{", "},\n{") + "]")
+        if len(values) == len(rows) and (is_array or text.count("}\n{") < len(rows)):
+            return values, rows
+    return None
 
 
-def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
-    found = pattern.match(text, start)
-    return found.end() if found else start
+def _values(origin: Origin, text: str) -> tuple[list[Cell], Sequence[int]]:
+    """Gives the top-level values, or the items of a sole array, and the lines that they start on."""
+    values: list[Cell] = []
+    rows: list[int] = []
+    start = opening.end() if (opening := _BEFORE_OBJECTS.match(text)) else 0
+    counted_to, row = 0, 1
+    is_array, decode, between = "[" in text[:start], JSON.raw_decode, _BETWEEN_OBJECTS.match
+    try:
+        while not (_AFTER_ARRAY.match(text, start) if is_array else start == len(text)):
+            row, counted_to = row + text.count("\n", counted_to, start), start
+            value, end = decode(text, start)
+            values.append(value)
+            rows.append(row)
+            start = gap.end() if (gap := between(text, end)) else end
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at').lower()} at line {error.lineno}, character {error.colno}"
+        raise origin.error(row, f"this is not JSON: {cause}") from None
+    except RepeatedKeyError as error:
+        raise origin.error(row, str(error)) from None
+    return values, rows

@@ -292,7 +292,7 @@ class Column:
             spellings.setdefault(field_name(written), []).append(written)
         titled: list[tuple[str, Sequence[Cell]]] = []
         for keys in map(sorted, spellings.values()):
-            columns = [[each.get(written) for each in objects] for written in keys]
+            columns = [list(map(dict.get, objects, repeat(written))) for written in keys]
             titled += zip(
                 keys, columns if self.origin.reading.keeps_case else _coalesced(columns), strict=False
             )
