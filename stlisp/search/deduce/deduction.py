@@ -17,12 +17,12 @@ import numpy as np
 from stlisp.diagnostics import Error
 from stlisp.search.deduce import inverses, tactics  # noqa: F401
 from stlisp.search.deduce.disambiguation import Contest
-from stlisp.search.deduce.effort import GROWTH
+from stlisp.search.deduce.effort import EVEN_SHARE, GROWTH
 from stlisp.search.deduce.filling import fillings
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.information import SAFE_MARGIN
 from stlisp.search.deduce.rows import Rows
-from stlisp.search.deduce.rules import RULES, Tactic
+from stlisp.search.deduce.rules import RULES
 from stlisp.search.deduce.schemes import schemes
 from stlisp.search.deduce.sketches import through_sketch
 from stlisp.search.deduce.solver import Solver
@@ -203,22 +203,24 @@ class Deduction:
             yield from solver.pursued(goal, partial(through_sketch, sketch), goal.effort)
             yield from fillings(self._schemes[0], self.rows.numbers, goal)
             return
-        yield from solver.proposals(goal, *self._by_schemes())
+        # Structural recursion is the usual way over a recursive type, so only enumeration goes before it.
+        structural, others = (
+            [
+                partial(fillings, scheme, self.rows.numbers)
+                for scheme in self._schemes
+                if scheme.is_structural == each
+            ]
+            for each in (True, False)
+        )
+        yield from filter(None, [solver.enumerated(goal)] if structural else [])
+        for tactic in structural:
+            yield from solver.pursued(goal, tactic, int(EVEN_SHARE * goal.effort))
+        yield from solver.proposals(goal, lambda _: iter(others))
         if goal.bound == bound:
             self._note_near_misses(goal)
-        elif (
-            self.effort <= BRIEF_EFFORT and not self._is_enumerated
-        ):  # a little more enumeration may find a shorter form of what rules made
+        elif self.effort <= BRIEF_EFFORT and not self._is_enumerated:
+            # A little more enumeration may find a shorter form of what the rules made.
             yield from filter(None, [solver.enumerated(replace(goal, effort=GROWTH * goal.effort))])
-
-    def _by_schemes(self) -> list[Tactic]:
-        """Structural recursion is the usual way over a recursive type. The other schemes are one tactic."""
-        each_scheme = [
-            (bool(scheme.is_structural), partial(fillings, scheme, self.rows.numbers))
-            for scheme in self._schemes
-        ]
-        others = [each for is_structural, each in each_scheme if not is_structural]
-        return [*(each for is_structural, each in each_scheme if is_structural), lambda _: iter(others)]
 
     def _note_near_misses(self, goal: Goal[Exact]) -> None:
         entries = goal.bank.entries(goal.spec.type, most=goal.effort // TICKS_PER_NEAR_MISS)

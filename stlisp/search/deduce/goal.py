@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -76,7 +76,8 @@ class Goal(Generic[S]):
     spec: S
     effort: int
     bound: int
-    memo: dict[object, Any] = field(default_factory=dict)
+    memo: dict[object, Any]
+    is_first: bool  # whether the bank was made for it
 
     @property
     def context(self) -> Context:

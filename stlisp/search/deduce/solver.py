@@ -119,7 +119,7 @@ class Solver:
         term, patience = None, PATIENCE
         while term is None and patience > 0:
             with self.bank(context, sample, max(map(size_of, spec.values)), effort) as bank:
-                goal = self._goal(bank, spec, effort, bound, {})
+                goal = self._goal(bank, spec, effort, bound)
                 self.enumerated(goal, stops_if_refuted=patience > 1)
                 was_refuted = patience > 1 and bool(bank.counterexamples)
                 term = None if was_refuted else search(goal)
@@ -198,10 +198,11 @@ class Solver:
         return found if found and found.cost < bound else None
 
     def _goal(
-        self, bank: Bank, spec: Spec, effort: int, bound: int, memo: dict[object, object]
+        self, bank: Bank, spec: Spec, effort: int, bound: int, memo: dict[object, object] | None = None
     ) -> Goal[Spec]:
         believable = ALLOWANCE + int(spec.evidence / BITS_PER_COST)
-        return Goal(self, bank, spec, effort, min(bound, believable), memo)
+        shared = memo or {spec: (math.inf, math.inf, None)}  # so that no chain of steps comes back to it
+        return Goal(self, bank, spec, effort, min(bound, believable), shared, is_first=memo is None)
 
     def _cheapest(self, goal: Goal[Spec]) -> Term | None:
         best = None

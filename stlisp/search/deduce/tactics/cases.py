@@ -31,7 +31,7 @@ _DIGITS = re.compile(r"-?[0-9]{1,17}")
 def fields(goal: Goal[Spec]) -> Attempts:
     """A text that a separator parts into the same few fields in every row gives a leaf for each field."""
     leaves = goal.context.leaves
-    if goal.spec not in goal.memo and all(isinstance(leaf.datum, Symbol) for leaf in leaves):
+    if goal.is_first and all(isinstance(leaf.datum, Symbol) for leaf in leaves):
         texts = (leaf for leaf in leaves if leaf.type == STRING and leaf.cost == 1)
         if found := [field for leaf in texts for field in _fields(goal, leaf)][: 2 * MOST_FIELDS]:
             yield hole(Elsewhere(goal.context.extended(*found), goal.spec))._replace(cost=len(found) // 2)
