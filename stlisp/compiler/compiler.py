@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from stlisp.compiler import control, data, deriving, functions
 from stlisp.compiler.assembly import FunctionOrigin, Label, Routine
-from stlisp.compiler.emitter import Context, Emitter, Links
+from stlisp.compiler.emitter import Emitter, EmitterContext, Links
 from stlisp.compiler.extraction import Extract, function_values
 from stlisp.compiler.symbol_table import Instance, SymbolTable
 from stlisp.limits import LONGEST_LIST
@@ -96,7 +96,7 @@ class Compiler(SymbolTable):
     ) -> Word:
         """Compiles a function of `parameters` that gives the expression's value."""
         with self.linking():
-            e = Emitter(self, self.new_routine(""), expression, Context(bindings or {}, links or {}))
+            e = Emitter(self, self.new_routine(""), expression, EmitterContext(bindings or {}, links or {}))
             _compile_outermost(e, parameters)
         return e.routine.entry.address
 
@@ -104,7 +104,7 @@ class Compiler(SymbolTable):
         """Runs the expression, and then lets go of its code and constants, unless a trace needs them."""
         runtime = self.runtime
         with self.linking():
-            e = Emitter(self, self.new_routine(""), expression, Context())
+            e = Emitter(self, self.new_routine(""), expression, EmitterContext())
             e.own_slots, position, first_site = [], len(self.routines), len(runtime.sites)
             _compile_outermost(e, ())
         code_end = runtime.code_used
@@ -206,7 +206,7 @@ class Compiler(SymbolTable):
         bindings = dict(zip(specialised, types, strict=True))
         routine.origin = FunctionOrigin(function, bindings)
         code = _calling(function) if function.builtin else function.code()
-        context = Context(bindings, function.links, function.variable_links, function)
+        context = EmitterContext(bindings, function.links, function.variable_links, function)
         e = Emitter(self, routine, code.body if code else tree.Do(INT, function.span, []), context)
         if code is None:
             routine.in_library = True  # the fault lies with the caller

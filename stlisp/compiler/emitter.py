@@ -59,7 +59,7 @@ def compiles(
 
 
 @dataclass(slots=True)
-class Context:
+class EmitterContext:
     """Says what the names and type variables in a body mean."""
 
     bindings: Mapping[Parameter, Type] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class Inlined(NamedTuple):
     """Pairs an expression that is inlined elsewhere with what its names meant where it was written."""
 
     node: Expression
-    context: Context
+    context: EmitterContext
     inlined_at: Span | None
 
 
@@ -83,13 +83,15 @@ class LocalFunction:
     code: tree.Lambda
     name: str
     parameters: tuple[Parameter, ...]
-    context: Context
+    context: EmitterContext
     extras: list[Name]
     entries: dict[tuple[Type, ...], Label] = field(default_factory=dict)
 
 
 class Emitter:
-    def __init__(self, symbols: SymbolTable, routine: Routine, body: Expression, context: Context) -> None:
+    def __init__(
+        self, symbols: SymbolTable, routine: Routine, body: Expression, context: EmitterContext
+    ) -> None:
         self.symbols = symbols
         self.routine = routine
         self.body = body

@@ -13,7 +13,7 @@ from stlisp.compiler import analysis
 from stlisp.compiler.analysis import InliningSummary
 from stlisp.compiler.assembly import Label, Name, Register
 from stlisp.compiler.deriving import is_by_type
-from stlisp.compiler.emitter import Context, Emitter, Inlined
+from stlisp.compiler.emitter import Emitter, EmitterContext, Inlined
 from stlisp.machine import instructions as op
 from stlisp.types import tree
 from stlisp.types.show import function_parts
@@ -150,6 +150,8 @@ def _inline_library(
     if not summary.is_small:
         _count_call(e)
     types = zip(callee.function.scheme.parameters, map(e.concrete, callee.instance), strict=True)
-    _compile_within(e, Inlined(code.body, Context(dict(types)), e.inlined_at or call.span), compile_body)
+    _compile_within(
+        e, Inlined(code.body, EmitterContext(dict(types)), e.inlined_at or call.span), compile_body
+    )
     e.places.update(places)
     e.passed = outer_passed

@@ -25,7 +25,7 @@ from stlisp.compiler.assembly import (
     Splice,
 )
 from stlisp.compiler.compiler import Compiler
-from stlisp.compiler.emitter import RETURN, Context, Emitter, Links
+from stlisp.compiler.emitter import RETURN, Emitter, EmitterContext, Links
 from stlisp.diagnostics import NOWHERE
 from stlisp.machine import instructions as op
 from stlisp.machine.dispatch import OPCODES
@@ -137,7 +137,7 @@ class Templates:
             return self._add_variable(place, ASSIGNABLE if local.assigned else AMBIENT, place.number)
         routine = Routine("")
         with self._compiler.linking():
-            e = Emitter(self._compiler, routine, expression, Context(bindings, self._links))
+            e = Emitter(self._compiler, routine, expression, EmitterContext(bindings, self._links))
             e.ambient = self._places
             e.places.update(self._places.items())
             e.boxed.update(self._boxed)

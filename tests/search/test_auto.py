@@ -110,9 +110,9 @@ def test_what_it_finds_holds_on_an_unseen_input(lab, signature, inputs, referenc
 
 
 def test_a_repeated_part_is_named(lab):
-    dates = '["2020-1-15" "1999-12-3" "187-11-30" "2001-7-4" "64-10-21"]'
+    codes = '["a20-1-15" "9 b9-12-3" "7.x-11-30" "2001q-7-4" "6:4-10-21"]'
     parts = '(concat (nth 2 p) "/" (nth 1 p) " of " (nth 0 p))'
-    body = learn(lab, "(s String)) -> String", dates, f'(lambda (s) (let ((p (split "-" s))) {parts}))')
+    body = learn(lab, "(s String)) -> String", codes, f'(lambda (s) (let ((p (split "-" s))) {parts}))')
     assert body.startswith('(let ((part (split "-" s)))')
 
 

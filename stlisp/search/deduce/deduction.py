@@ -16,12 +16,12 @@ import numpy as np
 
 from stlisp.diagnostics import Error
 from stlisp.search.deduce import inverses, tactics  # noqa: F401
-from stlisp.search.deduce.disambiguation import Contest
+from stlisp.search.deduce.disambiguation import Disambiguator
 from stlisp.search.deduce.effort import EVEN_SHARE, GROWTH
 from stlisp.search.deduce.filling import fillings
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.information import SAFE_MARGIN
-from stlisp.search.deduce.rows import Rows
+from stlisp.search.deduce.rows import WorkingRows
 from stlisp.search.deduce.rules import RULES
 from stlisp.search.deduce.schemes import schemes
 from stlisp.search.deduce.sketches import through_sketch
@@ -57,14 +57,14 @@ class RefutedError(Exception):
 
 
 def fits(candidate: Candidate, run: Run) -> bool:
-    """Whether it holds on every row that was to be fitted."""
+    """Says whether the candidate holds on every row that was to be fitted."""
     return not candidate.wrong and (bool(run.problem.examples) or candidate.loss == 0)
 
 
 class Deduction:
     def __init__(self, run: Run, primitives: PrimitiveSet) -> None:
         self._run, self._primitives, self._polisher = run, primitives, Polisher(primitives)
-        self.rows, self._schemes = Rows(run), schemes(primitives)
+        self.rows, self._schemes = WorkingRows(run), schemes(primitives)
         blocks = [scheme.block for scheme in self._schemes]
         grammar = CompiledGrammar(run.harness, primitives, self.rows.instance, blocks)
         self.meter = Meter(run, grammar.runtime)
@@ -73,7 +73,7 @@ class Deduction:
         self._bound = sys.maxsize  # the cost of the cheapest fit
         self._doubt, self._is_enumerated = 0, False  # of that fit
         self.near_misses: list[Datum] = []  # of the last round
-        self._judged: dict[str, bool] = {}
+        self._verified: dict[str, bool] = {}
 
     @property
     def stage(self) -> str:
@@ -89,7 +89,7 @@ class Deduction:
 
     def step(self) -> bool:
         """Runs one round. If it is halted, the next step runs the same round again."""
-        self._judged = {}
+        self._verified = {}
         self._heed_other_fit()
         with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
             for _ in range(RESTARTS):
@@ -100,23 +100,23 @@ class Deduction:
         return not self.is_over
 
     def propose(self, term: Term) -> bool:
-        """Whether it fits. Raises RefutedError if it fails on rows that are new."""
+        """Says whether the verifier accepts the term. Raises RefutedError if new rows refute it."""
         text = flat(term.datum)
-        if text not in self._judged:
+        if text not in self._verified:
             candidate = self._scored(term.datum, "enumeration" if term.is_enumerated else "deduction")
-            self._judged[text] = candidate is not None and fits(candidate, self._run)
-            if self._judged[text] and term.cost < self._bound:
+            self._verified[text] = candidate is not None and fits(candidate, self._run)
+            if self._verified[text] and term.cost < self._bound:
                 is_tested = self.rows.unseen >= CONVINCING_ROWS  # by the rows that only the verifier saw
                 self._bound, self._doubt = term.cost, 0 if is_tested else math.ceil(term.doubt)
                 self._is_enumerated = term.is_enumerated
                 self._note_doubt()
             self.meter.spend(0, 1)
-            if candidate and not self._judged[text] and self.rows.take_in_failures():
+            if candidate and not self._verified[text] and self.rows.take_in_failures():
                 raise RefutedError
-        return self._judged[text]
+        return self._verified[text]
 
     def note_near_misses(self, bodies: list[Datum]) -> None:
-        """The nearest is what the user sees if nothing fits."""
+        """Keeps seeds for evolution, and proposes the nearest for the user to see if nothing fits."""
         self.near_misses = bodies
         if bodies and not self._run.solved:
             self._scored(bodies[0], "enumeration")
@@ -128,11 +128,13 @@ class Deduction:
         if not numbers or not run.archive.best:
             return
         alike = [row for row in numbers if rows[row].instance == rows[numbers[0]].instance]
-        contest = Contest(self._solver, *self.rows.posed(alike), run.problem.types_of(rows[numbers[0]]))
+        disambiguator = Disambiguator(
+            self._solver, *self.rows.posed(alike), run.problem.types_of(rows[numbers[0]])
+        )
         with suppress(HaltedError):
-            for rival in contest.rivals(self._bound) if run.archive.best.stage == "enumeration" else ():
+            for rival in disambiguator.rivals(self._bound) if run.archive.best.stage == "enumeration" else ():
                 self._scored(rival, "enumeration")
-            contest.note_disagreement()
+            disambiguator.note_disagreement()
 
     def save(self) -> Arrays:
         failures = [(key, *tried) for key, tried in self._solver.failures.items()]
@@ -158,13 +160,13 @@ class Deduction:
             self._last_round = min(self._last_round, max(self.rounds + 1, ROUNDS_FOR_SOME_DOUBT))
 
     def _note_doubt(self) -> None:
-        """The note stands for as long as the cheapest fit is gravely doubted."""
+        """Warns the user for as long as the cheapest fit is gravely doubted."""
         name = self._run.problem.form.function.name
         note = f"{name} is long for what its rows show, so it may fit them by chance: try it on others"
         self._run.archive.remark("doubt", note if self._doubt >= GRAVE_DOUBT else None)
 
     def _scored(self, body: Datum, stage: str) -> Candidate | None:
-        """None if the options forbid the body, or if it is ill typed, as with a `[]` of no known type."""
+        """Proposes a body. Returns None if the options forbid it, or if a `[]` in it has no known type."""
         run, has_sketch = self._run, self._run.problem.form.sketch is not None
         if self._primitives.is_default and not has_sketch:
             body = self._polisher.polish(folded(run.harness, body, (INT, CHAR, STRING)))
@@ -185,7 +187,7 @@ class Deduction:
             self._last_round = min(self._last_round, self._rounds_for(term))
 
     def _rounds_for(self, fit: Term) -> int:
-        """The likelier a fit is to be chance, the longer a cheaper one is looked for."""
+        """Allows more rounds in search of a cheaper fit, the likelier this one is to be chance."""
         if fit.is_enumerated or not self._doubt:
             return 0
         return ROUNDS_FOR_SOME_DOUBT + (self._doubt > SAFE_MARGIN) + (self._doubt >= GRAVE_DOUBT)

@@ -1,4 +1,4 @@
-"""Finds out whether the examples settle the answer, and if not, which example to add.
+"""Looks for a distinguishing input (Jha, Gulwani, Seshia and Tiwari 2010): an example that is worth adding.
 
 Probes are inputs made by changing the examples a little. A bank grown on the examples and the probes together
 keeps apart the programs that fit the examples but differ on a probe.
@@ -41,7 +41,7 @@ def _kind(type_: Type, value: Frozen) -> object:
     return (letter.isdigit(), letter.isupper()) if letter.isalnum() else letter
 
 
-class Contest:
+class Disambiguator:
     """`types` are those of the arguments and the result on these rows, with no type variable in them."""
 
     def __init__(self, solver: Solver, context: Context, spec: Exact, types: Sequence[Type]) -> None:
@@ -56,7 +56,7 @@ class Contest:
         self._probes = self._new_probes(set(zip(*(leaf.values for leaf in context.leaves), strict=True)))
 
     def rivals(self, cost: int) -> Iterator[Datum]:
-        """Entries that fit the sample, the smallest first."""
+        """Finds entries that fit the sample, the smallest first."""
         leaves = zip(self._context.leaves, self._probes.leaves, strict=True)
         both = Context(tuple(leaf._replace(values=leaf.values + probes.values) for leaf, probes in leaves))
         known, padding = len(self._spec.values), (0,) * len(self._probes.leaves[0].values)
@@ -108,7 +108,7 @@ class Contest:
         )
 
     def _new_probes(self, known: set[tuple[Frozen, ...]]) -> Context:
-        """The smallest first."""
+        """Makes inputs that no example has, the smallest first."""
         rows, probes = list(zip(*(leaf.values for leaf in self._context.leaves), strict=True)), []
         for attempt in range(3 * PROBES):
             row = rows[attempt % len(rows)]

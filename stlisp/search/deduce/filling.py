@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.information import doubt
-from stlisp.search.deduce.schemes import Scheme
+from stlisp.search.deduce.schemes import RecursionScheme
 from stlisp.search.deduce.specs import Exact
 from stlisp.search.deduce.terms import Term
 from stlisp.search.enumerate import queries
@@ -44,7 +44,7 @@ Table = tuple[Records, Numbers]  # entries, and their children
 
 
 class Choices(NamedTuple):
-    """A hole's candidates, cheapest first."""
+    """Holds a hole's candidates, cheapest first."""
 
     bank: Bank
     entries: Numbers
@@ -58,14 +58,14 @@ def _pool(typed_values: Sequence[tuple[Type, Frozen]]) -> Pool:
     return pool
 
 
-def fillings(scheme: Scheme, rows: Sequence[int], goal: Goal[Exact]) -> Iterator[Term]:
+def fillings(scheme: RecursionScheme, rows: Sequence[int], goal: Goal[Exact]) -> Iterator[Term]:
     """`goal` is that of the whole body, and `rows` are its rows' numbers in the problem."""
     if scheme.cost + USUAL_COST * len(scheme.block.holes) < goal.bound:
         yield from _Filler(goal, scheme, rows).terms()
 
 
 class _Filler:
-    def __init__(self, goal: Goal[Exact], scheme: Scheme, rows: Sequence[int]) -> None:
+    def __init__(self, goal: Goal[Exact], scheme: RecursionScheme, rows: Sequence[int]) -> None:
         self._goal, self._scheme, self._grammar, self._meter = (
             goal,
             scheme,

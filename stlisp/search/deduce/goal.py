@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from stlisp.limits import LONGEST_LIST
 from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import Exact, Interval, Series, Spec
-from stlisp.search.deduce.terms import Argument, Elsewhere, Lambda, Request, Term, term_of
+from stlisp.search.deduce.terms import Argument, Elsewhere, LambdaExamples, Request, Term, term_of
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank
 from stlisp.search.enumerate.context import Context, Leaf
@@ -33,7 +33,7 @@ LEAST_READ = 1_000
 OTHER_TYPES = 8  # get this much less of the bank's growth than the goal's own
 
 
-class Source(NamedTuple):
+class ListEntry(NamedTuple):
     """A list in the bank that a goal may be made from."""
 
     entry: int
@@ -126,14 +126,14 @@ class Goal(Generic[S]):
         entries = entries[np.argsort(bank.costs(entries), kind="stable")]
         return entries, bank.words(entries) & LONGEST_LIST
 
-    def sources(self, entries: Iterable[int]) -> Iterator[Source]:
+    def sources(self, entries: Iterable[int]) -> Iterator[ListEntry]:
         """Reads the lists among these entries that fail on no row."""
         for entry in map(int, entries):
             if not any(map(is_error, column := self.bank.column(entry))):
                 items = Argument(item_type(self.bank.type_of(entry)), as_lists(column))
-                yield Source(entry, self.bank.cost(entry), items)
+                yield ListEntry(entry, self.bank.cost(entry), items)
 
-    def under_map(self, source: Source) -> Iterator[tuple[Term, Source]]:
+    def under_map(self, source: ListEntry) -> Iterator[tuple[Term, ListEntry]]:
         """If the source is a `map`, gives its function and the list that it goes over."""
         if self.bank.head(source.entry) == self.bank.grammar.primitives.name("map"):
             function, under = self.bank.operands(source.entry)
@@ -153,7 +153,7 @@ class Goal(Generic[S]):
             made.append(Leaf(Symbol(name), type_, 1, tuple(values)))
         return made
 
-    def body_of(self, function: Lambda) -> tuple[Elsewhere, list[Leaf]]:
+    def body_of(self, function: LambdaExamples) -> tuple[Elsewhere, list[Leaf]]:
         """Poses a lambda's body, with a row for each call. Its variables are the last leaves."""
         variables = self.variables(
             *((p.type, function.flattened(p.values), p.names) for p in function.parameters)

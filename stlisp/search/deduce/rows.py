@@ -21,8 +21,8 @@ USUAL_ITEMS = 2_500
 MOST_ITEMS = 30_000
 
 
-class Rows:
-    """They are examples, or without those data, and all run the same instance of a generic signature."""
+class WorkingRows:
+    """The rows are examples, or without those data, all at one instance of a generic signature."""
 
     def __init__(self, run: Run) -> None:
         self._run, scoring = run, run.harness.scoring
@@ -34,12 +34,12 @@ class Rows:
 
     @property
     def evidence(self) -> float:
-        """In bits, of these rows and those like them."""
+        """Estimates the bits of evidence in these rows and the others like them."""
         return self.posed(self.numbers)[1].evidence * int(self._is_of_instance.sum()) / len(self.numbers)
 
     @property
     def unseen(self) -> int:
-        """How many are left to the verifier alone. None counts once failures were picked from them."""
+        """Counts the rows left to the verifier alone. None counts once failures were picked from them."""
         return int(self._is_of_instance.sum()) - len(self.numbers) if self.numbers == self._chosen else 0
 
     def posed(self, numbers: Sequence[int]) -> tuple[Context, Exact]:
@@ -72,11 +72,11 @@ class Rows:
         return [*scoring.arguments[row].tolist(), int(scoring.rows["result"][row])]
 
     def _size(self, row: int) -> int:
-        """0 for a row that is too large to use."""
+        """Counts a row's items, or returns 0 if it is too large to use."""
         return size_within(self._run.harness.runtime, self._words(row), LARGEST_ROW)
 
     def _values(self, row: int) -> list[Frozen]:
-        """Its arguments and then its result."""
+        """Returns a row's arguments and then its result."""
         if row not in self._frozen:
             self._frozen[row] = values = [
                 freeze(self._run.harness.runtime, word) for word in self._words(row)
@@ -86,7 +86,7 @@ class Rows:
         return self._frozen[row]
 
     def _first(self) -> list[int]:
-        """In a random order, but with the largest left out first."""
+        """Chooses the first rows in a random order, but leaves out the largest first."""
         chance, sizes = np.random.default_rng(self._run.random_state()), dict[int, int]()
         for row in chance.permutation(np.flatnonzero(self._is_of_instance))[:ROWS_READ].tolist():
             if sum(sizes.values()) < 2 * MOST_ITEMS and (size := self._size(row)):

@@ -34,7 +34,7 @@ _COUNTERS = "loop", "left"
 
 
 @dataclass(frozen=True, eq=False)
-class Scheme:
+class RecursionScheme:
     block: Block
     cost: int
     subject: int | None = None  # the argument that it goes over
@@ -68,10 +68,10 @@ def _declared(kind: str, type_: Type) -> list[tuple[Datum, ...]]:
     return [items(each)[2:] for each in _file() if head(each) == kind and flat(items(each)[1]) in names]
 
 
-def schemes(primitives: PrimitiveSet) -> list[Scheme]:
+def schemes(primitives: PrimitiveSet) -> list[RecursionScheme]:
     evolve = primitives.problem.form
     if evolve.sketch is not None:
-        return [Scheme(evolve.sketch, 0)]
+        return [RecursionScheme(evolve.sketch, 0)]
     subjects = range(min(len(evolve.arguments), MOST_SUBJECTS) * primitives.is_default)
     return [scheme for subject in subjects for scheme in _Drafter(primitives, subject).schemes()]
 
@@ -84,7 +84,7 @@ class _Drafter:
         self._subject = self._evolve.arguments[subject]
         self._taken = set(primitives.reserved)
 
-    def schemes(self) -> Iterator[Scheme]:
+    def schemes(self) -> Iterator[RecursionScheme]:
         type_ = self._subject.type
         if is_recursive(type_) and len(variants_of(type_)) <= MOST_ARMS:
             for combiner in [*_declared("combine", self._evolve.result), None]:
@@ -95,7 +95,7 @@ class _Drafter:
             for is_split in dict.fromkeys([False, "??" in map(flat, symbols(sketch))]):
                 yield from self._instance(sketch, is_split)
 
-    def _instance(self, sketch: Datum, is_split: bool) -> Iterator[Scheme]:
+    def _instance(self, sketch: Datum, is_split: bool) -> Iterator[RecursionScheme]:
         names, type_ = [each.name for each in symbols(sketch)], self._subject.type
         own = {name: self._variable(type_, name) for name in (*_ACCUMULATORS, *_COUNTERS) if name in names}
         step: Datum = form("if", "?", "?", "?") if is_split else Symbol("?")
@@ -112,7 +112,7 @@ class _Drafter:
         if is_split or "sum" not in names:  # the tactic for totals finds a plain sum sooner
             yield from self._scheme(self._written(sketch, parts), "recur" not in names, results)
 
-    def _structural(self, combiner: Sequence[Datum] | None) -> Iterator[Scheme]:
+    def _structural(self, combiner: Sequence[Datum] | None) -> Iterator[RecursionScheme]:
         type_, calls = self._subject.type, dict[str, Datum]()
 
         def arm(fields: list[tuple[str, Type]]) -> Datum:
@@ -139,7 +139,7 @@ class _Drafter:
         hides_subject: bool,
         results: frozenset[str],
         calls: Mapping[str, Datum] | None = None,
-    ) -> Iterator[Scheme]:
+    ) -> Iterator[RecursionScheme]:
         """Gives nothing if the body is ill typed for this signature, or uses what the options refuse."""
         evolve, self._taken = self._evolve, set(self._primitives.reserved)
         names = {each.name for each in symbols(body)}
@@ -153,7 +153,7 @@ class _Drafter:
                 cost = USUAL_COST + sum(
                     bool(items(part)) for _, part in expressions(_without_lets(body) if calls else body)
                 )
-                yield Scheme(block, cost, self._index, hides_subject, results, calls or {})
+                yield RecursionScheme(block, cost, self._index, hides_subject, results, calls or {})
 
     def _variable(self, type_: Type, *wishes: str) -> str:
         name = unused(wishes, self._taken) if wishes else name_for(type_, self._taken)

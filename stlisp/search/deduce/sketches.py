@@ -5,7 +5,7 @@ from stlisp.search.deduce.inverses.higher_order import verdicts
 from stlisp.search.deduce.rules import Attempts
 from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import Exact
-from stlisp.search.deduce.terms import Argument, Elsewhere, Hole, Lambda, Term
+from stlisp.search.deduce.terms import Argument, Elsewhere, Hole, LambdaExamples, Term
 from stlisp.search.enumerate.values import as_lists, is_error
 from stlisp.search.grammar.expressions import head, items
 from stlisp.syntax.datum import Symbol
@@ -33,7 +33,9 @@ def _request(sketch: Block, goal: Goal[Exact]) -> Elsewhere | None:
     results = goal.spec.lists if head(sketch.datum) == name("map") else verdicts(lists, goal.spec.lists)
     if not results or list(map(len, results)) != list(map(len, lists)):
         return None
-    examples = Lambda([Argument(substitute(item.type, {}), lists)], substitute(hole.type, {}), results)
+    examples = LambdaExamples(
+        [Argument(substitute(item.type, {}), lists)], substitute(hole.type, {}), results
+    )
     (context, spec), [variable] = goal.body_of(examples)
     return Elsewhere(
         context.with_leaves([*context.leaves[:-1], variable._replace(datum=Symbol(item.name))]), spec

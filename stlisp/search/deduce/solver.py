@@ -32,7 +32,7 @@ from stlisp.search.deduce.goal import Goal, matches, varied
 from stlisp.search.deduce.information import doubt
 from stlisp.search.deduce.rules import Rule, Tactic
 from stlisp.search.deduce.specs import Spec
-from stlisp.search.deduce.terms import Conditional, Elsewhere, Lambda, Request, Term
+from stlisp.search.deduce.terms import Conditional, Elsewhere, LambdaExamples, Request, Term
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank
 from stlisp.search.enumerate.compiled_grammar import MOST_OTHER_LEAVES, CompiledGrammar
@@ -180,7 +180,7 @@ class Solver:
         """Finds a term for a hole in a term for `goal`."""
         if bound <= 1 or isinstance(request, Conditional):
             return None
-        if isinstance(request, Lambda):
+        if isinstance(request, LambdaExamples):
             return self._function(goal, request, effort, bound)
         context, spec = request if isinstance(request, Elsewhere) else (goal.context, request)
         if len(rows := spec.constrained_rows) < len(spec):
@@ -227,7 +227,7 @@ class Solver:
                     break
         return best
 
-    def _function(self, goal: Goal[Spec], function: Lambda, effort: int, bound: int) -> Term | None:
+    def _function(self, goal: Goal[Spec], function: LambdaExamples, effort: int, bound: int) -> Term | None:
         """If the calls suggest that the body needs only the parameters, that is tried first."""
         if effort < BANK_EFFORT or not function.is_possible:
             return None
@@ -299,5 +299,5 @@ class Solver:
 
 def _may_fit(goal: Goal[Spec], term: Term) -> bool:
     requests = [hole.request for hole in term.holes]
-    is_possible = all(each.is_possible for each in requests if isinstance(each, Lambda))
+    is_possible = all(each.is_possible for each in requests if isinstance(each, LambdaExamples))
     return is_possible and term.cost + len(requests) < goal.bound and goal.spec not in requests

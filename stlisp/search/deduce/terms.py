@@ -26,7 +26,7 @@ class Argument(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lambda:
+class LambdaExamples:
     """Asks for a function, by examples."""
 
     parameters: Sequence[Argument]
@@ -81,11 +81,11 @@ class Elsewhere(NamedTuple):
 class Conditional(NamedTuple):
     """Asks for what can be said only when the other holes are filled. It is given their terms, in order."""
 
-    request: Callable[..., Spec | Lambda | None]
+    request: Callable[..., Spec | LambdaExamples | None]
     bits: float = 0.0
 
 
-Request: TypeAlias = Spec | Lambda | Elsewhere | Conditional
+Request: TypeAlias = Spec | LambdaExamples | Elsewhere | Conditional
 
 
 class Hole(NamedTuple):

@@ -29,7 +29,7 @@ def _body_scope(language: Language, bucket: Bucket) -> int:
 
 @inline
 def _operand_cost(w: Work, operation: int, position: int, cost: int) -> int:
-    """The most that one operand may cost. A lambda is of use only beside a list that is no constant."""
+    """Returns the most that one operand may cost. A lambda is of use only beside a list that varies."""
     types, operands = w.language.types, w.language.operand_types[operation]
     left: int = cost - w.setting.costs[operation]
     for other in range(w.language.operations[operation]["arity"]):
@@ -44,7 +44,7 @@ def _operand_cost(w: Work, operation: int, position: int, cost: int) -> int:
 
 @inline
 def _missing(w: Work, bucket: Bucket) -> Bucket:
-    """A bucket that this one needs and that is not yet made; or else this one."""
+    """Returns a bucket that this one needs and that is not yet made, or else this one."""
     kind, filled = w.language.types[bucket.type], w.store.filled
     if kind["body"] != NONE and bucket.cost >= LAMBDA_COST + CHEAPEST_BODY:
         inner = _body_scope(w.language, bucket)
@@ -133,7 +133,7 @@ def _add_calls(w: Work, bucket: Bucket) -> None:
 
 @inline
 def _add_lambdas(w: Work, bucket: Bucket) -> None:
-    """Of the bodies that use every variable."""
+    """Adds a lambda for each body that uses every variable."""
     inner, cost = _body_scope(w.language, bucket), bucket.cost - LAMBDA_COST
     if inner == NONE or cost < CHEAPEST_BODY:
         return
@@ -147,7 +147,7 @@ def _add_lambdas(w: Work, bucket: Bucket) -> None:
 
 @inline
 def _add_named_bodies(w: Work, bucket: Bucket) -> None:
-    """For the operations of this cost that take just the parameters of a function type."""
+    """Adds a body for each operation of this cost that takes just the function type's parameters."""
     kind, inner = w.language.types[bucket.type], _body_scope(w.language, bucket)
     result, arity = w.language.types[kind["body"]], 1 + (kind["second_parameter"] != NONE)
     for operation in range(result["first_operation"], result["operation_end"]):

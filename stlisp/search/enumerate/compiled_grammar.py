@@ -84,7 +84,7 @@ class CompiledGrammar:
         self.lambda_code_end = self.runtime.code_used
 
     def shape(self, type_: Type) -> int:
-        """What comparing values needs, which is nothing unless they hold floats."""
+        """Returns what comparing values of the type needs, which is nothing unless they hold floats."""
         return self._shapes.get(type_, NONE)
 
     def install(
@@ -99,7 +99,7 @@ class CompiledGrammar:
         )
 
     def _usable(self, primitives: PrimitiveSet) -> list[Production]:
-        """By result type. Of two comparisons that mirror each other, one is enough."""
+        """Lists the operations by result type. Of two mirrored comparisons, one is enough."""
         every, types = primitives.productions.items, primitives.productions.types
         skipped = {primitives.name(name) for name, mirror in _MIRRORED.items() if primitives.cost_of(mirror)}
         blocks = {each.block for each in every if each.block}
@@ -115,13 +115,13 @@ class CompiledGrammar:
         return is_plain and not is_leaf and not uses_of(evolve.function, block.expression)
 
     def _costs(self) -> tuple[Numbers, Numbers]:
-        """With `if`, and without: the rule for conditions finds one far sooner, given the values wanted."""
+        """Returns the costs with `if`, and without it: a decision list finds one far sooner."""
         costs = np.array([self.primitives.production_cost(each) for each in self.productions], np.int32)
         is_barred = self._are_calls("if") & self.primitives.is_default
         return costs, np.where(is_barred, MOST_COST, costs).astype(np.int32)
 
     def _are_calls(self, *standard: str) -> NDArray[np.bool_]:
-        """By operation."""
+        """Says of each operation whether it calls one of these functions."""
         names = list(map(self.primitives.name, standard))
         return np.array(
             [each.block and head(each.block.datum) in names for each in self.productions], np.bool_
@@ -140,13 +140,13 @@ class CompiledGrammar:
         return self._templates.add(block.expression, (), dict.fromkeys(block.parameters, INT), lambda _: 0)
 
     def _sketch(self, block: Block) -> int:
-        """Each variable that it binds gets a number of its own, and a template in `bound_leaves`."""
+        """Compiles a sketch. Each variable that it binds gets a template in `bound_leaves`."""
         numbers = {local: -3 - index for index, local in enumerate(dict.fromkeys(sum(block.bound, ())))}
         self.bound_leaves.update({local: self._templates.add_bound(numbers[local], 0) for local in numbers})
         return self._templates.add(block.expression, block.holes, self.instance, numbers.__getitem__)
 
     def _binder(self, datum: Datum) -> int:
-        """The variable `_d` is that of the scope of depth d."""
+        """Compiles a form that binds variables, of which `_d` is that of the scope of depth d."""
         block = self._block(datum)
         return self._templates.add(block.expression, block.holes, {}, lambda local: -int(local.name[1:]))
 
@@ -182,7 +182,7 @@ class CompiledGrammar:
         return np.array(operations, OPERATION), operand_types
 
     def _traits(self, block: Block) -> tuple[int, int, bool]:
-        """What it reads, its size, and whether it commutes."""
+        """Returns what the block reads, its size, and whether it commutes."""
         locals_read = {node.local for node in walk(block.expression) if isinstance(node, LocalReference)}
         reads = 0 if locals_read.isdisjoint(self.problem.form.arguments) else READS_CONTEXT
         name = (head(block.datum) or "").removeprefix(LIBRARY_PREFIX)
@@ -206,7 +206,7 @@ class CompiledGrammar:
         return np.array(records, TYPE)
 
     def _scopes(self, types: Records) -> tuple[Records, Numbers]:
-        """Scope 0, one for each list of parameters that a lambda may have, and one for the first of two."""
+        """Makes scope 0, one for each list of parameters of a lambda, and one for the first of two."""
         scopes, numbers = [(NONE, NONE, 0)], {}
         for first, second in dict.fromkeys(types[["first_parameter", "second_parameter"]].tolist()):
             scope = 0

@@ -74,7 +74,7 @@ def behaviour_of(m: Machine, word: Word, is_float: bool, budget: int) -> tuple[i
 
 @inline
 def ticks_of(m: Machine) -> int:
-    """Of the last call. Work that was refused for its size counts in the steps, but was never done."""
+    """Returns the last call's ticks. Work that was refused for its size counts only in the steps."""
     return 1 + min(m.state.steps, m.state.deadline) // STEPS_PER_TICK
 
 
@@ -144,7 +144,7 @@ def add_entry(m: Machine, store: Store, bucket: Bucket, origin: int, template: i
 
 @inline
 def digest_of(w: Work, bucket: Bucket, largest: int) -> int:
-    """0 for values that are too large, or that do not depend on the scope's variables."""
+    """Hashes an entry's values, or returns 0 if they are too large or ignore the scope's variables."""
     m, scope, rows = w.m, w.language.scopes[bucket.scope], len(w.setting.inputs)
     digest = first_digest(bucket.type, scope["parent"] if scope["depth"] > 1 else bucket.scope)
     varies, items = m.state.held == rows, 0
@@ -161,7 +161,7 @@ def digest_of(w: Work, bucket: Bucket, largest: int) -> int:
 
 @inline
 def _offer(w: Work, bucket: Bucket, origin: int, template: int, reads: int, size: int) -> int:
-    """The new entry; or one of the same bucket and behaviour that is larger, and gives way; or NONE."""
+    """Returns the new entry, or a larger one of the same behaviour that gives way to it, or NONE."""
     is_given = origin < 0 or w.language.operations[origin]["arity"] == 0
     digest = digest_of(w, bucket, FOREVER if is_given else w.setting.largest_value)
     slot = slot_of(w.store.digests, digest)
@@ -198,7 +198,7 @@ def _apply_at(w: Work, operation: int, point: int, row: int) -> Word:
 
 @inline
 def _evaluate(w: Work, bucket: Bucket, operation: int) -> bool:
-    """False for a program that is slow, or fails at too many points. Samples may be out of its domain."""
+    """Runs an operation at every point. Returns False if it is slow, or fails at too many."""
     m, width, row = w.m, open_entry(w, bucket.scope), 0
     failures_left = 3 * width // 4 if bucket.scope else (width + 1) // 2
     for point in range(width):
@@ -215,7 +215,7 @@ def _evaluate(w: Work, bucket: Bucket, operation: int) -> bool:
 
 @inline
 def try_operation(w: Work, bucket: Bucket, operation: int, reads: int) -> None:
-    """On the entries that the scratch has picked."""
+    """Applies an operation to the picked entries, and keeps the result if its behaviour is new."""
     record, number = w.language.operations[operation], NONE
     size = record["size"] + 0
     for index in range(record["arity"]):

@@ -43,7 +43,7 @@ DRAWS = 8
 
 @inline
 def _random_entry(store: Store, setting: Setting, type_number: int) -> int:
-    """One of the cheapest that are no constants, or half the time any cheap one; or NONE."""
+    """Picks one of the cheapest entries that vary, or half the time any cheap one, or else NONE."""
     highest = min(store.filled[0, type_number], SAMPLED_COST)
     cost = store.least[type_number] if below(setting.random, 2) else 1 + below(setting.random, SAMPLED_COST)
     if cost > highest:
@@ -55,7 +55,7 @@ def _random_entry(store: Store, setting: Setting, type_number: int) -> int:
 
 @kernel
 def draw(m: Machine, types: Records, store: Store, setting: Setting, type_number: int, row: int) -> Word:
-    """A value that a variable might have in this row: mostly an item of a list, or else a program's value."""
+    """Draws a value that a variable might have in this row: mostly an item of a list."""
     lists = types[type_number]["list"]
     for attempt in range(0 if below(setting.random, 4) else DRAWS, 3 * DRAWS):
         is_item = attempt < DRAWS and lists != NONE
@@ -83,7 +83,7 @@ def add_variable(w: Work, bucket: Bucket) -> None:
 
 @inline
 def add_call_of_variables(w: Work, body: Bucket, operation: int) -> int:
-    """The body of a lambda that a function's name stands for. It is in no bucket, and has no values."""
+    """Adds the body of the lambda that a function's name stands for. It has no bucket and no values."""
     record, scopes = w.language.operations[operation], w.language.scopes
     w.m.state.held = 0
     number = add_entry(w.m, w.store, body, operation, record["template"], record["reads"] + 0)
@@ -100,7 +100,7 @@ def add_call_of_variables(w: Work, body: Bucket, operation: int) -> int:
 
 @inline
 def _compile_body(w: Work, body: int, captured: int) -> int:
-    """The address of a function of the `captured` leaves and then the variables; or NONE."""
+    """Writes a function of the `captured` leaves and the variables, and returns its address or NONE."""
     glue, tree, census = w.language.glue, w.scratch.tree, w.store.census[0]
     prelude = glue.bind, glue.register + captured, glue.register + captured + 1
     tree[0], tree[1], tree[2] = prelude

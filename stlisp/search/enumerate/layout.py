@@ -113,7 +113,7 @@ class Store(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """What one bank is grown for."""
+    """Holds the leaves, the rows and the limits that one bank is grown for."""
 
     leaves: Records
     inputs: Words  # by row and leaf
@@ -125,7 +125,7 @@ class Setting(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working space."""
+    """Holds the arrays that kernels work in."""
 
     picks: Records  # by operand
     demands: Records  # a stack of the buckets that are wanted

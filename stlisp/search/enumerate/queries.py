@@ -30,7 +30,7 @@ PREFIX, SUFFIX, INFIX, SUBSEQUENCE = range(4)
 def look_up(
     address: int, store: Store, type_number: int, is_float: bool, wanted: Words, found: Numbers
 ) -> None:
-    """For each row of `wanted`, the entry that has those values, or NONE."""
+    """Finds for each row of `wanted` the entry that has those values, or NONE."""
     m = attach(address)
     for index in range(len(wanted)):
         digest = first_digest(type_number, 0)
@@ -50,7 +50,7 @@ def compare(
     tolerance: float,
     agree: NDArray[np.bool_],
 ) -> None:
-    """For each series that starts in `values`, where it matches `wanted`. A `shape` is needed for floats."""
+    """Marks where each series that starts in `values` matches `wanted`. Floats need a `shape`."""
     m = attach(address)
     for index in range(len(starts)):
         for row in range(len(wanted)):
@@ -94,7 +94,7 @@ def relate(
     is_part: bool,
     holds: NDArray[np.bool_],
 ) -> None:
-    """Whether each series of lists lies in `wanted` on every row or, unless `is_part`, the reverse."""
+    """Says whether each series of lists lies in `wanted` on every row or, unless `is_part`, holds it."""
     m = attach(address)
     for index in range(len(starts)):
         row = 0
@@ -110,7 +110,7 @@ def relate(
 def sample(
     address: int, types: Records, store: Store, setting: Setting, type_number: int, drawn: Words
 ) -> None:
-    """Values for a variable, at the bank's rows in turn."""
+    """Draws values for a variable, at the bank's rows in turn."""
     for point in range(len(drawn)):
         drawn[point] = draw(attach(address), types, store, setting, type_number, point % len(setting.inputs))
 
@@ -140,7 +140,7 @@ OUTCOME = record(right=np.int32, hole=np.int32)
 
 
 class Programs(NamedTuple):
-    """Each is the frame and the blocks in `head`, and then the trees of one row of `fillings`."""
+    """Each program is the frame and the blocks in `head`, and then the trees of a row of `fillings`."""
 
     templates: TemplateTable
     entries: Records
@@ -158,7 +158,7 @@ class Trial(NamedTuple):
 
 @inline
 def _install(m: Machine, programs: Programs, scratch: Scratch, index: int) -> int:
-    """The size of its tree, or 0 if its code is too long."""
+    """Writes one program's code. Returns the size of its tree, or 0 if the code is too long."""
     size = len(programs.head) - 1
     copy_array(programs.head[1:], scratch.tree)
     for filling in programs.fillings[index]:

@@ -39,7 +39,7 @@ class Room(NamedTuple):
     heap_end: int
 
     def after(self, store: Store) -> "Room":
-        """What is left beside a store that was made in this room."""
+        """Returns the room that is left beside a store that was made in this one."""
         census = store.census[0]
         return Room(self.values - int(census["values"]), int(census["code"]), self.heap_end)
 

@@ -35,7 +35,7 @@ def freeze(storage: Storage, word: Word) -> Frozen:
 
 
 def size_within(storage: Storage, words: list[Word], most: int) -> int:
-    """The items in some values; 0 if there are more than `most`, or if they nest too deeply to be frozen."""
+    """Counts the items in some values. Returns 0 if they are more than `most`, or nest too deeply."""
     count = 0
     for _ in range(DEEPEST):
         count += len(words)
@@ -47,7 +47,7 @@ def size_within(storage: Storage, words: list[Word], most: int) -> int:
 
 
 def frozen_error(error: Frozen) -> Frozen:
-    """What stands for a raised `Error` as a row's value."""
+    """Returns the word that stands for a raised `Error` as a row's value."""
     return SLICE_TAG | (FIRST_ERROR + (error[0] if isinstance(error, tuple) else error)) << LENGTH_BITS
 
 
@@ -94,7 +94,7 @@ def by_variant(type_: Type, values: Column) -> dict[Variant | None, list[int]]:
 
 
 def parts_of(type_: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
-    """The items or the fields, with their types."""
+    """Lists a value's items or fields, with their types."""
     if not isinstance(value, tuple) or not isinstance(type_, Applied):
         return []
     if variant := variant_of(type_, value):
@@ -105,7 +105,7 @@ def parts_of(type_: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
 
 
 def all_parts(type_: Type, value: Frozen) -> list[tuple[Type, Frozen]]:
-    """The value itself, and its parts at every level."""
+    """Lists the value itself, and its parts at every level."""
     found = [(type_, value)]
     for part in found:
         found += parts_of(*part)
@@ -119,7 +119,7 @@ def size_of(value: Frozen) -> int:
 
 
 def extent_of(type_: Type, value: Frozen) -> int:
-    """About how many items a program may go over for this value: an Int may be a count."""
+    """Estimates how many items a program may go over for this value, which for an Int is a count."""
     return min(abs(value), LARGEST_COUNT) if type_ == INT else size_of(value)
 
 

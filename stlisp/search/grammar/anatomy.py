@@ -14,8 +14,8 @@ from stlisp.types.terms import (
 )
 
 
-def is_list(term: Type) -> bool:
-    return is_a(term, LIST)
+def is_list(type_: Type) -> bool:
+    return is_a(type_, LIST)
 
 
 def is_nested(type_: Type) -> bool:
@@ -23,30 +23,30 @@ def is_nested(type_: Type) -> bool:
     return is_list(type_) and is_list(item_type(type_))
 
 
-def is_tuple(term: Type) -> bool:
-    return is_a(term, TUPLE)
+def is_tuple(type_: Type) -> bool:
+    return is_a(type_, TUPLE)
 
 
-def item_type(term: Type) -> Type:
+def item_type(type_: Type) -> Type:
     """Returns the type of the items of a list, an array, a set or an option, or that of a map's keys."""
-    assert isinstance(term, Applied)
-    return term.arguments[0]
+    assert isinstance(type_, Applied)
+    return type_.arguments[0]
 
 
-def types_inside(*terms: Type) -> list[Type]:
+def types_inside(*types: Type) -> list[Type]:
     """Returns the types of values, with those of their items and fields."""
     found: dict[Type, None] = {}
-    pending = list(reversed(terms))
+    pending = list(reversed(types))
     while pending:
         for part in parts(pending.pop()):
             if part not in found and isinstance(part, Applied):
                 pending += [field for variant in variants_of(part) for field in variant.fields_at(part)]
             found[part] = None
-    return [term for term in found if not (is_dimension(term) or is_function(term) or term == VOID)]
+    return [type_ for type_ in found if not (is_dimension(type_) or is_function(type_) or type_ == VOID)]
 
 
-def is_recursive(term: Type) -> bool:
+def is_recursive(type_: Type) -> bool:
     fields = [
-        part for each in variants_of(term) if isinstance(term, Applied) for part in each.fields_at(term)
+        part for each in variants_of(type_) if isinstance(type_, Applied) for part in each.fields_at(type_)
     ]
-    return term in types_inside(*fields)
+    return type_ in types_inside(*fields)

@@ -6,11 +6,11 @@ A set or a map has no order. Its items get that of a list in the bank that holds
 from collections.abc import Iterator, Sequence
 
 from stlisp.machine.tables import is_map, is_set, variants_of
-from stlisp.search.deduce.goal import Goal, Source
+from stlisp.search.deduce.goal import Goal, ListEntry
 from stlisp.search.deduce.rules import Proposals, inverse, inverse_in_bank
 from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import ANYTHING, Exact
-from stlisp.search.deduce.terms import Argument, Lambda, Term
+from stlisp.search.deduce.terms import Argument, LambdaExamples, Term
 from stlisp.search.enumerate.values import Column, Frozen, Items, as_lists, by_variant, from_lists, parts_of
 from stlisp.search.grammar.anatomy import is_tuple, item_type
 from stlisp.types.terms import ARRAY, BOOL, LIST, Applied, Type, Variant, is_a
@@ -73,7 +73,7 @@ def entries(goal: Goal[Exact]) -> Proposals:
 
 
 def _by_groups(
-    goal: Goal[Exact], keys: Source, maps: Sequence[dict[Frozen, Frozen]], value: Type
+    goal: Goal[Exact], keys: ListEntry, maps: Sequence[dict[Frozen, Frozen]], value: Type
 ) -> Iterator[Term]:
     """Where a `map` over some list gives the keys, each value comes from the items that have its key."""
     if any(set(row) != set(each) for row, each in zip(keys.lists, maps, strict=True)):
@@ -83,7 +83,7 @@ def _by_groups(
             [tuple([item for item, own in zip(items, row, strict=True) if own == key]) for key in each]
             for each, items, row in zip(maps, source.lists, keys.lists, strict=True)
         ]
-        summary = Lambda(
+        summary = LambdaExamples(
             [Argument(LIST(source.items.type), groups, "group")], value, [[*m.values()] for m in maps]
         )
         yield goal.write.call(
@@ -98,13 +98,13 @@ def _listed(goal: Goal[Exact], function: str) -> list[Items]:
     return as_lists(values_of(call.datum, goal.context.extended(variable), goal.bank.grammar))
 
 
-def _holding(goal: Goal[Exact], items: Sequence[Items]) -> list[Source]:
+def _holding(goal: Goal[Exact], items: Sequence[Items]) -> list[ListEntry]:
     """Finds the cheapest lists that have all the items."""
     lists = goal.bank.variable(goal.entries(LIST(item_type(goal.spec.type)), TICKS_PER_SOURCE))[:MOST_SOURCES]
     return [each for each in goal.sources(lists) if all(map(set.issubset, map(set, items), each.lists))]
 
 
-def _orders(items: Sequence[Items], holding: Sequence[Source]) -> list[Column]:
+def _orders(items: Sequence[Items], holding: Sequence[ListEntry]) -> list[Column]:
     """Puts the items as they come in those lists, and then in their own order."""
     orders = (
         from_lists(

@@ -8,12 +8,12 @@ from difflib import SequenceMatcher
 from functools import partial
 from itertools import accumulate, combinations, groupby, islice
 
-from stlisp.search.deduce.goal import Goal, Source, places_in
+from stlisp.search.deduce.goal import Goal, ListEntry, places_in
 from stlisp.search.deduce.inverses.positions import SOURCES_READ, containing
 from stlisp.search.deduce.rules import Attempts, Proposals, inverse_in_bank, tactic
 from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import ANYTHING, Exact, Spec
-from stlisp.search.deduce.terms import Argument, Conditional, Elsewhere, Lambda, Term, hole
+from stlisp.search.deduce.terms import Argument, Conditional, Elsewhere, LambdaExamples, Term, hole
 from stlisp.search.enumerate.queries import SUBSEQUENCE
 from stlisp.search.enumerate.values import Items, from_lists, is_error
 from stlisp.search.grammar.anatomy import is_list, is_nested, item_type
@@ -27,15 +27,15 @@ ENOUGH_REPEATS = 24  # to take it that an item alone decides its result
 DEEPEST_PREIMAGE, PREIMAGES_TRIED = 3, 2
 
 
-def _making_items(goal: Goal[Exact], *parameters: Argument) -> Lambda:
-    return Lambda(parameters, item_type(goal.spec.type), goal.spec.lists)
+def _making_items(goal: Goal[Exact], *parameters: Argument) -> LambdaExamples:
+    return LambdaExamples(parameters, item_type(goal.spec.type), goal.spec.lists)
 
 
 def _lengths(lists: Sequence[Items]) -> list[int]:
     return list(map(len, lists))
 
 
-def _as_long(goal: Goal[Exact]) -> Iterator[Source]:
+def _as_long(goal: Goal[Exact]) -> Iterator[ListEntry]:
     (entries, lengths), wanted = goal.lists, _lengths(goal.spec.lists)
     alike = entries[(lengths == [wanted[row] for row in goal.bank.sample]).all(axis=1)]
     return (source for source in goal.sources(alike[:SOURCES_READ]) if _lengths(source.lists) == wanted)
@@ -63,13 +63,15 @@ def mapped(goal: Goal[Exact]) -> Proposals:
             yield goal.write.call("zip-with", function, *(goal.term(each.entry) for each in pair))
 
 
-def _with_history(goal: Goal[Exact], source: Source) -> Iterator[Term]:
+def _with_history(goal: Goal[Exact], source: ListEntry) -> Iterator[Term]:
     """Each item also depends on its place, or on the item made before it."""
     wanted, type_, term = goal.spec.lists, item_type(goal.spec.type), goal.term(source.entry)
     yield goal.write.call("map-indexed", _making_items(goal, source.places, source.items), term)
     if type_ == source.items.type and all(a[:1] == b[:1] for a, b in zip(wanted, source.lists, strict=True)):
         parameters = Argument(type_, wanted, "acc"), Argument(type_, [items[1:] for items in source.lists])
-        yield goal.write.call("reductions", Lambda(parameters, type_, [items[1:] for items in wanted]), term)
+        yield goal.write.call(
+            "reductions", LambdaExamples(parameters, type_, [items[1:] for items in wanted]), term
+        )
 
 
 @inverse_in_bank("map", is_nested)
@@ -127,18 +129,20 @@ def filtered(goal: Goal[Exact]) -> Proposals:
     for source in containing(goal, SUBSEQUENCE):
         if (kept := verdicts(source.lists, goal.spec.lists)) is None:
             continue
-        yield Lambda([source.items], BOOL, kept), goal.term(source.entry)
+        yield LambdaExamples([source.items], BOOL, kept), goal.term(source.entry)
         for function, inner in goal.under_map(source):
             yield call(
-                "map", function, call("filter", Lambda([inner.items], BOOL, kept), goal.term(inner.entry))
+                "map",
+                function,
+                call("filter", LambdaExamples([inner.items], BOOL, kept), goal.term(inner.entry)),
             )
         if source.cost <= USUAL_COST:
             yield _filtered_by_place(goal, source, kept)
 
 
-def _filtered_by_place(goal: Goal[Exact], source: Source, kept: list[list[int]]) -> Term:
+def _filtered_by_place(goal: Goal[Exact], source: ListEntry, kept: list[list[int]]) -> Term:
     write, term = goal.write, goal.term(source.entry)
-    (context, spec), (place, item) = goal.body_of(Lambda([source.places, source.items], BOOL, kept))
+    (context, spec), (place, item) = goal.body_of(LambdaExamples([source.places, source.items], BOOL, kept))
     picked = write.call("nth", Term(place.datum, 1), term)
     test = hole(
         Elsewhere(context.with_leaves([*context.leaves[:-1], item._replace(datum=picked.datum)]), spec)
@@ -162,11 +166,11 @@ def expanded(goal: Goal[Exact]) -> Attempts:
                 for items, row in zip(wanted, widths, strict=True)
             ]
             yield goal.write.call(
-                "flat-map", Lambda([source.items], goal.spec.type, pieces), goal.term(source.entry)
+                "flat-map", LambdaExamples([source.items], goal.spec.type, pieces), goal.term(source.entry)
             )
 
 
-def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> Iterator[list[list[int]]]:
+def _widths(source: ListEntry, wanted: Sequence[Items], has_same_items: bool) -> Iterator[list[list[int]]]:
     """They are all alike; or each item's size and a constant; or reach to the next item; or follow a diff."""
     count, total, type_ = sum(_lengths(source.lists)), sum(_lengths(wanted)), source.items.type
     yield [[total // count] * len(items) for items in source.lists]
@@ -178,7 +182,7 @@ def _widths(source: Source, wanted: Sequence[Items], has_same_items: bool) -> It
         yield [[max(0, size + extra) for size in row] for row in own]
     for guess in (_up_to_next, _aligned) if has_same_items else ():
         widths = [guess(items, whole) for items, whole in zip(source.lists, wanted, strict=True)]
-        if Lambda([source.items], INT, widths).repeats:
+        if LambdaExamples([source.items], INT, widths).repeats:
             yield widths
 
 
@@ -213,14 +217,14 @@ def iterated(goal: Goal[Exact]) -> Proposals:
     """Each item comes from the one before, for so many items or while a test holds."""
     wanted, type_ = goal.spec.lists, item_type(goal.spec.type)
     first = Exact(type_, tuple([items[0] if items else ANYTHING for items in wanted]))
-    step = Lambda([Argument(type_, wanted)], type_, [items[1:] for items in wanted])
+    step = LambdaExamples([Argument(type_, wanted)], type_, [items[1:] for items in wanted])
     yield Exact(INT, tuple(_lengths(wanted))), step, hole(first)
     yield goal.write.call(
         "iterate-while", Conditional(partial(_going_on, goal), 4 * len(wanted)), step, hole(first)
     )
 
 
-def _going_on(goal: Goal[Exact], step: Term, first: Term) -> Lambda | None:
+def _going_on(goal: Goal[Exact], step: Term, first: Term) -> LambdaExamples | None:
     """Asks for a test that holds of each item, and not of the one that would come next."""
     wanted, type_, grammar = goal.spec.lists, item_type(goal.spec.type), goal.bank.grammar
     starts = values_of(first.datum, goal.context, grammar)
@@ -236,4 +240,4 @@ def _going_on(goal: Goal[Exact], step: Term, first: Term) -> Lambda | None:
     ]
     if any(is_error(items[-1]) for items in seen):
         return None
-    return Lambda([Argument(type_, seen)], BOOL, [[1] * len(items) + [0] for items in wanted])
+    return LambdaExamples([Argument(type_, seen)], BOOL, [[1] * len(items) + [0] for items in wanted])

@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 
 from stlisp.limits import LONGEST_LIST
-from stlisp.search.deduce.goal import TICKS_PER_SCAN, Goal, Source
+from stlisp.search.deduce.goal import TICKS_PER_SCAN, Goal, ListEntry
 from stlisp.search.deduce.inverses.concatenation import places_of
 from stlisp.search.deduce.rules import Proposals, any_type, inverse_in_bank
 from stlisp.search.deduce.specs import MOST_CHOICES, Exact, Spec, between, one_of
-from stlisp.search.deduce.terms import Lambda
+from stlisp.search.deduce.terms import LambdaExamples
 from stlisp.search.enumerate.queries import INFIX, PREFIX, SUFFIX
 from stlisp.search.enumerate.values import Frozen, Items, parts_of
 from stlisp.search.grammar.anatomy import is_list, item_type
@@ -19,7 +19,7 @@ from stlisp.types.terms import BOOL, INT, LIST, OPTION, Type, is_a
 SOURCES_READ = 8
 
 
-def containing(goal: Goal[Exact], relation: int) -> Iterator[Source]:
+def containing(goal: Goal[Exact], relation: int) -> Iterator[ListEntry]:
     """Finds lists that hold the goal's: the cheapest, and the one that has least else for its cost."""
     bank, spec = goal.bank, goal.spec
     entries = bank.related(
@@ -33,7 +33,7 @@ def containing(goal: Goal[Exact], relation: int) -> Iterator[Source]:
     return goal.sources(dict.fromkeys([*entries[:1], *entries[tightest[:1]], *entries[1:2]]))
 
 
-def _holding(goal: Goal[Exact], relation: int) -> Iterator[tuple[Source, list[list[int]]]]:
+def _holding(goal: Goal[Exact], relation: int) -> Iterator[tuple[ListEntry, list[list[int]]]]:
     """Gives each source with the places at which it has the goal's list, on every row."""
     for source in islice(containing(goal, relation), 2):
         pairs = zip(goal.spec.lists, source.lists, strict=True)
@@ -48,11 +48,11 @@ def _count(counts: Sequence[int], lists: Sequence[Items]) -> Spec | None:
     return between(INT, least, np.where(least < list(map(len, lists)), least, np.inf))
 
 
-def _until(source: Source, places: Sequence[int], verdict: bool) -> Lambda:
+def _until(source: ListEntry, places: Sequence[int], verdict: bool) -> LambdaExamples:
     """Asks for a test that first has this verdict at these places, which may be the ends of the lists."""
     pairs = zip(places, source.lists, strict=True)
     verdicts = [[int(not verdict)] * place + [int(verdict)] * (place < len(items)) for place, items in pairs]
-    return Lambda([source.items], BOOL, verdicts)
+    return LambdaExamples([source.items], BOOL, verdicts)
 
 
 def _end(goal: Goal[Exact], relation: int, name: str, from_back: str) -> Proposals:
@@ -93,8 +93,8 @@ def middle(goal: Goal[Exact]) -> Proposals:
 
 
 def _placed(
-    sources: Iterable[Source], wanted: Sequence[Frozen], view: Callable[[Items], Sequence[Frozen]] = tuple
-) -> Iterator[tuple[Source, list[int]]]:
+    sources: Iterable[ListEntry], wanted: Sequence[Frozen], view: Callable[[Items], Sequence[Frozen]] = tuple
+) -> Iterator[tuple[ListEntry, list[int]]]:
     """Finds the first source that has what each row wants, at places that vary. None lies past the end."""
     for source in sources:
         rows = list(zip(wanted, map(view, source.lists), strict=True))

@@ -64,7 +64,7 @@ def decision_list(goal: Goal[Spec]) -> Attempts:
     if tests is None or 2 * tests.effort < goal.effort or tests.bound < bound:
         with goal.solver.whole_bank(goal, goal.context, goal.effort) as bank:
             tests = goal.memo[Tests] = Tests(goal.write, bank, goal.effort, bound)
-    search = _Search(goal, tests, branches)
+    search = _ListSearch(goal, tests, branches)
     yield from search.lists((), np.ones(len(goal.spec), np.bool_))
     yield from _with_open_test(goal, branches)
     yield from search.with_open_branch()
@@ -141,7 +141,7 @@ def _only(spec: Spec, rows: Flags) -> Spec:
     )
 
 
-class _Search:
+class _ListSearch:
     """A depth-first search over the first few options for each clause."""
 
     def __init__(self, goal: Goal[Spec], tests: Tests, branches: list[Branch]) -> None:

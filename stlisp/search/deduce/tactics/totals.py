@@ -10,11 +10,11 @@ from itertools import combinations
 
 import numpy as np
 
-from stlisp.search.deduce.goal import Goal, Source
+from stlisp.search.deduce.goal import Goal, ListEntry
 from stlisp.search.deduce.rules import Attempts, tactic
 from stlisp.search.deduce.specs import Exact, Interval, Residue
 from stlisp.search.deduce.tactics.tallies import Tally, Traversal
-from stlisp.search.deduce.terms import Lambda, Term
+from stlisp.search.deduce.terms import LambdaExamples, Term
 from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.types.terms import BOOL, FLOAT, INT
@@ -42,11 +42,11 @@ def total(goal: Goal[Exact | Interval]) -> Attempts:
             yield partial(_over, sources)
 
 
-def _lengths(source: Source) -> list[int]:
+def _lengths(source: ListEntry) -> list[int]:
     return list(map(len, source.lists))
 
 
-def _is_partner(other: Source, source: Source) -> bool:
+def _is_partner(other: ListEntry, source: ListEntry) -> bool:
     """Says whether `other` has the next item, or the place, of each item of `source`."""
     return other.lists in ([items[1:] for items in source.lists], list(map(tuple, source.places.values)))
 
@@ -68,7 +68,7 @@ def _cheapest_of_each_type(goal: Goal[Exact | Interval]) -> tuple[Numbers, list[
     return entries[read], [entry for _, entry in sorted(ranked.values())[:SOURCES_TRIED]]
 
 
-def _over(sources: Sequence[Source], goal: Goal[Exact | Interval]) -> Iterator[Term]:
+def _over(sources: Sequence[ListEntry], goal: Goal[Exact | Interval]) -> Iterator[Term]:
     """Works on some rows, and takes in those on which its cheapest answers fail."""
     lengths = _lengths(sources[0])
     rows = _first_rows(goal, lengths)
@@ -84,10 +84,10 @@ def _over(sources: Sequence[Source], goal: Goal[Exact | Interval]) -> Iterator[T
         rows |= failures
 
 
-def _fits(goal: Goal[Exact | Interval], sources: Sequence[Source], rows: list[int]) -> list[Term]:
+def _fits(goal: Goal[Exact | Interval], sources: Sequence[ListEntry], rows: list[int]) -> list[Term]:
     calls = [items if row in rows else () for row, items in enumerate(sources[0].lists)]
     (context, _), variables = goal.body_of(
-        Lambda([each.items for each in sources], sources[0].items.type, calls)
+        LambdaExamples([each.items for each in sources], sources[0].items.type, calls)
     )
     traversal = Traversal(goal.write, variables, [goal.term(each.entry) for each in sources])
     with goal.solver.whole_bank(goal, context, goal.effort) as bank:
