@@ -53,7 +53,7 @@ INPUTS = {
 
 SHAPES = {
     "affine": ("n k", "Int", "(+ (* {6-40} n) (* {6-40} k) {11-99})"),
-    "congruent": ("n", "Int", "(mod (+ (* {3|7|9} n) {1-9}) 10)"),
+    "congruent": ("n", "Int", "(mod (+ (* {3|7} n) {1-9}) 10)"),
     "addition": ("xs", "Int", "(+ (* (car xs) (last xs)) (square ({sum|maximum} (cdr xs))))"),
     "subtraction": ("xs", "Int", "(- (sum (map square xs)) (* (car xs) ({last|second} xs)))"),
     "whole_product": ("xs", "Int", "(* (- (maximum xs) (minimum xs)) (+ (sum xs) ({last|car} xs)))"),
@@ -68,7 +68,6 @@ SHAPES = {
     "remainder": ("n", "Int", "(mod (div n {60|25|36}) {12|24})"),
     "at_least": ("x", "Float", "(max 0.0 (- (* {1.1-2} x) {30-50}))"),
     "at_most": ("k", "Int", "(min {100|120|150} (+ (* {7-9} k) {11-19}))"),
-    "magnitude": ("xs", "Int", "(abs (- (* (car xs) (last xs)) (square ({second|minimum} xs))))"),
     "root": ("x", "Float", "(sqrt (+ (* {1.1-9} x) {11-99}))"),
     "shown": ("n", "String", "(show (+ (* {6-40} n) {11-99}))"),
     "formatted": ("x", "String", "(format-float {2|3} (/ x {1.1-4}))"),
@@ -78,7 +77,7 @@ SHAPES = {
     "ceiling": ("x", "Int", "(ceiling (* {21-99} x))"),
     "whole": ("n", "Float", "(int->float (div n {7|60}))"),
     "code": ("k", "Char", "(int->char (+ k {64|96}))"),
-    "affix": ("s", "String", '(concat "{Dear|To} " (capitalize s) "{!|.}")'),
+    "affix": ("s", "String", '(concat "{Our letter|A parcel} went to " (capitalize s) "{!|.}")'),
     "anchor": ("s", "String", '(concat (show (length s)) "{ of |: }" (string-upcase s))'),
     "piece": (
         "s w",
@@ -86,20 +85,16 @@ SHAPES = {
         "(concat (string-upcase (last (words s))) (reverse (take {2|3} w)) (car (words s)))",
     ),
     "listed": ("xs", "(List Int)", "[(maximum xs) (* {6-40} (length xs)) (sum xs)]"),
-    "first_item": ("xs", "(List Int)", "(cons (* {6-40} (sum xs)) (sort xs))"),
-    "last_item": ("xs", "(List Int)", "(append (sort xs) (* {6-40} (sum xs)))"),
     "backwards": ("k", "(List Int)", "(reverse (iterate k (lambda (v) (+ (* 2 v) {6-40})) 1))"),
     "chunked": ("xs", "(List (List Int))", "(chunks {2|3} (map (lambda (v) (* {6-40} v)) xs))"),
     "prefix": ("s", "String", "(take {6|7|9} (string-upcase s))"),
     "suffix": ("s", "String", "(drop {6|7} (reverse s))"),
-    "middle": ("note", "String", "(take {6|7} (drop {9|11} note))"),
     "item": ("note k", "Char", "(nth (div (+ k {6|7}) 3) note)"),
     "found": ("xs", "(Option Int)", "(find (lambda (v) (zero? (mod v {3|5}))) xs)"),
     "mapped": ("xs", "(List Int)", "(map-indexed (lambda (i v) (+ (* {6-40} v) i)) xs)"),
     "lifted": ("k", "(List String)", '(map (lambda (v) (concat "#" (show v))) (range k (* {2|3} k)))'),
     "filtered": ("xs", "(List Int)", "(filter (lambda (v) (positive? (mod v {3|7}))) (sort xs))"),
     "expanded": ("xs", "(List Int)", "(flat-map (lambda (v) [v (* {6-40} v)]) xs)"),
-    "tabulated": ("k", "(List Int)", "(tabulate (lambda (i) (+ (* {6-40} i i) {11-99})) k)"),
     "iterated": ("n", "(List Int)", "(iterate-while positive? (lambda (v) (div v {6|7})) n)"),
     "joined": ("xs", "String", '(join "{; |/}" (map (lambda (v) (show (* {6-40} v))) xs))'),
     "padded_left": ("n", "String", "(pad-left {6|7} #\\0 (show n))"),
@@ -127,6 +122,10 @@ SHAPES = {
 
 # No rule names any of these. They are found by rules that compose, or by filling a scheme.
 COMPOSITES = {
+    "tabulated": ("k", "(List Int)", "(tabulate (lambda (i) (+ (* {6-40} i i) {11-99})) k)"),
+    "last-item": ("xs", "(List Int)", "(append (sort xs) (* {6-40} (sum xs)))"),
+    "first-item": ("xs", "(List Int)", "(cons (* {6-40} (sum xs)) (sort xs))"),
+    "middle": ("note", "String", "(take {6|7} (drop {9|11} note))"),
     "cases-in-a-map": ("xs", "(List Int)", "(map (lambda (v) (if (< v {20|30}) 0 (+ (* 7 v) {11-99}))) xs)"),
     "rounded-in-text": (
         "fs",

@@ -128,9 +128,8 @@ class Deduction:
         if not numbers or not run.archive.best:
             return
         alike = [row for row in numbers if rows[row].instance == rows[numbers[0]].instance]
-        disambiguator = Disambiguator(
-            self._solver, *self.rows.posed(alike), run.problem.types_of(rows[numbers[0]])
-        )
+        types = run.problem.types_of(rows[numbers[0]])
+        disambiguator = Disambiguator(self._solver, *self.rows.posed(alike), types)
         with suppress(HaltedError):
             for rival in disambiguator.rivals(self._bound) if run.archive.best.stage == "enumeration" else ():
                 self._scored(rival, "enumeration")
@@ -175,9 +174,8 @@ class Deduction:
             return None
         with suppress(Error):
             shared = body if has_sketch else self._polisher.with_shared_part(body)
-            return run.propose(
-                shared if shared is not body and fits(run.verifier.score(shared, stage), run) else body, stage
-            )
+            is_sound = shared is not body and fits(run.verifier.score(shared, stage), run)
+            return run.propose(shared if is_sound else body, stage)
         return None
 
     def _attempt(self) -> None:
@@ -206,18 +204,12 @@ class Deduction:
             yield from fillings(self._schemes[0], self.rows.numbers, goal)
             return
         # Structural recursion is the usual way over a recursive type, so only enumeration goes before it.
-        structural, others = (
-            [
-                partial(fillings, scheme, self.rows.numbers)
-                for scheme in self._schemes
-                if scheme.is_structural == each
-            ]
-            for each in (True, False)
-        )
+        filling = {scheme: partial(fillings, scheme, self.rows.numbers) for scheme in self._schemes}
+        structural = [filling.pop(scheme) for scheme in self._schemes if scheme.is_structural]
         yield from filter(None, [solver.enumerated(goal)] if structural else [])
         for tactic in structural:
             yield from solver.pursued(goal, tactic, int(EVEN_SHARE * goal.effort))
-        yield from solver.proposals(goal, lambda _: iter(others))
+        yield from solver.proposals(goal, lambda _: iter(filling.values()))
         if goal.bound == bound:
             self._note_near_misses(goal)
         elif self.effort <= BRIEF_EFFORT and not self._is_enumerated:
@@ -227,6 +219,5 @@ class Deduction:
     def _note_near_misses(self, goal: Goal[Exact]) -> None:
         entries = goal.bank.entries(goal.spec.type, most=goal.effort // TICKS_PER_NEAR_MISS)
         right = goal.spec.met_on_sample(goal.bank, entries).sum(axis=1)
-        self.note_near_misses(
-            list(map(goal.bank.datum, entries[np.argsort(-right, kind="stable")[:NEAR_MISSES]]))
-        )
+        nearest = entries[np.argsort(-right, kind="stable")[:NEAR_MISSES]]
+        self.note_near_misses(list(map(goal.bank.datum, nearest)))

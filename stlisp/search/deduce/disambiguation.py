@@ -65,19 +65,14 @@ class Disambiguator:
             entries = bank.entries(self._spec.type, EFFORT, cost + DEARER_BY + 1)
             agreement = bank.sample_agreement(entries, self._spec.type, self._spec.values + padding)
         fitting = entries[agreement[:, :known].all(axis=1)]
-        return map(
-            bank.datum,
-            fitting[np.argsort(bank.store.entries["size"][fitting], kind="stable")][:RIVALS_JUDGED].tolist(),
-        )
+        smallest = fitting[np.argsort(bank.store.entries["size"][fitting], kind="stable")]
+        return map(bank.datum, smallest[:RIVALS_JUDGED].tolist())
 
     def note_disagreement(self) -> None:
         run, best = self._run, self._run.archive.best
         assert best is not None
-        rivals = [
-            each
-            for each in run.archive.candidates
-            if not each.wrong and each.size <= best.size + LARGER_BY and each is not best
-        ]
+        fits = (each for each in run.archive.candidates if not each.wrong and each is not best)
+        rivals = [each for each in fits if each.size <= best.size + LARGER_BY]
         answers = self._answers(best) if rivals else ()
         for rival in sorted(rivals, key=lambda each: each.size)[:RIVALS_JUDGED]:
             for probe, pair in enumerate(zip(answers, self._answers(rival), strict=True)):
@@ -113,15 +108,9 @@ class Disambiguator:
         for attempt in range(3 * PROBES):
             row = rows[attempt % len(rows)]
             probes.append(tuple(self._changed(*pair) for pair in zip(self._types, row, strict=False)))
-        fresh = sorted(
-            [probe for probe in dict.fromkeys(probes) if probe not in known][:PROBES] or rows[:1], key=size_of
-        )
-        return Context(
-            tuple(
-                leaf._replace(values=values)
-                for leaf, values in zip(self._context.leaves, zip(*fresh, strict=True), strict=True)
-            )
-        )
+        fresh = [probe for probe in dict.fromkeys(probes) if probe not in known][:PROBES] or rows[:1]
+        columns = zip(self._context.leaves, zip(*sorted(fresh, key=size_of), strict=True), strict=True)
+        return Context(tuple(leaf._replace(values=values) for leaf, values in columns))
 
     def _changed(self, type_: Type, value: Frozen) -> Frozen:
         chance, parts = self._chance, parts_of(type_, value)
@@ -132,8 +121,6 @@ class Disambiguator:
             return value + int(chance.integers(0 if value in (0, 1) else -2, 4)) if is_small_int else value
         changed = [self._changed(*part) for part in parts]
         if is_list(type_) and type_ != STRING and chance.random() < 0.5:
-            changed = [
-                changed[index]
-                for index in chance.integers(len(changed), size=len(changed) + chance.integers(2))
-            ]
+            places = chance.integers(len(changed), size=len(changed) + chance.integers(2))
+            changed = [changed[index] for index in places]
         return (*value[: len(value) - len(parts)], *changed)

@@ -66,22 +66,14 @@ def fillings(scheme: RecursionScheme, rows: Sequence[int], goal: Goal[Exact]) ->
 
 class _Filler:
     def __init__(self, goal: Goal[Exact], scheme: RecursionScheme, rows: Sequence[int]) -> None:
-        self._goal, self._scheme, self._grammar, self._meter = (
-            goal,
-            scheme,
-            goal.bank.grammar,
-            goal.bank.meter,
-        )
+        self._goal, self._scheme = goal, scheme
+        self._grammar, self._meter = goal.bank.grammar, goal.bank.meter
         self._chance = np.random.default_rng(self._meter.run.random_state(goal.effort))
         self._rows, leaves = np.array(rows, np.int32), goal.context.leaves
-        self._pools = {
-            row: _pool([(leaf.type, leaf.values[row]) for leaf in leaves]) for row in goal.bank.sample
-        }
+        self._pools = {row: _pool([(x.type, x.values[row]) for x in leaves]) for row in goal.bank.sample}
         self._results = _pool([(goal.spec.type, value) for value in goal.spec.values[:ROWS_POOLED]])
         columns = [*((leaf.type, leaf.values) for leaf in leaves), (goal.spec.type, goal.spec.values)]
-        self._extents = [
-            sum(extent_of(type_, values[row]) for type_, values in columns) for row in range(len(rows))
-        ]
+        self._extents = [sum(extent_of(t, values[row]) for t, values in columns) for row in range(len(rows))]
         self._smallest = sorted(range(len(rows)), key=self._extents.__getitem__)
 
     def terms(self) -> Iterator[Term]:
@@ -97,10 +89,8 @@ class _Filler:
         """Finds the programs that are right on every row, the cheapest first, and their costs."""
         goal, table, open_holes = self._goal, self._joint_table(choices, offsets), list(range(len(choices)))
         programs = np.array([open_holes], np.int32) + offsets[-1]
-        costs, worth = (
-            np.array([self._scheme.cost + len(choices)]),
-            goal.spec.evidence / len(goal.spec) / BITS_PER_COST,
-        )
+        costs = np.array([self._scheme.cost + len(choices)])
+        worth = goal.spec.evidence / len(goal.spec) / BITS_PER_COST  # of a row that is right
         while True:
             outcomes = self._run(table, programs, self._smallest[:SMALL_ROWS])
             scores = costs - np.round(worth * outcomes["right"]).astype(np.int64)
@@ -109,9 +99,8 @@ class _Filler:
             programs, costs, scores = programs[kept], costs[kept], scores[kept]
             if not open_holes or not len(kept):
                 break
-            hole = (
-                int(outcomes["hole"][kept[0]]) if outcomes["hole"][kept[0]] in open_holes else open_holes[0]
-            )
+            reached = int(outcomes["hole"][kept[0]])
+            hole = reached if reached in open_holes else open_holes[0]
             open_holes.remove(hole)
             bank, entries = choices[hole]
             own = bank.costs(entries) - 1
@@ -131,10 +120,8 @@ class _Filler:
             scoring = scoring._replace(step_limit=min(scoring.step_limit, limit))
         allowed = programs[: self._meter.run.allowance]
         batch = queries.Programs(grammar.language.templates, *table, head, allowed, grammar.candidate)
-        trial, outcomes = (
-            queries.Trial(scoring, self._rows[rows], self._goal.effort),
-            np.zeros(len(programs), queries.OUTCOME),
-        )
+        trial = queries.Trial(scoring, self._rows[rows], self._goal.effort)
+        outcomes = np.zeros(len(programs), queries.OUTCOME)
         outcomes["right"] = NONE
         done, ticks = queries.try_programs(grammar.runtime.address, batch, grammar.scratch, trial, outcomes)
         self._meter.spend(ticks, done)
@@ -144,9 +131,8 @@ class _Filler:
         """A hole that sees no more than constants needs little."""
         goal, block = self._goal, self._scheme.block
         context = self._context(block.bound[hole])
-        effort = goal.effort // (
-            max(2, len(block.holes)) if any(leaf.cost for leaf in context.leaves) else 32
-        )
+        has_leaves = any(leaf.cost for leaf in context.leaves)
+        effort = goal.effort // (max(2, len(block.holes)) if has_leaves else 32)
         with goal.solver.whole_bank(goal, context, effort) as bank:
             type_ = substitute(block.holes[hole].type, {})
             return Choices(bank, bank.entries(type_, effort, goal.bound - self._scheme.cost))
@@ -154,11 +140,7 @@ class _Filler:
     def _variables(self, bound: Sequence[Local]) -> list[Local]:
         """Keeps the innermost of the variables that can be given sample values."""
         types = {local: substitute(local.type, {}) for local in {each.name: each for each in bound}.values()}
-        usable = [
-            local
-            for local, type_ in types.items()
-            if type_ in self._grammar.numbers and not is_function(type_)
-        ]
+        usable = [each for each, t in types.items() if t in self._grammar.numbers and not is_function(t)]
         return usable[-MOST_OTHER_LEAVES:]
 
     def _context(self, bound: Sequence[Local]) -> Context:
@@ -178,9 +160,8 @@ class _Filler:
         if any(map(is_error, values)):
             return Leaf(datum, type_, HIDDEN, (0,) * len(rows))
         is_part = is_recursive(type_) and type_ == self._goal.context.leaves[scheme.subject or 0].type
-        return Leaf(
-            datum, type_, UNVISITED_COST if is_part and local.name not in scheme.results else 1, values
-        )
+        cost = UNVISITED_COST if is_part and local.name not in scheme.results else 1
+        return Leaf(datum, type_, cost, values)
 
     def _samples(self, local: Local, rows: Sequence[int]) -> Column:
         """Draws mostly parts of the arguments, or of the results if the variable holds such values.
@@ -201,9 +182,7 @@ class _Filler:
         if base.type == type_:
             values[0] = base.values[self._smallest[0]]
         sound = [value for value in values if not is_error(value)] or values
-        return tuple(
-            sound[point % len(sound)] if is_error(value) else value for point, value in enumerate(values)
-        )
+        return tuple(sound[at % len(sound)] if is_error(value) else value for at, value in enumerate(values))
 
     def _joint_table(self, choices: Sequence[Choices], offsets: Sequence[int]) -> Table:
         """Joins the entries of all the banks, and then one for each hole that is still open."""

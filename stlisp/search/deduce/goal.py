@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from stlisp.limits import LONGEST_LIST
 from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import Exact, Interval, Series, Spec
-from stlisp.search.deduce.terms import Argument, Elsewhere, LambdaExamples, Request, Term, term_of
+from stlisp.search.deduce.terms import Argument, ByCall, Elsewhere, LambdaExamples, Request, Term, term_of
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank
 from stlisp.search.enumerate.context import Context, Leaf
@@ -23,7 +23,7 @@ from stlisp.search.grammar.anatomy import is_list, item_type
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.naming import name_for, unused
 from stlisp.syntax.datum import Symbol
-from stlisp.types.terms import INT, Type
+from stlisp.types.terms import Type
 
 S = TypeVar("S", bound=Spec, covariant=True)
 
@@ -36,21 +36,22 @@ OTHER_TYPES = 8  # get this much less of the bank's growth than the goal's own
 class ListEntry(NamedTuple):
     """A list in the bank that a goal may be made from."""
 
+    bank: Bank
     entry: int
     cost: int
-    items: Argument
+    lists: list[Items]
 
     @property
-    def lists(self) -> Sequence[Items]:
-        return self.items.values  # type: ignore[return-value]
+    def term(self) -> Term:
+        return term_of(self.bank, self.entry)
 
     @property
-    def places(self) -> Argument:
-        return places_in(self.lists)
+    def items(self) -> Argument:
+        return Argument(item_type(self.bank.type_of(self.entry)), self.lists)
 
-
-def places_in(lists: Sequence[Items]) -> Argument:
-    return Argument(INT, [range(len(items)) for items in lists], "i j k")
+    def examples(self, type_: Type, results: ByCall) -> LambdaExamples:
+        """Asks for a function of the list's items."""
+        return LambdaExamples([self.items], type_, results)
 
 
 class Descent(Protocol):
@@ -97,9 +98,8 @@ class Goal(Generic[S]):
     def entries(self, type_: Type, ticks_each: int = TICKS_PER_READ) -> Numbers:
         """Lists the cheapest entries that could be an operand."""
         effort = self.effort // (1 if type_ == self.spec.type else OTHER_TYPES)
-        return self.bank.entries(
-            type_, effort, self.bound - USUAL_COST, LEAST_READ + self.effort // ticks_each
-        )
+        most = LEAST_READ + self.effort // ticks_each
+        return self.bank.entries(type_, effort, self.bound - USUAL_COST, most)
 
     def cheapest(self, type_: Type, count: int) -> Numbers:
         """Lists a few entries that are not constants, without growing the bank."""
@@ -130,8 +130,7 @@ class Goal(Generic[S]):
         """Reads the lists among these entries that fail on no row."""
         for entry in map(int, entries):
             if not any(map(is_error, column := self.bank.column(entry))):
-                items = Argument(item_type(self.bank.type_of(entry)), as_lists(column))
-                yield ListEntry(entry, self.bank.cost(entry), items)
+                yield ListEntry(self.bank, entry, self.bank.cost(entry), as_lists(column))
 
     def under_map(self, source: ListEntry) -> Iterator[tuple[Term, ListEntry]]:
         """If the source is a `map`, gives its function and the list that it goes over."""
@@ -155,9 +154,8 @@ class Goal(Generic[S]):
 
     def body_of(self, function: LambdaExamples) -> tuple[Elsewhere, list[Leaf]]:
         """Poses a lambda's body, with a row for each call. Its variables are the last leaves."""
-        variables = self.variables(
-            *((p.type, function.flattened(p.values), p.names) for p in function.parameters)
-        )
+        columns = ((each.type, function.flattened(each.values), each.names) for each in function.parameters)
+        variables = self.variables(*columns)
         return Elsewhere(self.context.inside(function.rows, *variables), function.spec), variables
 
 

@@ -51,12 +51,9 @@ class WorkingRows:
 
     def take_in_failures(self) -> bool:
         """Puts first some rows on which the verifier's last program failed. False if they all were early."""
-        failed = np.flatnonzero(
-            (self._run.verifier.errors[: len(self._is_of_instance)] > 0) & self._is_of_instance
-        )
-        others = [
-            row for row in failed[: LEAST_ROWS + ROWS_ADDED].tolist() if row not in self.numbers[:LEAST_ROWS]
-        ]
+        is_wrong = self._run.verifier.errors[: len(self._is_of_instance)] > 0
+        failed = np.flatnonzero(is_wrong & self._is_of_instance)[: LEAST_ROWS + ROWS_ADDED].tolist()
+        others = [row for row in failed if row not in self.numbers[:LEAST_ROWS]]
         new = [row for row in others if self._size(row)][:ROWS_ADDED]
         self.numbers = list(dict.fromkeys([*new, *self.numbers]))[:MOST_ROWS]
         return bool(new)
@@ -78,9 +75,7 @@ class WorkingRows:
     def _values(self, row: int) -> list[Frozen]:
         """Returns a row's arguments and then its result."""
         if row not in self._frozen:
-            self._frozen[row] = values = [
-                freeze(self._run.harness.runtime, word) for word in self._words(row)
-            ]
+            self._frozen[row] = values = [freeze(self._run.harness.runtime, w) for w in self._words(row)]
             if self._run.harness.scoring.rows["raises"][row]:
                 values[-1] = frozen_error(values[-1])
         return self._frozen[row]
@@ -93,9 +88,8 @@ class WorkingRows:
                 sizes[row] = size
         usual, rows, items = float(np.median([0, *sizes.values()])), list[int](), 0
         for row in sorted(sizes, key=lambda each: sizes[each] > 2 * usual):
-            if len(rows) < MOST_ROWS and items + sizes[row] <= (
-                MOST_ITEMS if len(rows) < LEAST_ROWS else USUAL_ITEMS
-            ):
+            room = MOST_ITEMS if len(rows) < LEAST_ROWS else USUAL_ITEMS
+            if len(rows) < MOST_ROWS and items + sizes[row] <= room:
                 rows.append(row)
                 items += sizes[row]
         return rows

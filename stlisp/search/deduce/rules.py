@@ -38,9 +38,8 @@ class Rule(NamedTuple):
         return self.propose.__name__
 
     def suits(self, spec: Spec) -> bool:
-        if type(spec) not in self.specs or (
-            isinstance(spec, Exact) and spec.raises and not self.takes_errors
-        ):
+        raises = isinstance(spec, Exact) and spec.raises
+        if type(spec) not in self.specs or (raises and not self.takes_errors):
             return False
         if isinstance(self.types, Type):
             return spec.type == self.types

@@ -89,9 +89,8 @@ class _Drafter:
         if is_recursive(type_) and len(variants_of(type_)) <= MOST_ARMS:
             for combiner in [*_declared("combine", self._evolve.result), None]:
                 yield from self._structural(combiner)
-        for [sketch] in (
-            _declared("scheme", type_) if is_list(type_) or len(self._evolve.arguments) == 1 else ()
-        ):
+        is_loop = is_list(type_) or len(self._evolve.arguments) == 1
+        for [sketch] in _declared("scheme", type_) if is_loop else ():
             for is_split in dict.fromkeys([False, "??" in map(flat, symbols(sketch))]):
                 yield from self._instance(sketch, is_split)
 
@@ -103,57 +102,42 @@ class _Drafter:
             own["item"] = self._variable(item_type(type_))
             if is_split and 1 < len(variants_of(item_type(type_))) <= MOST_ARMS:
                 step = self._match(own["item"], item_type(type_), lambda _: Symbol("?"))
-        parts = {
-            "??": step,
-            "subject": Symbol(self._subject.name),
-            "result": type_datum(self._evolve.result),
-        } | {name: Symbol(new) for name, new in own.items()}
+        parts = {"??": step, "subject": Symbol(self._subject.name), "result": type_datum(self._evolve.result)}
+        parts |= {name: Symbol(new) for name, new in own.items()}
         results = frozenset(own[name] for name in _ACCUMULATORS if name in own)
         if is_split or "sum" not in names:  # the tactic for totals finds a plain sum sooner
-            yield from self._scheme(self._written(sketch, parts), "recur" not in names, results)
+            yield from self._scheme(self._written(sketch, parts), "recur" not in names, results, {})
 
     def _structural(self, combiner: Sequence[Datum] | None) -> Iterator[RecursionScheme]:
         type_, calls = self._subject.type, dict[str, Datum]()
 
         def arm(fields: list[tuple[str, Type]]) -> Datum:
-            results = {
-                name: self._results_for(name, each) for name, each in fields if each in (type_, LIST(type_))
-            }
+            results = {name: self._results_for(name, t) for name, t in fields if t in (type_, LIST(type_))}
             shape = [each == type_ for name, each in fields if name in results]
             if combiner and shape in (shapes := [[True], [True, True], [False]]):
                 parts = dict(zip(["one", "two"] if shape[0] else ["many"], results.values(), strict=False))
                 return self._written(combiner[shapes.index(shape)], parts)
             calls.update(marked := {RESULT_MARK + name: call for name, call in results.items()})
-            return (
-                form("let", Form(tuple(form(*pair) for pair in marked.items())), "?")
-                if marked
-                else Symbol("?")
-            )
+            bindings = Form(tuple(form(*pair) for pair in marked.items()))
+            return form("let", bindings, "?") if marked else Symbol("?")
 
         body = self._match(self._subject.name, type_, arm)
         return self._scheme(body, True, frozenset(calls), calls)
 
     def _scheme(
-        self,
-        body: Datum,
-        hides_subject: bool,
-        results: frozenset[str],
-        calls: Mapping[str, Datum] | None = None,
+        self, body: Datum, hides_subject: bool, results: frozenset[str], calls: Mapping[str, Datum]
     ) -> Iterator[RecursionScheme]:
         """Gives nothing if the body is ill typed for this signature, or uses what the options refuse."""
         evolve, self._taken = self._evolve, set(self._primitives.reserved)
         names = {each.name for each in symbols(body)}
-        is_shadowed = (
-            evolve.scope.own_name in names and evolve.function.name in evolve.function.argument_names
-        )
+        may_recur = evolve.function.name not in evolve.function.argument_names
         with suppress(Error):
-            if all(map(self._primitives.allows, names)) and not is_shadowed:
+            if all(map(self._primitives.allows, names)) and (may_recur or evolve.scope.own_name not in names):
                 block = check_block(evolve.scope, body, (), evolve.result)
                 # One choice brings all of a scheme's calls, so each costs less than it would alone.
-                cost = USUAL_COST + sum(
-                    bool(items(part)) for _, part in expressions(_without_lets(body) if calls else body)
-                )
-                yield RecursionScheme(block, cost, self._index, hides_subject, results, calls or {})
+                shown = _without_lets(body) if calls else body
+                cost = USUAL_COST + sum(bool(items(part)) for _, part in expressions(shown))
+                yield RecursionScheme(block, cost, self._index, hides_subject, results, calls)
 
     def _variable(self, type_: Type, *wishes: str) -> str:
         name = unused(wishes, self._taken) if wishes else name_for(type_, self._taken)
@@ -164,13 +148,9 @@ class _Drafter:
         if isinstance(sketch, Symbol):
             return parts.get(sketch.name) or Symbol(self._primitives.name(sketch.name))
         inside = tuple(self._written(each, parts) for each in items(sketch))
-        return (
-            self._call(inside[1])
-            if head(sketch) == "recur"
-            else rebuilt(sketch, inside)
-            if inside
-            else sketch
-        )
+        if head(sketch) == "recur":
+            return self._call(inside[1])
+        return rebuilt(sketch, inside) if inside else sketch
 
     def _match(self, subject: str, type_: Type, body: Callable[[list[tuple[str, Type]]], Datum]) -> Datum:
         assert isinstance(type_, Applied)
@@ -195,6 +175,5 @@ class _Drafter:
         if type_ == self._subject.type:
             return self._call(Symbol(field))
         child = self._variable(self._subject.type, "child")
-        return form(
-            self._primitives.name("map"), form("lambda", form(child), self._call(Symbol(child))), field
-        )
+        function = form("lambda", form(child), self._call(Symbol(child)))
+        return form(self._primitives.name("map"), function, field)

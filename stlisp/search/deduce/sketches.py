@@ -29,14 +29,11 @@ def _request(sketch: Block, goal: Goal[Exact]) -> Elsewhere | None:
         return None
     if any(map(is_error, column := values_of(source, goal.context, goal.bank.grammar))):
         return None
-    lists = as_lists(column)
+    lists, result = as_lists(column), substitute(hole.type, {})
     results = goal.spec.lists if head(sketch.datum) == name("map") else verdicts(lists, goal.spec.lists)
     if not results or list(map(len, results)) != list(map(len, lists)):
         return None
-    examples = LambdaExamples(
-        [Argument(substitute(item.type, {}), lists)], substitute(hole.type, {}), results
-    )
+    examples = LambdaExamples([Argument(substitute(item.type, {}), lists)], result, results)
     (context, spec), [variable] = goal.body_of(examples)
-    return Elsewhere(
-        context.with_leaves([*context.leaves[:-1], variable._replace(datum=Symbol(item.name))]), spec
-    )
+    named = variable._replace(datum=Symbol(item.name))
+    return Elsewhere(context.with_leaves([*context.leaves[:-1], named]), spec)

@@ -68,7 +68,7 @@ class Solver:
     def __init__(self, grammar: CompiledGrammar, meter: Meter, rules: Sequence[Rule]) -> None:
         self.grammar, self.meter, self.write = grammar, meter, Writer(grammar.primitives)
         self.rules = [
-            rule for rule in rules if not rule.function or grammar.primitives.mentions(rule.function)
+            each for each in rules if not each.function or grammar.primitives.mentions(each.function)
         ]
         self.failures: dict[int, tuple[int, int]] = {}  # by a goal's hash: the effort and the bound
         self._banks: list[Bank] = []
@@ -110,9 +110,8 @@ class Solver:
     ) -> Term | None:
         """Runs `search` in a new bank, and again whenever that adds a counterexample to `sample`."""
         leaves = ((leaf.values, leaf.cost) for leaf in context.leaves)
-        key = hash(
-            (spec.values, getattr(spec, "modulus", 0), self.grammar.numbers.get(spec.type, NONE), *leaves)
-        )
+        type_number = self.grammar.numbers.get(spec.type, NONE)
+        key = hash((spec.values, getattr(spec, "modulus", 0), type_number, *leaves))
         tried_effort, tried_bound = self.failures.get(key, (0, 0))
         if effort <= tried_effort and bound <= tried_bound:
             return None
@@ -154,11 +153,8 @@ class Solver:
             yield literal._replace(cost=literal.cost + LONE_LITERAL_COST * is_lone)
             if len(spec) > 1 and goal.bound <= literal.cost:
                 return
-        is_settled = (
-            entry
-            and goal.bound <= entry.cost
-            and (entry.cost <= PLAIN_COST or goal.effort > GROWTH * FIRST_ATTEMPT)
-        )
+        is_plain = goal.bound <= PLAIN_COST or goal.effort > GROWTH * FIRST_ATTEMPT
+        is_settled = entry and goal.bound <= entry.cost and is_plain
         if goal.effort >= INVERSES_EFFORT and goal.bound > CHEAPEST_DEDUCED and not is_settled:
             self.meter.spend(TICKS_PER_GOAL + TICKS_PER_ITEM * sum(map(size_of, spec.values)))
             yield from self._deduced(goal, tactics)
@@ -279,9 +275,8 @@ class Solver:
     def _completed(self, goal: Goal[Spec], term: Term, effort: int) -> Term | None:
         """Fills the holes, those with least to explain first, and the conditional ones last."""
         requests, parts = [hole.request for hole in term.holes], dict[int, Term]()
-        order = sorted(
-            range(len(requests)), key=lambda at: (isinstance(requests[at], Conditional), requests[at].bits)
-        )
+        keys = [(isinstance(each, Conditional), each.bits) for each in requests]
+        order = sorted(range(len(requests)), key=keys.__getitem__)
         for index in order:
             request: Request | None = requests[index]
             if isinstance(request, Conditional):

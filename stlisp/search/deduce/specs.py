@@ -195,7 +195,10 @@ class Residue(Interval):
         return super().holds(numbers % self.modulus, tolerance, rows)
 
 
-def widened(spec: Exact | Interval, tolerance: float) -> tuple[Series, Series]:
+Numeric: TypeAlias = Exact | Interval
+
+
+def widened(spec: Numeric, tolerance: float) -> tuple[Series, Series]:
     """Returns the bounds, with the problem's tolerance around each float that is asked for exactly."""
     low, high = spec.bounds
     if spec.type != FLOAT:
@@ -213,9 +216,8 @@ def one_of(type_: Type, choices: Iterable[Sequence[Frozen]]) -> Spec:
 
 
 def exactly(type_: Type, numbers: Series) -> Exact:
-    return Exact(
-        type_, tuple(numbers.astype(np.int64 if type_ == INT else np.float64).view(np.int64).tolist())
-    )
+    words = numbers.astype(np.int64 if type_ == INT else np.float64).view(np.int64)
+    return Exact(type_, tuple(words.tolist()))
 
 
 def between(type_: Type, low: Series, high: Series) -> Exact | Interval | None:

@@ -110,25 +110,17 @@ class Term(NamedTuple):
 
     def filled(self, parts: Sequence["Term"]) -> "Term":
         """Puts the parts in the first holes. Their own holes come after the rest."""
-        fillings: dict[Datum, Datum] = {
-            hole.symbol: part.datum for hole, part in zip(self.holes, parts, strict=False)
-        }
-        return combined(
-            substituted(self.datum, fillings), 0, [self._replace(holes=self.holes[len(parts) :]), *parts]
-        )
+        pairs = zip(self.holes, parts, strict=False)
+        datum = substituted(self.datum, {hole.symbol: part.datum for hole, part in pairs})
+        return combined(datum, 0, [self._replace(holes=self.holes[len(parts) :]), *parts])
 
 
 def combined(datum: Datum, cost: int, parts: Sequence[Term]) -> Term:
     """Gives `datum` the holes and the doubts of its parts, and their costs beside its own."""
     doubt = max((part.doubt for part in parts), default=0.0)
     holes = tuple([hole for part in parts for hole in part.holes])
-    return Term(
-        datum,
-        cost + sum(part.cost for part in parts),
-        doubt,
-        holes,
-        has_entries=any(part.has_entries for part in parts),
-    )
+    has_entries = any(part.has_entries for part in parts)
+    return Term(datum, cost + sum(part.cost for part in parts), doubt, holes, has_entries=has_entries)
 
 
 def hole(request: Request) -> Term:
@@ -137,6 +129,5 @@ def hole(request: Request) -> Term:
 
 
 def term_of(bank: Bank, entry: int) -> Term:
-    return Term(
-        bank.datum(entry), int(bank.prices(np.array([entry]))[0]), is_enumerated=True, has_entries=True
-    )
+    cost = int(bank.prices(np.array([entry]))[0])
+    return Term(bank.datum(entry), cost, is_enumerated=True, has_entries=True)

@@ -40,7 +40,7 @@ class Writer:
     def __init__(self, primitives: PrimitiveSet) -> None:
         self._primitives, self._scope = primitives, primitives.problem.form.scope
         self._constants = {
-            flat(block.datum): cost for block, cost in primitives.costs.items() if not block.holes
+            flat(each.datum): cost for each, cost in primitives.costs.items() if not each.holes
         }
         self._refused = set(map(flat, primitives.problem.form.without))
 
@@ -65,9 +65,8 @@ class Writer:
         parts = list(map(self.term, operands))
         if name == "concat" and len(parts) > 2:  # a block takes two operands
             return self.call(name, self.call(name, *parts[:-1]), parts[-1])
-        return combined(
-            self._primitives.writer.call(name, *(part.datum for part in parts)), self.cost(name), parts
-        )
+        datum = self._primitives.writer.call(name, *(part.datum for part in parts))
+        return combined(datum, self.cost(name), parts)
 
     def construction(self, variant: Variant | None, *fields: Operand) -> Term:
         """Writes a use of a constructor, or without one a tuple."""
@@ -102,9 +101,8 @@ class Writer:
     def literal(self, type_: Type, value: Frozen) -> Term:
         if is_error(value):
             variant = ERROR.constructor.variants[(value >> LENGTH_BITS & START_MASK) - FIRST_ERROR]
-            return (
-                _UNWRITABLE if variant.fields else self._constant(form("raise", variant.name), LITERAL_COST)
-            )
+            raising = self._constant(form("raise", variant.name), LITERAL_COST)
+            return _UNWRITABLE if variant.fields else raising
         if type_ in (INT, FLOAT):
             return self.term(_LITERALS[type_](value))
         datum = self.datum(type_, value) if size_of(value) <= LARGEST_LITERAL else None
@@ -129,7 +127,5 @@ class Writer:
     def _constant(self, datum: Datum, cost: int) -> Term:
         if (text := flat(datum)) in self._constants:
             return Term(datum, min(cost, self._constants[text]))
-        is_refused = bool(self._refused) and any(
-            flat(part) in self._refused for _, part in expressions(datum)
-        )
+        is_refused = self._refused and any(flat(part) in self._refused for _, part in expressions(datum))
         return Term(datum, cost if self._primitives.is_default and not is_refused else FORBIDDEN)

@@ -66,6 +66,8 @@ class Polisher:
             return Brackets((inside[1], *inside[2].items))
         if name == "append" and isinstance(inside[1], Brackets):
             return Brackets((*inside[1].items, inside[2]))
+        if name == "concat" and (grown := self._with_one_more(*inside[1:])):
+            return grown
         if name == "filter":
             return self._without_negation(*inside[1:]) or datum
         if name == "if":
@@ -109,6 +111,15 @@ class Polisher:
         if can_turn and self._weight(parts[0]) < self._weight(parts[1]):
             return _MIRRORS[name], parts[::-1]
         return name, parts
+
+    def _with_one_more(self, *lists: Datum) -> Datum | None:
+        """Writes `cons` or `append` for a list that is joined to one of a single item."""
+        first, last = (isinstance(each, Brackets) and len(each.items) == 1 for each in (lists[0], lists[-1]))
+        if len(lists) != 2 or first == last or not all(map(self._is_standard, ("cons", "append"))):
+            return None
+        return (
+            form("cons", *items(lists[0]), lists[1]) if first else form("append", lists[0], *items(lists[1]))
+        )
 
     def _without_negation(self, test: Datum, source: Datum) -> Datum | None:
         """Writes a `filter` by a negated test as a `remove`."""

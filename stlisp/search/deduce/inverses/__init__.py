@@ -1,5 +1,6 @@
 """The inverses of the library's functions. Importing a module declares its own."""
 
+# ruff: noqa: F401
 from stlisp.search.deduce.inverses import (
     affine,
     arithmetic,
@@ -10,14 +11,3 @@ from stlisp.search.deduce.inverses import (
     positions,
     text,
 )
-
-__all__ = [
-    "affine",
-    "arithmetic",
-    "concatenation",
-    "containers",
-    "higher_order",
-    "numerals",
-    "positions",
-    "text",
-]

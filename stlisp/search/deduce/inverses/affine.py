@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.rules import inverse_in_bank
-from stlisp.search.deduce.specs import Exact, Interval, Residue, Series, widened
+from stlisp.search.deduce.specs import Exact, Interval, Numeric, Residue, Series, widened
 from stlisp.search.deduce.terms import Term
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.grammar.costs import USUAL_COST
@@ -24,7 +24,7 @@ MOST_MULTIPLES = 1_000
 
 
 @inverse_in_bank("+", (INT, FLOAT), Exact, Interval)
-def affine(goal: Goal[Exact | Interval]) -> Iterator[Term]:
+def affine(goal: Goal[Numeric]) -> Iterator[Term]:
     """Fits one entry alone, beside each of the cheapest, and beside all the leaves."""
     entries, features, low, high = observations(goal, *widened(goal.spec, goal.bank.grammar.tolerance))
     leaves = np.flatnonzero(goal.bank.costs(entries) <= USUAL_COST).tolist()
@@ -36,19 +36,13 @@ def affine(goal: Goal[Exact | Interval]) -> Iterator[Term]:
                 yield from _fitted(goal, entries[[*basis, index]].tolist())
 
 
-def observations(
-    goal: Goal[Exact | Interval], low: Series, high: Series
-) -> tuple[Series, Series, Series, Series]:
+def observations(goal: Goal[Numeric], low: Series, high: Series) -> tuple[Series, Series, Series, Series]:
     """Gives the entries that vary, and their values and the bounds on those sampled rows that are bounded."""
     (entries, features), rows = goal.numbers, goal.bank.sample
     is_bounded = (np.abs(low[rows]) < SMALL) & (np.abs(high[rows]) < SMALL)
     is_usable = (goal.bank.store.entries["reads"][entries] != 0) & (np.abs(features).max(axis=1) < SMALL)
-    return (
-        entries[is_usable],
-        features[is_usable][:, is_bounded],
-        low[rows][is_bounded],
-        high[rows][is_bounded],
-    )
+    features = features[is_usable][:, is_bounded]
+    return entries[is_usable], features, low[rows][is_bounded], high[rows][is_bounded]
 
 
 def aligned(low: Series, high: Series, features: Series, basis: Series) -> NDArray[np.intp]:
@@ -61,12 +55,11 @@ def aligned(low: Series, high: Series, features: Series, basis: Series) -> NDArr
     across = features - np.einsum("ek,rk->er", np.einsum("er,rk->ek", features, axes), axes)
     lengths = np.einsum("er,er->e", across, across)
     unexplained = rest @ rest - np.einsum("er,r->e", across, rest) ** 2 / lengths
-    return np.flatnonzero(
-        (unexplained <= allowed) & (lengths > NOISE**1.5 * np.einsum("er,er->e", features, features))
-    )
+    is_independent = lengths > NOISE**1.5 * np.einsum("er,er->e", features, features)
+    return np.flatnonzero((unexplained <= allowed) & is_independent)
 
 
-def _fitted(goal: Goal[Exact | Interval], entries: list[int]) -> Iterator[Term]:
+def _fitted(goal: Goal[Numeric], entries: list[int]) -> Iterator[Term]:
     """Rounds the least-squares weights to as few digits as leave room for a constant on every row."""
     low, high = widened(goal.spec, goal.bank.grammar.tolerance)
     features, is_whole = np.array(list(map(goal.numbers_of, entries))), goal.spec.type == INT
@@ -84,9 +77,8 @@ def _fitted(goal: Goal[Exact | Interval], entries: list[int]) -> Iterator[Term]:
             least, most = float((low - explained).max()), float((high - explained).min())
             if least <= most and any(weights):
                 width = float((high - low)[is_bounded].min())
-                found += _written(
-                    goal.write, list(zip(weights, terms, strict=True)), divisor, least, most, width
-                )
+                addends = list(zip(weights, terms, strict=True))
+                found += _written(goal.write, addends, divisor, least, most, width)
         yield from found
         if not (precisions_left := precisions_left - bool(found)):
             return
@@ -136,7 +128,7 @@ def shifted(write: Writer, term: Term, offset: float) -> Term:
 @inverse_in_bank("+", INT, Residue)
 def congruent(goal: Goal[Residue]) -> Iterator[Term]:
     """Fits a shift to any entry, and a multiple as well to one of the cheapest."""
-    (low, high), modulus, rows = goal.spec.bounds, goal.spec.modulus, goal.bank.sample
+    (low, high), modulus = goal.spec.bounds, goal.spec.modulus
     if (low != high).any() or len(set(goal.spec.values)) <= SPARE_ROWS:
         return
     entries, features, wanted, _ = observations(goal, low, high)
@@ -144,9 +136,7 @@ def congruent(goal: Goal[Residue]) -> Iterator[Term]:
     places = np.r_[np.arange(len(entries)), np.repeat(np.arange(min(PARTNERS, len(entries))), len(multiples))]
     weights = np.r_[np.ones(len(entries), np.int64), np.resize(multiples, len(places) - len(entries))]
     gaps = (wanted - weights[:, None] * features[places]) % modulus
-    for index in np.flatnonzero((gaps == gaps[:, :1]).all(axis=1))[
-        : FITS_WRITTEN * (len(wanted) == len(rows))
-    ]:
+    for index in np.flatnonzero((gaps == gaps[:, :1]).all(axis=1))[:FITS_WRITTEN] if len(wanted) else ():
         entry, weight, offset = int(entries[places[index]]), int(weights[index]), int(gaps[index, 0])
         if goal.spec.holds(weight * goal.numbers_of(entry) + offset, 0).all():
             multiple = weighted_sum(goal.write, [(weight, goal.term(entry))])

@@ -6,7 +6,6 @@ from itertools import islice
 import numpy as np
 
 from stlisp.limits import LARGEST_INT
-from stlisp.machine.values import float_word
 from stlisp.search.deduce.goal import Goal, most_gainful
 from stlisp.search.deduce.inverses.affine import (
     FITS_WRITTEN,
@@ -17,22 +16,28 @@ from stlisp.search.deduce.inverses.affine import (
     observations,
 )
 from stlisp.search.deduce.rules import Proposals, inverse, inverse_in_bank
-from stlisp.search.deduce.specs import Exact, Interval, Residue, Series, Spec, between, exactly, one_of
+from stlisp.search.deduce.specs import (
+    Exact,
+    Interval,
+    Numeric,
+    Residue,
+    Series,
+    Spec,
+    between,
+    exactly,
+)
 from stlisp.search.deduce.terms import Term
 from stlisp.search.grammar.literals import rounded
 from stlisp.types.terms import FLOAT, INT
 
 NUMBERS = INT, FLOAT
-Numeric = Exact | Interval
 
 MEETINGS_TRIED, PEELED = 3, 2
 PEELING_BITS = 3  # that an operand must save for each unit of its cost
 NUDGE, LEAST_RESPONSE = 1e-4, 1e-7  # as shares of the result, and of the operand that must then move
 
 # The numbers that people count in: small ones, and products of 2, 3 and 5, such as 1024 and 3600.
-UNITS = np.unique(
-    [*range(2, 32), *(2**a * 3**b * 5**c for a in range(21) for b in range(4) for c in range(7))]
-)[1:]
+UNITS = np.union1d(range(2, 32), [2**a * 3**b * 5**c for a, b, c in np.ndindex(21, 4, 7)][1:])
 HIGHLY_COMPOSITE = 2, 4, 6, 12, 24, 36, 48, 60, 120, 180, 240, 360
 
 
@@ -50,9 +55,8 @@ def _operands(
     rests = other(wanted, known)
     is_usable = np.abs(rests) < (LARGEST_INT if spec.type == INT else np.inf)
     if spec.type == FLOAT:  # a zero or a far larger number leaves nothing of the result in the rest
-        is_usable &= np.abs(
-            other(wanted + NUDGE * np.abs(wanted).max(), known) - rests
-        ) > LEAST_RESPONSE * np.abs(rests)
+        response = np.abs(other(wanted + NUDGE * np.abs(wanted).max(), known) - rests)
+        is_usable &= response > LEAST_RESPONSE * np.abs(rests)
     entries, rests = entries[is_usable.all(axis=1)], rests[is_usable.all(axis=1)]
 
     def rest_beside(entry: int) -> Spec | None:
@@ -61,9 +65,8 @@ def _operands(
         is_sound = np.isfinite(goal.numbers_of(entry)).all()
         return between(spec.type, np.minimum(*ends), np.maximum(*ends)) if is_sound else None
 
-    for entry in bank.meeting(
-        entries, spec.type, rests.view(np.int64), MEETINGS_TRIED * isinstance(spec, Exact)
-    ):
+    meetings = MEETINGS_TRIED if isinstance(spec, Exact) else 0  # only exact values have a hash
+    for entry in bank.meeting(entries, spec.type, rests.view(np.int64), meetings):
         if (rest := rest_beside(entry)) and (found := goal.look_up(rest)):
             yield goal.term(entry), found
     costs = bank.costs(entries)
@@ -93,13 +96,7 @@ def subtraction(goal: Goal[Numeric]) -> Proposals:
 
 @inverse_in_bank("*", INT)
 def whole_product(goal: Goal[Exact]) -> Proposals:
-    yield from _operands(
-        goal,
-        lambda result, known: (
-            np.where(known * (result // known) == result, result // known, LARGEST_INT)
-            + LARGEST_INT * (known == 0)
-        ),
-    )
+    return _operands(goal, lambda y, x: np.where((x != 0) & (y % x == 0), y // x, LARGEST_INT))
 
 
 @inverse_in_bank("*", FLOAT, Exact, Interval)
@@ -129,10 +126,8 @@ def quotient(goal: Goal[Numeric]) -> Proposals:
     for divisor in islice(dict.fromkeys(_divisors(goal, low, high)), FITS_WRITTEN):
         least, most = divisor * low, divisor * high + divisor - 1
         if isinstance(spec, Residue):
-            yield (
-                Residue(INT, tuple(zip(least.tolist(), most.tolist(), strict=True)), spec.modulus * divisor),
-                divisor,
-            )
+            intervals = tuple(zip(least.tolist(), most.tolist(), strict=True))
+            yield Residue(INT, intervals, spec.modulus * divisor), divisor
         else:
             yield between(INT, least, most), divisor
 
@@ -144,9 +139,8 @@ def _divisors(goal: Goal[Numeric], low: Series, high: Series) -> Iterator[int]:
     entries, features, least, most = observations(goal, low, high + 1)
     if isinstance(goal.spec, Residue):
         for entry in entries[:PARTNERS].tolist():
-            yield from UNITS[
-                goal.spec.holds(goal.numbers_of(entry) // UNITS[:, None], 0).all(axis=1)
-            ].tolist()
+            quotients = goal.numbers_of(entry) // UNITS[:, None]
+            yield from UNITS[goal.spec.holds(quotients, 0).all(axis=1)].tolist()
         return
     if len(least) <= SPARE_ROWS or np.ptp(least) <= 1:
         return
@@ -189,9 +183,7 @@ def _limited(spec: Numeric, sign: int) -> Proposals:
     """The least result (or the greatest, if `sign` is -1) is a limit if it recurs or is 0."""
     low, high = (sign * each.astype(np.float64) for each in spec.bounds[::sign])
     at_limit = low == low.min()
-    limit = Interval(
-        spec.type, (tuple(sorted(sign * each[low.argmin()].item() for each in (low, high))),)
-    ).constant
+    limit = spec.select([int(low.argmin())]).constant
     if limit is not None and (at_limit.sum() > 1 or not limit) and (~at_limit).sum() > SPARE_ROWS:
         ends = sign * np.where(at_limit, -np.inf, low), sign * high
         yield Exact(spec.type, (limit,) * len(spec)), between(spec.type, *ends[::sign])
@@ -205,13 +197,6 @@ def at_least(spec: Numeric) -> Proposals:
 @inverse("min", NUMBERS, Exact, Interval)
 def at_most(spec: Numeric) -> Proposals:
     return _limited(spec, -1)
-
-
-@inverse("abs", NUMBERS)
-def magnitude(spec: Exact) -> Proposals:
-    if (numbers := spec.bounds[0]).min() >= 0:
-        word = int if spec.type == INT else float_word
-        yield (one_of(spec.type, ((word(each), word(0 - each)) for each in numbers.tolist())),)
 
 
 @inverse("sqrt", FLOAT, Exact, Interval)

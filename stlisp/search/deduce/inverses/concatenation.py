@@ -61,9 +61,8 @@ def affix(spec: Exact) -> Proposals:
         shared = lists[0][::step][: shared_start(items[::step] for items in lists)]
         tidy = _whole_tokens(shared, lists, step) if shared and spec.type == STRING else shared
         for fixed in filter(None, dict.fromkeys([tidy, shared])):
-            yield from _around_constant(
-                spec, fixed[::step], [(step < 0) * (len(items) - len(fixed)) for items in lists]
-            )
+            places = [0 if step > 0 else len(items) - len(fixed) for items in lists]
+            yield from _around_constant(spec, fixed[::step], places)
         if shared:
             return
 
@@ -82,9 +81,8 @@ def anchor(spec: Exact) -> Proposals:
     texts = spec.texts
     has_affix = not all(texts) or any(len({text[end] for text in texts}) == 1 for end in (0, -1))
     if not has_affix and (fixed := _longest_anchor(texts)):
-        for places in dict.fromkeys(
-            tuple(find(text, fixed) for text in texts) for find in (str.find, str.rfind)
-        ):
+        first, last = (tuple(find(text, fixed) for text in texts) for find in (str.find, str.rfind))
+        for places in dict.fromkeys([first, last]):
             yield from _around_constant(spec, from_text(fixed), places)
 
 
@@ -137,29 +135,9 @@ def _beside(goal: Goal[Exact], entry: int, relation: int) -> Iterator[Parts]:
 @inverse_in_bank("", is_list)
 def listed(goal: Goal[Exact]) -> Proposals:
     """A short list of a fixed length is made item by item."""
-    if _is_fixed(goal.spec):
-        columns = zip(*goal.spec.lists, strict=True)
+    if len(set(map(len, lists := goal.spec.lists))) == 1 and 0 < len(lists[0]) <= LONGEST_LITERAL_LIST:
+        columns = zip(*lists, strict=True)
         yield goal.write.listed(*(Exact(item_type(goal.spec.type), column) for column in columns))
-
-
-def _is_fixed(spec: Exact) -> bool:
-    return len(set(map(len, spec.lists))) == 1 and 0 < len(spec.lists[0]) <= LONGEST_LITERAL_LIST
-
-
-def _split_off(spec: Exact, end: int, others: slice) -> Iterator[tuple[Exact, Exact]]:
-    if all(spec.lists) and not _is_fixed(spec):
-        ends = Exact(item_type(spec.type), tuple([items[end] for items in spec.lists]))
-        yield ends, Exact(spec.type, from_lists(items[others] for items in spec.lists))
-
-
-@inverse("cons", is_list)
-def first_item(spec: Exact) -> Proposals:
-    return _split_off(spec, 0, slice(1, None))
-
-
-@inverse("append", is_list)
-def last_item(spec: Exact) -> Proposals:
-    return (pair[::-1] for pair in _split_off(spec, -1, slice(-1)))
 
 
 @inverse("reverse", is_list)

@@ -52,9 +52,8 @@ def array(spec: Exact) -> Proposals:
 @inverse_in_bank("list->set", is_set)
 def members(goal: Goal[Exact]) -> Proposals:
     items = _listed(goal, "set->list")
-    return (
-        (Exact(LIST(item_type(goal.spec.type)), order),) for order in _orders(items, _holding(goal, items))
-    )
+    for order in _orders(items, _holding(goal, items)):
+        yield (Exact(LIST(item_type(goal.spec.type)), order),)
 
 
 @inverse_in_bank("zipmap", is_map)
@@ -66,9 +65,7 @@ def entries(goal: Goal[Exact]) -> Proposals:
     for source in holding[:ORDERS_TRIED]:
         yield from _by_groups(goal, source, maps, value)
     for order in _orders(keys, holding):
-        values = from_lists(
-            [each[item] for item in row] for each, row in zip(maps, as_lists(order), strict=True)
-        )
+        values = from_lists([*map(each.get, row)] for each, row in zip(maps, as_lists(order), strict=True))
         yield Exact(LIST(key), order), Exact(LIST(value), values)
 
 
@@ -83,12 +80,9 @@ def _by_groups(
             [tuple([item for item, own in zip(items, row, strict=True) if own == key]) for key in each]
             for each, items, row in zip(maps, source.lists, keys.lists, strict=True)
         ]
-        summary = LambdaExamples(
-            [Argument(LIST(source.items.type), groups, "group")], value, [[*m.values()] for m in maps]
-        )
-        yield goal.write.call(
-            "map-vals", summary, goal.write.call("group-by", function, goal.term(source.entry))
-        )
+        group = Argument(LIST(source.items.type), groups, "group")
+        summary = LambdaExamples([group], value, [list(each.values()) for each in maps])
+        yield goal.write.call("map-vals", summary, goal.write.call("group-by", function, source.term))
 
 
 def _listed(goal: Goal[Exact], function: str) -> list[Items]:
@@ -106,11 +100,6 @@ def _holding(goal: Goal[Exact], items: Sequence[Items]) -> list[ListEntry]:
 
 def _orders(items: Sequence[Items], holding: Sequence[ListEntry]) -> list[Column]:
     """Puts the items as they come in those lists, and then in their own order."""
-    orders = (
-        from_lists(
-            [each for each in row if each in own]
-            for own, row in zip(map(set, items), source.lists, strict=True)
-        )
-        for source in holding
-    )
+    pairs = (zip(map(set, items), source.lists, strict=True) for source in holding)
+    orders = (from_lists([each for each in row if each in own] for own, row in rows) for rows in pairs)
     return [*list(dict.fromkeys(orders))[:ORDERS_TRIED], from_lists(items)]

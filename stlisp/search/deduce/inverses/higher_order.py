@@ -8,7 +8,8 @@ from difflib import SequenceMatcher
 from functools import partial
 from itertools import accumulate, combinations, groupby, islice
 
-from stlisp.search.deduce.goal import Goal, ListEntry, places_in
+from stlisp.search.deduce.goal import Goal, ListEntry
+from stlisp.search.deduce.information import STRUCTURE_BITS
 from stlisp.search.deduce.inverses.positions import SOURCES_READ, containing
 from stlisp.search.deduce.rules import Attempts, Proposals, inverse_in_bank, tactic
 from stlisp.search.deduce.running import values_of
@@ -47,51 +48,44 @@ def mapped(goal: Goal[Exact]) -> Proposals:
     (entries, lengths), wanted = goal.lists, _lengths(goal.spec.lists)
     sampled = [wanted[row] for row in goal.bank.sample]
     options = [(each, _making_items(goal, each.items)) for each in _as_long(goal)]
-    for source, function in sorted(options, key=lambda pair: pair[0].cost - min(pair[1].repeats, 4))[
-        :SOURCES_TRIED
-    ]:
-        yield function, goal.term(source.entry)
+    likeliest = sorted(options, key=lambda pair: pair[0].cost - min(pair[1].repeats, 4))
+    for source, function in likeliest[:SOURCES_TRIED]:
+        yield function, source.term
     if all(function.repeats <= ENOUGH_REPEATS for _, function in options):
         yield from _with_history(goal, options[0][0]) if options else ()
         longer = goal.sources(entries[(lengths >= sampled).all(axis=1)][:SOURCES_READ])
         pairs = sorted(combinations(longer, 2), key=lambda pair: pair[1].cost)
-        zipped = (
-            pair for pair in pairs if list(map(min, *(_lengths(each.lists) for each in pair))) == wanted
-        )
+        zipped = ((a, b) for a, b in pairs if list(map(min, _lengths(a.lists), _lengths(b.lists))) == wanted)
         for pair in islice(zipped, 2):
             function = _making_items(goal, *(each.items for each in pair))
-            yield goal.write.call("zip-with", function, *(goal.term(each.entry) for each in pair))
+            yield goal.write.call("zip-with", function, *(each.term for each in pair))
 
 
 def _with_history(goal: Goal[Exact], source: ListEntry) -> Iterator[Term]:
     """Each item also depends on its place, or on the item made before it."""
-    wanted, type_, term = goal.spec.lists, item_type(goal.spec.type), goal.term(source.entry)
-    yield goal.write.call("map-indexed", _making_items(goal, source.places, source.items), term)
+    wanted, type_, term = goal.spec.lists, item_type(goal.spec.type), source.term
+    places = Argument(INT, [range(len(items)) for items in wanted], "i j k")
+    yield goal.write.call("map-indexed", _making_items(goal, places, source.items), term)
     if type_ == source.items.type and all(a[:1] == b[:1] for a, b in zip(wanted, source.lists, strict=True)):
         parameters = Argument(type_, wanted, "acc"), Argument(type_, [items[1:] for items in source.lists])
-        yield goal.write.call(
-            "reductions", LambdaExamples(parameters, type_, [items[1:] for items in wanted]), term
-        )
+        step = LambdaExamples(parameters, type_, [items[1:] for items in wanted])
+        yield goal.write.call("reductions", step, term)
 
 
 @inverse_in_bank("map", is_nested)
 def lifted(goal: Goal[Exact]) -> Proposals:
     """The other inverses take the items apart, and `map` goes over a number in each, or all that is left."""
-    if any(source.cost <= 2 * USUAL_COST for source in _as_long(goal)):
+    if not any(goal.spec.lists) or any(source.cost <= 2 * USUAL_COST for source in _as_long(goal)):
         return  # a lambda over that list can take them apart as well
     items, ends = _making_items(goal), list(accumulate(_lengths(goal.spec.lists)))
-    found = sorted(
-        _preimages(goal, items.spec, DEEPEST_PREIMAGE) if items.rows else (), key=lambda each: each[0].cost
-    )
+    found = sorted(_preimages(goal, items.spec, DEEPEST_PREIMAGE), key=lambda each: each[0].cost)
     numbers = [(body, part) for body, part in found if part.type in (INT, FLOAT)]
     whole = [(body, part) for body, part in found if len(body.holes) == 1 and is_list(part.type)]
     for body, part in (*numbers[:1], *whole[:PREIMAGES_TRIED]):
         [variable] = goal.variables((part.type, part.values, "i j k" * (part.type == INT)))
         context = goal.context.inside(items.rows, variable)
         requests = (each.request for each in body.holes if isinstance(each.request, Spec))
-        parts = [
-            Term(variable.datum, 1) if each is part else hole(Elsewhere(context, each)) for each in requests
-        ]
+        parts = [Term(variable.datum, 1) if r is part else hole(Elsewhere(context, r)) for r in requests]
         lists = from_lists(part.values[start:end] for start, end in zip([0, *ends], ends, strict=False))
         yield goal.write.function([variable], body.filled(parts)), Exact(LIST(part.type), lists)
 
@@ -124,31 +118,14 @@ def verdicts(lists: Sequence[Items], wanted: Sequence[Items]) -> list[list[int]]
 
 @inverse_in_bank("filter", is_list)
 def filtered(goal: Goal[Exact]) -> Proposals:
-    """The test is of each item, of what a `map` made the item from, or of its place."""
+    """The test is of each item, or of what a `map` made the item from."""
     call = goal.write.call
     for source in containing(goal, SUBSEQUENCE):
         if (kept := verdicts(source.lists, goal.spec.lists)) is None:
             continue
-        yield LambdaExamples([source.items], BOOL, kept), goal.term(source.entry)
+        yield source.examples(BOOL, kept), source.term
         for function, inner in goal.under_map(source):
-            yield call(
-                "map",
-                function,
-                call("filter", LambdaExamples([inner.items], BOOL, kept), goal.term(inner.entry)),
-            )
-        if source.cost <= USUAL_COST:
-            yield _filtered_by_place(goal, source, kept)
-
-
-def _filtered_by_place(goal: Goal[Exact], source: ListEntry, kept: list[list[int]]) -> Term:
-    write, term = goal.write, goal.term(source.entry)
-    (context, spec), (place, item) = goal.body_of(LambdaExamples([source.places, source.items], BOOL, kept))
-    picked = write.call("nth", Term(place.datum, 1), term)
-    test = hole(
-        Elsewhere(context.with_leaves([*context.leaves[:-1], item._replace(datum=picked.datum)]), spec)
-    )
-    chosen = write.call("filter", write.function([place], test), write.call("indices", term))
-    return write.call("map", write.function([place], picked), chosen)
+            yield call("map", function, call("filter", inner.examples(BOOL, kept), inner.term))
 
 
 @tactic("flat-map", is_list)
@@ -165,9 +142,7 @@ def expanded(goal: Goal[Exact]) -> Attempts:
                 from_lists(items[end - width : end] for width, end in zip(row, accumulate(row), strict=True))
                 for items, row in zip(wanted, widths, strict=True)
             ]
-            yield goal.write.call(
-                "flat-map", LambdaExamples([source.items], goal.spec.type, pieces), goal.term(source.entry)
-            )
+            yield goal.write.call("flat-map", source.examples(goal.spec.type, pieces), source.term)
 
 
 def _widths(source: ListEntry, wanted: Sequence[Items], has_same_items: bool) -> Iterator[list[list[int]]]:
@@ -175,14 +150,12 @@ def _widths(source: ListEntry, wanted: Sequence[Items], has_same_items: bool) ->
     count, total, type_ = sum(_lengths(source.lists)), sum(_lengths(wanted)), source.items.type
     yield [[total // count] * len(items) for items in source.lists]
     if type_ == INT or is_list(type_):
-        own = [
-            [max(item, 0) if type_ == INT else len(item or ()) for item in items] for items in source.lists
-        ]
+        own = [[max(x, 0) if type_ == INT else len(x or ()) for x in items] for items in source.lists]
         extra = (total - sum(map(sum, own))) // count
         yield [[max(0, size + extra) for size in row] for row in own]
     for guess in (_up_to_next, _aligned) if has_same_items else ():
         widths = [guess(items, whole) for items, whole in zip(source.lists, wanted, strict=True)]
-        if LambdaExamples([source.items], INT, widths).repeats:
+        if source.examples(INT, widths).repeats:
             yield widths
 
 
@@ -207,11 +180,6 @@ def _aligned(items: Items, whole: Items) -> list[int]:
     return widths[:-1]
 
 
-@inverse_in_bank("tabulate", is_list)
-def tabulated(goal: Goal[Exact]) -> Proposals:
-    yield _making_items(goal, places_in(goal.spec.lists)), Exact(INT, tuple(_lengths(goal.spec.lists)))
-
-
 @inverse_in_bank("iterate", is_list)
 def iterated(goal: Goal[Exact]) -> Proposals:
     """Each item comes from the one before, for so many items or while a test holds."""
@@ -219,25 +187,21 @@ def iterated(goal: Goal[Exact]) -> Proposals:
     first = Exact(type_, tuple([items[0] if items else ANYTHING for items in wanted]))
     step = LambdaExamples([Argument(type_, wanted)], type_, [items[1:] for items in wanted])
     yield Exact(INT, tuple(_lengths(wanted))), step, hole(first)
-    yield goal.write.call(
-        "iterate-while", Conditional(partial(_going_on, goal), 4 * len(wanted)), step, hole(first)
-    )
+    test = Conditional(partial(_going_on, goal), STRUCTURE_BITS * len(wanted))
+    yield goal.write.call("iterate-while", test, step, hole(first))
 
 
 def _going_on(goal: Goal[Exact], step: Term, first: Term) -> LambdaExamples | None:
     """Asks for a test that holds of each item, and not of the one that would come next."""
     wanted, type_, grammar = goal.spec.lists, item_type(goal.spec.type), goal.bank.grammar
     starts = values_of(first.datum, goal.context, grammar)
-    [last] = goal.variables(
-        (type_, [(items or [start])[-1] for items, start in zip(wanted, starts, strict=True)], "")
-    )
+    lasts = [(items or [start])[-1] for items, start in zip(wanted, starts, strict=True)]
+    [last] = goal.variables((type_, lasts, ""))
     if any(map(is_error, last.values)):
         return None
     following = values_of(form(step.datum, last.datum), goal.context.extended(last), grammar)
-    seen = [
-        (*items, after if items else start)
-        for items, start, after in zip(wanted, starts, following, strict=True)
-    ]
+    rows = zip(wanted, starts, following, strict=True)
+    seen = [(*items, after if items else start) for items, start, after in rows]
     if any(is_error(items[-1]) for items in seen):
         return None
     return LambdaExamples([Argument(type_, seen)], BOOL, [[1] * len(items) + [0] for items in wanted])

@@ -9,7 +9,7 @@ from stlisp.limits import LARGEST_INT
 from stlisp.machine.values import float_word
 from stlisp.search.deduce.inverses.affine import SMALL
 from stlisp.search.deduce.rules import Proposals, inverse
-from stlisp.search.deduce.specs import Exact, Interval, Series, between
+from stlisp.search.deduce.specs import Exact, Interval, Numeric, Series, between
 from stlisp.syntax.printer import literal_text
 from stlisp.types.terms import CHAR, FLOAT, INT, STRING
 
@@ -20,7 +20,7 @@ _INT = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,14})\.([0-9]{1,9})")
 
 
-def _around(numbers: Series, decimals: int) -> Exact | Interval | None:
+def _around(numbers: Series, decimals: int) -> Numeric | None:
     half = (1 + LEEWAY) * 10.0**-decimals / 2
     return between(FLOAT, numbers - half, numbers + half)
 
@@ -48,35 +48,30 @@ def to_decimals(spec: Exact) -> Proposals:
         yield decimals, _around(numbers, decimals)
 
 
-def _unrounded(spec: Exact | Interval, below: float, above: float) -> Proposals:
+def _unrounded(spec: Numeric, below: float, above: float) -> Proposals:
     low, high = spec.bounds
     least, most = low - below, high + above
-    yield (
-        between(
-            FLOAT,
-            np.nextafter(least, np.inf) if below == 1 else least,
-            np.nextafter(most, -np.inf) if above == 1 else most,
-        ),
-    )
+    least = np.nextafter(least, np.inf) if below == 1 else least  # the next whole number is outside
+    yield (between(FLOAT, least, np.nextafter(most, -np.inf) if above == 1 else most),)
 
 
 @inverse("round", INT, Exact, Interval)
-def nearest(spec: Exact | Interval) -> Proposals:
+def nearest(spec: Numeric) -> Proposals:
     return _unrounded(spec, 0.5, 0.5)
 
 
 @inverse("floor", INT, Exact, Interval)
-def floor(spec: Exact | Interval) -> Proposals:
+def floor(spec: Numeric) -> Proposals:
     return _unrounded(spec, 0, 1)
 
 
 @inverse("ceiling", INT, Exact, Interval)
-def ceiling(spec: Exact | Interval) -> Proposals:
+def ceiling(spec: Numeric) -> Proposals:
     return _unrounded(spec, 1, 0)
 
 
 @inverse("int->float", FLOAT, Exact, Interval)
-def whole(spec: Exact | Interval) -> Proposals:
+def whole(spec: Numeric) -> Proposals:
     if np.abs(np.nan_to_num(spec.bounds, posinf=0, neginf=0)).max() < SMALL:
         yield (between(INT, *spec.bounds),)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import product
+from itertools import islice, product
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +22,7 @@ from stlisp.types.terms import INT, LIST, STRING
 
 Texts: TypeAlias = Sequence[str]  # one for each row
 
+LEAST_SEPARATED = 0.3  # the share of the rows that must have a separator
 MOST_CUTS, MOST_REPLACEMENTS = 2, 4
 DEAREST_ORIGINAL, ORIGINALS_TRIED = 4, 4
 ROWS_ALIGNED, REPLACEMENTS_WEIGHED = 12, 12
@@ -43,9 +44,8 @@ def _separators(texts: Texts) -> list[str]:
     for text in texts:
         runs = [run for run in _SEPARATOR.findall(text) if len(run) <= 3]
         rows.update(list(dict.fromkeys([*runs, *(each for each in "\n ," if each in text)])))
-    common = [
-        each for each in rows if 10 * rows[each] >= 3 * len(texts) and len({t.count(each) for t in texts}) > 1
-    ]
+    varying = (each for each in rows if len({text.count(each) for text in texts}) > 1)
+    common = [each for each in varying if rows[each] >= LEAST_SEPARATED * len(texts)]
     return ["\n"] if "\n" in common else sorted(common, key=lambda each: (-rows[each], -len(each)))[:2]
 
 
@@ -79,7 +79,7 @@ def padded_right(spec: Exact) -> Proposals:
 def _originals(goal: Goal[Exact]) -> Iterator[tuple[Term, Texts]]:
     for source in goal.sources(goal.cheapest(STRING, ORIGINALS_TRIED)):
         if source.cost <= DEAREST_ORIGINAL:
-            yield goal.term(source.entry), list(map(text_of, source.lists))
+            yield source.term, list(map(text_of, source.lists))
 
 
 @inverse_in_bank("split", STRING)
@@ -108,10 +108,8 @@ def _cuts(
     for delimiter, (name, place) in product(delimiters, _PIECES.items()):
         rows = [text.split(delimiter) for text in texts]
         if all(len(row) > place and part in row[place] for part, row in zip(wanted, rows, strict=True)):
-            pieces, cut = (
-                [row[place] for row in rows],
-                write.call(name, write.call("split", write.copied(delimiter), term)),
-            )
+            pieces = [row[place] for row in rows]
+            cut = write.call(name, write.call("split", write.copied(delimiter), term))
             if pieces == wanted:
                 yield cut
             elif most > 1 and pieces != texts:
@@ -142,21 +140,17 @@ def _gap(texts: Texts, wanted: Texts) -> int:
 
 def _differences(texts: Texts, wanted: Texts) -> list[tuple[str, str]]:
     """Finds pieces that recur with the same piece in their place, if the texts are more alike than not."""
-    rows = [pair for pair in zip(texts, wanted, strict=True) if 0 < len(pair[0]) <= LONGEST_ALIGNED][
-        :ROWS_ALIGNED
-    ]
+    short = (pair for pair in zip(texts, wanted, strict=True) if 0 < len(pair[0]) <= LONGEST_ALIGNED)
+    rows = list(islice(short, ROWS_ALIGNED))
     if 2 * _gap([a for a, _ in rows], [b for _, b in rows]) > sum(len(a) + len(b) for a, b in rows):
         return []
     found: Counter[tuple[str, str]] = Counter()
     for old, new in (map(TOKEN.findall, row) for row in rows):
-        for kind, first, end, new_first, new_end in SequenceMatcher(
-            None, old, new, autojunk=False
-        ).get_opcodes():
+        edits = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+        for kind, first, end, start, stop in edits:
             if kind != "equal":
                 kept = "".join(old[first - 1 : first]) if kind == "insert" else ""
-                found.update(
-                    _narrowed(kept + "".join(old[first:end]), kept + "".join(new[new_first:new_end]))
-                )
+                found.update(_narrowed(kept + "".join(old[first:end]), kept + "".join(new[start:stop])))
     return [pair for pair, count in found.most_common(REPLACEMENTS_WEIGHED) if pair[0] and count > 1]
 
 

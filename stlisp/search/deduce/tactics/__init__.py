@@ -1,5 +1,3 @@
-"""Searches for what no inverse can see in the rows. Importing a module declares its own."""
+"""Searches for what no inverse can see in the rows. They are tried in the order of these imports."""
 
-from stlisp.search.deduce.tactics import cases, decision_lists, totals
-
-__all__ = ["cases", "decision_lists", "totals"]
+from stlisp.search.deduce.tactics import cases, decision_lists, totals  # noqa: F401

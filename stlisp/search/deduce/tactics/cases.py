@@ -75,23 +75,16 @@ def _subjects(goal: Goal[Spec]) -> Iterator[int]:
 def _match(goal: Goal[Spec], entry: int) -> Term:
     subject, type_, values = goal.term(entry), goal.bank.type_of(entry), goal.bank.column(entry)
     hidden = "" if is_recursive(type_) else flat(subject.datum)
-    leaves = (
-        leaf._replace(cost=HIDDEN) if flat(leaf.datum) == hidden else leaf for leaf in goal.context.leaves
-    )
-    outer, groups, arms, bodies = (
-        goal.context.with_leaves(leaves),
-        by_variant(type_, values),
-        list[Datum](),
-        [],
-    )
+    leaves = (x._replace(cost=HIDDEN) if flat(x.datum) == hidden else x for x in goal.context.leaves)
+    outer, groups = goal.context.with_leaves(leaves), by_variant(type_, values)
+    arms, bodies = list[Datum](), list[Term]()
     for variant, rows in groups.items():
         columns = zip(*(parts_of(type_, values[row]) for row in rows), strict=True)
         variables = goal.variables(*((column[0][0], [part for _, part in column], "") for column in columns))
         bodies.append(hole(Elsewhere(outer.select(rows).extended(*variables), goal.spec.select(rows))))
         name = goal.write.constructor(variant)
-        arms.append(
-            form(form(name, *(each.datum for each in variables)) if variables else name, bodies[-1].datum)
-        )
+        pattern = form(name, *(each.datum for each in variables)) if variables else name
+        arms.append(form(pattern, bodies[-1].datum))
     if len(groups) < len(variants_of(type_)):  # nothing says what to give, so the program says that
         arms.append(form("_", form("raise", form("Failure", Literal("no example had this constructor")))))
     return combined(form("match", subject.datum, *arms), goal.write.cost("match") + 1, [subject, *bodies])

@@ -73,17 +73,13 @@ def decision_list(goal: Goal[Spec]) -> Attempts:
 def _conditional(goal: Goal[Spec], test: Term, then: Term, otherwise: Term) -> Term:
     """Writes an `if`, or between truths an `and` or an `or`."""
     write = goal.write
-    first, second = (
-        each.datum.value if isinstance(each.datum, Literal) else None for each in (then, otherwise)
-    )
+    first, second = (x.datum.value if isinstance(x.datum, Literal) else None for x in (then, otherwise))
     if goal.spec.type != BOOL or first is second is None:
         return write.call("if", test, then, otherwise)
     if first is not None and second is not None:
         short = test if first else write.negated(test)
     elif first is not None:
-        short = (
-            write.call("or", test, otherwise) if first else write.call("and", write.negated(test), otherwise)
-        )
+        short = write.call("or" if first else "and", test if first else write.negated(test), otherwise)
     else:
         short = write.call("or", write.negated(test), then) if second else write.call("and", test, then)
     return short if short.cost < FORBIDDEN else write.call("if", test, then, otherwise)
@@ -97,9 +93,8 @@ def _constants(goal: Goal[Spec]) -> Iterator[Branch]:
         constant = spec.select([spec.values.index(value)]).constant
         is_supported = constant is not None and (count > 1 or (lone == 1 and len(spec) > 4))
         if is_supported and (literal := goal.write.literal(spec.type, constant)).cost < FORBIDDEN:
-            yield Branch(
-                np.array([each == value for each in spec.values]), literal.cost, partial(Term, *literal)
-            )
+            rows = np.array([each == value for each in spec.values])
+            yield Branch(rows, literal.cost, partial(Term, *literal))
 
 
 def _entries(goal: Goal[Spec], constants: list[Branch]) -> Iterator[Branch]:
@@ -135,10 +130,8 @@ def _worth(spec: Spec, rows: list[int]) -> Series:
 
 
 def _only(spec: Spec, rows: Flags) -> Spec:
-    return replace(
-        spec,
-        values=tuple([value if kept else ANYTHING for value, kept in zip(spec.values, rows, strict=True)]),
-    )
+    pairs = zip(spec.values, rows, strict=True)
+    return replace(spec, values=tuple([value if is_kept else ANYTHING for value, is_kept in pairs]))
 
 
 class _ListSearch:
@@ -171,7 +164,7 @@ class _ListSearch:
         spec = self._goal.spec
         worth = spec.evidence / len(spec)
         sure = tuple(
-            takewhile(lambda each: each.test.rows.sum() * worth > 2 * BITS_PER_COST * each.cost, self._greedy)
+            takewhile(lambda c: c.test.rows.sum() * worth > 2 * BITS_PER_COST * c.cost, self._greedy)
         )
         for clauses in {len(each): each for each in (sure, tuple(self._greedy[:1])) if each}.values():
             if (left := ~np.any([each.test.rows for each in clauses], axis=0)).sum() > 1:
@@ -183,16 +176,13 @@ class _ListSearch:
     def _options(self, left: Flags, room: int) -> list[Clause]:
         """Those that finish the list come first, and then those that pick most rows for their cost."""
         self._goal.bank.meter.spend(TICKS_PER_CLAUSE)
-        useful = sorted(
-            (each for each in self._branches if each.rows[left].any()),
-            key=lambda each: -each.rows[left].sum(),
-        )
+        widest = sorted(self._branches, key=lambda each: -each.rows[left].sum())
+        useful = (each for each in widest if each.rows[left].any())
         clauses = (Clause(test, each) for each in useful for test in self._tests.within(left, each.rows))
         cheapest: dict[bytes, Clause] = {}
         for each in sorted(clauses, key=lambda each: each.cost):
-            if each.cost < room + TRUTHS_SAVING and (
-                each.test.rows.sum() > 1 or each.cost <= DEAREST_LONE_CLAUSE
-            ):
+            is_supported = each.test.rows.sum() > 1 or each.cost <= DEAREST_LONE_CLAUSE
+            if is_supported and each.cost < room + TRUTHS_SAVING:
                 cheapest.setdefault(each.test.rows.tobytes(), each)
         return sorted(cheapest.values(), key=partial(self._promise, left))
 

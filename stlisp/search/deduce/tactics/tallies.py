@@ -8,7 +8,7 @@ import numpy as np
 
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.information import SAFE_MARGIN
-from stlisp.search.deduce.specs import Exact, Interval, Series, Spec
+from stlisp.search.deduce.specs import Exact, Numeric, Series, Spec
 from stlisp.search.deduce.tactics.tests import Tests, numbers_of
 from stlisp.search.deduce.terms import Term, term_of
 from stlisp.search.deduce.writer import Writer
@@ -62,13 +62,11 @@ class Tally:
     """`sizes` says how many of the bank's rows each row of the spec has."""
 
     def __init__(
-        self, bank: Bank, over: Traversal, spec: Exact | Interval, sizes: Sequence[int], goal: Goal[Spec]
+        self, bank: Bank, over: Traversal, spec: Numeric, sizes: Sequence[int], goal: Goal[Spec]
     ) -> None:
         self._bank, self._over, self._call, self._spec = bank, over, over.write.call, spec
-        self._effort, self._bound = (
-            goal.effort,
-            goal.bound - USUAL_COST - sum(each.cost for each in over.lists),
-        )
+        self._effort = goal.effort
+        self._bound = goal.bound - USUAL_COST - sum(each.cost for each in over.lists)
         self._sizes = np.array(sizes)
         self._membership = np.repeat(np.eye(len(sizes)), sizes, axis=0)  # by item and example
         self._tests = Tests(over.write, bank, goal.effort // (1 if spec.type == BOOL else 3), self._bound)
@@ -86,12 +84,8 @@ class Tally:
         entries, values = entries[is_sound], values[is_sound]
         yield from self._summaries(entries, values)
         yield from self._filtered(entries[:ADDENDS_FILTERED], values[:ADDENDS_FILTERED]) if is_single else ()
-        if (
-            isinstance(spec, Exact)
-            and spec.type == INT
-            and len(entries)
-            and max(map(abs, spec.values)) < LARGEST_ADDEND
-        ):
+        is_whole = isinstance(spec, Exact) and spec.type == INT
+        if is_whole and len(entries) and max(map(abs, spec.values)) < LARGEST_ADDEND:
             # Random weights for the examples make all the totals of a lambda one number.
             weights = np.random.default_rng(0).integers(1, LARGEST_WEIGHT, len(spec)).astype(np.float64)
             by_item, wanted = self._membership @ weights, float(spec.bounds[0] @ weights)
@@ -108,25 +102,16 @@ class Tally:
 
     def _counts(self) -> Iterator[Term]:
         counts = self._truths.astype(np.float32) @ self._membership.astype(np.float32)
-        totals = (
-            {"count": counts}
-            if self._spec.type == INT
-            else {"any?": counts > 0, "all?": counts == self._sizes}
-        )
-        return (
-            self._over.quantified(name, self._test(line))
-            for name in totals
-            for line in self._right(totals[name])
-        )
+        truths = {"any?": counts > 0, "all?": counts == self._sizes}
+        for name, totals in ({"count": counts} if self._spec.type == INT else truths).items():
+            yield from (self._over.quantified(name, self._test(line)) for line in self._right(totals))
 
     def _totals(self, sums: Series, counts: Series) -> dict[str, Series]:
         return {"sum": sums, "mean": sums / counts} if self._spec.type == FLOAT else {"sum": sums}
 
     def _summaries(self, entries: Numbers, values: Series) -> Iterator[Term]:
-        totals, starts = (
-            self._totals(values @ self._membership, self._sizes),
-            np.cumsum(self._sizes) - self._sizes,
-        )
+        totals = self._totals(values @ self._membership, self._sizes)
+        starts = np.cumsum(self._sizes) - self._sizes
         if self._sizes.all():
             totals |= {name: extreme.reduceat(values, starts, axis=1) for name, extreme in _EXTREMES.items()}
         for name in totals:
@@ -156,10 +141,8 @@ class Tally:
         test, then, otherwise = thens // width, thens % width, otherwises % width
         costs = self._costs[test] + self._bank.costs(entries[then]) + self._bank.costs(entries[otherwise])
         for index in np.argsort(costs, kind="stable")[:FITS_WRITTEN]:
-            condition, (a, b) = (
-                self._test(test[index]),
-                (term_of(self._bank, entries[each[index]]) for each in (then, otherwise)),
-            )
+            condition = self._test(test[index])
+            a, b = (term_of(self._bank, entries[each[index]]) for each in (then, otherwise))
             if weighted[otherwise[index]].any() or len(self._over.lists) > 1:
                 yield self._call("sum", self._over.mapped(self._call("if", condition, a, b)))
             else:
@@ -168,9 +151,8 @@ class Tally:
     def _under_two_tests(self, entry: int, values: Series, by_item: Series, wanted: float) -> Iterator[Term]:
         """Counts, or sums one entry. It tries no more pairs of tests than the examples can tell apart."""
         safe = 2 ** min(self._spec.evidence - SAFE_MARGIN, MOST_PAIRS.bit_length())
-        truths = self._truths[
-            : math.isqrt(int(min(safe, PRODUCTS_PER_TICK * self._effort // len(values))))
-        ].astype(np.float64)
+        most = math.isqrt(int(min(safe, PRODUCTS_PER_TICK * self._effort // len(values))))
+        truths = self._truths[:most].astype(np.float64)
         self._bank.meter.spend(truths.size * len(truths) // PRODUCTS_PER_TICK)
         for is_count, weights in (True, by_item), (False, by_item * values):
             both, alone = (truths * weights) @ truths.T, truths @ weights

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.search.deduce.goal import OTHER_TYPES
 from stlisp.search.deduce.specs import Series
 from stlisp.search.deduce.terms import Term, term_of
 from stlisp.search.deduce.writer import Writer
@@ -15,7 +16,7 @@ from stlisp.search.enumerate.bank import Bank, Flags
 from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.enumerate.values import as_numbers, is_error, text_of
 from stlisp.search.grammar.costs import FORBIDDEN, LITERAL_COST, USUAL_COST
-from stlisp.search.predicates.bits import packed
+from stlisp.search.predicates.bits import WORD_BITS, packed
 from stlisp.search.predicates.scales import COMPARISONS, Scale, token_tests
 from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, STRING, Type
 
@@ -59,9 +60,7 @@ class Tests:
         self._write, self._bank, self.effort, self.bound = write, bank, effort, bound
         self._letters: list[tuple[int, Series]] = []
         self._families = [self._enumerated(), *self._comparisons(), *self._fitted()]
-        truths, failing, costs = (
-            np.concatenate([each[part] for each in self._families]) for part in range(3)
-        )
+        truths, failing, costs = map(np.concatenate, list(zip(*self._families, strict=True))[:3])
         bank.meter.spend(truths.size // 8 + 4 * len(costs))
         self._starts = np.cumsum([0, *(len(each.costs) for each in self._families)])
         self._kept = kept = _cheapest_distinct(costs, np.hstack([packed(truths), packed(failing)]))
@@ -81,23 +80,15 @@ class Tests:
         order = np.lexsort((pure % 2, -counts, self.costs[pure]))
         records = order[counts[order] > np.maximum.accumulate(np.r_[0, counts[order]])[:-1]]
         for index in pure[records].tolist():
-            yield Test(
-                self.truths[index] & left,
-                int(self.costs[index]),
-                index % 2 == 1,
-                partial(self._positive, index),
-            )
+            rows, is_negated = self.truths[index] & left, index % 2 == 1
+            yield Test(rows, int(self.costs[index]), is_negated, partial(self._positive, index))
         for entry, codes in self._letters:
             rows = left & good & ~np.isin(codes, codes[left & ~good])
             members = "".join(map(chr, np.unique(codes[rows]).astype(np.int64).tolist()))
             if 1 < len(members) <= min(LARGEST_SET, rows.sum() // 2):
                 test = self._write.call("contains?", term_of(self._bank, entry), members)
-                yield Test(
-                    rows,
-                    test.cost + len(members),
-                    False,
-                    partial(Term, test.datum, test.cost + len(members) - 1),
-                )
+                cost = test.cost + len(members)  # each member was a choice
+                yield Test(rows, cost, False, partial(Term, test.datum, cost))
 
     def _positive(self, index: int) -> Term:
         number = int(self._kept[index // 2])
@@ -109,35 +100,26 @@ class Tests:
         entries = bank.variable(bank.entries(BOOL, self.effort, self.bound, self.effort // TICKS_PER_TEST))
         values = numbers_of(bank, entries, BOOL)
         return Family(
-            values == 1, np.isnan(values), bank.prices(entries), lambda at: term_of(bank, entries[at])
+            values == 1, np.isnan(values), bank.prices(entries), lambda i: term_of(bank, entries[i])
         )
 
     def _comparisons(self) -> Iterator[Family]:
         """Comparing two entries reaches tests that are dearer than any in the bank."""
         bank = self._bank
-        most = math.isqrt(
-            min(self.effort * COMPARISONS_PER_TICK, MOST_COMPARISONS) // (len(bank.sample) + 64)
-        )
+        affordable = min(self.effort * COMPARISONS_PER_TICK, MOST_COMPARISONS)
+        most = math.isqrt(affordable // (len(bank.sample) + WORD_BITS))
         for type_ in (INT, FLOAT, CHAR) if BOOL in bank.grammar.numbers else ():
-            entries = bank.entries(
-                type_, self.effort // 8, self.bound - USUAL_COST, most // (1 if type_ == INT else 2)
-            )
+            count = most if type_ == INT else most // 2
+            entries = bank.entries(type_, self.effort // OTHER_TYPES, self.bound - USUAL_COST, count)
             values, own = numbers_of(bank, entries, type_), bank.costs(entries)
             for name in (name for name, types in _COMPARED.items() if type_ in types):
                 costs, failing = own[:, None] + own + self._write.cost(name), np.isnan(values)
-                is_wanted = (
-                    ~np.eye(len(own), dtype=np.bool_)
-                    if name == "<"
-                    else np.tri(len(own), k=-1, dtype=np.bool_)
-                )
+                below = np.tri(len(own), k=-1, dtype=np.bool_)
+                is_wanted = below | below.T if name == "<" else below
                 a, b = np.nonzero(is_wanted & (costs > bank.level(BOOL)) & (costs < FORBIDDEN))
                 truths = COMPARISONS[name](values[:, None], values)[a, b]
-                yield Family(
-                    truths,
-                    failing[a] | failing[b],
-                    costs[a, b],
-                    partial(self._pair, name, entries[a], entries[b]),
-                )
+                written = partial(self._pair, name, entries[a], entries[b])
+                yield Family(truths, failing[a] | failing[b], costs[a, b], written)
 
     def _pair(self, name: str, first: Numbers, second: Numbers, at: int) -> Term:
         return self._write.call(name, term_of(self._bank, first[at]), term_of(self._bank, second[at]))
@@ -154,11 +136,8 @@ class Tests:
                 yield self._against_tokens(entry, list(token_tests(list(map(text_of, column)))))
 
     def _against_points(self, entry: int, type_: Type, values: Series) -> Iterator[Family]:
-        write, feature, is_sound = (
-            self._write,
-            partial(term_of, self._bank, entry),
-            np.abs(values) < LARGEST_FEATURE,
-        )
+        write, feature = self._write, partial(term_of, self._bank, entry)
+        is_sound = np.abs(values) < LARGEST_FEATURE
         scale = Scale(values if type_ == FLOAT else np.nan_to_num(values).astype(np.int64), is_sound)
         cost = self._bank.cost(entry) + write.cost("=") + LITERAL_COST
         cuts = scale.cuts(len(values) * (type_ != CHAR))
@@ -184,9 +163,8 @@ class Tests:
 
     def _against_tokens(self, entry: int, tests: Sequence[tuple[str, str, Flags]]) -> Family:
         def written(at: int) -> Term:
-            return self._write.call(
-                tests[at][0], self._write.copied(tests[at][1]), term_of(self._bank, entry)
-            )
+            name, token, _ = tests[at]
+            return self._write.call(name, self._write.copied(token), term_of(self._bank, entry))
 
         truths = np.array([each for *_, each in tests], np.bool_).reshape(-1, len(self._bank.sample))
         cost = self._bank.cost(entry) + self._write.cost("includes?") + USUAL_COST
@@ -194,7 +172,7 @@ class Tests:
 
 
 def _fitted_family(truths: Flags, failing: Flags, cost: int, write: Callable[[int], Term]) -> Family:
-    """A constant that sets a single row apart is no more than that row's name, so it costs twice."""
+    """A constant that sets a single row apart is no more than that row's name, so it is paid for twice."""
     counts = truths.sum(axis=1)
     is_lone = np.minimum(counts, (~failing).sum() - counts) < 2
     return Family(truths, np.broadcast_to(failing, truths.shape), cost + LITERAL_COST * is_lone, write)

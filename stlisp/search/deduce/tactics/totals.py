@@ -12,7 +12,7 @@ import numpy as np
 
 from stlisp.search.deduce.goal import Goal, ListEntry
 from stlisp.search.deduce.rules import Attempts, tactic
-from stlisp.search.deduce.specs import Exact, Interval, Residue
+from stlisp.search.deduce.specs import Exact, Interval, Numeric, Residue
 from stlisp.search.deduce.tactics.tallies import Tally, Traversal
 from stlisp.search.deduce.terms import LambdaExamples, Term
 from stlisp.search.enumerate.layout import Numbers
@@ -29,7 +29,7 @@ _REARRANGEMENTS = ("reverse", "sort", "map", "filter", None)  # a lambda does as
 
 
 @tactic("map", (INT, FLOAT, BOOL), Exact, Interval, Residue)
-def total(goal: Goal[Exact | Interval]) -> Attempts:
+def total(goal: Goal[Numeric]) -> Attempts:
     """Goes over two lists of one length, single lists, and items with their neighbours or places."""
     entries, singles = _cheapest_of_each_type(goal)
     cheap = list(goal.sources(entries[goal.bank.costs(entries) <= DEAREST_PARTNER]))
@@ -48,16 +48,15 @@ def _lengths(source: ListEntry) -> list[int]:
 
 def _is_partner(other: ListEntry, source: ListEntry) -> bool:
     """Says whether `other` has the next item, or the place, of each item of `source`."""
-    return other.lists in ([items[1:] for items in source.lists], list(map(tuple, source.places.values)))
+    nexts, places = zip(*((items[1:], tuple(range(len(items)))) for items in source.lists), strict=True)
+    return tuple(other.lists) in (nexts, places)
 
 
-def _cheapest_of_each_type(goal: Goal[Exact | Interval]) -> tuple[Numbers, list[int]]:
+def _cheapest_of_each_type(goal: Goal[Numeric]) -> tuple[Numbers, list[int]]:
     """Gives all of those; and a few of varied types and lengths, which do more than rearrange another."""
     bank, (entries, lengths) = goal.bank, goal.lists
     wanted, types = goal.spec.select(bank.sample).values, bank.store.entries["type"][entries]
-    read = sorted(
-        index for each in np.unique(types) for index in np.flatnonzero(types == each)[:SOURCES_READ]
-    )
+    read = sorted(at for each in np.unique(types) for at in np.flatnonzero(types == each)[:SOURCES_READ])
     ranked: dict[tuple[int, bytes], tuple[int, int]] = {}
     for entry, kind, row in zip(entries[read].tolist(), types[read].tolist(), lengths[read], strict=True):
         of_empty_lists = {value for value, length in zip(wanted, row, strict=True) if not length}
@@ -68,7 +67,7 @@ def _cheapest_of_each_type(goal: Goal[Exact | Interval]) -> tuple[Numbers, list[
     return entries[read], [entry for _, entry in sorted(ranked.values())[:SOURCES_TRIED]]
 
 
-def _over(sources: Sequence[ListEntry], goal: Goal[Exact | Interval]) -> Iterator[Term]:
+def _over(sources: Sequence[ListEntry], goal: Goal[Numeric]) -> Iterator[Term]:
     """Works on some rows, and takes in those on which its cheapest answers fail."""
     lengths = _lengths(sources[0])
     rows = _first_rows(goal, lengths)
@@ -84,18 +83,17 @@ def _over(sources: Sequence[ListEntry], goal: Goal[Exact | Interval]) -> Iterato
         rows |= failures
 
 
-def _fits(goal: Goal[Exact | Interval], sources: Sequence[ListEntry], rows: list[int]) -> list[Term]:
+def _fits(goal: Goal[Numeric], sources: Sequence[ListEntry], rows: list[int]) -> list[Term]:
     calls = [items if row in rows else () for row, items in enumerate(sources[0].lists)]
-    (context, _), variables = goal.body_of(
-        LambdaExamples([each.items for each in sources], sources[0].items.type, calls)
-    )
-    traversal = Traversal(goal.write, variables, [goal.term(each.entry) for each in sources])
+    function = LambdaExamples([each.items for each in sources], sources[0].items.type, calls)
+    (context, _), variables = goal.body_of(function)
+    traversal = Traversal(goal.write, variables, [each.term for each in sources])
     with goal.solver.whole_bank(goal, context, goal.effort) as bank:
         tally = Tally(bank, traversal, goal.spec.select(rows), [len(calls[row]) for row in rows], goal)
         return sorted((term for term in tally.fits() if term.cost < goal.bound), key=lambda term: term.cost)
 
 
-def _first_rows(goal: Goal[Exact | Interval], lengths: Sequence[int]) -> set[int]:
+def _first_rows(goal: Goal[Numeric], lengths: Sequence[int]) -> set[int]:
     rows, items = list[int](), 0
     others = sorted(range(len(lengths)), key=lambda row: abs(lengths[row] - USUAL_LENGTH))
     for row in dict.fromkeys([*goal.bank.sample, *others]):
