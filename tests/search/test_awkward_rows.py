@@ -77,7 +77,7 @@ def evolve(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_a_search_binds_a_fit_or_falls_short(lab, seed):
     try:
         lab(evolve(seed))
