@@ -183,9 +183,10 @@ def test_ctrl_c_ends_a_program_with_status_130():
         assert ending(process) == (130, [])
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs preexec_fn")
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 def test_a_program_runs_with_its_output_closed():
-    with start("(print 1)", preexec_fn=lambda: os.close(1)) as process:
+    command = ["sh", "-c", 'exec "$@" >&-', "sh", *STLISP, "-e", "(print 1)"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         assert ending(process) == (0, [])
 
 
