@@ -1,0 +1,145 @@
+"""python benchmarks/synthesis/corpus.py [FILE ...]: checks the tasks of benchmarks/corpus.
+
+As a module, it reads those tasks and draws their rows.
+"""
+
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from task import Case, Source, Task
+
+from stlisp.diagnostics import Error
+from stlisp.session import Session
+from stlisp.syntax.datum import Brackets, Datum, Form, Symbol
+from stlisp.syntax.printer import flat
+from stlisp.syntax.reader import as_source, load, read
+
+FOLDER = Path(__file__).parent.parent / "corpus"
+FITTING, DEVELOPMENT, SEALED = PARTS = "fitting", "development", "sealed"
+DRAWS = 160
+TEST_ROWS = 100
+FEWEST_INPUTS = 10
+COMMONEST_RESULT = 0.7  # the largest share of the rows that one result may have
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A task of the corpus, as it is written."""
+
+    topic: str
+    name: str
+    family: str
+    parameters: tuple[tuple[str, str], ...]  # names and types
+    result: str
+    body: str
+    inputs: str
+    also: str
+    prelude: str  # the definitions that the signature and `also` need
+
+    @property
+    def part(self) -> str:
+        fifth = zlib.crc32(self.family.encode()) % 5
+        return SEALED if fifth == 0 else DEVELOPMENT if fifth == 1 else FITTING
+
+    @property
+    def definition(self) -> str:
+        parameters = " ".join(f"({name} {type_})" for name, type_ in self.parameters)
+        return f"(define ({self.name} {parameters}) -> {self.result} {self.body})"
+
+    def task(self, rows: list[Case], examples: int) -> Task:
+        types, test = [type_ for _, type_ in self.parameters], rows[examples:][-TEST_ROWS:]
+        name = f"{self.topic}/{self.name}"
+        return Task(name, types, self.result, rows[:examples], test, self.prelude, self.also)
+
+
+def _names(datum: Datum) -> Iterator[str]:
+    if isinstance(datum, Symbol):
+        yield datum.name
+    elif isinstance(datum, Form | Brackets):
+        for item in datum.items:
+            yield from _names(item)
+
+
+def _prelude(needs: Iterable[Datum], definitions: dict[str, Form]) -> str:
+    needed: set[str] = set()
+    pending = [name for datum in needs for name in _names(datum)]
+    while pending:
+        if (name := pending.pop()) in definitions and name not in needed:
+            needed.add(name)
+            pending.extend(_names(definitions[name]))
+    return "".join(f"{flat(form)}\n" for name, form in definitions.items() if name in needed)
+
+
+def entries(path: Path) -> list[Entry]:
+    forms = read(load(path))
+    definitions = {next(_names(form.items[1])): form for form in forms if flat(form).startswith("(define")}
+    found = []
+    for form in (form for form in forms if flat(form.items[0]) == "task"):
+        _, header, _, result, _, _, family, _, inputs, _, also, body = form.items
+        name, *parameters = header.items
+        typed = tuple((flat(each.items[0]), flat(each.items[1])) for each in parameters)
+        prelude = _prelude([*(each.items[1] for each in parameters), result, also], definitions)
+        texts = flat(result), flat(body), flat(inputs), flat(also)[1:-1]
+        found.append(Entry(path.stem, name.name, family.value, typed, *texts, prelude))
+    return found
+
+
+def topics() -> list[Path]:
+    return [path for path in sorted(FOLDER.glob("*.stl")) if path.stem != "common"]
+
+
+def session_of(path: Path) -> Session:
+    session = Session()
+    session.execute(load(path))
+    return session
+
+
+def rows(session: Session, entry: Entry, seed: int = 0) -> list[Case]:
+    """Draws rows with distinct inputs."""
+    names = [name for name, _ in entry.parameters]
+    shown = [f"(library.show (the {type_} {name}))" for name, type_ in entry.parameters]
+    row = f"(let {entry.inputs} [{' '.join(shown)} (library.show ({entry.name} {' '.join(names)}))])"
+    seeding = f"(set-random-seed! {zlib.crc32(entry.name.encode()) + seed})"
+    text = f"{seeding} (with-steps 100000000 (repeatedly {DRAWS} (lambda () {row})))"
+    drawn = session.execute(as_source(text, entry.name)).value()
+    distinct = {tuple(inputs): result for *inputs, result in drawn}
+    return [([*map(Source, inputs)], Source(result)) for inputs, result in distinct.items()]
+
+
+def drawn(part: str, seed: int = 0) -> list[tuple[Entry, list[Case]]]:
+    found = []
+    for path in topics():
+        session = session_of(path)
+        found += [(entry, rows(session, entry, seed)) for entry in entries(path) if entry.part == part]
+    return found
+
+
+def _fault(session: Session, entry: Entry) -> str | None:
+    try:
+        Session().check(as_source(entry.prelude + entry.definition, entry.name))
+        results = [result for _, result in rows(session, entry)]
+    except Error as error:
+        return str(error)
+    if len(results) < FEWEST_INPUTS:
+        return f"only {len(results)} distinct inputs are drawn"
+    result, count = Counter(results).most_common(1)[0]
+    if count > COMMONEST_RESULT * len(results):
+        return f"{count} of {len(results)} rows give {result.text}"
+    return None
+
+
+def faults(path: Path) -> list[str]:
+    session = session_of(path)
+    return [f"{entry.name}: {fault}" for entry in entries(path) if (fault := _fault(session, entry))]
+
+
+if __name__ == "__main__":
+    found = []
+    for topic in [*map(Path, sys.argv[1:])] or topics():
+        print(f"{topic.name}: {len(entries(topic))} tasks", *(each := faults(topic)), sep="\n")
+        found += each
+    sys.exit(bool(found))
