@@ -65,6 +65,36 @@ TOPICS = [
         "A `String` is a `(List Char)`, so every list function works on it. Classes and cases follow "
         "Unicode.",
     ),
+    Topic(
+        "Parts of a text",
+        "",
+        "parts",
+        "A negative position counts from the end. The `text-` functions raise `Failure` if the delimiter is "
+        "missing or empty.",
+    ),
+    Topic(
+        "Regular expressions",
+        "regexes",
+        "",
+        "The syntax is [RE2's](text.md#regular-expressions), with each backslash doubled in a string. A bad "
+        "pattern raises `Failure`.",
+    ),
+    Topic(
+        "Rounding and formatting numbers",
+        "",
+        "rounding number-reading number-writing",
+        "These are exact in decimal. A `Rounding` is `Half-Up`, `Half-Down`, `Half-Even`, `Downward`, "
+        "`Upward`, `Toward-Zero` or `Away-From-Zero`. [The patterns](text.md#numbers) have a page of their "
+        "own.",
+    ),
+    Topic(
+        "Dates",
+        "",
+        "date-reading date-writing dates",
+        "A `Date` is a day and a time, with no zone. A `Time-Unit` is `Years`, `Quarters`, `Months`, "
+        "`Weeks`, `Days`, `Hours`, `Minutes`, `Seconds`, `Milliseconds` or `Microseconds`. A result outside "
+        "the years 1 to 9999 raises `Failure`. [The patterns](text.md#dates) have a page of their own.",
+    ),
     Topic("Options", "", "options"),
     Topic("Pairs and functions", "", "functions"),
     Topic(

@@ -11,6 +11,8 @@ import statistics
 import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +32,10 @@ PYTHON = {
         for name, value in vars(module).items()
         if not name.startswith("_")
     },
-    **{each.__name__: each for each in (operator, random, Counter, deque, Path)},
+    **{
+        each.__name__: each
+        for each in (operator, random, re, Counter, deque, Path, Decimal, datetime, timedelta)
+    },
     **{name: getattr(np.linalg, name) for name in ("inv", "solve", "det", "norm")},
     "np": np,
     "write_safely": write_atomically,
@@ -57,6 +62,12 @@ def inputs(n: int, folder: str) -> Iterator[tuple[str, str, Any]]:
     yield "terms", '[""]', terms
     yield "numerals", '[""]', list(map(str, ints))
     yield "decimals", '[""]', list(map(str, floats))
+    yield "amounts", '[""]', [f"${abs(x) * 1e5:,.2f}" for x in floats]
+    dates = [
+        datetime(2000, 1, 1) + timedelta(seconds=second) for second in chance.integers(10**9, size=n).tolist()
+    ]
+    yield "dates", "[(make-date 1 1 1)]", dates
+    yield "stamps", '[""]', [each.isoformat() for each in dates]
     yield "pairs", '[(tuple "" 0)]', list(zip(terms, ints, strict=True))
     yield "int-set", "(list->set [0])", set(ints)
     yield "other-set", "(list->set [0])", set(others)

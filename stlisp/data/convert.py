@@ -1,12 +1,16 @@
 """Converts a column's cells to values of a given type, in the form that `machine.values` encodes."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache, partial
 from itertools import islice, pairwise, repeat
 
 import numpy as np
 
 from stlisp.data import numerals
+from stlisp.data.formula_guard import GUARD, unguarded
 from stlisp.data.names import constructor_keys, constructor_name, is_one_word, key
 from stlisp.data.reading import Reading
 from stlisp.data.table import (
@@ -20,7 +24,8 @@ from stlisp.data.table import (
     quoted,
 )
 from stlisp.machine.bulk import Records, across
-from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.dates import as_moment
+from stlisp.machine.tables import is_date, is_map, is_set, variants_of
 from stlisp.machine.values import Data, Value, sort_key
 from stlisp.types.hints import suggest
 from stlisp.types.show import show_type
@@ -46,6 +51,7 @@ from stlisp.types.terms import (
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
 )
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?")  # Python would also take 20240131
 
 
 def record_variant(type_: Type) -> Variant | None:
@@ -64,6 +70,8 @@ def values(column: Column, type_: Type) -> Sequence[Value]:
         _refuse_missing(column, type_)
     if type_ in _SCALARS:
         return _SCALARS[type_](column)
+    if is_date(type_):
+        return column.each(_date)
     if isinstance(type_, Applied) and type_.constructor in _BUILT_IN:
         return _BUILT_IN[type_.constructor](column, type_)
     if isinstance(type_, Applied) and (is_set(type_) or is_map(type_)):
@@ -109,6 +117,14 @@ def _truth(text: str) -> bool:
     return _TRUTHS[key(text)]
 
 
+def _date(text: str) -> datetime:
+    if not _ISO_DATE.fullmatch(text.strip()):
+        raise CellError("a date such as 2024-01-31", "for another form, read a String and use parse-date")
+    with suppress(ValueError, OverflowError):
+        return as_moment(datetime.fromisoformat(text.strip()))
+    raise CellError("a date that exists")
+
+
 def _strings(column: Column) -> Sequence[str]:
     """Reads the cells as texts. Only JSON keeps its spaces, and has an empty string."""
     texts = column.texts if column.origin.is_json else list(map(str.strip, column.texts))
@@ -116,6 +132,8 @@ def _strings(column: Column) -> Sequence[str]:
     cells = column.cells if column.origin.is_json else texts
     if blank in cells:
         raise column.unlike(cells.index(blank), "text")
+    if column.origin.separator and not column.origin.is_json and GUARD in column.joined:
+        return list(map(unguarded, texts))
     return list(map(str, texts)) if Number in column.kinds else texts
 
 
@@ -132,7 +150,7 @@ def missing_marks(column: Column, type_: Type) -> frozenset[str]:
     reading, named = column.origin.reading, column.named_marks
     if type_ in (STRING, CHAR):
         return named if column.origin.is_json else named | {""}
-    if type_ == BOOL or not isinstance(type_, Applied) or not type_.constructor.variants:
+    if not isinstance(type_, Applied) or not variants_of(type_):
         return column.marks
     is_value = partial(constructors_named, type_.constructor, keeps_case=reading.keeps_case)
     usual = [""] if reading.takes_words_as_written else [text for text in MISSING if not is_value(text)]

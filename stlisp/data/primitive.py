@@ -1,13 +1,16 @@
-"""Declares `read-data`. Every session needs that, so the readers are imported only when it is called."""
+"""Declares `read-data` and `write-data`. Every session needs that, so the rest is imported only on a call."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from stlisp.machine.declaration import host_primitive
 from stlisp.machine.host import Site
+from stlisp.machine.primitives.world import write_text
 from stlisp.machine.runtime import Runtime
 from stlisp.machine.storage import failure
 from stlisp.machine.values import Data, Value
+from stlisp.machine.words import Word
 from stlisp.types.terms import Applied
 
 
@@ -43,4 +46,31 @@ def _read(site: Site, path: str, options: Mapping[str, Value]) -> Sequence[Data]
     try:
         return read_records(Path(path), site.result_type.arguments[0], Reading.of(Interface.LISP, options))
     except DataError as error:
-        raise failure("; ".join(filter(None, (error.message, error.hint)))) from None
+        raise failure(error.with_hint) from None
+
+
+@host_primitive("write-data", "(path String) (rows (List t)) -> Void :where ((Ord t))", raw=True, effect=True)
+def write_data(runtime: Runtime, site: Site, path_word: Word, rows: Word) -> None:
+    r"""Replaces a CSV, TSV, JSON or JSONL file with these records, whole or not at all. The path `-` is
+    standard output. Raises `Failure` if it cannot.
+
+    (define-record Pet (legs Int)) (write-data "p.csv" [(Pet 4)]) (read-file "p.csv") => "legs\n4\n"
+    """
+    from stlisp.data.rows import loading
+    from stlisp.data.table import DataError
+    from stlisp.data.writing import data_text
+
+    path_type, rows_type = site.argument_types
+    assert isinstance(rows_type, Applied) and runtime.world is not None
+    path = runtime.decode(path_type, path_word)
+    try:
+        with loading():
+            text = data_text(Path(path), rows_type.arguments[0], runtime.decode(rows_type, rows))
+    except DataError as error:
+        raise failure(error.with_hint) from None
+    except RecursionError:
+        raise failure(f"cannot write {path}: a value holds itself, or is nested too deeply") from None
+    if path == "-":
+        (runtime.world.output or sys.stdout).write(text)
+    else:
+        write_text(path, text)

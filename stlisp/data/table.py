@@ -48,6 +48,10 @@ class DataError(Exception):
         super().__init__(message, hint)
         self.message, self.hint = message, hint
 
+    @property
+    def with_hint(self) -> str:
+        return "; ".join(filter(None, (self.message, self.hint)))
+
     def blaming(self, span: Span = NOWHERE) -> Error:
         return Error.at(Stage.RUN, self.message, span, self.hint)
 

@@ -1,4 +1,4 @@
-"""Reads and makes sets and maps from Python. `machine.tries` has their layout."""
+"""Knows the library's opaque types, and reads and makes sets and maps. `machine.tries` has their layout."""
 
 from collections.abc import Sequence
 
@@ -17,13 +17,17 @@ def is_map(type_: Type) -> bool:
     return _is_standard(type_, "Map")
 
 
+def is_date(type_: Type) -> bool:
+    return _is_standard(type_, "Date")
+
+
 def _is_standard(type_: Type, name: str) -> bool:
     return isinstance(type_, Applied) and type_.constructor.in_library and type_.constructor.name == name
 
 
 def variants_of(type_: Type) -> list[Variant]:
     """Returns the constructors that a program may use."""
-    if not isinstance(type_, Applied) or is_set(type_) or is_map(type_):
+    if not isinstance(type_, Applied) or is_set(type_) or is_map(type_) or is_date(type_):
         return []
     return type_.constructor.variants
 

@@ -5,6 +5,7 @@
     Vector, Matrix      NumPy arrays            other data      Data
     Void                None                    functions       Pinned
     Set                 frozenset               Map             dict
+    Date                datetime, with no zone
 
 A key must be hashable, so within one, lists and arrays are tuples, and a map is a tuple of its pairs.
 An encoder trusts that its value has the type. Checking what users pass is the job of the layers above.
@@ -19,8 +20,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stlisp.limits import KEY_DEPTH, LARGEST_INT, SMALLEST_INT
+from stlisp.machine.dates import date_fields, moment_of
 from stlisp.machine.storage import RaisedError, Storage
-from stlisp.machine.tables import is_map, is_set, new_table, table_columns
+from stlisp.machine.tables import is_date, is_map, is_set, new_table, table_columns
 from stlisp.machine.words import MATRIX_HEADER, NAN, Word
 from stlisp.types.terms import (
     ARRAY,
@@ -153,6 +155,11 @@ class Codecs:
             return self._set(type_)
         if is_map(type_):
             return self._map(type_)
+        if is_date(type_):
+            return Codec(
+                lambda value: storage.add_slice(date_fields(value)),
+                lambda word: moment_of(storage.items(word)),
+            )
         return self._data(type_)
 
     def _sequence(self, item: Type) -> Codec:

@@ -5,7 +5,7 @@ import inspect
 import itertools
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import Enum
@@ -80,6 +80,10 @@ class Core(session.Session):
         self.owners |= {type(member) if isinstance(member, Enum) else member: owner for member in members}
         self.classes.members[Layout.of(owner)] = members
         self.reset_marshaller()
+
+    @property
+    def own_types(self) -> Collection[str]:
+        return self.environment.namespace.types
 
     def type_named(self, name: str) -> TypeConstructor | None:
         found = self.environment.namespace.lookup_type(Symbol(name))

@@ -8,16 +8,17 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from stlisp.data.names import field_name
+from stlisp.machine.tables import is_date
 from stlisp.python.classes import Layout, generated_layout
 from stlisp.python.core import Core
-from stlisp.python.hints import Declaration, Hints
+from stlisp.python.hints import DATE, Declaration, Hints, date_symbol
 from stlisp.python.names import symbol
 from stlisp.syntax.datum import Datum, Form, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbols, with_symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.needs import types_in
 from stlisp.types.show import type_datum
-from stlisp.types.terms import Type, TypeConstructor, Variant
+from stlisp.types.terms import Type, TypeConstructor, Variant, parts
 
 
 def declare(core: Core, declarations: Mapping[str, Declaration]) -> None:
@@ -42,7 +43,7 @@ def type_of_class(core: Core, cls: type) -> TypeConstructor | None:
         return core.type_named(layout.name)
     owner = core.owners.get(cls)
     if owner is None or core.type_named(owner.name) is not owner:
-        hints = Hints()
+        hints = Hints(core.own_types)
         hints.datum(cls, "a value")
         declare(core, hints.declarations)
     return core.owners[cls]
@@ -50,13 +51,22 @@ def type_of_class(core: Core, cls: type) -> TypeConstructor | None:
 
 def record_of_frame(core: Core, name: str, columns: Mapping[Hashable, Type], library: str) -> TypeConstructor:
     """Defines the record of a frame's rows. A list of them goes back as a frame of the same library."""
-    fields = [form(symbol(field_name(str(label))), type_datum(term)) for label, term in columns.items()]
+    fields = [
+        form(symbol(field_name(str(label))), _column_datum(core, term)) for label, term in columns.items()
+    ]
     core.perform("<data frame>", *unknown_types(core, {name: form("define-record", symbol(name), *fields)}))
     owner = _defined(core, name)
     core.classes.columns[Layout.of(owner)] = tuple(columns)
     core.classes.libraries[Layout.of(owner)] = library
     core.reset_marshaller()
     return owner
+
+
+def _column_datum(core: Core, term: Type) -> Datum:
+    written, date = type_datum(term), date_symbol(core.own_types)
+    if not any(map(is_date, parts(term))):
+        return written
+    return with_symbols(written, lambda each: date if each.name == DATE else each)
 
 
 def _defined(core: Core, name: str) -> TypeConstructor:

@@ -55,7 +55,7 @@ def name_for(core: Core, function: Callable[..., Any]) -> Symbol:
 
 
 def _define_class(core: Core, name: str, cls: type) -> None:
-    hints = Hints()
+    hints = Hints(core.own_types)
     written = flat(hints.datum(cls, name))
     if written != name:
         raise wrong_value(f"the type of the class {cls.__name__} is named {written}, not {name}")
@@ -63,7 +63,9 @@ def _define_class(core: Core, name: str, cls: type) -> None:
 
 
 def _define_function(core: Core, name: Symbol, function: Callable[..., Any]) -> None:
-    hints = Hints(Kind.ORD)  # only then is it compiled for each type, which its conversions need
+    hints = Hints(
+        core.own_types, Kind.ORD
+    )  # only then is it compiled for each type, which its conversions need
     header = hints.header(name, function)
     declare(core, hints.declarations)
     _forward(core, header, core.register_function(name.name, function, len(items_of(header[0])) - 1))

@@ -41,7 +41,7 @@ def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> 
     """Learns a function with the stub's name and type hints. An option that is None is not given."""
     if not callable(stub) or not hasattr(stub, "__name__"):
         raise wrong_value(f"evolve takes a function with type hints, not {described(stub)}")
-    hints = Hints()
+    hints = Hints(core.own_types)
     header = hints.header(symbol(lisp_name(stub.__name__)), stub)
     declare(core, hints.declarations)
     return evolve_form(core, header, options)
@@ -109,7 +109,7 @@ class _Writer:
         if isinstance(item, str):
             return read(Source(f"<{option.field}>", item))
         if option.takes is Takes.TYPES:
-            hints = Hints()
+            hints = Hints(self._core.own_types)
             datum = hints.datum(item, "a local variable")
             declare(self._core, hints.declarations)
             return [datum]

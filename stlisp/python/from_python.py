@@ -7,6 +7,7 @@ matched by name, so any dataclass, named tuple or mapping that has a record's fi
 import numbers
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from datetime import date, datetime
 from enum import Enum
 from typing import Any
 
@@ -16,7 +17,8 @@ from stlisp.data.convert import constructors_named, record_variant
 from stlisp.data.table import listed
 from stlisp.limits import LARGEST_INT, SMALLEST_INT
 from stlisp.machine.bulk import Records
-from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.dates import as_moment
+from stlisp.machine.tables import is_date, is_map, is_set
 from stlisp.machine.values import Data, Value
 from stlisp.python import frames
 from stlisp.python.classes import attributes, constructor_of, generated_layout
@@ -41,6 +43,8 @@ from stlisp.types.terms import (
     Type,
     Variant,
 )
+
+_MICROSECONDS = np.dtype("datetime64[us]")  # NumPy gives a finer time to Python as an integer
 
 
 def _int(value: Any) -> int:
@@ -68,6 +72,16 @@ def _float(value: Any) -> float:
         raise ConversionError(FLOAT, value, "it is too large") from None
 
 
+def _date(term: Type, value: Any) -> datetime:
+    plain = value.astype(_MICROSECONDS).item() if isinstance(value, np.datetime64) else value
+    if not isinstance(plain, date) or plain != plain:  # pandas' NaT is a datetime that equals nothing
+        raise ConversionError(term, value)
+    try:
+        return as_moment(plain)
+    except (OverflowError, ValueError, NotImplementedError):  # pandas raises the last beyond the year 9999
+        raise ConversionError(term, value, "it is not in the years 1 to 9999") from None
+
+
 def _instance_of(term: Type, kinds: Any, length: int | None = None) -> Convert:
     def convert(value: Any) -> Value:
         if not isinstance(value, kinds) or (length and len(value) != length):
@@ -93,6 +107,7 @@ def items_of(value: object, item: Type | None = None) -> Sequence[Any] | None:
     if type(value) is list or type(value) is tuple:
         return value
     if isinstance(value, np.ndarray) and value.ndim:
+        value = value.astype(_MICROSECONDS) if value.dtype.kind == "M" else value
         return value.tolist() if value.ndim == 1 else list(value)
     if frames.is_series(value):
         return frames.cells(value, item)
@@ -167,6 +182,8 @@ class FromPython(Converters):
             return self._set(term)
         if is_map(term):
             return self._map(term)
+        if is_date(term):
+            return lambda value: _date(term, value)
         if is_optional(term):
             return self._optional(term)
         return self._data(term)

@@ -218,7 +218,7 @@ def type_of_function(core: Core, function: object) -> Type | None:
         return function._general_type() if function._core is core else None
     if not callable(function):
         return None
-    hints = Hints()
+    hints = Hints(core.own_types)
     try:
         call, _, result, *_ = hints.header(Symbol("lambda"), function)
     except WrongValueError:

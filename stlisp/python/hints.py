@@ -4,7 +4,8 @@ import inspect
 import types
 import typing
 from collections import abc
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from datetime import date
 from enum import Enum
 from functools import partial
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
@@ -16,7 +17,10 @@ from stlisp.python.errors import wrong_value
 from stlisp.python.names import constructor_name, lisp_name, symbol, title_of
 from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.reader import read_text
+from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.terms import Kind
+
+DATE = "Date"
 
 _PLAIN: list[tuple[Any, str]] = [
     (bool | np.bool_, "Bool"),
@@ -34,8 +38,13 @@ _CONTAINERS: dict[Any, str] = {
 _SPELT_OUT = ("(Vector ", "(Matrix ", "(Array ", "Char")  # what a text in `Annotated` may start with
 _ARRAY_HINT = 'give its shape, as in Annotated[np.ndarray, "(Vector n)"] or "(Matrix m 3)"'
 _GENERAL_HINT = (
-    "use int, float, bool, str, list[...], tuple[...], set[...], dict[...], a dataclass or an Enum"
+    "use int, float, bool, str, datetime, list[...], tuple[...], set[...], dict[...], a dataclass or an Enum"
 )
+
+
+def date_symbol(own_types: Collection[str]) -> Symbol:
+    """Names the library's `Date`, which a type of the session's own may hide."""
+    return Symbol(LIBRARY_PREFIX + DATE if DATE in own_types else DATE)
 
 
 class Declaration(NamedTuple):
@@ -46,9 +55,13 @@ class Declaration(NamedTuple):
 
 
 class Hints:
-    """Translates hints that belong together. `plain` is the class of a `TypeVar` with no constraints."""
+    """Translates hints that belong together.
 
-    def __init__(self, plain: Kind = Kind.ANY) -> None:
+    `own_types` names the session's own types, and `plain` is the class of a `TypeVar` with no constraints.
+    """
+
+    def __init__(self, own_types: Collection[str], plain: Kind = Kind.ANY) -> None:
+        self._own_types = own_types
         self.declarations: dict[str, Declaration] = {}
         self._plain = plain
         self._named: dict[str, Any] = {}
@@ -96,6 +109,9 @@ class Hints:
         if isinstance(hint, type):
             if issubclass(hint, Enum) or attributes(hint) is not None:
                 return Symbol(self._class_name(hint, role))
+            if issubclass(hint, date):
+                self._is_new(DATE, date)
+                return date_symbol(self._own_types)
             for kinds, name in _PLAIN:
                 if issubclass(hint, kinds):
                     return Symbol(name)

@@ -9,6 +9,7 @@ import numbers
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from datetime import date, datetime
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -48,7 +49,7 @@ from stlisp.types.terms import (
 )
 from stlisp.types.unify import WEAK, MismatchError, TypeTooLargeError, unify
 
-_SCALARS = frozenset({int, float, bool, str, type(None), np.float64, np.int64, np.bool_})
+_SCALARS = frozenset({int, float, bool, str, type(None), np.float64, np.int64, np.bool_, date, datetime})
 _TYPE_KEY_DEPTH = 4
 
 Evidence: TypeAlias = tuple[Type, list[Any]]  # values that have a type
@@ -163,7 +164,7 @@ class Inference:
         item = fresh()
         self.solve([LIST(item)], [column])
         is_foreign = dtype.is_temporal() or dtype.is_decimal()
-        if is_foreign and any(cell is not None for cell in frames.cells(column)):
+        if is_foreign and not all(isinstance(cell, date | None) for cell in frames.cells(column)):
             raise wrong_value(f"stlisp has no type for the column {label}, which holds {dtype}")
         return closed(item)
 
@@ -191,6 +192,8 @@ class Inference:
         for kinds, term in _KINDS:
             if isinstance(value, kinds):
                 return term
+        if isinstance(value, date | np.datetime64):
+            return _instance(self._core.type_named("library.Date"))
         if isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.ndim in (1, 2):
             return _instance(VECTOR if value.ndim == 1 else MATRIX)
         if isinstance(value, tuple) and value:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO, overload
 
 from stlisp.diagnostics import Source, Stage
-from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.tables import variants_of
 from stlisp.progress import display
 from stlisp.python import evolving
 from stlisp.python.converters import deep_values
@@ -123,7 +123,7 @@ def _class_of(core: Core, name: str, meaning: object) -> Any:
         variant = meaning.members[0].variant
         return core.classes.of(variant.owner)[variant.tag]
     owner = core.type_named(name)
-    if owner and owner.variants and not (is_set(owner()) or is_map(owner())):
+    if owner and variants_of(owner()):
         members = core.classes.of(owner)
         return reduce(operator.or_, members) if isinstance(members[0], type) else type(members[0])
     if meaning or core.environment.namespace.lookup_type(Symbol(name)):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from stlisp.data.convert import record_variant
-from stlisp.machine.tables import is_map, is_set
+from stlisp.machine.tables import is_map, is_set, variants_of
 from stlisp.machine.values import Data, Value
 from stlisp.python import frames
 from stlisp.python.classes import Classes, Layout, attributes
@@ -39,7 +39,7 @@ class ToPython(Converters):
         if is_optional(term):
             item = self[term.arguments[0]]
             return lambda data: item(data.fields[0]) if data.fields else None
-        return self._data(term) if term.constructor.variants else _same
+        return self._data(term) if variants_of(term) else _same
 
     def sequence(self, item: Type) -> Convert:
         convert = self[item]

@@ -13,7 +13,8 @@ from stlisp.compiler.assembly import FunctionOrigin, LambdaOrigin
 from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error, Stage
 from stlisp.limits import FRAME_REGISTERS, NESTING
-from stlisp.machine.tables import is_map, is_set, table_columns
+from stlisp.machine.dates import iso_text
+from stlisp.machine.tables import is_date, is_map, is_set, table_columns
 from stlisp.machine.values import is_word, split_data, word_float
 from stlisp.machine.words import EMPTY, Word
 from stlisp.saving.closures import (
@@ -176,6 +177,8 @@ class Reifier:
             return self._call("tuple", *self._values(arguments, self._runtime.items(word)))
         if is_set(value_type) or is_map(value_type):
             return self._table(value_type, word)
+        if is_date(value_type):
+            return self._call("date", _Written(Literal(iso_text(self._runtime.decode(value_type, word)))))
         variant, words = split_data(self._runtime, value_type, word)
         name = self._symbol(variant.name, Member(variant))
         fields = self._values(variant.fields_at(value_type), words)

@@ -33,6 +33,10 @@ class Bench:
 
         return call
 
+    def failure(self, text):
+        """The text of the `Failure` that an expression raises."""
+        return self.value(f'(try (let ((_ {text})) "no failure") ((Failure why) why))')
+
 
 @pytest.fixture(scope="module")
 def bench():

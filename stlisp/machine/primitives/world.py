@@ -54,6 +54,10 @@ def write_file(runtime: Host, site: Site, path: str, text: str) -> None:
 
     (do (write-file "note.txt" "hello") (file-exists? "note.txt")) => true
     """
+    write_text(path, text)
+
+
+def write_text(path: str, text: str) -> None:
     try:
         write_atomically(path, text)
     except Error as error:
