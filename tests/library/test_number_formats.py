@@ -135,6 +135,7 @@ def test_reading_at_the_edges(parse):
 
 def test_numbers_in_a_text(bench):
     found = bench.function("(lambda (s) (numbers-in #\\. s))")
+    assert found("-$5 to £6-€7") == [-5, 6, 7]
     assert found("No.5, .5 or -.5; 1,2,3 and 12 345. A-1...2e3 4em") == [
         5,
         0.5,

@@ -55,7 +55,7 @@ def test_a_variable_keeps_its_library(session, make):
     adults = session.eval("(filter (lambda (row) (> (.age row) 18)) people)")
     assert type(adults) is type(frame) and rows(adults) == [("Ann", 31, ["cat"])]
     with pytest.raises(stlisp.Error, match="no type for the column day"):
-        session["days"] = make({"day": [datetime.datetime(2020, 1, 1)]})
+        session["days"] = make({"day": [datetime.timedelta(days=1)]})
 
 
 @pytest.mark.parametrize("option", ["examples", "data"])

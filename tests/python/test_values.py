@@ -303,7 +303,7 @@ WRONG = """(define-type Colour Red Green) (define-record Car (colour Colour) (wh
         ("h", (np.zeros(3),), "must be (Vector 2), but it is ndarray of shape (3,) and dtype float64"),
         ("h", (["1", "2"],), "must be (Vector 2), but it is list"),
         ("h", (np.ma.array([1, 2], mask=[0, 1]),), "some of its items are masked"),
-        ("same", (pd.DataFrame({"day": pd.to_datetime([0])}),), "no type for the column day"),
+        ("same", (pd.DataFrame({"day": pd.to_timedelta([0])}),), "no type for the column day"),
         ("map", (str, [1]), "a type hint"),
         ("squared", ("a",), "the argument x of squared must be Int or Float, but it is str 'a'"),
         ("twice", (5,), "the argument xs of twice must be (List a), but it is int 5"),
