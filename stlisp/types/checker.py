@@ -217,7 +217,10 @@ class Checker(BaseChecker):
         elif self.namespace.lookup_type(symbol):
             hint = f"{symbol.name} is a type, not a value"
         else:
-            hint = name_hint(symbol.name, sorted(known))
+            is_field = symbol.name.startswith(".")  # which nobody writes for a constructor
+            hint = name_hint(
+                symbol.name, sorted(each for each in known if not (is_field and each[0].isupper()))
+            )
         return Error.at(Stage.TYPE, message, symbol.span, hint)
 
     def reference(self, target: Local | Variable | Function, span: Span) -> Expression:
