@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 
 MOST_DIGITS = 17
+LARGEST = 1e308  # stands for an open end
 
 
 def rounded(value: float, digits: int) -> float:
@@ -20,6 +21,7 @@ def roundest(low: float, high: float, is_whole: bool = False) -> float:
     That is a multiple of the largest step that has one there, among ..., 10, 5, 1, 0.5, 0.1 and so on.
     Of two, one above `low` is preferred, and then the one nearer the middle.
     """
+    low, high = (min(max(each, -LARGEST), LARGEST) for each in (low, high))
     if low <= 0 <= high:
         return 0 if is_whole else 0.0
     top, middle = math.ceil(math.log10(max(abs(low), abs(high)))), low / 2 + high / 2
