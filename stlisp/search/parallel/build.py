@@ -1,7 +1,7 @@
 """Tells apart any two versions of stlisp, even two that have the same number."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -11,19 +11,22 @@ _DIGITS = 16
 
 @cache
 def build() -> str:
-    """Returns a digest of the code and the library.
+    """Returns a digest of the code, the library and the fitted models.
 
     A search's arrays mean something only to the same build.
     """
     digest = hashlib.sha256()
-    for text in sorted({*_sources(files("stlisp")), *_sources(files("stlisp.stdlib"))}):
-        digest.update(text.encode())
+    parts = [
+        each for each in files("stlisp").iterdir() if each.name != "grammar"
+    ]  # inside only once installed
+    for content in sorted(set(_sources([*parts, files("stlisp.stdlib")]))):
+        digest.update(content)
     return digest.hexdigest()[:_DIGITS]
 
 
-def _sources(folder: Traversable) -> Iterator[str]:
-    for entry in folder.iterdir():
-        if entry.is_dir() and entry.name != "grammar":  # which is inside the package only once installed
-            yield from _sources(entry)
-        elif entry.name.endswith((".py", ".stl")):
-            yield entry.read_text(encoding="utf-8")
+def _sources(entries: Iterable[Traversable]) -> Iterator[bytes]:
+    for entry in entries:
+        if entry.is_dir():
+            yield from _sources(entry.iterdir())
+        elif entry.name.endswith((".py", ".stl", ".json", ".npz")):
+            yield entry.read_bytes()
