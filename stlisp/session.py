@@ -1,6 +1,7 @@
 """Checks and runs top-level forms. It is the one door through which every interface reaches the language."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -245,7 +246,8 @@ class Session:
         report = self.reports[function]
         none, some = OPTION.variants
         holdout = Data(none) if report.holdout_score is None else Data(some, (report.holdout_score,))
-        fields = dataclasses.asdict(report) | {"holdout_score": holdout}
+        confidence = math.nan if report.confidence is None else report.confidence
+        fields = dataclasses.asdict(report) | {"holdout_score": holdout, "confidence": confidence}
         assert isinstance(site.result_type, Applied)
         (record,) = site.result_type.constructor.variants
         return Data(record, tuple(fields[name.replace("-", "_")] for name in record.field_names or ()))

@@ -108,7 +108,7 @@ def test_the_library_and_examples_are_formatted(stlisp):
 def test_progress_goes_to_standard_error(stlisp):
     status, output, errors = stlisp("-e", f"{DOUBLE} (f 21)")
     assert (status, output) == (0, "42\n")
-    assert "evolve f: 2 of 2 examples, size 3;" in errors
+    assert "evolve f: 2 of 2 examples, size 3, confidence 0." in errors
 
 
 def test_a_search_goes_on_when_nobody_reads_its_progress(stlisp, monkeypatch):

@@ -26,6 +26,7 @@ SEARCH_LAYERS = [
     {"archive", "saved_state"},
     {"grammar"},
     {"evaluate", "parallel"},
+    {"confidence"},
     {"run"},
     {"checkpoints", "enumerate", "predicates"},
     {"classify", "deduce", "gp"},

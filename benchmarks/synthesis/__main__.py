@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import corpus
 import fresh
 import published
 import results
@@ -30,6 +31,17 @@ def _suites(data: Path | None) -> dict[str, Callable[[], list[Task]]]:
     return suites
 
 
+def _corpus_suites() -> dict[str, Callable[[], list[Task]]]:
+    """These run only when they are named."""
+    makers = {"": corpus.tasks, "-shuffled": corpus.shuffled}
+    return {
+        f"{part}{kind}-{rows}": partial(make, part, rows)
+        for part in (corpus.DEVELOPMENT, corpus.SEALED)
+        for kind, make in makers.items()
+        for rows in (3, 6)
+    }
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="by default, all of them")
@@ -39,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--seconds", type=float, help="the budget of a run, in place of the suite's")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--calibration", type=Path, metavar="IMAGE", help="plot confidence against the truth")
     parser.add_argument("--show", action="store_true", help="print each run's verdict and program")
     parser.add_argument("--save", type=Path, metavar="FILE", help="keep the runs here, and skip those it has")
     parser.add_argument("--against", type=Path, metavar="FILE", help="compare with runs that were saved")
@@ -56,12 +69,15 @@ def _is_chosen(suite: str, task: Task, options: argparse.Namespace) -> bool:
 def main() -> None:
     parser = _parser()
     options = parser.parse_args()
-    suites = _suites(options.data)
+    usual = _suites(options.data)
+    suites = usual | _corpus_suites()
+    if options.show and any(each.startswith(corpus.SEALED) for each in options.suites):
+        parser.error("the sealed tasks are not to be read")
     if unknown := set(options.suites) - set(suites):
         parser.error(f"no suite is called {', '.join(unknown)}; there are {', '.join(suites)}")
     tasks = {
         Key(suite, task.name, seed): task
-        for suite in options.suites or suites
+        for suite in options.suites or usual
         for task in suites[suite]()
         for seed in range(options.seeds)
         if _is_chosen(suite, task, options)
@@ -78,17 +94,20 @@ def main() -> None:
         ablation.report(list(tasks), run)
         return
     saved = results.read(options.save) if options.save and options.save.exists() else {}
+    every: Results = {}
     for suite in dict.fromkeys(key.suite for key in tasks):
         found: Results = {}
         for key in (key for key in tasks if key.suite == suite):
-            found[key] = each = saved.get(key) or run(key)
+            found[key] = every[key] = each = saved.get(key) or run(key)
             if options.save and key not in saved:
                 results.append(options.save, key, each)
             if options.show:
-                print(f"  {key.task:32}{each.verdict:16}{each.seconds:6.2f} s  {each.source}", flush=True)
+                print(f"  {key.task:32}{each.verdict:20}{each.seconds:6.2f} s  {each.source}", flush=True)
         print(f"{suite}, {results.summary(found)}", flush=True)
         if options.against:
             print(f"  {results.comparison(found, results.read(options.against))}", flush=True)
+    if options.calibration:
+        results.plot_calibration(every, options.calibration)
 
 
 main()

@@ -3,20 +3,23 @@
 As a module, it reads those tasks and draws their rows.
 """
 
+import random
 import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from task import Case, Source, Task
+from task import Case, Source, Task, rows_text
 
 from stlisp.diagnostics import Error
 from stlisp.session import Session
 from stlisp.syntax.datum import Brackets, Datum, Form, Symbol
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import as_source, load, read
+from stlisp.types.evolve import Evolve
 
 FOLDER = Path(__file__).parent.parent / "corpus"
 FITTING, DEVELOPMENT, SEALED = PARTS = "fitting", "development", "sealed"
@@ -42,13 +45,21 @@ class Entry:
 
     @property
     def part(self) -> str:
-        fifth = zlib.crc32(self.family.encode()) % 5
-        return SEALED if fifth == 0 else DEVELOPMENT if fifth == 1 else FITTING
+        tenth = zlib.crc32(self.family.encode()) % 10
+        return SEALED if tenth % 5 == 0 else DEVELOPMENT if tenth == 1 else FITTING
 
     @property
-    def definition(self) -> str:
+    def header(self) -> str:
         parameters = " ".join(f"({name} {type_})" for name, type_ in self.parameters)
-        return f"(define ({self.name} {parameters}) -> {self.result} {self.body})"
+        return f"({self.name} {parameters}) -> {self.result}"
+
+    def posed(self, examples: list[Case], options: str = "") -> tuple[Session, Evolve]:
+        """Checks an `evolve` of this task in a new session, without running it."""
+        session, blocks = Session(), "" if ":using" in options else f":also ({self.also})"
+        session.execute(as_source(self.prelude, self.topic))
+        text = f"(evolve {self.header} :examples {rows_text(examples)} {blocks} {options})"
+        [form] = session.check(as_source(text, self.name))
+        return session, form
 
     def task(self, rows: list[Case], examples: int) -> Task:
         types, test = [type_ for _, type_ in self.parameters], rows[examples:][-TEST_ROWS:]
@@ -110,6 +121,7 @@ def rows(session: Session, entry: Entry, seed: int = 0) -> list[Case]:
     return [([*map(Source, inputs)], Source(result)) for inputs, result in distinct.items()]
 
 
+@cache
 def drawn(part: str, seed: int = 0) -> list[tuple[Entry, list[Case]]]:
     found = []
     for path in topics():
@@ -118,9 +130,23 @@ def drawn(part: str, seed: int = 0) -> list[tuple[Entry, list[Case]]]:
     return found
 
 
+def tasks(part: str, examples: int) -> list[Task]:
+    return [entry.task(rows, examples) for entry, rows in drawn(part)]
+
+
+def shuffled(part: str, examples: int) -> list[Task]:
+    """Deals each task's results out among its inputs anew, so that no function is meant."""
+    found = []
+    for entry, rows in drawn(part):
+        inputs, results = zip(*rows, strict=True)
+        dealt = random.Random(entry.name).sample(results, len(results))
+        found.append(entry.task(list(zip(inputs, dealt, strict=True)), examples))
+    return found
+
+
 def _fault(session: Session, entry: Entry) -> str | None:
     try:
-        Session().check(as_source(entry.prelude + entry.definition, entry.name))
+        Session().check(as_source(f"{entry.prelude}(define {entry.header} {entry.body})", entry.name))
         results = [result for _, result in rows(session, entry)]
     except Error as error:
         return str(error)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from trial import FITS, NOT_FOUND, RIGHT, VERDICTS, Trial
+from trial import FITS, RIGHT, VERDICTS, WITHHELD, WRONG, Trial
 
 SUCCESSES = RIGHT, FITS
 
@@ -36,11 +36,40 @@ def median_seconds(trials: Iterable[Trial]) -> float:
 
 
 def summary(results: Results) -> str:
-    """The time is the median over the trials that bound a function."""
+    """The time is the median over the trials that succeeded."""
     counts = Counter(trial.verdict for trial in results.values())
-    shown = ", ".join(f"{counts[each]} {each}" for each in VERDICTS if counts[each] or each != FITS)
-    seconds = median_seconds(trial for trial in results.values() if trial.verdict != NOT_FOUND)
+    shown = ", ".join(f"{counts[each]} {each}" for each in VERDICTS if counts[each] or each in (RIGHT, WRONG))
+    seconds = median_seconds(trial for trial in results.values() if trial.verdict in SUCCESSES)
     return f"{len(results)} runs: {shown}; median {seconds:.2f} s"
+
+
+def calibration(results: Results) -> list[tuple[float, float, int]]:
+    """Gives, for each tenth of the scale, the fits' mean confidence, their share right, and their number."""
+    tenths: dict[int, list[Trial]] = {}
+    for trial in results.values():
+        if trial.confidence is not None and trial.verdict not in (FITS, WITHHELD[FITS]):
+            tenths.setdefault(min(int(10 * trial.confidence), 9), []).append(trial)
+    return [
+        (
+            statistics.mean(each.confidence for each in trials),
+            statistics.mean(each.verdict in (RIGHT, WITHHELD[RIGHT]) for each in trials),
+            len(trials),
+        )
+        for _, trials in sorted(tenths.items())
+    ]
+
+
+def plot_calibration(results: Results, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure, points = Figure(figsize=(4.5, 4.5), layout="constrained"), calibration(results)
+    axes = figure.subplots(subplot_kw={"xlabel": "Confidence", "ylabel": "Share that are right"})
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.plot(*list(zip(*points, strict=True))[:2], "o-")
+    for confidence, share, count in points:
+        axes.annotate(str(count), (confidence, share), (5, -12), textcoords="offset points")
+        print(f"confidence {confidence:.2f}: {share:.0%} of {count} are right")
+    figure.savefig(path)
 
 
 def successes(results: Results) -> set[Key]:

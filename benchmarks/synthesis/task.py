@@ -63,6 +63,12 @@ def text(value: Any) -> str:
     return literal_text(value)
 
 
+def rows_text(rows: Sequence[Case]) -> str:
+    return (
+        "[" + " ".join(f"({' '.join(map(text, inputs))} => {text(result)})" for inputs, result in rows) + "]"
+    )
+
+
 def generated(
     name: str,
     signature: Sequence[str],

@@ -1,9 +1,10 @@
 """One run of `evolve` on a task, in a session of its own, and the test of what it learned."""
 
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from task import Task, text
+from task import Task, rows_text, text
 
 from stlisp.diagnostics import Error
 from stlisp.session import Session
@@ -20,7 +21,9 @@ _NAMES = {"Int": "n m k j l", "Float": "x y z", "String": "s t u"}
 
 
 # A task without test rows can only be said to fit.
-RIGHT, WRONG, FITS, NOT_FOUND = VERDICTS = "right", "bound but wrong", "fits", "not found"
+RIGHT, WRONG, FITS, NOT_FOUND = "right", "bound but wrong", "fits", "not found"
+WITHHELD = {RIGHT: "withheld but right", WRONG: "withheld and wrong", FITS: "withheld"}  # as too doubtful
+VERDICTS = RIGHT, WRONG, FITS, *WITHHELD.values(), NOT_FOUND
 
 
 class Trial(NamedTuple):
@@ -29,6 +32,7 @@ class Trial(NamedTuple):
     cpu_seconds: float
     stage: str = ""
     source: str = ""
+    confidence: float | None = None
 
 
 def _parameters(types: list[str]) -> str:
@@ -40,9 +44,8 @@ def _parameters(types: list[str]) -> str:
 
 
 def program(task: Task, options: str) -> str:
-    rows = " ".join(f"({' '.join(map(text, inputs))} => {text(result)})" for inputs, result in task.train)
     header = f"(learned {_parameters(list(task.arguments))}) -> {task.result}"
-    given = f":examples [{rows}] :also ({task.constants}) :tolerance {task.tolerance}"
+    given = f":examples {rows_text(task.train)} :also ({task.constants}) :tolerance {task.tolerance}"
     return f"{task.prelude}(evolve {header} {given} {options})"
 
 
@@ -63,7 +66,9 @@ def _passes(session: Session, task: Task) -> bool:
 
 def warm_up() -> None:
     """Compiles or loads every stage's kernels, which is not to be timed."""
-    Session().execute(as_source(WARM_UP, "<warm-up>"))
+    for line in WARM_UP.splitlines():
+        with suppress(Error):  # so few examples may bind nothing
+            Session().execute(as_source(line, "<warm-up>"))
 
 
 def trial(task: Task, options: str) -> Trial:
@@ -75,10 +80,16 @@ def trial(task: Task, options: str) -> Trial:
     )
     session = Session()
     try:
-        session.execute(source)
+        is_bound = session.execute(source) is None
     except Error:
-        return Trial(NOT_FOUND, time.perf_counter() - began, time.process_time() - cpu_began)
+        is_bound = False
     seconds = time.perf_counter() - began, time.process_time() - cpu_began
-    stage, definition = _value(session, "(tuple (.stage (report learned)) (source learned))")
+    if not is_bound:
+        best = session.last_search and session.last_search.progress().best
+        if not best or best.wrong:
+            return Trial(NOT_FOUND, *seconds)
+        session.adopt(session.last_search.keep())
+    [*_, report], definition = session.reports.values(), " ".join(_value(session, "(source learned)").split())
     verdict = FITS if not task.test else RIGHT if _passes(session, task) else WRONG
-    return Trial(verdict, *seconds, stage, " ".join(definition.split()))
+    confidence = vars(report).get("confidence")  # which a release that it is compared with may lack
+    return Trial(verdict if is_bound else WITHHELD[verdict], *seconds, report.stage, definition, confidence)

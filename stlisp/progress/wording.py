@@ -1,6 +1,6 @@
 """Holds the phrases that describe a search, shared by every display."""
 
-from stlisp.search.progress import Progress
+from stlisp.search.progress import Progress, confidence_text
 
 
 def quantity(number: float) -> str:
@@ -21,7 +21,10 @@ def standing(progress: Progress) -> str:
         parts.append(f"score {quantity(best.score)}{goal}")
     if best.holdout_score is not None:
         parts.append(f"held out {quantity(best.holdout_score)}")
-    return ", ".join([*parts, f"size {best.size}"])
+    parts.append(f"size {best.size}")
+    if progress.confidence is not None:
+        parts.append(f"confidence {confidence_text(progress.confidence)}")
+    return ", ".join(parts)
 
 
 def effort(progress: Progress) -> str:

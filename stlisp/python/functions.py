@@ -99,6 +99,11 @@ class Function:
         return self._core.reports.get(self._definition) if self._definition else None
 
     @property
+    def confidence(self) -> float | None:
+        """Gives the chance that it is right on new inputs, if it was learned from examples alone."""
+        return self.report.confidence if self.report else None
+
+    @property
     def __signature__(self) -> inspect.Signature:
         return self._header.signature
 

@@ -5,6 +5,7 @@ Strategies add to it through `Run.propose`, and learn from it what the others ha
 
 import math
 from collections.abc import Sequence
+from typing import Protocol
 
 from stlisp.search.progress import Candidate, Point
 
@@ -26,11 +27,21 @@ def _fit(candidate: Candidate) -> tuple[float, float]:
     return candidate.wrong, candidate.loss
 
 
-class Archive:
-    """Keeps the verified candidates. `goal_loss` is the `:goal` as a loss, if there is one."""
+class Ranker(Protocol):
+    def surprisal(self, fit: Candidate) -> float: ...
 
-    def __init__(self, goal_loss: float | None) -> None:
-        self._goal_loss = goal_loss
+    def agree(self, first: Candidate, second: Candidate) -> bool:
+        """Says whether two fits behave alike on new inputs."""
+
+
+class Archive:
+    """Keeps the verified candidates. `goal_loss` is the `:goal` as a loss, if there is one.
+
+    With a `ranker`, that chooses among the candidates that meet the requirements.
+    """
+
+    def __init__(self, goal_loss: float | None, ranker: Ranker | None = None) -> None:
+        self._goal_loss, self._ranker = goal_loss, ranker
         self._candidates: list[Candidate] = []
         self._best: Candidate | None = None
         self._history: list[Point] = []
@@ -41,6 +52,10 @@ class Archive:
     def candidates(self) -> Sequence[Candidate]:
         """Returns the candidates, oldest first."""
         return self._candidates
+
+    @property
+    def fits(self) -> list[Candidate]:
+        return list(filter(self.meets_requirements, self._candidates))
 
     @property
     def best(self) -> Candidate | None:
@@ -65,8 +80,9 @@ class Archive:
 
     def add(self, candidate: Candidate) -> bool:
         """Keeps the candidate, and says whether it is the new best."""
+        order = self._order(candidate)
         self._candidates.append(candidate)
-        if self._best is None or self._order(candidate) < self._order(self._best):
+        if self._best is None or order < self._order(self._best):
             self._best = candidate
         return self._best is candidate
 
@@ -74,9 +90,20 @@ class Archive:
         """Takes the candidate out of the front. If it is the best, it stays so until another is preferred."""
         self._candidates = [each for each in self._candidates if each is not candidate]
 
-    def prefer(self, candidate: Candidate | None) -> None:
-        """Makes the candidate the best whatever its rank, as the knee of a front is."""
-        self._best = candidate
+    def prefer(self, candidate: Candidate) -> None:
+        """Makes the candidate the best whatever its rank, as the knee of a front is, if it may replace it."""
+        if self._best is None or self.may_replace(candidate, self._best):
+            self._best = candidate
+
+    def restore(self, best: Candidate | None) -> None:
+        """Makes a candidate the best because it was so when the search was saved."""
+        self._best = best
+
+    def may_replace(self, new: Candidate, old: Candidate) -> bool:
+        """Says False if the ranker finds the new one less likely, unless it behaves as the old one does."""
+        if self._ranker is None or self._order(new)[:2] <= self._order(old)[:2]:
+            return True
+        return self.meets_requirements(new) and self._ranker.agree(new, old)
 
     def front(self) -> list[Candidate]:
         """Returns the Pareto front, smallest first: the programs that fit better than every smaller one."""
@@ -110,4 +137,9 @@ class Archive:
         return list(remarks.values())
 
     def _order(self, candidate: Candidate) -> tuple[float, ...]:
-        return not self.meets_requirements(candidate), *rank(candidate)
+        is_fit = self.meets_requirements(candidate)
+        return (
+            not is_fit,
+            self._ranker.surprisal(candidate) if is_fit and self._ranker else 0,
+            *rank(candidate),
+        )

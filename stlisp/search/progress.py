@@ -48,6 +48,7 @@ class Progress:
     seconds: float
     spent: float  # the share of the budget, from 0 to 1
     history: tuple[Point, ...]
+    confidence: float | None = None  # of the best, once the search has ended
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,12 @@ class Report:
     depth: int
     seed: int
     stage: str
+    confidence: float | None = None  # None unless examples alone specify the function
+
+
+def confidence_text(confidence: float) -> str:
+    """Rounds down, so that a confidence never seems to reach a threshold that it misses."""
+    return f"{round(1000 * confidence) // 10 / 100:.2f}"
 
 
 class Observer(Protocol):

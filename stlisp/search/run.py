@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.search.archive import Archive
+from stlisp.search.confidence.judge import SURE, Judge
 from stlisp.search.evaluate.harness import Harness, StoppedError
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.kernels.clock import clock
@@ -24,7 +25,8 @@ class Run:
         self.harness = harness
         self.problem = problem = harness.problem
         self.verifier = Verifier(harness)
-        self.archive = Archive(self.goal_loss)
+        self.judge = Judge(self.verifier)
+        self.archive = Archive(self.goal_loss, self.judge if problem.is_judged else None)
         self.stop = Stop()
         self._evaluations = self._generations = 0
         self.evaluation_limit = problem.settings.evaluations or sys.maxsize
@@ -75,6 +77,25 @@ class Run:
         if problem.settings.goal is not None:
             return True
         return problem.form.fitness is None and best.loss == 0
+
+    @property
+    def is_sure(self) -> bool:
+        """Says whether the search is solved, and its examples leave too little doubt to look further."""
+        return self._has_fit_at(max(SURE, self.problem.settings.confidence))
+
+    @property
+    def may_bind(self) -> bool:
+        return self._has_fit_at(self.problem.settings.confidence)
+
+    def _has_fit_at(self, confidence: float) -> bool:
+        best = self.archive.best
+        if not (best and self.solved and self.problem.is_judged):
+            return self.solved
+        return self.judge.confidence(best, self.archive.fits) >= confidence
+
+    def confidence(self, candidate: Candidate) -> float | None:
+        """Returns the chance that a candidate is right on new inputs, if the examples alone specify it."""
+        return self.judge.confidence(candidate, self.archive.fits) if self.problem.has_only_examples else None
 
     @property
     def goal_loss(self) -> float | None:
@@ -134,10 +155,11 @@ class Run:
         """
         try:
             candidate = self.verifier.score(body, stage)
+            is_best = self.archive.add(candidate)
         except StoppedError:
             self.unscored.append((body, stage))
             raise
-        if self.archive.add(candidate):
+        if is_best:
             self.record()
         return candidate
 

@@ -74,6 +74,7 @@ _TABLE = (
     Option(":target", Takes.TEXT, "The column of a data file that holds the result"),
     Option(":holdout", Takes.NUMBER, "The share of :data that only chooses the result", 0, 0.9),
     Option(":tolerance", Takes.NUMBER, "The relative difference within which floats match", 0, 1),
+    Option(":confidence", Takes.NUMBER, "How likely a fit to the examples must be, for it to be bound", 0, 1),
     Option(":minimize", Takes.SCORE, "A score to make small, in which the name is the candidate"),
     Option(":maximize", Takes.SCORE, "A score to make large, in which the name is the candidate"),
     Option(":goal", Takes.NUMBER, "The score that must be reached"),
@@ -122,13 +123,15 @@ READING_OPTIONS = {option.name: option for option in _READING}
 OPTIONS = {option.name: option for option in _TABLE} | READING_OPTIONS
 
 _OBJECTIVES = (":data", ":minimize", ":maximize")
-_EXCLUSIVE = (_OBJECTIVES, (":using", ":also"), (":using", ":without"))
+_EXCLUSIVE = (_OBJECTIVES, (*_OBJECTIVES, ":confidence"), (":using", ":also"), (":using", ":without"))
 _ROWS = (":data", ":examples")
 _NEEDS = {":goal": _OBJECTIVES, ":holdout": (":data",), ":target": _ROWS, ":tolerance": _ROWS}
+_NEEDS |= {":confidence": (":examples",)}
 
 # Options that have an effect only under some choices of another option, whose first choice is its default.
 _BREEDING = ("auto", "montana", "steps")
 _ONLY_UNDER = (
+    (":confidence", ":strategy", ("auto",)),
     (":parent-scalar", ":strategy", ("montana",)),
     (":mutation-depth", ":strategy", _BREEDING),
     (":parsimony", ":strategy", _BREEDING),

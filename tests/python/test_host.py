@@ -96,7 +96,7 @@ def test_a_search_has_room_for_a_deep_definition():
 def test_doubts_are_logged_where_python_shows_them(caplog):
     def f(xs: list[int]) -> int: ...
 
-    stlisp.evolve(f, examples=[([1, 2, 7], 7), ([4, 9], 9), ([0, 3, 5, 8], 8)], using="last maximum")
+    stlisp.evolve(f, examples=[([1, 2, 7], 7)], using="last maximum", confidence=0)
     assert [each.levelname for each in caplog.records if "do not settle" in each.message] == ["WARNING"]
 
 

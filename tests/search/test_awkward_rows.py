@@ -1,6 +1,7 @@
 """Rows of extreme and degenerate values may have no function, but must never upset a rule of deduction."""
 
 import random
+import re
 
 import pytest
 
@@ -82,6 +83,6 @@ def test_a_search_binds_a_fit_or_falls_short(lab, seed):
     try:
         lab(evolve(seed))
     except Error as error:
-        assert "no program for f that fits the examples" in str(error)
+        assert re.search("no program for f that fits the examples|do not settle f", str(error))
     else:
         assert lab("(.score (report f))") == 0

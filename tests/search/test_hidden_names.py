@@ -47,7 +47,7 @@ PROBLEMS = {
         "3",
     ),
     "sketch": (
-        """(F (A Int) (p (Tuple Int Int))) -> Int :examples [(1 (library.tuple 2 3) => 4)]
+        """(F (A Int) (p (Tuple Int Int))) -> Int :examples [(1 (library.tuple 2 3) => 4)] :confidence 0
            :sketch (library.let (((tuple x y) p)) (+ A ?)) :using (+)""",
         "(F 1 (library.tuple 2 3))",
         "4",

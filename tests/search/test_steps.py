@@ -58,13 +58,21 @@ def test_under_too_small_a_limit_depth_solves_what_gp_cannot(lab):
 
 
 def test_gp_keeps_to_the_limit(lab):
-    run = lab.prepare(with_options(lab.example("tennis.stl", "play"), ":max-depth 5 :depth-control gp"))
+    run = lab.prepare(
+        with_options(
+            lab.example("tennis.stl", "play").replace(":confidence 0", ""), ":max-depth 5 :depth-control gp"
+        )
+    )
     assert max(measure(body).depth for body, _ in bred(run, 10)) == 5
 
 
 def test_parsimony_and_min_depth_move_the_population(lab):
     def mean(field, options):
-        run = lab.prepare(with_options(lab.example("tennis.stl", "play"), f":population 100 {options}"))
+        run = lab.prepare(
+            with_options(
+                lab.example("tennis.stl", "play").replace(":confidence 0", ""), f":population 100 {options}"
+            )
+        )
         return sum(record[field] for _, record in bred(run, 12)) / 100
 
     assert mean("size", ":parsimony 1") < mean("size", "") / 1.5

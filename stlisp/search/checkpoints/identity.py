@@ -34,6 +34,7 @@ _FREE_TO_CHANGE = {
     ":cluster",
     ":checkpoint",
     ":target",
+    ":confidence",
 }
 _PLAIN = frozenset({int, float, bool, str})
 

@@ -130,7 +130,7 @@ class Checkpoint:
         self._write(run, self._standing(run, seconds), budget, state)
 
     def suspend(self, run: Run, seconds: float) -> None:
-        """Saves a search after Ctrl-C, with the programs found since the last state beside that state."""
+        """Saves a search after Ctrl-C or a doubt, with its last state and the programs found since."""
         if self._has_written:
             self._write(run, self._standing(run, seconds), None, self._last_state())
 
@@ -153,7 +153,8 @@ class Checkpoint:
 
     def _standing(self, run: Run, seconds: float) -> Standing:
         archive, recent = run.archive, run.archive.candidates[-RECENT_PROGRAMS:]
-        kept = dict.fromkeys([archive.best, *archive.front(), *recent] if archive.best else [])
+        rivals = archive.fits if self.problem.is_judged else []  # on which the confidence depends
+        kept = dict.fromkeys([archive.best, *archive.front(), *rivals, *recent] if archive.best else [])
         programs = [
             StoredProgram(flat(self.problem.form.scope.to_public(each.body)), each.stage, _finite(each.score))
             for each in kept
@@ -171,7 +172,7 @@ class Checkpoint:
             change = f"scored {programs[0].score:g} when it was saved, but now scores {best.score:g}"
             run.warnings.append(f"the best program in {self._path} {change}")
         if is_sound(best) and not any(changed):
-            run.archive.prefer(best)
+            run.archive.restore(best)
         return True, any(changed)
 
     def _body(self, text: str) -> Datum | None:

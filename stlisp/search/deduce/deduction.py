@@ -2,10 +2,9 @@
 
 A round works on some of the problem's rows, and the verifier runs whatever it finds on all of them. A row
 that refutes a proposal joins the others, and the round starts again. Between rounds, only those rows and the
-memory of what failed are kept.
+memory of what failed are kept. The rounds end as soon as the judge is sure of a fit.
 """
 
-import math
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,11 +15,9 @@ import numpy as np
 
 from stlisp.diagnostics import Error
 from stlisp.search.deduce import inverses, tactics  # noqa: F401
-from stlisp.search.deduce.disambiguation import Disambiguator
 from stlisp.search.deduce.effort import EVEN_SHARE, GROWTH
 from stlisp.search.deduce.filling import fillings
 from stlisp.search.deduce.goal import Goal
-from stlisp.search.deduce.information import SAFE_MARGIN
 from stlisp.search.deduce.rows import WorkingRows
 from stlisp.search.deduce.rules import RULES
 from stlisp.search.deduce.schemes import schemes
@@ -28,6 +25,7 @@ from stlisp.search.deduce.sketches import through_sketch
 from stlisp.search.deduce.solver import Solver
 from stlisp.search.deduce.specs import Exact
 from stlisp.search.deduce.terms import Term
+from stlisp.search.deduce.variants import edits
 from stlisp.search.enumerate.compiled_grammar import CompiledGrammar
 from stlisp.search.enumerate.meter import HaltedError, Meter
 from stlisp.search.evaluate.idioms import Polisher, folded
@@ -43,13 +41,15 @@ from stlisp.syntax.printer import flat
 from stlisp.types.terms import CHAR, INT, STRING
 
 FIRST_EFFORT = 400_000
-ROUNDS, ROUNDS_FOR_SOME_DOUBT = 6, 2
-GRAVE_DOUBT = 20  # in bits; such a fit is more often wrong than right
-CONVINCING_ROWS = 20
-BRIEF_EFFORT = 1_600_000
+ROUNDS = 6
+ROUNDS_IF_UNSURE, ROUNDS_IF_DOUBTFUL = 2, 4  # once a fit may be bound, and while none may
+SLACK = 3  # by which a rival may cost more than the cheapest fit, while the search is not sure
+FITS_VARIED, VARIANTS = 3, 12  # of the cheapest fit in the first round; a dearer fit gets fewer
 RESTARTS = 12
 NEAR_MISSES = 24
 TICKS_PER_NEAR_MISS = 100
+
+_STAGES = "enumeration", "deduction"
 
 
 class RefutedError(Exception):
@@ -71,9 +71,9 @@ class Deduction:
         self._solver = Solver(grammar, self.meter, RULES)
         self.rounds, self._last_round = 0, ROUNDS if self.rows.numbers else 0
         self._bound = sys.maxsize  # the cost of the cheapest fit
-        self._doubt, self._is_enumerated = 0, False  # of that fit
         self.near_misses: list[Datum] = []  # of the last round
-        self._verified: dict[str, bool] = {}
+        self._fits: dict[str, Candidate] = {}  # of this round, by the texts of their terms
+        self._failed: set[str] = set()
 
     @property
     def stage(self) -> str:
@@ -87,9 +87,13 @@ class Deduction:
     def is_over(self) -> bool:
         return self.rounds >= self._last_round
 
+    @property
+    def can_go_on(self) -> bool:
+        return bool(self.rows.numbers) and self.rounds < ROUNDS
+
     def step(self) -> bool:
         """Runs one round. If it is halted, the next step runs the same round again."""
-        self._verified = {}
+        self._fits, self._failed = {}, set()
         self._heed_other_fit()
         with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
             for _ in range(RESTARTS):
@@ -97,23 +101,23 @@ class Deduction:
                     self._attempt()
                     break
             self.rounds += 1
+            if self._run.solved:
+                self._last_round = self._rounds_wanted()
         return not self.is_over
 
     def propose(self, term: Term) -> bool:
         """Says whether the verifier accepts the term. Raises RefutedError if new rows refute it."""
         text = flat(term.datum)
-        if text not in self._verified:
+        if text not in self._fits and text not in self._failed:
             candidate = self._scored(term.datum, "enumeration" if term.is_enumerated else "deduction")
-            self._verified[text] = candidate is not None and fits(candidate, self._run)
-            if self._verified[text] and term.cost < self._bound:
-                is_tested = self.rows.unseen >= CONVINCING_ROWS  # by the rows that only the verifier saw
-                self._bound, self._doubt = term.cost, 0 if is_tested else math.ceil(term.doubt)
-                self._is_enumerated = term.is_enumerated
-                self._note_doubt()
+            if candidate and fits(candidate, self._run):
+                self._fits[text] = candidate
+            else:
+                self._failed.add(text)
             self.meter.spend(0, 1)
-            if candidate and not self._verified[text] and self.rows.take_in_failures():
+            if candidate and text in self._failed and self.rows.take_in_failures():
                 raise RefutedError
-        return self._verified[text]
+        return text in self._fits
 
     def note_near_misses(self, bodies: list[Datum]) -> None:
         """Keeps seeds for evolution, and proposes the nearest for the user to see if nothing fits."""
@@ -121,19 +125,6 @@ class Deduction:
         if bodies and not self._run.solved:
             self._scored(bodies[0], "enumeration")
             self.meter.spend(0, 1)
-
-    def disambiguate(self) -> None:
-        """Looks among the programs about as cheap as the best for a smaller one, and for one that differs."""
-        run, rows, numbers = self._run, self._run.harness.rows, self.rows.numbers
-        if not numbers or not run.archive.best:
-            return
-        alike = [row for row in numbers if rows[row].instance == rows[numbers[0]].instance]
-        types = run.problem.types_of(rows[numbers[0]])
-        disambiguator = Disambiguator(self._solver, *self.rows.posed(alike), types)
-        with suppress(HaltedError):
-            for rival in disambiguator.rivals(self._bound) if run.archive.best.stage == "enumeration" else ():
-                self._scored(rival, "enumeration")
-            disambiguator.note_disagreement()
 
     def save(self) -> Arrays:
         failures = [(key, *tried) for key, tried in self._solver.failures.items()]
@@ -152,17 +143,10 @@ class Deduction:
         self._solver.failures = {key: (effort, bound) for key, effort, bound in failures}
 
     def _heed_other_fit(self) -> None:
-        """Leaves only a round more if another stage has a fit, in which to look for one that is smaller."""
+        """Looks only for what may be smaller than a fit that another stage has."""
         fit = self._run.archive.best
-        if fit and self._run.solved and fit.stage not in ("enumeration", "deduction"):
+        if fit and self._run.solved and fit.stage not in _STAGES:
             self._bound = min(self._bound, int(COST_PER_NODE * fit.size) + 2)
-            self._last_round = min(self._last_round, max(self.rounds + 1, ROUNDS_FOR_SOME_DOUBT))
-
-    def _note_doubt(self) -> None:
-        """Warns the user for as long as the cheapest fit is gravely doubted."""
-        name = self._run.problem.form.function.name
-        note = f"{name} is long for what its rows show, so it may fit them by chance: try it on others"
-        self._run.archive.remark("doubt", note if self._doubt >= GRAVE_DOUBT else None)
 
     def _scored(self, body: Datum, stage: str) -> Candidate | None:
         """Proposes a body. Returns None if the options forbid it, or if a `[]` in it has no known type."""
@@ -181,24 +165,57 @@ class Deduction:
     def _attempt(self) -> None:
         context, goal = self.rows.posed(self.rows.numbers)
         sample = self._solver.sample(context, goal)
-        if term := self._solver.attempt(context, goal, sample, self.effort, self._bound, self._body):
-            self._last_round = min(self._last_round, self._rounds_for(term))
+        self._solver.slack = slack = SLACK * (self._run.solved and not self._is_content)
+        self._solver.attempt(context, goal, sample, self.effort, self._bound + 2 * slack, self._body)
 
-    def _rounds_for(self, fit: Term) -> int:
-        """Allows more rounds in search of a cheaper fit, the likelier this one is to be chance."""
-        if fit.is_enumerated or not self._doubt:
+    @property
+    def _is_content(self) -> bool:
+        """Says whether the best fit is sure, and unless enumeration ruled out all cheaper ones, plain too."""
+        run, best = self._run, self._run.archive.best
+        if not (best and run.is_sure and run.problem.is_judged):
+            return run.is_sure
+        return best.stage == "enumeration" or run.judge.is_plain(best)
+
+    def _rounds_wanted(self) -> int:
+        """Allows more rounds in search of a likelier fit, the less sure the best one is."""
+        run = self._run
+        if self._is_content and run.archive.best and run.archive.best.stage in _STAGES:
             return 0
-        return ROUNDS_FOR_SOME_DOUBT + (self._doubt > SAFE_MARGIN) + (self._doubt >= GRAVE_DOUBT)
+        return ROUNDS_IF_UNSURE if run.may_bind else ROUNDS_IF_DOUBTFUL
 
     def _body(self, goal: Goal[Exact]) -> Term | None:
-        best = None
+        found: dict[str, Term] = {}
         for term in self._proposals(goal):
-            if term.cost < goal.bound and self.propose(term := self._solver.doubted(goal, term)):
-                best, goal.bound = term, term.cost
-        return best
+            if term.cost < goal.bound and self.propose(term):
+                found[flat(term.datum)], self._bound = term, min(self._bound, term.cost)
+                slack = 0 if self._is_content else SLACK + self._solver.slack
+                goal.bound = min(goal.bound, self._bound + slack)
+        if not found:
+            self._note_near_misses(goal)
+            return None
+        if self._run.problem.form.sketch is None:
+            found |= {flat(each.datum): each for each in self._enumerated_past(goal)}
+        cheapest = sorted(found.values(), key=lambda each: each.cost)
+        for rank, term in enumerate(cheapest[: FITS_VARIED * self._run.problem.is_judged]):
+            self._vary(term, VARIANTS * (1 + bool(self.rounds)) // (1 + rank))
+        return cheapest[0]
+
+    def _enumerated_past(self, goal: Goal[Exact]) -> Iterator[Term]:
+        """Grows the bank past the cheapest fit, for runners-up and for a plainer form of a deduced fit."""
+        wider = replace(goal, bound=self._bound + SLACK)
+        goal.bank.entries(goal.spec.type, wider.effort, wider.bound)
+        if (entry := self._solver.enumerated(wider)) and self.propose(entry):
+            yield entry
+
+    def _vary(self, term: Term, most: int) -> None:
+        """Proposes variants of a fit, and goes on from each one that is likelier."""
+        surprisal = self._run.judge.surprisal
+        for edit in edits(term)[:most]:
+            if (datum := edit.applied(term.datum)) and self.propose(variant := term._replace(datum=datum)):
+                term = min(term, variant, key=lambda each: surprisal(self._fits[flat(each.datum)]))
 
     def _proposals(self, goal: Goal[Exact]) -> Iterator[Term]:
-        solver, sketch, bound = self._solver, self._run.problem.form.sketch, goal.bound
+        solver, sketch = self._solver, self._run.problem.form.sketch
         if sketch is not None:
             yield from solver.pursued(goal, partial(through_sketch, sketch), goal.effort)
             yield from fillings(self._schemes[0], self.rows.numbers, goal)
@@ -210,11 +227,6 @@ class Deduction:
         for tactic in structural:
             yield from solver.pursued(goal, tactic, int(EVEN_SHARE * goal.effort))
         yield from solver.proposals(goal, lambda _: iter(filling.values()))
-        if goal.bound == bound:
-            self._note_near_misses(goal)
-        elif self.effort <= BRIEF_EFFORT and not self._is_enumerated:
-            # A little more enumeration may find a shorter form of what the rules made.
-            yield from filter(None, [solver.enumerated(replace(goal, effort=GROWTH * goal.effort))])
 
     def _note_near_misses(self, goal: Goal[Exact]) -> None:
         entries = goal.bank.entries(goal.spec.type, most=goal.effort // TICKS_PER_NEAR_MISS)

@@ -53,7 +53,7 @@ def weighed(goal: Goal[Spec], terms: Iterable[Term]) -> list[Step]:
     for term in sorted(terms, key=lambda term: term.cost):
         requests = [hole.request for hole in term.holes]
         saved = max(0.0, (goal.spec.bits - sum(each.bits for each in requests)) / len(goal.spec))
-        price = term.cost if term.has_entries else min(term.cost, 2 * USUAL_COST)
+        price = term.cost if term.entries else min(term.cost, 2 * USUAL_COST)
         weights.setdefault(frozenset(requests), ((1 + saved) / 2 ** (price / 2), saved >= 1, term))
     ranked = sorted(weights.values(), key=lambda each: -each[0])
     convincing = [(min(max(weight, LEAST_SHARE), 1), term) for weight, saves, term in ranked if saves]

@@ -23,7 +23,7 @@ from stlisp.search.enumerate.compiled_grammar import MOST_OTHER_LEAVES
 from stlisp.search.enumerate.context import HIDDEN, Context, Leaf
 from stlisp.search.enumerate.layout import ENTRY, FIRST_LEAF, MOST_OPERANDS, NONE, Numbers
 from stlisp.search.enumerate.sizing import STEPS_PER_ITEM
-from stlisp.search.enumerate.values import Column, Frozen, all_parts, extent_of, is_error
+from stlisp.search.evaluate.values import Column, Frozen, all_parts, extent_of, is_error
 from stlisp.search.grammar.anatomy import is_recursive
 from stlisp.search.grammar.costs import BITS_PER_COST, USUAL_COST
 from stlisp.search.kernels.arrays import Records
@@ -38,6 +38,7 @@ POOLED, POOLED_RESULTS = 0.5, 0.85  # the share of samples from the rows; the re
 TICKS_PER_PROGRAM = 80
 SMALL_ROWS = 12  # those that a program with open holes is run on
 LEAST_STEPS = 100
+FITS_WRITTEN = 8
 
 Pool = dict[Type, list[Frozen]]
 Table = tuple[Records, Numbers]  # entries, and their children
@@ -81,9 +82,12 @@ class _Filler:
         if all(len(entries) for _, entries in choices):
             offsets = np.cumsum([0, *(bank.store.census["entries"][0] for bank, _ in choices)]).tolist()
             programs, costs = self._programs(choices, offsets)
-            for program, cost in zip((programs[:2] - offsets[:-1]).tolist(), costs.tolist(), strict=False):
-                parts = [bank.datum(entry) for (bank, _), entry in zip(choices, program, strict=True)]
-                yield Term(self._scheme.body(parts), cost, doubt(cost, self._goal.spec.evidence))
+            for program, cost in zip(
+                (programs[:FITS_WRITTEN] - offsets[:-1]).tolist(), costs.tolist(), strict=False
+            ):
+                entries = tuple([(bank, entry) for (bank, _), entry in zip(choices, program, strict=True)])
+                body = self._scheme.body([bank.datum(entry) for bank, entry in entries])
+                yield Term(body, cost, doubt(cost, self._goal.spec.evidence), entries=entries)
 
     def _programs(self, choices: list[Choices], offsets: list[int]) -> tuple[Numbers, NDArray[np.int64]]:
         """Finds the programs that are right on every row, the cheapest first, and their costs."""

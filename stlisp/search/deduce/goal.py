@@ -18,7 +18,7 @@ from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank
 from stlisp.search.enumerate.context import Context, Leaf
 from stlisp.search.enumerate.layout import NONE, Numbers, Words
-from stlisp.search.enumerate.values import Column, Frozen, Items, as_lists, as_numbers, is_error
+from stlisp.search.evaluate.values import Column, Frozen, Items, as_lists, as_numbers, is_error
 from stlisp.search.grammar.anatomy import is_list, item_type
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.naming import name_for, unused

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from stlisp.machine.values import word_float
-from stlisp.search.enumerate.values import Column, Frozen, parts_of, size_of
+from stlisp.search.evaluate.values import Column, Frozen, parts_of, size_of
 from stlisp.search.grammar.anatomy import is_list, item_type
 from stlisp.search.grammar.costs import BITS_PER_COST
 from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, Type

@@ -8,7 +8,7 @@ import numpy as np
 from stlisp.search.deduce.solver import MOST_ROWS
 from stlisp.search.deduce.specs import Exact
 from stlisp.search.enumerate.context import Context, Leaf
-from stlisp.search.enumerate.values import Frozen, freeze, frozen_error, size_within
+from stlisp.search.evaluate.values import Frozen, freeze, frozen_error, size_within
 from stlisp.search.run import Run
 from stlisp.search.saved_state import require
 from stlisp.syntax.datum import Symbol

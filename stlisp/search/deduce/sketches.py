@@ -6,7 +6,7 @@ from stlisp.search.deduce.rules import Attempts
 from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import Exact
 from stlisp.search.deduce.terms import Argument, Elsewhere, Hole, LambdaExamples, Term
-from stlisp.search.enumerate.values import as_lists, is_error
+from stlisp.search.evaluate.values import as_lists, is_error
 from stlisp.search.grammar.expressions import head, items
 from stlisp.syntax.datum import Symbol
 from stlisp.types.blocks import Block

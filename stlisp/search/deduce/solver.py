@@ -39,7 +39,7 @@ from stlisp.search.enumerate.compiled_grammar import MOST_OTHER_LEAVES, Compiled
 from stlisp.search.enumerate.context import Context
 from stlisp.search.enumerate.layout import NONE
 from stlisp.search.enumerate.meter import Meter
-from stlisp.search.enumerate.values import extent_of, size_of
+from stlisp.search.evaluate.values import extent_of, size_of
 from stlisp.search.grammar.costs import BITS_PER_COST
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
@@ -71,6 +71,7 @@ class Solver:
             each for each in rules if not each.function or grammar.primitives.mentions(each.function)
         ]
         self.failures: dict[int, tuple[int, int]] = {}  # by a goal's hash: the effort and the bound
+        self.slack = 0  # by which a term may cost more than the cheapest for its spec, and still be found
         self._banks: list[Bank] = []
         self._ledger = Ledger(meter)
 
@@ -201,14 +202,21 @@ class Solver:
         return Goal(self, bank, spec, effort, min(bound, believable), shared, is_first=memo is None)
 
     def _cheapest(self, goal: Goal[Spec]) -> Term | None:
-        best = None
+        found = {}
         for term in self.proposals(goal):
             if term.cost < goal.bound:
-                best, goal.bound = term, term.cost
-        return best and self.doubted(goal, best)
+                found[flat(term.datum)], goal.bound = term, min(goal.bound, term.cost + self.slack)
+        if not found:
+            return None
+        best, *others = sorted(found.values(), key=lambda term: term.cost)
+        runners_up = *best.runners_up, *((best.datum, each.datum) for each in others)
+        return self.doubted(goal, best._replace(runners_up=runners_up))
 
     def _in_new_bank(self, context: Context, spec: Spec, effort: int, bound: int) -> Term | None:
-        """Tries at rising efforts, so an easy goal ends early. Rows past MOST_ROWS go unchecked."""
+        """Tries at rising efforts, so an easy goal ends early, unless rivals are wanted.
+
+        Rows past MOST_ROWS go unchecked.
+        """
         has_room = len(context.leaves) - self.grammar.language.arguments <= MOST_OTHER_LEAVES
         if effort < BANK_EFFORT or not has_room or not (rows := context.distinct_rows(spec.values)):
             return None
@@ -219,7 +227,7 @@ class Solver:
         for step in range(max(0, int(math.log(effort / FIRST_ATTEMPT, GROWTH))), -1, -1):
             if term := self.attempt(context, spec, sample, effort // GROWTH**step, bound, self._cheapest):
                 best, bound = term, term.cost
-                if term.is_enumerated or not term.doubt:
+                if term.is_enumerated or not (term.doubt or self.slack):
                     break
         return best
 

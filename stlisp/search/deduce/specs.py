@@ -19,7 +19,7 @@ from stlisp.machine.values import float_word
 from stlisp.search.deduce.information import choice_bits, code_length, evidence
 from stlisp.search.enumerate.bank import Bank, Flags
 from stlisp.search.enumerate.layout import Numbers
-from stlisp.search.enumerate.values import Column, Frozen, Items, as_lists, as_numbers, is_error, text_of
+from stlisp.search.evaluate.values import Column, Frozen, Items, as_lists, as_numbers, is_error, text_of
 from stlisp.search.grammar.literals import roundest
 from stlisp.types.terms import FLOAT, INT, Type
 

@@ -10,7 +10,7 @@ import numpy as np
 from stlisp.search.deduce.specs import Exact, Spec
 from stlisp.search.enumerate.bank import Bank
 from stlisp.search.enumerate.context import Context
-from stlisp.search.enumerate.values import Column, Frozen
+from stlisp.search.evaluate.values import Column, Frozen
 from stlisp.search.grammar.costs import BITS_PER_COST
 from stlisp.search.grammar.unparse import substituted
 from stlisp.syntax.datum import Datum, Symbol
@@ -101,7 +101,8 @@ class Term(NamedTuple):
     doubt: float = 0.0
     holes: tuple[Hole, ...] = ()
     is_enumerated: bool = False
-    has_entries: bool = False  # whether any part is from a bank
+    entries: tuple[tuple[Bank, int], ...] = ()  # the parts that are from banks
+    runners_up: tuple[tuple[Datum, Datum], ...] = ()  # parts, each with a dearer term for its spec
 
     @property
     def bits(self) -> float:
@@ -119,8 +120,9 @@ def combined(datum: Datum, cost: int, parts: Sequence[Term]) -> Term:
     """Gives `datum` the holes and the doubts of its parts, and their costs beside its own."""
     doubt = max((part.doubt for part in parts), default=0.0)
     holes = tuple([hole for part in parts for hole in part.holes])
-    has_entries = any(part.has_entries for part in parts)
-    return Term(datum, cost + sum(part.cost for part in parts), doubt, holes, has_entries=has_entries)
+    entries = tuple([entry for part in parts for entry in part.entries])
+    runners_up = tuple([pair for part in parts for pair in part.runners_up])
+    return Term(datum, cost + sum(part.cost for part in parts), doubt, holes, False, entries, runners_up)
 
 
 def hole(request: Request) -> Term:
@@ -130,4 +132,4 @@ def hole(request: Request) -> Term:
 
 def term_of(bank: Bank, entry: int) -> Term:
     cost = int(bank.prices(np.array([entry]))[0])
-    return Term(bank.datum(entry), cost, is_enumerated=True, has_entries=True)
+    return Term(bank.datum(entry), cost, is_enumerated=True, entries=((bank, entry),))

@@ -10,7 +10,7 @@ from stlisp.search.deduce.specs import Exact
 from stlisp.search.deduce.terms import Request, Term, combined, hole
 from stlisp.search.enumerate.bottom_up import LAMBDA_COST
 from stlisp.search.enumerate.context import Leaf
-from stlisp.search.enumerate.values import Frozen, is_error, parts_of, size_of, text_of, variant_of
+from stlisp.search.evaluate.values import Frozen, is_error, parts_of, size_of, text_of, variant_of
 from stlisp.search.grammar.anatomy import is_list, is_tuple
 from stlisp.search.grammar.costs import FORBIDDEN, LITERAL_COST, USUAL_COST, literal_cost, number_cost
 from stlisp.search.grammar.expressions import expressions, items

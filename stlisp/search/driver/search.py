@@ -14,7 +14,8 @@ from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
 from stlisp.machine.runtime import Runtime
 from stlisp.search.checkpoints.resuming import Checkpoint
-from stlisp.search.driver import baseline
+from stlisp.search.confidence.judge import SURE
+from stlisp.search.driver import baseline, doubt
 from stlisp.search.driver.garbage import collecting_garbage
 from stlisp.search.driver.shortfall import refuse_contradictions, shortfall
 from stlisp.search.driver.simplify import Simplifier, seconds_to_simplify
@@ -71,6 +72,7 @@ class Search:
         self.was_interrupted = False  # whether Ctrl-C ended the last sitting
         self._was_stopped = False  # whether the clock or Ctrl-C ended the last sitting's search
         self._is_simplifying = False
+        self._confidence: float | None = None  # of the best program, when the last sitting ended
         self._ending = ""  # of the last sitting, in words that follow "no program was found"
 
     @cached_property
@@ -98,7 +100,12 @@ class Search:
 
     def run(self, observer: Observer) -> Learned:
         """Searches, and defines the function. Raises an `Error` if the requirements are not met."""
-        learned = self._conclude(observer) if self._alone(self._prepare) else self._sit(observer)
+        if self._alone(
+            self._prepare
+        ):  # it was bound then, so only a threshold that is written out counts now
+            learned = self._conclude(observer, is_judged=":confidence" in self.problem.form.options)
+        else:
+            learned = self._sit(observer)
         self.problem.form.scope.define(learned.body)
         return learned
 
@@ -130,6 +137,7 @@ class Search:
             depth=candidate.depth,
             seed=self.problem.settings.seed,
             stage=candidate.stage,
+            confidence=run.confidence(candidate),
         )
         return Learned(self.problem.form.scope.definition(body), body, report)
 
@@ -156,6 +164,7 @@ class Search:
             seconds=self._seconds + seconds,
             spent=min(1.0, max(part / whole for part, whole in used if whole)),
             history=tuple(run.archive.history),
+            confidence=self._confidence,
         )
 
     def _alone(self, work: Callable[[], T]) -> T:
@@ -189,12 +198,13 @@ class Search:
         keeper = Timekeeper(
             run.stop, run.verifier.stop, self._elapsed, self._budget.seconds, self._closing_time
         )
-        self._ending = "before the search was interrupted"
+        self._ending, self._confidence = "before the search was interrupted", None
         try:
             is_whole = keeper.supervise(lambda: self._stoppably(self._work), lambda: self._update(observer))
             if not keeper.interrupted:
                 self._ending = self._budget_ending()
                 self._fall_back()
+                self._assess()
         finally:
             elapsed = self._elapsed()
             observer.finish(self.progress(elapsed))
@@ -206,11 +216,12 @@ class Search:
                 f"the clock ended this search; :evaluations {run.evaluations} repeats it{further}",
             )
         self.was_interrupted = keeper.interrupted
-        if self._checkpoint and keeper.interrupted:
+        is_doubted = self._confidence is not None and not self._alone(lambda: run.may_bind)
+        if self._checkpoint and (keeper.interrupted or is_doubted):
             self._checkpoint.suspend(run, self._seconds)
         elif self._checkpoint:
             self._checkpoint.finish(run, self._seconds, by_itself=not (self._was_stopped or run.is_spent))
-        return self._conclude(observer)
+        return self._conclude(observer, self.problem.is_judged)
 
     def _elapsed(self) -> float:
         """Returns the seconds spent in the sitting that is under way."""
@@ -241,14 +252,25 @@ class Search:
         while self._run.warnings:
             observer.warn(self._run.warnings.pop(0))
 
-    def _conclude(self, observer: Observer) -> Learned:
+    def _conclude(self, observer: Observer, is_judged: bool) -> Learned:
         run = self._run
         self._warn(observer)
         for remark in run.archive.take_remarks():
             observer.note(remark)
         if not run.archive.has_acceptable_best:
             raise self._alone(lambda: shortfall(run, self._ending))
+        if is_judged and (best := run.archive.best) and (confidence := self._assess()) is not None:
+            if confidence < run.problem.settings.confidence:
+                raise self._alone(lambda: doubt.refusal(run, best, confidence))
+            if confidence < SURE:
+                observer.note(self._alone(lambda: doubt.note(run, best)))
         return self.keep()
+
+    def _assess(self) -> float | None:
+        run = self._run
+        if self._confidence is None and run.archive.has_acceptable_best and (best := run.archive.best):
+            self._confidence = self._alone(lambda: run.confidence(best))
+        return self._confidence
 
     def _closing_time(self) -> float:
         archive = self._run.archive
@@ -290,7 +312,10 @@ class Search:
         self._is_simplifying, must_meet = True, archive.has_acceptable_best
 
         def is_allowed(edited: Candidate) -> bool:
-            return (archive.meets_requirements(edited) or not must_meet) and run.harness.admits(edited.body)
+            is_sound = (archive.meets_requirements(edited) or not must_meet) and run.harness.admits(
+                edited.body
+            )
+            return is_sound and archive.may_replace(edited, simplifier.best)
 
         simplifier = Simplifier(archive.best, run.verifier, is_allowed)
         try:

@@ -53,4 +53,4 @@ def resume(run: Run, state: Arrays, refused: Callable[[Exception], object]) -> S
         return started
     finally:
         run.restore_counts(*counts)
-        run.archive.prefer(best)
+        run.archive.restore(best)

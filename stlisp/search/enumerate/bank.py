@@ -1,6 +1,7 @@
 """A bank: the cheapest program for each behaviour on a sample of a context's rows.
 
 This is pruning by observational equivalence (Udupa et al. 2013; Albarghouthi, Gulwani and Kincaid 2013).
+Each entry links to its runners-up, among which may be a more natural program, or one that differs elsewhere.
 
 Banks share one machine as a stack. Only the newest may be used, and closing it gives back its heap and code;
 after that its entries can still be written as source.
@@ -33,7 +34,8 @@ from stlisp.search.enumerate.layout import (
 )
 from stlisp.search.enumerate.meter import Meter
 from stlisp.search.enumerate.sizing import MOST_ENTRIES, MOST_VALUES, Room, new_setting, new_store, whole_room
-from stlisp.search.enumerate.values import Column, Frozen, freeze, thaw
+from stlisp.search.evaluate.running import run_rows
+from stlisp.search.evaluate.values import Column, Frozen, freeze, thaw
 from stlisp.search.grammar.expressions import head
 from stlisp.search.grammar.unparse import BoundVariable, Unparser
 from stlisp.syntax.datum import Datum
@@ -80,6 +82,7 @@ class Bank:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         state = self._runtime.state
         state.top = state.mark = state.protected = self._base
+        self.store = self.store._replace(values=self.store.values[:0].copy())  # a term may keep the bank
 
     def deepen(self, type_: Type, effort: int, bound: int) -> Iterator[None]:
         """Adds the entries of one cost after another, below `bound`, for about `effort` in all."""
@@ -193,7 +196,7 @@ class Bank:
             code, results = self.grammar.spare_code, np.zeros(self._size, np.int64)
             self.grammar.install((), code, self.store.entries, self.store.children, entry)
             limit = self.grammar.problem.step_limit
-            self.meter.spend(queries.run_rows(self._runtime.address, code, self._inputs, limit, results))
+            self.meter.spend(run_rows(self._runtime.address, code, self._inputs, limit, results))
             self._results[entry] = results
         return self._results[entry]
 
@@ -215,9 +218,25 @@ class Bank:
 
     def datum(self, entry: int) -> Datum:
         if entry not in self._datums:
-            outer = tuple(BoundVariable(name, NONE) for name in self.context.names)
-            self._datums[entry] = Unparser(list(self._nodes(entry, ())), self.grammar.types).unparse(outer)
+            self._datums[entry] = self._written(entry, NONE, NONE)
         return self._datums[entry]
+
+    def runners_up(self, entry: int) -> Iterator[tuple[int, int, int]]:
+        """Gives each part of an entry with each of its runners-up, and what that adds to the cost."""
+        number = int(self.store.entries["runner_up"][entry])
+        while number != NONE:
+            yield entry, number, int(self.store.runners_up["cost"][number]) - self.cost(entry)
+            number = int(self.store.runners_up["next"][number])
+        for operand in self.operands(entry):
+            yield from self.runners_up(operand)
+
+    def variant(self, entry: int, part: int, runner_up: int) -> tuple[Datum, Datum]:
+        """Writes an entry, and then the same with a runner-up in place of one of its parts."""
+        return self.datum(entry), self._written(entry, part, runner_up)
+
+    def _written(self, entry: int, part: int, runner_up: int) -> Datum:
+        outer = tuple(BoundVariable(name, NONE) for name in self.context.names)
+        return Unparser(list(self._nodes(entry, (), part, runner_up)), self.grammar.types).unparse(outer)
 
     def type_of(self, entry: int) -> Type:
         type_: Type = self.grammar.types[self.store.entries["type"][entry]]
@@ -233,10 +252,15 @@ class Bank:
         block = self.grammar.productions[origin].block if origin >= 0 else None
         return head(block.datum) if block and block.holes else ""
 
-    def _nodes(self, entry: int, bound: tuple[tuple[int, int], ...]) -> Iterator[Production]:
+    def _nodes(
+        self, entry: int, bound: tuple[tuple[int, int], ...], part: int, runner_up: int
+    ) -> Iterator[Production]:
         """`bound` has the depth and the type of each variable in scope, outermost first."""
         record, grammar = self.store.entries[entry], self.grammar
-        origin, number = int(record["origin"]), int(record["type"])
+        origin, number, operands = int(record["origin"]), int(record["type"]), self.operands(entry)
+        if entry == part:
+            other, part = self.store.runners_up[runner_up], NONE
+            origin, operands = int(other["origin"]), other["operands"][: other["arity"]].tolist()
         depth = int(grammar.language.scopes[record["scope"]]["depth"])
         if origin == VARIABLE:
             alike = [each for each, type_number in reversed(bound) if type_number == number]
@@ -251,8 +275,8 @@ class Bank:
             )
         else:
             yield grammar.productions[origin]
-        for operand in self.operands(entry):
-            yield from self._nodes(operand, bound)
+        for operand in operands:
+            yield from self._nodes(operand, bound, part, runner_up)
 
     @property
     def _size(self) -> int:

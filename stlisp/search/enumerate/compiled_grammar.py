@@ -6,6 +6,7 @@ an operation's operands. A block whose holes bind variables, and a recursive cal
 
 from collections.abc import Hashable, Sequence
 from functools import cache
+from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,7 +106,7 @@ class CompiledGrammar:
         blocks = {each.block for each in every if each.block}
         blocks = {block for block in blocks if head(block.datum) not in skipped and self._is_operation(block)}
         usable = [each for each in every if each.block in blocks and types[each.result] != VOID]
-        return sorted(usable, key=lambda each: each.result)
+        return sorted(filterfalse(primitives.is_far_fetched, usable), key=lambda each: each.result)
 
     def _is_operation(self, block: Block) -> bool:
         """Arguments are leaves, and a function's name is made of a call."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stlisp.search.enumerate.layout import Numbers
-from stlisp.search.enumerate.values import Column, Frozen
+from stlisp.search.evaluate.values import Column, Frozen
 from stlisp.syntax.datum import Datum, Symbol
 from stlisp.types.terms import Type
 

@@ -33,16 +33,17 @@ from stlisp.search.enumerate.layout import (
     Store,
 )
 from stlisp.search.evaluate.distance import roughly
+from stlisp.search.evaluate.running import ticks_of
 from stlisp.search.kernels.arrays import Records, slot_of
 
 OUT_OF_TIME, OUT_OF_MEMORY = (
     SLICE_TAG | (FIRST_ERROR + status - FIRST_ERROR_STATUS) << LENGTH_BITS
     for status in (TOO_MUCH_TIME, TOO_MUCH_MEMORY)
 )
-STEPS_PER_TICK = 4
 ITEMS_PER_TICK = 12
 TICKS_PER_ENTRY = 6
 LAMBDA_ROOM = 4096
+MOST_RUNNERS_UP, RUNNER_UP_SLACK = 10, 4  # of one entry, and how much more than it they may cost
 
 
 class Bucket(NamedTuple):
@@ -70,12 +71,6 @@ def behaviour_of(m: Machine, word: Word, is_float: bool, budget: int) -> tuple[i
     if is_float and not is_error_word(word):
         word = roughly(word) * (as_float(word) != 0)
     return hash_into(m, 1, word, budget)
-
-
-@inline
-def ticks_of(m: Machine) -> int:
-    """Returns the last call's ticks. Work that was refused for its size counts only in the steps."""
-    return 1 + min(m.state.steps, m.state.deadline) // STEPS_PER_TICK
 
 
 @inline
@@ -131,6 +126,7 @@ def add_entry(m: Machine, store: Store, bucket: Bucket, origin: int, template: i
     entry["origin"], entry["template"], entry["values"] = origin, template, census["values"]
     entry["scope"], entry["type"], entry["cost"] = bucket
     entry["arity"], entry["reads"], entry["size"] = 0, reads, 1
+    entry["runner_up"], entry["runners_up"] = NONE, 0
     keep(m, CANDIDATE_WORDS)
     for point in range(m.state.held):
         store.values[census["values"] + point] = m.stack[point]
@@ -160,6 +156,22 @@ def digest_of(w: Work, bucket: Bucket, largest: int) -> int:
 
 
 @inline
+def _add_runner_up(store: Store, entry: int, origin: int, arity: int, cost: int) -> int:
+    """Links another program of an entry's behaviour to it, and leaves its operands to the caller."""
+    census, owner = store.census[0], store.entries[entry]
+    is_wanted = owner["runners_up"] < MOST_RUNNERS_UP and cost <= owner["cost"] + RUNNER_UP_SLACK
+    number: int = census["runners_up"]
+    if not is_wanted or number == len(store.runners_up):
+        return NONE
+    record = store.runners_up[number]
+    record["origin"], record["arity"], record["cost"] = origin, arity, cost
+    record["next"], owner["runner_up"] = owner["runner_up"], number
+    owner["runners_up"] += 1
+    census["runners_up"] += 1
+    return number
+
+
+@inline
 def _offer(w: Work, bucket: Bucket, origin: int, template: int, reads: int, size: int) -> int:
     """Returns the new entry, or a larger one of the same behaviour that gives way to it, or NONE."""
     is_given = origin < 0 or w.language.operations[origin]["arity"] == 0
@@ -170,11 +182,21 @@ def _offer(w: Work, bucket: Bucket, origin: int, template: int, reads: int, size
         w.store.digests[slot], w.store.owners[slot] = digest, number
         return number
     roll_back(w.m)
-    if not digest or w.store.owners[slot] < w.store.buckets[bucket.scope, bucket.type, bucket.cost]["first"]:
+    if not digest:
         return NONE
-    rival = w.store.entries[w.store.owners[slot]]
-    if rival["size"] <= size:
+    owner = w.store.owners[slot]
+    rival, first = w.store.entries[owner], w.store.buckets[bucket.scope, bucket.type, bucket.cost]["first"]
+    if rival["scope"] != bucket.scope:
         return NONE
+    if owner < first or rival["size"] <= size:
+        arity = 0 if origin < 0 else w.language.operations[origin]["arity"]
+        loser = _add_runner_up(w.store, owner, origin, arity, bucket.cost)
+        for index in range(arity * (loser != NONE)):
+            w.store.runners_up[loser]["operands"][index] = w.scratch.picks[index]["entry"]
+        return NONE
+    loser = _add_runner_up(w.store, owner, rival["origin"], rival["arity"], bucket.cost)
+    for index in range(rival["arity"] * (loser != NONE)):
+        w.store.runners_up[loser]["operands"][index] = w.store.children[owner, index]
     rival["origin"], rival["template"], rival["reads"] = origin, template, reads
     return int(w.store.owners[slot])
 

@@ -60,12 +60,22 @@ ENTRY = record(
     arity=np.int8,
     reads=np.int8,
     size=np.int8,
+    runners_up=np.int8,  # how many, and the newest of them
+    runner_up=np.int32,
+)
+RUNNER_UP = record(  # a program that behaves as an entry does, and costs no less
+    origin=np.int32,
+    operands=(np.int32, MOST_OPERANDS),
+    next=np.int32,
+    cost=np.int8,
+    arity=np.int8,
 )
 RANGE = record(first=np.int32, end=np.int32)  # of entries
 PICK = record(entry=np.int32, first=np.int32, end=np.int32)  # an operand, and the range that it goes through
 DEMAND = record(scope=np.int32, type=np.int32, cost=np.int32)
 CENSUS = record(
     entries=np.int64,
+    runners_up=np.int64,
     values=np.int64,
     code=np.int64,
     ticks=np.int64,  # work that follows the time, and is the same on every run
@@ -104,6 +114,7 @@ class Store(NamedTuple):
     census: Records
     entries: Records
     children: Numbers
+    runners_up: Records
     values: Words
     digests: Words  # a hash set of behaviours
     owners: Numbers  # the entry of each

@@ -7,17 +7,18 @@ from numpy.typing import NDArray
 
 from stlisp.compiler.templates import TemplateTable
 from stlisp.limits import CANDIDATE_WORDS
-from stlisp.machine.calls import call, keep, mark, outcome, roll_back, set_argument
+from stlisp.machine.calls import mark, roll_back
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.memory import item
 from stlisp.machine.shapes import equal
-from stlisp.machine.state import FOREVER, RAISED, STOPPED, Machine, attach
+from stlisp.machine.state import FOREVER, RAISED, Machine, attach
 from stlisp.machine.words import Word, is_error_word, is_slice, length, mix
-from stlisp.search.enumerate.entries import behaviour_of, first_digest, ticks_of, write_tree
+from stlisp.search.enumerate.entries import behaviour_of, first_digest, write_tree
 from stlisp.search.enumerate.lambdas import draw
 from stlisp.search.enumerate.layout import NONE, PURPOSE, Numbers, Scratch, Setting, Store, Words
 from stlisp.search.evaluate.distance import distance
 from stlisp.search.evaluate.harness import CODE_ROOM
+from stlisp.search.evaluate.running import ticks_of
 from stlisp.search.evaluate.scoring import Scoring, error_of, run_row
 from stlisp.search.evaluate.splicing import splice
 from stlisp.search.kernels.arrays import Records, copy_array, record, slot_of
@@ -113,26 +114,6 @@ def sample(
     """Draws values for a variable, at the bank's rows in turn."""
     for point in range(len(drawn)):
         drawn[point] = draw(attach(address), types, store, setting, type_number, point % len(setting.inputs))
-
-
-@entry(PURPOSE)
-def run_rows(address: int, function: int, inputs: Words, step_limit: int, results: Words) -> int:
-    """Keeps the results, and gives the ticks that they took."""
-    m, ticks = attach(address), 0
-    mark(m, CANDIDATE_WORDS)
-    m.state.held = 1
-    for row in range(len(inputs)):
-        for index in range(inputs.shape[1]):
-            set_argument(m, index, inputs[row, index])
-        status = call(m, function, 0, step_limit)
-        if status == STOPPED:
-            break
-        m.stack[0] = outcome(m, status)
-        ticks += ticks_of(m)
-        keep(m, CANDIDATE_WORDS)
-        results[row] = m.stack[0]
-    m.state.held = 0
-    return ticks
 
 
 # How many rows a program got right, or NONE if one refuted it; and the first open hole that a row reached.

@@ -18,11 +18,12 @@ from stlisp.search.enumerate.layout import (
     MOST_OPERANDS,
     NONE,
     RANGE,
+    RUNNER_UP,
     Setting,
     Store,
     Words,
 )
-from stlisp.search.enumerate.values import extent_of
+from stlisp.search.evaluate.values import extent_of
 from stlisp.search.kernels.chance import RandomState
 
 MOST_VALUES, MOST_HEAP_WORDS = 24_000_000, 40_000_000  # for all open banks together
@@ -74,6 +75,7 @@ def new_store(grammar: CompiledGrammar, setting: Setting, room: Room, effort: in
         census=census,
         entries=np.empty(capacity, ENTRY),
         children=np.empty((capacity, MOST_OPERANDS), np.int32),
+        runners_up=np.empty(capacity, RUNNER_UP),
         values=np.empty(values, np.int64),
         digests=np.zeros(slots, np.int64),
         owners=np.empty(slots, np.int32),

@@ -17,6 +17,7 @@ from stlisp.machine.bulk import encode_all
 from stlisp.search.evaluate.reach import definitions_reached, functions_in_rows
 from stlisp.search.evaluate.scoring import EXACT_IN_A_FLOAT, ROW, Fitness, Scoring
 from stlisp.search.grammar.grammar import Grammar, grammar_for
+from stlisp.search.grammar.prior import Prior
 from stlisp.search.grammar.unparse import is_made_by
 from stlisp.search.kernels.arrays import Records
 from stlisp.search.problem import Problem, Raises, Row
@@ -74,6 +75,10 @@ class Harness:
     @cached_property
     def grammar(self) -> Grammar:
         return grammar_for(self.problem)
+
+    @cached_property
+    def prior(self) -> Prior:
+        return Prior(self.problem)
 
     def admits(self, body: Datum) -> bool:
         """Says whether the body keeps to `:using`, `:without` and `:sketch`."""

@@ -33,7 +33,7 @@ from stlisp.search.progress import Candidate
 from stlisp.search.strategy import Stop
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import is_whole_score
-from stlisp.types.tree import Expression, Local
+from stlisp.types.tree import Expression, Lambda, Local
 
 # The unit of `Verifier.work` is the compilation of one node.
 WORK_PER_PROGRAM = 10
@@ -109,6 +109,7 @@ class Verifier:
         self.work = 0  # a count that follows its time, and is the same on every run
         self.scored, self.seconds = 0, 0.0  # programs so far, and the time that they took
         self.errors = np.zeros(len(harness.rows))  # by row, of the program scored last
+        self._loaded: tuple[Datum, Lambda] | None = None
         self.stop = Stop()
         self.stop.guard(harness.runtime)
 
@@ -170,14 +171,21 @@ class Verifier:
         return Outcome(row, status == RAISED, word)
 
     def _assess(self, body: Datum) -> tuple[float, float, float]:
-        evolve = self.problem.form
-        code = evolve.scope.body(evolve.with_locals(body))
-        self.install(code.body, code.parameters)
+        self.load(body)
         return self.assess()
+
+    def load(self, body: Datum) -> Lambda:
+        """Checks a body, and makes it the harness's candidate unless it already is."""
+        if self._loaded is None or self._loaded[0] is not body:
+            evolve = self.problem.form
+            code = evolve.scope.body(evolve.with_locals(body))
+            self.install(code.body, code.parameters)
+            self._loaded = body, code
+        return self._loaded[1]
 
     def install(self, body: Expression, parameters: Sequence[Local]) -> None:
         """Makes a checked body the harness's candidate."""
-        harness = self.harness
+        harness, self._loaded = self.harness, None
         for instance, address in zip(harness.instances, harness.addresses, strict=True):
             start = harness.compiler.expression(body, parameters, instance, harness.links)
             harness.runtime.code[address : address + instructions.jump.width] = (

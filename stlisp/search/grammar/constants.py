@@ -94,10 +94,11 @@ def _atoms(type_: Type, value: Value) -> Iterator[Atom]:
         elif type(value) in (int, float) and math.isfinite(value):
             yield type(value), value
         else:
-            pending += reversed(list(_inside(type_, value)))
+            pending += reversed(list(parts_inside(type_, value)))
 
 
-def _inside(type_: Applied, value: Value) -> Iterable[tuple[Type, Value]]:
+def parts_inside(type_: Applied, value: Value) -> Iterable[tuple[Type, Value]]:
+    """Gives a value's fields or its first items, with their types."""
     if isinstance(value, Data):
         return zip(value.variant.fields_at(type_), value.fields, strict=True)
     if type_.constructor is TUPLE and isinstance(value, tuple):

@@ -9,10 +9,17 @@ BITS_PER_COST = 1.4  # there are about 2 ** (this * c) behaviours of cost c
 LEAF_COST = 1  # of a variable
 USUAL_COST = 2  # of a common function, and of a user's own blocks, constructors and fields
 COST_PER_NODE = 2.5  # in a typical program
+DEAREST_BLOCK = 8  # so that even a function that the corpus lacks can be found
+PRIOR_BITS_PER_COST = 2  # more than BITS_PER_COST, since many programs have one behaviour
 FORBIDDEN = 1_000_000  # of what the primitive set does not allow, so that any bound rules it out
 
 LITERAL_COST, DEAREST_LITERAL = 3, 7
 ITEMS_PER_COST = 4
+
+
+def cost_of_length(bits: float) -> int:
+    """Returns the cost of a block that takes so many bits under the prior."""
+    return min(max(round(bits / PRIOR_BITS_PER_COST), USUAL_COST), DEAREST_BLOCK)
 
 
 def relative_chance(cost: int, per_unit: float) -> float:

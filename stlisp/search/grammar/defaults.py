@@ -1,19 +1,18 @@
-"""Lists the default building blocks and types, and what each block costs.
+"""Lists the default building blocks and types.
 
-A cost says how seldom programs use a block: an argument costs 1, and a search that goes by cost meets the
-common functions first. A topic's functions are left out when the problem has none of its types.
+A topic's functions are left out when the problem has none of its types. The prior says what each block costs.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from stlisp.machine.tables import is_map, is_set, variants_of
 from stlisp.search.grammar.anatomy import is_recursive, types_inside
-from stlisp.search.grammar.constants import is_separator, recurring_constants
-from stlisp.search.grammar.costs import USUAL_COST
+from stlisp.search.grammar.constants import recurring_constants
 from stlisp.search.grammar.expressions import head, items, rebuilt
 from stlisp.search.problem import Problem
-from stlisp.syntax.datum import Brackets, Char, Datum, Literal, Symbol, form
+from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.blocks import Block
@@ -38,63 +37,39 @@ from stlisp.types.terms import (
     parts,
 )
 
-RECURRING_COST = 3
-LETTER_COST = 5
 MOST_ARMS = 8
 MOST_LISTED_ARGUMENTS = 6
 
-_ALWAYS = {
-    2: "0 1 [] + - * = < length sum map filter car cdr concat reverse",
-    3: """2 3 true false if not and or != <= > >= div mod min max abs negate square inc dec even? odd?
-        zero? positive? negative? nth last take drop cons append [?] empty? contains? sort maximum minimum
-        count any? all? fold zip-with flatten range product digits""",
-    4: """-1 4 5 10 second butlast distinct occurrences flat-map take-while drop-while sort-by max-by min-by
-        repeat join split indices transpose chunks runs delete reductions gcd (show (the Int ?))
-        (unwrap (index-of ? ?)) (range 0 ?) (range 1 (inc ?))""",
-    5: """8 16 100 sign isqrt expt lcm factorial to-base from-base take-last drop-last rotate remove-at
-        interpose interleave windows range-by take-nth dedupe cycle sorted? starts-with? ends-with? includes?
-        replace remove map-indexed reduce scan tabulate (unwrap (last-index-of ? ?)) (unwrap (find ? ?))
-        (unwrap (find-index ? ?)) (unwrap (parse-int ?))""",
-    6: """quotient remainder binomial clamp bit-and bit-or bit-xor bit-count slice set-nth insert-at prefixes
-        suffixes pad-left pad-right partition-by iterate iterate-while""",
-}
+_ALWAYS = """0 1 2 3 4 5 8 10 12 16 60 100 -1 true false [] [?] if not and or = != < <= > >= + - * div mod
+    min max abs negate square inc dec sign even? odd? zero? positive? negative? gcd lcm isqrt expt factorial
+    binomial quotient remainder clamp digits to-base from-base bit-and bit-or bit-xor bit-count length car
+    cdr second last butlast nth take drop take-last drop-last slice cons append concat reverse empty?
+    contains? occurrences sort sorted? maximum minimum sum product flatten range range-by repeat indices
+    distinct dedupe delete list-difference transpose chunks windows runs prefixes suffixes rotate remove-at
+    set-nth insert-at interpose interleave take-nth cycle join split replace starts-with? ends-with?
+    includes? pad-left pad-right map filter remove count any? all? fold reduce scan reductions zip-with
+    flat-map map-indexed take-while drop-while sort-by max-by min-by partition-by tabulate iterate
+    iterate-while (show (the Int ?)) (range 0 ?) (range 1 (inc ?)) (unwrap (index-of ? ?))
+    (unwrap (last-index-of ? ?)) (unwrap (find ? ?)) (unwrap (find-index ? ?)) (unwrap (parse-int ?))"""
 _TOPICS = {
-    "text": {
-        2: '"" words',
-        3: """split join (show (the Int ?)) unwords char->int char-upcase char-downcase string-upcase
-            string-downcase char-alphabetic? char-numeric? char-upper-case? char-lower-case?
-            char-whitespace?""",
-        4: """format-int int->char capitalize lines trim char-alphanumeric? (unwrap (parse-int ?))
-            (unwrap (digit-value ?))""",
-        6: "trim-left trim-right remove-prefix remove-suffix unlines",
-    },
-    "floats": {
-        2: "/ int->float",
-        3: "mean sqrt",
-        4: "0.5 round floor ceiling",
-        5: "pi pow exp log sin cos median variance standard-deviation round-to float->int",
-        6: "tan atan tanh log2 log10 hypot",
-    },
-    "options": {3: "unwrap-or some? none? find index-of", 4: "unwrap option-map keep find-index nth-option"},
-    "decimals": {3: "format-float", 4: "(unwrap (parse-float ?))"},
-    "arrays": {1: "array->list", 2: "array-ref array-length list->array"},
-    "parsing": {4: "parse-int digit-value"},
-    "pairs": {2: "fst snd", 3: "zip", 4: "swap unzip enumerate partition split-at cartesian-product"},
-    "sets": {
-        3: "list->set set->list set-contains? set-size union intersection difference",
-        4: "empty-set set-add set-remove subset? set-map set-filter",
-    },
-    "maps": {
-        3: "keys vals has-key? get-or frequencies (unwrap (get ? ?))",
-        4: """empty-map get assoc dissoc map-size map-vals zipmap group-by merge merge-with filter-entries
-            list->map map->list""",
-    },
-    "vectors": {2: "dot-product vector-add vector-subtract scalar-vec-mult", 4: "norm normalize vector-ref"},
-    "matrices": {
-        2: "mat-vec-mult mat-mat-mult matrix-transpose matrix-inverse",
-        3: "matrix-add matrix-subtract scalar-mat-mult",
-        5: "outer-product trace determinant",
-    },
+    "text": """ "" words unwords lines unlines trim trim-left trim-right remove-prefix remove-suffix
+        capitalize string-upcase string-downcase char-upcase char-downcase char->int int->char format-int
+        char-alphabetic? char-numeric? char-alphanumeric? char-upper-case? char-lower-case? char-whitespace?
+        (unwrap (digit-value ?))""",
+    "floats": """0.5 pi / int->float float->int round floor ceiling round-to mean median variance
+        standard-deviation sqrt pow exp log log2 log10 sin cos tan atan tanh hypot""",
+    "options": "unwrap unwrap-or some? none? option-map keep find find-index index-of nth-option",
+    "decimals": "format-float (unwrap (parse-float ?))",
+    "arrays": "array->list list->array array-ref array-length",
+    "parsing": "parse-int digit-value",
+    "pairs": "fst snd swap zip unzip enumerate partition split-at cartesian-product",
+    "sets": """empty-set list->set set->list set-contains? set-size set-add set-remove union intersection
+        difference subset? set-map set-filter""",
+    "maps": """empty-map list->map map->list keys vals has-key? get get-or (unwrap (get ? ?)) assoc dissoc
+        map-size map-vals zipmap frequencies group-by merge merge-with filter-entries""",
+    "vectors": "dot-product vector-add vector-subtract scalar-vec-mult norm normalize vector-ref",
+    "matrices": """mat-vec-mult mat-mat-mult matrix-transpose matrix-inverse matrix-add matrix-subtract
+        scalar-mat-mult outer-product trace determinant""",
 }
 
 
@@ -120,38 +95,21 @@ def default_types(problem: Problem) -> list[Type]:
 
 
 def default_blocks(problem: Problem) -> list[Block]:
-    return list(default_costs(problem))
-
-
-def default_costs(problem: Problem) -> dict[Block, int]:
     types = given_types(problem)
     written = [
+        *_of_arguments(problem),
+        *(datum for type_ in types for datum in _of_type(problem, type_)),
+        *recurring_constants(problem),
         *_library(problem, types),
-        *((datum, USUAL_COST) for type_ in types for datum in _of_type(problem, type_)),
-        *((datum, RECURRING_COST) for datum in _of_arguments(problem)),
-        *((datum, _constant_cost(datum.value)) for datum in recurring_constants(problem)),
     ]
-    cheapest = {flat(datum): (datum, cost) for datum, cost in sorted(written, key=lambda pair: -pair[1])}
-    return {
-        _block(problem, datum): cost for datum, cost in sorted(cheapest.values(), key=lambda pair: pair[1])
-    }
-
-
-def _constant_cost(value: object) -> int:
-    """Returns a constant's cost.
-
-    Some letter recurs in any texts, and tells some from the others by chance.
-    """
-    if is_separator(value):
-        return USUAL_COST
-    return LETTER_COST if isinstance(value, Char) and value.isalpha() else RECURRING_COST
+    return [_block(problem, datum) for datum in {flat(datum): datum for datum in written}.values()]
 
 
 def _has(types: list[Type], *constructors: TypeConstructor) -> bool:
     return any(is_a(type_, *constructors) for type_ in types)
 
 
-def _library(problem: Problem, types: list[Type]) -> Iterator[tuple[Datum, int]]:
+def _library(problem: Problem, types: list[Type]) -> Iterator[Datum]:
     wanted = {
         "text": CHAR in types,
         "floats": FLOAT in types,
@@ -165,9 +123,13 @@ def _library(problem: Problem, types: list[Type]) -> Iterator[tuple[Datum, int]]
         "vectors": _has(types, VECTOR),
         "matrices": _has(types, MATRIX),
     }
-    for table in (*(_TOPICS[topic] for topic in _TOPICS if wanted[topic]), _ALWAYS):
-        for cost, text in table.items():
-            yield from ((_renamed(problem, datum), cost) for datum in read_text(text, "<defaults>"))
+    for text in (_ALWAYS, *(_TOPICS[topic] for topic in _TOPICS if wanted[topic])):
+        yield from (_renamed(problem, datum) for datum in _read(text))
+
+
+@cache
+def _read(text: str) -> list[Datum]:
+    return read_text(text, "<defaults>")
 
 
 def _renamed(problem: Problem, datum: Datum) -> Datum:

@@ -1,46 +1,40 @@
 """Holds the primitive set of the default strategy: its blocks and types, and what each block costs."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from stlisp.search.grammar.anatomy import is_list
 from stlisp.search.grammar.calls import CallWriter
-from stlisp.search.grammar.costs import USUAL_COST
-from stlisp.search.grammar.defaults import default_costs, default_types, given_types
+from stlisp.search.grammar.costs import DEAREST_BLOCK, LEAF_COST, USUAL_COST, cost_of_length
+from stlisp.search.grammar.defaults import default_blocks, default_types, given_types
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.grammar import adjusted
+from stlisp.search.grammar.prior import Prior
+from stlisp.search.grammar.prior.softmax import BIT
+from stlisp.search.grammar.prior.sorts import has_foreign
 from stlisp.search.problem import Problem
+from stlisp.syntax.datum import Brackets
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 from stlisp.types.productions import Production, Productions
-from stlisp.types.terms import BOOL, CHAR, INT, LIST, STRING, Applied, Type, parts
-
-_ORDERS = ("<", "<=", ">", ">=")
-_EXTREMES = ("minimum", "maximum")
-_EQUALITIES = ("=", "!=")
+from stlisp.types.terms import BOOL, CHAR, INT, LIST, STRING, Type, parts
 
 
-@dataclass(frozen=True, eq=False)
 class PrimitiveSet:
-    problem: Problem
-    costs: dict[Block, int]
-    types: list[Type]
+    """Under `:using`, all blocks cost the same. So do those of `:also`, and the prior prices the others."""
 
-    @classmethod
-    def of(cls, problem: Problem) -> "PrimitiveSet":
-        using = problem.form.using
-        if using is not None:
-            return cls(problem, dict.fromkeys(using, USUAL_COST), [])
-        defaults = default_costs(problem)
-        usual = {flat(block.datum): cost for block, cost in defaults.items()}
-        costs = {block: usual.get(flat(block.datum), USUAL_COST) for block in adjusted(problem, defaults)}
-        asked = {flat(block.datum) for block in problem.form.also}
-        costs.update({block: USUAL_COST for block in costs if flat(block.datum) in asked})
-        given, arguments = given_types(problem), [argument.type for argument in problem.form.arguments]
-        return cls(
-            problem, costs, [type_ for type_ in default_types(problem) if _is_likely(type_, given, arguments)]
+    def __init__(self, problem: Problem, prior: Prior) -> None:
+        self.problem, self._prior, form = problem, prior, problem.form
+        self.blocks = list(adjusted(problem, default_blocks(problem)) if form.using is None else form.using)
+        asked_for = {block.text for block in form.using or form.also}
+        others = (
+            block for block in self.blocks if block.text not in asked_for and not _lists_arguments(block)
         )
+        self._priced = {block for block in others if not has_foreign([block.result, *block.inner_types])}
+        given, arguments = given_types(problem), [argument.type for argument in form.arguments]
+        types = default_types(problem) if form.using is None else []
+        self.types = [type_ for type_ in types if _is_likely(type_, given, arguments)]
+        self._production_costs: dict[Production, int] = {}
 
     @property
     def is_default(self) -> bool:
@@ -49,7 +43,16 @@ class PrimitiveSet:
 
     @cached_property
     def productions(self) -> Productions:
-        return self.problem.form.productions(self.costs, self.types)
+        return self.problem.form.productions(self.blocks, self.types)
+
+    @cached_property
+    def costs(self) -> dict[Block, int]:
+        """Gives each block's cost at the types at which it is cheapest."""
+        least = dict.fromkeys((block.text for block in self._priced), DEAREST_BLOCK)
+        for each in self.productions.items:
+            if each.block and each.block in self._priced:
+                least[each.block.text] = min(least[each.block.text], self.production_cost(each))
+        return {block: least.get(block.text, USUAL_COST) for block in self.blocks}
 
     @cached_property
     def reserved(self) -> frozenset[str]:
@@ -59,7 +62,7 @@ class PrimitiveSet:
 
     @cached_property
     def _names(self) -> set[str]:
-        return {symbol.name for block in self.costs for symbol in symbols(block.datum)}
+        return {symbol.name for block in self.blocks for symbol in symbols(block.datum)}
 
     @cached_property
     def _calls(self) -> dict[str | None, int]:
@@ -90,40 +93,23 @@ class PrimitiveSet:
         return self.is_default and name not in map(flat, evolve.without)
 
     def production_cost(self, production: Production) -> int:
-        """Returns a production's cost. A default block costs more at types at which people seldom use it."""
         block = production.block
-        if block not in self.costs or block is None:
-            return 1
-        if not self.is_default:
-            return self.costs[block]
-        types = self.productions.types
-        operands = [types[operand.type] for operand in production.operands]
-        surcharge = max(
-            self._rarity.get(number, 0)
-            for number in (production.result, *(o.type for o in production.operands))
-        )
-        name = head(block.datum) if operands else None
-        if name in _ORDERS and operands[0] not in self._numbers:
-            surcharge += 3
-        elif (name in _EXTREMES and types[production.result] in (CHAR, STRING)) or (
-            name in _EQUALITIES and operands[0] == BOOL
-        ):
-            surcharge += 2
-        return self.costs[block] + surcharge
+        if block is None or block not in self._priced:
+            return USUAL_COST if block in self.costs else LEAF_COST
+        if production not in self._production_costs:
+            bits = self._prior.block_length(block, production.bindings) / BIT
+            self._production_costs[production] = cost_of_length(bits)
+        return self._production_costs[production]
 
-    @cached_property
-    def _numbers(self) -> set[Type]:
-        types = self.productions.types
-        return {
-            types[each.result]
-            for each in self.productions.items
-            if each.block and head(each.block.datum) == "+"
-        }
+    def is_far_fetched(self, production: Production) -> bool:
+        """Says whether a production is as dear as can be, and only because of its types."""
+        block = production.block
+        return block in self.costs and self.costs[block] < self.production_cost(production) == DEAREST_BLOCK
 
-    @cached_property
-    def _rarity(self) -> dict[int, int]:
-        given = given_types(self.problem)
-        return {number: _rarity(type_, given) for number, type_ in enumerate(self.productions.types)}
+
+def _lists_arguments(block: Block) -> bool:
+    """Says whether a block is `[a b c]`, whose order is no choice, though the prior would charge for it."""
+    return bool(items(block.datum)) and isinstance(block.datum, Brackets) and not block.holes
 
 
 def _is_likely(type_: Type, given: list[Type], arguments: list[Type]) -> bool:
@@ -140,13 +126,3 @@ def _is_likely(type_: Type, given: list[Type], arguments: list[Type]) -> bool:
 
 def _list_depth(type_: Type) -> int:
     return sum(is_list(part) and part != STRING for part in parts(type_))
-
-
-def _rarity(type_: Type, given: list[Type]) -> int:
-    if type_ in given or not isinstance(type_, Applied) or not type_.arguments:
-        return 0
-    if type_.constructor is LIST:
-        return 1 if type_ == STRING else _list_depth(type_) - 1
-    *parameters, _ = type_.arguments
-    mixed = len(set(parameters)) > 1 and parameters[0] != INT
-    return 2 * mixed + 3 * (BOOL in parameters)

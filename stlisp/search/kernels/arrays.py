@@ -12,7 +12,7 @@ Records: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
 
-def record(**fields: type) -> np.dtype[Any]:
+def record(**fields: type | tuple[type, int]) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 

@@ -37,14 +37,13 @@ def _in_general(s: Stages, *first: Phase, evolution: Steppable | None = None) ->
         Phase(evolution, while_=s.evolution_searches),
         *_after_a_fit(s),
     ]
-    return Schedule(phases, afterwards=evolution)
+    return Schedule(phases, afterwards=Interrupted(evolution, by=s.deduction, when=s.deduction_may_settle))
 
 
 def _after_a_fit(s: Stages) -> list[Phase]:
     return [
         Phase(s.deduction, while_=s.deduction_may_shorten),
         Phase(s.shrinking, while_=s.evolution_may_shorten),
-        Phase(s.disambiguation, while_=s.may_be_ambiguous),
     ]
 
 
@@ -94,7 +93,7 @@ def _for_examples_of_numbers(s: Stages) -> Schedule:
         Phase(s.regression, while_=s.regression_may_snap, suffices=s.solved),
         *_after_a_fit(s),
     ]
-    return Schedule(phases, afterwards=evolution)
+    return Schedule(phases, afterwards=Interrupted(evolution, by=s.deduction, when=s.deduction_may_settle))
 
 
 def _may_be_exact(s: Stages) -> bool:

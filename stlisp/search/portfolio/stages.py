@@ -13,7 +13,7 @@ from stlisp.search.portfolio.phases import Deferred
 from stlisp.search.problem import Problem
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in
-from stlisp.search.strategy import Arrays, Stateless
+from stlisp.search.strategy import Arrays
 from stlisp.types.terms import FLOAT, VOID
 
 if TYPE_CHECKING:
@@ -60,19 +60,6 @@ class Shrinking:
         [self._until] = counts_in(state, 1)
 
 
-class Disambiguation(Stateless):
-    """Looks for a smaller fit, and for an input on which two fits differ. It takes one step."""
-
-    stage = "deduction"
-
-    def __init__(self, deduction: Deferred["Deduction"]) -> None:
-        self._deduction = deduction
-
-    def step(self) -> bool:
-        self._deduction.strategy.disambiguate()
-        return False
-
-
 class Stages:
     """Holds one search's stages. Its public methods are the conditions of phases."""
 
@@ -85,7 +72,6 @@ class Stages:
         self.evolution = Deferred("evolution", self._start_evolution)
         self.tuning = Deferred("tuning", self._start_tuning)
         self.shrinking = Deferred("shrinking", lambda: Shrinking(self.evolution))
-        self.disambiguation = Disambiguation(self.deduction)
         self.deduction_beside_evolution = Beside(run, self.deduction, self.evolution)
 
     def saved(self, *specialists: Deferred[Any]) -> list[Deferred[Any]]:
@@ -123,7 +109,7 @@ class Stages:
 
         Once begun that goes to its end, since the clock decides where steps end.
         """
-        return self.classification.has_begun or not self._run.solved
+        return self.classification.has_begun or not self._run.is_sure
 
     def regression_takes_turns(self) -> bool:
         run = self._run
@@ -134,8 +120,10 @@ class Stages:
         may_run = self.can_deduce and not self.problem.data and not self.regression.is_over
         return may_run and self._wants_smaller() and regression.could_snap(self._run)
 
-    def may_be_ambiguous(self) -> bool:
-        return self._run.solved and self.can_deduce and not self.problem.data
+    def deduction_may_settle(self) -> bool:
+        """Says whether there is a fit in doubt, and a round that deduction has not yet had."""
+        is_doubted = self._run.solved and not self._run.is_sure
+        return is_doubted and self.can_deduce and self.deduction.strategy.can_go_on
 
     def solved(self) -> bool:
         return self._run.solved
@@ -143,7 +131,7 @@ class Stages:
     def explains_data(self) -> bool:
         """Says whether more search would only fit noise: the best is exact, or is more than a constant."""
         best, is_noisy = self._run.archive.best, bool(self.problem.data) and not self.problem.examples
-        return self._run.solved or (is_noisy and best is not None and best.size > 1)
+        return self._run.is_sure or (is_noisy and best is not None and best.size > 1)
 
     def _wants_smaller(self) -> bool:
         """Says whether there is a fit to improve on. To reach a `:goal` is to have done enough."""
@@ -160,7 +148,7 @@ class Stages:
 
     @cached_property
     def _primitives(self) -> PrimitiveSet:
-        return PrimitiveSet.of(self.problem)
+        return PrimitiveSet(self.problem, self._run.harness.prior)
 
     def _start_deduction(self) -> "Deduction":
         from stlisp.search.deduce.deduction import Deduction

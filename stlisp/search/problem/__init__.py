@@ -32,6 +32,7 @@ class Settings:
     target: str | None = None
     holdout: float | None = None
     tolerance: float = 1e-6
+    confidence: float = 0.5
     goal: float | None = None  # an `int` only if no float equals it
     seconds: float | None = None
     evaluations: int | None = None
@@ -63,6 +64,15 @@ class Problem:
     holdout: Sequence[Row]
     instances: Sequence[Mapping[Parameter, Type]]  # the types at which the rows use the signature
     step_limit: int  # for one call of a candidate
+
+    @property
+    def has_only_examples(self) -> bool:
+        return bool(self.examples) and not self.data and self.form.fitness is None
+
+    @property
+    def is_judged(self) -> bool:
+        """Says whether the likeliest fit wins, and is bound only if it is likely enough."""
+        return self.has_only_examples and self.settings.strategy == STRATEGIES[0]
 
     def types_of(self, row: Row) -> tuple[Type, ...]:
         """Returns the types of the row's arguments, then that of its result."""

@@ -13,7 +13,7 @@ from stlisp.search.deduce.specs import Exact
 from stlisp.search.deduce.terms import Term
 from stlisp.search.enumerate.layout import Words
 from stlisp.search.enumerate.queries import INFIX, PREFIX, SUFFIX
-from stlisp.search.enumerate.values import Frozen, Items, as_lists, from_lists, from_text, text_of
+from stlisp.search.evaluate.values import Frozen, Items, as_lists, from_lists, from_text, text_of
 from stlisp.search.grammar.anatomy import is_list, is_nested, item_type
 from stlisp.search.predicates.scales import TOKEN
 from stlisp.types.terms import STRING

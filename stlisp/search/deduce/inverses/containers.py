@@ -11,7 +11,7 @@ from stlisp.search.deduce.rules import Proposals, inverse, inverse_in_bank
 from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import ANYTHING, Exact
 from stlisp.search.deduce.terms import Argument, LambdaExamples, Term
-from stlisp.search.enumerate.values import Column, Frozen, Items, as_lists, by_variant, from_lists, parts_of
+from stlisp.search.evaluate.values import Column, Frozen, Items, as_lists, by_variant, from_lists, parts_of
 from stlisp.search.grammar.anatomy import is_tuple, item_type
 from stlisp.types.terms import ARRAY, BOOL, LIST, Applied, Type, Variant, is_a
 

@@ -16,7 +16,7 @@ from stlisp.search.deduce.running import values_of
 from stlisp.search.deduce.specs import ANYTHING, Exact, Spec
 from stlisp.search.deduce.terms import Argument, Conditional, Elsewhere, LambdaExamples, Term, hole
 from stlisp.search.enumerate.queries import SUBSEQUENCE
-from stlisp.search.enumerate.values import Items, from_lists, is_error
+from stlisp.search.evaluate.values import Items, from_lists, is_error
 from stlisp.search.grammar.anatomy import is_list, is_nested, item_type
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.syntax.datum import form

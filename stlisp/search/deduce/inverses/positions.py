@@ -12,7 +12,7 @@ from stlisp.search.deduce.rules import Proposals, any_type, inverse_in_bank
 from stlisp.search.deduce.specs import Exact, Spec, between, one_of
 from stlisp.search.deduce.terms import LambdaExamples
 from stlisp.search.enumerate.queries import INFIX, PREFIX, SUFFIX
-from stlisp.search.enumerate.values import Frozen, Items, parts_of
+from stlisp.search.evaluate.values import Frozen, Items, parts_of
 from stlisp.search.grammar.anatomy import is_list, item_type
 from stlisp.types.terms import BOOL, INT, LIST, OPTION, Type, is_a
 

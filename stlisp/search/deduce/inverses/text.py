@@ -15,7 +15,7 @@ from stlisp.search.deduce.inverses.higher_order import LONGEST_ALIGNED
 from stlisp.search.deduce.rules import Attempts, Proposals, inverse, inverse_in_bank, tactic
 from stlisp.search.deduce.specs import Exact, between
 from stlisp.search.deduce.terms import Term
-from stlisp.search.enumerate.values import from_lists, from_text, text_of
+from stlisp.search.evaluate.values import from_lists, from_text, text_of
 from stlisp.search.predicates.scales import TOKEN
 from stlisp.syntax.datum import Char
 from stlisp.types.terms import INT, LIST, STRING

@@ -12,7 +12,7 @@ from stlisp.search.deduce.rules import Attempts, any_type, tactic
 from stlisp.search.deduce.specs import Exact, Interval, Residue, Spec, exactly
 from stlisp.search.deduce.terms import Elsewhere, Term, combined, hole
 from stlisp.search.enumerate.context import HIDDEN, Leaf
-from stlisp.search.enumerate.values import by_variant, from_text, is_error, parts_of, text_of
+from stlisp.search.evaluate.values import by_variant, from_text, is_error, parts_of, text_of
 from stlisp.search.grammar.anatomy import is_recursive, is_tuple
 from stlisp.search.grammar.costs import FORBIDDEN, USUAL_COST
 from stlisp.syntax.datum import Datum, Literal, Symbol, form

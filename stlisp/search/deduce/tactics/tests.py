@@ -14,7 +14,7 @@ from stlisp.search.deduce.terms import Term, term_of
 from stlisp.search.deduce.writer import Writer
 from stlisp.search.enumerate.bank import Bank, Flags
 from stlisp.search.enumerate.layout import Numbers
-from stlisp.search.enumerate.values import as_numbers, is_error, text_of
+from stlisp.search.evaluate.values import as_numbers, is_error, text_of
 from stlisp.search.grammar.costs import FORBIDDEN, LITERAL_COST, USUAL_COST
 from stlisp.search.predicates.bits import WORD_BITS, packed
 from stlisp.search.predicates.scales import COMPARISONS, Scale, token_tests

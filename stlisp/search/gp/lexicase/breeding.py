@@ -14,10 +14,11 @@ from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.shapes import hash_into
 from stlisp.machine.state import Machine, attach
 from stlisp.machine.words import as_word, mix
-from stlisp.search.enumerate.entries import ITEMS_PER_TICK, ticks_of
+from stlisp.search.enumerate.entries import ITEMS_PER_TICK
 from stlisp.search.enumerate.layout import PURPOSE, Numbers
 from stlisp.search.evaluate.distance import graded
 from stlisp.search.evaluate.fingerprints import is_repeat
+from stlisp.search.evaluate.running import ticks_of
 from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_fitness, run_row
 from stlisp.search.evaluate.templates import install
 from stlisp.search.gp import trees

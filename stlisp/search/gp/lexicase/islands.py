@@ -83,7 +83,7 @@ class IslandFactory:
 
     def __init__(self, run: Run, primitives: PrimitiveSet, largest: int = LARGEST_TREE) -> None:
         self._run, harness = run, run.harness
-        self.grammar = Grammar(run.problem, primitives.costs, primitives.types)
+        self.grammar = Grammar(run.problem, primitives.blocks, primitives.types)
         self.starts = self.parsed(run.problem.form.start)
         self._largest = min(largest, LARGEST_TREE)
         self._least_room = max((len(start) + ROOM_TO_GROW for start in self.starts), default=0)
@@ -166,6 +166,7 @@ def _watching_locals(run: Run) -> Callable[[tree.Expression], tree.Expression]:
 def _weighted(grammar: Grammar, primitives: PrimitiveSet) -> Tables:
     """Weights the many default blocks: a variable is the likeliest, and a dear block the least likely."""
     for family in grammar.tables.families if primitives.is_default else ():
-        if (block := grammar.productions[family["first"]].block) in primitives.costs:
-            family["weight"] = COMMON_WEIGHT * relative_chance(primitives.costs[block], WEIGHT_PER_COST)
+        if (production := grammar.productions[family["first"]]).block in primitives.costs:
+            cost = primitives.production_cost(production)
+            family["weight"] = COMMON_WEIGHT * relative_chance(cost, WEIGHT_PER_COST)
     return grammar.tables

@@ -1,0 +1,191 @@
+"""Reads a fit: its length under the prior, and how it behaves on probes (Ellis and Gulwani 2017)."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from stlisp.diagnostics import Error
+from stlisp.limits import LONGEST_LIST
+from stlisp.machine.bulk import encode_all
+from stlisp.machine.values import Value
+from stlisp.search.confidence.probes import Prober
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.evaluate.running import run_rows
+from stlisp.search.evaluate.values import is_error, size_within
+from stlisp.search.evaluate.verifier import Verifier
+from stlisp.search.grammar.expressions import expressions, head, items, replaced
+from stlisp.search.grammar.prior import Length, properties
+from stlisp.search.problem import Raises
+from stlisp.syntax.datum import Char, Datum, Literal
+from stlisp.syntax.macros import within
+from stlisp.syntax.printer import flat
+
+PROBES, ATTEMPTS_PER_PROBE = 24, 3
+ROWS_READ, LARGE_ROWS_READ = 48, 3
+LARGEST_ROW, LARGEST_RESULT = 5_000, 20_000  # in items
+LITERALS_MUTATED = 6
+DIGITS = 6  # to which floats are compared
+
+Inputs = tuple[Value, ...]
+
+
+class Failed:
+    """Stands as the answer of a program that raised an error."""
+
+
+class Answer(NamedTuple):
+    value: Value
+    key: Hashable  # equal for two answers that differ by no more than rounding
+
+
+FAILED = Answer(Failed, Failed)
+
+
+class Reading(NamedTuple):
+    length: Length
+    unused_arguments: int
+    unused_variables: int
+    ignores_blocks: bool  # whether `:also` has more than literals, and the fit uses none of those
+    inversions: int
+    wildcards: int
+    behaviour: tuple[Hashable, ...]  # its answers' keys on the probes
+    failures: int  # of the probes, those on which it raises, if no example does
+
+
+def key_of(value: Value) -> Hashable:
+    """Makes a value hashable, and rounds its floats."""
+    if isinstance(value, float):
+        return f"{value + 0.0:.{DIGITS}g}"
+    if isinstance(value, int | str):
+        return value
+    if isinstance(value, np.ndarray):  # where rounding error is in proportion to the largest item
+        largest = float(np.abs(value).max(initial=0)) or 1.0
+        return key_of([largest, *(round(each / largest, DIGITS) for each in value.ravel().tolist())])
+    if isinstance(value, list | tuple):
+        return tuple(map(key_of, value))
+    return tuple(map(key_of, properties.atoms(value, LARGEST_RESULT)))
+
+
+def _neighbours(value: object) -> list[bool | int | float | str]:
+    if isinstance(value, Char):
+        return [Char("§")]
+    if isinstance(value, str):
+        return [f"{value}§"]
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return []
+    step = 1 if isinstance(value, int) else abs(value) / 50 or 0.1
+    return [value - step, value + step]
+
+
+def _rows_to_read(harness: Harness) -> list[int]:
+    """Spreads a sample over the examples of a generic signature's commonest instance, and skips huge ones."""
+    examples, scoring = harness.problem.examples, harness.scoring
+    [(instance, _)] = Counter(row.instance for row in examples).most_common(1)
+    numbers = [number for number, row in enumerate(examples) if row.instance == instance]
+    numbers = numbers[:: 1 + len(numbers) // (ROWS_READ + 1)]
+    words = ([*scoring.arguments[row].tolist(), int(scoring.rows["result"][row])] for row in numbers)
+    is_small = [size_within(harness.runtime, each, LARGEST_ROW) for each in words]
+    return list(compress(numbers, is_small)) or numbers[:LARGE_ROWS_READ]
+
+
+class Reader:
+    """Reads fits, on a sample of the examples and on probes like those."""
+
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier, self._harness, problem = verifier, verifier.harness, verifier.problem
+        numbers = _rows_to_read(verifier.harness)
+        self.rows = [problem.examples[number] for number in numbers]
+        *self.types, self.result = problem.types_of(self.rows[0])
+        self._function = self._harness.addresses[self._harness.scoring.rows["instance"][numbers[0]]]
+        self._prior = self._harness.prior
+        self._may_fail = any(isinstance(row.result, Raises) for row in problem.examples)
+
+    @cached_property
+    def probes(self) -> list[Inputs]:
+        return self.new_probes(PROBES)
+
+    def new_probes(self, count: int) -> list[Inputs]:
+        """Makes at most so many inputs that no example has. The seed decides them."""
+        inputs = [row.arguments for row in self.rows]
+        prober = Prober(self.types, inputs, Random(self._verifier.problem.settings.seed))
+        known, found = set(map(key_of, inputs)), dict[Hashable, Inputs]()
+        for attempt in range(ATTEMPTS_PER_PROBE * count):
+            probe = prober.probe(is_bold=attempt % 2 == 1)
+            if (key := key_of(probe)) not in known:
+                found[key] = probe
+            if len(found) == count:
+                break
+        return list(found.values())
+
+    def read(self, body: Datum) -> Reading:
+        code, form = self._verifier.load(body), self._verifier.problem.form
+        written = Counter(flat(part) for part in within(body) if not items(part))
+        handed = {head(each.datum) or each.text for each in form.also if not isinstance(each.datum, Literal)}
+        derivation = self._prior.derivation(code.body, code.parameters)
+        length, answers = self._prior.length(derivation.steps), self.answers(body, self.probes)
+        return Reading(
+            length=length.without(self._sketch_length) if form.sketch else length,
+            unused_arguments=derivation.unused_arguments,
+            unused_variables=derivation.unused_variables,
+            ignores_blocks=bool(handed) and handed.isdisjoint(written),
+            inversions=derivation.inversions,
+            wildcards=written["_"],
+            behaviour=tuple([each.key for each in answers]),
+            failures=0 if self._may_fail else sum(each is FAILED for each in answers),
+        )
+
+    def answers(self, body: Datum, inputs: Sequence[Inputs]) -> list[Answer]:
+        """Runs a body on some inputs, and leaves the machine as it was."""
+        self._verifier.load(body)
+        runtime, results = self._harness.runtime, np.zeros(len(inputs), np.int64)
+        base, table = runtime.state.top, np.zeros((len(inputs), len(self.types)), np.int64)
+        try:
+            for place, column in enumerate(zip(*inputs, strict=True)):
+                table[:, place] = encode_all(runtime.codecs, self.types[place], column)
+            run_rows(runtime.address, self._function, table, self._harness.problem.step_limit, results)
+            if not isinstance(runtime.pending, Exception):
+                self._harness.refuse_if_stopped()
+                return list(map(self._answer, results.tolist()))
+        finally:
+            runtime.state.top = runtime.state.mark = runtime.state.protected = base
+        # A user's Python function raised on an input that we made up, which must not end the search.
+        runtime.pending = None
+        self._verifier.stop.guard(runtime)
+        return [self.answers(body, [each])[0] for each in inputs] if len(inputs) > 1 else [FAILED]
+
+    def mutants(self, body: Datum) -> Iterator[tuple[Datum, int]]:
+        """Changes each literal a little, and gives the change that spoils fewest rows, with their number."""
+        sketch = self._verifier.problem.form.sketch
+        fixed = {flat(part) for _, part in expressions(sketch.datum)} if sketch else set()
+        parts = ((path, part) for path, part in expressions(body) if flat(part) not in fixed)
+        literals = [(path, part.value) for path, part in parts if isinstance(part, Literal)]
+        inputs = [row.arguments for row in self.rows]
+        before = self.answers(body, inputs) if literals else []
+        for path, literal in literals[:LITERALS_MUTATED]:
+            tried = []
+            for value in _neighbours(literal):
+                try:
+                    after = self.answers(mutant := replaced(body, path, Literal(value)), inputs)
+                except Error:  # the number is out of range
+                    continue
+                tried.append((mutant, sum(a.key != b.key for a, b in zip(after, before, strict=True))))
+            if tried:
+                yield min(tried, key=lambda pair: pair[1])
+
+    @cached_property
+    def _sketch_length(self) -> Length:
+        form = self._verifier.problem.form
+        assert form.sketch is not None
+        return self._prior.length(self._prior.derivation(form.sketch.expression, form.arguments).steps)
+
+    def _answer(self, word: int) -> Answer:
+        runtime = self._harness.runtime
+        if (is_error(word) and not word & LONGEST_LIST) or not size_within(runtime, [word], LARGEST_RESULT):
+            return FAILED
+        value = runtime.decode(self.result, word)
+        return Answer(value, key_of(value))
