@@ -109,12 +109,12 @@ def session_of(path: Path) -> Session:
     return session
 
 
-def rows(session: Session, entry: Entry, seed: int = 0) -> list[Case]:
+def rows(session: Session, entry: Entry) -> list[Case]:
     """Draws rows with distinct inputs."""
     names = [name for name, _ in entry.parameters]
     shown = [f"(library.show (the {type_} {name}))" for name, type_ in entry.parameters]
     row = f"(let {entry.inputs} [{' '.join(shown)} (library.show ({entry.name} {' '.join(names)}))])"
-    seeding = f"(set-random-seed! {zlib.crc32(entry.name.encode()) + seed})"
+    seeding = f"(set-random-seed! {zlib.crc32(entry.name.encode())})"
     text = f"{seeding} (with-steps 100000000 (repeatedly {DRAWS} (lambda () {row})))"
     drawn = session.execute(as_source(text, entry.name)).value()
     distinct = {tuple(inputs): result for *inputs, result in drawn}
@@ -122,11 +122,11 @@ def rows(session: Session, entry: Entry, seed: int = 0) -> list[Case]:
 
 
 @cache
-def drawn(part: str, seed: int = 0) -> list[tuple[Entry, list[Case]]]:
+def drawn(part: str) -> list[tuple[Entry, list[Case]]]:
     found = []
     for path in topics():
         session = session_of(path)
-        found += [(entry, rows(session, entry, seed)) for entry in entries(path) if entry.part == part]
+        found += [(entry, rows(session, entry)) for entry in entries(path) if entry.part == part]
     return found
 
 

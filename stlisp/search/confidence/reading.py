@@ -84,12 +84,11 @@ def _neighbours(value: object) -> list[bool | int | float | str]:
 
 def _rows_to_read(harness: Harness) -> list[int]:
     """Spreads a sample over the examples of a generic signature's commonest instance, and skips huge ones."""
-    examples, scoring = harness.problem.examples, harness.scoring
+    examples = harness.problem.examples
     [(instance, _)] = Counter(row.instance for row in examples).most_common(1)
     numbers = [number for number, row in enumerate(examples) if row.instance == instance]
     numbers = numbers[:: 1 + len(numbers) // (ROWS_READ + 1)]
-    words = ([*scoring.arguments[row].tolist(), int(scoring.rows["result"][row])] for row in numbers)
-    is_small = [size_within(harness.runtime, each, LARGEST_ROW) for each in words]
+    is_small = [size_within(harness.runtime, harness.words_of(row), LARGEST_ROW) for row in numbers]
     return list(compress(numbers, is_small)) or numbers[:LARGE_ROWS_READ]
 
 

@@ -171,9 +171,9 @@ class Deduction:
     @property
     def _is_content(self) -> bool:
         """Says whether the best fit is sure, and unless enumeration ruled out all cheaper ones, plain too."""
-        run, best = self._run, self._run.archive.best
-        if not (best and run.is_sure and run.problem.is_judged):
-            return run.is_sure
+        run, best, is_sure = self._run, self._run.archive.best, self._run.is_sure
+        if not (best and is_sure and run.problem.is_judged):
+            return is_sure
         return best.stage == "enumeration" or run.judge.is_plain(best)
 
     def _rounds_wanted(self) -> int:

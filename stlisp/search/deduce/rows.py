@@ -30,17 +30,12 @@ class WorkingRows:
         self.instance: int = Counter(instances.tolist()).most_common(1)[0][0]
         self._is_of_instance = instances == self.instance
         self._frozen: dict[int, list[Frozen]] = {}
-        self.numbers = self._chosen = self._first()
+        self.numbers = self._first()
 
     @property
     def evidence(self) -> float:
         """Estimates the bits of evidence in these rows and the others like them."""
         return self.posed(self.numbers)[1].evidence * int(self._is_of_instance.sum()) / len(self.numbers)
-
-    @property
-    def unseen(self) -> int:
-        """Counts the rows left to the verifier alone. None counts once failures were picked from them."""
-        return int(self._is_of_instance.sum()) - len(self.numbers) if self.numbers == self._chosen else 0
 
     def posed(self, numbers: Sequence[int]) -> tuple[Context, Exact]:
         evolve = self._run.problem.form
@@ -64,19 +59,16 @@ class WorkingRows:
         require(all(map(self._size, numbers)))
         self.numbers = numbers
 
-    def _words(self, row: int) -> list[int]:
-        scoring = self._run.harness.scoring
-        return [*scoring.arguments[row].tolist(), int(scoring.rows["result"][row])]
-
     def _size(self, row: int) -> int:
         """Counts a row's items, or returns 0 if it is too large to use."""
-        return size_within(self._run.harness.runtime, self._words(row), LARGEST_ROW)
+        return size_within(self._run.harness.runtime, self._run.harness.words_of(row), LARGEST_ROW)
 
     def _values(self, row: int) -> list[Frozen]:
         """Returns a row's arguments and then its result."""
         if row not in self._frozen:
-            self._frozen[row] = values = [freeze(self._run.harness.runtime, w) for w in self._words(row)]
-            if self._run.harness.scoring.rows["raises"][row]:
+            harness = self._run.harness
+            self._frozen[row] = values = [freeze(harness.runtime, word) for word in harness.words_of(row)]
+            if harness.scoring.rows["raises"][row]:
                 values[-1] = frozen_error(values[-1])
         return self._frozen[row]
 

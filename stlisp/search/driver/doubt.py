@@ -7,6 +7,7 @@ from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Value
 from stlisp.search.confidence.questions import Question, question
 from stlisp.search.confidence.reading import FAILED
+from stlisp.search.driver.shortfall import PROGRAM_WIDTH
 from stlisp.search.evaluate.harness import VALUE_WIDTH
 from stlisp.search.progress import Candidate, confidence_text
 from stlisp.search.run import Run
@@ -15,7 +16,6 @@ from stlisp.syntax.printer import pretty
 from stlisp.types.terms import Type
 
 PROGRAMS_SHOWN = 3
-PROGRAM_WIDTH = 85
 LONGEST_INPUT = 1_000
 
 

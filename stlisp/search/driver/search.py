@@ -100,9 +100,8 @@ class Search:
 
     def run(self, observer: Observer) -> Learned:
         """Searches, and defines the function. Raises an `Error` if the requirements are not met."""
-        if self._alone(
-            self._prepare
-        ):  # it was bound then, so only a threshold that is written out counts now
+        if self._alone(self._prepare):
+            # A finished search was bound then, so only a threshold that is written out counts now.
             learned = self._conclude(observer, is_judged=":confidence" in self.problem.form.options)
         else:
             learned = self._sit(observer)
@@ -216,7 +215,8 @@ class Search:
                 f"the clock ended this search; :evaluations {run.evaluations} repeats it{further}",
             )
         self.was_interrupted = keeper.interrupted
-        is_doubted = self._confidence is not None and not self._alone(lambda: run.may_bind)
+        confidence, least = self._confidence, self.problem.settings.confidence
+        is_doubted = self.problem.is_judged and confidence is not None and confidence < least
         if self._checkpoint and (keeper.interrupted or is_doubted):
             self._checkpoint.suspend(run, self._seconds)
         elif self._checkpoint:
@@ -312,10 +312,8 @@ class Search:
         self._is_simplifying, must_meet = True, archive.has_acceptable_best
 
         def is_allowed(edited: Candidate) -> bool:
-            is_sound = (archive.meets_requirements(edited) or not must_meet) and run.harness.admits(
-                edited.body
-            )
-            return is_sound and archive.may_replace(edited, simplifier.best)
+            meets = archive.meets_requirements(edited) or not must_meet
+            return meets and run.harness.admits(edited.body) and archive.may_replace(edited, simplifier.best)
 
         simplifier = Simplifier(archive.best, run.verifier, is_allowed)
         try:

@@ -80,6 +80,10 @@ class Harness:
     def prior(self) -> Prior:
         return Prior(self.problem)
 
+    def words_of(self, row: int) -> list[int]:
+        """Returns a row's arguments and then its result, as the machine holds them."""
+        return [*self.scoring.arguments[row].tolist(), int(self.scoring.rows["result"][row])]
+
     def admits(self, body: Datum) -> bool:
         """Says whether the body keeps to `:using`, `:without` and `:sketch`."""
         evolve = self.problem.form
