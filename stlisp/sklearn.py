@@ -17,7 +17,7 @@ from joblib import effective_n_jobs  # noqa: E402
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
 from sklearn.utils import check_random_state  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data  # noqa: E402
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data  # noqa: E402
 
 __all__ = ["Classifier", "Regressor"]
 
@@ -74,10 +74,16 @@ class _Estimator(BaseEstimator):
         return list(frames.columns(X).values()), y
 
     def _learn(
-        self, columns: list[Column], results: NDArray[Any], classes: _Enumeration | None = None
+        self,
+        columns: list[Column],
+        results: NDArray[Any],
+        weights: NDArray[np.float64] | None,
+        classes: _Enumeration | None = None,
     ) -> None:
         labels = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
-        options = self._with_options(seed=self._seed(), workers=effective_n_jobs(self.n_jobs))
+        options = self._with_options(
+            seed=self._seed(), workers=effective_n_jobs(self.n_jobs), weights=weights
+        )
         (self.function_, self._features), self.source_ = models.learn(
             labels, columns, results, classes, options
         )
@@ -101,6 +107,19 @@ class _Estimator(BaseEstimator):
 
     def _results(self, columns: list[Column], **default: object) -> Sequence[Any]:
         return models.Model(self.function_, self._features).results(columns, **default)
+
+
+def _weights(sample_weight: Any, y: NDArray[Any]) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    weights: NDArray[np.float64] = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, ensure_non_negative=True, input_name="sample_weight"
+    )
+    if weights.shape != y.shape:
+        raise ValueError(f"sample_weight has the shape {weights.shape}, but y has {y.shape}")
+    if not weights.any():
+        raise ValueError("every weight in sample_weight is zero")
+    return weights
 
 
 def _from_version_0_2(state: dict[str, Any]) -> dict[str, Any]:
@@ -127,12 +146,17 @@ class Classifier(ClassifierMixin, _Estimator):
     other options of `evolve`. After fitting, `source_` is the program and `function_` is its function.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         columns, y = self._table(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         self._classes = _Enumeration("Class", constructor_names("Class", self.classes_))
-        self._learn(columns, np.array(self._classes.constructors, object)[codes], self._classes)
+        self._learn(
+            columns,
+            np.array(self._classes.constructors, object)[codes],
+            _weights(sample_weight, y),
+            self._classes,
+        )
         predicted = self._codes(columns, default=self._classes.constructors[0])
         self._chances = _chances(predicted, codes, len(self.classes_))
         return self
@@ -162,9 +186,9 @@ def _chances(predicted: NDArray[np.intp], actual: NDArray[np.intp], classes: int
 class Regressor(RegressorMixin, _Estimator):
     """Learns a formula for a number. Its parameters and attributes are those of `Classifier`."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         columns, y = self._table(X, y, y_numeric=True)
-        self._learn(columns, y.astype(np.float64))
+        self._learn(columns, y.astype(np.float64), _weights(sample_weight, y))
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

@@ -1,11 +1,19 @@
 """Reads a file as the rows of an `evolve`, or as records for `read-data`, by matching columns to names."""
 
 import gc
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from stlisp.data.convert import is_option, named_values, record_variant, records, refuse_shared_columns
+from stlisp.data.convert import (
+    is_option,
+    named_values,
+    record_variant,
+    records,
+    refuse_shared_columns,
+    values,
+)
 from stlisp.data.files import read_table
 from stlisp.data.names import field_name
 from stlisp.data.reading import Reading, Wanted
@@ -15,7 +23,7 @@ from stlisp.machine.values import Data, Value
 from stlisp.notices import remark
 from stlisp.recursion import deep_recursion
 from stlisp.types.show import show_type
-from stlisp.types.terms import Applied, Type
+from stlisp.types.terms import FLOAT, Applied, Type
 from stlisp.types.tree import Local
 
 
@@ -50,20 +58,43 @@ def _noted(table: Table) -> Table:
 
 
 def read_rows(
-    path: Path, arguments: Sequence[Local], result: Type, target: str | None, reading: Reading, span: Span
-) -> list[tuple[Value, ...]]:
-    """Returns each row's arguments and then its result. Raises an `Error` that blames `span`."""
+    path: Path,
+    arguments: Sequence[Local],
+    result: Type,
+    target: str | None,
+    weights: str | None,
+    reading: Reading,
+    span: Span,
+) -> tuple[list[tuple[Value, ...]], Sequence[float]]:
+    """Returns each row's arguments and then its result, and the column of weights if one is named.
+
+    Raises an `Error` that blames `span`.
+    """
     names = [name for each in arguments for name in (each.name, *_field_names(each.type))]
-    wanted = Wanted(frozenset(map(field_name, names if target is None else [*names, target])))
+    wanted = Wanted(frozenset(map(field_name, [*names, *filter(None, (target, weights))])))
     try:
         with loading():
-            return _rows_of(_noted(read_table(path, wanted, reading)), arguments, result, target)
+            table = _noted(read_table(path, wanted, reading))
+            in_column = [] if weights is None else weights_in(table, weights)
+            return _rows_of(table, arguments, result, target, weights), in_column
     except DataError as error:
         raise error.blaming(span) from None
 
 
+def weights_in(table: Table, name: str) -> Sequence[float]:
+    """Reads a column of weights, none of which may be missing, negative or infinite."""
+    column = table.column(name)
+    for index in sorted(set(range(len(table))).difference(column.present()))[:1]:
+        raise column.error(index, "the weight is missing", "write 0 to leave the row out")
+    weights: Sequence[float] = values(column, FLOAT)
+    for index, weight in enumerate(weights):
+        if not 0 <= weight < math.inf:
+            raise column.unlike(index, "a weight, which is a finite number, zero or more")
+    return weights
+
+
 def _rows_of(
-    table: Table, arguments: Sequence[Local], result: Type, target: str | None
+    table: Table, arguments: Sequence[Local], result: Type, target: str | None, weights: str | None
 ) -> list[tuple[Value, ...]]:
     columns: list[Sequence[Value]]
     if spread := _spread_record(table, arguments):
@@ -72,7 +103,8 @@ def _rows_of(
         names = tuple(argument.name for argument in arguments)
         refuse_shared_columns(table, names)
         columns = [named_values(table, argument.name, argument.type) for argument in arguments]
-    columns.append(named_values(table, _target(table, set(map(table.name_of, names)), target), result))
+    inputs = set(map(table.name_of, [*names, *filter(None, [weights])]))
+    columns.append(named_values(table, _target(table, inputs, target), result))
     return list(zip(*columns, strict=True))
 
 

@@ -66,7 +66,8 @@ def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
     is_drawn = _drawn(len(results), int(options.search.get("seed", 0)))
     rows = list(zip(compress(records, is_drawn), compress(results, is_drawn), strict=True))
     in_background(session.warm_up).result()
-    search = Search(replace(step, data=Rows(given=rows)), session.compiler)
+    weights = None if options.weights is None else list(compress(task.weights(task.tables[0]), is_drawn))
+    search = Search(replace(step, data=Rows(given=rows, weights=weights)), session.compiler)
     fitted = {id(row.arguments[0]) for row in search.problem.data}
     is_held_out = ~is_drawn
     is_held_out[is_drawn] = [id(record) not in fitted for record, _ in rows]

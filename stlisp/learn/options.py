@@ -18,6 +18,7 @@ class Options:
     data: Path
     target: str
     test: Path | None
+    weights: str | None
     ignore: list[str]
     keep: list[str]
     kind: str | None
@@ -43,6 +44,7 @@ def _parser() -> _Parser:
     add("data", type=Path, metavar="DATA", help="a CSV, JSON, Excel or Parquet file")
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
     add("--test", type=Path, metavar="FILE", help="also score the rows of this file")
+    add("--weights", metavar="COLUMN", help="the column that says how much each row counts")
     for name, doc in (
         ("--ignore", "leave this column out; a nested one is written cars.roof"),
         ("--keep", "use a column that would be left out, such as an id"),

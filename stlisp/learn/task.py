@@ -12,6 +12,7 @@ from stlisp.data.files import read_table
 from stlisp.data.inference import NAME_OR_GAP, SchemaInference, gap_marks, holds_words, marks_written
 from stlisp.data.names import field_name
 from stlisp.data.reading import Interface, Reading, Wanted
+from stlisp.data.rows import weights_in
 from stlisp.data.schema import Enumeration, Generic, Schema
 from stlisp.data.table import Column, DataError, Table, listed, quoted
 from stlisp.diagnostics import Error, Stage
@@ -35,7 +36,7 @@ class Task:
     def __init__(self, options: Options, type_names: Collection[str]) -> None:
         self._given = options.reading
         wanted, reading = (
-            Wanted(frozenset({field_name(options.target)})),
+            Wanted(frozenset(map(field_name, filter(None, (options.target, options.weights))))),
             Reading.of(Interface.COMMAND, self._given),
         )
         tables = [read_table(options.data, wanted, reading)]
@@ -46,7 +47,10 @@ class Task:
         self.target = tables[0].name_of(options.target)
         self.name = f"predict-{self.target}"
         ignored, kept = ({*map(tables[0].name_of, names)} for names in (options.ignore, options.keep))
-        inference = SchemaInference(ignored, kept)
+        self._weights = None if options.weights is None else tables[0].column(options.weights).name
+        if self._weights == self.target:
+            raise Error.at(Stage.USAGE, f"column {self.target} is both the target and the weights")
+        inference = SchemaInference(ignored | {*filter(None, [self._weights])}, kept)
         self.notes = inference.notes
         self.notes += [note for table in tables for note in table.whole.origin.notes]
         self.tables = list(map(self._labelled, tables))
@@ -70,7 +74,19 @@ class Task:
         if not labelled:
             which = f" with a value for {self.target}" if len(table) else ""
             raise DataError(f"{table.whole.origin.name} has no rows{which}")
-        return self._only(table, labelled, [self.target])
+        table = self._only(table, labelled, [self.target])
+        counting = [row for row, weight in enumerate(self.weights(table)) if weight]
+        if not counting:
+            raise DataError(f"every weight in {table.whole.origin.name} is zero")
+        if count := len(table) - len(counting):
+            self.notes.append(
+                f"left out {counted(count, 'row')} of {table.whole.origin.name} with a weight of 0"
+            )
+        return table.take(counting) if count else table
+
+    def weights(self, table: Table) -> Sequence[float]:
+        """Returns the weight of each row. A file to test on need not have the column."""
+        return weights_in(table, self._weights) if self._weights in table.columns else [1.0] * len(table)
 
     def _leave_out_gaps(self) -> None:
         """Drops the rows that lack a number, if they are few, since a formula bends badly to explain them."""

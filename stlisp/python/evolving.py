@@ -51,7 +51,7 @@ def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> 
     """Runs an `evolve` form, given the header that comes before its options."""
     for keyword in options.keys() - _BY_KEYWORD.keys():
         raise wrong_value(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
-    writer = _Writer(core, header, options.get("target"), options.get("goal"))
+    writer = _Writer(core, header, options)
     written: list[Datum] = []
     for keyword, value in options.items():
         if value is not None:
@@ -76,8 +76,10 @@ def _cases(score: Callable[[Any], Any], candidate: Any) -> Any:
 
 
 class _Writer:
-    def __init__(self, core: Core, header: list[Datum], target: object, goal: object) -> None:
-        self._core, self._target, self._goal = core, target, goal
+    def __init__(self, core: Core, header: list[Datum], options: Mapping[str, Any]) -> None:
+        self._core, self._target, self._goal = core, options.get("target"), options.get("goal")
+        self._data_rows, weights = options.get("data"), options.get("weights")
+        self._weights_column = weights if isinstance(weights, str) else None
         function = Scope(form("evolve", *header), core.environment.namespace, []).function
         self._scheme = function.scheme
         self.header = Header(function.name, function.argument_names)
@@ -86,6 +88,8 @@ class _Writer:
     def value(self, option: Option, value: Any) -> Datum:
         if option.takes is Takes.ROWS:
             return Literal(os.fspath(value)) if isinstance(value, str | os.PathLike) else self._rows(value)
+        if option.takes is Takes.WEIGHTS:
+            return self._weights(value)
         if option.takes is Takes.SCORE and callable(value):
             return self._score(value)
         if option.takes in (Takes.BLOCKS, Takes.BODIES, Takes.TYPES):
@@ -121,6 +125,18 @@ class _Writer:
             )
         number = int(item) if isinstance(item, numbers.Integral) else float(item)
         return [Literal(item if isinstance(item, bool) else number)]
+
+    def _weights(self, weights: Any) -> Datum:
+        if isinstance(weights, str):
+            if not frames.is_frame(self._data_rows):
+                return Literal(weights)
+            series = frames.columns(self._data_rows)
+            weights = series[bulk.label_of(series, weights, self.header)]
+        if not isinstance(weights, Iterable):
+            raise wrong_value(
+                f"weights takes a number for each row, or a column's name, not {described(weights)}"
+            )
+        return self._register(LIST(FLOAT), bulk.converted(self._core, weights, FLOAT, "a weight", "weights"))
 
     def _score(self, score: Callable[[Any], Any]) -> Datum:
         if isinstance(score, Function):
@@ -163,6 +179,8 @@ class _Writer:
     def _frame_columns(self, frame: Any) -> list[Any]:
         series = frames.columns(frame)
         columns, left = bulk.frame_columns(frame, self.header, function_parts(self._scheme.type))
+        if self._weights_column is not None:
+            left = [label for label in left if label not in frames.matching(self._weights_column, series)]
         if self._target is not None:
             left = [label for label in left if label == bulk.label_of(series, str(self._target), self.header)]
         if len(left) != 1:

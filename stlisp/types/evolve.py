@@ -155,6 +155,8 @@ def _values(
             yield name, option.choice(datum)
         elif name == ":goal" and (whole := _whole_goal(scope, datum, fitness)):
             yield name, whole
+        elif option.takes is Takes.WEIGHTS and isinstance(datum, Literal) and isinstance(datum.value, str):
+            yield name, datum.value
         elif option.takes in VALUE_TYPES:
             value = as_written_in_full(option, datum)
             yield name, scope.option(value, VALUE_TYPES[option.takes], f"the value of {name}")

@@ -18,6 +18,7 @@ VALUE_TYPES = {
     Takes.TEXT: STRING,
     Takes.WHOLES: LIST(INT),
     Takes.TEXTS: LIST(STRING),
+    Takes.WEIGHTS: LIST(FLOAT),
 }
 
 

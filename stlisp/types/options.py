@@ -22,6 +22,7 @@ class Takes(Enum):
     TEXT = '"text"'
     WHOLES = "[N ...]"
     TEXTS = '["text" ...]'
+    WEIGHTS = '[X ...] or "column"'
     CHOICE = "NAME"
     BLOCKS = "(BLOCK ...)"
     TYPES = "(TYPE ...)"
@@ -72,6 +73,7 @@ _TABLE = (
     Option(":examples", Takes.ROWS, "Rows that must all hold"),
     Option(":data", Takes.ROWS, "Rows to fit as well as possible"),
     Option(":target", Takes.TEXT, "The column of a data file that holds the result"),
+    Option(":weights", Takes.WEIGHTS, "How much each row of :data counts"),
     Option(":holdout", Takes.NUMBER, "The share of :data that only chooses the result", 0, 0.9),
     Option(":tolerance", Takes.NUMBER, "The relative difference within which floats match", 0, 1),
     Option(":confidence", Takes.NUMBER, "How likely a fit to the examples must be, for it to be bound", 0, 1),
@@ -126,7 +128,7 @@ _OBJECTIVES = (":data", ":minimize", ":maximize")
 _EXCLUSIVE = (_OBJECTIVES, (*_OBJECTIVES, ":confidence"), (":using", ":also"), (":using", ":without"))
 _ROWS = (":data", ":examples")
 _NEEDS = {":goal": _OBJECTIVES, ":holdout": (":data",), ":target": _ROWS, ":tolerance": _ROWS}
-_NEEDS |= {":confidence": (":examples",)}
+_NEEDS |= {":confidence": (":examples",), ":weights": (":data",)}
 
 # Options that have an effect only under some choices of another option, whose first choice is its default.
 _BREEDING = ("auto", "montana", "steps")

@@ -49,6 +49,7 @@ class Rows:
     path: Expression | None = None
     places: Sequence[Span] = ()  # of written rows
     given: Sequence[tuple[object, ...]] = ()  # as Python values, by a caller that has them already
+    weights: Sequence[float] | None = None  # of the rows that are `given`
 
     @property
     def expressions(self) -> list[Expression]:

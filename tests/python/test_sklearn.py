@@ -25,7 +25,12 @@ from stlisp.sklearn import Classifier, Regressor
 X = np.random.default_rng(0).uniform(1, 5, (60, 2))
 
 
-@parametrize_with_checks([Classifier(evaluations=30), Regressor(evaluations=30)])
+@parametrize_with_checks(
+    [Classifier(evaluations=30), Regressor(evaluations=30)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "weights are relative"
+    },
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

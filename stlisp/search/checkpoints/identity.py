@@ -34,6 +34,7 @@ _FREE_TO_CHANGE = {
     ":cluster",
     ":checkpoint",
     ":target",
+    ":weights",  # the rows hold them
     ":confidence",
 }
 _PLAIN = frozenset({int, float, bool, str})
@@ -115,7 +116,7 @@ def _datum_text(datum: Datum | None) -> str:
 
 
 def _row_texts(rows: Sequence[Row]) -> list[str]:
-    return [value_text((*row.arguments, row.result)) for row in rows]
+    return [value_text((*row.arguments, row.result, *[row.weight] * (row.weight != 1))) for row in rows]
 
 
 def value_text(value: Value) -> str:

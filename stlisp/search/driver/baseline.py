@@ -1,8 +1,10 @@
 """Makes the simplest programs for a problem: the result of a budget too small to find anything better."""
 
 import math
-from collections import Counter
+import operator
 from collections.abc import Iterator
+
+import numpy as np
 
 from stlisp.machine.values import is_word
 from stlisp.search.evaluate.harness import Harness
@@ -30,11 +32,14 @@ def _best_constant(harness: Harness) -> list[Datum]:
     problem, scoring = harness.problem, harness.scoring
     fitted = scoring.rows[scoring.examples_end : scoring.data_end]
     words = fitted["result"][~fitted["raises"]]
+    weights = fitted["weight"][~fitted["raises"]]
     if len(words) and problem.form.result == FLOAT:
-        mean = sum(row.result / len(words) for row in problem.data if not isinstance(row.result, Raises))
+        results = (row.result for row in problem.data if not isinstance(row.result, Raises))
+        mean = sum(map(operator.mul, results, (weights / weights.sum()).tolist()))
         return [Literal(float(mean))] if math.isfinite(mean) else []
     if len(words) and is_word(problem.form.result):
-        [(commonest, _)] = Counter(words.tolist()).most_common(1)
+        classes, labels = np.unique(words, return_inverse=True)
+        commonest = int(classes[np.bincount(labels, weights).argmax()])
         return read_text(harness.compiler.show(problem.form.result, commonest), "<baseline>")
     return []
 

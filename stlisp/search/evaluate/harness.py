@@ -20,7 +20,7 @@ from stlisp.search.grammar.grammar import Grammar, grammar_for
 from stlisp.search.grammar.prior import Prior
 from stlisp.search.grammar.unparse import is_made_by
 from stlisp.search.kernels.arrays import Records
-from stlisp.search.problem import Problem, Raises, Row
+from stlisp.search.problem import Problem, Raises, Row, weights_of
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat
@@ -137,6 +137,7 @@ class Harness:
         for indexes in groups.values():
             arguments[indexes], rows[indexes] = self._encoded([self.rows[index] for index in indexes])
         rows["floats"][: len(problem.examples)] = 0
+        rows["weight"] = np.r_[np.ones(len(problem.examples)), problem.weights, weights_of(problem.holdout)]
         fitness = self._fitness()
         ends = len(problem.examples), len(problem.examples) + len(problem.data)
         functions = np.array(self.addresses, np.int64)

@@ -22,7 +22,10 @@ from stlisp.search.kernels.arrays import Records, record
 Errors: TypeAlias = NDArray[np.float64]
 
 # A row wants `result` returned, or raised. `floats` counts those in it where the error is their mean square.
-ROW = record(result=np.int64, shape=np.int32, instance=np.int32, floats=np.int32, raises=np.bool_)
+# The mean `weight` of the data to fit is 1, and so is that of the data held out.
+ROW = record(
+    result=np.int64, weight=np.float64, shape=np.int32, instance=np.int32, floats=np.int32, raises=np.bool_
+)
 
 
 LOW_BITS = 32  # whole numbers are summed in two parts, neither of which can overflow
@@ -102,7 +105,7 @@ def score_rows(m: Machine, scoring: Scoring, first: int, end: int, errors: Error
         if not is_data:
             total += graded(error)
         else:
-            total += error if scoring.rows[row]["floats"] else error > 0
+            total += scoring.rows[row]["weight"] * (error if scoring.rows[row]["floats"] else error > 0)
         if m.state.stop or total == math.inf:
             break
     return total / (end - first) if is_data and end > first else total

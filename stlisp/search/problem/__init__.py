@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.types.evolve import Evolve
 from stlisp.types.options import STRATEGIES
@@ -23,6 +27,16 @@ class Row(NamedTuple):
     arguments: tuple[Any, ...]
     result: Any
     instance: int = 0
+    weight: float = 1.0  # finite and positive; only its ratio to the other rows' matters
+
+
+def weights_of(rows: Sequence[Row]) -> NDArray[np.float64]:
+    """Returns the rows' weights, scaled so that their mean is 1."""
+    weights = np.fromiter((row.weight for row in rows), np.float64, len(rows))
+    if len(rows):
+        weights /= weights.max()  # so that the sum cannot overflow
+        weights /= weights.mean()
+    return weights
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,11 @@ class Problem:
     holdout: Sequence[Row]
     instances: Sequence[Mapping[Parameter, Type]]  # the types at which the rows use the signature
     step_limit: int  # for one call of a candidate
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        """Returns the weight of each row of `data`. Their mean is 1, and without `:weights` so is each."""
+        return weights_of(self.data)
 
     @property
     def has_only_examples(self) -> bool:

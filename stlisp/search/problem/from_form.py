@@ -1,7 +1,7 @@
 """Makes the problem of a checked `evolve`: evaluates its options and rows, and holds some data out."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -37,11 +37,12 @@ def problem_from(form: Evolve, compiler: Compiler) -> Problem:
 
     values = _values(form, evaluate)
     reading = {name: values.pop(name) for name in READING_OPTIONS if name in values}
+    weights = values.pop(":weights", form.data.weights if form.data else None)
     settings = _settings(form, {OPTIONS[name].field: value for name, value in values.items()})
     instances: list[Mapping[Parameter, Type]] = []
     examples, data = (
-        _rows(form, name, rows, settings, reading, instances, evaluate) if rows else []
-        for name, rows in ((":examples", form.examples), (":data", form.data))
+        _rows(form, name, rows, its_weights, settings, reading, instances, evaluate) if rows else []
+        for name, rows, its_weights in ((":examples", form.examples, None), (":data", form.data, weights))
     )
     step_limit = settings.step_limit or _step_limit(form, [*examples, *data])
     return Problem(form, settings, examples, *_split(data, settings), instances, step_limit)
@@ -75,6 +76,7 @@ def _rows(
     form: Evolve,
     option: str,
     rows: Rows,
+    weights: str | Sequence[float] | None,
     settings: Settings,
     reading: Mapping[str, Any],
     instances: list[Mapping[Parameter, Type]],
@@ -99,10 +101,29 @@ def _rows(
         path = Path(written) if written == "-" else _beside(span, written)  # a dash is standard input
         options = Reading.of(Interface.PYTHON if form.is_from_python else Interface.LISP, reading)
         arguments = form.scope.declared_arguments
-        found = made(read_rows(path, arguments, form.result, settings.target, options, span), {}, False)
+        column = weights if isinstance(weights, str) else None
+        read, in_column = read_rows(path, arguments, form.result, settings.target, column, options, span)
+        found, weights = made(read, {}, False), weights if column is None else in_column
     if not found:
         raise Error.at(Stage.RUN, f"{option} has no rows", span)
-    return found
+    return found if weights is None else _weighted(found, weights, form.place(":weights"))
+
+
+def _weighted(rows: list[Row], weights: str | Sequence[float], span: Span) -> list[Row]:
+    """Gives each row its weight, and leaves out those whose weight is zero."""
+    if isinstance(weights, str):
+        hint = "give a list of numbers, one for each row"
+        raise Error.at(Stage.USAGE, ":weights names a column, but :data is not a file", span, hint)
+    if len(weights) != len(rows):
+        message = f"there must be a weight for each of the {len(rows):,} rows, but there are {len(weights):,}"
+        raise Error.at(Stage.USAGE, message, span)
+    for number, weight in enumerate(weights, 1):
+        if not 0 <= weight < math.inf:
+            message = f"a weight must be a finite number, zero or more, but weight {number:,} is {weight}"
+            raise Error.at(Stage.USAGE, message, span)
+    if not any(weights):
+        raise Error.at(Stage.USAGE, "every weight is zero, so there is no row to learn from", span)
+    return [row._replace(weight=weight) for row, weight in zip(rows, weights, strict=True) if weight]
 
 
 def _split(data: list[Row], settings: Settings) -> tuple[list[Row], list[Row]]:
