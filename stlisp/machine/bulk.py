@@ -128,6 +128,8 @@ def decode_all(codecs: Codecs, type_: Type, words: Words) -> list[Value]:
     if len(words) >= FEWEST_IN_BULK and isinstance(type_, Applied):
         if type_ in (INT, FLOAT):
             return list(words.view(np.float64 if type_ == FLOAT else np.int64).tolist())
+        if type_ == STRING and (words & LONGEST_LIST)[words != EMPTY].all():  # a rope's word has no length
+            return _decode_texts(codecs.storage, words)
         if is_word(type_):
             each_once = {word: codecs[type_].decode(word) for word in np.unique(words).tolist()}
             return list(map(each_once.__getitem__, words.tolist()))
@@ -139,3 +141,12 @@ def decode_all(codecs: Codecs, type_: Type, words: Words) -> list[Value]:
                 rows if type_.constructor is TUPLE else map(Data, repeat(variants_of(type_)[0]), rows)
             )
     return list(map(codecs[type_].decode, words.tolist()))
+
+
+def _decode_texts(storage: Storage, words: Words) -> list[str]:
+    lengths = words & LONGEST_LIST
+    ends = np.cumsum(lengths)
+    starts = ends - lengths
+    places = np.repeat((words >> LENGTH_BITS & START_MASK) - starts, lengths) + np.arange(ends[-1])
+    text = storage.heap[places].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]

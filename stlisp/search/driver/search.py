@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +15,8 @@ from stlisp.diagnostics import Error
 from stlisp.machine.runtime import Runtime
 from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.confidence.judge import SURE
+from stlisp.search.confidence.reading import Inputs
+from stlisp.search.confidence.review import Review, review
 from stlisp.search.driver import baseline, doubt
 from stlisp.search.driver.garbage import collecting_garbage
 from stlisp.search.driver.shortfall import refuse_contradictions, shortfall
@@ -139,6 +141,13 @@ class Search:
             confidence=run.confidence(candidate),
         )
         return Learned(self.problem.form.scope.definition(body), body, report)
+
+    def review(self, inputs: Sequence[Inputs]) -> Review:
+        """Runs the best program on inputs, and says which results to doubt."""
+        run = self._run
+        if not (run.archive.has_acceptable_best and (best := run.archive.best)):
+            raise self._alone(lambda: shortfall(run, self._ending))
+        return self._alone(lambda: review(run.judge, best, run.archive.fits, inputs))
 
     def definition(self, candidate: Candidate) -> Datum:
         form = self.problem.form
