@@ -5,9 +5,11 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from stlisp.data.convert import (
     is_option,
+    missing_marks,
     named_values,
     record_variant,
     records,
@@ -57,28 +59,32 @@ def _noted(table: Table) -> Table:
     return table
 
 
-def read_rows(
-    path: Path,
-    arguments: Sequence[Local],
-    result: Type,
-    target: str | None,
-    weights: str | None,
-    reading: Reading,
-    span: Span,
-) -> tuple[list[tuple[Value, ...]], Sequence[float]]:
-    """Returns each row's arguments and then its result, and the column of weights if one is named.
+class File(NamedTuple):
+    path: Path
+    reading: Reading
+    span: Span  # which its errors blame
 
-    Raises an `Error` that blames `span`.
-    """
+
+class FileRows(NamedTuple):
+    rows: list[tuple[Value, ...]]  # each has the arguments and then the result
+    numbers: Sequence[int]  # of those rows in the file
+    weights: Sequence[float] | None  # if a column of them is named
+    inputs: list[tuple[Value, ...]]  # the arguments of the rows that have no result
+
+
+@contextmanager
+def _opened(file: File, arguments: Sequence[Local], *others: str | None) -> Iterator[Table]:
     names = [name for each in arguments for name in (each.name, *_field_names(each.type))]
-    wanted = Wanted(frozenset(map(field_name, [*names, *filter(None, (target, weights))])))
+    wanted = Wanted(frozenset(map(field_name, [*names, *filter(None, others)])))
     try:
         with loading():
-            table = _noted(read_table(path, wanted, reading))
-            in_column = [] if weights is None else weights_in(table, weights)
-            return _rows_of(table, arguments, result, target, weights), in_column
+            table = read_table(file.path, wanted, file.reading)
+            try:
+                yield table
+            finally:
+                _noted(table)
     except DataError as error:
-        raise error.blaming(span) from None
+        raise error.blaming(file.span) from None
 
 
 def weights_in(table: Table, name: str) -> Sequence[float]:
@@ -93,19 +99,67 @@ def weights_in(table: Table, name: str) -> Sequence[float]:
     return weights
 
 
-def _rows_of(
-    table: Table, arguments: Sequence[Local], result: Type, target: str | None, weights: str | None
-) -> list[tuple[Value, ...]]:
-    columns: list[Sequence[Value]]
-    if spread := _spread_record(table, arguments):
-        names, columns = _field_names(spread), [records(table, spread)]
+def read_rows(
+    file: File,
+    arguments: Sequence[Local],
+    result: Type,
+    target: str | None,
+    weights: str | None,
+    has_inputs: bool,
+) -> FileRows:
+    """With `has_inputs`, a row may lack its result. An `Option` never does, since it reads a gap as None."""
+    with _opened(file, arguments, target, weights) as table:
+        in_column = None if weights is None else weights_in(table, weights)
+        taken = [*(name for name, _ in _wanted(table, arguments)), *filter(None, [weights])]
+        target = _target(table, set(map(table.name_of, taken)), target)
+        gaps, inputs = _gaps(table, target, result) if has_inputs else set(), []
+        if gaps:
+            inputs, table = _inputs(table.take(sorted(gaps)), arguments), _without(table, gaps)
+        rows = zip(*_columns(table, arguments), named_values(table, target, result), strict=True)
+        return FileRows(list(rows), table.whole.rows, in_column, inputs)
+
+
+def read_inputs(file: File, arguments: Sequence[Local]) -> list[tuple[Value, ...]]:
+    with _opened(file, arguments) as table:
+        return _inputs(table, arguments)
+
+
+def _inputs(table: Table, arguments: Sequence[Local]) -> list[tuple[Value, ...]]:
+    """Skips the rows that lack an argument, since the function cannot be called on those."""
+    gaps = set[int]().union(*(_gaps(table, *each) for each in _wanted(table, arguments)))
+    table.whole.origin.skip((table.whole.rows[index] for index in sorted(gaps)), "an argument is missing")
+    return list(zip(*_columns(_without(table, gaps), arguments), strict=True))
+
+
+def _gaps(table: Table, name: str, type_: Type) -> set[int]:
+    """Finds the cells of a column that have no value, if its type needs one."""
+    if is_option(type_):
+        return set()
+    column = table.column(name)
+    present = column.present(missing_marks(column, type_))
+    return set(range(len(table))).difference(present) if len(present) < len(table) else set()
+
+
+def _without(table: Table, gaps: set[int]) -> Table:
+    return table.take([index for index in range(len(table)) if index not in gaps]) if gaps else table
+
+
+def _wanted(table: Table, arguments: Sequence[Local]) -> list[tuple[str, Type]]:
+    """Gives the name and the type of each column that the arguments take. Raises if one is not there."""
+    if (spread := _spread_record(table, arguments)) and (variant := record_variant(spread)):
+        wanted = list(zip(_field_names(spread), variant.fields_at(spread), strict=True))
     else:
-        names = tuple(argument.name for argument in arguments)
-        refuse_shared_columns(table, names)
-        columns = [named_values(table, argument.name, argument.type) for argument in arguments]
-    inputs = set(map(table.name_of, [*names, *filter(None, [weights])]))
-    columns.append(named_values(table, _target(table, inputs, target), result))
-    return list(zip(*columns, strict=True))
+        wanted = [(argument.name, argument.type) for argument in arguments]
+    refuse_shared_columns(table, [name for name, _ in wanted])
+    for name, type_ in wanted:
+        table.column(name, is_option(type_))
+    return wanted
+
+
+def _columns(table: Table, arguments: Sequence[Local]) -> list[Sequence[Value]]:
+    if spread := _spread_record(table, arguments):
+        return [records(table, spread)]
+    return [named_values(table, argument.name, argument.type) for argument in arguments]
 
 
 def _field_names(type_: Type) -> Sequence[str]:

@@ -3,10 +3,11 @@
 import functools
 import numbers
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from stlisp.data.convert import is_option
 from stlisp.data.table import listed
 from stlisp.diagnostics import Source
 from stlisp.limits import LARGEST_INT
@@ -27,10 +28,11 @@ from stlisp.types import tree
 from stlisp.types.evolve import python_title
 from stlisp.types.hints import suggest
 from stlisp.types.option_values import ITEMS
-from stlisp.types.options import OPTIONS, Option, Takes
+from stlisp.types.options import OBJECTIVES, OPTIONS, Option, Takes
+from stlisp.types.rows import input_type
 from stlisp.types.scope import Scope
 from stlisp.types.show import function_parts
-from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE, Type
+from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE, Parameter, Type
 from stlisp.types.unify import instantiate
 
 _BY_KEYWORD = {option.field: option for option in OPTIONS.values()}
@@ -53,7 +55,7 @@ def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> 
         raise wrong_value(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
     writer = _Writer(core, header, options)
     written: list[Datum] = []
-    for keyword, value in options.items():
+    for keyword, value in writer.with_gaps_as_inputs(options).items():
         if value is not None:
             written += Symbol(_BY_KEYWORD[keyword].name), writer.value(_BY_KEYWORD[keyword], value)
     try:
@@ -75,6 +77,10 @@ def _cases(score: Callable[[Any], Any], candidate: Any) -> Any:
     return [scores] if isinstance(scores, numbers.Real) else scores
 
 
+class _Joined(NamedTuple):
+    parts: Sequence[Any]  # each is rows as `Function.map` takes them
+
+
 class _Writer:
     def __init__(self, core: Core, header: list[Datum], options: Mapping[str, Any]) -> None:
         self._core, self._target, self._goal = core, options.get("target"), options.get("goal")
@@ -85,9 +91,29 @@ class _Writer:
         self.header = Header(function.name, function.argument_names)
         self.foreign_values: list[ForeignValue] = []
 
+    def with_gaps_as_inputs(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Moves to the inputs the rows of a frame of examples that lack a result, if its type needs one."""
+        frame, result = options.get("examples"), function_parts(self._scheme.type)[-1]
+        if not frames.is_frame(frame) or is_option(result) or isinstance(result, Parameter):
+            return options
+        examples, gaps = frames.split_at_gaps(frame, self._frame_columns(frame)[-1])
+        if not len(gaps) or any(options.get(name[1:]) is not None for name in OBJECTIVES):
+            return {**options, "examples": examples}
+        if isinstance(inputs := options.get("inputs"), str | os.PathLike):
+            raise wrong_value("some examples have no result, and such rows cannot join the inputs of a file")
+        return {
+            **options,
+            "examples": examples,
+            "inputs": _Joined([gaps] if inputs is None else [gaps, inputs]),
+        }
+
     def value(self, option: Option, value: Any) -> Datum:
+        if option.takes in (Takes.ROWS, Takes.INPUTS) and isinstance(value, str | os.PathLike):
+            return Literal(os.fspath(value))
         if option.takes is Takes.ROWS:
-            return Literal(os.fspath(value)) if isinstance(value, str | os.PathLike) else self._rows(value)
+            return self._rows(value)
+        if option.takes is Takes.INPUTS:
+            return self._inputs(value.parts if isinstance(value, _Joined) else [value])
         if option.takes is Takes.WEIGHTS:
             return self._weights(value)
         if option.takes is Takes.SCORE and callable(value):
@@ -157,6 +183,15 @@ class _Writer:
         types = self._types(columns)
         return self._register(LIST(TUPLE(*types)), list(zip(*self._converted(types, columns), strict=True)))
 
+    def _inputs(self, parts: Sequence[Any]) -> Datum:
+        inputs: list[Any] = []
+        for rows in parts:
+            columns = bulk.columns_of(rows, self.header, self._scheme.type)
+            types = self._types(columns)
+            values = self._converted(types, columns)
+            inputs += values[0] if len(types) == 1 else zip(*values, strict=True)
+        return self._register(LIST(input_type(types)), inputs)
+
     def _written_row(self, row: tuple[Any, ...]) -> Form:
         """Writes a row out, since only written rows can each use a generic signature at their own types."""
         columns = [[cell] for cell in row]
@@ -166,14 +201,14 @@ class _Writer:
         return form(*arguments, "=>", result)
 
     def _types(self, columns: list[Any]) -> tuple[Type, ...]:
-        types = function_parts(instantiate(self._scheme)[0])
+        types = function_parts(instantiate(self._scheme)[0])[: len(columns)]
         Inference(self._core, type_of_function).solve([LIST(part) for part in types], columns)
         return tuple(closed(part) for part in types)
 
     def _converted(self, types: tuple[Type, ...], columns: list[Any]) -> list[list[Any]]:
         header = self.header
-        roles = [*map(header.role, range(len(types) - 1)), f"the result of {header.name}"]
-        each = zip(columns, types, roles, (*header.argument_names, "result"), strict=True)
+        roles = [*map(header.role, range(len(header.argument_names))), f"the result of {header.name}"]
+        each = zip(columns, types, roles, (*header.argument_names, "result"), strict=False)
         return [bulk.converted(self._core, *column) for column in each]
 
     def _frame_columns(self, frame: Any) -> list[Any]:

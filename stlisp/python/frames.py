@@ -79,6 +79,12 @@ def cells(series: Any, wanted: Type | None = None) -> list[Any]:
     return values
 
 
+def split_at_gaps(frame: Any, series: Any) -> tuple[Any, Any]:
+    """Gives the rows of a frame in which one of its series has a value, and the others."""
+    rows, is_missing = _wrapped(frame), _wrapped(series).is_null()
+    return rows.filter(~is_missing).to_native(), rows.filter(is_missing).to_native()
+
+
 def frame_of(labels: Sequence[Hashable], rows: Sequence[Sequence[object]], library: str) -> Any:
     series: dict[Any, Any] = {
         label: _wrapped(series_of(label, [row[at] for row in rows], library))

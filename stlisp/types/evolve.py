@@ -12,7 +12,7 @@ from stlisp.types.option_values import VALUE_TYPES, as_written_in_full
 from stlisp.types.options import OPTIONS, READING_OPTIONS, Takes, read_options
 from stlisp.types.productions import Productions
 from stlisp.types.references import reachable
-from stlisp.types.rows import Rows, check_rows
+from stlisp.types.rows import Rows, check_inputs, check_rows
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_type
 from stlisp.types.terms import FLOAT, INT, LIST, Type, substitute
@@ -38,6 +38,11 @@ class Evolve:
     without: tuple[Datum, ...]
     sketch: Block | None
     start: tuple[Datum, ...]
+    inputs: Rows | None = None
+
+    @property
+    def rows(self) -> list[Rows]:
+        return [rows for rows in (self.examples, self.data, self.inputs) if rows]
 
     @property
     def function(self) -> Function:
@@ -134,6 +139,9 @@ def check_evolve(scope: Scope) -> Evolve:
         sketch=_sketch(scope, options[":sketch"], variables) if ":sketch" in options else None,
         start=_starts(scope, options, variables),
     )
+    if ":inputs" in options:
+        instance = checked.examples.commonest_instance if checked.examples else {}
+        checked = replace(checked, inputs=check_inputs(scope, options[":inputs"], instance))
     _check_uses(checked)
     return checked
 
@@ -256,14 +264,12 @@ def _start(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:
 
 def _check_uses(checked: Evolve) -> None:
     """Checks that the function is used only where there is a candidate, and that the blocks suffice."""
-    if not any(rows and rows.path for rows in (checked.examples, checked.data)):
+    if not any(rows.path for rows in checked.rows):
         for name in filter(READING_OPTIONS.__contains__, checked.options):
             message = f"{name} says how to read a file, but the rows do not come from one"
             raise Error.at(Stage.SYNTAX, message, checked.place(name))
     early = [value for value in checked.values.values() if not isinstance(value, str)]
-    early += [
-        expression for rows in (checked.examples, checked.data) if rows for expression in rows.expressions
-    ]
+    early += [expression for rows in checked.rows for expression in rows.expressions]
     for expression in early:
         if checked.function in reachable(expression, into_library=False):
             message = f"this uses {checked.function.name}, which has not been learned yet"

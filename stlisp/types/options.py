@@ -16,6 +16,7 @@ class Takes(Enum):
     """Says what follows an option, as its help shows it."""
 
     ROWS = "[(ARG ... => RESULT) ...]"
+    INPUTS = "[(ARG ...) ...]"
     SCORE = "EXPR"
     WHOLE = "N"
     NUMBER = "X"
@@ -71,6 +72,7 @@ STRATEGIES = ("auto", "montana", "steps", "random")
 _DEPTH = limits.PROGRAM_DEPTH
 _TABLE = (
     Option(":examples", Takes.ROWS, "Rows that must all hold"),
+    Option(":inputs", Takes.INPUTS, "Rows without results, which the function is meant for"),
     Option(":data", Takes.ROWS, "Rows to fit as well as possible"),
     Option(":target", Takes.TEXT, "The column of a data file that holds the result"),
     Option(":weights", Takes.WEIGHTS, "How much each row of :data counts"),
@@ -124,11 +126,17 @@ _READING = (
 READING_OPTIONS = {option.name: option for option in _READING}
 OPTIONS = {option.name: option for option in _TABLE} | READING_OPTIONS
 
-_OBJECTIVES = (":data", ":minimize", ":maximize")
-_EXCLUSIVE = (_OBJECTIVES, (*_OBJECTIVES, ":confidence"), (":using", ":also"), (":using", ":without"))
+OBJECTIVES = (":data", ":minimize", ":maximize")
+_EXCLUSIVE = (
+    OBJECTIVES,
+    (*OBJECTIVES, ":confidence"),
+    (*OBJECTIVES, ":inputs"),
+    (":using", ":also"),
+    (":using", ":without"),
+)
 _ROWS = (":data", ":examples")
-_NEEDS = {":goal": _OBJECTIVES, ":holdout": (":data",), ":target": _ROWS, ":tolerance": _ROWS}
-_NEEDS |= {":confidence": (":examples",), ":weights": (":data",)}
+_NEEDS = {":goal": OBJECTIVES, ":holdout": (":data",), ":target": _ROWS, ":tolerance": _ROWS}
+_NEEDS |= {":confidence": (":examples",), ":inputs": (":examples",), ":weights": (":data",)}
 
 # Options that have an effect only under some choices of another option, whose first choice is its default.
 _BREEDING = ("auto", "montana", "steps")
@@ -185,7 +193,7 @@ def _conflict(message: str, first: Symbol, second: Symbol) -> Error:
 
 
 def _check_together(names: dict[str, Symbol], span: Span) -> None:
-    if names.keys().isdisjoint((":examples", *_OBJECTIVES)):
+    if names.keys().isdisjoint((":examples", *OBJECTIVES)):
         hint = "add :examples, :data, :minimize or :maximize"
         raise Error.at(Stage.SYNTAX, "this evolve does not say what to learn", span, hint)
     for group in _EXCLUSIVE:

@@ -1,9 +1,11 @@
-"""Checks the rows of `:examples` and `:data`: written out, given by an expression, or in a file.
+"""Checks the rows of `:examples`, `:data` and `:inputs`: written out, given by an expression, or in a file.
 
-Each written row, and each expression, uses a generic signature at types of its own.
+Each written row, and each expression, uses a generic signature at types of its own. Inputs use it as most
+of the examples do.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -36,11 +38,15 @@ from stlisp.types.unify import WEAK, satisfies
 
 @dataclass(frozen=True)
 class Batch:
-    """A batch is an expression for a list of rows, each a tuple of the arguments and the result or error."""
+    """A batch is an expression for a list of rows, each a tuple of the arguments and the result or error.
+
+    An input has no result, and is no tuple if it has one argument.
+    """
 
     expression: Expression
     instance: Mapping[Parameter, Type]
     raises: bool = False
+    count: int = 1  # of written rows
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,11 @@ class Rows:
     @property
     def expressions(self) -> list[Expression]:
         return [self.path] if self.path else [batch.expression for batch in self.batches]
+
+    @property
+    def commonest_instance(self) -> Mapping[Parameter, Type]:
+        instances = [batch.instance for batch in self.batches for _ in range(batch.count)]
+        return max((batch.instance for batch in self.batches), key=instances.count, default={})
 
 
 def check_rows(scope: Scope, datum: Datum, option: str) -> Rows:
@@ -75,6 +86,49 @@ def check_rows(scope: Scope, datum: Datum, option: str) -> Rows:
         raise Error.at(Stage.TYPE, message, datum.span, "give the arguments and the result their own types")
     _refuse_incomparable(scope.result, datum.span)
     return Rows(path=path)
+
+
+def check_inputs(scope: Scope, datum: Datum, instance: Mapping[Parameter, Type]) -> Rows:
+    types = [substitute(argument.type, instance) for argument in scope.arguments]
+    if not types:
+        raise Error.at(
+            Stage.TYPE, f"{scope.function.name} takes no arguments, so it has no inputs", datum.span
+        )
+    wanted = LIST(input_type(types))
+    if isinstance(datum, Brackets):
+        with suppress(Error):
+            return Rows([Batch(scope.option(datum, wanted), instance)])
+        inputs = [_input(scope, row, types) for row in datum.items]
+        return Rows([Batch(Build(wanted, datum.span, inputs), instance)])
+    with suppress(Error):
+        return Rows(path=scope.option(datum, STRING))
+    return Rows([Batch(scope.option(datum, wanted, "the rows of :inputs"), instance)])
+
+
+def input_type(arguments: Sequence[Type]) -> Type:
+    return arguments[0] if len(arguments) == 1 else TUPLE(*arguments)
+
+
+def _input(scope: Scope, row: Datum, types: Sequence[Type]) -> Expression:
+    """Checks one written input. That of a function of one argument needs no parentheses."""
+    names, cells = scope.function.argument_names, row.items if isinstance(row, Form) else (row,)
+    hint = f"an input is ({' '.join(names)})"
+    if any(map(_is_arrow, cells)):
+        raise Error.at(Stage.SYNTAX, "an input has no result", row.span, f"{hint}; this goes in :examples")
+    if len(types) == 1 and len(cells) > 1 and not _looks_written(row):
+        cells = (row,)
+    _check_arity(scope, len(cells), row.span, hint)
+    checked = [
+        scope.option(cell, type_, f"the argument {name} of {scope.function.name}")
+        for cell, type_, name in zip(cells, types, names, strict=True)
+    ]
+    return checked[0] if len(checked) == 1 else Build(TUPLE(*types), row.span, checked)
+
+
+def _check_arity(scope: Scope, count: int, span: Span, hint: str) -> None:
+    if count != len(scope.arguments):
+        takes = f"{scope.function.name} takes {counted(len(scope.arguments), 'argument')}"
+        raise Error.at(Stage.TYPE, f"{takes}, but this row has {count}", span, hint)
 
 
 def _is_arrow(datum: Datum) -> bool:
@@ -101,20 +155,18 @@ def _written(scope: Scope, rows: Brackets, option: str) -> Rows:
     checked = [_row(scope, row) for row in rows.items]
     for (instance, raises), run in groupby(checked, lambda row: (row.instance, row.raises)):
         tuples = [row.expression for row in run]
-        batches.append(Batch(Build(LIST(tuples[0].type), rows.span, tuples), instance, raises))
+        batches.append(Batch(Build(LIST(tuples[0].type), rows.span, tuples), instance, raises, len(tuples)))
     return Rows(batches, places=[row.span for row in rows.items])
 
 
 def _row(scope: Scope, row: Datum) -> Batch:
     """Checks one written row, as a batch whose expression is the row's tuple and not a list."""
     cells = row.items if isinstance(row, Form) else ()
-    arity, hint = len(scope.arguments), f"a row is {_shape(scope)}"
+    hint = f"a row is {_shape(scope)}"
     if len(cells) < 2 or not _is_arrow(cells[-2]):
         raise Error.at(Stage.SYNTAX, "this row needs => and then one result", row.span, hint)
     *arguments, _, result = cells
-    if len(arguments) != arity:
-        takes = f"{scope.function.name} takes {counted(arity, 'argument')}"
-        raise Error.at(Stage.TYPE, f"{takes}, but this row has {len(arguments)}", row.span, hint)
+    _check_arity(scope, len(arguments), row.span, hint)
     match result:
         case Form(items=(Symbol(name="raise"), error)):
             result, raises = error, True

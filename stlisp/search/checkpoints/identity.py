@@ -53,8 +53,10 @@ def identify(problem: Problem, compiler: Compiler) -> tuple[dict[str, str], str]
             parts[name].append(value_text(float(value) if name == ":goal" else value))
         elif OPTIONS[name].takes is Takes.ROWS:
             parts[name] += rows[name] + [_datum_text(written)] * _has_functions(form)
-        elif name not in _FREE_TO_CHANGE:
+        elif name not in _FREE_TO_CHANGE and name != ":inputs":
             parts[name].append(_datum_text(written))
+    if problem.inputs:
+        parts[":inputs"] += map(value_text, problem.inputs)
     for name, text in _definitions(form, compiler):
         parts[f"the definition of {name}"].append(text)
     order = digest([*rows[":examples"], *rows[":data"]])
@@ -72,8 +74,8 @@ def _has_functions(form: Evolve) -> bool:
 
 def _definitions(form: Evolve, compiler: Compiler) -> Iterator[tuple[str, str]]:
     expressions = searched_with(form)
-    for rows in (form.examples, form.data) if _has_functions(form) else ():
-        expressions += rows.expressions if rows else []
+    for rows in form.rows if _has_functions(form) else ():
+        expressions += rows.expressions
     needs = [each for each in needed_by(named_in(expressions)) if not each.in_library]
     needs = [each for each in needs if each is not form.function]
     for definition in needs:

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.diagnostics import Span
+from stlisp.machine.values import Value
+from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
 from stlisp.types.options import STRATEGIES
 from stlisp.types.terms import Parameter, Type, substitute
@@ -78,6 +81,10 @@ class Problem:
     holdout: Sequence[Row]
     instances: Sequence[Mapping[Parameter, Type]]  # the types at which the rows use the signature
     step_limit: int  # for one call of a candidate
+    # The arguments that the function is meant for, at `instances[0]`. A search reads only a sample of them.
+    inputs: Sequence[tuple[Value, ...]] = ()
+    previous: Datum | None = None  # the body that a correction replaces
+    places: Sequence[Span | str | None] = ()  # of the examples: in the source, or as "a.csv, row 7"
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,8 +17,11 @@ from stlisp.search.problem import Problem, Raises, Row, Settings
 from stlisp.types.evolve import Evolve
 from stlisp.types.options import OPTIONS, READING_OPTIONS
 from stlisp.types.rows import Rows
-from stlisp.types.terms import FLOAT, Applied, Parameter, Type
-from stlisp.types.tree import Expression
+from stlisp.types.terms import FLOAT, Applied, Parameter, Type, substitute
+from stlisp.types.tree import Expression, Local
+
+if TYPE_CHECKING:
+    from stlisp.data.rows import File
 
 Evaluate: TypeAlias = Callable[[Expression], Value]
 
@@ -27,25 +32,29 @@ FEWEST_ROWS_TO_HOLD_OUT = 50
 LEAST_STEPS = 1_000
 STEPS_PER_ITEM = 64
 STEPS_WITHOUT_ROWS = 10_000
+INPUTS_MEASURED = 2_000
 FLAT_DEPTH = 2  # a record of options
 LARGEST_COUNT = 1_000  # an argument may be a number of passes, but a larger one is hardly meant so
 
 
 def problem_from(form: Evolve, compiler: Compiler) -> Problem:
-    def evaluate(expression: Expression) -> Value:
-        return compiler.runtime.decode(expression.type, compiler.evaluate(expression))
-
-    values = _values(form, evaluate)
+    values = _values(form, partial(_evaluated, compiler))
     reading = {name: values.pop(name) for name in READING_OPTIONS if name in values}
     weights = values.pop(":weights", form.data.weights if form.data else None)
     settings = _settings(form, {OPTIONS[name].field: value for name, value in values.items()})
-    instances: list[Mapping[Parameter, Type]] = []
-    examples, data = (
-        _rows(form, name, rows, its_weights, settings, reading, instances, evaluate) if rows else []
-        for name, rows, its_weights in ((":examples", form.examples, None), (":data", form.data, weights))
+    instances = [form.examples.commonest_instance] if form.examples and form.inputs else []
+    loader = _Loader(form, compiler, instances, settings.target, reading)
+    examples, data = loader.rows(":examples", form.examples), loader.rows(":data", form.data, weights)
+    inputs = [*examples.inputs, *loader.inputs(form.inputs)]
+    step_limit = settings.step_limit or _step_limit(form, [*examples.rows, *data.rows], inputs)
+    fitted, held_out = _split(data.rows, settings)
+    return Problem(
+        form, settings, examples.rows, fitted, held_out, instances, step_limit, inputs, places=examples.places
     )
-    step_limit = settings.step_limit or _step_limit(form, [*examples, *data])
-    return Problem(form, settings, examples, *_split(data, settings), instances, step_limit)
+
+
+def _evaluated(compiler: Compiler, expression: Expression) -> Value:
+    return compiler.runtime.decode(expression.type, compiler.evaluate(expression))
 
 
 def _beside(span: Span, path: str) -> Path:
@@ -72,41 +81,77 @@ def _settings(form: Evolve, values: dict[str, Any]) -> Settings:
     return Settings(**values)
 
 
-def _rows(
-    form: Evolve,
-    option: str,
-    rows: Rows,
-    weights: str | Sequence[float] | None,
-    settings: Settings,
-    reading: Mapping[str, Any],
-    instances: list[Mapping[Parameter, Type]],
-    evaluate: Evaluate,
-) -> list[Row]:
-    def made(
-        tuples: Iterable[tuple[Value, ...]], instance: Mapping[Parameter, Type], raises: bool
-    ) -> list[Row]:
-        if instance not in instances:
-            instances.append(instance)
-        number = instances.index(instance)
-        return [Row(row[:-1], Raises(row[-1]) if raises else row[-1], number) for row in tuples]
+class _Loaded(NamedTuple):
+    rows: list[Row]
+    places: Sequence[Span | str | None] = ()
+    inputs: Sequence[tuple[Value, ...]] = ()  # the rows of a file that have no result
+    weights: Sequence[float] | None = None  # from a file's column
 
-    span = form.place(option)
-    found = [row for b in rows.batches for row in made(evaluate(b.expression), b.instance, b.raises)]
-    found += made(rows.given, {}, False) if rows.given else []
-    if rows.path is not None:
-        from stlisp.data.reading import Interface, Reading
+
+@dataclass
+class _Loader:
+    """Evaluates or reads rows, and adds the types at which they use the signature to `instances`."""
+
+    form: Evolve
+    compiler: Compiler
+    instances: list[Mapping[Parameter, Type]]
+    target: str | None = None
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    def rows(self, option: str, rows: Rows | None, weights: str | Sequence[float] | None = None) -> _Loaded:
+        if rows is None:
+            return _Loaded([])
+        span, column = self.form.place(option), weights if isinstance(weights, str) else None
+        loaded = self._read(option, rows.path, column) if rows.path else self._evaluated(rows)
+        if not loaded.rows:
+            raise Error.at(Stage.RUN, f"{option} has no rows{' with a result' * bool(loaded.inputs)}", span)
+        if (weights := loaded.weights or weights) is None:
+            return loaded
+        return _Loaded(_weighted(loaded.rows, weights, self.form.place(":weights")))
+
+    def inputs(self, rows: Rows | None) -> Sequence[tuple[Value, ...]]:
+        if rows is None:
+            return ()
+        if rows.path:
+            from stlisp.data.rows import read_inputs
+
+            declared = self.form.scope.declared_arguments
+            arguments = [Local(each.name, substitute(each.type, self.instances[0])) for each in declared]
+            return read_inputs(self._file(":inputs", rows.path), arguments)
+        values = [row for batch in rows.batches for row in _evaluated(self.compiler, batch.expression)]
+        return [*(zip(values) if len(self.form.arguments) == 1 else values), *rows.given]
+
+    def _evaluated(self, rows: Rows) -> _Loaded:
+        found = []
+        for batch in rows.batches:
+            found += self._made(_evaluated(self.compiler, batch.expression), batch.instance, batch.raises)
+        found += self._made(rows.given, {}) if rows.given else []
+        return _Loaded(found, rows.places or [None] * len(found))
+
+    def _read(self, option: str, path: Expression, weights: str | None) -> _Loaded:
         from stlisp.data.rows import read_rows
 
-        written = evaluate(rows.path)
-        path = Path(written) if written == "-" else _beside(span, written)  # a dash is standard input
-        options = Reading.of(Interface.PYTHON if form.is_from_python else Interface.LISP, reading)
-        arguments = form.scope.declared_arguments
-        column = weights if isinstance(weights, str) else None
-        read, in_column = read_rows(path, arguments, form.result, settings.target, column, options, span)
-        found, weights = made(read, {}, False), weights if column is None else in_column
-    if not found:
-        raise Error.at(Stage.RUN, f"{option} has no rows", span)
-    return found if weights is None else _weighted(found, weights, form.place(":weights"))
+        file, form, is_examples = self._file(option, path), self.form, option == ":examples"
+        read = read_rows(file, form.scope.declared_arguments, form.result, self.target, weights, is_examples)
+        places = [f"{file.path}, row {number}" for number in read.numbers] if is_examples else ()
+        return _Loaded(self._made(read.rows, {}), places, read.inputs, read.weights)
+
+    def _file(self, option: str, path: Expression) -> "File":
+        from stlisp.data.reading import Interface, Reading
+        from stlisp.data.rows import File
+
+        span, written = self.form.place(option), _evaluated(self.compiler, path)
+        found = Path(written) if written == "-" else _beside(span, written)  # a dash is standard input
+        interface = Interface.PYTHON if self.form.is_from_python else Interface.LISP
+        return File(found, Reading.of(interface, self.reading), span)
+
+    def _made(
+        self, tuples: Iterable[tuple[Value, ...]], instance: Mapping[Parameter, Type], raises: bool = False
+    ) -> list[Row]:
+        if instance not in self.instances:
+            self.instances.append(instance)
+        number = self.instances.index(instance)
+        return [Row(row[:-1], Raises(row[-1]) if raises else row[-1], number) for row in tuples]
 
 
 def _weighted(rows: list[Row], weights: str | Sequence[float], span: Span) -> list[Row]:
@@ -138,11 +183,11 @@ def _split(data: list[Row], settings: Settings) -> tuple[list[Row], list[Row]]:
     return [data[index] for index in np.flatnonzero(~held)], [data[index] for index in np.flatnonzero(held)]
 
 
-def _step_limit(form: Evolve, rows: list[Row]) -> int:
+def _step_limit(form: Evolve, rows: Sequence[Row], inputs: Sequence[tuple[Value, ...]]) -> int:
     """Allows for some passes over the largest row, or for as many as an integer argument counts."""
-    largest = 0
+    largest, given = 0, [*(row.arguments for row in rows), *inputs[:: 1 + len(inputs) // INPUTS_MEASURED]]
     for index, argument in enumerate(form.arguments):
-        largest += _extent(argument.type, (row.arguments[index] for row in rows)) if rows else 0
+        largest += _extent(argument.type, (each[index] for each in given)) if given else 0
     if rows and not is_word(form.result):
         largest += _extent(form.result, (row.result for row in rows))
     least = LEAST_STEPS if form.fitness is None else STEPS_WITHOUT_ROWS
