@@ -1,4 +1,4 @@
-"""python benchmarks/concepts paper | accuracy --data DIR | scale"""
+"""python benchmarks/concepts paper | accuracy --data DIR | tables HALF | scale"""
 
 import argparse
 from pathlib import Path
@@ -6,18 +6,23 @@ from pathlib import Path
 import accuracy
 import paper
 import scale
+import tables
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parts = parser.add_subparsers(dest="part", required=True)
-    tables = parts.add_parser("paper", help=paper.__doc__)
-    tables.add_argument("--runs", type=int, default=30)
-    tables.add_argument("--figure", type=Path, help="also draw Figure 3 in this image file")
+    runs = parts.add_parser("paper", help=paper.__doc__)
+    runs.add_argument("--runs", type=int, default=30)
+    runs.add_argument("--figure", type=Path, help="also draw Figure 3 in this image file")
     scores = parts.add_parser("accuracy", help=accuracy.__doc__)
     scores.add_argument("--data", type=Path, required=True, help="the folder that holds steps/ and concepts/")
     scores.add_argument("--seconds", type=float, default=10)
     scores.add_argument("names", nargs="*", metavar="NAME", help="only the rows whose names start so")
+    real = parts.add_parser("tables", help=tables.__doc__)
+    real.add_argument("half", choices=tables.HALVES)
+    real.add_argument("--seconds", type=float, default=5)
+    real.add_argument("names", nargs="*", metavar="NAME", help="only the tables whose names start so")
     sizes = parts.add_parser("scale", help=scale.__doc__)
     sizes.add_argument("rows", nargs="*", type=int, default=[100_000, 1_000_000])
     options = parser.parse_args()
@@ -25,6 +30,8 @@ def main() -> None:
         paper.main(options.runs, options.figure)
     elif options.part == "accuracy":
         accuracy.main(options.data, options.seconds, tuple(options.names) or ("",))
+    elif options.part == "tables":
+        tables.main(options.half, options.seconds, tuple(options.names) or ("",))
     else:
         scale.main(options.rows)
 
