@@ -10,8 +10,8 @@ import threadpoolctl
 import stlisp
 from stlisp.background import in_background
 from stlisp.diagnostics import Error
+from stlisp.search.kernels.numpy_settings import numpy_settings
 from stlisp.search.parallel import executor
-from stlisp.search.regression.numpy_settings import numpy_settings
 from stlisp.syntax.reader import as_source
 
 BIG = 2**53

@@ -10,11 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
+from stlisp.search.kernels.numpy_settings import numpy_settings
 from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.formula import Formula, packed
 from stlisp.search.regression.island_model import IslandModel
 from stlisp.search.regression.model_selection import ModelSelection
-from stlisp.search.regression.numpy_settings import numpy_settings
 from stlisp.search.regression.pareto import BREEDING, REGRESSION
 from stlisp.search.regression.saving import formulas_in
 from stlisp.search.regression.schedule import RegressionSchedule

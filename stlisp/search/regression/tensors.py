@@ -11,6 +11,7 @@ from itertools import islice, zip_longest
 import numpy as np
 
 from stlisp.search.kernels.arrays import Floats
+from stlisp.search.kernels.numpy_settings import numpy_settings
 from stlisp.search.problem import Raises
 from stlisp.search.regression.blocks import (
     CompiledBlocks,
@@ -23,7 +24,6 @@ from stlisp.search.regression.blocks import (
 from stlisp.search.regression.formula import Formula, fitted, joined, make, nodes
 from stlisp.search.regression.forward_selection import ForwardSelection, SparseFit
 from stlisp.search.regression.numerals import NUMERAL_NAMES, NumeralWriter
-from stlisp.search.regression.numpy_settings import numpy_settings
 from stlisp.search.regression.operators import ADD, FITTED, INPUT, MULTIPLY, Indexes
 from stlisp.search.regression.pareto import REGRESSION, FrontMember, ParetoFront, most_constants
 from stlisp.search.regression.sample import Sample, relative

@@ -1,4 +1,4 @@
-"""The conditions under which the search for formulas calls NumPy."""
+"""Sets the conditions under which a search calls NumPy."""
 
 import threading
 from collections.abc import Iterator
