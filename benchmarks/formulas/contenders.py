@@ -1,4 +1,4 @@
-"""One run of stlisp or of Operon on a task, on one thread."""
+"""One run of stlisp, of Operon or of gradient boosting on a task, on one thread."""
 
 import tempfile
 import time
@@ -13,7 +13,6 @@ OPERON_SYMBOLS = "add,sub,mul,div,square,sqrt,exp,log,sin,cos,constant,variable"
 
 
 def run_stlisp(task: Task, seconds: int, seed: int) -> dict:
-    """With default settings, so a quarter of 50 rows or more is held out."""
     names = [f"x{index}" for index in range(task.inputs.shape[1])]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.csv")
@@ -25,7 +24,15 @@ def run_stlisp(task: Task, seconds: int, seed: int) -> dict:
     times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
     predictions = np.asarray(session["f"].map(task.test_inputs.squeeze(), default=np.nan))
     formula = " ".join(session["f"].source.partition("-> Float")[2].split())[:-1]
-    return {"error": task.error(predictions), "size": binary_size(formula), "formula": formula, **times}
+    size, estimate = binary_size(formula), session["f"].report.holdout_score
+    return {
+        "error": task.error(predictions),
+        "estimate": estimate and estimate / np.var(task.test_target),
+        "right": task.is_right and task.is_right(predictions, formula, size),
+        "size": size,
+        "formula": formula,
+        **times,
+    }
 
 
 def binary_size(formula: str) -> int:
@@ -66,3 +73,14 @@ def run_operon(task: Task, seconds: int, seed: int) -> dict:
     error = task.error(model.predict(np.asfortranarray(task.test_inputs)))
     sizes = {"size": model.stats_["model_complexity"], "length": model.stats_["model_length"]}
     return {"error": error, **sizes, "formula": model.get_model_string(model.model_, 4), **times}
+
+
+def run_boosting(task: Task, seconds: int, seed: int) -> dict:
+    """With scikit-learn's defaults, for as long as it takes."""
+    from sklearn.ensemble import GradientBoostingRegressor
+
+    began, cpu = time.perf_counter(), time.process_time()
+    model = GradientBoostingRegressor(random_state=seed).fit(task.inputs, task.target)
+    times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
+    size = sum(tree.tree_.node_count for [tree] in model.estimators_)
+    return {"error": task.error(model.predict(task.test_inputs)), "size": size, "formula": "", **times}
