@@ -25,6 +25,7 @@ usage:
   stlisp check FILE ...              check syntax and types only
   stlisp fmt [--check] FILE ...      format files in place, or list those that would change
   stlisp learn DATA --target COLUMN  learn a function from a table; see stlisp learn --help
+  stlisp fill DATA --target COLUMN   fill a column from the cells that it has; see stlisp fill --help
   stlisp --help | --version
 
 A FILE or DATA of - is standard input.
@@ -181,10 +182,21 @@ def _learn(arguments: list[str]) -> int:
     return learn(arguments)
 
 
+def _fill(arguments: list[str]) -> int:
+    from stlisp.fill import main as fill
+
+    return fill(arguments)
+
+
 def version() -> str:
     from importlib.metadata import version
 
     return version("stlisp")
 
 
-_SUBCOMMANDS: dict[str, Callable[[list[str]], int]] = {"check": _check, "fmt": _format, "learn": _learn}
+_SUBCOMMANDS: dict[str, Callable[[list[str]], int]] = {
+    "check": _check,
+    "fmt": _format,
+    "learn": _learn,
+    "fill": _fill,
+}

@@ -31,6 +31,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("STLISP_CACHE") or platformdirs.user_cache_dir("stlisp"))
 
 
+def encoding_of(content: bytes, otherwise: str) -> str:
+    """Names the encoding that a byte-order mark announces. That codec reads the mark as a character."""
+    fallback = webencodings.Encoding(otherwise, codecs.lookup(otherwise))
+    name: str = webencodings.decode(content[:_LONGEST_BYTE_ORDER_MARK], fallback, "ignore")[1].codec_info.name
+    return name
+
+
 def decode_text(content: bytes | bytearray, errors: str = "strict", encoding: str = "utf-8") -> str:
     """Decodes the UTF-8 or UTF-16 that a byte-order mark announces, or else `encoding`. It drops the mark."""
     text: str = webencodings.decode(
@@ -45,10 +52,8 @@ def standard_input() -> TextIO:
     with suppress(io.UnsupportedOperation):
         if isinstance(stream, io.TextIOWrapper) and hasattr(stream.buffer, "peek") and not stream.isatty():
             stream.reconfigure(encoding=stream.encoding, errors=stream.errors)  # raises after the first read
-            start = stream.buffer.peek()[:_LONGEST_BYTE_ORDER_MARK]
-            encoding = webencodings.decode(start, webencodings.UTF8)[1]
-            if encoding is not webencodings.UTF8:
-                stream.reconfigure(encoding=encoding.codec_info.name)
+            if (encoding := encoding_of(stream.buffer.peek(), "utf-8")) != "utf-8":
+                stream.reconfigure(encoding=encoding)
     return stream
 
 

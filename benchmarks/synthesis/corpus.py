@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from task import Case, Source, Task, rows_text
 
@@ -109,14 +110,18 @@ def session_of(path: Path) -> Session:
     return session
 
 
+def draw(session: Session, entry: Entry, row: str, count: int = DRAWS) -> list[Any]:
+    """Gives the values of an expression of the task's arguments, on random ones."""
+    seeding = f"(set-random-seed! {zlib.crc32(entry.name.encode())})"
+    text = f"{seeding} (with-steps 100000000 (repeatedly {count} (lambda () (let {entry.inputs} {row}))))"
+    return session.execute(as_source(text, entry.name)).value()
+
+
 def rows(session: Session, entry: Entry) -> list[Case]:
     """Draws rows with distinct inputs."""
     names = [name for name, _ in entry.parameters]
     shown = [f"(library.show (the {type_} {name}))" for name, type_ in entry.parameters]
-    row = f"(let {entry.inputs} [{' '.join(shown)} (library.show ({entry.name} {' '.join(names)}))])"
-    seeding = f"(set-random-seed! {zlib.crc32(entry.name.encode())})"
-    text = f"{seeding} (with-steps 100000000 (repeatedly {DRAWS} (lambda () {row})))"
-    drawn = session.execute(as_source(text, entry.name)).value()
+    drawn = draw(session, entry, f"[{' '.join(shown)} (library.show ({entry.name} {' '.join(names)}))]")
     distinct = {tuple(inputs): result for *inputs, result in drawn}
     return [([*map(Source, inputs)], Source(result)) for inputs, result in distinct.items()]
 

@@ -6,5 +6,5 @@ reading is read so, with a note of what was skipped. Anything else is an error t
 
 `files` reads a file into a `table` of untyped columns, `convert` gives a column a type that is asked for, and
 `inference` finds one. `rows` is the way in. All work a column at a time, for speed.
-`writing` is the way out.
+`writing` is the way out, and `csv_file` edits a file in place.
 """

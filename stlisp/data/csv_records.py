@@ -37,18 +37,36 @@ def csv_records(origin: Origin, text: str) -> Iterator[Numbered]:
         start = end + 1
 
 
+def record_pattern(origin: Origin, place: int, line_end: str) -> re.Pattern[str]:
+    """Matches a record as its file has it, with groups for the `cell` at this place and for its `end`."""
+    mark, padding = re.escape(origin.separator), _padding(origin.separator)
+    quoted = rf"{_quoted(origin.quote)}(?={padding}(?:[{mark}\r\n]|\Z))|" if origin.quote else ""
+    text = rf"(?>{quoted}[^{mark}\r\n]*+)"
+    cell = padding + text + padding
+    wanted = rf"(?:{cell}{mark}){{{place}}}{padding}(?P<cell>{text}){padding}"
+    return re.compile(rf"\ufeff?+(?:{wanted}|{cell})(?:{mark}{cell})*+(?P<end>{line_end}|\Z)")
+
+
+def _padding(separator: str) -> str:
+    return " *+" if separator == "\t" else "[ \t]*+"
+
+
+def _quoted(mark: str) -> str:
+    quote = re.escape(mark)
+    return rf"{quote}(?:[^{quote}]++|{quote}{quote})*+{quote}"
+
+
 class _Quoting:
     def __init__(self, origin: Origin, text: str) -> None:
         self._origin, self._text, separator = origin, text, origin.separator
-        self.quote = '"' if origin.reading.quote is None else origin.reading.quote
+        self.quote = origin.quote
         if len(self.quote) > 1 or self.quote.isspace() or self.quote == separator:
             option = origin.reading.spelled("quote", self.quote)
             raise DataError(f"{option} names no quotation mark", "give one character, or an empty text")
-        quote, mark = re.escape(self.quote or '"'), " \t" if separator == SPACES else re.escape(separator)
-        padding = " *+" if separator == "\t" else "[ \t]*+"
+        mark = " \t" if separator == SPACES else re.escape(separator)
+        padding, quoted = _padding(separator), _quoted(self.quote or '"')
         ending = rf"(?:{padding}(?=\n)|[{mark}]|{padding}[{mark}])"
-        quoted = rf"{quote}((?:[^{quote}]++|{quote}{quote})*+){quote}"
-        self._cell = re.compile(rf"{padding}(?:{quoted}{ending}|([^{mark}\n]*+){ending})")
+        self._cell = re.compile(rf"{padding}(?:({quoted}){ending}|([^{mark}\n]*+){ending})")
         self._is_regular = separator not in (SPACES, NO_SEPARATOR)
         self._pending: list[str] = []  # the one line that the reader may take
         self._reader = csv.reader(
@@ -73,7 +91,7 @@ class _Quoting:
         cells, text, separator = [], self._text, self._origin.separator
         while found := self._cell.match(text, start):
             enclosed, bare = found.groups()
-            cells.append(self._bare(row, bare) if enclosed is None else self._enclosed(row, enclosed))
+            cells.append(self._bare(row, bare) if enclosed is None else self._enclosed(row, enclosed[1:-1]))
             start = found.end()
             if text[start] == "\n" and (separator == SPACES or not found[0].endswith(separator)):
                 break

@@ -10,6 +10,7 @@ from operator import countOf
 
 from stlisp.data.csv_records import Cells, Numbered
 from stlisp.data.headers import cannot_be_data, extent, find_header, is_comment, is_units
+from stlisp.data.names import field_name
 from stlisp.data.numerals import is_number
 from stlisp.data.reading import Wanted
 from stlisp.data.table import SEPARATOR, Column, DataError, Origin, Packed, Table
@@ -37,11 +38,10 @@ def csv_table(origin: Origin, records: Iterator[Numbered], wanted: Wanted) -> Ta
     rows, columns = _transposed(
         origin, body.rows(chain((each for each in top if each[0] > last), records)), len(header)
     )
-    titled = [
-        (title.strip() or str(number), cells)
-        for number, (title, cells) in enumerate(zip(header, columns, strict=True), 1)
-        if title.strip() or any(map(str.strip, cells))
+    origin.places = [
+        at for at, title in enumerate(header) if title.strip() or any(map(str.strip, columns[at]))
     ]
+    titled = [(header[place].strip() or str(place + 1), columns[place]) for place in origin.places]
     table = Table.of(Column(origin, "", rows, rows), titled)
     if body.echoes and _is_header_again(header, columns, len(body.echoes)):
         origin.skip(sorted(body.echoes), "the header again")
@@ -67,6 +67,7 @@ class _Body:
         self._origin, self._header, self._sample, self._wanted = origin, header, sample, wanted
         self._width = extent(header)
         self._has_header = 0 not in (origin.reading.header, origin.found.get(":header"))
+        self._may_end_early = wanted.is_unfinished and field_name(header[self._width - 1]) in wanted.names
         self.echoes: set[int] = set()  # the rows that equal the header
 
     def rows(self, records: Iterator[Numbered]) -> Iterator[Numbered]:
@@ -124,7 +125,7 @@ class _Body:
 
     def _fitted(self, row: int, cells: Cells) -> Cells:
         count = len(self._header)
-        if not self._fits(cells):
+        if not (self._may_end_early and len(cells) == self._width - 1) and not self._fits(cells):
             norm = "the header has" if self._has_header else "most rows have"
             cause = f"it has {counted(len(cells), 'cell')}, but {norm} {self._width}"
             hint = f"if it is not data, add {self._origin.skipping(row)}"

@@ -29,13 +29,19 @@ def delimiter_of(origin: Origin, sample: str, wanted: Wanted) -> str:
     if (named := origin.reading.separator) is not None:
         return _named(origin, named)
     lines = _lines(_QUOTED.sub("text", sample))  # what is quoted separates nothing
-    alike = {delimiter: _lines_alike(lines, delimiter) for delimiter in _DELIMITERS}
+    # Most rows of an unfinished table may lack a separator, so there the header has the first word.
+    heading = _setting_apart(wanted.names, lines) if wanted.is_unfinished else ""
+    alike = {delimiter: _lines_alike(lines, delimiter) for delimiter in heading or _DELIMITERS}
     most = max(alike.values())
-    if _lines_of_spaced_numbers(lines) > most and field_name(_lines(sample)[0]) not in wanted.names:
+    if (
+        not heading
+        and _lines_of_spaced_numbers(lines) > most
+        and field_name(_lines(sample)[0]) not in wanted.names
+    ):
         return SPACES
     if not most:
         return ","
-    best, *rivals = [delimiter for delimiter in _DELIMITERS if alike[delimiter] == most]
+    best, *rivals = [delimiter for delimiter, count in alike.items() if count == most]
     if rivals:
         best = min(best, *rivals, key=lambda delimiter: _untidy_cells(lines, delimiter))
     is_sole = wanted.is_all and len(wanted.names) == 1
@@ -54,6 +60,19 @@ def _lines(sample: str) -> list[str]:
     """Returns the first lines that are not blank, without comments unless there is nothing else."""
     lines = list(filter(str.strip, sample.split("\n")))
     return ([line for line in lines if not line.startswith("# ")] or lines)[:_LINES_TO_SAMPLE]
+
+
+def _setting_apart(names: frozenset[str], lines: Sequence[str]) -> str:
+    """Returns the delimiters that make one of the names a cell of a line."""
+    return "".join(
+        delimiter
+        for delimiter in _DELIMITERS
+        if any(
+            not names.isdisjoint(map(field_name, line.split(delimiter)))
+            for line in lines
+            if delimiter in line
+        )
+    )
 
 
 def _lines_of_spaced_numbers(lines: Sequence[str]) -> int:

@@ -21,21 +21,52 @@ _IS_JSON_BY_SUFFIX = {".jsonl": True, ".ndjson": True, ".json": True, ".csv": Fa
 _LOOKS_LIKE_JSON = re.compile(r"\s*(\[\s*)?\{")
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET_MARK = b"PAR1"
+_DOUBLED_RETURN = "\r\r\n"  # Python's csv module ends its lines so on Windows
 
 
 def read_table(path: Path, wanted: Wanted, reading: Reading) -> Table:
     _check_options(reading)
-    origin, suffix, data = Origin(str(path), reading), path.suffix.lower(), _bytes_of(path)
+    origin, data = Origin(str(path), reading), _bytes_of(path)
     if data.startswith(_WORKBOOK_MARKS):
         return workbook_table(origin, data, wanted)
-    if suffix == ".parquet" or (data.startswith(_PARQUET_MARK) and data.endswith(_PARQUET_MARK)):
+    if _is_parquet(path, data):
         return parquet_table(_of_objects(origin), data)
     text = _decoded(origin, data)
     del data
-    if not text or text.isspace():
-        raise DataError(f"{path} is empty")
-    if _IS_JSON_BY_SUFFIX.get(suffix, bool(_LOOKS_LIKE_JSON.match(text))):
+    if _is_json(path, text):
         return json_table(_of_objects(origin), text, wanted)
+    return _separated_table(origin, text, wanted)
+
+
+def read_csv(path: Path, wanted: Wanted, reading: Reading) -> tuple[Table, bytes]:
+    """Reads a file that is to be written back, and returns its content too."""
+    _check_options(reading)
+    origin, data = Origin(str(path), reading), _bytes_of(path)
+    is_binary = data.startswith(_WORKBOOK_MARKS) or _is_parquet(path, data)
+    if is_binary or _is_json(path, text := _decoded(origin, data)):
+        raise DataError(f"{path} is not a CSV or TSV file, and only those can be edited", "save it as CSV")
+    return _separated_table(origin, text, wanted), data
+
+
+def line_end_in(text: str) -> str:
+    """Returns the pattern of a text's line ends."""
+    return rf"{_DOUBLED_RETURN}|\r\n?|\n" if _doubles_returns(text) else r"\r\n?|\n"
+
+
+def _doubles_returns(text: str) -> bool:
+    return _DOUBLED_RETURN in text[:_SAMPLE_CHARACTERS]
+
+
+def _is_parquet(path: Path, data: bytes) -> bool:
+    is_marked = data.startswith(_PARQUET_MARK) and data.endswith(_PARQUET_MARK)
+    return is_marked or path.suffix.lower() == ".parquet"
+
+
+def _is_json(path: Path, text: str) -> bool:
+    return _IS_JSON_BY_SUFFIX.get(path.suffix.lower(), bool(_LOOKS_LIKE_JSON.match(text)))
+
+
+def _separated_table(origin: Origin, text: str, wanted: Wanted) -> Table:
     text = text.replace("\0", " ").rstrip(" \n") + "\n"  # fixed-width exports pad with nul
     origin.separator = delimiter_of(origin, text[:_SAMPLE_CHARACTERS], wanted)
     return csv_table(origin, csv_records(origin, text), wanted)
@@ -86,7 +117,9 @@ def _decoded(origin: Origin, data: bytes) -> str:
     if "\0" in text[:2]:
         hint = f"if it is UTF-16 with no byte-order mark, add {spelled('encoding', 'utf-16-le')}"
         raise DataError(f"{origin.name} has a zero byte at its start, so it is not UTF-8 text", hint)
+    if not text or text.isspace():
+        raise DataError(f"{origin.name} is empty")
+    if _doubles_returns(text):
+        text = text.replace(_DOUBLED_RETURN, "\n")
     text = text.replace("\n\ufeff", "\n")  # files that were joined each keep their mark
-    if "\r\r\n" in text[:_SAMPLE_CHARACTERS]:  # Python's csv module writes these on Windows
-        text = text.replace("\r\r\n", "\n")
     return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)

@@ -12,12 +12,12 @@ _FORMULA = re.compile(rf"(?:{GUARD}\s*)*+[-=+@]")
 _HARMLESS = re.compile(r"[-+]?[0-9.,]*")
 
 
-def _needs_guard(text: str) -> bool:
+def is_formula(text: str) -> bool:
     return bool(_FORMULA.match(text.lstrip())) and not _HARMLESS.fullmatch(text)
 
 
 def guarded(text: str) -> str:
-    return GUARD + text if _needs_guard(text) else text
+    return GUARD + text if is_formula(text) else text
 
 
 def unguarded(text: str) -> str:

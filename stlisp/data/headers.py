@@ -118,7 +118,7 @@ def _naming_wanted(
     names = wanted.names - names_in([""] * max(len(cells) for _, cells in top))  # `column-1` is only a place
     for row, cells in reversed(top):
         is_set_off = row - 1 not in filled and not any(map(is_number, cells))
-        if row < likely or is_set_off:
+        if row < likely or is_set_off or wanted.is_unfinished:
             for titles in (_uncommented(origin, cells), cells):
                 below = next((each for later, each in top if later > row and not is_comment(each)), titles)
                 if extent(below) <= len(titles) and not names.isdisjoint(map(field_name, titles)):

@@ -78,3 +78,4 @@ class Wanted:
     names: frozenset[str]  # as `field_name` gives them
     is_all: bool = False  # whether no other column will be read
     may_be_empty: bool = False  # whether a row of empty cells is a value of the caller's type
+    is_unfinished: bool = False  # whether they are still to be filled in, so that a row may end before them

@@ -123,10 +123,15 @@ class Origin:
     reading: Reading
     is_json: bool = False  # whether texts are exact and values nest, as in JSON and Parquet
     separator: str = ""
+    places: Sequence[int] = ()  # of the table's columns among the cells of a record
     found: dict[str, Any] = field(default_factory=dict)  # the options that the file itself settled
     decimal_marks: dict[str, str] = field(default_factory=dict)  # by column, once its cells have shown one
     remarks: list[str] = field(default_factory=list)
     _skipped: dict[str, list[int]] = field(default_factory=dict)
+
+    @property
+    def quote(self) -> str:
+        return '"' if self.reading.quote is None else self.reading.quote
 
     def error(self, row: int, cause: str, hint: str = "", column: str = "") -> DataError:
         place = f"{self.name}, row {row}" + (f", column {column}" if column else "")

@@ -34,6 +34,14 @@ def grouped(keys: Iterable[K]) -> Groups[K]:
     return Groups(list(firsts), np.cumsum(first == np.arange(len(first)))[first] - 1)
 
 
+def combined(groupings: Sequence[Indexes]) -> Indexes:
+    """Numbers the groups of the members that are together in every one of these groupings."""
+    found = np.zeros_like(groupings[0])
+    for each in groupings:
+        found = np.unique(found * (each.max() + 1) + each, return_inverse=True)[1]
+    return found
+
+
 def _kind(point: int) -> int:
     if (character := chr(point)).isalpha():
         return _CAPITAL if character.isupper() else _SMALL

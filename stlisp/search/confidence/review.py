@@ -1,65 +1,139 @@
 """Runs the best fit on the inputs that it is meant for, and says which results to doubt and what to ask.
 
-A result is doubted if the fit fails, if likely rivals give another, or if no example has the shape of the
-input or of the result.
+Each result's chance of being right is a logistic regression on its `suspicions`, which
+`benchmarks/synthesis/filling.py --fit` fits.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache
+from importlib.resources import files
+from itertools import islice, repeat
 
 import numpy as np
-from numpy.typing import NDArray
 
+from stlisp.machine.bulk import across
 from stlisp.machine.values import Value, is_word
-from stlisp.search.confidence.judge import Judge
-from stlisp.search.confidence.patterns import Indexes, grouped, patterns, shape_of
-from stlisp.search.confidence.reading import Failed, Inputs, key_of
+from stlisp.search.confidence.columns import Columns, places_read
+from stlisp.search.confidence.judge import DECIMALS, Judge
+from stlisp.search.confidence.patterns import Indexes, combined, grouped
+from stlisp.search.confidence.reading import Failed, Inputs, Reader, key_of
+from stlisp.search.confidence.suspicions import Findings, Flags, Numbers, Side, suspicions
+from stlisp.search.problem import Problem, Raises
 from stlisp.search.progress import Candidate
-from stlisp.types.terms import FLOAT, STRING, Type
+from stlisp.syntax.datum import Datum
+from stlisp.types.terms import FLOAT, STRING
 
-RIVALS, LEAST_CHANCE = 8, 0.02
+TRUSTED = 0.93  # the least chance of a result that is not doubted
+RIVALS, LEAST_SHARE = 8, 0.002
+ROWS_COMPARED = 3_000  # a rival that agrees on so many rows of a large table is run on no more
 MOST_QUESTIONS = 5
+WEIGHTS = "review.json"
 
 
 @dataclass(frozen=True)
 class Review:
     results: list[Value]  # for each input, its result or `Failed`
-    doubtful: NDArray[np.bool_]
+    chances: Numbers  # that each result is right
     questions: list[int]  # an input for each large group of doubtful ones, the most useful first
 
-
-def _new_shapes(type_: Type, values: Sequence[Value], seen: Sequence[Value]) -> Indexes:
-    """Numbers the shapes that no example has from 1, and gives 0 for the others."""
-    known, own = set(map(shape_of, patterns(type_, seen).keys)), patterns(type_, values)
-    return grouped([None, *(None if shape in known else shape for shape in map(shape_of, own.keys))]).of[1:][
-        own.of
-    ]
+    @property
+    def doubtful(self) -> Flags:
+        return self.chances < TRUSTED
 
 
-def review(judge: Judge, best: Candidate, fits: Sequence[Candidate], inputs: Sequence[Inputs]) -> Review:
-    reader = judge.reader
+@cache
+def fitted() -> dict[str, float]:
+    weights: dict[str, float] = json.loads(files(__package__).joinpath(WEIGHTS).read_text("utf-8"))
+    return weights
+
+
+def review(
+    problem: Problem, judge: Judge, best: Candidate, fits: Sequence[Candidate], inputs: Sequence[Inputs]
+) -> Review:
     if not inputs:
-        return Review([], np.zeros(0, bool), [])
-    if all(is_word(type_) or type_ in (STRING, FLOAT) for type_ in reader.types):
-        distinct, of_row = grouped(inputs)
-    else:
-        distinct, of_row = list(inputs), np.arange(len(inputs))
+        return Review([], np.zeros(0), [])
+    results, found, of_row = examine(problem, judge, best, fits, inputs)
+    chances = chances_of(found)
+    questions = _questions(found, chances, of_row)
+    return Review(list(map(results.__getitem__, of_row.tolist())), chances[of_row], questions)
+
+
+def chances_of(found: Findings) -> Numbers:
+    logits = np.full(len(found.fails), fitted()["bias"], np.float64)
+    for name, values in suspicions(found):
+        logits += fitted()[name] * values
+    return np.where(found.fails, 0, ((1 + np.tanh(logits / 2)) / 2).round(DECIMALS))
+
+
+def examine(
+    problem: Problem, judge: Judge, best: Candidate, fits: Sequence[Candidate], inputs: Sequence[Inputs]
+) -> tuple[list[Value], Findings, Indexes]:
+    """Runs the fits on each distinct input. Also gives the best one's results, and each row's input."""
+    reader, shares = judge.reader, judge.chances([best, *fits])
+    likely = (pair for pair in shares.items() if pair[1] >= LEAST_SHARE and not judge.agree(pair[0], best))
+    rivals = {fit.body: share for fit, share in islice(likely, RIVALS)}
+    mutants = [body for body, spoilt in judge.mutants(best) if not spoilt]
+    distinct, of_row = _distinct(reader, Columns.of(inputs), places_read(problem, [best.body, *rivals]))
     results = reader.results(best.body, distinct)
-    reasons = [np.array([result is Failed for result in results], np.intp)]
-    for place, type_ in enumerate(reader.types):
-        seen = [row.arguments[place] for row in reader.rows]
-        reasons.append(_new_shapes(type_, [each[place] for each in distinct], seen))
-    seen = [row.result for row in reader.rows]
-    reasons.append(_new_shapes(reader.result, [seen[0] if r is Failed else r for r in results], seen))
-    chances = islice(judge.chances([best, *fits]).items(), RIVALS)
-    rivals = [fit.body for fit, chance in chances if chance >= LEAST_CHANCE and fit is not best]
-    keys = [each if each is Failed else key_of(each) for each in results]
-    for body in [*rivals, *(body for body, spoilt in judge.mutants(best) if not spoilt)]:
-        pairs = zip(keys, reader.results(body, distinct), strict=True)
-        reasons.append(np.array([other is not Failed and key != key_of(other) for key, other in pairs]))
-    table = np.stack(reasons, axis=1)[of_row]
-    doubtful = np.count_nonzero(table, axis=1) > 0
-    _, firsts, sizes = np.unique(table[doubtful], axis=0, return_index=True, return_counts=True)
-    questions = np.flatnonzero(doubtful)[firsts[np.argsort(-sizes, kind="stable")[:MOST_QUESTIONS]]]
-    return Review(list(map(results.__getitem__, of_row.tolist())), doubtful, questions.tolist())
+    rows = [row for row in reader.rows if not isinstance(row.result, Raises)] or reader.rows
+    sources = [
+        Side(reader.types[at], [row.arguments[at] for row in rows], [each[at] for each in distinct])
+        for at in places_read(problem, [best.body])
+    ]
+    fails = np.fromiter((each is Failed for each in results), bool, len(results))
+    seen = [row.result for row in rows]
+    given = Side(reader.result, seen, [seen[0] if each is Failed else each for each in results])
+    groups = combined([side.patterns.of for side in (*sources, given)])
+    dissent, loose = np.zeros(len(distinct)), np.zeros(len(distinct), bool)
+    for body, share in rivals.items():
+        dissent += share * _differs(reader, body, distinct, results, groups)
+    for body in mutants:
+        loose |= _differs(reader, body, distinct, results, groups)
+    counts, confidence = np.bincount(of_row), judge.confidence(best, fits)
+    return results, Findings(sources, given, counts, fails, dissent, loose, confidence), of_row
+
+
+def _distinct(reader: Reader, inputs: Columns, places: Sequence[int]) -> tuple[list[Inputs], Indexes]:
+    """Merges the inputs that are equal at these places. At the others, they get an example's arguments."""
+    others = reader.rows[0].arguments
+    columns = [
+        inputs.column(at) if at in places else repeat(each, len(inputs)) for at, each in enumerate(others)
+    ]
+    rows = zip(*columns, strict=True) if columns else across([], len(inputs))
+    if all(is_word(type_) or type_ in (STRING, FLOAT) for type_ in reader.types):
+        return grouped(rows)
+    return list(rows), np.arange(len(inputs))
+
+
+def _differs(
+    reader: Reader, body: Datum, inputs: list[Inputs], results: list[Value], groups: Indexes
+) -> Flags:
+    """Says where a rival gives another result. It runs on a whole group only if a sample is divided."""
+
+    def compare(indexes: Indexes) -> None:
+        chosen = indexes.tolist()
+        others = reader.results(body, list(map(inputs.__getitem__, chosen)))
+        pairs = zip(map(results.__getitem__, chosen), others, strict=True)
+        differs[indexes] = [b is not Failed and (a is Failed or key_of(a) != key_of(b)) for a, b in pairs]
+
+    differs, is_sampled = np.zeros(len(inputs), bool), np.zeros(len(inputs), bool)
+    is_sampled[np.random.default_rng(0).permutation(len(inputs))[:ROWS_COMPARED]] = True
+    is_sampled[np.unique(groups, return_index=True)[1]] = True
+    compare(np.flatnonzero(is_sampled))
+    share = (np.bincount(groups, differs) / np.bincount(groups, is_sampled))[groups]
+    differs |= share == 1
+    compare(np.flatnonzero((share > 0) & (share < 1) & ~is_sampled))
+    return differs
+
+
+def _questions(found: Findings, chances: Numbers, of_row: Indexes) -> list[int]:
+    """Groups the doubtful inputs, and takes one from each of the groups with most errors to expect."""
+    sides = (*found.sources, found.results)
+    reasons = [found.fails, found.dissent > 0, found.loose]
+    groups = combined([*(side.new_outlines for side in sides), *(each.astype(np.intp) for each in reasons)])
+    errors = np.where(chances < TRUSTED, np.sqrt(1 - chances), 0)
+    totals = np.bincount(groups, errors * found.counts)
+    largest = [group for group in np.argsort(-totals, kind="stable")[:MOST_QUESTIONS] if totals[group]]
+    return [int(np.argmax(of_row == np.argmax(errors * (groups == group)))) for group in largest]

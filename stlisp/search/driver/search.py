@@ -13,6 +13,7 @@ from stlisp.background import in_background
 from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
 from stlisp.machine.runtime import Runtime
+from stlisp.machine.values import Value
 from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.confidence.judge import SURE
 from stlisp.search.confidence.reading import Inputs
@@ -147,7 +148,11 @@ class Search:
         run = self._run
         if not (run.archive.has_acceptable_best and (best := run.archive.best)):
             raise self._alone(lambda: shortfall(run, self._ending))
-        return self._alone(lambda: review(run.judge, best, run.archive.fits, inputs))
+        return self._alone(lambda: review(self.problem, run.judge, best, run.archive.fits, inputs))
+
+    def results(self, candidate: Candidate, inputs: Sequence[Inputs]) -> list[Value]:
+        """Runs a program on inputs, and gives `Failed` where it raises an error."""
+        return self._alone(lambda: self._run.judge.reader.results(candidate.body, list(inputs)))
 
     def definition(self, candidate: Candidate) -> Datum:
         form = self.problem.form

@@ -1,0 +1,135 @@
+"""Reads the table, fills it in as many rounds as there are answers, and writes it."""
+
+import sys
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from stlisp.data.csv_file import CsvFile
+from stlisp.data.reading import Interface, Reading
+from stlisp.data.rows import loading
+from stlisp.data.table import SEPARATOR, Column, DataError, Packed
+from stlisp.diagnostics import NOWHERE, Error, Stage
+from stlisp.files import write_atomically
+from stlisp.fill.dialogue import KEYS, Dialogue
+from stlisp.fill.filling import Filling, fill, sources
+from stlisp.fill.learning import Attempt, Task, learn
+from stlisp.fill.options import Options
+from stlisp.fill.slips import LIKELY, slip
+from stlisp.notices import remark
+from stlisp.progress import display
+from stlisp.saving.backups import write_program
+from stlisp.search.confidence.columns import Columns
+from stlisp.syntax.datum import form
+from stlisp.syntax.printer import pretty
+
+
+def fill_file(options: Options) -> None:
+    try:
+        with loading():
+            # A row of totals is kept, since it has a cell to fill like any other.
+            reading = Reading.of(Interface.COMMAND, options.reading | {":totals": "keep"})
+            command = _Command(options, CsvFile(options.data, options.target, reading))
+        command.run()
+    except DataError as error:
+        raise error.blaming() from None
+
+
+def _trimmed(column: Column) -> Packed:
+    return Packed(SEPARATOR.join(map(str.strip, column.cells)), len(column.cells))
+
+
+def _task(options: Options, file: CsvFile) -> Task:
+    table, target = file.table, file.target
+    named = {column.name: column for column in map(table.column, options.sources)}
+    if target.name in named:
+        raise Error.at(Stage.USAGE, f"column {target.name} cannot be filled from itself")
+    examples = {row: cell for row, cell in enumerate(map(str.strip, target.cells)) if cell}
+    others = [each for each in table.columns.values() if each.name != target.name and each.joined.strip()]
+    if not (columns := list(named.values()) or others):
+        raise DataError(f"{options.data} has nothing to fill {target.name} from")
+    if not examples and not options.ask:
+        cause = f"column {target.name} of {options.data} is empty, so there are no examples"
+        raise DataError(cause, "fill in a few of its cells, or add --ask")
+    cells = Columns(list(map(_trimmed, columns)), np.arange(len(table)))
+    return Task(target.name, [each.name for each in columns], cells, examples, options.search)
+
+
+class _Command:
+    def __init__(self, options: Options, file: CsvFile) -> None:
+        self._options, self._file, self._task = options, file, _task(options, file)
+        self._dialogue = Dialogue(self._task, file.target)
+        self._answers: dict[int, str] = {}
+        self._asked: set[int] = set()
+
+    def run(self) -> None:
+        for note in self._file.target.origin.notes:
+            remark(f"note: {note}")
+        try:
+            found, filling = self._conversation() if self._options.ask else self._round()
+        except (DataError, Error, KeyboardInterrupt):
+            if self._answers:
+                self._write({})
+                remark("wrote the table with your answers, and nothing more")
+            raise
+        self._write(filling.cells)
+        remark("\n".join(self._dialogue.report(filling, sources(self._task, found))))
+        self._save(found)
+
+    def _round(self) -> tuple[Attempt, Filling]:
+        task = replace(self._task, examples={**self._task.examples, **self._answers})
+        if clash := task.contradiction():
+            raise self._dialogue.contradiction(task, *clash)
+        found = learn(task, display())
+        suspect = slip(task, found) if found.misses or found.confidence < LIKELY else None
+        if found.misses:
+            raise self._dialogue.slip(task, suspect) if suspect else self._dialogue.shortfall(task, found)
+        if suspect:
+            remark(f"warning: {self._dialogue.slip(task, suspect).with_hint}")
+        with loading():
+            return found, fill(task, found, self._file.can_hold)
+
+    def _conversation(self) -> tuple[Attempt, Filling]:
+        remark(KEYS)
+        if not self._task.examples and not self._ask(dict.fromkeys(range(len(self._task.columns))), ()):
+            raise DataError(f"no cell of {self._task.target} was given, so there are no examples")
+        found, filling = self._round()
+        while self._ask(filling.questions, sources(self._task, found)):
+            found, filling = self._round()
+        return found, filling
+
+    def _ask(self, questions: dict[int, str | None], places: list[int] | tuple[()]) -> bool:
+        """Puts the questions that are new until one is answered, and says whether one was."""
+        with suppress(EOFError):
+            for row, guess in questions.items():
+                if row not in self._asked and (answer := self._answer(row, guess, places)) is not None:
+                    self._answers[row] = answer
+                    return True
+        return False
+
+    def _answer(self, row: int, guess: str | None, places: list[int] | tuple[()]) -> str | None:
+        self._asked.add(row)
+        while (answer := self._dialogue.answer(row, guess, places)) and not self._file.can_hold(answer):
+            remark("the file's encoding or quoting has no way to write that")
+        return answer
+
+    def _write(self, cells: dict[int, str]) -> None:
+        numbers, every = self._file.target.rows, cells | self._answers
+        with loading():
+            content = self._file.with_cells(
+                dict(zip(map(numbers.__getitem__, every), every.values(), strict=True))
+            )
+        if self._options.output:
+            write_atomically(self._options.output, content)
+        else:
+            sys.stdout.buffer.write(content)
+            sys.stdout.flush()
+
+    def _save(self, found: Attempt) -> None:
+        if path := self._options.program:
+            task, scope = self._task, found.search.problem.form.scope
+            body = scope.to_public(found.search.keep().body)
+            text = pretty(form("define", *task.header(sources(task, found)), body)) + "\n"
+            if backup := write_program(path, text, [scope.function.name], NOWHERE):
+                remark(f"what {path} held is in {backup}")

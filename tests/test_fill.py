@@ -1,0 +1,90 @@
+"""`stlisp fill`."""
+
+import io
+from pathlib import Path
+
+import pytest
+
+from stlisp import cli
+from stlisp.fill.filling import strange_formulas
+
+CODES = "id,code,out\n1,AB-123,123\n2,XYZ-045,045\n3,KL-908,908\n4,MNO-771,771\n5,PQ-310,310\n"
+
+
+@pytest.fixture
+def fill(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(table, *arguments, status=0, answers=""):
+        Path("t.csv").write_text(table, encoding="utf-8")
+        monkeypatch.setattr("sys.stdin", io.StringIO(answers))
+        given = cli.run(["fill", "t.csv", "--target", "out", "--evaluations", "20000", *arguments])
+        output, errors = capsys.readouterr()
+        assert given == status, errors
+        return output, errors
+
+    return run
+
+
+def test_it_fills_what_it_trusts_and_accounts_for_the_rest(fill, capsys):
+    output, errors = fill(CODES + "6,RS-007,\n7,,\n8,see note 4,\n", "--program", "f.stl")
+    assert output == CODES + "6,RS-007,007\n7,,\n8,see note 4,\n"
+    assert "filled 1 cell of out from code\nleft 2 empty: 1 " in errors
+    assert (
+        '1 with nothing to fill from\nto settle most, fill in this row:\n  row 9: code "see note 4"' in errors
+    )
+    assert cli.run(["-e", '(import "f.stl") (print (fill-out "TU-050"))']) == 0
+    assert capsys.readouterr().out == "050\n"
+
+
+def test_the_output_may_be_the_input(fill):
+    assert fill(CODES + "6,RS-007,\n", "--from", "Code", "--output", "t.csv")[0] == ""
+    assert Path("t.csv").read_text() == CODES + "6,RS-007,007\n"
+
+
+def test_of_many_examples_the_search_gets_those_that_matter(fill):
+    rows = [f"{number},{number % 89},{number}" for number in range(100, 400)]
+    rows[200] = "300,33,33"
+    table = "\n".join(["a,b,out", *(f"{row}" for row in rows), "500,55,\n"])
+    output, errors = fill(table, status=1)
+    assert not output
+    assert (
+        't.csv, row 202, column out: "33" may be a slip, since the other 299 examples imply "300"' in errors
+    )
+
+
+def test_a_formula_is_written_only_if_an_example_is_like_it():
+    results = ["+44 20", "+SUM(1)", "=1 (2)", "-1.5", "@x", " =A1", "a=1"]
+    assert strange_formulas(results, ["+1 (555) 0143"]) == {"+SUM(1)", "=1 (2)", "@x", " =A1"}
+
+
+def test_answers_are_examples_and_are_written(fill):
+    output, errors = fill("code,out\nAB-123,\nXYZ-045,\nKL-908,\n", "--ask", answers="?\n045\n")
+    assert output.startswith("code,out\nAB-123,\nXYZ-045,045\n")
+    assert 'row 2: code "AB-123"\nout: ?\nrow 3: code "XYZ-045"\nout: 045\n' in errors
+
+
+def test_answers_are_kept_if_the_next_round_fails(fill, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("stlisp.fill.command.learn", interrupted)
+    assert fill("code,out\na,\nb,\n", "--ask", answers="A\n", status=130)[0] == "code,out\na,A\nb,\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "arguments", "status", "message"),
+    [
+        ("in,out\na,\n", [], 1, "column out of t.csv is empty"),
+        ("in,out\n,A\n,\n", [], 1, "nothing to fill out from"),
+        ("in,outs\na,A\n", [], 1, "did you mean outs?"),
+        ("in,out\na,A\nb,B\na,C\n", [], 1, 'row 4, column out: it is "C", but row 2 has "A" for the same in'),
+        (CODES, ["--from", "cod"], 1, "did you mean code?"),
+        (CODES, ["--from", "out"], 2, "cannot be filled from itself"),
+        (CODES, ["--program", "./t.csv"], 2, "would replace the table"),
+        (CODES, ["--seconds", "-1"], 2, "--seconds"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(fill, table, arguments, status, message):
+    assert message in fill(table, "--output", "t.csv", *arguments, status=status)[1]
+    assert Path("t.csv").read_text() == table
