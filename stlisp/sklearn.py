@@ -1,7 +1,7 @@
 """These estimators for scikit-learn learn a readable program."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from stlisp.extras import require
 from stlisp.python import frames, models
 from stlisp.python.features import Categorical, Column, Feature, Numeric, constructor_names
+from stlisp.search.classify.chances import Chances
+from stlisp.syntax.datum import Brackets, Datum, Literal, form
+from stlisp.syntax.printer import flat
 
 require("sklearn", "scikit-learn", "stlisp.sklearn")
 
 from joblib import effective_n_jobs  # noqa: E402
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
 from sklearn.utils import check_random_state  # noqa: E402
+from sklearn.utils.class_weight import compute_class_weight  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data  # noqa: E402
 
@@ -79,14 +83,15 @@ class _Estimator(BaseEstimator):
         results: NDArray[Any],
         weights: NDArray[np.float64] | None,
         classes: _Enumeration | None = None,
-    ) -> None:
+    ) -> Chances | None:
         labels = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
         options = self._with_options(
             seed=self._seed(), workers=effective_n_jobs(self.n_jobs), weights=weights
         )
-        (self.function_, self._features), self.source_ = models.learn(
+        (self.function_, self._features), self.source_, chances = models.learn(
             labels, columns, results, classes, options
         )
+        return chances
 
     def _seed(self) -> int:
         if isinstance(self.random_state, numbers.Integral):
@@ -105,8 +110,8 @@ class _Estimator(BaseEstimator):
         validate_data(self, X, skip_check_array=True, reset=False)
         return list(columns.values())
 
-    def _results(self, columns: list[Column], **default: object) -> Sequence[Any]:
-        return models.Model(self.function_, self._features).results(columns, **default)
+    def _results(self, columns: list[Column]) -> Sequence[Any]:
+        return models.Model(self.function_, self._features).results(columns)
 
 
 def _weights(sample_weight: Any, y: NDArray[Any]) -> NDArray[np.float64] | None:
@@ -140,47 +145,82 @@ def _from_version_0_2(state: dict[str, Any]) -> dict[str, Any]:
 
 
 class Classifier(ClassifierMixin, _Estimator):
-    """Learns a rule for a class.
+    """Learns a rule or a score of points for a class.
 
     `seconds` and `evaluations` are the budget, `n_jobs` is the number of threads, and `options` holds any
     other options of `evolve`. After fitting, `source_` is the program and `function_` is its function.
     """
+
+    def __init__(
+        self,
+        *,
+        seconds: float | None = None,
+        evaluations: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(
+            seconds=seconds,
+            evaluations=evaluations,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            options=options,
+        )
+        self.class_weight = class_weight
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"class_weight": None} | state)
+        if (table := self.__dict__.pop("_chances", None)) is not None:  # 0.2 had a row for each prediction
+            names, rows = (
+                self._classes.constructors,
+                (Brackets(tuple(map(Literal, row))) for row in table.tolist()),
+            )
+            prediction = form(models.NAME, *(each.name for each in self._features))
+            self._define_chances(names, form("match", prediction, *map(form, names, rows)))
+
+    def _with_options(self, **others: object) -> dict[str, Any]:
+        return super()._with_options(holdout=0, **others)  # description length needs no rows to choose by
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         columns, y = self._table(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         self._classes = _Enumeration("Class", constructor_names("Class", self.classes_))
-        self._learn(
-            columns,
-            np.array(self._classes.constructors, object)[codes],
-            _weights(sample_weight, y),
-            self._classes,
-        )
-        predicted = self._codes(columns, default=self._classes.constructors[0])
-        self._chances = _chances(predicted, codes, len(self.classes_))
+        weights = _weights(sample_weight, y)
+        if self.class_weight is not None:
+            factors = compute_class_weight(
+                self.class_weight, classes=self.classes_, y=y, sample_weight=weights
+            )
+            weights = factors[codes] if weights is None else np.where(weights, factors[codes], 0) * weights
+        results = np.array(self._classes.constructors, object)[codes]
+        chances = self._learn(columns, results, weights, self._classes)
+        assert chances is not None
+        self._define_chances([flat(each).rpartition(".")[2] for each in chances.classes], chances.of_all)
         return self
 
+    def _define_chances(self, constructors: Sequence[str], body: Datum) -> None:
+        model = models.Model(self.function_, self._features)
+        self._chance_function = model.sibling("chances", form("List", "Float"), body)
+        self._chance_codes = self._codes(constructors)
+
     def predict(self, X: Any) -> NDArray[Any]:
-        codes = self._codes(self._columns(X))
-        return np.asarray(self.classes_[codes])
+        members = self._results(self._columns(X))
+        return np.asarray(self.classes_[self._codes(member.value for member in members)])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Tells how often each class was right among the training rows that got the same prediction."""
-        codes = self._codes(self._columns(X))
-        return self._chances[codes]
+        """Gives the chances that a score's points stand for, or those of the branch that a row takes."""
+        columns = self._columns(X)
+        chances = np.zeros((len(columns[0]), len(self.classes_)))
+        chances[:, self._chance_codes] = list(
+            models.Model(self._chance_function, self._features).results(columns)
+        )
+        return chances
 
-    def _codes(self, columns: list[Column], **default: object) -> NDArray[np.intp]:
+    def _codes(self, constructors: Iterable[str]) -> NDArray[np.intp]:
         codes = {name: code for code, name in enumerate(self._classes.constructors)}
-        return np.array([codes[member.value] for member in self._results(columns, **default)], np.intp)
-
-
-def _chances(predicted: NDArray[np.intp], actual: NDArray[np.intp], classes: int) -> NDArray[np.float64]:
-    """Gives each prediction's chances. None is 0, and the predicted class leads, as callers assume."""
-    counts = np.full((classes, classes), 1 / classes)
-    np.add.at(counts, (predicted, actual), 1)
-    np.fill_diagonal(counts, counts.max(axis=1) + 1)
-    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+        return np.array([codes[name] for name in constructors], np.intp)
 
 
 class Regressor(RegressorMixin, _Estimator):

@@ -82,9 +82,38 @@ def test_the_report_counts_right(stlisp):
     assert "left out 1 row of test.csv with no outcome" in report
     assert 'column city of test.csv has what training did not: "Rome"' in report
     assert re.search(
-        r"\(always granted!\) ; training 150 100.0% \S+ ; held-out 50 100.0% \S+ ; test 3 66.7% 33.3%", report
+        r"\(always granted!\) AUC ; training 150 100.0% .* ; held-out 50 100.0% .* ; test 3 66.7% 33.3%",
+        report,
     )
-    assert "predicted granted! not granted ; granted! 1 0 ; not granted 1 1" in report
+    assert "precision recall ; granted! 1 0 50.0% 100.0% ; not granted 1 1 100.0% 50.0%" in report
+
+
+def frauds():
+    chance = random.Random(0)
+    for _ in range(900):
+        amount, channel = chance.randrange(1000), chance.choice(["web", "shop", "phone"])
+        is_fraud = amount > 700 and channel == "web" and chance.random() < 1 / 3
+        yield {"amount": amount, "channel": channel, "fraud": "yes" if is_fraud else "no"}
+
+
+def test_a_rare_class_is_ranked_and_weights_flag_it(stlisp):
+    data = save("data.csv", frauds())
+    new = save("new.csv", [{"amount": a, "channel": c} for a, c in ((900, "web"), (900, "shop"), (9, "web"))])
+    program = learn(stlisp, data, "fraud")
+    assert 'no training row is likeliest to be "yes"' in program
+    assert re.search(r"held-out .* 0\.9\d\d", program)
+    learn(stlisp, data, "fraud", "--chance", "yes")
+    assert list(map(float, stlisp("rule.stl", new).split())) == pytest.approx([1 / 3, 0, 0], abs=0.08)
+    for weight in "balanced", "yes=10":
+        learn(stlisp, data, "fraud", "--class-weight", weight)
+        assert stlisp("rule.stl", new).split() == ["yes", "no", "no"]
+
+
+def test_a_table_of_frequencies_is_learned_and_scored_by_its_weights(stlisp):
+    cells = ("a", "p", 90), ("a", "q", 10), ("b", "p", 30), ("b", "q", 70)
+    data = save("data.csv", [dict(zip("xyn", cell, strict=True)) for cell in cells])
+    report = " ".join(learn(stlisp, data, "y", "--weights", "n").split())
+    assert "training 4 80.0% 60.0% 0.81" in report and "p 90 30 90.0% 75.0%" in report
 
 
 def test_a_test_file_that_lacks_a_column_of_the_rule_is_refused(stlisp):
@@ -183,6 +212,9 @@ def test_a_formula_is_not_bent_by_a_few_gaps(stlisp):
         ([{"size": n, "y": n} for n in (0, 1)], ["--ignore", "sise"], 2, "did you mean size"),
         ([{"x": n, "y": n} for n in (0, 1)], ["--seconds", "nan"], 2, "--seconds must be a finite number"),
         ([{"x": n, "y": n} for n in (0, 1)], ["--plot", "fit.png"], 2, "y is a class"),
+        ([{"x": n, "y": n} for n in (0, 1)], ["--chance", "2"], 2, 'the classes are "0", "1"'),
+        ([{"x": n, "y": n} for n in (0, 1)], ["--class-weight", "1=-2"], 2, "a number above zero"),
+        ([{"x": n, "y": n / 2} for n in (0, 1)], ["--class-weight", "balanced"], 2, "y is not one"),
     ],
 )
 def test_what_cannot_be_learned_is_explained(stlisp, rows, options, status, message):

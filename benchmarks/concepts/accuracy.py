@@ -59,7 +59,7 @@ def learn(*arguments: object) -> Learned:
     if status:
         raise SystemExit(errors.getvalue())
     [definition] = (form for form in read_text(text) if head(form) == "define")
-    lines = re.findall(r"^; \S+((?: +[\d,]+)+)$", text.partition("predicted")[2], re.MULTILINE)
+    lines = re.findall(r"^; \S+((?: +[\d,]+)+)(?: +\S+){2}$", text.partition("predicted")[2], re.MULTILINE)
     matrix = np.array([line.replace(",", "").split() for line in lines], int)
     return Learned(items(definition)[-1], int(matrix.sum() - matrix.trace()), seconds)
 

@@ -12,7 +12,7 @@ from stlisp.background import in_background
 from stlisp.data.rows import loading
 from stlisp.data.table import DataError
 from stlisp.diagnostics import NOWHERE, Error, Source, Stage
-from stlisp.learn import formulas, scores
+from stlisp.learn import classes, formulas, scores
 from stlisp.learn.options import Options
 from stlisp.learn.predictor import Predictor
 from stlisp.learn.task import Task
@@ -20,6 +20,7 @@ from stlisp.notices import remark
 from stlisp.progress import display
 from stlisp.search.driver.search import Search
 from stlisp.search.grammar.expressions import head
+from stlisp.search.predicates.classes import has_classes
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.printer import literal_text, pretty
@@ -35,9 +36,13 @@ def learn(options: Options) -> None:
             task, search, is_held_out = _prepared(options)
         body = _evolved(search, options.size)
         task.narrow_to(body)
-        program = _text([*task.types(), form("define", *task.header(), body), *task.application()])
+        rule = form("define", *task.header(), body)
+        program = _text([*task.types(), rule, *task.application(task.name)])
+        chances = search.chances() if has_classes(search.problem) else None
         with loading():
-            outcomes = list(Predictor(task, program).outcomes(is_held_out))
+            outcomes = list(Predictor(task, program, chances).outcomes(is_held_out))
+        if chances and options.chance is not None:
+            program = _text(classes.chance_program(task, rule, chances, options.chance))
     except DataError as error:
         raise error.blaming() from None
     report = [
@@ -47,6 +52,7 @@ def learn(options: Options) -> None:
     ]
     report += (scores.of_numbers if task.is_formula else scores.of_classes)(outcomes)
     report += formulas.described(search, task.target, body, options.notation) if task.is_formula else ()
+    report += classes.advice(outcomes[0]) if options.chance is None else ()
     _print(list(map(_visible, report)), program)
     if options.plot:
         formulas.plot(search, options.plot)
@@ -66,8 +72,10 @@ def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
     is_drawn = _drawn(len(results), int(options.search.get("seed", 0)))
     rows = list(zip(compress(records, is_drawn), compress(results, is_drawn), strict=True))
     in_background(session.warm_up).result()
-    weights = None if options.weights is None else list(compress(task.weights(task.tables[0]), is_drawn))
+    weights = classes.weights(options, task, results)
+    weights = weights and list(compress(weights, is_drawn))
     search = Search(replace(step, data=Rows(given=rows, weights=weights)), session.compiler)
+    classes.check_chance(options, task, search.problem)
     fitted = {id(row.arguments[0]) for row in search.problem.data}
     is_held_out = ~is_drawn
     is_held_out[is_drawn] = [id(record) not in fitted for record, _ in rows]

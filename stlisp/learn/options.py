@@ -13,6 +13,8 @@ class Options:
     target: str
     test: Path | None
     weights: str | None
+    class_weight: list[str]
+    chance: str | None
     ignore: list[str]
     keep: list[str]
     kind: str | None
@@ -34,6 +36,9 @@ def _parser() -> Parser:
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
     add("--test", type=Path, metavar="FILE", help="also score the rows of this file")
     add("--weights", metavar="COLUMN", help="the column that says how much each row counts")
+    doc = "how much a class counts, or balanced for all alike; may be repeated"
+    add("--class-weight", action="append", default=[], metavar="CLASS=N", help=doc)
+    add("--chance", metavar="CLASS", help="print a program that gives the chance of this class")
     for name, doc in (
         ("--ignore", "leave this column out; a nested one is written cars.roof"),
         ("--keep", "use a column that would be left out, such as an id"),

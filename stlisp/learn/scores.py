@@ -1,8 +1,7 @@
 """Reports how well a program predicts, beside the best guess that ignores the row."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from operator import eq
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,8 @@ class Outcomes(NamedTuple):
     title: str
     wanted: Sequence[str | float]
     got: Sequence[str | float]
+    weights: NDArray[np.float64]
+    chances: Mapping[str, NDArray[np.float64]]  # of each class, if the program gives them
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -31,43 +32,72 @@ def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join([first + " " * (widths[0] - display_width(first)), *cells])
 
 
-def _percent(right: int, count: int) -> str:
-    """Writes a percentage, which is 100% only if all are right."""
-    return f"{min(100 * right / count, 100 if right == count else 99.9):.1f}%"
+def _percent(part: float, whole: float) -> str:
+    """Writes a percentage, which is 100% only if the part is the whole."""
+    return f"{min(100 * (part / whole), 100 if part == whole else 99.9):.1f}%" if whole else "-"
+
+
+def _pairs(outcomes: Outcomes) -> dict[tuple[str, str], float]:
+    """Returns the weight of the rows of each actual and predicted class."""
+    pairs: dict[tuple[str, str], float] = defaultdict(float)
+    for wanted, got, weight in zip(outcomes.wanted, outcomes.got, outcomes.weights.tolist(), strict=True):
+        pairs[str(wanted), str(got)] += weight
+    return pairs
+
+
+def _totals(pairs: Mapping[tuple[str, str], float], side: int) -> dict[str, float]:
+    totals: dict[str, float] = defaultdict(float)
+    for pair, weight in pairs.items():
+        totals[pair[side]] += weight
+    return totals
 
 
 def of_classes(sets: Sequence[Outcomes]) -> Iterator[str]:
-    [(majority, _)] = Counter(sets[0].wanted).most_common(1)
-    lines = [["", "rows", "accuracy", f"baseline (always {majority})"]]
-    for title, wanted, got in sets:
-        right = sum(map(eq, wanted, got))
-        shares = (_percent(count, len(wanted)) for count in (right, wanted.count(majority)))
-        lines.append([title, f"{len(wanted):,}", *shares])
+    matrices = list(map(_pairs, sets))
+    majority = max(totals := _totals(matrices[0], 0), key=totals.__getitem__)
+    lines = [["", "rows", "accuracy", f"baseline (always {majority})", "AUC"]]
+    for outcomes, pairs in zip(sets, matrices, strict=True):
+        right = sum(weight for (wanted, got), weight in pairs.items() if wanted == got)
+        shares = (_percent(part, sum(pairs.values())) for part in (right, _totals(pairs, 0)[majority]))
+        lines.append([outcomes.title, f"{len(outcomes.wanted):,}", *shares, _auc(outcomes)])
     yield from _table(lines)
-    yield from _confusion(sets[-1])
+    yield from _confusion(sets[-1].title, matrices[-1])
 
 
-def _confusion(outcomes: Outcomes) -> Iterator[str]:
-    pairs = Counter(zip(map(str, outcomes.wanted), map(str, outcomes.got), strict=True))
+def _auc(outcomes: Outcomes) -> str:
+    """Writes the area under the ROC curve, as the mean over the classes of each against the rest."""
+    wanted, weights, areas = np.array(outcomes.wanted, object), outcomes.weights / outcomes.weights.max(), []
+    for label, chances in outcomes.chances.items():
+        ranks, is_member = np.unique(chances, return_inverse=True)[1], wanted == label
+        pos, neg = (np.bincount(ranks, weights * side) for side in (is_member, ~is_member))
+        if pos.any() and neg.any():
+            areas.append((pos / pos.sum()) @ (np.cumsum(neg) - neg / 2) / neg.sum())
+    return f"{np.mean(areas):.3f}" if areas else "-"
+
+
+def _confusion(title: str, pairs: Mapping[tuple[str, str], float]) -> Iterator[str]:
     classes = sorted({label for pair in pairs for label in pair})
     if len(classes) <= MOST_CLASSES_SHOWN:
-        yield from ("", f"confusion matrix of the {outcomes.title} rows")
-        lines = [
-            [actual, *(f"{pairs[actual, got]:,}" for got in classes)]
-            for actual in classes
-            if actual != FAILED
-        ]
-        yield from _table([["actual \\ predicted", *classes], *lines])
+        yield from ("", f"confusion matrix of the {title} rows")
+        lines, totals = (
+            [["actual \\ predicted", *classes, "precision", "recall"]],
+            [_totals(pairs, side) for side in (1, 0)],
+        )
+        for actual in filter(FAILED.__ne__, classes):
+            counts = (f"{pairs.get((actual, got), 0):,.9g}" for got in classes)
+            rates = (_percent(pairs.get((actual, actual), 0), each[actual]) for each in totals)
+            lines.append([actual, *counts, *rates])
+        yield from _table(lines)
 
 
 def of_numbers(sets: Sequence[Outcomes]) -> Iterator[str]:
     lines = [["", "rows", "RMSE", "baseline (the mean)", "R^2"]]
     with np.errstate(all="ignore"):
-        mean = np.mean(np.array(sets[0].wanted, float))
-        for title, wanted, got in sets:
+        mean = _mean(np.array(sets[0].wanted, float), sets[0].weights)
+        for title, wanted, got, weights, _ in sets:
             values = np.array(wanted, float)
             error, baseline, spread = (
-                _rms(values - each) for each in (np.array(got, float), mean, values.mean())
+                _rms(values - each, weights) for each in (np.array(got, float), mean, _mean(values, weights))
             )
             lines.append(
                 [
@@ -81,5 +111,10 @@ def of_numbers(sets: Sequence[Outcomes]) -> Iterator[str]:
     return _table(lines)
 
 
-def _rms(differences: NDArray[np.float64]) -> np.float64:
-    return np.float64(np.hypot.reduce(differences, initial=0.0) / np.sqrt(len(differences)))
+def _mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> np.float64:
+    return np.float64(np.average(values, weights=weights / weights.max()))
+
+
+def _rms(differences: NDArray[np.float64], weights: NDArray[np.float64]) -> np.float64:
+    shares = weights / weights.max()
+    return np.float64(np.hypot.reduce(differences * np.sqrt(shares / shares.sum()), initial=0.0))

@@ -5,6 +5,7 @@ Programs are built as data and then printed, so no text from a file is ever past
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from stlisp.data.convert import named_values, records
@@ -17,11 +18,11 @@ from stlisp.data.schema import Enumeration, Generic, Schema
 from stlisp.data.table import Column, DataError, Table, listed, quoted
 from stlisp.diagnostics import Error, Stage
 from stlisp.learn.options import Options
-from stlisp.machine.values import Value
+from stlisp.machine.values import Data, Value
 from stlisp.search.grammar.expressions import head, items
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
 from stlisp.syntax.macros import symbols, within
-from stlisp.syntax.printer import flat
+from stlisp.syntax.printer import flat, literal_text
 from stlisp.types.hints import counted, suggest
 from stlisp.types.options import READING_OPTIONS
 from stlisp.types.terms import Applied, Type
@@ -117,10 +118,21 @@ class Task:
             cause = f"{self.target} is {quoted(column.cells[0])} in every row of {column.origin.name}"
             raise DataError(f"{cause}, so there is nothing to learn")
 
-    @property
+    @cached_property
     def labels(self) -> dict[str, str]:
         """Returns the file's own spelling of each constructor of the result."""
         return self._schema.constructors(self.result) if isinstance(self.result, Enumeration) else {}
+
+    def spelled(self, result: Value | Datum) -> str | None:
+        """Returns a class as the file spells it, given its value or its constant. Other results give None."""
+        if isinstance(result, Literal):
+            result = result.value
+        if isinstance(result, Data | Symbol):
+            name = result.variant.name if isinstance(result, Data) else result.name.rpartition(".")[2]
+            return self.labels.get(name)
+        return (
+            literal_text(result) if isinstance(result, int) else result if isinstance(result, str) else None
+        )
 
     def types(self) -> Iterator[Datum]:
         return self._schema.definitions([self.result, self.row])
@@ -128,6 +140,10 @@ class Task:
     def header(self) -> list[Datum | str]:
         written = self._schema.written
         return [form(self.name, form(ARGUMENT, written(self.row))), "->", written(self.result)]
+
+    def definition(self, name: str, result: Datum | str, body: Datum) -> Datum:
+        """Defines another function of a row."""
+        return form("define", form(name, form(ARGUMENT, self._schema.written(self.row))), "->", result, body)
 
     def narrow_to(self, body: Datum) -> None:
         """Keeps only the fields that the body names, so a new file needs only those columns.
@@ -141,10 +157,10 @@ class Task:
                 name: each for name, each in self.row.fields.items() if field_name(name) in fields
             }
 
-    def application(self) -> Iterator[Datum]:
-        """Writes the loop that prints a prediction for each row of each file on the command line."""
-        prediction: Datum = form(self.name, ARGUMENT)
-        if self.labels:
+    def application(self, name: str) -> Iterator[Datum]:
+        """Writes the loop that prints a function's result for each row of each file on the command line."""
+        prediction: Datum = form(name, ARGUMENT)
+        if self.labels and name == self.name:
             arms = (form(name, Literal(text)) for name, text in self.labels.items())
             prediction = form("match", prediction, *arms)
         options = (item for name, value in self._carried().items() for item in (name, _written(name, value)))

@@ -65,6 +65,7 @@ class Core(session.Session):
         self.loops: dict[int, int] = {}  # the code that maps a function of so many arguments over rows
         self.provisional: list[dict[Any, Any]] = []  # code for a guess at a type that a text may yet decide
         self.keeps_best_after_interrupt = True
+        self.keeps_last_search = False  # which holds a copy of its rows
         self._unwrap, self._wrap = unwrap, wrap
         self._value_numbers = itertools.count(1)
         self.reset_marshaller()
@@ -150,6 +151,7 @@ class Core(session.Session):
             step = replace(step, values={**step.values, ":workers": Constant(INT, step.span, 1)})
         search = Search(step, self.compiler)
         search.set_up()
+        self.last_search = search if self.keeps_last_search else None
         self.lock.release()
         try:
             self.reports[step.function] = search.run(self.observer).report

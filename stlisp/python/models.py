@@ -20,6 +20,7 @@ from stlisp.python.names import distinct_names
 from stlisp.python.pickling import PackedFunction, pack
 from stlisp.python.session import Session
 from stlisp.recursion import deep_recursion
+from stlisp.search.classify.chances import Chances
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import pretty
@@ -57,6 +58,13 @@ class Model(NamedTuple):
         """Gives the results as texts, so that NaN equals itself."""
         return list(map(repr, self.results(columns, default=default)))
 
+    def sibling(self, name: str, result: Datum, body: Datum) -> Function:
+        """Defines another function of the same arguments, beside this one."""
+        core = self.function._core
+        with core.lock, deep_recursion():
+            core.perform(f"<{name}>", form("define", _call(self.features, name), "->", result, body))
+            return Function(core, core.environment.function(name))
+
     def _failure(self, arguments: Sequence[NDArray[Any]], row: int, cause: str) -> ValueError:
         named = zip(self.features, arguments, strict=True)
         inputs = ", ".join(f"{feature.name} = {column[row]}" for feature, column in named)
@@ -69,11 +77,11 @@ def learn(
     results: NDArray[Any],
     classes: tuple[str, Sequence[str]] | None,
     options: Mapping[str, Any],
-) -> tuple[Model, str]:
-    """Gives the model and its source. `classes` is the result's type and its constructors, if any."""
+) -> tuple[Model, str, Chances | None]:
+    """Gives the model, its source and its chances. `classes` is the result's type and constructors."""
     session = Session()
     core, result = session._core, classes[0] if classes else "Float"
-    core.keeps_best_after_interrupt = False
+    core.keeps_best_after_interrupt, core.keeps_last_search = False, True
     with core.lock, deep_recursion():
         taken = [*core.environment.namespace.type_names(), result]
         features = features_of(columns, _argument_names(session, labels), taken)
@@ -84,16 +92,15 @@ def learn(
         learned = evolve_form(
             core, [_call(features), Symbol("->"), Symbol(result)], {"data": rows, **options}
         )
+        chances = core.last_search.chances() if classes and core.last_search else None
         packed, used = pack(core, learned), _used_features(learned, features)
         named = {each.name for each in symbols(core.environment.source_of(learned))}
         narrowed = [each.narrowed(named) if isinstance(each, Categorical) else each for each in used]
     whole, failed = Model(session[NAME], features), classes[1][0] if classes else np.nan
     model, source = _rebuilt(packed, features, narrowed)
     if narrowed != used and whole.shown(columns, failed) != model.shown(columns, failed):
-        return _rebuilt(
-            packed, features, used
-        )  # it depends on labels that it does not name, as by their order
-    return model, source
+        model, source = _rebuilt(packed, features, used)  # it depends on labels that it does not name
+    return model, source, chances
 
 
 def _argument_names(session: Session, labels: Sequence[str]) -> list[str]:
@@ -114,8 +121,8 @@ def _with_readers(
     return {**options, "using": [*listed_items(using), *map(pretty, filter(None, readers))]}
 
 
-def _call(features: Sequence[Feature]) -> Datum:
-    return form(NAME, *[form(each.name, each.type) for each in features])
+def _call(features: Sequence[Feature], name: str = NAME) -> Datum:
+    return form(name, *[form(each.name, each.type) for each in features])
 
 
 def _enumerations(features: Sequence[Feature]) -> dict[str, Datum]:

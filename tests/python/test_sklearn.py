@@ -96,10 +96,27 @@ def test_numbers_kept_as_objects_are_no_categories(kind):
     assert model.predict(pd.DataFrame({"x": [kind(1), kind(5)]})).tolist() == [False, True]
 
 
-def test_probabilities_are_how_often_a_prediction_was_right():
-    x = np.repeat([0, 1], 500)
-    model = Classifier(evaluations=100).fit(x[:, None], x * (np.arange(1000) % 5 > 0))
-    assert model.predict_proba([[0], [1]]) == pytest.approx(np.array([[1, 0], [0.2, 0.8]]), abs=0.01)
+@pytest.mark.parametrize("start", ["(cond (A True) (B True) (else False))", "(if (or A B) True False)"])
+def test_each_branch_has_its_own_probabilities(start):
+    x = np.repeat([0, 1, 2], 100)
+    options = {"sketch": start.replace("A", "(< x0 0.5)").replace("B", "(> x0 1.5)").replace("False", "?")}
+    model = Classifier(evaluations=20, options=options | {"using": "False", "strategy": "random"})
+    model.fit(x[:, None], np.arange(300) % 10 < np.array([9, 1, 7])[x])
+    assert model.predict_proba([[0], [1], [2]])[:, 1] == pytest.approx([0.9, 0.1, 0.7], abs=0.01)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_many_small_effects_get_a_score_whose_probabilities_are_true(classes):
+    chance = np.random.default_rng(0)
+    a, b, c, junk = chance.normal(size=(4, 1500))
+    b[::7], kind = np.nan, chance.choice(["p", "q", "r"], 1500)
+    points = np.array([0 * a, a + np.nan_to_num(b) - (kind == "q"), 2 * np.maximum(c, 0) - 1])[:classes].T
+    odds, frame = np.exp(points), pd.DataFrame({"points": a, "exp": b, "c": c, "junk": junk, "kind": kind})
+    model = Classifier(evaluations=120).fit(frame, (points + chance.gumbel(size=points.shape)).argmax(axis=1))
+    found = pickle.loads(pickle.dumps(model)).predict_proba(frame)
+    assert model.function_.report.stage == "points" and "junk" not in model.source_
+    assert np.abs(found - odds / odds.sum(axis=1, keepdims=True)).mean() < 0.035
+    assert found.argmax(axis=1).tolist() == model.predict(frame).tolist()
 
 
 def test_a_column_of_times_is_refused_by_name():

@@ -159,3 +159,11 @@ def test_a_few_noisy_rows_of_a_rare_class_get_no_clause(lab):
     arguments = " ".join(f"(x{index} Int)" for index in range(10))
     lab(f"(evolve (f {arguments}) -> Bool :data [{' '.join(rows)}] :evaluations 800)")
     assert lab("(.size (report f))") == 7
+
+
+def test_a_rule_follows_the_heavy_rows(lab):
+    lab(f"""{WORLD} (define orders (repeatedly 400 order))
+      (evolve (f (o Order)) -> Bool :evaluations 100
+        :data (map (lambda (o) (tuple o (if (.d o) (and (.a o) (.b o)) (.c o)))) orders)
+        :weights (map (lambda (o) (if (.d o) 500.0 1.0)) orders))""")
+    assert lab.body("f") in ("(and (.a o) (.b o))", "(and (.b o) (.a o))")

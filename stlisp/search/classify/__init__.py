@@ -1,8 +1,9 @@
-"""Learns classes, by default, as a short decision list over the conditions of `search.predicates`.
+"""Learns classes, by default, as a decision list or a score of points over `search.predicates`.
 
 `search` improves one list by taking clauses out and growing new ones, and scores it by description length:
-the bits for the list and the bits for its mistakes. `strategy` has the machine score the best list of each
-size, and chooses among them with the held-out rows counted too.
+the bits for the list and the bits for its mistakes. `stepwise` builds a score from `terms`, with weights from
+`logistic`. `strategy` has the machine run the best of both, and chooses. `chances` turns the result into
+probabilities.
 """
 
 from typing import TYPE_CHECKING
@@ -38,6 +39,6 @@ def suits(problem: Problem) -> bool:
 
 
 def start(run: "Run") -> "Strategy":
-    from stlisp.search.classify.strategy import DecisionListLearner
+    from stlisp.search.classify.strategy import ClassLearner
 
-    return DecisionListLearner(run)
+    return ClassLearner(run)

@@ -6,15 +6,19 @@ that it gets wrong.
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import groupby
+from itertools import combinations, groupby
 from operator import and_
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stlisp.search.grammar.calls import joined
 from stlisp.search.grammar.expressions import head, items
+from stlisp.search.predicates.bits import as_truths
 from stlisp.search.predicates.conditions import Condition, code_length_of, size_of
 from stlisp.search.predicates.unparse import ConditionWriter
 from stlisp.syntax.datum import Datum, Literal, form
@@ -26,6 +30,18 @@ REQUIRED_ROW = 64.0  # the bits for a mistake on a row that must be right
 
 Conjunction: TypeAlias = tuple[Condition, ...]
 Conjunctions: TypeAlias = Sequence[Sequence[Condition]]
+
+
+def shortened(conditions: Conjunction) -> Iterator[Conjunction]:
+    return combinations(conditions, len(conditions) - 1) if len(conditions) > 1 else iter(())
+
+
+def changed(
+    conditions: Conjunction, others: Callable[[Condition], Iterator[Condition]]
+) -> Iterator[Conjunction]:
+    """Gives the conjunction with one of its conditions replaced, in every way that `others` offers."""
+    for index, condition in enumerate(conditions):
+        yield from ((*conditions[:index], other, *conditions[index + 1 :]) for other in others(condition))
 
 
 @dataclass(frozen=True)
@@ -61,13 +77,29 @@ class DecisionList(NamedTuple):
 
 
 class TrainingSet:
-    """Holds the rows of each class, and the rows that must be right, as bit sets."""
+    """Holds the rows of each class, and the rows that must be right, as bit sets.
 
-    def __init__(self, members: Sequence[int], required: int) -> None:
+    Uneven weights are scaled to add up to Kish's effective number of rows, so a heavy row is not mistaken
+    for the evidence of many.
+    """
+
+    def __init__(self, members: Sequence[int], required: int, weights: NDArray[np.float64]) -> None:
         self.members, self.required = members, required
         self.rows = sum(members)
         self.count = self.rows.bit_count()
         self.clause_length = 1 + math.log2(len(members))
+        self.is_weighted = bool(np.ptp(weights))
+        self.weights = weights * (weights.sum() / np.square(weights).sum())
+        self.total = self.weight(self.rows)
+
+    def weight(self, rows: int) -> float:
+        return float(self.weights @ as_truths(rows, self.count)) if self.is_weighted else rows.bit_count()
+
+    def class_weights(self, rows: int) -> NDArray[np.float64]:
+        return np.array([self.weight(rows & each) for each in self.members], np.float64)
+
+    def commonest(self, rows: int) -> int:
+        return int(self.class_weights(rows).argmax())
 
     def reaching(self, clauses: Sequence[Clause]) -> int:
         """Returns the rows that none of the clauses takes."""
@@ -85,23 +117,39 @@ class TrainingSet:
     def rule_length(self, rule: DecisionList) -> float:
         return sum([clause.code_length + self.clause_length for clause in rule.clauses])
 
-    def mistakes_length(self, mistakes: int, rows: int) -> float:
+    def mistakes_length(self, mistakes: float, rows: float) -> float:
         """Returns the bits that say how many rows are wrong, which they are, and what their classes are."""
         others = max(1, len(self.members) - 1)
         worst = rows * others // (others + 1)  # past guessing, more mistakes would seem to cost less
         counted = min(mistakes, worst)
         ways = math.lgamma(rows + 1) - math.lgamma(counted + 1) - math.lgamma(rows - counted + 1)
-        number = 2 * math.log2(1 + mistakes) + FIRST_MISTAKE * bool(mistakes)
+        number = 2 * math.log2(1 + mistakes) + FIRST_MISTAKE * min(mistakes, 1)
         return number + ways / math.log(2) + mistakes * max(math.log2(others), LEAST_PER_MISTAKE)
 
     def total_length(self, rule: DecisionList) -> float:
         wrong = self.wrong(rule)
-        required = (wrong & self.required).bit_count() * REQUIRED_ROW
+        required = self.weight(wrong & self.required) * REQUIRED_ROW if self.required else 0
         return (
             RULE_WEIGHT * self.rule_length(rule)
-            + self.mistakes_length(wrong.bit_count(), self.count)
+            + self.mistakes_length(self.weight(wrong), self.total)
             + required
         )
+
+    def full_length(self, rule: DecisionList) -> float:
+        """Returns the bits to compare with a score's: the classes may be coded branch by branch instead."""
+        left, by_branch = self.rows, 0.0
+        for bits in *(clause.bits for clause in rule.clauses), self.rows:
+            by_branch += _classes_length(self.class_weights(left & bits))
+            left &= ~bits
+        mistakes = self.mistakes_length(self.weight(self.wrong(rule)), self.total)
+        return self.rule_length(rule) + min(mistakes, by_branch)
+
+
+def _classes_length(counts: NDArray[np.float64]) -> float:
+    """Returns the bits for the classes of rows with these counts, in Krichevsky and Trofimov's code."""
+    half = len(counts) / 2
+    each = sum(math.lgamma(count + 0.5) - math.lgamma(0.5) for count in counts)
+    return (math.lgamma(counts.sum() + half) - math.lgamma(half) - each) / math.log(2)
 
 
 def unparse(rule: DecisionList, labels: Sequence[Datum], writer: ConditionWriter) -> Datum:
@@ -110,7 +158,7 @@ def unparse(rule: DecisionList, labels: Sequence[Datum], writer: ConditionWriter
         for label, clauses in groupby(rule.clauses, lambda clause: clause.label)
     ]
     default = labels[rule.default]
-    if _truth(default) is not None:
+    if truth_of(default) is not None:
         return _as_condition(runs, default, writer)
     branches = [(_any_of(clauses, writer, False), label) for label, clauses in runs]
     if len(branches) > 1:
@@ -127,7 +175,7 @@ def _unabsorbed(clauses: Conjunctions) -> Conjunctions:
     return kept
 
 
-def _truth(datum: Datum) -> bool | None:
+def truth_of(datum: Datum) -> bool | None:
     return datum.value if isinstance(datum, Literal) and isinstance(datum.value, bool) else None
 
 
@@ -136,10 +184,10 @@ def _as_condition(
 ) -> Datum:
     body = default
     for label, clauses in reversed(runs):
-        if _truth(body) is None or _truth(body) != _truth(label):
-            test = _any_of(clauses, writer, negated=not _truth(label))
-            connective = "or" if _truth(label) else "and"
-            body = test if _truth(body) is not None else _flattened(connective, [test, body])
+        if truth_of(body) is None or truth_of(body) != truth_of(label):
+            test = _any_of(clauses, writer, negated=not truth_of(label))
+            connective = "or" if truth_of(label) else "and"
+            body = test if truth_of(body) is not None else _flattened(connective, [test, body])
     return body
 
 

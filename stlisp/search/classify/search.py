@@ -10,7 +10,6 @@ The whole search is an iterator. It gives each list that it has scored, and None
 
 import math
 from collections.abc import Callable, Generator, Iterator
-from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,9 +22,12 @@ from stlisp.search.classify.decision_list import (
     Conjunction,
     DecisionList,
     TrainingSet,
+    changed,
+    shortened,
 )
 from stlisp.search.classify.pool import CUTS_OF_A_COUNT, Pool
 from stlisp.search.classify.x_of_n import LARGEST_N, XOfNSearch
+from stlisp.search.predicates.bits import as_bits, as_truths
 from stlisp.search.predicates.conditions import Count, QuantityScale, XOfN, neighbours, numeric_comparisons
 
 Work: TypeAlias = Generator[DecisionList | None, None, DecisionList]
@@ -58,24 +60,27 @@ class ListSearch:
         self._pool, self._training, self._random = pool, training, random
         self._most = min(MOST_CONDITIONS, max(6, training.count // 2))
         self._x_of_n_searches: dict[int, XOfNSearch] = {}
-        self.best = best
+        self.best = self._present = best
         self._least = training.total_length(best)
+        self._moves = self._last_gain = 0
 
     def run(self, most_moves: float) -> Iterator[DecisionList | None]:
-        present, moves, last_gain = self.best, 0, 0
-        while self._pool.conditions and moves < min(most_moves, last_gain + self._patience()):
+        """Goes on until it has made so many moves in all, or has long found nothing better."""
+        while self._pool.conditions and (moves := self._moves) < min(
+            most_moves, self._last_gain + self._patience()
+        ):
             if moves % MOVES_PER_X_OF_N == MOVES_PER_X_OF_N - 1:
                 yield from self._add_x_of_n()
             move = self._drawn_move(moves)
-            rule = yield from self._repaired(self._destroyed(present, move, moves), move)
+            rule = yield from self._repaired(self._destroyed(self._present, move, moves), move)
             rule = yield from self._pruned(rule)
-            moves, length = moves + 1, self._training.total_length(rule)
+            self._moves, length = moves + 1, self._training.total_length(rule)
             if length < self._least - 1e-6:
                 self.best = rule = yield from self._refined(rule)
                 self._least = length = self._training.total_length(rule)
-                last_gain = moves
-            if length <= self._training.total_length(present) + self._random.exponential(TEMPERATURE):
-                present = rule
+                self._last_gain = self._moves
+            if length <= self._training.total_length(self._present) + self._random.exponential(TEMPERATURE):
+                self._present = rule
 
     def _patience(self) -> int:
         if self._training.wrong(self.best):
@@ -88,8 +93,8 @@ class ListSearch:
     def _drawn_move(self, number: int) -> Move:
         """Draws a move. It values a mistake at what one costs a list somewhat better than the best so far."""
         training, optimism = self._training, 1 + 2 * self._random.random()
-        mistakes = int(training.wrong(self.best).bit_count() / optimism)
-        fewer, more = (training.mistakes_length(mistakes + extra, training.count) for extra in (0, 1))
+        mistakes = int(training.weight(training.wrong(self.best)) / optimism)
+        fewer, more = (training.mistakes_length(mistakes + extra, training.total) for extra in (0, 1))
         reward = REQUIRED_ROW if training.required else max(more - fewer, LEAST_REWARD)
         if not number:
             return Move(reward, 1, 0.0, False)
@@ -138,11 +143,21 @@ class ListSearch:
         pos, neg = (reaching & wrong & training.members[label], reaching & ~wrong & ~training.members[label])
         if not pos:
             return None
+        if training.is_weighted:
+            kept, weight = self._resampled(pos)
+            pos, neg, move = pos & kept, neg & kept, move._replace(reward=move.reward * weight)
         if pool.children:
             self._add_counts(pos, neg, move)
         least, penalty = RULE_WEIGHT * training.clause_length, move.reward * move.caution
         conditions = pool.conjunction(pos, neg, move.reward, penalty, self._code_lengths(pool, move), least)
         return Clause(stem + conditions, label) if conditions else None
+
+    def _resampled(self, pos: int) -> tuple[int, float]:
+        """Draws rows that stand for one weight each, since the beam only counts. It is that of a positive."""
+        weights = self._training.weights
+        shares = np.cumsum(weights * as_truths(pos, len(weights)))
+        weight = float(weights[np.searchsorted(shares, shares[-1] * self._random.random())])
+        return as_bits(weight * self._random.random(len(weights)) < weights), weight
 
     def _code_lengths(self, pool: Pool, move: Move) -> NDArray[np.float64]:
         code_lengths = RULE_WEIGHT * pool.code_lengths
@@ -170,14 +185,17 @@ class ListSearch:
         if conditions := (yield from self._x_of_n_searches[label].attempt()):
             self._pool.add(numeric_comparisons(QuantityScale(XOfN(self._pool.domain, conditions)), LARGEST_N))
 
-    def _descended(self, rule: DecisionList, changes: Callable[[Clause], Iterator[Conjunction]]) -> Work:
+    def _descended(self, rule: DecisionList, changes: Callable[[Conjunction], Iterator[Conjunction]]) -> Work:
         """Makes the best change to each clause in turn, or drops it, until nothing is better."""
         length, before = self._training.total_length, None
         while rule != before:
             before = rule
             for place in reversed(range(len(rule.clauses))):
                 clause = rule.clauses[place]
-                others = (rule.edited(place, place + 1, Clause(new, clause.label)) for new in changes(clause))
+                others = (
+                    rule.edited(place, place + 1, Clause(new, clause.label))
+                    for new in changes(clause.conditions)
+                )
                 rule = min([rule, rule.edited(place, place + 1), *others], key=length)
             defaults = (DecisionList(rule.clauses, label) for label in range(len(self._training.members)))
             rule = min([rule, *defaults], key=length)
@@ -185,22 +203,11 @@ class ListSearch:
         return rule
 
     def _pruned(self, rule: DecisionList) -> Work:
-        return self._descended(rule, _shortened)
+        return self._descended(rule, shortened)
 
     def _refined(self, rule: DecisionList) -> Work:
         """Tries the thresholds near those in use, since the pool has only some of each feature's."""
-        rule = yield from self._descended(rule, _shifted)
+        rule = yield from self._descended(rule, lambda conditions: changed(conditions, neighbours))
         for clause in rule.clauses:
             self._pool.add(clause.conditions)
         return (yield from self._pruned(rule))
-
-
-def _shortened(clause: Clause) -> Iterator[Conjunction]:
-    conditions = clause.conditions
-    return combinations(conditions, len(conditions) - 1) if len(conditions) > 1 else iter(())
-
-
-def _shifted(clause: Clause) -> Iterator[Conjunction]:
-    for index, condition in enumerate(clause.conditions):
-        before, after = clause.conditions[:index], clause.conditions[index + 1 :]
-        yield from ((*before, other, *after) for other in neighbours(condition))

@@ -1,18 +1,24 @@
-"""Runs the search for decision lists as a strategy, and chooses the result.
+"""Runs the searches for decision lists and for scores of points as a strategy, and chooses the result.
 
 The search depends only on the seed, so the state to save is how far it has come, and loading replays it.
 """
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
 
-from stlisp.search.classify.decision_list import DecisionList, TrainingSet, unparse
+from stlisp.search.classify.decision_list import Clause, DecisionList, TrainingSet, truth_of, unparse
+from stlisp.search.classify.logistic import Floats
+from stlisp.search.classify.points import POINTS, Indicator, ScoreWriter
 from stlisp.search.classify.pool import Pool
 from stlisp.search.classify.search import ListSearch
+from stlisp.search.classify.stepwise import MOST_CLASSES, ScoreSearch
+from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.kernels.clock import clock
+from stlisp.search.kernels.numpy_settings import numpy_settings
 from stlisp.search.predicates.columns import Words
 from stlisp.search.predicates.features import FeatureExtractor
 from stlisp.search.predicates.labels import labels_of
@@ -28,11 +34,12 @@ STAGE = "rules"
 MOST_ROWS = 150_000  # of `:data` to learn from; more would teach a short rule nothing
 SECONDS_PER_STEP = 0.03
 SMALL_RULE = 2  # an exact rule of this size ends the search before the features are extracted thoroughly
-MOVES_BEFORE_THOROUGH = 40
+CRISP_RULE = 4  # an exact rule of this size leaves no hope for a score
+MOVES_BEFORE_SCORE, MOVES_BEFORE_THOROUGH = 2, 40
 RUNNERS_UP, PRUNINGS = 8, 4
 
 
-class DecisionListLearner:
+class ClassLearner:
     stage = STAGE
 
     def __init__(self, run: Run) -> None:
@@ -40,10 +47,13 @@ class DecisionListLearner:
         self._random = np.random.default_rng(run.random_state())
         self._rows = self._sample()
         self._labels, members = labels_of(run.harness, self._rows)
-        self._training = TrainingSet(members, self._required())
+        self._training = TrainingSet(members, self._required(), self._weights())
         self._front: dict[int, tuple[float, DecisionList]] = {}  # the best rule of each size, with its length
         self._proposed: dict[str, Candidate] = {}
         self._chosen: tuple[tuple[float, ...], Candidate] | None = None
+        self._list_length = math.inf  # of the shortest description by a list
+        self._score: tuple[float, Candidate | None] = math.inf, None
+        run.archive.mark_simplified(POINTS)  # a term may rank rows without changing any row's class
         self._trajectory = self._search()
         self._scored = self._to_replay = 0
 
@@ -60,6 +70,12 @@ class DecisionListLearner:
         is_few = not problem.holdout and len(problem.data) < FEWEST_ROWS_TO_HOLD_OUT
         return (1 << (len(self._rows) if is_few or problem.settings.goal == 0 else len(problem.examples))) - 1
 
+    def _weights(self) -> Floats:
+        """Returns the rows' weights, which are even if the goal is to get every row right."""
+        weights: Floats = self._run.harness.scoring.rows["weight"][self._rows]
+        return np.ones(len(weights)) if self._run.problem.settings.goal == 0 else weights
+
+    @numpy_settings()
     def step(self) -> bool:
         run, began = self._run, clock()
         for is_scored in self._trajectory:
@@ -77,22 +93,21 @@ class DecisionListLearner:
 
     def _search(self) -> Iterator[bool]:
         """Gives True for each rule that it scores, and False for a pause."""
-        members = self._training.members
-        best = DecisionList((), max(range(len(members)), key=lambda label: members[label].bit_count()))
+        training = self._training
+        best = DecisionList((), training.commonest(training.rows))
         self._consider(best)
         yield True
         for is_thorough in False, True:
-            if not self._training.wrong(best) and best.size <= SMALL_RULE:
+            if not training.wrong(best) and best.size <= SMALL_RULE:
                 break
             extractor = FeatureExtractor(self._run.harness, self._rows, is_thorough)
             yield from (False for _ in extractor.run())
             pool = Pool(extractor.root)
             yield from (False for _ in pool.fill())
-            search = ListSearch(pool, self._training, self._random, best)
-            for rule in search.run(MOVES_BEFORE_THOROUGH if extractor.is_incomplete else math.inf):
-                if rule is not None:
-                    self._consider(rule)
-                yield rule is not None
+            search = ListSearch(pool, training, self._random, best)
+            yield from self._lists(search, MOVES_BEFORE_SCORE)
+            yield from self._scores(pool, search.best)
+            yield from self._lists(search, MOVES_BEFORE_THOROUGH if extractor.is_incomplete else math.inf)
             best = search.best
             if not extractor.is_incomplete:
                 break
@@ -100,6 +115,42 @@ class DecisionListLearner:
         for rule in chain(runners_up[:RUNNERS_UP], islice(self._prunings(best), PRUNINGS)):
             self._propose(rule)
             yield True
+
+    def _lists(self, search: ListSearch, most_moves: float) -> Iterator[bool]:
+        for rule in search.run(most_moves):
+            if rule is not None:
+                self._consider(rule)
+            yield rule is not None
+
+    def _scores(self, pool: Pool, best: DecisionList) -> Iterator[bool]:
+        """Seeks a score of points, with the list's clauses among its terms, unless a short list is exact."""
+        training = self._training
+        is_crisp = not training.wrong(best) and best.size <= CRISP_RULE
+        if training.required or is_crisp or not 1 < len(self._labels) <= MOST_CLASSES or not pool.conditions:
+            return
+        yield from self._score_search.run(pool, (clause.conditions for clause in best.clauses))
+        terms = self._score_search.best.terms
+        if len(terms) == 1 and isinstance(terms[0], Indicator):  # it may be a list with a rounder threshold
+            sides = terms[0].bits, training.rows ^ terms[0].bits
+            inside, outside = map(training.commonest, sides)
+            self._propose(DecisionList((Clause(terms[0].conditions, inside),) * (inside != outside), outside))
+        if terms:
+            score, length = self._score_search.finished()
+            writer = ScoreWriter(self._writer, CallWriter(self._run.problem.form.scope))
+            if self._run.harness.admits(body := writer.body(score, self._labels)):
+                self._score = length, self._run.propose(body, POINTS)
+                self._choose()
+        yield True
+
+    @cached_property
+    def _score_search(self) -> ScoreSearch:
+        """Measures points against false, or else against the commonest class."""
+        truths, weights = (
+            list(map(truth_of, self._labels)),
+            [each.bit_count() for each in self._training.members],
+        )
+        base = truths.index(False) if False in truths else int(np.argmax(weights))
+        return ScoreSearch(self._training, base, np.random.default_rng(self._run.random_state(1)))
 
     def _prunings(self, rule: DecisionList) -> Iterator[DecisionList]:
         """Gives the list without the clause that is missed least, then without the next, and so on."""
@@ -122,8 +173,16 @@ class DecisionListLearner:
             merit = self._merit(rule, candidate)
             if self._chosen is None or merit < self._chosen[0]:
                 self._chosen = merit, candidate
-            if run.archive.best is not None and run.archive.best.stage == STAGE:
-                run.archive.prefer(self._chosen[1])
+            self._list_length = min(self._list_length, self._training.full_length(rule))
+            self._choose()
+
+    def _choose(self) -> None:
+        """Prefers the best list, or the score if it describes the rows in fewer bits than any list."""
+        archive = self._run.archive
+        if archive.best is not None and archive.best.stage in (STAGE, POINTS) and self._chosen:
+            length, score = self._score
+            wins = length < self._list_length or self._chosen[1].size == 1
+            archive.prefer(score if wins and score and archive.meets_requirements(score) else self._chosen[1])
 
     def _merit(self, rule: DecisionList, candidate: Candidate) -> tuple[float, ...]:
         """Ranks a list, the smaller the better, by its description length over all rows as the machine ran
@@ -135,5 +194,6 @@ class DecisionListLearner:
         unmet = not run.archive.meets_requirements(candidate), candidate.wrong
         if training.required == training.rows:
             return *unmet, candidate.loss, candidate.size
-        mistakes, rows = int(np.count_nonzero(run.verifier.errors)), len(run.verifier.errors)
-        return *unmet, training.rule_length(rule) + training.mistakes_length(mistakes, rows)
+        rows = len(run.verifier.errors) * training.total / training.count
+        share = np.average(run.verifier.errors != 0, weights=run.harness.scoring.rows["weight"])
+        return *unmet, training.rule_length(rule) + training.mistakes_length(float(share) * rows, rows)

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from stlisp.background import in_background
 from stlisp.compiler.compiler import Compiler
@@ -32,6 +32,9 @@ from stlisp.search.progress import Candidate, Observer, Progress, Report
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
+
+if TYPE_CHECKING:
+    from stlisp.search.classify.chances import Chances
 
 T = TypeVar("T")
 
@@ -153,6 +156,14 @@ class Search:
     def results(self, candidate: Candidate, inputs: Sequence[Inputs]) -> list[Value]:
         """Runs a program on inputs, and gives `Failed` where it raises an error."""
         return self._alone(lambda: self._run.judge.reader.results(candidate.body, list(inputs)))
+
+    def chances(self) -> "Chances":
+        """Writes the chance of each class on a row, for the program of classes that was last kept."""
+        from stlisp.search.classify.chances import chances_of
+
+        kept = self.kept
+        assert kept is not None
+        return self._alone(lambda: chances_of(self._run.harness, kept))
 
     def definition(self, candidate: Candidate) -> Datum:
         form = self.problem.form

@@ -131,6 +131,7 @@ class Comparison(_Condition):
 
     scale: QuantityScale
     point: int
+    threshold: float | None = None  # to write, if one has been chosen between that point and the next
 
     @property
     def domain(self) -> Domain:

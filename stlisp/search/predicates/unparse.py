@@ -36,7 +36,7 @@ class ConditionWriter:
             return self._call(operator, condition.left.datum, condition.right.datum)
         return self.guarded(condition.scale.feature, self._test(condition), condition.negated)
 
-    def guarded(self, feature: Feature | XOfN, datum: Datum, otherwise: bool) -> Datum:
+    def guarded(self, feature: Feature | XOfN, datum: Datum, otherwise: float) -> Datum:
         for subject, pattern in reversed(feature.guards if isinstance(feature, Feature) else ()):
             datum = form("match", subject, form(pattern, datum), form("_", Literal(otherwise)))
         return datum
@@ -78,7 +78,7 @@ class ConditionWriter:
     def _point(self, test: Comparison) -> Datum:
         scale, points = test.scale, test.scale.points
         if test.operator != "=":
-            return Literal(scale.threshold(test.point, _MARGIN))
+            return Literal(scale.threshold(test.point, _MARGIN) if test.threshold is None else test.threshold)
         if not isinstance(feature := scale.quantity, Feature):
             return Literal(int(points[test.point]))
         place = np.argmax((scale.values == points[test.point]) & feature.present)
