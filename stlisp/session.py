@@ -138,10 +138,9 @@ class Session:
         return last if isinstance(last, Result) else None
 
     def adopt(self, learned: "Learned") -> Function:
-        """Binds a further result of the last search, as a redefinition."""
-        assert self.last_search is not None
+        """Binds a further result of a search, as a redefinition."""
         with deep_recursion():
-            function = self.environment.relearn(self.last_search.problem.form.scope, learned.body)
+            function = self.environment.relearn(learned.scope, learned.body)
         self.reports[function] = learned.report
         return function
 

@@ -29,6 +29,7 @@ Column = tuple[str, list[Source]]  # a type, and values of it
 
 FOLDS = 4
 WIDENED = 0.1  # the share of the exercises that get needless arguments
+INPUTS, STRAYS = (0, 0, 0, 0, 5, 20, 100, 100), (0, 0, 0, 0, 1, 3)  # how many an exercise may get
 # Each task gets one kind of exercise from each line: its number of examples, and what narrows the search.
 KINDS = (
     [(1, ""), (2, ""), (3, ""), (3, ""), (4, "")],
@@ -53,7 +54,20 @@ def _exercises() -> Iterator[Exercise]:
         chance = random.Random(task[0].topic + task[0].name)
         for count, kind in filter(None, map(chance.choice, KINDS)):
             extra = chance.sample(columns, chance.choice([1, 1, 2, 4]) * (chance.random() < WIDENED))
-            yield exercise(*_widened(*task, extra, chance), count, chance, kind)
+            yield _with_inputs(
+                exercise(*_widened(*task, extra, chance), count, chance, kind), columns, chance
+            )
+
+
+def _with_inputs(bare: Exercise, columns: list[Column], chance: random.Random) -> Exercise:
+    """Gives some of the test rows as inputs, and at times strays: rows with a value from another task."""
+    inputs = [arguments for arguments, _ in bare.test[: chance.choice(INPUTS)]]
+    for stray in map(list, inputs[: chance.choice(STRAYS)]):
+        place, (_, wanted) = chance.choice(list(enumerate(bare.entry.parameters)))
+        if alike := [values for type_, values in columns if type_ == wanted]:
+            stray[place] = chance.choice(chance.choice(alike))
+            inputs.append(stray)
+    return bare._replace(inputs=inputs)
 
 
 def _widened(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from searches import Result
 
-from stlisp.search.confidence.features import Features, of_fit
+from stlisp.search.confidence.features import Features
 from stlisp.search.run import Run
 from stlisp.syntax.reader import read_text
 
@@ -24,7 +24,7 @@ def _replayed(result: Result) -> tuple[Run, dict]:
 
 def choice(result: Result) -> Choice:
     run, labels = _replayed(result)
-    return [of_fit(run.judge.reading(fit)) for fit in labels], list(labels.values())
+    return [run.judge.features_of_fit(fit) for fit in labels], list(labels.values())
 
 
 def verdict(result: Result) -> tuple[Features, bool]:

@@ -1,20 +1,23 @@
 """Runs the search on tasks of the corpus, and labels every fit that it finds as right or wrong."""
 
 import random
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from corpus import TEST_ROWS, Entry
-from task import Case
+from task import Case, Source, inputs_text
 
 from stlisp.diagnostics import Error
 from stlisp.search.driver.search import Search
 from stlisp.search.grammar.expressions import expressions, head, items, operands, replaced
 from stlisp.search.progress import Silent
 from stlisp.search.run import Run
+from stlisp.session import Session
 from stlisp.syntax.datum import Literal, Symbol
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
+from stlisp.types.evolve import Evolve
 
 EVALUATIONS = 400_000
 DISTRACTORS = "+ - * 0 1 2 if = < max length reverse concat car cdr map filter sum take not"
@@ -25,10 +28,15 @@ class Exercise(NamedTuple):
     examples: list[Case]
     test: list[Case]
     options: str = ""
+    inputs: Sequence[Sequence[Source]] = ()
+
+    def posed(self, rows: list[Case], options: str = "") -> tuple[Session, Evolve]:
+        inputs = f":inputs {inputs_text(self.inputs)}" * bool(self.inputs)
+        return self.entry.posed(rows, f"{self.options} {inputs} {options}")
 
     def run(self, rows: list[Case]) -> Run:
         """Sets up a search of these rows, which has not begun."""
-        session, form = self.entry.posed(rows, self.options)
+        session, form = self.posed(rows)
         return Search(form, session.compiler).set_up()
 
 
@@ -73,8 +81,7 @@ def exercise(entry: Entry, rows: list[Case], count: int, chance: random.Random, 
 def search_of(exercise: Exercise, evaluations: int = EVALUATIONS) -> Run | None:
     """Gives None if nothing fits, or if the options make no sense, as when `:using` names `let`."""
     try:
-        options = f"{exercise.options} :evaluations {evaluations} :workers 1"
-        session, form = exercise.entry.posed(exercise.examples, options)
+        session, form = exercise.posed(exercise.examples, f":evaluations {evaluations} :workers 1")
     except Error:
         return None
     search = Search(form, session.compiler)
@@ -88,7 +95,7 @@ def searched(exercise: Exercise) -> Result | None:
     if not (run := search_of(exercise)):
         return None
     tester, distinct = (
-        exercise.run(exercise.test).verifier,
+        exercise._replace(inputs=()).run(exercise.test).verifier,
         {flat(each.body): each for each in run.archive.fits},
     )
     fits = [Fit(text, fit.stage, not tester.score(fit.body, "").wrong) for text, fit in distinct.items()]

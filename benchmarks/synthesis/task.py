@@ -69,6 +69,11 @@ def rows_text(rows: Sequence[Case]) -> str:
     )
 
 
+def inputs_text(rows: Sequence[Sequence[Any]]) -> str:
+    values = (inputs[0] if len(inputs) == 1 else tuple(inputs) for inputs in rows)
+    return f"[{' '.join(map(text, values))}]"
+
+
 def generated(
     name: str,
     signature: Sequence[str],

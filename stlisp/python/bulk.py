@@ -72,6 +72,22 @@ def frame_columns(frame: Any, header: Header, types: Sequence[Type]) -> tuple[li
     return [frame] if is_spread else [series[label] for label in labels], left
 
 
+def example_columns(
+    frame: Any, header: Header, types: Sequence[Type], target: Hashable, weights: str | None = None
+) -> list[Any]:
+    """Finds each argument's column, and then the result's: `target`, or if that is None the one left over."""
+    series = frames.columns(frame)
+    columns, left = frame_columns(frame, header, types)
+    if weights is not None:
+        left = [label for label in left if label not in frames.matching(weights, series)]
+    if target is not None:
+        left = [label for label in left if label == label_of(series, str(target), header)]
+    if len(left) != 1:
+        message = f"the data frame has {len(left) or 'no'} columns that could be the result"
+        raise wrong_value(message, f"name one with target=: {listed(list(map(str, left)))}" if left else "")
+    return [*columns, series[left[0]]]
+
+
 def label_of(labels: Collection[Hashable], name: str, header: Header) -> Any:
     found = frames.matching(name, labels)
     if len(found) != 1:
@@ -102,6 +118,15 @@ def _listed_rows(rows: Any, header: Header) -> Any:
             f"the rows for {header.name} must be a list, an array or a data frame, not {described(rows)}"
         )
     return rows if isinstance(rows, list | np.ndarray) else call_within_limit(list, rows)
+
+
+def converted_columns(
+    core: Core, header: Header, types: Sequence[Type], columns: Sequence[Any]
+) -> list[list[Value]]:
+    """Converts a column for each argument, and then any column of results."""
+    roles = [*map(header.role, range(len(header.argument_names))), f"the result of {header.name}"]
+    each = zip(columns, types, roles, (*header.argument_names, "result"), strict=False)
+    return [converted(core, *column) for column in each]
 
 
 def converted(core: Core, column: object, term: Type, role: str, name: str) -> list[Value]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import Enum
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from stlisp import session
 from stlisp.compiler.tracing import explain_with_input
@@ -31,6 +31,10 @@ from stlisp.types.needs import PYTHON_PREFIX, calls_python
 from stlisp.types.show import type_datum
 from stlisp.types.terms import INT, Applied, Type, TypeConstructor, substitute
 from stlisp.types.tree import Constant, Function, Variable
+
+if TYPE_CHECKING:
+    from stlisp.search.driver.search import Conclusion, Learned, Search
+    from stlisp.search.problem import Problem
 
 _TAG_LENGTH = 6
 
@@ -64,6 +68,7 @@ class Core(session.Session):
         self.callbacks: dict[tuple[object, Applied], int] = {}  # the code of Python functions given as values
         self.loops: dict[int, int] = {}  # the code that maps a function of so many arguments over rows
         self.provisional: list[dict[Any, Any]] = []  # code for a guess at a type that a text may yet decide
+        self.conclusions: dict[str, tuple[Function, Conclusion]] = {}  # of the latest function of each name
         self.keeps_best_after_interrupt = True
         self.keeps_last_search = False  # which holds a copy of its rows
         self._unwrap, self._wrap = unwrap, wrap
@@ -143,22 +148,41 @@ class Core(session.Session):
                 ) from None
 
     def _evolve(self, step: Evolve) -> Function:
-        """Searches without the lock, so that foreign functions may use this session meanwhile."""
         from stlisp.search.driver.search import Search
 
         if ":workers" not in step.values and calls_python(step):
             # Python's threads take turns, and nobody has said that the user's code is safe on several.
             step = replace(step, values={**step.values, ":workers": Constant(INT, step.span, 1)})
         search = Search(step, self.compiler)
+        self.reports[step.function] = self._unlocked(search, search.run).report
+        self._remember(step.function, search)
+        return step.function
+
+    def relearn(self, problem: "Problem") -> Function:
+        """Searches again with corrected examples, and redefines the function."""
+        from stlisp.search.driver.search import Search
+
+        search = Search(problem, self.compiler)
+        function = self.adopt(self._unlocked(search, search.learn))
+        self._remember(function, search)
+        return function
+
+    def _remember(self, function: Function, search: "Search") -> None:
+        if search.problem.has_only_examples:
+            self.conclusions[function.name] = function, search.conclusion()
+
+    def _unlocked(self, search: "Search", work: Callable[[Observer], "Learned"]) -> "Learned":
+        """Searches without the lock, so that foreign functions may use this session meanwhile."""
         search.set_up()
         self.last_search = search if self.keeps_last_search else None
         self.lock.release()
         try:
-            self.reports[step.function] = search.run(self.observer).report
+            learned = work(self.observer)
         finally:
             self.lock.acquire()
             if search.was_interrupted and not self.keeps_best_after_interrupt:
                 raise KeyboardInterrupt from None
         if search.was_interrupted:
-            self.observer.warn(f"the search was interrupted, so {step.function.name} is the best so far")
-        return step.function
+            name = search.problem.form.function.name
+            self.observer.warn(f"the search was interrupted, so {name} is the best so far")
+        return learned

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from stlisp.data.convert import is_option
-from stlisp.data.table import listed
 from stlisp.diagnostics import Source
 from stlisp.limits import LARGEST_INT
 from stlisp.python import bulk, frames
@@ -206,24 +205,11 @@ class _Writer:
         return tuple(closed(part) for part in types)
 
     def _converted(self, types: tuple[Type, ...], columns: list[Any]) -> list[list[Any]]:
-        header = self.header
-        roles = [*map(header.role, range(len(header.argument_names))), f"the result of {header.name}"]
-        each = zip(columns, types, roles, (*header.argument_names, "result"), strict=False)
-        return [bulk.converted(self._core, *column) for column in each]
+        return bulk.converted_columns(self._core, self.header, types, columns)
 
     def _frame_columns(self, frame: Any) -> list[Any]:
-        series = frames.columns(frame)
-        columns, left = bulk.frame_columns(frame, self.header, function_parts(self._scheme.type))
-        if self._weights_column is not None:
-            left = [label for label in left if label not in frames.matching(self._weights_column, series)]
-        if self._target is not None:
-            left = [label for label in left if label == bulk.label_of(series, str(self._target), self.header)]
-        if len(left) != 1:
-            message = f"the data frame has {len(left) or 'no'} columns that could be the result"
-            raise wrong_value(
-                message, f"name one with target=: {listed(list(map(str, left)))}" if left else ""
-            )
-        return [*columns, series[left[0]]]
+        types = function_parts(self._scheme.type)
+        return bulk.example_columns(frame, self.header, types, self._target, self._weights_column)
 
     def _register(self, term: Type, value: object) -> Datum:
         self.foreign_values.append(ForeignValue(term, value))

@@ -4,14 +4,14 @@ import inspect
 import os
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.storage import RaisedError
 from stlisp.machine.values import Pinned
 from stlisp.machine.words import Word
-from stlisp.python import bulk
+from stlisp.python import bulk, correcting
 from stlisp.python.calling import Caller, Code, Header, checked
 from stlisp.python.converters import deep_values
 from stlisp.python.core import Core, Logging
@@ -42,6 +42,9 @@ from stlisp.types.terms import (
     substitute,
 )
 from stlisp.types.unify import can_unify, instantiate, unify
+
+if TYPE_CHECKING:
+    from stlisp.search.driver.search import Conclusion
 
 _TYPE_KEYS_KEPT = 1024
 _NO_DEFAULT: Any = object()
@@ -77,6 +80,8 @@ class Function:
             self._header = Header(origin.name, origin.argument_names)
             core.liveness.hold(self, origin)
             self.__doc__ = origin.doc or None
+        learned, conclusion = core.conclusions.get(self._header.name, (None, None))
+        self._conclusion = conclusion if learned is origin else None
         self.__name__ = python_names([self._header.name])[0]
         self._arity = len(self._header.argument_names)
         kinds = [parameter.kind for parameter in self._scheme.parameters]
@@ -135,6 +140,34 @@ class Function:
             return bulk.map_columns(
                 self._core, self._header, instance.type, instance.code, columns, defaults, rows
             )
+
+    def refine(self, examples: Iterable[Any]) -> "Function":
+        """Learns the function again with these examples too. One replaces any that has the same arguments.
+
+        The new function takes this one's name in the session, and keeps its results where it can.
+        """
+        core, conclusion = self._core, self._found("cannot be refined")
+        with core.lock, core.reporting(), deep_recursion():
+            refined = Function(core, correcting.refine(core, self._header, conclusion, examples))
+        refined.__doc__ = self.__doc__
+        return refined
+
+    def doubts(self, rows: Iterable[Any] | None = None) -> list[Any]:
+        """Lists the rows whose results it doubts, by default of its `inputs`. The best to answer lead.
+
+        Rows are as `map` takes them.
+        """
+        conclusion = self._found("has no doubts to list")
+        with self._core.lock, self._core.reporting(), deep_values():
+            return correcting.doubts(self._core, self._header, conclusion, rows)
+
+    def _found(self, otherwise: str) -> "Conclusion":
+        if self._conclusion is None:
+            message = f"{self._header.name} was not learned here from examples alone, so it {otherwise}"
+            raise Error.at(
+                Stage.USAGE, message, hint="a saved or pickled function does not keep its examples"
+            )
+        return self._conclusion
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the function and all that it needs as a program, for `Session.load` or `import`."""

@@ -91,4 +91,4 @@ class Answers:
         search = self._session.last_search
         if search is None or search is earlier:
             return False
-        return search.problem.form.function.body is None and search.progress().best is not None
+        return search.kept is None and search.progress().best is not None

@@ -32,6 +32,7 @@ class Run:
         self.evaluation_limit = problem.settings.evaluations or sys.maxsize
         self.generation_limit = problem.settings.generations or sys.maxsize
         self.unscored: list[tuple[Datum, str]] = []  # bodies, with their stages, that wait to be proposed
+        self.near_fits: list[Candidate] = []  # kept out of the archive, so that they do not steer the search
         self.warnings: list[str] = []  # shown at once
         self.started = clock()
         self.executor: Executor = Threads(1, self.stop)  # until a sitting opens its own

@@ -12,7 +12,7 @@ from stlisp.types.option_values import VALUE_TYPES, as_written_in_full
 from stlisp.types.options import OPTIONS, READING_OPTIONS, Takes, read_options
 from stlisp.types.productions import Productions
 from stlisp.types.references import reachable
-from stlisp.types.rows import Rows, check_inputs, check_rows
+from stlisp.types.rows import Rows, check_inputs, check_rows, written_rows
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_type
 from stlisp.types.terms import FLOAT, INT, LIST, Type, substitute
@@ -146,6 +146,13 @@ def check_evolve(scope: Scope) -> Evolve:
     return checked
 
 
+def check_further_rows(checked: Evolve, written: Brackets) -> Rows:
+    """Checks more examples for an `evolve`, as if they stood in it."""
+    rows = written_rows(checked.scope, written, ":examples")
+    _refuse_early_use(checked.function, rows.expressions)
+    return rows
+
+
 def _listed(options: Mapping[str, Datum], name: str) -> tuple[Datum, ...]:
     datum = options.get(name, Form(()))
     if not isinstance(datum, Form | Brackets):
@@ -262,6 +269,14 @@ def _start(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:
     return datum
 
 
+def _refuse_early_use(function: Function, expressions: Iterable[Expression]) -> None:
+    for expression in expressions:
+        if function in reachable(expression, into_library=False):
+            raise Error.at(
+                Stage.TYPE, f"this uses {function.name}, which has not been learned yet", expression.span
+            )
+
+
 def _check_uses(checked: Evolve) -> None:
     """Checks that the function is used only where there is a candidate, and that the blocks suffice."""
     if not any(rows.path for rows in checked.rows):
@@ -270,10 +285,7 @@ def _check_uses(checked: Evolve) -> None:
             raise Error.at(Stage.SYNTAX, message, checked.place(name))
     early = [value for value in checked.values.values() if not isinstance(value, str)]
     early += [expression for rows in checked.rows for expression in rows.expressions]
-    for expression in early:
-        if checked.function in reachable(expression, into_library=False):
-            message = f"this uses {checked.function.name}, which has not been learned yet"
-            raise Error.at(Stage.TYPE, message, expression.span)
+    _refuse_early_use(checked.function, early)
     if checked.using is not None:
         from stlisp.types.possibilities import missing
 

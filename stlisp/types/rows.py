@@ -69,7 +69,7 @@ class Rows:
 
 def check_rows(scope: Scope, datum: Datum, option: str) -> Rows:
     if isinstance(datum, Brackets) and (not datum.items or any(map(_looks_written, datum.items))):
-        return _written(scope, datum, option)
+        return written_rows(scope, datum, option)
     if isinstance(datum, Form) and any(map(_looks_written, (datum, *datum.items[:1]))):
         raise Error.at(
             Stage.SYNTAX, "rows go in square brackets", datum.span, f"write {option} [{_shape(scope)}]"
@@ -148,7 +148,7 @@ def _shape(scope: Scope) -> str:
     return f"({' '.join([*(argument.name for argument in scope.arguments), '=> RESULT'])})"
 
 
-def _written(scope: Scope, rows: Brackets, option: str) -> Rows:
+def written_rows(scope: Scope, rows: Brackets, option: str) -> Rows:
     if not rows.items:
         raise Error.at(Stage.SYNTAX, f"{option} has no rows", rows.span, f"a row is {_shape(scope)}")
     batches = []

@@ -7,7 +7,7 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.repl.commands.general import path_in
 from stlisp.repl.commands.table import COMMANDS, ArgumentKind, command
 from stlisp.repl.state import Repl
-from stlisp.syntax.datum import Literal
+from stlisp.syntax.datum import Brackets, Literal
 from stlisp.syntax.reader import read
 
 if TYPE_CHECKING:
@@ -47,6 +47,38 @@ def _seconds(repl: Repl, argument: str) -> float | None:
 def _keep(repl: Repl, _: str) -> None:
     """Binds the best program of the last search, even if it fell short"""
     bind(repl, last_search(repl).keep())
+
+
+def _search_of_examples(repl: Repl) -> "Search":
+    if not (search := last_search(repl)).problem.has_only_examples:
+        raise Error.at(Stage.USAGE, "the last evolve did not learn from :examples alone")
+    return search
+
+
+@command(":example", "(ARG ... => RESULT) ...", ArgumentKind.CODE)
+def _example(repl: Repl, argument: str) -> None:
+    """Adds rows to the last evolve, or mends rows of it, and learns its function again"""
+    from stlisp.search.driver.correction import corrected
+    from stlisp.search.driver.search import Search
+    from stlisp.search.problem.from_form import further_rows
+    from stlisp.types.evolve import check_further_rows
+
+    session, old = repl.session, _search_of_examples(repl)
+    if not (written := read(repl.source(argument))):
+        raise COMMANDS[":example"].misused()
+    with session.reporting(), repl.answers.remarking():
+        rows = check_further_rows(old.problem.form, Brackets(tuple(written), written[0].span))
+        previous = old.kept.body if old.kept else old.problem.previous
+        problem = corrected(*further_rows(old.problem, rows, session.compiler), previous)
+        session.last_search = Search(problem, session.compiler)
+        learned = session.last_search.learn(session.observer)
+    bind(repl, learned)
+
+
+@command(":ask")
+def _ask(repl: Repl, _: str) -> None:
+    """Asks for the example that would settle most about the last evolve"""
+    repl.screen.say(_search_of_examples(repl).question())
 
 
 @command(":plot", "[IMAGE]", ArgumentKind.PATH)

@@ -32,13 +32,11 @@ def _log(value: float) -> float:
 
 
 def _of_behaviour(reading: Reading) -> Features:
-    probes = len(reading.behaviour) or 1
     return {
         "unused arguments": min(reading.unused_arguments, 1),
         "unused variables": min(reading.unused_variables, 2),
         "ignores blocks": reading.ignores_blocks,
         "wildcards": min(reading.wildcards, 2),
-        "failures": math.sqrt(reading.failures / probes),
     }
 
 

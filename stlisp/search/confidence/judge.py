@@ -11,11 +11,14 @@ from functools import cache, cached_property
 from importlib.resources import files
 
 from stlisp.search.confidence import features
+from stlisp.search.confidence.conduct import Conduct
 from stlisp.search.confidence.features import Features
 from stlisp.search.confidence.probes import domain_size
-from stlisp.search.confidence.reading import Reader, Reading, key_of
+from stlisp.search.confidence.reading import Failed, Reader, Reading, key_of
+from stlisp.search.confidence.reluctance import Reluctance
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.prior.softmax import BIT
+from stlisp.search.problem import Row
 from stlisp.search.progress import Candidate
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
@@ -23,8 +26,10 @@ from stlisp.types.terms import FLOAT
 
 SURE = 0.8  # the confidence at which a search stops, and asks nothing
 PLAIN_BITS_PER_NODE = 4
+CONFLICTING = 0.25  # the share of made-up probes on which two fits must differ for one to be surely wrong
 SNAPPED = 1e-4
-DECIMALS = 3
+DECIMALS, LAST_PLACE = 3, 0.001
+FEWEST_FOR_A_SLIP, SLIP_BITS = 6, 4  # examples, and the surprisal that the odd one must add to a fit
 LEAST_CHANCE = 100  # in bits, so that none is 0
 
 
@@ -42,6 +47,7 @@ class Judge:
     def __init__(self, verifier: Verifier) -> None:
         self._verifier, self._problem = verifier, verifier.problem
         self._readings: dict[str, Reading] = {}
+        self._readings_by_fit: dict[Candidate, Reading] = {}
         self._surprisals: dict[Candidate, float] = {}
         self._mutants: dict[str, list[tuple[Datum, int]]] = {}
 
@@ -50,26 +56,43 @@ class Judge:
         return Reader(self._verifier)
 
     def reading(self, fit: Candidate) -> Reading:
-        if (text := flat(fit.body)) not in self._readings:
-            self._readings[text] = self.reader.read(fit.body)
-        return self._readings[text]
+        if fit not in self._readings_by_fit:
+            if (text := flat(fit.body)) not in self._readings:
+                self._readings[text] = self.reader.read(fit.body)
+            self._readings_by_fit[fit] = self._readings[text]
+        return self._readings_by_fit[fit]
 
     def surprisal(self, fit: Candidate) -> float:
-        """Returns the bits by which a fit is unlikely to be meant. Only differences between fits count."""
+        """Returns the bits by which fits are ranked. Only differences between fits count."""
+        reluctance = self._reluctance
+        return self._unlikelihood(fit) + (reluctance.bits(self.reading(fit).behaviour) if reluctance else 0)
+
+    def _unlikelihood(self, fit: Candidate) -> float:
+        """Returns the bits by which a fit is unlikely to be meant."""
         if fit not in self._surprisals:
-            self._surprisals[fit] = _weighed(fitted()["surprisal"], features.of_fit(self.reading(fit)))
+            self._surprisals[fit] = _weighed(fitted()["surprisal"], self.features_of_fit(fit))
         return self._surprisals[fit]
+
+    @cached_property
+    def _reluctance(self) -> Reluctance | None:
+        verifier, examples = self._verifier, self._problem.examples
+        if (previous := self._problem.previous) is None:
+            return None
+        verifier.loss_of(previous)
+        right, wrong = list[Row](), list[Row]()
+        for row, error in zip(examples, verifier.errors.tolist(), strict=False):
+            (wrong if error else right).append(row)
+        return Reluctance(self.reader, previous, right, wrong)
 
     def agree(self, first: Candidate, second: Candidate) -> bool:
         """Allows floats to differ as they do when a fitted constant gives way to the exact one."""
-        pairs = zip(self.reading(first).behaviour, self.reading(second).behaviour, strict=True)
-        apart = [pair for pair in pairs if pair[0] != pair[1]]
+        one, other = self.reading(first).behaviour, self.reading(second).behaviour
+        if one == other or self.reader.result != FLOAT:
+            return one == other
         return all(
-            self.reader.result == FLOAT
-            and isinstance(a, str)
-            and isinstance(b, str)
-            and math.isclose(float(a), float(b), rel_tol=SNAPPED)
-            for a, b in apart
+            isinstance(a, str) and isinstance(b, str) and math.isclose(float(a), float(b), rel_tol=SNAPPED)
+            for a, b in zip(one, other, strict=True)
+            if a != b
         )
 
     def is_plain(self, fit: Candidate) -> bool:
@@ -80,10 +103,10 @@ class Judge:
     def chances(self, fits: Iterable[Candidate]) -> dict[Candidate, float]:
         """Gives the likeliest fit of each behaviour, the likeliest first, with its share of their chance."""
         distinct: dict[object, Candidate] = {}
-        for fit in sorted(fits, key=self.surprisal):
+        for fit in sorted(fits, key=self._unlikelihood):
             distinct.setdefault(self.reading(fit).behaviour, fit)
-        least = min(map(self.surprisal, distinct.values()))
-        weights = {fit: 2 ** max(least - self.surprisal(fit), -LEAST_CHANCE) for fit in distinct.values()}
+        least = min(map(self._unlikelihood, distinct.values()))
+        weights = {fit: 2 ** max(least - self._unlikelihood(fit), -LEAST_CHANCE) for fit in distinct.values()}
         return {fit: weight / sum(weights.values()) for fit, weight in weights.items()}
 
     def mutants(self, fit: Candidate) -> list[tuple[Datum, int]]:
@@ -96,9 +119,44 @@ class Judge:
             return 0.0
         if self._leaves_no_input:
             return 1.0
-        likeliest_form = min((each for each in (best, *fits) if self.agree(each, best)), key=self.surprisal)
-        logit = _weighed(fitted()["confidence"], self.features_of(likeliest_form, fits))
-        return round((1 + math.tanh(logit / 2)) / 2, DECIMALS)
+        return self._estimate(best, fits)
+
+    def slip(self, candidates: Sequence[Candidate], fit: Candidate | None) -> Candidate | None:
+        """Finds a near fit, wrong on just one example of many, that is far likelier than any fit."""
+        near = [each for each in candidates if each.wrong == 1]
+        if not near or len(self._problem.examples) < FEWEST_FOR_A_SLIP:
+            return None
+        likeliest = min(near, key=self._unlikelihood)
+        if fit and self._unlikelihood(fit) - self._unlikelihood(likeliest) < SLIP_BITS:
+            return None
+        return likeliest if self._estimate(likeliest, near) >= SURE else None
+
+    def _estimate(self, best: Candidate, fits: Sequence[Candidate]) -> float:
+        form = min((each for each in (best, *fits) if self.agree(each, best)), key=self._unlikelihood)
+        logit = _weighed(fitted()["confidence"], self.features_of(form, fits))
+        return round(max(0, min((1 + math.tanh(logit / 2)) / 2, self._ceiling(form, fits))), DECIMALS)
+
+    def _ceiling(self, best: Candidate, fits: Sequence[Candidate]) -> float:
+        """Bounds the confidence by the best fit's share of the chance, among fits that cannot both be right.
+
+        It stays just under that share, so that a toss-up never reaches a half.
+        """
+        chances = self.chances([best, *fits])
+        own = sum(chance for fit, chance in chances.items() if not self._conflict(fit, best))
+        return own - LAST_PLACE
+
+    def _conflict(self, first: Candidate, second: Candidate) -> bool:
+        """Says whether two fits differ on an input, or without inputs give other results on many probes."""
+        if self.agree(first, second):
+            return False
+        one, other = self.reading(first).behaviour, self.reading(second).behaviour
+        if given := len(self.reader.inputs):
+            return one[:given] != other[:given]
+        apart = sum(a != b and Failed not in (a, b) for a, b in zip(one, other, strict=True))
+        return apart >= CONFLICTING * len(one)
+
+    def features_of_fit(self, fit: Candidate) -> Features:
+        return features.of_fit(self.reading(fit)) | self._conduct.of_fit(self.reading(fit))
 
     def features_of(self, best: Candidate, fits: Sequence[Candidate]) -> Features:
         reading, chances = self.reading(best), self.chances([best, *fits])
@@ -106,12 +164,17 @@ class Judge:
         return {
             **self._of_examples,
             **features.of_best(reading, self.reader.rows, [spoilt for _, spoilt in self.mutants(best)]),
+            **self._conduct.of_fit(reading),
             **features.of_rivals(reading, by_behaviour),
         }
 
     @cached_property
     def _of_examples(self) -> Features:
-        return features.of_examples(self._problem, self.reader)
+        return features.of_examples(self._problem, self.reader) | self._conduct.of_problem()
+
+    @cached_property
+    def _conduct(self) -> Conduct:
+        return Conduct(self.reader)
 
     @cached_property
     def _leaves_no_input(self) -> bool:

@@ -1,34 +1,29 @@
 """Chooses a distinguishing input (Jha, Gulwani, Seshia and Tiwari 2010): the example most worth adding.
 
-That is the probe on which the likely fits disagree most. Where they agree, it is one that is unlike the
-examples, or on which the best fit gives a result that is.
+That is the input on which the likely fits disagree most. Where they agree, it is one that is unlike the
+examples, or on which the best fit gives a result that is. It is made up only if the problem has no inputs.
 """
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from stlisp.machine.values import Value
+from stlisp.search.confidence import traits
 from stlisp.search.confidence.judge import Judge
 from stlisp.search.confidence.reading import FAILED, Answer, Inputs, key_of
-from stlisp.search.confidence.texts import shape
-from stlisp.search.grammar.prior import properties
 from stlisp.search.grammar.prior.properties import atoms
-from stlisp.search.grammar.prior.setting import ARGUMENTS_READ
-from stlisp.search.problem import Raises
 from stlisp.search.progress import Candidate
 from stlisp.syntax.datum import Datum
 from stlisp.types.open_types import holds_function
 
 CANDIDATE_QUESTIONS = 96
-RIVALS = 8
+RIVALS = 7
 SHORT = 8  # an input of so many numbers or letters is never too long
 TEMPERATURE = 3  # flattens the fits' chances: even an unlikely rival shows where the examples are silent
 MUTANT_WEIGHT = 0.3  # of the best fit with a literal changed, if that still fits
-FAILING = 0.5  # discounts an input on which the best fit fails
+FAILING, UNSERVED = 0.5, 0.5  # where the best fit fails: the discount of a made-up input, a given one's bonus
 # What these are worth, beside the chance that two fits disagree: an odd result, a result that no example
 # has, each of the input's first few new properties, and being as long again as the longest example.
 ODDITY, NEW_RESULT, NOVELTY, MOST_NOVELTY, LENGTH = 0.1, 0.1, 0.06, 3, -0.2
@@ -39,26 +34,6 @@ class Question(NamedTuple):
     answers: list[tuple[Datum, Answer]]  # of the best fit, and of the likeliest to give each other answer
 
 
-def _described_inputs(inputs: Inputs) -> set[tuple[object, ...]]:
-    found: set[tuple[object, ...]] = set()
-    for place, value in enumerate(inputs[:ARGUMENTS_READ]):
-        found |= {(place, *each) for each in properties.of_arguments([value]).items()}
-        found |= {(place, atom) for atom in atoms(value) if isinstance(atom, str) and len(atom) > 1}
-        found |= {(place, shape(value))} if isinstance(value, str) else set()
-        size = abs(value) if isinstance(value, int | float) else len(atoms(value))
-        found.add((place, math.frexp(size * size)[1]))  # in steps of a half of an octave
-        for other in range(place):
-            found |= {(place, other, *each) for each in properties.of_pair(inputs[other], value)}
-    return found
-
-
-def _described_result(inputs: Inputs, result: Value) -> set[tuple[str, Hashable]]:
-    found: set[tuple[str, Hashable]] = set(properties.of_result(inputs[:ARGUMENTS_READ], result).items())
-    if isinstance(result, str):
-        found.add(("shape", shape(result)))
-    return found | {("length", len(result))} if isinstance(result, str | list) else found
-
-
 def _words(inputs: Inputs) -> set[str]:
     return {word for each in inputs if isinstance(each, str) for word in re.findall(r"\w+", each)}
 
@@ -66,18 +41,19 @@ def _words(inputs: Inputs) -> set[str]:
 def question(judge: Judge, best: Candidate, fits: Sequence[Candidate]) -> Question | None:
     """Returns None if no new input can be made, or written out."""
     reader, chances = judge.reader, judge.chances([best, *fits])
-    if any(map(holds_function, reader.types)) or not (probes := reader.new_probes(CANDIDATE_QUESTIONS)):
+    probes = (reader.given_probes if reader.inputs else reader.made_up_probes)(CANDIDATE_QUESTIONS)
+    if any(map(holds_function, reader.types)) or not probes:
         return None
+    rivals = (pair for pair in chances.items() if not judge.agree(pair[0], best))
     weights = {best.body: max(chances.values()) ** (1 / TEMPERATURE)}
-    weights |= {fit.body: chance ** (1 / TEMPERATURE) for fit, chance in islice(chances.items(), 1, RIVALS)}
+    weights |= {fit.body: chance ** (1 / TEMPERATURE) for fit, chance in islice(rivals, RIVALS)}
     weights |= {body: MUTANT_WEIGHT for body, spoilt in judge.mutants(best) if not spoilt}
     answers = {body: reader.answers(body, probes) for body in weights}
     longest = max(SHORT, *(len(atoms(row.arguments)) for row in reader.rows))
     results = {key_of(row.result) for row in reader.rows}
-    familiar = {each for row in reader.rows for each in _described_inputs(row.arguments)}
+    familiar = {each for row in reader.rows for each in traits.of_inputs(row.arguments)}
     steady_words = set.intersection(*(_words(row.arguments) for row in reader.rows))
-    sound = [_described_result(*row[:2]) for row in reader.rows if not isinstance(row.result, Raises)]
-    invariants = set.intersection(*sound) if sound else set()
+    invariants = traits.invariants(reader.rows)
 
     def worth(index: int) -> float:
         shares: defaultdict[Hashable, float] = defaultdict(float)
@@ -85,12 +61,12 @@ def question(judge: Judge, best: Candidate, fits: Sequence[Candidate]) -> Questi
             shares[answers[body][index].key] += weight / sum(weights.values())
         inputs, own = probes[index], answers[best.body][index]
         disagreement = 1 - sum(share * share for share in shares.values())
-        if own is FAILED:  # it may well be no input that the function is meant for
-            return disagreement * FAILING
-        is_odd = not invariants <= _described_result(inputs, own.value)
+        if own is FAILED:  # one that is made up may well be no input that the function is meant for
+            return disagreement + UNSERVED if reader.inputs else disagreement * FAILING
+        is_odd = not invariants <= traits.of_result(inputs, own.value)
         worth = disagreement + ODDITY * is_odd + NEW_RESULT * (own.key not in results)
         excess = max(len(atoms(inputs)) / longest - 1, 0)
-        novelty = len(_described_inputs(inputs) - familiar) + len(steady_words - _words(inputs))
+        novelty = len(traits.of_inputs(inputs) - familiar) + len(steady_words - _words(inputs))
         return worth + NOVELTY * min(novelty, MOST_NOVELTY) + LENGTH * excess
 
     chosen = max(range(len(probes)), key=lambda index: round(worth(index), 6))

@@ -1,9 +1,9 @@
 """Reads a fit: its length under the prior, and how it behaves on probes (Ellis and Gulwani 2017)."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from random import Random
 from typing import NamedTuple
 
@@ -16,26 +16,29 @@ from stlisp.machine.storage import Words
 from stlisp.machine.values import Value, is_word
 from stlisp.machine.words import FREE, NAN
 from stlisp.search.confidence.probes import Prober
+from stlisp.search.confidence.sampling import Inputs as Inputs
+from stlisp.search.confidence.sampling import sampled
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.evaluate.running import run_rows
 from stlisp.search.evaluate.values import size_within
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.expressions import expressions, head, items, replaced
-from stlisp.search.grammar.prior import Length, properties
+from stlisp.search.grammar.prior import Length
+from stlisp.search.grammar.prior.properties import atoms
 from stlisp.search.problem import Raises
 from stlisp.syntax.datum import Char, Datum, Literal
 from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat
+from stlisp.types.open_types import holds_function
 from stlisp.types.terms import STRING
 
 PROBES, ATTEMPTS_PER_PROBE = 24, 3
+INPUTS_READ, DRAWS_PER_INPUT = 32, 8
 ROWS_READ, LARGE_ROWS_READ = 48, 3
 LARGEST_ROW, LARGEST_RESULT = 5_000, 20_000  # in items
 LITERALS_MUTATED = 6
 ROWS_AT_ONCE = 2048
 DIGITS = 6  # to which floats are compared
-
-Inputs = tuple[Value, ...]
 
 
 class Failed:
@@ -57,8 +60,8 @@ class Reading(NamedTuple):
     ignores_blocks: bool  # whether `:also` has more than literals, and the fit uses none of those
     inversions: int
     wildcards: int
-    behaviour: tuple[Hashable, ...]  # its answers' keys on the probes
-    failures: int  # of the probes, those on which it raises, if no example does
+    answers: list[Answer]  # on the probes
+    behaviour: tuple[Hashable, ...]  # the keys of those
 
 
 def key_of(value: Value) -> Hashable:
@@ -72,7 +75,7 @@ def key_of(value: Value) -> Hashable:
         return key_of([largest, *(round(each / largest, DIGITS) for each in value.ravel().tolist())])
     if isinstance(value, list | tuple):
         return tuple(map(key_of, value))
-    return tuple(map(key_of, properties.atoms(value, LARGEST_RESULT)))
+    return tuple(map(key_of, atoms(value, LARGEST_RESULT)))
 
 
 def _neighbours(value: object) -> list[bool | int | float | str]:
@@ -87,11 +90,10 @@ def _neighbours(value: object) -> list[bool | int | float | str]:
 
 
 def _rows_to_read(harness: Harness) -> list[int]:
-    """Spreads a sample over the examples of a generic signature's commonest instance, and skips huge ones."""
-    examples = harness.problem.examples
-    [(instance, _)] = Counter(row.instance for row in examples).most_common(1)
+    """Spreads a sample over the examples of a generic signature's main instance, and skips huge ones."""
+    examples, instance = harness.problem.examples, harness.problem.main_instance
     numbers = [number for number, row in enumerate(examples) if row.instance == instance]
-    numbers = numbers[:: 1 + len(numbers) // (ROWS_READ + 1)]
+    numbers = numbers[::-1][:: 1 + len(numbers) // (ROWS_READ + 1)][::-1]  # the last may be a correction
     is_small = [size_within(harness.runtime, harness.words_of(row), LARGEST_ROW) for row in numbers]
     return list(compress(numbers, is_small)) or numbers[:LARGE_ROWS_READ]
 
@@ -106,19 +108,40 @@ class Reader:
         *self.types, self.result = problem.types_of(self.rows[0])
         self._function = self._harness.addresses[self._harness.scoring.rows["instance"][numbers[0]]]
         self._prior = self._harness.prior
-        self._may_fail = any(isinstance(row.result, Raises) for row in problem.examples)
+        self.may_fail = any(isinstance(row.result, Raises) for row in problem.examples)
+
+    @cached_property
+    def inputs(self) -> list[Inputs]:
+        """Gives a sample of the inputs that the function is meant for."""
+        return self.given_probes(INPUTS_READ)
 
     @cached_property
     def probes(self) -> list[Inputs]:
-        return self.new_probes(PROBES)
+        """Gives `inputs`, and after them made-up ones if they are few."""
+        return [*self.inputs, *self.made_up_probes(PROBES - len(self.inputs))]
 
-    def new_probes(self, count: int) -> list[Inputs]:
+    def given_probes(self, count: int) -> list[Inputs]:
+        """Picks at most so many of the problem's inputs that no example has, and skips huge ones."""
+        problem = self._verifier.problem
+        if not problem.inputs or any(map(holds_function, self.types)):  # those are on the session's machine
+            return []
+        drawn = sampled(self.types, problem.inputs, Random(problem.settings.seed))
+        tried = islice(drawn, DRAWS_PER_INPUT * count)
+        return self._new((each for each in tried if len(atoms(each, LARGEST_ROW)) < LARGEST_ROW), count)
+
+    def made_up_probes(self, count: int) -> list[Inputs]:
         """Makes at most so many inputs that no example has. The seed decides them."""
+        if count <= 0:
+            return []
         inputs = [row.arguments for row in self.rows]
         prober = Prober(self.types, inputs, Random(self._verifier.problem.settings.seed))
-        known, found = set(map(key_of, inputs)), dict[Hashable, Inputs]()
-        for attempt in range(ATTEMPTS_PER_PROBE * count):
-            probe = prober.probe(is_bold=attempt % 2 == 1)
+        return self._new(
+            (prober.probe(is_bold=at % 2 == 1) for at in range(ATTEMPTS_PER_PROBE * count)), count
+        )
+
+    def _new(self, probes: Iterable[Inputs], count: int) -> list[Inputs]:
+        known, found = {key_of(row.arguments) for row in self.rows}, dict[Hashable, Inputs]()
+        for probe in probes:
             if (key := key_of(probe)) not in known:
                 found[key] = probe
             if len(found) == count:
@@ -138,8 +161,8 @@ class Reader:
             ignores_blocks=bool(handed) and handed.isdisjoint(written),
             inversions=derivation.inversions,
             wildcards=written["_"],
+            answers=answers,
             behaviour=tuple([each.key for each in answers]),
-            failures=0 if self._may_fail else sum(each is FAILED for each in answers),
         )
 
     def answers(self, body: Datum, inputs: Sequence[Inputs]) -> list[Answer]:
@@ -186,6 +209,8 @@ class Reader:
                 except Error:  # the number is out of range
                     continue
                 tried.append((mutant, sum(a.key != b.key for a, b in zip(after, before, strict=True))))
+                if not tried[-1][1]:
+                    break
             if tried:
                 yield min(tried, key=lambda pair: pair[1])
 

@@ -1,18 +1,14 @@
 """Words what the user is told of a fit that is not sure: the example to add, and how the fits answer it."""
 
-from textwrap import indent
-
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Value
-from stlisp.search.confidence.questions import Question, question
-from stlisp.search.confidence.reading import FAILED
-from stlisp.search.driver.shortfall import PROGRAM_WIDTH
+from stlisp.search.confidence.questions import question
+from stlisp.search.confidence.reading import FAILED, Inputs
+from stlisp.search.driver.shortfall import program_text, slip
 from stlisp.search.evaluate.harness import VALUE_WIDTH
 from stlisp.search.progress import Candidate, confidence_text
 from stlisp.search.run import Run
-from stlisp.syntax.datum import Datum
-from stlisp.syntax.printer import pretty
 from stlisp.types.terms import Type
 
 PROGRAMS_SHOWN = 3
@@ -24,30 +20,31 @@ def _shown(run: Run, type_: Type, value: Value, width: int) -> str:
     return run.harness.compiler.show(type_, int(word), width)
 
 
-def _program(run: Run, body: Datum) -> str:
-    return indent(pretty(run.problem.form.scope.to_public(body), PROGRAM_WIDTH), "  ")
+def arguments_text(run: Run, inputs: Inputs, width: int = LONGEST_INPUT) -> list[str]:
+    return [_shown(run, *pair, width) for pair in zip(run.judge.reader.types, inputs, strict=True)]
 
 
-def _inputs(run: Run, asked: Question) -> list[str]:
-    return [
-        _shown(run, *pair, LONGEST_INPUT) for pair in zip(run.judge.reader.types, asked.inputs, strict=True)
-    ]
+def result_text(run: Run, result: Value) -> str:
+    return _shown(run, run.judge.reader.result, result, VALUE_WIDTH)
 
 
 def inputs_to_ask(run: Run, best: Candidate) -> list[str] | None:
     """Gives the source of each argument of the example that would settle most."""
     asked = question(run.judge, best, run.archive.fits)
-    return asked and _inputs(run, asked)
+    return asked and arguments_text(run, asked.inputs)
 
 
-def _request(run: Run, best: Candidate) -> str:
+def request(run: Run, best: Candidate, noun: str = "one") -> str:
+    """Asks for the example that would settle most, and tells what the likeliest fits give for it."""
     if not (asked := question(run.judge, best, run.archive.fits)):
-        return f"add more of them; the likeliest fit is\n{_program(run, best.body)}"
-    lines, result = [f"add one for ({' '.join(_inputs(run, asked))} => ...), where"], run.judge.reader.result
+        return f"add more examples; the likeliest fit is\n{program_text(run, best.body)}"
+    lines = [f"add {noun} for ({' '.join(arguments_text(run, asked.inputs))} => ...), where"]
     for rank, (body, answer) in enumerate(asked.answers[:PROGRAMS_SHOWN]):
-        gives = "fails" if answer is FAILED else f"gives {_shown(run, result, answer.value, VALUE_WIDTH)}"
+        gives = "fails" if answer is FAILED else f"gives {result_text(run, answer.value)}"
         has_next = rank == 0 and len(asked.answers) > 1
-        lines.append(f"{_program(run, body)} {'fits them too and ' * bool(rank)}{gives}{', but' * has_next}")
+        lines.append(
+            f"{program_text(run, body)} {'fits them too and ' * bool(rank)}{gives}{', but' * has_next}"
+        )
     return "\n".join(lines)
 
 
@@ -57,7 +54,7 @@ def _unsettled(run: Run) -> str:
 
 def note(run: Run, best: Candidate) -> str:
     """Words the note on a function that is bound."""
-    return f"{_unsettled(run)}: {_request(run, best)}"
+    return f"{_unsettled(run)}: {request(run, best)}"
 
 
 def refusal(run: Run, best: Candidate, confidence: float) -> Error:
@@ -68,5 +65,5 @@ def refusal(run: Run, best: Candidate, confidence: float) -> Error:
     )
     option = "confidence=0" if form.is_from_python else ":confidence 0"
     message = f"{_unsettled(run)}: the likeliest fit has confidence {standing}"
-    hint = f"{_request(run, best)}\n{option} binds the likeliest anyway"
+    hint = f"{slip(run) or request(run, best)}\n{option} binds the likeliest anyway"
     return Error.at(Stage.RUN, message, form.function.span, hint)

@@ -18,20 +18,22 @@ from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.confidence.judge import SURE
 from stlisp.search.confidence.reading import Inputs
 from stlisp.search.confidence.review import Review, review
-from stlisp.search.driver import baseline, doubt
+from stlisp.search.driver import baseline, correction, doubt
 from stlisp.search.driver.garbage import collecting_garbage
-from stlisp.search.driver.shortfall import refuse_contradictions, shortfall
+from stlisp.search.driver.shortfall import refuse_contradictions, shortfall, slip
 from stlisp.search.driver.simplify import Simplifier, seconds_to_simplify
 from stlisp.search.driver.stepper import Stepper
 from stlisp.search.driver.timekeeper import Timekeeper
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.choice import open_executor
+from stlisp.search.problem import Problem
 from stlisp.search.problem.from_form import DEFAULT_SECONDS, problem_from
 from stlisp.search.progress import Candidate, Observer, Progress, Report
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
+from stlisp.types.scope import Scope
 
 if TYPE_CHECKING:
     from stlisp.search.classify.chances import Chances
@@ -47,6 +49,15 @@ class Learned:
     definition: Datum
     body: Datum
     report: Report
+    scope: Scope  # of the `evolve`
+
+
+class Conclusion(NamedTuple):
+    """Holds what a finished search can be corrected or reviewed from, without its machine and strategies."""
+
+    problem: Problem
+    fits: Sequence[Candidate]
+    kept: Candidate | None
 
 
 class Budget(NamedTuple):
@@ -62,9 +73,9 @@ class Search:
     only under a lock, and never on the caller's thread.
     """
 
-    def __init__(self, form: Evolve, compiler: Compiler) -> None:
+    def __init__(self, task: Evolve | Problem, compiler: Compiler) -> None:
         self._sitting_began = clock()
-        self.problem = problem_from(form, compiler)
+        self.problem = task if isinstance(task, Problem) else problem_from(task, compiler)
         self._checkpoint: Checkpoint | None = None
         if path := self.problem.settings.checkpoint:
             self._checkpoint = Checkpoint(path, self.problem, compiler)
@@ -80,6 +91,19 @@ class Search:
         self._is_simplifying = False
         self._confidence: float | None = None  # of the best program, when the last sitting ended
         self._ending = ""  # of the last sitting, in words that follow "no program was found"
+
+    @classmethod
+    def recalled(cls, conclusion: Conclusion, compiler: Compiler) -> "Search":
+        """Makes a search that has come to this conclusion already."""
+        search = cls(conclusion.problem, compiler)
+        archive, search.kept = search.set_up().archive, conclusion.kept
+        search._alone(lambda: list(map(archive.add, conclusion.fits)))
+        archive.restore(conclusion.kept)
+        return search
+
+    def conclusion(self) -> Conclusion:
+        problem = replace(self.problem, settings=replace(self.problem.settings, checkpoint=None))
+        return Conclusion(problem, self._run.archive.fits, self.kept)
 
     @cached_property
     def _run(self) -> Run:
@@ -106,13 +130,16 @@ class Search:
 
     def run(self, observer: Observer) -> Learned:
         """Searches, and defines the function. Raises an `Error` if the requirements are not met."""
-        if self._alone(self._prepare):
-            # A finished search was bound then, so only a threshold that is written out counts now.
-            learned = self._conclude(observer, is_judged=":confidence" in self.problem.form.options)
-        else:
-            learned = self._sit(observer)
+        learned = self.learn(observer)
         self.problem.form.scope.define(learned.body)
         return learned
+
+    def learn(self, observer: Observer) -> Learned:
+        """Searches, and leaves it to the caller to bind the result."""
+        if self._alone(self._prepare):
+            # A finished search was bound then, so only a threshold that is written out counts now.
+            return self._conclude(observer, is_judged=":confidence" in self.problem.form.options)
+        return self._sit(observer)
 
     def more(self, seconds: float | None, observer: Observer) -> Learned:
         """Goes on with the same search, by default for as long as it first had."""
@@ -144,7 +171,7 @@ class Search:
             stage=candidate.stage,
             confidence=run.confidence(candidate),
         )
-        return Learned(self.problem.form.scope.definition(body), body, report)
+        return Learned(self.problem.form.scope.definition(body), body, report, self.problem.form.scope)
 
     def review(self, inputs: Sequence[Inputs]) -> Review:
         """Runs the best program on inputs, and says which results to doubt."""
@@ -164,6 +191,13 @@ class Search:
         kept = self.kept
         assert kept is not None
         return self._alone(lambda: chances_of(self._run.harness, kept))
+
+    def question(self) -> str:
+        """Words the request for the example that would settle most."""
+        run = self._run
+        if not (run.archive.has_acceptable_best and (best := self.kept or run.archive.best)):
+            raise self._alone(lambda: shortfall(run, self._ending))
+        return self._alone(lambda: doubt.request(run, best, "an example"))
 
     def definition(self, candidate: Candidate) -> Datum:
         form = self.problem.form
@@ -287,9 +321,16 @@ class Search:
         if is_judged and (best := run.archive.best) and (confidence := self._assess()) is not None:
             if confidence < run.problem.settings.confidence:
                 raise self._alone(lambda: doubt.refusal(run, best, confidence))
-            if confidence < SURE:
+            if suspect := self._alone(lambda: slip(run)):
+                observer.warn(suspect)
+            elif confidence < SURE:
                 observer.note(self._alone(lambda: doubt.note(run, best)))
-        return self.keep()
+        learned, previous = self.keep(), self.problem.previous
+        if previous is not None and (kept := self.kept):
+            changed = self._alone(lambda: correction.changes(run, previous, kept.body))
+            if changed:
+                observer.note(changed)
+        return learned
 
     def _assess(self) -> float | None:
         run = self._run
@@ -329,6 +370,7 @@ class Search:
             self._stepper.run_on()
             self._was_stopped = bool(run.stop)
             self._simplify()
+            self._stepper.seek_near_fits()
 
     def _simplify(self) -> None:
         run, archive = self._run, self._run.archive

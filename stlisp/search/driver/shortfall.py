@@ -5,7 +5,7 @@ import re
 from itertools import islice
 from textwrap import indent
 
-from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Stage
+from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Span, Stage
 from stlisp.search.archive import is_sound
 from stlisp.search.evaluate.blame import failure_in_score
 from stlisp.search.evaluate.harness import VALUE_WIDTH, Harness, call_text
@@ -64,9 +64,8 @@ def _window(text: str, start: int) -> str:
 
 
 def refuse_contradictions(verifier: Verifier) -> None:
-    harness, evolve = verifier.harness, verifier.problem.form
-    rows = verifier.contradiction() if evolve.examples else None
-    if rows is None or evolve.examples is None:
+    harness, problem = verifier.harness, verifier.problem
+    if not (problem.examples and (rows := verifier.contradiction())):
         return
     first, second = rows
     one, other, where = contrasted(
@@ -77,10 +76,30 @@ def refuse_contradictions(verifier: Verifier) -> None:
         f"cannot be both {one} and {other}{where}"
     )
     hint = "mend one of them, or use :data for rows that may be noisy"
-    if places := evolve.examples.places:
-        related = ((places[first], "the other one"),)
-        raise Error(Diagnostic(Stage.RUN, message, places[second], related=related, hint=hint))
-    raise Error.at(Stage.RUN, message, evolve.place(":examples"), hint)
+    earlier, later = problem.places[first], problem.places[second]
+    if isinstance(earlier, Span) and isinstance(later, Span):
+        raise Error(Diagnostic(Stage.RUN, message, later, related=((earlier, "the other one"),), hint=hint))
+    hint = f"they are {earlier} and {later}; {hint}" if isinstance(later, str) else hint
+    raise Error.at(Stage.RUN, message, problem.form.place(":examples"), hint)
+
+
+def program_text(run: Run, body: Datum) -> str:
+    return indent(pretty(run.problem.form.scope.to_public(body), PROGRAM_WIDTH), "  ")
+
+
+def slip(run: Run) -> str | None:
+    """Names the example that is probably mistyped, if there is one."""
+    archive, problem = run.archive, run.problem
+    fit = archive.best if archive.has_acceptable_best else None
+    if not (problem.is_judged and (near := run.judge.slip([*archive.candidates, *run.near_fits], fit))):
+        return None
+    outcome = next(run.verifier.failures(near))
+    place = problem.places[outcome.row]
+    where = f" ({place.place if isinstance(place, Span) else place})" if place else ""
+    return (
+        f"example {outcome.row + 1}{where} may be mistyped: the other {len(problem.examples) - 1:,} fit\n"
+        f"{program_text(run, near.body)}\nby which {_failure(run.harness, outcome)}"
+    )
 
 
 def shortfall(run: Run, ending: str) -> Error:
@@ -101,7 +120,8 @@ def shortfall(run: Run, ending: str) -> Error:
     if not is_sound(best) and (failure := failure_in_score(run.verifier, best.body)):
         where = "" if failure.span == NOWHERE else f" at {failure.span.place}"
         lines.append(f"its score ends{where} with {failure.message}")
-    return Error.at(Stage.RUN, f"no program for {name} {wanted} was found {ending}", span, "\n".join(lines))
+    hint = slip(run) or "\n".join(lines)
+    return Error.at(Stage.RUN, f"no program for {name} {wanted} was found {ending}", span, hint)
 
 
 def _start_option(body: Datum) -> str:
@@ -123,16 +143,16 @@ def _standing(run: Run, best: Candidate) -> tuple[str, str]:
     return f"that reaches the goal {goal}", f"scores {literal_text(best.score)}"
 
 
+def _failure(harness: Harness, outcome: Outcome) -> str:
+    given = _result_text(harness, outcome)  # first, since showing the rest could move it
+    given, wanted, where = contrasted(given, _wanted_text(harness, outcome.row), harness.scoring.tolerance)
+    return f"{call_text(harness, outcome.row)} gives {given}, not {wanted}{where}"
+
+
 def _failures(verifier: Verifier, best: Candidate) -> list[str]:
     harness = verifier.harness
     failing = verifier.failures(best)
     if not best.wrong:
         failing = (outcome for outcome in failing if math.isinf(verifier.errors[outcome.row]))
-    lines = []
-    for outcome in islice(failing, min(FAILURES_SHOWN, best.wrong or 1)):
-        given = _result_text(harness, outcome)  # first, since showing the rest could move it
-        given, wanted, where = contrasted(
-            given, _wanted_text(harness, outcome.row), harness.scoring.tolerance
-        )
-        lines.append(f"{call_text(harness, outcome.row)} gives {given}, not {wanted}{where}")
+    lines = [_failure(harness, each) for each in islice(failing, min(FAILURES_SHOWN, best.wrong or 1))]
     return lines + [f"and {best.wrong - len(lines):,} more"] * (best.wrong > len(lines))

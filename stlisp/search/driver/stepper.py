@@ -3,11 +3,14 @@
 import math
 
 from stlisp.search.checkpoints.resuming import Checkpoint
-from stlisp.search.driver import strategies
+from stlisp.search.driver import consensus, strategies
 from stlisp.search.evaluate.blame import refuse_faulty_score, try_out_score
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays, Strategy
+
+PREVIOUS = "previous"  # the stage of the function that a correction replaces
+PATIENCE = 100_000  # the evaluations after which a search falls back on that function, or suspects a slip
 
 
 class Stepper:
@@ -19,6 +22,8 @@ class Stepper:
         self._state: Arrays | None = None  # for the next strategy to load
         self._is_torn = False
         self._examined: Candidate | None = None
+        self._has_sought = False
+        self._previous = run.problem.previous  # until it is proposed
         if not (checkpoint and checkpoint.is_resumed):
             run.unscored += [(body, "start") for body in run.problem.form.start]
 
@@ -37,8 +42,27 @@ class Stepper:
         while not (run.stop or run.is_spent) and self._step(searching):
             if checkpoint:
                 checkpoint.step_ended(run, searching)
+            if run.solved or run.evaluations >= PATIENCE:
+                self._propose_previous()
+            if run.evaluations >= PATIENCE:
+                self.seek_near_fits()
+        self._propose_previous()
         if checkpoint:
             checkpoint.catch_up(run)
+
+    def seek_near_fits(self) -> None:
+        """Does so once, unless a stop cuts it short."""
+        run = self._run
+        if not (self._has_sought or run.stop):
+            run.near_fits += consensus.near_fits(run)
+            self._has_sought = not run.stop
+
+    def _propose_previous(self) -> None:
+        """Proposes the function being corrected. As a fit at the outset, it would leave rivals unsought."""
+        body, self._previous = self._previous, None
+        if body is not None:
+            self._run.archive.mark_simplified(PREVIOUS)
+            self._run.propose(body, PREVIOUS)
 
     def _start(self) -> Strategy:
         run = self._run

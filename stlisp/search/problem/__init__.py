@@ -1,5 +1,6 @@
 """Defines the problem, an `evolve` form with its rows and numbers evaluated: all that a strategy is told."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,6 +91,11 @@ class Problem:
     def weights(self) -> NDArray[np.float64]:
         """Returns the weight of each row of `data`. Their mean is 1, and without `:weights` so is each."""
         return weights_of(self.data)
+
+    @cached_property
+    def main_instance(self) -> int:
+        """Returns the instance of the inputs, or without them that of most examples."""
+        return 0 if self.inputs else Counter(row.instance for row in self.examples).most_common(1)[0][0]
 
     @property
     def has_only_examples(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -46,11 +46,18 @@ def problem_from(form: Evolve, compiler: Compiler) -> Problem:
     loader = _Loader(form, compiler, instances, settings.target, reading)
     examples, data = loader.rows(":examples", form.examples), loader.rows(":data", form.data, weights)
     inputs = [*examples.inputs, *loader.inputs(form.inputs)]
-    step_limit = settings.step_limit or _step_limit(form, [*examples.rows, *data.rows], inputs)
+    step_limit = settings.step_limit or step_limit_for(form, [*examples.rows, *data.rows], inputs)
     fitted, held_out = _split(data.rows, settings)
     return Problem(
         form, settings, examples.rows, fitted, held_out, instances, step_limit, inputs, places=examples.places
     )
+
+
+def further_rows(problem: Problem, rows: Rows, compiler: Compiler) -> tuple[Problem, list[Row]]:
+    """Evaluates more written rows. The problem that it gives has their instances too."""
+    instances = list(problem.instances)
+    loaded = _Loader(problem.form, compiler, instances).rows(":examples", rows)
+    return replace(problem, instances=instances), loaded.rows
 
 
 def _evaluated(compiler: Compiler, expression: Expression) -> Value:
@@ -183,7 +190,7 @@ def _split(data: list[Row], settings: Settings) -> tuple[list[Row], list[Row]]:
     return [data[index] for index in np.flatnonzero(~held)], [data[index] for index in np.flatnonzero(held)]
 
 
-def _step_limit(form: Evolve, rows: Sequence[Row], inputs: Sequence[tuple[Value, ...]]) -> int:
+def step_limit_for(form: Evolve, rows: Sequence[Row], inputs: Sequence[tuple[Value, ...]] = ()) -> int:
     """Allows for some passes over the largest row, or for as many as an integer argument counts."""
     largest, given = 0, [*(row.arguments for row in rows), *inputs[:: 1 + len(inputs) // INPUTS_MEASURED]]
     for index, argument in enumerate(form.arguments):
