@@ -14,6 +14,8 @@ from stlisp.search.confidence.sampling import shapes_of
 from stlisp.search.problem import Raises
 
 MOST_ODDITIES = 7
+# The features that a few odd inputs raise, though the fit may be right on all the others.
+ODDITIES = "new input shapes", "input failures", "broken invariants", "new result shapes"
 
 
 class Conduct:

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from importlib.resources import files
 
 from stlisp.search.confidence import features
-from stlisp.search.confidence.conduct import Conduct
+from stlisp.search.confidence.conduct import ODDITIES, Conduct
 from stlisp.search.confidence.features import Features
 from stlisp.search.confidence.probes import domain_size
 from stlisp.search.confidence.reading import Failed, Reader, Reading, key_of
@@ -41,6 +41,10 @@ def fitted() -> dict[str, Features]:
 
 def _weighed(weights: Mapping[str, float], values: Features) -> float:
     return math.fsum(weights.get(name, 0) * round(value, DECIMALS) for name, value in values.items())
+
+
+def _chance(values: Features) -> float:
+    return round((1 + math.tanh(_weighed(fitted()["confidence"], values) / 2)) / 2, DECIMALS)
 
 
 class Judge:
@@ -121,6 +125,12 @@ class Judge:
             return 1.0
         return self._estimate(best, fits)
 
+    def base_confidence(self, best: Candidate, fits: Sequence[Candidate]) -> float:
+        """Gives the confidence as if no input were odd, for a caller that judges each input by itself."""
+        if best.wrong or self._leaves_no_input:
+            return self.confidence(best, fits)
+        return _chance(self.features_of(self._likeliest_form(best, fits), fits) | dict.fromkeys(ODDITIES, 0))
+
     def slip(self, candidates: Sequence[Candidate], fit: Candidate | None) -> Candidate | None:
         """Finds a near fit, wrong on just one example of many, that is far likelier than any fit."""
         near = [each for each in candidates if each.wrong == 1]
@@ -132,9 +142,11 @@ class Judge:
         return likeliest if self._estimate(likeliest, near) >= SURE else None
 
     def _estimate(self, best: Candidate, fits: Sequence[Candidate]) -> float:
-        form = min((each for each in (best, *fits) if self.agree(each, best)), key=self._unlikelihood)
-        logit = _weighed(fitted()["confidence"], self.features_of(form, fits))
-        return round(max(0, min((1 + math.tanh(logit / 2)) / 2, self._ceiling(form, fits))), DECIMALS)
+        form = self._likeliest_form(best, fits)
+        return min(_chance(self.features_of(form, fits)), self._ceiling(form, fits))
+
+    def _likeliest_form(self, best: Candidate, fits: Sequence[Candidate]) -> Candidate:
+        return min((each for each in (best, *fits) if self.agree(each, best)), key=self._unlikelihood)
 
     def _ceiling(self, best: Candidate, fits: Sequence[Candidate]) -> float:
         """Bounds the confidence by the best fit's share of the chance, among fits that cannot both be right.
@@ -143,7 +155,7 @@ class Judge:
         """
         chances = self.chances([best, *fits])
         own = sum(chance for fit, chance in chances.items() if not self._conflict(fit, best))
-        return own - LAST_PLACE
+        return max(0, round(own - LAST_PLACE, DECIMALS))
 
     def _conflict(self, first: Candidate, second: Candidate) -> bool:
         """Says whether two fits differ on an input, or without inputs give other results on many probes."""

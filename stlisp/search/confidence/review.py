@@ -91,7 +91,7 @@ def examine(
         dissent += share * _differs(reader, body, distinct, results, groups)
     for body in mutants:
         loose |= _differs(reader, body, distinct, results, groups)
-    counts, confidence = np.bincount(of_row), judge.confidence(best, fits)
+    counts, confidence = np.bincount(of_row), judge.base_confidence(best, fits)
     return results, Findings(sources, given, counts, fails, dissent, loose, confidence), of_row
 
 
