@@ -5,6 +5,7 @@ number of digits and any leading zero. Its shape, "Aa A'Aa, 9/9", drops the last
 """
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence, Sized
 from itertools import count
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
@@ -43,7 +44,7 @@ def combined(groupings: Sequence[Indexes]) -> Indexes:
 
 
 def _kind(point: int) -> int:
-    if (character := chr(point)).isalpha():
+    if unicodedata.category(character := chr(point))[0] in "LM":  # a letter, or an accent on one
         return _CAPITAL if character.isupper() else _SMALL
     return _DIGIT if "0" <= character <= "9" else max(point, _END + 1)
 
