@@ -23,11 +23,14 @@ from stlisp.fill.filling import Filling, fill
 from stlisp.fill.learning import Attempt, Task, learn
 from stlisp.search.confidence import review
 from stlisp.search.confidence.columns import Columns
-from stlisp.search.confidence.suspicions import Findings, suspicions
+from stlisp.search.confidence.patterns import patterns
+from stlisp.search.confidence.suspicions import Findings, outline_of, suspicions
 from stlisp.search.progress import Silent
 from stlisp.syntax.printer import flat
+from stlisp.types.terms import STRING
 
 INPUTS, DRAWS, MOST_ROWS = 1_000, 1_300, 8
+UNIFORM = 0.4  # the share of the exercises for fitting whose first examples are all alike
 ROWS_FITTED, DECAY = 100, 30  # the rows of one round are far from independent, so the decay is strong
 
 
@@ -72,6 +75,13 @@ def widened(sheet: Sheet, others: list[Sheet], count: int) -> Sheet:
     return sheet._replace(rows=[(*(chance.choice(each)[0] for each in extra), *row) for row in sheet.rows])
 
 
+def uniform_at_top(sheet: Sheet, count: int) -> Sheet:
+    """Puts rows of one outline first, as in a file whose other forms come further down."""
+    outlines = [tuple(map(outline_of, patterns(STRING, row[:-1]).keys)) for row in sheet.rows]
+    top = [at for at, each in enumerate(outlines) if each == outlines[0]][:count]
+    return sheet._replace(rows=[sheet.rows[at] for at in dict.fromkeys([*top, *range(len(outlines))])])
+
+
 def rounds(sheet: Sheet, first: int, options: dict[str, float]) -> Iterator[Round]:
     *columns, truth = zip(*sheet.rows[: first + INPUTS], strict=True)
     examples = dict([(row, cell) for row, cell in enumerate(truth) if cell][:first])
@@ -82,7 +92,7 @@ def rounds(sheet: Sheet, first: int, options: dict[str, float]) -> Iterator[Roun
         yield (last := Round(task, found, None if found.misses else fill(task, found)))
         if not last.filling or (row := next(iter(last.filling.questions), None)) is None:
             break
-        task = replace(task, examples={**task.examples, row: truth[row]})
+        task = replace(task, examples={**task.examples, row: truth[row]}, previous=found.best.body)
 
 
 def score(sheet: Sheet, played: Round) -> Score:
@@ -143,7 +153,8 @@ def exercises() -> Iterator[tuple[Sheet, int]]:
     every = list(sheets(corpus.FITTING))
     for sheet in every:
         chance = random.Random(sheet.name)
-        yield widened(sheet, every, chance.choice([0, 0, 0, 0, 1, 3])), chance.choice([2, 3, 3, 5, 5, 5])
+        first, others = chance.choice([2, 3, 3, 5, 5, 5]), chance.choice([0, 0, 0, 0, 1, 3])
+        yield widened(uniform_at_top(sheet, first * (chance.random() < UNIFORM)), every, others), first
 
 
 def fit(options: dict[str, float]) -> None:

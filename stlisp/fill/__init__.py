@@ -1,7 +1,7 @@
 """Implements `stlisp fill`, which completes a column of a CSV file from the cells that it already has.
 
-`learning` finds the function, `filling` decides which of its results to write, and `slips` looks for a
-mistyped example. They know only texts. `command` reads and writes the files, and `dialogue` does the talking.
+`learning` finds the function, and `filling` decides which of its results to write. They know only texts.
+`command` reads and writes the files, and `dialogue` does the talking.
 """
 
 from stlisp.fill.options import parse

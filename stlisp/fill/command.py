@@ -16,12 +16,11 @@ from stlisp.fill.dialogue import KEYS, Dialogue
 from stlisp.fill.filling import Filling, fill, sources
 from stlisp.fill.learning import Attempt, Task, learn
 from stlisp.fill.options import Options
-from stlisp.fill.slips import LIKELY, slip
 from stlisp.notices import remark
 from stlisp.progress import display
 from stlisp.saving.backups import write_program
 from stlisp.search.confidence.columns import Columns
-from stlisp.syntax.datum import form
+from stlisp.syntax.datum import Datum, form
 from stlisp.syntax.printer import pretty
 
 
@@ -77,16 +76,16 @@ class _Command:
         remark("\n".join(self._dialogue.report(filling, sources(self._task, found))))
         self._save(found)
 
-    def _round(self) -> tuple[Attempt, Filling]:
-        task = replace(self._task, examples={**self._task.examples, **self._answers})
+    def _round(self, previous: Datum | None = None) -> tuple[Attempt, Filling]:
+        task = replace(self._task, examples={**self._task.examples, **self._answers}, previous=previous)
         if clash := task.contradiction():
             raise self._dialogue.contradiction(task, *clash)
         found = learn(task, display())
-        suspect = slip(task, found) if found.misses or found.confidence < LIKELY else None
+        slip = self._dialogue.slip(task, found)
         if found.misses:
-            raise self._dialogue.slip(task, suspect) if suspect else self._dialogue.shortfall(task, found)
-        if suspect:
-            remark(f"warning: {self._dialogue.slip(task, suspect).with_hint}")
+            raise slip or self._dialogue.shortfall(task, found)
+        if slip:
+            remark(f"warning: {slip.with_hint}")
         with loading():
             return found, fill(task, found, self._file.can_hold)
 
@@ -96,7 +95,7 @@ class _Command:
             raise DataError(f"no cell of {self._task.target} was given, so there are no examples")
         found, filling = self._round()
         while self._ask(filling.questions, sources(self._task, found)):
-            found, filling = self._round()
+            found, filling = self._round(found.best.body)
         return found, filling
 
     def _ask(self, questions: dict[int, str | None], places: list[int] | tuple[()]) -> bool:

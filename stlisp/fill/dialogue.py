@@ -8,7 +8,6 @@ import numpy as np
 from stlisp.data.table import Column, DataError, listed, quoted
 from stlisp.fill.filling import Filling
 from stlisp.fill.learning import Attempt, Task
-from stlisp.fill.slips import Slip
 from stlisp.notices import remark
 from stlisp.syntax.printer import literal_text
 
@@ -72,11 +71,15 @@ class Dialogue:
             for line, guess in zip(self.described([*questions], places), questions.values(), strict=True):
                 yield f"  {line}" + (f" (perhaps {_shown(guess)})" if guess else "")
 
-    def slip(self, task: Task, found: Slip) -> DataError:
-        typed, others = _shown(task.examples[found.row]), len(task.examples) - 1
-        cause = f"{typed} may be a slip, since the other {others:,} examples imply {_shown(found.expected)}"
-        skipping = self._target.origin.skipping(self._target.rows[found.row])
-        return self._target.error(found.row, cause, f"mend it, or if it is an exception, add {skipping}")
+    def slip(self, task: Task, found: Attempt) -> DataError | None:
+        """An example on which the likely program fails is no slip, but a form of its own."""
+        row, expected = next(iter(found.slip.items()), (0, None))
+        if expected is None:
+            return None
+        typed, others = _shown(task.examples[row]), len(task.examples) - 1
+        cause = f"{typed} may be a slip, since the other {others:,} examples imply {_shown(expected)}"
+        skipping = self._target.origin.skipping(self._target.rows[row])
+        return self._target.error(row, cause, f"mend it, or if it is an exception, add {skipping}")
 
     def contradiction(self, task: Task, first: int, second: int) -> DataError:
         other = f"row {self._target.rows[first]} has {quoted(task.examples[first])}"

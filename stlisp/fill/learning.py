@@ -6,18 +6,20 @@ counterexample-guided synthesis. So a column that is nearly full takes no longer
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from stlisp.background import in_background
 from stlisp.diagnostics import Error, Source
 from stlisp.search.confidence.columns import Columns
+from stlisp.search.confidence.judge import SURE
 from stlisp.search.confidence.patterns import Indexes, grouped, patterns
 from stlisp.search.driver.search import Search
+from stlisp.search.problem.from_form import problem_from
 from stlisp.search.progress import Candidate, Observer, Progress, Silent
 from stlisp.session import Session
-from stlisp.syntax.datum import Brackets, Form, Literal, form
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, form
 from stlisp.syntax.printer import flat
 from stlisp.types.evolve import Evolve
 from stlisp.types.rows import Rows
@@ -25,6 +27,10 @@ from stlisp.types.terms import STRING
 
 FIRST_EXAMPLES, COUNTEREXAMPLES, MOST_SEARCHES = 24, 8, 4
 INPUTS = 2_000  # the empty rows that a search sees
+
+Misses: TypeAlias = dict[
+    int, str | None
+]  # by an example's row, what a program gives instead; None if it fails
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,9 @@ class Task:
     columns: Columns
     examples: Mapping[int, str]  # the target's cells that are known
     options: Mapping[str, int | float]  # of `evolve`
+    previous: Datum | None = (
+        None  # the function of the round before, whose results are kept where they can be
+    )
 
     @property
     def empty_rows(self) -> Indexes:
@@ -65,8 +74,8 @@ class Attempt(NamedTuple):
 
     search: Search
     best: Candidate
-    misses: dict[int, str | None]  # by row, what it gives instead; None if it fails
-    confidence: float  # 0 if it does not fit the examples that it was given
+    misses: Misses
+    slip: Misses  # the one example that a far likelier program misses, if there is such a program
 
 
 class _Unremarking(Silent):
@@ -83,17 +92,14 @@ class _Unremarking(Silent):
 
 
 def learn(task: Task, observer: Observer) -> Attempt:
-    rows = varied_examples(task)
+    """Gives the search that misses fewest examples."""
+    rows, attempts = _varied(task, list(task.examples), FIRST_EXAMPLES), list[Attempt]()
     for _ in range(MOST_SEARCHES):
-        found = attempt(task, rows, observer)
+        attempts.append(found := _attempt(task, rows, observer))
         if found.best.wrong or not found.misses:
             break
         rows += _varied(task, list(found.misses), COUNTEREXAMPLES)
-    return found
-
-
-def varied_examples(task: Task) -> list[int]:
-    return _varied(task, list(task.examples), FIRST_EXAMPLES)
+    return min(attempts, key=lambda each: len(each.misses))
 
 
 def _varied(task: Task, rows: list[int], count: int) -> list[int]:
@@ -116,7 +122,7 @@ def _varied(task: Task, rows: list[int], count: int) -> list[int]:
     return [rows[index] for index in sorted(chosen)]
 
 
-def prepared(task: Task, rows: Sequence[int]) -> Search:
+def _prepared(task: Task, rows: Sequence[int]) -> Search:
     """Sets up a search for a function that fits the examples in these rows."""
     session, blank = Session(), Literal("")
     row = form(*[blank] * len(task.names), "=>", blank)
@@ -124,35 +130,36 @@ def prepared(task: Task, rows: Sequence[int]) -> Search:
     evolve = form("evolve", *task.header(range(len(task.names))), ":examples", Brackets((row,)), *options)
     [step] = session.check(Source("<fill>", flat(evolve)))
     assert isinstance(step, Evolve)
-    empty = task.empty_rows
-    sample = np.sort(np.random.default_rng(0).permutation(empty)[:INPUTS])
+    sample = np.sort(np.random.default_rng(0).permutation(task.empty_rows)[:INPUTS])
     given = list(task.columns.take(np.array([*rows, *sample], np.intp)))
     examples = [(*inputs, task.examples[row]) for row, inputs in zip(rows, given, strict=False)]
-    inputs = list(filter(any, given[len(rows) :]))
+    step = replace(step, examples=Rows(given=examples), inputs=Rows(given=[*filter(any, given[len(rows) :])]))
     in_background(session.warm_up).result()
-    return Search(replace(step, examples=Rows(given=examples), inputs=Rows(given=inputs)), session.compiler)
+    return Search(replace(problem_from(step, session.compiler), previous=task.previous), session.compiler)
 
 
-def attempt(task: Task, rows: Sequence[int], observer: Observer) -> Attempt:
-    search = prepared(task, rows)
+def _attempt(task: Task, rows: Sequence[int], observer: Observer) -> Attempt:
+    search = _prepared(task, rows)
     search.restart_clock()
     try:
-        search.run(_Unremarking(observer))
+        search.learn(_Unremarking(observer))
     except Error:  # a doubtful fit still serves, since each of its results is judged
         if not search.progress().best:
             raise
     if search.was_interrupted:
         raise KeyboardInterrupt
-    return concluded(task, search)
-
-
-def concluded(task: Task, search: Search) -> Attempt:
-    best = search.set_up().archive.best
+    best, near = search.set_up().archive.best, search.near_fit()
     assert best is not None
-    results = search.results(best, task.columns.take(np.array(list(task.examples))))
-    misses = {
+    misses = _misses(task, search, best)
+    is_sure = not best.wrong and (search.progress().confidence or 0) >= SURE
+    suspects = _misses(task, search, near) if near else misses if is_sure else {}
+    return Attempt(search, best, misses, suspects if len(suspects) == 1 else {})
+
+
+def _misses(task: Task, search: Search, program: Candidate) -> Misses:
+    results = search.results(program, task.columns.take(np.array([*task.examples])))
+    return {
         row: result if isinstance(result, str) else None
         for (row, wanted), result in zip(task.examples.items(), results, strict=True)
         if result != wanted
     }
-    return Attempt(search, best, misses, search.progress().confidence or 0.0)

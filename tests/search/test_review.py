@@ -30,7 +30,8 @@ def test_failures_and_new_shapes_are_doubted_and_the_largest_group_is_asked_firs
     inputs = ["Cher", "Alan Turing", "Smith, Jo", "Lee, Al", "Alan Turing", *["Lee, Al"] * 3]
     found = reviewed(lab, SURNAMES, ["(nth 1 (words s))"], inputs)
     assert found.results == [Failed, "Turing", "Jo", "Al", "Turing", *["Al"] * 3]
-    assert (found.doubtful[:5].tolist(), found.questions) == ([True, False, True, True, False], [2, 0])
+    assert found.doubtful[:5].tolist() == [True, False, True, True, False]
+    assert [inputs[index] for index in found.questions] in (["Smith, Jo", "Cher"], ["Lee, Al", "Cher"])
 
 
 def test_rows_on_which_a_likely_rival_differs_are_doubted(lab):

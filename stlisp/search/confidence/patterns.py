@@ -21,12 +21,26 @@ K = TypeVar("K", bound=Hashable)
 
 TEXTS_AT_ONCE = 1 << 14
 _END, _SMALL, _CAPITAL, _DIGIT, _ZERO = map(ord, "\0aA90")
+_FACTORS = np.random.default_rng(0).integers(2**64, size=64, dtype=np.uint64)  # of a word's hash
 _DIGITS = re.compile("[09]+")
 
 
 class Groups(NamedTuple, Generic[K]):
     keys: list[K]  # in the order of their first members
     of: Indexes  # each member's group
+
+
+class Words(NamedTuple):
+    hashes: NDArray[np.uint64]  # of the words of many texts, in order
+    texts: Indexes  # each word's text
+    counts: Indexes  # each text's number of words
+
+    def lacking_in(self, other: "Words") -> NDArray[np.bool_]:
+        """Says of each word whether the other text of the same number lacks it."""
+        own, its = (each.hashes + each.texts.astype(np.uint64) for each in (self, other))
+        its = np.sort(np.append(its, np.uint64(0)))
+        lacks: NDArray[np.bool_] = its.take(np.searchsorted(its, own), mode="clip") != own
+        return lacks
 
 
 def grouped(keys: Iterable[K]) -> Groups[K]:
@@ -56,12 +70,30 @@ def _before(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return np.concatenate([[False], flags[:-1]])
 
 
-def _of_texts(texts: Sequence[str]) -> list[str]:
+def _characters(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Gives the code points and the kinds of all the characters, with a mark after each text."""
     points = np.frombuffer(" ".join([*texts, ""]).encode("utf-32-le", "surrogatepass"), "<u4")
     kinds, is_rare = _ASCII_KINDS.take(points, mode="clip"), points >= len(_ASCII_KINDS)
     rare, places = np.unique(points[is_rare], return_inverse=True)
     kinds[is_rare] = np.array([*map(_kind, rare.tolist())], np.uint32)[places]
     kinds[np.cumsum(np.fromiter(map(len, texts), np.intp) + 1) - 1] = _END
+    return points, kinds
+
+
+def words(texts: Sequence[str]) -> Words:
+    """Finds the runs of letters and the runs of digits, whatever their case."""
+    points, kinds = _characters(list(map(str.lower, texts)))
+    is_inside = (kinds == _SMALL) | (kinds == _DIGIT)
+    is_first = is_inside & np.concatenate([[True], kinds[1:] != kinds[:-1]])
+    inside, starts = points[is_inside], np.flatnonzero(is_first[is_inside])
+    offsets = np.arange(len(inside)) - np.repeat(starts, np.diff(starts, append=len(inside)))
+    hashes = np.add.reduceat(inside * _FACTORS.take(offsets, mode="wrap"), starts)
+    counts = np.diff(np.searchsorted(np.flatnonzero(is_first), np.flatnonzero(kinds == _END)), prepend=0)
+    return Words(hashes, np.repeat(np.arange(len(texts)), counts), counts)
+
+
+def _of_texts(texts: Sequence[str]) -> list[str]:
+    points, kinds = _characters(texts)
     kinds[(points == _ZERO) & ~_before(kinds == _DIGIT)] = _ZERO
     small, capital = kinds == _SMALL, kinds == _CAPITAL
     is_repeat = small & _before(small) | capital & _before(capital & _before(capital))

@@ -19,14 +19,16 @@ from stlisp.search.confidence.columns import Columns, places_read
 from stlisp.search.confidence.judge import DECIMALS, Judge
 from stlisp.search.confidence.patterns import Indexes, combined, grouped
 from stlisp.search.confidence.reading import Failed, Inputs, Reader, key_of
-from stlisp.search.confidence.suspicions import Findings, Flags, Numbers, Side, suspicions
+from stlisp.search.confidence.suspicions import Findings, Flags, Numbers, Side, outline_of, suspicions
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.progress import Candidate
 from stlisp.syntax.datum import Datum
+from stlisp.syntax.printer import flat
 from stlisp.types.terms import FLOAT, STRING
 
-TRUSTED = 0.93  # the least chance of a result that is not doubted
-RIVALS, LEAST_SHARE = 8, 0.002
+TRUSTED = 0.96  # the least chance of a result that is not doubted
+RIVALS, TWINS, LEAST_SHARE = 6, 4, 0.002
+TOSS_UP = 0.25  # a share of the rivals that no other evidence outweighs
 ROWS_COMPARED = 3_000  # a rival that agrees on so many rows of a large table is run on no more
 MOST_QUESTIONS = 5
 WEIGHTS = "review.json"
@@ -64,16 +66,18 @@ def chances_of(found: Findings) -> Numbers:
     logits = np.full(len(found.fails), fitted()["bias"], np.float64)
     for name, values in suspicions(found):
         logits += fitted()[name] * values
-    return np.where(found.fails, 0, ((1 + np.tanh(logits / 2)) / 2).round(DECIMALS))
+    # However likely the fit is otherwise, a toss-up between it and a rival stays one.
+    chances = np.minimum(
+        (1 + np.tanh(logits / 2)) / 2, np.where(found.dissent < TOSS_UP, 1, 1 - found.dissent)
+    )
+    return np.where(found.fails, 0, chances.round(DECIMALS))
 
 
 def examine(
     problem: Problem, judge: Judge, best: Candidate, fits: Sequence[Candidate], inputs: Sequence[Inputs]
 ) -> tuple[list[Value], Findings, Indexes]:
     """Runs the fits on each distinct input. Also gives the best one's results, and each row's input."""
-    reader, shares = judge.reader, judge.chances([best, *fits])
-    likely = (pair for pair in shares.items() if pair[1] >= LEAST_SHARE and not judge.agree(pair[0], best))
-    rivals = {fit.body: share for fit, share in islice(likely, RIVALS)}
+    reader, rivals = judge.reader, _rivals(judge, best, fits)
     mutants = [body for body, spoilt in judge.mutants(best) if not spoilt]
     distinct, of_row = _distinct(reader, Columns.of(inputs), places_read(problem, [best.body, *rivals]))
     results = reader.results(best.body, distinct)
@@ -93,6 +97,22 @@ def examine(
         loose |= _differs(reader, body, distinct, results, groups)
     counts, confidence = np.bincount(of_row), judge.base_confidence(best, fits)
     return results, Findings(sources, given, counts, fails, dissent, loose, confidence), of_row
+
+
+def _rivals(judge: Judge, best: Candidate, fits: Sequence[Candidate]) -> dict[Datum, float]:
+    """Gives the likeliest other fits, with their shares of the chance.
+
+    Some agree with the best on the judge's few probes, since they may still differ on a rare input.
+    """
+    shares = judge.chances([best, *fits])
+    own = sum(share for fit, share in shares.items() if judge.agree(fit, best))
+    rivals = {fit.body: share for fit, share in shares.items() if not judge.agree(fit, best)}
+    forms = {flat(fit.body): fit for fit in (*fits, best) if judge.agree(fit, best)}
+    twins = sorted((fit for fit in forms.values() if fit is not best), key=judge.surprisal)
+    odds = {fit.body: 2 ** min(judge.surprisal(best) - judge.surprisal(fit), 0) for fit in twins[:TWINS]}
+    rivals = dict(islice(rivals.items(), RIVALS))
+    rivals |= {body: own * each / (1 + sum(odds.values())) for body, each in odds.items()}
+    return {body: share for body, share in rivals.items() if share >= LEAST_SHARE}
 
 
 def _distinct(reader: Reader, inputs: Columns, places: Sequence[int]) -> tuple[list[Inputs], Indexes]:
@@ -132,7 +152,9 @@ def _questions(found: Findings, chances: Numbers, of_row: Indexes) -> list[int]:
     """Groups the doubtful inputs, and takes one from each of the groups with most errors to expect."""
     sides = (*found.sources, found.results)
     reasons = [found.fails, found.dissent > 0, found.loose]
-    groups = combined([*(side.new_outlines for side in sides), *(each.astype(np.intp) for each in reasons)])
+    groups = combined(
+        [*(side.new(outline_of) for side in sides), *(each.astype(np.intp) for each in reasons)]
+    )
     errors = np.where(chances < TRUSTED, np.sqrt(1 - chances), 0)
     totals = np.bincount(groups, errors * found.counts)
     largest = [group for group in np.argsort(-totals, kind="stable")[:MOST_QUESTIONS] if totals[group]]

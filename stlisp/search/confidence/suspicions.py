@@ -1,27 +1,52 @@
-"""Lists the numbers from which the chance that one result is right is estimated."""
+"""Lists the numbers from which the chance that one result is right is estimated.
+
+Most say that the result, its input or the way from one to the other is unlike those of every example.
+"""
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from operator import contains
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.values import Value
-from stlisp.search.confidence.patterns import Groups, Indexes, grouped, patterns, shape_of
-from stlisp.types.terms import Type
+from stlisp.search.confidence.patterns import (
+    TEXTS_AT_ONCE,
+    Groups,
+    Indexes,
+    grouped,
+    patterns,
+    shape_of,
+    words,
+)
+from stlisp.types.terms import STRING, Type
 
 Flags: TypeAlias = NDArray[np.bool_]
 Numbers: TypeAlias = NDArray[np.float64]
 
+UNSTEADY = 0.3  # the worth of a new value of something on which the examples differ too
+SUREST = 0.998
 _LETTERS = re.compile("[Aa]+")
 
 
-def _outline(pattern: str) -> str:
+def outline_of(pattern: str) -> str:
+    """Drops the case of a shape's words."""
     return _LETTERS.sub("a", shape_of(pattern))
+
+
+def _signs(pattern: str) -> set[Hashable]:
+    return set(outline_of(pattern))
+
+
+def _pairs(pattern: str) -> set[Hashable]:
+    return set(pairwise(f"\0{shape_of(pattern)}\0"))
 
 
 @dataclass
@@ -37,18 +62,25 @@ class Side:
         return patterns(self.type, self.values)
 
     @cached_property
-    def seen_patterns(self) -> Groups[str]:
-        return patterns(self.type, self.seen)
+    def _seen_patterns(self) -> list[str]:
+        keys, of_example = patterns(self.type, self.seen)
+        return [keys[group] for group in of_example]
 
     def new(self, view: Callable[[str], Hashable]) -> Indexes:
         """Numbers the views of patterns that no example has from 1, and gives 0 for the others."""
-        known = set(map(view, self.seen_patterns.keys))
+        known = set(map(view, self._seen_patterns))
         views = (None if each in known else each for each in map(view, self.patterns.keys))
         return grouped([None, *views]).of[1:][self.patterns.of]
 
-    @cached_property
-    def new_outlines(self) -> Indexes:
-        return self.new(_outline)
+    def surprise(self, view: Callable[[str], Hashable]) -> Numbers:
+        """Gives a new view the chance that there would be none, as Good and Turing estimate it."""
+        lone = [*Counter(map(view, self._seen_patterns)).values()].count(1)
+        return np.where(self.new(view), 1 - lone / len(self.seen), 0.0)
+
+    def new_parts(self, parts: Callable[[str], set[Hashable]]) -> Flags:
+        """Says which values have a pattern with a part that no example's has."""
+        known = set[Hashable]().union(*map(parts, self._seen_patterns))
+        return np.array([not parts(each) <= known for each in self.patterns.keys])[self.patterns.of]
 
 
 class Findings(NamedTuple):
@@ -64,8 +96,54 @@ class Findings(NamedTuple):
 
 
 def suspicions(found: Findings) -> Iterator[tuple[str, float | Flags | Numbers]]:
-    yield "confidence", math.log((found.confidence + 0.002) / (1.002 - found.confidence))
+    confidence = min(max(found.confidence, 1 - SUREST), SUREST)
+    yield "confidence", math.log(confidence / (1 - confidence))
     yield "dissent", np.sqrt(found.dissent)
-    yield "loose", found.loose
-    yield "new result", found.results.new_outlines > 0
-    yield "new input", sum(each.new_outlines for each in found.sources) > 0
+    yield "loose literal", found.loose
+    yield "new result shape", found.results.surprise(shape_of)
+    yield "new result pairs", found.results.new_parts(_pairs)
+    yield "new input signs", _most(side.new_parts(_signs) for side in found.sources)
+    yield "new input outline", _most(side.surprise(outline_of) for side in found.sources)
+    breaches = _breaches(found)
+    yield "words made", breaches[0]
+    yield "words dropped", breaches[1]
+    yield "any relation", breaches.max(axis=0)
+
+
+def _most(values: Iterable[Flags | Numbers]) -> Numbers:
+    return np.asarray(np.max([*values] or [[0]], axis=0), np.float64)
+
+
+def _breaches(found: Findings) -> NDArray[np.float32]:
+    """Gives a row for each relation, which says where it has a value that it has in no example."""
+    texts, results = [side for side in found.sources if side.type == STRING], found.results
+    if not texts or results.type != STRING:
+        return np.zeros((2, 1), np.float32)
+    known = _relations([side.seen for side in texts], results.seen)
+    worth = np.where((known == known[:, :1]).all(axis=1), 1, UNSTEADY).astype(np.float32)
+    parts = (slice(start, start + TEXTS_AT_ONCE) for start in range(0, len(results.values), TEXTS_AT_ONCE))
+    tables = (_relations([side.values[part] for side in texts], results.values[part]) for part in parts)
+    is_known = np.hstack([[*map(np.isin, table, known)] for table in tables])
+    return np.where(is_known, 0, worth[:, None])
+
+
+def _relations(sources: Sequence[Sequence[str]], results: Sequence[str]) -> Indexes:
+    """Gives a row for each way in which a result can stand to its input, with a column for each result.
+
+    Those are the words made, the words dropped, the change in words and in length, whether the result is a
+    part of the input, and whether the first and the last word are dropped.
+    """
+    inputs = list(map(" ".join, zip(*sources, strict=True)))
+    old, new = words(inputs), words(results)
+    is_dropped, is_made = old.lacking_in(new), new.lacking_in(old)
+    ends = np.cumsum(old.counts)
+    return np.stack(
+        [
+            np.bincount(new.texts[is_made], minlength=len(results)),
+            np.bincount(old.texts[is_dropped], minlength=len(results)),
+            old.counts - new.counts,
+            np.fromiter(map(len, inputs), np.intp) - np.fromiter(map(len, results), np.intp),
+            np.fromiter(map(contains, inputs, results), np.intp),
+            *(np.append(is_dropped, False)[at] & (old.counts > 0) for at in (ends - old.counts, ends - 1)),
+        ]
+    )

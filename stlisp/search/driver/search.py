@@ -20,7 +20,7 @@ from stlisp.search.confidence.reading import Inputs
 from stlisp.search.confidence.review import Review, review
 from stlisp.search.driver import baseline, correction, doubt
 from stlisp.search.driver.garbage import collecting_garbage
-from stlisp.search.driver.shortfall import refuse_contradictions, shortfall, slip
+from stlisp.search.driver.shortfall import near_fit, refuse_contradictions, shortfall, slip
 from stlisp.search.driver.simplify import Simplifier, seconds_to_simplify
 from stlisp.search.driver.stepper import Stepper
 from stlisp.search.driver.timekeeper import Timekeeper
@@ -183,6 +183,10 @@ class Search:
     def results(self, candidate: Candidate, inputs: Sequence[Inputs]) -> list[Value]:
         """Runs a program on inputs, and gives `Failed` where it raises an error."""
         return self._alone(lambda: self._run.judge.reader.results(candidate.body, list(inputs)))
+
+    def near_fit(self) -> Candidate | None:
+        """Gives a program that is wrong on one example, if that example is probably mistyped."""
+        return self._alone(lambda: near_fit(self._run))
 
     def chances(self) -> "Chances":
         """Writes the chance of each class on a row, for the program of classes that was last kept."""

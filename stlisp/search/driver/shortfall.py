@@ -87,13 +87,17 @@ def program_text(run: Run, body: Datum) -> str:
     return indent(pretty(run.problem.form.scope.to_public(body), PROGRAM_WIDTH), "  ")
 
 
+def near_fit(run: Run) -> Candidate | None:
+    archive = run.archive
+    fit = archive.best if archive.has_acceptable_best else None
+    return run.judge.slip([*archive.candidates, *run.near_fits], fit) if run.problem.is_judged else None
+
+
 def slip(run: Run) -> str | None:
     """Names the example that is probably mistyped, if there is one."""
-    archive, problem = run.archive, run.problem
-    fit = archive.best if archive.has_acceptable_best else None
-    if not (problem.is_judged and (near := run.judge.slip([*archive.candidates, *run.near_fits], fit))):
+    if not (near := near_fit(run)):
         return None
-    outcome = next(run.verifier.failures(near))
+    problem, outcome = run.problem, next(run.verifier.failures(near))
     place = problem.places[outcome.row]
     where = f" ({place.place if isinstance(place, Span) else place})" if place else ""
     return (
