@@ -1,7 +1,6 @@
 """Reads a file as the rows of an `evolve`, or as records for `read-data`, by matching columns to names."""
 
 import gc
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +23,7 @@ from stlisp.diagnostics import Span
 from stlisp.machine.values import Data, Value
 from stlisp.notices import remark
 from stlisp.recursion import deep_recursion
+from stlisp.types.rows import allowed_weights, is_weight
 from stlisp.types.show import show_type
 from stlisp.types.terms import FLOAT, Applied, Type
 from stlisp.types.tree import Local
@@ -87,16 +87,18 @@ def _opened(file: File, arguments: Sequence[Local], *others: str | None) -> Iter
         raise error.blaming(file.span) from None
 
 
-def weights_in(table: Table, name: str) -> Sequence[float]:
-    """Reads a column of weights, none of which may be missing, negative or infinite."""
-    column = table.column(name)
+def weights_in(table: Table, name: str, are_errors: bool = False) -> Sequence[float]:
+    """Reads a column of weights, or of known errors, none of which may be missing, negative or infinite."""
+    column, noun = table.column(name), "known error" if are_errors else "weight"
     for index in sorted(set(range(len(table))).difference(column.present()))[:1]:
-        raise column.error(index, "the weight is missing", "write 0 to leave the row out")
-    weights: Sequence[float] = values(column, FLOAT)
-    for index, weight in enumerate(weights):
-        if not 0 <= weight < math.inf:
-            raise column.unlike(index, "a weight, which is a finite number, zero or more")
-    return weights
+        raise column.error(
+            index, f"the {noun} is missing", "" if are_errors else "write 0 to leave the row out"
+        )
+    numbers: Sequence[float] = values(column, FLOAT)
+    for index, number in enumerate(numbers):
+        if not is_weight(number, are_errors):
+            raise column.unlike(index, f"a {noun}, which is {allowed_weights(are_errors)}")
+    return numbers
 
 
 def read_rows(
@@ -106,10 +108,11 @@ def read_rows(
     target: str | None,
     weights: str | None,
     has_inputs: bool,
+    are_errors: bool = False,
 ) -> FileRows:
     """With `has_inputs`, a row may lack its result. An `Option` never does, since it reads a gap as None."""
     with _opened(file, arguments, target, weights) as table:
-        in_column = None if weights is None else weights_in(table, weights)
+        in_column = None if weights is None else weights_in(table, weights, are_errors)
         taken = [*(name for name, _ in _wanted(table, arguments)), *filter(None, [weights])]
         target = _target(table, set(map(table.name_of, taken)), target)
         gaps, inputs = _gaps(table, target, result) if has_inputs else set(), []

@@ -31,7 +31,7 @@ def weights(options: Options, task: Task, results: Sequence[Value]) -> Sequence[
     """Returns each row's own weight times that of its class, or None if no option gives any."""
     own = task.weights(task.tables[0])
     if not options.class_weight:
-        return None if options.weights is None else own
+        return None if options.weights is options.sigma is None else own
     classes = list(map(task.spelled, results))
     if task.is_formula or None in classes:
         raise _needs_classes("--class-weight", task)

@@ -51,8 +51,8 @@ def learn(options: Options) -> None:
         "",
     ]
     report += (scores.of_numbers if task.is_formula else scores.of_classes)(outcomes)
-    report += formulas.described(search, task.target, body, options.notation) if task.is_formula else ()
     report += classes.advice(outcomes[0]) if options.chance is None else ()
+    report += formulas.described(search, task, body, options.notation, is_held_out) if task.is_formula else ()
     _print(list(map(_visible, report)), program)
     if options.plot:
         formulas.plot(search, options.plot)

@@ -1,8 +1,9 @@
 """Adds what `learn` prints and plots when the target is a number. Its imports wait until then."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from stlisp.data.table import listed
 from stlisp.diagnostics import Error, Stage
 from stlisp.extras import require
 from stlisp.learn.options import Options
@@ -12,7 +13,9 @@ from stlisp.syntax.datum import Datum
 
 
 def check_options(options: Options, task: Task) -> None:
-    """Checks `--notation` and `--plot` before the search, so that a missing package does not waste it."""
+    """Checks the options for formulas before the search, so that a missing package does not waste it."""
+    if options.sigma is not None and not task.is_formula:
+        raise Error.at(Stage.USAGE, f"--sigma is for formulas, but {task.target} is a class")
     for name, given, package in (
         ("--notation", options.notation, "sympy"),
         ("--plot", options.plot, "matplotlib"),
@@ -23,17 +26,25 @@ def check_options(options: Options, task: Task) -> None:
             require(package, package, name)
 
 
-def described(search: Search, target: str, body: Datum, notation: str | None) -> Iterator[str]:
-    from stlisp.progress.front import front_table
+def described(
+    search: Search, task: Task, body: Datum, notation: str | None, is_held_out: Sequence[bool]
+) -> Iterator[str]:
+    from stlisp.progress.front import appraisal_lines, front_table
     from stlisp.progress.notation import formula_text
 
     yield ""
     for each in dict.fromkeys((None, notation)):
         try:
-            yield f"{target} = {formula_text(search.problem.form, body, each)}"
+            yield f"{task.target} = {formula_text(search.problem.form, body, each)}"
         except Error as error:  # the program is worth printing all the same
             yield error.diagnostics[0].message
             break
+    yield from appraisal_lines(search)
+    if outliers := [row for each in search.appraisals for row in each.outliers]:
+        fitted = [
+            row for row, is_out in zip(task.tables[0].whole.rows, is_held_out, strict=True) if not is_out
+        ]
+        yield f"outliers: row{'s' * (len(outliers) > 1)} {listed(str(fitted[index]) for index in outliers)}"
     yield from ("", "the best formula of each size, by mean squared error; --size N takes another")
     yield from front_table(search).splitlines()
 

@@ -13,6 +13,7 @@ class Options:
     target: str
     test: Path | None
     weights: str | None
+    sigma: str | None
     class_weight: list[str]
     chance: str | None
     ignore: list[str]
@@ -35,7 +36,9 @@ def _parser() -> Parser:
     add("data", type=Path, metavar="DATA", help="a CSV, JSON, Excel or Parquet file")
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
     add("--test", type=Path, metavar="FILE", help="also score the rows of this file")
-    add("--weights", metavar="COLUMN", help="the column that says how much each row counts")
+    weigh = parser.add_mutually_exclusive_group().add_argument
+    weigh("--weights", metavar="COLUMN", help="the column that says how much each row counts")
+    weigh("--sigma", metavar="COLUMN", help="the column that holds the known error of each number to predict")
     doc = "how much a class counts, or balanced for all alike; may be repeated"
     add("--class-weight", action="append", default=[], metavar="CLASS=N", help=doc)
     add("--chance", metavar="CLASS", help="print a program that gives the chance of this class")

@@ -25,6 +25,7 @@ from stlisp.syntax.macros import symbols, within
 from stlisp.syntax.printer import flat, literal_text
 from stlisp.types.hints import counted, suggest
 from stlisp.types.options import READING_OPTIONS
+from stlisp.types.rows import weights_for
 from stlisp.types.terms import Applied, Type
 
 ARGUMENT = "row"
@@ -35,9 +36,10 @@ class Task:
     """Holds a table to learn from, perhaps a second to test on, and the types inferred for them."""
 
     def __init__(self, options: Options, type_names: Collection[str]) -> None:
-        self._given = options.reading
+        self._given, self._has_errors = options.reading, options.sigma is not None
+        weights = options.sigma if self._has_errors else options.weights
         wanted, reading = (
-            Wanted(frozenset(map(field_name, filter(None, (options.target, options.weights))))),
+            Wanted(frozenset(map(field_name, filter(None, (options.target, weights))))),
             Reading.of(Interface.COMMAND, self._given),
         )
         tables = [read_table(options.data, wanted, reading)]
@@ -48,7 +50,7 @@ class Task:
         self.target = tables[0].name_of(options.target)
         self.name = f"predict-{self.target}"
         ignored, kept = ({*map(tables[0].name_of, names)} for names in (options.ignore, options.keep))
-        self._weights = None if options.weights is None else tables[0].column(options.weights).name
+        self._weights = None if weights is None else tables[0].column(weights).name
         if self._weights == self.target:
             raise Error.at(Stage.USAGE, f"column {self.target} is both the target and the weights")
         inference = SchemaInference(ignored | {*filter(None, [self._weights])}, kept)
@@ -87,7 +89,10 @@ class Task:
 
     def weights(self, table: Table) -> Sequence[float]:
         """Returns the weight of each row. A file to test on need not have the column."""
-        return weights_in(table, self._weights) if self._weights in table.columns else [1.0] * len(table)
+        if self._weights not in table.columns:
+            return [1.0] * len(table)
+        numbers = weights_in(table, self._weights, self._has_errors)
+        return weights_for(numbers) if self._has_errors else numbers
 
     def _leave_out_gaps(self) -> None:
         """Drops the rows that lack a number, if they are few, since a formula bends badly to explain them."""

@@ -1,17 +1,27 @@
-"""Lists the Pareto front of error against size, for a search that has ended."""
+"""Describes a search that has ended: its Pareto front of error against size, and how sure its formula is."""
 
+import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
 from stlisp.search.evaluate.harness import is_fitted_by_squares
-from stlisp.search.progress import Candidate
+from stlisp.search.grammar.literals import rounded
+from stlisp.search.progress import Appraisal, Candidate, Estimate
 from stlisp.syntax.printer import flat
+from stlisp.types.hints import counted
 
 if TYPE_CHECKING:
     from stlisp.search.driver.search import Search
 
 WIDTH = 110
+_NOISES = {
+    "exact": "none",
+    "rounding": "only the rounding of the last digit",
+    "absolute": "about {:.2g}",
+    "relative": "about {percent:.2g}% of the result",
+}
 
 
 def choices(search: "Search") -> list[Candidate]:
@@ -34,3 +44,37 @@ def front_table(search: "Search", width: int = WIDTH) -> str:
         line = f"{'*' if each is search.kept else ' '}{each.size:>5} {quantity(each.score):>10} {held} {text}"
         lines.append(line if len(line) <= width else line[: width - 3] + "...")
     return "\n".join(lines)
+
+
+def appraisal_lines(search: "Search") -> Iterator[str]:
+    """Says what the noise is, how well the constants are known, and which formulas do about as well."""
+    for number, appraisal in enumerate(search.appraisals, 1):
+        is_one_of_several = len(search.appraisals) > 1
+        yield from [f"result {number}"] * is_one_of_several
+        yield from ("  " * is_one_of_several + line for line in _appraisal_lines(search, appraisal))
+
+
+def _appraisal_lines(search: "Search", appraisal: Appraisal) -> Iterator[str]:
+    size, outliers = appraisal.noise_size, len(appraisal.outliers)
+    apart = f", apart from {counted(outliers, 'outlier')}" if outliers else ""
+    yield f"noise: {_NOISES[appraisal.noise].format(size, percent=100 * size)}{apart}"
+    if appraisal.estimates:
+        yield f"constants: {', '.join(map(_estimate_text, appraisal.estimates))}"
+    if appraisal.noise != "exact":
+        rest = f", or {appraisal.error_without_outliers**0.5:.4g} without outliers" if outliers else ""
+        yield f"cross-validated RMSE: {appraisal.error**0.5:.4g}{rest}"
+    if appraisal.rivals:
+        yield "the rows cannot tell it from:"
+        yield from (f"  {formula_or_source(search.problem.form, each.body)}" for each in appraisal.rivals)
+
+
+def _estimate_text(estimate: Estimate) -> str:
+    """Writes a constant down to the second digit of its error, after what the formula has if that is off."""
+    written, value, error = estimate
+    digits = max(1, 2 + math.floor(math.log10(abs(value) or error)) - math.floor(math.log10(error)))
+    text = f"{_number_text(value, digits)} +/- {_number_text(error, 2)}"
+    return text if abs(written - value) < error / 4 else f"{text} (written {_number_text(written, digits)})"
+
+
+def _number_text(value: float, digits: int) -> str:
+    return repr(rounded(value, digits)).removesuffix(".0")

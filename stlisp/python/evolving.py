@@ -83,7 +83,7 @@ class _Joined(NamedTuple):
 class _Writer:
     def __init__(self, core: Core, header: list[Datum], options: Mapping[str, Any]) -> None:
         self._core, self._target, self._goal = core, options.get("target"), options.get("goal")
-        self._data_rows, weights = options.get("data"), options.get("weights")
+        self._data_rows, weights = options.get("data"), options.get("weights", options.get("sigma"))
         self._weights_column = weights if isinstance(weights, str) else None
         function = Scope(form("evolve", *header), core.environment.namespace, []).function
         self._scheme = function.scheme

@@ -4,10 +4,10 @@ Strategies add to it through `Run.propose`, and learn from it what the others ha
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from stlisp.search.progress import Candidate, Point
+from stlisp.search.progress import Appraisal, Candidate, Point
 
 HISTORY_POINTS = 2000
 
@@ -47,6 +47,7 @@ class Archive:
         self._history: list[Point] = []
         self._simplified_stages: set[str] = set()
         self._remarks: dict[str, str] = {}
+        self.appraise: Callable[[Candidate], list[Appraisal]] = lambda _: []  # set by a stage that can
 
     @property
     def candidates(self) -> Sequence[Candidate]:

@@ -22,6 +22,26 @@ class Candidate:
     holdout_score: float | None
 
 
+class Estimate(NamedTuple):
+    """Holds one constant of a formula: as it is written, and as it is fitted, with its standard error."""
+
+    written: float
+    value: float
+    error: float
+
+
+class Appraisal(NamedTuple):
+    """Says how sure a formula is. Its errors are mean squares, from cross-validation."""
+
+    noise: str  # exact, rounding, absolute or relative
+    noise_size: float  # a standard deviation, which for relative noise is a share of the result
+    outliers: list[int]  # rows, as the harness numbers them
+    estimates: list[Estimate]
+    rivals: list[Candidate]  # formulas that the rows cannot tell from it
+    error: float
+    error_without_outliers: float
+
+
 class Point(NamedTuple):
     """Describes the best program at one moment, and the population's means where there is a population."""
 

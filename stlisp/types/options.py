@@ -76,6 +76,7 @@ _TABLE = (
     Option(":data", Takes.ROWS, "Rows to fit as well as possible"),
     Option(":target", Takes.TEXT, "The column of a data file that holds the result"),
     Option(":weights", Takes.WEIGHTS, "How much each row of :data counts"),
+    Option(":sigma", Takes.WEIGHTS, "The known error of each result in :data"),
     Option(":holdout", Takes.NUMBER, "The share of :data that only chooses the result", 0, 0.9),
     Option(":tolerance", Takes.NUMBER, "The relative difference within which floats match", 0, 1),
     Option(":confidence", Takes.NUMBER, "How likely a fit to the examples must be, for it to be bound", 0, 1),
@@ -131,12 +132,18 @@ _EXCLUSIVE = (
     OBJECTIVES,
     (*OBJECTIVES, ":confidence"),
     (*OBJECTIVES, ":inputs"),
+    (":weights", ":sigma"),
     (":using", ":also"),
     (":using", ":without"),
 )
 _ROWS = (":data", ":examples")
 _NEEDS = {":goal": OBJECTIVES, ":holdout": (":data",), ":target": _ROWS, ":tolerance": _ROWS}
-_NEEDS |= {":confidence": (":examples",), ":inputs": (":examples",), ":weights": (":data",)}
+_NEEDS |= {
+    ":confidence": (":examples",),
+    ":inputs": (":examples",),
+    ":weights": (":data",),
+    ":sigma": (":data",),
+}
 
 # Options that have an effect only under some choices of another option, whose first choice is its default.
 _BREEDING = ("auto", "montana", "steps")

@@ -4,6 +4,7 @@ Each written row, and each expression, uses a generic signature at types of its 
 of the examples do.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -210,3 +211,17 @@ def _refuse_incomparable(result: Type, span: Span) -> None:
     if result == VOID or not satisfies(result, Kind.ORD):
         message = f"a result of type {show_type(result)} cannot be compared with a row's"
         raise Error.at(Stage.TYPE, message, span, "score the candidate with :minimize or :maximize")
+
+
+def is_weight(number: float, is_error: bool) -> bool:
+    return (number > 0 if is_error else number >= 0) and number < math.inf
+
+
+def allowed_weights(are_errors: bool) -> str:
+    return "a finite number above zero" if are_errors else "a finite number, zero or more"
+
+
+def weights_for(errors: Sequence[float]) -> list[float]:
+    """Weighs rows by the reciprocals of their variances."""
+    least = min(errors, default=1.0)
+    return [(least / error) ** 2 for error in errors]

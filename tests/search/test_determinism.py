@@ -49,13 +49,13 @@ SEARCHES = {
     "steps": (f"{CLASSES} :strategy steps :population 30", 600),
     "auto score": (f"{SCORED}", 10_000),
     "auto lists": (f"{LISTS}", 200_000),
-    "auto numbers": (f"{NUMBERS}", 12_000),
+    "auto numbers": (f"{NUMBERS}", 18_000),
     "auto classes": (f"{CLASSES}", 100),
 }
 TEXTS = """(evolve (f (s String)) -> String
   :minimize (abs (- (sum (map char->int (concat (f "straße") (f "1.5")))) 100003))"""
 BLOCKS = f"(define (wide x) (* x (int->float (length (show x))))) {NUMBERS} :also (wide)"
-ALL_SEARCHES = SEARCHES | {"auto text": (TEXTS, 3000), "auto blocks": (BLOCKS, 12_000)}
+ALL_SEARCHES = SEARCHES | {"auto text": (TEXTS, 3000), "auto blocks": (BLOCKS, 18_000)}
 OUTCOME = "(tuple (source f) (.evaluations (report f)) (.generations (report f)) (.score (report f)))"
 every_search = pytest.mark.parametrize("name", SEARCHES)
 

@@ -26,7 +26,7 @@ def calls(lab):
 
 
 def sample_of(inputs, target, calls):
-    return Sample(inputs, target, np.ones(len(target)), calls, 0.0)
+    return Sample(inputs, target, np.ones(len(target)), calls)
 
 
 def random_formula(random, depth):
@@ -40,7 +40,7 @@ def random_formula(random, depth):
 
 @pytest.mark.parametrize("op", range(len(OPERATORS)), ids=[each.name for each in OPERATORS])
 def test_a_column_is_its_primitive_row_by_row(lab, calls, op):
-    name, arity, _ = OPERATORS[op]
+    name, arity, *_ = OPERATORS[op]
     cells = np.array([grid.ravel() for grid in np.meshgrid(*[EDGES] * arity)])
     out = np.empty(cells.shape[1])
     apply(calls, op, cells, np.arange(arity), out)
@@ -94,7 +94,7 @@ def test_least_squares_reaches_the_constants(calls):
     sample = sample_of(x[None], 4 * np.sin(2.2 * x) / (x + 0.7), calls)
     formula, loss = sample.fit(wave(fitted(1), fitted(2), fitted(1)))
     assert [node.value for node in nodes(formula) if node.is_constant] == pytest.approx([4, 2.2, 0.7])
-    assert loss < sample.exact
+    assert loss < 1e-22
 
 
 SIMULATION = """(define (cost push steps)

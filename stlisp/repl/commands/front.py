@@ -10,14 +10,14 @@ from stlisp.repl.state import Repl
 @command(":front", "[SIZE]")
 def _front(repl: Repl, argument: str) -> None:
     """Lists the last search's best program of each size, or binds one of them"""
-    from stlisp.progress.front import choices, front_table
+    from stlisp.progress.front import appraisal_lines, choices, front_table
 
     search = last_search(repl)
     by_size = {str(candidate.size): candidate for candidate in choices(search)}
     if not by_size:
         raise Error.at(Stage.USAGE, "the last search found no program")
     if not argument:
-        repl.screen.say(front_table(search, repl.screen.width - 1))
+        repl.screen.say("\n".join([front_table(search, repl.screen.width - 1), *appraisal_lines(search)]))
     elif argument in by_size:
         bind(repl, search.keep(by_size[argument]))
     else:

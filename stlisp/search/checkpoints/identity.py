@@ -35,6 +35,7 @@ _FREE_TO_CHANGE = {
     ":checkpoint",
     ":target",
     ":weights",  # the rows hold them
+    ":sigma",
     ":confidence",
 }
 _PLAIN = frozenset({int, float, bool, str})

@@ -1,17 +1,20 @@
 """Words what the user is told of a fit that is not sure: the example to add, and how the fits answer it."""
 
+from collections.abc import Sequence
+
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Value
 from stlisp.search.confidence.questions import question
 from stlisp.search.confidence.reading import FAILED, Inputs
 from stlisp.search.driver.shortfall import program_text, slip
-from stlisp.search.evaluate.harness import VALUE_WIDTH
+from stlisp.search.evaluate.harness import VALUE_WIDTH, call_text
 from stlisp.search.progress import Candidate, confidence_text
 from stlisp.search.run import Run
+from stlisp.types.hints import counted
 from stlisp.types.terms import Type
 
-PROGRAMS_SHOWN = 3
+PROGRAMS_SHOWN, ROWS_SHOWN = 3, 8
 LONGEST_INPUT = 1_000
 
 
@@ -55,6 +58,15 @@ def _unsettled(run: Run) -> str:
 def note(run: Run, best: Candidate) -> str:
     """Words the note on a function that is bound."""
     return f"{_unsettled(run)}: {request(run, best)}"
+
+
+def outliers_note(run: Run, rows: Sequence[int]) -> str:
+    """Names the rows of data that a formula was fitted without."""
+    shown = [
+        f"\n  {call_text(run.harness, row)} => {run.harness.rows[row].result}" for row in rows[:ROWS_SHOWN]
+    ]
+    more = f"\n  and {len(rows) - ROWS_SHOWN:,} more" * (len(rows) > ROWS_SHOWN)
+    return f"the fit leaves out {counted(len(rows), 'outlier')}:{''.join(shown)}{more}"
 
 
 def refusal(run: Run, best: Candidate, confidence: float) -> Error:

@@ -14,6 +14,7 @@ from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
 from stlisp.machine.runtime import Runtime
 from stlisp.machine.values import Value
+from stlisp.search import regression
 from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.confidence.judge import SURE
 from stlisp.search.confidence.reading import Inputs
@@ -29,7 +30,7 @@ from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.choice import open_executor
 from stlisp.search.problem import Problem
 from stlisp.search.problem.from_form import DEFAULT_SECONDS, problem_from
-from stlisp.search.progress import Candidate, Observer, Progress, Report
+from stlisp.search.progress import Appraisal, Candidate, Observer, Progress, Report
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
@@ -75,13 +76,16 @@ class Search:
 
     def __init__(self, task: Evolve | Problem, compiler: Compiler) -> None:
         self._sitting_began = clock()
-        self.problem = task if isinstance(task, Problem) else problem_from(task, compiler)
+        self.problem = (
+            task if isinstance(task, Problem) else problem_from(task, compiler, regression.takes_every_row)
+        )
         self._checkpoint: Checkpoint | None = None
         if path := self.problem.settings.checkpoint:
             self._checkpoint = Checkpoint(path, self.problem, compiler)
             self.problem = self._checkpoint.problem
         self._compiler = compiler
         self.kept: Candidate | None = None  # the program that was last given to be bound
+        self.appraisals: list[Appraisal] = []  # of each result of that program, if it is a formula for data
         self._machine, self._is_prepared = threading.Lock(), False
         settings = self.problem.settings
         self._budget = Budget(settings.seconds, settings.evaluations, settings.generations)
@@ -159,9 +163,11 @@ class Search:
         if candidate is None:
             raise shortfall(run, self._ending)
         body = run.verifier.standalone(candidate)
+        self.appraisals = run.archive.appraise(candidate)
+        errors = [] if self.problem.holdout else [each.error for each in self.appraisals]
         report = Report(
             score=float(candidate.score),
-            holdout_score=candidate.holdout_score,
+            holdout_score=sum(errors) / len(errors) if errors else candidate.holdout_score,
             evaluations=run.evaluations,
             generations=run.generations,
             seconds=self._seconds,
@@ -334,6 +340,8 @@ class Search:
             changed = self._alone(lambda: correction.changes(run, previous, kept.body))
             if changed:
                 observer.note(changed)
+        if outliers := sorted({row for each in self.appraisals for row in each.outliers}):
+            observer.note(self._alone(lambda: doubt.outliers_note(run, outliers)))
         return learned
 
     def _assess(self) -> float | None:

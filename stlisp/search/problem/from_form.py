@@ -16,7 +16,7 @@ from stlisp.machine.values import Data, Value, is_word
 from stlisp.search.problem import Problem, Raises, Row, Settings
 from stlisp.types.evolve import Evolve
 from stlisp.types.options import OPTIONS, READING_OPTIONS
-from stlisp.types.rows import Rows
+from stlisp.types.rows import Rows, allowed_weights, is_weight, weights_for
 from stlisp.types.terms import FLOAT, Applied, Parameter, Type, substitute
 from stlisp.types.tree import Expression, Local
 
@@ -37,20 +37,31 @@ FLAT_DEPTH = 2  # a record of options
 LARGEST_COUNT = 1_000  # an argument may be a number of passes, but a larger one is hardly meant so
 
 
-def problem_from(form: Evolve, compiler: Compiler) -> Problem:
+def problem_from(
+    form: Evolve, compiler: Compiler, takes_every_row: Callable[[Problem], bool] = lambda _: False
+) -> Problem:
+    """Makes the problem. Only `:holdout` holds rows out of a problem whose search `takes_every_row`."""
     values = _values(form, partial(_evaluated, compiler))
     reading = {name: values.pop(name) for name in READING_OPTIONS if name in values}
-    weights = values.pop(":weights", form.data.weights if form.data else None)
+    weights = values.pop(_weighing(form), form.data.weights if form.data else None)
     settings = _settings(form, {OPTIONS[name].field: value for name, value in values.items()})
     instances = [form.examples.commonest_instance] if form.examples and form.inputs else []
     loader = _Loader(form, compiler, instances, settings.target, reading)
     examples, data = loader.rows(":examples", form.examples), loader.rows(":data", form.data, weights)
     inputs = [*examples.inputs, *loader.inputs(form.inputs)]
     step_limit = settings.step_limit or step_limit_for(form, [*examples.rows, *data.rows], inputs)
-    fitted, held_out = _split(data.rows, settings)
-    return Problem(
-        form, settings, examples.rows, fitted, held_out, instances, step_limit, inputs, places=examples.places
+    whole = Problem(
+        form, settings, examples.rows, data.rows, [], instances, step_limit, inputs, places=examples.places
     )
+    if settings.holdout is None and takes_every_row(whole):
+        return whole
+    fitted, held_out = _split(data.rows, settings)
+    return replace(whole, data=fitted, holdout=held_out)
+
+
+def _weighing(form: Evolve) -> str:
+    """Names the option that weighs the rows."""
+    return ":sigma" if ":sigma" in form.options else ":weights"
 
 
 def further_rows(problem: Problem, rows: Rows, compiler: Compiler) -> tuple[Problem, list[Row]]:
@@ -114,7 +125,7 @@ class _Loader:
             raise Error.at(Stage.RUN, f"{option} has no rows{' with a result' * bool(loaded.inputs)}", span)
         if (weights := loaded.weights or weights) is None:
             return loaded
-        return _Loaded(_weighted(loaded.rows, weights, self.form.place(":weights")))
+        return _Loaded(_weighted(loaded.rows, weights, self.form))
 
     def inputs(self, rows: Rows | None) -> Sequence[tuple[Value, ...]]:
         if rows is None:
@@ -139,7 +150,8 @@ class _Loader:
         from stlisp.data.rows import read_rows
 
         file, form, is_examples = self._file(option, path), self.form, option == ":examples"
-        read = read_rows(file, form.scope.declared_arguments, form.result, self.target, weights, is_examples)
+        arguments, are_errors = form.scope.declared_arguments, ":sigma" in form.options
+        read = read_rows(file, arguments, form.result, self.target, weights, is_examples, are_errors)
         places = [f"{file.path}, row {number}" for number in read.numbers] if is_examples else ()
         return _Loaded(self._made(read.rows, {}), places, read.inputs, read.weights)
 
@@ -161,20 +173,23 @@ class _Loader:
         return [Row(row[:-1], Raises(row[-1]) if raises else row[-1], number) for row in tuples]
 
 
-def _weighted(rows: list[Row], weights: str | Sequence[float], span: Span) -> list[Row]:
+def _weighted(rows: list[Row], weights: str | Sequence[float], form: Evolve) -> list[Row]:
     """Gives each row its weight, and leaves out those whose weight is zero."""
+    option, are_errors = _weighing(form), ":sigma" in form.options
+    span, noun = form.place(option), "known error" if are_errors else "weight"
     if isinstance(weights, str):
         hint = "give a list of numbers, one for each row"
-        raise Error.at(Stage.USAGE, ":weights names a column, but :data is not a file", span, hint)
+        raise Error.at(Stage.USAGE, f"{option} names a column, but :data is not a file", span, hint)
     if len(weights) != len(rows):
-        message = f"there must be a weight for each of the {len(rows):,} rows, but there are {len(weights):,}"
+        message = f"there must be a {noun} for each of the {len(rows):,} rows, but there are {len(weights):,}"
         raise Error.at(Stage.USAGE, message, span)
     for number, weight in enumerate(weights, 1):
-        if not 0 <= weight < math.inf:
-            message = f"a weight must be a finite number, zero or more, but weight {number:,} is {weight}"
+        if not is_weight(weight, are_errors):
+            message = f"a {noun} must be {allowed_weights(are_errors)}, but {noun} {number:,} is {weight}"
             raise Error.at(Stage.USAGE, message, span)
     if not any(weights):
         raise Error.at(Stage.USAGE, "every weight is zero, so there is no row to learn from", span)
+    weights = weights_for(weights) if are_errors else weights
     return [row._replace(weight=weight) for row, weight in zip(rows, weights, strict=True) if weight]
 
 

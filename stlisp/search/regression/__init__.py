@@ -5,7 +5,8 @@ A feature is a small formula that may become a term of a sum. `bank` enumerates 
 (`island_model`, `breeding`, `variation`), over columns (`interpreter`) and with fitted constants (`fitting`).
 `model_selection` simplifies what they find. For a vector or matrix, `tensors` needs only sparse sums.
 
-Both keep a Pareto front of error against size, and bind its knee. Importing this module loads no kernel.
+Both keep a Pareto front of error against size, and bind the formula that describes the results in the fewest
+bits (`description`, `noise`). Importing this module loads no kernel.
 """
 
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from stlisp.search.grammar.numeric_inputs import is_numeric, is_scalar_block, pa
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.regression.constants import rough_constants
 from stlisp.search.strategy import Stateless, Strategy
+from stlisp.types.options import STRATEGIES
 from stlisp.types.terms import FLOAT, is_tensor
 
 if TYPE_CHECKING:
@@ -37,6 +39,11 @@ def suits(problem: Problem) -> bool:
     if form.result == FLOAT:
         return bool(given) and (form.sketch is None or is_scalar_block(form.sketch))
     return is_tensor(form.result) and any(map(is_tensor, given)) and form.sketch is None
+
+
+def takes_every_row(problem: Problem) -> bool:
+    """Says whether a formula for a float will be sought, which is cross-validated on all the rows."""
+    return problem.settings.strategy == STRATEGIES[0] and problem.form.result == FLOAT and suits(problem)
 
 
 def could_snap(run: "Run") -> bool:

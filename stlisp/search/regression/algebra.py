@@ -38,6 +38,8 @@ MOST_EXPANDED = 24  # terms
 
 
 def constant(value: float) -> Formula:
+    if not value:
+        return fixed(0.0)
     known = notable(value)
     return fixed(math.copysign(known.value, value)) if known else fitted(value)
 
@@ -160,6 +162,11 @@ class Algebra:
         is_whole, common = exponent == round(exponent), _common(terms)
         if not is_whole and not all(self._is_positive(base) for base, _ in common):
             common = ()
+        if self._expands and is_whole and exponent < 0:  # so that no fraction is left inside a denominator
+            lowest = sorted(
+                (factor for product in terms for factor in product if factor[1] < 0), reverse=True
+            )
+            common = _product((dict(common) | dict(lowest)).items())
         is_mixed = min(terms.values()) < 0 < max(terms.values())
         pivot = _pivot(terms) if is_whole and not is_mixed else abs(_pivot(terms))
         rest = _scaled(_without(terms, common), 1 / pivot)

@@ -53,9 +53,9 @@ def has_constants(problem: Problem) -> bool:
     return using is None or any(isinstance(block.expression, Hole) for block in using)
 
 
-def tolerance_of(problem: Problem) -> float:
-    """Returns the share by which results may be missed at no loss."""
-    return 0.0 if problem.data else problem.settings.tolerance
+def tolerance_of(problem: Problem) -> float | None:
+    """Returns the share by which the results of examples may be missed, or None if there is data to fit."""
+    return None if problem.data else problem.settings.tolerance
 
 
 def refuse_gaps(harness: Harness, name: str, is_finite: NDArray[np.bool_]) -> None:

@@ -19,7 +19,7 @@ from stlisp.machine.primitives import PRIMITIVES
 from stlisp.machine.state import RETURNED, Machine, attach
 from stlisp.machine.words import NAN, Word, as_float, as_word
 from stlisp.search.kernels.arrays import Floats
-from stlisp.search.regression.operators import FIRST_CALLED, OPERATORS, Indexes, primitive_of
+from stlisp.search.regression.operators import CHOOSE, FIRST_CALLED, OPERATORS, Indexes, primitive_of
 
 PURPOSE = "the search for formulas"
 
@@ -109,11 +109,20 @@ def _run_block(calls: Calls, block: int, cells: Floats, operands: Indexes, out: 
         roll_back(m)
 
 
+@kernel
+def _choose(cells: Floats, operands: Indexes, out: Floats) -> None:
+    for row in range(len(out)):
+        subject, threshold = cells[operands[0], row], cells[operands[1], row]
+        out[row] = cells[operands[2 if subject > threshold else 3], row]
+
+
 @inline
 def compute(calls: Calls, op: int, cells: Floats, operands: Indexes, out: Floats) -> None:
     """Applies any operator to the rows of `cells` that `operands` numbers."""
-    if op < FIRST_CALLED:
+    if op < CHOOSE:
         run_primitive(int(np.int64(op)), cells[operands[0]], cells[operands[len(operands) - 1]], out)
+    elif op == CHOOSE:
+        _choose(cells, operands, out)
     else:
         _run_block(calls, op - FIRST_CALLED, cells, operands, out)
 

@@ -17,6 +17,11 @@ WHOLES = (*range(1, 13), 16, 32)
 MOST_BITS = 14
 MOST_WRITTEN_DIGITS = 5
 
+# Code lengths. Whole numbers and halves are common in laws, and other fractions, pi and roots much less so.
+FITTED_BITS, DIGIT_BITS = 2.0, math.log2(10)  # for a number's size, and then for each of its digits
+ONE_BITS, WHOLE_BITS, FRACTION_BITS, PI_BITS, POWER_BITS, ROOT_BITS = 2.0, 3.5, 3.0, 3.0, 3.0, 6.0
+EXPONENT_BITS = 3.0  # of a whole number or a half
+
 
 class Notable(NamedTuple):
     """Stands for `numerator / denominator * pi ** power`, or its square root."""
@@ -35,6 +40,14 @@ class Notable(NamedTuple):
     @property
     def reach(self) -> float:
         return float(REACH * 2**-self.bits)
+
+    @property
+    def code_length(self) -> float:
+        if self.value == 1:
+            return ONE_BITS
+        bits = WHOLE_BITS + 1.5 * math.log2(self.numerator * self.denominator) + ROOT_BITS * self.is_root
+        bits += FRACTION_BITS * (self.denominator not in (1, 2, 4))
+        return bits + PI_BITS * bool(self.power) + POWER_BITS * abs(self.power)
 
 
 @cache
@@ -66,12 +79,24 @@ def nearby(value: float) -> Iterator[Notable]:
     return iter(sorted(near, key=lambda each: each.bits))
 
 
-def digit_counts(body: Datum) -> list[int]:
-    """Returns the significant digits of each of the body's floats: `(+ 0.025 300.0)` gives `[2, 1]`."""
+def _digits(value: float) -> int:
+    """Counts significant digits: 0.025 has 2, and 300.0 has 1."""
+    return len(Decimal(str(value)).normalize().as_tuple().digits)
+
+
+def written_bits(value: float, is_exponent: bool = False) -> float:
+    """Returns the bits of a number that is spelt out: by its digits, or as a notable one."""
+    if is_exponent and (2 * value).is_integer():
+        return EXPONENT_BITS + math.log2(max(abs(value) / 2, 1))
+    known = notable(value) if value else notable(1.0)
+    return min(WHOLE_BITS + DIGIT_BITS * _digits(value), known.code_length if known else math.inf)
+
+
+def floats_in(body: Datum) -> list[float]:
     numbers = (part.value for _, part in expressions(body) if isinstance(part, Literal))
-    return [len(Decimal(str(n)).normalize().as_tuple().digits) for n in numbers if isinstance(n, float)]
+    return [number for number in numbers if isinstance(number, float)]
 
 
 def rough_constants(body: Datum) -> int:
     """Counts the body's floats that have more digits than a person would write."""
-    return sum(count > MOST_WRITTEN_DIGITS for count in digit_counts(body))
+    return sum(_digits(number) > MOST_WRITTEN_DIGITS for number in floats_in(body))

@@ -15,9 +15,11 @@ from stlisp.search.regression.blocks import (
     shuffled,
     tolerance_of,
 )
+from stlisp.search.regression.description import Describer
 from stlisp.search.regression.formula import Formula, packed
 from stlisp.search.regression.formula_grammar import FormulaGrammar
 from stlisp.search.regression.interpreter import BLOCK_ROWS, Tape, new_tape, squared_errors
+from stlisp.search.regression.noise import NoiseModel
 from stlisp.search.regression.numerals import NumeralWriter
 from stlisp.search.regression.operators import MOST_OPERANDS, OPERATORS
 from stlisp.search.regression.sample import Sample, relative
@@ -29,6 +31,7 @@ from stlisp.types.blocks import Block
 from stlisp.types.terms import FLOAT, is_tensor
 
 NAMES = (*(operator.name for operator in OPERATORS), "pi")
+MANY_ROWS = 8 * BLOCK_ROWS
 
 
 class Dataset:
@@ -41,25 +44,26 @@ class Dataset:
         refuse_gaps(run.harness, "the result", np.isfinite(self.target) | rows["raises"])
         self.grammar, self.inputs = self._read(run)
         self.shuffled = shuffled(run, np.isfinite(self.target) & np.isfinite(self.inputs).all(axis=0))
+        weights = np.sqrt(run.harness.scoring.rows["weight"][self.shuffled])
+        self.given = weights if run.problem.data else relative(np.abs(self.target[self.shuffled]), 1e-6)
 
     def sample(self, count: int) -> Sample:
-        """Takes at most `count` rows. Examples must match in proportion; data is fitted by squares."""
-        chosen, problem = self.shuffled[:count], self._problem
-        target, calls = self.target[chosen], self._blocks.calls(chosen)
-        weights = np.ones(len(chosen)) if problem.data else relative(np.abs(target), 1e-6)
-        return Sample(
-            self.inputs[:, chosen],
-            target,
-            weights,
-            calls,
-            tolerance_of(problem),
-            self._blocks.harness.refuse_if_stopped,
-        )
+        """Takes at most `count` rows, under the given weights. Examples must match in proportion."""
+        chosen, refuse_if_stopped = self.shuffled[:count], self._blocks.harness.refuse_if_stopped
+        calls = self._blocks.calls(chosen)
+        return Sample(self.inputs[:, chosen], self.target[chosen], self.given, calls, refuse_if_stopped)
+
+    def describer(self, count: int) -> Describer:
+        """Describes at most `count` rows. Examples and a goal are of plain errors, so fix the noise."""
+        sample, problem = self.sample(count), self._problem
+        is_free = not problem.examples and problem.settings.goal is None
+        model = NoiseModel(sample.target, self.given[:count], tolerance_of(problem), is_free)
+        return Describer(sample, model, self.grammar.structure_bits)
 
     def might_beat(self, formula: Formula, loss: float) -> bool:
         """Says, sooner than the verifier could, whether a formula's error on all the data is below `loss`."""
         first, count = len(self._problem.examples), len(self._problem.data)
-        if count < BLOCK_ROWS:
+        if count < MANY_ROWS or np.ptp(self.given):
             return True
         error = np.array([loss * count])
         squared_errors(

@@ -1,6 +1,7 @@
 """Formulas as Python sees them: nested, immutable and hashable. Kernels see the same nodes as a flat tree."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,11 @@ def nodes(formula: Formula) -> list[Formula]:
 
 
 def encode(formula: Formula) -> Postfix:
+    return _encoded(formula).copy()
+
+
+@lru_cache(16)  # one formula is often run several times over
+def _encoded(formula: Formula) -> Postfix:
     rows, lengths = [], [0]
     for node in nodes(formula):
         length = 1 + sum([lengths.pop() for _ in node.operands])
@@ -61,6 +67,13 @@ def decode(tree: Postfix) -> Formula:
         operands = tuple(stack[len(stack) - arity :])
         stack[len(stack) - arity :] = [Formula(op, operands, number, value)]
     return stack[-1]
+
+
+def pinned(formula: Formula, index: int, value: float) -> Formula:
+    """Fixes the constant that is at this place in postfix order."""
+    tree = encode(formula)
+    tree[index]["op"], tree[index]["value"] = FIXED, value
+    return decode(tree)
 
 
 def packed(formulas: Sequence[Formula], width: int = LONGEST) -> Postfix:

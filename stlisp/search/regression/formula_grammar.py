@@ -1,32 +1,42 @@
 """What one problem's formulas may be made of, and how they are written as source and read from it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from stlisp.search.grammar.costs import LEAF_COST
+from stlisp.search.grammar.costs import LEAF_COST, choice_length
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.unparse import filled
 from stlisp.search.regression.formula import Formula, fitted, fixed, joined, make, nodes
 from stlisp.search.regression.numerals import NumeralWriter
 from stlisp.search.regression.operators import (
     ADD,
+    CHOICE,
+    CHOOSE,
     DIVIDE,
     FIRST_CALLED,
     FITTED,
     FITTED_COST,
     INPUT,
+    MIN,
     MULTIPLY,
     OPERATORS,
+    POW,
+    SQRT,
     SQUARE,
     SUBTRACT,
     Operator,
 )
-from stlisp.syntax.datum import Datum, Literal
+from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 
-CALLED_COST = 1  # the user's own functions are there to be used
+CALLED_COST, CALLED_BITS = 1, 2.0  # the user's own functions are there to be used
+INPUT_BITS = 1.0  # to say that a leaf is an input, before saying which
+# Laws seldom nest functions, have an input for an exponent, or add unlike powers with no factor between them.
+ODDITY_BITS = 4.0
+BRACKET_BITS = 2.0  # for a sum that is a factor, or is raised to a power
 
 
 def read_formula(datum: Datum, ops: Sequence[Operator], leaf: Callable[[Datum], Formula | None]) -> Formula:
@@ -51,10 +61,10 @@ class FormulaGrammar:
     def operators(self) -> list[Operator]:
         names = [head(block.datum) if block.function else None for block in self.called]
         own = [
-            Operator(name or "?", len(b.holes), CALLED_COST)
+            Operator(name or "?", len(b.holes), CALLED_COST, CALLED_BITS)
             for name, b in zip(names, self.called, strict=True)
         ]
-        return [*OPERATORS, *own]
+        return [*OPERATORS, CHOICE, *own]
 
     @cached_property
     def sketch(self) -> int | None:
@@ -72,6 +82,13 @@ class FormulaGrammar:
         """Says whether any formula may be multiplied by one constant and added to another."""
         return self.has_constants and self.sketch is None and {ADD, MULTIPLY} <= set(self.ops)
 
+    @cached_property
+    def has_choices(self) -> bool:
+        """Says whether a formula may be in pieces on each side of a threshold."""
+        evolve = self.writer.evolve
+        needed = "if", "cond", self.writer.name(">")
+        return evolve.using is None and set(map(flat, evolve.without)).isdisjoint(needed)
+
     def allows(self, formula: Formula) -> bool:
         *inner, root = nodes(formula)
         if self.sketch is not None and root.op != self.sketch:
@@ -79,6 +96,8 @@ class FormulaGrammar:
         return all(map(self.allows_node, inner if self.sketch is not None else [*inner, root]))
 
     def allows_node(self, node: Formula) -> bool:
+        if node.op == CHOOSE:
+            return self.has_choices
         return node.op in self.ops if node.operands else self.has_constants or not node.is_constant
 
     def cost(self, formula: Formula) -> int:
@@ -87,6 +106,38 @@ class FormulaGrammar:
             self.operators[node.op].cost if node.operands else leaves.get(node.op, LEAF_COST)
             for node in nodes(formula)
         )
+
+    def structure_bits(self, formula: Formula) -> float:
+        """Returns the bits that name the operators and inputs."""
+        return self._measured(formula, False)[0]
+
+    def _measured(self, formula: Formula, is_nested: bool) -> tuple[float, float]:
+        """Returns those bits, and the degree in the inputs: NaN if a constant can make it anything."""
+        op = formula.op
+        if not formula.operands:
+            return (self._input_bits, 1.0) if op == INPUT else (0.0, math.nan)
+        is_function = SQUARE < op < MIN
+        bits, degrees = zip(
+            *[self._measured(each, is_nested or is_function) for each in formula.operands], strict=True
+        )
+        first, last = degrees[0], degrees[-1]
+        is_odd = (is_function and is_nested) + (op == POW and not formula.operands[1].is_constant)
+        if op == POW:
+            degree = first * formula.operands[1].value
+        elif op <= SUBTRACT:
+            degree, is_odd = last if math.isnan(first) else first, abs(first - last) > 0
+        else:
+            degree = (first + last, first - last, 2 * first, first / 2)[op - MULTIPLY] if op <= SQRT else 0.0
+        brackets = (
+            sum(each.op in (ADD, SUBTRACT) for each in formula.operands)
+            if op in (MULTIPLY, SQUARE, SQRT, POW)
+            else 0
+        )
+        return self.operators[op].bits + ODDITY_BITS * is_odd + BRACKET_BITS * brackets + sum(bits), degree
+
+    @cached_property
+    def _input_bits(self) -> float:
+        return INPUT_BITS + choice_length(len(self.inputs))
 
     def parse(self, body: Datum) -> Formula | None:
         inputs = {flat(datum): number for number, datum in enumerate(self.inputs)}
@@ -115,6 +166,9 @@ class FormulaGrammar:
                 make(ADD + SUBTRACT - op, formula.operands[0], last._replace(value=-last.value))
             )
         operands = [self.unparse(operand) for operand in formula.operands]
+        if op == CHOOSE:
+            test = self.writer.call(">", *operands[:2])
+            return _conditional(test, operands[2], operands[3], is_chain=last.op == CHOOSE)
         if op >= FIRST_CALLED:
             return filled(self.called[op - FIRST_CALLED], operands)
         if op == SQUARE and "square" not in self.writer.names:
@@ -127,3 +181,12 @@ class FormulaGrammar:
         if op < DIVIDE and head(first) == name and len(items(first)) > 2:
             return [*items(first)[1:], *operands[1:]]
         return operands
+
+
+def _conditional(test: Datum, then: Datum, otherwise: Datum, is_chain: bool) -> Datum:
+    """Writes an `if`, or a `cond` if another choice follows."""
+    if not is_chain:
+        return form("if", test, then, otherwise)
+    rest = items(otherwise)[1:]
+    clauses = rest if head(otherwise) == "cond" else [form(*rest[:2]), form("else", rest[2])]
+    return form("cond", form(test, then), *clauses)

@@ -6,17 +6,19 @@ they age. Thorough ones work on many rows, from the front, and on noisy data the
 Every island is replaced after a random lifetime.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 
 from stlisp.search.gp.island import IslandContext
+from stlisp.search.grammar.costs import PRIOR_BITS_PER_COST
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression import patterns
 from stlisp.search.regression.breeding import COSTS, IMMIGRANTS, LONGEST_MEMBER, Constraints
+from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.fitting import new_fit
 from stlisp.search.regression.formula import Formula, applied, fitted, make, mapped, nodes
-from stlisp.search.regression.formula_grammar import FormulaGrammar
 from stlisp.search.regression.islands import (
     IslandSettings,
     add_immigrants,
@@ -25,9 +27,18 @@ from stlisp.search.regression.islands import (
     new_formula_island,
     new_worker,
 )
+from stlisp.search.regression.model_selection import ModelSelection
 from stlisp.search.regression.operators import FIXED, INPUT
-from stlisp.search.regression.pareto import ParetoFront, most_constants
-from stlisp.search.regression.sample import UNFITTED, balanced, relative, scaled
+from stlisp.search.regression.pareto import most_constants
+from stlisp.search.regression.sample import (
+    EXACT,
+    UNFITTED,
+    Sample,
+    balanced,
+    relative,
+    rounding_floor,
+    scaled,
+)
 from stlisp.search.regression.schedule import FEW_ROWS, RegressionSchedule
 from stlisp.search.regression.sparse_regression import FeatureSpace
 from stlisp.search.regression.target_transforms import Transform
@@ -47,33 +58,43 @@ PLAIN_TRANSFORMS, CUSHION = 2, 0.3  # the target under its own weights, and unde
 TRANSFORMED_SHARE, BRIEF_LIFE = 0.5, 3
 ROWS_A_CONSTANT = 4
 CLOSE = 1e-5
+LENIENCE = 2  # on the loss, since an island has its own rows and weights
+SCALING_BITS = 4.0  # about what a member's scale adds to its description
 
 
 class IslandModel:
-    """Breeds and replaces the islands. `normal` puts a seed in normal form."""
+    """Breeds and replaces the islands, under one set of weights. `epochs` have gone before."""
 
     def __init__(
         self,
         run: Run,
-        grammar: FormulaGrammar,
-        front: ParetoFront[Formula],
+        dataset: Dataset,
+        selection: ModelSelection,
         schedule: RegressionSchedule,
         seeds: Sequence[Formula],
-        normal: Callable[[Formula], Formula],
+        epochs: int,
     ) -> None:
-        self._run, self._grammar, self._front, self._normal = run, grammar, front, normal
+        self._run, self._grammar, self._selection, self._front = (
+            run,
+            dataset.grammar,
+            selection,
+            selection.front,
+        )
+        self._samples, main = [space.sample for space in schedule.spaces], selection.sample
+        in_proportion = dataset.given[: len(main)] * relative(np.abs(main.target), CUSHION)
+        self._weightings = [main.weights, balanced(in_proportion, main.target)]
         self._seeds = self._first_seeds = self._short(seeds)
         self._transforms, self._quick_sample = schedule.other_transforms(), schedule.spaces[QUICK].sample
         self._rows = [len(space.sample) for space in schedule.spaces]
         self._contexts = [self._context(space) for space in schedule.spaces]
         self._enriched = self._contexts[QUICK]
         self._islands: dict[tuple[int, int], Arrays] = {}
-        self.epochs = 0
+        self.epochs = epochs
 
     @property
     def is_noisy(self) -> bool:
-        knee = self._front.knee
-        return knee is not None and knee.loss > NOISY and self.epochs >= TRIAL_EPOCHS
+        best = self._front.best
+        return best is not None and best.loss > NOISY and self.epochs >= TRIAL_EPOCHS
 
     def enrich(self, space: FeatureSpace, seeds: Sequence[Formula]) -> None:
         """Gives quick islands more seeds, and these features of their rows to use every other epoch."""
@@ -96,18 +117,41 @@ class IslandModel:
         for settings in (island["settings"][0] for island in islands):
             settings["age"] += 1 + length // 4
             settings["ceiling"] = min(settings["ceiling"] + CEILING_GROWTH, COSTS - 1)
-        return [
-            self._untransformed(shape, island["settings"]["transform"][0])
-            for island in islands
-            for shape, cost, loss in new_elites(island)
-            if loss < 3 * self._front.to_beat(cost)
-        ]
+        limits = cache(partial(self._limits, self._samples[kind]))
+        found = []
+        for island in islands:
+            number = int(island["settings"]["transform"][0])
+            weighting = number if number < PLAIN_TRANSFORMS else 0
+            found += [
+                (self._untransformed(shape, number), weighting)
+                for shape in new_elites(island, *limits(weighting))
+            ]
+        completed = self._selection.completed
+        return [each for shape, at in dict.fromkeys(found) for each in completed(shape, self._weightings[at])]
+
+    def _limits(self, sample: Sample, weighting: int) -> tuple[Floats, Floats]:
+        """Returns, by cost, the losses below which a member may join the front, and may rival the best.
+
+        The best formula's own loss on these rows turns bits into losses.
+        """
+        front, best = self._front, self._front.best
+        if best is None:
+            return np.full(COSTS, np.inf), np.zeros(COSTS)
+        weights = balanced(self._weightings[weighting][: len(sample)], sample.target)
+        loss = sample.fit(best.formula, UNFITTED, sample.under(weights))[1] + EXACT * rounding_floor(
+            weights * sample.target
+        )
+        to_join = np.array([front.to_beat(cost) for cost in range(COSTS)])
+        to_rival = front.rival_bits - PRIOR_BITS_PER_COST * np.arange(COSTS) - SCALING_BITS
+        joining, rivalling = (
+            loss * 4 ** ((bits - best.noise.bits) / front.rows) for bits in (to_join, to_rival)
+        )
+        return LENIENCE * joining, rivalling * (len(sample) == front.rows and weighting == 0)
 
     def save(self) -> Arrays:
         return nested({f"{kind}-{slot}": island for (kind, slot), island in self._islands.items()})
 
-    def load(self, state: Arrays, epochs: int) -> None:
-        self.epochs = epochs
+    def load(self, state: Arrays) -> None:
         for kind, count in enumerate(ISLANDS):
             is_quick = self._rows[kind] == self._rows[QUICK]  # on few rows, both kinds have the same sample
             most = PLAIN_TRANSFORMS + len(self._transforms) * is_quick
@@ -138,9 +182,13 @@ class IslandModel:
 
     def _new_island(self, kind: int, slot: int) -> Arrays:
         state = self._run.random_state(1, self.epochs, slot)
-        random, grammar = np.random.default_rng(state), self._grammar
+        random, grammar, normal = (
+            np.random.default_rng(state),
+            self._grammar,
+            self._selection.simplifier.normal,
+        )
         settings, pool, count = self._draw_settings(kind, slot, random)
-        seeds = [self._normal(pool[index]) for index in random.permutation(len(pool))[:count]]
+        seeds = [normal(pool[index]) for index in random.permutation(len(pool))[:count]]
         allowed = [mapped(seed, _loosened) for seed in seeds if grammar.allows(seed)]
         simplest = [self._simplest(random) for _ in range(IMMIGRANTS if grammar.sketch else 2)]
         island = new_formula_island(state, settings)
@@ -192,7 +240,7 @@ class IslandModel:
         constants = max(len(sample) // ROWS_A_CONSTANT, most_constants(min(len(sample), 8)))
         flags = grammar.has_constants, grammar.is_scaled, grammar.sketch is not None
         constraints = Constraints(costs, swaps, constants, *flags)
-        weightings = [sample.weights, balanced(relative(np.abs(sample.target), CUSHION), sample.target)]
+        weightings = [balanced(each[: len(sample)], sample.target) for each in self._weightings]
         transforms = [Transform(sample.target, weights, patterns.operand(0)) for weights in weightings]
         transforms += self._transforms if sample is self._quick_sample else []
         worker = partial(new_worker, sample.inputs, sample.calls, transforms, encoded, tables, constraints)
@@ -200,4 +248,4 @@ class IslandModel:
 
 
 def _loosened(leaf: Formula) -> Formula:
-    return fitted(leaf.value) if leaf.op == FIXED and abs(leaf.value) != 1 else leaf
+    return fitted(leaf.value) if leaf.op == FIXED and abs(leaf.value) not in (0, 1) else leaf

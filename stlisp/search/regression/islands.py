@@ -76,15 +76,18 @@ def add_immigrants(island: Arrays, formulas: Sequence[Formula]) -> None:
     island["immigrants"][: len(short)] = packed(short, LONGEST_MEMBER)
 
 
-def new_elites(island: Arrays) -> Iterator[tuple[Formula, int, float]]:
-    """Yields the members that beat all cheaper ones and are new since the last call, with cost and loss."""
+def new_elites(island: Arrays, limits: Floats, rival_limits: Floats) -> Iterator[Formula]:
+    """Yields members that are new since the last call, and whose loss is below the limit for their cost.
+
+    Only one that beats all cheaper members may pass by `limits`, but any may by `rival_limits`.
+    """
     losses, is_new = island["losses"], island["is_new"].copy()
     island["is_new"][:] = False
     best = losses.min(axis=1)
-    for cost in np.flatnonzero(best[1:] < 0.99 * np.minimum.accumulate(best)[:-1]) + 1:
-        elite = losses[cost].argmin()
-        if is_new[cost, elite]:
-            yield decode(unpacked(island["members"][cost, elite])), int(cost), float(best[cost])
+    limits = np.minimum(limits, 0.99 * np.r_[np.inf, np.minimum.accumulate(best)[:-1]])
+    is_leading = (losses == best[:, None]) & (losses < limits[:, None])
+    for place in np.argwhere(is_new & (is_leading | (losses < rival_limits[:, None]))):
+        yield decode(unpacked(island["members"][tuple(place)]))
 
 
 def new_worker(

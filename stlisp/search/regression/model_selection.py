@@ -1,20 +1,21 @@
-"""The way from a rough formula to the front: it is fitted on the main sample, simplified and verified."""
+"""The way from a rough formula to the front: it is fitted with its noise, simplified and verified."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from stlisp.search.progress import Candidate
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.dataset import Dataset
-from stlisp.search.regression.fitting import Fit
+from stlisp.search.regression.description import Description, are_alike
 from stlisp.search.regression.formula import Formula, nodes, packed
+from stlisp.search.regression.noise import NoiseKind
 from stlisp.search.regression.operators import FITTED
 from stlisp.search.regression.pareto import BREEDING, REGRESSION, FrontMember, ParetoFront, most_constants
 from stlisp.search.regression.poles import PoleDetector
-from stlisp.search.regression.sample import THOROUGH, scaled
+from stlisp.search.regression.sample import THOROUGH, UNFITTED, balanced, scaled
 from stlisp.search.regression.saving import formulas_in
 from stlisp.search.regression.simplification import FormulaSimplifier
 from stlisp.search.regression.snapping import shortened
@@ -24,63 +25,96 @@ from stlisp.search.strategy import Arrays
 
 MAIN_ROWS = 4096
 COST_PER_STEP = 12
-LIKELY_SAVING = 3  # in cost, from the normal form
-MOST_PRUNINGS = 12
-PRUNING_DEVIANCE = 25
+LIKELY_COST, LIKELY_BITS = 3, 8.0  # what the normal form and snapping may save
+LIKELY_GAIN = 0.5  # in bits a row, from reweighing
+MOST_POLISHINGS = 12
+BRISK = THOROUGH._replace(least_gain=1e-4)
+POLE_BITS = 4.0
 
 
 class ModelSelection:
     def __init__(self, run: Run, dataset: Dataset) -> None:
         self._run, self._dataset, self._grammar = run, dataset, dataset.grammar
-        self.sample = dataset.sample(MAIN_ROWS)
-        self.front: ParetoFront[Formula] = ParetoFront(run, self.sample)
-        self.simplifier = FormulaSimplifier(dataset, self.sample)
+        self.describer = dataset.describer(MAIN_ROWS)
+        self.sample = self.describer.sample
+        self.front = ParetoFront(run, self.describer.model)
+        self.simplifier = FormulaSimplifier(dataset, self.describer)
 
-    def offer(self, formulas: Iterable[Formula], limit: float = math.inf) -> None:
-        """Refits the formulas, and adds to the front those that belong there and fit below `limit`."""
-        hopeful = (self._fitted(formula, limit, self.sample.plain) for formula in formulas)
-        for cost, loss, formula in sorted(filter(None, hopeful)):
-            if loss < self.front.to_beat(cost - LIKELY_SAVING):
-                formula, loss = self.simplifier.normalised(formula, loss)
-                if not self._grammar.has_constants:
-                    formula, loss = self.simplifier.snapped(formula, loss)
-                self._consider(formula, loss)
+    def offer(self, formulas: Iterable[Formula], must_rival: bool = False) -> None:
+        """Refits the formulas, and adds to the front those that belong there."""
+        hopeful = [self._fitted(formula, must_rival) for formula in dict.fromkeys(formulas)]
+        for described in sorted(hopeful, key=lambda each: each.bits):
+            if self._is_hopeful(described, must_rival):
+                described = self.simplifier.normalised(described)
+                self._consider(
+                    described if self._grammar.has_constants else self.simplifier.snapped(described)
+                )
 
-    def completed(self, shape: Formula) -> list[Formula]:
-        """Returns an island's member with its scale, and with its offset too, if it might join the front."""
+    def completed(self, shape: Formula, weights: Floats) -> list[Formula]:
+        """Returns an island's member with its scale under these weights, and with its offset too."""
         if not self._grammar.is_scaled:
             return [shape]
-        found = self._fitted(shape, math.inf, self.sample.scaled)
-        return list(scaled(found[-1], self.sample.scaled)) if found else []
+        fit = self.sample.under(weights, is_scaled=True)
+        return list(scaled(self.sample.fit(shape, BRISK, fit)[0], fit))
 
-    def _fitted(self, formula: Formula, limit: float, fit: Fit) -> tuple[int, float, Formula] | None:
-        cost = self._grammar.cost(formula)
-        cutoff = min(limit, self.front.to_beat(cost - LIKELY_SAVING))
-        formula, loss = self.sample.fit(formula, THOROUGH._replace(least_gain=1e-4, cutoff=2 * cutoff), fit)
-        return (cost, loss, formula) if loss < cutoff else None
+    def _fitted(self, formula: Formula, must_rival: bool) -> Description:
+        """Fits under the noise that the formula shows as it comes, or the search's if that does better."""
+        front, describer = self.front, self.describer
+        limit = front.rival_bits + 2 * LIKELY_BITS - describer.structure_bits(formula)
+        limit = limit if must_rival else max(limit, front.to_beat(self._grammar.cost(formula) - LIKELY_COST))
+        refitted, _ = self.sample.fit(formula, BRISK)
+        tried = [(each, describer.noise(each)) for each in dict.fromkeys((refitted, formula))]
+        formula, noise = min(tried, key=lambda each: each[1].bits)
+        is_settled = formula is refitted and are_alike(noise.weights, self.sample.weights)
+        if noise.bits >= limit + LIKELY_GAIN * front.rows * (not is_settled):
+            return Description(formula, noise, math.inf)
+        return (
+            describer.describe(formula, noise)
+            if is_settled
+            else describer.fit(formula, noise.weights, BRISK, limit)
+        )
 
-    def _consider(self, formula: Formula, loss: float) -> None:
+    def _is_hopeful(self, described: Description, must_rival: bool) -> bool:
+        if described.bits < self.front.rival_bits + LIKELY_BITS:
+            return True
+        cost = self._grammar.cost(described.formula) - LIKELY_COST
+        return (
+            described.bits < math.inf and not must_rival and described.noise.bits < self.front.to_beat(cost)
+        )
+
+    def _consider(self, described: Description) -> None:
+        formula, front = described.formula, self.front
         cost, constants = self._grammar.cost(formula), sum(node.op == FITTED for node in nodes(formula))
-        if loss >= self.front.to_beat(cost) or constants > most_constants(len(self.sample)):
+        if constants > most_constants(front.rows) or described.bits == math.inf:
             return
-        cheaper = (member.candidate.loss for member in self.front.members if member.cost <= cost)
-        has_chance = self._dataset.might_beat(formula, min(cheaper, default=math.inf))
-        if has_chance and (member := self._verified(formula, cost, loss)):
-            self.front.add(member)
+        if described.noise.kind in (NoiseKind.EXACT, NoiseKind.ROUNDING):  # then digits may cost least
+            described = shortened(self.describer, described)
+        if not (front.admits(described, cost) and front.admits(self._with_poles(described), cost)):
+            return
+        cheaper = (member.candidate.loss for member in front.members if member.cost <= cost)
+        is_rival = described.bits < front.rival_bits
+        has_chance = is_rival or self._dataset.might_beat(formula, min(cheaper, default=math.inf))
+        if has_chance and (member := self._member(described)):
+            front.add(member)
 
-    def _verified(self, formula: Formula, cost: int, loss: float) -> FrontMember[Formula] | None:
-        """Verifies the formula with its constants shortened, and makes a member of it as it was written."""
-        if not self._grammar.allows(formula):
+    def _member(self, described: Description) -> FrontMember | None:
+        """Verifies the formula with its constants shortened. It keeps its bits, so that it cannot return."""
+        if not self._grammar.allows(described.formula):
             return None
-        formula = shortened(self.sample, formula, loss)
-        candidate = self._candidate(formula)
-        return FrontMember(formula, cost, loss, candidate) if candidate else None
+        candidate = self.front.verified(self._grammar.unparse(shortened(self.describer, described).formula))
+        cost, loss = self._grammar.cost(described.formula), self._loss(described)
+        return FrontMember(self._with_poles(described), cost, loss, candidate) if candidate else None
 
-    def _candidate(self, formula: Formula) -> Candidate | None:
-        candidate = self.front.verified(self._grammar.unparse(formula))
-        if candidate and not self._grammar.called and self._pole_detector.has_pole(formula):
-            self.front.with_poles.add(candidate)
-        return candidate
+    def _loss(self, described: Description) -> float:
+        weights = balanced(described.noise.weights, self.sample.target)
+        return self.sample.fit(described.formula, UNFITTED, self.sample.under(weights))[1]
+
+    def _with_poles(self, described: Description) -> Description:
+        """Adds the bits of diverging beside the rows, which only a close fit can vouch for."""
+        if self._grammar.called or not self._pole_detector.has_pole(described.formula):
+            return described
+        roughness = min(self._loss(described), 1.0) ** 0.5
+        return described._replace(bits=described.bits + (POLE_BITS + self.front.rows) * roughness)
 
     @cached_property
     def _pole_detector(self) -> PoleDetector:
@@ -88,59 +122,53 @@ class ModelSelection:
 
     def save(self) -> Arrays:
         members = self.front.members
-        standings = [
-            (each.cost, each.loss, each.is_polished, each.age, each.candidate.stage == BREEDING)
-            for each in members
-        ]
+        standings = [(each.is_polished, each.age, each.candidate.stage == BREEDING) for each in members]
         trees = packed([each.formula for each in members])
-        return {"front": trees, "standings": np.array(standings, float).reshape(-1, 5)}
+        return {"front": trees, "standings": np.array(standings, np.int64).reshape(-1, 3)}
 
     def load(self, state: Arrays) -> None:
-        standings = array_in(state, "standings", np.float64, [None, 5])
-        require(np.all((standings >= 0) & (standings < 2**31)))
+        standings = array_in(state, "standings", np.int64, [None, 3])
         saved = zip(formulas_in(state, "front", self._grammar), standings.tolist(), strict=True)
-        for formula, (cost, loss, is_polished, age, was_bred) in saved:
+        for formula, (is_polished, age, was_bred) in saved:
             self.front.stage = BREEDING if was_bred else REGRESSION
             require(self._grammar.allows(formula))
-            if candidate := self._candidate(formula):
-                self.front.members.append(
-                    FrontMember(formula, int(cost), loss, candidate, bool(is_polished), int(age))
-                )
+            if member := self._member(self.describer.describe(formula)):
+                member.is_polished, member.age = bool(is_polished), age
+                self.front.members.append(member)
 
     def polish(self) -> None:
-        """Offers the knee without each of its parts until it stays the knee, and then snaps its constants.
+        """Offers the best formula without each of its parts until it stays the best, and then snaps it.
 
-        That takes time, so the dearer an inexact knee is, the more steps it must first have lasted.
+        That takes time, so the dearer an inexact one is, the more steps it must first have lasted. Once it is
+        done, a step does the same for one rival.
         """
-        if knee := self.front.knee:
-            knee.age += 1
-            if knee.age <= knee.cost // COST_PER_STEP and knee.loss > self.front.floor:
+        if not (best := self.front.best):
+            return
+        best.age += 1
+        if best.age <= best.cost // COST_PER_STEP and best.noise.kind is not NoiseKind.EXACT:
+            return
+        for _ in range(MOST_POLISHINGS):
+            member = next((each for each in self.front.rivals if not each.is_polished), None)
+            if member:
+                self._polish(member)
+            if self.front.members[0].is_polished:
                 return
-        for _ in range(MOST_PRUNINGS):
-            knee = self.front.knee
-            if knee is None or knee.is_polished:
-                return
-            self._prune(knee)
-            if self.front.knee is knee:
-                self._snap(knee)
 
-    def _prune(self, knee: FrontMember[Formula]) -> None:
-        self._consider(*self.simplifier.normalised(knee.formula, knee.loss, thoroughly=True))
-        limit = max(self.front.floor, knee.loss * math.exp(PRUNING_DEVIANCE / self.front.rows))
-        for pruned in self.simplifier.prunings(knee.formula):
-            if self.front.knee is not knee:
+    def _polish(self, member: FrontMember) -> None:
+        best = self.front.best
+        self._consider(self.simplifier.normalised(self.describer.describe(member.formula), thoroughly=True))
+        moved = {self.simplifier.with_best_thresholds(member.formula)} - {member.formula}
+        for pruned in chain(moved, self.simplifier.prunings(member.formula)):
+            if self.front.best is not best:
                 return
-            self.offer([pruned], limit)
+            self.offer([pruned], must_rival=True)
+        if member in self.front.members:
+            self._snap(member)
 
-    def _snap(self, member: FrontMember[Formula]) -> None:
-        """Snaps the member's constants. It keeps its loss, so that the unsnapped formula cannot return."""
+    def _snap(self, member: FrontMember) -> None:
         member.is_polished = True
-        before, loss = self.sample.fit(member.formula)
-        formula, loss = self.simplifier.snapped(before, loss)
-        snapped = formula is not before and self._verified(formula, self._grammar.cost(formula), loss)
-        if snapped:
-            snapped = replace(
-                snapped, cost=min(snapped.cost, member.cost), loss=member.loss, is_polished=True
-            )
-            if not self.front.replace(member, snapped):
-                self.front.forget(snapped.candidate)
+        before = self.describer.fit(member.formula, member.noise.weights)
+        after = self.simplifier.snapped(before)
+        if after is not before and (snapped := self._member(after)):
+            snapped.is_polished = True
+            self.front.add(snapped, member)

@@ -11,36 +11,42 @@ Indexes: TypeAlias = NDArray[np.int64]
 
 
 class Operator(NamedTuple):
-    """Adds `cost` to a formula's complexity. Each unit more also halves its chance in a draw."""
+    """Adds `cost` to a formula's size in the search, where each unit more halves its chance in a draw.
+
+    It adds `bits` to a description. Those follow how often laws have it, and how readily it bends to noise.
+    """
 
     name: str
     arity: int
     cost: int
+    bits: float
 
 
 OPERATORS = (
-    Operator("+", 2, 1),
-    Operator("-", 2, 1),
-    Operator("*", 2, 1),
-    Operator("/", 2, 1),
-    Operator("square", 1, 1),  # `*`, with its operand on both sides
-    Operator("sqrt", 1, 2),
-    Operator("exp", 1, 2),
-    Operator("log", 1, 2),
-    Operator("sin", 1, 2),
-    Operator("cos", 1, 2),
-    Operator("pow", 2, 3),
-    Operator("abs", 1, 3),
-    Operator("tanh", 1, 3),
-    Operator("atan", 1, 4),
-    Operator("asin", 1, 4),
-    Operator("tan", 1, 4),
-    Operator("min", 2, 4),
-    Operator("max", 2, 4),
+    Operator("+", 2, 1, 2.0),
+    Operator("-", 2, 1, 2.0),
+    Operator("*", 2, 1, 1.0),
+    Operator("/", 2, 1, 1.5),
+    Operator("square", 1, 1, 3.0),  # `*`, with its operand on both sides
+    Operator("sqrt", 1, 2, 4.0),
+    Operator("exp", 1, 2, 4.0),
+    Operator("log", 1, 2, 5.0),
+    Operator("sin", 1, 2, 8.0),
+    Operator("cos", 1, 2, 8.0),
+    Operator("pow", 2, 3, 1.0),
+    Operator("abs", 1, 3, 8.0),
+    Operator("tanh", 1, 3, 9.0),
+    Operator("atan", 1, 4, 11.0),
+    Operator("asin", 1, 4, 11.0),
+    Operator("tan", 1, 4, 11.0),
+    Operator("min", 2, 4, 6.0),
+    Operator("max", 2, 4, 6.0),
 )
 ADD, SUBTRACT, MULTIPLY, DIVIDE, SQUARE, SQRT, EXP, LOG, SIN, COS, POW, ABS = range(12)
 SCALE_FREE = (SQUARE, SQRT, LOG, ABS)  # a factor inside one of these can be taken outside
-FIRST_CALLED = len(OPERATORS)  # the user's blocks follow, and run on the machine
+MIN, MAX, CHOOSE = range(len(OPERATORS) - 2, len(OPERATORS) + 1)
+CHOICE = Operator("(if (> ? ?) ? ?)", 4, 4, 12.0)  # its bits place the threshold among the rows too
+FIRST_CALLED = CHOOSE + 1  # the user's blocks follow, and run on the machine
 MOST_OPERANDS = 8
 
 INPUT = -1

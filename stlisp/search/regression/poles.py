@@ -23,7 +23,7 @@ class PoleDetector:
         moved = inputs[:, rows] + moves * (inputs[:, others] - inputs[:, rows])
         moved = moved.clip(inputs.min(axis=1, keepdims=True), inputs.max(axis=1, keepdims=True))
         calls = sample.calls._replace(rows=sample.calls.rows[rows])
-        self._points = Sample(moved, sample.target[rows], np.ones(count), calls, 0.0)
+        self._points = Sample(moved, sample.target[rows], np.ones(count), calls)
         self._middle, self._span = (sample.target.min() + sample.target.max()) / 2, np.ptp(sample.target)
 
     def has_pole(self, formula: Formula) -> bool:

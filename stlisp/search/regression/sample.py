@@ -7,14 +7,24 @@ import numpy as np
 
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.columns import Calls
-from stlisp.search.regression.fitting import OFFSET, SCALE, Fit, StoppingRule, fit_constants, new_fit
-from stlisp.search.regression.formula import Formula, decode, encode, fitted, make, nodes
+from stlisp.search.regression.fitting import (
+    FIRST_CONSTANT,
+    OFFSET,
+    SCALE,
+    Fit,
+    StoppingRule,
+    fit_constants,
+    new_fit,
+)
+from stlisp.search.regression.formula import Formula, decode, encode, fitted, make
 from stlisp.search.regression.interpreter import FIRST_INPUT, LONGEST, new_tape
-from stlisp.search.regression.operators import ADD, INPUT, MULTIPLY
+from stlisp.search.regression.noise import typical_size
+from stlisp.search.regression.operators import ADD, FITTED, INPUT, MULTIPLY
 
 ROUNDING = 1e-27  # the share of a target's squares that arithmetic may get wrong
 EXACT = 1e5  # times that, since the errors of a formula's operations build up
 UNFITTED = StoppingRule(rounds=0, least_gain=0.0, cutoff=np.inf)
+LINEARISED = StoppingRule(rounds=1, least_gain=np.inf, cutoff=np.inf)  # takes derivatives, and no step
 THOROUGH = StoppingRule(rounds=30, least_gain=1e-6, cutoff=np.inf)
 
 
@@ -33,7 +43,7 @@ def balanced(weights: Floats, target: Floats) -> Floats:
 
 def relative(sizes: Floats, cushion: float) -> Floats:
     """Returns weights that make an error a share of its row's size plus `cushion` times a typical one."""
-    typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+    typical = typical_size(sizes)
     return 1 / np.where(sizes > 0, sizes + cushion * typical, typical)
 
 
@@ -44,10 +54,7 @@ def scaled(shape: Formula, fit: Fit) -> tuple[Formula, Formula]:
 
 
 class Sample:
-    """Fits formulas to some rows, whose targets may be missed by the share `tolerance`.
-
-    A loss below `exact` is as good as none.
-    """
+    """Fits formulas to some rows, by default under its own weights, in which an outlier has 0."""
 
     def __init__(
         self,
@@ -55,26 +62,29 @@ class Sample:
         target: Floats,
         weights: Floats,
         calls: Calls,
-        tolerance: float,
         refuse_if_stopped: Callable[[], None] = lambda: None,
     ) -> None:
         self.inputs, self.target, self.calls = np.ascontiguousarray(inputs), target, calls
         self.refuse_if_stopped = refuse_if_stopped  # for long work on these rows to call
-        self.weights = balanced(weights, target)
-        self.floor = rounding_floor(self.weights * target)
-        self.exact = max(EXACT * self.floor, float(np.mean((self.weights * target * tolerance) ** 2)))
         self._tape = new_tape(self.inputs, calls)
+        self.reweigh(weights)
 
     def __len__(self) -> int:
         return len(self.target)
 
-    @cached_property
-    def plain(self) -> Fit:
-        return new_fit(self.target, self.weights, False, 0.0)
+    def reweigh(self, weights: Floats) -> None:
+        """Takes the first of these weights for its own."""
+        self.weights = balanced(weights[: len(self)], self.target)
 
     @cached_property
-    def scaled(self) -> Fit:
-        return new_fit(self.target, self.weights, True, 0.0)
+    def _room(self) -> Fit:
+        return new_fit(self.target, np.ones(len(self)), False, 0.0)
+
+    def under(self, weights: Floats, is_scaled: bool = False) -> Fit:
+        """Returns what to pass to `fit` for these weights. It is good until the next such call."""
+        fit = self._room._replace(is_scaled=is_scaled)
+        fit.weights[:], fit.target[:] = weights, weights * self.target
+        return fit
 
     def fit(
         self, formula: Formula, stopping: StoppingRule = THOROUGH, fit: Fit | None = None
@@ -83,11 +93,25 @@ class Sample:
         tree = encode(formula)
         if len(tree) > LONGEST:
             return formula, np.inf
-        loss = fit_constants(self._tape, fit or self.plain, tree, stopping)
+        loss = fit_constants(self._tape, fit or self.under(self.weights), tree, stopping)
         return decode(tree) if stopping.rounds else formula, loss
 
     def values(self, formula: Formula) -> Floats:
-        self.fit(formula, UNFITTED)
-        row = FIRST_INPUT + formula.number if formula.op == INPUT else len(nodes(formula)) - 1
-        values: Floats = self._tape.cells[row].copy()
-        return values
+        length = len(tree := encode(formula))
+        if length > LONGEST:
+            return np.full(len(self), np.nan)
+        fit_constants(self._tape, self._room, tree, UNFITTED)
+        values: Floats = self._tape.cells[FIRST_INPUT + formula.number if formula.op == INPUT else length - 1]
+        return values.copy()
+
+    def information(self, formula: Formula, weights: Floats) -> tuple[Floats, Floats]:
+        """Returns the fitted constants' Fisher information: the roots of its diagonal, and correlations.
+
+        Those roots are the reciprocals of the errors that each would have if the others were known.
+        """
+        fit, tree = self.under(weights), encode(formula)
+        fit.lengths[:], fit.gram[:] = 0.0, 0.0
+        fit_constants(self._tape, fit, tree, LINEARISED)
+        own = slice(FIRST_CONSTANT, FIRST_CONSTANT + np.count_nonzero(tree["op"] == FITTED))
+        lower = np.tril(fit.gram[own, own], -1)
+        return fit.lengths[own].copy(), lower + lower.T + np.eye(len(lower))

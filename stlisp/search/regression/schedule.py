@@ -1,11 +1,15 @@
 """The order of the sparse regressions: the cheapest first, so that an easy formula costs little."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.formula import Formula
+from stlisp.search.regression.forward_selection import FeatureSet
 from stlisp.search.regression.operators import DIVIDE, MULTIPLY, SQUARE
+from stlisp.search.regression.pieces import Pieces
 from stlisp.search.regression.sparse_regression import FeatureSpace, SparseRegression
 from stlisp.search.regression.target_transforms import (
     BREEDING_TRANSFORMS,
@@ -26,12 +30,21 @@ class RegressionSchedule:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset, self._ops = dataset, dataset.grammar.ops
         self._largest = MIDDLE_BANK if dataset.grammar.called else LARGE_BANK  # calls are slower than columns
-        self._quick, self._thorough = (self._regression(rows) for rows in (FEW_ROWS, MANY_ROWS))
+        self._quick, self._dense, self._thorough = map(self._regression, (FEW_ROWS, SOME_ROWS, MANY_ROWS))
         self._bank = self._quick.bank(self._quick.inputs, self._ops)
+        self.restart(dataset.given)
+
+    def restart(self, weights: Floats) -> None:
+        """Goes back to the first batch, under these weights. Features do not depend on them, and are kept."""
+        for regression in self._quick, self._dense, self._thorough:
+            regression.sample.reweigh(weights)
         self._transforms = list(self._quick.transforms())
         self._multipliers: list[Formula] = []
-        self.spaces: list[FeatureSpace] = []
         self.batches = map(list, self._batches())
+
+    @property
+    def spaces(self) -> tuple[FeatureSpace, FeatureSpace]:
+        return self._large, self._tall
 
     def other_transforms(self) -> list[Transform]:
         """Returns the transforms on few rows that are worth breeding on, once the batches are over."""
@@ -58,25 +71,25 @@ class RegressionSchedule:
 
     def _batches(self) -> Iterator[Iterable[Formula]]:
         quick, transforms, common = self._quick, self._transforms, self._transforms[:COMMON_TRANSFORMS]
-        small = quick.space(self._bank, SMALL_BANK)
+        small, dense = self._small, self._dense
         yield chain(
             self._thorough.linear(),
             quick.products(small, True),
             quick.sums(transforms[:1], small.plain),
             quick.bare(small.plain),
+            quick.sketched(),
         )
         yield chain(
-            quick.sums(transforms[1:], small.plain, SHORT_SUM), quick.pairs(transforms[:1], small.plain)
+            quick.plainest(transforms[:BREEDING_TRANSFORMS], small.plain),
+            quick.sums(transforms[1:], small.plain, SHORT_SUM),
+            quick.pairs(transforms[:1], small.plain),
         )
-        monomials = quick.bank(quick.inputs, [MULTIPLY, DIVIDE, SQUARE], has_extras=False).features(
-            MIDDLE_BANK
-        )
+        monomials = self._monomials
         yield quick.sums(common, monomials)
-        dense = self._regression(SOME_ROWS)
         yield chain(dense.polynomials(dense.transforms(count=COMMON_TRANSFORMS)), dense.ratios())
         self._bank.grow(self._largest)
         yield ()  # so that no step is long
-        self.spaces.append(large := quick.space(self._bank, self._largest))
+        large = self._large
         yield ()
         yield chain(quick.products(large, True), quick.products(large, False))
         self._multipliers = multipliers(dense.sample)
@@ -87,13 +100,36 @@ class RegressionSchedule:
             yield chain(*sums, dense.polynomials(dense.transforms(multiplier, COMMON_TRANSFORMS)))
         arguments = quick.inputs if len(quick.inputs) <= FEW_INPUTS else []
         yield chain(quick.sums(common, large.plain, SHORT_SUM), quick.function_fits(large, arguments))
-        yield self._on_many_rows()
+        thorough, tall = self._thorough, self._tall
+        if tall is not large:
+            yield chain(
+                thorough.sums(thorough.transforms(count=1), tall.plain), thorough.products(tall, False)
+            )
+        yield self._pieces
 
-    def _on_many_rows(self) -> list[Formula]:
+    @cached_property
+    def _pieces(self) -> list[Formula]:
+        """Lists formulas in pieces. They take the given weights, since a piece may look like outliers."""
+        features = self._small if self._tall is self._large else self._tall
+        return [*self._regression(MANY_ROWS).hinges(features.plain), *Pieces(self._dataset).formulas()]
+
+    @cached_property
+    def _small(self) -> FeatureSpace:
+        return self._quick.space(self._bank, SMALL_BANK)
+
+    @cached_property
+    def _monomials(self) -> FeatureSet:
+        bank = self._quick.bank(self._quick.inputs, [MULTIPLY, DIVIDE, SQUARE], has_extras=False)
+        return bank.features(MIDDLE_BANK)
+
+    @cached_property
+    def _large(self) -> FeatureSpace:
+        return self._quick.space(self._bank, self._largest)
+
+    @cached_property
+    def _tall(self) -> FeatureSpace:
         thorough = self._thorough
         if len(thorough.sample) == len(self._quick.sample):
-            self.spaces.append(self.spaces[0])
-            return []
+            return self._large
         size = self._largest * FEW_ROWS // (2 * len(thorough.sample))
-        self.spaces.append(tall := thorough.space(thorough.bank(thorough.inputs, self._ops), size))
-        return [*thorough.sums(thorough.transforms(count=1), tall.plain), *thorough.products(tall, False)]
+        return thorough.space(thorough.bank(thorough.inputs, self._ops), size)

@@ -1,26 +1,28 @@
 """Simplifies a fitted formula: puts it in normal form, drops its idle parts, and snaps its constants."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
 
-from stlisp.search.grammar.literals import rounded
+from stlisp.search.grammar.literals import rounded, roundest
 from stlisp.search.regression.algebra import Algebra
 from stlisp.search.regression.dataset import Dataset
-from stlisp.search.regression.formula import Formula, fitted, mapped, nodes, variants
-from stlisp.search.regression.operators import ADD, DIVIDE, MULTIPLY, POW, SUBTRACT
-from stlisp.search.regression.sample import Sample
-from stlisp.search.regression.snapping import is_no_worse, snapped
+from stlisp.search.regression.description import Describer, Description
+from stlisp.search.regression.formula import Formula, fitted, mapped, nodes, pinned, variants
+from stlisp.search.regression.operators import ADD, CHOOSE, DIVIDE, MAX, MIN, MULTIPLY, POW, SUBTRACT
+from stlisp.search.regression.snapping import snapped
 
 MOST_SUBTREES = 3
 LONGEST_SUBTREE = 13
+REWRITING_BITS = 3.0  # that the residuals may gain, since the normal form can fix or merge constants
 
 
 class FormulaSimplifier:
-    def __init__(self, dataset: Dataset, sample: Sample) -> None:
-        self._grammar, self._sample = dataset.grammar, sample
+    def __init__(self, dataset: Dataset, describer: Describer) -> None:
+        self._grammar, self._describer = dataset.grammar, describer
         positive = set(np.flatnonzero(np.all(dataset.inputs > 0, axis=1)).tolist())
         self._algebras = [Algebra(positive, POW in dataset.grammar.ops, expands) for expands in (False, True)]
 
@@ -31,20 +33,26 @@ class FormulaSimplifier:
             with suppress(ArithmeticError):
                 forms.append(algebra.normal(formula))
         allows, cost = self._grammar.allows, self._grammar.cost
-        return min([*forms, formula], key=lambda each: (not allows(each), cost(each) + (each is formula)))
+        return min(
+            [*forms, formula],
+            key=lambda each: (not allows(each), cost(each) + (each is formula), _divisions(each)),
+        )
 
-    def normalised(self, formula: Formula, loss: float, thoroughly: bool = False) -> tuple[Formula, float]:
-        """Refits the normal form, and returns it with its loss unless it fits worse."""
-        normal, new_loss = self._sample.fit(self.normal(formula, thoroughly))
-        return (normal, new_loss) if is_no_worse(self._sample, new_loss, loss) else (formula, loss)
+    def normalised(self, described: Description, thoroughly: bool = False) -> Description:
+        """Refits the normal form, and returns it unless it fits worse."""
+        formula = self.normal(described.formula, thoroughly)
+        if formula == described.formula:
+            return described
+        normal = self._describer.fit(formula, described.noise.weights)
+        return normal if normal.noise.bits <= described.noise.bits + REWRITING_BITS else described
 
-    def snapped(self, formula: Formula, loss: float) -> tuple[Formula, float]:
+    def snapped(self, described: Description) -> Description:
         for _ in range(2):  # the normal form of the result may have new constants
-            moved, loss = snapped(self._sample, formula, loss)
-            if moved is formula:
+            moved = snapped(self._describer, described)
+            if moved is described:
                 break
-            formula, loss = self.normalised(moved, loss, thoroughly=True)
-        return formula, loss
+            described = self.normalised(moved, thoroughly=True)
+        return described
 
     def subtrees(self, formulas: Iterable[Formula]) -> list[Formula]:
         """Returns the subtrees that the formulas most often add or apply functions to, unscaled."""
@@ -67,8 +75,29 @@ class FormulaSimplifier:
             if node.op in (ADD, SUBTRACT):
                 yield from node.operands[: 1 + (node.op == ADD)]
             if not node.is_constant and node.op not in (ADD, SUBTRACT):
-                yield fitted(float(np.mean(self._sample.values(node))))
+                yield fitted(float(np.mean(self._describer.sample.values(node))))
             if node.op > DIVIDE:
-                yield node.operands[0]
+                yield from node.operands[-2:] if node.op in (MIN, MAX, CHOOSE) else node.operands[:1]
 
         return variants(formula, changes)
+
+    def with_best_thresholds(self, formula: Formula) -> Formula:
+        """Moves each threshold, which has no derivative, to the roundest number where it fits best."""
+        sample, given = self._describer.sample, self._describer.model.given
+        for index in [index for index, node in enumerate(nodes(formula)) if node.op == CHOOSE]:
+            subject, threshold, *pieces = nodes(formula)[index].operands
+            if not threshold.is_constant:
+                continue
+            place, values = index - 1 - sum(len(nodes(each)) for each in pieces), sample.values(subject)
+            order = np.argsort(values, kind="stable")
+            above, below = (sample.values(pinned(formula, place, end)) for end in (-math.inf, math.inf))
+            gains = given * (np.abs(sample.target - above) - np.abs(sample.target - below))
+            gains = np.cumsum(np.nan_to_num(gains[order], posinf=0, neginf=0))[:-1]
+            if (gaps := np.flatnonzero(np.diff(values[order]) > 0)).size:
+                low, high = values[order][gaps[np.argmax(gains[gaps])] :][:2]
+                formula = pinned(formula, place, roundest(low, math.nextafter(high, -math.inf)))
+        return formula
+
+
+def _divisions(formula: Formula) -> int:
+    return sum(node.op == DIVIDE for node in nodes(formula))

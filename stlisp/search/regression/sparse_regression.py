@@ -5,6 +5,7 @@ products of powers, and multiplying through by a denominator makes ratios of pol
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,19 @@ from stlisp.search.regression.forward_selection import (
     eliminate,
     solve,
 )
-from stlisp.search.regression.operators import ADD, DIVIDE, EXP, MULTIPLY, POW, SCALE_FREE
+from stlisp.search.regression.noise import typical_size
+from stlisp.search.regression.operators import (
+    ADD,
+    DIVIDE,
+    EXP,
+    MAX,
+    MIN,
+    MULTIPLY,
+    POW,
+    SCALE_FREE,
+    SUBTRACT,
+    Indexes,
+)
 from stlisp.search.regression.patterns import FeatureBuilder, builders, input_leaves
 from stlisp.search.regression.sample import Sample
 from stlisp.search.regression.scalar_bank import ScalarBank
@@ -32,6 +45,7 @@ MOST_TERMS = 12
 MOST_FACTORS = 4
 PAIRED_FEATURES = 500
 BEST_SINGLES = 12
+PLAIN_COSTS, PLAIN_SINGLES = (1, 3), 2
 RATES = np.geomspace(0.2, 20, 18)  # of an argument whose size is 1
 FUNCTION_FEATURES = 1200
 BRIEF = StoppingRule(rounds=12, least_gain=1e-2, cutoff=np.inf)
@@ -41,6 +55,8 @@ MOST_DENSE = 100  # monomials that are fitted all at once
 CLEARLY_WHOLE = 0.015  # how near an exponent must be to a multiple of a half
 HIGHEST_RATIO = 4  # in degree
 BEST_FUNCTION_FITS = 3
+SKETCH_STARTS = 64
+HINGED_INPUTS, KNOTS = 16, np.linspace(0.08, 0.92, 13)  # as quantiles
 
 
 class FeatureSpace(NamedTuple):
@@ -50,6 +66,16 @@ class FeatureSpace(NamedTuple):
     builders: Sequence[FeatureBuilder]
     plain: FeatureSet
     logarithms: FeatureSet
+
+
+def graded_inputs(sample: Sample, most: int) -> Indexes:
+    """Returns the inputs that have more than two values: at most so many, the most correlated first."""
+    inputs = sample.inputs
+    low, high = inputs.min(axis=1, keepdims=True), inputs.max(axis=1, keepdims=True)
+    numbers = np.flatnonzero(((low < inputs) & (inputs < high)).any(axis=1))
+    shares, squares = (inputs - low)[numbers] / (high - low)[numbers], sample.weights**2
+    agreements = shares @ (squares * (sample.target - np.average(sample.target, weights=squares)))
+    return numbers[np.argsort(-np.abs(agreements) / shares.std(axis=1), kind="stable")[:most]]
 
 
 def _power(base: Formula, values: Floats, exponent: float, is_rounded: bool) -> Formula:
@@ -83,6 +109,45 @@ class SparseRegression:
         """Yields the sum of all the inputs that help, and the sums on the way to it."""
         inputs = self._polynomials.features(len(self.inputs)).up_to(len(self.inputs))
         return self.sums(self.transforms(count=1), inputs, len(inputs))
+
+    def plainest(self, transforms: Iterable[Transform], features: FeatureSet) -> Iterator[Formula]:
+        """Yields the best cheap features under each transform, since on few rows dearer ones hide them."""
+        costs = features.dictionary.features["cost"]
+        for transform, most in product(transforms, PLAIN_COSTS):
+            cheapest = features.up_to(int(np.sum(costs <= most)))
+            for each in self._selection(transform).best_singles(cheapest, PLAIN_SINGLES):
+                yield _untransformed(transform, each)
+
+    def hinges(self, others: FeatureSet) -> Iterator[Formula]:
+        """Yields sums of terms that bend at a knot, as in MARS (Friedman 1991). Fitting moves the knots."""
+        if not (self.grammar.is_scaled and {MIN, MAX, SUBTRACT} <= set(self.grammar.ops)):
+            return
+        leaves = []
+        for number in graded_inputs(self.sample, HINGED_INPUTS).tolist():
+            for knot in map(fitted, np.unique(np.quantile(self.sample.inputs[number], KNOTS))):
+                x = self.inputs[number]
+                leaves += [make(MAX, make(SUBTRACT, x, knot), fixed(0.0)), make(MIN, x, knot)]
+        if leaves:
+            hinges = self.bank([*self.inputs, *leaves], [], has_extras=False).features(
+                len(self.inputs) + len(leaves)
+            )
+            for transform, sources in product(self.transforms(count=1), ([hinges], [hinges, others])):
+                found = self._selection(transform).search(sources, MOST_TERMS)
+                yield from (
+                    _untransformed(transform, each) for each in _worth_offering(found, len(self.sample))
+                )
+
+    def sketched(self) -> list[Formula]:
+        """Fits the sketch with a constant in every hole, from random starts at the scales of the rows."""
+        grammar, sample, chance = self.grammar, self.sample, np.random.default_rng(0)
+        if grammar.sketch is None or not grammar.has_constants:
+            return []
+        sizes = np.array([typical_size(np.abs(column)) for column in sample.inputs[:MOST_FACTORS]])
+        shape = SKETCH_STARTS, grammar.operators[grammar.sketch].arity
+        scales = [1.0, typical_size(np.abs(sample.target)), *sizes, *1 / sizes]
+        starts = chance.choice(scales, shape) * chance.normal(0.7, 1.0, shape)
+        fits = (sample.fit(make(grammar.sketch, *map(fitted, start)), BRIEF) for start in starts)
+        return [formula for formula, _ in sorted(fits, key=lambda fit: fit[1])[:BEST_FUNCTION_FITS]]
 
     def bare(self, features: FeatureSet) -> Iterator[Formula]:
         """Yields the feature of each cost that fits best as it is, where no sum can have coefficients."""
@@ -182,8 +247,8 @@ class SparseRegression:
         self, space: FeatureSpace, is_relative: bool
     ) -> tuple[ForwardSelection, list[FeatureRef]] | None:
         """Prepares a selection for the target's logarithm, in which those of some inputs are given."""
-        sizes = np.abs(self.sample.target)
-        seen = usable(np.log(sizes), self._ones if is_relative else self.sample.weights * sizes)
+        sizes, weights = np.abs(self.sample.target), self.sample.weights
+        seen = usable(np.log(sizes), np.sign(weights) if is_relative else weights * sizes)
         cheapest = space.logarithms.up_to(min(MOST_TERMS, len(self.sample) // 2)).each()
         inputs = [feature for feature in cheapest if feature.cost == 1 and feature.number < len(self.inputs)]
         return seen and (

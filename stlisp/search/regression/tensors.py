@@ -5,11 +5,13 @@ it for the sum. The course depends on nothing but the seed, so a saved search is
 is restored by taking them again.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 
 import numpy as np
 
+from stlisp.search.grammar.costs import PRIOR_BITS_PER_COST
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.kernels.numpy_settings import numpy_settings
 from stlisp.search.problem import Raises
@@ -21,8 +23,10 @@ from stlisp.search.regression.blocks import (
     shuffled,
     tolerance_of,
 )
+from stlisp.search.regression.description import Describer
 from stlisp.search.regression.formula import Formula, fitted, joined, make, nodes
 from stlisp.search.regression.forward_selection import ForwardSelection, SparseFit
+from stlisp.search.regression.noise import NoiseModel
 from stlisp.search.regression.numerals import NUMERAL_NAMES, NumeralWriter
 from stlisp.search.regression.operators import ADD, FITTED, INPUT, MULTIPLY, Indexes
 from stlisp.search.regression.pareto import REGRESSION, FrontMember, ParetoFront, most_constants
@@ -56,9 +60,8 @@ class TensorRows:
         end = max(bounds[0], int(np.searchsorted(np.cumsum(counts), items)) + 1)
         self.numbers, self.target = order[: min(end, len(results))], np.concatenate(results[:end])
         sizes = np.array([np.abs(result).max(initial=0.0) for result in results[:end]])
-        self.weights = np.repeat(
-            np.ones(len(sizes)) if run.problem.data else relative(sizes, 1e-6), counts[:end]
-        )
+        given = np.sqrt(run.harness.scoring.rows["weight"][self.numbers])
+        self.weights = np.repeat(given if run.problem.data else relative(sizes, 1e-6), counts[:end])
 
 
 class TensorSearch:
@@ -73,7 +76,8 @@ class TensorSearch:
         self._names = _VECTOR_NAMES if is_vector else _MATRIX_NAMES
         allowed = numeric_blocks(run.problem, [*self._names, *NUMERAL_NAMES], [])
         self._writer = NumeralWriter(evolve, frozenset(allowed.values()))
-        self._front: ParetoFront[None] = ParetoFront(run, self._sample([]))
+        self._model = NoiseModel(self._rows.target, self._rows.weights, tolerance_of(run.problem), False)
+        self._front = ParetoFront(run, self._model)
         self._turns, self._taken = self._search(), 0
 
     def step(self) -> bool:
@@ -82,7 +86,7 @@ class TensorSearch:
             for tried in self._turns:
                 self._taken += 1
                 run.count(min(max(tried, 1), run.allowance))
-                self._front.bind_knee()
+                self._front.bind_best()
                 is_over = run.solved or self._front.is_exact
                 if is_over or run.evaluations >= goal or run.stop or not run.allowance:
                     run.record()
@@ -124,13 +128,14 @@ class TensorSearch:
             cheapest = features.up_to(min(MOST_TERMS, len(self._bank_rows.target) // 4)).each()
             found += selection.search([features], 2 * MOST_TERMS, cheapest, keeps_start=True)[-1:]
         for each in found[-1:] if found[-1].is_exact else found:
-            if each.features and each.loss < 2 * self._front.to_beat(each.cost):
+            cheaper = (member.loss for member in self._front.members if member.cost <= each.cost)
+            if each.features and each.loss < 2 * min(cheaper, default=math.inf):
                 self._offer(each, [feature.expression() for feature in each.features])
 
     def _sample(self, columns: Sequence[Floats]) -> Sample:
         rows, calls = self._rows, CompiledBlocks(self._run.harness).calls(self._rows.numbers)
         inputs = np.reshape(columns, (-1, len(rows.target)))
-        return Sample(inputs, rows.target, rows.weights, calls, tolerance_of(self._run.problem))
+        return Sample(inputs, rows.target, rows.weights, calls)
 
     def _offer(self, found: SparseFit, features: Sequence[Datum]) -> None:
         """Fits and snaps the coefficients, as for a scalar formula of the features, and offers the sum."""
@@ -140,18 +145,18 @@ class TensorSearch:
         )
         inputs = (Formula(INPUT, number=number) for number in range(len(features)))
         parts = [make(MULTIPLY, fitted(c), each) for c, each in zip(found.coefficients, inputs, strict=True)]
+        describer = Describer(sample, self._model, lambda _: PRIOR_BITS_PER_COST * found.cost)
         formula, loss = sample.fit(joined(ADD, parts))
-        if loss >= self._front.to_beat(found.cost):
+        if describer.noise(formula).bits >= self._front.to_beat(found.cost):
             return
-        constants = [
-            node for node in nodes(shortened(sample, *snapped(sample, formula, loss))) if node.is_constant
-        ]
+        described = shortened(describer, snapped(describer, describer.describe(formula)))
+        constants = [node for node in nodes(described.formula) if node.is_constant]
         if sum(node.op == FITTED for node in constants) <= most_constants(len(self._rows.numbers)):
             body = self._unparse(
                 [(node.value, feature) for node, feature in zip(constants, features, strict=True)]
             )
             if body and (candidate := self._front.verified(body)):
-                self._front.add(FrontMember(None, found.cost, loss, candidate))
+                self._front.add(FrontMember(described, found.cost, loss, candidate))
 
     def _unparse(self, features: list[tuple[float, Datum]]) -> Datum | None:
         """Writes the sum as source, or returns None if that takes a block which is not allowed."""

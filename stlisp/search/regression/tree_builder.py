@@ -15,9 +15,9 @@ from stlisp.search.regression.columns import run_primitive
 from stlisp.search.regression.interpreter import LONGEST, Postfix, start_of
 from stlisp.search.regression.operators import (
     ADD,
+    CHOOSE,
     DIVIDE,
     ESTIMATE,
-    FIRST_CALLED,
     FITTED,
     FIXED,
     MULTIPLY,
@@ -74,7 +74,7 @@ def push_operator(numbers: Floats, draft: Postfix, count: int, op: int, arity: i
     first, last = count, count - 1
     for _ in range(arity):
         first = start_of(draft, first - 1)
-    if op < FIRST_CALLED and count - first == arity and is_constant(draft, first) & is_constant(draft, last):
+    if op < CHOOSE and count - first == arity and is_constant(draft, first) & is_constant(draft, last):
         numbers[0], numbers[1] = draft[first]["value"], draft[last]["value"]
         run_primitive(int(np.int64(op)), numbers[:1], numbers[1:], numbers[:1])
         kind = FIXED if draft[first]["op"] == draft[last]["op"] == FIXED else FITTED

@@ -1,0 +1,140 @@
+"""What the shortest description makes of noisy rows: the formula, the noise, and how sure both are."""
+
+import re
+
+import numpy as np
+import pytest
+
+import stlisp
+from stlisp import cli
+from stlisp.search.regression.noise import NoiseKind, NoiseModel, printed_resolution
+from stlisp.syntax.printer import flat
+
+
+def learned(lab, columns, results, options="", evaluations=3000):
+    rows = " ".join(f"(tuple {' '.join(map(str, row))})" for row in np.c_[*columns, results].tolist())
+    arguments = " ".join(f"({name} Float)" for name in "xy"[: len(columns)])
+    lab(f"(evolve (f {arguments}) -> Float :data [{rows}] :evaluations {evaluations} {options})")
+    return lab.body("f")
+
+
+def shape(body):
+    return re.sub(r"-?[\d.]+(e-?\d+)?", "c", body)
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("results", "units"),
+    [([1.25, 30.55, 700.01], [0.01] * 3), ([1.234e-7, 5.678e9], [1e-10, 1e6]), ([0, 1, 1], [0] * 3)],
+)
+def test_the_last_printed_digit_is_found(results, units):
+    assert printed_resolution(np.array(results, float)) == pytest.approx(units, abs=0)
+
+
+@pytest.mark.parametrize("outliers", [[], [3, 50, 51]])
+@pytest.mark.parametrize("kind", [NoiseKind.ROUNDING, NoiseKind.ABSOLUTE, NoiseKind.RELATIVE])
+def test_the_noise_and_its_outliers_are_inferred(random, kind, outliers):
+    truth, errors = np.geomspace(10, 1e4, 80), random.normal(size=80)
+    results = {"ROUNDING": truth.round(1), "ABSOLUTE": truth + errors, "RELATIVE": truth * (1 + errors / 50)}[
+        kind.name
+    ]
+    results[outliers] *= 4
+    noise = NoiseModel(results, np.ones(80), None, is_free=True).infer(truth)
+    assert (noise.kind, noise.outliers.tolist()) == (kind, outliers)
+
+
+@pytest.mark.parametrize(
+    ("law", "wanted"),
+    [
+        (lambda x: 2.6 * x + 7.3, "(+ (* c x) c)"),
+        (lambda x: 1.7 * np.exp(0.37 * x), "(* c (exp (* c x)))"),
+        (lambda x: 14.3 + 0 * x, "c"),
+    ],
+)
+def test_twelve_noisy_rows_give_no_term_that_the_law_lacks(lab, random, law, wanted):
+    x = np.linspace(0.5, 10, 12).round(2)
+    results = (law(x) * random.normal(1, 0.02, 12)).round(3)
+    assert shape(learned(lab, [x], results, evaluations=14_000)) == wanted
+
+
+def test_pi_needs_evidence(lab, random):
+    x, y = random.uniform(1, 9, (2, 60))
+    assert shape(learned(lab, [x, y], 9.85 * x * y * random.normal(1, 0.02, 60))) == "(* c x y)"
+
+
+def test_the_errors_are_those_of_least_squares(lab, random):
+    x = np.linspace(0, 10, 40)
+    results = 2.3 * x + 7.3 + random.normal(0, 0.5, 40)
+    learned(lab, [x], results)
+    [appraisal], (line, covariance) = lab.session.last_search.appraisals, np.polyfit(x, results, 1, cov=True)
+    assert [each.value for each in appraisal.estimates] == pytest.approx(line)
+    assert [each.error for each in appraisal.estimates] == pytest.approx(covariance.diagonal() ** 0.5)
+    assert 1 < lab("(unwrap (.holdout-score (report f)))") / lab("(.score (report f))") < 1.5
+
+
+def test_a_formula_that_fits_as_well_is_named(lab, random):
+    x = np.linspace(1, 9, 30)
+    learned(lab, [x, x + random.normal(0, 0.001, 30)], 3.7 * x + random.normal(0, 0.1, 30))
+    [appraisal] = lab.session.last_search.appraisals
+    assert {lab.body("f"), flat(appraisal.rivals[0].body)} == {"(* 3.704 x)", "(* 3.704 y)"}
+
+
+def test_the_holes_of_a_sketch_stay_constants(lab, random):
+    x = np.linspace(5, 75, 10)
+    results = (60 / (1 + np.exp(3 - 0.09 * x)) + random.normal(0, 1, 10)).round(2)
+    sketch = "(/ ? (+ 1.0 (exp (- ? (* ? x)))))"
+    assert shape(learned(lab, [x], results, f":sketch {sketch}", 14_000)) == shape(sketch).replace("?", "c")
+
+
+@pytest.mark.parametrize(
+    ("law", "wanted"),
+    [
+        (lambda x, y: np.where(x > 3, 2 * y + 5, y**2), "(if (> x 3.0) (+ (* 2.0 y) 5.0) (square y))"),
+        (
+            lambda x, y: np.select([x > 4, x > 2], [20, 7], y),
+            "(cond ((> x 4.0) 20.0) ((> x 2.0) 7.0) (else y))",
+        ),
+        (lambda x, y: np.minimum(x * y, 12), "(min (* x y) 12.0)"),
+    ],
+)
+def test_a_law_in_pieces_is_written_in_pieces(lab, random, law, wanted):
+    columns = random.uniform(1, 5, (2, 90))
+    assert learned(lab, columns, law(*columns), evaluations=40_000) == wanted
+
+
+def report(capsys, tmp_path, columns, *options):
+    path = tmp_path / "rows.csv"
+    np.savetxt(
+        path, np.column_stack(list(columns.values())), "%.6f", ",", header=",".join(columns), comments=""
+    )
+    status = cli.run(["learn", str(path), "--target", "y", "--evaluations", "6000", *options])
+    captured = capsys.readouterr()
+    return captured.err if status else captured.out
+
+
+def test_learn_names_the_outliers_by_their_rows(capsys, tmp_path, random):
+    x = random.uniform(0, 10, 60)
+    y = 2 * x + 1 + random.normal(0, 0.1, 60)
+    y[[0, 17]] = 999, -300
+    text = report(capsys, tmp_path, {"x": x, "y": y})
+    assert "y = 2*x + 1\n" in text and "outliers: rows 2, 19\n" in text
+
+
+def test_known_errors_weigh_the_rows(capsys, tmp_path, random):
+    x, sigma = random.uniform(0.2, 10, 60), np.tile([0.05, 15.0], 30)
+    columns = {"x": x, "sigma": sigma, "y": 15 * x / (2 + x) + random.normal(0, sigma)}
+    found = re.search(r"y = (.*)\*x/\(x \+ (.*)\)\n", report(capsys, tmp_path, columns, "--sigma", "sigma"))
+    assert list(map(float, found.groups())) == pytest.approx([15, 2], rel=0.01)
+    sigma[1] = 0
+    assert re.search("row 3.*not a known error", report(capsys, tmp_path, columns, "--sigma", "sigma"))
+
+
+def test_sigma_gives_the_weights_of_evolve(lab):
+    evolve = "(evolve (f (x Float)) -> Float :data [(1 => 1) (2 => 5)] :sigma {})"
+    assert lab.prepare(evolve.format("[1 2]")).problem.weights.tolist() == pytest.approx([1.6, 0.4])
+    with pytest.raises(stlisp.Error, match="above zero, but known error 2 is 0"):
+        lab.prepare(evolve.format("[1 0]"))
