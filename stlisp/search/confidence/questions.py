@@ -25,7 +25,7 @@ TEMPERATURE = 3  # flattens the fits' chances: even an unlikely rival shows wher
 MUTANT_WEIGHT = 0.3  # of the best fit with a literal changed, if that still fits
 FAILING, UNSERVED = 0.5, 0.5  # where the best fit fails: the discount of a made-up input, a given one's bonus
 # What these are worth, beside the chance that two fits disagree: an odd result, a result that no example
-# has, each of the input's first few new properties, and being as long again as the longest example.
+# has, each of the input's first few new properties, and a made-up one's being twice the longest example.
 ODDITY, NEW_RESULT, NOVELTY, MOST_NOVELTY, LENGTH = 0.1, 0.1, 0.06, 3, -0.2
 
 
@@ -65,7 +65,7 @@ def question(judge: Judge, best: Candidate, fits: Sequence[Candidate]) -> Questi
             return disagreement + UNSERVED if reader.inputs else disagreement * FAILING
         is_odd = not invariants <= traits.of_result(inputs, own.value)
         worth = disagreement + ODDITY * is_odd + NEW_RESULT * (own.key not in results)
-        excess = max(len(atoms(inputs)) / longest - 1, 0)
+        excess = max(len(atoms(inputs)) / longest - 1, 0) * (not reader.inputs)
         novelty = len(traits.of_inputs(inputs) - familiar) + len(steady_words - _words(inputs))
         return worth + NOVELTY * min(novelty, MOST_NOVELTY) + LENGTH * excess
 

@@ -19,9 +19,9 @@ FITS_SCORED = 8
 
 
 def near_fits(run: Run) -> list[Candidate]:
-    """Does no more work than the run has done, and leaves its counts and its archive as they are."""
+    """Does no more work than the run has done, and none if it has a fit to bind. The run stays as it is."""
     problem = run.problem
-    if not problem.is_judged or len(problem.examples) < FEWEST_FOR_A_SLIP or run.is_sure:
+    if not problem.is_judged or len(problem.examples) < FEWEST_FOR_A_SLIP or run.may_bind:
         return []
     if any(functions_in_rows(problem)):  # which only the session's machine could copy
         return []

@@ -12,7 +12,6 @@ from stlisp.search.problem import Problem, Row
 from stlisp.search.problem.from_form import step_limit_for
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
-from stlisp.types.hints import counted
 from stlisp.types.open_types import holds_function
 
 CHANGES_SHOWN = 3
@@ -43,7 +42,9 @@ def changes(run: Run, previous: Datum, body: Datum) -> str | None:
     before, after = reader.results(previous, inputs), reader.results(body, inputs)
     keys = ([each if each is Failed else key_of(each) for each in results] for results in (before, after))
     changed = [index for index, differs in enumerate(map(ne, *keys)) if differs]
-    lines = [f"that changed the result for {len(changed):,} of {counted(len(inputs), noun)}"]
+    lines = [
+        f"that changed the result for {len(changed):,} of {len(inputs):,} {noun}{'s' * (len(inputs) > 1)}"
+    ]
     shown: dict[object, int] = {}
     for index in changed:
         shown.setdefault(key_of(inputs[index]), index)
