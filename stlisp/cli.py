@@ -25,6 +25,7 @@ usage:
   stlisp check FILE ...              check syntax and types only
   stlisp fmt [--check] FILE ...      format files in place, or list those that would change
   stlisp learn DATA --target COLUMN  learn a function from a table; see stlisp learn --help
+  stlisp learn DATA --ode TIME       learn differential equations from a series
   stlisp fill DATA --target COLUMN   fill a column from the cells that it has; see stlisp fill --help
   stlisp --help | --version
 

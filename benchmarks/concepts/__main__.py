@@ -1,4 +1,4 @@
-"""python benchmarks/concepts paper | accuracy --data DIR | tables HALF | scale"""
+"""python benchmarks/concepts paper | accuracy --data DIR | tables HALF | systems HALF | scale"""
 
 import argparse
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import accuracy
 import paper
 import scale
+import systems
 import tables
 
 
@@ -23,6 +24,9 @@ def main() -> None:
     real.add_argument("half", choices=tables.HALVES)
     real.add_argument("--seconds", type=float, default=5)
     real.add_argument("names", nargs="*", metavar="NAME", help="only the tables whose names start so")
+    equations = parts.add_parser("systems", help=systems.__doc__)
+    equations.add_argument("half", choices=systems.HALVES)
+    equations.add_argument("--draws", type=int, default=3)
     sizes = parts.add_parser("scale", help=scale.__doc__)
     sizes.add_argument("rows", nargs="*", type=int, default=[100_000, 1_000_000])
     options = parser.parse_args()
@@ -32,6 +36,8 @@ def main() -> None:
         accuracy.main(options.data, options.seconds, tuple(options.names) or ("",))
     elif options.part == "tables":
         tables.main(options.half, options.seconds, tuple(options.names) or ("",))
+    elif options.part == "systems":
+        systems.main(options.half, options.draws)
     else:
         scale.main(options.rows)
 

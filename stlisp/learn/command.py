@@ -32,30 +32,37 @@ MOST_ROWS = 200_000  # for the search: more would teach a short program nothing,
 
 def learn(options: Options) -> None:
     try:
-        with loading():
-            task, search, is_held_out = _prepared(options)
-        body = _evolved(search, options.size)
-        task.narrow_to(body)
-        rule = form("define", *task.header(), body)
-        program = _text([*task.types(), rule, *task.application(task.name)])
-        chances = search.chances() if has_classes(search.problem) else None
-        with loading():
-            outcomes = list(Predictor(task, program, chances).outcomes(is_held_out))
-        if chances and options.chance is not None:
-            program = _text(classes.chance_program(task, rule, chances, options.chance))
+        (_learn_function if options.ode is None else _learn_equations)(options)
     except DataError as error:
         raise error.blaming() from None
-    report = [
-        f"Learned from {options.data}. To apply it to a file: stlisp THIS-FILE.stl DATA",
-        *task.notes,
-        "",
-    ]
+
+
+def _learn_function(options: Options) -> None:
+    with loading():
+        task, search, is_held_out = _prepared(options)
+    body = _evolved(search, options.size)
+    task.narrow_to(body)
+    rule = form("define", *task.header(), body)
+    program = _text([*task.types(), rule, *task.application(task.name)])
+    chances = search.chances() if has_classes(search.problem) else None
+    with loading():
+        outcomes = list(Predictor(task, program, chances).outcomes(is_held_out))
+    if chances and options.chance is not None:
+        program = _text(classes.chance_program(task, rule, chances, options.chance))
+    report = [*task.notes, ""]
     report += (scores.of_numbers if task.is_formula else scores.of_classes)(outcomes)
     report += classes.advice(outcomes[0]) if options.chance is None else ()
     report += formulas.described(search, task, body, options.notation, is_held_out) if task.is_formula else ()
-    _print(list(map(_visible, report)), program)
+    _print(options, report, program)
     if options.plot:
         formulas.plot(search, options.plot)
+
+
+def _learn_equations(options: Options) -> None:
+    from stlisp.learn.ode import command
+
+    report, forms = command.learn(options)
+    _print(options, report, _text(forms))
 
 
 def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
@@ -112,7 +119,9 @@ def _visible(line: str) -> str:
     return "".join(char if char.isprintable() else literal_text(char)[1:-1] for char in line)
 
 
-def _print(report: list[str], program: str) -> None:
+def _print(options: Options, report: list[str], program: str) -> None:
+    title = f"Learned from {options.data}. To apply it to a file: stlisp THIS-FILE.stl DATA"
+    report = list(map(_visible, [title, *report]))
     print(*(f"; {line}".rstrip() for line in report), "", program, sep="\n", flush=True)
     if not sys.stdout.isatty():
         remark("\n".join(report))

@@ -6,11 +6,14 @@ from typing import Any
 
 from stlisp.arguments import Parser
 
+_WITH_ODE = "data", "ode", "ignore", "keep", "notation", "search", "seconds", "reading"
+
 
 @dataclass(frozen=True)
 class Options:
     data: Path
-    target: str
+    target: str  # or, for `--ode`, the column of times
+    ode: str | None
     test: Path | None
     weights: str | None
     sigma: str | None
@@ -34,7 +37,9 @@ def _parser() -> Parser:
     )
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="a CSV, JSON, Excel or Parquet file")
-    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    aim = parser.add_mutually_exclusive_group(required=True).add_argument
+    aim("--target", metavar="COLUMN", help="the column to predict")
+    aim("--ode", metavar="TIME", help="find differential equations for the other columns, in this one")
     add("--test", type=Path, metavar="FILE", help="also score the rows of this file")
     weigh = parser.add_mutually_exclusive_group().add_argument
     weigh("--weights", metavar="COLUMN", help="the column that says how much each row counts")
@@ -58,5 +63,12 @@ def _parser() -> Parser:
 
 def parse(arguments: list[str]) -> Options | None:
     """Returns the options, or None if the help was all that was asked for."""
-    values = _parser().values(arguments)
-    return None if values is None else Options(**values)
+    parser = _parser()
+    if (values := parser.values(arguments)) is None:
+        return None
+    if values["ode"] is not None:
+        for name, value in (values | values["search"]).items():
+            if name not in _WITH_ODE and value not in (None, []):
+                parser.error(f"--{'as' if name == 'kind' else name.replace('_', '-')} has no use with --ode")
+        values["target"] = values["ode"]
+    return Options(**values)

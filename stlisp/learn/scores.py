@@ -23,7 +23,7 @@ class Outcomes(NamedTuple):
     chances: Mapping[str, NDArray[np.float64]]  # of each class, if the program gives them
 
 
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
     for first, *others in rows:
         cells = (
@@ -60,7 +60,7 @@ def of_classes(sets: Sequence[Outcomes]) -> Iterator[str]:
         right = sum(weight for (wanted, got), weight in pairs.items() if wanted == got)
         shares = (_percent(part, sum(pairs.values())) for part in (right, _totals(pairs, 0)[majority]))
         lines.append([outcomes.title, f"{len(outcomes.wanted):,}", *shares, _auc(outcomes)])
-    yield from _table(lines)
+    yield from table(lines)
     yield from _confusion(sets[-1].title, matrices[-1])
 
 
@@ -87,7 +87,7 @@ def _confusion(title: str, pairs: Mapping[tuple[str, str], float]) -> Iterator[s
             counts = (f"{pairs.get((actual, got), 0):,.9g}" for got in classes)
             rates = (_percent(pairs.get((actual, actual), 0), each[actual]) for each in totals)
             lines.append([actual, *counts, *rates])
-        yield from _table(lines)
+        yield from table(lines)
 
 
 def of_numbers(sets: Sequence[Outcomes]) -> Iterator[str]:
@@ -108,7 +108,7 @@ def of_numbers(sets: Sequence[Outcomes]) -> Iterator[str]:
                     f"{1 - (error / spread) ** 2:.4f}",
                 ]
             )
-    return _table(lines)
+    return table(lines)
 
 
 def _mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> np.float64:

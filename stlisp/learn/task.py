@@ -168,10 +168,13 @@ class Task:
         if self.labels and name == self.name:
             arms = (form(name, Literal(text)) for name, text in self.labels.items())
             prediction = form("match", prediction, *arms)
-        options = (item for name, value in self._carried().items() for item in (name, _written(name, value)))
-        rows = form("the", form("List", self._schema.written(self.row)), form("read-data", "path", *options))
-        each_row = form("for", form(ARGUMENT, rows), form("print", prediction))
+        each_row = form("for", form(ARGUMENT, self.reading()), form("print", prediction))
         yield form("for", form("path", form("args")), each_row)
+
+    def reading(self) -> Datum:
+        """Writes the rows of the file that is named `path`."""
+        options = (item for name, value in self._carried().items() for item in (name, _written(name, value)))
+        return form("the", form("List", self._schema.written(self.row)), form("read-data", "path", *options))
 
     def _carried(self) -> dict[str, Any]:
         """Returns the options that make the program read a later file as this one was read.

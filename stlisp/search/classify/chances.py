@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.search.classify.decision_list import TrainingSet
-from stlisp.search.classify.logistic import Floats
 from stlisp.search.classify.points import POINTS, points_in
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.literals import rounded
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.predicates import columns
 from stlisp.search.predicates.bits import as_bits
 from stlisp.search.predicates.labels import labels_of

@@ -11,7 +11,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from stlisp.search.kernels.arrays import Floats
+
 Labels: TypeAlias = NDArray[np.intp]
 
 PRIOR_SCALE = 1.0  # in log-odds, for a condition or for two standard deviations of a number

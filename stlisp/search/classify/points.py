@@ -13,9 +13,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from stlisp.search.classify.decision_list import Conjunction, truth_of
-from stlisp.search.classify.logistic import Floats
 from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.expressions import head, items
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.predicates.bits import as_truths
 from stlisp.search.predicates.columns import Words
 from stlisp.search.predicates.conditions import JOINING_LENGTH, code_length_of

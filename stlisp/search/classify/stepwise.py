@@ -15,12 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.search.classify.decision_list import Conjunction, TrainingSet, changed, shortened
-from stlisp.search.classify.logistic import BITS_PER_NAT, Fit, Floats, Regression
+from stlisp.search.classify.logistic import BITS_PER_NAT, Fit, Regression
 from stlisp.search.classify.points import Amount, Indicator, Score, Sum, Term
 from stlisp.search.classify.pool import Pool
 from stlisp.search.classify.terms import terms_of
 from stlisp.search.grammar.costs import choice_length
-from stlisp.search.grammar.literals import roundest
+from stlisp.search.grammar.literals import rounded_together
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.predicates.bits import as_truths
 from stlisp.search.predicates.conditions import Comparison, Condition, neighbours
 
@@ -238,7 +239,7 @@ class ScoreSearch:
         )
         unscaled = np.diag(1 / units)
         unscaled[:first] -= (self._labels[:, None] == fit.labels) * centres / units
-        weights = _rounded(unscaled @ fit.weights, unscaled @ fit.covariance @ unscaled.T)
+        weights = rounded_together(unscaled @ fit.weights, unscaled @ fit.covariance @ unscaled.T, ROUNDING)
         sums = {label: Sum(weights[index], []) for index, label in enumerate(self._labels.tolist())}
         for index in sorted(range(first, len(weights)), key=lambda index: -abs(fit.weights[index])):
             if weights[index]:
@@ -248,16 +249,3 @@ class ScoreSearch:
 
 def _shifted(term: Term) -> Iterable[Term]:
     return map(Indicator, changed(term.conditions, neighbours)) if isinstance(term, Indicator) else ()
-
-
-def _rounded(weights: Floats, covariance: Floats) -> list[float]:
-    """Rounds the weights from last to first. Those that are left make up for each change."""
-    rounded = []
-    while len(weights):
-        variance = max(covariance[-1, -1], 0.0)
-        slack = ROUNDING * math.sqrt(variance)
-        rounded.append(roundest(weights[-1] - slack, weights[-1] + slack))
-        slopes = covariance[-1, :-1] / (variance or 1.0)
-        weights = weights[:-1] + slopes * (rounded[-1] - weights[-1])
-        covariance = covariance[:-1, :-1] - np.outer(slopes, covariance[-1, :-1])
-    return rounded[::-1]

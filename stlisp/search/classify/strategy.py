@@ -11,12 +11,12 @@ from itertools import chain, islice
 import numpy as np
 
 from stlisp.search.classify.decision_list import Clause, DecisionList, TrainingSet, truth_of, unparse
-from stlisp.search.classify.logistic import Floats
 from stlisp.search.classify.points import POINTS, Indicator, ScoreWriter
 from stlisp.search.classify.pool import Pool
 from stlisp.search.classify.search import ListSearch
 from stlisp.search.classify.stepwise import MOST_CLASSES, ScoreSearch
 from stlisp.search.grammar.calls import CallWriter
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.kernels.clock import clock
 from stlisp.search.kernels.numpy_settings import numpy_settings
 from stlisp.search.predicates.columns import Words

@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from stlisp.search.classify.beam import overlaps
-from stlisp.search.classify.logistic import Floats
 from stlisp.search.classify.points import BOUNDS, Amount, Indicator, Term
 from stlisp.search.classify.pool import Pool
 from stlisp.search.grammar.costs import choice_length
 from stlisp.search.grammar.literals import roundest
+from stlisp.search.kernels.arrays import Floats
 from stlisp.search.predicates.conditions import Comparison, QuantityScale
 from stlisp.search.predicates.features import Feature
 from stlisp.types.terms import BOOL, FLOAT, INT

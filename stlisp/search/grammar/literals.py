@@ -6,7 +6,12 @@
 import math
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from stlisp.search.kernels.arrays import Floats
+
 MOST_DIGITS = 17
+FINEST = 1e-7  # the share of a fitted value that is never worth writing
 LARGEST = 1e308  # stands for an open end
 
 
@@ -34,6 +39,22 @@ def roundest(low: float, high: float, is_whole: bool = False) -> float:
             if fitting := [each for each in written if low <= each <= high]:
                 return min(fitting, key=lambda each: (each <= low, abs(each - middle)))
     return int(high) if is_whole else float(high)
+
+
+def rounded_together(values: Floats, covariance: Floats, errors: float, share: float = 1.0) -> list[float]:
+    """Rounds fitted values from last to first, and those that are left make up for each change.
+
+    A value moves by at most so many standard errors, and by at most this share of itself.
+    """
+    written = []
+    while len(values):
+        variance = max(covariance[-1, -1], 0.0)
+        slack = float(np.clip(errors * math.sqrt(variance), *np.abs(values[-1] * np.array([FINEST, share]))))
+        written.append(roundest(values[-1] - slack, values[-1] + slack))
+        slopes = covariance[-1, :-1] / (variance or 1.0)
+        values = values[:-1] + slopes * (written[-1] - values[-1])
+        covariance = covariance[:-1, :-1] - np.outer(slopes, covariance[-1, :-1])
+    return written[::-1]
 
 
 def shortest(
