@@ -51,7 +51,7 @@ from stlisp.types.terms import (
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
 )
-_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?")  # Python would also take 20240131
+ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?")  # Python would also take 20240131
 
 
 def record_variant(type_: Type) -> Variant | None:
@@ -118,7 +118,7 @@ def _truth(text: str) -> bool:
 
 
 def _date(text: str) -> datetime:
-    if not _ISO_DATE.fullmatch(text.strip()):
+    if not ISO_DATE.fullmatch(text.strip()):
         raise CellError("a date such as 2024-01-31", "for another form, read a String and use parse-date")
     with suppress(ValueError, OverflowError):
         return as_moment(datetime.fromisoformat(text.strip()))

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from stlisp.data import numerals
+from stlisp.data.convert import ISO_DATE
 from stlisp.data.names import key, spelling
 from stlisp.data.schema import Enumeration, Generic, Inferred, Record
 from stlisp.data.table import SEPARATOR, Column, DataError, Number, Table, listed, quoted
@@ -93,6 +94,8 @@ class SchemaInference:
             if isinstance(items, Record):
                 items.hint = _singular(name)
             return Generic("List", items)
+        if self.all_floats and all(all(map(ISO_DATE.fullmatch, part.distinct)) for part in parts):
+            return "Date"
         is_numeric = _is_numeric(first)
         if path_key(first) not in self.kept and (why := self._why_useless(first, is_numeric)):
             raise LeftOutError(f"{why} (--keep {shlex.quote(first.name)} keeps it)")
@@ -112,6 +115,8 @@ class SchemaInference:
 
     def _why_useless(self, column: Column, is_numeric: bool) -> str:
         if not (is_numeric or self.keeps_text) and _are_dates(column):
+            if self.all_floats:
+                return "it holds dates, which a formula takes only in the form 2024-01-31"
             return "it holds dates, which a rule can compare only as numbers, such as an age in days"
         identifies = self._numbers_rows if is_numeric else self._names_rows
         return "it only identifies a row" if identifies(column) else ""

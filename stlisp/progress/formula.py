@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from stlisp.search.grammar.numeric_inputs import float_count
 from stlisp.syntax.printer import literal_text
 from stlisp.types import tree
 from stlisp.types.terms import BOOL, FLOAT, INT, Applied, Kind, Parameter, Type, is_tensor, substitute
@@ -76,7 +77,11 @@ class NoFormulaError(Exception):
 
 
 def read_formula(code: tree.Lambda, argument_names: Sequence[str]) -> Formula:
-    return _Reader(dict(zip(code.parameters, argument_names, strict=True))).read(code.body)
+    """Reads the body. Several results, in a tuple, a record or a vector, are the operands of `tuple`."""
+    reader, body = _Reader(dict(zip(code.parameters, argument_names, strict=True))), code.body
+    if isinstance(body, tree.Build | tree.Construct) and float_count(substitute(body.type, {})):
+        return Operation("tuple", tuple(map(reader.read, tree.children(body))))
+    return reader.read(body)
 
 
 def _paths(path: Path, value_type: Type) -> Iterator[Path]:
@@ -194,6 +199,8 @@ class _Reader:
             return Operation(self._name(function, name.replace("-", "_")), operands, is_users=True)
         if name == "int->float":
             return self.read(arguments[0])
+        if name == "date-difference":
+            return self._elapsed(call)
         if name == "unwrap-or" and (optional := self._input(arguments[1])):
             return Operation(name, (self.read(arguments[0]), optional))
         if name in COMPARISONS and substitute(arguments[0].type, {}) not in (INT, FLOAT):
@@ -204,6 +211,17 @@ class _Reader:
         if name not in _OPERATORS:
             raise NoFormulaError(call)
         return Operation(_OPERATORS[name], tuple(map(self.read, arguments)))
+
+    def _elapsed(self, call: tree.Call) -> Formula:
+        """Reads the time from a fixed day to an input as an input of its own."""
+        match call.arguments:
+            case [unit, tree.Call(function=tree.FunctionReference(function=maker), arguments=parts), end]:
+                texts, subject = [_value_text(each) for each in (unit, *parts)], self._input(end)
+                if maker.in_library and maker.name == "make-date" and all(texts) and subject:
+                    units, *day = map(str, texts)
+                    name = f"{units.lower()} from {'-'.join(each.zfill(2) for each in day)} to {subject.name}"
+                    return Input(self._name(name, name), INT)
+        raise NoFormulaError(call)
 
     def _category(self, call: tree.Call, comparison: str) -> Formula:
         for subject, constant in call.arguments, call.arguments[::-1]:

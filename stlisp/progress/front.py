@@ -8,6 +8,7 @@ from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
 from stlisp.search.evaluate.harness import is_fitted_by_squares
 from stlisp.search.grammar.literals import rounded
+from stlisp.search.grammar.numeric_inputs import float_count
 from stlisp.search.progress import Appraisal, Candidate, Estimate
 from stlisp.syntax.printer import flat
 from stlisp.types.hints import counted
@@ -33,7 +34,7 @@ def choices(search: "Search") -> list[Candidate]:
 def front_table(search: "Search", width: int = WIDTH) -> str:
     """Writes the front as a table, in which a star marks the program that is bound."""
     problem, evolve = search.problem, search.problem.form
-    is_formula = is_fitted_by_squares(evolve.result)
+    is_formula = is_fitted_by_squares(evolve.result) or float_count(evolve.result) > 0
     score = "score" if evolve.fitness else "error" if problem.data else "wrong"
     lines = [
         f"  size {score:>10} {'  held out ' * bool(problem.holdout)} {'formula' if is_formula else 'program'}"

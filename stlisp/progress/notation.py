@@ -94,6 +94,8 @@ def _operation(operation: Operation, parts: list[_Text]) -> _Text:
     match name, parts:
         case "pi", []:
             return _Text(name)
+        case "tuple", _:
+            return _Text(f"({listed})")
         case "-", [operand]:
             return _Text(f"-{operand.within(PRODUCT)}", SUM)
         case "not", [operand]:

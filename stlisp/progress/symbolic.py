@@ -25,6 +25,7 @@ _LARGEST_EXACT_POWER = 1000  # SymPy works out the power of a whole number, howe
 
 _MEANINGS: dict[str, Callable[..., Any]] = {
     "pi": lambda: sympy.pi,
+    "tuple": sympy.Tuple,
     "+": operator.add,
     "-": lambda a, b=None: -a if b is None else a - b,
     "*": operator.mul,

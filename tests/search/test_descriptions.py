@@ -1,6 +1,7 @@
 """What the shortest description makes of noisy rows: the formula, the noise, and how sure both are."""
 
 import re
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -138,3 +139,25 @@ def test_sigma_gives_the_weights_of_evolve(lab):
     assert lab.prepare(evolve.format("[1 2]")).problem.weights.tolist() == pytest.approx([1.6, 0.4])
     with pytest.raises(stlisp.Error, match="above zero, but known error 2 is 0"):
         lab.prepare(evolve.format("[1 0]"))
+
+
+@pytest.mark.parametrize(
+    ("result", "maker"), [("(Tuple Float Float)", "tuple"), ("(Vector 2)", "vector"), ("Pair", "Pair")]
+)
+def test_several_results_get_a_formula_each(lab, result, maker):
+    lab(f"""(define-record Pair (area Float) (gap Float))
+      (define (row _)
+        (let ((a (+ 1 (random))) (b (+ 1 (random))))
+          (tuple a b ({maker} (* 1.7 a b) (+ (- a (* 2.3 b)) (* 0.01 (random-normal)))))))
+      (evolve (f (a Float) (b Float)) -> {result} :data (map row (range 0 40)) :evaluations 5000)""")
+    assert shape(lab.body("f")) == f"({maker} (* c a b) (- a (* c b)))"
+    assert lab("(.score (report f))") < 1e-4
+    assert [each.noise for each in lab.session.last_search.appraisals] == ["exact", "absolute"]
+
+
+@pytest.mark.parametrize(("step", "unit"), [(timedelta(days=7), "days"), (timedelta(hours=7), "hours")])
+def test_a_date_is_the_time_since_the_first(capsys, tmp_path, step, unit):
+    rows = (f"{datetime(2023, 1, 1) + n * step},{100 + 17.5 * n}\n" for n in range(12))
+    (tmp_path / "rows.csv").write_text("when,y\n" + "".join(rows))
+    assert cli.run(["learn", str(tmp_path / "rows.csv"), "--target", "y", "--evaluations", "5000"]) == 0
+    assert f"y = 2.5*`{unit} from 2023-01-01 to when` + 100\n" in capsys.readouterr().out

@@ -17,6 +17,7 @@ from stlisp.machine.bulk import encode_all
 from stlisp.search.evaluate.reach import definitions_reached, functions_in_rows
 from stlisp.search.evaluate.scoring import EXACT_IN_A_FLOAT, ROW, Fitness, Scoring
 from stlisp.search.grammar.grammar import Grammar, grammar_for
+from stlisp.search.grammar.numeric_inputs import float_count
 from stlisp.search.grammar.prior import Prior
 from stlisp.search.grammar.unparse import is_made_by
 from stlisp.search.kernels.arrays import Records
@@ -48,7 +49,7 @@ class StoppedError(Exception):
 
 
 def is_fitted_by_squares(result: Type) -> bool:
-    """Says whether `:data` with this result type is scored by squared error, not by the share wrong."""
+    """Says whether the result is a float, a vector or a matrix, which `:data` scores by squared error."""
     return result == FLOAT or is_tensor(result)
 
 
@@ -155,6 +156,8 @@ class Harness:
         results = [row.result for row in alike]
         if isinstance(results[0], Raises):
             rows["raises"], result, results = True, ERROR, [each.error for each in results]
+        elif count := float_count(result):
+            rows["floats"] = count
         elif is_fitted_by_squares(result):
             rows["floats"] = max(1, np.size(results[0]))
         rows["result"] = encode_all(self.runtime.codecs, result, results)

@@ -7,6 +7,7 @@ A record gives those of its fields. An `Int` is converted, a `Bool` or a categor
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
+from stlisp.machine.tables import is_date
 from stlisp.machine.values import is_word
 from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.unparse import filled
@@ -15,7 +16,7 @@ from stlisp.types.blocks import Block
 from stlisp.types.evolve import Evolve
 from stlisp.types.instances import match
 from stlisp.types.namespace import Member
-from stlisp.types.terms import BOOL, FLOAT, INT, OPTION, VECTOR, Applied, Dimension, Type, is_tensor
+from stlisp.types.terms import BOOL, FLOAT, INT, OPTION, TUPLE, VECTOR, Applied, Dimension, Type, is_tensor
 
 Part: TypeAlias = tuple[Datum, Type]
 
@@ -26,11 +27,30 @@ DEEPEST_RECORD = 3
 
 def parts_of(evolve: Evolve) -> list[Part]:
     """Returns the floats, vectors and matrices that the arguments hold or stand for."""
+    return [(datum, type_) for datum, type_ in _all_parts(evolve) if not is_date(type_)]
+
+
+def dates_of(evolve: Evolve) -> list[Datum]:
+    return [datum for datum, type_ in _all_parts(evolve) if is_date(type_)]
+
+
+def _all_parts(evolve: Evolve) -> list[Part]:
     return [part for each in evolve.arguments for part in _parts(evolve, Symbol(each.name), each.type, 0)]
 
 
+def float_count(type_: Type) -> int:
+    """Counts the floats of a tuple or record that has nothing else, or of a vector of fixed size. Else 0."""
+    match type_:
+        case Applied(constructor, (Dimension(size),)) if constructor is VECTOR:
+            return size
+        case Applied(constructor, fields) if constructor is TUPLE or len(constructor.variants) == 1:
+            fields = fields if constructor is TUPLE else constructor.variants[0].fields_at(type_)
+            return len(fields) * all(field == FLOAT for field in fields)
+    return 0
+
+
 def _parts(evolve: Evolve, datum: Datum, type_: Type, depth: int) -> Iterator[Part]:
-    if type_ == FLOAT or is_tensor(type_):
+    if type_ == FLOAT or is_tensor(type_) or is_date(type_):
         yield datum, type_
     elif type_ == INT:
         yield CallWriter(evolve.scope).call("int->float", datum), FLOAT

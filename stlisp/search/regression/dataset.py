@@ -15,6 +15,7 @@ from stlisp.search.regression.blocks import (
     shuffled,
     tolerance_of,
 )
+from stlisp.search.regression.dates import elapsed_times
 from stlisp.search.regression.description import Describer
 from stlisp.search.regression.formula import Formula, packed
 from stlisp.search.regression.formula_grammar import FormulaGrammar
@@ -35,12 +36,16 @@ MANY_ROWS = 8 * BLOCK_ROWS
 
 
 class Dataset:
-    """Numbers its rows as the harness does: the examples, the data to fit, and the data held out."""
+    """Numbers its rows as the harness does: the examples, the data to fit, and the data held out.
 
-    def __init__(self, run: Run) -> None:
+    `target` is by default their result, and otherwise one float of it.
+    """
+
+    def __init__(self, run: Run, target: Floats | None = None) -> None:
         self._problem, self._blocks = run.problem, CompiledBlocks(run.harness)
         rows = run.harness.scoring.rows
-        self.target: Floats = np.where(rows["raises"], np.nan, rows["result"].copy().view(np.float64))
+        results = rows["result"].copy().view(np.float64) if target is None else target
+        self.target: Floats = np.where(rows["raises"], np.nan, results)
         refuse_gaps(run.harness, "the result", np.isfinite(self.target) | rows["raises"])
         self.grammar, self.inputs = self._read(run)
         self.shuffled = shuffled(run, np.isfinite(self.target) & np.isfinite(self.inputs).all(axis=0))
@@ -78,7 +83,9 @@ class Dataset:
     def _read(self, run: Run) -> tuple[FormulaGrammar, Floats]:
         form, parts = self._problem.form, parts_of(self._problem.form)
         own = [datum for datum, type_ in parts if not is_tensor(type_)]
-        blocks = numeric_blocks(self._problem, NAMES, [*own, *components(form, parts)])
+        blocks = numeric_blocks(
+            self._problem, NAMES, [*own, *components(form, parts), *elapsed_times(self._blocks.harness)]
+        )
         others = [block for block, name in blocks.items() if not name and is_scalar_block(block)]
         called = self._compiled([*(block for block in others if block.holes), *filter(None, [form.sketch])])
         leaves = [block for block in others if not block.holes] + list(map(form.block, float_features(run)))

@@ -34,8 +34,8 @@ from stlisp.types.blocks import Block
 
 CALLED_COST, CALLED_BITS = 1, 2.0  # the user's own functions are there to be used
 INPUT_BITS = 1.0  # to say that a leaf is an input, before saying which
-# Laws seldom nest functions, have an input for an exponent, or add unlike powers with no factor between them.
-ODDITY_BITS = 4.0
+# Laws seldom nest functions, have a high exponent or an input for one, or add unlike powers with no factor.
+ODDITY_BITS, HIGHEST_POWER = 4.0, 4
 BRACKET_BITS = 2.0  # for a sum that is a factor, or is raised to a power
 
 
@@ -124,6 +124,7 @@ class FormulaGrammar:
         is_odd = (is_function and is_nested) + (op == POW and not formula.operands[1].is_constant)
         if op == POW:
             degree = first * formula.operands[1].value
+            is_odd += abs(formula.operands[1].value) > HIGHEST_POWER
         elif op <= SUBTRACT:
             degree, is_odd = last if math.isnan(first) else first, abs(first - last) > 0
         else:

@@ -9,11 +9,18 @@ import numpy as np
 
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.dataset import Dataset
-from stlisp.search.regression.description import Description, are_alike
+from stlisp.search.regression.description import SETTLED_BITS, Description, are_alike
 from stlisp.search.regression.formula import Formula, nodes, packed
-from stlisp.search.regression.noise import NoiseKind
+from stlisp.search.regression.noise import Noise, NoiseKind, divergence
 from stlisp.search.regression.operators import FITTED
-from stlisp.search.regression.pareto import BREEDING, REGRESSION, FrontMember, ParetoFront, most_constants
+from stlisp.search.regression.pareto import (
+    BREEDING,
+    REGRESSION,
+    FrontMember,
+    Ledger,
+    ParetoFront,
+    most_constants,
+)
 from stlisp.search.regression.poles import PoleDetector
 from stlisp.search.regression.sample import THOROUGH, UNFITTED, balanced, scaled
 from stlisp.search.regression.saving import formulas_in
@@ -26,18 +33,18 @@ from stlisp.search.strategy import Arrays
 MAIN_ROWS = 4096
 COST_PER_STEP = 12
 LIKELY_COST, LIKELY_BITS = 3, 8.0  # what the normal form and snapping may save
-LIKELY_GAIN = 0.5  # in bits a row, from reweighing
+LIKELY_GAIN = 0.5  # at most, in bits a row, from fitting under better weights
 MOST_POLISHINGS = 12
 BRISK = THOROUGH._replace(least_gain=1e-4)
 POLE_BITS = 4.0
 
 
 class ModelSelection:
-    def __init__(self, run: Run, dataset: Dataset) -> None:
+    def __init__(self, run: Run, dataset: Dataset, ledger: Ledger) -> None:
         self._run, self._dataset, self._grammar = run, dataset, dataset.grammar
         self.describer = dataset.describer(MAIN_ROWS)
         self.sample = self.describer.sample
-        self.front = ParetoFront(run, self.describer.model)
+        self.front = ParetoFront(ledger, self.describer.model)
         self.simplifier = FormulaSimplifier(dataset, self.describer)
 
     def offer(self, formulas: Iterable[Formula], must_rival: bool = False) -> None:
@@ -65,13 +72,20 @@ class ModelSelection:
         refitted, _ = self.sample.fit(formula, BRISK)
         tried = [(each, describer.noise(each)) for each in dict.fromkeys((refitted, formula))]
         formula, noise = min(tried, key=lambda each: each[1].bits)
-        is_settled = formula is refitted and are_alike(noise.weights, self.sample.weights)
-        if noise.bits >= limit + LIKELY_GAIN * front.rows * (not is_settled):
+        gain = front.rows * min(self.misweighing(formula, noise) if formula is refitted else 1, LIKELY_GAIN)
+        if not noise.bits < limit + gain:
             return Description(formula, noise, math.inf)
+        is_settled = gain < SETTLED_BITS and are_alike(noise.weights, self.sample.weights)
         return (
             describer.describe(formula, noise)
             if is_settled
             else describer.fit(formula, noise.weights, BRISK, limit)
+        )
+
+    def misweighing(self, formula: Formula, noise: Noise) -> float:
+        """Returns the bits a row that the search's weights lose, if this formula and its noise are right."""
+        return abs(
+            divergence(self.sample.weights, noise.weights, self.sample.target - self.sample.values(formula))
         )
 
     def _is_hopeful(self, described: Description, must_rival: bool) -> bool:

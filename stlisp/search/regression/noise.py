@@ -6,7 +6,6 @@ are heavy as in a contamination model (Tukey 1960): a few rows may be named as o
 spelt out without the formula.
 """
 
-import math
 from enum import Enum
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from stlisp.search.regression import likelihood
 ARITHMETIC = 1e-10  # the share of a result that a formula's operations may get wrong
 MOST_DECIMALS, PRINTED_DIGITS = 10, range(3, 11)
 COARSE = 0.05  # results whose last digit holds this share of their variance, such as 0 and 1, are not rounded
+IGNORED_ROW_BITS = 6.0  # for a sound row that a fit takes for an outlier
 CONTAMINATION_BITS = 6.0  # to say that there are outliers at all
 RESULTS_AN_OUTLIER = 10  # distinct ones, so that a result which is seldom other than 0 has no outliers
 
@@ -44,12 +44,12 @@ def typical_size(sizes: Floats) -> float:
     return float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
 
 
-def divergence(used: Floats, right: Floats) -> float:
-    """Returns the bits a row that the wrong weights lose, or infinity if they have other outliers."""
-    if np.any((used == 0) != (right == 0)):
-        return math.inf
-    ratios = np.log2(used[used > 0]) - np.log2(right[used > 0])
-    return float(np.log2(np.mean(4 ** (ratios - ratios.mean())))) / 2
+def divergence(used: Floats, right: Floats, residuals: Floats) -> float:
+    """Returns about how many bits a row are lost by fitting under the wrong weights."""
+    is_shared = (used > 0) & (right > 0)
+    ratio = np.hypot.reduce(used * residuals) / np.hypot.reduce(right * residuals)
+    bits = np.log2(ratio) - np.mean(np.log2(used[is_shared] / right[is_shared]))
+    return float(np.nan_to_num(bits) + IGNORED_ROW_BITS * np.mean((used == 0) & (right > 0)))
 
 
 def printed_resolution(results: Floats) -> Floats:

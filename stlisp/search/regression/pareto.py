@@ -7,18 +7,19 @@ kept only if its residuals take enough fewer bits than those of every cheaper on
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from stlisp.search.archive import is_sound
+from stlisp.search.archive import Archive, is_sound
 from stlisp.search.grammar.costs import BITS_PER_COST, PRIOR_BITS_PER_COST
 from stlisp.search.grammar.expressions import measure
+from stlisp.search.problem import Problem
 from stlisp.search.progress import Candidate
 from stlisp.search.regression.constants import floats_in, written_bits
 from stlisp.search.regression.description import Description
 from stlisp.search.regression.formula import Formula
 from stlisp.search.regression.noise import Noise, NoiseKind, NoiseModel
-from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 
@@ -59,14 +60,26 @@ class FrontMember:
         return self.described.bits
 
 
+class Ledger(Protocol):
+    """Verifies and keeps formulas. For a result of one float, the run itself does."""
+
+    problem: Problem
+    archive: Archive
+
+    @property
+    def solved(self) -> bool: ...
+
+    def propose(self, body: Datum, stage: str) -> Candidate: ...
+
+
 class ParetoFront:
     """Keeps formulas by their descriptions of the results that `model` holds."""
 
-    def __init__(self, run: Run, model: NoiseModel) -> None:
-        self._run, self._model, self.rows = run, model, len(model.target)
+    def __init__(self, ledger: Ledger, model: NoiseModel) -> None:
+        self._ledger, self._model, self.rows = ledger, model, len(model.target)
         self.members: list[FrontMember] = []  # the best first
         self.stage = REGRESSION  # to which new members are credited
-        run.archive.mark_simplified(REGRESSION, BREEDING)
+        ledger.archive.mark_simplified(REGRESSION, BREEDING)
 
     @property
     def best(self) -> FrontMember | None:
@@ -89,19 +102,21 @@ class ParetoFront:
         return best is not None and best.noise.kind is NoiseKind.EXACT and self._meets(best)
 
     def _meets(self, member: FrontMember) -> bool:
-        return self._run.archive.meets_requirements(member.candidate)
+        return self._ledger.archive.meets_requirements(member.candidate)
 
     def verified(self, body: Datum) -> Candidate | None:
         """Proposes the body, and returns its candidate, or None if it is too deep or fails on any row."""
         text, (size, depth, _) = flat(body), measure(body)
-        if depth > (self._run.problem.settings.max_depth or depth):
+        if depth > (self._ledger.problem.settings.max_depth or depth):
             return None
-        alike = (each for each in self._run.archive.candidates if each.size == size)
+        alike = (each for each in self._ledger.archive.candidates if each.size == size)
         known = next((each for each in alike if flat(each.body) == text), None)
-        candidate = known or self._run.propose(body, self.stage)
+        best, candidate = self._ledger.archive.best, known or self._ledger.propose(body, self.stage)
+        if self.members and self._ledger.problem.data:  # the archive would go by error alone
+            self._ledger.archive.restore(best)
         if is_sound(candidate):
             return candidate
-        self._run.archive.discard(candidate)
+        self._ledger.archive.discard(candidate)
         return None
 
     def to_beat(self, cost: int) -> float:
@@ -137,7 +152,9 @@ class ParetoFront:
         rivals = self.rivals
         self.members = [each for each in self.members if each in rivals or not self._is_dominated(each)]
         for gone in {each.candidate for each in before} - {each.candidate for each in self.members}:
-            self._run.archive.discard(gone)
+            self._ledger.archive.discard(gone)
+        if self._ledger.problem.data:  # at once, since the clock may cut the step short
+            self.bind_best()
 
     def _supersedes(self, new: FrontMember, old: FrontMember, is_replaced: bool) -> bool:
         is_same = is_replaced or _is_restated(old.described, old.cost, new)
@@ -151,7 +168,7 @@ class ParetoFront:
 
     def bind_best(self) -> None:
         """Makes the shortest description the result. Programs that other stages found compete too."""
-        archive = self._run.archive
+        archive = self._ledger.archive
 
         def order(entry: tuple[Candidate, float]) -> tuple[float, ...]:
             candidate, bits = entry
@@ -164,7 +181,7 @@ class ParetoFront:
         """Yields the members, and other programs as if their errors were of one size in every row."""
         own = {member.candidate: member.bits for member in self.members}
         yield from own.items()
-        for each in filter(is_sound, self._run.archive.candidates):
+        for each in filter(is_sound, self._ledger.archive.candidates):
             if each not in own:
                 noise = self._model.infer(self._model.target + np.sqrt(each.loss))
                 constants = sum(map(written_bits, floats_in(each.body)))

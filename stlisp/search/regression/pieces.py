@@ -23,7 +23,8 @@ from stlisp.search.regression.sparse_regression import SparseRegression, graded_
 ROWS, SIDE_ROWS, FEWEST_ROWS = 320, 96, 5  # of all, and at most and at least for one piece
 MOST_INPUTS, ROWS_A_COLUMN = 6, 4
 DEPTH = 2
-FEATURES, MOST_TERMS = 600, 4
+FEATURES, MOST_TERMS, FITTED_IN_FULL = 600, 4, 3
+LEAST_SAVING = 0.3  # in bits a row; on rough rows some split always saves a little
 RIDGE = 1e-10
 
 
@@ -80,8 +81,11 @@ class Pieces:
         )
         space = regression.space(regression.bank(regression.inputs, self._grammar.ops), FEATURES)
         sums = regression.sums(regression.transforms(count=1), space.plain, MOST_TERMS)
-        found = chain([fitted(0.0)], regression.linear(), sums, regression.products(space, True))
-        fits = (describer.fit(normal(each), describer.model.given) for each in found)
+        found = chain(
+            [fitted(few.sample.target.mean())], regression.linear(), sums, regression.products(space, True)
+        )
+        likeliest = sorted(map(describer.describe, found), key=lambda each: each.bits)[:FITTED_IN_FULL]
+        fits = (describer.fit(normal(each.formula), each.noise.weights) for each in likeliest)
         return min(fits, key=lambda each: each.bits)
 
 
@@ -104,7 +108,7 @@ def _threshold(describer: Describer) -> tuple[int, float] | None:
     ]
     target = sample.target - np.average(sample.target, weights=sample.weights**2)
     columns, target = (columns * sample.weights / sample.weights.max()).T, target * sample.weights
-    best, most_saved = None, CHOICE.bits + columns.shape[1]
+    best, most_saved = None, max(CHOICE.bits + columns.shape[1], LEAST_SAVING * len(sample))
     for number in numbers.tolist():
         order = np.argsort(sample.inputs[number], kind="stable")
         values = sample.inputs[number, order]

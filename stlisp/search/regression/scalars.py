@@ -20,8 +20,8 @@ from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.formula import Formula, packed
 from stlisp.search.regression.island_model import IslandModel
 from stlisp.search.regression.model_selection import ModelSelection
-from stlisp.search.regression.noise import NoiseKind, divergence
-from stlisp.search.regression.pareto import BREEDING, REGRESSION, FrontMember
+from stlisp.search.regression.noise import NoiseKind
+from stlisp.search.regression.pareto import BREEDING, REGRESSION, FrontMember, Ledger
 from stlisp.search.regression.saving import formulas_in
 from stlisp.search.regression.schedule import RegressionSchedule
 from stlisp.search.run import Run
@@ -37,13 +37,14 @@ PLAIN_COST, COST_PER_EXTRA_STEP, MOST_EXTRA_STEPS = 12, 3, 10
 
 
 class ScalarSearch:
-    def __init__(self, run: Run, dataset: Dataset) -> None:
+    def __init__(self, run: Run, dataset: Dataset, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._run, self._dataset, self._grammar = run, dataset, dataset.grammar
-        self._selection, self._schedule = ModelSelection(run, dataset), RegressionSchedule(dataset)
+        self._selection, self._schedule = ModelSelection(run, dataset, ledger), RegressionSchedule(dataset)
         self._steps = self._extra_steps = self._epochs = 0
         self._next_rerun, self._next_reweighing = FIRST_RERUN, FIRST_REWEIGHING
         if run.problem.data:
-            run.archive.appraise = partial(appraise, self._selection, dataset)
+            ledger.archive.appraise = partial(appraise, self._selection, dataset)
         self._start(dataset.given[: len(self._selection.sample)])
 
     def _start(self, weights: Floats) -> None:
@@ -94,6 +95,7 @@ class ScalarSearch:
             for _ in range(batches_done):
                 require(self._next_batch() is not None)
             self._selection.load(state)
+            self._selection.front.bind_best()
             if has_bred:
                 require(self._next_batch() is None and self._grammar.inputs)
                 islands = self._open_islands()
@@ -106,7 +108,7 @@ class ScalarSearch:
         is_due = self._steps <= EARLY_STEPS or self._epochs >= self._next_reweighing
         if not (best and is_due) or best.noise.kind is NoiseKind.EXACT:
             return
-        if divergence(self._weights, best.noise.weights) > MISWEIGHED:
+        if self._selection.misweighing(best.formula, best.noise) > MISWEIGHED:
             self._next_reweighing = 3 * self._epochs + FIRST_REWEIGHING
             self._start(best.noise.weights)
 
@@ -155,8 +157,8 @@ class ScalarSearch:
     def _is_over(self) -> bool:
         front, best = self._selection.front, self._selection.front.best
         if best and best.age > OLD_AGE and best.cost < 3 * PLAIN_COST and _is_rounded(best):
-            return self._run.archive.meets_requirements(best.candidate)
-        if not (front.is_exact or self._run.solved):
+            return self._ledger.archive.meets_requirements(best.candidate)
+        if not (front.is_exact or self._ledger.solved):
             return False
         self._extra_steps += 1
         cost = best.cost if best else 0

@@ -10,7 +10,7 @@ from stlisp.search.regression.formula import Formula
 from stlisp.search.regression.forward_selection import FeatureSet
 from stlisp.search.regression.operators import DIVIDE, MULTIPLY, SQUARE
 from stlisp.search.regression.pieces import Pieces
-from stlisp.search.regression.sparse_regression import FeatureSpace, SparseRegression
+from stlisp.search.regression.sparse_regression import BRIEF, FeatureSpace, SparseRegression
 from stlisp.search.regression.target_transforms import (
     BREEDING_TRANSFORMS,
     COMMON_TRANSFORMS,
@@ -111,7 +111,9 @@ class RegressionSchedule:
     def _pieces(self) -> list[Formula]:
         """Lists formulas in pieces. They take the given weights, since a piece may look like outliers."""
         features = self._small if self._tall is self._large else self._tall
-        return [*self._regression(MANY_ROWS).hinges(features.plain), *Pieces(self._dataset).formulas()]
+        regression = self._regression(MANY_ROWS)
+        found = chain(regression.hinges(features.plain), Pieces(self._dataset).formulas())
+        return [regression.sample.fit(each, BRIEF)[0] for each in dict.fromkeys(found)]
 
     @cached_property
     def _small(self) -> FeatureSpace:
