@@ -29,7 +29,7 @@ SEARCH_LAYERS = [
     {"confidence"},
     {"run"},
     {"checkpoints", "enumerate", "predicates"},
-    {"classify", "deduce", "gp"},
+    {"classify", "deduce", "gp", "transform"},
     {"regression"},
     {"portfolio"},
     {"driver"},

@@ -1,7 +1,7 @@
 """python benchmarks/synthesis/fit.py: fits the prior and the judge to the corpus, and writes their files.
 
 The judge learns from searches under a prior that has not seen the task's family, as a user's task is unseen.
-Those searches stop when the judge that is shipped now is sure. They take about 25 minutes of processor time.
+Those searches stop when the judge that is shipped now is sure. They take about 35 minutes of processor time.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.resources import as_file, files
+from itertools import product
 from typing import Any
 
 import corpus
@@ -32,9 +33,8 @@ WIDENED = 0.1  # the share of the exercises that get needless arguments
 INPUTS, STRAYS = (0, 0, 0, 0, 5, 20, 100, 100), (0, 0, 0, 0, 1, 3)  # how many an exercise may get
 # Each task gets one kind of exercise from each line: its number of examples, and what narrows the search.
 KINDS = (
-    [(1, ""), (2, ""), (3, ""), (3, ""), (4, "")],
-    [(5, ""), (6, ""), (6, ""), (10, ""), (20, ""), (80, "")],
-    [(1, "using"), (2, "using"), (4, "using"), (1, "sketch"), (2, "sketch"), (4, "sketch"), None, None, None],
+    [(count, "") for count in (1, 2, 2, 3, 3, 3, 4, 5, 5, 6, 6, 10, 20, 80)],
+    [*product((1, 2, 4), ("using", "sketch")), *[None] * 14],
 )
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 
 from stlisp.syntax.datum import Datum
 
+TRANSFORMING_STAGES = "transformation", "variation"  # of the first choice of a pass, and of its others
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:

@@ -113,7 +113,7 @@ def test_a_repeated_part_is_named(lab):
     codes = '["a20-1-15" "9 b9-12-3" "7.x-11-30" "2001q-7-4" "6:4-10-21"]'
     parts = '(concat (nth 2 p) "/" (nth 1 p) " of " (nth 0 p))'
     body = learn(lab, "(s String)) -> String", codes, f'(lambda (s) (let ((p (split "-" s))) {parts}))')
-    assert body.startswith('(let ((part (split "-" s)))')
+    assert body.startswith('(let ((parts (split "-" s)))')
 
 
 def test_each_constructor_gets_an_arm(lab):

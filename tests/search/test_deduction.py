@@ -2,6 +2,8 @@
 
 import pytest
 
+from stlisp.search import transform
+
 NUMBERS = "[7 583 61 1439 905 0 3725 40210 86 12004]"
 FLOATS = "[0.1234 17.5 2.71828 130.049 64.3071 9.99951 41.02]"
 SCORES = """[[71 40 65 90] [64 12] [88 99 63 65 70] [] [55 66 101] [30 80 80 62 7 75] [67] [59 61 95 68]
@@ -11,6 +13,11 @@ NOTED = PHRASES.replace('"a < b" ', "")
 PAIRS = """(map (lambda (s) (zip (words s) (map (lambda (k) (mod (* k (length s)) 97)) [34 19 71 30 52])))
              ["a b a" "c" "b b cd a b" "cd a cd" "a a" "e b e e" "b cd e b a" "e a b" "e cd a"])"""
 OPTIONS = "[[] [(Some 3) None] [None (Some 20) (Some 9)] [(Some 14)] [None] [(Some 5) (Some 31) None]]"
+
+
+@pytest.fixture(autouse=True)
+def without_transformation(monkeypatch):
+    monkeypatch.setattr(transform, "suits", lambda problem: False)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from stlisp.search.grammar.prior.derivation import BITS_PER_DIGIT
 from stlisp.search.grammar.prior.properties import atoms
 from stlisp.search.grammar.prior.softmax import BIT
 from stlisp.search.problem import Problem, Raises, Row
+from stlisp.search.progress import TRANSFORMING_STAGES
 from stlisp.types.terms import BOOL, Type
 
 Features = dict[str, float]
@@ -46,6 +47,18 @@ def of_fit(reading: Reading) -> Features:
         "length": (reading.length.structure + reading.length.literals) / BIT,
         "inversions": min(reading.inversions, 3),
         **_of_behaviour(reading),
+    }
+
+
+def of_stage(stage: str, reading: Reading) -> Features:
+    """Tells apart the programs of transformation, which are made of pieces that each have a witness."""
+    is_transformed = stage in TRANSFORMING_STAGES
+    return {
+        "untransformed": not is_transformed,
+        "second choice": stage in TRANSFORMING_STAGES[1:],
+        "transformed length": is_transformed
+        * _log((reading.length.structure + reading.length.literals) / BIT),
+        "transformed cases": is_transformed * min(reading.cases, 4),
     }
 
 

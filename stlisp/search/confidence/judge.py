@@ -168,7 +168,10 @@ class Judge:
         return apart >= CONFLICTING * len(one)
 
     def features_of_fit(self, fit: Candidate) -> Features:
-        return features.of_fit(self.reading(fit)) | self._conduct.of_fit(self.reading(fit))
+        reading = self.reading(fit)
+        return (
+            features.of_fit(reading) | self._conduct.of_fit(reading) | features.of_stage(fit.stage, reading)
+        )
 
     def features_of(self, best: Candidate, fits: Sequence[Candidate]) -> Features:
         reading, chances = self.reading(best), self.chances([best, *fits])
@@ -177,6 +180,7 @@ class Judge:
             **self._of_examples,
             **features.of_best(reading, self.reader.rows, [spoilt for _, spoilt in self.mutants(best)]),
             **self._conduct.of_fit(reading),
+            **features.of_stage(best.stage, reading),
             **features.of_rivals(reading, by_behaviour),
         }
 

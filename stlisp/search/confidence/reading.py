@@ -60,6 +60,7 @@ class Reading(NamedTuple):
     ignores_blocks: bool  # whether `:also` has more than literals, and the fit uses none of those
     inversions: int
     wildcards: int
+    cases: int  # the number of its tests
     answers: list[Answer]  # on the probes
     behaviour: tuple[Hashable, ...]  # the keys of those
 
@@ -161,6 +162,7 @@ class Reader:
             ignores_blocks=bool(handed) and handed.isdisjoint(written),
             inversions=derivation.inversions,
             wildcards=written["_"],
+            cases=sum(step.token == "if" for step in derivation.steps),
             answers=answers,
             behaviour=tuple([each.key for each in answers]),
         )

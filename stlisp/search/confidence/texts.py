@@ -6,6 +6,8 @@ from functools import lru_cache
 from itertools import product
 from random import Random
 
+from stlisp.machine.dates import DAYS, MONTHS
+
 LONGEST_TEXT, SHORTEST_FREE_WORD = 120, 3
 SPLICED, CHANGED = 0.35, 0.6  # the chance that two texts are joined, and that a token is replaced
 
@@ -13,9 +15,7 @@ _TOKEN = re.compile(r"[0-9]{1,15}|[^\W\d_]+|.", re.DOTALL)
 _STUTTER = re.compile(r"\b(\w+) \1\b")
 _WORDS = "go up cat sun tree moon apple level orange banana morning elephant".split()  # noqa: SIM905
 _NAMES = "Jo Al Ann Max Anna Ivan Maria Oscar Thomas Jessica Alexander".split()  # noqa: SIM905
-_MONTHS = "January February March April May June July August September October November December"
-_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
-_CALENDAR = [[name[:length] for name in names.split()] for names in (_MONTHS, _DAYS) for length in (3, None)]
+_CALENDAR = [[name[:length] for name in names] for names in (MONTHS, DAYS) for length in (3, None)]
 
 Tokens = tuple[str, ...]
 

@@ -32,7 +32,7 @@ from stlisp.search.evaluate.idioms import Polisher, folded
 from stlisp.search.grammar.costs import COST_PER_NODE
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.search.progress import Candidate
+from stlisp.search.progress import TRANSFORMING_STAGES, Candidate
 from stlisp.search.run import Run
 from stlisp.search.saved_state import array_in, counts_in, require
 from stlisp.search.strategy import Arrays
@@ -43,6 +43,7 @@ from stlisp.types.terms import CHAR, INT, STRING
 FIRST_EFFORT = 400_000
 ROUNDS = 6
 ROUNDS_IF_UNSURE, ROUNDS_IF_DOUBTFUL = 2, 4  # once a fit may be bound, and while none may
+ROUNDS_IF_TRANSFORMED = 1
 SLACK = 3  # by which a rival may cost more than the cheapest fit, while the search is not sure
 FITS_VARIED, VARIANTS = 3, 12  # of the cheapest fit in the first round; a dearer fit gets fewer
 RESTARTS = 12
@@ -181,6 +182,9 @@ class Deduction:
         run = self._run
         if self._is_content and run.archive.best and run.archive.best.stage in _STAGES:
             return 0
+        is_transformed = run.archive.best is not None and run.archive.best.stage in TRANSFORMING_STAGES
+        if is_transformed:  # whose own rivals are nearer than any that more rounds would find
+            return ROUNDS_IF_TRANSFORMED + (not run.may_bind)
         return ROUNDS_IF_UNSURE if run.may_bind else ROUNDS_IF_DOUBTFUL
 
     def _body(self, goal: Goal[Exact]) -> Term | None:

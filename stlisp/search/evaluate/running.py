@@ -1,14 +1,25 @@
 """Runs a compiled function on a table of arguments that have no wanted results."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.limits import CANDIDATE_WORDS
+from stlisp.limits import CANDIDATE_WORDS, LONGEST_LIST
+from stlisp.machine.bulk import decode_all, encode_all
 from stlisp.machine.calls import call, keep, mark, outcome, set_argument
 from stlisp.machine.jit import entry, inline
+from stlisp.machine.runtime import Runtime
 from stlisp.machine.state import STOPPED, Machine, attach
+from stlisp.machine.storage import Words
+from stlisp.machine.values import Value, is_word
+from stlisp.machine.words import FREE, NAN
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.evaluate.values import size_within
+from stlisp.types.terms import STRING, Type
 
 STEPS_PER_TICK = 4
+LARGEST_RESULT = 20_000  # in items
 
 
 @inline
@@ -37,3 +48,37 @@ def run_rows(
         results[row] = m.stack[0]
     m.state.held = 0
     return ticks
+
+
+def results_on(
+    harness: Harness,
+    function: int,
+    types: Sequence[Type],
+    result: Type,
+    inputs: Sequence[Sequence[Value]],
+    failed: Value = None,
+) -> list[Value]:
+    """Gives `failed` where the function raises an error, and leaves the machine as it was."""
+    runtime, words = harness.runtime, np.zeros(len(inputs), np.int64)
+    base, table = runtime.state.top, np.zeros((len(inputs), len(types)), np.int64)
+    try:
+        for place, column in enumerate(zip(*inputs, strict=True)):
+            table[:, place] = encode_all(runtime.codecs, types[place], column)
+        run_rows(runtime.address, function, table, harness.problem.step_limit, words)
+        harness.refuse_if_stopped()
+        return _decoded(runtime, result, words, failed)
+    finally:
+        runtime.state.top = runtime.state.mark = runtime.state.protected = base
+
+
+def _decoded(runtime: Runtime, type_: Type, words: Words, failed: Value) -> list[Value]:
+    is_sound = (words <= FREE) | (words >= NAN) | (words & LONGEST_LIST != 0)
+    if type_ == STRING:
+        is_sound &= words & LONGEST_LIST < LARGEST_RESULT
+    elif not is_word(type_):
+        is_sound &= [bool(size_within(runtime, [word], LARGEST_RESULT)) for word in words.tolist()]
+    values = decode_all(runtime.codecs, type_, words[is_sound])
+    if len(values) == len(words):
+        return values
+    pending = iter(values)
+    return [next(pending) if each else failed for each in is_sound.tolist()]

@@ -4,7 +4,7 @@ A phase whose condition fails is passed over, as those of deduction are when the
 """
 
 from stlisp.machine.tables import variants_of
-from stlisp.search import classify, regression
+from stlisp.search import classify, regression, transform
 from stlisp.search.grammar.anatomy import is_list, is_recursive, types_inside
 from stlisp.search.portfolio.phases import Interrupted, InTurns, Phase, Portfolio, Schedule
 from stlisp.search.portfolio.stages import Stages, can_tune
@@ -31,13 +31,25 @@ def _in_general(s: Stages, *first: Phase, evolution: Steppable | None = None) ->
     """Serves examples, other data and other scores. It also follows a specialist that did not suffice."""
     evolution = evolution or s.evolution
     phases = [
+        *_transforming(s, passes=1),
         *first,
+        *_transforming(s, passes=2, rounds=1),
         Phase(s.deduction, while_=s.deduction_opens),
+        *_transforming(s, passes=3),
         Phase(s.deduction_beside_evolution, while_=s.deduction_searches),
         Phase(evolution, while_=s.evolution_searches),
         *_after_a_fit(s),
     ]
     return Schedule(phases, afterwards=Interrupted(evolution, by=s.deduction, when=s.deduction_may_settle))
+
+
+def _transforming(s: Stages, passes: int, rounds: int = 0) -> list[Phase]:
+    """Runs so many passes of transformation in all, after so many rounds of deduction."""
+    phases = [
+        Phase(s.deduction, while_=lambda: bool(rounds) and s.deduction_opens(rounds)),
+        Phase(s.transformation, while_=lambda: s.transformation_searches(passes)),
+    ]
+    return phases if transform.suits(s.problem) else []
 
 
 def _after_a_fit(s: Stages) -> list[Phase]:
@@ -87,6 +99,7 @@ def _for_examples_of_numbers(s: Stages) -> Schedule:
         s.evolution, lambda: s.evolution.strategy.effort, s.regression, s.regression_takes_turns
     )
     phases = [
+        *_transforming(s, passes=2),
         Phase(with_regression(s.deduction), while_=s.deduction_opens),
         Phase(with_regression(s.deduction_beside_evolution), while_=s.deduction_searches),
         Phase(evolution, while_=s.evolution_searches),

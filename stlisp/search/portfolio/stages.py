@@ -11,6 +11,7 @@ from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.portfolio.beside import Beside
 from stlisp.search.portfolio.phases import Deferred
 from stlisp.search.problem import Problem
+from stlisp.search.progress import TRANSFORMING_STAGES
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
     from stlisp.search.deduce.deduction import Deduction
     from stlisp.search.gp.constant_optimization import ConstantOptimizer
     from stlisp.search.gp.lexicase.evolution import Evolution
+    from stlisp.search.transform.strategy import Transformer
 
 OPENING_ROUNDS = 3  # of deduction, before any other stage joins it
+PASSES_FOR_RIVALS = 2
 LEAST_SHRINKING = 2_000_000  # in ticks
 BITS_PER_NODE = 3
 SPARE_NODES = 12
@@ -68,6 +71,7 @@ class Stages:
         self.can_deduce = can_deduce(run.problem)
         self.classification = Deferred("rules", lambda: classify.start(run))
         self.regression = Deferred("formulas", lambda: regression.start(run))
+        self.transformation = Deferred("transformation", self._start_transformation)
         self.deduction = Deferred("deduction", self._start_deduction)
         self.evolution = Deferred("evolution", self._start_evolution)
         self.tuning = Deferred("tuning", self._start_tuning)
@@ -77,7 +81,7 @@ class Stages:
     def saved(self, *specialists: Deferred[Any]) -> list[Deferred[Any]]:
         """Returns the stages that may have a state, in the order in which they are loaded."""
         deduction, tuning = [self.deduction] * self.can_deduce, [self.tuning] * can_tune(self.problem)
-        return [*specialists, *deduction, self.evolution, *tuning, self.shrinking]
+        return [*specialists, self.transformation, *deduction, self.evolution, *tuning, self.shrinking]
 
     def unsolved(self) -> bool:
         """Says whether a fit is still wanted. A `:start` that meets the goal gets one step all the same."""
@@ -91,7 +95,7 @@ class Stages:
         return self.unsolved() and self._has_rounds_left()
 
     def deduction_may_shorten(self) -> bool:
-        return self._wants_smaller() and self._has_rounds_left()
+        return self._wants_smaller() and not self._is_transformed() and self._has_rounds_left()
 
     def evolution_searches(self) -> bool:
         return self.unsolved() and not self._is_exhausted()
@@ -100,6 +104,17 @@ class Stages:
         best = self._run.archive.best
         is_its_own = best is not None and best.stage in ("evolution", "start")
         return self._wants_smaller() and is_its_own and not self._is_exhausted()
+
+    def transformation_searches(self, passes: int) -> bool:
+        """Says whether one of its first few passes is due. Only the first two look for a surer fit."""
+        run = self._run
+        if self.transformation.strategy.passes >= passes:
+            return False
+        return not (run.is_sure if passes <= PASSES_FOR_RIVALS else run.may_bind)
+
+    def _is_transformed(self) -> bool:
+        best = self._run.archive.best
+        return best is not None and best.stage in TRANSFORMING_STAGES and self._run.is_sure
 
     def tuning_is_due(self) -> bool:
         return self.tuning.strategy.is_due
@@ -149,6 +164,11 @@ class Stages:
     @cached_property
     def _primitives(self) -> PrimitiveSet:
         return PrimitiveSet(self.problem, self._run.harness.prior)
+
+    def _start_transformation(self) -> "Transformer":
+        from stlisp.search.transform.strategy import Transformer
+
+        return Transformer(self._run)
 
     def _start_deduction(self) -> "Deduction":
         from stlisp.search.deduce.deduction import Deduction

@@ -82,6 +82,10 @@ class Prior:
         spelt = BIT * min(sum(step.spelling for step in steps), BITS_PER_LETTER) // 2
         return spelt + sum(self._step_length(step, bindings, step.place != ROOT) for step in steps)
 
+    def choice_length(self, token: str, type_: Type, place: str = ROOT) -> int:
+        """Returns the length of one token where a value of this type is wanted, and in this place if any."""
+        return self._step_length(Step(token, type_, place), {}, place != ROOT)
+
     def _steps_of(self, block: Block) -> Sequence[Step]:
         if block not in self._steps:
             self._steps[block] = self.derivation(block.expression, self._form.arguments).steps

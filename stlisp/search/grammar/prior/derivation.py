@@ -5,6 +5,7 @@ the lambda that calls it, and a variable of `let` is its value where it is first
 """
 
 import math
+import re
 from collections.abc import Container, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -20,11 +21,13 @@ from stlisp.types.tree import Expression, Function, Local
 
 ARGUMENT, VARIABLE, GIVEN, RECURSION = "argument", "variable", "given", "recursion"
 FIELD, CONSTRUCTOR, NUMBER, SEPARATOR, TEXT = "field", "constructor", "number", "separator", "text"
-ROOT, RAISE = "root", "raise"
+ROOT, RAISE, PATTERN = "root", "raise", "pattern"
 
 COMMON_NUMBERS = (-1, 0, 1, 2, 3, 4, 5, 7, 8, 10, 12, 16, 24, 60, 100, 1000)
 BITS_PER_DIGIT, BITS_PER_LETTER, BITS_PER_SIGN = 3, 5, 2
 
+_DIRECTIVE = re.compile(r"%[-_^\d]?[a-zA-Z]")
+_NUMBER_PATTERN = re.compile(r"[^\w\s]{0,2}[#0][#0,.' ]*0?[%)]?(;.*)?")
 _SYNONYMS = {"first": "car", "rest": "cdr"}
 _MIRRORED = {">": "<", ">=": "<="}
 _SYMMETRIC = ("+", "*", "=", "!=", "min", "max", "and", "or", "list", "tuple", CONSTRUCTOR, GIVEN, "arm")
@@ -47,6 +50,13 @@ def spelling(value: object) -> tuple[str, int]:
     if isinstance(value, bool) or value == "":
         return literal_text(value), 0
     if isinstance(value, str):
+        rest, directives = _DIRECTIVE.subn("", value)
+        if directives:
+            return PATTERN, BITS_PER_DIGIT * directives + len(rest) + BITS_PER_LETTER * sum(
+                map(str.isalnum, rest)
+            )
+        if not isinstance(value, Char) and "0" in value and _NUMBER_PATTERN.fullmatch(value):
+            return PATTERN, BITS_PER_SIGN + len(value)
         letters = sum(map(str.isalnum, value))
         bits = BITS_PER_LETTER * letters + BITS_PER_SIGN * (len(value) - letters)
         return TEXT if letters else SEPARATOR, bits + (not isinstance(value, Char))
@@ -55,6 +65,15 @@ def spelling(value: object) -> tuple[str, int]:
         return str(int(value)), 0
     digits = repr(value).partition("e")[0].replace(".", "").strip("-0")
     return NUMBER, BITS_PER_DIGIT * (len(digits) if math.isfinite(value) else 1) + (value < 0)
+
+
+def token_for(name: str) -> str:
+    """Returns the token of one of the library's functions."""
+    return _SYNONYMS.get(name, name)
+
+
+def place_in(token: str, index: int) -> str:
+    return token if token in _SYMMETRIC else f"{token} {index}"
 
 
 @lru_cache(maxsize=1024)
@@ -123,7 +142,7 @@ class Derivation:
             unused = tuple([each for each in (*self._arguments, *variables) if each not in self._read])
             self.steps.append(Step(token, node.type, place, tuple(chosen), bits, unused, variables))
             for index, operand in enumerate(operands):
-                self._derive(operand, token if token in _SYMMETRIC else f"{token} {index}", variables)
+                self._derive(operand, place_in(token, index), variables)
 
         self._bound.update(variables)
         match node:
@@ -199,4 +218,4 @@ class Derivation:
             return RECURSION
         is_standard = function.in_library and function.name not in self._given
         is_standard &= not has_foreign(function_parts(function.scheme.type))
-        return _SYNONYMS.get(function.name, function.name) if is_standard else GIVEN
+        return token_for(function.name) if is_standard else GIVEN

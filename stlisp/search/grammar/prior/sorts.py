@@ -9,7 +9,7 @@ from stlisp.types.terms import Applied, Type, is_function
 
 _LISTS = {"Char": "String", "Int": "Ints", "Float": "Floats", "String": "Strings"}
 _LISTS |= dict.fromkeys(["Ints", "Floats", "Strings", "Lists", "Items"], "Lists")
-_BY_NAME = ("Int", "Float", "Bool", "Char", "Option", "Tuple", "Set", "Map")
+_BY_NAME = ("Int", "Float", "Bool", "Char", "Option", "Tuple", "Set", "Map", "Date", "Rounding", "Time-Unit")
 FOREIGN = "Foreign"  # an array, a vector or a matrix, of which the corpus has none
 
 
