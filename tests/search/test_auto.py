@@ -233,7 +233,7 @@ def test_an_example_too_large_to_work_back_from_is_only_verified(lab):
 
 
 def test_the_least_budget_binds_something_for_data(lab):
-    lab("(evolve (f (xs (List Int))) -> Int :data [([1] => 3) ([2 5] => 1)] :evaluations 1)")
+    lab("(evolve (f (xs (List Int))) -> Int :data [([1] => 3) ([2 5] => 1) ([4] => 3)] :evaluations 1)")
     assert lab.body("f") == "3"
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, compress, islice
 from random import Random
 from typing import NamedTuple
@@ -10,16 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stlisp.diagnostics import Error
-from stlisp.limits import LONGEST_LIST
-from stlisp.machine.bulk import decode_all, encode_all
-from stlisp.machine.storage import Words
-from stlisp.machine.values import Value, is_word
-from stlisp.machine.words import FREE, NAN
+from stlisp.machine.values import Value
 from stlisp.search.confidence.probes import Prober
 from stlisp.search.confidence.sampling import Inputs as Inputs
 from stlisp.search.confidence.sampling import sampled
 from stlisp.search.evaluate.harness import Harness
-from stlisp.search.evaluate.running import run_rows
+from stlisp.search.evaluate.running import LARGEST_RESULT, results_on
 from stlisp.search.evaluate.values import size_within
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.expressions import expressions, head, items, replaced
@@ -30,12 +26,11 @@ from stlisp.syntax.datum import Char, Datum, Literal
 from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat
 from stlisp.types.open_types import holds_function
-from stlisp.types.terms import STRING
 
 PROBES, ATTEMPTS_PER_PROBE = 24, 3
 INPUTS_READ, DRAWS_PER_INPUT = 32, 8
 ROWS_READ, LARGE_ROWS_READ = 48, 3
-LARGEST_ROW, LARGEST_RESULT = 5_000, 20_000  # in items
+LARGEST_ROW = 5_000  # in items
 LITERALS_MUTATED = 6
 ROWS_AT_ONCE = 2048
 DIGITS = 6  # to which floats are compared
@@ -175,25 +170,8 @@ class Reader:
         """Runs a body on any number of inputs, and gives `Failed` where it raises an error."""
         self._verifier.load(body)
         batches = (inputs[start : start + ROWS_AT_ONCE] for start in range(0, len(inputs), ROWS_AT_ONCE))
-        return list(chain.from_iterable(map(self._run, batches)))
-
-    def _run(self, inputs: Sequence[Inputs]) -> list[Value]:
-        """Runs the loaded body, and leaves the machine as it was."""
-        runtime, results = self._harness.runtime, np.zeros(len(inputs), np.int64)
-        base, table = runtime.state.top, np.zeros((len(inputs), len(self.types)), np.int64)
-        try:
-            for place, column in enumerate(zip(*inputs, strict=True)):
-                table[:, place] = encode_all(runtime.codecs, self.types[place], column)
-            run_rows(runtime.address, self._function, table, self._harness.problem.step_limit, results)
-            if not isinstance(runtime.pending, Exception):
-                self._harness.refuse_if_stopped()
-                return self._decoded(results)
-        finally:
-            runtime.state.top = runtime.state.mark = runtime.state.protected = base
-        # A user's Python function raised on an input that we made up, which must not end the search.
-        runtime.pending = None
-        self._verifier.stop.guard(runtime)
-        return [self._run([each])[0] for each in inputs] if len(inputs) > 1 else [Failed]
+        run = partial(results_on, self._verifier, self._function, self.types, self.result, failed=Failed)
+        return list(chain.from_iterable(map(run, batches)))
 
     def mutants(self, body: Datum) -> Iterator[tuple[Datum, int]]:
         """Changes each literal a little, and gives the change that spoils fewest rows, with their number."""
@@ -221,16 +199,3 @@ class Reader:
         form = self._verifier.problem.form
         assert form.sketch is not None
         return self._prior.length(self._prior.derivation(form.sketch.expression, form.arguments).steps)
-
-    def _decoded(self, words: Words) -> list[Value]:
-        runtime = self._harness.runtime
-        is_sound = (words <= FREE) | (words >= NAN) | (words & LONGEST_LIST != 0)
-        if self.result == STRING:
-            is_sound &= words & LONGEST_LIST < LARGEST_RESULT
-        elif not is_word(self.result):
-            is_sound &= [bool(size_within(runtime, [word], LARGEST_RESULT)) for word in words.tolist()]
-        values = decode_all(runtime.codecs, self.result, words[is_sound])
-        if len(values) == len(words):
-            return values
-        pending = iter(values)
-        return [next(pending) if each else Failed for each in is_sound.tolist()]

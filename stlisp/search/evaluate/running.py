@@ -14,8 +14,8 @@ from stlisp.machine.state import STOPPED, Machine, attach
 from stlisp.machine.storage import Words
 from stlisp.machine.values import Value, is_word
 from stlisp.machine.words import FREE, NAN
-from stlisp.search.evaluate.harness import Harness
 from stlisp.search.evaluate.values import size_within
+from stlisp.search.evaluate.verifier import Verifier
 from stlisp.types.terms import STRING, Type
 
 STEPS_PER_TICK = 4
@@ -51,7 +51,7 @@ def run_rows(
 
 
 def results_on(
-    harness: Harness,
+    verifier: Verifier,
     function: int,
     types: Sequence[Type],
     result: Type,
@@ -59,16 +59,24 @@ def results_on(
     failed: Value = None,
 ) -> list[Value]:
     """Gives `failed` where the function raises an error, and leaves the machine as it was."""
+    harness = verifier.harness
     runtime, words = harness.runtime, np.zeros(len(inputs), np.int64)
     base, table = runtime.state.top, np.zeros((len(inputs), len(types)), np.int64)
     try:
         for place, column in enumerate(zip(*inputs, strict=True)):
             table[:, place] = encode_all(runtime.codecs, types[place], column)
         run_rows(runtime.address, function, table, harness.problem.step_limit, words)
-        harness.refuse_if_stopped()
-        return _decoded(runtime, result, words, failed)
+        if not isinstance(runtime.pending, Exception):
+            harness.refuse_if_stopped()
+            return _decoded(runtime, result, words, failed)
     finally:
         runtime.state.top = runtime.state.mark = runtime.state.protected = base
+    # A user's Python function raised on an input that we made up, which must not end the search.
+    runtime.pending = None
+    verifier.stop.guard(runtime)
+    if len(inputs) == 1:
+        return [failed]
+    return [results_on(verifier, function, types, result, [each], failed)[0] for each in inputs]
 
 
 def _decoded(runtime: Runtime, type_: Type, words: Words, failed: Value) -> list[Value]:

@@ -11,8 +11,8 @@ from functools import cache, cached_property, partial
 from typing import Any, TypeAlias
 
 from stlisp.machine.values import Data, Value
-from stlisp.search.evaluate.harness import Harness
 from stlisp.search.evaluate.running import results_on
+from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.expressions import items, rebuilt
 from stlisp.search.grammar.prior.derivation import ARGUMENT, GIVEN, ROOT, TEXT, place_in, spelling, token_for
@@ -68,8 +68,8 @@ def by_rows(meaning: Meaning, *columns: Column) -> Column:
 class Operations:
     """Holds one problem's operations, and the code that has been compiled for them."""
 
-    def __init__(self, harness: Harness) -> None:
-        self._harness, self._form, self._prior = harness, harness.problem.form, harness.prior
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier, self._form, self._prior = verifier, verifier.problem.form, verifier.harness.prior
         self._scope, self._writer = self._form.scope, CallWriter(self._form.scope)
         self._given = {flat(block.datum) for block in self._form.also}
         self._made: dict[tuple[str, Type, str], Operation] = {}
@@ -181,11 +181,11 @@ class Operations:
             names = iter([Symbol(each.name) for each in parameters])
             datum = self._filled(template, iter([next(names) for _ in literals]), names)
             checked = self._scope.expression(datum, parameters)
-            self._code[template, types] = self._harness.compiler.expression(checked, parameters)
+            self._code[template, types] = self._verifier.harness.compiler.expression(checked, parameters)
         given = [
             Data(self._construct(each).variant, ()) if isinstance(each, Name) else each for each in literals
         ]
         inputs = [(*given, *row) for row in sound]
-        results = results_on(self._harness, self._code[template, types], types, type_, inputs)
+        results = results_on(self._verifier, self._code[template, types], types, type_, inputs)
         hashable = (tuple(each) if isinstance(each, list) else each for each in results)
         return tuple(map(dict(zip(sound, hashable, strict=True)).get, rows))

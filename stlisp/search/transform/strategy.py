@@ -51,7 +51,7 @@ class Transformer:
 
     def __init__(self, run: Run) -> None:
         self._run, self._form, self._examples = run, run.problem.form, run.problem.examples
-        self._operations = Operations(run.harness)
+        self._operations = Operations(run.verifier)
         self._writer = Writer(self._operations, self._form)
         self.passes = 0
         run.archive.mark_simplified(STAGE, RIVAL)  # an edit could make a table answer for any key

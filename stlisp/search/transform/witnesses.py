@@ -40,7 +40,7 @@ def padded(pool: Pool, node: Node) -> Iterator[Node]:
 
 
 def _handicap(node: Node, texts: Sequence[str | None], literals: Sequence[Value]) -> int:
-    """Charges a long cut by position, for the rows may be alike in width by chance. A delimiter is likelier."""
+    """Charges a long cut by position, since the rows may be alike in width by chance."""
     if not any(isinstance(each, int) and abs(each) > SHORT_CUT for each in literals):
         return 0
     is_ragged = len({len(each) for each in node.values if each}) > 1
