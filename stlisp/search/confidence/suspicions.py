@@ -111,7 +111,7 @@ def suspicions(found: Findings) -> Iterator[tuple[str, float | Flags | Numbers]]
 
 
 def _most(values: Iterable[Flags | Numbers]) -> Numbers:
-    return np.asarray(np.max([*values] or [[0]], axis=0), np.float64)
+    return np.asarray(np.max([*values] or [np.zeros(1)], axis=0), np.float64)
 
 
 def _breaches(found: Findings) -> NDArray[np.float32]:
