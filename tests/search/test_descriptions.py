@@ -20,7 +20,7 @@ def learned(lab, columns, results, options="", evaluations=3000):
 
 
 def shape(body):
-    return re.sub(r"-?[\d.]+(e-?\d+)?", "c", body)
+    return re.sub(r"-?[\d.]+(e[-+]?\d+)?", "c", body)
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def random():
 
 @pytest.mark.parametrize(
     ("results", "units"),
-    [([1.25, 30.55, 700.01], [0.01] * 3), ([1.234e-7, 5.678e9], [1e-10, 1e6]), ([0, 1, 1], [0] * 3)],
+    [([1.25, 30.55, 700.01], [0.01] * 3), ([1.234e-7, 5.678e9], [1e-10, 1e6]), ([0, 1], [0.25] * 2)],
 )
 def test_the_last_printed_digit_is_found(results, units):
     assert printed_resolution(np.array(results, float)) == pytest.approx(units, abs=0)
@@ -60,6 +60,12 @@ def test_twelve_noisy_rows_give_no_term_that_the_law_lacks(lab, random, law, wan
     x = np.linspace(0.5, 10, 12).round(2)
     results = (law(x) * random.normal(1, 0.02, 12)).round(3)
     assert shape(learned(lab, [x], results, evaluations=14_000)) == wanted
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1e150])
+def test_noisy_rows_at_an_extreme_scale_give_the_same_formula(lab, random, scale):
+    x = random.uniform(1, 5, 40)
+    assert shape(learned(lab, [x], scale * x * random.normal(1.3, 0.01, 40), evaluations=15_000)) == "(* c x)"
 
 
 def test_pi_needs_evidence(lab, random):

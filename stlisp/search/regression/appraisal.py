@@ -18,7 +18,7 @@ from stlisp.search.regression.pareto import FrontMember
 from stlisp.search.regression.snapping import shortened
 
 UNDECIDED_BITS = math.log2(20)  # the rows cannot tell formulas apart at odds of less than 20 to 1
-FOLDS, FEWEST_ROWS = 10, 4
+FOLDS, FEWEST_ROWS = 10, 2
 MOST_CHOICES, CHOICE_BITS = 8, 60.0  # of the formulas that a fold chooses among
 SINGULAR = 1e-9
 

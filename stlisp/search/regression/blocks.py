@@ -24,6 +24,8 @@ from stlisp.types.hints import counted
 from stlisp.types.terms import FLOAT, Type
 from stlisp.types.tree import Hole, Local, LocalReference
 
+LEAST_WEIGHT = 1e-100  # where the mean is 1; a lighter row could change no fit
+
 
 def numeric_blocks(problem: Problem, names: Iterable[str], others: Iterable[Datum]) -> dict[Block, str]:
     """Returns the arguments, and `:using` or else these defaults as adjusted, with any fields applied.
@@ -70,7 +72,8 @@ def refuse_gaps(harness: Harness, name: str, is_finite: NDArray[np.bool_]) -> No
 
 def shuffled(run: Run, is_usable: NDArray[np.bool_]) -> Indexes:
     """Returns the usable rows that are not held out, in the order in which samples take them."""
-    rows = np.flatnonzero(is_usable[: run.harness.scoring.data_end])
+    scoring = run.harness.scoring
+    rows = np.flatnonzero((is_usable & (scoring.rows["weight"] > LEAST_WEIGHT))[: scoring.data_end])
     return np.random.default_rng(run.random_state(0)).permutation(rows)
 
 

@@ -87,7 +87,10 @@ class Describer:
         if len(lengths) < len(values):
             return math.inf
         ratios = np.maximum(np.abs(values) * lengths, 1e-100)  # of each constant to its error
-        spread = np.linalg.cholesky(correlations + np.diag(RIDGE + ratios**-2.0)).diagonal()
+        try:
+            spread = np.linalg.cholesky(correlations + np.diag(RIDGE + ratios**-2.0)).diagonal()
+        except np.linalg.LinAlgError:  # derivatives so small that their squares have lost their digits
+            return math.inf
         precisions = (FITTED_BITS + np.log2(ratios * spread)).tolist()
         return bits + sum(map(min, precisions, map(written_bits, values.tolist())))
 

@@ -17,7 +17,7 @@ from stlisp.search.regression import likelihood
 
 ARITHMETIC = 1e-10  # the share of a result that a formula's operations may get wrong
 MOST_DECIMALS, PRINTED_DIGITS = 10, range(3, 11)
-COARSE = 0.05  # results whose last digit holds this share of their variance, such as 0 and 1, are not rounded
+COARSEST = 0.5  # in standard deviations of the results, since those such as 0 and 1 were not rounded
 IGNORED_ROW_BITS = 6.0  # for a sound row that a fit takes for an outlier
 CONTAMINATION_BITS = 6.0  # to say that there are outliers at all
 RESULTS_AN_OUTLIER = 10  # distinct ones, so that a result which is seldom other than 0 has no outliers
@@ -60,7 +60,8 @@ def printed_resolution(results: Floats) -> Floats:
     for units in by_places, (leading * 10.0 ** (1 - digits) for digits in PRINTED_DIGITS):
         fitting = (each for each in units if np.allclose((sizes / each).round() * each, sizes, 1e-14, 0))
         unit = np.maximum(unit, next(fitting, 0.0))
-    return unit if likelihood.UNIFORM * np.mean(unit**2) < COARSE * np.var(results) else 0 * unit
+    spread = np.hypot.reduce(results - np.mean(results)) / len(results) ** 0.5
+    return np.minimum(unit, COARSEST * spread)
 
 
 class NoiseModel:

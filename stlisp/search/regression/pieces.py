@@ -106,7 +106,7 @@ def _threshold(describer: Describer) -> tuple[int, float] | None:
     columns = np.vstack([np.ones(len(sample)), inputs, inputs**2])[
         : max(1, len(sample) // (2 * ROWS_A_COLUMN))
     ]
-    target = sample.target - np.average(sample.target, weights=sample.weights**2)
+    target = sample.target - np.average(sample.target, weights=(sample.weights / sample.weights.max()) ** 2)
     columns, target = (columns * sample.weights / sample.weights.max()).T, target * sample.weights
     best, most_saved = None, max(CHOICE.bits + columns.shape[1], LEAST_SAVING * len(sample))
     for number in numbers.tolist():

@@ -73,7 +73,10 @@ def graded_inputs(sample: Sample, most: int) -> Indexes:
     inputs = sample.inputs
     low, high = inputs.min(axis=1, keepdims=True), inputs.max(axis=1, keepdims=True)
     numbers = np.flatnonzero(((low < inputs) & (inputs < high)).any(axis=1))
-    shares, squares = (inputs - low)[numbers] / (high - low)[numbers], sample.weights**2
+    shares, squares = (
+        (inputs - low)[numbers] / (high - low)[numbers],
+        (sample.weights / sample.weights.max()) ** 2,
+    )
     agreements = shares @ (squares * (sample.target - np.average(sample.target, weights=squares)))
     return numbers[np.argsort(-np.abs(agreements) / shares.std(axis=1), kind="stable")[:most]]
 
