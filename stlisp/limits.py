@@ -34,3 +34,4 @@ CANDIDATE_WORDS = 1 << 23
 DEFAULT_STEP_LIMIT = 10_000_000  # the most that a candidate gets without asking
 FITNESS_STEPS = 20_000_000  # for one evaluation of a score, or a hundred step limits if that is more
 WORKERS = 1024
+FORMULA_RESULTS = 8  # floats of one result, which get a formula each

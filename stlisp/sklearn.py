@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.data.units import read_unit, unit_in
 from stlisp.extras import require
 from stlisp.python import frames, models
 from stlisp.python.features import Categorical, Column, Feature, Numeric, constructor_names
@@ -83,10 +84,11 @@ class _Estimator(BaseEstimator):
         results: NDArray[Any],
         weights: NDArray[np.float64] | None,
         classes: _Enumeration | None = None,
+        units: Mapping[str, str] | None = None,
     ) -> Chances | None:
         labels = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
         options = self._with_options(
-            seed=self._seed(), workers=effective_n_jobs(self.n_jobs), weights=weights
+            seed=self._seed(), workers=effective_n_jobs(self.n_jobs), weights=weights, units=units or None
         )
         (self.function_, self._features), self.source_, chances = models.learn(
             labels, columns, results, classes, options
@@ -227,8 +229,11 @@ class Regressor(RegressorMixin, _Estimator):
     """Learns a formula for a number. Its parameters and attributes are those of `Classifier`."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        title = str(getattr(y, "name", ""))
         columns, y = self._table(X, y, y_numeric=True)
-        self._learn(columns, y.astype(np.float64), _weights(sample_weight, y))
+        titles = {"result": title} | {label: label for label in getattr(self, "feature_names_in_", ())}
+        units = {name: unit for name, text in titles.items() if (unit := unit_in(text)) and read_unit(unit)}
+        self._learn(columns, y.astype(np.float64), _weights(sample_weight, y), units=units)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

@@ -5,6 +5,7 @@ once.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from operator import countOf
 
@@ -15,6 +16,7 @@ from stlisp.data.numerals import is_number
 from stlisp.data.reading import Wanted
 from stlisp.data.table import SEPARATOR, Column, DataError, Origin, Packed, Table
 from stlisp.data.totals import without_totals
+from stlisp.data.units import unit_in
 from stlisp.types.hints import counted
 
 _BATCH = 200
@@ -31,8 +33,9 @@ def csv_table(origin: Origin, records: Iterator[Numbered], wanted: Wanted) -> Ta
     first = last + 1 if ":header" in origin.found else last
     origin.skip((row for row, _ in filled if row < first), "above the table")
     below = [record for record in filled if record[0] > last]
+    units: Cells = []
     if last and below and len(below[0][1]) == len(header) and is_units(below[0][1], below[1:]):
-        last = below[0][0]
+        last, units = below[0]
         origin.skip([last], "the columns' units")
     body = _Body(origin, header, below, wanted)
     rows, columns = _transposed(
@@ -43,6 +46,9 @@ def csv_table(origin: Origin, records: Iterator[Numbered], wanted: Wanted) -> Ta
     ]
     titled = [(header[place].strip() or str(place + 1), columns[place]) for place in origin.places]
     table = Table.of(Column(origin, "", rows, rows), titled)
+    for name, place in zip(table.columns, origin.places if units else (), strict=False):
+        unit = units[place].strip()
+        table.columns[name] = replace(table.columns[name], unit=unit_in(unit) if unit[:1] in "([" else unit)
     if body.echoes and _is_header_again(header, columns, len(body.echoes)):
         origin.skip(sorted(body.echoes), "the header again")
         table = table.take([index for index, row in enumerate(rows) if row not in body.echoes])

@@ -16,6 +16,7 @@ from stlisp.data.convert import ISO_DATE
 from stlisp.data.names import key, spelling
 from stlisp.data.schema import Enumeration, Generic, Inferred, Record
 from stlisp.data.table import SEPARATOR, Column, DataError, Number, Table, listed, quoted
+from stlisp.limits import FORMULA_RESULTS
 
 Parts: TypeAlias = Sequence[Column]
 
@@ -184,9 +185,14 @@ class SchemaInference:
         if first.kinds & {list, dict}:
             self.keeps_text = True
             try:
-                return self._field(parts)
+                nested = self._field(parts)
             except LeftOutError as reason:
                 raise DataError(f"column {name} of {first.origin.name} cannot be learned: {reason}") from None
+            is_numbers = nested == Generic("List", "Float") and not is_class
+            sizes = {len(cell) for part in parts for cell in part.cells} if is_numbers else set()
+            self.all_floats = len(sizes) == 1 and max(sizes) <= FORMULA_RESULTS
+            self.keeps_text = not self.all_floats
+            return Generic("Vector", *sizes) if self.all_floats else nested
         is_numeric = _is_numeric(first)
         if is_class is False or (is_numeric and not (is_class or _are_classes(first))):
             self.all_floats = True

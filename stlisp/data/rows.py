@@ -70,6 +70,8 @@ class FileRows(NamedTuple):
     numbers: Sequence[int]  # of those rows in the file
     weights: Sequence[float] | None  # if a column of them is named
     inputs: list[tuple[Value, ...]]  # the arguments of the rows that have no result
+    units: dict[str, str]  # by the names that columns are read under
+    target: str
 
 
 @contextmanager
@@ -119,7 +121,9 @@ def read_rows(
         if gaps:
             inputs, table = _inputs(table.take(sorted(gaps)), arguments), _without(table, gaps)
         rows = zip(*_columns(table, arguments), named_values(table, target, result), strict=True)
-        return FileRows(list(rows), table.whole.rows, in_column, inputs)
+        return FileRows(
+            list(rows), table.whole.rows, in_column, inputs, table.units([*taken, target]), target
+        )
 
 
 def read_inputs(file: File, arguments: Sequence[Local]) -> list[tuple[Value, ...]]:

@@ -6,7 +6,7 @@ from itertools import chain, count
 from typing import TypeAlias
 
 from stlisp.data.names import constructor_name, field_name, is_one_word, spelling
-from stlisp.syntax.datum import Datum, Symbol, form
+from stlisp.syntax.datum import Datum, Literal, Symbol, form
 
 SHARED_SHARE = 0.5  # of the categories of two columns, for them to have one type
 
@@ -52,7 +52,7 @@ class Generic:
     argument: "Inferred"
 
 
-Inferred: TypeAlias = str | Enumeration | Record | Generic
+Inferred: TypeAlias = str | int | Enumeration | Record | Generic  # a number is a vector's size
 
 
 def _defined_within(inferred: Inferred) -> Iterator[Enumeration | Record]:
@@ -81,6 +81,8 @@ class Schema:
             used.add(name)
 
     def written(self, inferred: Inferred) -> Datum:
+        if isinstance(inferred, int):
+            return Literal(inferred)
         if isinstance(inferred, Generic):
             return form(inferred.name, self.written(inferred.argument))
         return Symbol(inferred if isinstance(inferred, str) else self._names[inferred])

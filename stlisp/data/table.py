@@ -18,6 +18,7 @@ from typing import Any, TypeAlias, TypeVar
 from stlisp.data.names import exact_field_name, field_name
 from stlisp.data.nesting import first_line_too_deep
 from stlisp.data.reading import Reading
+from stlisp.data.units import unit_in, without_unit
 from stlisp.diagnostics import NOWHERE, Error, Span, Stage
 from stlisp.syntax.printer import literal_text
 from stlisp.types.hints import suggest
@@ -159,6 +160,7 @@ class Column:
     name: str
     cells: Sequence[Cell]
     rows: Sequence[int]
+    unit: str = ""  # from its title or from a row of units, and perhaps no unit at all
 
     def error(self, index: int, cause: str, hint: str = "") -> DataError:
         return self.origin.error(self.rows[index], cause, hint, self.name)
@@ -337,7 +339,7 @@ def _told_apart(names: Sequence[str]) -> list[str]:
 class Table:
     whole: Column  # one cell for each record
     columns: dict[str, Column]  # by `field_name`, or by `exact_field_name` if only case tells two apart
-    aliases: dict[str, str]  # `m-1` and `m-2` for the columns `M` and `m`
+    aliases: dict[str, str]  # `m-1` and `m-2` for the columns `M` and `m`, and `arm` for `arm (m)`
 
     @classmethod
     def of(cls, whole: Column, titled: Sequence[tuple[str, Sequence[Cell]]]) -> "Table":
@@ -349,12 +351,15 @@ class Table:
             Counter(name for name, _ in set(zip(folded, exact, strict=True))),
         )
         columns, aliases = {}, {}
-        for (_, cells), shared, cased, numbered in zip(
+        for (title, cells), shared, cased, numbered in zip(
             titled, folded, exact, _told_apart(folded), strict=True
         ):
             name = aliases[numbered] = cased if spellings[shared] == sharers[shared] > 1 else numbered
-            columns[name] = replace(whole, name=whole.path_to(name), cells=cells)
-        return cls(whole, columns, aliases)
+            columns[name] = replace(whole, name=whole.path_to(name), cells=cells, unit=unit_in(title))
+        bare = [without_unit(name, column.unit) for name, column in columns.items()]
+        claims = Counter(bare)
+        short = {each: name for each, name in zip(bare, columns, strict=True) if claims[each] == 1}
+        return cls(whole, columns, short | aliases)
 
     def __len__(self) -> int:
         return len(self.whole.rows)
@@ -362,6 +367,11 @@ class Table:
     def take(self, indexes: Sequence[int]) -> "Table":
         columns = {name: column.take(indexes) for name, column in self.columns.items()}
         return Table(self.whole.take(indexes), columns, self.aliases)
+
+    def units(self, names: Iterable[str]) -> dict[str, str]:
+        """Returns the unit of each of these columns that has one."""
+        columns = ((name, self.columns.get(self.name_of(name))) for name in names)
+        return {name: column.unit for name, column in columns if column and column.unit}
 
     def name_of(self, written: str) -> str:
         """Returns the name of the column that a field, an argument or an option means, if there is one."""

@@ -1,7 +1,8 @@
 """Reads, evolves, and prints the program under a comment that says how good it is."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
 
@@ -22,7 +23,7 @@ from stlisp.search.driver.search import Search
 from stlisp.search.grammar.expressions import head
 from stlisp.search.predicates.classes import has_classes
 from stlisp.session import Session
-from stlisp.syntax.datum import Datum, Literal, form
+from stlisp.syntax.datum import Brackets, Datum, Literal, form
 from stlisp.syntax.printer import literal_text, pretty
 from stlisp.types.evolve import Evolve
 from stlisp.types.rows import Rows
@@ -51,7 +52,7 @@ def _learn_function(options: Options) -> None:
         program = _text(classes.chance_program(task, rule, chances, options.chance))
     report = [*task.notes, ""]
     report += (scores.of_numbers if task.is_formula else scores.of_classes)(outcomes)
-    report += classes.advice(outcomes[0]) if options.chance is None else ()
+    report += classes.advice(outcomes[0]) if options.chance is None and not task.is_formula else ()
     report += formulas.described(search, task, body, options.notation, is_held_out) if task.is_formula else ()
     _print(options, report, program)
     if options.plot:
@@ -70,7 +71,10 @@ def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
     session = Session()
     task = Task(options, session.environment.namespace.type_names())
     formulas.check_options(options, task)
-    settings = [item for name, value in options.search.items() for item in (f":{name}", Literal(value))]
+    settings: list[Datum | str] = [
+        item for name, value in options.search.items() for item in (f":{name}", Literal(value))
+    ]
+    settings += [":units", Brackets(tuple(map(Literal, options.units)))] if options.units else []
     evolve = form("evolve", *task.header(), ":data", Literal(str(options.data)), *settings)
     [step] = session.check(Source("<learn>", _text([*task.types(), evolve])))
     assert isinstance(step, Evolve)
@@ -81,12 +85,24 @@ def _prepared(options: Options) -> tuple[Task, Search, list[bool]]:
     in_background(session.warm_up).result()
     weights = classes.weights(options, task, results)
     weights = weights and list(compress(weights, is_drawn))
-    search = Search(replace(step, data=Rows(given=rows, weights=weights)), session.compiler)
+    units = task.tables[0].units([*task.row.fields, task.target])
+    data = Rows(given=rows, weights=weights, units=units, target=task.target)
+    with _unplaced():
+        search = Search(replace(step, data=data), session.compiler)
     classes.check_chance(options, task, search.problem)
     fitted = {id(row.arguments[0]) for row in search.problem.data}
     is_held_out = ~is_drawn
     is_held_out[is_drawn] = [id(record) not in fitted for record, _ in rows]
     return task, search, is_held_out.tolist()
+
+
+@contextmanager
+def _unplaced() -> Iterator[None]:
+    """Takes the places off an error, since they are in an `evolve` that the user never wrote."""
+    try:
+        yield
+    except Error as error:
+        raise Error(*(replace(each, span=NOWHERE, related=()) for each in error.diagnostics)) from None
 
 
 def _drawn(count: int, seed: int) -> NDArray[np.bool_]:
@@ -96,10 +112,8 @@ def _drawn(count: int, seed: int) -> NDArray[np.bool_]:
 
 def _evolved(search: Search, size: int | None) -> Datum:
     search.restart_clock()
-    try:
+    with _unplaced():
         learned = search.run(display())
-    except Error as error:  # its places are in an `evolve` that the user never wrote
-        raise Error(*(replace(each, span=NOWHERE, related=()) for each in error.diagnostics)) from None
     if size is None:
         return learned.body
     front = search.front()

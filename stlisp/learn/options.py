@@ -17,6 +17,7 @@ class Options:
     test: Path | None
     weights: str | None
     sigma: str | None
+    units: list[str]
     class_weight: list[str]
     chance: str | None
     ignore: list[str]
@@ -44,6 +45,8 @@ def _parser() -> Parser:
     weigh = parser.add_mutually_exclusive_group().add_argument
     weigh("--weights", metavar="COLUMN", help="the column that says how much each row counts")
     weigh("--sigma", metavar="COLUMN", help="the column that holds the known error of each number to predict")
+    doc = "a column's unit, such as speed=m/s, if its title does not give it; may be repeated"
+    add("--units", action="append", default=[], metavar="COLUMN=UNIT", help=doc)
     doc = "how much a class counts, or balanced for all alike; may be repeated"
     add("--class-weight", action="append", default=[], metavar="CLASS=N", help=doc)
     add("--chance", metavar="CLASS", help="print a program that gives the chance of this class")

@@ -1,14 +1,14 @@
 """Runs the printed program in a session of its own, so that the scores are those of what the user gets."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import compress
+from typing import cast
 
 import numpy as np
 
 from stlisp.data.table import Table
 from stlisp.diagnostics import Source
-from stlisp.learn.scores import FAILED, MOST_CLASSES_SHOWN, Outcomes
+from stlisp.learn.scores import FAILED, MOST_CLASSES_SHOWN, Outcomes, Shown
 from stlisp.learn.task import Task
 from stlisp.machine.bulk import encode_all
 from stlisp.machine.values import Value
@@ -59,8 +59,9 @@ class Predictor:
         has_answers, answers, shares = runtime.items(attempts)
         chances = np.array(runtime.items(shares), np.int64).view(np.float64).reshape(len(table), -1).T
         succeeded = runtime.items(has_answers)
-        got, failed = iter(self._all_shown(answers)), math.nan if self._task.is_formula else FAILED
+        got = iter(self._all_shown(answers))
         wanted = self._all_shown(self._words(self._result, results))
+        failed = np.full(np.shape(wanted[0]), np.nan) if self._task.is_formula else FAILED
         predicted = [next(got) if each else failed for each in succeeded]
         weights = np.array(self._task.weights(table), np.float64)
         return Outcomes(title, wanted, predicted, weights, dict(zip(self._classes, chances, strict=True)))
@@ -69,7 +70,7 @@ class Predictor:
         runtime = self._compiler.runtime
         return runtime.add_slice(encode_all(runtime.codecs, type_, values))
 
-    def _all_shown(self, results: Word) -> list[str | float]:
+    def _all_shown(self, results: Word) -> list[Shown]:
         """Shows a list that is in the machine. All are decoded first, since showing may move them."""
         runtime = self._compiler.runtime
         words, decode = runtime.items(results), runtime.codecs[self._result].decode
@@ -77,9 +78,9 @@ class Predictor:
         shown = {word: self._shown(value) for word, value in values.items()}
         return list(map(shown.__getitem__, words))
 
-    def _shown(self, value: Value) -> str | float:
-        if isinstance(value, float):
-            return value
+    def _shown(self, value: Value) -> Shown:
+        if isinstance(value, float) or self._task.is_formula:
+            return cast(Shown, value)
         if (label := self._task.spelled(value)) is not None:
             return label
         return self._compiler.show(self._result, self._compiler.runtime.encode(self._result, value))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,15 @@ from stlisp.diagnostics import display_width
 MOST_CLASSES_SHOWN = 20
 FAILED = "(error)"
 
+Shown: TypeAlias = str | float | NDArray[np.float64]
+
 
 class Outcomes(NamedTuple):
     """Holds the wanted and the predicted results of some rows. Classes are text, and numbers are floats."""
 
     title: str
-    wanted: Sequence[str | float]
-    got: Sequence[str | float]
+    wanted: Sequence[Shown]
+    got: Sequence[Shown]
     weights: NDArray[np.float64]
     chances: Mapping[str, NDArray[np.float64]]  # of each class, if the program gives them
 
@@ -91,7 +93,19 @@ def _confusion(title: str, pairs: Mapping[tuple[str, str], float]) -> Iterator[s
 
 
 def of_numbers(sets: Sequence[Outcomes]) -> Iterator[str]:
-    lines = [["", "rows", "RMSE", "baseline (the mean)", "R^2"]]
+    """Gives a table for the result, or one for each item of a vector."""
+    if not isinstance(first := sets[0].wanted[0], np.ndarray):
+        yield from _of_floats(sets, "")
+        return
+    for item in range(len(first)):
+        parts = [
+            s._replace(wanted=[*np.array(s.wanted)[:, item]], got=[*np.array(s.got)[:, item]]) for s in sets
+        ]
+        yield from _of_floats(parts, f"result {item + 1}")
+
+
+def _of_floats(sets: Sequence[Outcomes], name: str) -> Iterator[str]:
+    lines = [[name, "rows", "RMSE", "baseline (the mean)", "R^2"]]
     with np.errstate(all="ignore"):
         mean = _mean(np.array(sets[0].wanted, float), sets[0].weights)
         for title, wanted, got, weights, _ in sets:

@@ -6,7 +6,10 @@ Programs are built as data and then printed, so no text from a file is ever past
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import eq
 from typing import Any
+
+import numpy as np
 
 from stlisp.data.convert import named_values, records
 from stlisp.data.files import read_table
@@ -60,7 +63,7 @@ class Task:
         labels = [table.column(self.target) for table in self.tables]
         is_class = None if options.kind is None else options.kind == "class"
         self.result = inference.result(self.target, labels, is_class)
-        self.is_formula = self.result == "Float"
+        self.is_formula = inference.all_floats
         self.row = inference.record("row", self.tables, without=self.target)
         _refuse_unknown(ignored | kept, inference.seen)
         if not self.row.fields:
@@ -116,9 +119,10 @@ class Task:
         assert isinstance(row, Applied)
         return records(table, row), named_values(table, self.target, result)
 
-    def refuse_one_result(self, results: Collection[object]) -> None:
+    def refuse_one_result(self, results: Collection[Value]) -> None:
         first = next(iter(results))
-        if all(each == first for each in results):
+        is_same = np.array_equal if isinstance(first, np.ndarray) else eq
+        if all(is_same(each, first) for each in results):
             column = self.tables[0].column(self.target)
             cause = f"{self.target} is {quoted(column.cells[0])} in every row of {column.origin.name}"
             raise DataError(f"{cause}, so there is nothing to learn")

@@ -70,9 +70,7 @@ def fit_text(search: "Search", width: int) -> str:
 def save_fit(search: "Search", path: Path | str) -> None:
     points = _points(search)
     assert search.kept is not None
-    title = (
-        f"{search.problem.form.function.name} = {formula_or_source(search.problem.form, search.kept.body)}"
-    )
+    title = f"{search.problem.form.function.name} = {formula_or_source(search.problem, search.kept.body)}"
     with image_file(path, inches=(10, 4.5)) as figure:
         figure.suptitle(
             title if len(title) <= TITLE_WIDTH else title[: TITLE_WIDTH - 3] + "...", parse_math=False

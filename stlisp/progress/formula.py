@@ -5,10 +5,11 @@ signature, so an input has the same name in every formula of a search, and no tw
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from stlisp.data.units import without_unit
 from stlisp.search.grammar.numeric_inputs import float_count
 from stlisp.syntax.printer import literal_text
 from stlisp.types import tree
@@ -76,9 +77,9 @@ class NoFormulaError(Exception):
     """Holds the part of a function that is no mathematics."""
 
 
-def read_formula(code: tree.Lambda, argument_names: Sequence[str]) -> Formula:
+def read_formula(code: tree.Lambda, argument_names: Sequence[str], units: Mapping[str, str]) -> Formula:
     """Reads the body. Several results, in a tuple, a record or a vector, are the operands of `tuple`."""
-    reader, body = _Reader(dict(zip(code.parameters, argument_names, strict=True))), code.body
+    reader, body = _Reader(dict(zip(code.parameters, argument_names, strict=True)), units), code.body
     if isinstance(body, tree.Build | tree.Construct) and float_count(substitute(body.type, {})):
         return Operation("tuple", tuple(map(reader.read, tree.children(body))))
     return reader.read(body)
@@ -95,9 +96,10 @@ def _paths(path: Path, value_type: Type) -> Iterator[Path]:
         yield from _paths((*path, name), field_type)
 
 
-def _spellings(path: Path) -> list[str]:
+def _spellings(path: Path, unit: str) -> list[str]:
     """Lists an input's possible names, plainest first. A hyphen would read as a minus."""
-    return [path[-1].replace("-", "_"), path[-1], "_".join(path).replace("-", "_"), ".".join(path)]
+    own = [name.replace("-", "_") for name in (without_unit(path[-1], unit), path[-1])]
+    return [*own, path[-1], "_".join(path).replace("-", "_"), ".".join(path)]
 
 
 def _is_mathematical(value_type: Type) -> bool:
@@ -118,7 +120,7 @@ def _value_text(node: Expression) -> str | None:
 
 
 class _Reader:
-    def __init__(self, arguments: dict[Local, str]) -> None:
+    def __init__(self, arguments: dict[Local, str], units: Mapping[str, str]) -> None:
         self._arguments = arguments
         self._shared: dict[Local, Formula] = {}  # what each variable of a `let` stands for
         self._names: dict[object, str] = {}
@@ -126,7 +128,7 @@ class _Reader:
         paths = [
             path for local, name in arguments.items() for path in _paths((name,), substitute(local.type, {}))
         ]
-        for spellings in zip(*map(_spellings, paths), strict=True):
+        for spellings in zip(*(_spellings(path, units.get(path[-1], "")) for path in paths), strict=True):
             claims = Counter(spellings)
             for path, name in zip(paths, spellings, strict=True):
                 if path not in self._names and claims[name] == 1 and name not in self._taken:

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from stlisp.data.table import listed, quoted
 from stlisp.progress.notation import formula_or_source
 from stlisp.progress.wording import quantity
 from stlisp.search.evaluate.harness import is_fitted_by_squares
 from stlisp.search.grammar.literals import rounded
 from stlisp.search.grammar.numeric_inputs import float_count
-from stlisp.search.progress import Appraisal, Candidate, Estimate
+from stlisp.search.progress import Appraisal, Candidate, Estimate, Units
 from stlisp.syntax.printer import flat
 from stlisp.types.hints import counted
 
@@ -41,7 +42,9 @@ def front_table(search: "Search", width: int = WIDTH) -> str:
     ]
     for each in choices(search):
         held = "" if each.holdout_score is None else f"{quantity(each.holdout_score):>10} "
-        text = formula_or_source(evolve, each.body) if is_formula else flat(evolve.scope.to_public(each.body))
+        text = (
+            formula_or_source(problem, each.body) if is_formula else flat(evolve.scope.to_public(each.body))
+        )
         line = f"{'*' if each is search.kept else ' '}{each.size:>5} {quantity(each.score):>10} {held} {text}"
         lines.append(line if len(line) <= width else line[: width - 3] + "...")
     return "\n".join(lines)
@@ -61,12 +64,23 @@ def _appraisal_lines(search: "Search", appraisal: Appraisal) -> Iterator[str]:
     yield f"noise: {_NOISES[appraisal.noise].format(size, percent=100 * size)}{apart}"
     if appraisal.estimates:
         yield f"constants: {', '.join(map(_estimate_text, appraisal.estimates))}"
+    yield from _unit_lines(appraisal.units)
     if appraisal.noise != "exact":
         rest = f", or {appraisal.error_without_outliers**0.5:.4g} without outliers" if outliers else ""
         yield f"cross-validated RMSE: {appraisal.error**0.5:.4g}{rest}"
     if appraisal.rivals:
         yield "the rows cannot tell it from:"
-        yield from (f"  {formula_or_source(search.problem.form, each.body)}" for each in appraisal.rivals)
+        yield from (f"  {formula_or_source(search.problem, each.body)}" for each in appraisal.rivals)
+
+
+def _unit_lines(units: Units) -> Iterator[str]:
+    if units.read:
+        yield f"units: {listed(f'{name} in {unit}' for name, unit in units.read)}"
+    if units.unknown:
+        unknown = (f"{quoted(text)} for {name}" for name, text in units.unknown)
+        yield f"left without a unit, since Pint knows none such: {listed(unknown)}"
+    if units.of_constants:
+        yield "constants with units: " + ", ".join(f"{c:.6g} {unit}" for c, unit in units.of_constants)
 
 
 def _estimate_text(estimate: Estimate) -> str:

@@ -4,6 +4,7 @@ In ordinary notation, a test that gives 1 or 0 stands in Iverson's brackets, and
 something else stands in backquotes, which no name can hold.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from stlisp.diagnostics import Error, Stage
@@ -19,6 +20,7 @@ from stlisp.progress.formula import (
     indicated,
     read_formula,
 )
+from stlisp.search.problem import Problem
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.types.evolve import Evolve
@@ -42,11 +44,18 @@ class _Text(NamedTuple):
         return self.text if self.precedence >= precedence else f"({self.text})"
 
 
-def formula_text(evolve: Evolve, body: Datum, notation: str | None = None) -> str:
-    """Writes a body in one of `NOTATIONS`, or by default the ordinary one. Raises if it is no formula."""
+def formula_text(
+    evolve: Evolve, body: Datum, notation: str | None = None, units: Mapping[str, str] = {}
+) -> str:
+    """Writes a body in one of `NOTATIONS`, or by default the ordinary one. Raises if it is no formula.
+
+    A name that ends in the unit that `units` has for it is written without that.
+    """
     name = evolve.function.name
     try:
-        formula = read_formula(evolve.scope.body(evolve.with_locals(body)), evolve.function.argument_names)
+        formula = read_formula(
+            evolve.scope.body(evolve.with_locals(body)), evolve.function.argument_names, units
+        )
     except NoFormulaError:
         hint = f"its body is {flat(evolve.scope.to_public(body))}"
         raise Error.at(Stage.USAGE, f"{name} is no formula", hint=hint) from None
@@ -58,11 +67,11 @@ def formula_text(evolve: Evolve, body: Datum, notation: str | None = None) -> st
     return symbolic.latex_text(formula) if notation == "latex" else symbolic.sympy_text(formula)
 
 
-def formula_or_source(evolve: Evolve, body: Datum) -> str:
+def formula_or_source(problem: Problem, body: Datum) -> str:
     try:
-        return formula_text(evolve, body)
+        return formula_text(problem.form, body, units=problem.units)
     except Error:
-        return flat(evolve.scope.to_public(body))
+        return flat(problem.form.scope.to_public(body))
 
 
 def _quoted(name: str, is_reserved: bool) -> str:

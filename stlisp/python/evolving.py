@@ -119,6 +119,8 @@ class _Writer:
             return self._score(value)
         if option.takes in (Takes.BLOCKS, Takes.BODIES, Takes.TYPES):
             return Form(tuple(datum for item in listed_items(value) for datum in self._data(option, item)))
+        if option.name == ":units" and isinstance(value, Mapping):
+            value = [f"{name}={unit}" for name, unit in value.items()]
         if option.takes in ITEMS:
             items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
             return Brackets(

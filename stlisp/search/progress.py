@@ -32,6 +32,14 @@ class Estimate(NamedTuple):
     error: float
 
 
+class Units(NamedTuple):
+    """Says how the units of a formula's inputs and result were read, by their names."""
+
+    read: list[tuple[str, str]]
+    unknown: list[tuple[str, str]]  # what stood in brackets after a column's name, and is no unit
+    of_constants: list[tuple[float, str]]
+
+
 class Appraisal(NamedTuple):
     """Says how sure a formula is. Its errors are mean squares, from cross-validation."""
 
@@ -42,6 +50,7 @@ class Appraisal(NamedTuple):
     rivals: list[Candidate]  # formulas that the rows cannot tell from it
     error: float
     error_without_outliers: float
+    units: Units
 
 
 class Point(NamedTuple):

@@ -77,6 +77,7 @@ _TABLE = (
     Option(":target", Takes.TEXT, "The column of a data file that holds the result"),
     Option(":weights", Takes.WEIGHTS, "How much each row of :data counts"),
     Option(":sigma", Takes.WEIGHTS, "The known error of each result in :data"),
+    Option(":units", Takes.TEXTS, "The unit of an input or of the result, as in speed=m/s"),
     Option(":holdout", Takes.NUMBER, "The share of :data that only chooses the result", 0, 0.9),
     Option(":tolerance", Takes.NUMBER, "The relative difference within which floats match", 0, 1),
     Option(":confidence", Takes.NUMBER, "How likely a fit to the examples must be, for it to be bound", 0, 1),
@@ -143,6 +144,7 @@ _NEEDS |= {
     ":inputs": (":examples",),
     ":weights": (":data",),
     ":sigma": (":data",),
+    ":units": (":data",),
 }
 
 # Options that have an effect only under some choices of another option, whose first choice is its default.

@@ -7,7 +7,7 @@ of the examples do.
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from stlisp.diagnostics import Error, Span, Stage
@@ -57,6 +57,8 @@ class Rows:
     places: Sequence[Span] = ()  # of written rows
     given: Sequence[tuple[object, ...]] = ()  # as Python values, by a caller that has them already
     weights: Sequence[float] | None = None  # of the rows that are `given`
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns that those came from
+    target: str | None = None  # the column that their results came from
 
     @property
     def expressions(self) -> list[Expression]:

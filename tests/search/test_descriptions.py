@@ -1,5 +1,6 @@
 """What the shortest description makes of noisy rows: the formula, the noise, and how sure both are."""
 
+import json
 import re
 from datetime import datetime, timedelta
 
@@ -167,3 +168,11 @@ def test_a_date_is_the_time_since_the_first(capsys, tmp_path, step, unit):
     (tmp_path / "rows.csv").write_text("when,y\n" + "".join(rows))
     assert cli.run(["learn", str(tmp_path / "rows.csv"), "--target", "y", "--evaluations", "5000"]) == 0
     assert f"y = 2.5*`{unit} from 2023-01-01 to when` + 100\n" in capsys.readouterr().out
+
+
+def test_learn_gives_a_formula_for_each_item_of_an_array(capsys, tmp_path, random):
+    rows = ({"a": a, "y": [1.7 * a, a + 2]} for a in random.uniform(1, 5, 12).tolist())
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert cli.run(["learn", str(tmp_path / "rows.jsonl"), "--target", "y", "--evaluations", "5000"]) == 0
+    text = capsys.readouterr().out
+    assert "; y = (1.7*a, a + 2)\n" in text and "; result 2  rows" in text

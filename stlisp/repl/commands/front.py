@@ -35,7 +35,9 @@ def _formula(repl: Repl, argument: str) -> None:
         raise COMMANDS[":formula"].misused()
     if search.kept is None:
         raise Error.at(Stage.USAGE, "the last search bound nothing", hint=":keep binds its best program")
-    repl.screen.say(formula_text(search.problem.form, search.kept.body, argument or None))
+    repl.screen.say(
+        formula_text(search.problem.form, search.kept.body, argument or None, search.problem.units)
+    )
 
 
 @command(":residuals", "[IMAGE]", ArgumentKind.PATH)

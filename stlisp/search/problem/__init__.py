@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
 from stlisp.types.options import STRATEGIES
 from stlisp.types.terms import Parameter, Type, substitute
+
+RESULT = "the result"  # among the names of arguments and fields, none of which has a space
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Settings:
     workers: int | None = None
     cluster: str | None = None
     checkpoint: Path | None = None
+    units: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,7 @@ class Problem:
     inputs: Sequence[tuple[Value, ...]] = ()
     previous: Datum | None = None  # the body that a correction replaces
     places: Sequence[Span | str | None] = ()  # of the examples: in the source, or as "a.csv, row 7"
+    units: Mapping[str, str] = field(default_factory=dict)  # of arguments, fields and `RESULT`, as written
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:

@@ -53,6 +53,13 @@ def problem_from(
     whole = Problem(
         form, settings, examples.rows, data.rows, [], instances, step_limit, inputs, places=examples.places
     )
+    if settings.units and not takes_every_row(whole):
+        message = ":units is for formulas, which the default strategy finds from numbers to floats"
+        raise Error.at(Stage.USAGE, message, form.place(":units"))
+    if settings.units or data.units:
+        from stlisp.search.problem.units import units_of
+
+        whole = replace(whole, units=units_of(form, settings.units, data.units, data.target))
     if settings.holdout is None and takes_every_row(whole):
         return whole
     fitted, held_out = _split(data.rows, settings)
@@ -104,6 +111,8 @@ class _Loaded(NamedTuple):
     places: Sequence[Span | str | None] = ()
     inputs: Sequence[tuple[Value, ...]] = ()  # the rows of a file that have no result
     weights: Sequence[float] | None = None  # from a file's column
+    units: Mapping[str, str] = {}  # by the names that a file's columns are read under
+    target: str | None = None
 
 
 @dataclass
@@ -125,7 +134,7 @@ class _Loader:
             raise Error.at(Stage.RUN, f"{option} has no rows{' with a result' * bool(loaded.inputs)}", span)
         if (weights := loaded.weights or weights) is None:
             return loaded
-        return _Loaded(_weighted(loaded.rows, weights, self.form))
+        return loaded._replace(rows=_weighted(loaded.rows, weights, self.form), places=())
 
     def inputs(self, rows: Rows | None) -> Sequence[tuple[Value, ...]]:
         if rows is None:
@@ -144,7 +153,7 @@ class _Loader:
         for batch in rows.batches:
             found += self._made(_evaluated(self.compiler, batch.expression), batch.instance, batch.raises)
         found += self._made(rows.given, {}) if rows.given else []
-        return _Loaded(found, rows.places or [None] * len(found))
+        return _Loaded(found, rows.places or [None] * len(found), units=rows.units, target=rows.target)
 
     def _read(self, option: str, path: Expression, weights: str | None) -> _Loaded:
         from stlisp.data.rows import read_rows
@@ -153,7 +162,7 @@ class _Loader:
         arguments, are_errors = form.scope.declared_arguments, ":sigma" in form.options
         read = read_rows(file, arguments, form.result, self.target, weights, is_examples, are_errors)
         places = [f"{file.path}, row {number}" for number in read.numbers] if is_examples else ()
-        return _Loaded(self._made(read.rows, {}), places, read.inputs, read.weights)
+        return _Loaded(self._made(read.rows, {}), places, read.inputs, read.weights, read.units, read.target)
 
     def _file(self, option: str, path: Expression) -> "File":
         from stlisp.data.reading import Interface, Reading

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stlisp.limits import FORMULA_RESULTS
 from stlisp.search.grammar.numeric_inputs import dates_of, float_count, is_numeric, is_scalar_block, parts_of
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.regression.constants import rough_constants
@@ -24,8 +25,6 @@ from stlisp.types.terms import FLOAT, is_tensor
 
 if TYPE_CHECKING:
     from stlisp.search.run import Run
-
-MOST_RESULTS = 8
 
 
 def suits(problem: Problem) -> bool:
@@ -42,7 +41,7 @@ def suits(problem: Problem) -> bool:
     has_numbers = bool(parts_of(form) or (problem.data and dates_of(form)))
     if form.result == FLOAT:
         return has_numbers and (form.sketch is None or is_scalar_block(form.sketch))
-    has_parts = has_numbers and 0 < float_count(form.result) <= MOST_RESULTS
+    has_parts = has_numbers and 0 < float_count(form.result) <= FORMULA_RESULTS
     return form.sketch is None and (_is_linear_algebra(form) or has_parts)
 
 

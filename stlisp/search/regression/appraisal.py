@@ -38,14 +38,16 @@ def appraise(selection: ModelSelection, dataset: Dataset, candidate: Candidate) 
         spread = np.hypot.reduce(misses * noise.weights) / np.hypot.reduce(sizes * noise.weights)
         if len(misses) >= FEWEST_ROWS and not is_exact:
             misses = _cross_validated(describer, close if member is members[0] else [member])
+        written = shortened(describer, describer.describe(member.formula)).formula
         appraisal = Appraisal(
             noise=noise.kind.name.lower(),
             noise_size=float(spread),
             outliers=sorted(dataset.shuffled[noise.outliers].tolist()),
-            estimates=[] if is_exact else _estimates(describer, member),
+            estimates=[] if is_exact else _estimates(describer, member, nodes(written)),
             rivals=[] if is_exact else _rivals(member, members),
             error=float(np.average(misses**2, weights=shares)),
             error_without_outliers=float(np.average(misses**2, weights=shares * is_kept)),
+            units=dataset.grammar.dimensions.summary(written),
         )
     return [appraisal]
 
@@ -60,13 +62,9 @@ def _rivals(member: FrontMember, members: Sequence[FrontMember]) -> list[Candida
     return list(shapes.values())[1:]
 
 
-def _estimates(describer: Describer, member: FrontMember) -> list[Estimate]:
+def _estimates(describer: Describer, member: FrontMember, written: Sequence[Formula]) -> list[Estimate]:
     """Returns the constants with their errors. A snapped one is fitted again, if the rows settle it."""
-    weights, written = (
-        member.noise.weights,
-        nodes(shortened(describer, describer.describe(member.formula)).formula),
-    )
-    tree = encode(member.formula)
+    weights, tree = member.noise.weights, encode(member.formula)
     for index, node in enumerate(written):
         is_exponent = index + 1 < len(written) and written[index + 1].op == POW
         if node.op == FIXED and node.value not in (0, -1) and not is_exponent:

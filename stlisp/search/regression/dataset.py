@@ -17,6 +17,7 @@ from stlisp.search.regression.blocks import (
 )
 from stlisp.search.regression.dates import elapsed_times
 from stlisp.search.regression.description import Describer
+from stlisp.search.regression.dimensions import Dimensions
 from stlisp.search.regression.formula import Formula, packed
 from stlisp.search.regression.formula_grammar import FormulaGrammar
 from stlisp.search.regression.interpreter import BLOCK_ROWS, Tape, new_tape, squared_errors
@@ -92,7 +93,8 @@ class Dataset:
         columns = self._columns(leaves, set(map(flat, own)))
         writer = NumeralWriter(form, frozenset(blocks.values()))
         inputs = np.array(list(columns.values())).reshape(len(columns), len(self.target))
-        return FormulaGrammar(writer, list(columns), called, has_constants(self._problem)), inputs
+        dimensions = Dimensions(self._problem, list(columns))
+        return FormulaGrammar(writer, list(columns), called, has_constants(self._problem), dimensions), inputs
 
     def _compiled(self, blocks: Sequence[Block]) -> list[Block]:
         short = (block for block in blocks if len(block.holes) <= MOST_OPERANDS)

@@ -8,6 +8,7 @@ from functools import cached_property
 from stlisp.search.grammar.costs import LEAF_COST, choice_length
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.unparse import filled
+from stlisp.search.regression.dimensions import Dimensions
 from stlisp.search.regression.formula import Formula, fitted, fixed, joined, make, nodes
 from stlisp.search.regression.numerals import NumeralWriter
 from stlisp.search.regression.operators import (
@@ -56,6 +57,7 @@ class FormulaGrammar:
     inputs: Sequence[Datum]
     called: Sequence[Block]  # operator `FIRST_CALLED` and those after it; the sketch is the last
     has_constants: bool
+    dimensions: Dimensions
 
     @cached_property
     def operators(self) -> list[Operator]:
@@ -108,8 +110,8 @@ class FormulaGrammar:
         )
 
     def structure_bits(self, formula: Formula) -> float:
-        """Returns the bits that name the operators and inputs."""
-        return self._measured(formula, False)[0]
+        """Returns the bits that name the operators, the inputs and the constants' units."""
+        return self._measured(formula, False)[0] + self.dimensions.bits(formula)
 
     def _measured(self, formula: Formula, is_nested: bool) -> tuple[float, float]:
         """Returns those bits, and the degree in the inputs: NaN if a constant can make it anything."""

@@ -115,7 +115,10 @@ class ModelSelection:
         """Verifies the formula with its constants shortened. It keeps its bits, so that it cannot return."""
         if not self._grammar.allows(described.formula):
             return None
-        candidate = self.front.verified(self._grammar.unparse(shortened(self.describer, described).formula))
+        written, _ = self._grammar.dimensions.sound(shortened(self.describer, described).formula)
+        candidate = (
+            self.front.verified(self._grammar.unparse(written)) if self._grammar.allows(written) else None
+        )
         cost, loss = self._grammar.cost(described.formula), self._loss(described)
         return FrontMember(self._with_poles(described), cost, loss, candidate) if candidate else None
 

@@ -61,7 +61,7 @@ def printed_resolution(results: Floats) -> Floats:
         fitting = (each for each in units if np.allclose((sizes / each).round() * each, sizes, 1e-14, 0))
         unit = np.maximum(unit, next(fitting, 0.0))
     spread = np.hypot.reduce(results - np.mean(results)) / len(results) ** 0.5
-    return np.minimum(unit, COARSEST * spread)
+    return unit.clip(max=COARSEST * spread)
 
 
 class NoiseModel:

@@ -6,7 +6,7 @@ from itertools import chain
 
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.dataset import Dataset
-from stlisp.search.regression.formula import Formula
+from stlisp.search.regression.formula import Formula, fitted, fixed, make
 from stlisp.search.regression.forward_selection import FeatureSet
 from stlisp.search.regression.operators import DIVIDE, MULTIPLY, SQUARE
 from stlisp.search.regression.pieces import Pieces
@@ -31,7 +31,13 @@ class RegressionSchedule:
         self._dataset, self._ops = dataset, dataset.grammar.ops
         self._largest = MIDDLE_BANK if dataset.grammar.called else LARGE_BANK  # calls are slower than columns
         self._quick, self._dense, self._thorough = map(self._regression, (FEW_ROWS, SOME_ROWS, MANY_ROWS))
-        self._bank = self._quick.bank(self._quick.inputs, self._ops)
+        grammar = dataset.grammar
+        self._groups, self._scales = (
+            list(filter(grammar.allows, products)) if grammar.is_scaled else []
+            for products in (grammar.dimensions.groups(), grammar.dimensions.scales())
+        )
+        leaves = dict.fromkeys([*self._quick.inputs, *self._groups])
+        self._bank = self._quick.bank(list(leaves), self._ops)
         self.restart(dataset.given)
 
     def restart(self, weights: Floats) -> None:
@@ -79,6 +85,8 @@ class RegressionSchedule:
             quick.bare(small.plain),
             quick.sketched(),
         )
+        if self._groups or self._scales:
+            yield self._dimensionless()
         yield chain(
             quick.plainest(transforms[:BREEDING_TRANSFORMS], small.plain),
             quick.sums(transforms[1:], small.plain, SHORT_SUM),
@@ -92,7 +100,7 @@ class RegressionSchedule:
         large = self._large
         yield ()
         yield chain(quick.products(large, True), quick.products(large, False))
-        self._multipliers = multipliers(dense.sample)
+        self._multipliers = list(dict.fromkeys([*multipliers(dense.sample), *self._scales[:1]]))
         for multiplier in self._multipliers:
             divided = list(quick.transforms(multiplier, COMMON_TRANSFORMS))
             banks = large.plain.up_to(MIDDLE_BANK), monomials
@@ -106,6 +114,18 @@ class RegressionSchedule:
                 thorough.sums(thorough.transforms(count=1), tall.plain), thorough.products(tall, False)
             )
         yield self._pieces
+
+    def _dimensionless(self) -> Iterator[Formula]:
+        """Yields products that have the result's dimension, times functions of those that have none."""
+        quick = self._quick
+        yield from (make(MULTIPLY, fitted(1.0), scale) for scale in self._scales)
+        if not self._groups:
+            return
+        features = quick.bank(self._groups, self._ops).features(MIDDLE_BANK)
+        for scale in self._scales or [fixed(1.0)]:
+            transforms = list(quick.transforms(scale))
+            yield from quick.plainest(transforms[:BREEDING_TRANSFORMS], features)
+            yield from quick.sums(transforms, features, SHORT_SUM)
 
     @cached_property
     def _pieces(self) -> list[Formula]:
