@@ -29,7 +29,8 @@ def fill(tmp_path, monkeypatch, capsys):
 def test_it_fills_what_it_trusts_and_accounts_for_the_rest(fill, capsys):
     output, errors = fill(CODES + "6,RS-007,\n7,,\n8,see note 4,\n", "--program", "f.stl")
     assert output == CODES + "6,RS-007,007\n7,,\n8,see note 4,\n"
-    assert "filled 1 cell of out from code\nleft 2 empty: 1 " in errors
+    assert "filled 1 cell of out from code by\n  (" in errors
+    assert "\nleft 2 empty: 1 " in errors
     assert (
         '1 with nothing to fill from\nto settle most, fill in this row:\n  row 9: code "see note 4"' in errors
     )
@@ -51,6 +52,25 @@ def test_of_many_examples_the_search_gets_those_that_matter(fill):
     assert (
         't.csv, row 202, column out: "33" may be a slip, since the other 299 examples imply "300"' in errors
     )
+
+
+def test_a_fit_that_has_a_case_for_a_slip_does_not_spread_it(fill):
+    days = ["3 Mar 2021,2021-03-03", "14 Jul 2020,2020-07-14", "25 Dec 2019,2019-12-25"]
+    days += ["6 Jun 2021,2021-06-06", "17 Oct 2021,2021-10-71", "2 May 2018,2018-05-02"]
+    days += ["28 Apr 2021,2021-04-28", "12 Oct 2019,", "9 Sep 2021,"]
+    output, errors = fill("\n".join(["in,out", *days, ""]), "--evaluations", "150000")
+    assert 'row 6, column out: "2021-10-71" may be a slip' in errors
+    assert "12 Oct 2019,\n" in output
+
+
+def test_a_column_that_is_yet_to_be_filled_is_no_source(fill):
+    table = "code,twin,out\nAB-123,123,123\nXYZ-045,045,045\nKL-908,908,908\nMNO-771,771,771\nRS-007,,\n"
+    assert "of out from code by" in fill(table)[1]
+
+
+def test_a_row_with_the_inputs_of_an_example_gets_its_cell(fill):
+    table = "a,b,out\nred,x,R\nred,y,R\nred,x,{}\nblue,x,\n"
+    assert fill(table.format(""))[0] == table.format("R")
 
 
 def test_a_formula_is_written_only_if_an_example_is_like_it():

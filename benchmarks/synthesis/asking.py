@@ -5,13 +5,14 @@ likeliest fit is right on them all. That row is the one that `:ask` names, or el
 """
 
 import argparse
-import statistics
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
 import corpus
 from corpus import Entry
+from filling import DRAWS, INPUTS, MOST_ROWS, is_of_text
 from task import Case
 
 from stlisp.diagnostics import Error
@@ -20,8 +21,8 @@ from stlisp.search.driver.correction import corrected
 from stlisp.search.driver.search import Search
 from stlisp.search.progress import Silent
 
-FIRST_ROWS, MOST_ROWS = 2, 8
-EVALUATIONS = 100_000
+FIRST_ROWS, ROWS_SHOWN = 2, (2, 3, 5, MOST_ROWS)
+EVALUATIONS = 200_000
 
 
 def wrong_rows(entry: Entry, cases: list[Case], asks: bool) -> list[int]:
@@ -46,30 +47,36 @@ def wrong_rows(entry: Entry, cases: list[Case], asks: bool) -> list[int]:
     return counts
 
 
+def _tasks(part: str, are_texts: bool) -> Iterator[tuple[Entry, list[Case]]]:
+    for path in corpus.topics():
+        entries = [each for each in corpus.entries(path) if each.part == part]
+        entries = list(filter(is_of_text, entries)) if are_texts else entries
+        session = entries and corpus.session_of(path)
+        for entry in entries:
+            yield entry, corpus.rows(session, entry, DRAWS if are_texts else corpus.DRAWS)[:INPUTS]
+
+
 def _summary(trials: list[list[int]]) -> str:
-    needed = [FIRST_ROWS + len(each) - 1 if each[-1] == 0 else MOST_ROWS + 1 for each in trials]
+    needed = [FIRST_ROWS + len(each) - 1 for each in trials if each and not each[-1]]
+    shares = (sum(each <= rows for each in needed) / len(trials) for rows in ROWS_SHOWN)
     steps = [pair for each in trials for pair in pairwise(each)]
-    return (
-        f"{sum(each[-1] == 0 for each in trials)} right, after {statistics.mean(needed):.2f} rows if a miss "
-        f"counts as {MOST_ROWS + 1}; {sum(b >= 2 * a for a, b in steps)} of {len(steps)} corrections doubled "
-        "the wrong rows"
-    )
+    doubled = f"{sum(new >= 2 * old for old, new in steps)} of {len(steps)}"
+    return " | ".join([*(f"{share:.1%}" for share in shares), doubled])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=corpus.PARTS, default=corpus.DEVELOPMENT)
-    parser.add_argument("--texts", action="store_true", help="only the tasks whose result is a text")
+    parser.add_argument("--texts", action="store_true", help=f"only tasks of text, with {INPUTS:,} inputs")
     options = parser.parse_args()
-    tasks = [task for task in corpus.drawn(options.part) if task[0].result == "String" or not options.texts]
-    asked = [(task, wrong_rows(*task, asks=True)) for task in tasks]
-    harder = [(task, counts) for task, counts in asked if counts and counts[0]]
-    at_once = sum(counts == [0] for _, counts in asked)
-    print(
-        f"{len(tasks)} tasks: from {FIRST_ROWS} rows, {at_once} are right and {len(harder)} wrong. Of those:"
-    )
-    print("questions:", _summary([counts for _, counts in harder]))
-    print("random rows:", _summary([wrong_rows(*task, asks=False) for task, _ in harder]))
+    asked, drawn = [], []
+    for task in _tasks(options.part, options.texts):
+        asked.append(counts := wrong_rows(*task, asks=True))
+        drawn.append(wrong_rows(*task, asks=False) if counts and counts[0] else counts)
+    within = " | ".join(f"Right within {rows}" for rows in ROWS_SHOWN)
+    print(f"| {len(asked)} tasks | {within} | Corrections that doubled the wrong rows |")
+    print("|---" + "|--:" * (len(ROWS_SHOWN) + 1) + "|")
+    print(f"| Questions | {_summary(asked)} |\n| Random rows | {_summary(drawn)} |")
 
 
 if __name__ == "__main__":

@@ -117,11 +117,12 @@ def draw(session: Session, entry: Entry, row: str, count: int = DRAWS) -> list[A
     return session.execute(as_source(text, entry.name)).value()
 
 
-def rows(session: Session, entry: Entry) -> list[Case]:
+def rows(session: Session, entry: Entry, count: int = DRAWS) -> list[Case]:
     """Draws rows with distinct inputs."""
     names = [name for name, _ in entry.parameters]
     shown = [f"(library.show (the {type_} {name}))" for name, type_ in entry.parameters]
-    drawn = draw(session, entry, f"[{' '.join(shown)} (library.show ({entry.name} {' '.join(names)}))]")
+    row = f"[{' '.join(shown)} (library.show ({entry.name} {' '.join(names)}))]"
+    drawn = draw(session, entry, row, count)
     distinct = {tuple(inputs): result for *inputs, result in drawn}
     return [([*map(Source, inputs)], Source(result)) for inputs, result in distinct.items()]
 

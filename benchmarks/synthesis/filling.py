@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import corpus
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit
 from trial import warm_up
 
 from stlisp.fill.filling import Filling, fill
@@ -32,6 +33,10 @@ from stlisp.types.terms import STRING
 INPUTS, DRAWS, MOST_ROWS = 1_000, 1_300, 8
 UNIFORM = 0.4  # the share of the exercises for fitting whose first examples are all alike
 ROWS_FITTED, DECAY = 100, 30  # the rows of one round are far from independent, so the decay is strong
+# No suspicion may raise a chance. The corpus has no stray rows, such as "see note 4", and few results whose
+# numbers are cut at the wrong place, so it cannot show what the last three are worth.
+LARGEST = {"bias": None, "confidence": None}
+LARGEST |= {"new input signs": -2, "new input outline": -1, "new result width": -2}
 
 
 class Sheet(NamedTuple):
@@ -52,14 +57,14 @@ class Score(NamedTuple):
     written_wrong: int
 
 
-def _is_of_text(entry: corpus.Entry) -> bool:
+def is_of_text(entry: corpus.Entry) -> bool:
     types = {entry.result, *(type_ for _, type_ in entry.parameters)}
     return not entry.also and (types == {"String"} or entry.topic.startswith("column-"))
 
 
 def sheets(part: str) -> Iterator[Sheet]:
     for path in corpus.topics():
-        entries = [each for each in corpus.entries(path) if each.part == part and _is_of_text(each)]
+        entries = [each for each in corpus.entries(path) if each.part == part and is_of_text(each)]
         session = entries and corpus.session_of(path)
         for entry in entries:
             names = " ".join(name for name, _ in entry.parameters)
@@ -128,24 +133,28 @@ def labelled(sheet: Sheet, played: Round) -> tuple[Findings, np.ndarray]:
         run.problem, run.judge, played.found.best, run.archive.fits, inputs
     )
     is_right = np.ones(len(results), bool)
-    is_right[of_row[[results[at] != sheet.rows[row][-1] for row, at in zip(rows, of_row, strict=True)]]] = (
-        False
-    )
+    is_wrong = [results[at] != sheet.rows[row][-1] for row, at in zip(rows, of_row, strict=True)]
+    is_right[of_row[is_wrong]] = False
     return found, is_right
 
 
 def fitted(observed: list[tuple[Findings, np.ndarray]]) -> dict[str, float]:
     tables, labels = [], []
     for found, is_right in observed:
-        names, columns = zip(*suspicions(found), strict=True)
+        names, columns = zip(("bias", np.ones(len(is_right))), *suspicions(found), strict=True)
         rows = np.flatnonzero(~found.fails)[:ROWS_FITTED]
         tables.append(np.column_stack(np.broadcast_arrays(*columns))[rows])
         labels.append(is_right[rows])
-    model = LogisticRegression(C=1 / DECAY, max_iter=1_000).fit(np.vstack(tables), np.concatenate(labels))
-    return {
-        "bias": round(model.intercept_[0], 3),
-        **dict(zip(names, model.coef_[0].round(3).tolist(), strict=True)),
-    }
+    table, is_right = np.vstack(tables), np.concatenate(labels)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, decayed = table @ weights, np.append(0, weights[1:])
+        value = np.logaddexp(0, np.where(is_right, -logits, logits)).sum() + DECAY * decayed @ decayed / 2
+        return value, (expit(logits) - is_right) @ table + DECAY * decayed
+
+    bounds = [(None, LARGEST.get(name, 0)) for name in names]
+    weights = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds).x
+    return dict(zip(names, weights.round(3).tolist(), strict=True))
 
 
 def exercises() -> Iterator[tuple[Sheet, int]]:

@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress, count
 
 import numpy as np
 
@@ -39,14 +40,20 @@ def _trimmed(column: Column) -> Packed:
     return Packed(SEPARATOR.join(map(str.strip, column.cells)), len(column.cells))
 
 
+def _serves(column: Column, examples: dict[int, str]) -> bool:
+    """Says whether a column has a value in a row to fill. One that is yet to be filled itself has none."""
+    is_full = len(examples) == len(column.cells)
+    return any(is_full or row not in examples for row in compress(count(), map(str.strip, column.cells)))
+
+
 def _task(options: Options, file: CsvFile) -> Task:
     table, target = file.table, file.target
     named = {column.name: column for column in map(table.column, options.sources)}
     if target.name in named:
         raise Error.at(Stage.USAGE, f"column {target.name} cannot be filled from itself")
     examples = {row: cell for row, cell in enumerate(map(str.strip, target.cells)) if cell}
-    others = [each for each in table.columns.values() if each.name != target.name and each.joined.strip()]
-    if not (columns := list(named.values()) or others):
+    others = [each for each in table.columns.values() if each.name != target.name]
+    if not (columns := list(named.values()) or [each for each in others if _serves(each, examples)]):
         raise DataError(f"{options.data} has nothing to fill {target.name} from")
     if not examples and not options.ask:
         cause = f"column {target.name} of {options.data} is empty, so there are no examples"
@@ -73,15 +80,20 @@ class _Command:
                 remark("wrote the table with your answers, and nothing more")
             raise
         self._write(filling.cells)
-        remark("\n".join(self._dialogue.report(filling, sources(self._task, found))))
-        self._save(found)
+        scope, places = found.search.problem.form.scope, sources(self._task, found)
+        body = scope.to_public(found.search.keep().body)
+        remark("\n".join(self._dialogue.report(filling, places, body)))
+        if path := self._options.program:
+            text = pretty(form("define", *self._task.header(places), body)) + "\n"
+            if backup := write_program(path, text, [scope.function.name], NOWHERE):
+                remark(f"what {path} held is in {backup}")
 
     def _round(self, previous: Datum | None = None) -> tuple[Attempt, Filling]:
         task = replace(self._task, examples={**self._task.examples, **self._answers}, previous=previous)
         if clash := task.contradiction():
             raise self._dialogue.contradiction(task, *clash)
         found = learn(task, display())
-        slip = self._dialogue.slip(task, found)
+        slip = found.slip and self._dialogue.slip(task, found.slip)
         if found.misses:
             raise slip or self._dialogue.shortfall(task, found)
         if slip:
@@ -124,11 +136,3 @@ class _Command:
         else:
             sys.stdout.buffer.write(content)
             sys.stdout.flush()
-
-    def _save(self, found: Attempt) -> None:
-        if path := self._options.program:
-            task, scope = self._task, found.search.problem.form.scope
-            body = scope.to_public(found.search.keep().body)
-            text = pretty(form("define", *task.header(sources(task, found)), body)) + "\n"
-            if backup := write_program(path, text, [scope.function.name], NOWHERE):
-                remark(f"what {path} held is in {backup}")

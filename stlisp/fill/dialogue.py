@@ -2,14 +2,16 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from textwrap import indent
 
 import numpy as np
 
 from stlisp.data.table import Column, DataError, listed, quoted
 from stlisp.fill.filling import Filling
-from stlisp.fill.learning import Attempt, Task
+from stlisp.fill.learning import Attempt, Slip, Task
 from stlisp.notices import remark
-from stlisp.syntax.printer import literal_text
+from stlisp.syntax.datum import Datum
+from stlisp.syntax.printer import literal_text, pretty
 
 SKIP, EMPTY = "?", '""'
 KEYS = f"Type each cell. Enter takes the one in brackets, {SKIP} skips, {EMPTY} is empty, and Ctrl-D ends."
@@ -55,7 +57,7 @@ class Dialogue:
             raise EOFError
         return {SKIP: None, EMPTY: "", "": guess or None}.get(line.strip(), line.strip())
 
-    def report(self, filling: Filling, places: Sequence[int]) -> Iterator[str]:
+    def report(self, filling: Filling, places: Sequence[int], body: Datum) -> Iterator[str]:
         filled, names = sum(map(bool, filling.cells.values())), listed(self._task.names[at] for at in places)
         causes = {
             "doubtful": len(filling.doubtful),
@@ -63,7 +65,9 @@ class Dialogue:
             "with nothing to fill from": len(filling.blank),
             "whose result is empty": len(filling.cells) - filled,
         }
-        yield f"filled {_count(filled, 'cell')} of {self._task.target}" + f" from {names}" * bool(names)
+        origin = f" from {names}" * bool(names)
+        yield f"filled {_count(filled, 'cell')} of {self._task.target}{origin} by"
+        yield indent(pretty(body), "  ")
         if left := [f"{count:,} {cause}" for cause, count in causes.items() if count]:
             yield f"left {sum(causes.values()):,} empty: {', '.join(left)}"
         if questions := filling.questions:
@@ -71,11 +75,8 @@ class Dialogue:
             for line, guess in zip(self.described([*questions], places), questions.values(), strict=True):
                 yield f"  {line}" + (f" (perhaps {_shown(guess)})" if guess else "")
 
-    def slip(self, task: Task, found: Attempt) -> DataError | None:
-        """An example on which the likely program fails is no slip, but a form of its own."""
-        row, expected = next(iter(found.slip.items()), (0, None))
-        if expected is None:
-            return None
+    def slip(self, task: Task, slip: Slip) -> DataError:
+        row, expected, _ = slip
         typed, others = _shown(task.examples[row]), len(task.examples) - 1
         cause = f"{typed} may be a slip, since the other {others:,} examples imply {_shown(expected)}"
         skipping = self._target.origin.skipping(self._target.rows[row])
@@ -91,7 +92,7 @@ class Dialogue:
         for row, given in list(found.misses.items())[:MISSES_SHOWN]:
             gives = "fails" if given is None else f"gives {_shown(given)}"
             lines.append(f"in row {self._target.rows[row]} it {gives}, not {_shown(task.examples[row])}")
-        advice = "name the columns to use with --from, " * (len(task.names) > 1)
-        lines.append(f"{advice}allow more --seconds, or fill a simpler column first")
-        examples = _count(len(task.examples), "example")
-        return DataError(f"no function was found that fits the {examples} of {task.target}", "\n".join(lines))
+        lines.append("name the columns to use with --from, allow more --seconds, or fill a simpler one first")
+        examples = f"{_count(len(task.examples), 'example')} of {task.target}"
+        cause = f"no function of {listed(task.names)} was found that fits the {examples}"
+        return DataError(cause, "\n".join(lines))

@@ -33,32 +33,37 @@ def sources(task: Task, found: Attempt) -> list[int]:
     return places_read(found.search.problem, [found.best.body])
 
 
-def rows_to_fill(task: Task, found: Attempt) -> Indexes:
+def _with_inputs(task: Task, found: Attempt, empty: Indexes) -> Indexes:
     """Leaves out the empty rows whose sources are empty too, unless an example is like that."""
     has_input = np.zeros(len(task.columns), bool)
     for place in sources(task, found) or range(len(task.names)):
         has_input |= np.fromiter(map(bool, task.columns.column(place)), bool, len(has_input))
-    empty = task.empty_rows
     return empty[has_input[empty]] if has_input[list(task.examples)].all() else empty
 
 
 def fill(task: Task, found: Attempt, can_hold: Callable[[str], bool] = lambda text: True) -> Filling:
     """`can_hold` says whether the file has a way to write a text."""
-    rows = rows_to_fill(task, found)
-    review = found.search.review(task.columns.take(rows))
+    repeats = task.repeats()
+    empty = np.setdiff1d(task.empty_rows, np.fromiter(repeats, np.intp), assume_unique=True)
+    rows = _with_inputs(task, found, empty)
+    review = found.search.review(inputs := task.columns.take(rows))
     results = review.results
     fails = np.fromiter((each is Failed for each in results), bool, len(rows))
     trusted = list(dict.fromkeys(compress(results, ~review.doubtful)))
     refused = strange_formulas(trusted, list(task.examples.values()))
     refused |= set() if can_hold("".join(trusted)) else {text for text in trusted if not can_hold(text)}
-    is_refused = np.fromiter(map(refused.__contains__, results), bool, len(rows)) & ~review.doubtful
+    is_refused = np.fromiter(map(refused.__contains__, results), bool, len(rows))
+    if found.slip:
+        others = zip(results, found.search.results(found.slip.program, inputs), strict=True)
+        is_refused |= np.fromiter((other not in (own, Failed) for own, other in others), bool, len(rows))
+    is_refused &= ~review.doubtful
     is_written = ~review.doubtful & ~is_refused
     asked = [*review.questions, *np.flatnonzero(is_refused)[:1]][:MOST_QUESTIONS]
     return Filling(
-        cells=dict(zip(rows[is_written].tolist(), compress(results, is_written), strict=True)),
+        cells=repeats | dict(zip(rows[is_written].tolist(), compress(results, is_written), strict=True)),
         doubtful=rows[~is_written & ~fails],
         failing=rows[fails],
-        blank=np.setdiff1d(task.empty_rows, rows, assume_unique=True),
+        blank=np.setdiff1d(empty, rows, assume_unique=True),
         questions={int(rows[index]): None if fails[index] else results[index] for index in asked},
     )
 

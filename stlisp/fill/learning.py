@@ -12,9 +12,10 @@ import numpy as np
 
 from stlisp.background import in_background
 from stlisp.diagnostics import Error, Source
-from stlisp.search.confidence.columns import Columns
+from stlisp.search.confidence.columns import Columns, places_read
 from stlisp.search.confidence.judge import SURE
 from stlisp.search.confidence.patterns import Indexes, grouped, patterns
+from stlisp.search.confidence.suspicions import outline_of
 from stlisp.search.driver.search import Search
 from stlisp.search.problem.from_form import problem_from
 from stlisp.search.progress import Candidate, Observer, Progress, Silent
@@ -28,9 +29,8 @@ from stlisp.types.terms import STRING
 FIRST_EXAMPLES, COUNTEREXAMPLES, MOST_SEARCHES = 24, 8, 4
 INPUTS = 2_000  # the empty rows that a search sees
 
-Misses: TypeAlias = dict[
-    int, str | None
-]  # by an example's row, what a program gives instead; None if it fails
+# By an example's row, this has what a program gives instead, or None if it fails.
+Misses: TypeAlias = dict[int, str | None]
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,7 @@ class Task:
     columns: Columns
     examples: Mapping[int, str]  # the target's cells that are known
     options: Mapping[str, int | float]  # of `evolve`
-    previous: Datum | None = (
-        None  # the function of the round before, whose results are kept where they can be
-    )
+    previous: Datum | None = None  # the last round's function, whose results are kept where they can be
 
     @property
     def empty_rows(self) -> Indexes:
@@ -60,6 +58,16 @@ class Task:
                 return first, row
         return None
 
+    def repeats(self) -> dict[int, str]:
+        """Gives the empty rows that have all the inputs of an example, each with that example's cell."""
+        given, rows = self.columns.take(np.array([*self.examples])), self.empty_rows
+        for place in range(len(self.names)):
+            is_known = set(given.column(place)).__contains__
+            rows = rows[np.fromiter(map(is_known, self.columns.take(rows).column(place)), bool, len(rows))]
+        cells = dict(zip(given, self.examples.values(), strict=True))
+        pairs = zip(rows.tolist(), self.columns.take(rows), strict=True)
+        return {row: cells[inputs] for row, inputs in pairs if inputs in cells}
+
     def header(self, places: Sequence[int]) -> list[Form | str]:
         """Writes the signature of a function of these columns."""
         return [
@@ -69,13 +77,21 @@ class Task:
         ]
 
 
+class Slip(NamedTuple):
+    """Holds an example that may be mistyped, and the far likelier program that fits all the others."""
+
+    row: int
+    expected: str
+    program: Candidate
+
+
 class Attempt(NamedTuple):
     """Holds a search that is over, and the examples that its best program gets wrong."""
 
     search: Search
     best: Candidate
     misses: Misses
-    slip: Misses  # the one example that a far likelier program misses, if there is such a program
+    slip: Slip | None
 
 
 class _Unremarking(Silent):
@@ -152,8 +168,22 @@ def _attempt(task: Task, rows: Sequence[int], observer: Observer) -> Attempt:
     assert best is not None
     misses = _misses(task, search, best)
     is_sure = not best.wrong and (search.progress().confidence or 0) >= SURE
-    suspects = _misses(task, search, near) if near else misses if is_sure else {}
-    return Attempt(search, best, misses, suspects if len(suspects) == 1 else {})
+    likely = near or (best if is_sure and misses else None)
+    return Attempt(search, best, misses, _slip(task, search, likely, has_fit=not misses) if likely else None)
+
+
+def _slip(task: Task, search: Search, program: Candidate, has_fit: bool) -> Slip | None:
+    """An example is no slip if the program fails on it, or if a fit explains it as a form of its own."""
+    (row, expected), *others = _misses(task, search, program).items()
+    if others or expected is None:
+        return None
+    taken, at = task.columns.take(np.array([*task.examples])), [*task.examples].index(row)
+    for place in places_read(search.problem, [program.body]) if has_fit else ():
+        keys, of_example = patterns(STRING, taken.column(place))
+        outlines = grouped(map(outline_of, keys)).of[of_example]
+        if np.count_nonzero(outlines == outlines[at]) == 1:
+            return None
+    return Slip(row, expected, program)
 
 
 def _misses(task: Task, search: Search, program: Candidate) -> Misses:

@@ -5,7 +5,7 @@ Each result's chance of being right is a logistic regression on its `suspicions`
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -15,6 +15,7 @@ import numpy as np
 
 from stlisp.machine.bulk import across
 from stlisp.machine.values import Value, is_word
+from stlisp.search.confidence.coincidences import toss_ups
 from stlisp.search.confidence.columns import Columns, places_read
 from stlisp.search.confidence.judge import DECIMALS, Judge
 from stlisp.search.confidence.patterns import Indexes, combined, grouped
@@ -52,12 +53,21 @@ def fitted() -> dict[str, float]:
 
 
 def review(
-    problem: Problem, judge: Judge, best: Candidate, fits: Sequence[Candidate], inputs: Sequence[Inputs]
+    problem: Problem,
+    judge: Judge,
+    best: Candidate,
+    fits: Sequence[Candidate],
+    inputs: Sequence[Inputs],
+    impossible: Callable[[Side], Flags],
 ) -> Review:
+    """`impossible` says which arguments or results cannot be right. Those count as failures."""
     if not inputs:
         return Review([], np.zeros(0), [])
     results, found, of_row = examine(problem, judge, best, fits, inputs)
-    chances = chances_of(found)
+    fails = np.any([found.fails, *map(impossible, (*found.sources, found.results))], axis=0)
+    for index in np.flatnonzero(fails).tolist():
+        results[index] = Failed
+    chances = chances_of(found := found._replace(fails=fails))
     questions = _questions(found, chances, of_row)
     return Review(list(map(results.__getitem__, of_row.tolist())), chances[of_row], questions)
 
@@ -82,21 +92,23 @@ def examine(
     distinct, of_row = _distinct(reader, Columns.of(inputs), places_read(problem, [best.body, *rivals]))
     results = reader.results(best.body, distinct)
     rows = [row for row in reader.rows if not isinstance(row.result, Raises)] or reader.rows
-    sources = [
-        Side(reader.types[at], [row.arguments[at] for row in rows], [each[at] for each in distinct])
+    sources = {
+        at: Side(reader.types[at], [row.arguments[at] for row in rows], [each[at] for each in distinct])
         for at in places_read(problem, [best.body])
-    ]
+    }
     fails = np.fromiter((each is Failed for each in results), bool, len(results))
     seen = [row.result for row in rows]
     given = Side(reader.result, seen, [seen[0] if each is Failed else each for each in results])
-    groups = combined([side.patterns.of for side in (*sources, given)])
+    groups = combined([side.patterns.of for side in (*sources.values(), given)])
     dissent, loose = np.zeros(len(distinct)), np.zeros(len(distinct), bool)
     for body, share in rivals.items():
         dissent += share * _differs(reader, body, distinct, results, groups)
+    for place, side in sources.items():
+        dissent = np.maximum(dissent, toss_ups(reader, best.body, place, side, distinct, results) / 2)
     for body in mutants:
         loose |= _differs(reader, body, distinct, results, groups)
     counts, confidence = np.bincount(of_row), judge.base_confidence(best, fits)
-    return results, Findings(sources, given, counts, fails, dissent, loose, confidence), of_row
+    return results, Findings([*sources.values()], given, counts, fails, dissent, loose, confidence), of_row
 
 
 def _rivals(judge: Judge, best: Candidate, fits: Sequence[Candidate]) -> dict[Datum, float]:

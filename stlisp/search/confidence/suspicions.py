@@ -33,7 +33,7 @@ Numbers: TypeAlias = NDArray[np.float64]
 
 UNSTEADY = 0.3  # the worth of a new value of something on which the examples differ too
 SUREST = 0.998
-_LETTERS = re.compile("[Aa]+")
+_LETTERS, _NUMBER = re.compile("[Aa]+"), re.compile("(?<=(.))([09]+)(?=(.))", re.DOTALL)
 
 
 def outline_of(pattern: str) -> str:
@@ -49,6 +49,11 @@ def _pairs(pattern: str) -> set[Hashable]:
     return set(pairwise(f"\0{shape_of(pattern)}\0"))
 
 
+def _widths(pattern: str) -> list[tuple[str, int]]:
+    """Gives each number's neighbours and its width: the last of "$9,999.99" has "." before it, and 2."""
+    return [(before + after, len(digits)) for before, digits, after in _NUMBER.findall(f"\0{pattern}\0")]
+
+
 @dataclass
 class Side:
     """Holds an argument or the result: its values in the examples, and on the inputs."""
@@ -62,25 +67,41 @@ class Side:
         return patterns(self.type, self.values)
 
     @cached_property
-    def _seen_patterns(self) -> list[str]:
+    def seen_patterns(self) -> list[str]:
         keys, of_example = patterns(self.type, self.seen)
         return [keys[group] for group in of_example]
 
+    def of_outline(self, outline: str) -> list[int]:
+        """Returns the places of the values that have this outline."""
+        has_it = np.array([outline_of(each) == outline for each in self.patterns.keys])
+        return list(np.flatnonzero(has_it[self.patterns.of]).tolist())
+
     def new(self, view: Callable[[str], Hashable]) -> Indexes:
         """Numbers the views of patterns that no example has from 1, and gives 0 for the others."""
-        known = set(map(view, self._seen_patterns))
+        known = set(map(view, self.seen_patterns))
         views = (None if each in known else each for each in map(view, self.patterns.keys))
         return grouped([None, *views]).of[1:][self.patterns.of]
 
     def surprise(self, view: Callable[[str], Hashable]) -> Numbers:
         """Gives a new view the chance that there would be none, as Good and Turing estimate it."""
-        lone = [*Counter(map(view, self._seen_patterns)).values()].count(1)
+        lone = [*Counter(map(view, self.seen_patterns)).values()].count(1)
         return np.where(self.new(view), 1 - lone / len(self.seen), 0.0)
 
     def new_parts(self, parts: Callable[[str], set[Hashable]]) -> Flags:
         """Says which values have a pattern with a part that no example's has."""
-        known = set[Hashable]().union(*map(parts, self._seen_patterns))
+        known = set[Hashable]().union(*map(parts, self.seen_patterns))
         return np.array([not parts(each) <= known for each in self.patterns.keys])[self.patterns.of]
+
+    def new_width(self) -> Flags:
+        """Says which values have a number of another width than the examples all give it in that place."""
+        counts = Counter(each for pattern in self.seen_patterns for each in _widths(pattern))
+        places = Counter(place for place, _ in counts)
+        steady = {place: width for (place, width), times in counts.items() if places[place] == 1 < times}
+        is_new = [
+            any(steady.get(place, width) != width for place, width in _widths(each))
+            for each in self.patterns.keys
+        ]
+        return np.array(is_new)[self.patterns.of]
 
 
 class Findings(NamedTuple):
@@ -98,10 +119,13 @@ class Findings(NamedTuple):
 def suspicions(found: Findings) -> Iterator[tuple[str, float | Flags | Numbers]]:
     confidence = min(max(found.confidence, 1 - SUREST), SUREST)
     yield "confidence", math.log(confidence / (1 - confidence))
+    yield "few examples", 1 / len(found.results.seen)
     yield "dissent", np.sqrt(found.dissent)
     yield "loose literal", found.loose
     yield "new result shape", found.results.surprise(shape_of)
     yield "new result pairs", found.results.new_parts(_pairs)
+    yield "new result width", found.results.new_width()
+    yield "new input pattern", _most(side.surprise(str) for side in found.sources)
     yield "new input signs", _most(side.new_parts(_signs) for side in found.sources)
     yield "new input outline", _most(side.surprise(outline_of) for side in found.sources)
     breaches = _breaches(found)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -181,10 +181,13 @@ class Search:
 
     def review(self, inputs: Sequence[Inputs]) -> Review:
         """Runs the best program on inputs, and says which results to doubt."""
+        from stlisp.search.driver.impossible_dates import impossible_dates
+
         run = self._run
         if not (run.archive.has_acceptable_best and (best := run.archive.best)):
             raise self._alone(lambda: shortfall(run, self._ending))
-        return self._alone(lambda: review(self.problem, run.judge, best, run.archive.fits, inputs))
+        fits, impossible = run.archive.fits, partial(impossible_dates, run.verifier)
+        return self._alone(lambda: review(self.problem, run.judge, best, fits, inputs, impossible))
 
     def results(self, candidate: Candidate, inputs: Sequence[Inputs]) -> list[Value]:
         """Runs a program on inputs, and gives `Failed` where it raises an error."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from itertools import islice
 from textwrap import indent
 
@@ -10,6 +11,7 @@ from stlisp.search.archive import is_sound
 from stlisp.search.evaluate.blame import failure_in_score
 from stlisp.search.evaluate.harness import VALUE_WIDTH, Harness, call_text
 from stlisp.search.evaluate.verifier import Outcome, Verifier
+from stlisp.search.grammar.expressions import expressions, head, items, replaced
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum, form
@@ -90,7 +92,21 @@ def program_text(run: Run, body: Datum) -> str:
 def near_fit(run: Run) -> Candidate | None:
     archive = run.archive
     fit = archive.best if archive.has_acceptable_best else None
-    return run.judge.slip([*archive.candidates, *run.near_fits], fit) if run.problem.is_judged else None
+    if not run.problem.is_judged:
+        return None
+    simpler = [run.verifier.score(body, fit.stage) for body in _without_a_case(fit.body)] if fit else []
+    return run.judge.slip([*archive.candidates, *run.near_fits, *simpler], fit)
+
+
+def _without_a_case(body: Datum) -> Iterator[Datum]:
+    """Drops each case in turn, since a fit may have one only to explain a slip."""
+    for path, part in expressions(body):
+        inside = items(part)
+        if head(part) == "if":
+            yield from (replaced(body, path, branch) for branch in inside[2:])
+        elif head(part) == "cond":
+            for at in range(1, len(inside) - 1):
+                yield replaced(body, path, form(*inside[:at], *inside[at + 1 :]))
 
 
 def slip(run: Run) -> str | None:
