@@ -116,16 +116,16 @@ class _Estimator(BaseEstimator):
         return models.Model(self.function_, self._features).results(columns)
 
 
-def _weights(sample_weight: Any, y: NDArray[Any]) -> NDArray[np.float64] | None:
+def _weights(sample_weight: Any, y: NDArray[Any], name: str = "sample_weight") -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
     weights: NDArray[np.float64] = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, ensure_non_negative=True, input_name="sample_weight"
+        sample_weight, ensure_2d=False, dtype=np.float64, ensure_non_negative=True, input_name=name
     )
     if weights.shape != y.shape:
         raise ValueError(f"sample_weight has the shape {weights.shape}, but y has {y.shape}")
     if not weights.any():
-        raise ValueError("every weight in sample_weight is zero")
+        raise ValueError(f"every weight in {name} is zero")
     return weights
 
 
@@ -196,6 +196,7 @@ class Classifier(ClassifierMixin, _Estimator):
                 self.class_weight, classes=self.classes_, y=y, sample_weight=weights
             )
             weights = factors[codes] if weights is None else np.where(weights, factors[codes], 0) * weights
+            weights = _weights(weights, y, "class_weight")
         results = np.array(self._classes.constructors, object)[codes]
         chances = self._learn(columns, results, weights, self._classes)
         assert chances is not None

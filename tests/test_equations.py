@@ -92,3 +92,10 @@ def test_columns_that_add_nothing_are_left_out(learn):
 )
 def test_what_cannot_be_learned_is_explained(learn, rows, options, status, message):
     assert message in learn(rows, *options, status=status)
+
+
+def test_dates_are_not_taken_for_missing_times(tmp_path, capsys):
+    path = tmp_path / "days.csv"
+    path.write_text("day,x\n" + "".join(f"2024-01-{day},{day**2}\n" for day in range(10, 30)))
+    assert cli.run(["learn", str(path), "--ode", "day"]) == 1
+    assert "row 2, column day: --ode needs times that are numbers" in capsys.readouterr().err

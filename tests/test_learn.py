@@ -109,6 +109,24 @@ def test_a_rare_class_is_ranked_and_weights_flag_it(stlisp):
         assert stlisp("rule.stl", new).split() == ["yes", "no", "no"]
 
 
+def test_the_last_column_of_a_wide_table_with_gaps_is_used(stlisp):
+    chance = random.Random(0)
+    rows = [{f"c{n}": chance.choice(["", *range(40)]) for n in range(320)} for _ in range(120)]
+    data = save("data.csv", (row | {"y": (row["c319"] or 0) > 22} for row in rows))
+    assert "(match (.c319 row) ((Some x) (> x 22)) (_ false))" in learn(stlisp, data, "y")
+
+
+def test_a_fit_to_few_rows_of_many_columns_is_doubted(stlisp, capsys):
+    chance = random.Random(0)
+    rows = [{f"c{n}": chance.random() for n in range(30)} for _ in range(16)]
+    for is_noise in True, False:
+        data = save(
+            "data.csv", (row | {"y": (chance.random() if is_noise else row["c9"]) > 0.5} for row in rows)
+        )
+        assert cli.run(["learn", data, "--target", "y", "--evaluations", "40"]) == 0
+        assert ("may fit by chance" in capsys.readouterr().err) == is_noise
+
+
 def test_a_table_of_frequencies_is_learned_and_scored_by_its_weights(stlisp):
     cells = ("a", "p", 90), ("a", "q", 10), ("b", "p", 30), ("b", "q", 70)
     data = save("data.csv", [dict(zip("xyn", cell, strict=True)) for cell in cells])

@@ -48,6 +48,7 @@ class Archive:
         self._simplified_stages: set[str] = set()
         self._remarks: dict[str, str] = {}
         self.appraise: Callable[[Candidate], list[Appraisal]] = lambda _: []  # set by a stage that can
+        self.is_chance: Callable[[Candidate], bool] = lambda _: False  # likewise: whether it only fits noise
 
     @property
     def candidates(self) -> Sequence[Candidate]:
@@ -83,7 +84,7 @@ class Archive:
         """Keeps the candidate, and says whether it is the new best."""
         order = self._order(candidate)
         self._candidates.append(candidate)
-        if self._best is None or order < self._order(self._best):
+        if self._best is None or (order < self._order(self._best) and not self.is_chance(candidate)):
             self._best = candidate
         return self._best is candidate
 

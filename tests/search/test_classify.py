@@ -167,3 +167,25 @@ def test_a_rule_follows_the_heavy_rows(lab):
         :data (map (lambda (o) (tuple o (if (.d o) (and (.a o) (.b o)) (.c o)))) orders)
         :weights (map (lambda (o) (if (.d o) 500.0 1.0)) orders))""")
     assert lab.body("f") in ("(and (.a o) (.b o))", "(and (.b o) (.a o))")
+
+
+@pytest.mark.parametrize(("flipped", "size"), [(0.5, 1), (0.05, 4)])
+def test_a_later_stage_replaces_a_constant_only_if_it_pays_its_way(lab, flipped, size):
+    lab(f"""(define (row)
+        (let ((a (floor (* 900 (random)))) (b (floor (* 900 (random)))))
+          (tuple a b (!= (even? (+ a b)) (< (random) {flipped})))))
+      (evolve (f (a Int) (b Int)) -> Bool :data (repeatedly 100 row) :holdout 0 :evaluations 30000)""")
+    assert lab("(.size (report f))") == size, lab.body("f")
+
+
+def test_a_score_must_be_shorter_than_a_constant(lab):
+    lab("""(define (row) (tuple (random) (random) (random) (random) (< (random) 0.5)))
+      (evolve (f (a Float) (b Float) (c Float) (d Float)) -> Bool :data (repeatedly 60 row)
+        :holdout 0 :evaluations 300)""")
+    assert lab.body("f") in ("true", "false")
+
+
+def test_one_noisy_condition_is_not_written_as_a_score(lab):
+    lab("""(define (row) (let ((a (< (random) 0.5))) (tuple a (random) (and a (< (random) 0.8)))))
+      (evolve (f (a Bool) (b Float)) -> Bool :data (repeatedly 200 row) :evaluations 100)""")
+    assert lab.body("f") == "a"

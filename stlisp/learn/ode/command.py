@@ -50,7 +50,8 @@ def learn(options: Options) -> tuple[list[str], list[Datum]]:
         search = _searched(series, options.search.get("seconds", DEFAULT_SECONDS), task.notes)
         system, errors = _rounded(search.shooting, search.best)
         writer = _Writer(session, names, options.notation)
-        report = [*task.notes, "", *writer.equations(system), "", *writer.constants(system, errors), ""]
+        report = [*task.notes, "", *writer.equations(system), ""]
+        report += [*writer.constants(system, errors), ""] if system.terms else []
         report += [*_fit(search.shooting, system, names), *writer.rivals(search)]
     task.row.fields = {task.target: "Float"} | dict.fromkeys(names, _OPTIONAL)
     simulation = program.definitions(system, names, rounded(series.step, 1))
@@ -137,7 +138,7 @@ def _fit(shooting: Shooting, system: System, names: Sequence[str]) -> Iterator[s
     how = "from one starting state" if pieces == 1 else f"in {pieces:,} pieces, each from a state of its own"
     yield f"simulated over {len(errors):,} rows, {how}"
     lines = [
-        [name, f"{size:.4g}", f"{spread:.4g}", f"{1 - (size / spread) ** 2:.4f}"]
+        [name, f"{size:.4g}", f"{spread:.4g}", f"{1 - (size / spread) ** 2:z.4f}"]
         for name, size, spread in zip(names, sizes, series.spreads, strict=True)
     ]
     yield from scores.table([["", "RMSE", "baseline (the mean)", "R^2"], *lines])

@@ -17,6 +17,7 @@ from stlisp.search.classify.beam import (
 from stlisp.search.predicates.bits import Bits, Truths, as_bits, as_truths, as_words, packed, words_for
 from stlisp.search.predicates.conditions import (
     JOINING_LENGTH,
+    Comparison,
     Condition,
     Count,
     QuantityScale,
@@ -26,10 +27,11 @@ from stlisp.search.predicates.conditions import (
     numeric_comparisons,
     relations_of,
 )
-from stlisp.search.predicates.features import Domain
+from stlisp.search.predicates.features import Domain, Feature
 
 MOST_WORDS = 1 << 23  # in the bit sets of the rows; the domains below share as many again
 FEWEST_CONDITIONS, MOST_CONDITIONS = 200, 20_000
+CONDITIONS_PER_FEATURE = 8  # that a wide table has room for
 CUTS, CUTS_OF_A_COUNT = 32, 8
 COUNTED_ITEMS = 30_000_000  # the work of counting a list's items under each of its conditions
 MOST_COUNTS = 200
@@ -45,7 +47,8 @@ class Pool:
         self.children = [Pool(child, memory // (1 + len(domain.children))) for child in domain.children]
         self.conditions: list[Condition] = []
         self.words = words_for(len(domain))
-        self._room = min(MOST_CONDITIONS, max(FEWEST_CONDITIONS, memory // self.words))
+        most = max(MOST_CONDITIONS, CONDITIONS_PER_FEATURE * len(domain.features))
+        self._room = min(most, max(FEWEST_CONDITIONS, memory // self.words))
         self._bits = np.zeros((self._room + 2, self.words), np.uint64)  # pages come only as they are touched
         self._code_lengths, self._groups = np.zeros(self._room + 2), np.zeros(self._room + 2, np.int32)
         self._is_plain = np.zeros(self._room + 2, bool)
@@ -58,8 +61,14 @@ class Pool:
     def fill(self) -> Iterator[None]:
         room, self._room = self._room, self._room * 3 // 4  # the rest is for what the search adds
         cuts = max(2, min(CUTS, room // (4 * len(self.domain.features))))
+        groups = []
         for feature in self.domain.features:
-            self.add(comparisons_of(feature, cuts // 2 if feature.selector.operator else cuts))
+            own_cuts = cuts // 2 if feature.selector.operator else cuts
+            groups.append((feature, own_cuts, comparisons_of(feature, own_cuts)))
+            yield
+        most = _fair_share(self._room // 2, [len(tests) for *_, tests in groups])
+        for group in groups:
+            self.add(_thinned(*group, most))
             yield
         for child in self.children:
             yield from child.fill()
@@ -142,6 +151,24 @@ class Pool:
         out = np.zeros(LONGEST_CONJUNCTION, np.int64)
         length = best_conjunction(conditions, payoff, new_beam(width, conditions), float(least), out)
         return tuple(self.conditions[index] for index in out[:length].tolist())
+
+
+def _fair_share(room: int, wanted: Sequence[int]) -> int:
+    """Returns the most that one may have, if those that want less get all that they want."""
+    for served, count in enumerate(sorted(wanted)):
+        if count > (share := room // (len(wanted) - served)):
+            return max(1, share)
+        room -= count
+    return max(wanted)
+
+
+def _thinned(feature: Feature, cuts: int, tests: Sequence[Comparison], most: int) -> Sequence[Comparison]:
+    """Takes fewer thresholds, or only the commonest constants, so that the last features find room too."""
+    while len(tests) > most and cuts > 2 and tests[-1].operator != "=":
+        tests = comparisons_of(feature, cuts := cuts // 2)
+    if len(tests) <= most:
+        return tests
+    return sorted(tests, key=lambda test: (test.operator == "=", -test.scale.counts[test.point]))[:most]
 
 
 def _cheapest_pairs(conditions: Sequence[Condition]) -> Iterator[tuple[Condition, Condition]]:

@@ -28,7 +28,14 @@ from stlisp.search.classify.decision_list import (
 from stlisp.search.classify.pool import CUTS_OF_A_COUNT, Pool
 from stlisp.search.classify.x_of_n import LARGEST_N, XOfNSearch
 from stlisp.search.predicates.bits import as_bits, as_truths
-from stlisp.search.predicates.conditions import Count, QuantityScale, XOfN, neighbours, numeric_comparisons
+from stlisp.search.predicates.conditions import (
+    Comparison,
+    Count,
+    QuantityScale,
+    XOfN,
+    neighbours,
+    numeric_comparisons,
+)
 
 Work: TypeAlias = Generator[DecisionList | None, None, DecisionList]
 
@@ -207,7 +214,16 @@ class ListSearch:
 
     def _refined(self, rule: DecisionList) -> Work:
         """Tries the thresholds near those in use, since the pool has only some of each feature's."""
-        rule = yield from self._descended(rule, lambda conditions: changed(conditions, neighbours))
+        rule = yield from self._descended(rule, _shifted)
         for clause in rule.clauses:
             self._pool.add(clause.conditions)
         return (yield from self._pruned(rule))
+
+
+def _shifted(conditions: Conjunction) -> Iterator[Conjunction]:
+    """Moves a threshold, perhaps to do the work of another test of its number: `x > 2, x != 3` is `x > 3`."""
+    yield from changed(conditions, neighbours)
+    scales = [each.scale if isinstance(each, Comparison) else each for each in conditions]
+    for index, scale in enumerate(scales):
+        if scales.count(scale) > 1 and conditions[index].operator == "=":
+            yield from changed((*conditions[:index], *conditions[index + 1 :]), neighbours)

@@ -35,6 +35,7 @@ PATIENCE = 2  # steps without a better score
 MOST_SWEEPS = 2
 CAUTIONS = 1.0, 3.0  # how many times the usual odds of a class a subgroup must have
 TERM_WEIGHT = 0.5  # a term that barely pays its way still helps to rank new rows
+FEW_FEATURES = 32  # the choice among more is paid for in full, or some would be taken by chance
 ROUNDING = 0.3  # how many standard errors a weight may move to be round
 
 
@@ -54,8 +55,9 @@ class _Offer(NamedTuple):
 
 
 class ScoreSearch:
-    def __init__(self, training: TrainingSet, base: int, random: np.random.Generator) -> None:
-        """`base` is the class that gets no points."""
+    def __init__(self, training: TrainingSet, base: int, width: int, random: np.random.Generator) -> None:
+        """`base` is the class that gets no points, and `width` is the number of features."""
+        self._surcharge = (1 - TERM_WEIGHT) * math.log2(max(1, width / FEW_FEATURES))
         self._training, self._base = training, base
         truths = np.array([as_truths(each, training.count) for each in training.members])
         shares = np.minimum(
@@ -146,7 +148,11 @@ class ScoreSearch:
         return each - BITS_PER_NAT * math.lgamma(1 + len(terms))
 
     def _cost(self, model: Model) -> float:
-        return model.fit.length + TERM_WEIGHT * self._code_length(model.terms)
+        return (
+            model.fit.length
+            + TERM_WEIGHT * self._code_length(model.terms)
+            + self._surcharge * len(model.terms)
+        )
 
     def _scaling(self, term: Term, values: Floats) -> tuple[float, float]:
         """Returns the centre and the unit of a term's column."""

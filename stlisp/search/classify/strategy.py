@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from stlisp.search.classify.pool import Pool
 from stlisp.search.classify.search import ListSearch
 from stlisp.search.classify.stepwise import MOST_CLASSES, ScoreSearch
 from stlisp.search.grammar.calls import CallWriter
+from stlisp.search.grammar.prior.softmax import BIT
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.kernels.clock import clock
 from stlisp.search.kernels.numpy_settings import numpy_settings
@@ -37,6 +39,19 @@ SMALL_RULE = 2  # an exact rule of this size ends the search before the features
 CRISP_RULE = 4  # an exact rule of this size leaves no hope for a score
 MOVES_BEFORE_SCORE, MOVES_BEFORE_THOROUGH = 2, 40
 RUNNERS_UP, PRUNINGS = 8, 4
+BY_CHANCE = "with so many columns and so few rows, this rule may fit by chance; test it on other rows"
+
+
+class _Chosen(NamedTuple):
+    merit: tuple[float, ...]
+    rule: DecisionList
+    candidate: Candidate
+
+
+class _Scored(NamedTuple):
+    length: float
+    is_list: bool  # whether a list of one clause says the same
+    candidate: Candidate
 
 
 class ClassLearner:
@@ -48,12 +63,16 @@ class ClassLearner:
         self._rows = self._sample()
         self._labels, members = labels_of(run.harness, self._rows)
         self._training = TrainingSet(members, self._required(), self._weights())
+        self._constant = DecisionList((), self._training.commonest(self._training.rows))
         self._front: dict[int, tuple[float, DecisionList]] = {}  # the best rule of each size, with its length
         self._proposed: dict[str, Candidate] = {}
-        self._chosen: tuple[tuple[float, ...], Candidate] | None = None
+        self._chosen: _Chosen | None = None
         self._list_length = math.inf  # of the shortest description by a list
-        self._score: tuple[float, Candidate | None] = math.inf, None
+        self._width = 0  # the number of plain features
+        self._score: _Scored | None = None
         run.archive.mark_simplified(POINTS)  # a term may rank rows without changing any row's class
+        if not self._training.required and run.problem.settings.goal is None:
+            run.archive.is_chance = self._is_chance
         self._trajectory = self._search()
         self._scored = self._to_replay = 0
 
@@ -93,8 +112,7 @@ class ClassLearner:
 
     def _search(self) -> Iterator[bool]:
         """Gives True for each rule that it scores, and False for a pause."""
-        training = self._training
-        best = DecisionList((), training.commonest(training.rows))
+        training, best = self._training, self._constant
         self._consider(best)
         yield True
         for is_thorough in False, True:
@@ -102,6 +120,7 @@ class ClassLearner:
                 break
             extractor = FeatureExtractor(self._run.harness, self._rows, is_thorough)
             yield from (False for _ in extractor.run())
+            self._width = self._width or len(extractor.root.features)
             pool = Pool(extractor.root)
             yield from (False for _ in pool.fill())
             search = ListSearch(pool, training, self._random, best)
@@ -129,16 +148,17 @@ class ClassLearner:
         if training.required or is_crisp or not 1 < len(self._labels) <= MOST_CLASSES or not pool.conditions:
             return
         yield from self._score_search.run(pool, (clause.conditions for clause in best.clauses))
-        terms = self._score_search.best.terms
+        terms, is_list = self._score_search.best.terms, False
         if len(terms) == 1 and isinstance(terms[0], Indicator):  # it may be a list with a rounder threshold
             sides = terms[0].bits, training.rows ^ terms[0].bits
             inside, outside = map(training.commonest, sides)
-            self._propose(DecisionList((Clause(terms[0].conditions, inside),) * (inside != outside), outside))
+            is_list = inside != outside
+            self._propose(DecisionList((Clause(terms[0].conditions, inside),) * is_list, outside))
         if terms:
             score, length = self._score_search.finished()
             writer = ScoreWriter(self._writer, CallWriter(self._run.problem.form.scope))
             if self._run.harness.admits(body := writer.body(score, self._labels)):
-                self._score = length, self._run.propose(body, POINTS)
+                self._score = _Scored(length, is_list, self._run.propose(body, POINTS))
                 self._choose()
         yield True
 
@@ -150,7 +170,8 @@ class ClassLearner:
             [each.bit_count() for each in self._training.members],
         )
         base = truths.index(False) if False in truths else int(np.argmax(weights))
-        return ScoreSearch(self._training, base, np.random.default_rng(self._run.random_state(1)))
+        random = np.random.default_rng(self._run.random_state(1))
+        return ScoreSearch(self._training, base, self._width, random)
 
     def _prunings(self, rule: DecisionList) -> Iterator[DecisionList]:
         """Gives the list without the clause that is missed least, then without the next, and so on."""
@@ -171,18 +192,31 @@ class ClassLearner:
         if flat(body) not in self._proposed:
             candidate = self._proposed[flat(body)] = run.propose(body, STAGE)
             merit = self._merit(rule, candidate)
-            if self._chosen is None or merit < self._chosen[0]:
-                self._chosen = merit, candidate
+            if self._chosen is None or merit < self._chosen.merit:
+                self._chosen = _Chosen(merit, rule, candidate)
+                run.archive.remark("chance", BY_CHANCE if self._may_be_chance(rule) else None)
             self._list_length = min(self._list_length, self._training.full_length(rule))
             self._choose()
 
+    def _may_be_chance(self, rule: DecisionList) -> bool:
+        """Says whether a wide table's few rows are fitted by a rule that is longer than their classes."""
+        training = self._training
+        is_wide = bool(training.required and self._run.problem.data) and self._width > training.count
+        return is_wide and training.rule_length(rule) > training.full_length(self._constant)
+
     def _choose(self) -> None:
-        """Prefers the best list, or the score if it describes the rows in fewer bits than any list."""
-        archive = self._run.archive
-        if archive.best is not None and archive.best.stage in (STAGE, POINTS) and self._chosen:
-            length, score = self._score
-            wins = length < self._list_length or self._chosen[1].size == 1
-            archive.prefer(score if wins and score and archive.meets_requirements(score) else self._chosen[1])
+        """Prefers the best list, or the score if it describes the rows in fewer bits."""
+        archive, chosen, score = self._run.archive, self._chosen, self._score
+        if archive.best is None or archive.best.stage not in (STAGE, POINTS) or not chosen:
+            return
+        wins = score and archive.meets_requirements(score.candidate) and self._beats(score, chosen.rule)
+        archive.prefer((score if score and wins else chosen).candidate)
+
+    def _beats(self, score: _Scored, rule: DecisionList) -> bool:
+        """Compares a score with the shortest list, or only with a constant if no list predicts better."""
+        if not rule.clauses:
+            return score.length < self._training.full_length(rule)
+        return not score.is_list and score.length < self._list_length
 
     def _merit(self, rule: DecisionList, candidate: Candidate) -> tuple[float, ...]:
         """Ranks a list, the smaller the better, by its description length over all rows as the machine ran
@@ -194,6 +228,21 @@ class ClassLearner:
         unmet = not run.archive.meets_requirements(candidate), candidate.wrong
         if training.required == training.rows:
             return *unmet, candidate.loss, candidate.size
-        rows = len(run.verifier.errors) * training.total / training.count
         share = np.average(run.verifier.errors != 0, weights=run.harness.scoring.rows["weight"])
-        return *unmet, training.rule_length(rule) + training.mistakes_length(float(share) * rows, rows)
+        return *unmet, training.rule_length(rule) + self._mistakes_length(
+            float(share), len(run.verifier.errors)
+        )
+
+    def _mistakes_length(self, share: float, count: int) -> float:
+        """Returns the bits for being wrong on a share of so many rows, weighted as the sample is."""
+        rows = count * self._training.total / self._training.count
+        return self._training.mistakes_length(share * rows, rows)
+
+    def _is_chance(self, candidate: Candidate) -> bool:
+        """Says whether another stage's program takes more bits than it saves on the best rule's mistakes."""
+        if candidate.stage in (STAGE, POINTS) or not self._chosen or not 0 < candidate.loss <= 1:
+            return False
+        code, prior = self._run.verifier.load(candidate.body), self._run.harness.prior
+        length = prior.length(prior.derivation(code.body, code.parameters).steps)
+        mistakes = self._mistakes_length(candidate.loss, len(self._run.problem.data))
+        return (length.structure + length.literals) / BIT + mistakes >= self._list_length

@@ -38,6 +38,7 @@ from stlisp.types.tree import Local
 MOST_DOMAINS = 40
 MOST_ITEMS = 4_000_000  # in all the domains below the rows
 MOST_FEATURES = 300  # in a domain; the selectors of the feature that passes this all count
+FEATURES_PER_COLUMN = 3  # a wide table has more room, so that every column's `Option` is opened
 USES_OF_A_BLOCK = 64
 MOST_NUMBERS_TO_PAIR = 8
 
@@ -163,10 +164,11 @@ class FeatureExtractor:
             self._items += count
 
     def _selected(self, domain: Domain) -> Iterator[Feature]:
-        pending = deque(domain.features)
-        while pending and len(domain.features) < MOST_FEATURES:
+        pending, width = deque(domain.features), len(domain.features)
+        while pending and len(domain.features) < max(MOST_FEATURES, FEATURES_PER_COLUMN * width):
             whole = pending.popleft()
             selectors = list(filter(self._is_wanted, self._selectors(whole)))
+            width = max(width, len(selectors))
             choice = choice_length(sum(not each.surcharge for each in selectors))
             for selector in selectors:
                 if part := self._part(whole, selector, whole.code_length + choice + selector.surcharge):

@@ -20,6 +20,7 @@ Values: TypeAlias = NDArray[Any]
 
 TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)  # a number, a word, or any other character
 FEW_NUMBERS = 64  # a column with no more than these may be a code, so it is tested for equality too
+FEW_CUTS = 8  # of fewer thresholds, none can be spared for the least and the greatest value
 MOST_DIVIDENDS, MOST_TOKENS = 24, 16
 
 COMPARISONS = {"=": np.equal, "<=": np.less_equal, ">": np.greater, "<": np.less}
@@ -50,7 +51,9 @@ class Scale:
         if not most or len(self.points) <= most + 1:
             return list(range(min(most, len(self.points) - 1)))
         below = np.cumsum(self.counts)
-        points = np.searchsorted(below, np.linspace(0, below[-1], most))
+        ends = int(most < FEW_CUTS)
+        places = np.linspace(0, below[-1], most + 2 * ends)[ends : ends + most]
+        points = np.searchsorted(below, places)
         return sorted(set(np.minimum(points, len(below) - 2).tolist()))
 
     def codes(self, most: int = FEW_NUMBERS) -> list[int]:
