@@ -176,3 +176,17 @@ def test_learn_gives_a_formula_for_each_item_of_an_array(capsys, tmp_path, rando
     assert cli.run(["learn", str(tmp_path / "rows.jsonl"), "--target", "y", "--evaluations", "5000"]) == 0
     text = capsys.readouterr().out
     assert "; y = (1.7*a, a + 2)\n" in text and "; result 2  rows" in text
+
+
+def test_a_rough_fit_neither_hides_its_misses_nor_takes_noise_for_relative(random):
+    truth = random.uniform(15, 30, 300)
+    results = truth * (1 + random.normal(0, 0.2, 300))
+    results[0] = truth[0] + 27
+    noise = NoiseModel(results, np.ones(300), None, is_free=True).infer(truth)
+    assert (noise.kind, noise.outliers.tolist()) == (NoiseKind.ABSOLUTE, [])
+
+
+def test_a_rough_fit_does_not_divide_by_a_count_that_may_be_zero(lab, random):
+    x = np.r_[1, 2, 2, random.integers(3, 12, 57)].astype(float)
+    learned(lab, [x], 20 + 40 / x + random.normal(0, 4, 60), evaluations=14_000)
+    assert 20 < lab("(f 0.0)") < 200

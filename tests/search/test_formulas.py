@@ -268,7 +268,7 @@ def test_a_formula_keeps_to_the_greatest_depth(lab):
 def test_a_pole_between_the_rows_is_noticed(lab, formula, has_pole):
     dataset = Dataset(lab.prepare(evolve_text("(* x y)", count=60)))
     detector = PoleDetector(dataset.sample(60), np.random.default_rng(0))
-    assert detector.has_pole(dataset.grammar.parse(read_text(formula)[0])) == has_pole
+    assert detector.divergence(dataset.grammar.parse(read_text(formula)[0])).has_pole == has_pole
 
 
 def test_a_real_pole_is_kept_under_noise(lab):

@@ -20,6 +20,9 @@ CUSHION = 0.5  # relative noise follows the prediction's size, perhaps plus this
 LARGEST_RATIO = 3.0  # a row is weighed as if its result were at most so many times its prediction
 OVER_GEOMETRIC_MEAN = 3.56  # the mean of a Gaussian's squares, over their geometric mean
 TRIMMINGS = 3
+# Under rough noise, a formula could hide its worst misses as outliers or behind large predictions. So a row
+# with relative noise, and an outlier, take so many more bits for noise as large as the results.
+ROUGH_ROW_BITS, ROUGH_OUTLIER_BITS, ROUGHEST = 1.5, 150.0, 0.25
 LOG2_E, LOG2_TAU = math.log2(math.e), math.log2(math.tau)
 
 
@@ -56,8 +59,8 @@ def _rounding_bits(results: Results, values: Floats, weights: Floats) -> float:
 
 
 @inline
-def _standardise(results: Results, values: Floats, cushion: float, weights: Floats) -> float:
-    """Weighs the rows, the largest miss counting 1, and returns the geometric mean of their squares."""
+def _standardise(results: Results, values: Floats, cushion: float, weights: Floats) -> tuple[float, float]:
+    """Weighs the rows so that the largest miss is 1. Returns their squares' geometric mean, and that miss."""
     largest = logarithms = 0.0
     for row in range(len(values)):
         size = abs(values[row]) + cushion + results.resolution[row] if cushion < math.inf else 1.0
@@ -73,7 +76,7 @@ def _standardise(results: Results, values: Floats, cushion: float, weights: Floa
         )
         results.squares[row], results.row_bits[row] = miss * miss + UNIFORM * step * step, -math.log2(step)
         logarithms += math.log(results.squares[row])
-    return math.exp(logarithms / len(values))
+    return math.exp(logarithms / len(values)), largest
 
 
 @inline
@@ -103,12 +106,16 @@ def _trimmed(results: Results, variance: float, threshold: float) -> tuple[float
 @kernel
 def _gaussian_bits(results: Results, values: Floats, cushion: float, weights: Floats) -> float:
     """Fits noise whose size is the prediction's plus `cushion`, or is constant if that is infinite."""
-    trial, outliers = OVER_GEOMETRIC_MEAN * _standardise(results, values, cushion, weights), 0
+    mean, largest = _standardise(results, values, cushion, weights)
+    trial, outliers = OVER_GEOMETRIC_MEAN * mean, 0
+    share = largest / results.typical if cushion == math.inf and results.typical else largest
+    surcharge = ROUGH_OUTLIER_BITS * min(share * math.sqrt(trial), ROUGHEST)
     least, variance, _ = _trimmed(results, 1.0, math.inf)
     cut = 1.0, math.inf
     for _ in range(TRIMMINGS if len(results.naming_bits) > 1 else 0):
-        threshold = math.log2(len(values) / (outliers + 1)) - (LOG2_TAU + math.log2(trial)) / 2
+        threshold = math.log2(len(values) / (outliers + 1)) - (LOG2_TAU + math.log2(trial)) / 2 + surcharge
         bits, next_trial, outliers = _trimmed(results, trial, threshold)
+        bits += outliers * surcharge
         if bits < least:
             least, variance, cut = bits, next_trial, (trial, threshold)
         if not outliers:
@@ -118,7 +125,9 @@ def _gaussian_bits(results: Results, values: Floats, cushion: float, weights: Fl
         weights[row] *= (not _is_outlier(results, row, cut[0], cut[1])) / math.sqrt(variance)
         size = LARGEST_RATIO * (abs(values[row]) + cushion + results.resolution[row])
         weights[row] *= size / max(size, abs(results.target[row])) if cushion < math.inf else 1.0
-    return least + (RELATIVE_BITS if cushion < math.inf else ABSOLUTE_BITS)
+    if cushion == math.inf:
+        return least + ABSOLUTE_BITS
+    return least + RELATIVE_BITS + ROUGH_ROW_BITS * len(values) * min(share * math.sqrt(variance), ROUGHEST)
 
 
 @entry(PURPOSE)

@@ -37,6 +37,7 @@ LIKELY_GAIN = 0.5  # at most, in bits a row, from fitting under better weights
 MOST_POLISHINGS = 12
 BRISK = THOROUGH._replace(least_gain=1e-4)
 POLE_BITS = 4.0
+ROUGH_LOSS = 0.5  # from here on, overshooting the results counts in full, as if it were a residual
 
 
 class ModelSelection:
@@ -128,10 +129,13 @@ class ModelSelection:
 
     def _with_poles(self, described: Description) -> Description:
         """Adds the bits of diverging beside the rows, which only a close fit can vouch for."""
-        if self._grammar.called or not self._pole_detector.has_pole(described.formula):
+        if self._grammar.called:
             return described
-        roughness = min(self._loss(described), 1.0) ** 0.5
-        return described._replace(bits=described.bits + (POLE_BITS + self.front.rows) * roughness)
+        has_pole, overshoot = self._pole_detector.divergence(described.formula)
+        loss, rows = min(self._loss(described), 1.0), self.front.rows
+        bits = has_pole * (POLE_BITS + rows) * loss**0.5
+        bits += min(loss / ROUGH_LOSS, 1) * rows / 2 * math.log2(1 + overshoot / loss) if loss else 0
+        return described._replace(bits=described.bits + bits)
 
     @cached_property
     def _pole_detector(self) -> PoleDetector:
