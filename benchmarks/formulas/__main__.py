@@ -22,7 +22,7 @@ from contenders import run_boosting, run_operon, run_stlisp
 
 OURS, THEIRS, LONGER = ("stlisp", 5), ("Operon", 5), ("Operon", 10)
 RUNNERS = {"stlisp": run_stlisp, "Operon": run_operon, "boosting": run_boosting}
-REALISTIC = ("exact", "noisy", "outliers")
+REALISTIC = ("exact", "noisy", "units", "outliers")
 HALVES = {"tables": "no", "sealed-tables": "yes"}
 CONTESTS = {
     "equations": (OURS, THEIRS, LONGER),
@@ -58,7 +58,8 @@ def runs(options: argparse.Namespace) -> Iterator[dict]:
     for seed in range(options.first_seed, options.first_seed + options.seeds):
         entrants = [each for each in CONTESTS[part] if each[0] != "Operon" or seed < options.operon_seeds]
         for task in tasks_of(part, options.data, seed):
-            for name, seconds in entrants:
+            for name, usual in entrants:
+                seconds = (name == "stlisp" and options.seconds) or usual
                 key = part, task.name, seed, name, seconds
                 run = known.get(key) or {"key": key, **RUNNERS[name](task, seconds, seed)}
                 if record and key not in known:
@@ -80,10 +81,10 @@ def summary(part: str, own: list[dict]) -> str:
     def median(field: str, chosen: list[dict] = own) -> float:
         return statistics.median([run[field] for run in chosen] or [float("nan")])
 
-    share = sum(run["cpu"] for run in own) / sum(run["seconds"] for run in own)
-    usual = f"median size {median('size'):g}; had {share:.0%} of a core"
+    usual = f"median size {median('size'):g}"
     if part in HALVES:
-        return f"mean R2 {statistics.mean(1 - run['error'] for run in own):.3f}; {usual}"
+        mean = statistics.mean(1 - run["error"] for run in own)
+        return f"mean R2 {mean:.3f}; median R2 {1 - median('error'):.3f}; {usual}"
     if part in (*REALISTIC, "curves"):
         return f"right in {sum(run['right'] for run in own)} of {len(own)}; {usual}"
     recovered = [run for run in own if run["error"] <= tasks.RECOVERED]
@@ -110,6 +111,7 @@ def main() -> None:
     parser.add_argument("part", choices=[*CONTESTS, *OTHERS])
     parser.add_argument("--data", type=Path, metavar="DIR")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, help="another budget for stlisp")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--operon-seeds", type=int, default=3, help="on how many of those Operon runs too")
     parser.add_argument("--record", type=Path, metavar="FILE")

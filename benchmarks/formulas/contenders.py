@@ -1,8 +1,12 @@
-"""One run of stlisp, of Operon or of gradient boosting on a task, on one thread."""
+"""One run of stlisp, of Operon or of gradient boosting on a task, on one thread.
+
+Budgets are in seconds of CPU, so that other work on the machine handicaps neither side.
+"""
 
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from tasks import Task
@@ -12,26 +16,28 @@ import stlisp
 OPERON_SYMBOLS = "add,sub,mul,div,square,sqrt,exp,log,sin,cos,constant,variable"
 
 
+@mock.patch("time.perf_counter", time.process_time)
 def run_stlisp(task: Task, seconds: int, seed: int) -> dict:
     names = [f"x{index}" for index in range(task.inputs.shape[1])]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.csv")
         table = np.column_stack([task.inputs, task.target])
         np.savetxt(path, table, "%.17g", ",", header=",".join([*names, "y"]), comments="")
-        session, began, cpu = stlisp.Session(), time.perf_counter(), time.process_time()
+        session, began = stlisp.Session(), time.process_time()
+        units = " ".join(f'"{name}={unit}"' for name, unit in zip([*names, "y"], task.units, strict=False))
+        option = f":units [{units}]" if units else ""
         session.eval(f"""(evolve (f {" ".join(f"({name} Float)" for name in names)}) -> Float
-          :data "{path.as_posix()}" :seconds {seconds} :seed {seed} :workers 1)""")
-    times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
+          :data "{path.as_posix()}" :seconds {seconds} :seed {seed} :workers 1 {option})""")
+    spent = time.process_time() - began
     predictions = np.asarray(session["f"].map(task.test_inputs.squeeze(), default=np.nan))
     formula = " ".join(session["f"].source.partition("-> Float")[2].split())[:-1]
-    size, estimate = binary_size(formula), session["f"].report.holdout_score
+    size = binary_size(formula)
     return {
         "error": task.error(predictions),
-        "estimate": estimate and estimate / np.var(task.test_target),
         "right": task.is_right and task.is_right(predictions, formula, size),
         "size": size,
         "formula": formula,
-        **times,
+        "seconds": spent,
     }
 
 
@@ -61,26 +67,33 @@ def run_operon(task: Task, seconds: int, seed: int) -> dict:
         population_size=500,
         generations=10**6,
         max_evaluations=10**12,
-        max_time=seconds,
+        warm_start=True,
         model_selection_criterion="minimum_description_length" if task.noise else "mean_squared_error",
         uncertainty=[task.noise or 1.0],
         n_threads=1,
         random_state=seed,
     )
-    began, cpu = time.perf_counter(), time.process_time()
-    model.fit(np.asfortranarray(task.inputs), task.target)
-    times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
+    began, spent = time.process_time(), 0.0
+    while spent < seconds - 0.5:  # its limit is on the wall clock, so on a busy machine it must go on
+        model.set_params(max_time=max(1, round(seconds - spent)))
+        model.fit(np.asfortranarray(task.inputs), task.target)
+        spent = time.process_time() - began
     error = task.error(model.predict(np.asfortranarray(task.test_inputs)))
     sizes = {"size": model.stats_["model_complexity"], "length": model.stats_["model_length"]}
-    return {"error": error, **sizes, "formula": model.get_model_string(model.model_, 4), **times}
+    return {"error": error, **sizes, "formula": model.get_model_string(model.model_, 4), "seconds": spent}
 
 
 def run_boosting(task: Task, seconds: int, seed: int) -> dict:
     """With scikit-learn's defaults, for as long as it takes."""
     from sklearn.ensemble import GradientBoostingRegressor
 
-    began, cpu = time.perf_counter(), time.process_time()
+    began = time.process_time()
     model = GradientBoostingRegressor(random_state=seed).fit(task.inputs, task.target)
-    times = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
+    spent = time.process_time() - began
     size = sum(tree.tree_.node_count for [tree] in model.estimators_)
-    return {"error": task.error(model.predict(task.test_inputs)), "size": size, "formula": "", **times}
+    return {
+        "error": task.error(model.predict(task.test_inputs)),
+        "size": size,
+        "formula": "",
+        "seconds": spent,
+    }

@@ -18,6 +18,7 @@ RECOVERED = 1e-8  # normalised squared error on unseen points
 CLOSE, CLOSE_SHARE = 0.015, 0.95  # a law is matched if it is this close, in proportion, on so many points
 NOISY_ROWS, RELATIVE_NOISE, OUTLIER_SHARE, GROSS = 60, 0.02, 0.05, (3, 30)
 SPARE_NODES = 4
+BASE_UNITS = "m", "s", "kg", "K", "V"  # whose exponents a law gives
 
 # What a formula may call, if the law has the key. A sine may be written as a cosine.
 KIN = {"sin": "sin cos tan", "cos": "sin cos", "exp": "exp", "log": "log", "tanh": "tanh"}
@@ -42,10 +43,12 @@ class Task(NamedTuple):
     test_target: np.ndarray
     noise: float  # its standard deviation, known or estimated
     is_right: Callable[[np.ndarray, str, int], bool] | None = None  # from predictions, a body and its size
+    units: tuple[str, ...] = ()  # of the inputs, and then the target
 
     def error(self, predictions: np.ndarray) -> float:
         """Squared, as a share of the test target's variance."""
-        error = np.mean((predictions - self.test_target) ** 2) / np.var(self.test_target)
+        with np.errstate(all="ignore"):
+            error = np.mean((predictions - self.test_target) ** 2) / np.var(self.test_target)
         return float(error) if np.isfinite(error) else np.inf
 
 
@@ -127,7 +130,7 @@ def _drawn(variable: dict, count: int, random: np.random.Generator) -> np.ndarra
 
 
 def realistic(law: dict, seed: int, kind: str) -> Task:
-    """A law at its physical ranges. `kind` is exact, noisy, or outliers, which are off by a gross factor.
+    """A law at its physical ranges. `kind` is exact, noisy, units (noisy too), or outliers (far off).
 
     A formula is right if it is close, calls no function that the law lacks, and is hardly larger.
     """
@@ -149,7 +152,9 @@ def realistic(law: dict, seed: int, kind: str) -> Task:
         is_clean = SPECIAL & set(re.findall(r"\w+", body)) <= allowed and size <= nodes + SPARE_NODES
         return bool(is_close and is_clean)
 
-    return Task(law["name"], inputs[:count], target, inputs[count:], truth[count:], 0.0, is_right)
+    measured = [*law["variables"].values(), law] if kind == "units" else []
+    units = tuple("*".join(map("{}^{:g}".format, BASE_UNITS, each["units"])) for each in measured)
+    return Task(law["name"], inputs[:count], target, inputs[count:], truth[count:], 0.0, is_right, units)
 
 
 def laws(path: Path) -> list[dict]:
