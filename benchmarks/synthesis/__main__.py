@@ -33,12 +33,16 @@ def _suites(data: Path | None) -> dict[str, Callable[[], list[Task]]]:
 
 def _corpus_suites() -> dict[str, Callable[[], list[Task]]]:
     """These run only when they are named."""
-    makers = {"": corpus.tasks, "-shuffled": corpus.shuffled}
+    kinds = [
+        ("", corpus.tasks, (3, 6)),
+        ("-shuffled", corpus.shuffled, (3, 6)),
+        ("-columns", corpus.columns, (5,)),
+    ]
     return {
         f"{part}{kind}-{rows}": partial(make, part, rows)
         for part in (corpus.DEVELOPMENT, corpus.SEALED)
-        for kind, make in makers.items()
-        for rows in (3, 6)
+        for kind, make, sizes in kinds
+        for rows in sizes
     }
 
 
@@ -56,6 +60,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--save", type=Path, metavar="FILE", help="keep the runs here, and skip those it has")
     parser.add_argument("--against", type=Path, metavar="FILE", help="compare with runs that were saved")
     parser.add_argument(
+        "--export", type=Path, metavar="DIR", help="write the suites as files, and run nothing"
+    )
+    parser.add_argument(
         "--ablate", action="store_true", help="say what is lost without each rule of deduction"
     )
     return parser
@@ -70,11 +77,15 @@ def main() -> None:
     parser = _parser()
     options = parser.parse_args()
     usual = _suites(options.data)
-    suites = usual | _corpus_suites()
+    suites = _corpus_suites() | usual
     if options.show and any(each.startswith(corpus.SEALED) for each in options.suites):
         parser.error("the sealed tasks are not to be read")
     if unknown := set(options.suites) - set(suites):
         parser.error(f"no suite is called {', '.join(unknown)}; there are {', '.join(suites)}")
+    if options.export:
+        for suite in options.suites:
+            published.write_json_lines(suites[suite](), options.export / "suites" / f"{suite}.jsonl")
+        return
     tasks = {
         Key(suite, task.name, seed): task
         for suite in options.suites or usual

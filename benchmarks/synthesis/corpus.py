@@ -140,6 +140,11 @@ def tasks(part: str, examples: int) -> list[Task]:
     return [entry.task(rows, examples) for entry, rows in drawn(part)]
 
 
+def columns(part: str, examples: int) -> list[Task]:
+    """Gives the tasks of tidying a column."""
+    return [each for each in tasks(part, examples) if each.name.startswith("column-")]
+
+
 def shuffled(part: str, examples: int) -> list[Task]:
     """Deals each task's results out among its inputs anew, so that no function is meant."""
     found = []

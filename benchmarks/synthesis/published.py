@@ -1,10 +1,11 @@
 """Suites that are read from files. docs/auto.md gives their formats and where they are published."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from task import Case, Source, Task
+from task import Case, Source, Task, text
 
 INTS, STRINGS = "(List Int)", "(List String)"
 SPACE, NEWLINE = "#\\space", "#\\newline"
@@ -96,3 +97,22 @@ def json_lines(path: Path) -> list[Task]:
         )
         for record in records
     ]
+
+
+def write_json_lines(tasks: list[Task], path: Path) -> None:
+    """Writes tasks as a suite, for a release that lacks functions with which the corpus draws its rows."""
+
+    def rows(cases: Sequence[Case]) -> list[Any]:
+        return [[[{"stl": text(each)} for each in inputs], {"stl": text(result)}] for inputs, result in cases]
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as file:
+        for task in tasks:
+            record = {
+                "name": task.name,
+                "args": task.arguments,
+                "result": task.result,
+                "prelude": task.prelude,
+            }
+            record |= {"constants": task.constants, "train": rows(task.train), "test": rows(task.test)}
+            print(json.dumps(record), file=file)
