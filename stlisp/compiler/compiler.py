@@ -57,6 +57,7 @@ class Compiler(SymbolTable):
         fork.routines, fork.summaries = self.routines.copy(), self.summaries.copy()
         fork._entries, fork._awaited = self._entries.copy(), self._awaited.copy()
         fork._slots, fork._shapes = self._slots.copy(), self._shapes.copy()
+        fork.assigned, fork._function_values = self.assigned.copy(), self._function_values.copy()
         return fork
 
     def extract(self, variables: Iterable[Variable], values: Iterable[Pinned]) -> "Compiler":
@@ -73,7 +74,7 @@ class Compiler(SymbolTable):
         )
         sandbox.routines, sandbox.summaries = extract.routines, self.summaries.copy()
         sandbox._slots = {each: slot for each, slot in self._slots.items() if slot in extract.slots}
-        sandbox.assigned = self.assigned.copy()
+        sandbox.assigned, sandbox._function_values = self.assigned.copy(), self._function_values.copy()
         return sandbox
 
     def function(self, function: Function, instance: Sequence[Type] = ()) -> Word:

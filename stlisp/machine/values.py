@@ -187,7 +187,7 @@ class Codecs:
 
         def decode(word: Word) -> Value:
             keys, _ = table_columns(storage, word)
-            return frozenset([_hashable(item.decode(key)) for key in keys])
+            return frozenset([hashable(item.decode(key)) for key in keys])
 
         return Codec(encode, decode)
 
@@ -201,7 +201,7 @@ class Codecs:
 
         def decode(word: Word) -> Value:
             keys, values = table_columns(storage, word)
-            pairs = [(_hashable(key.decode(k)), value.decode(v)) for k, v in zip(keys, values, strict=True)]
+            pairs = [(hashable(key.decode(k)), value.decode(v)) for k, v in zip(keys, values, strict=True)]
             return dict(sorted(pairs, key=lambda pair: sort_key(pair[0])))
 
         return Codec(encode, decode)
@@ -248,20 +248,23 @@ class Codecs:
         return self._decode_floats(word)[MATRIX_HEADER:].reshape(self.storage.view(word)[:MATRIX_HEADER])
 
 
-def _hashable(value: Value, depth: int = 0) -> Value:
+def hashable(value: Value, depth: int = 0) -> Value:
+    """Gives a value as it is within a key."""
+    if isinstance(value, int | float | str):
+        return value
     if depth > KEY_DEPTH:  # Python hashes and compares on the C stack, which would overflow
         raise RecursionError
     match value:
         case np.ndarray():
-            return _hashable(value.tolist(), depth)
+            return hashable(value.tolist(), depth)
         case dict():
-            return _hashable(list(value.items()), depth)
+            return hashable(list(value.items()), depth)
         case list() | tuple():
-            return tuple([_hashable(part, depth + 1) for part in value])
+            return tuple([hashable(part, depth + 1) for part in value])
         case frozenset():
-            return frozenset([_hashable(member, depth + 1) for member in value])
+            return frozenset([hashable(member, depth + 1) for member in value])
         case Data(variant, fields):
-            return Data(variant, _hashable(fields, depth))
+            return Data(variant, hashable(fields, depth))
     return value
 
 

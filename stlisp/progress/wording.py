@@ -14,6 +14,10 @@ def standing(progress: Progress) -> str:
     if best is None:
         return "no program yet"
     parts = []
+    if best.passed and not best.wrong:
+        return f"passed {best.passed:,} inputs, size {best.size}"
+    if best.is_refuted:
+        return f"fails {best.score:.0%} of the inputs tried, size {best.size}"
     if progress.examples:
         parts.append(f"{progress.examples - best.wrong:,} of {progress.examples:,} examples")
     if not progress.examples or best.score != best.wrong / progress.examples:

@@ -168,7 +168,7 @@ class Core(session.Session):
         return function
 
     def _remember(self, function: Function, search: "Search") -> None:
-        if search.problem.has_only_examples:
+        if search.problem.rests_on_examples:
             self.conclusions[function.name] = function, search.conclusion()
 
     def _unlocked(self, search: "Search", work: Callable[[Observer], "Learned"]) -> "Learned":

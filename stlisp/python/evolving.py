@@ -117,6 +117,8 @@ class _Writer:
             return self._weights(value)
         if option.takes is Takes.SCORE and callable(value):
             return self._score(value)
+        if option.takes is Takes.FUNCTION and not isinstance(value, str):
+            return self._oracle(option, value)
         if option.takes in (Takes.BLOCKS, Takes.BODIES, Takes.TYPES):
             return Form(tuple(datum for item in listed_items(value) for datum in self._data(option, item)))
         if option.name == ":units" and isinstance(value, Mapping):
@@ -131,7 +133,7 @@ class _Writer:
         if option.name == ":goal" and isinstance(value, numbers.Integral) and abs(int(value)) <= LARGEST_INT:
             term = INT  # a float might round it
         value = checked(self._core.marshaller.from_python[term], value, option.field, option.field, term)
-        if option.takes in (Takes.SCORE, Takes.BODY):
+        if option.takes in (Takes.SCORE, Takes.BODY, Takes.FUNCTION):
             return _one_expression(option, value)
         return symbol(value) if option.takes is Takes.CHOICE else Literal(value)
 
@@ -173,6 +175,17 @@ class _Writer:
         call = form(self._core.register_function("score", cases, 1), self.header.name)
         is_whole = isinstance(self._goal, numbers.Integral) and 2**53 <= abs(int(self._goal)) <= LARGEST_INT
         return form("the", form("List", "Int" if is_whole else "Float"), call)  # floats would round near it
+
+    def _oracle(self, option: Option, function: Any) -> Datum:
+        from stlisp.python.oracles import oracle
+
+        if isinstance(function, Function):
+            return name_for(self._core, function)
+        if not callable(function):
+            raise wrong_value(f"{option.field} takes a function or source text, not {described(function)}")
+        count = len(self.header.argument_names) + (option.name == ":ensures")
+        role = "property" if option.name == ":ensures" else "reference"
+        return oracle(self._core, role, function, (f"x{place + 1}" for place in range(count)))
 
     def _rows(self, rows: Any) -> Datum:
         names = (*self.header.argument_names, "result")

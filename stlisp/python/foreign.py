@@ -44,6 +44,11 @@ class ForeignCall:
 _current_call: ContextVar[ForeignCall] = ContextVar("current_call")
 
 
+def steps_left() -> int:
+    """Gives the steps that the search's call of the running foreign function has left."""
+    return _current_call.get().step_limit
+
+
 class BorrowedFunction:
     """This calls a search's function, such as the candidate, which it keeps on the stack as a root."""
 

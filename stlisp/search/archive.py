@@ -103,7 +103,7 @@ class Archive:
 
     def may_replace(self, new: Candidate, old: Candidate) -> bool:
         """Says False if the ranker finds the new one less likely, unless it behaves as the old one does."""
-        if self._ranker is None or self._order(new)[:2] <= self._order(old)[:2]:
+        if self._ranker is None or self._order(new)[:3] <= self._order(old)[:3]:
             return True
         return self.meets_requirements(new) and self._ranker.agree(new, old)
 
@@ -142,6 +142,7 @@ class Archive:
         is_fit = self.meets_requirements(candidate)
         return (
             not is_fit,
+            candidate.growth,
             self._ranker.surprisal(candidate) if is_fit and self._ranker else 0,
             *rank(candidate),
         )

@@ -22,6 +22,9 @@ class Candidate:
     loss: float  # the objective, smaller being better; 0 without one, infinite for a failure
     score: float  # as the user reads it: the objective, or without one the share of examples wrong
     holdout_score: float | None
+    passed: int = 0  # the inputs on which an oracle has tried it, if it was right on all
+    is_refuted: bool = False  # whether it fits the rows, and is wrong only for the oracle
+    growth: int = 0  # under `:like`, the k for which it takes about n^k steps
 
 
 class Estimate(NamedTuple):
@@ -96,6 +99,7 @@ class Report:
     seed: int
     stage: str
     confidence: float | None = None  # None unless examples alone specify the function
+    passed: int = 0
 
 
 def confidence_text(confidence: float) -> str:

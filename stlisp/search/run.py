@@ -59,6 +59,14 @@ class Run:
         """Returns a run with counts of its own, for work on another thread that may be thrown away."""
         return copy.copy(self)
 
+    def inner(self, harness: Harness) -> "Run":
+        """Returns a run of another problem, which stops when this one does."""
+        run = Run(harness)
+        run.stop, run.verifier.stop, run.warnings = self.stop, self.verifier.stop, self.warnings
+        run.executor = Threads(1, self.stop)
+        run.verifier.stop.guard(harness.runtime)
+        return run
+
     @property
     def allowance(self) -> int:
         """Returns the evaluations left. A strategy does no more than these, and gives them to `count`."""
@@ -90,13 +98,13 @@ class Run:
 
     def _has_fit_at(self, confidence: float) -> bool:
         best = self.archive.best
-        if not (best and self.solved and self.problem.is_judged):
+        if not (best and self.solved and self.problem.is_judged and self.problem.rests_on_examples):
             return self.solved
         return self.judge.confidence(best, self.archive.fits) >= confidence
 
     def confidence(self, candidate: Candidate) -> float | None:
         """Returns the chance that a candidate is right on new inputs, if the examples alone specify it."""
-        return self.judge.confidence(candidate, self.archive.fits) if self.problem.has_only_examples else None
+        return self.judge.confidence(candidate, self.archive.fits) if self.problem.rests_on_examples else None
 
     @property
     def goal_loss(self) -> float | None:

@@ -6,16 +6,24 @@ from dataclasses import dataclass, replace
 
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block, check_block, named_block
 from stlisp.types.instances import types_in_play
 from stlisp.types.option_values import VALUE_TYPES, as_written_in_full
-from stlisp.types.options import OPTIONS, READING_OPTIONS, Takes, read_options
+from stlisp.types.options import OPTIONS, ORACLES, READING_OPTIONS, Takes, read_options
 from stlisp.types.productions import Productions
 from stlisp.types.references import reachable
-from stlisp.types.rows import Rows, check_inputs, check_rows, written_rows
+from stlisp.types.rows import (
+    Rows,
+    check_inputs,
+    check_rows,
+    refuse_incomparable,
+    usual_instance,
+    written_rows,
+)
 from stlisp.types.scope import Scope
-from stlisp.types.show import show_type
-from stlisp.types.terms import FLOAT, INT, LIST, Type, substitute
+from stlisp.types.show import function_parts, show_type
+from stlisp.types.terms import BOOL, FLOAT, FUNCTION, INT, LIST, Parameter, Type, substitute
 from stlisp.types.tree import Expression, Function, FunctionReference, Local, walk
 
 _SCORE_TYPES = (INT, FLOAT, LIST(INT), LIST(FLOAT))
@@ -39,10 +47,17 @@ class Evolve:
     sketch: Block | None
     start: tuple[Datum, ...]
     inputs: Rows | None = None
+    like: Expression | None = None
+    ensures: Expression | None = None
 
     @property
     def rows(self) -> list[Rows]:
         return [rows for rows in (self.examples, self.data, self.inputs) if rows]
+
+    @property
+    def oracle(self) -> Expression | None:
+        """Gives the reference or the property, at the types of the inputs."""
+        return self.like or self.ensures
 
     @property
     def function(self) -> Function:
@@ -139,11 +154,32 @@ def check_evolve(scope: Scope) -> Evolve:
         sketch=_sketch(scope, options[":sketch"], variables) if ":sketch" in options else None,
         start=_starts(scope, options, variables),
     )
+    instance = usual_instance(scope, checked.examples)
+    checked = _with_oracle(checked, instance)
     if ":inputs" in options:
-        instance = checked.examples.commonest_instance if checked.examples else {}
         checked = replace(checked, inputs=check_inputs(scope, options[":inputs"], instance))
     _check_uses(checked)
     return checked
+
+
+def _with_oracle(checked: Evolve, instance: Mapping[Parameter, Type]) -> Evolve:
+    scope, name = checked.scope, next(filter(checked.options.__contains__, ORACLES), None)
+    if name is None:
+        return checked
+    datum, signature = checked.options[name], function_parts(substitute(scope.function.scheme.type, instance))
+    if not scope.arguments:
+        raise Error.at(
+            Stage.TYPE, f"{scope.function.name} takes no arguments, so it has no inputs", datum.span
+        )
+    if name == ":ensures":
+        why = "the property, a function of the arguments and the result,"
+        return replace(checked, ensures=scope.option(datum, FUNCTION(*signature, BOOL), why))
+    refuse_incomparable(signature[-1], datum.span)
+    like, without = scope.option(datum, FUNCTION(*signature), "the reference"), checked.without
+    is_wanted = checked.using is not None or flat(datum) in map(flat, _listed(checked.options, ":also"))
+    if isinstance(like, FunctionReference) and like.function.in_library and not is_wanted:
+        without = (*without, Symbol(scope.name_for(like.function)))  # the user's are no blocks as it is
+    return replace(checked, like=like, without=without)
 
 
 def check_further_rows(checked: Evolve, written: Brackets) -> Rows:
@@ -285,7 +321,7 @@ def _check_uses(checked: Evolve) -> None:
             raise Error.at(Stage.SYNTAX, message, checked.place(name))
     early = [value for value in checked.values.values() if not isinstance(value, str)]
     early += [expression for rows in checked.rows for expression in rows.expressions]
-    _refuse_early_use(checked.function, early)
+    _refuse_early_use(checked.function, [*early, *filter(None, [checked.oracle])])
     if checked.using is not None:
         from stlisp.types.possibilities import missing
 

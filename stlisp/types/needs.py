@@ -11,10 +11,10 @@ PYTHON_PREFIX = "python."  # of the primitives that stand for Python's functions
 
 
 def searched_with(evolve: Evolve) -> list[Expression]:
-    """Gives the options that run during the search: the score, and what candidates are built from."""
+    """Gives what runs during the search: the score or the oracle, and what candidates are built from."""
     blocks = [*(evolve.using or ()), *evolve.also, *filter(None, [evolve.sketch])]
     starts = [evolve.scope.block(body, evolve.result, evolve.locals).expression for body in evolve.start]
-    return [*filter(None, [evolve.fitness]), *(block.expression for block in blocks), *starts]
+    return [*filter(None, [evolve.fitness, evolve.oracle]), *(block.expression for block in blocks), *starts]
 
 
 def calls_python(evolve: Evolve) -> bool:

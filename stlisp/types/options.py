@@ -18,6 +18,7 @@ class Takes(Enum):
     ROWS = "[(ARG ... => RESULT) ...]"
     INPUTS = "[(ARG ...) ...]"
     SCORE = "EXPR"
+    FUNCTION = "FUNCTION"
     WHOLE = "N"
     NUMBER = "X"
     TEXT = '"text"'
@@ -72,6 +73,8 @@ STRATEGIES = ("auto", "montana", "steps", "random")
 _DEPTH = limits.PROGRAM_DEPTH
 _TABLE = (
     Option(":examples", Takes.ROWS, "Rows that must all hold"),
+    Option(":like", Takes.FUNCTION, "A reference, with which every result must agree"),
+    Option(":ensures", Takes.FUNCTION, "A property of the arguments and the result, which must always hold"),
     Option(":inputs", Takes.INPUTS, "Rows without results, which the function is meant for"),
     Option(":data", Takes.ROWS, "Rows to fit as well as possible"),
     Option(":target", Takes.TEXT, "The column of a data file that holds the result"),
@@ -129,19 +132,19 @@ READING_OPTIONS = {option.name: option for option in _READING}
 OPTIONS = {option.name: option for option in _TABLE} | READING_OPTIONS
 
 OBJECTIVES = (":data", ":minimize", ":maximize")
+ORACLES = (":like", ":ensures")
 _EXCLUSIVE = (
-    OBJECTIVES,
-    (*OBJECTIVES, ":confidence"),
+    (*OBJECTIVES, *ORACLES, ":confidence"),
     (*OBJECTIVES, ":inputs"),
     (":weights", ":sigma"),
     (":using", ":also"),
     (":using", ":without"),
 )
 _ROWS = (":data", ":examples")
-_NEEDS = {":goal": OBJECTIVES, ":holdout": (":data",), ":target": _ROWS, ":tolerance": _ROWS}
+_NEEDS = {":goal": OBJECTIVES, ":holdout": (":data",), ":target": _ROWS, ":tolerance": (*_ROWS, ":like")}
 _NEEDS |= {
     ":confidence": (":examples",),
-    ":inputs": (":examples",),
+    ":inputs": (":examples", *ORACLES),
     ":weights": (":data",),
     ":sigma": (":data",),
     ":units": (":data",),
@@ -202,8 +205,8 @@ def _conflict(message: str, first: Symbol, second: Symbol) -> Error:
 
 
 def _check_together(names: dict[str, Symbol], span: Span) -> None:
-    if names.keys().isdisjoint((":examples", *OBJECTIVES)):
-        hint = "add :examples, :data, :minimize or :maximize"
+    if names.keys().isdisjoint((":examples", *ORACLES, *OBJECTIVES)):
+        hint = "add :examples, :like, :ensures, :data, :minimize or :maximize"
         raise Error.at(Stage.SYNTAX, "this evolve does not say what to learn", span, hint)
     for group in _EXCLUSIVE:
         given = [symbol for name, symbol in names.items() if name in group]

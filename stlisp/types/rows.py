@@ -36,6 +36,8 @@ from stlisp.types.terms import (
 from stlisp.types.tree import Build, Expression
 from stlisp.types.unify import WEAK, satisfies
 
+USUAL_DIMENSION = 3
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -87,7 +89,7 @@ def check_rows(scope: Scope, datum: Datum, option: str) -> Rows:
     if scope.parameters:
         message = "the rows of a file cannot say at which types they use a generic signature"
         raise Error.at(Stage.TYPE, message, datum.span, "give the arguments and the result their own types")
-    _refuse_incomparable(scope.result, datum.span)
+    refuse_incomparable(scope.result, datum.span)
     return Rows(path=path)
 
 
@@ -106,6 +108,15 @@ def check_inputs(scope: Scope, datum: Datum, instance: Mapping[Parameter, Type])
     with suppress(Error):
         return Rows(path=scope.option(datum, STRING))
     return Rows([Batch(scope.option(datum, wanted, "the rows of :inputs"), instance)])
+
+
+def usual_instance(scope: Scope, examples: Rows | None) -> Mapping[Parameter, Type]:
+    """Gives the types at which inputs use a generic signature."""
+    if examples:
+        return examples.commonest_instance
+    return {
+        each: Dimension(USUAL_DIMENSION) if each.kind is Kind.DIMENSION else INT for each in scope.parameters
+    }
 
 
 def input_type(arguments: Sequence[Type]) -> Type:
@@ -205,11 +216,11 @@ def _checked(scope: Scope, datum: Datum, why: str, listed: bool = True, raises: 
             if isinstance(part, Unknown):  # as in ([] => []), where any type will do
                 part.solution = Dimension(1) if part.kind is Kind.DIMENSION else INT
     instance = {parameter: substitute(unknown, {}) for parameter, unknown in unknowns.items()}
-    _refuse_incomparable(substitute(scope.result, instance), datum.span)
+    refuse_incomparable(substitute(scope.result, instance), datum.span)
     return Batch(expression, instance, raises)
 
 
-def _refuse_incomparable(result: Type, span: Span) -> None:
+def refuse_incomparable(result: Type, span: Span) -> None:
     if result == VOID or not satisfies(result, Kind.ORD):
         message = f"a result of type {show_type(result)} cannot be compared with a row's"
         raise Error.at(Stage.TYPE, message, span, "score the candidate with :minimize or :maximize")

@@ -50,7 +50,7 @@ def _keep(repl: Repl, _: str) -> None:
 
 
 def _search_of_examples(repl: Repl) -> "Search":
-    if not (search := last_search(repl)).problem.has_only_examples:
+    if not (search := last_search(repl)).problem.rests_on_examples:
         raise Error.at(Stage.USAGE, "the last evolve did not learn from :examples alone")
     return search
 

@@ -31,7 +31,7 @@ def shapes_of(types: Sequence[Type], rows: Sequence[Inputs]) -> list[str]:
     return list(map(shape_of, _patterns_of(types, rows)))
 
 
-def _in_turns(order: Sequence[int], groups: Sequence[Hashable]) -> list[int]:
+def in_turns(order: Sequence[int], groups: Sequence[Hashable]) -> list[int]:
     """Reorders members so that every group has its first before any has its second, the largest leading."""
     sizes, taken, turns = Counter(groups), dict.fromkeys(groups, 0), {}
     for member in order:
@@ -45,5 +45,5 @@ def sampled(types: Sequence[Type], inputs: Sequence[Inputs], chance: Random) -> 
     pool = chance.sample(inputs, min(len(inputs), POOL))
     found = _patterns_of(types, pool)
     shapes = {pattern: shape_of(pattern) for pattern in dict.fromkeys(found)}
-    order = _in_turns(_in_turns(range(len(pool)), found), [shapes[each] for each in found])
+    order = in_turns(in_turns(range(len(pool)), found), [shapes[each] for each in found])
     return chain.from_iterable(zip(map(pool.__getitem__, order), reversed(pool), strict=True))

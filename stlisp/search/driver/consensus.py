@@ -10,7 +10,6 @@ from stlisp.search.confidence.judge import FEWEST_FOR_A_SLIP
 from stlisp.search.driver import strategies
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.evaluate.reach import functions_in_rows
-from stlisp.search.parallel.executor import Threads
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 
@@ -22,6 +21,8 @@ def near_fits(run: Run) -> list[Candidate]:
     """Does no more work than the run has done, and none if it has a fit to bind. The run stays as it is."""
     problem = run.problem
     if not problem.is_judged or len(problem.examples) < FEWEST_FOR_A_SLIP or run.may_bind:
+        return []
+    if problem.oracle:  # which has checked the examples
         return []
     if any(functions_in_rows(problem)):  # which only the session's machine could copy
         return []
@@ -39,9 +40,7 @@ def near_fits(run: Run) -> list[Candidate]:
 
 def _fits(outer: Run, harness: Harness) -> list[Candidate]:
     """Searches until the first fits, under the outer run's stops. The likeliest come first."""
-    run = Run(harness)
-    run.stop, run.verifier.stop, run.executor = outer.stop, outer.verifier.stop, Threads(1, outer.stop)
-    run.verifier.stop.guard(harness.runtime)
+    run = outer.inner(harness)
     strategy = strategies.start(run)
     while not (run.stop or run.is_spent or run.solved) and strategy.step():
         pass

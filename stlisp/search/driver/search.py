@@ -27,6 +27,7 @@ from stlisp.search.driver.stepper import Stepper
 from stlisp.search.driver.timekeeper import Timekeeper
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.kernels.clock import clock
+from stlisp.search.oracles import tester_for
 from stlisp.search.parallel.choice import open_executor
 from stlisp.search.problem import Problem
 from stlisp.search.problem.from_form import DEFAULT_SECONDS, problem_from
@@ -83,7 +84,9 @@ class Search:
         if path := self.problem.settings.checkpoint:
             self._checkpoint = Checkpoint(path, self.problem, compiler)
             self.problem = self._checkpoint.problem
-        self._compiler = compiler
+        self._compiler, self._tester = compiler, tester_for(self.problem, compiler)
+        if self._tester:
+            self.problem = replace(self.problem, oracle=self._tester)
         self.kept: Candidate | None = None  # the program that was last given to be bound
         self.appraisals: list[Appraisal] = []  # of each result of that program, if it is a formula for data
         self._machine, self._is_prepared = threading.Lock(), False
@@ -113,7 +116,10 @@ class Search:
     def _run(self) -> Run:
         """Makes the run on first use, so that Ctrl-C while it compiles leaves a search to go on with."""
         in_background(lambda: Runtime().image()).result()  # which loads the collector that copying needs
-        return Run(Harness(self.problem, self._compiler))
+        run = Run(Harness(self.problem, self._compiler))
+        if self._tester:
+            self._tester.obey(run.verifier.stop)
+        return run
 
     @cached_property
     def _stepper(self) -> Stepper:
@@ -176,6 +182,7 @@ class Search:
             seed=self.problem.settings.seed,
             stage=candidate.stage,
             confidence=run.confidence(candidate),
+            passed=candidate.passed,
         )
         return Learned(self.problem.form.scope.definition(body), body, report, self.problem.form.scope)
 

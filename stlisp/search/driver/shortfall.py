@@ -92,7 +92,7 @@ def program_text(run: Run, body: Datum) -> str:
 def near_fit(run: Run) -> Candidate | None:
     archive = run.archive
     fit = archive.best if archive.has_acceptable_best else None
-    if not run.problem.is_judged:
+    if not (run.problem.is_judged and run.problem.rests_on_examples):
         return None
     simpler = [run.verifier.score(body, fit.stage) for body in _without_a_case(fit.body)] if fit else []
     return run.judge.slip([*archive.candidates, *run.near_fits, *simpler], fit)
@@ -135,7 +135,9 @@ def shortfall(run: Run, ending: str) -> Error:
         f"the best one {standing}; to go on from it, add",
         _start_option(evolve.scope.to_public(best.body)),
     ]
-    if best.wrong or (run.problem.data and not is_sound(best)):
+    if best.is_refuted and run.problem.oracle:
+        lines += filter(None, [run.problem.oracle.complaint(best.body)])
+    elif best.wrong or (run.problem.data and not is_sound(best)):
         lines += _failures(run.verifier, best)
     if not is_sound(best) and (failure := failure_in_score(run.verifier, best.body)):
         where = "" if failure.span == NOWHERE else f" at {failure.span.place}"
@@ -151,6 +153,9 @@ def _start_option(body: Datum) -> str:
 
 def _standing(run: Run, best: Candidate) -> tuple[str, str]:
     """Returns what was wanted, and how the best program stands."""
+    if best.is_refuted:
+        wanted = "that agrees with the reference" if run.problem.form.like else "that has the property"
+        return wanted, "has a counterexample"
     if best.wrong:
         total = len(run.problem.examples)
         return "that fits the examples", f"fails {best.wrong:,} of {counted(total, 'example')}"

@@ -27,7 +27,7 @@ ROUNDING = 1e-9  # the share of a loss that may change when a formula is rearran
 
 def _as_good(new: Candidate, old: Candidate, rounding: float) -> bool:
     pairs = (new.loss, old.loss), (new.holdout_score or 0.0, old.holdout_score or 0.0)
-    return (new.wrong, new.miss) <= (old.wrong, old.miss) and all(
+    return (new.wrong, new.miss, new.growth) <= (old.wrong, old.miss, old.growth) and all(
         after <= before or after - before <= rounding * abs(before) < math.inf for after, before in pairs
     )
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from stlisp.search.driver.refinement import Refinement
+from stlisp.search.oracles.tester import Tester
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays, Strategy
 
@@ -34,7 +36,10 @@ STRATEGIES = {"auto": _auto, "montana": _montana, "random": _random, "steps": _s
 
 
 def start(run: Run) -> Strategy:
-    return STRATEGIES[run.problem.settings.strategy](run)
+    chosen = STRATEGIES[run.problem.settings.strategy]
+    return (
+        Refinement(run, oracle, chosen) if isinstance(oracle := run.problem.oracle, Tester) else chosen(run)
+    )
 
 
 def resume(run: Run, state: Arrays, refused: Callable[[Exception], object]) -> Strategy:

@@ -5,7 +5,8 @@ expression and recursive calls all go to those addresses, so writing code there 
 a candidate. The rows lie below the machine's mark, where they never move.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +43,8 @@ from stlisp.types.tree import Variable
 CODE_ROOM = 32 * limits.PROGRAM_SIZE
 CALLS_IN_A_SCORE = 100
 VALUE_WIDTH = 60  # in messages
+
+_NO_FITNESS = Fitness(0, 0, 1.0, False, False, 0)
 
 
 class StoppedError(Exception):
@@ -124,9 +127,28 @@ class Harness:
             self.addresses.append(self.runtime.reserve_code(CODE_ROOM))
         return self.instances.index(instance)
 
+    def address_at(self, instance: Mapping[Parameter, Type]) -> int:
+        return self.addresses[self._instance(instance)]
+
     def _address(self, types: tuple[Type, ...]) -> int:
-        parameters = self.problem.form.function.scheme.parameters
-        return self.addresses[self._instance(dict(zip(parameters, types, strict=True)))]
+        return self.address_at(dict(zip(self.problem.form.function.scheme.parameters, types, strict=True)))
+
+    def scoring_of(self, examples: Sequence[Row], step_limit: int) -> Scoring:
+        """Encodes other examples, which have the same types. Do this in `scratch`."""
+        arguments, rows = self._encoded(examples)
+        rows["floats"], functions = 0, np.array(self.addresses, np.int64)
+        return Scoring(
+            arguments, rows, len(rows), len(rows), functions, step_limit, self.scoring.tolerance, _NO_FITNESS
+        )
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """Afterwards, whatever was put on the heap is dropped, so nothing may be compiled meanwhile."""
+        state, base = self.runtime.state, self.runtime.state.top
+        try:
+            yield
+        finally:
+            state.top = state.mark = state.protected = base
 
     def _scoring(self) -> Scoring:
         problem = self.problem
@@ -168,7 +190,7 @@ class Harness:
     def _fitness(self) -> Fitness:
         evolve = self.problem.form
         if evolve.fitness is None:
-            return Fitness(0, 0, 1.0, False, False, 0)
+            return _NO_FITNESS
         function = self.compiler.expression(evolve.fitness, links=self.links)
         steps = min(max(limits.FITNESS_STEPS, CALLS_IN_A_SCORE * self.problem.step_limit), limits.LARGEST_INT)
         type_ = substitute(evolve.fitness.type, {})

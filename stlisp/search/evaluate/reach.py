@@ -1,6 +1,7 @@
 """Finds what a search can reach of the session that starts it. Its private machine holds nothing else."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from stlisp.machine.values import Data, Pinned, Value
 from stlisp.search.problem import Problem
@@ -30,8 +31,8 @@ def definitions_reached(form: Evolve) -> list[Function | Variable]:
 def functions_in_rows(problem: Problem) -> Iterator[Pinned]:
     signature = [*(argument.type for argument in problem.form.arguments), problem.form.result]
     types = [*signature, *(type_ for instance in problem.instances for type_ in instance.values())]
-    rows = [*problem.examples, *problem.data, *problem.holdout] if any(map(holds_function, types)) else []
-    pending: list[Value] = [*rows]
+    rows = chain(problem.examples, problem.data, problem.holdout, problem.inputs)
+    pending: list[Value] = list(rows) if any(map(holds_function, types)) else []
     while pending:
         value = pending.pop()
         if isinstance(value, Pinned):

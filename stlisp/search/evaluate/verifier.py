@@ -29,6 +29,7 @@ from stlisp.search.evaluate.scoring import (
 )
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.kernels.clock import clock
+from stlisp.search.problem import Row
 from stlisp.search.progress import Candidate
 from stlisp.search.strategy import Stop
 from stlisp.syntax.datum import Datum
@@ -126,12 +127,24 @@ class Verifier:
             if (origin := self.harness.scoring.fitness.origin) and math.isfinite(loss):
                 shown = int(shown) + origin
         else:
-            shown = wrong / len(problem.examples)
+            shown = wrong / max(1, len(problem.examples))
         self.work += len(self.errors) // ROWS_PER_WORK
         self.work += self.harness.runtime.state.steps // STEPS_PER_WORK
-        return Candidate(
+        candidate = Candidate(
             body, stage, *measures, wrong, miss, loss, shown, holdout if problem.holdout else None
         )
+        if problem.oracle is None or wrong or loss:
+            return candidate
+        return problem.oracle.examined(candidate, problem.growth_limit)
+
+    def wrong_on(self, examples: Sequence[Row], step_limit: int) -> list[bool]:
+        """Says of each of some other examples whether the candidate gets it wrong."""
+        errors = np.zeros(len(examples))
+        if examples:
+            with self.harness.scratch():
+                _assess(self.harness.runtime.address, self.harness.scoring_of(examples, step_limit), errors)
+            self.harness.refuse_if_stopped()
+        return [error > 0 for error in errors.tolist()]
 
     def loss_of(self, body: Datum) -> float:
         """Makes it the harness's candidate, without counting that as work."""

@@ -2,6 +2,7 @@
 
 A value is worth a block if many results hold it although their arguments do not, if many arguments hold it
 although their results do not, if it separates the words of many texts, or if it is the result of a base case.
+So is one that is written in the reference or the property.
 """
 
 import math
@@ -49,7 +50,8 @@ def recurring_constants(problem: Problem) -> list[Literal]:
         ):
             support[atom] = max(support[atom], count * (2 if is_separator(value) else 1))
     support.update({(type(row.result), row.result): len(rows) for row in rows if _is_base_case(problem, row)})
-    return [Literal(value) for value in _commonest(support, 2 if problem.form.arguments else 1)]
+    written = problem.oracle.literals if problem.oracle else ()
+    return list(map(Literal, [*written, *_commonest(support, 2 if problem.form.arguments else 1)]))
 
 
 def _is_base_case(problem: Problem, row: Row) -> bool:

@@ -1,17 +1,19 @@
 """Defines the problem, an `evolve` form with its rows and numbers evaluated: all that a strategy is told."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.diagnostics import Span
 from stlisp.machine.values import Value
+from stlisp.search.progress import Candidate
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
 from stlisp.types.options import STRATEGIES
@@ -74,9 +76,29 @@ class Settings:
     units: Sequence[str] = ()
 
 
+class Oracle(Protocol):
+    """Stands for a `:like` reference or an `:ensures` property. It has a machine of its own."""
+
+    @property
+    def literals(self) -> Sequence[Value]:
+        """Gives the numbers, characters and texts that are written in it."""
+
+    def results(self, inputs: Sequence[tuple[Value, ...]]) -> list[Value | None]:
+        """Gives the result for any inputs at `instances[0]`, or None where it knows of no one result."""
+
+    def examined(self, candidate: Candidate, growth_limit: float) -> Candidate:
+        """Tests a fit on fresh inputs. It comes back wrong if it fails one, or if its growth is too steep."""
+
+    def complaint(self, body: Datum) -> str | None:
+        """Words a counterexample to a program, if it has one."""
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """There are `examples`, an objective (`data` or `form.fitness`, never both), or both of those."""
+    """There are `examples`, an objective (`data` or `form.fitness`, never both), or both of those.
+
+    With an `oracle`, a strategy is given rows that came from it, and only the driver's problem may have none.
+    """
 
     form: Evolve
     settings: Settings
@@ -90,6 +112,8 @@ class Problem:
     previous: Datum | None = None  # the body that a correction replaces
     places: Sequence[Span | str | None] = ()  # of the examples: in the source, or as "a.csv, row 7"
     units: Mapping[str, str] = field(default_factory=dict)  # of arguments, fields and `RESULT`, as written
+    oracle: Oracle | None = None
+    growth_limit: float = math.inf  # which a fit's `growth` must be under, once a slow one has been found
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
@@ -99,15 +123,22 @@ class Problem:
     @cached_property
     def main_instance(self) -> int:
         """Returns the instance of the inputs, or without them that of most examples."""
-        return 0 if self.inputs else Counter(row.instance for row in self.examples).most_common(1)[0][0]
+        if self.inputs or self.oracle:
+            return 0
+        return Counter(row.instance for row in self.examples).most_common(1)[0][0]
 
     @property
     def has_only_examples(self) -> bool:
         return bool(self.examples) and not self.data and self.form.fitness is None
 
     @property
+    def rests_on_examples(self) -> bool:
+        """Says whether the user's examples are all the evidence, so that a fit may be a coincidence."""
+        return self.has_only_examples and self.oracle is None
+
+    @property
     def is_judged(self) -> bool:
-        """Says whether the likeliest fit wins, and is bound only if it is likely enough."""
+        """Says whether the likeliest fit wins. Without an oracle, it is bound only if it is likely enough."""
         return self.has_only_examples and self.settings.strategy == STRATEGIES[0]
 
     def types_of(self, row: Row) -> tuple[Type, ...]:

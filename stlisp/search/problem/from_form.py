@@ -16,7 +16,7 @@ from stlisp.machine.values import Data, Value, is_word
 from stlisp.search.problem import Problem, Raises, Row, Settings
 from stlisp.types.evolve import Evolve
 from stlisp.types.options import OPTIONS, READING_OPTIONS
-from stlisp.types.rows import Rows, allowed_weights, is_weight, weights_for
+from stlisp.types.rows import Rows, allowed_weights, is_weight, usual_instance, weights_for
 from stlisp.types.terms import FLOAT, Applied, Parameter, Type, substitute
 from stlisp.types.tree import Expression, Local
 
@@ -45,10 +45,12 @@ def problem_from(
     reading = {name: values.pop(name) for name in READING_OPTIONS if name in values}
     weights = values.pop(_weighing(form), form.data.weights if form.data else None)
     settings = _settings(form, {OPTIONS[name].field: value for name, value in values.items()})
-    instances = [form.examples.commonest_instance] if form.examples and form.inputs else []
+    instances = [usual_instance(form.scope, form.examples)] if form.inputs or form.oracle else []
     loader = _Loader(form, compiler, instances, settings.target, reading)
     examples, data = loader.rows(":examples", form.examples), loader.rows(":data", form.data, weights)
     inputs = [*examples.inputs, *loader.inputs(form.inputs)]
+    if form.oracle and form.inputs and not inputs:
+        raise Error.at(Stage.RUN, ":inputs has no rows", form.place(":inputs"))
     step_limit = settings.step_limit or step_limit_for(form, [*examples.rows, *data.rows], inputs)
     whole = Problem(
         form, settings, examples.rows, data.rows, [], instances, step_limit, inputs, places=examples.places
