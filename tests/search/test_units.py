@@ -84,6 +84,12 @@ def test_units_choose_between_inputs_that_fit_alike(lab, table, units, body):
     assert lab.body("f") == body
 
 
+def test_given_blocks_still_fit_where_they_cannot_carry_a_unit(lab, table):
+    path = table("x (m),t (s),y (m)", A, B, A + B)
+    lab(f'(evolve (f (x Float) (t Float)) -> Float :data "{path}" :using (+ sin) :evaluations 3000)')
+    assert lab.body("f") == "(+ x t)"
+
+
 def test_products_without_dimension_are_tried_first():
     def law(a: float, b: float, c: float, d: float, e: float) -> float: ...
 

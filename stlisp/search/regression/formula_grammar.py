@@ -38,6 +38,8 @@ INPUT_BITS = 1.0  # to say that a leaf is an input, before saying which
 # Laws seldom nest functions, have a high exponent or an input for one, or add unlike powers with no factor.
 ODDITY_BITS, HIGHEST_POWER = 4.0, 4
 BRACKET_BITS = 2.0  # for a sum that is a factor, or is raised to a power
+# On few rows, one curve passes for another if it is shifted, or if its scale happens to be 1.
+SHIFT_BITS, UNSCALED_BITS = 3.0, 3.0
 
 
 def read_formula(datum: Datum, ops: Sequence[Operator], leaf: Callable[[Datum], Formula | None]) -> Formula:
@@ -111,7 +113,15 @@ class FormulaGrammar:
 
     def structure_bits(self, formula: Formula) -> float:
         """Returns the bits that name the operators, the inputs and the constants' units."""
-        return self._measured(formula, False)[0] + self.dimensions.bits(formula)
+        bits = self._measured(formula, False)[0] + self.dimensions.bits(formula)
+        terms = _parts(formula, (ADD, SUBTRACT))
+        varying = [_parts(term, (MULTIPLY, DIVIDE)) for term in terms if not term.is_constant]
+        if len(varying) != 1 or not self.is_scaled:
+            return bits
+        factors = [each for each in varying[0] if not each.is_constant]
+        is_curved = any(each.operands for each in factors) or len(set(factors)) < len(factors)
+        is_unscaled = len(factors) == len(varying[0]) and any(node.op == FITTED for node in nodes(formula))
+        return bits + is_curved * (SHIFT_BITS * (len(terms) > 1) + UNSCALED_BITS * is_unscaled)
 
     def _measured(self, formula: Formula, is_nested: bool) -> tuple[float, float]:
         """Returns those bits, and the degree in the inputs: NaN if a constant can make it anything."""
@@ -184,6 +194,13 @@ class FormulaGrammar:
         if op < DIVIDE and head(first) == name and len(items(first)) > 2:
             return [*items(first)[1:], *operands[1:]]
         return operands
+
+
+def _parts(formula: Formula, ops: tuple[int, int]) -> list[Formula]:
+    """Lists the terms of a sum, or the factors above and below the line of a product."""
+    return (
+        [part for each in formula.operands for part in _parts(each, ops)] if formula.op in ops else [formula]
+    )
 
 
 def _conditional(test: Datum, then: Datum, otherwise: Datum, is_chain: bool) -> Datum:

@@ -116,9 +116,10 @@ class ModelSelection:
         """Verifies the formula with its constants shortened. It keeps its bits, so that it cannot return."""
         if not self._grammar.allows(described.formula):
             return None
-        written, _ = self._grammar.dimensions.sound(shortened(self.describer, described).formula)
-        candidate = (
-            self.front.verified(self._grammar.unparse(written)) if self._grammar.allows(written) else None
+        short = shortened(self.describer, described).formula
+        sound, _ = self._grammar.dimensions.sound(short)
+        candidate = self.front.verified(
+            self._grammar.unparse(sound if self._grammar.allows(sound) else short)
         )
         cost, loss = self._grammar.cost(described.formula), self._loss(described)
         return FrontMember(self._with_poles(described), cost, loss, candidate) if candidate else None
