@@ -23,6 +23,7 @@ from stlisp.types.rows import (
 )
 from stlisp.types.scope import Scope
 from stlisp.types.show import function_parts, show_type
+from stlisp.types.sketches import with_known_functions
 from stlisp.types.terms import BOOL, FLOAT, FUNCTION, INT, LIST, Parameter, Type, substitute
 from stlisp.types.tree import Expression, Function, FunctionReference, Local, walk
 
@@ -138,6 +139,7 @@ def check_evolve(scope: Scope) -> Evolve:
         tuple(_block(scope, datum, variables) for datum in _listed(options, name))
         for name in (":using", ":also")
     )
+    sketch, functions = _sketch(scope, options[":sketch"], variables) if ":sketch" in options else (None, [])
     fitness = _fitness(scope, options.get(":minimize") or options.get(":maximize"))
     checked = Evolve(
         scope,
@@ -148,10 +150,10 @@ def check_evolve(scope: Scope) -> Evolve:
         data=check_rows(scope, options[":data"], ":data") if ":data" in options else None,
         fitness=fitness,
         locals=variables,
-        using=using if ":using" in options else None,
-        also=also,
+        using=(*using, *functions) if ":using" in options else None,
+        also=() if ":using" in options else (*also, *functions),
         without=tuple(_refused(scope, datum, variables) for datum in _listed(options, ":without")),
-        sketch=_sketch(scope, options[":sketch"], variables) if ":sketch" in options else None,
+        sketch=sketch,
         start=_starts(scope, options, variables),
     )
     instance = usual_instance(scope, checked.examples)
@@ -277,12 +279,13 @@ def _refused(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Datum:
     return check_block(scope, datum, variables).datum
 
 
-def _sketch(scope: Scope, datum: Datum, variables: Sequence[Local]) -> Block:
+def _sketch(scope: Scope, datum: Datum, variables: Sequence[Local]) -> tuple[Block, list[Block]]:
+    """Gives the sketch, and blocks for the known functions that it binds."""
     sketch = check_block(scope, scope.to_private(datum), variables, scope.result)
     if not sketch.holes:
         raise Error.at(Stage.TYPE, "this sketch has no ?, so there is nothing to learn", datum.span)
     _refuse_indirect_use(scope, sketch.expression)
-    return sketch
+    return with_known_functions(scope, sketch, variables)
 
 
 def _starts(scope: Scope, options: Mapping[str, Datum], variables: Sequence[Local]) -> tuple[Datum, ...]:

@@ -11,19 +11,20 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
 
-from stlisp.syntax.datum import Datum, form
+from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.types.blocks import Block
 from stlisp.types.instances import Bindings, TooGenericError, instances_of, match, opened
-from stlisp.types.show import function_parts
+from stlisp.types.show import function_parts, show_type
 from stlisp.types.terms import (
     Applied,
     Parameter,
     Type,
     TypeConstructor,
     is_function,
+    parameters_in,
     substitute,
 )
-from stlisp.types.tree import Hole, Local
+from stlisp.types.tree import Hole, Lambda, Local, walk
 
 OUTER_VARIABLES = 2  # how many variables of one type stay in reach beyond those of the nearest binder
 SKETCH = TypeConstructor("Sketch")()  # only the sketch makes it, so every tree starts with the sketch
@@ -90,7 +91,35 @@ class Productions:
         for production in self._instances(sketch, {}):
             production.result = root
             self.items.append(production)
+            self._add_calls(production, sketch)
         return root
+
+    def _add_calls(self, production: Production, sketch: Block) -> None:
+        """Gives each function that the sketch binds a type of its own, so that a call can name only that.
+
+        A function's own body gets no such call, which might never end.
+        """
+        recursive = {node.itself for node in walk(sketch.expression) if isinstance(node, Lambda)}
+        callees: dict[Local, int] = {}
+        for local in dict.fromkeys(each for bound in sketch.bound for each in bound):
+            if is_function(type_ := substitute(local.type, production.bindings)) and local not in recursive:
+                callees[local] = self._add_callee(type_)
+        production.operands = tuple(
+            Operand(operand.type, tuple(map(callees.get, bound, operand.binds)))
+            for operand, bound in zip(production.operands, sketch.bound, strict=True)
+        )
+
+    def _add_callee(self, type_: Type) -> int:
+        *arguments, result = (self._numbers[part] for part in function_parts(type_))
+        self.types.append(TypeConstructor(show_type(type_))())
+        callee = Operand(len(self.types) - 1)
+        call, value = self._check(form(*"?" * (1 + len(arguments)))), self._check(Symbol("?"))
+        bindings = dict(zip(parameters_in(call.inner_types[0]), function_parts(type_), strict=True))
+        self.items += (
+            Production(call, bindings, result, (callee, *map(Operand, arguments))),
+            Production(value, dict.fromkeys(value.parameters, type_), self._numbers[type_], (callee,)),
+        )
+        return callee.type
 
     def _all_instances(self, block: Block) -> list[Production]:
         """Finds a block's instances once for each type, since most library functions share theirs."""

@@ -4,7 +4,7 @@ import pytest
 
 import stlisp
 from stlisp.diagnostics import Error
-from stlisp.search.oracles import tester
+from stlisp.search.oracles import cases
 from stlisp.syntax.reader import read_text
 
 OF_INT, OF_LIST = "(evolve (f (n Int)) -> Int", "(evolve (f (xs (List Int))) ->"
@@ -13,7 +13,8 @@ OF_INT, OF_LIST = "(evolve (f (n Int)) -> Int", "(evolve (f (xs (List Int))) ->"
 @pytest.fixture(autouse=True)
 def fewer_inputs(monkeypatch):
     """The manual's examples run with the full number."""
-    monkeypatch.setattr(tester, "BATCHES", (32, 168))
+    monkeypatch.setattr(cases, "BATCHES", (32, 168))
+    monkeypatch.setattr(cases, "SIMPLEST_ATOMS", 0)
 
 
 def test_a_counterexample_is_shrunk_and_joins_the_rows(lab):
@@ -132,3 +133,15 @@ def test_a_python_property_and_its_faults():
         session.evolve(python_stub, like=lambda n: n.size)
     with pytest.raises(TypeError, match="like takes a function"):
         session.evolve(python_stub, like=3)
+
+
+def test_a_checkpoint_keeps_the_winner_and_knows_its_reference(lab, tmp_path):
+    def evolve(reference):
+        lab(f'{OF_INT} :like {reference} :using (+ *) :checkpoint "{(tmp_path / "f").as_posix()}")')
+
+    evolve("square")
+    evolve("square")
+    assert "had finished" in lab.notes[-1]
+    assert (lab.body("f"), lab("(.passed (report f))")) == ("(* n n)", 200)
+    with pytest.raises(Error, match="differs in :like"):
+        evolve("inc")

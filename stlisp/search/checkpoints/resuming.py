@@ -156,7 +156,7 @@ class Checkpoint:
         rivals = archive.fits if self.problem.is_judged else []  # on which the confidence depends
         kept = dict.fromkeys([archive.best, *archive.front(), *rivals, *recent] if archive.best else [])
         programs = [
-            StoredProgram(flat(self.problem.form.scope.to_public(each.body)), each.stage, _finite(each.score))
+            StoredProgram(flat(self.problem.form.scope.to_public(each.body)), each.stage, _lasting_score(each))
             for each in kept
         ]
         return Standing(Effort(int(run.evaluations), int(run.generations), float(seconds)), programs)
@@ -196,8 +196,9 @@ def _scores_otherwise(now: Candidate | None, then: StoredProgram) -> bool:
     return not math.isclose(now.score, then.score, abs_tol=SAME_SCORE)
 
 
-def _finite(score: float) -> float | None:
-    return float(score) if math.isfinite(score) else None
+def _lasting_score(program: Candidate) -> float | None:
+    """Gives None for a score that is not finite, or is that on inputs which were drawn for this search."""
+    return float(program.score) if math.isfinite(program.score) and not program.is_refuted else None
 
 
 def _exceeds(budget: Effort, earlier: Effort) -> bool:

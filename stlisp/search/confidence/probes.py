@@ -16,6 +16,8 @@ from stlisp.limits import LARGEST_INT
 from stlisp.machine.tables import is_date, is_map, is_set, variants_of
 from stlisp.machine.values import Data, Value
 from stlisp.search.confidence.texts import text_like
+from stlisp.search.generate.generator import Generator
+from stlisp.search.generate.shapes import obstacle
 from stlisp.search.grammar.anatomy import is_list, is_recursive, is_tuple, item_type, types_inside
 from stlisp.search.grammar.constants import parts_inside
 from stlisp.types.terms import ARRAY, BOOL, CHAR, FLOAT, INT, STRING, Applied, Type, Variant, is_a
@@ -26,6 +28,7 @@ MOST_PARTS = 400  # of one probe; past this, lists are empty and trees end
 KEPT, COPIED = 0.25, 0.2  # the chance that an argument is an example's own, and that a number is
 BOLD_PARTS, BLANK = 0.5, 0.15  # the share of a bold probe's parts that are bold, and of those that are empty
 GROWING_PARTS = 16  # past this many, a bold tree grows no deeper than the examples do
+UNSEEN_SIZE = 2  # of a set or a map that the type's generator makes, where the examples have none
 
 _DEFAULTS: dict[Type, list[Value]] = {
     INT: [0, 9],
@@ -130,7 +133,9 @@ class Prober:
         if is_list(type_) or is_a(type_, ARRAY):
             return self._list(item_type(type_), seen)
         if not seen:
-            raise UndrawableError
+            if obstacle(type_):
+                raise UndrawableError
+            return Generator(self._chance).row([type_], UNSEEN_SIZE)[0]
         if is_date(type_):
             start, end = min(seen), self._chance.choice(seen)
             return end - timedelta(days=self._chance.randint(0, (end - start).days))

@@ -21,7 +21,7 @@ from stlisp.search.strategy import Stateless, Strategy
 
 REFUTED_AT_ONCE = 4
 SLOW = 2  # the growth of a program for which a faster one is sought
-PATIENCE = 300_000  # the evaluations for that, and for rows whose results are only one choice among several
+PATIENCE = 1_000_000  # the evaluations for that, and for rows whose result is only one of several
 
 
 class Refinement(Stateless):

@@ -133,13 +133,13 @@ class Harness:
     def _address(self, types: tuple[Type, ...]) -> int:
         return self.address_at(dict(zip(self.problem.form.function.scheme.parameters, types, strict=True)))
 
-    def scoring_of(self, examples: Sequence[Row], step_limit: int) -> Scoring:
-        """Encodes other examples, which have the same types. Do this in `scratch`."""
-        arguments, rows = self._encoded(examples)
-        rows["floats"], functions = 0, np.array(self.addresses, np.int64)
-        return Scoring(
-            arguments, rows, len(rows), len(rows), functions, step_limit, self.scoring.tolerance, _NO_FITNESS
-        )
+    def scoring_of(
+        self, function: int, types: Sequence[Type], examples: Sequence[Row], steps: int
+    ) -> Scoring:
+        """Encodes examples for any function on this machine. `types` end with that of its result."""
+        arguments, rows = self._encoded(examples, types)
+        rows["floats"], functions, end = 0, np.array([function], np.int64), len(rows)
+        return Scoring(arguments, rows, end, end, functions, steps, self.scoring.tolerance, _NO_FITNESS)
 
     @contextmanager
     def scratch(self) -> Iterator[None]:
@@ -158,7 +158,9 @@ class Harness:
         for index, row in enumerate(self.rows):
             groups.setdefault((row.instance, isinstance(row.result, Raises)), []).append(index)
         for indexes in groups.values():
-            arguments[indexes], rows[indexes] = self._encoded([self.rows[index] for index in indexes])
+            alike = [self.rows[index] for index in indexes]
+            arguments[indexes], rows[indexes] = self._encoded(alike, problem.types_of(alike[0]))
+            rows["instance"][indexes] = self._instance(problem.instances[alike[0].instance])
         rows["floats"][: len(problem.examples)] = 0
         rows["weight"] = np.r_[np.ones(len(problem.examples)), problem.weights, weights_of(problem.holdout)]
         fitness = self._fitness()
@@ -167,9 +169,9 @@ class Harness:
         tolerance = float(problem.settings.tolerance)
         return Scoring(arguments, rows, *ends, functions, problem.step_limit, tolerance, fitness)
 
-    def _encoded(self, alike: Sequence[Row]) -> tuple[Records, Records]:
+    def _encoded(self, alike: Sequence[Row], signature: Sequence[Type]) -> tuple[Records, Records]:
         """Returns the arguments and the wanted results of rows that have the same types."""
-        *types, result = self.problem.types_of(alike[0])
+        *types, result = signature
         arguments = np.zeros((len(alike), len(types)), np.int64)
         columns = zip(*(row.arguments for row in alike), strict=True)
         for index, (type_, column) in enumerate(zip(types, columns, strict=True)):
@@ -184,7 +186,6 @@ class Harness:
             rows["floats"] = max(1, np.size(results[0]))
         rows["result"] = encode_all(self.runtime.codecs, result, results)
         rows["shape"] = self.compiler.shape(result)
-        rows["instance"] = self._instance(self.problem.instances[alike[0].instance])
         return arguments, rows
 
     def _fitness(self) -> Fitness:

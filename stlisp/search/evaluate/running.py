@@ -80,18 +80,17 @@ def results_on(
     result: Type,
     inputs: Sequence[Sequence[Value]],
     failed: Value = None,
-    steps: int | None = None,
 ) -> list[Value]:
     """Gives `failed` where the function raises an error, and leaves the machine as it was."""
     harness = verifier.harness
     with harness.scratch():
-        words, _ = _run(harness, function, types, inputs, steps or harness.problem.step_limit)
+        words, _ = _run(harness, function, types, inputs, harness.problem.step_limit)
         if not _forgave(verifier):
             harness.refuse_if_stopped()
             return _decoded(harness.runtime, result, words, failed)
     if len(inputs) == 1:
         return [failed]
-    return [results_on(verifier, function, types, result, [each], failed, steps)[0] for each in inputs]
+    return [results_on(verifier, function, types, result, [each], failed)[0] for each in inputs]
 
 
 def outcomes_on(

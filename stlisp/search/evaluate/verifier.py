@@ -29,7 +29,6 @@ from stlisp.search.evaluate.scoring import (
 )
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.kernels.clock import clock
-from stlisp.search.problem import Row
 from stlisp.search.progress import Candidate
 from stlisp.search.strategy import Stop
 from stlisp.syntax.datum import Datum
@@ -137,14 +136,12 @@ class Verifier:
             return candidate
         return problem.oracle.examined(candidate, problem.growth_limit)
 
-    def wrong_on(self, examples: Sequence[Row], step_limit: int) -> list[bool]:
-        """Says of each of some other examples whether the candidate gets it wrong."""
-        errors = np.zeros(len(examples))
-        if examples:
-            with self.harness.scratch():
-                _assess(self.harness.runtime.address, self.harness.scoring_of(examples, step_limit), errors)
-            self.harness.refuse_if_stopped()
-        return [error > 0 for error in errors.tolist()]
+    def errors_on(self, scoring: Scoring) -> list[float]:
+        """Gives the error on each of some other examples."""
+        errors = np.zeros(len(scoring.rows))
+        _assess(self.harness.runtime.address, scoring, errors)
+        self.harness.refuse_if_stopped()
+        return list(errors.tolist())
 
     def loss_of(self, body: Datum) -> float:
         """Makes it the harness's candidate, without counting that as work."""

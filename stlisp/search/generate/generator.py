@@ -22,19 +22,23 @@ from stlisp.search.generate.shapes import (
     depth_of,
     fields_in,
     item_of,
+    items_in,
     least_depths,
+    parts_in,
     products_of,
 )
 from stlisp.search.generate.simplest import FIRST_DATE, simplest
 from stlisp.search.grammar.anatomy import is_recursive, types_inside
-from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, STRING, TUPLE, Type
+from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, STRING, TUPLE, Type, is_a
 
-EDGE_CASES, LARGEST_SIZE = 12, 24
+EDGE_CASES, USUAL_SIZE = 12, 24
+LARGE_SIZE, LARGE_EVERY = 100, 50  # the size that one draw in so many may reach
 LEAST_INNER_SIZE = 4  # of a word in a list of words, however long the list is
-LEAST_SPAN = 4
+LEAST_SPAN, POWERS = 3, (0, 1, 1, 2, 3)  # numbers range over that span and one of these powers of the size
 SIGNED, ASCENDING = 0.5, 0.25  # the shares of draws with such numbers
 ECHOES, LITERALS = (0.0, 0.1, 0.4), (0.0, 0.2, 0.7)  # a style takes one of each as its chance for an atom
 FRACTIONS = (1, 2, 8, 1024)  # powers of two, so that the order of a sum makes no difference to it
+GRAFTED = 0.3  # the chance that crossing two trees stops at a node
 DAYS_AROUND = 15_000
 ALPHABETS = (
     "ab",
@@ -75,20 +79,42 @@ class Generator:
         }
         self._signs = "".join(dict.fromkeys("".join(texts)))
 
-    def rows(self, types: Sequence[Type]) -> Iterator[tuple[Value, ...]]:
-        """Yields a value of each type, without end: the edge cases, and then random ones that grow."""
-        sizes = (self._chance.randint(1, min(2 + drawn // 8, LARGEST_SIZE)) for drawn in count())
-        return chain(simplest(TUPLE(*types), EDGE_CASES), (self.row(types, size) for size in sizes))
+    def rows(self, types: Sequence[Type], start: int = 0) -> Iterator[tuple[Value, ...]]:
+        """Yields a value of each type, without end: the edge cases, and then random ones that grow.
+
+        With `start`, it goes on as if it had yielded so many already.
+        """
+        limits = (min(2 + at // 8, USUAL_SIZE if at % LARGE_EVERY else LARGE_SIZE) for at in count(start))
+        sizes = (self._chance.randint(1, limit) for limit in limits)
+        edges = () if start else simplest(TUPLE(*types), EDGE_CASES)
+        return chain(edges, (self.row(types, size) for size in sizes))
 
     def row(self, types: Sequence[Type], size: int, is_full: bool = False) -> tuple[Value, ...]:
         """Draws values of at most about `size` items each. A full row has that many, or an `Int` as large."""
         chance, self._is_full, self._seen = self._chance, is_full, dict[Type, list[Value]]()
-        self._span = size if is_full else LEAST_SPAN + chance.choice((0, size, size, size**2, size**3))
+        self._span = size if is_full else LEAST_SPAN + min(size, USUAL_SIZE) ** chance.choice(POWERS)
         self._low = -self._span if chance.random() < SIGNED else chance.randrange(2)
         self._echoes, self._literal_share = chance.choice(ECHOES), chance.choice(LITERALS)
         self._alphabet, self._fraction = self._some_alphabet(), chance.choice(FRACTIONS)
         row = tuple(size if is_full and each == INT else self._value(each, size) for each in types)
         return tuple(map(_ascending, types, row)) if chance.random() < ASCENDING else row
+
+    def crossed(self, type_: Type, first: Value, second: Value) -> Value:
+        """Puts the second value, or a part of it, into the first, as a fuzzer splices two inputs."""
+        chance = self._chance
+        if item_of(type_):
+            own, other = items_in(type_, first), items_in(type_, second)
+            cut, end = chance.randint(0, len(own)), chance.choice((len(other), chance.randint(0, len(other))))
+            return collected(type_, own[:cut] + other[:end] + own[cut + chance.choice((0, 0, 1)) :])
+        if not products_of(type_):
+            return second
+        product, fields = fields_in(type_, first)
+        if not fields or (_grows(type_) and not is_a(type_, TUPLE) and chance.random() < GRAFTED):
+            return second
+        place = chance.randrange(len(fields))
+        donors = [part for kind, part in parts_in(type_, second) if kind == product.fields[place]]
+        new = self.crossed(product.fields[place], fields[place], chance.choice(donors or [fields[place]]))
+        return product.make((*fields[:place], new, *fields[place + 1 :]))
 
     def _some_alphabet(self) -> str:
         chance, signs = self._chance, self._signs

@@ -180,7 +180,7 @@ class Parser:
         self._by_look: dict[tuple[int, str | None], list[int]] = {}
         for number, production in enumerate(productions):
             look = head(production.block.datum) if production.block else None
-            self._by_look.setdefault((production.result, look), []).append(number)
+            self._by_look.setdefault((production.result, None if look == "?" else look), []).append(number)
         self._known: dict[tuple[Datum, int, Variables], list[int] | None] = {}
 
     def parse(self, datum: Datum, wanted: int, variables: Variables = ()) -> list[int] | None:

@@ -13,10 +13,11 @@ from stlisp.compiler.compiler import Compiler
 from stlisp.machine.values import Value, hashable
 from stlisp.search.confidence.probes import domain_size
 from stlisp.search.confidence.sampling import Inputs
-from stlisp.search.evaluate.running import results_on
+from stlisp.search.evaluate.scoring import Scoring
 from stlisp.search.generate.shapes import obstacle, parts_in
 from stlisp.search.generate.simplest import simplest
-from stlisp.search.oracles.tester import FIRST_ROWS, Case, Lesson, Tester, applied, size_of
+from stlisp.search.oracles.cases import Case, size_of
+from stlisp.search.oracles.tester import FIRST_ROWS, Lesson, Tester, applied
 from stlisp.search.problem import Problem, Row
 from stlisp.syntax.datum import Char
 from stlisp.syntax.reader import read_text
@@ -25,7 +26,7 @@ from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.terms import BOOL, CHAR, FLOAT, FUNCTION, INT, LIST, STRING, TUPLE, Type, substitute
 from stlisp.types.tree import Expression, FunctionReference, Local, Variable
 
-POOL, SMALL_SIZES, EDGE_ROWS = 96, (2, 3, 3, 4, 4), 3
+POOL, SMALL_SIZES = 96, (2, 3, 3, 4, 4)
 TRIES = (
     48,
     336,
@@ -44,12 +45,9 @@ _LITERAL_TYPES: dict[type, Type] = {int: INT, float: FLOAT, Char: CHAR, str: STR
 
 def _encoder(expression: Expression) -> tuple[Expression, Local] | None:
     """Finds the ENCODED and the RESULT of `(lambda (x RESULT) (= x ENCODED))`, where that has no x."""
-    is_named = isinstance(expression, FunctionReference) and not (
-        expression.instance or expression.function.links
-    )
-    code = (
-        expression.function.code() if isinstance(expression, FunctionReference) and is_named else expression
-    )
+    code: Expression | None = expression
+    if isinstance(expression, FunctionReference) and not (expression.instance or expression.function.links):
+        code = expression.function.code()
     match code:
         case tree.Lambda(
             parameters=[argument, result],
@@ -115,25 +113,24 @@ class Property(Tester):
         sizes = SAMPLE_SIZES if self._has_results else ()
         return [
             *(simplest(self._result, 2) if sizes else ()),
-            *(self._generator.row([self._result], size)[0] for size in sizes),
+            *(self._supply.generator.row([self._result], size)[0] for size in sizes),
         ]
 
     def _in_range(self, cases: Sequence[Case]) -> list[Case]:
-        """An input tells nothing if the property rejects none of some results, as under a precondition."""
-        silent = list(range(len(cases)))
-        for sample in self._samples:
-            verdicts = self._verdicts_on([(cases[index].inputs, sample) for index in silent])
-            silent = [index for index, verdict in zip(silent, verdicts, strict=True) if verdict is not False]
-        untelling = set(silent if self._samples else ())
-        return [case._replace(tells=False) if at in untelling else case for at, case in enumerate(cases)]
+        """An input tells nothing if the property is true for all the samples, or raises for all."""
+        silent: dict[int, bool | None] = dict.fromkeys(range(len(cases)) if self._samples else ())
+        for number, sample in enumerate(self._samples):
+            verdicts = zip(
+                silent, self._verdicts_on([(cases[at].inputs, sample) for at in silent]), strict=True
+            )
+            silent = {
+                at: new for at, new in verdicts if new is not False and (not number or new is silent[at])
+            }
+        return [case._replace(tells=False) if at in silent else case for at, case in enumerate(cases)]
 
-    def _failing(self, cases: Sequence[Case]) -> list[bool]:
-        """An error is a failure, except on an input that tells nothing."""
-        inputs, steps = [case.inputs for case in cases], self._steps + self._allowed(cases)
-        verdicts = results_on(self._verifier, self._passes, self._types, BOOL, inputs, steps=steps)
-        return [
-            each is False or (each is None and case.tells) for case, each in zip(cases, verdicts, strict=True)
-        ]
+    def _scoring(self, cases: Sequence[Case]) -> Scoring:
+        rows, steps = [Row(case.inputs, True) for case in cases], self._steps + self._allowed(cases)
+        return self._harness.scoring_of(self._passes, [*self._types, BOOL], rows, steps)
 
     def _denied(self, rows: Sequence[Row]) -> list[bool]:
         return [each is False for each in self._verdicts_on([(row.arguments, row.result) for row in rows])]
@@ -164,7 +161,7 @@ class Property(Tester):
             return Lesson(case.inputs, [*others, case.result] if self._is_ambiguous else [case.result])
         lesson = Lesson(case.inputs, self._accepted(case.inputs))
         if not lesson.results and case.tells and domain_size(self._result) <= sum(TRIES):
-            raise self.error(f"no result has the property for {self.call_text(case.inputs)}", self._advice)
+            raise self._error(f"no result has the property for {self.call_text(case.inputs)}", self._advice)
         return lesson
 
     @property
@@ -174,7 +171,7 @@ class Property(Tester):
     @cached_property
     def _pool(self) -> list[Case]:
         can_draw = not any(map(obstacle, self._drawn_types))
-        return self._small_cases(POOL, SMALL_SIZES, EDGE_ROWS) if can_draw else []
+        return self._supply.small(POOL, SMALL_SIZES) if can_draw else []
 
     @cached_property
     def _is_ambiguous(self) -> bool:
@@ -185,10 +182,8 @@ class Property(Tester):
         lessons = list(self._small_lessons())
         if not lessons:
             self._refuse_vacuous()
-        sole, known = (
-            [each for each in lessons if len(each.results) == 1],
-            [each for each in lessons if each.results],
-        )
+        known = [each for each in lessons if each.results]
+        sole = [each for each in known if len(each.results) == 1]
         self._refuse_constant(min(known, key=lambda each: len(each.results)).results if known else ())
         is_enough = len({hashable(each.results[0]) for each in sole}) >= FEWEST_SOLE
         chosen = (sole if is_enough else known if len(known) >= FEWEST_SOLE else lessons)[:FIRST_ROWS]
@@ -210,27 +205,22 @@ class Property(Tester):
 
     def _refuse_vacuous(self) -> None:
         self._refuse_constant(self._samples)
-        inputs = next(iter(self._problem.inputs or self._generator.rows(self._types)))
+        inputs = self._some_input()
         types, values = [*self._types, self._result], (*inputs, *self._samples[:1])
         outcome = self._outcome(self._holds, types, values, BOOL, self._steps)
         message = f"the property rejects no result that was tried: for {self.call_text(inputs)} it {outcome}"
-        raise self.error(message, f"give the inputs that it is meant for as {self._inputs_option}")
+        raise self._error(message, f"give the inputs that it is meant for as {self._inputs_option}")
 
     def _refuse_constant(self, results: Sequence[Value]) -> None:
-        for result in results[:CONSTANTS_TRIED]:
-            if any(hashable(row.result) != hashable(result) for row in self._problem.examples):
-                continue
-            verdicts: list[bool | None] = []
-            for batch in filter(None, self._each_batch()):
-                verdicts = self._verdicts_on([(case.inputs, result) for case in batch])
-                if any(
-                    not each and (case.tells or each is False)
-                    for case, each in zip(batch, verdicts, strict=True)
-                ):
-                    break
-            else:
-                if any(verdicts):
-                    message = (
-                        f"the constant {self._shown(self._result, result)} has the property on every input"
-                    )
-                    raise self.error(message, "say more in the property, or add examples")
+        for result in filter(self._always_holds, results[:CONSTANTS_TRIED]):
+            message = f"the constant {self._shown(self._result, result)} has the property on every input"
+            raise self._error(message, "say more in the property, or add examples")
+
+    def _always_holds(self, result: Value) -> bool:
+        has_held = False
+        for batch in self._each_batch():
+            verdicts = self._verdicts_on([(case.inputs, result) for case in batch])
+            if False in verdicts or None in compress(verdicts, (case.tells for case in batch)):
+                return False
+            has_held |= True in verdicts
+        return has_held and all(hashable(row.result) == hashable(result) for row in self._problem.examples)

@@ -9,12 +9,14 @@ from stlisp.compiler.compiler import Compiler
 from stlisp.machine.values import Value, hashable
 from stlisp.search.confidence.sampling import Inputs, in_turns
 from stlisp.search.evaluate.running import STEPS_PER_TICK, ticks_on
+from stlisp.search.evaluate.scoring import Scoring
 from stlisp.search.generate.shapes import obstacle
-from stlisp.search.oracles.tester import FIRST_ROWS, Case, Lesson, Tester, applied, size_of
+from stlisp.search.oracles.cases import EDGE_CASES, Case, size_of
+from stlisp.search.oracles.tester import FIRST_ROWS, Lesson, Tester, applied
 from stlisp.search.problem import Problem, Row
 from stlisp.types.tree import Expression
 
-POOL, SMALL_SIZES, EDGE_ROWS = 400, (2, 3, 4, 5, 6, 7, 8), 3  # of the inputs that the first rows come from
+POOL, SMALL_SIZES = 400, (2, 3, 4, 5, 6, 7, 8)  # of the inputs that the first rows come from
 FEW_RESULTS = 3  # with no more than these, a row says so little that there are twice as many
 GROWTH_SIZES, GROWTH_ROWS, GROWTH_STEPS = (32, 256), 4, 1_000_000
 STEEPEST = 3  # the growth of a program that runs out of those steps
@@ -36,9 +38,11 @@ class Reference(Tester):
         pairs = zip(cases, self.results([case.inputs for case in cases]), strict=True)
         return [Case(case.drawn, case.inputs, result) for case, result in pairs if result is not None]
 
-    def _failing(self, cases: Sequence[Case]) -> list[bool]:
+    def _scoring(self, cases: Sequence[Case]) -> Scoring:
         rows = [Row(case.inputs, case.result) for case in cases]
-        return self._verifier.wrong_on(rows, self._allowed(cases))
+        return self._harness.scoring_of(
+            self._candidate, [*self._types, self._result], rows, self._allowed(cases)
+        )
 
     def _lesson(self, case: Case) -> Lesson:
         return Lesson(case.inputs, [case.result])
@@ -47,24 +51,25 @@ class Reference(Tester):
         return f", but the reference gives {self._shown(self._result, case.result)}"
 
     def _denied(self, rows: Sequence[Row]) -> list[bool]:
-        """The reference runs as the candidate, so that floats are compared as in a search."""
-        self._verifier.install(applied(self._expression, self._result, self._parameters), self._parameters)
-        results = self.results([row.arguments for row in rows])
-        wrong = self._verifier.wrong_on(rows, self._steps)
-        return [is_wrong and result is not None for is_wrong, result in zip(wrong, results, strict=True)]
+        scoring = self._harness.scoring_of(self._reference, [*self._types, self._result], rows, self._steps)
+        return [0 < error < math.inf for error in self._verifier.errors_on(scoring)]
 
     def _first_lessons(self) -> list[Lesson]:
-        """Takes small inputs with as many different results as it can, so that a rare one is among them."""
+        """Takes small inputs of as many kinds as it can, so that a rare result is among them."""
         is_given = bool(self._problem.inputs)
-        pool = self._given[:POOL] if is_given else self._small_cases(POOL, SMALL_SIZES, EDGE_ROWS)
-        if not is_given and len({hashable(case.result) for case in pool}) <= 1:
+        pool = self._given[:POOL] if is_given else self._supply.small(POOL, SMALL_SIZES)
+        if not pool or (not is_given and len({hashable(case.result) for case in pool}) == 1):
             pool += [case for batch in self._each_batch() for case in batch]
             self._refuse_constant(pool)
-        if not pool:
-            self._refuse_constant(pool)
-        results = [hashable(case.result) for case in pool]
-        count, edges = FIRST_ROWS * (1 + (len(set(results)) <= FEW_RESULTS)), min(EDGE_ROWS, len(pool))
-        chosen = dict.fromkeys([*range(edges), *islice(in_turns(range(len(pool)), results), count)])
+        kinds, is_terse = (
+            self._supply.kinds(pool),
+            len({hashable(case.result) for case in pool}) <= FEW_RESULTS,
+        )
+        varied = in_turns(in_turns(range(len(pool)), kinds), [kind[:2] for kind in kinds])
+        chosen, count = (
+            dict.fromkeys([*range(min(EDGE_CASES, len(pool))), *varied]),
+            FIRST_ROWS * (1 + is_terse),
+        )
         cases = sorted(
             (pool[index] for index in islice(chosen, count)), key=lambda case: size_of(case.inputs)
         )
@@ -73,18 +78,21 @@ class Reference(Tester):
     def _refuse_constant(self, cases: Sequence[Case]) -> None:
         hint = f"give the inputs that it is meant for as {self._inputs_option}"
         if not cases:
-            inputs = next(iter(self._problem.inputs or self._generator.rows(self._types)))
+            inputs = self._some_input()
             outcome = self._outcome(self._reference, self._types, inputs, self._result, self._steps)
             message = f"the reference fails on every input tried: for {self.call_text(inputs)} it {outcome}"
-            raise self.error(message, "" if self._problem.inputs else hint)
+            raise self._error(message, "" if self._problem.inputs else hint)
         if len({hashable(case.result) for case in cases}) == 1 and not self._problem.examples:
             constant = self._shown(self._result, cases[0].result)
-            raise self.error(f"the reference gives {constant} on every input that was generated", hint)
+            raise self._error(f"the reference gives {constant} on every input that was generated", hint)
 
     @cached_property
     def _large_inputs(self) -> list[list[Inputs]]:
         sizes = () if any(map(obstacle, self._types)) else GROWTH_SIZES
-        return [[self._generator.row(self._types, size, True) for _ in range(GROWTH_ROWS)] for size in sizes]
+        return [
+            [self._supply.generator.row(self._types, size, True) for _ in range(GROWTH_ROWS)]
+            for size in sizes
+        ]
 
     def _growth(self) -> int:
         """Gives the whole k for which the loaded program's steps are nearest to n^k, for inputs of size n."""

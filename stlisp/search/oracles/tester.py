@@ -1,7 +1,7 @@
 """Tries programs on inputs that the search has not seen, on a machine of its own.
 
-The inputs are the user's, or else generated. They come in batches, the smallest first, so a wrong program
-costs little. Once a counterexample has been taken from generated inputs, new ones are drawn.
+The inputs are the user's, or else generated. Once a counterexample has been taken from generated inputs,
+new ones are drawn, so a winner has passed inputs that had no part in finding it.
 """
 
 import math
@@ -9,8 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress, islice
-from random import Random
+from itertools import compress, count, islice
 from typing import NamedTuple
 
 from stlisp import limits
@@ -19,15 +18,14 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.machine.bulk import encode_all
 from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.values import Value, hashable
-from stlisp.search.confidence.probes import Prober
 from stlisp.search.confidence.sampling import Inputs
 from stlisp.search.evaluate.harness import VALUE_WIDTH, Harness
 from stlisp.search.evaluate.running import outcomes_on
+from stlisp.search.evaluate.scoring import Scoring
 from stlisp.search.evaluate.verifier import Verifier
-from stlisp.search.generate.generator import Generator
 from stlisp.search.generate.shapes import obstacle
 from stlisp.search.generate.shrinking import shrunk
-from stlisp.search.grammar.prior.properties import atoms
+from stlisp.search.oracles.cases import Case, Supply, size_of
 from stlisp.search.problem import Problem, Raises, Row
 from stlisp.search.problem.from_form import step_limit_for
 from stlisp.search.progress import Candidate
@@ -40,27 +38,13 @@ from stlisp.types.terms import ERROR, TUPLE, Type
 from stlisp.types.tree import Call, Expression, Local, LocalReference
 
 FIRST_ROWS = 24
-BATCHES = (32, 224, 1_744)  # of generated inputs
-DRAWS_PER_INPUT = 10  # at most, since some are out of range, and some have come before
-GIVEN_AT_ONCE = 2_048
+FIRST_GIVEN, GIVEN_AT_ONCE = 32, 2_048  # in the batches of the user's inputs
 MOST_STEPS, LEAST_STEPS = 200_000, 2_000  # for the reference or the property on a generated input
-SOONER, RUN_AT_ONCE = (
-    0.97,
-    64,
-)  # the share of those steps that is left after a cut-off, and the rows between looks
+SOONER = 0.97  # the share of those steps that is left after a cut-off
+RUN_AT_ONCE = 64
 LENIENCE = 20  # a program under test has so many times the steps that the search would give it
 LONGEST_LITERAL, MOST_LITERALS = 16, 32
 ERROR_WIDTH = 300
-LIKE_EXAMPLES = 0.25  # the share of generated inputs that are probes, where the user gave examples
-
-
-class Case(NamedTuple):
-    """Holds an input that is in range. `drawn` is what it was made from, and what shrinking works on."""
-
-    drawn: Inputs
-    inputs: Inputs
-    result: Value = None  # one that is right, if any is known
-    tells: bool = True  # False if every result seems to be right
 
 
 class Lesson(NamedTuple):
@@ -71,13 +55,9 @@ class Lesson(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    passed: int
-    failures: list[Case]
     tried: int
-
-
-def size_of(value: Value) -> int:
-    return sum(1 + (atom.bit_length() // 4 if isinstance(atom, int) else 0) for atom in atoms(value, 10_000))
+    failures: list[Case]  # of the first batch that has any
+    growth: int
 
 
 def applied(function: Expression, result: Type, arguments: Iterable[Expression | Local]) -> Call:
@@ -101,16 +81,15 @@ class Tester(ABC):
         self._parameters = [Local(f"x{place}", each) for place, each in enumerate(self._types)]
         if not problem.inputs and (why := next(filter(None, map(obstacle, self._types)), None)):
             message = f"inputs for {problem.form.function.name} cannot be generated, since {why}"
-            raise self.error(message, f"give them as {self._inputs_option}")
+            raise self._error(message, f"give them as {self._inputs_option}")
         self._verifier = Verifier(Harness(replace(problem, examples=[]), compiler))
         self._harness = self._verifier.harness
         self._candidate = self._harness.address_at(problem.instances[0])
         steps = (limits.DEFAULT_STEP_LIMIT, MOST_STEPS) if problem.inputs else (MOST_STEPS, LEAST_STEPS)
         self._steps, self._least_steps = (max(each, problem.settings.step_limit or 0) for each in steps)
-        self._chance = Random(problem.settings.seed)
-        self._generator = Generator(self._chance, self.literals)
-        self._counterexamples: list[Case] = []
-        self._renew()
+        self._batches: list[list[Case]] = [[]]  # the first holds the counterexamples so far
+        self._encoded: dict[int, Scoring] = {}  # by the number of the batch
+        self._verdicts: dict[str, Verdict] = {}
 
     @abstractmethod
     def results(self, inputs: Sequence[Inputs]) -> list[Value | None]:
@@ -121,8 +100,8 @@ class Tester(ABC):
         """Leaves out the cases that are out of range, and completes the others."""
 
     @abstractmethod
-    def _failing(self, cases: Sequence[Case]) -> list[bool]:
-        """Says of each case whether the loaded program fails it."""
+    def _scoring(self, cases: Sequence[Case]) -> Scoring:
+        """Encodes cases as rows, on which a right program has no error."""
 
     @abstractmethod
     def _first_lessons(self) -> list[Lesson]: ...
@@ -150,10 +129,9 @@ class Tester(ABC):
         """Gives the numbers, characters and short texts in the user's code that the specification runs."""
         reached = (each for each in reachable(self._expression, into_library=False) if not each.in_library)
         sources = [self._problem.form.options[self.option], *filter(None, (each.source for each in reached))]
-        found = {
-            flat(part): part.value for each in sources for part in within(each) if isinstance(part, Literal)
-        }
-        return list(islice(filter(_is_telling, found.values()), MOST_LITERALS))
+        written = (part for each in sources for part in within(each) if isinstance(part, Literal))
+        distinct = {flat(part): part.value for part in written}
+        return list(islice(filter(_is_plain, distinct.values()), MOST_LITERALS))
 
     def obey(self, stop: Stop) -> None:
         self._verifier.stop = stop
@@ -162,22 +140,19 @@ class Tester(ABC):
     @cached_property
     def lessons(self) -> list[Lesson]:
         """Gives what there is to learn from so far: some small inputs, and then each counterexample."""
-        examples = [
-            row for row in self._problem.examples if not (row.instance or isinstance(row.result, Raises))
-        ]
-        for row in compress(examples, self._denied(examples)):
+        examples = [row for row in self._examples if not isinstance(row.result, Raises)]
+        for row in compress(examples, self._denied(examples) if examples else ()):
             example = f"{self.call_text(row.arguments)} => {self._shown(self._result, row.result)}"
-            raise self.error(f"the example {example} is at odds with the {self.noun}", "mend one of them")
+            raise self._error(f"the example {example} is at odds with the {self.noun}", "mend one of them")
         return self._first_lessons()
 
     def examined(self, candidate: Candidate, growth_limit: float) -> Candidate:
-        verdict = self._verdict(candidate.body)
-        if verdict.failures:
-            share = len(verdict.failures) / verdict.tried
-            return replace(candidate, wrong=1, miss=share / len(BATCHES), score=share, is_refuted=True)
-        self._verifier.load(candidate.body)
-        candidate = replace(candidate, passed=verdict.passed, growth=self._growth())
-        return replace(candidate, wrong=1, miss=1.0) if candidate.growth >= growth_limit else candidate
+        tried, failures, growth = self._verdict(candidate.body)
+        if failures:
+            share = len(failures) / tried
+            return replace(candidate, wrong=1, miss=share, score=share, is_refuted=True)
+        candidate = replace(candidate, passed=tried, growth=growth)
+        return replace(candidate, wrong=1, miss=1.0) if growth >= growth_limit else candidate
 
     def learn_from(self, bodies: Sequence[Datum]) -> bool:
         """Adds a counterexample for each of these programs to the lessons. Says whether any is new."""
@@ -186,28 +161,44 @@ class Tester(ABC):
         new = [case for key, case in found.items() if key not in known]
         self.lessons.extend([self._lesson(case) for case in new])
         if new and not self._problem.inputs:
-            self._counterexamples += new
-            self._renew()
+            self._batches, self._encoded, self._verdicts = [self._batches[0] + new], {}, {}
         return bool(new)
 
     def complaint(self, body: Datum) -> str | None:
         """Words a counterexample to a program, if it has one."""
         if (case := self._counterexample(body)) is None:
             return None
-        outcome = self._outcome(
-            self._candidate, self._types, case.inputs, self._result, self._allowed([case])
-        )
+        steps = self._allowed([case])
+        outcome = self._outcome(self._candidate, self._types, case.inputs, self._result, steps)
         return f"{self.call_text(case.inputs)} {outcome}{self._fault(case)}"
 
     def call_text(self, inputs: Inputs) -> str:
         return f"({' '.join([self._problem.form.function.name, *map(self._shown, self._types, inputs)])})"
 
-    def error(self, message: str, hint: str) -> Error:
+    def _error(self, message: str, hint: str) -> Error:
         return Error.at(Stage.RUN, message, self._problem.form.place(self.option), hint)
 
     @property
     def _inputs_option(self) -> str:
         return "inputs=[...]" if self._problem.form.is_from_python else ":inputs"
+
+    @property
+    def _examples(self) -> list[Row]:
+        """Gives those of the user's examples that have the types of the inputs."""
+        return [row for row in self._problem.examples if not row.instance]
+
+    @cached_property
+    def _supply(self) -> Supply:
+        examples = [row.arguments for row in self._examples if self._drawn_types is self._types]
+        return Supply(self._drawn_types, self._made, self.literals, examples, self._problem.settings.seed)
+
+    @cached_property
+    def _given(self) -> list[Case]:
+        """Gives the user's inputs that are in range, the smallest first."""
+        return self._in_range([Case(each, each) for each in sorted(self._problem.inputs, key=size_of)])
+
+    def _some_input(self) -> Inputs:
+        return next(iter(self._problem.inputs or self._supply.generator.rows(self._types)))
 
     def _compiled(self, body: Expression, *parameters: Local) -> int:
         return self._harness.compiler.expression(body, parameters, links=self._harness.links)
@@ -241,73 +232,37 @@ class Tester(ABC):
             return f"raises {self._shown(ERROR, uncaught.error, ERROR_WIDTH)}"
         return f"gives {sandbox.show(result, word, VALUE_WIDTH)}"
 
-    def _small_cases(self, count: int, sizes: Sequence[int], edge_cases: int) -> list[Case]:
-        """Generates small cases, which are distinct."""
-        types, generator = self._drawn_types, self._generator
-        edges = list(islice(generator.rows(types), edge_cases))
-        drawn = (generator.row(types, self._chance.choice(sizes)) for _ in range(DRAWS_PER_INPUT * count))
-        seen: set[Value] = set()
-        return self._gathered(iter(edges), edge_cases, seen) + self._gathered(drawn, count, seen)
-
-    @cached_property
-    def _given(self) -> list[Case]:
-        """Gives the user's inputs that are in range, the smallest first."""
-        ordered = [Case(each, each) for each in sorted(self._problem.inputs, key=size_of)]
-        batches = (ordered[start : start + GIVEN_AT_ONCE] for start in range(0, len(ordered), GIVEN_AT_ONCE))
-        return [case for batch in batches for case in self._in_range(batch)]
-
-    def _gathered(self, drawn: Iterator[Inputs], count: int, seen: set[Value]) -> list[Case]:
-        """Makes cases until so many of them tell something, or it has tried long enough."""
-        cases, lacking = list[Case](), count
-        for _ in range(DRAWS_PER_INPUT):
-            new = {key: each for each in islice(drawn, count) if (key := hashable(each)) not in seen}
-            if not new:
-                break
-            for case in self._made(list(new.values())):
-                if lacking:
-                    cases.append(case)
-                    lacking -= case.tells
-            seen.update(new)
-            if not (lacking and cases):
-                break
-        return cases
-
-    def _fresh(self) -> Iterator[Inputs]:
-        """Mixes in inputs like the examples', which show what a generator cannot guess, such as a format."""
-        examples = [row.arguments for row in self._problem.examples if not row.instance]
-        has_probes = examples and self._drawn_types is self._types
-        prober = Prober(self._types, examples, self._chance) if has_probes else None
-        for row in self._generator.rows(self._drawn_types):
-            yield row
-            if prober and self._chance.random() < LIKE_EXAMPLES:
-                yield prober.probe(is_bold=self._chance.random() < 0.5)
-
-    def _renew(self) -> None:
-        """Makes the next tests use inputs that have not been drawn yet, after the counterexamples so far."""
-        self._batches, self._verdicts = [list(self._counterexamples)], dict[str, Verdict]()
-        self._drawn, self._seen = self._fresh(), {hashable(case.drawn) for case in self._counterexamples}
-
     def _each_batch(self) -> Iterator[list[Case]]:
         if self._problem.inputs:
-            given, first = self._given, BATCHES[0]
-            yield given[:first]
-            yield from (given[at : at + GIVEN_AT_ONCE] for at in range(first, len(given), GIVEN_AT_ONCE))
+            given = self._given
+            yield given[:FIRST_GIVEN]
+            yield from (
+                given[at : at + GIVEN_AT_ONCE] for at in range(FIRST_GIVEN, len(given), GIVEN_AT_ONCE)
+            )
             return
-        yield self._batches[0]
-        for number, count in enumerate(BATCHES, 1):
+        for number in count():
             if number == len(self._batches):
-                self._batches.append(self._gathered(self._drawn, count, self._seen))
+                if (batch := self._supply.batch(self._batches)) is None:
+                    return
+                self._batches.append(batch)
             yield self._batches[number]
+
+    def _failures(self, cases: Sequence[Case], scoring: Scoring) -> list[Case]:
+        """Runs the loaded program. It may raise an error on a case that tells nothing."""
+        errors = zip(cases, self._verifier.errors_on(scoring), strict=True)
+        return [case for case, error in errors if error and (case.tells or error < math.inf)]
 
     def _verdict(self, body: Datum) -> Verdict:
         if (text := flat(body)) not in self._verdicts:
             self._verifier.load(body)
             tried, failures = 0, list[Case]()
-            for batch in filter(None, self._each_batch()):
+            for number, batch in enumerate(self._each_batch()):
+                if batch and number not in self._encoded:
+                    self._encoded[number] = self._scoring(batch)
                 tried += len(batch)
-                if failures := list(compress(batch, self._failing(batch))):
+                if batch and (failures := self._failures(batch, self._encoded[number])):
                     break
-            self._verdicts[text] = Verdict(tried - len(failures), failures, tried)
+            self._verdicts[text] = Verdict(tried, failures, 0 if failures else self._growth())
         return self._verdicts[text]
 
     def _counterexample(self, body: Datum) -> Case | None:
@@ -318,16 +273,18 @@ class Tester(ABC):
         smallest = min(failures, key=lambda case: size_of(case.drawn))
         if self._problem.inputs:
             return smallest
+        return next(
+            iter(self._made([shrunk(TUPLE(*self._drawn_types), smallest.drawn, self._fail)])), smallest
+        )
 
-        def failing(tries: list[Inputs]) -> list[bool]:
-            cases = self._made(tries)
-            failed = {id(case.drawn) for case in compress(cases, self._failing(cases) if cases else ())}
-            return [id(each) in failed for each in tries]
+    def _fail(self, tries: list[Inputs]) -> list[bool]:
+        cases = self._made(tries)
+        with self._harness.scratch():
+            failed = {id(case.drawn) for case in self._failures(cases, self._scoring(cases))} if cases else ()
+        return [id(each) in failed for each in tries]
 
-        return next(iter(self._made([shrunk(TUPLE(*self._drawn_types), smallest.drawn, failing)])), smallest)
 
-
-def _is_telling(literal: Value) -> bool:
+def _is_plain(literal: Value) -> bool:
     if isinstance(literal, str):
         return 0 < len(literal) <= LONGEST_LITERAL
-    return not isinstance(literal, bool) and math.isfinite(literal) and literal not in (0, 1)
+    return not isinstance(literal, bool) and math.isfinite(literal)

@@ -129,10 +129,10 @@ def _bind_function(
     whole: Form,
     is_recursive: bool,
 ) -> Binding:
-    """Checks and binds a local function, which is generic unless its variable is assigned."""
+    """Checks and binds a local function, which is generic unless it is assigned or has a hole to learn."""
     outer = checker.level, checker.generic_level, checker.types.variables
     first_choice = len(checker.choices)
-    if name.name not in checker.assigned:
+    if name.name not in checker.assigned and all(each.name != "?" for each in symbols(whole)):
         checker.generic_level = checker.level = checker.level + 1
         checker.types.variables = dict(checker.types.variables)
     header = checker.types.header(arguments, rest)
