@@ -39,6 +39,14 @@ def test_a_program_whose_steps_grow_more_slowly_wins(lab):
     assert lab.body("f") == "(dec (quick xs))"
 
 
+def test_growth_is_that_of_the_worst_inputs(lab):
+    lab(f"{OF_INT} :like (lambda (n) n) :using (inc))")
+    verifier = lab.session.last_search.set_up().verifier
+    passes = "(length (range 0 n))", "(length (flat-map (lambda (i) (range 0 n)) (range 0 n)))"
+    bodies = (f"(if (and (odd? n) (< n 300) (< {each} 0)) 0 n)" for each in ("0", *passes))
+    assert [verifier.score(*read_text(body), "").growth for body in bodies] == [0, 1, 2]
+
+
 def test_a_reference_from_the_library_is_no_block(lab):
     lab(f"{OF_INT} :like square)")
     assert lab.body("f") == "(* n n)"
@@ -61,8 +69,9 @@ def test_a_property_gives_rows_and_may_have_a_precondition(lab):
 
 
 def test_a_decoder_is_tried_only_on_what_its_encoder_gives(lab):
-    lab(f"{OF_LIST} (List Int) :ensures (lambda (xs r) (= xs (cons 5 (reverse r)))) :using (cdr reverse))")
-    assert lab("(f [5 1 2 3])") == [3, 2, 1]
+    undoes = "(lambda (xs key r) (= xs (cons key (reverse r))))"
+    lab(f"(evolve (f (xs (List Int)) (key Int)) -> (List Int) :ensures {undoes} :using (cdr reverse))")
+    assert lab("(f [5 1 2 3] 5)") == [3, 2, 1]
 
 
 def test_a_property_with_many_right_results_takes_any_program_that_has_it(lab):

@@ -156,7 +156,9 @@ class Checkpoint:
         rivals = archive.fits if self.problem.is_judged else []  # on which the confidence depends
         kept = dict.fromkeys([archive.best, *archive.front(), *rivals, *recent] if archive.best else [])
         programs = [
-            StoredProgram(flat(self.problem.form.scope.to_public(each.body)), each.stage, _lasting_score(each))
+            StoredProgram(
+                flat(self.problem.form.scope.to_public(each.body)), each.stage, _lasting_score(each)
+            )
             for each in kept
         ]
         return Standing(Effort(int(run.evaluations), int(run.generations), float(seconds)), programs)

@@ -49,6 +49,8 @@ class Refinement(Stateless):
             return True
         if inner.solved:
             return goes_on or self._seeks_faster()
+        if run.solved and self._growth_limit == math.inf:  # by a program that misses only guessed rows
+            return False
         refuted = sorted((each for each in new if each.is_refuted), key=lambda each: each.size)
         if self._tester.learn_from([each.body for each in refuted[:REFUTED_AT_ONCE]]):
             self._round = None

@@ -1,13 +1,14 @@
 """Tests programs against a property: `:ensures`.
 
 Deduction needs results, so for each small input the simplest values that can be made of its parts are put to
-the property. If the property says that the argument is `(encode RESULT)`, results are drawn and encoded
+the property. If the property says that an argument is `(encode RESULT)`, results are drawn and encoded
 instead, since few inputs drawn at random would have any.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, compress, islice
+from typing import NamedTuple
 
 from stlisp.compiler.compiler import Compiler
 from stlisp.machine.values import Value, hashable
@@ -43,20 +44,28 @@ _SCORE = """({library}map
 _LITERAL_TYPES: dict[type, Type] = {int: INT, float: FLOAT, Char: CHAR, str: STRING}
 
 
-def _encoder(expression: Expression) -> tuple[Expression, Local] | None:
-    """Finds the ENCODED and the RESULT of `(lambda (x RESULT) (= x ENCODED))`, where that has no x."""
+class _Encoder(NamedTuple):
+    place: int  # of the argument that it makes
+    body: Expression
+    parameters: list[Local]  # the other arguments, and then the result
+
+
+def _encoder(expression: Expression) -> _Encoder | None:
+    """Finds the EXPR of a property `(= ARG EXPR)`, if that has the result in it and not ARG."""
     code: Expression | None = expression
     if isinstance(expression, FunctionReference) and not (expression.instance or expression.function.links):
         code = expression.function.code()
     match code:
         case tree.Lambda(
-            parameters=[argument, result],
+            parameters=[*arguments, result],
             body=tree.Call(function=FunctionReference(function=test), arguments=[first, second]),
         ) if test.in_library and test.name == "=":
             for own, other in (first, second), (second, first):
                 named = [each.local for each in tree.walk(other) if isinstance(each, tree.LocalReference)]
-                if isinstance(own, tree.LocalReference) and own.local is argument and argument not in named:
-                    return (other, result) if result in named else None
+                made = own.local if isinstance(own, tree.LocalReference) else result
+                if made in arguments and made not in named and result in named:
+                    others = [each for each in arguments if each is not made]
+                    return _Encoder(arguments.index(made), other, [*others, result])
     return None
 
 
@@ -74,9 +83,11 @@ class Property(Tester):
         call = applied(self._itself, self._result, arguments)
         self._passes = self._compiled(applied(expression, BOOL, [*arguments, call]), *arguments)
         self._has_results = not obstacle(self._result)
-        self._encoder: int | None = None
-        if self._has_results and (found := _encoder(expression)):
-            self._encoder, self._drawn_types = self._compiled(*found), [self._result]
+        self._encoder = _encoder(expression) if self._has_results else None
+        if self._encoder:
+            place, body, parameters = self._encoder
+            self._encode = self._compiled(body, *parameters)
+            self._drawn_types = [*self._types[:place], *self._types[place + 1 :], self._result]
 
     def results(self, inputs: Sequence[Inputs]) -> list[Value | None]:
         found = (self._accepted(each) for each in inputs)
@@ -105,8 +116,13 @@ class Property(Tester):
     def _made(self, drawn: Sequence[Inputs]) -> list[Case]:
         if self._encoder is None:
             return super()._made(drawn)
-        pairs = zip(drawn, self._run(self._encoder, [self._result], self._types[0], drawn), strict=True)
-        return [Case(each, (encoded,), each[0]) for each, encoded in pairs if encoded is not None]
+        place = self._encoder.place
+        pairs = zip(drawn, self._run(self._encode, self._drawn_types, self._types[place], drawn), strict=True)
+        return [
+            Case(each, (*each[:place], made, *each[place:-1]), each[-1])
+            for each, made in pairs
+            if made is not None
+        ]
 
     @cached_property
     def _samples(self) -> list[Value]:

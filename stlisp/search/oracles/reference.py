@@ -18,7 +18,7 @@ from stlisp.types.tree import Expression
 
 POOL, SMALL_SIZES = 400, (2, 3, 4, 5, 6, 7, 8)  # of the inputs that the first rows come from
 FEW_RESULTS = 3  # with no more than these, a row says so little that there are twice as many
-GROWTH_SIZES, GROWTH_ROWS, GROWTH_STEPS = (32, 256), 4, 1_000_000
+GROWTH_SIZES, GROWTH_ROWS, GROWTH_STEPS = (32, 256), 6, 1_000_000
 STEEPEST = 3  # the growth of a program that runs out of those steps
 
 
@@ -88,9 +88,10 @@ class Reference(Tester):
 
     @cached_property
     def _large_inputs(self) -> list[list[Inputs]]:
+        """Makes some inputs of about each size, since a program may be quick on a round number alone."""
         sizes = () if any(map(obstacle, self._types)) else GROWTH_SIZES
         return [
-            [self._supply.generator.row(self._types, size, True) for _ in range(GROWTH_ROWS)]
+            [self._supply.generator.row(self._types, size + more, True) for more in range(GROWTH_ROWS)]
             for size in sizes
         ]
 
