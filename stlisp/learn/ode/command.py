@@ -15,6 +15,7 @@ from stlisp.learn.ode import program
 from stlisp.learn.ode.selection import SystemSearch, shape_of
 from stlisp.learn.ode.series import FEWEST_ROWS, Series
 from stlisp.learn.ode.shooting import Shooting, System, solved
+from stlisp.learn.ode.terms import Term
 from stlisp.learn.options import Options
 from stlisp.learn.task import Task
 from stlisp.progress.notation import formula_text
@@ -161,7 +162,8 @@ class _Writer:
 
     def _equation(self, system: System, equation: int, notation: str | None = None) -> str:
         rate = program.rate(system, equation, self._names)
-        return f"{self._names[equation]}' = {formula_text(self._evolve, rate, notation)}"
+        variable = program.product(Term(equation, (equation,)), 1.0, self._names)
+        return f"{formula_text(self._evolve, variable)}' = {formula_text(self._evolve, rate, notation)}"
 
     def constants(self, system: System, errors: Floats) -> Iterator[str]:
         lines = [["rate of", "term", "constant", "standard error"]]
