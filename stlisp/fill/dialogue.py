@@ -50,9 +50,12 @@ class Dialogue:
             file=sys.stderr,
             flush=True,
         )
-        line = sys.stdin.readline() if sys.stdin else ""
-        if not line or not sys.stdin.isatty():
-            remark(line.strip())
+        line = ""
+        try:
+            line = sys.stdin.readline() if sys.stdin else ""
+        finally:
+            if not line or not sys.stdin.isatty():  # then nothing has ended the prompt's line
+                remark(line.strip())
         if not line:
             raise EOFError
         return {SKIP: None, EMPTY: "", "": guess or None}.get(line.strip(), line.strip())

@@ -64,6 +64,8 @@ class Task:
         for place in range(len(self.names)):
             is_known = set(given.column(place)).__contains__
             rows = rows[np.fromiter(map(is_known, self.columns.take(rows).column(place)), bool, len(rows))]
+            if not len(rows):
+                return {}
         cells = dict(zip(given, self.examples.values(), strict=True))
         pairs = zip(rows.tolist(), self.columns.take(rows), strict=True)
         return {row: cells[inputs] for row, inputs in pairs if inputs in cells}

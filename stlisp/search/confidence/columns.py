@@ -42,7 +42,7 @@ class Columns(Sequence[tuple[Value, ...]]):
         return Columns(self.whole, self.rows[indexes])
 
     def column(self, place: int) -> list[Value]:
-        return list(map(list(self.whole[place]).__getitem__, self.rows.tolist())) if len(self) else []
+        return list(map(list(self.whole[place]).__getitem__, self.rows.tolist()))
 
 
 def places_read(problem: Problem, bodies: Iterable[Datum]) -> list[int]:

@@ -87,7 +87,7 @@ def words(texts: Sequence[str]) -> Words:
     is_first = is_inside & np.concatenate([[True], kinds[1:] != kinds[:-1]])
     inside, starts = points[is_inside], np.flatnonzero(is_first[is_inside])
     offsets = np.arange(len(inside)) - np.repeat(starts, np.diff(starts, append=len(inside)))
-    hashes = np.add.reduceat(inside * _FACTORS.take(offsets, mode="wrap"), starts)
+    hashes = np.add.reduceat(inside * _FACTORS[offsets % len(_FACTORS)], starts)
     counts = np.diff(np.searchsorted(np.flatnonzero(is_first), np.flatnonzero(kinds == _END)), prepend=0)
     return Words(hashes, np.repeat(np.arange(len(texts)), counts), counts)
 

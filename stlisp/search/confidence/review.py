@@ -128,8 +128,9 @@ def _rivals(judge: Judge, best: Candidate, fits: Sequence[Candidate]) -> dict[Da
 
 
 def _distinct(reader: Reader, inputs: Columns, places: Sequence[int]) -> tuple[list[Inputs], Indexes]:
-    """Merges the inputs that are equal at these places. At the others, they get an example's arguments."""
-    others = reader.rows[0].arguments
+    """Merges the inputs that are equal at these places. At the others, they get values that cost little."""
+    typed = zip(reader.types, reader.rows[0].arguments, strict=True)
+    others = ["" if type_ == STRING else value for type_, value in typed]
     columns = [
         inputs.column(at) if at in places else repeat(each, len(inputs)) for at, each in enumerate(others)
     ]
