@@ -27,7 +27,7 @@ from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import FLOAT, STRING
 
-TRUSTED = 0.96  # the least chance of a result that is not doubted
+TRUSTED = 0.97  # the least chance of a result that is not doubted
 RIVALS, TWINS, LEAST_SHARE = 6, 4, 0.002
 TOSS_UP = 0.25  # a share of the rivals that no other evidence outweighs
 ROWS_COMPARED = 3_000  # a rival that agrees on so many rows of a large table is run on no more

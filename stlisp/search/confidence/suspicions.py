@@ -122,10 +122,9 @@ def suspicions(found: Findings) -> Iterator[tuple[str, float | Flags | Numbers]]
     yield "few examples", 1 / len(found.results.seen)
     yield "dissent", np.sqrt(found.dissent)
     yield "loose literal", found.loose
-    yield "new result shape", found.results.surprise(shape_of)
     yield "new result pairs", found.results.new_parts(_pairs)
     yield "new result width", found.results.new_width()
-    yield "new input pattern", _most(side.surprise(str) for side in found.sources)
+    yield "new blank input", _most(side.new(bool) > 0 for side in found.sources)
     yield "new input signs", _most(side.new_parts(_signs) for side in found.sources)
     yield "new input outline", _most(side.surprise(outline_of) for side in found.sources)
     breaches = _breaches(found)
