@@ -7,6 +7,8 @@ import pytest
 
 from stlisp import cli
 from stlisp.fill.filling import strange_formulas
+from stlisp.search.driver.search import Search
+from stlisp.syntax.reader import read_text
 
 CODES = "id,code,out\n1,AB-123,123\n2,XYZ-045,045\n3,KL-908,908\n4,MNO-771,771\n5,PQ-310,310\n"
 
@@ -54,13 +56,13 @@ def test_of_many_examples_the_search_gets_those_that_matter(fill):
     )
 
 
-def test_a_fit_that_has_a_case_for_a_slip_does_not_spread_it(fill):
-    days = ["3 Mar 2021,2021-03-03", "14 Jul 2020,2020-07-14", "25 Dec 2019,2019-12-25"]
-    days += ["6 Jun 2021,2021-06-06", "17 Oct 2021,2021-10-71", "2 May 2018,2018-05-02"]
-    days += ["28 Apr 2021,2021-04-28", "12 Oct 2019,", "9 Sep 2021,"]
-    output, errors = fill("\n".join(["in,out", *days, ""]), "--evaluations", "150000")
-    assert 'row 6, column out: "2021-10-71" may be a slip' in errors
-    assert "12 Oct 2019,\n" in output
+def test_a_fit_that_has_a_case_for_a_slip_does_not_spread_it(fill, monkeypatch):
+    [body] = read_text('(if (starts-with? "QQ" code) "554" (last (digit-runs code)))')
+    monkeypatch.setattr(Search, "learn", lambda self, _: self.set_up().propose(body, "test"))
+    table = CODES + "6,QQ-555,554\n7,EF-246,246\n8,QQ-777,\n"
+    output, errors = fill(table, "--from", "code")
+    assert 'warning: t.csv, row 7, column out: "554" may be a slip' in errors
+    assert output == table
 
 
 def test_a_column_that_is_yet_to_be_filled_is_no_source(fill):
