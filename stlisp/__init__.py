@@ -6,18 +6,19 @@ Each name is imported when it is first used, so that importing the package costs
 TYPE_CHECKING = False  # as in `typing`, which is slow to import
 if TYPE_CHECKING:
     from stlisp.diagnostics import Error
-    from stlisp.python.errors import Failure
+    from stlisp.python.errors import Failure, Shortfall
     from stlisp.python.functions import Function
     from stlisp.python.magic import load_ipython_extension
     from stlisp.python.session import Session, evolve
 
-__all__ = ["Error", "Failure", "Function", "Session", "evolve", "load_ipython_extension"]
+__all__ = ["Error", "Failure", "Function", "Session", "Shortfall", "evolve", "load_ipython_extension"]
 
 _HOMES = {
     "Error": "diagnostics",
     "Failure": "python.errors",
     "Function": "python.functions",
     "Session": "python.session",
+    "Shortfall": "python.errors",
     "evolve": "python.session",
     "load_ipython_extension": "python.magic",
 }

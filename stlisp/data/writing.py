@@ -123,11 +123,13 @@ def _csv_cell(cell: Cell) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _separated(separator: str) -> Callable[[Sequence[str], Rows], str]:
+def csv_line(row: Iterable[Cell], separator: str = ",") -> str:
     """A row of one empty cell gets quotes, since a blank line at the end of a file is no row."""
-    return lambda names, rows: "".join(
-        [(separator.join(map(_csv_cell, row)) or '""') + "\n" for row in (names, *rows)]
-    )
+    return (separator.join(map(_csv_cell, row)) or '""') + "\n"
+
+
+def _separated(separator: str) -> Callable[[Sequence[str], Rows], str]:
+    return lambda names, rows: "".join([csv_line(row, separator) for row in (names, *rows)])
 
 
 def _objects(names: Sequence[str], rows: Rows) -> list[str]:

@@ -18,7 +18,7 @@ from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.values import Pinned, Value
 from stlisp.python.calling import Marshaller
 from stlisp.python.classes import Classes, Layout
-from stlisp.python.errors import Failure
+from stlisp.python.errors import Failure, Shortfall
 from stlisp.python.foreign import ForeignFunction, ForeignValue, primitive
 from stlisp.python.from_python import FromPython
 from stlisp.python.to_python import ToPython
@@ -33,6 +33,7 @@ from stlisp.types.terms import INT, Applied, Type, TypeConstructor, substitute
 from stlisp.types.tree import Constant, Function, Variable
 
 if TYPE_CHECKING:
+    from stlisp.search.driver.logbook import Callback
     from stlisp.search.driver.search import Conclusion, Learned, Search
     from stlisp.search.problem import Problem
 
@@ -59,7 +60,7 @@ class Core(session.Session):
         output: TextIO | None,
         observer: Observer,
         unwrap: Callable[["Core", Applied, Any], Pinned],
-        wrap: Callable[["Core", Applied, Pinned], Any],
+        wrap: Callable[["Core", Function | tuple[Applied, Pinned]], Any],
     ) -> None:
         super().__init__(output=output, observer=observer)
         self.lock = threading.RLock()
@@ -69,6 +70,7 @@ class Core(session.Session):
         self.loops: dict[int, int] = {}  # the code that maps a function of so many arguments over rows
         self.provisional: list[dict[Any, Any]] = []  # code for a guess at a type that a text may yet decide
         self.conclusions: dict[str, tuple[Function, Conclusion]] = {}  # of the latest function of each name
+        self.search_callback: Callback | None = None  # which the next search takes
         self.keeps_best_after_interrupt = True
         self.keeps_last_search = False  # which holds a copy of its rows
         self._unwrap, self._wrap = unwrap, wrap
@@ -79,7 +81,7 @@ class Core(session.Session):
         """Makes new converters, since the old ones remember the classes that they were made for."""
         self.marshaller = Marshaller(
             FromPython(lambda term, function: self._unwrap(self, term, function)),
-            ToPython(lambda term, pinned: self._wrap(self, term, pinned), self.classes),
+            ToPython(lambda term, pinned: self._wrap(self, (term, pinned)), self.classes),
         )
 
     def bind_classes(self, owner: TypeConstructor, members: tuple[Any, ...]) -> None:
@@ -153,7 +155,8 @@ class Core(session.Session):
         if ":workers" not in step.values and calls_python(step):
             # Python's threads take turns, and nobody has said that the user's code is safe on several.
             step = replace(step, values={**step.values, ":workers": Constant(INT, step.span, 1)})
-        search = Search(step, self.compiler)
+        callback, self.search_callback = self.search_callback, None
+        search = Search(step, self.compiler, callback)
         self.reports[step.function] = self._unlocked(search, search.run).report
         self._remember(step.function, search)
         return step.function
@@ -171,15 +174,37 @@ class Core(session.Session):
         if search.problem.rests_on_examples:
             self.conclusions[function.name] = function, search.conclusion()
 
-    def _unlocked(self, search: "Search", work: Callable[[Observer], "Learned"]) -> "Learned":
-        """Searches without the lock, so that foreign functions may use this session meanwhile."""
-        search.set_up()
-        self.last_search = search if self.keeps_last_search else None
+    def unbound(self, learned: "Learned") -> Any:
+        """Gives a search's program to Python as a function, and binds no name."""
+        function = learned.scope.again(learned.body).function
+        self.reports[function] = learned.report
+        return self._wrap(self, function)
+
+    @contextmanager
+    def released(self) -> Iterator[None]:
+        """Lets go of the lock, so that foreign functions may use this session meanwhile."""
         self.lock.release()
         try:
-            learned = work(self.observer)
+            yield
         finally:
             self.lock.acquire()
+
+    def _unlocked(self, search: "Search", work: Callable[[Observer], "Learned"]) -> "Learned":
+        from stlisp.search.driver.search import ShortfallError
+
+        search.set_up()
+        self.last_search = search if self.keeps_last_search else None
+        try:
+            with self.released():
+                learned = work(self.observer)
+        except ShortfallError as error:
+            shortfall = Shortfall(*error.diagnostics)
+            if search.progress().best:
+                with self.released():
+                    best = search.keep()
+                shortfall.best, shortfall.report = self.unbound(best), best.report
+            raise shortfall from None
+        finally:
             if search.was_interrupted and not self.keeps_best_after_interrupt:
                 raise KeyboardInterrupt from None
         if search.was_interrupted:

@@ -1,9 +1,11 @@
 """These are the kinds of `Error` that a Python caller can tell apart."""
 
 import reprlib
+from typing import Any
 
 from stlisp.diagnostics import Diagnostic, Error, Stage
 from stlisp.machine.values import Data
+from stlisp.search.progress import Report
 from stlisp.types.show import show_type
 from stlisp.types.terms import Kind, Type, Unknown, resolve
 
@@ -17,6 +19,13 @@ class WrongValueError(Error, TypeError):
 
 class UndefinedError(Error, KeyError):
     """A session has no such name."""
+
+
+class Shortfall(Error):
+    """A search did not meet its requirements. Both of these are None if it scored no program."""
+
+    best: Any = None  # its best program, as a `Function` that no name is bound to
+    report: Report | None = None
 
 
 class Failure(Error):

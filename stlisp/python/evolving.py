@@ -50,16 +50,22 @@ def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> 
 
 def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> tree.Function:
     """Runs an `evolve` form, given the header that comes before its options."""
+    options = dict(options)
+    callback = options.pop("callback", None)
+    if not (callback is None or callable(callback)):
+        raise wrong_value(f"callback takes a function, not {described(callback)}")
     for keyword in options.keys() - _BY_KEYWORD.keys():
-        raise wrong_value(f"evolve has no option {keyword}", suggest(keyword, _BY_KEYWORD))
+        raise wrong_value(f"evolve has no option {keyword}", suggest(keyword, [*_BY_KEYWORD, "callback"]))
     writer = _Writer(core, header, options)
     written: list[Datum] = []
     for keyword, value in writer.with_gaps_as_inputs(options).items():
         if value is not None:
             written += Symbol(_BY_KEYWORD[keyword].name), writer.value(_BY_KEYWORD[keyword], value)
     try:
+        core.search_callback = callback
         core.perform(python_title(writer.header.name), form("evolve", *header, *written))
     finally:
+        core.search_callback = None
         for foreign in writer.foreign_values:
             foreign.value = None  # the search has its own copy, and the session would keep this for ever
     return core.environment.function(writer.header.name)

@@ -240,7 +240,7 @@ class Function:
 
 def unpickle(packed: PackedFunction) -> Function:
     """Defines a packed function in a session of its own. Pickles name this function."""
-    core = Core(None, Logging(), unwrap, wrap)
+    core = Core(None, Logging(), unwrap, Function)
     with core.lock, deep_recursion():
         return Function(core, unpack(core, packed))
 
@@ -266,10 +266,6 @@ def type_of_function(core: Core, function: object) -> Type | None:
         form("->", *[items_of(pair)[1] for pair in items_of(call)[1:]], result)
     )
     return instantiate(Scheme(tuple({part for part in parts(term) if isinstance(part, Parameter)}), term))[0]
-
-
-def wrap(core: Core, term: Applied, pinned: Pinned) -> Function:
-    return Function(core, (term, pinned))
 
 
 def unwrap(core: Core, term: Applied, function: Any) -> Pinned:

@@ -15,7 +15,7 @@ from stlisp.python.converters import deep_values
 from stlisp.python.core import Core, Logging
 from stlisp.python.defining import define
 from stlisp.python.errors import UndefinedError, described, wrong_value
-from stlisp.python.functions import Function, unpickle, unwrap, wrap
+from stlisp.python.functions import Function, unpickle, unwrap
 from stlisp.python.names import lisp_name
 from stlisp.recursion import deep_recursion
 from stlisp.session import Result
@@ -37,7 +37,7 @@ class Session:
     """
 
     def __init__(self, *, output: TextIO | None = None, progress: bool = False) -> None:
-        self._core = Core(output, display() if progress else Logging(), unwrap, wrap)
+        self._core = Core(output, display() if progress else Logging(), unwrap, Function)
         self._functions: dict[str, tuple[tree.Function, Function]] = {}
 
     def eval(self, text: str) -> Any:

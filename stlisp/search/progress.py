@@ -1,9 +1,12 @@
 """Defines what a search tells those who watch it. Nothing here needs the machine."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from stlisp.syntax.datum import Datum
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 TRANSFORMING_STAGES = "transformation", "variation"  # of the first choice of a pass, and of its others
 
@@ -67,6 +70,35 @@ class Point(NamedTuple):
     depth: int
     mean_size: float | None
     mean_depth: float | None
+
+
+class Census(NamedTuple):
+    """Holds a number for each member of a population."""
+
+    misses: "NDArray[Any]"
+    losses: "NDArray[Any]"
+    sizes: "NDArray[Any]"
+    depths: "NDArray[Any]"
+    leader: Datum | None = None  # the best body, where the archive may not have heard of it yet
+
+
+class Generation(NamedTuple):
+    """Holds a line of a `:log`. A spread is an interquartile range. None is for want of a population."""
+
+    generation: int
+    evaluations: int
+    seconds: float
+    best_score: float
+    median_score: float | None
+    score_spread: float | None
+    best_size: int
+    median_size: float | None
+    size_spread: float | None
+    best_depth: int
+    median_depth: float | None
+    depth_spread: float | None
+    diversity: float | None  # the number of different scores, over the number of members
+    program: str
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from stlisp.search.evaluate.harness import Harness, StoppedError
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.executor import Executor, Threads
-from stlisp.search.progress import Candidate, Point
+from stlisp.search.progress import Candidate, Census, Point
 from stlisp.search.strategy import Arrays, SharedContext, Stop
 from stlisp.syntax.datum import Datum
 
@@ -34,6 +34,9 @@ class Run:
         self.unscored: list[tuple[Datum, str]] = []  # bodies, with their stages, that wait to be proposed
         self.near_fits: list[Candidate] = []  # kept out of the archive, so that they do not steer the search
         self.warnings: list[str] = []  # shown at once
+        self.watcher: Callable[[Census | None], None] | None = None
+        self.surveyed = 0  # the last generation that it heard of
+        self.is_called_off = False
         self.started = clock()
         self.executor: Executor = Threads(1, self.stop)  # until a sitting opens its own
 
@@ -52,8 +55,18 @@ class Run:
     def reach_generation(self, generation: int) -> None:
         self._generations = generation
 
+    def survey(self, census: Callable[[], Census | None] = lambda: None) -> None:
+        """Tells any watcher that a generation has ended. The census is taken only if there is one."""
+        self.surveyed = self.generations
+        if self.watcher:
+            self.watcher(census())
+
+    def call_off(self) -> None:
+        """Ends the search as if its budget had been the evaluations so far."""
+        self.evaluation_limit, self.is_called_off = self.evaluations, True
+
     def restore_counts(self, evaluations: int, generations: int) -> None:
-        self._evaluations, self._generations = evaluations, generations
+        self._evaluations, self._generations, self.surveyed = evaluations, generations, generations
 
     def fork(self) -> "Run":
         """Returns a run with counts of its own, for work on another thread that may be thrown away."""

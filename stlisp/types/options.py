@@ -110,6 +110,7 @@ _TABLE = (
     Option(":workers", Takes.WHOLE, "How many threads search", 1, limits.WORKERS),
     Option(":cluster", Takes.TEXT, "The address of a Dask scheduler"),
     Option(":checkpoint", Takes.TEXT, "A file to save the search in, and to resume it from"),
+    Option(":log", Takes.TEXT, "A CSV file for the statistics of each generation"),
 )
 _READING = (
     Option(":encoding", Takes.TEXT, "A data file's encoding, such as cp1252, if it is not UTF-8"),

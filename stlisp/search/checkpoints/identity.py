@@ -33,6 +33,7 @@ _FREE_TO_CHANGE = {
     ":workers",
     ":cluster",
     ":checkpoint",
+    ":log",
     ":target",
     ":weights",  # the rows hold them
     ":sigma",

@@ -21,6 +21,7 @@ from stlisp.search.confidence.reading import Inputs
 from stlisp.search.confidence.review import Review, review
 from stlisp.search.driver import baseline, correction, doubt
 from stlisp.search.driver.garbage import collecting_garbage
+from stlisp.search.driver.logbook import Callback, Logbook
 from stlisp.search.driver.shortfall import near_fit, refuse_contradictions, shortfall, slip
 from stlisp.search.driver.simplify import Simplifier, seconds_to_simplify
 from stlisp.search.driver.stepper import Stepper
@@ -54,6 +55,10 @@ class Learned:
     scope: Scope  # of the `evolve`
 
 
+class ShortfallError(Error):
+    """A search ended without a program that may be bound."""
+
+
 class Conclusion(NamedTuple):
     """Holds what a finished search can be corrected or reviewed from, without its machine and strategies."""
 
@@ -75,7 +80,8 @@ class Search:
     only under a lock, and never on the caller's thread.
     """
 
-    def __init__(self, task: Evolve | Problem, compiler: Compiler) -> None:
+    def __init__(self, task: Evolve | Problem, compiler: Compiler, callback: Callback | None = None) -> None:
+        self._callback = callback
         self._sitting_began = clock()
         self.problem = (
             task if isinstance(task, Problem) else problem_from(task, compiler, regression.takes_every_row)
@@ -109,7 +115,7 @@ class Search:
         return search
 
     def conclusion(self) -> Conclusion:
-        problem = replace(self.problem, settings=replace(self.problem.settings, checkpoint=None))
+        problem = replace(self.problem, settings=replace(self.problem.settings, checkpoint=None, log=None))
         return Conclusion(problem, self._run.archive.fits, self.kept)
 
     @cached_property
@@ -124,6 +130,10 @@ class Search:
     @cached_property
     def _stepper(self) -> Stepper:
         return Stepper(self._run, self._checkpoint)
+
+    @cached_property
+    def _logbook(self) -> Logbook:
+        return Logbook(self._run, self._callback, bool(self._checkpoint and self._checkpoint.is_resumed))
 
     @property
     def harness(self) -> Harness:
@@ -157,6 +167,7 @@ class Search:
         self._sitting_began = clock()
         self._budget = Budget(seconds or self.problem.settings.seconds or DEFAULT_SECONDS)
         self._run.evaluation_limit = self._run.generation_limit = sys.maxsize
+        self._run.is_called_off = False
         return self._sit(observer)
 
     def keep(self, candidate: Candidate | None = None) -> Learned:
@@ -168,9 +179,12 @@ class Search:
         self.kept = candidate = candidate or run.archive.best
         if candidate is None:
             raise shortfall(run, self._ending)
-        body = run.verifier.standalone(candidate)
         self.appraisals = run.archive.appraise(candidate)
-        errors = [] if self.problem.holdout else [each.error for each in self.appraisals]
+        return self._learned(candidate, self.appraisals)
+
+    def _learned(self, candidate: Candidate, appraisals: Sequence[Appraisal] = ()) -> Learned:
+        run, body = self._run, self._run.verifier.standalone(candidate)
+        errors = [] if self.problem.holdout else [each.error for each in appraisals]
         report = Report(
             score=float(candidate.score),
             holdout_score=sum(errors) / len(errors) if errors else candidate.holdout_score,
@@ -269,7 +283,8 @@ class Search:
         return is_over
 
     def _sit(self, observer: Observer) -> Learned:
-        run, connecting = self._run, clock()
+        run, logbook, connecting = self._run, self._logbook, clock()
+        run.watcher = logbook.note if self._callback or self.problem.settings.log else None
         run.executor = open_executor(self.problem, run.stop, run.warnings.append, run.excuse)
         self._sitting_began += clock() - connecting
         run.started = self._sitting_began - self._seconds
@@ -283,6 +298,7 @@ class Search:
                 self._ending = self._budget_ending()
                 self._fall_back()
                 self._assess()
+            logbook.close()
         finally:
             elapsed = self._elapsed()
             observer.finish(self.progress(elapsed))
@@ -296,7 +312,7 @@ class Search:
         self.was_interrupted = keeper.interrupted
         confidence, least = self._confidence, self.problem.settings.confidence
         is_doubted = self.problem.is_judged and confidence is not None and confidence < least
-        if self._checkpoint and (keeper.interrupted or is_doubted):
+        if self._checkpoint and (keeper.interrupted or is_doubted or run.is_called_off):
             self._checkpoint.suspend(run, self._seconds)
         elif self._checkpoint:
             self._checkpoint.finish(run, self._seconds, by_itself=not (self._was_stopped or run.is_spent))
@@ -337,10 +353,10 @@ class Search:
         for remark in run.archive.take_remarks():
             observer.note(remark)
         if not run.archive.has_acceptable_best:
-            raise self._alone(lambda: shortfall(run, self._ending))
+            raise ShortfallError(*self._alone(lambda: shortfall(run, self._ending)).diagnostics)
         if is_judged and (best := run.archive.best) and (confidence := self._assess()) is not None:
             if confidence < run.problem.settings.confidence:
-                raise self._alone(lambda: doubt.refusal(run, best, confidence))
+                raise ShortfallError(*self._alone(lambda: doubt.refusal(run, best, confidence)).diagnostics)
             if suspect := self._alone(lambda: slip(run)):
                 observer.warn(suspect)
             elif confidence < SURE:
@@ -369,6 +385,8 @@ class Search:
         run = self._run
         if self._was_stopped:
             return f"in {self._budget.seconds:g} s"
+        if run.is_called_off:
+            return "before the callback ended the search"
         if run.generations >= run.generation_limit:
             return f"in {run.generations:,} generations"
         exhausted = ", and the search has no more" if run.allowance else ""

@@ -86,6 +86,8 @@ class Stepper:
         goes_on = searching.step()
         run.harness.refuse_if_stopped()
         self._is_torn = False
+        if run.generations > run.surveyed:
+            run.survey()
         if (best := run.archive.best) and best is not self._examined and math.isinf(best.loss):
             refuse_faulty_score(run.verifier, best.body)
             self._examined = best

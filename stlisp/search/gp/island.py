@@ -20,11 +20,12 @@ from stlisp.machine.runtime import Image, Runtime
 from stlisp.search.evaluate.fingerprints import Probes
 from stlisp.search.evaluate.scoring import Score, Scoring
 from stlisp.search.evaluate.templates import GrammarTemplates
-from stlisp.search.gp.trees import Walk, is_tree, new_walk, subtree_end
+from stlisp.search.gp.trees import Walk, depth_of, is_tree, new_walk, subtree_end
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.tables import NODE, Tables, Tree
-from stlisp.search.kernels.arrays import copy_array, record
+from stlisp.search.kernels.arrays import Records, copy_array, record
 from stlisp.search.kernels.chance import RandomState
+from stlisp.search.progress import Census
 from stlisp.search.run import Run
 from stlisp.search.saved_state import arrays_like, require, require_below
 from stlisp.search.strategy import Advance, Arrays, Stop
@@ -151,6 +152,29 @@ def with_parsimony(parameters: Parameters, miss: float, loss: float, size: int) 
 @inline
 def meets_goal(parameters: Parameters, score: Score) -> bool:
     return score.miss == 0 and score.loss <= parameters.goal
+
+
+def census_of(parameters: Parameters, members: Records, depths: NDArray[np.int64]) -> Census:
+    """Describes members whose scores are kept `with_parsimony`."""
+    sizes = members["size"]
+    misses, losses = parameters.miss_per_node * sizes, parameters.loss_per_node * sizes
+    return Census(members["miss"] - misses, members["loss"] - losses, sizes, depths)
+
+
+def depths_of(tables: Tables, pool: Tree, starts: ArrayLike, lengths: ArrayLike) -> NDArray[np.int64]:
+    """Returns the depth of the tree in each of these stretches of a pool."""
+    depths = np.array(lengths, np.int64)
+    _measure_depths(tables, new_walk(tables), pool, np.array(starts, np.int64), depths)
+    return depths
+
+
+@entry("the search")
+def _measure_depths(
+    tables: Tables, walk: Walk, pool: Tree, starts: NDArray[np.int64], lengths: NDArray[np.int64]
+) -> None:
+    """Puts each tree's depth in place of its length."""
+    for index in range(len(starts)):
+        lengths[index] = depth_of(tables, walk, pool[starts[index] : starts[index] + lengths[index]])
 
 
 def join_trees(trees: Iterable[Tree]) -> Tree:

@@ -16,7 +16,9 @@ from stlisp.search.gp.island import (
     IslandContext,
     Setup,
     best_of,
+    census_of,
     depth_limits,
+    depths_of,
     load_island,
     new_island,
     parameters_for,
@@ -27,6 +29,7 @@ from stlisp.search.gp.steady_state import BREEDING, EXHAUSTED, KNOWN, SEEDING, S
 from stlisp.search.gp.trees import new_walk
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.tables import NODE, Tables, Tree
+from stlisp.search.progress import Census
 from stlisp.search.run import Run
 from stlisp.search.saved_state import require
 from stlisp.search.strategy import Advance, Arrays, Stop
@@ -38,6 +41,7 @@ POPULATION = 10_000
 RANKS_PER_DECAY = 10  # the paper's parent scalars are about 1 - 10 / population
 MUTATION_DEPTH = 8
 KNOWN_FUNCTIONS = 1 << 17
+SAMPLED_MEMBERS = 256
 
 # An epoch is a share of the evaluations so far, so that progress shows however slow a score is.
 EPOCH_SHARE = 4
@@ -117,8 +121,8 @@ class SteadyState:
     def __init__(self, run: Run, name: str, memory: int | None = None) -> None:
         self._run, self.stage, self._grammar = run, name, run.harness.grammar
         settings, grammar, self._breeds = run.problem.settings, self._grammar, memory is None
-        self._size, self._walk = settings.population or POPULATION, new_walk(grammar.tables)
-        parameters = parameters_for(run, *depth_limits(run, grammar), MUTATION_DEPTH)
+        self._size = settings.population or POPULATION
+        self._parameters = parameters = parameters_for(run, *depth_limits(run, grammar), MUTATION_DEPTH)
         starts, probes = grammar.parse_all(run.problem.form.start), _probes(run, grammar)
         templates = compile_templates(run.harness, grammar)
         setup = Setup(grammar.tables, templates, run.harness.scoring, probes, parameters)
@@ -138,13 +142,35 @@ class SteadyState:
         quota = min(max(SHORTEST_EPOCH, run.evaluations // EPOCH_SHARE), LONGEST_EPOCH)
         before = best_of(self._island)
         allowed = (run.generation_limit + 1) * self._size - run.evaluations
-        run.advance(self._context, [self._island], min(quota, allowed))
-        run.reach_generation(max(0, run.evaluations // self._size - 1))
+        self._advance(run.evaluations + min(quota, allowed))
         if (best := best_of(self._island)) != before:
             run.propose(self._grammar.datum(best), self.stage)
-        if self._island["counts"]["members"]:
-            run.record(*steady_state.mean_shape(self._grammar.tables, self._walk, _population(self._island)))
+        if count := self._island["counts"]["members"][0]:
+            sample = self._census(every=1 + count // SAMPLED_MEMBERS)
+            run.record(float(sample.sizes.mean()), float(sample.depths.mean()))
         return not run.solved and self._island["state"]["phase"][0] != EXHAUSTED
+
+    def _advance(self, end: int) -> None:
+        """Runs an epoch, up to so many evaluations in all. For a watcher it pauses after each generation."""
+        run = self._run
+        while run.evaluations < end and run.allowance:
+            pause = min(end, (run.evaluations // self._size + 1) * self._size) if run.watcher else end
+            before = best_of(self._island)
+            run.advance(self._context, [self._island], pause - run.evaluations)
+            run.reach_generation(max(0, run.evaluations // self._size - 1))
+            if run.evaluations < pause:
+                return
+            best, state = best_of(self._island), self._island["state"][0]
+            if pause % self._size == 0:
+                run.survey(lambda: self._census()._replace(leader=self._grammar.datum(best_of(self._island))))
+            if best != before and state["best_miss"] == 0 and state["best_loss"] <= self._parameters.goal:
+                return
+
+    def _census(self, every: int = 1) -> Census:
+        island = self._island
+        members = island["members"][: island["counts"]["members"][0] : every]
+        depths = depths_of(self._grammar.tables, island["pool"], members["start"], members["size"])
+        return census_of(self._parameters, members, depths)
 
     def save(self) -> Arrays:
         island = self._island

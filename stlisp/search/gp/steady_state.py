@@ -33,14 +33,13 @@ from stlisp.search.gp.island import (
 )
 from stlisp.search.gp.population import Population, Selection
 from stlisp.search.gp.trees import Walk
-from stlisp.search.grammar.tables import Tables, Tree
+from stlisp.search.grammar.tables import Tree
 from stlisp.search.kernels.arrays import Records, record, slot_of
 from stlisp.search.kernels.chance import RandomState, uniform
 
 SEEDING, BREEDING, EXHAUSTED = range(3)
 CROSSOVER_SHARE = 0.3  # the paper gives none
 PATIENCE = 20_000  # this many attempts in a row that give nothing new end a phase
-SAMPLED_MEMBERS = 256
 
 STATE = state_record(phase=np.int64, slot=np.int64, remembered=np.int64)  # random search remembers digests
 KNOWN = record(digest=np.int64, loss=np.float64)
@@ -187,15 +186,3 @@ def restore_digests(population: Population) -> bool:
                 return False
             population.digests[slot] = digest
     return True
-
-
-@entry("the search")
-def mean_shape(tables: Tables, walk: Walk, population: Population) -> tuple[float, float]:
-    """Returns the members' mean size and depth, from an even sample."""
-    count = population.counts[0]["members"]
-    sample = population.members[: count : 1 + count // SAMPLED_MEMBERS]
-    size = depth = 0
-    for member in sample:
-        size += member["size"]
-        depth += trees.depth_of(tables, walk, ranks.tree_of(population, member))
-    return size / len(sample), depth / len(sample)

@@ -73,6 +73,7 @@ class Settings:
     workers: int | None = None
     cluster: str | None = None
     checkpoint: Path | None = None
+    log: Path | None = None
     units: Sequence[str] = ()
 
 

@@ -101,8 +101,8 @@ def _values(form: Evolve, evaluate: Evaluate) -> dict[str, Any]:
 def _settings(form: Evolve, values: dict[str, Any]) -> Settings:
     if "goal" in values and float(values["goal"]) == values["goal"]:
         values["goal"] = float(values["goal"])
-    if "checkpoint" in values:
-        values["checkpoint"] = _beside(form.span, values["checkpoint"])
+    for name in values.keys() & {"checkpoint", "log"}:
+        values[name] = _beside(form.span, values[name])
     if values.keys().isdisjoint(("seconds", "evaluations", "generations")):
         values["seconds"] = DEFAULT_SECONDS
     return Settings(**values)

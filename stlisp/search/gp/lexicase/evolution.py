@@ -11,13 +11,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from stlisp.search.evaluate.idioms import Polisher
-from stlisp.search.gp.island import join_trees, split_trees
+from stlisp.search.gp.island import census_of, depths_of, join_trees, split_trees
 from stlisp.search.gp.lexicase.breeding import PATIENCE
-from stlisp.search.gp.lexicase.islands import LARGEST_TREE, SCALES, SEEN, IslandFactory, trees_of
+from stlisp.search.gp.lexicase.islands import LARGEST_TREE, SCALES, SEEN, IslandFactory, members_of, trees_of
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.grammar.tables import NODE, Tree
-from stlisp.search.progress import Candidate
+from stlisp.search.progress import Candidate, Census
 from stlisp.search.run import Run
 from stlisp.search.saved_state import array_in, counts_in
 from stlisp.search.strategy import Arrays, nested, part_of
@@ -106,6 +106,16 @@ class Evolution:
         run.reach_generation(int(self._counts[EVALUATIONS]) // self._factory.members(1))
         if sizes := [len(each) for island in self._islands[:1] for each in trees_of(island)]:
             run.record(sum(sizes) / len(sizes))
+        if run.generations > run.surveyed:
+            run.survey(self._census)
+
+    def _census(self) -> Census:
+        factory = self._factory
+        members = np.concatenate([each["members"][: each["state"]["members"][0]] for each in self._islands])
+        pool = join_trees(tree for island in self._islands for tree in members_of(island))
+        sizes = members["size"]
+        depths = depths_of(factory.grammar.tables, pool, np.cumsum(sizes) - sizes, sizes)
+        return census_of(factory.parameters, members, depths)
 
     def save(self) -> Arrays:
         arrays = nested({str(number): island for number, island in enumerate(self._islands)})

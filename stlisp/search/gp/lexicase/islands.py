@@ -70,11 +70,14 @@ def _worker(setup: Setup, address: int, stop: Stop) -> Advance:
     return advance
 
 
+def members_of(island: Arrays) -> list[Tree]:
+    sizes = island["members"]["size"][: island["state"]["members"][0]].tolist()
+    return [nodes[:size] for nodes, size in zip(island["trees"], sizes, strict=False)]
+
+
 def trees_of(island: Arrays) -> list[Tree]:
     """Returns the island's best tree, if it has one, and its members."""
-    state = island["state"][0]
-    sizes = island["members"]["size"][: state["members"]].tolist()
-    members = [nodes[:size] for nodes, size in zip(island["trees"], sizes, strict=False)]
+    state, members = island["state"][0], members_of(island)
     return [island["best"][: state["best_length"]], *members] if state["best_length"] else members
 
 

@@ -32,6 +32,7 @@ from stlisp.search.gp.steps.operators import Breeder, NodeTraits
 from stlisp.search.gp.trees import new_walk
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.tables import NODE
+from stlisp.search.progress import Census
 from stlisp.search.run import Run
 from stlisp.search.saved_state import require
 from stlisp.search.strategy import Advance, Arrays, Stop
@@ -116,6 +117,7 @@ class Steps:
         arrays, state, members = self._island, self._island["state"][0], self._island["children"]
         self._run.reach_generation(int(state["generation"]))
         self._run.record(float(members["size"].mean()), float(members["depth"].mean()))
+        self._run.survey(lambda: Census(members["miss"], members["loss"], members["size"], members["depth"]))
         for old, new in ("parents", "children"), ("parents-pool", "children-pool"):
             arrays[old], arrays[new] = arrays[new], arrays[old]
         state["generation"] += 1
