@@ -117,7 +117,7 @@ def test_a_score_that_no_candidate_got_through_says_where_it_ended(lab):
         (":strategy random :parsimony 1", ":strategy auto, montana or steps, and random"),
         (":strategy random :mutation-depth 2", ":strategy auto, montana or steps, and random"),
         (":strategy steps :depth-control basic :min-depth 2", ":depth-control depth, and basic"),
-        (":tolerance 0.1", ":tolerance needs :data or :examples"),
+        (":tolerance 0.1", ":tolerance needs :data, :examples or :like"),
     ],
 )
 def test_an_option_that_would_be_ignored_is_refused(lab, options, complaint):
