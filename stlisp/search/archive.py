@@ -47,6 +47,7 @@ class Archive:
         self._history: list[Point] = []
         self._simplified_stages: set[str] = set()
         self._remarks: dict[str, str] = {}
+        self.tested: dict[str, Candidate] = {}  # by source, with a noisy score's mean on fresh draws
         self.appraise: Callable[[Candidate], list[Appraisal]] = lambda _: []  # set by a stage that can
         self.is_chance: Callable[[Candidate], bool] = lambda _: False  # likewise: whether it only fits noise
 
@@ -100,6 +101,10 @@ class Archive:
     def restore(self, best: Candidate | None) -> None:
         """Makes a candidate the best because it was so when the search was saved."""
         self._best = best
+
+    def reset(self, others: Sequence[Candidate], best: Candidate) -> None:
+        """Holds only these, for a driver that does not rank candidates by their own scores."""
+        self._candidates, self._best = [*(each for each in others if each is not best), best], best
 
     def may_replace(self, new: Candidate, old: Candidate) -> bool:
         """Says False if the ranker finds the new one less likely, unless it behaves as the old one does."""

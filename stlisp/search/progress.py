@@ -28,6 +28,8 @@ class Candidate:
     passed: int = 0  # the inputs on which an oracle has tried it, if it was right on all
     is_refuted: bool = False  # whether it fits the rows, and is wrong only for the oracle
     growth: int = 0  # under `:like`, the k for which it takes about n^k steps
+    draws: int = 0  # the fresh draws of a noisy score on which it was tested
+    standard_error: float = 0.0  # of its mean on those
 
 
 class Estimate(NamedTuple):

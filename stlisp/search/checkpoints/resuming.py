@@ -157,7 +157,7 @@ class Checkpoint:
         kept = dict.fromkeys([archive.best, *archive.front(), *rivals, *recent] if archive.best else [])
         programs = [
             StoredProgram(
-                flat(self.problem.form.scope.to_public(each.body)), each.stage, _lasting_score(each)
+                flat(self.problem.form.scope.to_public(each.body)), each.stage, _lasting_score(run, each)
             )
             for each in kept
         ]
@@ -198,9 +198,10 @@ def _scores_otherwise(now: Candidate | None, then: StoredProgram) -> bool:
     return not math.isclose(now.score, then.score, abs_tol=SAME_SCORE)
 
 
-def _lasting_score(program: Candidate) -> float | None:
-    """Gives None for a score that is not finite, or is that on inputs which were drawn for this search."""
-    return float(program.score) if math.isfinite(program.score) and not program.is_refuted else None
+def _lasting_score(run: Run, program: Candidate) -> float | None:
+    """Gives None for a score that is not finite, or that depends on what was drawn for this search."""
+    is_drawn = program.is_refuted or run.verifier.is_noisy
+    return float(program.score) if math.isfinite(program.score) and not is_drawn else None
 
 
 def _exceeds(budget: Effort, earlier: Effort) -> bool:

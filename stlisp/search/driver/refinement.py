@@ -80,17 +80,10 @@ class Refinement(Stateless):
 
     def _advance(self, inner: Run, searching: Strategy) -> bool:
         """Takes a step of the round, whose work and finds are the outer run's."""
-        run, evaluations, generations = self._run, inner.evaluations, inner.generations
-        inner.executor, inner.started = run.executor, run.started
-        inner.evaluation_limit = evaluations + run.allowance
-        inner.generation_limit = generations + run.generation_limit - run.generations
+        run = self._run
         try:
-            inner.propose_unscored()
-            goes_on = searching.step()
-            inner.harness.refuse_if_stopped()
+            goes_on = run.step_inner(inner, searching)
         finally:
-            run.count(inner.evaluations - evaluations)
-            run.reach_generation(run.generations + inner.generations - generations)
             if inner.solved:
                 self._adopt(inner)
         if (best := inner.archive.best) and best is not self._shown and not run.solved:

@@ -19,7 +19,7 @@ from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.confidence.judge import SURE
 from stlisp.search.confidence.reading import Inputs
 from stlisp.search.confidence.review import Review, review
-from stlisp.search.driver import baseline, correction, doubt
+from stlisp.search.driver import baseline, correction, doubt, noise
 from stlisp.search.driver.garbage import collecting_garbage
 from stlisp.search.driver.logbook import Callback, Logbook
 from stlisp.search.driver.shortfall import near_fit, refuse_contradictions, shortfall, slip
@@ -157,6 +157,8 @@ class Search:
     def learn(self, observer: Observer) -> Learned:
         """Searches, and leaves it to the caller to bind the result."""
         if self._alone(self._prepare):
+            self._alone(self._stepper.detector.discovers_noise)
+            self._test_under_noise()
             # A finished search was bound then, so only a threshold that is written out counts now.
             return self._conclude(observer, is_judged=":confidence" in self.problem.form.options)
         return self._sit(observer)
@@ -298,6 +300,7 @@ class Search:
                 self._ending = self._budget_ending()
                 self._fall_back()
                 self._assess()
+            self._test_under_noise()
             logbook.close()
         finally:
             elapsed = self._elapsed()
@@ -317,6 +320,10 @@ class Search:
         elif self._checkpoint:
             self._checkpoint.finish(run, self._seconds, by_itself=not (self._was_stopped or run.is_spent))
         return self._conclude(observer, self.problem.is_judged)
+
+    def _test_under_noise(self) -> None:
+        if self._run.verifier.is_noisy:
+            self._alone(lambda: noise.test_winner(self._run))
 
     def _elapsed(self) -> float:
         """Returns the seconds spent in the sitting that is under way."""
@@ -378,6 +385,8 @@ class Search:
 
     def _closing_time(self) -> float:
         archive = self._run.archive
+        if self._run.verifier.is_noisy:
+            return noise.seconds_to_settle(self._run, self._seconds + self._elapsed())
         is_done = archive.best is not None and archive.is_simplified(archive.best)
         return 0.0 if is_done else seconds_to_simplify(archive.best, self._run.verifier)
 
@@ -417,6 +426,9 @@ class Search:
         if archive.best is None or archive.is_simplified(archive.best):
             return
         self._is_simplifying, must_meet = True, archive.has_acceptable_best
+        if run.verifier.is_noisy:
+            noise.settle(run)
+            return
 
         def is_allowed(edited: Candidate) -> bool:
             meets = archive.meets_requirements(edited) or not must_meet

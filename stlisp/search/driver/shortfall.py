@@ -164,8 +164,9 @@ def _standing(run: Run, best: Candidate) -> tuple[str, str]:
             "with a finite score",
             "raises an error, runs out of steps or gives a number that is not finite",
         )
+    drawn = f" on {best.draws:,} fresh draws" if best.draws else ""
     goal = str(run.problem.settings.goal).removesuffix(".0")
-    return f"that reaches the goal {goal}", f"scores {literal_text(best.score)}"
+    return f"that reaches the goal {goal}", f"scores {literal_text(best.score)}{drawn}"
 
 
 def _failure(harness: Harness, outcome: Outcome) -> str:

@@ -7,6 +7,7 @@ changes nothing or a fixed amount of work is done, so the result does not depend
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from stlisp.diagnostics import Error
 from stlisp.search.evaluate.verifier import Verifier
@@ -98,11 +99,18 @@ def seconds_to_simplify(best: Candidate | None, verifier: Verifier) -> float:
 class Simplifier:
     """Keeps the smallest program so far in `best` at every moment, so that the work can be cut short."""
 
-    def __init__(self, best: Candidate, verifier: Verifier, allowed: Callable[[Candidate], bool]) -> None:
+    def __init__(
+        self,
+        best: Candidate,
+        verifier: Verifier,
+        allowed: Callable[[Candidate], bool],
+        as_good: Callable[[Candidate, Candidate], bool] | None = None,
+    ) -> None:
         self.best = best
         self._verifier = verifier
         self._allowed = allowed
-        self._rounding = 0.0 if is_whole_score(verifier.problem.form.fitness) else ROUNDING
+        rounding = 0.0 if is_whole_score(verifier.problem.form.fitness) else ROUNDING
+        self._as_good = as_good or partial(_as_good, rounding=rounding)
         self._work_limit = verifier.work + WORK
         self._tried: set[str] = set()
 
@@ -131,6 +139,6 @@ class Simplifier:
             candidate = self._verifier.score(body, self.best.stage)
         except Error:  # the edit left a variable out of scope, or a call short of an argument
             return False
-        if accepted := _as_good(candidate, self.best, self._rounding) and self._allowed(candidate):
+        if accepted := self._as_good(candidate, self.best) and self._allowed(candidate):
             self.best = candidate
         return accepted

@@ -4,6 +4,7 @@ import math
 
 from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.driver import consensus, strategies
+from stlisp.search.driver.noise import Detector
 from stlisp.search.evaluate.blame import refuse_faulty_score, try_out_score
 from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
@@ -21,6 +22,7 @@ class Stepper:
         self._strategy: Strategy | None = None
         self._state: Arrays | None = None  # for the next strategy to load
         self._is_torn = False
+        self.detector = Detector(run)
         self._examined: Candidate | None = None
         self._has_sought = False
         self._previous = run.problem.previous  # until it is proposed
@@ -38,8 +40,16 @@ class Stepper:
         run.propose_unscored()
         if self._strategy is not None and self._is_torn:
             self._state, self._strategy = self._strategy.save(), None
+        if self.detector.discovers_noise():
+            self._strategy = None
         searching = self._strategy or self._start()
-        while not (run.stop or run.is_spent) and self._step(searching):
+        while not (run.stop or run.is_spent):
+            goes_on = self._step(searching)
+            if self.detector.discovers_noise():
+                self._strategy = None
+                searching = self._start()
+            elif not goes_on:
+                break
             if checkpoint:
                 checkpoint.step_ended(run, searching)
             if run.solved or run.evaluations >= PATIENCE:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from stlisp.search.driver.refinement import Refinement
+from stlisp.search.driver.resampling import Resampling
 from stlisp.search.oracles.tester import Tester
 from stlisp.search.run import Run
 from stlisp.search.strategy import Arrays, Strategy
@@ -37,6 +38,8 @@ STRATEGIES = {"auto": _auto, "montana": _montana, "random": _random, "steps": _s
 
 def start(run: Run) -> Strategy:
     chosen = STRATEGIES[run.problem.settings.strategy]
+    if run.verifier.is_noisy:
+        return Resampling(run, chosen)
     return (
         Refinement(run, oracle, chosen) if isinstance(oracle := run.problem.oracle, Tester) else chosen(run)
     )

@@ -198,7 +198,8 @@ class Harness:
         is_list = isinstance(type_, Applied) and type_.constructor is LIST
         is_whole, goal = is_whole_score(evolve.fitness), self.problem.settings.goal
         origin = int(goal) if is_whole and goal and EXACT_IN_A_FLOAT <= abs(goal) <= limits.LARGEST_INT else 0
-        return Fitness(function, steps, -1.0 if evolve.maximize else 1.0, is_list, not is_whole, origin)
+        sign, draws = -1.0 if evolve.maximize else 1.0, self.problem.draws
+        return Fitness(function, steps, sign, is_list, not is_whole, origin, len(draws), draws.start)
 
 
 def call_text(harness: Harness, row: int) -> str:

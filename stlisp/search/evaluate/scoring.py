@@ -14,7 +14,7 @@ from stlisp.machine.calls import call, roll_back, set_argument
 from stlisp.machine.hints import keep_scalar
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item
-from stlisp.machine.state import RAISED, RETURNED, Machine
+from stlisp.machine.state import RAISED, RANDOM_SLOT, RETURNED, Machine
 from stlisp.machine.words import Word, as_float, length
 from stlisp.search.evaluate.distance import distance, graded, squared_error
 from stlisp.search.kernels.arrays import Records, record
@@ -40,6 +40,8 @@ class Fitness(NamedTuple):
     is_list: bool
     is_float: bool
     origin: int  # what a whole score is measured from, so that it is exact near a goal that no float equals
+    draws: int = 0  # how many runs of a noisy score are averaged; 0 runs it once, from the machine's state
+    first_draw: int = 0  # the random state of the first of those, from which the others count up
 
 
 class Scoring(NamedTuple):
@@ -131,12 +133,8 @@ def whole_total(m: Machine, fitness: Fitness) -> tuple[int, int]:
     return high + (low >> LOW_BITS), low & LOW_MASK
 
 
-@kernel
-def run_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, int]:
-    """Returns the loss and the number of cases, which go in `errors` while they fit. A failure has none.
-
-    The caller rolls back.
-    """
+@inline
+def _run_once(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, int]:
     total, cases = math.inf, 0
     if call(m, fitness.function, 0, fitness.step_limit) == RETURNED:
         total, cases = 0.0, length(m.state.result) if fitness.is_list else 1
@@ -149,6 +147,26 @@ def run_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, in
             high, low = whole_total(m, fitness)
             total = fitness.sign * (float(high) * (1 << LOW_BITS) + low)
     return (total, cases) if math.isfinite(total) else (math.inf, 0)
+
+
+@kernel
+def run_fitness(m: Machine, fitness: Fitness, errors: Errors) -> tuple[float, int]:
+    """Returns the loss and the number of cases, which go in `errors` while they fit. A failure has none.
+
+    Over several draws the loss is their mean, and their cases follow one another. The caller rolls back.
+    """
+    total, cases, steps, own = 0.0, 0, 0, m.heap[RANDOM_SLOT]
+    for draw in range(max(1, fitness.draws)):
+        m.heap[RANDOM_SLOT] = fitness.first_draw + draw if fitness.draws else own
+        loss, count = _run_once(m, fitness, errors[cases:])
+        if not fitness.draws:
+            return loss, count
+        total, cases, steps = total + loss, cases + count, steps + m.state.steps
+        roll_back(m)
+        m.heap[RANDOM_SLOT], m.state.steps = own, steps
+        if total == math.inf or m.state.stop:
+            return math.inf, 0
+    return total / fitness.draws, cases
 
 
 @inline

@@ -39,6 +39,8 @@ from stlisp.types.tree import Expression, Lambda, Local
 WORK_PER_PROGRAM = 10
 STEPS_PER_WORK = 2_000
 ROWS_PER_WORK = 200
+DRAWS_PER_WORK = 16
+DRAWS_COMPARED = 8
 
 
 class Outcome(NamedTuple):
@@ -109,6 +111,7 @@ class Verifier:
         self.work = 0  # a count that follows its time, and is the same on every run
         self.scored, self.seconds = 0, 0.0  # programs so far, and the time that they took
         self.errors = np.zeros(len(harness.rows))  # by row, of the program scored last
+        self.is_noisy = False  # whether the score is known to vary from run to run
         self._loaded: tuple[Datum, Lambda] | None = None
         self.stop = Stop()
         self.stop.guard(harness.runtime)
@@ -121,12 +124,8 @@ class Verifier:
         self.scored, self.seconds = self.scored + 1, self.seconds + clock() - began
         problem = self.problem
         wrong = int(np.count_nonzero(self.errors[: len(problem.examples)]))
-        if problem.form.fitness or problem.data:
-            shown = 0 - loss if problem.form.maximize else loss
-            if (origin := self.harness.scoring.fitness.origin) and math.isfinite(loss):
-                shown = int(shown) + origin
-        else:
-            shown = wrong / max(1, len(problem.examples))
+        has_objective = problem.form.fitness or problem.data
+        shown = self.shown(loss) if has_objective else wrong / max(1, len(problem.examples))
         self.work += len(self.errors) // ROWS_PER_WORK
         self.work += self.harness.runtime.state.steps // STEPS_PER_WORK
         candidate = Candidate(
@@ -135,6 +134,26 @@ class Verifier:
         if problem.oracle is None or wrong or loss:
             return candidate
         return problem.oracle.examined(candidate, problem.growth_limit)
+
+    def shown(self, loss: float) -> float:
+        """Returns the score as the user reads it."""
+        score = 0 - loss if self.problem.form.maximize else loss
+        origin = self.harness.scoring.fitness.origin
+        return int(score) + origin if origin and math.isfinite(loss) else score
+
+    def losses(self, body: Datum, first_draw: int, count: int) -> NDArray[np.float64]:
+        """Returns the loss of a framed body on each of so many draws. A failure stands for the rest."""
+        self.load(body)
+        harness, losses = self.harness, np.full(count, math.inf)
+        for draw in range(count):
+            fitness = harness.scoring.fitness._replace(draws=1, first_draw=first_draw + draw)
+            scoring = harness.scoring._replace(fitness=fitness)
+            losses[draw] = _assess(harness.runtime.address, scoring, self.errors)[1]
+            harness.refuse_if_stopped()
+            if losses[draw] == math.inf:
+                break
+        self.work += count // DRAWS_PER_WORK
+        return losses
 
     def errors_on(self, scoring: Scoring) -> list[float]:
         """Gives the error on each of some other examples."""
@@ -169,7 +188,12 @@ class Verifier:
         return rows if rows[0] >= 0 else None
 
     def _depends_on_limit(self, candidate: Candidate) -> bool:
-        if self._assess(candidate.body)[1] != candidate.loss:
+        if self.is_noisy:
+            bodies = *[self.harness.framed(candidate.body)] * 2, candidate.body
+            limited, again, bare = (self.losses(body, 0, DRAWS_COMPARED).tolist() for body in bodies)
+            if limited == again != bare:  # Python's draws cannot be repeated, and so tell nothing
+                return True
+        elif self._assess(candidate.body)[1] != candidate.loss:
             return True
         raising = np.flatnonzero(np.isinf(self.errors) | self.harness.scoring.rows["raises"])
         outcomes = (self._outcome(row, keeps_result=False) for row in raising.tolist())
@@ -211,7 +235,8 @@ class Verifier:
         self.errors[:] = 0
         address, scoring = self.harness.runtime.address, self.harness.scoring
         miss, loss, holdout = _assess(address, scoring, self.errors)
-        if is_whole_score(self.problem.form.fitness) and EXACT_IN_A_FLOAT <= abs(loss) < math.inf:
+        is_exact = is_whole_score(self.problem.form.fitness) and not scoring.fitness.draws
+        if is_exact and EXACT_IN_A_FLOAT <= abs(loss) < math.inf:
             high, low = _whole_total(address, scoring)
             loss = int(scoring.fitness.sign) * ((high << LOW_BITS) + low)
         self.harness.refuse_if_stopped()

@@ -115,6 +115,7 @@ class Problem:
     units: Mapping[str, str] = field(default_factory=dict)  # of arguments, fields and `RESULT`, as written
     oracle: Oracle | None = None
     growth_limit: float = math.inf  # which a fit's `growth` must be under, once a slow one has been found
+    draws: range = range(0)  # the random states over which a noisy score is averaged
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:

@@ -120,7 +120,8 @@ class IslandFactory:
     def island(self, start: int, scale: int, seeds: Sequence[Tree], rows: Numbers) -> Arrays:
         members, fitness = self.members(scale), self._run.harness.scoring.fitness
         room = max(min(TREE_SIZE * scale, self._largest), self._least_room)
-        cases = len(rows) + (breeding.SCORE_CASES if fitness.is_list else fitness.function != 0)
+        has_cases = fitness.is_list or fitness.draws > 1
+        cases = len(rows) + (breeding.SCORE_CASES if has_cases else fitness.function != 0)
         common = new_island(STATE, self._run.random_state(start), seeds, room)
         common["state"]["scale"] = scale
         return LexicaseIsland(

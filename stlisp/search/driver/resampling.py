@@ -1,0 +1,90 @@
+"""Searches under a noisy score, by retrospective approximation (Chen and Schmeiser 2001).
+
+A round is an ordinary search on the mean of a fixed sample of draws, which starts from the best program so
+far. Its finds race on fresh draws, and the next round has a new sample. That is twice as large if the last
+one misled the search, and a round that ran its full length is followed by one twice as long.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from stlisp.search.driver import noise
+from stlisp.search.evaluate.harness import Harness
+from stlisp.search.run import Run
+from stlisp.search.saved_state import counts_in, require
+from stlisp.search.strategy import Arrays, Strategy
+from stlisp.syntax.printer import flat
+
+FIRST_GENERATIONS = 5
+LARGEST_SAMPLE = 1_024
+RACE_GAP = 1.5  # a race is due when the evaluations have grown by this factor
+
+
+class Resampling:
+    """A search that is taken up again begins a new round."""
+
+    def __init__(self, run: Run, start: Callable[[Run], Strategy]) -> None:
+        self._run, self._start = run, start
+        self._round: tuple[Run, Strategy] | None = None
+        self._rounds, self._sample, self._length, self._race_due = 0, 1, FIRST_GENERATIONS, 0.0
+        self._read = 0  # how many of the round's candidates the outer archive has
+
+    @property
+    def stage(self) -> str:
+        return self._round[1].stage if self._round else "resampling"
+
+    def step(self) -> bool:
+        run = self._run
+        inner, searching = self._round = self._round or self._begin()
+        try:
+            goes_on = run.step_inner(inner, searching, self._sample) and not inner.solved
+        finally:
+            self._take_finds(inner)
+        is_over = not goes_on or inner.generations >= self._length
+        if run.stop or run.is_spent or not (is_over or run.evaluations >= self._race_due):
+            return True
+        if inner.archive.best is None:
+            return goes_on
+        self._race_due = RACE_GAP * run.evaluations
+        winner = noise.hold_race(run)
+        if run.solved:
+            rest = [each for each in run.archive.candidates if each is not winner]
+            run.archive.reset(rest, noise.tested(run, winner))
+        if run.solved or not is_over:
+            return not run.solved
+        is_exhausted = not (goes_on or inner.solved) and self._sample == LARGEST_SAMPLE
+        if not goes_on or flat(inner.archive.best.body) != flat(winner.body):
+            self._sample = min(2 * self._sample, LARGEST_SAMPLE)
+        self._round, self._length = None, self._length * (2 if goes_on else 1)
+        return not is_exhausted
+
+    def save(self) -> Arrays:
+        return {"rounds": np.array([self._rounds, self._sample, self._length], np.int64)}
+
+    def load(self, state: Arrays) -> None:
+        self._rounds, self._sample, self._length = counts_in(state, 3, "rounds")
+        require(1 <= self._sample <= LARGEST_SAMPLE and self._length > 0)
+
+    def _take_finds(self, inner: Run) -> None:
+        """Enters them for the next race, since a score on the round's own sample flatters them."""
+        archive, finds = self._run.archive, inner.archive.candidates[self._read :]
+        self._read += len(finds)
+        if finds and (best := archive.best or inner.archive.best):
+            archive.reset([*archive.candidates, *finds], best)
+
+    def _begin(self) -> tuple[Run, Strategy]:
+        run, problem, best = self._run, self._run.problem, self._run.archive.best
+        self._rounds, self._read = self._rounds + 1, 0
+        first = noise.first_draw(run, noise.TRAINING, self._rounds)
+        posed = replace(
+            problem,
+            form=replace(problem.form, start=(*problem.form.start, *([best.body] if best else ()))),
+            settings=replace(problem.settings, seed=first),
+            draws=range(first, first + self._sample),
+        )
+        inner = run.inner(Harness(posed, run.harness.compiler))
+        inner.unscored += [(body, "start") for body in problem.form.start]
+        inner.unscored += [(best.body, best.stage)] if best else []
+        return inner, self._start(inner)
