@@ -10,15 +10,28 @@ if TYPE_CHECKING:
     from stlisp.python.functions import Function
     from stlisp.python.magic import load_ipython_extension
     from stlisp.python.session import Session, evolve
+    from stlisp.python.toolkit import Population, Space
 
-__all__ = ["Error", "Failure", "Function", "Session", "Shortfall", "evolve", "load_ipython_extension"]
+__all__ = [
+    "Error",
+    "Failure",
+    "Function",
+    "Population",
+    "Session",
+    "Shortfall",
+    "Space",
+    "evolve",
+    "load_ipython_extension",
+]
 
 _HOMES = {
     "Error": "diagnostics",
     "Failure": "python.errors",
     "Function": "python.functions",
+    "Population": "python.toolkit",
     "Session": "python.session",
     "Shortfall": "python.errors",
+    "Space": "python.toolkit",
     "evolve": "python.session",
     "load_ipython_extension": "python.magic",
 }

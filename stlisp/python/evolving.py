@@ -3,7 +3,8 @@
 import functools
 import numbers
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,9 +23,10 @@ from stlisp.python.hints import Hints
 from stlisp.python.inference import Inference, closed
 from stlisp.python.names import lisp_name, symbol
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
+from stlisp.syntax.printer import pretty
 from stlisp.syntax.reader import read
 from stlisp.types import tree
-from stlisp.types.evolve import python_title
+from stlisp.types.evolve import Evolve, python_title
 from stlisp.types.hints import suggest
 from stlisp.types.option_values import ITEMS
 from stlisp.types.options import OBJECTIVES, OPTIONS, Option, Takes
@@ -40,12 +42,16 @@ _PLAIN_TYPES = {Takes.WHOLE: INT, Takes.NUMBER: FLOAT, Takes.TEXT: STRING, Takes
 
 def evolve(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> tree.Function:
     """Learns a function with the stub's name and type hints. An option that is None is not given."""
+    return evolve_form(core, _header(core, stub), options)
+
+
+def _header(core: Core, stub: Callable[..., Any]) -> list[Datum]:
     if not callable(stub) or not hasattr(stub, "__name__"):
         raise wrong_value(f"evolve takes a function with type hints, not {described(stub)}")
     hints = Hints(core.own_types)
     header = hints.header(symbol(lisp_name(stub.__name__)), stub)
     declare(core, hints.declarations)
-    return evolve_form(core, header, options)
+    return header
 
 
 def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> tree.Function:
@@ -54,6 +60,28 @@ def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> 
     callback = options.pop("callback", None)
     if not (callback is None or callable(callback)):
         raise wrong_value(f"callback takes a function, not {described(callback)}")
+    with _written(core, header, options) as (name, source):
+        try:
+            core.search_callback = callback
+            core.execute(source)
+        finally:
+            core.search_callback = None
+    return core.environment.function(name)
+
+
+@contextmanager
+def checked_form(core: Core, stub: Callable[..., Any], options: Mapping[str, Any]) -> Iterator[Evolve]:
+    """Checks an `evolve` form that is not to run, and so defines nothing. Its rows last for the block."""
+    with _written(core, _header(core, stub), options) as (_, source):
+        before = core.environment.snapshot()
+        steps = core.environment.check(source)
+        core.environment.restore(before)
+        yield next(step for step in steps if isinstance(step, Evolve))
+
+
+@contextmanager
+def _written(core: Core, header: list[Datum], options: Mapping[str, Any]) -> Iterator[tuple[str, Source]]:
+    """Gives the function's name, and the text of the form."""
     for keyword in options.keys() - _BY_KEYWORD.keys():
         raise wrong_value(f"evolve has no option {keyword}", suggest(keyword, [*_BY_KEYWORD, "callback"]))
     writer = _Writer(core, header, options)
@@ -62,13 +90,11 @@ def evolve_form(core: Core, header: list[Datum], options: Mapping[str, Any]) -> 
         if value is not None:
             written += Symbol(_BY_KEYWORD[keyword].name), writer.value(_BY_KEYWORD[keyword], value)
     try:
-        core.search_callback = callback
-        core.perform(python_title(writer.header.name), form("evolve", *header, *written))
+        name = writer.header.name
+        yield name, Source(python_title(name), pretty(form("evolve", *header, *written)))
     finally:
-        core.search_callback = None
         for foreign in writer.foreign_values:
             foreign.value = None  # the search has its own copy, and the session would keep this for ever
-    return core.environment.function(writer.header.name)
 
 
 def listed_items(value: Any) -> Iterable[Any]:

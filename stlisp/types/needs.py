@@ -17,18 +17,15 @@ def searched_with(evolve: Evolve) -> list[Expression]:
     return [*filter(None, [evolve.fitness, evolve.oracle]), *(block.expression for block in blocks), *starts]
 
 
-def primitives_searched_with(evolve: Evolve) -> list[Function]:
-    needs = needed_by(named_in(searched_with(evolve)))
-    return [each for each in needs if isinstance(each, Function) and each.builtin]
-
-
 def calls_python(evolve: Evolve) -> bool:
     """Tells whether the search calls a Python function.
 
     One with an effect only supplies a value before it.
     """
-    declared = [each.builtin for each in primitives_searched_with(evolve)]
-    return any(each and each.name.startswith(PYTHON_PREFIX) and not each.effect for each in declared)
+    primitives = [
+        each.builtin for each in needed_by(named_in(searched_with(evolve))) if isinstance(each, Function)
+    ]
+    return any(each and each.name.startswith(PYTHON_PREFIX) and not each.effect for each in primitives)
 
 
 def types_in(types: Iterable[Type]) -> set[TypeConstructor]:

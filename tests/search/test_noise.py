@@ -29,6 +29,11 @@ def test_a_seeded_score_or_a_variable_that_was_drawn_is_not_noisy(lab, score):
     assert lab("(.score (report f))") == lab(score) and lab.notes == []
 
 
+def test_noise_that_a_perfect_score_hides_is_known_from_the_code(lab):
+    lab("(evolve (f (x Int)) -> Int :minimize (if (< (f (random-int 0 9999)) 0) 1 0) :goal 0 :using (+))")
+    assert "on 500 fresh draws" in lab.notes[-1]
+
+
 def test_a_goal_that_only_luck_reaches_is_not_met(lab):
     with pytest.raises(Error, match=r"scores 0\.\d+ on 500 fresh draws"):
         lab(CURVE.format("(miss f) :goal 0.1 :evaluations 500"))

@@ -8,7 +8,7 @@ counted work.
 
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,9 +21,9 @@ from stlisp.search.progress import Candidate
 from stlisp.search.run import Run
 from stlisp.syntax.printer import flat
 from stlisp.types.evolve import Evolve
-from stlisp.types.needs import calls_python, primitives_searched_with, searched_with
+from stlisp.types.needs import calls_python, searched_with
 from stlisp.types.references import named_in, needed_by
-from stlisp.types.tree import Function
+from stlisp.types.tree import Function, Variable
 
 TRAINING, RACING, SIMPLIFYING, TESTING = range(100, 104)  # the streams of draws
 FEWEST_DRAWS, MOST_DRAWS = 8, 1_000
@@ -43,11 +43,15 @@ def draws_in_a_race(run: Run) -> int:
     return min(max(FEWEST_DRAWS, run.evaluations // EVALUATIONS_PER_DRAW), MOST_DRAWS)
 
 
+def _library_under(named: Iterable[Function | Variable]) -> set[str]:
+    return {each.name for each in needed_by(list(named), into_library=True) if each.in_library}
+
+
 def _library_run(form: Evolve) -> set[str]:
     """Names the library's functions that the search calls, as against those that gave variables values."""
     code = [each.code() for each in definitions_reached(form) if isinstance(each, Function)]
     named = named_in([*searched_with(form), *filter(None, code)])
-    return {each.name for each in needed_by([each for each in named if each.in_library])}
+    return _library_under(each for each in named if each.in_library)
 
 
 class Detector:
@@ -58,7 +62,7 @@ class Detector:
         self._run, self._may_vary = run, False
         self._examined: Candidate | None = None
         if form.fitness:
-            needed = {each.name for each in primitives_searched_with(form)}
+            needed = _library_under(named_in(searched_with(form)))
             self._may_vary = bool(needed & _DRAWING) or calls_python(form)
             run.verifier.is_noisy = "set-random-seed!" not in needed and bool(_library_run(form) & _DRAWING)
 

@@ -91,7 +91,7 @@ class IslandFactory:
         self._largest = min(largest, LARGEST_TREE)
         self._least_room = max((len(start) + ROOM_TO_GROW for start in self.starts), default=0)
         templates = compile_templates(harness, self.grammar, _watching_locals(run))
-        probes, tables = probes_for(harness), _weighted(self.grammar, primitives)
+        probes, tables = probes_for(harness), weighted_tables(self.grammar, primitives)
         initial, most = depth_limits(run, self.grammar)
         most = most if run.problem.settings.max_depth else max(most, USUAL_MAX_DEPTH)
         self.parameters = parameters_for(run, initial, most, MUTATION_DEPTH)
@@ -167,7 +167,7 @@ def _watching_locals(run: Run) -> Callable[[tree.Expression], tree.Expression]:
     return lambda body: tree.Let(evolve.result, span, [(result, body)], after)
 
 
-def _weighted(grammar: Grammar, primitives: PrimitiveSet) -> Tables:
+def weighted_tables(grammar: Grammar, primitives: PrimitiveSet) -> Tables:
     """Weights the many default blocks: a variable is the likeliest, and a dear block the least likely."""
     for family in grammar.tables.families if primitives.is_default else ():
         if (production := grammar.productions[family["first"]]).block in primitives.costs:
