@@ -26,10 +26,12 @@ _NOISES = {
 }
 
 
-def choices(search: "Search") -> list[Candidate]:
-    """Gives the front's program of each size, with the one that is bound among them."""
+def choices(search: "Search") -> dict[int, Candidate]:
+    """Gives the front by size, with the program that is bound; or under several objectives, by number."""
+    if search.problem.form.objectives:
+        return dict(enumerate(search.front(), 1))
     by_size = {each.size: each for each in (*search.front(), *filter(None, [search.kept]))}
-    return [by_size[size] for size in sorted(by_size)]
+    return dict(sorted(by_size.items()))
 
 
 def front_table(search: "Search", width: int = WIDTH) -> str:
@@ -37,15 +39,18 @@ def front_table(search: "Search", width: int = WIDTH) -> str:
     problem, evolve = search.problem, search.problem.form
     is_formula = is_fitted_by_squares(evolve.result) or float_count(evolve.result) > 0
     score = "score" if evolve.fitness else "error" if problem.data else "wrong"
-    lines = [
-        f"  size {score:>10} {'  held out ' * bool(problem.holdout)} {'formula' if is_formula else 'program'}"
-    ]
-    for each in choices(search):
+    titles = [f"score {number + 1}" for number in range(evolve.objectives)] or [score]
+    label, columns = "number" if evolve.objectives else "size", " ".join(f"{each:>10}" for each in titles)
+    held = "  held out " * bool(problem.holdout)
+    lines = [f"{label:>6} {columns} {held} {'formula' if is_formula else 'program'}"]
+    for key, each in choices(search).items():
+        scores = [0 - loss if evolve.maximize else loss for loss in each.objectives] or [each.score]
+        columns = " ".join(f"{quantity(part):>10}" for part in scores)
         held = "" if each.holdout_score is None else f"{quantity(each.holdout_score):>10} "
         text = (
             formula_or_source(problem, each.body) if is_formula else flat(evolve.scope.to_public(each.body))
         )
-        line = f"{'*' if each is search.kept else ' '}{each.size:>5} {quantity(each.score):>10} {held} {text}"
+        line = f"{'*' if each is search.kept else ' '}{key:>5} {columns} {held} {text}"
         lines.append(line if len(line) <= width else line[: width - 3] + "...")
     return "\n".join(lines)
 

@@ -20,7 +20,10 @@ def standing(progress: Progress) -> str:
         return f"fails {best.score:.0%} of the inputs tried, size {best.size}"
     if progress.examples:
         parts.append(f"{progress.examples - best.wrong:,} of {progress.examples:,} examples")
-    if not progress.examples or best.score != best.wrong / progress.examples:
+    if best.objectives:
+        scores = (quantity(0 - loss if progress.maximize else loss) for loss in best.objectives)
+        parts.append(f"scores {' '.join(scores)}")
+    elif not progress.examples or best.score != best.wrong / progress.examples:
         goal = "" if progress.goal is None else f" (goal {quantity(progress.goal)})"
         parts.append(f"score {quantity(best.score)}{goal}")
     if best.holdout_score is not None:

@@ -202,6 +202,9 @@ class _Writer:
     def _score(self, score: Callable[[Any], Any]) -> Datum:
         if isinstance(score, Function):
             return form(name_for(self._core, score), self.header.name)
+        if objectives := Hints(self._core.own_types).tuple_returned_by(score):
+            call = form(self._core.register_function("score", score, 1), self.header.name)
+            return form("the", form("Tuple", *["Float"] * objectives), call)
         cases = functools.partial(_cases, score)
         cases.__wrapped__ = score  # type: ignore[attr-defined]  # its text is the score's
         call = form(self._core.register_function("score", cases, 1), self.header.name)

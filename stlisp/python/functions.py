@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -82,6 +83,8 @@ class Function:
             self.__doc__ = origin.doc or None
         learned, conclusion = core.conclusions.get(self._header.name, (None, None))
         self._conclusion = conclusion if learned is origin else None
+        learned, front = core.fronts.get(self._header.name, (None, []))
+        self._front = front if learned is origin else []
         self.__name__ = python_names([self._header.name])[0]
         self._arity = len(self._header.argument_names)
         kinds = [parameter.kind for parameter in self._scheme.parameters]
@@ -107,6 +110,12 @@ class Function:
     def confidence(self) -> float | None:
         """Gives the chance that it is right on new inputs, if it was learned from examples alone."""
         return self.report.confidence if self.report else None
+
+    @cached_property
+    def front(self) -> list["Function"]:
+        """Gives the Pareto front of the search that learned it from several objectives, or else nothing."""
+        with self._core.lock, deep_recursion():
+            return list(map(self._core.unbound, self._front))
 
     @property
     def __signature__(self) -> inspect.Signature:

@@ -5,6 +5,7 @@ import types
 import typing
 from collections import abc
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from datetime import date
 from enum import Enum
 from functools import partial
@@ -13,7 +14,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 import numpy as np
 
 from stlisp.python.classes import attributes, generated_layout
-from stlisp.python.errors import wrong_value
+from stlisp.python.errors import WrongValueError, wrong_value
 from stlisp.python.names import constructor_name, lisp_name, symbol, title_of
 from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.reader import read_text
@@ -78,6 +79,14 @@ class Hints:
         classes = tuple(form(kind.value, each) for each, kind in self._kinds.items() if kind is not Kind.ANY)
         where: list[Datum] = [Symbol(":where"), Form(classes)] if classes else []
         return [form(name, *arguments), Symbol("->"), result, *where]
+
+    def tuple_returned_by(self, function: Callable[..., Any]) -> int:
+        """Counts the parts of a result that is hinted as a tuple of two or more, and otherwise gives 0."""
+        with suppress(WrongValueError):  # a score needs no hints, so any that it has may be unreadable
+            hint = self._hints_of(function).get("return")
+            if get_origin(hint) is tuple and len(parts := get_args(hint)) > 1 and ... not in parts:
+                return len(parts)
+        return 0
 
     def datum(self, hint: Any, role: str) -> Datum:
         """Writes a hint as a type. The hint is `...` if there is none, and `role` names its owner."""

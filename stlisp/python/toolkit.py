@@ -54,7 +54,7 @@ class Space:
         with self._working() as core, evolving.checked_form(core, stub, options) as form:
             problem = problem_from(form, core.compiler, takes_every_row=lambda _: True)
             self._run = Run(Harness(problem, core.compiler))
-            noise.Detector(self._run)
+            noise.Detector(self._run).discovers_noise()
             try_out_score(self._run.verifier)
             self._trees = TreeSpace(self._run)
 
@@ -101,7 +101,7 @@ class Space:
         batch, count = self._own(trees), _count("draws", draws, 1, MOST_DRAWS)
         with self._working():
             self._scorings += 1
-            first = noise.first_draw(self._run, noise.TRAINING, self._scorings)
+            first = self._run.first_draw(noise.TRAINING, self._scorings)
             return self._trees.errors(batch, range(first, first + count))
 
     @contextmanager

@@ -7,6 +7,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stlisp.search.progress import Appraisal, Candidate, Point
 
 HISTORY_POINTS = 2000
@@ -25,6 +28,33 @@ def rank(candidate: Candidate) -> tuple[float, ...]:
 
 def _fit(candidate: Candidate) -> tuple[float, float]:
     return candidate.wrong, candidate.loss
+
+
+def dominance(points: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Says for each pair of rows whether the first is nowhere larger than the second, and not equal to it."""
+    nowhere_larger = np.ones((len(points), len(points)), np.bool_)
+    for values in points.T:
+        nowhere_larger &= values[:, None] <= values
+    return nowhere_larger & ~nowhere_larger.T
+
+
+def pareto_front(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Returns the smallest program at each point that none dominates, in the order of their objectives."""
+    sound = sorted(filter(is_sound, candidates), key=lambda each: each.size, reverse=True)
+    fewest = min((each.wrong for each in sound), default=0)
+    by_point = {each.objectives: each for each in sound if each.wrong == fewest}
+    points = sorted(by_point)
+    beats = dominance(np.array(points))
+    return [by_point[point] for index, point in enumerate(points) if not beats[:, index].any()]
+
+
+def knee(front: Sequence[Candidate]) -> Candidate | None:
+    """Returns the member whose objectives have the least sum, each scaled to its range on the front."""
+    if not front:
+        return None
+    points = np.array([each.objectives for each in front]) / 2  # whose differences cannot overflow
+    ranges = np.ptp(points, axis=0)
+    return front[int(((points - points.min(axis=0)) / np.where(ranges, ranges, 1)).sum(axis=1).argmin())]
 
 
 class Ranker(Protocol):
@@ -113,7 +143,12 @@ class Archive:
         return self.meets_requirements(new) and self._ranker.agree(new, old)
 
     def front(self) -> list[Candidate]:
-        """Returns the Pareto front, smallest first: the programs that fit better than every smaller one."""
+        """Returns the Pareto front, smallest first: the programs that fit better than every smaller one.
+
+        Under several objectives it is the front of those instead.
+        """
+        if self._best and self._best.objectives:
+            return pareto_front(self._candidates)
         front: list[Candidate] = []
         for candidate in sorted(self._candidates, key=lambda each: (each.size, _fit(each))):
             if is_sound(candidate) and (not front or _fit(candidate) < _fit(front[-1])):

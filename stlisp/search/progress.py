@@ -30,6 +30,7 @@ class Candidate:
     growth: int = 0  # under `:like`, the k for which it takes about n^k steps
     draws: int = 0  # the fresh draws of a noisy score on which it was tested
     standard_error: float = 0.0  # of its mean on those
+    objectives: tuple[float, ...] = ()  # the losses of a score that is a tuple; `loss` is their sum
 
 
 class Estimate(NamedTuple):
@@ -134,6 +135,7 @@ class Report:
     stage: str
     confidence: float | None = None  # None unless examples alone specify the function
     passed: int = 0
+    objectives: tuple[float, ...] = ()  # the parts of a score that is a tuple
 
 
 def confidence_text(confidence: float) -> str:

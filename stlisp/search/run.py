@@ -173,6 +173,10 @@ class Run:
             np.random.SeedSequence(seed, spawn_key=stream).generate_state(1, np.uint64), np.uint64
         )
 
+    def first_draw(self, *stream: int) -> int:
+        """Returns a state for a machine's `random`, which has 62 bits, with room to count up from it."""
+        return int(self.random_state(*stream)[0]) >> 3
+
     def advance(self, context: SharedContext, islands: Sequence[Arrays], quota: int) -> Sequence[Arrays]:
         """Runs one epoch of at most `quota` evaluations an island. Returns the islands whose results count.
 

@@ -9,6 +9,7 @@ from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block, check_block, named_block
 from stlisp.types.instances import types_in_play
+from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.option_values import VALUE_TYPES, as_written_in_full
 from stlisp.types.options import OPTIONS, ORACLES, READING_OPTIONS, Takes, read_options
 from stlisp.types.productions import Productions
@@ -24,7 +25,7 @@ from stlisp.types.rows import (
 from stlisp.types.scope import Scope
 from stlisp.types.show import function_parts, show_type
 from stlisp.types.sketches import with_known_functions
-from stlisp.types.terms import BOOL, FLOAT, FUNCTION, INT, LIST, Parameter, Type, substitute
+from stlisp.types.terms import BOOL, FLOAT, FUNCTION, INT, LIST, TUPLE, Applied, Parameter, Type, substitute
 from stlisp.types.tree import Expression, Function, FunctionReference, Local, walk
 
 _SCORE_TYPES = (INT, FLOAT, LIST(INT), LIST(FLOAT))
@@ -50,6 +51,7 @@ class Evolve:
     inputs: Rows | None = None
     like: Expression | None = None
     ensures: Expression | None = None
+    objectives: int = 0  # the parts of a score that is a tuple, which `fitness` gives as a list of floats
 
     @property
     def rows(self) -> list[Rows]:
@@ -140,7 +142,7 @@ def check_evolve(scope: Scope) -> Evolve:
         for name in (":using", ":also")
     )
     sketch, functions = _sketch(scope, options[":sketch"], variables) if ":sketch" in options else (None, [])
-    fitness = _fitness(scope, options.get(":minimize") or options.get(":maximize"))
+    fitness, objectives = _fitness(scope, options)
     checked = Evolve(
         scope,
         span,
@@ -149,6 +151,7 @@ def check_evolve(scope: Scope) -> Evolve:
         examples=check_rows(scope, options[":examples"], ":examples") if ":examples" in options else None,
         data=check_rows(scope, options[":data"], ":data") if ":data" in options else None,
         fitness=fitness,
+        objectives=objectives,
         locals=variables,
         using=(*using, *functions) if ":using" in options else None,
         also=() if ":using" in options else (*also, *functions),
@@ -230,18 +233,36 @@ def is_whole_score(fitness: Expression | None) -> bool:
     return fitness is not None and substitute(fitness.type, {}) in (INT, LIST(INT))
 
 
-def _fitness(scope: Scope, datum: Datum | None) -> Expression | None:
-    if datum is None:
-        return None
+def _fitness(scope: Scope, options: Mapping[str, Datum]) -> tuple[Expression | None, int]:
+    """Gives the score, and the number of its objectives if it is a tuple."""
+    if (datum := options.get(":minimize") or options.get(":maximize")) is None:
+        return None, 0
     name, fitness = scope.function.name, scope.option(datum)
-    if substitute(fitness.type, {}) not in _SCORE_TYPES:
-        message = f"a score is a number or a list of numbers, but this is {show_type(fitness.type)}"
+    type_ = substitute(fitness.type, {})
+    parts = type_.arguments if isinstance(type_, Applied) and type_.constructor is TUPLE else ()
+    if type_ not in _SCORE_TYPES and not (parts and set(parts) <= {INT, FLOAT}):
+        message = f"a score is a number, or a list or a tuple of numbers, but this is {show_type(type_)}"
         raise Error.at(Stage.TYPE, message, datum.span)
     _refuse_indirect_use(scope, fitness)
     if not uses_of(scope.function, fitness):
         message = f"this score does not use {name}, so every candidate would get the same one"
         raise Error.at(Stage.TYPE, message, datum.span, f"call {name} in it, or pass {name} to a helper")
-    return fitness
+    if not parts:
+        return fitness, 0
+    for option in filter(options.__contains__, (":goal", ":strategy", ":parsimony", ":cluster")):
+        message = f"{option} cannot go with a score that is a tuple of objectives"
+        raise Error.at(Stage.SYNTAX, message, options[option].span, "to have one objective, add them up")
+    return scope.option(_as_floats(datum, parts)), len(parts)
+
+
+def _as_floats(score: Datum, parts: Sequence[Type]) -> Datum:
+    """Writes the list of a tuple's numbers."""
+    names = [Symbol(f"objective-{number}") for number in range(len(parts))]
+    floats = (
+        form(LIBRARY_PREFIX + "int->float", name) if part == INT else name
+        for name, part in zip(names, parts, strict=True)
+    )
+    return form(LIBRARY_PREFIX + "let", form(form(form("tuple", *names), score)), Brackets(tuple(floats)))
 
 
 def uses_of(function: Function, expression: Expression) -> list[FunctionReference]:

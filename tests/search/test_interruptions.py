@@ -30,6 +30,8 @@ CLASSES = "(evolve (f (row Row)) -> Bool :data (map classed (range 0 200))"
 SEARCHES = {
     "examples": "(evolve (f (x Int)) -> Int :examples [(1 => 977) (2 => 13) (3 => -4093) (4 => 88) (9 => 5)]",
     "score": SCORED,
+    "noise": "(evolve (f (x Int)) -> Int :using (+ * 1) :minimize (abs (- (f (random-int 0 9)) 7))",
+    "front": "(evolve (f (x Int)) -> Int :using (+ * - 1) :minimize (tuple (sum (errors f)) (abs (f 2)))",
     "rules": CLASSES,
     "formulas": "(evolve (f (x Float) (n Int)) -> Float :data (map measured (range 0 60))",
     "vectors": "(evolve (f (v (Vector 2))) -> (Vector 2) :data (map turned (range 0 20))",
@@ -135,7 +137,8 @@ def test_a_search_goes_on_after_ctrl_c_at_any_moment(lab, name, monkeypatch):
             seconds *= 3
         assert not cut.overtaken
         kept = search.keep()
-        assert search._run.verifier.score(search.kept.body, "test").score == kept.report.score
+        again = search._run.verifier.score(search.kept.body, "test").score
+        assert search.kept.draws > 0 if name == "noise" else again == kept.report.score
 
 
 def test_a_search_goes_on_after_ctrl_c_while_its_machine_is_copied(lab, monkeypatch):

@@ -34,6 +34,12 @@ def test_noise_that_a_perfect_score_hides_is_known_from_the_code(lab):
     assert "on 500 fresh draws" in lab.notes[-1]
 
 
+def test_constants_keep_only_the_digits_that_the_noise_supports(lab):
+    lab("""(evolve (f (x Float)) -> Float :minimize (square (- (f 1) 2.5 (* 0.1 (random-normal))))
+             :start ((* 2.50000123 x)) :strategy random :evaluations 1)""")
+    assert lab.body("f") in ("(* 2.5 x)", "2.5")
+
+
 def test_a_goal_that_only_luck_reaches_is_not_met(lab):
     with pytest.raises(Error, match=r"scores 0\.\d+ on 500 fresh draws"):
         lab(CURVE.format("(miss f) :goal 0.1 :evaluations 500"))
@@ -48,10 +54,9 @@ def test_writes_are_undone_between_the_draws_of_a_sample(lab):
     run = lab.prepare("""(define runs 0.0)
       (evolve (f (x Float)) -> Float :minimize (do (set! runs (+ runs 1)) (+ runs (f (random)))))""")
     losses = run.verifier.losses(Symbol("x"), 40, 6)
-    fitness = run.harness.scoring.fitness._replace(draws=6, first_draw=40)
-    run.harness.scoring = run.harness.scoring._replace(fitness=fitness)
     assert len(set(losses)) == 6 and all(losses >= 1) and all(losses < 2)
-    assert run.verifier.assess()[1] == pytest.approx(losses.mean())
+    with run.harness.drawing(range(40, 46)):
+        assert run.verifier.assess()[1] == pytest.approx(losses.mean())
 
 
 def test_a_python_score_that_varies_is_reported_on_fresh_draws(tmp_path, caplog):

@@ -13,7 +13,7 @@ def _front(repl: Repl, argument: str) -> None:
     from stlisp.progress.front import appraisal_lines, choices, front_table
 
     search = last_search(repl)
-    by_size = {str(candidate.size): candidate for candidate in choices(search)}
+    by_size = {str(key): candidate for key, candidate in choices(search).items()}
     if not by_size:
         raise Error.at(Stage.USAGE, "the last search found no program")
     if not argument:
@@ -21,8 +21,9 @@ def _front(repl: Repl, argument: str) -> None:
     elif argument in by_size:
         bind(repl, search.keep(by_size[argument]))
     else:
-        hint = f"the sizes are {', '.join(by_size)}"
-        raise Error.at(Stage.USAGE, f"the front has no program of size {argument}", hint=hint)
+        key = "number" if search.problem.form.objectives else "size"
+        hint = f"the {key}s are {', '.join(by_size)}"
+        raise Error.at(Stage.USAGE, f"the front has no program of {key} {argument}", hint=hint)
 
 
 @command(":formula", "[latex | sympy]")

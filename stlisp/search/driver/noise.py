@@ -35,10 +35,6 @@ RUNS_IN_CLOSING = 30  # about so many programs meet a race's draws when a search
 _DRAWING = frozenset({"random", "random-normal", "%random-between"})
 
 
-def first_draw(run: Run, *stream: int) -> int:
-    return int(run.random_state(*stream)[0]) >> 3  # a machine's random state has 62 bits
-
-
 def draws_in_a_race(run: Run) -> int:
     return min(max(FEWEST_DRAWS, run.evaluations // EVALUATIONS_PER_DRAW), MOST_DRAWS)
 
@@ -58,21 +54,25 @@ class Detector:
     """Finds out whether the score is noisy: from its code where that tells, and else by running it again."""
 
     def __init__(self, run: Run) -> None:
-        form = run.problem.form
-        self._run, self._may_vary = run, False
+        self._run = run
+        self._may_vary: bool | None = None  # until the code has been read
         self._examined: Candidate | None = None
-        if form.fitness:
-            needed = _library_under(named_in(searched_with(form)))
-            self._may_vary = bool(needed & _DRAWING) or calls_python(form)
-            run.verifier.is_noisy = "set-random-seed!" not in needed and bool(_library_run(form) & _DRAWING)
+
+    def _read_code(self) -> bool:
+        form = self._run.problem.form
+        needed = _library_under(named_in(searched_with(form)))
+        self._run.verifier.is_noisy = "set-random-seed!" not in needed and bool(_library_run(form) & _DRAWING)
+        return bool(needed & _DRAWING) or calls_python(form)
 
     def discovers_noise(self) -> bool:
         """Scores a new best program again, and says whether that is the first sign of noise."""
         run, best = self._run, self._run.archive.best
+        if self._may_vary is None:
+            self._may_vary = run.problem.form.fitness is not None and self._read_code()
         if run.verifier.is_noisy or not self._may_vary or best is None or best is self._examined:
             return False
         count = FEWEST_DRAWS if run.solved else 1
-        losses = run.verifier.losses(run.harness.framed(best.body), first_draw(run, RACING), count)
+        losses = run.verifier.losses(run.harness.framed(best.body), run.first_draw(RACING), count)
         self._examined = best
         run.verifier.is_noisy = not np.allclose(losses, float(best.loss), ROUNDING, 0)
         return run.verifier.is_noisy
@@ -87,7 +87,7 @@ class Race:
     """Scores programs on the first draws of one stream, up to `most` of them."""
 
     def __init__(self, run: Run, most: int, *stream: int) -> None:
-        self._run, self._most, self._first = run, most, first_draw(run, *stream)
+        self._run, self._most, self._first = run, most, run.first_draw(*stream)
         self._losses: dict[Candidate, Floats] = {}
 
     def losses(self, entrant: Candidate, count: int) -> Floats:
@@ -181,6 +181,7 @@ def settle(run: Run) -> None:
     )
     try:
         simplifier.run()
+        simplifier.round_constants()
     finally:
         if simplifier.best is not winner and not has_passed:
             archive.reset(archive.candidates, race.estimated(simplifier.best))

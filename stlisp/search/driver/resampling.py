@@ -1,8 +1,9 @@
 """Searches under a noisy score, by retrospective approximation (Chen and Schmeiser 2001).
 
 A round is an ordinary search on the mean of a fixed sample of draws, which starts from the best program so
-far. Its finds race on fresh draws, and the next round has a new sample. That is twice as large if the last
-one misled the search, and a round that ran its full length is followed by one twice as long.
+far. Its finds race on fresh draws, and the next round has a new sample. That is larger if the last one
+misled the search. A round that ran its full length is followed by a longer one, unless a small sample was
+what held it back.
 """
 
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from stlisp.search.strategy import Arrays, Strategy
 from stlisp.syntax.printer import flat
 
 FIRST_GENERATIONS = 5
-LARGEST_SAMPLE = 1_024
+GROWTH, SMALL_SAMPLE, LARGEST_SAMPLE = 4, 16, 1_024
 RACE_GAP = 1.5  # a race is due when the evaluations have grown by this factor
 
 
@@ -55,9 +56,12 @@ class Resampling:
         if run.solved or not is_over:
             return not run.solved
         is_exhausted = not (goes_on or inner.solved) and self._sample == LARGEST_SAMPLE
-        if not goes_on or flat(inner.archive.best.body) != flat(winner.body):
-            self._sample = min(2 * self._sample, LARGEST_SAMPLE)
-        self._round, self._length = None, self._length * (2 if goes_on else 1)
+        was_misled = not goes_on or flat(inner.archive.best.body) != flat(winner.body)
+        if goes_on and not (was_misled and self._sample < SMALL_SAMPLE):
+            self._length *= 2
+        if was_misled:
+            self._sample = min(GROWTH * self._sample, LARGEST_SAMPLE)
+        self._round = None
         return not is_exhausted
 
     def save(self) -> Arrays:
@@ -77,7 +81,7 @@ class Resampling:
     def _begin(self) -> tuple[Run, Strategy]:
         run, problem, best = self._run, self._run.problem, self._run.archive.best
         self._rounds, self._read = self._rounds + 1, 0
-        first = noise.first_draw(run, noise.TRAINING, self._rounds)
+        first = run.first_draw(noise.TRAINING, self._rounds)
         posed = replace(
             problem,
             form=replace(problem.form, start=(*problem.form.start, *([best.body] if best else ()))),

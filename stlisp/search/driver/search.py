@@ -19,7 +19,7 @@ from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.confidence.judge import SURE
 from stlisp.search.confidence.reading import Inputs
 from stlisp.search.confidence.review import Review, review
-from stlisp.search.driver import baseline, correction, doubt, noise
+from stlisp.search.driver import baseline, correction, doubt, fronts, noise
 from stlisp.search.driver.garbage import collecting_garbage
 from stlisp.search.driver.logbook import Callback, Logbook
 from stlisp.search.driver.shortfall import near_fit, refuse_contradictions, shortfall, slip
@@ -199,6 +199,7 @@ class Search:
             stage=candidate.stage,
             confidence=run.confidence(candidate),
             passed=candidate.passed,
+            objectives=tuple(map(run.verifier.shown, candidate.objectives)),
         )
         return Learned(self.problem.form.scope.definition(body), body, report, self.problem.form.scope)
 
@@ -241,6 +242,9 @@ class Search:
 
     def front(self) -> list[Candidate]:
         return self._run.archive.front()
+
+    def learned_front(self) -> list[Learned]:
+        return self._alone(lambda: list(map(self._learned, self.front())))
 
     def progress(self, seconds: float = 0.0) -> Progress:
         """Describes the search so far. `seconds` is how long a sitting that is under way has lasted."""
@@ -323,7 +327,9 @@ class Search:
 
     def _test_under_noise(self) -> None:
         if self._run.verifier.is_noisy:
-            self._alone(lambda: noise.test_winner(self._run))
+            self._alone(
+                partial(fronts.test if self.problem.form.objectives else noise.test_winner, self._run)
+            )
 
     def _elapsed(self) -> float:
         """Returns the seconds spent in the sitting that is under way."""
@@ -388,7 +394,8 @@ class Search:
         if self._run.verifier.is_noisy:
             return noise.seconds_to_settle(self._run, self._seconds + self._elapsed())
         is_done = archive.best is not None and archive.is_simplified(archive.best)
-        return 0.0 if is_done else seconds_to_simplify(archive.best, self._run.verifier)
+        programs = len(archive.candidates) if self.problem.form.objectives else 1
+        return 0.0 if is_done else programs * seconds_to_simplify(archive.best, self._run.verifier)
 
     def _budget_ending(self) -> str:
         run = self._run
@@ -426,8 +433,8 @@ class Search:
         if archive.best is None or archive.is_simplified(archive.best):
             return
         self._is_simplifying, must_meet = True, archive.has_acceptable_best
-        if run.verifier.is_noisy:
-            noise.settle(run)
+        if run.problem.form.objectives or run.verifier.is_noisy:
+            (fronts.simplify if run.problem.form.objectives else noise.settle)(run)
             return
 
         def is_allowed(edited: Candidate) -> bool:

@@ -13,8 +13,9 @@ from stlisp.diagnostics import Error
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.expressions import expressions, head, items, measure, operands, rebuilt, replaced
 from stlisp.search.grammar.leaves import leaves
+from stlisp.search.grammar.literals import MOST_DIGITS, shortest
 from stlisp.search.progress import Candidate
-from stlisp.syntax.datum import Brackets, Datum, Form, form
+from stlisp.syntax.datum import Brackets, Datum, Form, Literal, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.evolve import Evolve, is_whole_score
@@ -27,7 +28,11 @@ ROUNDING = 1e-9  # the share of a loss that may change when a formula is rearran
 
 
 def _as_good(new: Candidate, old: Candidate, rounding: float) -> bool:
-    pairs = (new.loss, old.loss), (new.holdout_score or 0.0, old.holdout_score or 0.0)
+    pairs = (
+        (new.loss, old.loss),
+        (new.holdout_score or 0.0, old.holdout_score or 0.0),
+        *zip(new.objectives, old.objectives, strict=True),
+    )
     return (new.wrong, new.miss, new.growth) <= (old.wrong, old.miss, old.growth) and all(
         after <= before or after - before <= rounding * abs(before) < math.inf for after, before in pairs
     )
@@ -119,6 +124,22 @@ class Simplifier:
         while before is not self.best:
             before = self.best
             self._sweep()
+
+    def round_constants(self) -> None:
+        """Gives the floats as few digits as are as good. Under noise, a fit's last digits mean nothing."""
+        body = self.best.body
+        literals = ((path, part.value) for path, part in expressions(body) if isinstance(part, Literal))
+        places = {
+            path: value for path, value in literals if isinstance(value, float) and math.isfinite(value)
+        }
+
+        def is_good(values: list[float]) -> bool:
+            edited = body
+            for path, value in zip(places, values, strict=True):
+                edited = replaced(edited, path, Literal(value))
+            return values == list(places.values()) or self._accepts(edited)
+
+        shortest(list(places.values()), is_good, range(1, MOST_DIGITS))
 
     def _sweep(self) -> None:
         evolve = self._verifier.problem.form

@@ -37,6 +37,10 @@ STRATEGIES = {"auto": _auto, "montana": _montana, "random": _random, "steps": _s
 
 
 def start(run: Run) -> Strategy:
+    if run.problem.form.objectives:
+        from stlisp.search.gp.nsga import NSGA
+
+        return NSGA(run)
     chosen = STRATEGIES[run.problem.settings.strategy]
     if run.verifier.is_noisy:
         return Resampling(run, chosen)

@@ -150,6 +150,18 @@ class Harness:
         finally:
             state.top = state.mark = state.protected = base
 
+    @contextmanager
+    def drawing(self, draws: range) -> Iterator[None]:
+        """Meanwhile, the score is its mean over these draws."""
+        usual = self.scoring
+        self.scoring = usual._replace(
+            fitness=usual.fitness._replace(draws=len(draws), first_draw=draws.start)
+        )
+        try:
+            yield
+        finally:
+            self.scoring = usual
+
     def _scoring(self) -> Scoring:
         problem = self.problem
         arguments = np.zeros((len(self.rows), len(problem.form.arguments)), np.int64)

@@ -111,6 +111,7 @@ class Verifier:
         self.work = 0  # a count that follows its time, and is the same on every run
         self.scored, self.seconds = 0, 0.0  # programs so far, and the time that they took
         self.errors = np.zeros(len(harness.rows))  # by row, of the program scored last
+        self._objectives: tuple[float, ...] = ()  # likewise
         self.is_noisy = False  # whether the score is known to vary from run to run
         self._loaded: tuple[Datum, Lambda] | None = None
         self.stop = Stop()
@@ -128,8 +129,9 @@ class Verifier:
         shown = self.shown(loss) if has_objective else wrong / max(1, len(problem.examples))
         self.work += len(self.errors) // ROWS_PER_WORK
         self.work += self.harness.runtime.state.steps // STEPS_PER_WORK
+        held_out = holdout if problem.holdout else None
         candidate = Candidate(
-            body, stage, *measures, wrong, miss, loss, shown, holdout if problem.holdout else None
+            body, stage, *measures, wrong, miss, loss, shown, held_out, objectives=self._objectives
         )
         if problem.oracle is None or wrong or loss:
             return candidate
@@ -146,9 +148,8 @@ class Verifier:
         self.load(body)
         harness, losses = self.harness, np.full(count, math.inf)
         for draw in range(count):
-            fitness = harness.scoring.fitness._replace(draws=1, first_draw=first_draw + draw)
-            scoring = harness.scoring._replace(fitness=fitness)
-            losses[draw] = _assess(harness.runtime.address, scoring, self.errors)[1]
+            with harness.drawing(range(first_draw + draw, first_draw + draw + 1)):
+                losses[draw] = _assess(harness.runtime.address, harness.scoring, self.errors)[1]
             harness.refuse_if_stopped()
             if losses[draw] == math.inf:
                 break
@@ -232,9 +233,14 @@ class Verifier:
 
         A large whole loss is an `int`.
         """
-        self.errors[:] = 0
-        address, scoring = self.harness.runtime.address, self.harness.scoring
-        miss, loss, holdout = _assess(address, scoring, self.errors)
+        address, scoring, rows = self.harness.runtime.address, self.harness.scoring, len(self.errors)
+        objectives, draws = self.problem.form.objectives, max(1, scoring.fitness.draws)
+        errors = np.zeros(rows + objectives * draws)
+        miss, loss, holdout = _assess(address, scoring, errors)
+        self.errors[:] = errors[:rows]
+        if objectives:
+            means = errors[rows:].reshape(draws, objectives).mean(axis=0).tolist()
+            self._objectives = tuple(means if loss < math.inf else [math.inf] * objectives)
         is_exact = is_whole_score(self.problem.form.fitness) and not scoring.fitness.draws
         if is_exact and EXACT_IN_A_FLOAT <= abs(loss) < math.inf:
             high, low = _whole_total(address, scoring)

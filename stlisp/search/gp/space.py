@@ -36,7 +36,7 @@ class TreeSpace:
         self._setup = Setup(tables, templates, harness.scoring, NO_PROBES, parameters)
         self._runtime, self._walk = Runtime.from_image(harness.runtime.image()), new_walk(tables)
         self._run, self.random = run, run.random_state()
-        self._cases = 0  # the most that one draw of the score has given
+        self._cases = run.problem.form.objectives  # the most that one draw of the score has given
 
     def grow(self, count: int) -> Batch:
         """Makes trees by ramped half-and-half."""
