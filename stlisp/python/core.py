@@ -70,7 +70,7 @@ class Core(session.Session):
         self.loops: dict[int, int] = {}  # the code that maps a function of so many arguments over rows
         self.provisional: list[dict[Any, Any]] = []  # code for a guess at a type that a text may yet decide
         self.conclusions: dict[str, tuple[Function, Conclusion]] = {}  # of the latest function of each name
-        self.fronts: dict[str, tuple[Function, list[Learned]]] = {}  # likewise, under several objectives
+        self.fronts: dict[str, tuple[Function, list[Any]]] = {}  # likewise, under several objectives
         self.search_callback: Callback | None = None  # which the next search takes
         self.keeps_best_after_interrupt = True
         self.keeps_last_search = False  # which holds a copy of its rows
@@ -177,7 +177,7 @@ class Core(session.Session):
         if search.problem.form.objectives:
             with self.released():
                 front = search.learned_front()
-            self.fronts[function.name] = function, front
+            self.fronts[function.name] = function, list(map(self.unbound, front))
 
     def unbound(self, learned: "Learned") -> Any:
         """Gives a search's program to Python as a function, and binds no name."""

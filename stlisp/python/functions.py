@@ -3,7 +3,6 @@
 import inspect
 import os
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -111,11 +110,10 @@ class Function:
         """Gives the chance that it is right on new inputs, if it was learned from examples alone."""
         return self.report.confidence if self.report else None
 
-    @cached_property
+    @property
     def front(self) -> list["Function"]:
         """Gives the Pareto front of the search that learned it from several objectives, or else nothing."""
-        with self._core.lock, deep_recursion():
-            return list(map(self._core.unbound, self._front))
+        return list(self._front)
 
     @property
     def __signature__(self) -> inspect.Signature:

@@ -14,7 +14,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 import numpy as np
 
 from stlisp.python.classes import attributes, generated_layout
-from stlisp.python.errors import WrongValueError, wrong_value
+from stlisp.python.errors import wrong_value
 from stlisp.python.names import constructor_name, lisp_name, symbol, title_of
 from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.reader import read_text
@@ -82,7 +82,9 @@ class Hints:
 
     def tuple_returned_by(self, function: Callable[..., Any]) -> int:
         """Counts the parts of a result that is hinted as a tuple of two or more, and otherwise gives 0."""
-        with suppress(WrongValueError):  # a score needs no hints, so any that it has may be unreadable
+        with suppress(
+            Exception
+        ):  # a score needs no hints, and evaluating those that it has may raise anything
             hint = self._hints_of(function).get("return")
             if get_origin(hint) is tuple and len(parts := get_args(hint)) > 1 and ... not in parts:
                 return len(parts)

@@ -1,6 +1,7 @@
 """Gives Python whole populations of typed trees, so that a user can write a search of their own in NumPy."""
 
 import numbers
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -25,7 +26,9 @@ from stlisp.search.problem.from_form import problem_from
 from stlisp.search.run import Run
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read
+from stlisp.types.needs import searched_with
 from stlisp.types.options import READING_OPTIONS
+from stlisp.types.references import named_in
 
 _OPTIONS = [
     *("examples", "data", "target", "tolerance", "minimize", "maximize"),
@@ -57,6 +60,7 @@ class Space:
             noise.Detector(self._run).discovers_noise()
             try_out_score(self._run.verifier)
             self._trees = TreeSpace(self._run)
+            core.liveness.hold(self, form.function, named_in(searched_with(form)))
 
     def random(self, count: int) -> "Population":
         """Makes trees by ramped half-and-half, up to the initial depth."""
@@ -152,7 +156,7 @@ class Population:
         """Gives a tree as a body, which `Space.parse` and the `start` of `evolve` take."""
         space = self.space
         with space._working():
-            body = space._trees.grammar.datum(self._batch.tree(index))
+            body = space._trees.grammar.datum(self._batch.tree(operator.index(index)))
             return flat(space._run.problem.form.scope.to_public(body))
 
     def function(self, index: int) -> Function:
@@ -160,7 +164,9 @@ class Population:
         space, verifier = self.space, self.space._run.verifier
         with space._working() as core:
             verifier.stop.guard(verifier.harness.runtime)  # an exception in a score has stopped it
-            candidate = verifier.score(space._trees.grammar.datum(self._batch.tree(index)), "")
+            candidate = verifier.score(
+                space._trees.grammar.datum(self._batch.tree(operator.index(index))), ""
+            )
             return Function(core, verifier.problem.form.scope.again(verifier.standalone(candidate)).function)
 
 

@@ -5,6 +5,7 @@ machine cannot tell which function values exist, so whatever may have let one ou
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from stlisp.syntax.macros import Macro
@@ -21,7 +22,7 @@ Value = Function | Variable
 
 class Liveness:
     def __init__(self) -> None:
-        self._held: WeakKeyDictionary[object, Function] = WeakKeyDictionary()
+        self._held: WeakKeyDictionary[object, list[Value]] = WeakKeyDictionary()
         self._unexamined: set[frozenset[Value]] = set()  # the names of each expression that has run
         self._escaped: set[Value] = set()
 
@@ -31,10 +32,10 @@ class Liveness:
         named = [each for each in named_in([expression]) if each in in_lambdas or not _is_data(each)]
         self._note(named, holds_function(expression.type))
 
-    def hold(self, holder: object, function: Function) -> None:
-        """The function may be called for as long as the holder exists."""
-        self._held[holder] = function
-        self._note([function], any(map(holds_function, function_parts(function.scheme.type))))
+    def hold(self, holder: object, function: Function, parts: Iterable[Value] = ()) -> None:
+        """The function may be called for as long as the holder exists, with any body made of the parts."""
+        self._held[holder] = held = [function, *parts]
+        self._note(held, any(map(holds_function, function_parts(function.scheme.type))))
 
     def _note(self, named: Iterable[Value], gives_function: bool) -> None:
         if gives_function:
@@ -48,7 +49,7 @@ class Liveness:
             if any(map(_may_store_functions, _reached(named := self._unexamined.pop()))):
                 self._escaped |= named
         in_scope = (current.latest(value) for value in _values_in([current, *others]))
-        return _reached([*in_scope, *kept, *self._held.values(), *self._escaped])
+        return _reached([*in_scope, *kept, *chain(*self._held.values()), *self._escaped])
 
 
 def _values_in(namespaces: list[Namespace]) -> Iterator[Value]:

@@ -62,6 +62,15 @@ def test_noise_is_common_to_a_population_fresh_in_each_call_and_repeated_by_a_se
     assert first[0] == first[1] != second[0] and many[0] == pytest.approx(500, abs=25) and found == draws()
 
 
+def test_a_space_keeps_the_definitions_that_it_was_made_with():
+    session = stlisp.Session()
+    session.eval("(define k [1 2]) (define (f (x Int)) -> Int 7) (define (g) (f 0))")
+    space = stlisp.Space(f, session=session, minimize="(f 1)", using="k sum")
+    session.eval("(define k [5])")
+    trees = space.parse("(sum k)")
+    assert (space.errors(trees)[0, 0], trees.function(0)(1), session["g"]()) == (3, 3, 7)
+
+
 def test_bad_input_is_refused(space):
     ours, theirs = space.random(2), stlisp.Space(f, examples=ROWS, using="+").random(2)
     for misuse, message in [

@@ -1,5 +1,6 @@
 """Gives the statistics of each generation to a `:log` file and to a Python callback."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
@@ -34,7 +35,7 @@ class Logbook:
         problem = self._run.problem
         place, checkpoint = problem.form.place(":log"), problem.settings.checkpoint
         old = stored_content(path, place)
-        if checkpoint and checkpoint.resolve() == path.resolve():
+        if checkpoint and os.path.abspath(checkpoint) == os.path.abspath(path):
             raise Error.at(Stage.USAGE, ":log and :checkpoint name the same file", place)
         if old and not old.startswith(HEADER.encode()):
             hint = "it is left as it is; remove it, or name another file"
@@ -91,7 +92,7 @@ class Logbook:
 
     def _scores(self, census: Census) -> list[float]:
         problem = self._run.problem
-        if problem.has_only_examples:
+        if not (problem.form.fitness or problem.data):
             return list(census.misses.tolist())
         losses = 0 - census.losses if problem.form.maximize else census.losses
         return list((losses + self._run.harness.scoring.fitness.origin).tolist())
