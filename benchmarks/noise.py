@@ -39,7 +39,7 @@ def main() -> None:
     tasks = {"curve": curve, "pole": pole}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=tasks, default=list(tasks))
-    parser.add_argument("--seeds", nargs=2, type=int, default=(100, 110), metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", nargs=2, type=int, default=(200, 210), metavar=("FIRST", "END"))
     parser.add_argument("--options", default="", help="of evolve, such as :using (+ - *)")
     parser.add_argument("--fixed", action="store_true", help="seed the score, so that it is not noisy")
     options = parser.parse_args()

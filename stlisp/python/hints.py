@@ -82,9 +82,7 @@ class Hints:
 
     def tuple_returned_by(self, function: Callable[..., Any]) -> int:
         """Counts the parts of a result that is hinted as a tuple of two or more, and otherwise gives 0."""
-        with suppress(
-            Exception
-        ):  # a score needs no hints, and evaluating those that it has may raise anything
+        with suppress(Exception):  # a score needs no hints, and evaluating any may raise anything
             hint = self._hints_of(function).get("return")
             if get_origin(hint) is tuple and len(parts := get_args(hint)) > 1 and ... not in parts:
                 return len(parts)

@@ -24,6 +24,7 @@ from stlisp.search.gp.batches import Batch, batch_of, joined
 from stlisp.search.gp.space import TreeSpace
 from stlisp.search.problem.from_form import problem_from
 from stlisp.search.run import Run
+from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read
 from stlisp.types.needs import searched_with
@@ -156,7 +157,7 @@ class Population:
         """Gives a tree as a body, which `Space.parse` and the `start` of `evolve` take."""
         space = self.space
         with space._working():
-            body = space._trees.grammar.datum(self._batch.tree(operator.index(index)))
+            body = self._body(index)
             return flat(space._run.problem.form.scope.to_public(body))
 
     def function(self, index: int) -> Function:
@@ -164,10 +165,11 @@ class Population:
         space, verifier = self.space, self.space._run.verifier
         with space._working() as core:
             verifier.stop.guard(verifier.harness.runtime)  # an exception in a score has stopped it
-            candidate = verifier.score(
-                space._trees.grammar.datum(self._batch.tree(operator.index(index))), ""
-            )
+            candidate = verifier.score(self._body(index), "")
             return Function(core, verifier.problem.form.scope.again(verifier.standalone(candidate)).function)
+
+    def _body(self, index: int) -> Datum:
+        return self.space._trees.grammar.datum(self._batch.tree(operator.index(index)))
 
 
 def _count(name: str, value: object, least: int, most: int) -> int:

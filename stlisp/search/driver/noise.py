@@ -29,7 +29,7 @@ TRAINING, RACING, SIMPLIFYING, TESTING = range(100, 104)  # the streams of draws
 FEWEST_DRAWS, MOST_DRAWS = 8, 1_000
 DRAWS_FOR_A_GOAL = 500
 EVALUATIONS_PER_DRAW = 100  # so that a race takes a small share of a search, however slow the score is
-RECENT_ENTRANTS = 8
+RECENT_ENTRANTS, EDITS_TESTED = 8, 5
 CLEARLY, PROBABLY = 4.0, 2.0  # in standard errors
 RUNS_IN_CLOSING = 30  # about so many programs meet a race's draws when a search ends
 _DRAWING = frozenset({"random", "random-normal", "%random-between"})
@@ -185,7 +185,10 @@ def settle(run: Run) -> None:
     finally:
         if simplifier.best is not winner and not has_passed:
             archive.reset(archive.candidates, race.estimated(simplifier.best))
-    if has_passed and archive.meets_requirements(simpler := tested(run, simplifier.best)):
+    simplest_first = reversed(simplifier.accepted[-EDITS_TESTED:] if has_passed else [])
+    if simpler := next(
+        filter(archive.meets_requirements, (tested(run, each) for each in simplest_first)), None
+    ):
         archive.reset(archive.candidates, simpler)
 
 

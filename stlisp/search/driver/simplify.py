@@ -112,6 +112,7 @@ class Simplifier:
         as_good: Callable[[Candidate, Candidate], bool] | None = None,
     ) -> None:
         self.best = best
+        self.accepted: list[Candidate] = []  # each edit that was kept, in order
         self._verifier = verifier
         self._allowed = allowed
         rounding = 0.0 if is_whole_score(verifier.problem.form.fitness) else ROUNDING
@@ -162,4 +163,5 @@ class Simplifier:
             return False
         if accepted := self._as_good(candidate, self.best) and self._allowed(candidate):
             self.best = candidate
+            self.accepted.append(candidate)
         return accepted
