@@ -36,7 +36,8 @@ def _corpus_suites() -> dict[str, Callable[[], list[Task]]]:
     kinds = [
         ("", corpus.tasks, (3, 6)),
         ("-shuffled", corpus.shuffled, (3, 6)),
-        ("-columns", corpus.columns, (5,)),
+        ("-columns", partial(corpus.on_topic, "column"), (5,)),
+        ("-algorithms", partial(corpus.on_topic, "algorithm"), (20,)),
     ]
     return {
         f"{part}{kind}-{rows}": partial(make, part, rows)

@@ -63,6 +63,8 @@ class Entry:
         return session, form
 
     def task(self, rows: list[Case], examples: int) -> Task:
+        """A task with few distinct inputs keeps a third of them for the test."""
+        examples = min(examples, len(rows) * 2 // 3)
         types, test = [type_ for _, type_ in self.parameters], rows[examples:][-TEST_ROWS:]
         name = f"{self.topic}/{self.name}"
         return Task(name, types, self.result, rows[:examples], test, self.prelude, self.also)
@@ -140,9 +142,9 @@ def tasks(part: str, examples: int) -> list[Task]:
     return [entry.task(rows, examples) for entry, rows in drawn(part)]
 
 
-def columns(part: str, examples: int) -> list[Task]:
-    """Gives the tasks of tidying a column."""
-    return [each for each in tasks(part, examples) if each.name.startswith("column-")]
+def on_topic(topic: str, part: str, examples: int) -> list[Task]:
+    """Gives the tasks of the files whose names start with this word."""
+    return [each for each in tasks(part, examples) if each.name.startswith(f"{topic}-")]
 
 
 def shuffled(part: str, examples: int) -> list[Task]:

@@ -20,7 +20,7 @@ import fit_prior
 import numpy as np
 from corpus import Entry
 from joblib import Parallel, delayed
-from searches import Exercise, Result, exercise, searched
+from searches import MANY_ROWS, Exercise, Result, exercise, searched
 from task import Case, Source
 
 from stlisp.search.confidence import judge
@@ -52,7 +52,8 @@ def _exercises() -> Iterator[Exercise]:
     ]
     for task in tasks:
         chance = random.Random(task[0].topic + task[0].name)
-        for count, kind in filter(None, map(chance.choice, KINDS)):
+        kinds = [*map(chance.choice, KINDS), *[(MANY_ROWS, "")] * task[0].topic.startswith("algorithm")]
+        for count, kind in filter(None, kinds):
             extra = chance.sample(columns, chance.choice([1, 1, 2, 4]) * (chance.random() < WIDENED))
             yield _with_inputs(
                 exercise(*_widened(*task, extra, chance), count, chance, kind), columns, chance

@@ -20,6 +20,7 @@ from stlisp.syntax.reader import read_text
 from stlisp.types.evolve import Evolve
 
 EVALUATIONS = 400_000
+MANY_ROWS, MORE_EFFORT = 20, 4  # so many examples can vouch for a long program, so they get more evaluations
 DISTRACTORS = "+ - * 0 1 2 if = < max length reverse concat car cdr map filter sum take not"
 
 
@@ -92,7 +93,8 @@ def search_of(exercise: Exercise, evaluations: int = EVALUATIONS) -> Run | None:
 
 
 def searched(exercise: Exercise) -> Result | None:
-    if not (run := search_of(exercise)):
+    effort = MORE_EFFORT if len(exercise.examples) >= MANY_ROWS else 1
+    if not (run := search_of(exercise, effort * EVALUATIONS)):
         return None
     tester, distinct = (
         exercise._replace(inputs=()).run(exercise.test).verifier,

@@ -64,22 +64,13 @@ def without_transformation(monkeypatch):
             f'(concat {PHRASES} ["Street 1" "the longest of all the roads" "a Street" "Mall"])',
             '(if (includes? "Street" s) 70 (length s))',
         ),
-        pytest.param(
+        (
             "(xs (List (Tuple String Int)))",
             "(Option Int)",
             PAIRS,
             '(option-map snd (find (lambda (p) (= (fst p) "b")) xs))',
-            marks=pytest.mark.xfail(
-                reason="The prior prefers starts-with? to = here.", raises=AssertionError
-            ),
         ),
-        pytest.param(
-            "(xs (List (Option Int)))",
-            "Int",
-            OPTIONS,
-            "(sum (map (lambda (o) (unwrap-or 0 o)) xs))",
-            marks=pytest.mark.xfail(reason="A match is found in place of unwrap-or.", raises=AssertionError),
-        ),
+        ("(xs (List (Option Int)))", "Int", OPTIONS, "(sum (map (lambda (o) (unwrap-or 0 o)) xs))"),
     ],
 )
 def test_it_finds(lab, argument, result, inputs, body):

@@ -22,7 +22,7 @@ def test_a_counterexample_is_shrunk_and_joins_the_rows(lab):
     lab(f"{OF_LIST} Int :like {reference} :using (length min 9))")
     assert lab.body("f") in ("(min 9 (length xs))", "(min (length xs) 9)")
     assert lab.session.last_search.problem.oracle.lessons[-1] == (([0] * 10,), [9])
-    assert lab("(.passed (report f))") == 201
+    assert lab("(.passed (report f))") == 204
 
 
 def test_errors_and_endless_loops_are_out_of_range(lab):

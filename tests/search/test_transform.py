@@ -102,6 +102,13 @@ TASKS = {
         ("88", "76-100"),
         ("613", "601-625"),
     ],
+    "a form that one row shows": [
+        ("ada ito", "Ito, A."),
+        ("JOSE LOVELACE", "Lovelace, J."),
+        ("Sam Smith", "Smith, S."),
+        ("lee, ada", "Lee, A."),
+        ("young, Zed", "Young, Z."),
+    ],
     "a case for each form": [
         ("ada ito", "Ito, A."),
         ("JOSE LOVELACE", "Lovelace, J."),

@@ -19,7 +19,7 @@ from stlisp.search.grammar.prior.derivation import BITS_PER_DIGIT
 from stlisp.search.grammar.prior.properties import atoms
 from stlisp.search.grammar.prior.softmax import BIT
 from stlisp.search.problem import Problem, Raises, Row
-from stlisp.search.progress import TRANSFORMING_STAGES
+from stlisp.search.progress import REPAIRING_STAGE, TRANSFORMING_STAGES
 from stlisp.types.terms import BOOL, Type
 
 Features = dict[str, float]
@@ -51,13 +51,19 @@ def of_fit(reading: Reading) -> Features:
 
 
 def of_stage(stage: str, reading: Reading) -> Features:
-    """Tells apart the programs of transformation, which are made of pieces that each have a witness."""
-    is_transformed = stage in TRANSFORMING_STAGES
+    """Tells apart the programs of transformation, which are made of pieces that each have a witness.
+
+    It also tells those of repair, which has tried so many that it fits by chance more often.
+    """
+    is_transformed, is_repaired = stage in TRANSFORMING_STAGES, stage == REPAIRING_STAGE
     return {
+        "repaired": is_repaired,
+        "repaired cases": is_repaired * min(reading.cases, 4),
         "untransformed": not is_transformed,
         "second choice": stage in TRANSFORMING_STAGES[1:],
         "transformed length": is_transformed
         * _log((reading.length.structure + reading.length.literals) / BIT),
+        "transformed structure": is_transformed * min(reading.length.structure / BIT, 80) / 10,
         "transformed cases": is_transformed * min(reading.cases, 4),
     }
 
@@ -68,7 +74,8 @@ def of_best(reading: Reading, rows: Sequence[Row], rows_served: Sequence[int]) -
     spare_digits = min(max(fine_digits(rows) - literals / BITS_PER_DIGIT, 0), MOST_SPARE_DIGITS)
     return {
         "log structure": _log(structure),
-        "capped structure": min(structure, 80) / 10,
+        # Digits that only the right arithmetic gives rule out chance, however long the program is.
+        "capped structure": min(structure, 80) / 10 * (1 - spare_digits / MOST_SPARE_DIGITS / 2),
         "log literals": _log(literals),
         "log nodes": _log(reading.length.nodes),
         "log answers": _log(len(set(reading.behaviour))),

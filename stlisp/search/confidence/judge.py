@@ -19,7 +19,7 @@ from stlisp.search.confidence.reluctance import Reluctance
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.prior.softmax import BIT
 from stlisp.search.problem import Row
-from stlisp.search.progress import Candidate
+from stlisp.search.progress import TRANSFORMING_STAGES, Candidate
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import FLOAT
@@ -108,7 +108,8 @@ class Judge:
         """Gives the likeliest fit of each behaviour, the likeliest first, with its share of their chance."""
         distinct: dict[object, Candidate] = {}
         for fit in sorted(fits, key=self._unlikelihood):
-            distinct.setdefault(self.reading(fit).behaviour, fit)
+            if self.reader.result != FLOAT or not any(self.agree(fit, each) for each in distinct.values()):
+                distinct.setdefault(self.reading(fit).behaviour, fit)
         least = min(map(self._unlikelihood, distinct.values()))
         weights = {fit: 2 ** max(least - self._unlikelihood(fit), -LEAST_CHANCE) for fit in distinct.values()}
         return {fit: weight / sum(weights.values()) for fit, weight in weights.items()}
@@ -175,9 +176,13 @@ class Judge:
 
     def features_of(self, best: Candidate, fits: Sequence[Candidate]) -> Features:
         reading, chances = self.reading(best), self.chances([best, *fits])
-        by_behaviour = {self.reading(fit).behaviour: chance for fit, chance in chances.items()}
+        own = next(fit for fit in chances if self.agree(fit, best))
+        by_behaviour = {self.reading(best if x is own else x).behaviour: p for x, p in chances.items()}
+        is_transformed = best.stage in TRANSFORMING_STAGES
         return {
             **self._of_examples,
+            "transformed rows": is_transformed * self._of_examples["log rows"],
+            "transformed evidence": is_transformed * self._of_examples["log evidence"],
             **features.of_best(reading, self.reader.rows, [spoilt for _, spoilt in self.mutants(best)]),
             **self._conduct.of_fit(reading),
             **features.of_stage(best.stage, reading),

@@ -6,21 +6,24 @@ memory of what failed are kept. The rounds end as soon as the judge is sure of a
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from stlisp.diagnostics import Error
 from stlisp.search.deduce import inverses, tactics  # noqa: F401
 from stlisp.search.deduce.effort import EVEN_SHARE, GROWTH
-from stlisp.search.deduce.filling import fillings
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.rows import WorkingRows
 from stlisp.search.deduce.rules import RULES
-from stlisp.search.deduce.schemes import schemes
+from stlisp.search.deduce.schemes import loops, structural
+from stlisp.search.deduce.schemes.filling import fillings
+from stlisp.search.deduce.schemes.general import algorithms
+from stlisp.search.deduce.schemes.programs import Rows
+from stlisp.search.deduce.schemes.scheme import RecursionScheme
 from stlisp.search.deduce.sketches import through_sketch
 from stlisp.search.deduce.solver import Solver
 from stlisp.search.deduce.specs import Exact
@@ -32,7 +35,7 @@ from stlisp.search.evaluate.idioms import Polisher, folded
 from stlisp.search.grammar.costs import COST_PER_NODE
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.search.progress import TRANSFORMING_STAGES, Candidate
+from stlisp.search.progress import REPAIRING_STAGE, TRANSFORMING_STAGES, Candidate
 from stlisp.search.run import Run
 from stlisp.search.saved_state import array_in, counts_in, require
 from stlisp.search.strategy import Arrays
@@ -46,11 +49,15 @@ ROUNDS_IF_UNSURE, ROUNDS_IF_DOUBTFUL = 2, 4  # once a fit may be bound, and whil
 ROUNDS_IF_TRANSFORMED = 1
 SLACK = 3  # by which a rival may cost more than the cheapest fit, while the search is not sure
 FITS_VARIED, VARIANTS = 3, 12  # of the cheapest fit in the first round; a dearer fit gets fewer
+MOST_SUBJECTS, MOST_ARGUMENTS = 4, 5  # that a scheme may go over, and that a general one may have
+GENERAL_ROUNDS = 1, 2, 3, 4  # those that the general schemes follow; one more would take gigabytes
+GENERAL_EFFORT = 5  # as a multiple of the round's
+FEW_ROWS = 8  # with fewer, those wait a round, since a long program would seldom be believed
 RESTARTS = 12
 NEAR_MISSES = 24
 TICKS_PER_NEAR_MISS = 100
 
-_STAGES = "enumeration", "deduction"
+_STAGES = "enumeration", "deduction", REPAIRING_STAGE
 
 
 class RefutedError(Exception):
@@ -65,7 +72,10 @@ def fits(candidate: Candidate, run: Run) -> bool:
 class Deduction:
     def __init__(self, run: Run, primitives: PrimitiveSet) -> None:
         self._run, self._primitives, self._polisher = run, primitives, Polisher(primitives)
-        self.rows, self._schemes = WorkingRows(run), schemes(primitives)
+        self.rows, sketch = WorkingRows(run), run.problem.form.sketch
+        self._schemes = (
+            [RecursionScheme(sketch, 0)] if sketch else self._drafted(structural.usual, loops.usual)
+        )
         blocks = [scheme.block for scheme in self._schemes]
         grammar = CompiledGrammar(run.harness, primitives, self.rows.instance, blocks)
         self.meter = Meter(run, grammar.runtime)
@@ -106,11 +116,24 @@ class Deduction:
                 self._last_round = self._rounds_wanted()
         return not self.is_over
 
-    def propose(self, term: Term) -> bool:
+    def repair(self) -> None:
+        """Searches the general schemes. That work is not metered, or evolution would be given as much."""
+        if not (schemes := self._general_schemes):
+            return
+        ticks, (context, spec) = self.meter.ticks, self.rows.posed(self.rows.numbers)
+        try:
+            with self._solver.posed(context, spec, GENERAL_EFFORT * self.effort, sys.maxsize) as goal:
+                for term in algorithms(schemes, Rows(goal, self.rows.numbers), goal):
+                    if self._taken(goal, [term], REPAIRING_STAGE) and self._is_content:
+                        return
+        finally:
+            self.meter.ticks = ticks
+
+    def propose(self, term: Term, stage: str = "deduction") -> bool:
         """Says whether the verifier accepts the term. Raises RefutedError if new rows refute it."""
         text = flat(term.datum)
         if text not in self._fits and text not in self._failed:
-            candidate = self._scored(term.datum, "enumeration" if term.is_enumerated else "deduction")
+            candidate = self._scored(term.datum, "enumeration" if term.is_enumerated else stage)
             if candidate and fits(candidate, self._run):
                 self._fits[text] = candidate
             else:
@@ -143,6 +166,24 @@ class Deduction:
         failures = array_in(state, "failures", np.int64, [None, 3]).tolist()
         self._solver.failures = {key: (effort, bound) for key, effort, bound in failures}
 
+    def _drafted(
+        self, *drafters: Callable[[PrimitiveSet, int], Iterator[RecursionScheme]]
+    ) -> list[RecursionScheme]:
+        form = self._run.problem.form
+        subjects = range(
+            min(len(form.arguments), MOST_SUBJECTS) * (self._primitives.is_default and not form.sketch)
+        )
+        return [
+            each for subject in subjects for draft in drafters for each in draft(self._primitives, subject)
+        ]
+
+    @cached_property
+    def _general_schemes(self) -> list[RecursionScheme]:
+        is_table = len(self._run.problem.form.arguments) > MOST_ARGUMENTS
+        schemes = [] if is_table else self._drafted(structural.general, loops.general)
+        self._solver.grammar.add([block for each in schemes for block in (each.block, *each.cases)])
+        return schemes
+
     def _heed_other_fit(self) -> None:
         """Looks only for what may be smaller than a fit that another stage has."""
         fit = self._run.archive.best
@@ -168,6 +209,8 @@ class Deduction:
         sample = self._solver.sample(context, goal)
         self._solver.slack = slack = SLACK * (self._run.solved and not self._is_content)
         self._solver.attempt(context, goal, sample, self.effort, self._bound + 2 * slack, self._body)
+        if self.rounds in GENERAL_ROUNDS[len(goal) < FEW_ROWS :] and not self._run.may_bind:
+            self.repair()
 
     @property
     def _is_content(self) -> bool:
@@ -187,13 +230,18 @@ class Deduction:
             return ROUNDS_IF_TRANSFORMED + (not run.may_bind)
         return ROUNDS_IF_UNSURE if run.may_bind else ROUNDS_IF_DOUBTFUL
 
-    def _body(self, goal: Goal[Exact]) -> Term | None:
+    def _taken(self, goal: Goal[Exact], terms: Iterable[Term], stage: str = "deduction") -> dict[str, Term]:
+        """Gives the terms that fit, by their texts, and lowers the goal's bound to each."""
         found: dict[str, Term] = {}
-        for term in self._proposals(goal):
-            if term.cost < goal.bound and self.propose(term):
+        for term in terms:
+            if term.cost < goal.bound and self.propose(term, stage):
                 found[flat(term.datum)], self._bound = term, min(self._bound, term.cost)
                 slack = 0 if self._is_content else SLACK + self._solver.slack
-                goal.bound = min(goal.bound, self._bound + slack)
+                goal.bound = min(goal.bound, term.cost + slack)
+        return found
+
+    def _body(self, goal: Goal[Exact]) -> Term | None:
+        found = self._taken(goal, self._proposals(goal))
         if not found:
             self._note_near_misses(goal)
             return None
@@ -219,16 +267,16 @@ class Deduction:
                 term = min(term, variant, key=lambda each: surprisal(self._fits[flat(each.datum)]))
 
     def _proposals(self, goal: Goal[Exact]) -> Iterator[Term]:
-        solver, sketch = self._solver, self._run.problem.form.sketch
+        solver, sketch, rows = self._solver, self._run.problem.form.sketch, Rows(goal, self.rows.numbers)
         if sketch is not None:
             yield from solver.pursued(goal, partial(through_sketch, sketch), goal.effort)
-            yield from fillings(self._schemes[0], self.rows.numbers, goal)
+            yield from fillings(self._schemes[0], rows, goal)
             return
         # Structural recursion is the usual way over a recursive type, so only enumeration goes before it.
-        filling = {scheme: partial(fillings, scheme, self.rows.numbers) for scheme in self._schemes}
-        structural = [filling.pop(scheme) for scheme in self._schemes if scheme.is_structural]
-        yield from filter(None, [solver.enumerated(goal)] if structural else [])
-        for tactic in structural:
+        filling = {scheme: partial(fillings, scheme, rows) for scheme in self._schemes}
+        first = [filling.pop(scheme) for scheme in self._schemes if scheme.is_structural]
+        yield from filter(None, [solver.enumerated(goal)] if first else [])
+        for tactic in first:
             yield from solver.pursued(goal, tactic, int(EVEN_SHARE * goal.effort))
         yield from solver.proposals(goal, lambda _: iter(filling.values()))
 

@@ -49,6 +49,13 @@ class Spec(ABC):
     def evidence(self) -> float:
         return evidence(self.values)
 
+    def surprises(self, rows: Sequence[int]) -> Series:
+        """Says in bits how surprising it is to be right on each of these rows."""
+        counts = Counter(self.values)
+        alike = np.array([counts[self.values[row]] for row in rows])
+        content = np.array([self.select([row]).evidence for row in rows])
+        return np.asarray(content / alike + np.log2(len(self) / alike))
+
     @cached_property
     def bits(self) -> float:
         """Returns the length of a description of the spec. Where one constant meets it, that of one row."""

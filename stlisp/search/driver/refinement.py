@@ -20,6 +20,7 @@ from stlisp.search.run import Run
 from stlisp.search.strategy import Stateless, Strategy
 
 REFUTED_AT_ONCE = 4
+QUICK_ROUNDS, ROUND_SHARE = 3, 1 / 2  # after so many, a round has this share of all the work so far
 SLOW = 2  # the growth of a program for which a faster one is sought
 PATIENCE = 1_000_000  # the evaluations for that, and for rows whose result is only one of several
 
@@ -32,6 +33,7 @@ class Refinement(Stateless):
         self._round: tuple[Run, Strategy] | None = None
         self._growth_limit, self._may_guess = math.inf, True
         self._deadline: float = run.evaluations + PATIENCE
+        self._rounds, self._is_outdated = 0, False  # the latter once there are rows that the round lacks
         self._read = 0  # how many of the round's candidates have been looked at
         self._shown: Candidate | None = None  # the round's best, when the outer run last heard of it
 
@@ -52,7 +54,8 @@ class Refinement(Stateless):
         if run.solved and self._growth_limit == math.inf:  # by a program that misses only guessed rows
             return False
         refuted = sorted((each for each in new if each.is_refuted), key=lambda each: each.size)
-        if self._tester.learn_from([each.body for each in refuted[:REFUTED_AT_ONCE]]):
+        self._is_outdated |= self._tester.learn_from([each.body for each in refuted[:REFUTED_AT_ONCE]])
+        if self._is_outdated and not (goes_on and self._is_young(inner)):
             self._round = None
         if goes_on and run.evaluations < self._deadline:
             return True
@@ -64,6 +67,10 @@ class Refinement(Stateless):
         if self._may_guess and any(len(each.results) > 1 for each in self._tester.lessons):
             self._may_guess, self._round = False, None
         return goes_on or self._round is None
+
+    def _is_young(self, inner: Run) -> bool:
+        """Says whether a round goes on with its old rows, lest chance fits end every one early."""
+        return self._rounds > QUICK_ROUNDS and inner.evaluations < self._run.evaluations * ROUND_SHARE
 
     def _warn_of_unmet(self) -> None:
         if unmet := next((each for each in self._tester.lessons if not each.results), None):
@@ -102,7 +109,7 @@ class Refinement(Stateless):
             self._run.record()
 
     def _begin(self) -> tuple[Run, Strategy]:
-        run, self._read = self._run, 0
+        run, self._read, self._is_outdated, self._rounds = self._run, 0, False, self._rounds + 1
         inner = run.inner(Harness(*self._posed()))
         inner.unscored += [(body, "start") for body in run.problem.form.start]
         return inner, self._start(inner)

@@ -43,7 +43,10 @@ class _Program:
 
     def __init__(self, body: Datum, evolve: Evolve) -> None:
         [self.body] = read_text(flat(body), "<candidate>")
-        self.expressions = list(expressions(self.body))
+        # No example shows what a limit on steps is for, so it stays as it is.
+        limits = [path for path, part in expressions(self.body) if head(part) == "with-steps"]
+        kept = {*limits, *((*path, 1) for path in limits)}
+        self.expressions = [(path, part) for path, part in expressions(self.body) if path not in kept]
         checked = evolve.scope.body(evolve.with_locals(self.body))
         self._types = {node.span: substitute(node.type, {}) for node in reversed(list(walk(checked)))}
         self._variables = (*evolve.arguments, *evolve.locals)
@@ -84,7 +87,7 @@ def _cut_short(clauses: Sequence[Datum]) -> Iterator[Datum]:
 
 
 def _may_be_variadic(part: Datum) -> bool:
-    return head(part) != "if" and len(operands(part)) == len(items(part)) - 1 > 2
+    return head(part) not in ("if", "let") and len(operands(part)) == len(items(part)) - 1 > 2
 
 
 def _function_called(parameters: Datum, body: Datum) -> Iterator[Datum]:

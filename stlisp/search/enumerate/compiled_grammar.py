@@ -5,7 +5,7 @@ an operation's operands. A block whose holes bind variables, and a recursive cal
 """
 
 from collections.abc import Hashable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import filterfalse
 
 import numpy as np
@@ -33,7 +33,7 @@ from stlisp.search.grammar.anatomy import types_inside
 from stlisp.search.grammar.expressions import head, measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.kernels.arrays import Records
-from stlisp.syntax.datum import Datum, Literal, Symbol, form
+from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.evolve import uses_of
 from stlisp.types.namespace import LIBRARY_PREFIX
@@ -75,14 +75,27 @@ class CompiledGrammar:
         self.hole = self._block(Symbol("?"))
         self._shapes = {type_: self.compiler.shape(type_) for type_ in filter(_has_floats, self.types)}
         self.bound_leaves: dict[Local, int] = {}
-        self.sketches = {block: self._sketch(block) for block in sketches}
-        self.open_holes = list(map(self._open_hole, range(max((len(b.holes) for b in sketches), default=0))))
+        self.sketches: dict[Block, int] = {}
+        self.open_holes: list[int] = []
+        self._compile(sketches)
+        self.forcing = self._generic(Form((Symbol("?"),)))  # calls a function of no arguments
         self.language = self._language()
         self.scratch = new_scratch(0)
         self.spare_code = self.runtime.reserve_code(CODE_ROOM)
         self._write_operations()
         self.lambda_code = self.runtime.reserve_code(len(self.runtime.code) // 2)
         self.lambda_code_end = self.runtime.code_used
+
+    @cached_property
+    def inner_costs(self) -> Numbers:
+        """Gives the costs within a loop or a recursion whose holes get their cases apart."""
+        costs = np.array(list(map(self.primitives.inner_cost, self.productions)))
+        return np.where(self._are_calls("if"), MOST_COST, np.minimum(costs, MOST_COST)).astype(np.int32)
+
+    def add(self, sketches: Sequence[Block]) -> None:
+        """Compiles more sketches. No bank may be open, since closing it would free their constants."""
+        self._compile(sketches)
+        self.language = self.language._replace(templates=self._templates.table())
 
     def shape(self, type_: Type) -> int:
         """Returns what comparing values of the type needs, which is nothing unless they hold floats."""
@@ -94,9 +107,9 @@ class CompiledGrammar:
         """Writes the function whose body is these templates and then the trees of some entries."""
         nodes, fillings = np.array([self.language.glue.frame, *head], np.int32), np.array([filling], np.int32)
         programs = queries.Programs(self.language.templates, entries, children, nodes, fillings, address)
-        no_trial = queries.Trial(self.harness.scoring, np.zeros(0, np.int32), 0)
+        no_trial = queries.Trial(self.harness.scoring, np.zeros(0, np.int32), 0, 0)
         queries.try_programs(
-            self.runtime.address, programs, self.scratch, no_trial, np.zeros(1, queries.OUTCOME)
+            self.runtime.address, programs, self.scratch, no_trial, np.zeros((1, 0), np.int8)
         )
 
     def _usable(self, primitives: PrimitiveSet) -> list[Production]:
@@ -137,14 +150,28 @@ class CompiledGrammar:
     def _open_hole(self, number: int) -> int:
         """Compiles what stands in a hole until it is filled: an error that tells which hole was reached."""
         failure = self.problem.form.scope.library_name("Failure")
-        block = self._block(form("raise", form(failure, Literal("?" * (number + 1)))))
-        return self._templates.add(block.expression, (), dict.fromkeys(block.parameters, INT), lambda _: 0)
+        return self._generic(form("raise", form(failure, Literal("?" * (number + 1)))))
 
-    def _sketch(self, block: Block) -> int:
-        """Compiles a sketch. Each variable that it binds gets a template in `bound_leaves`."""
-        numbers = {local: -3 - index for index, local in enumerate(dict.fromkeys(sum(block.bound, ())))}
-        self.bound_leaves.update({local: self._templates.add_bound(numbers[local], 0) for local in numbers})
-        return self._templates.add(block.expression, block.holes, self.instance, numbers.__getitem__)
+    def _generic(self, datum: Datum) -> int:
+        """Compiles a block whose code is the same at every type."""
+        block = self._block(datum)
+        return self._templates.add(
+            block.expression, block.holes, dict.fromkeys(block.parameters, INT), lambda _: 0
+        )
+
+    def _compile(self, sketches: Sequence[Block]) -> None:
+        """Each variable that a sketch binds gets a template in `bound_leaves`."""
+        for block in sketches:
+            bound = enumerate(dict.fromkeys(sum(block.bound, ())), len(self.bound_leaves))
+            numbers = {local: -3 - index for index, local in bound}
+            self.bound_leaves.update(
+                {local: self._templates.add_bound(numbers[local], 0) for local in numbers}
+            )
+            types = {**dict.fromkeys(block.parameters, INT), **self.instance}
+            self.sketches[block] = self._templates.add(
+                block.expression, block.holes, types, numbers.__getitem__
+            )
+            self.open_holes += map(self._open_hole, range(len(self.open_holes), len(block.holes)))
 
     def _binder(self, datum: Datum) -> int:
         """Compiles a form that binds variables, of which `_d` is that of the scope of depth d."""

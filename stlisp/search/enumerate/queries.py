@@ -21,7 +21,7 @@ from stlisp.search.evaluate.harness import CODE_ROOM
 from stlisp.search.evaluate.running import ticks_of
 from stlisp.search.evaluate.scoring import Scoring, error_of, run_row
 from stlisp.search.evaluate.splicing import splice
-from stlisp.search.kernels.arrays import Records, copy_array, record, slot_of
+from stlisp.search.kernels.arrays import Records, copy_array, slot_of
 
 # How one list may lie in another.
 PREFIX, SUFFIX, INFIX, SUBSEQUENCE = range(4)
@@ -116,8 +116,8 @@ def sample(
         drawn[point] = draw(attach(address), types, store, setting, type_number, point % len(setting.inputs))
 
 
-# How many rows a program got right, or NONE if one refuted it; and the first open hole that a row reached.
-OUTCOME = record(right=np.int32, hole=np.int32)
+# The verdict on a row. If the program reached an open hole, it is `FIRST_OPEN` plus that hole's number.
+WRONG, RIGHT, FIRST_OPEN = range(3)
 
 
 class Programs(NamedTuple):
@@ -134,6 +134,7 @@ class Programs(NamedTuple):
 class Trial(NamedTuple):
     scoring: Scoring
     rows: Numbers
+    tolerated: int  # how many rows a program may get wrong and still be run on more
     most_ticks: int
 
 
@@ -160,25 +161,23 @@ def _hole_reached(m: Machine, status: int) -> int:
 
 @entry(PURPOSE)
 def try_programs(
-    address: int, programs: Programs, scratch: Scratch, trial: Trial, outcomes: Records
+    address: int, programs: Programs, scratch: Scratch, trial: Trial, verdicts: NDArray[np.int8]
 ) -> tuple[int, int]:
-    """Runs each program until a row refutes it. Returns the number of programs done, and their ticks."""
+    """Fills in the verdicts by program and row. Returns the number of programs done, and their ticks."""
     m, ticks = attach(address), 0
     mark(m, CANDIDATE_WORDS)
     for index in range(len(programs.fillings)):
-        size, right, first_hole = _install(m, programs, scratch, index), 0, NONE
-        for row in trial.rows[: len(trial.rows) if size else 0]:
-            status = run_row(m, trial.scoring, row)
-            is_right = error_of(m, trial.scoring, row, status, m.state.result) == 0
+        size, wrong = _install(m, programs, scratch, index), 0
+        for place in range(len(trial.rows) if size else 0):
+            status = run_row(m, trial.scoring, trial.rows[place])
+            is_right = error_of(m, trial.scoring, trial.rows[place], status, m.state.result) == 0
             hole, ticks = _hole_reached(m, status), ticks + ticks_of(m)
             roll_back(m)
-            if not is_right and hole == NONE:
-                right = NONE
+            verdicts[index, place] = RIGHT if is_right else WRONG if hole == NONE else FIRST_OPEN + hole
+            wrong += verdicts[index, place] == WRONG
+            if wrong > trial.tolerated:
                 break
-            right += is_right
-            first_hole = hole if first_hole == NONE and not is_right else first_hole
         if m.state.stop or ticks > trial.most_ticks:
             return index, ticks
-        outcomes[index]["right"], outcomes[index]["hole"] = right if size else NONE, first_hole
         ticks += size
     return len(programs.fillings), ticks

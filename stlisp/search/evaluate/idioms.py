@@ -136,11 +136,24 @@ class Polisher:
             return form(_OPPOSITES[name], *items(test)[1:])
         return None
 
+    def _connective(self, test: Datum, then: Datum, otherwise: Datum) -> Datum | None:
+        """Writes an `and` or an `or` for a choice of which one branch is a truth that is known."""
+        if not all(map(self._is_standard, ("and", "or", "not"))):
+            return None
+        if flat(then) in ("true", flat(test)) or flat(then) == "false":
+            is_false = flat(then) == "false"
+            return form("and", form("not", test), otherwise) if is_false else form("or", test, otherwise)
+        if flat(otherwise) in ("false", flat(test)):
+            return form("and", test, then)
+        return form("or", form("not", test), then) if flat(otherwise) == "true" else None
+
     def _conditional(self, test: Datum, then: Datum, otherwise: Datum) -> Datum:
         """Writes an `if`, or a `cond` for a chain of choices."""
         chains = ("if", "cond")
         if isinstance(test, Literal):
             return then if test.value else otherwise
+        if short := self._connective(test, then, otherwise):
+            return self.polish(short)
         is_backwards = head(test) in ("not", "!=", "odd?") or head(then) in chains
         if is_backwards and head(otherwise) not in chains and (opposite := self._opposite(test)):
             test, then, otherwise = opposite, otherwise, then

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from stlisp.search.grammar.anatomy import is_list
 from stlisp.search.grammar.calls import CallWriter
-from stlisp.search.grammar.costs import DEAREST_BLOCK, LEAF_COST, USUAL_COST, cost_of_length
+from stlisp.search.grammar.costs import BITS_PER_COST, DEAREST_BLOCK, LEAF_COST, USUAL_COST, cost_of_length
 from stlisp.search.grammar.defaults import default_blocks, default_types, given_types
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.grammar import adjusted
@@ -100,6 +100,15 @@ class PrimitiveSet:
             bits = self._prior.block_length(block, production.bindings) / BIT
             self._production_costs[production] = cost_of_length(bits)
         return self._production_costs[production]
+
+    def inner_cost(self, production: Production) -> int:
+        """Gives the cost within a loop or a recursion. It is steeper, since banks multiply there."""
+        block, cost = production.block, self.production_cost(production)
+        if block is None or block not in self._priced:
+            return cost
+        bits = self._prior.inner_length(block, production.bindings) / BIT
+        inner = max(round(bits / BITS_PER_COST) - LEAF_COST, USUAL_COST)
+        return inner if block.holes else min(inner, cost)  # the rows may speak for a constant
 
     def is_far_fetched(self, production: Production) -> bool:
         """Says whether a production is as dear as can be, and only because of its types."""

@@ -24,6 +24,7 @@ STEEPEST = 3  # the growth of a program that runs out of those steps
 
 class Reference(Tester):
     option, noun = ":like", "reference"
+    spare_counterexamples = 3
 
     def __init__(self, problem: Problem, compiler: Compiler, expression: Expression) -> None:
         super().__init__(problem, compiler, expression)

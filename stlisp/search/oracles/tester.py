@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress, count, islice
+from itertools import chain, compress, count, islice
 from typing import NamedTuple
 
 from stlisp import limits
@@ -37,7 +37,7 @@ from stlisp.types.references import reachable
 from stlisp.types.terms import ERROR, TUPLE, Type
 from stlisp.types.tree import Call, Expression, Local, LocalReference
 
-FIRST_ROWS = 24
+FIRST_ROWS = 32
 FIRST_GIVEN, GIVEN_AT_ONCE = 32, 2_048  # in the batches of the user's inputs
 MOST_STEPS, LEAST_STEPS = 200_000, 2_000  # for the reference or the property on a generated input
 SOONER = 0.97  # the share of those steps that is left after a cut-off
@@ -72,6 +72,7 @@ class Tester(ABC):
     """Holds what is common to a reference and a property. `expression` is that function."""
 
     option: str
+    spare_counterexamples = 0  # that join the rows beside a shrunk one
     noun: str
 
     def __init__(self, problem: Problem, compiler: Compiler, expression: Expression) -> None:
@@ -157,7 +158,8 @@ class Tester(ABC):
     def learn_from(self, bodies: Sequence[Datum]) -> bool:
         """Adds a counterexample for each of these programs to the lessons. Says whether any is new."""
         known = {hashable(lesson.inputs) for lesson in self.lessons}
-        found = {hashable(case.inputs): case for case in map(self._counterexample, bodies) if case}
+        cases = [*chain.from_iterable(map(self._larger, bodies[:1])), *map(self._counterexample, bodies)]
+        found = {hashable(case.inputs): case for case in cases if case}
         new = [case for key, case in found.items() if key not in known]
         self.lessons.extend([self._lesson(case) for case in new])
         if new and not self._problem.inputs:
@@ -254,16 +256,20 @@ class Tester(ABC):
 
     def _verdict(self, body: Datum) -> Verdict:
         if (text := flat(body)) not in self._verdicts:
-            self._verifier.load(body)
             tried, failures = 0, list[Case]()
-            for number, batch in enumerate(self._each_batch()):
-                if batch and number not in self._encoded:
-                    self._encoded[number] = self._scoring(batch)
-                tried += len(batch)
-                if batch and (failures := self._failures(batch, self._encoded[number])):
+            for size, failures in self._failures_by_batch(body):
+                tried += size
+                if failures:
                     break
             self._verdicts[text] = Verdict(tried, failures, 0 if failures else self._growth())
         return self._verdicts[text]
+
+    def _failures_by_batch(self, body: Datum) -> Iterator[tuple[int, list[Case]]]:
+        self._verifier.load(body)
+        for number, batch in enumerate(self._each_batch()):
+            if batch and number not in self._encoded:
+                self._encoded[number] = self._scoring(batch)
+            yield len(batch), self._failures(batch, self._encoded[number]) if batch else []
 
     def _counterexample(self, body: Datum) -> Case | None:
         """The user's inputs are not shrunk, since a simpler one may be one that the function is not for."""
@@ -276,6 +282,12 @@ class Tester(ABC):
         return next(
             iter(self._made([shrunk(TUPLE(*self._drawn_types), smallest.drawn, self._fail)])), smallest
         )
+
+    def _larger(self, body: Datum) -> list[Case]:
+        """Gives failures of middling size. A shrunk one says so little that a program can just list it."""
+        batches = self._failures_by_batch(body) if self.spare_counterexamples else ()
+        failures = sorted((case for _, own in batches for case in own), key=lambda case: size_of(case.drawn))
+        return failures[len(failures) // 4 :][: self.spare_counterexamples]
 
     def _fail(self, tries: list[Inputs]) -> list[bool]:
         cases = self._made(tries)

@@ -69,6 +69,7 @@ def _fitted(goal: Goal[Numeric], entries: list[int]) -> Iterator[Term]:
     middle, design = (low + high)[is_bounded] / 2, np.vstack([features, np.ones(len(low))]).T[is_bounded]
     fits = [np.linalg.lstsq(design[:, :end], middle)[0][: len(entries)] for end in (-1, None)]
     fits = [fit * (np.abs(fit) * np.abs(features).max(axis=1) > NOISE * np.abs(middle).max()) for fit in fits]
+    fits = [fit for fit in fits if np.isfinite(fit).all()]  # a tiny feature may need an infinite weight
     precisions_left = 2  # one more digit may spare a constant
     for digits in [0] if is_whole else range(1, MOST_DIGITS):
         found: list[Term] = []

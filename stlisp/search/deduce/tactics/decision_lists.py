@@ -19,7 +19,7 @@ import numpy as np
 from stlisp.search.deduce.goal import Goal, most_gainful
 from stlisp.search.deduce.information import choice_bits, doubt
 from stlisp.search.deduce.rules import Attempts, any_type, tactic
-from stlisp.search.deduce.specs import ANYTHING, Exact, Interval, OneOf, Residue, Series, Spec
+from stlisp.search.deduce.specs import ANYTHING, Exact, Interval, OneOf, Residue, Spec
 from stlisp.search.deduce.tactics.tests import Test, Tests
 from stlisp.search.deduce.terms import Term, hole
 from stlisp.search.enumerate.bank import Flags
@@ -105,7 +105,7 @@ def _entries(goal: Goal[Spec], constants: list[Branch]) -> Iterator[Branch]:
     entries = bank.entries(spec.type, 0, goal.bound - IF_COST - 4, goal.effort // TICKS_PER_BRANCH)
     is_right = spec.met_on_sample(bank, entries)
     entries, is_right = entries[some := is_right.any(axis=1)], is_right[some]
-    worth, costs = _worth(spec, bank.sample), bank.costs(entries)
+    worth, costs = spec.surprises(bank.sample), bank.costs(entries)
     is_lucky = (is_right.sum(axis=1) < 3) & (costs > 3)  # of so many entries, some hit a row or two
     price = BITS_PER_COST * (costs - 2) + np.log2(len(worth)) * is_lucky
     seen = {each.rows.tobytes(): each.cost for each in constants}
@@ -119,14 +119,6 @@ def _entries(goal: Goal[Spec], constants: list[Branch]) -> Iterator[Branch]:
         if not best:
             return
         worth *= ~is_right[best[0]]
-
-
-def _worth(spec: Spec, rows: list[int]) -> Series:
-    """Says in bits how surprising it is to be right on each row."""
-    counts = Counter(spec.values)
-    alike = np.array([counts[spec.values[row]] for row in rows])
-    content = np.array([spec.select([row]).evidence for row in rows])
-    return np.asarray(content / alike + np.log2(len(spec) / alike))
 
 
 def _only(spec: Spec, rows: Flags) -> Spec:
