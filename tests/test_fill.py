@@ -110,3 +110,12 @@ def test_answers_are_kept_if_the_next_round_fails(fill, monkeypatch):
 def test_bad_input_is_named_and_changes_nothing(fill, table, arguments, status, message):
     assert message in fill(table, "--output", "t.csv", *arguments, status=status)[1]
     assert Path("t.csv").read_text() == table
+
+
+def test_a_column_that_nobody_chose_need_not_be_used(fill):
+    names = "Ada Lovelace", "Alan Turing", "Grace Hopper", "Tony Hoare"
+    cells = '"Lovelace, A."', '"Turing, A."', '"Hopper, G."', ""
+    rows = (f"{name},{name.lower()[:2]}@x.org,{cell}\n" for name, cell in zip(names, cells, strict=True))
+    output, errors = fill("name,email,out\n" + "".join(rows))
+    assert "of out from name by" in errors
+    assert output.endswith('"Hoare, T."\n')

@@ -87,11 +87,11 @@ def uniform_at_top(sheet: Sheet, count: int) -> Sheet:
     return sheet._replace(rows=[sheet.rows[at] for at in dict.fromkeys([*top, *range(len(outlines))])])
 
 
-def rounds(sheet: Sheet, first: int, options: dict[str, float]) -> Iterator[Round]:
+def rounds(sheet: Sheet, first: int, options: dict[str, float], is_wide: bool = False) -> Iterator[Round]:
     *columns, truth = zip(*sheet.rows[: first + INPUTS], strict=True)
     examples = dict([(row, cell) for row, cell in enumerate(truth) if cell][:first])
     names = [f"column-{place + 1}" for place in range(len(columns))]
-    task = Task("target", names, Columns(columns, np.arange(len(truth))), examples, options)
+    task = Task("target", names, Columns(columns, np.arange(len(truth))), examples, options, None, is_wide)
     while len(task.examples) <= MOST_ROWS:
         found = learn(task, Silent())
         yield (last := Round(task, found, None if found.misses else fill(task, found)))
@@ -191,7 +191,7 @@ def main() -> None:
         return fit(options)
     every, scores = list(sheets(given.part)), list[list[Score]]()
     for sheet in (widened(each, every, given.others) for each in every):
-        played = list(rounds(sheet, given.rows, options))
+        played = list(rounds(sheet, given.rows, options, bool(given.others)))
         scores.append([score(sheet, each) for each in played])
         if given.show:
             print(sheet.name, *map(tuple, scores[-1]), flat(played[-1].found.best.body), flush=True)

@@ -59,7 +59,8 @@ def _task(options: Options, file: CsvFile) -> Task:
         cause = f"column {target.name} of {options.data} is empty, so there are no examples"
         raise DataError(cause, "fill in a few of its cells, or add --ask")
     cells = Columns(list(map(_trimmed, columns)), np.arange(len(table)))
-    return Task(target.name, [each.name for each in columns], cells, examples, options.search)
+    names = [each.name for each in columns]
+    return Task(target.name, names, cells, examples, options.search, has_spare_columns=not named)
 
 
 class _Command:

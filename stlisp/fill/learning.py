@@ -43,6 +43,7 @@ class Task:
     examples: Mapping[int, str]  # the target's cells that are known
     options: Mapping[str, int | float]  # of `evolve`
     previous: Datum | None = None  # the last round's function, whose results are kept where they can be
+    has_spare_columns: bool = False  # whether they are all that the table has, and not a choice
 
     @property
     def empty_rows(self) -> Indexes:
@@ -153,7 +154,9 @@ def _prepared(task: Task, rows: Sequence[int]) -> Search:
     examples = [(*inputs, task.examples[row]) for row, inputs in zip(rows, given, strict=False)]
     step = replace(step, examples=Rows(given=examples), inputs=Rows(given=[*filter(any, given[len(rows) :])]))
     in_background(session.warm_up).result()
-    return Search(replace(problem_from(step, session.compiler), previous=task.previous), session.compiler)
+    problem = problem_from(step, session.compiler)
+    problem = replace(problem, previous=task.previous, has_spare_arguments=task.has_spare_columns)
+    return Search(problem, session.compiler)
 
 
 def _attempt(task: Task, rows: Sequence[int], observer: Observer) -> Attempt:

@@ -152,7 +152,7 @@ class Reader:
         length, answers = self._prior.length(derivation.steps), self.answers(body, self.probes)
         return Reading(
             length=length.without(self._sketch_length) if form.sketch else length,
-            unused_arguments=derivation.unused_arguments,
+            unused_arguments=0 if self._verifier.problem.has_spare_arguments else derivation.unused_arguments,
             unused_variables=derivation.unused_variables,
             ignores_blocks=bool(handed) and handed.isdisjoint(written),
             inversions=derivation.inversions,
