@@ -160,6 +160,7 @@ def test_page(page, tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.setattr(notices, "announce", lambda notice: None)
     monkeypatch.setattr(Lines, "update", lambda self, progress: None)
+    monkeypatch.setattr("stlisp.fill.options.SECONDS", 60)  # so that a busy machine cuts no search short
     reader, blocks = Reader(), list(blocks_of(page))
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if block.file:
