@@ -1,7 +1,7 @@
 """python benchmarks/synthesis/fit.py: fits the prior and the judge to the corpus, and writes their files.
 
 The judge learns from searches under a prior that has not seen the task's family, as a user's task is unseen.
-Those searches stop when the judge that is shipped now is sure. They take about 35 minutes of processor time.
+Those searches stop when the judge that is shipped now is sure. They take about 30 minutes of processor time.
 """
 
 import argparse
