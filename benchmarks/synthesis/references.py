@@ -15,6 +15,7 @@ from itertools import groupby
 from random import Random
 from typing import Any, NamedTuple
 
+from task import Made, text
 from trial import warm_up
 
 from stlisp.diagnostics import Error
@@ -29,13 +30,6 @@ RUNS = """(define (encode (s String)) -> (List (Tuple Int Char))
   (map (lambda (run) (tuple (length run) (car run))) (runs s)))"""
 
 
-class Term(NamedTuple):
-    """Stands for a constructor with its fields."""
-
-    name: str
-    fields: tuple[Any, ...] = ()
-
-
 class Task(NamedTuple):
     name: str
     prelude: str
@@ -45,54 +39,44 @@ class Task(NamedTuple):
     meant: Callable[..., Any]
 
 
-def text(value: Any) -> str:
-    if isinstance(value, Term):
-        return f"({value.name} {' '.join(map(text, value.fields))})" if value.fields else value.name
-    if isinstance(value, tuple):
-        return f"(tuple {' '.join(map(text, value))})"
-    if isinstance(value, list):
-        return f"[{' '.join(map(text, value))}]"
-    return f'"{value}"' if isinstance(value, str) else str(value).lower()
-
-
 def numbers(chance: Random) -> list[int]:
     span = chance.choice((5, 50, 1000))
     return [chance.randint(-span, span) for _ in range(chance.randint(0, 30))]
 
 
-def inserted(x: int, tree: Term) -> Term:
+def inserted(x: int, tree: Made) -> Made:
     if not tree.fields:
-        return Term("Node", (tree, x, tree))
+        return Made("Node", (tree, x, tree))
     left, value, right = tree.fields
-    return Term(
+    return Made(
         "Node", (inserted(x, left) if x < value else left, value, inserted(x, right) if x > value else right)
     )
 
 
-def key_and_tree(chance: Random) -> tuple[int, Term]:
-    keys, tree = numbers(chance), Term("Leaf")
+def key_and_tree(chance: Random) -> tuple[int, Made]:
+    keys, tree = numbers(chance), Made("Leaf", ())
     for key in keys:
         tree = inserted(key, tree)
     return chance.choice([*keys, *numbers(chance), 0]), tree
 
 
-def keys_of(tree: Term) -> list[int]:
+def keys_of(tree: Made) -> list[int]:
     return [*keys_of(tree.fields[0]), tree.fields[1], *keys_of(tree.fields[2])] if tree.fields else []
 
 
-def expression(chance: Random, depth: int = 4) -> Term:
+def expression(chance: Random, depth: int = 4) -> Made:
     if not depth or chance.random() < 0.25:
-        return chance.choice((Term("X"), Term("Num", (0,)), Term("Num", (chance.randint(-20, 20),))))
-    return Term(chance.choice(("Add", "Mul")), (expression(chance, depth - 1), expression(chance, depth - 1)))
+        return chance.choice((Made("X", ()), Made("Num", (0,)), Made("Num", (chance.randint(-20, 20),))))
+    return Made(chance.choice(("Add", "Mul")), (expression(chance, depth - 1), expression(chance, depth - 1)))
 
 
-def without_zeros(term: Term) -> Term:
+def without_zeros(term: Made) -> Made:
     if len(term.fields) < 2:
         return term
     first, second = map(without_zeros, term.fields)
-    if term.name == "Add" and Term("Num", (0,)) in (first, second):
-        return second if first == Term("Num", (0,)) else first
-    return Term(term.name, (first, second))
+    if term.name == "Add" and Made("Num", (0,)) in (first, second):
+        return second if first == Made("Num", (0,)) else first
+    return Made(term.name, (first, second))
 
 
 def brackets(chance: Random) -> tuple[str]:
@@ -116,9 +100,9 @@ def coins(cents: int) -> int:
     return cents // 25 + cents % 25 // 10 + cents % 25 % 10 // 5 + cents % 5
 
 
-def run_lengths(chance: Random) -> tuple[list[tuple[int, Term]]]:
+def run_lengths(chance: Random) -> tuple[list[tuple[int, Made]]]:
     letters = "".join(chance.choice("abcxyz") * chance.randint(1, 12) for _ in range(chance.randint(0, 10)))
-    return ([(len(list(run)), Term(f"#\\{letter}")) for letter, run in groupby(letters)],)
+    return ([(len(list(run)), Made(f"#\\{letter}", ())) for letter, run in groupby(letters)],)
 
 
 TASKS = [

@@ -14,7 +14,7 @@ from stlisp.python.core import Core
 from stlisp.python.hints import DATE, Declaration, Hints, date_symbol
 from stlisp.python.names import symbol
 from stlisp.syntax.datum import Datum, Form, Symbol, form
-from stlisp.syntax.macros import symbols, with_symbols
+from stlisp.syntax.macros import symbol_names, with_symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.needs import types_in
 from stlisp.types.show import type_datum
@@ -31,7 +31,7 @@ def declare(core: Core, declarations: Mapping[str, Declaration]) -> None:
 def unknown_types(core: Core, definitions: Mapping[str, Form]) -> list[Form]:
     """Picks the definitions that the session does not have yet, and those that name them."""
     new = {name for name, definition in definitions.items() if not _is_current(core, name, definition)}
-    named = {name: {each.name for each in symbols(definition)} for name, definition in definitions.items()}
+    named = {name: symbol_names(definition) for name, definition in definitions.items()}
     while users := {name for name in definitions.keys() - new if named[name] & new}:
         new |= users
     return [definition for name, definition in definitions.items() if name in new]

@@ -22,7 +22,7 @@ from stlisp.python.session import Session
 from stlisp.recursion import deep_recursion
 from stlisp.search.classify.chances import Chances
 from stlisp.syntax.datum import Datum, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import pretty
 from stlisp.syntax.reader import read_text
 from stlisp.types import tree
@@ -94,7 +94,7 @@ def learn(
         )
         chances = core.last_search.chances() if classes and core.last_search else None
         packed, used = pack(core, learned), _used_features(learned, features)
-        named = {each.name for each in symbols(core.environment.source_of(learned))}
+        named = symbol_names(core.environment.source_of(learned))
         narrowed = [each.narrowed(named) if isinstance(each, Categorical) else each for each in used]
     whole, failed = Model(session[NAME], features), classes[1][0] if classes else np.nan
     model, source = _rebuilt(packed, features, narrowed)

@@ -13,7 +13,7 @@ from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.tracing import routine_at
 from stlisp.machine.words import Word
 from stlisp.syntax.datum import Datum
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names
 from stlisp.syntax.printer import flat
 from stlisp.types.inference import generalise
 from stlisp.types.namespace import LIBRARY_PREFIX
@@ -138,5 +138,5 @@ def stands_alone(origin: LambdaOrigin) -> bool:
     free = analysis.free_locals(code) - {code.itself if defined_name(code.source) else None}
     type_variables = {each.name for node in walk(code) for each in parameters_in(node.type)}
     local_names = {local.name for local in analysis.locals_used(code)}
-    other_names = {symbol.name for symbol in symbols(code.source)} - local_names
+    other_names = symbol_names(code.source) - local_names
     return free == set(origin.captures) and other_names.isdisjoint(type_variables)

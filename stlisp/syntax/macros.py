@@ -247,3 +247,7 @@ class _Expansion:
             raise Error.at(Stage.SYNTAX, message, self._span)
         for values in zip(*repeated.values(), strict=True):
             self._repeat(template, dots - 1, captures | dict(zip(repeated, values, strict=True)), items)
+
+
+def symbol_names(datum: Datum) -> set[str]:
+    return {symbol.name for symbol in symbols(datum)}

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from stlisp.syntax.datum import Datum, Form, Symbol
-from stlisp.syntax.macros import key_of, symbols, with_symbols
+from stlisp.syntax.macros import key_of, symbol_names, with_symbols
 from stlisp.types.annotations import TypeReader, name_in
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.finish import close, finish, settle
@@ -56,7 +56,7 @@ class Scope:
         self.function = Function(self.name.name, scheme, names, span=self.name.span, learned=True)
         *types, self.result = function_parts(scheme.type)
         self.declared_arguments = [Local(name, type_) for name, type_ in zip(names, types, strict=True)]
-        self._names, self._spelt = PrivateNames(), {symbol.name for symbol in symbols(self.source)}
+        self._names, self._spelt = PrivateNames(), symbol_names(self.source)
         self.arguments = [
             Local(self._private_name(symbol, is_function(type_)), type_)
             for symbol, type_ in zip(self._header.names, types, strict=True)
@@ -179,7 +179,7 @@ class Scope:
 
         A wide table has a block for each argument, so binding all of them in each would take too long.
         """
-        names = {symbol.name for symbol in symbols(datum)}
+        names = symbol_names(datum)
         if "?" in names:
             return range(len(self.arguments))
         return sorted(self._positions[name] for name in names if self.is_argument(name))

@@ -41,7 +41,7 @@ from stlisp.search.enumerate.layout import NONE
 from stlisp.search.enumerate.meter import Meter
 from stlisp.search.evaluate.values import extent_of, size_of
 from stlisp.search.grammar.costs import BITS_PER_COST
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import BOOL
 
@@ -248,7 +248,7 @@ class Solver:
             effort //= 2
         if not (body := body or self._in_new_bank(context, spec, effort, bound - 1)):
             return None
-        used = {symbol.name for symbol in symbols(body.datum)}
+        used = symbol_names(body.datum)
         is_wasteful = len(variables) > 1 and not all(flat(each.datum) in used for each in variables)
         return None if is_wasteful else self.write.function(variables, body)
 

@@ -23,7 +23,7 @@ from stlisp.search.evaluate.harness import Harness
 from stlisp.search.evaluate.scoring import Scoring
 from stlisp.search.grammar.naming import unused
 from stlisp.syntax.datum import Brackets, Datum, Literal, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names
 from stlisp.types.evolve import Evolve
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.terms import FLOAT, VECTOR, is_a, is_tensor, substitute
@@ -78,7 +78,7 @@ def _noting(evolve: Evolve, step_limit: int) -> Datum:
         return form(LIBRARY_PREFIX + name, *operands)
 
     score = evolve.options[":maximize" if evolve.maximize else ":minimize"]
-    calls = unused(("calls",), {symbol.name for symbol in symbols(score)} | {evolve.function.name})
+    calls = unused(("calls",), symbol_names(score) | {evolve.function.name})
     names = [f"{calls}-{index}" for index in range(len(evolve.arguments))]
     is_vector = is_a(evolve.result, VECTOR)
     noise: Datum = library("random-normal")  # with zeros, a state that starts at 0 might never move

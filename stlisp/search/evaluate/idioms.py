@@ -11,7 +11,7 @@ from stlisp.search.grammar.expressions import expressions, head, items, measure,
 from stlisp.search.grammar.naming import unused
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.syntax.datum import Brackets, Char, Datum, Form, Literal, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.namespace import is_capitalised
 from stlisp.types.terms import CHAR, Type, substitute
@@ -88,7 +88,7 @@ class Polisher:
         text = max(saving, key=saving.__getitem__, default="")
         if saving.get(text, 0) <= 0 or not self._primitives.allows("let"):
             return body
-        taken = {symbol.name for symbol in symbols(body)} | self._primitives.reserved
+        taken = symbol_names(body) | self._primitives.reserved
         name = Symbol(unused(("part", "shared"), taken))
         places = [(path, part) for path, part in parts if flat(part) == text]
         for path, _ in places:
@@ -100,7 +100,7 @@ class Polisher:
 
     def _weight(self, datum: Datum) -> int:
         """Returns 0 for a constant, 1 for what reads only arguments, 2 for what reads a bound variable."""
-        names = {symbol.name for symbol in symbols(datum)}
+        names = symbol_names(datum)
         lambdas = [part for _, part in expressions(datum) if head(part) == "lambda"]
         own = {"lambda", *(symbol.name for part in lambdas for symbol in symbols(items(part)[1]))}
         return 2 if names - own - self._primitives.reserved else int(bool(names & self._arguments))
@@ -140,9 +140,10 @@ class Polisher:
         """Writes an `and` or an `or` for a choice of which one branch is a truth that is known."""
         if not all(map(self._is_standard, ("and", "or", "not"))):
             return None
-        if flat(then) in ("true", flat(test)) or flat(then) == "false":
-            is_false = flat(then) == "false"
-            return form("and", form("not", test), otherwise) if is_false else form("or", test, otherwise)
+        if flat(then) == "false":
+            return form("and", form("not", test), otherwise)
+        if flat(then) in ("true", flat(test)):
+            return form("or", test, otherwise)
         if flat(otherwise) in ("false", flat(test)):
             return form("and", test, then)
         return form("or", form("not", test), then) if flat(otherwise) == "true" else None

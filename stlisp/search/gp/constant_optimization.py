@@ -28,7 +28,7 @@ from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.datum import Datum, Literal, Symbol
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names
 from stlisp.types import tree
 from stlisp.types.terms import FLOAT
 from stlisp.types.tree import Variable
@@ -135,7 +135,7 @@ class ConstantOptimizer:
             self._run.problem.settings.max_depth or math.inf
         ):
             return False
-        taken = {symbol.name for symbol in symbols(shape)}
+        taken = symbol_names(shape)
         names = [tree.Local(unused((f"constant-{index}",), taken), FLOAT) for index in range(len(paths))]
         for path, local in zip(paths, names, strict=True):
             shape = replaced(shape, path, Symbol(local.name))

@@ -17,7 +17,7 @@ from stlisp.search.regression.columns import Calls, apply
 from stlisp.search.regression.operators import FIRST_CALLED, Indexes
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum, Symbol
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 from stlisp.types.hints import counted
@@ -88,7 +88,7 @@ class CompiledBlocks:
     def add(self, block: Block, hole_types: Sequence[Type], result: Type) -> int | None:
         """Compiles a block at these types, and returns its number, or None if it has no such type."""
         arguments = self.harness.problem.form.arguments
-        taken = {symbol.name for symbol in symbols(block.datum)} | {each.name for each in arguments}
+        taken = symbol_names(block.datum) | {each.name for each in arguments}
         holes = [Local(unused((f"hole-{i}",), taken), type_) for i, type_ in enumerate(hole_types)]
         if not (functions := self._compiled(block, arguments, holes, result)):
             return None

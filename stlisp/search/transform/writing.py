@@ -13,7 +13,7 @@ from stlisp.search.transform.concatenation import shared_length
 from stlisp.search.transform.operations import IF, STRINGS, Operations
 from stlisp.search.transform.ranking import Term
 from stlisp.syntax.datum import Datum, Literal, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names
 from stlisp.syntax.printer import flat
 from stlisp.types.evolve import Evolve
 from stlisp.types.terms import FLOAT, INT, LIST, STRING, Type
@@ -74,7 +74,7 @@ class Writer:
         )
 
     def _fresh(self, body: Datum, names: tuple[str, ...]) -> str:
-        return unused(names, {each.name for each in symbols(body)} | {each.name for each in self._arguments})
+        return unused(names, symbol_names(body) | {each.name for each in self._arguments})
 
     def write(self, term: Term) -> Datum:
         if not term.operation.template:

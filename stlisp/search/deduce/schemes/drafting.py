@@ -7,14 +7,14 @@ from functools import cache
 from importlib.resources import files
 
 from stlisp.diagnostics import Error
-from stlisp.search.deduce.schemes.scheme import END, START, RecursionScheme, Role, names_in
+from stlisp.search.deduce.schemes.scheme import END, START, RecursionScheme, Role
 from stlisp.search.enumerate.context import HIDDEN
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.expressions import expressions, head, items, rebuilt
 from stlisp.search.grammar.naming import name_for, unused
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.syntax.datum import Datum, Form, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
 from stlisp.types.blocks import check_block
@@ -107,7 +107,7 @@ class Draft:
 
     def finished(self, body: Datum, cases: Sequence[Datum] = ()) -> Iterator[RecursionScheme]:
         """Gives nothing if the body is ill typed for this signature, or uses what the options refuse."""
-        evolve, names, allows = self.evolve, names_in(body), self.primitives.allows
+        evolve, names, allows = self.evolve, symbol_names(body), self.primitives.allows
         may_recur = evolve.function.name not in evolve.function.argument_names
         if sum(flat(each) == "?" for each in symbols(body)) > MOST_HOLES:
             return
@@ -116,7 +116,6 @@ class Draft:
         with suppress(Error):
             block = check_block(evolve.scope, body, (), evolve.result)
             ways = tuple(check_block(evolve.scope, each, ()) for each in cases if allows(head(each) or ""))
-            # One choice brings all of a scheme's calls, so each costs less than it would alone.
             scheme = RecursionScheme(
                 block,
                 0,
@@ -129,6 +128,7 @@ class Draft:
             )
             outline = scheme.body([each.symbol for each in block.holes])
             calls = sum(bool(items(part)) and head(part) != "the" for _, part in expressions(outline))
+            # One choice brings all of a scheme's calls, so each costs less than it would alone.
             yield replace(scheme, cost=USUAL_COST + min(calls, DEAREST_OUTLINE))
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from stlisp.machine.tables import variants_of
 from stlisp.search.deduce.schemes.drafting import UNLIKELY_COST, Draft, conditionals, declared, names_of
-from stlisp.search.deduce.schemes.scheme import RecursionScheme, names_in
+from stlisp.search.deduce.schemes.scheme import RecursionScheme
 from stlisp.search.deduce.schemes.structural import match
 from stlisp.search.enumerate.context import HIDDEN
 from stlisp.search.grammar.anatomy import is_list, item_type
 from stlisp.search.grammar.defaults import MOST_ARMS
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.syntax.datum import Datum, Symbol, form
+from stlisp.syntax.macros import symbol_names
 from stlisp.types.show import type_datum
 from stlisp.types.terms import BOOL, FLOAT, INT, Type
 
@@ -27,7 +28,7 @@ def usual(primitives: PrimitiveSet, subject: int) -> Iterator[RecursionScheme]:
     for [sketch] in (
         declared("usual", *names_of(type_)) if is_list(type_) or len(evolve.arguments) == 1 else ()
     ):
-        names = names_in(sketch)
+        names = symbol_names(sketch)
         for is_split in dict.fromkeys([False, "??" in names]):
             if is_split or "sum" not in names:  # the tactic for totals finds a plain sum sooner
                 draft = Draft(primitives, subject)
@@ -45,7 +46,7 @@ def general(primitives: PrimitiveSet, subject: int) -> Iterator[RecursionScheme]
     first_number = next((each for each in evolve.arguments if each.type in (INT, FLOAT)), None)
     kinds = [*names_of(type_), *["Numbers"] * (first_number is evolve.arguments[subject])]
     for [sketch] in declared("general", *kinds):
-        names, states = names_in(sketch), numbers
+        names, states = symbol_names(sketch), numbers
         if "state" in names:
             states = [*numbers, *([evolve.result] if evolve.result != BOOL else [])]
             states += [type_] * (evolve.result == BOOL and is_list(type_))
@@ -57,7 +58,7 @@ def general(primitives: PrimitiveSet, subject: int) -> Iterator[RecursionScheme]
 
 
 def _instance(draft: Draft, sketch: Datum, state: Type, is_split: bool) -> Datum:
-    names, type_ = names_in(sketch), draft.subject.type
+    names, type_ = symbol_names(sketch), draft.subject.type
     item = item_type(type_) if is_list(type_) else type_
     own = {name: draft.variable(type_, name) for name in (*_RESULTS, *_PLAIN, *_UNSEEN) if name in names}
     own |= {name: draft.variable(item) for name in _ITEMS if name in names}

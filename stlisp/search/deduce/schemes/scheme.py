@@ -7,7 +7,6 @@ from typing import NamedTuple
 from stlisp.search.grammar.expressions import Path, expressions, head, items, operands, replaced
 from stlisp.search.grammar.unparse import filled
 from stlisp.syntax.datum import Datum, Form, Symbol, form
-from stlisp.syntax.macros import symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 
@@ -85,7 +84,3 @@ def _evaluations(part: Datum, body: Datum) -> int:
     if head(body) in ("if", "match"):
         return counts[0] + max(counts[1:])
     return sum(counts) * (2 if head(body) == "lambda" else 1)
-
-
-def names_in(datum: Datum) -> set[str]:
-    return {each.name for each in symbols(datum)}

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from stlisp.machine.tables import variants_of
 from stlisp.search.deduce.schemes.drafting import UNLIKELY_COST, Draft, conditionals, declared, names_of
-from stlisp.search.deduce.schemes.scheme import END, START, RecursionScheme, Role, names_in
+from stlisp.search.deduce.schemes.scheme import END, START, RecursionScheme, Role
 from stlisp.search.enumerate.context import HIDDEN
 from stlisp.search.grammar.anatomy import is_list, is_recursive, is_tuple, item_type, types_inside
 from stlisp.search.grammar.costs import USUAL_COST
@@ -18,7 +18,7 @@ from stlisp.search.grammar.defaults import MOST_ARMS
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.grammar.unparse import substituted
 from stlisp.syntax.datum import Brackets, Datum, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.types.namespace import Member
 from stlisp.types.show import type_datum
 from stlisp.types.terms import BOOL, INT, LIST, Applied, Type, is_function
@@ -170,7 +170,7 @@ def general(primitives: PrimitiveSet, subject: int) -> Iterator[RecursionScheme]
         draft = Draft(primitives, subject)
         draft.costs[draft.subject.name] = 1 + (write is _plain)
         body = write(draft)
-        draft.taken |= names_in(body)
+        draft.taken |= symbol_names(body)
         yield from draft.finished(body, [*conditionals(primitives), *_nested_patterns(draft)])
 
 
