@@ -27,6 +27,7 @@ usage:
   stlisp learn DATA --target COLUMN  learn a function from a table; see stlisp learn --help
   stlisp learn DATA --ode TIME       learn differential equations from a series
   stlisp fill DATA --target COLUMN   fill a column from the cells that it has; see stlisp fill --help
+  stlisp export FILE --to TARGET     print definitions as Python or SQL; see stlisp export --help
   stlisp --help | --version
 
 A FILE or DATA of - is standard input.
@@ -189,6 +190,12 @@ def _fill(arguments: list[str]) -> int:
     return fill(arguments)
 
 
+def _export(arguments: list[str]) -> int:
+    from stlisp.exporting import main as export
+
+    return export(arguments, _source)
+
+
 def version() -> str:
     from importlib.metadata import version
 
@@ -200,4 +207,5 @@ _SUBCOMMANDS: dict[str, Callable[[list[str]], int]] = {
     "fmt": _format,
     "learn": _learn,
     "fill": _fill,
+    "export": _export,
 }

@@ -9,10 +9,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from stlisp import export
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.tracing import explain_with_input
 from stlisp.data import primitive as _declares_read_data  # noqa: F401
 from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage, render
+from stlisp.export.selection import Exportable, select
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.machine.host import Site, World
@@ -164,6 +166,11 @@ class Session:
                 )
                 raise Error.at(Stage.RUN, message, wanted_at, "pickle the function instead")
         return write_program(path, program.text(), program.names(), wanted_at)
+
+    def export(self, target: str, definitions: Sequence[Exportable] = ()) -> str:
+        """Writes these definitions, or all current ones, as they are now, in another language."""
+        with deep_recursion(), self.reporting():
+            return export.write(select(self.environment, self.compiler, definitions), target)
 
     @contextmanager
     def reporting(self, span: Span = NOWHERE) -> Iterator[None]:

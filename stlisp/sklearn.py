@@ -64,6 +64,11 @@ class _Estimator(BaseEstimator):
             _from_version_0_2(state) if "_medians" in state and "function_" in state else state
         )
 
+    def export(self, to: str = "python") -> str:
+        """Gives the learned program as source, as `function_.export` does."""
+        check_is_fitted(self)
+        return self.function_.export(to)
+
     def _with_options(self, **others: object) -> dict[str, Any]:
         return {"seconds": self.seconds, "evaluations": self.evaluations, **others, **(self.options or {})}
 

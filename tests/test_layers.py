@@ -18,7 +18,7 @@ LAYERS = [
     {"machine"},
     {"compiler"},
     {"data", "saving"},
-    {"search"},
+    {"export", "search"},
     {"session"},
 ]
 SEARCH_LAYERS = [

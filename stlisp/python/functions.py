@@ -182,6 +182,11 @@ class Function:
             if backup := self._core.save(Path(path), [self._defined("cannot be saved")]):
                 self._core.observer.warn(f"what {path} held is in {backup}")
 
+    def export(self, to: str = "python") -> str:
+        """Gives the function and all that it needs as source: `"python"`, `"duckdb"` or `"postgres"`."""
+        with self._core.lock:
+            return self._core.export(to, [self._defined("cannot be exported")])
+
     def __reduce__(self) -> tuple[object, ...]:
         with self._core.lock, deep_recursion():
             return unpickle, (pack(self._core, self._defined("cannot be pickled")),)

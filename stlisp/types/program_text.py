@@ -129,10 +129,16 @@ class Program:
         position = {definition.source: index for index, definition in enumerate(history)}
         self._order = sorted(self.meanings, key=lambda item: position.get(item.source, len(history)))
 
-    def text(self) -> str:
-        forms = [
+    def forms(self) -> list[Datum]:
+        return [
             _rewrite(self._source(item), self.meanings[item], self._name, self._spelt) for item in self._order
         ]
+
+    def name_of(self, definition: Function | Variable | TypeConstructor) -> str:
+        return self._names[definition]
+
+    def text(self) -> str:
+        forms = self.forms()
         headers = headers_with(forms)
         return "\n".join(pretty(datum, headers=headers) + "\n" for datum in forms)
 

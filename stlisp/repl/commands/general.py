@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from stlisp.diagnostics import Error, Stage
+from stlisp.export import check_target
+from stlisp.export.selection import named
 from stlisp.repl.commands.table import COMMANDS, ArgumentKind, command
 from stlisp.repl.state import Repl
 from stlisp.syntax.reader import load
@@ -77,6 +79,16 @@ def _save(repl: Repl, argument: str) -> None:
     if backup:
         repl.screen.remark(f"what {path} held is in {backup}")
     repl.screen.remark(f"saved {path}")
+
+
+@command(":export", "TARGET [NAME ...]", ArgumentKind.NAME)
+def _export(repl: Repl, argument: str) -> None:
+    """Shows definitions, or all of them, as python, duckdb or postgres"""
+    target, *names = argument.split()
+    check_target(target)
+    definitions = [named(repl.session.environment, name) for name in names]
+    repl.loader.await_machine()
+    repl.screen.write(repl.session.export(target, definitions))
 
 
 @command(":time", "FORMS", ArgumentKind.CODE)
