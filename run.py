@@ -55,6 +55,8 @@ def main(arguments: list) -> None:
     if arguments[:1] == ["--test"]:
         install("[test]")
         os.chdir(ROOT)
+        if not arguments[1:]:  # or the tests' processes would wait for each other's compiling
+            subprocess.call([PYTHON, "-P", "-m", "stlisp", "compile"])
         become("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal", *arguments[1:])
     elif arguments == ["--lint"]:
         install("[test,lint]")

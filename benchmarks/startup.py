@@ -1,6 +1,7 @@
 """How long a user waits: for the command, the prompt, an answer in the REPL, and `stlisp check`.
 
 python benchmarks/startup.py
+python benchmarks/startup.py --cold    with an empty cache of compiled code; about three minutes
 """
 
 import compileall
@@ -77,8 +78,22 @@ def show_command(what: str, command: list[str], runs: int = RUNS) -> None:
     show(what, *zip(*(command_seconds(command) for _ in range(runs)), strict=True))
 
 
+def cold() -> None:
+    print("| Seconds, with an empty cache | On all cores | With `STLISP_COMPILERS=1` |\n|---|---|---|")
+    for name, argument in (("examples/first.stl", str(FIRST_EXAMPLE)), ("compile", "compile")):
+        seconds = []
+        for compilers in ("", "1"):
+            with tempfile.TemporaryDirectory() as folder:
+                os.environ.update(STLISP_CACHE=folder, STLISP_COMPILERS=compilers)
+                seconds.append(command_seconds([*STLISP, argument])[0])
+        print(f"| `stlisp {name}` | {seconds[0]:.1f} | {seconds[1]:.1f} |", flush=True)
+
+
 def main() -> None:
     compileall.compile_dir(Path(stlisp.__file__).parent, quiet=1)  # as installing does
+    if "--cold" in sys.argv:
+        cold()
+        return
     command_seconds([*STLISP, str(FIRST_EXAMPLE)])  # fills the cache of compiled code
     print("| Seconds | Median | Best | Best CPU time |\n|---|---|---|---|")
     show_command("Python importing Numba, for scale", [sys.executable, "-c", "import numba, os; os._exit(0)"])

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from stlisp.diagnostics import Error, Source, Stage
-from stlisp.files import reason, write_atomically
+from stlisp.files import cache_folder, reason, write_atomically
 from stlisp.terminal import report
 
 DONE, FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
@@ -28,6 +28,7 @@ usage:
   stlisp learn DATA --ode TIME       learn differential equations from a series
   stlisp fill DATA --target COLUMN   fill a column from the cells that it has; see stlisp fill --help
   stlisp export FILE --to TARGET     print definitions as Python or SQL; see stlisp export --help
+  stlisp compile                     compile every part now, so that no later run stops to do so
   stlisp --help | --version
 
 A FILE or DATA of - is standard input.
@@ -89,7 +90,7 @@ def _dispatch(arguments: list[str]) -> int:
             converse()
         case []:
             _execute(_source("-"), [])
-        case ["-h" | "--help", *_] | ["check" | "fmt", "-h" | "--help"]:
+        case ["-h" | "--help", *_] | ["check" | "compile" | "fmt", "-h" | "--help"]:
             print(HELP)
         case ["-V" | "--version"]:
             print(f"stlisp {version()}")
@@ -196,6 +197,15 @@ def _export(arguments: list[str]) -> int:
     return export(arguments, _source)
 
 
+def _compile(arguments: list[str]) -> int:
+    if arguments:
+        raise _misuse("compile takes no arguments")
+    from stlisp.precompile.sharing import compile_all
+
+    print(f"All {compile_all()} parts are compiled, in {cache_folder()}")
+    return DONE
+
+
 def version() -> str:
     from importlib.metadata import version
 
@@ -204,6 +214,7 @@ def version() -> str:
 
 _SUBCOMMANDS: dict[str, Callable[[list[str]], int]] = {
     "check": _check,
+    "compile": _compile,
     "fmt": _format,
     "learn": _learn,
     "fill": _fill,

@@ -89,8 +89,10 @@ class TemplateTable(NamedTuple):
     bindings: NDArray[Any]
 
 
-def _records(rows: Sequence[tuple[int, ...]], *fields: str) -> NDArray[Any]:
-    return np.array(rows, np.dtype([(name, np.int32) for name in fields], align=True))
+_BLOCK, _SEGMENT, _UNIT, _BINDING = (
+    np.dtype([(name, np.int32) for name in fields], align=True)
+    for fields in (_Block._fields, _Segment._fields, ("slot", "addend"), ("type", "slot", "addend"))
+)
 
 
 class Templates:
@@ -154,10 +156,10 @@ class Templates:
 
     def table(self) -> TemplateTable:
         return TemplateTable(
-            _records(self._blocks, *_Block._fields),
-            _records(self._segments, *_Segment._fields),
-            _records(self._units + [(NO_SLOT, 0)] * UNITS_AT_ONCE, "slot", "addend"),
-            _records(self._bindings, "type", "slot", "addend"),
+            np.array(self._blocks, _BLOCK),
+            np.array(self._segments, _SEGMENT),
+            np.array(self._units + [(NO_SLOT, 0)] * UNITS_AT_ONCE, _UNIT),
+            np.array(self._bindings, _BINDING),
         )
 
     def _open_frame(self, e: Emitter) -> None:

@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 import llvmlite
 import numba
@@ -25,6 +25,7 @@ from numba.core.runtime import rtsys
 
 from stlisp import notices
 from stlisp.files import cache_folder
+from stlisp.machine import compilers
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _announced: set[str] = set()
@@ -44,11 +45,15 @@ _CODE_SETTINGS = (
 class ContentCache:
     """Has the part of Numba's cache interface that a dispatcher uses."""
 
-    def __init__(self, function: Callable[..., object], purpose: str, recipe: object) -> None:
+    declared: ClassVar[dict[object, "ContentCache"]] = {}  # for each entry of this package
+
+    def __init__(self, function: Callable[..., object], purpose: str, recipe: Any) -> None:
         self.function = function
         self.recipe = recipe  # how it is compiled
         self.purpose = purpose
         self._names: dict[Any, str] = {}
+        if function.__module__.startswith("stlisp."):
+            self.declared.setdefault(function, self)
 
     @property
     def cache_path(self) -> Path:
@@ -66,6 +71,8 @@ class ContentCache:
                     self._announce()
                     # Where files cannot be locked, each run compiles for itself.
                     held.enter_context(FileLock(path.with_suffix(".lock"), fallback_to_soft=False))
+                    if self.function in self.declared and not path.exists():
+                        compilers.enlist(self.purpose)
             yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:

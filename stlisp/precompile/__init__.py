@@ -1,0 +1,1 @@
+"""Compiles kernels before they are called, on all cores: for `stlisp compile`, and beside a first run."""
