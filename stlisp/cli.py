@@ -24,6 +24,7 @@ usage:
   stlisp -e FORMS [ARG ...]          the same for text, and show the last value
   stlisp check FILE ...              check syntax and types only
   stlisp fmt [--check] FILE ...      format files in place, or list those that would change
+  stlisp pin FILE ... [-- ARG ...]   run the searches, and write each result into its evolve
   stlisp learn DATA --target COLUMN  learn a function from a table; see stlisp learn --help
   stlisp learn DATA --ode TIME       learn differential equations from a series
   stlisp fill DATA --target COLUMN   fill a column from the cells that it has; see stlisp fill --help
@@ -90,7 +91,7 @@ def _dispatch(arguments: list[str]) -> int:
             converse()
         case []:
             _execute(_source("-"), [])
-        case ["-h" | "--help", *_] | ["check" | "compile" | "fmt", "-h" | "--help"]:
+        case ["-h" | "--help", *_] | ["check" | "compile" | "fmt" | "pin", "-h" | "--help"]:
             print(HELP)
         case ["-V" | "--version"]:
             print(f"stlisp {version()}")
@@ -173,10 +174,30 @@ def _format(arguments: list[str]) -> int:
         print(source.name)
         return FAILED
 
-    files = [argument for argument in arguments if argument != "--check"]
-    if unknown := [file for file in files if file.startswith("-") and file != "-"]:
-        raise _misuse(f"unknown option {unknown[0]}")  # before any file is changed
+    files = _without_options([argument for argument in arguments if argument != "--check"])
     return _for_each(files, "fmt", compare if "--check" in arguments else rewrite)
+
+
+def _pin(arguments: list[str]) -> int:
+    cut = arguments.index("--") if "--" in arguments else len(arguments)
+
+    def pin_one(source: Source) -> int:
+        from stlisp.pinning import pin_file
+        from stlisp.progress import display
+        from stlisp.session import Session
+
+        output = sys.stdout if source.path else sys.stderr  # the pinned program goes to standard output
+        pin_file(source, Session(arguments[cut + 1 :], output, display()))
+        return DONE
+
+    return _for_each(_without_options(arguments[:cut]), "pin", pin_one)
+
+
+def _without_options(files: list[str]) -> list[str]:
+    """Refuses an unknown option before any file is changed."""
+    if unknown := [file for file in files if file.startswith("-") and file != "-"]:
+        raise _misuse(f"unknown option {unknown[0]}")
+    return files
 
 
 def _learn(arguments: list[str]) -> int:
@@ -216,6 +237,7 @@ _SUBCOMMANDS: dict[str, Callable[[list[str]], int]] = {
     "check": _check,
     "compile": _compile,
     "fmt": _format,
+    "pin": _pin,
     "learn": _learn,
     "fill": _fill,
     "export": _export,

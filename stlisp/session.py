@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -27,6 +27,7 @@ from stlisp.recursion import deep_recursion, is_users
 from stlisp.saving.backups import write_program
 from stlisp.saving.program import present_program
 from stlisp.search.progress import Observer, Report, Silent
+from stlisp.syntax.datum import Datum
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import pretty
 from stlisp.types.environment import Environment, Step
@@ -43,6 +44,8 @@ from stlisp.types.unify import TypeTooLargeError
 
 if TYPE_CHECKING:
     from stlisp.search.driver.search import Learned, Search
+    from stlisp.search.pins import Pin
+    from stlisp.search.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,9 @@ class Session:
         self.environment = Environment(Library(standard_library(), self._own_primitives()))
         self.reports: dict[Function, Report] = {}
         self.last_search: Search | None = None
+        self.pins: dict[Function, Pin] | None = None  # an interface that writes pins asks for them so
+        self._unscored: dict[Function, Problem] = {}  # of those that were bound from `:learned` at once
+        self._last_evolved: Function | None = None
         self.liveness = Liveness()
         self._texts_running = 0  # a Python function that one text calls may run another
 
@@ -106,7 +112,7 @@ class Session:
 
     def run(
         self, source: Source, checked: Callable[[], object] = lambda: None
-    ) -> Iterator[Result | Function | Variable]:
+    ) -> Generator[Result | Function | Variable, None, None]:
         """Checks the whole text, calls `checked`, then runs it a form at a time, as the iterator is advanced.
 
         Gives the result of each expression, and each variable and learned function once it has its value.
@@ -145,6 +151,23 @@ class Session:
             function = self.environment.relearn(learned.scope, learned.body)
         self.reports[function] = learned.report
         return function
+
+    def report_of(self, function: Function) -> Report | None:
+        """Gives the record of a function's search. A pinned one is scored when this is first asked."""
+        if function in self._unscored:
+            self._reopen(function, self._unscored[function])
+        return self.reports.get(function)
+
+    def latest_search(self) -> "Search | None":
+        """Gives the search of the last `evolve`, or for a pinned one, a search that has found its body."""
+        if self.last_search is None and (function := self._last_evolved) in self._unscored:
+            self._reopen(function, self._unscored[function])
+        return self.last_search
+
+    @contextmanager
+    def released(self) -> Iterator[None]:
+        """Marks a stretch in which a search runs on its own machine, and does not need this session."""
+        yield
 
     def save(
         self, path: Path, definitions: Sequence[Definition] | None = None, wanted_at: Span = NOWHERE
@@ -197,7 +220,8 @@ class Session:
             each for each in compiler.variables_with_data() if current.entries.get(each.name) is not each
         ]
         if hidden:
-            searched = [self.last_search.problem.form.scope.namespace] if self.last_search else []
+            problems = [*self._unscored.values(), *([self.last_search.problem] if self.last_search else [])]
+            searched = list(dict.fromkeys(problem.form.scope.namespace for problem in problems))
             kept = values_among(entry for namespace in searched for entry in namespace.entries.values())
             live = self.liveness.live(current, [*environment.imported_namespaces, *searched], kept)
             for variable in set(hidden) - live:
@@ -219,11 +243,49 @@ class Session:
         return self._evolve(step)
 
     def _evolve(self, step: Evolve) -> Function:
+        function = self._last_evolved = step.function
+        problem = self._search(step) if step.learned is None else self._bind_pinned(step, step.learned)
+        if self.pins is not None:
+            from stlisp.search.pins import pin_of
+
+            self.pins[function] = pin_of(problem, function, self.compiler)
+        return function
+
+    def _search(self, task: "Evolve | Problem") -> "Problem":
         from stlisp.search.driver.search import Search
 
-        self.last_search = Search(step, self.compiler)
-        self.reports[step.function] = self.last_search.run(self.observer).report
-        return step.function
+        search = self.last_search = Search(task, self.compiler)
+        self.reports[search.problem.form.function] = search.run(self.observer).report
+        return search.problem
+
+    def _bind_pinned(self, step: Evolve, body: Datum) -> "Problem":
+        from stlisp.search.pins import is_vouched_for
+        from stlisp.search.problem.from_form import whole_problem
+
+        problem, self.last_search = whole_problem(step, self.compiler), None
+        if is_vouched_for(problem, step.scope.again(body).function, self.compiler):
+            self._unscored[step.function] = problem
+        else:
+            search = self._reopen(step.function, problem)
+            with self.released():
+                objection = search.objection(problem)
+            if objection:
+                self.observer.warn(objection[0])
+                return self._search(objection[1])
+        step.scope.define(body)
+        return problem
+
+    def _reopen(self, function: Function, problem: "Problem") -> "Search":
+        from stlisp.search.driver.search import Search
+
+        search = Search.of_pin(problem, self.compiler)
+        search.set_up()
+        with self.released():
+            self.reports[function] = search.reopen().report
+        self._unscored.pop(function, None)
+        if function is self._last_evolved:
+            self.last_search = search
+        return search
 
     def _own_primitives(self) -> Iterator[Primitive]:
         """Gives what `source`, `report` and `save` become. A handle stands for the definitions named."""
@@ -247,9 +309,8 @@ class Session:
 
     def _report(self, _runtime: Runtime, site: Site, handle: int) -> Data:
         (function,) = self._mentioned(handle)
-        if not isinstance(function, Function) or function not in self.reports:
+        if not isinstance(function, Function) or (report := self.report_of(function)) is None:
             raise failure(f"`{function.name}` was not learned here, so it has no report")
-        report = self.reports[function]
         none, some = OPTION.variants
         holdout = Data(none) if report.holdout_score is None else Data(some, (report.holdout_score,))
         confidence = math.nan if report.confidence is None else report.confidence

@@ -29,7 +29,7 @@ SEARCH_LAYERS = [
     {"confidence"},
     {"oracles", "run"},
     {"checkpoints", "enumerate", "predicates"},
-    {"classify", "deduce", "gp", "transform"},
+    {"classify", "deduce", "gp", "pins", "transform"},
     {"regression"},
     {"portfolio"},
     {"driver"},

@@ -151,16 +151,26 @@ class Core(session.Session):
                 ) from None
 
     def _evolve(self, step: Evolve) -> Function:
-        from stlisp.search.driver.search import Search
-
         if ":workers" not in step.values and calls_python(step):
             # Python's threads take turns, and nobody has said that the user's code is safe on several.
             step = replace(step, values={**step.values, ":workers": Constant(INT, step.span, 1)})
+        return super()._evolve(step)
+
+    def _search(self, task: "Evolve | Problem") -> "Problem":
+        from stlisp.search.driver.search import Search
+
         callback, self.search_callback = self.search_callback, None
-        search = Search(step, self.compiler, callback)
-        self.reports[step.function] = self._unlocked(search, search.run).report
-        self._remember(step.function, search)
-        return step.function
+        search = Search(task, self.compiler, callback)
+        function = search.problem.form.function
+        self.reports[function] = self._unlocked(search, search.run).report
+        self._remember(function, search)
+        return search.problem
+
+    def _reopen(self, function: Function, problem: "Problem") -> "Search":
+        search = super()._reopen(function, problem)
+        if problem.rests_on_examples and self.environment.lookup(function.name) is function:
+            self.conclusions[function.name] = function, search.conclusion()
+        return search
 
     def relearn(self, problem: "Problem") -> Function:
         """Searches again with corrected examples, and redefines the function."""
@@ -178,6 +188,10 @@ class Core(session.Session):
             with self.released():
                 front = search.learned_front()
             self.fronts[function.name] = function, list(map(self.unbound, front))
+
+    def conclusion_of(self, function: Function | None) -> "Conclusion | None":
+        learned, conclusion = self.conclusions.get(function.name if function else "", (None, None))
+        return conclusion if learned is function else None
 
     def unbound(self, learned: "Learned") -> Any:
         """Gives a search's program to Python as a function, and binds no name."""

@@ -29,14 +29,14 @@ from stlisp.types import tree
 from stlisp.types.evolve import Evolve, python_title
 from stlisp.types.hints import suggest
 from stlisp.types.option_values import ITEMS
-from stlisp.types.options import OBJECTIVES, OPTIONS, Option, Takes
+from stlisp.types.options import OBJECTIVES, OPTIONS, PINNING, Option, Takes
 from stlisp.types.rows import input_type
 from stlisp.types.scope import Scope
 from stlisp.types.show import function_parts
 from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE, Parameter, Type
 from stlisp.types.unify import instantiate
 
-_BY_KEYWORD = {option.field: option for option in OPTIONS.values()}
+_BY_KEYWORD = {option.field: option for name, option in OPTIONS.items() if name not in PINNING}
 _PLAIN_TYPES = {Takes.WHOLE: INT, Takes.NUMBER: FLOAT, Takes.TEXT: STRING, Takes.CHOICE: STRING}
 
 

@@ -80,8 +80,7 @@ class Function:
             self._header = Header(origin.name, origin.argument_names)
             core.liveness.hold(self, origin)
             self.__doc__ = origin.doc or None
-        learned, conclusion = core.conclusions.get(self._header.name, (None, None))
-        self._conclusion = conclusion if learned is origin else None
+        self._conclusion = core.conclusion_of(self._definition)
         learned, front = core.fronts.get(self._header.name, (None, []))
         self._front = front if learned is origin else []
         self.__name__ = python_names([self._header.name])[0]
@@ -103,7 +102,8 @@ class Function:
     @property
     def report(self) -> Report | None:
         """Gives the record of the search that learned the function, or None if it was written."""
-        return self._core.reports.get(self._definition) if self._definition else None
+        with self._core.lock, deep_recursion(), self._core.reporting():
+            return self._core.report_of(self._definition) if self._definition else None
 
     @property
     def confidence(self) -> float | None:
@@ -169,6 +169,8 @@ class Function:
             return correcting.doubts(self._core, self._header, conclusion, rows)
 
     def _found(self, otherwise: str) -> "Conclusion":
+        if self._conclusion is None and self.report:  # which scores a pinned function
+            self._conclusion = self._core.conclusion_of(self._definition)
         if self._conclusion is None:
             message = f"{self._header.name} was not learned here from examples alone, so it {otherwise}"
             raise Error.at(

@@ -47,7 +47,7 @@ def pack(core: Core, function: Function) -> PackedFunction:
     return PackedFunction(
         function.name,
         program.text(),
-        core.reports.get(function),
+        core.report_of(function),
         carried | _foreign_functions(needs),
         classes,
     )

@@ -20,7 +20,7 @@ def is_repeatable(variable: Variable, reassigned: Container[Variable]) -> bool:
     if variable in reassigned:
         return False
     if is_plain(variable):
-        return _is_pure(variable.initial, reassigned, trusts_variables=False)
+        return is_pure(variable.initial, reassigned, trusts_variables=False)
     return _only_assembles(variable.initial, reassigned)
 
 
@@ -40,7 +40,7 @@ def _only_assembles(node: Expression, reassigned: Container[Variable]) -> bool:
             return all(_only_assembles(part, reassigned) for part in parts)
         case tree.Call(function=tree.FunctionReference(function=function)) if _makes_closure(function):
             return all(_only_assembles(argument, reassigned) for argument in node.arguments)
-    return _is_pure(node, reassigned, trusts_variables=True)
+    return is_pure(node, reassigned, trusts_variables=True)
 
 
 def _makes_closure(function: Function) -> bool:
@@ -53,7 +53,7 @@ def _has_mutable_closure(code: Expression) -> bool:
     return not captured(inside).isdisjoint(assigned(inside))
 
 
-def _is_pure(expression: Expression, reassigned: Container[Variable], trusts_variables: bool) -> bool:
+def is_pure(expression: Expression, reassigned: Container[Variable], trusts_variables: bool) -> bool:
     """With `trusts_variables`, a plain variable counts as a constant, since its own value will be saved."""
     pending, seen = named_in([expression]), set()
     if _has_mutable_closure(expression):

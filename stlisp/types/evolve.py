@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
@@ -52,6 +52,9 @@ class Evolve:
     like: Expression | None = None
     ensures: Expression | None = None
     objectives: int = 0  # the parts of a score that is a tuple, which `fitness` gives as a list of floats
+    learned: Datum | None = None  # the pinned body
+    checked: str | None = None  # the digest beside it
+    uses: Mapping[Symbol, object] = field(default_factory=dict)  # what the names in the form mean
 
     @property
     def rows(self) -> list[Rows]:
@@ -131,6 +134,35 @@ def python_title(name: str) -> str:
 
 
 def check_evolve(scope: Scope) -> Evolve:
+    with scope.recording() as uses:
+        checked = _check_options(scope)
+        return replace(checked, uses=uses, learned=_learned(checked), checked=_digest(checked))
+
+
+def _learned(checked: Evolve) -> Datum | None:
+    if (written := checked.options.get(":learned")) is None:
+        return None
+    scope, body = checked.scope, checked.scope.to_private(written)
+    try:
+        _refuse_indirect_use(scope, scope.body(body))
+    except Error as error:
+        *others, last = error.diagnostics
+        hint = f"{last.hint}\nto search for {scope.function.name} afresh, delete :learned".lstrip()
+        raise Error(*others, replace(last, hint=hint)) from None
+    return body
+
+
+def _digest(checked: Evolve) -> str | None:
+    match checked.options.get(":checked"):
+        case None:
+            return None
+        case Literal(value=str(digest)):
+            return digest
+    message = ":checked takes the text that stlisp pin writes"
+    raise Error.at(Stage.SYNTAX, message, checked.place(":checked"), "delete it, and pin the file again")
+
+
+def _check_options(scope: Scope) -> Evolve:
     span = scope.source.span
     options = read_options(scope.options, span)
     variables = tuple(

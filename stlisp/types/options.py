@@ -30,6 +30,7 @@ class Takes(Enum):
     TYPES = "(TYPE ...)"
     BODY = "BODY"
     BODIES = "(BODY ...)"
+    DIGEST = '"digest"'
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ _TABLE = (
     Option(":cluster", Takes.TEXT, "The address of a Dask scheduler"),
     Option(":checkpoint", Takes.TEXT, "A file to save the search in, and to resume it from"),
     Option(":log", Takes.TEXT, "A CSV file for the statistics of each generation"),
+    Option(":learned", Takes.BODY, "The body to bind with no search, while it meets the specification"),
+    Option(":checked", Takes.DIGEST, "What stlisp pin last found :learned good for"),
 )
 _READING = (
     Option(":encoding", Takes.TEXT, "A data file's encoding, such as cp1252, if it is not UTF-8"),
@@ -134,6 +137,8 @@ OPTIONS = {option.name: option for option in _TABLE} | READING_OPTIONS
 
 OBJECTIVES = (":data", ":minimize", ":maximize")
 ORACLES = (":like", ":ensures")
+CONSTRAINTS = (":using", ":without", ":sketch")
+PINNING = (":learned", ":checked")
 _EXCLUSIVE = (
     (*OBJECTIVES, *ORACLES, ":confidence"),
     (*OBJECTIVES, ":inputs"),

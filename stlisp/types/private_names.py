@@ -32,6 +32,9 @@ class PrivateNames:
         self._originals: dict[str, Symbol] = {}
         self._callable: set[str] = set()
 
+    def __bool__(self) -> bool:
+        return bool(self._private)
+
     def add(self, symbol: Symbol, is_callable: bool, taken: Container[str]) -> str:
         """Gives the symbol a private name. Of two symbols of one name, the first hides the second."""
         name = symbol.name + "_"
@@ -45,11 +48,11 @@ class PrivateNames:
 
     def to_private(self, datum: Datum) -> Datum:
         """Translates a part of a body from the user's names."""
-        return _translated(datum, self._private_symbol) if self._private else datum
+        return _translated(datum, self._private_symbol) if self else datum
 
     def to_public(self, datum: Datum) -> Datum:
         """Translates a part of a body to the user's names."""
-        return _translated(datum, self._public_symbol) if self._private else datum
+        return _translated(datum, self._public_symbol) if self else datum
 
     def _private_symbol(self, symbol: Symbol, is_head: bool) -> Datum:
         if name := self._private.get(key_of(symbol)):

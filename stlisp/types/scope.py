@@ -3,13 +3,14 @@
 Blocks and bodies are written in the names of `private_names`. Options and definitions are in the user's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from stlisp.syntax.datum import Datum, Form, Symbol
-from stlisp.syntax.macros import key_of, symbol_names, with_symbols
+from stlisp.syntax.macros import Alias, key_of, symbol_names, symbols, with_symbols
 from stlisp.types.annotations import TypeReader, name_in
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.finish import close, finish, settle
@@ -64,6 +65,27 @@ class Scope:
         self._positions = {argument.name: position for position, argument in enumerate(self.arguments)}
         self.parameters = scheme.parameters
         self.options = self._header.body
+        self._recorded: list[dict[Symbol, object]] | None = None
+
+    @contextmanager
+    def recording(self) -> Iterator[dict[Symbol, object]]:
+        """Gives a table that afterwards says what the names that were checked meanwhile mean."""
+        uses: dict[Symbol, object] = {}
+        recorded = self._recorded = []
+        try:
+            yield uses
+        finally:
+            self._recorded = None
+        for each in (*recorded, self.types.uses):
+            uses |= each
+        uses[self.name] = self.function
+        if self._names:  # a private name is another symbol, at the same place
+            by_place = {each.span: meaning for each, meaning in uses.items() if not isinstance(each, Alias)}
+            uses |= {each: by_place[each.span] for each in symbols(self.source) if each.span in by_place}
+
+    def _record(self, uses: dict[Symbol, object]) -> None:
+        if self._recorded is not None:
+            self._recorded.append(uses)
 
     def local_type(self, datum: Datum) -> Type:
         """Reads a type that `locals` allows, whose variables are the signature's."""
@@ -108,7 +130,9 @@ class Scope:
 
     def lookup_private(self, symbol: Symbol) -> Entry | None:
         """Gives what a name in the body means, if it is no argument's."""
-        return self._context.namespace.lookup(symbol)
+        if meaning := self._context.namespace.lookup(symbol):
+            self._record({symbol: meaning})
+        return meaning
 
     def name_for(self, meaning: Function | Variable | Member) -> str:
         """Gives a name that means this in the function's body."""
@@ -141,6 +165,7 @@ class Scope:
     def option(self, datum: Datum, expected: Type | None = None, why: str = "this") -> Expression:
         """Checks an option's value, in which the function may be used at any of its types."""
         checker = Checker(self.namespace, datum, self.mentions)
+        self._record(checker.uses)
         node = checker.check(datum, Expected(expected or checker.fresh(), why))
         finish(checker)
         return node
@@ -218,6 +243,7 @@ class Scope:
     def _body_checker(self, datum: Datum, namespace: Namespace) -> Checker:
         checker = Checker(namespace, datum, self.mentions, self._status)
         checker.types.variables = dict(self.types.variables)
+        self._record(checker.uses)
         return checker
 
     def _status(self, target: Function | Variable) -> Status:

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 
 def last_search(repl: Repl) -> "Search":
-    if repl.session.last_search is None:
+    with repl.session.reporting():
+        search = repl.session.latest_search()
+    if search is None:
         raise Error.at(Stage.USAGE, "nothing has been evolved yet", hint=":doc evolve shows how")
-    return repl.session.last_search
+    return search
 
 
 def bind(repl: Repl, learned: "Learned") -> None:

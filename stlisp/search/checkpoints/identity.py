@@ -20,13 +20,14 @@ from stlisp.syntax.macros import Macro, symbols
 from stlisp.types.evolve import Evolve
 from stlisp.types.needs import searched_with, type_of, types_in
 from stlisp.types.open_types import holds_function
-from stlisp.types.options import OPTIONS, READING_OPTIONS, Takes
+from stlisp.types.options import OPTIONS, PINNING, READING_OPTIONS, Takes
 from stlisp.types.references import named_in, needed_by
 from stlisp.types.tree import Function, Variable, walk
 
 # These change how long a search lasts and where it runs, but not its course. The rows stand for the target.
 _FREE_TO_CHANGE = {
     *READING_OPTIONS,  # the rows that they give are compared
+    *PINNING,
     ":seconds",
     ":evaluations",
     ":generations",
@@ -46,17 +47,17 @@ def identify(problem: Problem, compiler: Compiler) -> tuple[dict[str, str], str]
     """Returns the parts' digests, by the names that errors use, and a digest of the rows in order."""
     form = problem.form
     parts: dict[str, list[str]] = defaultdict(list)
-    rows = {":examples": _row_texts(problem.examples), ":data": _row_texts([*problem.data, *problem.holdout])}
+    rows = {":examples": row_texts(problem.examples), ":data": row_texts([*problem.data, *problem.holdout])}
     header = form.scope.source.items[1 : -len(form.scope.options)]
-    parts["the signature"].append(_datum_text(Form(header)))
+    parts["the signature"].append(datum_text(Form(header)))
     for name, written in form.options.items():
         if name in form.values and name not in _FREE_TO_CHANGE:
             value = getattr(problem.settings, OPTIONS[name].field)
             parts[name].append(value_text(float(value) if name == ":goal" else value))
         elif OPTIONS[name].takes is Takes.ROWS:
-            parts[name] += rows[name] + [_datum_text(written)] * _has_functions(form)
+            parts[name] += rows[name] + [datum_text(written)] * _has_functions(form)
         elif name not in _FREE_TO_CHANGE and name != ":inputs":
-            parts[name].append(_datum_text(written))
+            parts[name].append(datum_text(written))
     if problem.inputs:
         parts[":inputs"] += map(value_text, problem.inputs)
     for name, text in _definitions(form, compiler):
@@ -84,10 +85,11 @@ def _definitions(form: Evolve, compiler: Compiler) -> Iterator[tuple[str, str]]:
         yield definition.name, _definition_text(definition, compiler)
     types = [*map(type_of, [form.function, *needs]), *(local.type for local in form.locals)]
     for owner in types_in([*types, *(node.type for each in expressions for node in walk(each))]):
-        yield owner.name, _datum_text(owner.source)
-    written = [value for name, value in form.options.items() if OPTIONS[name].takes is not Takes.ROWS]
+        yield owner.name, datum_text(owner.source)
+    options = (name for name in form.options if OPTIONS[name].takes is not Takes.ROWS and name not in PINNING)
+    written = [form.options[name] for name in options]
     for macro in _macros(form, [*written, *(each.source for each in needs)]):
-        yield macro.name, _datum_text(macro.source)
+        yield macro.name, datum_text(macro.source)
 
 
 def _definition_text(definition: Function | Variable, compiler: Compiler) -> str:
@@ -96,7 +98,7 @@ def _definition_text(definition: Function | Variable, compiler: Compiler) -> str
         word = compiler.runtime.heap_words[compiler.slot(definition)]
         if word != UNSET:
             return value_text(compiler.runtime.decode(definition.type, word))
-    return _datum_text(definition.source)
+    return datum_text(definition.source)
 
 
 def _macros(form: Evolve, pending: list[Datum | None]) -> list[Macro]:
@@ -109,17 +111,17 @@ def _macros(form: Evolve, pending: list[Datum | None]) -> list[Macro]:
     return found
 
 
-def _datum_text(datum: Datum | None) -> str:
+def datum_text(datum: Datum | None) -> str:
     """Writes a datum so that layout and comments make no difference."""
     if isinstance(datum, Form | Brackets):
-        inside = " ".join([_datum_text(item) for item in datum.items])
+        inside = " ".join([datum_text(item) for item in datum.items])
         return f"({inside})" if isinstance(datum, Form) else f"[{inside}]"
     if datum is None or isinstance(datum, Symbol):
         return datum.name if datum else ""
     return f"{type(datum.value).__name__}:{json.dumps(datum.value)}"
 
 
-def _row_texts(rows: Sequence[Row]) -> list[str]:
+def row_texts(rows: Sequence[Row]) -> list[str]:
     return [value_text((*row.arguments, row.result, *[row.weight] * (row.weight != 1))) for row in rows]
 
 

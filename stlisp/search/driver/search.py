@@ -19,7 +19,7 @@ from stlisp.search.checkpoints.resuming import Checkpoint
 from stlisp.search.confidence.judge import SURE
 from stlisp.search.confidence.reading import Inputs
 from stlisp.search.confidence.review import Review, review
-from stlisp.search.driver import baseline, correction, doubt, fronts, noise
+from stlisp.search.driver import baseline, correction, doubt, fronts, noise, pinned
 from stlisp.search.driver.garbage import collecting_garbage
 from stlisp.search.driver.logbook import Callback, Logbook
 from stlisp.search.driver.shortfall import near_fit, refuse_contradictions, shortfall, slip
@@ -31,7 +31,7 @@ from stlisp.search.kernels.clock import clock
 from stlisp.search.oracles import tester_for
 from stlisp.search.parallel.choice import open_executor
 from stlisp.search.problem import Problem
-from stlisp.search.problem.from_form import DEFAULT_SECONDS, problem_from
+from stlisp.search.problem.from_form import DEFAULT_SECONDS, holding_out, problem_from
 from stlisp.search.progress import Appraisal, Candidate, Observer, Progress, Report
 from stlisp.search.run import Run
 from stlisp.syntax.datum import Datum
@@ -71,6 +71,10 @@ class Budget(NamedTuple):
     seconds: float | None
     evaluations: int | None = None
     generations: int | None = None
+
+
+def _without_files(problem: Problem) -> Problem:
+    return replace(problem, settings=replace(problem.settings, checkpoint=None, log=None))
 
 
 class Search:
@@ -114,9 +118,30 @@ class Search:
         archive.restore(conclusion.kept)
         return search
 
+    @classmethod
+    def of_pin(cls, whole: Problem, compiler: Compiler) -> "Search":
+        """Makes a search for `reopen`, which touches no file."""
+        problem = holding_out(whole, regression.takes_every_row)
+        return cls(pinned.starting_from_pin(_without_files(problem)), compiler)
+
+    def reopen(self) -> Learned:
+        """Scores the body in `:learned`, as if this search had found it."""
+        self._alone(self._prepare)
+        self._alone(lambda: self._run.propose(pinned.candidate_body(self.problem.form), pinned.STAGE))
+        self._alone(self._stepper.detector.discovers_noise)
+        self._test_under_noise()
+        return self.keep()
+
+    def objection(self, whole: Problem) -> tuple[str, Problem] | None:
+        """Says why the reopened body may not be bound, if so, and gives the problem to search instead."""
+        run, kept = self._run, self.kept
+        assert kept is not None
+        return self._alone(
+            lambda: pinned.objection(run, kept, holding_out(whole, regression.takes_every_row))
+        )
+
     def conclusion(self) -> Conclusion:
-        problem = replace(self.problem, settings=replace(self.problem.settings, checkpoint=None, log=None))
-        return Conclusion(problem, self._run.archive.fits, self.kept)
+        return Conclusion(_without_files(self.problem), self._run.archive.fits, self.kept)
 
     @cached_property
     def _run(self) -> Run:

@@ -130,11 +130,19 @@ def shortfall(run: Run, ending: str) -> Error:
         return Error.at(
             Stage.RUN, f"no program for {name} was scored {ending}", span, "give it a larger budget"
         )
-    wanted, standing = _standing(run, best)
+    wanted, reached = standing(run, best)
     lines = [
-        f"the best one {standing}; to go on from it, add",
+        f"the best one {reached}; to go on from it, add",
         _start_option(evolve.scope.to_public(best.body)),
+        *faults(run, best),
     ]
+    hint = slip(run) or "\n".join(lines)
+    return Error.at(Stage.RUN, f"no program for {name} {wanted} was found {ending}", span, hint)
+
+
+def faults(run: Run, best: Candidate) -> list[str]:
+    """Words the rows or the input on which a program fails, or the place where its score does."""
+    lines: list[str] = []
     if best.is_refuted and run.problem.oracle:
         lines += filter(None, [run.problem.oracle.complaint(best.body)])
     elif best.wrong or (run.problem.data and not is_sound(best)):
@@ -142,8 +150,7 @@ def shortfall(run: Run, ending: str) -> Error:
     if not is_sound(best) and (failure := failure_in_score(run.verifier, best.body)):
         where = "" if failure.span == NOWHERE else f" at {failure.span.place}"
         lines.append(f"its score ends{where} with {failure.message}")
-    hint = slip(run) or "\n".join(lines)
-    return Error.at(Stage.RUN, f"no program for {name} {wanted} was found {ending}", span, hint)
+    return lines
 
 
 def _start_option(body: Datum) -> str:
@@ -151,7 +158,7 @@ def _start_option(body: Datum) -> str:
     return name + indent(pretty(form(body), PROGRAM_WIDTH), " " * len(name)).lstrip()
 
 
-def _standing(run: Run, best: Candidate) -> tuple[str, str]:
+def standing(run: Run, best: Candidate) -> tuple[str, str]:
     """Returns what was wanted, and how the best program stands."""
     if best.is_refuted:
         wanted = "that agrees with the reference" if run.problem.form.like else "that has the property"

@@ -40,7 +40,11 @@ LARGEST_COUNT = 1_000  # an argument may be a number of passes, but a larger one
 def problem_from(
     form: Evolve, compiler: Compiler, takes_every_row: Callable[[Problem], bool] = lambda _: False
 ) -> Problem:
-    """Makes the problem. Only `:holdout` holds rows out of a problem whose search `takes_every_row`."""
+    return holding_out(whole_problem(form, compiler), takes_every_row)
+
+
+def whole_problem(form: Evolve, compiler: Compiler) -> Problem:
+    """Makes the problem with no rows held out."""
     values = _values(form, partial(_evaluated, compiler))
     reading = {name: values.pop(name) for name in READING_OPTIONS if name in values}
     weights = values.pop(_weighing(form), form.data.weights if form.data else None)
@@ -55,16 +59,22 @@ def problem_from(
     whole = Problem(
         form, settings, examples.rows, data.rows, [], instances, step_limit, inputs, places=examples.places
     )
-    if settings.units and not takes_every_row(whole):
-        message = ":units is for formulas, which the default strategy finds from numbers to floats"
-        raise Error.at(Stage.USAGE, message, form.place(":units"))
     if settings.units or data.units:
         from stlisp.search.problem.units import units_of
 
         whole = replace(whole, units=units_of(form, settings.units, data.units, data.target))
+    return whole
+
+
+def holding_out(whole: Problem, takes_every_row: Callable[[Problem], bool]) -> Problem:
+    """Only `:holdout` holds rows out of a problem whose search `takes_every_row`."""
+    settings = whole.settings
+    if settings.units and not takes_every_row(whole):
+        message = ":units is for formulas, which the default strategy finds from numbers to floats"
+        raise Error.at(Stage.USAGE, message, whole.form.place(":units"))
     if settings.holdout is None and takes_every_row(whole):
         return whole
-    fitted, held_out = _split(data.rows, settings)
+    fitted, held_out = _split(list(whole.data), settings)
     return replace(whole, data=fitted, holdout=held_out)
 
 

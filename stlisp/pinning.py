@@ -1,0 +1,168 @@
+"""Writes what each `evolve` learns into its form, for `stlisp pin` and for editors.
+
+Only the values of `:learned` and `:checked` are written. Every other byte of a file stays as it is.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+from stlisp.background import in_background
+from stlisp.diagnostics import Error, Source, Span, Stage
+from stlisp.files import encoding_of, stored_content, write_atomically
+from stlisp.search.pins import Pin
+from stlisp.session import Session
+from stlisp.syntax.datum import Datum, Form, Literal, Symbol
+from stlisp.syntax.layout import WIDTH
+from stlisp.syntax.macros import within
+from stlisp.syntax.printer import flat, pretty
+from stlisp.syntax.reader import as_source, read, tokens
+from stlisp.types.namespace import LIBRARY_PREFIX
+from stlisp.types.program_text import source_of
+from stlisp.types.special import items_of
+from stlisp.types.tree import Function
+
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Edit(NamedTuple):
+    """Replaces the text of a `Source` between two offsets."""
+
+    start: int
+    end: int
+    text: str
+
+
+def written_evolves(source: Source) -> list[Form]:
+    """Finds the forms that look like an `evolve`. It checks and runs nothing."""
+    forms = (part for datum in read(source) for part in within(datum) if isinstance(part, Form))
+    return [form for form in forms if _name_in(form)]
+
+
+def _name_in(form: Form) -> Span | None:
+    match form.items:
+        case (Symbol(keyword), Form((Symbol(span=name), *_)), *_):
+            return name if keyword.removeprefix(LIBRARY_PREFIX) == "evolve" else None
+    return None
+
+
+def edits_at(source: Source, offset: int, session: Session | None = None) -> list[Edit]:
+    """Runs a text as far as the `evolve` at an offset, and gives the edits that pin that one."""
+    here = {_name_in(form) for form in written_evolves(source) if form.span.start <= offset <= form.span.end}
+    if not (names := [each.span for each in _learned_in(source) if each.span in here]):
+        raise Error.at(Stage.USAGE, "there is no evolve here to pin", Span(source, offset, offset))
+    *_, (function, pin) = _pins(source, session or Session(), names)
+    return _edits(function, pin)
+
+
+def pin_file(source: Source, session: Session) -> None:
+    """Pins each `evolve` of a file, or changes nothing. A source without a path is printed instead."""
+    written, learned = set(map(_name_in, written_evolves(source))), _learned_in(source)
+    for function in (each for each in learned if each.span not in written):
+        session.observer.warn(f"{function.name} cannot be pinned, since a macro writes its evolve")
+    edits: dict[str, list[Edit]] = {}
+    for function, pin in _pins(source, session, [each.span for each in learned if each.span in written]):
+        if function.span in written and (own := _edits(function, pin)):
+            edits[function.name] = own
+        elif function.span.source is not source and pin.form.learned is None:
+            session.observer.warn(f"to pin {function.name}, run stlisp pin {function.span.source.name}")
+    _write(source, sorted(chain(*edits.values())))
+    session.observer.note(f"{source.name}: {'pinned ' + ', '.join(edits) if edits else 'nothing to pin'}")
+
+
+def _learned_in(source: Source) -> list[Function]:
+    session = Session()
+    session.check(source)
+    return [each for each in session.environment.defined if isinstance(each, Function) and each.learned]
+
+
+def _pins(source: Source, session: Session, names: Iterable[Span]) -> Iterator[tuple[Function, Pin]]:
+    """Runs a text until the functions named at these places are bound, and yields each on the way."""
+    awaited, pins = set(names), dict[Function, Pin]()
+    session.pins = pins
+    with closing(session.run(source, lambda: in_background(session.warm_up).result())) as outcomes:
+        while awaited:
+            if isinstance(function := next(outcomes), Function):
+                if session.last_search and session.last_search.was_interrupted:
+                    raise KeyboardInterrupt
+                awaited.discard(function.span)
+                yield function, pins[function]
+
+
+def _edits(function: Function, pin: Pin) -> list[Edit]:
+    form, edits = pin.form, []
+    values: dict[str, Datum] = {":learned": items_of(source_of(function))[-1]}
+    if pin.digest:
+        values[":checked"] = Literal(pin.digest)
+    margin, added = _margin(form.span, form.scope.options[::2]), ""
+    for name, value in values.items():
+        if (old := form.options.get(name)) is None:
+            added += f"\n{margin}{name} {_laid_out(value, margin + ' ' * (len(name) + 1))}"
+        elif flat(old) != flat(value):
+            edits.append(Edit(old.span.start, old.span.end, _laid_out(value, _blanked(old.span))))
+    if added:
+        end = _end_of_options(form.span, form.scope.options[-1].span)
+        edits.append(Edit(end, end, added))
+    return sorted(edits)
+
+
+def _before(span: Span) -> str:
+    """Gives the text between the start of a span's line and the span."""
+    return span.source.text[span.start - span.column + 1 : span.start]
+
+
+def _blanked(span: Span) -> str:
+    return re.sub(r"[^\t]", " ", _before(span))
+
+
+def _margin(form: Span, names: Sequence[Datum]) -> str:
+    """Indents a new option as the last one that starts a line is."""
+    margins = [text for name in names if not (text := _before(name.span)).strip()]
+    return margins[-1] if margins else _blanked(form) + "  "
+
+
+def _laid_out(value: Datum, margin: str) -> str:
+    return pretty(value, max(WIDTH - 1 - len(margin), WIDTH // 2)).replace("\n", f"\n{margin}")
+
+
+def _end_of_options(form: Span, last: Span) -> int:
+    """Gives the offset after the last option, and after any comments between it and the closing bracket."""
+    return last.end + max((end for _, _, end in tokens(form.source.text[last.end : form.end - 1])), default=0)
+
+
+def _edited(raw: str, edits: Sequence[Edit]) -> str:
+    """Edits a text as its file has it, with any byte-order mark and its own line ends."""
+    mark = int(raw.startswith("\ufeff"))
+    pairs = [found.start() - mark - number for number, found in enumerate(re.finditer("\r\n", raw))]
+    first = _LINE_END.search(raw)
+    line_end, parts, done = first[0] if first else "\n", [], 0
+    for edit in edits:
+        start, end = (mark + offset + bisect_left(pairs, offset) for offset in edit[:2])
+        parts += [raw[done:start], edit.text.replace("\n", line_end)]
+        done = end
+    return "".join([*parts, raw[done:]])
+
+
+def _write(source: Source, edits: Sequence[Edit]) -> None:
+    """If the file cannot take the edits, the error shows them, so that no search is lost."""
+    try:
+        if source.path is None:
+            print(_edited(source.text, edits), end="")
+        elif edits:
+            write_atomically(source.path, _edited_content(stored_content(source.path), source, edits))
+    except Error as error:
+        lines = (f"at line {Span(source, each.start, each.end).line}: {each.text.strip()}" for each in edits)
+        hint = "\n".join(["this would have been written", *lines])
+        raise Error(replace(error.diagnostics[0], hint=hint)) from None
+
+
+def _edited_content(content: bytes, source: Source, edits: Sequence[Edit]) -> bytes:
+    encoding = encoding_of(content, "utf-8")
+    raw = content.decode(encoding, "replace")
+    if as_source(raw, source.name).text != source.text:
+        raise Error.at(Stage.RUN, f"{source.name} has changed since it was read, so it is left as it is")
+    return _edited(raw, edits).encode(encoding)
