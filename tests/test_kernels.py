@@ -103,7 +103,7 @@ print(numba.config.DISABLE_JIT)"""
     [
         jit._LinkOnlyLibrary,
         jit._LinkOnlyCompiler,
-        jit._WholeLibrary,
+        jit.WholeLibrary,
         jit._WholeCompiler,
         jit._Helper,
         jit._Entry,
@@ -127,6 +127,7 @@ def test_every_private_attribute_of_numbas_that_is_used_exists():
         (_Cache, "load_overload save_overload cache_path"),
         (library, "_finalized _final_module has_dynamic_globals enable_object_caching"),
         (CompileResult, "_rebuild _reduce entry_point"),
+        (dispatcher.targetctx.codegen(), "_tm _customize_tm_options"),
         (Flags, "no_compile"),
         (jit.intrinsic(jit.types.none())(lambda context, builder: None), "_defn"),
         (dispatcher.targetctx, "insert_user_function add_linking_libs call_internal_no_propagate"),

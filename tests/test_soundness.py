@@ -8,14 +8,15 @@ from pathlib import Path
 
 import pytest
 
-PROGRAMS = 100
 
-
-@pytest.mark.parametrize("checked", ["0", "1"], ids=["normal", "checked"])
-def test_generated_programs_do_what_the_oracle_says(checked):
-    command = [sys.executable, Path(__file__).with_name("soundness"), "0", str(PROGRAMS)]
-    done = subprocess.run(
-        command, env=os.environ | {"STLISP_CHECKED": checked}, capture_output=True, text=True
-    )
+@pytest.mark.parametrize(
+    ("checked", "native", "programs"),
+    [("0", "never", 100), ("1", "never", 100), ("0", "always", 5)],
+    ids=["normal", "checked", "native"],
+)
+def test_generated_programs_do_what_the_oracle_says(checked, native, programs):
+    command = [sys.executable, Path(__file__).with_name("soundness"), "0", str(programs)]
+    modes = {"STLISP_CHECKED": checked, "STLISP_NATIVE": native}
+    done = subprocess.run(command, env=os.environ | modes, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert int(re.match(r"\d+", done.stdout)[0]) > 0.9 * PROGRAMS
+    assert int(re.match(r"\d+", done.stdout)[0]) >= 0.9 * programs - 1

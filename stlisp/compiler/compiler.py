@@ -114,7 +114,7 @@ class Compiler(SymbolTable):
             runtime.unpin(slot)
         del self.routines[position]
         if len(self.routines) == position and runtime.code_used == code_end:  # nothing was compiled after it
-            runtime.code_used = e.routine.entry.address
+            runtime.drop_last_routine()
             del runtime.sites[first_site:]
         return word
 
@@ -193,10 +193,7 @@ class Compiler(SymbolTable):
                 self._forward(entry, self._awaited[instance])
 
     def _forward(self, stand_in: Label, entry: Label) -> None:
-        self.runtime.code[stand_in.address : stand_in.address + op.jump.width] = (
-            OPCODES[op.jump],
-            entry.address,
-        )
+        self.runtime.rewrite_code(stand_in.address, [OPCODES[op.jump], entry.address])
 
     def _define(self, instance: Instance, routine: Routine) -> bool:
         """Compiles the instance into the routine. Gives False if the function has no body yet."""
@@ -220,7 +217,7 @@ class Compiler(SymbolTable):
         address = self.runtime.code_used
         for routine in routines:
             address = routine.place(address)
-        self.runtime.add_code([unit for routine in routines for unit in routine.units()])
+        self.runtime.add_code(*(routine.units() for routine in routines))
         self.routines += routines
         self._function_values.update(function_values(routines))
         state = self.runtime.state

@@ -71,17 +71,15 @@ class Extract:
         `shapes` are where types are described.
         """
         whole = self._whole
-        kept = [range(HALT_ADDRESS + op.halt.width), *(shapes if self._entries else ())]
-        for routine in self.routines:
-            width = sum(each.operation.width for each in _instructions(routine))
-            kept.append(range(routine.entry.address, routine.entry.address + width))
+        routines = tuple(each for each in whole.contents.routines if each.start in self._entries)
+        kept = [range(HALT_ADDRESS + op.halt.width), *(shapes if self._entries else ()), *routines]
         code = np.zeros(max(each.stop for each in kept), np.int32)
         for each in kept:
             code[each.start : each.stop] = whole.contents.code[each.start : each.stop]
         slots, words = list(self.slots), np.zeros_like(whole.contents.globals)
         words[slots] = whole.contents.globals[slots]
         sites = (site if index in self._sites else _NO_SITE for index, site in enumerate(whole.sites))
-        blanked = Image(replace(whole.contents, code=code, globals=words), tuple(sites))
+        blanked = Image(replace(whole.contents, code=code, routines=routines, globals=words), tuple(sites))
         # This collects what only the other globals held, and only then flattens ropes.
         return Runtime.from_image(blanked).image()
 
@@ -97,7 +95,7 @@ class Extract:
 
     def _keep_routine(self, entry: int) -> None:
         self._entries.add(entry)
-        opcode, target = self._runtime.code[entry : entry + op.jump.width].tolist()
+        opcode, target = self._whole.contents.code[entry : entry + op.jump.width].tolist()
         if (
             opcode == OPCODES[op.jump]
         ):  # a stand-in is overwritten with a jump to the function that it awaited

@@ -77,9 +77,7 @@ class ContentCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with contextlib.suppress(OSError, AttributeError, ImportError):  # if a class that it names has moved
-            stored = self._path(signature, context).read_bytes()
-            payload = stored[_CHECKSUM_BYTES:]
-            if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:
+            if payload := read_intact(self._path(signature, context)):
                 rtsys.initialize(context)  # all that loading needs; a full refresh would import SciPy
                 return CompileResult._rebuild(context, *pickle.loads(payload))
         self._announce()
@@ -88,23 +86,16 @@ class ContentCache:
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:
             raise TypeError(f"{self.function.__name__} holds an address that is this process's alone")
-        payload = serialize.dumps(result._reduce())
-        path = self._path(signature, result.target_context)
         try:
-            with self._drafts() as folder:
-                draft = Path(folder, path.name)
-                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-                draft.replace(path)
+            write_with_checksum(
+                self._path(signature, result.target_context), serialize.dumps(result._reduce())
+            )
         except OSError as error:
             self._explain(error)
 
-    def _drafts(self) -> "tempfile.TemporaryDirectory[str]":
-        self.cache_path.mkdir(parents=True, exist_ok=True)
-        return tempfile.TemporaryDirectory(dir=self.cache_path)
-
     def _announce(self) -> None:
         try:
-            self._drafts().cleanup()
+            _drafts(self.cache_path).cleanup()
         except OSError as error:
             self._explain(error)
             _announce_once(self.purpose, f"stlisp: compiling {self.purpose}")
@@ -120,13 +111,40 @@ class ContentCache:
 
     def _path(self, signature: Any, context: Any) -> Path:
         if signature not in self._names:
-            versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-            settings = [getattr(config, name) for name in _CODE_SETTINGS]
-            toolchain = versions, settings, context.codegen().magic_tuple()
-            description = [repr(toolchain), *_describe((self.function, signature, self.recipe), set())]
-            key = hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
+            key = digest((self.function, signature, self.recipe), context)
             self._names[signature] = f"{self.function.__name__}-{key}.kernel"
         return self.cache_path / self._names[signature]
+
+
+def digest(source: object, context: Any) -> str:
+    """Returns a hash of all the code and constants that `source` reaches, and of what compiles them."""
+    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    settings = [getattr(config, name) for name in _CODE_SETTINGS]
+    toolchain = versions, settings, context.codegen().magic_tuple()
+    description = [repr(toolchain), *_describe(source, set())]
+    return hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
+
+
+def read_intact(path: Path) -> bytes | None:
+    """Returns what `write_with_checksum` wrote, or None if that is missing or damaged."""
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        payload = stored[_CHECKSUM_BYTES:]
+        if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:
+            return payload
+    return None
+
+
+def write_with_checksum(path: Path, payload: bytes) -> None:
+    with _drafts(path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+        draft.replace(path)
+
+
+def _drafts(folder: Path) -> "tempfile.TemporaryDirectory[str]":
+    folder.mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(dir=folder)
 
 
 def _announce_once(subject: str, notice: str) -> None:
@@ -159,7 +177,10 @@ def _describe(thing: Any, seen: set[int]) -> Iterator[str]:
     elif isinstance(thing, type):
         yield f"{thing.__name__} {getattr(thing, '_fields', '')} {getattr(thing, '__members__', '')}"
         if getattr(thing, "emits_code", False):
-            yield from _describe([item for item in vars(thing).values() if callable(item)], seen)
+            owners = [each for each in thing.__mro__ if getattr(each, "emits_code", False)]
+            yield from _describe(
+                [item for each in owners for item in vars(each).values() if callable(item)], seen
+            )
     elif dataclasses.is_dataclass(thing):
         yield from _describe([getattr(thing, part.name) for part in dataclasses.fields(thing)], seen)
     elif isinstance(thing, np.ndarray):

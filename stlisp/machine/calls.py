@@ -27,7 +27,7 @@ from stlisp.machine.state import (
 from stlisp.machine.words import Word, error_word, is_slice, length
 
 HALT_ADDRESS = 2  # where the outermost function returns to; a call's last two operands come before it
-STEPS_BETWEEN_PAUSES = 1 << 16
+STEPS_BETWEEN_PAUSES = 65_521  # a prime, so that samples do not keep time with a program's loop
 
 
 @inline
@@ -35,6 +35,14 @@ def take_step(m: Machine) -> None:
     if rarely(m.state.steps >= m.state.horizon):
         fail(PAUSED)
     m.state.steps += 1
+
+
+@inline
+def step_into(m: Machine, function: Word) -> None:
+    """Takes a call's step. A sample there names the function, which may take no step of its own."""
+    if rarely(m.state.steps >= m.state.horizon):
+        m.state.callee = item(m, function, 0) if is_slice(function) else function
+    take_step(m)
 
 
 @inline
@@ -63,9 +71,11 @@ def begin(m: Machine, function: Word, argument_count: int, step_limit: int) -> N
     state.frame = state.held + 1
     m.stack[state.held] = HALT_ADDRESS
     state.pc = open_closure(m, function, shifted(m.stack, state.frame), argument_count)
+    left = state.next_sample - state.steps  # carried over, so that short calls are sampled too
+    state.next_sample = left if 0 <= left <= STEPS_BETWEEN_PAUSES else STEPS_BETWEEN_PAUSES
     state.handler = state.steps = 0
     state.deadline = step_limit
-    state.horizon = min(step_limit, STEPS_BETWEEN_PAUSES)
+    state.horizon = min(step_limit, state.next_sample)
 
 
 @inline

@@ -4,7 +4,7 @@ Each operation gets a function of its own, which ends by jumping to the next ins
 the program stays in the processor's registers throughout, and each jump is predicted by itself.
 """
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from typing import Any
 
 from llvmlite import ir
@@ -26,7 +26,9 @@ from stlisp.machine.state import (
     Pointer,
     emit_attach,
     fail,
+    shifted,
     stack_index,
+    state_field,
 )
 
 
@@ -48,7 +50,7 @@ _WORD = ir.IntType(64)
 _CASE = ir.FunctionType(
     _WORD, [_WORD, ir.IntType(32).as_pointer(), _WORD.as_pointer(), _WORD, _WORD.as_pointer()]
 )
-_CONVENTION = "preserve_nonecc"  # a case saves no registers, and its arguments survive its own calls
+CONVENTION = "preserve_nonecc"  # a case saves no registers, and its arguments survive its own calls
 
 
 @inline
@@ -67,27 +69,34 @@ def _go_on(builder: Any, arguments: list[Any], tail: str) -> Any:
     _, code, cases, pc, _ = arguments
     opcode = builder.zext(builder.load(builder.gep(code, [pc])), _WORD)
     case = builder.inttoptr(builder.load(builder.gep(cases, [opcode])), _CASE.as_pointer())
-    return builder.call(case, arguments, cconv=_CONVENTION, tail=tail)
+    return builder.call(case, arguments, cconv=CONVENTION, tail=tail)
 
 
-class _Case:
-    """Emits one operation's case. An instruction that fails leaves the machine there, to be run again."""
+class OperationEmitter(ABC):
+    """Emits what an operation does. A subclass says where the operands come from, and how to leave."""
 
     emits_code = True  # tells the cache that these methods shape the result
 
-    def __init__(self, context: Any, module: Any, name: str) -> None:
-        self.function = ir.Function(module, _CASE, name)
-        self.function.linkage, self.function.calling_convention = "private", _CONVENTION
-        self.context, self.builder = context, ir.IRBuilder(self.function.append_basic_block())
-        address, self.code, _, self.pc, self.frame = self.function.args
-        machine = emit_attach(context, self.builder, address)
-        self.machine = self.builder.insert_value(machine, self.code, Machine._fields.index("code"))
+    context: Any
+    builder: Any
+    machine: Any
+    pc: Any
+    frame: Any
+
+    @abstractmethod
+    def operand(self, index: int) -> Any: ...
+
+    @abstractmethod
+    def go_to(self, pc: Any, frame: Any) -> None: ...
+
+    @abstractmethod
+    def give_up(self, status: Any) -> None: ...
 
     def emit(self, operation: Operation) -> Any:
         builder = self.builder
         if CHECKED:
             self.attempt(_pause_if_allocated, [MACHINE_TYPE], [self.machine])
-        operands = [self.unit(1 + index) for index in range(len(operation.roles))]
+        operands = [self.operand(index) for index in range(len(operation.roles))]
         following, frame = builder.add(self.pc, _WORD(operation.width)), self.frame
         if operation.style is Style.CONTROL:
             signature = [MACHINE_TYPE, types.int64, WORDS_TYPE] + [types.int64] * len(operands)
@@ -105,21 +114,15 @@ class _Case:
             if operation.result_type is not None:
                 builder.store(result, self.register(operands[0]))
         self.go_to(following, frame)
-        return self.function
+        return builder.function
 
-    def divert_all_but_slices(self, operation: Operation) -> None:
-        """Leaves ropes and the empty list to a case of their own, so this one calls and saves nothing."""
+    def unless_slice(self, operation: Operation) -> Any:
+        """Opens a branch for when the operation's `AnyList` is a rope, or empty."""
         assert operation.any_list is not None
         builder = self.builder
-        general = _Case(self.context, builder.module, f"{self.function.name}_general").emit(operation)
-        general.attributes.add("noinline")
-        operand = self.unit(operation.width - len(operation.argument_types) + operation.any_list)
+        operand = self.operand(len(operation.roles) - len(operation.argument_types) + operation.any_list)
         length = builder.and_(builder.load(self.register(operand)), _WORD(LONGEST_LIST))
-        with cgutils.if_unlikely(builder, builder.icmp_signed("==", length, _WORD(0))):
-            builder.ret(builder.call(general, self.function.args, cconv=_CONVENTION, tail="musttail"))
-
-    def go_to(self, pc: Any, frame: Any) -> None:
-        self.builder.ret(_go_on(self.builder, [*self.function.args[:-2], pc, frame], "musttail"))
+        return cgutils.if_unlikely(builder, builder.icmp_signed("==", length, _WORD(0)))
 
     def compute(self, operation: Operation, operands: list[Any]) -> Any:
         """Emits a value operation, and returns its result as a word."""
@@ -145,11 +148,10 @@ class _Case:
         return self.context.cast(builder, result, found, types.int64)
 
     def attempt(self, function: Any, signature: list[Any], values: list[Any]) -> tuple[Any, Any]:
-        """Emits a kernel's call, and gives its result and type. If it fails, the case returns the status."""
+        """Emits a kernel's call, and gives its result and type. If it fails, so does the operation."""
         status, result = self.call(function, signature, values)
         with cgutils.if_unlikely(self.builder, status.is_error):
-            self.call(_leave, [MACHINE_TYPE, types.int64, WORDS_TYPE], [self.machine, self.pc, self.frame])
-            self.builder.ret(self.builder.sext(status.code, _WORD))
+            self.give_up(self.builder.sext(status.code, _WORD))
         return result, function.overloads[tuple(signature)].signature.return_type
 
     def call(self, function: Any, signature: list[Any], values: list[Any]) -> Any:
@@ -160,12 +162,39 @@ class _Case:
             self.builder, compiled.fndesc, compiled.signature, values
         )
 
-    def unit(self, offset: int) -> Any:
-        instruction = self.builder.gep(self.code, [self.pc])
-        return self.builder.sext(self.builder.load(self.builder.gep(instruction, [_WORD(offset)])), _WORD)
-
     def register(self, number: Any) -> Any:
         return self.builder.gep(self.frame, [number])
+
+
+class _Case(OperationEmitter):
+    """Emits one operation's case. An instruction that fails leaves the machine there, to be run again."""
+
+    def __init__(self, context: Any, module: Any, name: str) -> None:
+        self.function = ir.Function(module, _CASE, name)
+        self.function.linkage, self.function.calling_convention = "private", CONVENTION
+        self.context, self.builder = context, ir.IRBuilder(self.function.append_basic_block())
+        address, self.code, _, self.pc, self.frame = self.function.args
+        machine = emit_attach(context, self.builder, address)
+        self.machine = self.builder.insert_value(machine, self.code, Machine._fields.index("code"))
+
+    def divert_all_but_slices(self, operation: Operation) -> None:
+        """Leaves ropes and the empty list to a case of their own, so this one calls and saves nothing."""
+        builder = self.builder
+        general = _Case(self.context, builder.module, f"{self.function.name}_general").emit(operation)
+        general.attributes.add("noinline")
+        with self.unless_slice(operation):
+            builder.ret(builder.call(general, self.function.args, cconv=CONVENTION, tail="musttail"))
+
+    def operand(self, index: int) -> Any:
+        instruction = self.builder.gep(self.code, [self.pc])
+        return self.builder.sext(self.builder.load(self.builder.gep(instruction, [_WORD(1 + index)])), _WORD)
+
+    def go_to(self, pc: Any, frame: Any) -> None:
+        self.builder.ret(_go_on(self.builder, [*self.function.args[:-2], pc, frame], "musttail"))
+
+    def give_up(self, status: Any) -> None:
+        self.call(_leave, [MACHINE_TYPE, types.int64, WORDS_TYPE], [self.machine, self.pc, self.frame])
+        self.builder.ret(status)
 
 
 def _emit_case(context: Any, module: Any, operation: Operation) -> Any:
@@ -175,14 +204,25 @@ def _emit_case(context: Any, module: Any, operation: Operation) -> Any:
     return case.emit(operation)
 
 
-@intrinsic(types.int64(MACHINE_TYPE, types.int64, WORDS_TYPE))
-def _execute(context: Any, builder: Any, machine: Any, pc: Any, frame: Any) -> Any:
+@intrinsic(types.int64())
+def _own_cases(context: Any, builder: Any) -> Any:
     cases = [_emit_case(context, builder.module, each) for each in OPERATIONS]
     table = cgutils.global_constant(builder, "cases", ir.Constant.literal_array(cases))
+    return builder.ptrtoint(table, _WORD)
+
+
+@intrinsic(types.int64(MACHINE_TYPE, types.int64, WORDS_TYPE))
+def _enter(context: Any, builder: Any, machine: Any, cases: Any, frame: Any) -> Any:
     state, code, _, _ = cgutils.unpack_tuple(builder, machine)
-    arguments = [builder.ptrtoint(state, _WORD), code, builder.bitcast(table, _WORD.as_pointer()), pc, frame]
-    return _go_on(builder, arguments, "")
+    address, table = builder.ptrtoint(state, _WORD), builder.inttoptr(cases, _WORD.as_pointer())
+    pc = builder.load(state_field(builder, address, "pc"))
+    return _go_on(builder, [address, code, table, pc, frame], "")
 
 
-# Runs from an address and a frame until an instruction fails. Gives the status; the state has the place.
-execute: Callable[[Machine, int, Pointer], int] = _execute
+@inline
+def execute(m: Machine) -> int:
+    """Runs from the state's place until an instruction fails. Gives the status; the state has the place."""
+    if m.state.cases == 0:
+        m.state.cases = _own_cases()
+    status: int = _enter(m, m.state.cases, shifted(m.stack, m.state.frame))
+    return status

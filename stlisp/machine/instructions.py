@@ -6,7 +6,7 @@ which of its registers takes the result.
 """
 
 from stlisp.limits import LONGEST_LIST
-from stlisp.machine.calls import open_closure, take_step
+from stlisp.machine.calls import open_closure, step_into, take_step
 from stlisp.machine.hints import keep_scalar, rarely
 from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import address_in, allocate, charge, fill, item, store, tag_of
@@ -44,8 +44,8 @@ OUTER_HANDLER, CATCH_ADDRESS, TRY_FRAME, TRY_DEADLINE, TRY_REGISTERS = range(5)
 
 
 @inline
-def _push_frame(m: Machine, pc: int, frame: Frame) -> Frame:
-    take_step(m)
+def _push_frame(m: Machine, function: Word, pc: int, frame: Frame) -> Frame:
+    step_into(m, function)
     if rarely(location(frame) > m.state.last_frame):
         fail(TOO_MUCH_MEMORY)
     frame[RETURN_ADDRESS] = pc
@@ -53,8 +53,8 @@ def _push_frame(m: Machine, pc: int, frame: Frame) -> Frame:
 
 
 @inline
-def _reuse_frame(m: Machine, frame: Frame, first: int, count: int) -> None:
-    take_step(m)
+def _reuse_frame(m: Machine, function: Word, frame: Frame, first: int, count: int) -> None:
+    step_into(m, function)
     for index in range(count):
         keep_scalar()
         frame[index] = frame[first + index]
@@ -238,22 +238,23 @@ def next_item(m: Machine, pc: int, frame: Frame, body: Label, into: Register, re
 
 @control_operation
 def call(m: Machine, pc: int, frame: Frame, target: Immediate, base: Register, result: Register) -> Place:
-    return target, _push_frame(m, pc, shifted(frame, base))
+    return target, _push_frame(m, target, pc, shifted(frame, base))
 
 
 @control_operation
 def call_value(
     m: Machine, pc: int, frame: Frame, function: Register, count: Immediate, base: Register, result: Register
 ) -> Place:
-    callee = _push_frame(m, pc, shifted(frame, base))
-    return open_closure(m, frame[function], callee, count), callee
+    value = frame[function]
+    callee = _push_frame(m, value, pc, shifted(frame, base))
+    return open_closure(m, value, callee, count), callee
 
 
 @control_operation
 def tail_call(
     m: Machine, pc: int, frame: Frame, target: Immediate, base: Register, count: Immediate
 ) -> Place:
-    _reuse_frame(m, frame, base, count)
+    _reuse_frame(m, target, frame, base, count)
     return target, frame
 
 
@@ -262,16 +263,29 @@ def tail_call_value(
     m: Machine, pc: int, frame: Frame, function: Register, base: Register, count: Immediate
 ) -> Place:
     value = frame[function]
-    _reuse_frame(m, frame, base, count)
+    _reuse_frame(m, value, frame, base, count)
     return open_closure(m, value, frame, count), frame
+
+
+@control_operation
+def return_to(
+    m: Machine, pc: int, frame: Frame, value: Register, back: Immediate, base: Immediate, result: Immediate
+) -> Place:
+    """Returns to a call that is known, as native code can know it."""
+    caller = shifted(frame, -base)
+    caller[result] = frame[value]
+    return back, caller
+
+
+_return_to = return_to.function
 
 
 @control_operation
 def return_(m: Machine, pc: int, frame: Frame, value: Register) -> Place:
     back = frame[RETURN_ADDRESS]
-    caller = shifted(frame, -m.code[back - BASE_BEFORE_RETURN])
-    caller[m.code[back - DESTINATION_BEFORE_RETURN]] = frame[value]
-    return back, caller
+    base, result = m.code[back - BASE_BEFORE_RETURN], m.code[back - DESTINATION_BEFORE_RETURN]
+    place: Place = _return_to(m, pc, frame, value, back, base, result)
+    return place
 
 
 @value_operation

@@ -49,7 +49,7 @@ _SETTINGS = {
 
 
 @contextmanager
-def _own_settings() -> Iterator[None]:
+def own_settings() -> Iterator[None]:
     config.reload_config()  # or Numba would do it while compiling, if the environment has changed
     theirs = {name: getattr(config, name) for name in _SETTINGS}
     vars(config).update(_SETTINGS)
@@ -76,7 +76,7 @@ class _LinkOnlyCompiler(Compiler):  # type: ignore[misc]
         return super().compile_extra(function)
 
 
-class _WholeLibrary(JITCodeLibrary):  # type: ignore[misc]
+class WholeLibrary(JITCodeLibrary):  # type: ignore[misc]
     """Tells LLVM that nothing else calls an entry's helpers, so it drops the arguments that they ignore."""
 
     emits_code = True  # tells the cache that this shapes the result
@@ -90,7 +90,7 @@ class _WholeLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 class _WholeCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _WholeLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = WholeLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
@@ -120,7 +120,7 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
             spent, began = _Entry.clock[0], time.perf_counter()
             _Entry.clock = spent, began
             try:
-                with self._cache.turn(signature, self.targetctx), _own_settings():
+                with self._cache.turn(signature, self.targetctx), own_settings():
                     return super().compile(signature)
             finally:
                 _Entry.clock = spent + time.perf_counter() - began, None
@@ -160,7 +160,7 @@ def entry(purpose: str, *, allocating: bool = False, **options: object) -> Calla
     def decorate(function: F) -> F:
         settings = _OPTIONS | {"nogil": True, "_nrt": allocating} | options
         dispatcher = _Entry(function, targetoptions=settings, pipeline_class=_WholeCompiler)
-        dispatcher._cache = ContentCache(function, purpose, recipe=(settings, _WholeLibrary))
+        dispatcher._cache = ContentCache(function, purpose, recipe=(settings, WholeLibrary))
         return cast(F, dispatcher)
 
     return decorate

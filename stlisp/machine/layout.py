@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stlisp import limits
 from stlisp.machine.lanes import LANES
-from stlisp.machine.state import CARD_SHIFT, HEAP_OFFSET, HEAP_START, WORD_SHIFT, State
+from stlisp.machine.state import CARD_SHIFT, HEAP_OFFSET, HEAP_START, STATE_WORDS, WORD_SHIFT, State
 
 ROOM_FOR = 4  # blocks of the size chosen, this one among them
 LARGEST_SHRINKING = limits.HEAP_WORDS // (4 * HEAP_START)
@@ -31,6 +31,7 @@ _TABLES = {  # the heap's size over each one's
 class MemoryBlock(NamedTuple):
     words: NDArray[np.int64]
     state: State
+    samples: NDArray[np.int64]
     heap: NDArray[np.int64]  # with the tables
     code: NDArray[np.int32]
     stack: NDArray[np.int64]
@@ -80,4 +81,4 @@ def _divided(words: NDArray[np.int64], sizes: _Sizes) -> MemoryBlock:
     code, stack = rest[: sizes.code].view(np.int32), rest[sizes.code + STAGGER :]
     state.code, state.stack = code.ctypes.data, stack.ctypes.data
     state.last_frame = state.stack + (sizes.stack << WORD_SHIFT)
-    return MemoryBlock(words, state, heap[:end], code, stack)
+    return MemoryBlock(words, state, words[STATE_WORDS:HEAP_OFFSET], heap[:end], code, stack)

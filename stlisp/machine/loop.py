@@ -11,12 +11,12 @@ from stlisp.machine.state import (
     NEEDS_MEMORY,
     PAUSED,
     RAISED,
+    SAMPLES_KEPT,
     TOO_MUCH_MEMORY,
     TOO_MUCH_TIME,
     Machine,
     attach,
     call_pointer,
-    shifted,
 )
 from stlisp.machine.words import Word
 
@@ -64,8 +64,22 @@ def _pause(m: Machine) -> int:
             return TOO_MUCH_MEMORY
     elif state.steps >= state.deadline:
         return TOO_MUCH_TIME
-    state.horizon = min(state.deadline, state.steps + STEPS_BETWEEN_PAUSES)
+    state.horizon = min(state.deadline, state.next_sample, state.steps + STEPS_BETWEEN_PAUSES)
     return PAUSED
+
+
+@inline
+def _sample(m: Machine) -> bool:
+    """Notes where the program is, if it is time to, and says whether it was. `machine.native` reads these."""
+    state = m.state
+    callee, state.callee = state.callee, 0
+    if state.steps < state.next_sample:
+        return False
+    place = 2 * (state.samples % SAMPLES_KEPT - SAMPLES_KEPT)  # they lie just below the heap
+    m.heap[place], m.heap[place + 1] = state.pc, callee
+    state.samples += 1
+    state.next_sample = state.steps + STEPS_BETWEEN_PAUSES
+    return True
 
 
 @inline
@@ -91,9 +105,13 @@ def run(address: int) -> int:
         elif state.top > state.threshold:  # Python allocates too, and a short function never pauses
             status = PAUSED
         else:
-            status = execute(m, state.pc, shifted(m.stack, state.frame))
+            status = execute(m)
         if status == PAUSED:
+            is_sampled = _sample(m)
             status = _pause(m)
+            if is_sampled and status == PAUSED and state.steps < STEPS_BETWEEN_PAUSES:
+                retried = (0, 0)
+                continue  # or earlier calls would decide whether a short one can be stopped
         elif status == NEEDS_MEMORY:
             state.old = 0
             if _collect(m) and retried != (state.pc, state.top):

@@ -48,6 +48,7 @@ class Operation:
     takes_machine: bool
     argument_types: tuple[type, ...]  # int, float or bool
     result_type: type | None
+    is_small: bool = True  # enough for native code to hold a copy
     flattened: tuple[int, ...] = ()  # the arguments that are lists, which it must be given as slices
     any_list: int | None = None  # the argument that is an `AnyList`
 
@@ -89,6 +90,7 @@ def value_operation(function: Callable[..., Any], compiler: Callable[[Any], Any]
         Machine in annotations.values(),
         tuple(kind if kind in (float, bool) else int for kind in parameters),
         annotations["return"],
+        is_small=compiler is inline or Machine not in annotations.values(),
         any_list=next((index for index, kind in enumerate(parameters) if kind is AnyList), None),
     )
 

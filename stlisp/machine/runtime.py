@@ -14,6 +14,7 @@ from stlisp.machine.dispatch import OPCODES, OPERATIONS
 from stlisp.machine.host import Site, World
 from stlisp.machine.jit import address_of
 from stlisp.machine.linking import REQUESTS
+from stlisp.machine.native import tiering
 from stlisp.machine.ropes import flatten_all
 from stlisp.machine.state import BROKEN, FOREVER, HOST_CALL, OUTPUT_SLOT, RAISED, RETURNED
 from stlisp.machine.storage import MemoryContents, RaisedError, Storage, failure
@@ -58,11 +59,13 @@ class Runtime(Storage):
         self.codecs = Codecs(
             weakref.proxy(self)
         )  # a cycle would keep the block until Python's next collection
+        self.native = tiering.NativeCode(weakref.proxy(self))
         self.sites: list[Site] = []
         self.pending: BaseException | None = None  # from a hosted primitive that a kernel called
         self.state.muted = world is None
         if contents is None:
-            self.add_code([1, 0, OPCODES[instructions.halt], 0])  # as if called from the frame just below
+            halt = [1, 0, OPCODES[instructions.halt], 0]  # as if called from the frame just below
+            self.code[self.reserve_code(len(halt)) : self.code_used] = halt
 
     @classmethod
     def from_image(cls, image: Image) -> "Runtime":
@@ -74,6 +77,16 @@ class Runtime(Storage):
 
     def warm_up(self) -> None:
         self.call(self.add_code([OPCODES[instructions.small], 0, 0, OPCODES[instructions.return_], 0]))
+
+    def rewrite_code(self, address: int, units: Sequence[int]) -> None:
+        """Replaces the first units of the routine at this address."""
+        self.native.retract(address)
+        self.code[address : address + len(units)] = units
+
+    def drop_last_routine(self) -> None:
+        """Gives back its room. Nothing may have been reserved since it was added."""
+        self.native.retract(self.routines[-1].start)
+        self.code_used = self.routines.pop().start
 
     def image(self) -> Image:
         """Makes an image for a sandbox, in which every list is a slice."""
@@ -88,7 +101,7 @@ class Runtime(Storage):
         if not self.state.protected:  # in a search the globals are no roots, so newer constants would be lost
             loop.tidy(self.address)
         sites = [replace(site, function=None) if site.effect else site for site in self.sites]
-        return Image(self.contents(), tuple(sites))
+        return Image(self._contents(self.native.bytecode(range(self.code_used))), tuple(sites))
 
     def encode(self, type_: Type, value: Value) -> Word:
         if row := row_type(type_):
@@ -108,6 +121,8 @@ class Runtime(Storage):
         self.state.stop = 1
 
     def raise_pending(self) -> None:
+        """Follows each kernel that ran code here, and so is also when hot routines become native."""
+        self.native.review()
         pending, self.pending = self.pending, None
         if pending is not None:
             raise pending
@@ -117,10 +132,14 @@ class Runtime(Storage):
         state, first = self.state, self.state.held + 1
         for index, word in enumerate(arguments, first):
             self.stack_words[index] = word
+        if tiering.MODE == "always":
+            self.native.compile_all()
         status = loop.start(self.address, load(), function, len(arguments), step_limit)
         while True:
             if self.heap_words[OUTPUT_SLOT]:
                 self._write_output()
+            if state.samples >= tiering.SAMPLES_AT_ONCE:
+                self.native.review()
             if status == RETURNED:
                 return state.result
             if status == HOST_CALL:
@@ -135,7 +154,7 @@ class Runtime(Storage):
 
     def _serve(self) -> None:
         """Does what the instruction at which the loop stopped needs of Python."""
-        operation = OPERATIONS[self.code[self.state.pc]]
+        operation = OPERATIONS[self.native.opcode_at(self.state.pc)]
         try:
             if operation is instructions.host:
                 self._host()

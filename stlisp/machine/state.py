@@ -1,7 +1,7 @@
 """Defines the machine as kernels see it, and the statuses by which they leave it.
 
-One block of memory holds the state, the heap, the code and the stack. The heap begins with the global slots,
-and is followed by the collector's and the undo log's tables.
+One block of memory holds the state, the samples, the heap, the code and the stack. The heap begins with the
+global slots, and is followed by the collector's and the undo log's tables.
 """
 
 import ctypes
@@ -64,6 +64,11 @@ class State(ctypes.Structure):
     loop: int  # C function pointers
     host: int
 
+    cases: int  # the address of the table that has a function for each opcode; the loop fills in a 0
+    callee: int  # the address of the function that the loop paused before calling, or 0
+    next_sample: int  # at this many steps the loop notes where it is
+    samples: int  # how many it has taken since Python last looked
+
 
 State._fields_ = [(name, ctypes.c_int64) for name in State.__annotations__]
 
@@ -81,7 +86,9 @@ class Machine(NamedTuple):
     heap: Pointer
 
 
-HEAP_OFFSET = 64  # in words, from the start of the block
+STATE_WORDS = 64
+SAMPLES_KEPT = 128  # each is `pc` and `callee`
+HEAP_OFFSET = STATE_WORDS + 2 * SAMPLES_KEPT  # in words, from the start of the block
 
 RANDOM_SLOT = 0  # the state of `random`, kept in a global so that a search undoes it
 OUTPUT_SLOT = 1  # text that Python has yet to write
@@ -117,17 +124,20 @@ class StrayFailureError(Exception):
     """Says that a kernel called `fail` outside the loop."""
 
 
+def state_field(builder: Any, address: Any, name: str) -> Any:
+    """Emits a pointer to a field of the state at this address."""
+    block = builder.inttoptr(address, address.type.as_pointer())
+    return builder.gep(block, [address.type(list(State.__annotations__).index(name))])
+
+
 def emit_attach(context: Any, builder: Any, address: Any) -> Any:
-    block = builder.inttoptr(address, ir.IntType(64).as_pointer())
-
-    def word(offset: int) -> Any:
-        return builder.gep(block, [address.type(offset)])
-
+    block = builder.inttoptr(address, address.type.as_pointer())
     code, stack = (
-        builder.inttoptr(builder.load(word(list(State.__annotations__).index(name))), block.type)
+        builder.inttoptr(builder.load(state_field(builder, address, name)), block.type)
         for name in ("code", "stack")
     )
-    pointers = zip((block, code, stack, word(HEAP_OFFSET)), MACHINE_TYPE, strict=True)
+    heap = builder.gep(block, [address.type(HEAP_OFFSET)])
+    pointers = zip((block, code, stack, heap), MACHINE_TYPE, strict=True)
     parts = [builder.bitcast(pointer, context.get_value_type(member)) for pointer, member in pointers]
     return context.make_tuple(builder, MACHINE_TYPE, parts)
 

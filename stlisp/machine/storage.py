@@ -43,6 +43,7 @@ class MemoryContents:
     """Copies all that a machine holds between calls."""
 
     code: NDArray[np.int32]
+    routines: tuple[range, ...]
     globals: Words
     heap: Words
     largest_frame: int
@@ -56,9 +57,10 @@ class Storage:
         block = reserve_block(*(len(contents.heap), len(contents.code)) if contents else (0, 0))
         self.address: int = block.words.ctypes.data
         self.state: State = block.state
-        self.code, self.heap = block.code, block.heap
+        self.code, self.heap, self.samples = block.code, block.heap, block.samples
         self.stack_words, self.heap_words = block.stack.data, block.heap.data  # quicker to index than arrays
         self.code_used = 0
+        self.routines: list[range] = []  # where each lies in the code, in order
         self._free_slots: list[int] = []
         self.state.top = self.state.mark = self.state.threshold = HEAP_START
         self.state.globals_used = FIRST_FREE_SLOT
@@ -66,15 +68,20 @@ class Storage:
             self._restore(contents)
 
     def reserve_code(self, units: int) -> int:
+        """Returns the address of room that may be written to at any time, and so is never made native."""
         if self.code_used + units > len(self.code):
             raise RaisedError("Too-Much-Memory")
         self.code_used += units
         return self.code_used - units
 
-    def add_code(self, units: Sequence[int]) -> int:
-        address = self.reserve_code(len(units))
-        self.code[address : self.code_used] = units
-        return address
+    def add_code(self, *routines: Sequence[int]) -> int:
+        """Returns the address of the first routine. Only `Runtime`'s methods may change one afterwards."""
+        first = address = self.reserve_code(sum(map(len, routines)))
+        for units in routines:
+            self.code[address : address + len(units)] = units
+            self.routines.append(range(address, address + len(units)))
+            address += len(units)
+        return first
 
     def pin(self, word: Word) -> int:
         """Returns a global slot that holds `word`, and follows it as it moves."""
@@ -143,18 +150,16 @@ class Storage:
                 pending += self.heap_words[node + RIGHT], self.heap_words[node + LEFT]
         return np.concatenate(pieces)
 
-    def contents(self) -> MemoryContents:
+    def _contents(self, code: NDArray[np.int32]) -> MemoryContents:
         state = self.state
         parts = self.heap[: state.globals_used].copy(), self.heap[HEAP_START : state.top].copy()
-        return MemoryContents(
-            self.code[: self.code_used].copy(), *parts, state.largest_frame, bool(state.has_ropes)
-        )
+        return MemoryContents(code, tuple(self.routines), *parts, state.largest_frame, bool(state.has_ropes))
 
     def _restore(self, contents: MemoryContents) -> None:
         state = self.state
         self.code_used, state.globals_used = len(contents.code), len(contents.globals)
         state.top, state.largest_frame = HEAP_START + len(contents.heap), contents.largest_frame
         state.has_ropes = contents.has_ropes
-        self.code[: self.code_used] = contents.code
+        self.code[: self.code_used], self.routines = contents.code, list(contents.routines)
         self.heap[: state.globals_used] = contents.globals
         self.heap[HEAP_START : state.top] = contents.heap

@@ -2,7 +2,8 @@
 
     python tests/soundness FIRST-SEED COUNT
 
-With STLISP_CHECKED=1 the machine checks every access and collects at every allocation.
+With STLISP_CHECKED=1 the machine checks every access and collects at every allocation. With
+STLISP_NATIVE=always it runs every routine as native code.
 """
 
 import argparse

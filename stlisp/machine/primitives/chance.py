@@ -40,7 +40,7 @@ def set_seed(m: Machine, seed: int) -> None:
     store(m, RANDOM_SLOT, _scrambled(seed) ^ _scrambled(0))
 
 
-@primitive("random", "-> Float", effect=True)
+@primitive("random", "-> Float", hot=True, effect=True)
 def random(m: Machine) -> float:
     """A number from 0 up to, but without, 1.
 
@@ -49,7 +49,7 @@ def random(m: Machine) -> float:
     return _uniform(m)
 
 
-@primitive("random-normal", "-> Float", effect=True)
+@primitive("random-normal", "-> Float", hot=True, effect=True)
 def random_normal(m: Machine) -> float:
     """A number from the normal distribution with mean 0 and standard deviation 1.
 
@@ -58,7 +58,7 @@ def random_normal(m: Machine) -> float:
     return math.sqrt(-2.0 * math.log(1.0 - _uniform(m))) * math.cos(2.0 * math.pi * _uniform(m))
 
 
-@primitive("%random-between", "(from Int) (below Int) -> Int", effect=True)
+@primitive("%random-between", "(from Int) (below Int) -> Int", hot=True, effect=True)
 def random_between(m: Machine, first: int, below: int) -> int:
     """A draw from the last, incomplete run of `count` numbers would favour the small ones."""
     count = below - first

@@ -10,7 +10,7 @@ from stlisp.machine.jit import inline, kernel
 from stlisp.machine.memory import item, tag_of
 from stlisp.machine.shapes import FLOAT_SHAPE, INT_SHAPE, LIST_SHAPE, SUM_SHAPE, part_shape
 from stlisp.machine.state import Machine
-from stlisp.machine.words import Word, as_float, is_slice, length, part
+from stlisp.machine.words import NAN, NEGATIVE_NAN, Word, as_float, is_slice, length, part
 
 FAR = 1e300  # the distance of an infinity or a NaN from a number
 ROUNDED_BITS = 20  # of a float's 52
@@ -27,6 +27,7 @@ def graded(error: float) -> float:
 @inline
 def roughly(word: Word) -> int:
     """Returns a word that is mostly the same for floats that agree to nine digits."""
+    word = NAN if word == NEGATIVE_NAN else word  # its sign may differ between the loop and native code
     return word + (1 << ROUNDED_BITS - 1) >> ROUNDED_BITS
 
 

@@ -1,0 +1,208 @@
+"""Finds the hot routines from the loop's samples, has them compiled, and patches a machine to use the result.
+
+A routine is compiled once the loop has spent on it about what compiling would cost, so a short program starts
+nothing. Heat and units belong to the process, and are found by a routine's address and instructions. The
+machines of a search's threads therefore share them, and no machine can get code that is not its own.
+
+To patch an instruction is to give it a new opcode, which leads to native code in this machine's table of
+cases. Only the thread that runs a machine patches it, between two runs of the loop.
+"""
+
+import ctypes
+import functools
+import os
+import sys
+import threading
+from bisect import bisect_right
+from collections import Counter
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stlisp import notices
+from stlisp.background import in_background
+from stlisp.machine import instructions as op
+from stlisp.machine.calls import STEPS_BETWEEN_PAUSES
+from stlisp.machine.dispatch import OPERATIONS
+from stlisp.machine.native.flow import LARGEST_INLINED, Bytecode, Flow, is_native
+from stlisp.machine.native.units import Runner, Unit, apart, compile_unit, here
+from stlisp.machine.operations import Style
+from stlisp.machine.state import SAMPLES_KEPT
+from stlisp.machine.storage import Storage
+
+# The tests' mode is "always": each routine is compiled before it runs. A frozen application has no Python to
+# start, so its mode is "never".
+MODE = "never" if getattr(sys, "frozen", False) else os.environ.get("STLISP_NATIVE", "")
+
+# Heat and costs are counted in instructions run by the loop, which take under a nanosecond each.
+COST_OF_A_UNIT = 150_000_000
+COST_OF_AN_INSTRUCTION = 1_000_000
+LARGEST_UNIT = 3_000  # instructions
+SAMPLES_AT_ONCE = 16
+PROFILES_KEPT = 4096
+UNITS_KEPT = 4  # for each routine
+
+_STEPLESS = {op.jump, op.return_, op.build, op.next_rope_item}
+
+
+@dataclass(eq=False)
+class _Profile:
+    flow: Flow
+    heat: int = 0
+    units: list[Unit] = field(default_factory=list)
+
+    @functools.cached_property
+    def heat_of_a_sample(self) -> int:
+        """Estimates the instructions that native code would have run since the sample before."""
+        operations = [each.operation for each in self.flow]
+        steps = sum(each.style is Style.CONTROL and each not in _STEPLESS for each in operations)
+        return STEPS_BETWEEN_PAUSES * sum(map(is_native, operations)) // max(steps, 1)
+
+    @property
+    def profit(self) -> int:
+        return self.heat - COST_OF_AN_INSTRUCTION * len(self.flow)
+
+
+@functools.lru_cache(PROFILES_KEPT)
+def _profile_of(bytecode: Bytecode) -> _Profile:
+    return _Profile(Flow(bytecode))
+
+
+def _compile(profiles: list[_Profile], run: Runner) -> Unit:
+    unit = compile_unit([each.flow for each in profiles], run)
+    for profile in profiles:
+        profile.units, profile.heat = [unit, *profile.units][:UNITS_KEPT], 0
+    return unit
+
+
+class _Background:
+    """Compiles one unit at a time. After a failure it tries no more, and the loop runs everything."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self.latest: Future[None] | None = None
+
+    def offer(self, profiles: list[_Profile]) -> None:
+        if self._turn.acquire(blocking=False):
+            self.latest = in_background(lambda: self._work(profiles))
+
+    def _work(self, profiles: list[_Profile]) -> None:
+        try:
+            _compile(profiles, apart)
+        except Exception as error:
+            notices.announce(f"stlisp: cannot make native code ({error}), so this will run more slowly")
+        else:
+            self._turn.release()
+
+
+BACKGROUND = _Background()
+
+
+class NativeCode:
+    """Keeps one machine's patches."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._units: list[Unit] = []
+        self._opcodes: dict[int, int] = {}  # that the patches replaced, by address
+        self._profiles: dict[int, _Profile] = {}  # by the routine's address
+        self._tables: list[NDArray[np.uintp]] = []  # of cases; the one before the last may still be in use
+
+    def opcode_at(self, address: int) -> int:
+        return self._opcodes.get(address, int(self._storage.code[address]))
+
+    def bytecode(self, extent: range) -> NDArray[np.int32]:
+        """Copies a stretch of the code, without the patches."""
+        code = self._storage.code[extent.start : extent.stop].copy()
+        for address, opcode in self._opcodes.copy().items():
+            if address in extent:
+                code[address - extent.start] = opcode
+        return code
+
+    def retract(self, start: int) -> None:
+        """Stops using what was made from the routine at this address, which is about to change."""
+        self._profiles.pop(start, None)
+        if any(start in unit.sources for unit in self._units):
+            self._install([unit for unit in self._units if start not in unit.sources])
+
+    def review(self) -> None:
+        """Reads the samples, takes up any unit that is ready for them, and asks for one if that would pay."""
+        state = self._storage.state
+        if MODE == "always":
+            self.compile_all()
+        if state.samples < SAMPLES_AT_ONCE or MODE == "never":
+            return
+        taken, state.samples = state.samples, 0
+        kept = self._storage.samples.reshape(SAMPLES_KEPT, -1)[:taken]
+        counts = Counter(filter(None, map(self._routine_at, kept.ravel().tolist())))
+        for routine, count in counts.items():
+            if not self._is_served(routine.start) and not self._adopt(profile := self._profile(routine)):
+                profile.heat += profile.heat_of_a_sample * count * taken // len(kept)
+        if chosen := self._worth_compiling():
+            BACKGROUND.offer(chosen)
+
+    def compile_all(self) -> None:
+        """Compiles every routine that is not native yet, and waits for that."""
+        if not self._storage.state.cases:
+            return  # the loop gives its table when it first runs
+        routines = [each for each in self._storage.routines if not self._is_served(each.start)]
+        if profiles := [each for each in map(self._profile, routines) if not self._adopt(each)]:
+            self._install([*self._units, _compile(profiles, here)])
+
+    def _routine_at(self, address: int) -> range | None:
+        routines = self._storage.routines
+        index = bisect_right(routines, address, key=lambda each: each.start)
+        return routines[index - 1] if index and address in routines[index - 1] else None
+
+    def _profile(self, routine: range) -> _Profile:
+        if routine.start not in self._profiles:
+            self._profiles[routine.start] = _profile_of(Bytecode(routine, self.bytecode(routine).tobytes()))
+        return self._profiles[routine.start]
+
+    def _is_served(self, start: int) -> bool:
+        return any(start in unit.sources for unit in self._units)
+
+    def _holds(self, source: Bytecode) -> bool:
+        extent = source.extent
+        return self._routine_at(extent.start) == extent and self._profile(extent).flow.bytecode == source
+
+    def _adopt(self, profile: _Profile) -> bool:
+        for unit in profile.units:
+            if all(map(self._holds, unit.sources.values())):
+                self._install([*self._units, unit])
+                return True
+        return False
+
+    def _worth_compiling(self) -> list[_Profile]:
+        hot = [
+            each for start, each in self._profiles.items() if each.profit > 0 and not self._is_served(start)
+        ]
+        hot = [each for each in hot if len(each.flow) <= LARGEST_UNIT]
+        if sum(each.profit for each in hot) < COST_OF_A_UNIT:
+            return []
+        wanted, chosen, room = sorted(hot, key=lambda each: -each.profit), [], LARGEST_UNIT
+        for profile in wanted:  # which grows meanwhile, by the small routines that they call
+            if profile not in chosen and len(profile.flow) <= room:
+                chosen.append(profile)
+                room -= len(profile.flow)
+                callees = map(self._profile, filter(None, map(self._routine_at, profile.flow.callees)))
+                wanted += [each for each in callees if len(each.flow) <= LARGEST_INLINED]
+        return chosen
+
+    def _install(self, units: list[Unit]) -> None:
+        """Patches for these units alone. Wherever Ctrl-C ends this, the machine can go on."""
+        code, state = self._storage.code, self._storage.state
+        cases = {address: case for unit in units for address, case in unit.cases.items()}
+        for address, opcode in self._opcodes.items():
+            code[address] = opcode
+        self._opcodes, self._units = {}, units
+        own = (ctypes.c_size_t * len(OPERATIONS)).from_address(state.cases)
+        table = np.array([*own, *cases.values()], np.uintp)
+        self._tables.append(table)
+        state.cases = table.ctypes.data
+        self._tables = [table]
+        self._opcodes = {address: int(code[address]) for address in cases}
+        for opcode, address in enumerate(cases, len(OPERATIONS)):
+            code[address] = opcode

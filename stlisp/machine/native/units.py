@@ -1,0 +1,100 @@
+"""Compiles some routines together as a unit, and loads it into this process."""
+
+import functools
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core.registry import cpu_target
+
+from stlisp.machine.dispatch import OPCODES
+from stlisp.machine.native import backend, stencils
+from stlisp.machine.native.emission import emit, entry_name
+from stlisp.machine.native.flow import Bytecode, Flow, Regions
+from stlisp.machine.native.stencils import Stencil
+from stlisp.machine.operations import Operation
+
+# Calls a function that its module runs as a script.
+Runner = Callable[..., Any]
+
+_stencils: dict[Operation, Stencil] = {}
+
+
+def here(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Uses another process, which Ctrl-C does not reach and which does not hold up the end of this one."""
+    path = os.pathsep.join(filter(None, map(str, sys.path)))
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", function.__module__],
+        input=pickle.dumps(arguments),
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
+        start_new_session=True,
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it was ended")
+    return pickle.loads(done.stdout)
+
+
+@functools.cache
+def _target_options() -> dict[str, Any]:
+    options: dict[str, Any] = {"opt": 2}
+    cpu_target.target_context.codegen()._customize_tm_options(options)
+    return options
+
+
+def _stencils_for(operations: Iterable[Operation], run: Runner) -> dict[str, Stencil]:
+    found = {
+        each: _stencils.get(each) or stencils.cached(each)
+        for each in sorted(operations, key=OPCODES.__getitem__)
+    }
+    _stencils.update({each: stencil for each, stencil in found.items() if stencil})
+    if missing := [each for each in found if each not in _stencils]:
+        made = run(stencils.make, [OPCODES[each] for each in missing], stencils.edition())
+        _stencils.update(zip(missing, map(Stencil._make, made), strict=True))
+    return {stencils.name_of(each): _stencils[each] for each in found}
+
+
+@dataclass(eq=False)
+class Unit:
+    """Serves any machine that has all of its `sources`. Its code lasts as long as it does."""
+
+    sources: Mapping[int, Bytecode]
+    entries: list[int]
+    objects: list[bytes]
+
+    @functools.cached_property
+    def _engine(self) -> Any:
+        engine = llvm.create_mcjit_compiler(
+            llvm.parse_assembly(""), backend.target_machine(_target_options())
+        )
+        for each in self.objects:
+            engine.add_object_file(llvm.ObjectFileRef.from_data(each))
+        engine.finalize_object()
+        return engine
+
+    @functools.cached_property
+    def cases(self) -> dict[int, int]:
+        """Gives the address of the function for each entry."""
+        return {entry: self._engine.get_function_address(entry_name(entry)) for entry in self.entries}
+
+
+def compile_unit(flows: Iterable[Flow], run: Runner) -> Unit:
+    by_start = {flow.start: flow for flow in flows}
+    regions = Regions(by_start)
+    text, operations = emit(regions)
+    used = _stencils_for(operations, run)
+    bitcode = {name: stencil.bitcode for name, stencil in used.items()}
+    compiled = run(backend.compile_module, text, bitcode, _target_options())
+    helpers = [stencil.helpers for stencil in used.values() if stencil.helpers]
+    return Unit(
+        {start: flow.bytecode for start, flow in by_start.items()}, regions.entries, [*helpers, compiled]
+    )
