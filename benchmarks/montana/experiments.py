@@ -84,11 +84,11 @@ def _texts(experiment: Experiment, changes: dict[str, object]) -> tuple[str, str
 
 
 def run(experiment: Experiment, seed: int, evaluations: int = EVALUATIONS) -> Outcome:
-    changes = {":seed": seed, ":evaluations": evaluations, ":strategy": experiment.strategy}
+    changes = {":seed": seed, ":evaluations": evaluations, ":strategy": experiment.strategy, ":workers": 1}
     if experiment.strategy == "random":
         changes[":parent-scalar"] = None
     if experiment.strategy == "auto":
-        changes |= {":workers": 1, **dict.fromkeys(PAPERS_PARAMETERS)}
+        changes |= dict.fromkeys(PAPERS_PARAMETERS)
     definitions, evolve = _texts(experiment, changes)
     session = Session()
     session.execute(as_source(definitions + FRESH_INPUTS, experiment.file))

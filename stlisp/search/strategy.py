@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
+TIMING = "seconds"  # names an array in which an island may note how long it took; no result depends on it
+
 # Advances an island in place by at most so many evaluations, and returns how many it finished.
 Advance: TypeAlias = Callable[[Arrays, int], int]
 

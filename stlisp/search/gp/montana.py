@@ -6,6 +6,7 @@ This sets the search up and reports on it; `steady_state` is the loop.
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stlisp import limits
 from stlisp.search.evaluate.fingerprints import Probes, probes_for
@@ -24,11 +25,13 @@ from stlisp.search.gp.island import (
     parameters_for,
     require_trees,
 )
+from stlisp.search.gp.master_worker import Master, ScoreBatch
 from stlisp.search.gp.population import Population, new_population
 from stlisp.search.gp.steady_state import BREEDING, EXHAUSTED, KNOWN, SEEDING, STATE, SteadyStateIsland
 from stlisp.search.gp.trees import new_walk
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.tables import NODE, Tables, Tree
+from stlisp.search.kernels.clock import clock
 from stlisp.search.progress import Census
 from stlisp.search.run import Run
 from stlisp.search.saved_state import require
@@ -40,6 +43,7 @@ from stlisp.types.tree import Call, Constant, FunctionReference, Hole, LocalRefe
 POPULATION = 10_000
 RANKS_PER_DECAY = 10  # the paper's parent scalars are about 1 - 10 / population
 MUTATION_DEPTH = 8
+BATCHES_PER_GENERATION, FEWEST_BATCHES, SMALL_BATCH = 32, 4, 32
 KNOWN_FUNCTIONS = 1 << 17
 SAMPLED_MEMBERS = 256
 
@@ -57,7 +61,7 @@ def _worker(setup: Setup, parent_scalar: float, breeds: bool, address: int, stop
 
     def advance(arrays: Arrays, allowance: int) -> int:
         nonlocal spare
-        own, spent = [arrays[name] for name in ("state", "random", "seeds", "best", "known")], 0
+        own, spent = [arrays[name] for name in ("state", "random", "seeds", "best", "known", "behaviours")], 0
         while True:
             island = SteadyStateIsland._make((*own, _population(arrays), parent_scalar, breeds))
             done, is_full = steady_state.advance(address, setup, walk, errors, island, allowance - spent)
@@ -67,6 +71,15 @@ def _worker(setup: Setup, parent_scalar: float, breeds: bool, address: int, stop
             spare = _make_room(arrays, spare)
 
     return advance
+
+
+def _scorer(setup: Setup, address: int) -> ScoreBatch:
+    return partial(steady_state.score_batch, address, setup, np.zeros(len(setup.scoring.rows)))
+
+
+def _batch_size(population: int) -> int:
+    """Gives a small share of the population, which is larger where it would leave workers idle."""
+    return max(population // BATCHES_PER_GENERATION, min(population // FEWEST_BATCHES, SMALL_BATCH), 1)
 
 
 def _make_room(arrays: Arrays, spare: Tree) -> Tree:
@@ -102,17 +115,17 @@ def _is_algebraic(block: Block | None) -> bool:
 
 def _check_population(tables: Tables, island: Arrays, breeds: bool) -> None:
     state, counts = island["state"][0], island["counts"][0]
+    capacity = len(island["members"]) - len(island["offspring"])
     require(state["slot"] >= 0 and state["phase"] in (SEEDING, BREEDING, EXHAUSTED))
-    require(
-        (state["phase"] == BREEDING) <= counts["members"] <= len(island["members"]) - len(island["offspring"])
-    )
-    require(0 <= counts["offspring"] < len(island["offspring"]) and counts["pool"] == len(island["pool"]))
+    require((state["phase"] == BREEDING) <= counts["members"] <= capacity)
+    require(0 <= state["evaluated"] <= counts["offspring"] <= len(island["offspring"]))
+    require(counts["pool"] == len(island["pool"]))
     most_remembered = 0 if breeds else len(island["digests"]) // 2
     require(np.count_nonzero(island["digests"]) == state["remembered"] <= most_remembered)
     for name in "members", "offspring":
         group = island[name][: counts[name]]
         require_trees(tables, island["pool"], group["start"], group["size"])
-    require(steady_state.restore_digests(_population(island)))
+    require(not breeds or steady_state.restore_digests(_population(island)))
 
 
 class SteadyState:
@@ -128,11 +141,16 @@ class SteadyState:
         setup = Setup(grammar.tables, templates, run.harness.scoring, probes, parameters)
         scalar = float(settings.parent_scalar or max(0.5, 1 - RANKS_PER_DECAY / self._size))
         worker = partial(_worker, setup, scalar, self._breeds)
-        self._context = IslandContext(run.harness.runtime.image(), worker)
+        image, batch = run.harness.runtime.image(), _batch_size(self._size)
+        self._context, self._master = (
+            IslandContext(image, worker),
+            Master(run, image, partial(_scorer, setup)),
+        )
         self._island: Arrays = {
             **new_island(STATE, run.random_state(), starts, limits.PROGRAM_SIZE),
             "known": np.zeros(KNOWN_FUNCTIONS if len(probes.arguments) else 1, KNOWN),
-            **new_population(self._size if memory is None else 1)._asdict(),
+            "behaviours": np.zeros(batch, np.int64),
+            **new_population(self._size if memory is None else 0, batch)._asdict(),
         }
         if memory is not None:
             self._island["digests"] = np.zeros(memory, np.int64)
@@ -153,10 +171,10 @@ class SteadyState:
     def _advance(self, end: int) -> None:
         """Runs an epoch, up to so many evaluations in all. For a watcher it pauses after each generation."""
         run = self._run
-        while run.evaluations < end and run.allowance:
+        while run.evaluations < end and run.allowance and not run.stop:
             pause = min(end, (run.evaluations // self._size + 1) * self._size) if run.watcher else end
             before = best_of(self._island)
-            run.advance(self._context, [self._island], pause - run.evaluations)
+            pause = self._evaluate_towards(pause)
             run.reach_generation(max(0, run.evaluations // self._size - 1))
             if run.evaluations < pause:
                 return
@@ -165,6 +183,31 @@ class SteadyState:
                 run.survey(lambda: self._census()._replace(leader=self._grammar.datum(best_of(self._island))))
             if best != before and state["best_miss"] == 0 and state["best_loss"] <= self._parameters.goal:
                 return
+
+    def _evaluate_towards(self, end: int) -> int:
+        """Makes some of the evaluations up to that count. Returns the count that it set out to reach."""
+        run, master, island, began = self._run, self._master, self._island, clock()
+        start, first = run.evaluations, int(island["state"]["evaluated"][0])
+        count, left = master.portion(end - start), int(island["counts"]["offspring"][0]) - first
+        is_shared = left > 0 and master.plan(len(island["offspring"])).pieces > 1
+        if is_shared:
+            count = min(count, left)
+            master.score(
+                island["pool"], island["offspring"], "size", self._unknown(first, min(count, run.allowance))
+            )
+        run.advance(self._context, [island], count)
+        if not is_shared:
+            master.note_pace(run.evaluations - start, clock() - began)
+        return start + count
+
+    def _unknown(self, first: int, count: int) -> NDArray[np.intp]:
+        """Numbers those of so many offspring that lack a score, and behave like no earlier tree."""
+        island, numbers = self._island, np.arange(first, first + count)
+        behaviours, known = island["behaviours"][numbers], island["known"]["digest"]
+        is_new = np.zeros(count, np.bool_)
+        is_new[np.unique(behaviours, return_index=True)[1]] = True
+        is_new &= known[behaviours & len(known) - 1] != behaviours
+        return numbers[(is_new | (behaviours == 0)) & np.isnan(island["offspring"]["miss"][numbers])]
 
     def _census(self, every: int = 1) -> Census:
         island = self._island

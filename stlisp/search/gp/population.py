@@ -1,8 +1,8 @@
 """A steady-state population without duplicates, ranked for exponential selection (Montana 1994, 3.1).
 
-Members are kept in order, best first. Offspring wait in a small batch, which is sorted and merged in at
+Members are kept in order, best first. Offspring come in a small batch, which is sorted and merged in at
 once, so that the worst members leave: the paper's generation of "a small number of individuals". That makes
-keeping the order a short sequential pass, where an ordered tree would miss the cache at every level.
+keeping the order a short sequential pass, and lets a batch be scored in any order.
 
 Trees are appended to one pool, which `compact` rewrites in rank order when it fills, so likely parents lie
 together. A set of 64-bit digests, with linear probing, holds exactly the members and the offspring.
@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from stlisp.limits import PROGRAM_SIZE
 from stlisp.machine.jit import inline, kernel, tuned
-from stlisp.search.evaluate.scoring import Score
 from stlisp.search.grammar.tables import NODE, Tree
 from stlisp.search.kernels.arrays import Records, copy_array, record, slot_of, unsigned
 from stlisp.search.kernels.chance import RandomState, uniform
@@ -26,7 +25,6 @@ _COUNTS = record(members=np.int64, offspring=np.int64, pool=np.int64)
 
 slicing = tuned(inline="always")  # only a function that Numba itself inlines may return a slice
 
-BATCHES_PER_GENERATION = 64
 _FIRST_POOL_PER_MEMBER = 64
 FLATTEST_RATE = 1e-9  # by which the chance of selection falls from rank to rank
 STRIDE = 16
@@ -40,13 +38,12 @@ class Population(NamedTuple):
     digests: NDArray[np.int64]
 
 
-def new_population(size: int) -> Population:
-    offspring = max(1, size // BATCHES_PER_GENERATION)
+def new_population(size: int, offspring: int) -> Population:
     return Population(
         np.zeros(1, _COUNTS),
         np.zeros(size + offspring, MEMBER),
         np.zeros(offspring, MEMBER),
-        np.zeros(size * _FIRST_POOL_PER_MEMBER + PROGRAM_SIZE, NODE),
+        np.zeros((size + offspring) * _FIRST_POOL_PER_MEMBER + PROGRAM_SIZE, NODE),
         np.zeros(1 << (2 * (size + offspring)).bit_length(), np.int64),
     )
 
@@ -54,11 +51,6 @@ def new_population(size: int) -> Population:
 @inline
 def capacity(population: Population) -> int:
     return len(population.members) - len(population.offspring)
-
-
-@inline
-def total_count(population: Population) -> int:
-    return int(population.counts[0]["members"] + population.counts[0]["offspring"])
 
 
 @slicing
@@ -118,11 +110,25 @@ def _sort(members: Records, spare: Records) -> None:
         width *= 2
 
 
+@inline
+def _drop_hopeless(population: Population) -> int:
+    """Drops the offspring that would rank last, which saves sorting them. Returns how many are left."""
+    counts, left = population.counts[0], 0
+    has_room, last = counts["members"] < capacity(population), population.members[capacity(population) - 1]
+    for child in population.offspring[: counts["offspring"]]:
+        if has_room or _is_worse(last, child):
+            population.offspring[left] = child
+            left += 1
+        else:
+            _forget(population.digests, child["digest"])
+    return left
+
+
 @kernel
 def merge_offspring(population: Population) -> None:
-    """Ranks the offspring among the members, and drops the worst."""
-    counts = population.counts[0]
-    offspring, total = population.offspring[: counts["offspring"]], total_count(population)
+    """Ranks the offspring, which have their scores, among the members, and drops the worst."""
+    counts, offspring = population.counts[0], population.offspring[: _drop_hopeless(population)]
+    total = counts["members"] + len(offspring)
     _sort(offspring, population.members[capacity(population) :])
     _merge(population.members, counts["members"], offspring)
     counts["members"], counts["offspring"] = min(total, capacity(population)), 0
@@ -131,21 +137,14 @@ def merge_offspring(population: Population) -> None:
 
 
 @inline
-def admit(population: Population, size: int, digest: int, score: Score) -> None:
-    """Adds the tree of this size in `free_space` to the offspring, unless it would rank last."""
+def add_offspring(population: Population, size: int, digest: int) -> None:
+    """Adds the tree of this size in `free_space` to the offspring, with NaN for a score."""
     counts = population.counts[0]
     child = population.offspring[counts["offspring"]]
-    child["miss"], child["loss"] = score
-    child["digest"], child["start"], child["size"] = digest, counts["pool"], size
-    if counts["members"] == capacity(population) and not _is_worse(
-        population.members[counts["members"] - 1], child
-    ):
-        return
+    child["miss"], child["digest"], child["start"], child["size"] = math.nan, digest, counts["pool"], size
     population.digests[slot_of(population.digests, digest)] = digest
     counts["pool"] += size
     counts["offspring"] += 1
-    if counts["offspring"] == len(population.offspring):
-        merge_offspring(population)
 
 
 class Selection(NamedTuple):

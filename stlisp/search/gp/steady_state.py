@@ -1,47 +1,48 @@
-"""Montana's search loop, all in compiled code: make a tree, drop it if it is known, splice, score, rank.
+"""Montana's search loop, all in compiled code: make a batch of new trees, score them, and rank them.
 
 The first trees are those of `:start`, and then ramped half-and-half: slots cycle through the depths from 2,
 by grow and by full, and a slot that is impossible or gives a duplicate passes to the next. Once the
 population is full, each tree is a mutation or a crossover. Random search stays in the first phase, and
 remembers digests in place of a population.
 
-The loop can stop after any tree and go on later, so its course does not depend on the length of an epoch.
+The loop can stop after any tree and go on later, so its course does not depend on the length of an epoch. It
+stops with a batch made. Scores that others fill in meanwhile save it the work, and change nothing else.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
 from stlisp.machine.calls import mark
-from stlisp.machine.jit import entry, inline
+from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.state import Machine, attach
 from stlisp.search.evaluate.fingerprints import probe
 from stlisp.search.evaluate.scoring import Errors, Score, score
 from stlisp.search.evaluate.templates import install
 from stlisp.search.gp import population as ranks
 from stlisp.search.gp import trees
-from stlisp.search.gp.island import (
-    Parameters,
-    Setup,
-    keep_if_best,
-    meets_goal,
-    next_seed,
-    state_record,
-    with_parsimony,
-)
+from stlisp.search.gp.batches import Batch
+from stlisp.search.gp.island import Setup, keep_if_best, meets_goal, next_seed, state_record, with_parsimony
 from stlisp.search.gp.population import Population, Selection
 from stlisp.search.gp.trees import Walk
 from stlisp.search.grammar.tables import Tree
-from stlisp.search.kernels.arrays import Records, record, slot_of
+from stlisp.search.kernels.arrays import Floats, Records, record, slot_of
 from stlisp.search.kernels.chance import RandomState, uniform
 
 SEEDING, BREEDING, EXHAUSTED = range(3)
 CROSSOVER_SHARE = 0.3  # the paper gives none
-PATIENCE = 20_000  # this many attempts in a row that give nothing new end a phase
+PATIENCE = 20_000  # this many attempts in a row that give nothing new end a batch
 
-STATE = state_record(phase=np.int64, slot=np.int64, remembered=np.int64)  # random search remembers digests
+STATE = state_record(
+    phase=np.int64,
+    slot=np.int64,
+    remembered=np.int64,  # digests, in random search
+    is_made=np.bool_,  # whether the batch of offspring is complete
+    evaluated=np.int64,  # of that batch
+)
 KNOWN = record(digest=np.int64, loss=np.float64)
 
 
@@ -51,6 +52,7 @@ class SteadyStateIsland(NamedTuple):
     seeds: Tree
     best: Tree
     known: Records  # losses by the digest of a function's results on the probes
+    behaviours: NDArray[np.int64]  # that digest for each of the offspring, or 0
     population: Population
     parent_scalar: float
     breeds: bool  # it does not in random search
@@ -82,41 +84,91 @@ def _breed(setup: Setup, walk: Walk, island: SteadyStateIsland, chances: Selecti
 
 
 @inline
-def _score(m: Machine, setup: Setup, errors: Errors, island: SteadyStateIsland) -> Score:
-    """Scores the installed tree. One that behaves like an earlier one takes its loss, unless it is the best.
-
-    A failure is not passed on, because another form of the function may be defined where this one is not.
-    """
-    digest = probe(m, setup.scoring, setup.probes) if len(setup.probes.arguments) else 0
-    known = island.known[digest & (len(island.known) - 1)]
-    if digest and known["digest"] == digest and known["loss"] > island.state[0]["best_loss"]:
-        return Score(0.0, known["loss"])
-    result = score(m, setup.scoring, errors)
-    if digest and result.loss < math.inf and not m.state.stop:
-        known["digest"], known["loss"] = digest, result.loss
-    return result
-
-
-@inline
-def _remember(island: SteadyStateIsland, digest: int) -> None:
-    """Notes a digest for random search. The set is emptied when half full, so it stays at a steady size."""
+def _note_new(island: SteadyStateIsland) -> None:
+    """Counts a digest of random search. The set is emptied when half full, so it stays at a steady size."""
     digests, state = island.population.digests, island.state[0]
     if 2 * state["remembered"] >= len(digests):
         digests.fill(0)
         state["remembered"] = 0
-    digests[slot_of(digests, digest)] = digest
     state["remembered"] += 1
 
 
+@kernel
+def _make_batch(m: Machine, setup: Setup, walk: Walk, island: SteadyStateIsland) -> bool:
+    """Adds new trees to the offspring. Returns False if a stop or a full pool leaves the batch incomplete."""
+    state, population, counts = island.state[0], island.population, island.population.counts[0]
+    chances, wanted = ranks.selection(counts["members"], island.parent_scalar), len(population.offspring)
+    if island.breeds and state["phase"] == SEEDING:
+        wanted = min(wanted, ranks.capacity(population) - counts["members"])
+    while counts["offspring"] < wanted and state["failures"] < PATIENCE:
+        child = ranks.free_space(population)
+        if len(child) < PROGRAM_SIZE or m.state.stop:
+            return False
+        if state["phase"] == SEEDING:
+            child = child[: _seed(setup, walk, island, child)]
+        else:
+            child = child[: _breed(setup, walk, island, chances, child)]
+        digest = trees.digest_of(child)
+        state["failures"] += 1
+        if len(child) and not population.digests[slot_of(population.digests, digest)]:
+            if not island.breeds:
+                _note_new(island)
+            ranks.add_offspring(population, len(child), digest)
+            state["failures"] = 0
+    for number in range(counts["offspring"] if len(setup.probes.arguments) else 0):
+        fits = install(
+            m, setup.templates, setup.scoring, ranks.tree_of(population, population.offspring[number])
+        )
+        island.behaviours[number] = probe(m, setup.scoring, setup.probes) if fits else 0
+    return not m.state.stop
+
+
 @inline
-def _update_phase(island: SteadyStateIsland) -> None:
-    """Ends a phase that has filled the population, or has run out of new trees."""
-    state, population = island.state[0], island.population
-    count = ranks.total_count(population)
-    if state["failures"] >= PATIENCE or (state["phase"] == SEEDING and count == ranks.capacity(population)):
-        state["phase"] = state["phase"] + 1 if island.breeds and count else EXHAUSTED
-        state["failures"] = 0
+def _end_batch(island: SteadyStateIsland) -> None:
+    """Ranks the offspring. A phase ends when it has filled the population, or has run out of new trees."""
+    state, population, counts = island.state[0], island.population, island.population.counts[0]
+    is_barren = counts["offspring"] == 0
+    state["is_made"], state["evaluated"], state["failures"] = False, 0, 0
+    if island.breeds:
         ranks.merge_offspring(population)
+    else:
+        counts["offspring"] = counts["pool"] = 0
+    if is_barren or (state["phase"] == SEEDING and 0 < counts["members"] == ranks.capacity(population)):
+        state["phase"] = state["phase"] + 1 if counts["members"] else EXHAUSTED
+
+
+@inline
+def _score(m: Machine, setup: Setup, errors: Errors, tree: Tree) -> Score:
+    return (
+        score(m, setup.scoring, errors)
+        if install(m, setup.templates, setup.scoring, tree)
+        else Score(math.inf, math.inf)
+    )
+
+
+@inline
+def _evaluate(m: Machine, setup: Setup, errors: Errors, island: SteadyStateIsland) -> bool:
+    """Scores the next of the offspring, and says whether it is a new best that meets the goal.
+
+    One that behaves like an earlier one takes its loss, unless it is the best. A failure is not passed on,
+    because another form of the function may be defined where this one is not.
+    """
+    state = island.state[0]
+    child, behaviour = island.population.offspring[state["evaluated"]], island.behaviours[state["evaluated"]]
+    tree, known = ranks.tree_of(island.population, child), island.known[behaviour & (len(island.known) - 1)]
+    if behaviour and known["digest"] == behaviour and known["loss"] > state["best_loss"]:
+        result = Score(0.0, known["loss"])
+    elif math.isnan(child["miss"]):
+        result = _score(m, setup, errors, tree)
+    else:
+        result = Score(child["miss"], child["loss"])
+    if m.state.stop:
+        return False
+    if behaviour and result.loss < math.inf:
+        known["digest"], known["loss"] = behaviour, result.loss
+    child["miss"], child["loss"] = with_parsimony(setup.parameters, result.miss, result.loss, len(tree))
+    state["evaluated"] += 1
+    return keep_if_best(state, island.best, tree, len(tree), result) and meets_goal(setup.parameters, result)
 
 
 @entry("the search")
@@ -124,49 +176,35 @@ def advance(
     address: int, setup: Setup, walk: Walk, errors: Errors, island: SteadyStateIsland, allowance: int
 ) -> tuple[int, bool]:
     """Returns the evaluations done, and whether it paused because the pool of trees is full."""
-    m, state, population = attach(address), island.state[0], island.population
+    m, state, done = attach(address), island.state[0], 0
     mark(m, CANDIDATE_WORDS)
-    chances, done = ranks.selection(0, island.parent_scalar), 0
-    while done < allowance and state["phase"] != EXHAUSTED and not m.state.stop:
-        child = ranks.free_space(population)
-        if len(child) < PROGRAM_SIZE:
-            return done, True
-        if chances.ranks != population.counts[0]["members"]:
-            chances = ranks.selection(population.counts[0]["members"], island.parent_scalar)
-        if state["phase"] == SEEDING:
-            child = child[: _seed(setup, walk, island, child)]
-        else:
-            child = child[: _breed(setup, walk, island, chances, child)]
-        digest = trees.digest_of(child)
-        is_new = len(child) > 0 and not population.digests[slot_of(population.digests, digest)]
-        if not (is_new and install(m, setup.templates, setup.scoring, child)):
-            state["failures"] += 1
-            _update_phase(island)
+    while state["phase"] != EXHAUSTED:
+        if not (state["is_made"] or _make_batch(m, setup, walk, island)):
+            return done, not m.state.stop
+        state["is_made"], before = True, state["evaluated"]
+        if before == island.population.counts[0]["offspring"]:
+            _end_batch(island)
             continue
-        result = _score(m, setup, errors, island)
-        if m.state.stop:
+        if done == allowance or m.state.stop:
             break
-        done, state["failures"] = done + 1, 0
-        if _record(setup.parameters, island, child, digest, result):
+        is_solved = _evaluate(m, setup, errors, island)
+        done += state["evaluated"] - before
+        if is_solved:
             break
     return done, False
 
 
-@inline
-def _record(
-    parameters: Parameters, island: SteadyStateIsland, child: Tree, digest: int, result: Score
-) -> bool:
-    """Adds a scored child to the island, and says whether it is a new best that meets the goal."""
-    size = len(child)
-    is_best = keep_if_best(island.state[0], island.best, child, size, result)
-    if island.breeds:
-        ranks.admit(
-            island.population, size, digest, with_parsimony(parameters, result.miss, result.loss, size)
-        )
-        _update_phase(island)
-    else:
-        _remember(island, digest)
-    return is_best and meets_goal(parameters, result)
+@entry("the search")
+def score_batch(address: int, setup: Setup, errors: Errors, batch: Batch, scores: Floats) -> int:
+    """Puts each tree's miss and loss in a row of `scores`. Returns how many it did before any stop."""
+    m = attach(address)
+    mark(m, CANDIDATE_WORDS)
+    for number, start in enumerate(batch.starts):
+        result = _score(m, setup, errors, batch.pool[start : start + batch.sizes[number]])
+        if m.state.stop:
+            return number
+        scores[number, 0], scores[number, 1] = result
+    return len(scores)
 
 
 @entry("the search")

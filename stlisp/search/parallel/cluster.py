@@ -20,7 +20,7 @@ from stlisp.background import in_background
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel import remote
-from stlisp.search.parallel.executor import CONTEXTS_KEPT, Executor
+from stlisp.search.parallel.executor import CONTEXTS_KEPT, Executor, Plan, pieces_for
 from stlisp.search.parallel.roster import LostError, Roster, cause
 from stlisp.search.strategy import Arrays, SharedContext, Stop
 
@@ -29,6 +29,7 @@ SECONDS_FOR_A_WORKER = 5  # to join
 SECONDS_BETWEEN_CHECKS, MORE_FOR_EACH_WORKER = 0.2, 0.02  # of who is compiling, and who has fallen silent
 SECONDS_BETWEEN_POLLS = 0.02  # of the stop
 SECONDS_TO_CLOSE, SECONDS_TO_CLOSE_IN_HASTE = 2.0, 0.03
+SECONDS_IN_A_PIECE = 0.025  # at least, since a task takes Dask several milliseconds
 
 ATTEMPTS = 3
 
@@ -100,6 +101,12 @@ class Cluster:
 
     def _refuse_version(self, complaint: str) -> NoReturn:
         raise self._error(complaint, "install the same stlisp on every machine")
+
+    def plan(self, seconds: float) -> Plan:
+        threads = self._roster.threads
+        if seconds < 2 * SECONDS_IN_A_PIECE or threads < 2:
+            return self._local.plan(seconds)
+        return Plan(self, min(pieces_for(seconds, threads, SECONDS_IN_A_PIECE), threads))
 
     def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
         if len(islands) == 1:  # nothing would run beside it, so sending it could only cost time

@@ -4,15 +4,31 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from stlisp.recursion import deep_recursion
 from stlisp.search.strategy import Arrays, SharedContext, Stop
 
 CONTEXTS_KEPT = 4  # each has a machine, so a search that makes many must not keep them all
+SECONDS_WORTH_SHARING = 0.004  # among threads
+PIECES_PER_WORKER = 8  # at most; a worker that is done early then has another to take
+
+
+class Plan(NamedTuple):
+    executor: "Executor"
+    pieces: int
+
+
+def pieces_for(seconds: float, workers: int, shortest: float) -> int:
+    """Cuts work into a few pieces for each worker, none of which is much under `shortest` seconds."""
+    pieces = int(seconds / shortest) if workers > 1 else 1
+    return max(1, pieces if pieces < workers else workers * min(pieces // workers, PIECES_PER_WORKER))
 
 
 class Executor(Protocol):
+    def plan(self, seconds: float) -> Plan:
+        """Says who should do work that would take one core so long, and as how many islands."""
+
     def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
         """Advances each island in place, and returns the evaluations that each one finished."""
 
@@ -37,9 +53,16 @@ class Threads:
         self._workers, self._stop, self._opened = workers, stop, Opened(stop)
 
     @cached_property
+    def _count(self) -> int:
+        return self._workers or cores()
+
+    @cached_property
     def _pool(self) -> ThreadPoolExecutor | None:
-        workers = self._workers or cores()
-        return ThreadPoolExecutor(workers, "stlisp-island") if workers > 1 else None
+        return ThreadPoolExecutor(self._count, "stlisp-island") if self._count > 1 else None
+
+    def plan(self, seconds: float) -> Plan:
+        is_long = seconds >= SECONDS_WORTH_SHARING
+        return Plan(self, pieces_for(seconds, self._count, SECONDS_WORTH_SHARING / 2) if is_long else 1)
 
     def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
         each = self._pool.map if len(islands) > 1 and self._pool else map

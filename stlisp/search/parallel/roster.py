@@ -33,17 +33,19 @@ class Roster:
         self._unfit: set[str] = set()
         self._late: dict[str, Future[Any]] = {}
         self._listing: Future[dict[str, int]] | None = None
+        self.threads = 0  # of the workers that were last found able
 
     def able(self, complain: Callable[[str], None] | None = None) -> set[str]:
         """Raises `LostError` if there are none. `complain` hears of a new one of another version."""
         present = self._present()
         self._late = {worker: call for worker, call in self._late.items() if not call.done()}
-        new = present - self._fit.keys() - self._unfit - self._late.keys()
+        new = present.keys() - self._fit.keys() - self._unfit - self._late.keys()
         for complaint in self._vet(new):
             complain(complaint) if complain else self._note(f"{complaint}, so it is left out")
-        able = (present & self._fit.keys()) - self._late.keys()
+        able = (present.keys() & self._fit.keys()) - self._late.keys()
         if not able:
             raise LostError
+        self.threads = sum(present[worker] for worker in able)
         return able
 
     def seconds_compiling(self, workers: set[str]) -> float:
@@ -75,12 +77,13 @@ class Roster:
             self._note(f"the worker at {worker} does not answer, so it is left out until it does")
         return {worker: call.exception() or call.result()[worker] for worker, call in calls.items()}
 
-    def _present(self) -> set[str]:
+    def _present(self) -> dict[str, int]:
+        """Returns the number of threads of each worker."""
         if self._client.status != "running" or (self._listing and not self._listing.done()):
             raise LostError
         self._listing = in_background(self._client.nthreads)
         try:
-            return set(self._listing.result(SECONDS_TO_ANSWER))
+            return self._listing.result(SECONDS_TO_ANSWER)
         except Exception as error:
             raise LostError from error
 

@@ -15,7 +15,6 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.search.evaluate.templates import compile_templates
 from stlisp.search.gp.island import (
     NO_PROBES,
-    IslandContext,
     Parameters,
     Setup,
     best_of,
@@ -24,18 +23,20 @@ from stlisp.search.gp.island import (
     parameters_for,
     require_trees,
 )
+from stlisp.search.gp.master_worker import Master, ScoreBatch
 from stlisp.search.gp.steps import generations
 from stlisp.search.gp.steps.alphabet import alphabet_for
-from stlisp.search.gp.steps.fitness import new_scorer
+from stlisp.search.gp.steps.fitness import new_scorer, score_batch
 from stlisp.search.gp.steps.generations import CONTROLS, MEMBER, STATE, DepthControl, Generation, StepsIsland
 from stlisp.search.gp.steps.operators import Breeder, NodeTraits
 from stlisp.search.gp.trees import new_walk
 from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.tables import NODE
+from stlisp.search.kernels.chance import RandomState
 from stlisp.search.progress import Census
 from stlisp.search.run import Run
 from stlisp.search.saved_state import require
-from stlisp.search.strategy import Advance, Arrays, Stop
+from stlisp.search.strategy import Arrays
 
 POPULATION = 300
 MAX_DEPTH, MIN_DEPTH = 15, 4
@@ -58,28 +59,14 @@ def _depths(run: Run, grammar: Grammar) -> tuple[Parameters, DepthControl]:
     return parameters_for(run, initial, most, MUTATION_DEPTH), control
 
 
-def _worker(
-    setup: Setup,
-    traits: NodeTraits,
-    control: DepthControl,
-    class_rows: Sequence[int],
-    address: int,
-    stop: Stop,
-) -> Advance:
-    walk, stack = new_walk(setup.tables), np.zeros(limits.PROGRAM_SIZE, np.int64)
-    scorer = new_scorer(setup.templates, setup.scoring, class_rows)
+def _breeder(setup: Setup, traits: NodeTraits, random: RandomState) -> Breeder:
+    stack = np.zeros(limits.PROGRAM_SIZE, np.int64)
+    return Breeder(setup.tables, traits, new_walk(setup.tables), stack, random, setup.parameters)
 
-    def advance(arrays: Arrays, allowance: int) -> int:
-        pool = arrays["children-pool"]
-        if len(pool) - arrays["state"]["used"][0] < 2 * limits.PROGRAM_SIZE:
-            arrays["children-pool"] = np.concatenate([pool, np.zeros_like(pool)])
-        parents, children = (Generation(arrays[name], arrays[pool]) for name, pool in POOLS.items())
-        digests = np.zeros(1 << (2 * len(children.members)).bit_length(), np.int64)
-        island = StepsIsland(arrays["state"], arrays["seeds"], arrays["best"], parents, children, digests)
-        breeder = Breeder(setup.tables, traits, walk, stack, arrays["random"], setup.parameters)
-        return generations.breed(address, breeder, scorer, control, island, allowance)
 
-    return advance
+def _scorer(setup: Setup, traits: NodeTraits, class_rows: Sequence[int], address: int) -> ScoreBatch:
+    breeder = _breeder(setup, traits, np.zeros(1, np.uint64))
+    return partial(score_batch, address, breeder, new_scorer(setup.templates, setup.scoring, class_rows))
 
 
 class Steps:
@@ -88,13 +75,14 @@ class Steps:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._grammar, traits, labels = alphabet_for(run.harness)
-        parameters, control = _depths(run, self._grammar)
+        parameters, self._control = _depths(run, self._grammar)
         starts = self._grammar.parse_all(run.problem.form.start)
         templates = compile_templates(run.harness, self._grammar)
         setup = Setup(self._grammar.tables, templates, run.harness.scoring, NO_PROBES, parameters)
-        worker = partial(_worker, setup, traits, control, labels.members if labels else [])
-        self._context = IslandContext(run.harness.runtime.image(), worker)
+        scorer = partial(_scorer, setup, traits, labels.members if labels else [])
+        self._master = Master(run, run.harness.runtime.image(), scorer)
         self._island = new_island(STATE, run.random_state(), starts, limits.PROGRAM_SIZE)
+        self._breeder = _breeder(setup, traits, self._island["random"])
         size = run.problem.settings.population or POPULATION
         for name, pool in POOLS.items():
             self._island[name] = np.zeros(size, MEMBER)
@@ -103,15 +91,30 @@ class Steps:
     def step(self) -> bool:
         """Breeds one generation, or what the budget leaves of it."""
         run, state, before = self._run, self._island["state"][0], best_of(self._island)
-        run.advance(self._context, [self._island], MOST_IN_A_STEP)
+        self._evaluate(
+            min(int(state["evaluated"]) + min(MOST_IN_A_STEP, run.allowance), len(self._island["children"]))
+        )
         if state["failures"]:
             return False
         if (best := best_of(self._island)) != before:
             run.propose(self._grammar.datum(best), self.stage)
-        if state["born"] == len(self._island["children"]):
+        if state["evaluated"] == len(self._island["children"]):
             self._end_generation()
         is_exhausted = state["is_crowded"] and run.generations >= GENERATIONS_IN_A_SMALL_SPACE
         return not (run.solved or is_exhausted)
+
+    def _evaluate(self, end: int) -> None:
+        """Breeds and scores the generation's children before `end`, or as many as its pool holds."""
+        run, arrays, state = self._run, self._island, self._island["state"][0]
+        if len(pool := arrays["children-pool"]) - state["used"] < 2 * limits.PROGRAM_SIZE:
+            arrays["children-pool"] = np.concatenate([pool, np.zeros_like(pool)])
+        parents, children = (Generation(arrays[name], arrays[pool]) for name, pool in POOLS.items())
+        digests = np.zeros(1 << (2 * len(children.members)).bit_length(), np.int64)
+        island = StepsIsland(arrays["state"], arrays["seeds"], parents, children, digests)
+        generations.breed(self._breeder, self._control, island, end, run.stop.word)
+        end = min(end, int(state["born"]))
+        self._master.score(children.pool, children.members, "nodes", np.arange(state["evaluated"], end))
+        run.count(generations.take_scores(arrays["state"], arrays["best"], children, end))
 
     def _end_generation(self) -> None:
         arrays, state, members = self._island, self._island["state"][0], self._island["children"]
@@ -121,7 +124,7 @@ class Steps:
         for old, new in ("parents", "children"), ("parents-pool", "children-pool"):
             arrays[old], arrays[new] = arrays[new], arrays[old]
         state["generation"] += 1
-        state["born"] = state["used"] = 0
+        state["born"] = state["evaluated"] = state["used"] = 0
 
     def save(self) -> Arrays:
         return dict(self._island)
@@ -130,13 +133,13 @@ class Steps:
         tables, size = self._grammar.tables, len(self._island["parents"])
         arrays = load_island(tables, state, self._island, POOLS.values())
         own = arrays["state"][0]
-        require(0 <= own["born"] < size and 0 <= own["used"] <= len(arrays["children-pool"]))
-        require(own["generation"] >= 0)
+        require(0 <= own["evaluated"] <= own["born"] <= size and own["generation"] >= 0)
+        require(0 <= own["used"] <= len(arrays["children-pool"]))
         for name, count in ("parents", size if own["generation"] else 0), ("children", own["born"]):
             members, pool = arrays[name][:count], arrays[POOLS[name]]
             require(len(pool) >= 2 * limits.PROGRAM_SIZE)
             require_trees(tables, pool, members["start"], members["nodes"])
-        self._island = arrays
+        self._island, self._breeder = arrays, self._breeder._replace(random=arrays["random"])
 
 
 def start(run: Run) -> Steps:

@@ -12,16 +12,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.limits import PROGRAM_DEPTH
-from stlisp.machine.calls import roll_back
-from stlisp.machine.jit import kernel
-from stlisp.machine.state import RETURNED, Machine
+from stlisp.limits import CANDIDATE_WORDS, PROGRAM_DEPTH
+from stlisp.machine.calls import mark, roll_back
+from stlisp.machine.jit import entry, kernel
+from stlisp.machine.state import RETURNED, Machine, attach
 from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_row, score
 from stlisp.search.evaluate.templates import GrammarTemplates, install
-from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, Breeder
+from stlisp.search.gp.batches import Batch
+from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, PURPOSE, Breeder
 from stlisp.search.gp.trees import digest_of, subtree_end
 from stlisp.search.grammar.tables import Tree
-from stlisp.search.kernels.arrays import slot_of
+from stlisp.search.kernels.arrays import Floats, slot_of
 from stlisp.search.predicates.bits import WORD_BITS, Bits, as_bits, as_words, ones_in, words_for
 
 CACHE_WORDS = 1 << 23
@@ -142,7 +143,7 @@ def _evaluate(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) ->
 
 
 @kernel
-def assess(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) -> Score:
+def _assess(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) -> Score:
     scoring, worst = scorer.scoring, Score(math.inf, math.inf)
     if not len(scorer.classes):
         return score(m, scoring, scorer.errors) if install(m, scorer.templates, scoring, tree) else worst
@@ -155,3 +156,16 @@ def assess(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) -> Sc
         examples += ones_in(wrong & scorer.example_rows[index])
         data += ones_in(wrong & scorer.data_rows[index])
     return Score(float(examples), data / max(1, scoring.data_end - scoring.examples_end))
+
+
+@entry(PURPOSE)
+def score_batch(address: int, breeder: Breeder, scorer: BitsetScorer, batch: Batch, scores: Floats) -> int:
+    """Puts each tree's miss and loss in a row of `scores`. Returns how many it did before any stop."""
+    m = attach(address)
+    mark(m, CANDIDATE_WORDS)
+    for number, start in enumerate(batch.starts):
+        result = _assess(m, breeder, scorer, batch.pool[start : start + batch.sizes[number]])
+        if m.state.stop:
+            return number
+        scores[number, 0], scores[number, 1] = result
+    return len(scores)

@@ -10,21 +10,19 @@ is no elitism, and a parent that cannot take its operator takes a functional mut
 leaf, if the parent is too deep.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
-from stlisp.machine.calls import mark
+from stlisp.limits import PROGRAM_SIZE
 from stlisp.machine.jit import entry, inline, kernel
-from stlisp.machine.state import attach
 from stlisp.search.evaluate.scoring import Score
 from stlisp.search.gp.island import keep_if_best, next_seed, state_record, with_parsimony
 from stlisp.search.gp.population import slicing
 from stlisp.search.gp.steps import operators
-from stlisp.search.gp.steps.fitness import BitsetScorer, assess
-from stlisp.search.gp.steps.operators import Breeder, random_tree, source_depth, source_size, vary
+from stlisp.search.gp.steps.operators import PURPOSE, Breeder, random_tree, source_depth, source_size, vary
 from stlisp.search.gp.trees import digest_of
 from stlisp.search.grammar.tables import Tree
 from stlisp.search.kernels.arrays import Records, copy_array, record, slot_of
@@ -35,7 +33,6 @@ DEPTH, BASIC, GP = range(len(CONTROLS))
 
 TOURNAMENT = 4
 TRIES = 200  # to make a tree that is new
-PURPOSE = "the STEPS search"
 
 MEMBER = record(
     miss=np.float64, loss=np.float64, start=np.int64, nodes=np.int64, size=np.int64, depth=np.int64
@@ -43,6 +40,7 @@ MEMBER = record(
 STATE = state_record(
     generation=np.int64,
     born=np.int64,
+    evaluated=np.int64,  # of those
     used=np.int64,  # of the children's pool
     is_crowded=np.bool_,  # whether the first generation had to repeat a tree
 )
@@ -61,7 +59,6 @@ class Generation(NamedTuple):
 class StepsIsland(NamedTuple):
     state: Records
     seeds: Tree
-    best: Tree
     parents: Generation
     children: Generation
     digests: NDArray[np.int64]  # an empty hash table, for the children
@@ -157,38 +154,29 @@ def _note(island: StepsIsland, tree: Tree) -> None:
 
 
 @kernel
-def _admit(breeder: Breeder, island: StepsIsland, tree: Tree, score: Score) -> None:
+def _admit(breeder: Breeder, island: StepsIsland, tree: Tree) -> None:
     state = island.state[0]
     member = island.children.members[state["born"]]
-    member["miss"], member["loss"] = score
+    member["miss"] = member["loss"] = math.nan
     member["start"], member["nodes"] = state["used"], len(tree)
     member["size"], member["depth"] = source_size(breeder, tree), source_depth(breeder, tree)
     state["born"], state["used"] = state["born"] + 1, state["used"] + len(tree)
     _note(island, tree)
-    keep_if_best(state, island.best, tree, member["size"], score)
 
 
 @entry(PURPOSE)
 def breed(
-    address: int,
-    breeder: Breeder,
-    scorer: BitsetScorer,
-    control: DepthControl,
-    island: StepsIsland,
-    allowance: int,
-) -> int:
-    """Adds children until the generation, its pool or the allowance is used up, and returns their number.
+    breeder: Breeder, control: DepthControl, island: StepsIsland, end: int, stop: NDArray[np.int64]
+) -> None:
+    """Adds children, with NaN for a score, until there are `end` of them or their pool is full.
 
     It notes a failure in the state if no first tree can be made.
     """
-    m, state, children = attach(address), island.state[0], island.children
-    mark(m, CANDIDATE_WORDS)
+    state, children = island.state[0], island.children
     for member in children.members[: state["born"]]:
         _note(island, _tree(children, member))
-    for count in range(allowance):
+    while state["born"] < end and len(children.pool) - state["used"] >= 2 * PROGRAM_SIZE and not stop[0]:
         room = children.pool[state["used"] :]
-        if state["born"] == len(children.members) or len(room) < 2 * PROGRAM_SIZE:
-            return count
         child, spare = room[:PROGRAM_SIZE], room[PROGRAM_SIZE : 2 * PROGRAM_SIZE]
         size = (
             _offspring(breeder, control, island.parents, child)
@@ -197,11 +185,22 @@ def breed(
         )
         if not size:
             state["failures"] += 1
-            return count
+            return
         if state["generation"] and control.kind != GP:
             size = _make_unique(breeder, island, child, size, spare)
-        score = assess(m, breeder, scorer, child[:size])
-        if m.state.stop:
-            return count
-        _admit(breeder, island, child[:size], score)
-    return allowance
+        _admit(breeder, island, child[:size])
+
+
+@entry(PURPOSE)
+def take_scores(states: Records, best: Tree, children: Generation, end: int) -> int:
+    """Keeps the best of the next children before `end`, up to one without a score. Returns their number."""
+    state = states[0]
+    first: int = state["evaluated"]
+    for member in children.members[first:end]:
+        if math.isnan(member["miss"]):
+            break
+        keep_if_best(
+            state, best, _tree(children, member), member["size"], Score(member["miss"], member["loss"])
+        )
+        state["evaluated"] += 1
+    return int(state["evaluated"] - first)

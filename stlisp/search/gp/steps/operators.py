@@ -47,6 +47,7 @@ BOOLEAN, TERMINAL, QUANTIFIER, AND, OR, NOT, IF = (1 << bit for bit in range(7))
 ) = range(10)
 MUTATIONS, OPERATORS = CROSSOVER, PRUNE
 
+PURPOSE = "the STEPS search"
 TRIES = 10  # of one operator, at different places
 
 TRAIT = record(
