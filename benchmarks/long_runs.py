@@ -1,6 +1,7 @@
 """Long searches: the gain from two threads and two Dask workers, the coordinator's cost, and memory.
 
 python benchmarks/long_runs.py speed-up      # about 5 minutes, on an idle machine with two cores or more
+python benchmarks/long_runs.py batches       # about 3 minutes, likewise
 python benchmarks/long_runs.py coordinator   # by processor time, so other load matters little
 python benchmarks/long_runs.py memory        # 10 minutes
 """
@@ -14,6 +15,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -39,13 +41,24 @@ SEARCHES = {
             (tuple x y (+ (* x (sin (/ y 9))) (sqrt (* x y)) (int->float (mod (* i i 7919) 31))))))
         (evolve (f (x Float) (y Float)) -> Float :data (map row (range 0 2000))""",
 }
+SLOW_SCORE = """
+    (define (slow f)
+      (let ((total 0) (state 1))
+        (dotimes {passes} (set! state (mod (* state 48271) 2147483647)))
+        (for (x (range 0 8)) (set! total (+ total (abs (- (f x) (mod (* state x x) 1009))))))
+        total))"""
+SCORE_SECONDS = 0.001
 WARMING = ":seconds 3"
 
 
 class Cluster(NamedTuple):
-    option: str
+    address: str
     scheduler: psutil.Process
     workers: list[psutil.Process]
+
+    @property
+    def option(self) -> str:
+        return f':cluster "{self.address}"'
 
 
 class Epoch(NamedTuple):
@@ -85,7 +98,7 @@ def cluster(workers: int) -> Iterator[Cluster]:
         started = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(workers)]
         with distributed.Client(scheduler_file=str(contact), set_as_default=False) as client:
             client.wait_for_workers(workers)
-        yield Cluster(f':cluster "{json.loads(contact.read_text())["address"]}"', scheduler, started)
+        yield Cluster(json.loads(contact.read_text())["address"], scheduler, started)
 
 
 def speed_up(seconds: float) -> None:
@@ -104,6 +117,44 @@ def speed_up(seconds: float) -> None:
         print(
             f"| {name} | {alone.report.evaluations:,} in {alone.report.seconds:.0f} s | {gains} |", flush=True
         )
+
+
+def with_a_slow_score(passes: int, in_python: bool, **options: object) -> stlisp.Function:
+    def f(x: int) -> int: ...
+
+    def slow(f):
+        state = 1
+        for _ in range(passes):
+            state = state * 48271 % 2147483647
+        return sum(abs(f(x) - state * x * x % 1009) for x in range(8))
+
+    session = stlisp.Session()
+    session.eval(SLOW_SCORE.format(passes=passes))
+    return session.evolve(f, minimize=slow if in_python else "(slow f)", using="+ - * 1", **options)
+
+
+def passes_in_a_slow_score(in_python: bool) -> int:
+    passes = 10_000
+    for _ in range(3):
+        report = with_a_slow_score(passes, in_python, strategy="random", evaluations=1000, workers=1).report
+        passes = round(passes * SCORE_SECONDS * report.evaluations / report.seconds)
+    return passes
+
+
+def batches(seconds: float) -> None:
+    """Times one population's search, with a score that takes a millisecond, on one worker and on two."""
+    print("| Strategy | Score | One worker | Two | Two Dask workers |\n|---|---|---|---|---|")
+    passes = {in_python: passes_in_a_slow_score(in_python) for in_python in (False, True)}
+    with cluster(2) as dask:
+        for strategy, in_python in ("montana", False), ("montana", True), ("steps", False), ("random", False):
+            learn = partial(with_a_slow_score, passes[in_python], in_python, strategy=strategy)
+            learn(evaluations=3000, cluster=dask.address)
+            learn = partial(learn, evaluations=round(seconds / SCORE_SECONDS))
+            alone, *others = learn(workers=1), learn(workers=2), learn(cluster=dask.address)
+            assert all(other.source == alone.source for other in others), "the programs differ"
+            gains = " | ".join(f"{alone.report.seconds / other.report.seconds:.2f}x" for other in others)
+            pace = f"{alone.report.evaluations:,} in {alone.report.seconds:.0f} s"
+            print(f"| `{strategy}` | {'Python' if in_python else 'stlisp'} | {pace} | {gains} |", flush=True)
 
 
 @contextmanager
@@ -193,7 +244,12 @@ def memory(seconds: float) -> None:
 
 
 def main() -> None:
-    measures = {"speed-up": (speed_up, 60), "coordinator": (coordinator, 60), "memory": (memory, 600)}
+    measures = {
+        "speed-up": (speed_up, 60),
+        "batches": (batches, 20),
+        "coordinator": (coordinator, 60),
+        "memory": (memory, 600),
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--seconds", type=float, help="of each search")

@@ -7,7 +7,6 @@ import logging
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -27,10 +26,10 @@ from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.printer import pretty
 from stlisp.types.environment import Step
 from stlisp.types.evolve import Evolve
-from stlisp.types.needs import PYTHON_PREFIX, calls_python
+from stlisp.types.needs import PYTHON_PREFIX
 from stlisp.types.show import type_datum
-from stlisp.types.terms import INT, Applied, Type, TypeConstructor, substitute
-from stlisp.types.tree import Constant, Function, Variable
+from stlisp.types.terms import Applied, Type, TypeConstructor, substitute
+from stlisp.types.tree import Function, Variable
 
 if TYPE_CHECKING:
     from stlisp.search.driver.logbook import Callback
@@ -149,12 +148,6 @@ class Core(session.Session):
                 raise Failure.of(
                     uncaught.error, *explain_with_input(self.compiler, uncaught).diagnostics
                 ) from None
-
-    def _evolve(self, step: Evolve) -> Function:
-        if ":workers" not in step.values and calls_python(step):
-            # Python's threads take turns, and nobody has said that the user's code is safe on several.
-            step = replace(step, values={**step.values, ":workers": Constant(INT, step.span, 1)})
-        return super()._evolve(step)
 
     def _search(self, task: "Evolve | Problem") -> "Problem":
         from stlisp.search.driver.search import Search

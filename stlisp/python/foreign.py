@@ -4,13 +4,10 @@ A search calls a foreign function on private machines, on other threads and in o
 no session, only the user's classes, and it may use a function value that it is given only until it returns.
 """
 
-import pickle
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 from stlisp.diagnostics import Error, Stage
@@ -128,33 +125,11 @@ class ForeignFunction:
                 call.is_open = False
 
     def narrowed(self, types: Sequence[Type]) -> "ForeignFunction":
-        """Makes a copy for a cluster, without the session's other classes."""
+        """Makes a copy for another process, without the session's other classes."""
         return ForeignFunction(self.name, self.function, self._classes.only(types_in(types)), None)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Pickles the function for a cluster. One that cannot be pickled is an error only if it is called."""
-        try:
-            pickled = import_module("cloudpickle").dumps((self.function, self._classes))
-        except Exception as error:
-            return _PickledFunction, (self.name, b"", str(error))
-        return _PickledFunction, (self.name, pickled)
-
-
-@dataclass
-class _PickledFunction:
-    name: str
-    pickled: bytes
-    obstacle: str = ""
-
-    @cached_property
-    def _foreign(self) -> ForeignFunction:
-        if self.obstacle:
-            raise Error.at(Stage.USAGE, f"{self.name} cannot be sent to the cluster: {self.obstacle}")
-        function, classes = pickle.loads(self.pickled)
-        return ForeignFunction(self.name, function, classes, None)
-
-    def __call__(self, runtime: Runtime, site: Site, *values: Value) -> Value:
-        return self._foreign(runtime, site, *values)
+        return ForeignFunction, (self.name, self.function, self._classes, None)
 
 
 @dataclass

@@ -108,7 +108,7 @@ _TABLE = (
     Option(":min-depth", Takes.WHOLE, "The depth below which steps only adds conditions", 1, _DEPTH),
     Option(":parsimony", Takes.NUMBER, "What each node costs in selection", 0),
     Option(":depth-control", Takes.CHOICE, "How steps limits depth", choices=("depth", "basic", "gp")),
-    Option(":workers", Takes.WHOLE, "How many threads search", 1, limits.WORKERS),
+    Option(":workers", Takes.WHOLE, "How many cores search", 1, limits.WORKERS),
     Option(":cluster", Takes.TEXT, "The address of a Dask scheduler"),
     Option(":checkpoint", Takes.TEXT, "A file to save the search in, and to resume it from"),
     Option(":log", Takes.TEXT, "A CSV file for the statistics of each generation"),

@@ -23,8 +23,9 @@ from stlisp.diagnostics import NOWHERE, Error
 from stlisp.machine import jit
 from stlisp.search.checkpoints import file, resuming
 from stlisp.search.driver import timekeeper
+from stlisp.search.gp import master_worker
 from stlisp.search.gp.lexicase import evolution
-from stlisp.search.parallel import cluster, remote, roster
+from stlisp.search.parallel import cluster, executor, remote, roster
 from stlisp.types.options import STRATEGIES
 
 SCORED = """(define (wanted x) (+ (* x x x) (mod (* 7919 x) 13)))
@@ -44,7 +45,7 @@ NUMBERS = """(define (row n)
 
 # Each is the start of an `evolve` that its budget ends, and that budget.
 SEARCHES = {
-    "montana": (f"{SCORED} :strategy montana :population 100", 3000),
+    "montana": (f"{SCORED} :strategy montana :population 100", 1000),
     "random": (f"{SCORED} :strategy random", 100),
     "steps": (f"{CLASSES} :strategy steps :population 30", 600),
     "auto score": (f"{SCORED}", 10_000),
@@ -55,7 +56,14 @@ SEARCHES = {
 TEXTS = """(evolve (f (s String)) -> String
   :minimize (abs (- (sum (map char->int (concat (f "straße") (f "1.5")))) 100003))"""
 BLOCKS = f"(define (wide x) (* x (int->float (length (show x))))) {NUMBERS} :also (wide)"
-ALL_SEARCHES = SEARCHES | {"auto text": (TEXTS, 3000), "auto blocks": (BLOCKS, 18_000)}
+VECTORS = """(define (drift f)
+  (let ((v (vector 1 2)))
+    (dotimes 100 (set! v (vector-add v (scalar-vec-mult 0.01 (f (matrix [0 1] [-1 0.5]) v)))))
+    (norm (vector-subtract v (vector 7 -3)))))
+(evolve (f (a (Matrix n n)) (v (Vector n))) -> (Vector n) :minimize (drift f)
+  :using (mat-vec-mult matrix-transpose vector-add vector-subtract) :strategy montana :population 128"""
+ALL_SEARCHES = SEARCHES | {"montana vectors": (VECTORS, 500)}  # some of whose trees take others' scores
+ALL_SEARCHES |= {"auto text": (TEXTS, 3000), "auto blocks": (BLOCKS, 18_000)}
 OUTCOME = "(tuple (source f) (.evaluations (report f)) (.generations (report f)) (.score (report f)))"
 every_search = pytest.mark.parametrize("name", SEARCHES)
 
@@ -93,9 +101,12 @@ def saves(name):
 
 @pytest.fixture(scope="module", autouse=True)
 def many_islands():
-    """From the start, and not only in a long search."""
+    """From the start, and not only in a long search. Batches are shared however cheap they are."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(evolution, "SECOND_ISLAND", 0)
+        patch.setattr(master_worker, "SECONDS_ALONE", 1e-9)
+        patch.setattr(executor, "SECONDS_WORTH_SHARING", 1e-9)
+        patch.setattr(cluster, "SECONDS_IN_A_PIECE", 1e-9)
         yield
 
 
@@ -141,7 +152,7 @@ def sent(monkeypatch):
 def test_a_cluster_gives_the_same_result_and_is_sent_the_data_once(lab, dask, name, expected, sent):
     assert lab(f"(print 1.5) {program(name, on(dask))}") == expected
     assert len(sent) == len(set(sent))
-    assert bool(sent) == (name in ("auto score", "auto numbers", "auto text", "auto blocks"))
+    assert bool(sent) == (name not in ("auto lists", "auto classes"))
     assert not [note for note in lab.notes if "cluster" in note]
 
 

@@ -1,1 +1,1 @@
-"""Advances islands on threads, or on a Dask cluster."""
+"""Advances islands on threads, in helper processes, or on a Dask cluster."""

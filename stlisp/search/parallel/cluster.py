@@ -20,16 +20,17 @@ from stlisp.background import in_background
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel import remote
-from stlisp.search.parallel.executor import CONTEXTS_KEPT, Executor, Plan, pieces_for
+from stlisp.search.parallel.executor import CONTEXTS_KEPT, SECONDS_BETWEEN_POLLS, Executor, Plan, pieces_for
+from stlisp.search.parallel.packing import for_a_cluster
 from stlisp.search.parallel.roster import LostError, Roster, cause
 from stlisp.search.strategy import Arrays, SharedContext, Stop
 
 SECONDS_TO_CONNECT = 5
 SECONDS_FOR_A_WORKER = 5  # to join
 SECONDS_BETWEEN_CHECKS, MORE_FOR_EACH_WORKER = 0.2, 0.02  # of who is compiling, and who has fallen silent
-SECONDS_BETWEEN_POLLS = 0.02  # of the stop
 SECONDS_TO_CLOSE, SECONDS_TO_CLOSE_IN_HASTE = 2.0, 0.03
 SECONDS_IN_A_PIECE = 0.025  # at least, since a task takes Dask several milliseconds
+SECONDS_IN_A_SPARE_PIECE = 0.25  # of those beyond one for each thread, which only even out the load
 
 ATTEMPTS = 3
 
@@ -106,7 +107,8 @@ class Cluster:
         threads = self._roster.threads
         if seconds < 2 * SECONDS_IN_A_PIECE or threads < 2:
             return self._local.plan(seconds)
-        return Plan(self, min(pieces_for(seconds, threads, SECONDS_IN_A_PIECE), threads))
+        one_each = min(pieces_for(seconds, threads, SECONDS_IN_A_PIECE), threads)
+        return Plan(self, max(one_each, pieces_for(seconds, threads, SECONDS_IN_A_SPARE_PIECE)))
 
     def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
         if len(islands) == 1:  # nothing would run beside it, so sending it could only cost time
@@ -141,7 +143,7 @@ class Cluster:
         self._roster.ask(partial(remote.release, sent.key), list(sent.holders))
 
     def _sending(self, context: SharedContext) -> _Sent:
-        sent = self._sent.pop(context, None) or _Sent(uuid.uuid4().hex, remote.packed(context), set())
+        sent = self._sent.pop(context, None) or _Sent(uuid.uuid4().hex, for_a_cluster(context), set())
         self._sent[context] = sent
         if len(self._sent) > CONTEXTS_KEPT:
             self._release(self._sent.pop(next(iter(self._sent))))

@@ -10,6 +10,7 @@ from stlisp.recursion import deep_recursion
 from stlisp.search.strategy import Arrays, SharedContext, Stop
 
 CONTEXTS_KEPT = 4  # each has a machine, so a search that makes many must not keep them all
+SECONDS_BETWEEN_POLLS = 0.02  # of the stop, while other processes work
 SECONDS_WORTH_SHARING = 0.004  # among threads
 PIECES_PER_WORKER = 8  # at most; a worker that is done early then has another to take
 

@@ -32,7 +32,7 @@ class Beside:
         run, deduction, evolution = self._run, self._deduction.strategy, self._evolution.strategy
         evolution.sow(deduction.near_misses)
         settings, until = run.problem.settings, evolution.ticks + deduction.meter.ticks
-        workers = settings.workers or cores()
+        workers = run.problem.threads or cores()
         if workers == 1 or settings.evaluations or settings.generations:  # a count must run out in one order
             self._deduction.step()
             if not run.solved:

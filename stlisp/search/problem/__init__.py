@@ -16,6 +16,7 @@ from stlisp.machine.values import Value
 from stlisp.search.progress import Candidate
 from stlisp.syntax.datum import Datum
 from stlisp.types.evolve import Evolve
+from stlisp.types.needs import calls_python
 from stlisp.types.options import STRATEGIES
 from stlisp.types.terms import Parameter, Type, substitute
 
@@ -129,6 +130,11 @@ class Problem:
         if self.inputs or self.oracle:
             return 0
         return Counter(row.instance for row in self.examples).most_common(1)[0][0]
+
+    @cached_property
+    def threads(self) -> int | None:
+        """Returns None for one on each core. Only `:workers` says that Python code is safe on several."""
+        return self.settings.workers or (1 if calls_python(self.form) else None)
 
     @property
     def has_only_examples(self) -> bool:

@@ -1,0 +1,115 @@
+"""A score in Python goes to helper processes only while that changes nothing but the time."""
+
+import concurrent.futures
+import os
+import sys
+import threading
+import types
+
+import pytest
+
+import stlisp
+from stlisp.recursion import call_within_limit
+from stlisp.search.gp import master_worker
+from stlisp.search.parallel import helper, packing, processes
+
+
+def grow(x: int) -> int: ...
+
+
+def learn(score, **options):
+    options = {"strategy": "montana", "population": 100, "evaluations": 400} | options
+    learned = stlisp.evolve(grow, minimize=score, using="+ - * 1", **options)
+    return learned.source, learned.report.score, learned.report.evaluations
+
+
+@pytest.fixture
+def shared(monkeypatch):
+    """Starts two helpers at once, and waits for them. Gives the evaluations of each epoch that they did."""
+
+    def ready(self):
+        were_ready(self)
+        concurrent.futures.wait([each.has_passed for each in self._helpers])
+        return were_ready(self)
+
+    def noting(*arguments):
+        replies = share(*arguments)
+        epochs.extend([sum(reply.spent for reply in replies)] * bool(replies))
+        return replies
+
+    were_ready, share, epochs = processes.Processes._ready, processes.Processes._share, []
+    monkeypatch.setattr(processes.Processes, "_ready", ready)
+    monkeypatch.setattr(processes.Processes, "_share", noting)
+    monkeypatch.setattr(processes, "cores", lambda: 2)
+    monkeypatch.setattr(processes, "SECONDS_AT_STAKE", 1e9)
+    for name in "SECONDS_FOR_A_HELPER", "SECONDS_IN_A_PIECE":
+        monkeypatch.setattr(processes, name, 1e-9)
+    monkeypatch.setattr(master_worker, "SECONDS_ALONE", 1e-9)
+    return epochs
+
+
+def test_helpers_see_a_modules_variables_and_leave_a_change_of_state_to_the_search(shared, monkeypatch):
+    module = types.ModuleType("simulator")
+    module.__file__ = "simulator.py"
+    monkeypatch.setitem(sys.modules, "simulator", module)
+    exec(
+        "def score(f):\n"
+        "    if is_noting: noted.append(f(2))\n"
+        "    return [abs(f(x) - wanted * x) for x in range(3)]",
+        vars(module),
+    )
+
+    def note_from_now_on(line):
+        module.is_noting = line.generation >= 2
+
+    def outcome(**options):
+        module.wanted, module.is_noting, module.noted = 77, False, []
+        return learn(module.score, callback=note_from_now_on, **options), module.noted
+
+    assert outcome() == outcome(workers=1)
+    assert 200 < sum(shared) < 300 and len(module.noted) > 100
+
+
+def test_a_file_is_written_only_by_the_search(shared, tmp_path):
+    def score(f):
+        with open(tmp_path / "calls", "a") as file:
+            print(os.getpid(), file=file)
+        return abs(f(2) - 77)
+
+    learn(score)
+    assert not shared and set((tmp_path / "calls").read_text().split()) == {str(os.getpid())}
+
+
+def test_a_score_that_differs_elsewhere_stays_here(shared):
+    def score(f, here=os.getpid()):  # noqa: B008
+        return abs(f(2) - 77) + (os.getpid() != here)
+
+    assert learn(score) == learn(score, workers=1) and not shared
+
+
+@pytest.mark.parametrize("captured", [threading.Lock(), bytes(1_000_000)], ids=["a lock", "much data"])
+def test_no_helper_starts_for_what_cannot_be_sent(shared, monkeypatch, captured):
+    started = []
+    monkeypatch.setattr(packing, "MOST_BYTES", 1_000_000)
+    monkeypatch.setattr(processes, "_Helper", started.append)
+    assert learn(lambda f: abs(f(2) - 77) + (not captured))[2] == 400 and not started
+
+
+@pytest.mark.parametrize(
+    ("event", "arguments", "is_effect"),
+    [
+        ("open", ("a", "r", os.O_RDONLY), False),
+        ("os.listdir", (".",), False),
+        ("import", ("json",), False),
+        ("open", ("a", "r+", os.O_RDWR), True),
+        ("os.remove", ("a", None), True),
+        ("subprocess.Popen", (), True),
+        ("socket.connect", (), True),
+        ("stlisp.print", (), True),
+    ],
+)
+def test_what_ends_a_helper(monkeypatch, event, arguments, is_effect):
+    ended = []
+    monkeypatch.setattr(os, "_exit", ended.append)
+    call_within_limit(helper._audit, event, arguments)
+    assert bool(ended) == is_effect
