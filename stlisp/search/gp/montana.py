@@ -207,7 +207,9 @@ class SteadyState:
         is_new = np.zeros(count, np.bool_)
         is_new[np.unique(behaviours, return_index=True)[1]] = True
         is_new &= known[behaviours & len(known) - 1] != behaviours
-        return numbers[(is_new | (behaviours == 0)) & np.isnan(island["offspring"]["miss"][numbers])]
+        return first + np.flatnonzero(
+            (is_new | (behaviours == 0)) & np.isnan(island["offspring"]["miss"][numbers])
+        )
 
     def _census(self, every: int = 1) -> Census:
         island = self._island
