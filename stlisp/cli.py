@@ -29,6 +29,7 @@ usage:
   stlisp learn DATA --ode TIME       learn differential equations from a series
   stlisp fill DATA --target COLUMN   fill a column from the cells that it has; see stlisp fill --help
   stlisp export FILE --to TARGET     print definitions as Python or SQL; see stlisp export --help
+  stlisp lsp                         serve an editor, on standard input and output
   stlisp compile                     compile every part now, so that no later run stops to do so
   stlisp --help | --version
 
@@ -91,7 +92,7 @@ def _dispatch(arguments: list[str]) -> int:
             converse()
         case []:
             _execute(_source("-"), [])
-        case ["-h" | "--help", *_] | ["check" | "compile" | "fmt" | "pin", "-h" | "--help"]:
+        case ["-h" | "--help", *_] | ["check" | "compile" | "fmt" | "lsp" | "pin", "-h" | "--help"]:
             print(HELP)
         case ["-V" | "--version"]:
             print(f"stlisp {version()}")
@@ -227,6 +228,18 @@ def _compile(arguments: list[str]) -> int:
     return DONE
 
 
+def _serve(arguments: list[str]) -> int:
+    if arguments not in ([], ["--stdio"]):  # which VS Code's client may add
+        raise _misuse("lsp takes no arguments")
+    from stlisp.extras import require
+
+    require("pygls", "pygls", "stlisp lsp")
+    from stlisp.lsp.server import serve
+
+    serve(version())
+    return DONE
+
+
 def version() -> str:
     from importlib.metadata import version
 
@@ -237,6 +250,7 @@ _SUBCOMMANDS: dict[str, Callable[[list[str]], int]] = {
     "check": _check,
     "compile": _compile,
     "fmt": _format,
+    "lsp": _serve,
     "pin": _pin,
     "learn": _learn,
     "fill": _fill,

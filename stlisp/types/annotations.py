@@ -93,6 +93,9 @@ class TypeReader:
     _introduced: list[Symbol] = field(default_factory=list)
     _classes: dict[str, Kind] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.namespace.record(self.uses.items())  # a checker shares its own `uses` with its reader
+
     def read(self, datum: Datum) -> Type:
         match datum:
             case Symbol(name=name) if name[0].islower() and not is_capitalised(name):

@@ -106,6 +106,8 @@ class Checker(BaseChecker):
         super().__init__()
         self.namespace, self.source, self.mentions, self.status = namespace, source, mentions, status
         self.uses: dict[Symbol, object] = {}
+        self._local_uses: list[tuple[Symbol, Local]] = []
+        namespace.record(self._local_uses)
         self.types = TypeReader(namespace, introduce=self._rigid, uses=self.uses)
         self.earlier: dict[str, Entry] = {}  # in a variable's value, its name means what it meant before
         self.owner: Function | None = None
@@ -134,6 +136,7 @@ class Checker(BaseChecker):
         """Binds `symbol`, or `name` as if it were written there, until the end of the current scope."""
         key = key_of(symbol) if name is None else key_beside(symbol, name)
         self.uses.setdefault(symbol, local)
+        self._local_uses.append((symbol if name is None else Symbol(name), local))
         self._bindings.append((key, local, self.locals.get(key)))
         self.locals[key] = local
         return local
@@ -145,6 +148,7 @@ class Checker(BaseChecker):
     def meaning(self, symbol: Symbol) -> Local | Entry | None:
         key = key_of(symbol)
         if local := self.locals.get(key):
+            self._local_uses.append((symbol, local))
             return local
         if self.namespace.imported and len(rivals := self.namespace.rivals(key)) > 1:
             related = tuple((rival.span, "defined here") for rival in rivals)

@@ -6,6 +6,7 @@ from stlisp.syntax.datum import Symbol, form
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import flat
 from stlisp.types.fits import value_scheme, values_of
+from stlisp.types.groups import UNCHECKED
 from stlisp.types.namespace import Member, Namespace, TypeEntry
 from stlisp.types.show import TypeNames, function_parts, header_data, show_scheme
 from stlisp.types.special import SpecialForm, items_of
@@ -27,7 +28,7 @@ class Description(NamedTuple):
 def describe(name: str, namespace: Namespace) -> list[Description]:
     """Gives one description for each thing that the name can mean."""
     entry = namespace.lookup(Symbol(name))
-    found = [_value(name, value) for value in values_of(entry)]
+    found = [describe_value(name, value) for value in values_of(entry)]
     if isinstance(entry, SpecialForm):
         found.append(Description(name, "form", "\n".join(entry.shapes), doc=entry.doc))
     elif isinstance(entry, Macro):
@@ -37,7 +38,9 @@ def describe(name: str, namespace: Namespace) -> list[Description]:
     return found
 
 
-def _value(name: str, value: Function | Variable | Member) -> Description:
+def describe_value(name: str, value: Function | Variable | Member) -> Description:
+    if isinstance(value, Function) and value.scheme is UNCHECKED and value.source:  # an error hides its type
+        return Description(name, "function", flat(items_of(value.source)[1]), doc=value.doc)
     shown = show_scheme(value_scheme(value))
     if isinstance(value, Variable):
         return Description(name, "variable", f"{name} : {shown}", shown, value.doc)

@@ -13,6 +13,8 @@ from stlisp.syntax.reader import load
 from stlisp.types.namespace import Namespace
 from stlisp.types.unit import Importer, Step
 
+Loader = Callable[[Path, Span], Source]
+
 
 @dataclass(eq=False)
 class Module:
@@ -30,8 +32,9 @@ class Imports:
         modules: dict[Path, Module],
         main: Path | None,
         check: Callable[[Source, Namespace, Importer], list[Step]],
+        load: Loader = load,
     ) -> None:
-        self._modules, self._check = modules, check
+        self._modules, self._check, self._load = modules, check, load
         self._files = [main] if main else []  # each imports the next
         self._open: list[Module] = []
         self._is_current: dict[Module, bool] = {}
@@ -39,7 +42,7 @@ class Imports:
     def bring(self, written: str, span: Span, into: Namespace) -> list[Step]:
         """Adds a file's definitions to `into`, and gives its steps if they have yet to run."""
         path = (self._files[-1].parent if self._files else Path()) / written
-        source, steps = load(path, span), []
+        source, steps = self._load(path, span), []
         _refuse_cycle(self._files, path, span)
         module = self._modules.get(path.resolve())
         if module is None or not self._unchanged(module):

@@ -93,6 +93,12 @@ class Namespace:
     types: dict[str, TypeConstructor] = field(default_factory=dict)
     successors: dict[Function | Variable, Function | Variable] = field(default_factory=dict)
     imported: dict[str, list[Function | Variable | Macro]] = field(default_factory=dict)  # by this text
+    records: list[Iterable[tuple[Symbol, object]]] | None = None  # kept only for a `Survey`
+
+    def record(self, meanings: Iterable[tuple[Symbol, object]]) -> None:
+        """Keeps names with their meanings, which the caller goes on adding to."""
+        if self.records is not None:
+            self.records.append(meanings)
 
     def copy(self) -> "Namespace":
         """Copies the namespace for the next text, which has imported nothing yet."""

@@ -65,6 +65,8 @@ class Unit:
         self._assigned: set[str] | None = None
         self._items: list[Checkable | Scope | Step] = []
         self.definitions: list[Definition] = []
+        self.scopes: list[Scope] = []  # of each `evolve`
+        self.is_declared = False  # until then, no expression is checked
 
     def check_definitions(self) -> None:
         """Checks everything but the options of `evolve`."""
@@ -73,6 +75,7 @@ class Unit:
         complete(self._types, lambda step: self._findings.attempt(step, self._data[0].span))
         self._each(self._evolves, self._declare_evolve)
         self._findings.raise_any()  # a name that is missing would make errors of its uses
+        self.is_declared = True
         self._items = [item for slot in slots for item in slot.flattened()]
         forms = [
             item for item in self._items if isinstance(item, FunctionForm | VariableForm | ExpressionForm)
@@ -114,7 +117,10 @@ class Unit:
 
     def _head(self, datum: Datum) -> Entry | None:
         head = datum.items[0] if isinstance(datum, Form) and datum.items else None
-        return self._namespace.lookup(head) if isinstance(head, Symbol) else None
+        if isinstance(head, Symbol) and (entry := self._namespace.lookup(head)):
+            self._namespace.record([(head, entry)])
+            return entry
+        return None
 
     def _keyword(self, datum: Datum) -> str:
         head = self._head(datum)
@@ -247,6 +253,7 @@ class Unit:
         scope = Scope(_form_in(slot), self._namespace, self._mentions)
         self._findings.warnings += scope.types.suspects()  # a `define` that checks works all the same
         self._bind(scope.name, scope.function)
+        self.scopes.append(scope)
         slot.contents = [scope]
 
 

@@ -6,11 +6,12 @@ from stlisp.diagnostics import Error, Stage
 from stlisp.repl.commands.table import COMMANDS, ArgumentKind, command
 from stlisp.repl.drawing import draw_tree
 from stlisp.repl.state import Repl
+from stlisp.repl.suggestions import option_usage
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read
 from stlisp.types.hints import name_hint
-from stlisp.types.options import OPTIONS, Option
+from stlisp.types.options import OPTIONS
 
 MOST_FOUND = 30
 
@@ -50,10 +51,6 @@ def _explanations(repl: Repl, name: str) -> list[tuple[str, str]]:
         return [(description.signature, description.doc) for description in descriptions]
     known = [*environment.namespace.names(), *environment.namespace.type_names(), *OPTIONS, *COMMANDS]
     raise Error.at(Stage.USAGE, f"{name} is not defined", hint=name_hint(name, known))
-
-
-def option_usage(option: Option) -> str:
-    return f"{option.name} {' | '.join(option.choices) or option.takes.value}"
 
 
 @command(":source", "NAME", ArgumentKind.NAME)
