@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from stlisp import notices
-from stlisp.machine.dispatch import OPERATIONS
+from stlisp.machine.dispatch import FIRST_NATIVE_OPCODE, OPERATIONS
 from stlisp.machine.native import stencils, tiering, units
 from stlisp.machine.runtime import Runtime, UncaughtError
 from stlisp.machine.state import FOREVER, HEAP_START
@@ -74,7 +74,7 @@ def run(session, text):
 
 def patches(runtime):
     starts = [routine.start for routine in runtime.routines]
-    return int(np.count_nonzero(runtime.code[starts] >= len(OPERATIONS)))
+    return int(np.count_nonzero(runtime.code[starts] >= FIRST_NATIVE_OPCODE))
 
 
 class Machine:

@@ -8,7 +8,8 @@ from filelock import FileLock
 
 import stlisp
 from stlisp import cli
-from stlisp.machine import compilers
+from stlisp.machine import compilers, instructions
+from stlisp.machine.native import stencils
 from stlisp.precompile import parts, sharing
 
 SMALL = "search.classify.beam.overlaps", "machine.primitives.numbers.binomial"
@@ -55,10 +56,12 @@ def test_another_process_compiles_what_goes_with_a_missing_part(small, monkeypat
 
 def test_the_command_compiles_every_part_and_mends_a_damaged_one(small, monkeypatch, tmp_path, capsys):
     monkeypatch.setattr(sharing, "_longest_first", lambda: small)
+    monkeypatch.setattr(stencils, "is_native", lambda operation: operation is instructions.move)
     small[0].path.write_bytes(b"damaged")
     assert cli.run(["compile"]) == 0
     assert capsys.readouterr().out == f"All 2 parts are compiled, in {tmp_path}\n"
     assert all(part.path.stat().st_size > 1000 for part in small)
+    assert stencils.cached(instructions.move)
 
 
 @pytest.mark.parametrize(

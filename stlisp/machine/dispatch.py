@@ -13,7 +13,7 @@ from numba.core import cgutils, types
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine import idling, instructions
 from stlisp.machine.declaration import Compiled
-from stlisp.machine.hints import emit_barrier
+from stlisp.machine.hints import emit_barrier, rarely
 from stlisp.machine.jit import CHECKED, inline, intrinsic
 from stlisp.machine.operations import Operation, Role, Style, numba_type
 from stlisp.machine.primitives import PRIMITIVES
@@ -44,6 +44,7 @@ def _operations() -> list[Operation]:
 
 OPERATIONS = _operations()
 OPCODES = {operation: opcode for opcode, operation in enumerate(OPERATIONS)}
+FIRST_NATIVE_OPCODE = len(OPERATIONS)  # each machine gives the later ones to its native code
 
 _WORD = ir.IntType(64)
 # A case takes the machine's address, its code, the table of cases, `pc` and the frame, and gives a status.
@@ -204,25 +205,29 @@ def _emit_case(context: Any, module: Any, operation: Operation) -> Any:
     return case.emit(operation)
 
 
-@intrinsic(types.int64())
+@intrinsic(WORDS_TYPE())
 def _own_cases(context: Any, builder: Any) -> Any:
     cases = [_emit_case(context, builder.module, each) for each in OPERATIONS]
     table = cgutils.global_constant(builder, "cases", ir.Constant.literal_array(cases))
-    return builder.ptrtoint(table, _WORD)
+    return builder.bitcast(table, _WORD.as_pointer())
 
 
-@intrinsic(types.int64(MACHINE_TYPE, types.int64, WORDS_TYPE))
+@intrinsic(types.int64(MACHINE_TYPE, WORDS_TYPE, WORDS_TYPE))
 def _enter(context: Any, builder: Any, machine: Any, cases: Any, frame: Any) -> Any:
     state, code, _, _ = cgutils.unpack_tuple(builder, machine)
-    address, table = builder.ptrtoint(state, _WORD), builder.inttoptr(cases, _WORD.as_pointer())
-    pc = builder.load(state_field(builder, address, "pc"))
-    return _go_on(builder, [address, code, table, pc, frame], "")
+    address = builder.ptrtoint(state, _WORD)
+    return _go_on(
+        builder, [address, code, cases, builder.load(state_field(builder, address, "pc")), frame], ""
+    )
 
 
 @inline
 def execute(m: Machine) -> int:
     """Runs from the state's place until an instruction fails. Gives the status; the state has the place."""
-    if m.state.cases == 0:
-        m.state.cases = _own_cases()
-    status: int = _enter(m, m.state.cases, shifted(m.stack, m.state.frame))
+    cases = shifted(m.heap, m.state.cases)
+    if rarely(cases[0] == 0):
+        own = _own_cases()
+        for opcode in range(FIRST_NATIVE_OPCODE):
+            cases[opcode] = own[opcode]
+    status: int = _enter(m, cases, shifted(m.stack, m.state.frame))
     return status

@@ -25,6 +25,7 @@ _TABLES = {  # the heap's size over each one's
     "block_table": 32,
     "logged_bits": 32,
     "cards": 1 << CARD_SHIFT,
+    "cases": 1 << 12,  # the last, so that it ends where `heap` does
 }
 
 

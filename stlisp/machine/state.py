@@ -64,7 +64,7 @@ class State(ctypes.Structure):
     loop: int  # C function pointers
     host: int
 
-    cases: int  # the address of the table that has a function for each opcode; the loop fills in a 0
+    cases: int  # where in `heap` the table starts that has a function for each opcode
     callee: int  # the address of the function that the loop paused before calling, or 0
     next_sample: int  # at this many steps the loop notes where it is
     samples: int  # how many it has taken since Python last looked

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from stlisp.diagnostics import Error, Stage
 from stlisp.files import cache_folder, reason
 from stlisp.machine import compilers
+from stlisp.machine.native import stencils
 from stlisp.precompile.parts import Part, all_parts
 from stlisp.search.parallel.executor import cores
 
@@ -94,6 +95,7 @@ def compile_all() -> int:
         part.compile()
         if not part.path.exists():
             raise Error.at(Stage.RUN, f"cannot write {part.path}")
+    stencils.make_all()
     return len(parts)
 
 

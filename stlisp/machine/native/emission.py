@@ -149,10 +149,10 @@ class _Region:
         self._regions, self._entry = regions, entry
         self._blocks: list[str] = []
         self._exits: set[int] = set()  # the entries that it is known to lead to
-        self._places = [_Place(entry)]
+        self._places, self._pending = {_Place(entry)}, [_Place(entry)]
         self.operations: set[Operation] = set()
-        for place in self._places:  # which grows meanwhile
-            self._write(place)
+        while self._pending:
+            self._write(self._pending.pop())
 
     def text(self) -> str:
         shared = {"outcome": _OUTCOME, "convention": CONVENTION, "go_on": _GO_ON}
@@ -235,7 +235,8 @@ class _Region:
             if not place.calls and place.address in self._regions.entries:
                 self._exits.add(place.address)
                 return False
-            self._places.append(place)
+            self._places.add(place)
+            self._pending.append(place)
         return True
 
     def _base(self, place: _Place) -> int:
@@ -250,7 +251,7 @@ def _returning_to(call: Instruction, return_: Instruction) -> Instruction:
 
 def emit(regions: Regions) -> tuple[str, set[Operation]]:
     """Returns a module with all the regions, and the operations whose stencils it calls."""
-    written = [_Region(regions, entry) for entry in regions.entries]
+    written = [_Region(regions, entry) for entry in sorted(regions.entries)]
     operations = set[Operation]().union(*(each.operations for each in written))
     declarations = sorted(
         f"declare {_OUTCOME} @{name_of(each)}(ptr, ptr, ptr, ptr, ptr{', i64' * each.width})"

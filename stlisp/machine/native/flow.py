@@ -4,6 +4,7 @@ A region ends at a call, so native code needs no stack but the machine's. The he
 so a loop that is already running, or that has paused, reaches native code within a pass.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -13,7 +14,9 @@ from stlisp.machine import instructions as op
 from stlisp.machine.dispatch import OPERATIONS
 from stlisp.machine.operations import Operation, Role
 
+LARGEST_REGION = 250  # instructions; LLVM's time grows as the square of this
 LARGEST_INLINED = 60  # instructions, with those of the routines that it inlines in turn
+MOST_COPIED = 400  # instructions, in all the copies of one routine
 DEEPEST_INLINED = 3
 
 _CALLS = {op.call, op.call_value}
@@ -95,21 +98,28 @@ class Regions:
 
     def __init__(self, flows: Mapping[int, Flow]) -> None:
         self.instructions = {each.address: each for flow in flows.values() for each in flow}
+        self._calls: dict[int, list[Instruction]] = {}  # by their target
+        for each in self.instructions.values():
+            if each.operation is op.call:
+                self._calls.setdefault(each.operands[0], []).append(each)
         self._sizes: dict[int, int] = {}  # of the routines that are inlined
         for _ in range(DEEPEST_INLINED):
-            sizes = {start: self._size_inlined(flow) for start, flow in flows.items()}
-            self._sizes = {start: size for start, size in sizes.items() if size <= LARGEST_INLINED}
-        self.entries = sorted(entry for flow in flows.values() for entry in self._entries(flow))
+            sizes = {start: self._size_inlined(flows[start]) for start in flows.keys() & self._calls.keys()}
+            self._sizes = {
+                start: size
+                for start, size in sizes.items()
+                if size <= min(LARGEST_INLINED, MOST_COPIED // len(self._calls[start]))
+            }
+        self.entries = {entry for flow in flows.values() for entry in self._entries(flow)}
         self._starts = {each.address: flow.start for flow in flows.values() for each in flow}
 
     def is_inlined(self, instruction: Instruction) -> bool:
         return instruction.operation is op.call and instruction.operands[0] in self._sizes
 
     def callers(self, instruction: Instruction) -> list[Instruction]:
-        """Lists the calls, other than those inlined, of the routine that holds this instruction."""
-        calls = (each for each in self.instructions.values() if each.operation is op.call)
+        """Lists the calls of the routine that holds this instruction, unless they are inlined."""
         start = self._starts[instruction.address]
-        return [each for each in calls if each.operands[0] == start and not self.is_inlined(each)]
+        return [] if start in self._sizes else self._calls.get(start, [])
 
     def _comes_back(self, instruction: Instruction) -> bool:
         """Says whether the instruction leaves its region, and then usually goes on with the next."""
@@ -126,15 +136,17 @@ class Regions:
     def _entries(self, flow: Flow) -> set[int]:
         """Where two regions would meet a third starts, so that no instruction is compiled twice."""
         entries, reached_from = {flow.start, *flow.heads}, dict[int, set[int]]()
+        sizes = Counter[int]()
         for instruction in flow:
-            address, regions = instruction.address, reached_from.get(instruction.address, set())
-            if address in entries or len(regions) > 1:
-                entries.add(address)
-                regions = {address}
+            address = instruction.address
+            region, *others = reached_from.get(address, [address])
+            if address in entries or others or sizes[region] >= LARGEST_REGION:
+                entries.add(region := address)
+            sizes[region] += 1 + (self._sizes[instruction.operands[0]] if self.is_inlined(instruction) else 0)
             if self._comes_back(instruction):
                 entries.add(instruction.following)
             for successor in instruction.successors:
-                reached_from.setdefault(successor, set()).update(regions)
+                reached_from.setdefault(successor, set()).add(region)
         return {
             each
             for each in entries

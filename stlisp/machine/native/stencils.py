@@ -24,6 +24,7 @@ from stlisp.files import cache_folder
 from stlisp.machine.cache import digest, read_intact, write_with_checksum
 from stlisp.machine.dispatch import OPCODES, OPERATIONS, OperationEmitter
 from stlisp.machine.jit import WholeLibrary, own_settings
+from stlisp.machine.native.flow import is_native
 from stlisp.machine.operations import Operation
 from stlisp.machine.state import MACHINE_TYPE
 
@@ -129,6 +130,10 @@ def make(opcodes: list[int], wanted_edition: str) -> list[tuple[bytes, bytes]]:
         with contextlib.suppress(OSError):  # the loop's own kernel has said why
             write_with_checksum(_path(operation), pickle.dumps(made[-1]))
     return made
+
+
+def make_all() -> None:
+    make([OPCODES[each] for each in OPERATIONS if is_native(each)], edition())
 
 
 if __name__ == "__main__":

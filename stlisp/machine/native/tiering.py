@@ -5,10 +5,10 @@ nothing. Heat and units belong to the process, and are found by a routine's addr
 machines of a search's threads therefore share them, and no machine can get code that is not its own.
 
 To patch an instruction is to give it a new opcode, which leads to native code in this machine's table of
-cases. Only the thread that runs a machine patches it, between two runs of the loop.
+cases. The loop therefore pays nothing to find out whether there is any.
 """
 
-import ctypes
+import contextlib
 import functools
 import os
 import sys
@@ -25,7 +25,7 @@ from stlisp import notices
 from stlisp.background import in_background
 from stlisp.machine import instructions as op
 from stlisp.machine.calls import STEPS_BETWEEN_PAUSES
-from stlisp.machine.dispatch import OPERATIONS
+from stlisp.machine.dispatch import FIRST_NATIVE_OPCODE
 from stlisp.machine.native.flow import LARGEST_INLINED, Bytecode, Flow, is_native
 from stlisp.machine.native.units import Runner, Unit, apart, compile_unit, here
 from stlisp.machine.operations import Style
@@ -86,7 +86,8 @@ class _Background:
 
     def offer(self, profiles: list[_Profile]) -> None:
         if self._turn.acquire(blocking=False):
-            self.latest = in_background(lambda: self._work(profiles))
+            with contextlib.suppress(RuntimeError):  # no thread can start while Python shuts down
+                self.latest = in_background(lambda: self._work(profiles))
 
     def _work(self, profiles: list[_Profile]) -> None:
         try:
@@ -108,7 +109,8 @@ class NativeCode:
         self._units: list[Unit] = []
         self._opcodes: dict[int, int] = {}  # that the patches replaced, by address
         self._profiles: dict[int, _Profile] = {}  # by the routine's address
-        self._tables: list[NDArray[np.uintp]] = []  # of cases; the one before the last may still be in use
+        self._next_opcode = FIRST_NATIVE_OPCODE
+        self._reviewing = threading.Lock()
 
     def opcode_at(self, address: int) -> int:
         return self._opcodes.get(address, int(self._storage.code[address]))
@@ -124,32 +126,38 @@ class NativeCode:
     def retract(self, start: int) -> None:
         """Stops using what was made from the routine at this address, which is about to change."""
         self._profiles.pop(start, None)
-        if any(start in unit.sources for unit in self._units):
-            self._install([unit for unit in self._units if start not in unit.sources])
+        if self._is_served(start):
+            for address, opcode in self._opcodes.items():
+                self._storage.code[address] = opcode
+            kept = [unit for unit in self._units if start not in unit.sources]
+            self._opcodes, self._units, self._next_opcode = {}, [], FIRST_NATIVE_OPCODE
+            for unit in kept:
+                self._patch(unit)
 
     def review(self) -> None:
         """Reads the samples, takes up any unit that is ready for them, and asks for one if that would pay."""
-        state = self._storage.state
         if MODE == "always":
             self.compile_all()
-        if state.samples < SAMPLES_AT_ONCE or MODE == "never":
-            return
-        taken, state.samples = state.samples, 0
-        kept = self._storage.samples.reshape(SAMPLES_KEPT, -1)[:taken]
-        counts = Counter(filter(None, map(self._routine_at, kept.ravel().tolist())))
-        for routine, count in counts.items():
-            if not self._is_served(routine.start) and not self._adopt(profile := self._profile(routine)):
-                profile.heat += profile.heat_of_a_sample * count * taken // len(kept)
-        if chosen := self._worth_compiling():
-            BACKGROUND.offer(chosen)
+        elif self._storage.state.samples >= SAMPLES_AT_ONCE and MODE != "never":
+            with self._reviewing:
+                self._read_samples()
+                if chosen := self._worth_compiling():
+                    BACKGROUND.offer(chosen)
 
     def compile_all(self) -> None:
         """Compiles every routine that is not native yet, and waits for that."""
-        if not self._storage.state.cases:
-            return  # the loop gives its table when it first runs
-        routines = [each for each in self._storage.routines if not self._is_served(each.start)]
-        if profiles := [each for each in map(self._profile, routines) if not self._adopt(each)]:
-            self._install([*self._units, _compile(profiles, here)])
+        with self._reviewing:
+            if profiles := [self._profile(each) for each in self._storage.routines if not self._adopt(each)]:
+                self._patch(_compile(profiles, here))
+
+    def _read_samples(self) -> None:
+        state = self._storage.state
+        taken, state.samples = state.samples, 0
+        kept = self._storage.samples.reshape(SAMPLES_KEPT, -1)[:taken]
+        for routine, count in Counter(filter(None, map(self._routine_at, kept.ravel().tolist()))).items():
+            if not self._adopt(routine):
+                profile = self._profile(routine)
+                profile.heat += profile.heat_of_a_sample * count * taken // len(kept)
 
     def _routine_at(self, address: int) -> range | None:
         routines = self._storage.routines
@@ -168,10 +176,13 @@ class NativeCode:
         extent = source.extent
         return self._routine_at(extent.start) == extent and self._profile(extent).flow.bytecode == source
 
-    def _adopt(self, profile: _Profile) -> bool:
-        for unit in profile.units:
+    def _adopt(self, routine: range) -> bool:
+        """Makes the routine native if there is a unit for it, and says whether it is native now."""
+        if self._is_served(routine.start):
+            return True
+        for unit in self._profile(routine).units:
             if all(map(self._holds, unit.sources.values())):
-                self._install([*self._units, unit])
+                self._patch(unit)
                 return True
         return False
 
@@ -191,18 +202,12 @@ class NativeCode:
                 wanted += [each for each in callees if len(each.flow) <= LARGEST_INLINED]
         return chosen
 
-    def _install(self, units: list[Unit]) -> None:
-        """Patches for these units alone. Wherever Ctrl-C ends this, the machine can go on."""
-        code, state = self._storage.code, self._storage.state
-        cases = {address: case for unit in units for address, case in unit.cases.items()}
-        for address, opcode in self._opcodes.items():
-            code[address] = opcode
-        self._opcodes, self._units = {}, units
-        own = (ctypes.c_size_t * len(OPERATIONS)).from_address(state.cases)
-        table = np.array([*own, *cases.values()], np.uintp)
-        self._tables.append(table)
-        state.cases = table.ctypes.data
-        self._tables = [table]
-        self._opcodes = {address: int(code[address]) for address in cases}
-        for opcode, address in enumerate(cases, len(OPERATIONS)):
+    def _patch(self, unit: Unit) -> None:
+        """Only adds to the table, and so is safe while the loop runs, and wherever Ctrl-C ends it."""
+        code, cases = self._storage.code, self._storage.heap[self._storage.state.cases :]
+        self._units.append(unit)
+        opcodes = range(self._next_opcode, len(cases))  # once they run out, the loop keeps the rest
+        for opcode, (address, case) in zip(opcodes, unit.cases.items(), strict=False):
+            cases[opcode], self._next_opcode = case, opcode + 1
+            self._opcodes.setdefault(address, int(code[address]))
             code[address] = opcode

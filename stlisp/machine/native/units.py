@@ -96,5 +96,7 @@ def compile_unit(flows: Iterable[Flow], run: Runner) -> Unit:
     compiled = run(backend.compile_module, text, bitcode, _target_options())
     helpers = [stencil.helpers for stencil in used.values() if stencil.helpers]
     return Unit(
-        {start: flow.bytecode for start, flow in by_start.items()}, regions.entries, [*helpers, compiled]
+        {start: flow.bytecode for start, flow in by_start.items()},
+        sorted(regions.entries),
+        [*helpers, compiled],
     )
