@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -36,6 +36,7 @@ from stlisp.types.library import Library, Standard
 from stlisp.types.liveness import Liveness
 from stlisp.types.namespace import Definition
 from stlisp.types.needs import PYTHON_PREFIX
+from stlisp.types.program_text import Program
 from stlisp.types.references import values_among
 from stlisp.types.steps import Evaluate, Initialise
 from stlisp.types.terms import OPTION, Applied, Type, substitute
@@ -150,6 +151,11 @@ class Session:
         with deep_recursion():
             function = self.environment.relearn(learned.scope, learned.body)
         self.reports[function] = learned.report
+        if self.pins is not None and (search := self.last_search) and search.kept:
+            is_met = search.set_up().archive.meets_requirements(search.kept)
+            self.pins[function] = dataclasses.replace(
+                self._pin(search.problem, function), falls_short=not is_met
+            )
         return function
 
     def report_of(self, function: Function) -> Report | None:
@@ -172,23 +178,34 @@ class Session:
     def save(
         self, path: Path, definitions: Sequence[Definition] | None = None, wanted_at: Span = NOWHERE
     ) -> Path | None:
-        """Writes these definitions, or all current ones, as they are now. Gives any backup that it made.
+        """Writes these definitions, or all current ones, as they are now. Gives any backup that it made."""
+        program = self.program_for(path, definitions, wanted_at)
+        return write_program(path, program.text(), program.names(), wanted_at)
+
+    def program_for(
+        self,
+        path: Path,
+        definitions: Sequence[Definition] | None = None,
+        wanted_at: Span = NOWHERE,
+        pinned: Mapping[Function, Function] | None = None,
+    ) -> Program:
+        """Makes the program to save in a file, with the source that `pinned` gives for a learned function.
 
         If the file has been imported, its other definitions stay in it, since the importer may need them.
         """
         saved = self.environment.namespace.definitions() if definitions is None else list(definitions)
-        program = present_program(self.environment, self.compiler, saved)
+        program = present_program(self.environment, self.compiler, saved, pinned=pinned)
         if imported := self.environment.imported_from(path):
             defined = program.names()
             saved += [each for each in imported if each.name not in defined]
-            program = present_program(self.environment, self.compiler, saved)
+            program = present_program(self.environment, self.compiler, saved, pinned=pinned)
         for needed in program.values():
             if needed.in_library and needed.name.startswith(PYTHON_PREFIX):
                 message = (
                     f"this cannot be saved as a program, because it needs {needed.name}, which is in Python"
                 )
                 raise Error.at(Stage.RUN, message, wanted_at, "pickle the function instead")
-        return write_program(path, program.text(), program.names(), wanted_at)
+        return program
 
     def export(self, target: str, definitions: Sequence[Exportable] = ()) -> str:
         """Writes these definitions, or all current ones, as they are now, in another language."""
@@ -246,10 +263,14 @@ class Session:
         function = self._last_evolved = step.function
         problem = self._search(step) if step.learned is None else self._bind_pinned(step, step.learned)
         if self.pins is not None:
-            from stlisp.search.pins import pin_of
-
-            self.pins[function] = pin_of(problem, function, self.compiler)
+            self.pins[function] = self._pin(problem, function)
         return function
+
+    def _pin(self, problem: "Problem", function: Function) -> "Pin":
+        from stlisp.search.pins import pin_of
+
+        with deep_recursion():
+            return pin_of(problem, function, self.compiler)
 
     def _search(self, task: "Evolve | Problem") -> "Problem":
         from stlisp.search.driver.search import Search

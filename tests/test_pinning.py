@@ -1,7 +1,6 @@
 """`:learned`, `stlisp pin`, and the `evolve` that `:save` writes."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import stlisp
 from stlisp import cli
 from stlisp.diagnostics import Error
 from stlisp.pinning import edits_at
+from stlisp.repl.shell import Shell
 from stlisp.search.driver.search import Search
 from stlisp.syntax.reader import as_source
 
@@ -162,6 +162,11 @@ def no_search(monkeypatch):
     monkeypatch.setattr(Search, "learn", refuse)
 
 
+def numbered_forms(kinds):
+    forms = [f"(evolve {spec} :learned {body})" for spec, body, *_ in map(KINDS.get, sorted(kinds))]
+    return [each.replace("(f ", f"(f{number} ") for number, each in enumerate(forms)]
+
+
 def pinned(command, text):
     Path("a.stl").write_text(text)
     status, _, errors = command("pin", "a.stl")
@@ -186,8 +191,7 @@ def test_a_body_binds_until_it_no_longer_meets_its_specification(
 
 
 def test_a_pinned_file_imports_no_search(command):
-    forms = [f"(evolve {spec} :learned {body})" for spec, body, *_ in KINDS.values()]
-    pinned(command, PRELUDE + "\n".join(re.sub(r"\(f ", f"(f{n} ", each) for n, each in enumerate(forms)))
+    pinned(command, PRELUDE + "\n".join(numbered_forms(KINDS)))
     script = "import sys; from stlisp import cli; print(cli.run(['a.stl']), *sys.modules)"
     status, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     parts = {name.split(".")[2] for name in modules if name.startswith("stlisp.search.")}
@@ -196,7 +200,7 @@ def test_a_pinned_file_imports_no_search(command):
 
 def test_a_digest_is_the_same_in_every_release(command, no_search):
     spec = f"{INT} :examples [(1 => 2)] :minimize (+ bias (gap (f (.age (Row 3))) 4)) :using (+ wanted)"
-    assert ':checked "5a8e8cf3491a"' in pinned(command, f"{PRELUDE}(evolve {spec} :learned (wanted x))")
+    assert ':checked "d5391a9b430e"' in pinned(command, f"{PRELUDE}(evolve {spec} :learned (wanted x))")
 
 
 def test_a_function_that_was_assigned_counts_by_its_present_value(command, no_search):
@@ -332,3 +336,60 @@ def test_an_editor_gets_the_edits_of_one_form():
     assert source.text[edit.start :] == ")\n(car [])" and edit.text.startswith("\n  :learned (+ x x)\n")
     with pytest.raises(Error, match="no evolve here"):
         edits_at(source, len(source.text))
+
+
+@pytest.fixture
+def ask(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shell = Shell()
+
+    def ask(*entries):
+        for entry in entries:
+            capsys.readouterr()
+            shell.submit(entry)
+        return "".join(capsys.readouterr())
+
+    return ask
+
+
+def test_save_writes_each_kind_so_that_it_binds_at_once(ask, command, no_search, monkeypatch):
+    ask(PRELUDE, *numbered_forms(KINDS.keys() - {"like", "ensures"}))
+    assert ask("(define (wanted x) 0) (define bias 5) (define (abs x) x)", ":save a.stl") == "; saved a.stl\n"
+    text = Path("a.stl").read_text()
+    assert text.count(":learned") == len(KINDS) - 2 and "library.abs" in text and "bias-1" in text
+    monkeypatch.setattr(Search, "of_pin", None)
+    assert command("a.stl") == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    "rows", ["[(0 => 0) ((+ 0 1) => 2)]", "[(tuple 0 0) (tuple 1 2)]", '"r.csv" :header 1']
+)
+def test_save_keeps_corrections_and_a_loaded_function_can_be_corrected(ask, rows):
+    Path("r.csv").write_text("x,y\n0,0\n1,2\n")
+    ask(
+        f"(evolve {INT} :examples {rows} :using (+ *) {QUICK} :learned (+ x x))", ":save a.stl", ":load a.stl"
+    )
+    ask(":example (1 => 1) (3 => (* 3 3))", ":save a.stl")
+    assert ":examples [(0 => 0) (1 => 1) (3 => (* 3 3))]" in Path("a.stl").read_text()
+    assert ask(":load a.stl", "(tuple (f 5) (.stage (report f)))").startswith('(tuple 25 "pinned")')
+
+
+def test_save_keeps_the_way_to_a_data_file(ask, command, no_search):
+    Path("out").mkdir()
+    Path("r.csv").write_text("x,y\n1,2.5\n2,4.1\n")
+    ask(f'(evolve {FLOAT} :data "r.csv" :learned (+ x x))', ":save out/a.stl")
+    assert '"../r.csv"' in Path("out/a.stl").read_text() and command("out/a.stl") == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    ("entries", "why"),
+    [
+        ([DOUBLE.replace("(5 => 10)", "(5 => 10) (6 => 1)"), ":keep"], "asks for more"),
+        ([f"(evolve {INT} :data [(tuple 1 (random-int 0 9))] :learned (+ x x))"], "other rows each time"),
+        (["(define g (the (-> Int Int) inc))", DOUBLE, "(set! g f)"], "would not check"),
+    ],
+)
+def test_save_writes_a_define_where_loading_would_not_give_the_same_function(ask, command, entries, why):
+    assert why in ask(*entries, ":save a.stl")
+    assert "\n; (evolve (f (x Int))" in Path("a.stl").read_text()
+    assert command("-e", '(import "a.stl") (f 4)') == (0, "8\n", "")

@@ -53,6 +53,7 @@ class Loader:
         from stlisp.session import Session
 
         session = Session(output=self._output, observer=display())
+        session.pins = {}  # for :save
         self._session.set_result(session)
         self.on_change()
         announce, notices.announce = notices.announce, self._take_notice

@@ -1,6 +1,6 @@
 """Makes the program that stands for some definitions as they are now."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ from stlisp.saving.repeatability import is_plain, is_repeatable
 from stlisp.types.environment import Environment
 from stlisp.types.namespace import Definition
 from stlisp.types.program_text import Program
-from stlisp.types.tree import Constant, Variable
+from stlisp.types.tree import Constant, Function, Variable
 
 # Takes a variable's value along beside the program, and gives the name of the function that supplies it.
 Carrier: TypeAlias = Callable[[Variable], str]
@@ -23,6 +23,7 @@ def present_program(
     compiler: Compiler,
     definitions: Sequence[Definition] | None,
     carrier: Carrier | None = None,
+    pinned: Mapping[Function, Function] | None = None,
 ) -> Program:
     """Gives these definitions, or all current ones, with those that they need.
 
@@ -43,7 +44,7 @@ def present_program(
     shared: frozenset[Place] = frozenset()
     while True:
         reifier = Reifier(compiler, environment.namespace, shared)
-        program = environment.program(definitions, cache(partial(restated, reifier)))
+        program = environment.program(definitions, cache(partial(restated, reifier)), pinned)
         if not reifier.met_again:
             program.put_first(reifier.parts)
             return program

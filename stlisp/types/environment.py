@@ -5,7 +5,7 @@ right. The one thing that a text changes in place is a variable's open type, and
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -216,10 +216,13 @@ class Environment:
         return self.program(definitions, lambda variable: variable).text()
 
     def program(
-        self, definitions: Sequence[Definition] | None, restated: Callable[[Variable], Variable]
+        self,
+        definitions: Sequence[Definition] | None,
+        restated: Callable[[Variable], Variable],
+        pinned: Mapping[Function, Function] | None = None,
     ) -> Program:
         roots = self.namespace.definitions() if definitions is None else definitions
-        return Program(roots, self.namespace, self._state.definitions, restated)
+        return Program(roots, self.namespace, self._state.definitions, restated, pinned)
 
     def imported_from(self, path: Path) -> list[Definition]:
         """Gives the definitions that importing this file has brought in."""

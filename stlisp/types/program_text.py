@@ -104,6 +104,7 @@ class Program:
     """A program is some definitions and all that they need, in the order of `history`.
 
     `restated` may give a variable another definition, whose needs then count in place of its own.
+    `pinned` does the same for learned functions.
     """
 
     def __init__(
@@ -112,9 +113,10 @@ class Program:
         namespace: Namespace,
         history: Sequence[Definition],
         restated: Callable[[Variable], Variable],
+        pinned: Mapping[Function, Function] | None = None,
     ) -> None:
         roots: list[_Item] = [_MacroUse(each) if isinstance(each, Macro) else each for each in definitions]
-        self._namespace, self._restated = namespace, restated
+        self._namespace, self._restated, self._pinned = namespace, restated, pinned or {}
         self.meanings: dict[_Item, Mapping[Symbol, object]] = {}
         self._gather(roots)
         self._spelt = _spelt_in(map(self._source, self.meanings))
@@ -156,9 +158,12 @@ class Program:
         )
 
     def _source(self, item: _Item) -> Datum:
-        if isinstance(item, Variable):
-            return source_of(self._restated(item))
+        if isinstance(item, Function | Variable):
+            return source_of(self._as_written(item))
         return source_of(item.macro if isinstance(item, _MacroUse) else item)
+
+    def _as_written(self, item: Function | Variable) -> Function | Variable:
+        return self._restated(item) if isinstance(item, Variable) else self._pinned.get(item, item)
 
     def _gather(self, pending: list[_Item]) -> None:
         pending = pending[::-1]
@@ -176,7 +181,7 @@ class Program:
     def _of_definition(self, item: Function | Variable | TypeConstructor) -> Mapping[Symbol, object]:
         if isinstance(item, TypeConstructor):
             return item.uses
-        item = self._restated(item) if isinstance(item, Variable) else item
+        item = self._as_written(item)
         values = {
             name: linked(item, used)
             for name, used in item.uses.items()

@@ -8,6 +8,7 @@ from pathlib import Path
 from stlisp.diagnostics import Error, Stage
 from stlisp.export import check_target
 from stlisp.export.selection import named
+from stlisp.recursion import deep_recursion
 from stlisp.repl.commands.table import COMMANDS, ArgumentKind, command
 from stlisp.repl.state import Repl
 from stlisp.syntax.reader import load
@@ -69,13 +70,15 @@ def _reload(repl: Repl, _: str) -> None:
 
 @command(":save", "FILE", ArgumentKind.PATH)
 def _save(repl: Repl, argument: str) -> None:
-    """Writes the definitions so far, learned ones too, as a program"""
+    """Writes the definitions so far as a program, with each evolve pinned"""
+    from stlisp.repl.saving import save
+
     path, session = path_in(argument), repl.session
     if not session.environment.namespace.definitions():
         raise Error.at(Stage.USAGE, "nothing has been defined, so there is nothing to save")
     repl.loader.await_machine()
-    with session.reporting():
-        backup = session.save(path)
+    with deep_recursion(), session.reporting():
+        backup = save(session, path, repl.screen.remark)
     if backup:
         repl.screen.remark(f"what {path} held is in {backup}")
     repl.screen.remark(f"saved {path}")

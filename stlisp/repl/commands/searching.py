@@ -71,7 +71,7 @@ def _example(repl: Repl, argument: str) -> None:
     with session.reporting(), repl.answers.remarking():
         rows = check_further_rows(old.problem.form, Brackets(tuple(written), written[0].span))
         previous = old.kept.body if old.kept else old.problem.previous
-        problem = corrected(*further_rows(old.problem, rows, session.compiler), previous)
+        problem = corrected(*further_rows(old.problem, rows, session.compiler), previous, rows.places)
         session.last_search = Search(problem, session.compiler)
         learned = session.last_search.learn(session.observer)
     bind(repl, learned)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import ne
 
+from stlisp.diagnostics import Span
 from stlisp.search.checkpoints.identity import value_text
 from stlisp.search.confidence.reading import Failed, key_of
 from stlisp.search.driver.doubt import arguments_text, result_text
@@ -17,7 +18,9 @@ from stlisp.types.open_types import holds_function
 CHANGES_SHOWN = 3
 
 
-def corrected(problem: Problem, rows: Sequence[Row], previous: Datum | None) -> Problem:
+def corrected(
+    problem: Problem, rows: Sequence[Row], previous: Datum | None, places: Sequence[Span] = ()
+) -> Problem:
     """A row takes the place of any example that has its arguments, so that a slip can be mended."""
     is_comparable = not any(holds_function(each.type) for each in problem.form.arguments)
     replaced = {value_text(row.arguments) for row in rows if is_comparable}
@@ -27,9 +30,10 @@ def corrected(problem: Problem, rows: Sequence[Row], previous: Datum | None) -> 
         problem,
         settings=replace(problem.settings, checkpoint=None),  # which is that of the old rows
         examples=[*(row for row, _ in kept), *rows],
-        places=[*(place for _, place in kept), *[None] * len(rows)],
+        places=[*(place for _, place in kept), *(places or [None] * len(rows))],
         step_limit=problem.settings.step_limit or max(problem.step_limit, step_limit_for(problem.form, rows)),
         previous=previous,
+        is_corrected=True,
     )
 
 

@@ -26,6 +26,8 @@ class Pin:
 
     form: Evolve
     digest: str | None  # None if running the examples is enough
+    corrected: Problem | None = None  # if its examples are no longer those of the form
+    falls_short: bool = False  # whether the function was kept although it does not meet the specification
 
 
 def is_vouched_for(problem: Problem, function: Function, compiler: Compiler) -> bool:
@@ -38,7 +40,8 @@ def is_vouched_for(problem: Problem, function: Function, compiler: Compiler) -> 
 def pin_of(problem: Problem, function: Function, compiler: Compiler) -> Pin:
     """Pins a function that has just been found to meet the specification."""
     is_plain = problem.form.checked is None and _fits_exactly(problem, function, compiler)
-    return Pin(problem.form, None if is_plain else digest_of(problem, function, compiler))
+    digest = None if is_plain else digest_of(problem, function, compiler)
+    return Pin(problem.form, digest, problem if problem.is_corrected else None)
 
 
 def _fits_exactly(problem: Problem, function: Function, compiler: Compiler) -> bool:

@@ -7,6 +7,7 @@ layout, comments, docstrings, the order of rows and options, or the options that
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import TypeAlias
 
 from stlisp.compiler.compiler import Compiler
 from stlisp.diagnostics import Error
@@ -15,15 +16,17 @@ from stlisp.saving.reification import Reifier
 from stlisp.saving.repeatability import is_repeatable
 from stlisp.search.checkpoints.identity import datum_text, digest, row_texts, value_text
 from stlisp.search.problem import Problem
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol
+from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.syntax.macros import Alias, Macro, with_symbols
-from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Member
+from stlisp.types.namespace import LIBRARY_PREFIX, Member
 from stlisp.types.open_types import holds_function
 from stlisp.types.program_text import source_of
 from stlisp.types.references import linked
 from stlisp.types.special import items_of
 from stlisp.types.terms import TypeConstructor
-from stlisp.types.tree import Function, Local, Variable
+from stlisp.types.tree import Function, Variable
+
+_Named: TypeAlias = Function | Variable | TypeConstructor
 
 DIGITS = 12
 _WRITTEN = (":like", ":ensures", ":minimize", ":maximize", ":using", ":without", ":sketch", ":locals")
@@ -31,19 +34,23 @@ _EVALUATED = (":goal", ":tolerance", ":step-limit", ":units")
 
 
 def digest_of(problem: Problem, function: Function, compiler: Compiler) -> str:
-    form, settings = problem.form, problem.settings
+    evolve, settings = problem.form, problem.settings
     written = [*_WRITTEN]
-    if any(holds_function(each.type) for each in form.arguments):  # which only their source tells apart
+    if any(holds_function(each.type) for each in evolve.arguments):  # which only their source tells apart
         written += [":examples", ":data", ":inputs"]
     options = [
-        part for name in written if name in form.options for part in (Symbol(name), form.options[name])
+        part for name in written if name in evolve.options for part in (Symbol(name), evolve.options[name])
     ]
     numbers = settings.goal, settings.tolerance, settings.step_limit, list(settings.units)
     texts = [
-        *(name + value_text(n) for name, n in zip(_EVALUATED, numbers, strict=True) if name in form.options),
+        *(
+            name + value_text(n)
+            for name, n in zip(_EVALUATED, numbers, strict=True)
+            if name in evolve.options
+        ),
         digest(sorted(row_texts(problem.examples))),
         digest(sorted(row_texts([*problem.data, *problem.holdout]))),
-        digest(sorted(map(value_text, problem.inputs if form.oracle else ()))),
+        digest(sorted(map(value_text, problem.inputs if evolve.oracle else ()))),
         *_Anonymiser(problem, function, compiler).texts(options),
     ]
     return digest(texts)[:DIGITS]
@@ -54,16 +61,14 @@ class _Anonymiser:
 
     def __init__(self, problem: Problem, function: Function, compiler: Compiler) -> None:
         self._form, self._function, self._compiler = problem.form, function, compiler
-        self._numbers: dict[Definition, int] = {function: 0, problem.form.function: 0}
-        self._met: list[Definition] = []
+        self._numbers: dict[_Named, int] = {function: 0, problem.form.function: 0}
+        self._met: list[_Named] = []
 
     def texts(self, options: Sequence[Datum]) -> Iterator[str]:
         function = self._function
         yield self._text([*items_of(source_of(function)), *options], {**self._form.uses, **function.uses})
         for definition in self._met:  # which grows meanwhile
-            if isinstance(definition, Macro):
-                yield datum_text(definition.source)
-            elif isinstance(definition, Variable):
+            if isinstance(definition, Variable):
                 yield self._variable_text(definition)
             else:
                 yield self._definition_text(definition)
@@ -72,9 +77,10 @@ class _Anonymiser:
         compiler = self._compiler
         word = compiler.runtime.heap_words[compiler.slot(variable)]
         if word != UNSET and not holds_function(variable.type):
-            return value_text(compiler.runtime.decode(variable.type, word))
+            with suppress(RecursionError):
+                return value_text(compiler.runtime.decode(variable.type, word))
         if word != UNSET and not is_repeatable(variable, compiler.assigned):
-            with suppress(Error):  # a few closures have no source, and count by their variable's definition
+            with suppress(Error):  # a few values have no source, and count by their variable's definition
                 variable = Reifier(compiler, self._form.scope.namespace, frozenset()).with_value(
                     variable, word
                 )
@@ -88,16 +94,20 @@ class _Anonymiser:
         return self._text([*(each for each in items[:-1] if not _is_text(each)), items[-1]], uses)
 
     def _text(self, data: Sequence[Datum], uses: Mapping[Symbol, object]) -> str:
+        """Writes source, and after it the macros that it uses, as their templates were read for it."""
+        meanings = {**uses, **{each.original: uses[each] for each in uses if isinstance(each, Alias)}}
+        parts, macros = list(data), list[Macro]()
+
         def anonymous(symbol: Symbol) -> Symbol:
-            meaning = uses.get(symbol)
-            if meaning is None or isinstance(meaning, Local):
-                return symbol
+            meaning = meanings.get(symbol)
+            if isinstance(meaning, Macro) and not meaning.in_library:
+                if meaning not in macros:
+                    macros.append(meaning)
+                    parts.append(form(*meaning.pattern.items[1:], meaning.template))
+                return Symbol(f"; macro {macros.index(meaning)}")
             return Symbol(self._name(meaning) or symbol.name.removeprefix(LIBRARY_PREFIX))
 
-        text = datum_text(with_symbols(Form(tuple(data)), anonymous))
-        for alias in sorted((each for each in uses if isinstance(each, Alias)), key=lambda each: each.name):
-            self._name(uses[alias])  # a macro's template names it
-        return text
+        return " ".join([datum_text(with_symbols(part, anonymous)) for part in parts])  # which grow meanwhile
 
     def _name(self, meaning: object) -> str | None:
         """Gives None for what is not the user's. No name in a program has a semicolon."""
@@ -105,7 +115,7 @@ class _Anonymiser:
             owner = self._name(meaning.variant.owner)
             return f"{owner} {meaning.variant.tag} {meaning.index}" if owner else None
         is_built_in = isinstance(meaning, TypeConstructor) and meaning.source is None
-        if not isinstance(meaning, Definition) or meaning.in_library or is_built_in:
+        if not isinstance(meaning, _Named) or meaning.in_library or is_built_in:
             return None
         if meaning not in self._numbers:
             self._met.append(meaning)

@@ -112,6 +112,7 @@ class Problem:
     # The arguments that the function is meant for, at `instances[0]`. A search reads only a sample of them.
     inputs: Sequence[tuple[Value, ...]] = ()
     previous: Datum | None = None  # the body that a correction replaces
+    is_corrected: bool = False  # whether the examples are no longer those of `form`
     has_spare_arguments: bool = False  # whether nobody chose them, so that it is no fault to ignore one
     places: Sequence[Span | str | None] = ()  # of the examples: in the source, or as "a.csv, row 7"
     units: Mapping[str, str] = field(default_factory=dict)  # of arguments, fields and `RESULT`, as written

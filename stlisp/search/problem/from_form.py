@@ -94,7 +94,7 @@ def _evaluated(compiler: Compiler, expression: Expression) -> Value:
     return compiler.runtime.decode(expression.type, compiler.evaluate(expression))
 
 
-def _beside(span: Span, path: str) -> Path:
+def beside(span: Span, path: str) -> Path:
     """Resolves a path relative to the program that names it."""
     program = span.source.path
     return program.parent / path if program else Path(path)
@@ -112,7 +112,7 @@ def _settings(form: Evolve, values: dict[str, Any]) -> Settings:
     if "goal" in values and float(values["goal"]) == values["goal"]:
         values["goal"] = float(values["goal"])
     for name in values.keys() & {"checkpoint", "log"}:
-        values[name] = _beside(form.span, values[name])
+        values[name] = beside(form.span, values[name])
     if values.keys().isdisjoint(("seconds", "evaluations", "generations")):
         values["seconds"] = DEFAULT_SECONDS
     return Settings(**values)
@@ -181,7 +181,7 @@ class _Loader:
         from stlisp.data.rows import File
 
         span, written = self.form.place(option), _evaluated(self.compiler, path)
-        found = Path(written) if written == "-" else _beside(span, written)  # a dash is standard input
+        found = Path(written) if written == "-" else beside(span, written)  # a dash is standard input
         interface = Interface.PYTHON if self.form.is_from_python else Interface.LISP
         return File(found, Reading.of(interface, self.reading), span)
 
