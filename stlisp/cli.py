@@ -25,6 +25,7 @@ usage:
   stlisp check FILE ...              check syntax and types only
   stlisp fmt [--check] FILE ...      format files in place, or list those that would change
   stlisp pin FILE ... [-- ARG ...]   run the searches, and write each result into its evolve
+  stlisp test PATH ...               run the tests in files and folders; see stlisp test --help
   stlisp learn DATA --target COLUMN  learn a function from a table; see stlisp learn --help
   stlisp learn DATA --ode TIME       learn differential equations from a series
   stlisp fill DATA --target COLUMN   fill a column from the cells that it has; see stlisp fill --help
@@ -201,6 +202,12 @@ def _without_options(files: list[str]) -> list[str]:
     return files
 
 
+def _test(arguments: list[str]) -> int:
+    from stlisp.testing import main as test
+
+    return test(arguments, _source)
+
+
 def _learn(arguments: list[str]) -> int:
     from stlisp.learn import main as learn
 
@@ -252,6 +259,7 @@ _SUBCOMMANDS: dict[str, Callable[[list[str]], int]] = {
     "fmt": _format,
     "lsp": _serve,
     "pin": _pin,
+    "test": _test,
     "learn": _learn,
     "fill": _fill,
     "export": _export,

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from stlisp import export
 from stlisp.compiler.compiler import Compiler
@@ -15,7 +15,7 @@ from stlisp.compiler.tracing import explain_with_input
 from stlisp.data import primitive as _declares_read_data  # noqa: F401
 from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage, render
 from stlisp.export.selection import Exportable, select
-from stlisp.limits import LONGEST_LIST
+from stlisp.limits import FOR_ALL_INPUTS, LONGEST_LIST
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.machine.host import Site, World
 from stlisp.machine.primitives import PRIMITIVES
@@ -30,6 +30,7 @@ from stlisp.search.progress import Observer, Report, Silent
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.macros import Macro
 from stlisp.syntax.printer import pretty
+from stlisp.types.demands import FOR_ALL, REFUTE
 from stlisp.types.environment import Environment, Step
 from stlisp.types.evolve import Evolve
 from stlisp.types.library import Library, Standard
@@ -40,7 +41,7 @@ from stlisp.types.program_text import Program
 from stlisp.types.references import values_among
 from stlisp.types.steps import Evaluate, Initialise
 from stlisp.types.terms import OPTION, Applied, Type, substitute
-from stlisp.types.tree import Function, Variable
+from stlisp.types.tree import Expression, Function, Variable
 from stlisp.types.unify import TypeTooLargeError
 
 if TYPE_CHECKING:
@@ -66,6 +67,13 @@ class Result:
             return self.session.compiler.runtime.decode(self.type, self.pinned.word)
 
 
+class Trials(NamedTuple):
+    """Says how many inputs a `for-all` tries, and which."""
+
+    inputs: int = FOR_ALL_INPUTS
+    seed: int = 0
+
+
 @cache
 def standard_library() -> Standard:
     return Standard(PRIMITIVES.values())
@@ -75,6 +83,12 @@ def _span_of(step: Step) -> Span:
     if isinstance(step, Evolve):
         return step.span
     return step.expression.span if isinstance(step, Evaluate) else step.variable.span
+
+
+def _refute(_runtime: Runtime, _site: Site, texts: Sequence[str], wanted: bool) -> None:
+    from stlisp.assertions import refutation
+
+    raise failure(refutation(texts, wanted))
 
 
 class Session:
@@ -91,6 +105,7 @@ class Session:
         self.pins: dict[Function, Pin] | None = None  # an interface that writes pins asks for them so
         self._unscored: dict[Function, Problem] = {}  # of those that were bound from `:learned` at once
         self._last_evolved: Function | None = None
+        self.trials, self._is_trying = Trials(), False
         self.liveness = Liveness()
         self._texts_running = 0  # a Python function that one text calls may run another
 
@@ -145,6 +160,11 @@ class Session:
         for outcome in self.run(source):
             last = outcome
         return last if isinstance(last, Result) else None
+
+    def evaluate(self, expression: Expression) -> None:
+        """Runs a checked expression that is no step of its text, such as a test."""
+        with deep_recursion(), self.reporting(expression.span):
+            self._perform(Evaluate(expression))
 
     def adopt(self, learned: "Learned") -> Function:
         """Binds a further result of a search, as a redefinition."""
@@ -309,11 +329,13 @@ class Session:
         return search
 
     def _own_primitives(self) -> Iterator[Primitive]:
-        """Gives what `source`, `report` and `save` become. A handle stands for the definitions named."""
+        """Gives what `source`, `report`, `save` and checks become. A handle stands for definitions."""
         for name, header, function in (
             ("%source", "(handle Int) -> String", self._source),
             ("%report", "(handle Int) -> Report", self._report),
             ("%save", "(path String) (handle Int) -> Void", self._save),
+            (FOR_ALL, "(handle Int) (demanded Bool) (check (-> t Void)) -> Bool", self._for_all),
+            (REFUTE, "(texts (List String)) (wanted Bool) -> Void", _refute),
         ):
             yield Primitive(name, header, "", effect=True, versions={GENERAL: Hosted(function)})
 
@@ -339,6 +361,24 @@ class Session:
         assert isinstance(site.result_type, Applied)
         (record,) = site.result_type.constructor.variants
         return Data(record, tuple(fields[name.replace("-", "_")] for name in record.field_names or ()))
+
+    def _for_all(self, _runtime: Runtime, _site: Site, handle: int, is_demanded: bool, check: Pinned) -> bool:
+        """One that runs inside another tries far fewer inputs, and leaves no notes."""
+        from stlisp.assertions import CounterexampleError, ForAll
+
+        (described,), is_inner = self._mentioned(handle), self._is_trying
+        assert isinstance(described, Function)
+        count = math.isqrt(self.trials.inputs) if is_inner else self.trials.inputs
+        self._is_trying = True
+        try:
+            found = ForAll(self.compiler, described, check).counterexample(count, self.trials.seed)
+        finally:
+            self._is_trying = is_inner
+        if found and is_demanded:
+            raise CounterexampleError(found)
+        if found and not is_inner:
+            self.observer.note(render(dataclasses.replace(found, stage=Stage.WARNING)))
+        return found is None
 
     def _save(self, _runtime: Runtime, site: Site, path: str, handle: int) -> None:
         program = site.span.source.path

@@ -19,6 +19,7 @@ LAYERS = [
     {"compiler"},
     {"data", "saving"},
     {"export", "search"},
+    {"assertions"},
     {"session"},
 ]
 SEARCH_LAYERS = [

@@ -12,7 +12,7 @@ from stlisp.session import Result, Session
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.layout import WIDTH
 from stlisp.syntax.macros import Macro
-from stlisp.syntax.printer import pretty
+from stlisp.syntax.printer import literal_text, pretty
 from stlisp.types.fits import value_scheme
 from stlisp.types.show import show_scheme, show_type
 from stlisp.types.special import SPECIAL_FORMS
@@ -48,6 +48,8 @@ class Answers:
                 self.show_typed(definition.name, "macro")
             elif isinstance(definition, Function) and not definition.learned:
                 self.show_outcome(definition)
+        for test in self._environment.tests:
+            self.show_typed(literal_text(test.title), "test, which only stlisp test runs")
 
     def show_outcome(self, outcome: Result | Function | Variable) -> None:
         if isinstance(outcome, Function) and outcome.learned:

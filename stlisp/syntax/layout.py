@@ -19,7 +19,7 @@ HEADER_LENGTH = {
     **dict.fromkeys(("do", "cond"), 0),
     **dict.fromkeys(("define", "define-macro", "define-record", "define-type", "evolve", "lambda"), 1),
     **dict.fromkeys(("dotimes", "for", "let", "locals", "match", "try", "when", "while"), 1),
-    **dict.fromkeys(("with-dim", "with-steps"), 1),
+    **dict.fromkeys(("for-all", "test", "with-dim", "with-steps"), 1),
 }
 _STAYS_ON_THE_LINE = ("->", "=>", ":where", "...")
 _WORTH_A_LINE = 12  # the columns that moving a group to the next line must gain
@@ -63,6 +63,10 @@ def headers_with(data: Iterable[Datum]) -> Headers:
         match datum:
             case Form([Symbol("define-macro"), Form([Symbol(name), *header, Symbol(), Symbol("...")]), *_]):
                 headers[name] = len(header)
+            case Form(
+                [Symbol("define" | "define-macro" | "evolve"), Form([Symbol(name), *_]) | Symbol(name), *_]
+            ):
+                headers.pop(name, None)  # the program's own hides the form
     return headers
 
 

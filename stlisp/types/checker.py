@@ -118,6 +118,7 @@ class Checker(BaseChecker):
         self.last_checks: list[Callable[[], None]] = []
         self.warnings: list[Diagnostic] | None = None  # None where nobody would read them
         self.uses_broken = False
+        self.in_test = False  # where a failed `assert` shows values
         self._bindings: list[tuple[str, Local, Local | None]] = []
         self.expander = Expander()
         self._macro_depth = 0

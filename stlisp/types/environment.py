@@ -31,6 +31,7 @@ from stlisp.types.redefinition import Redefinition
 from stlisp.types.references import dependants, values_among
 from stlisp.types.scope import Scope
 from stlisp.types.show import show_scheme, show_type
+from stlisp.types.steps import Test
 from stlisp.types.terms import Kind, Parameter, Scheme, Type, Unknown, parameters_in
 from stlisp.types.tree import Function, Variable
 from stlisp.types.unify import WEAK, TypeTooLargeError
@@ -54,6 +55,7 @@ class Environment:
         self.notes: list[str] = []  # what the last text's redefinitions did not update
         self.warnings: list[Diagnostic] = []  # about the last text, and the files that it imports
         self.defined: list[Definition] = []  # by the last text
+        self.tests: list[Test] = []  # in the last text
         self._state = Snapshot(Namespace(self.library))
         self._copies: set[Function | Variable] = set()  # of the callers that the last text updated
 
@@ -90,7 +92,7 @@ class Environment:
         except BaseException:
             self.restore(before)
             raise
-        self.defined = unit.definitions
+        self.defined, self.tests = unit.definitions, unit.tests()
         return steps
 
     def relearn(self, scope: Scope, body: Datum) -> Function:

@@ -15,13 +15,15 @@ from stlisp.types.special import SPECIAL_FORMS
 from stlisp.types.terms import ERROR
 
 _ERRORS = frozenset(variant.name for variant in ERROR.constructor.variants)
+_NEVER_WRITTEN = ("test", "for-all")
 _PATTERN_KEYWORDS = ("else", "list", "tuple")  # at the head of a pattern or a clause, nothing hides these
 
 
 def needs_private_name(symbol: Symbol) -> bool:
     """Tells whether a name hides one that a search writes, or came from a macro and so is not plain text."""
     name = symbol.name
-    return name in SPECIAL_FORMS or name in _ERRORS or name == "else" or isinstance(symbol, Alias)
+    is_written = name in SPECIAL_FORMS and name not in _NEVER_WRITTEN
+    return is_written or name in _ERRORS or name == "else" or isinstance(symbol, Alias)
 
 
 class PrivateNames:

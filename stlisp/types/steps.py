@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from stlisp.diagnostics import Span
 from stlisp.types.tree import Expression, Variable
 
 
@@ -17,3 +18,12 @@ class Initialise:
     """This step gives a variable its value, for `(define name value)`."""
 
     variable: Variable
+
+
+@dataclass(frozen=True)
+class Test:
+    """A test is no step of the text. Only `stlisp test` evaluates it, after them all."""
+
+    title: str
+    span: Span
+    expression: Expression

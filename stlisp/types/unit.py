@@ -7,6 +7,7 @@ used anywhere in the text. An `evolve`'s options come last, when every type that
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import filterfalse
 from typing import TypeAlias
 
 from stlisp.diagnostics import Diagnostic, Error, Span, Stage
@@ -25,7 +26,7 @@ from stlisp.types.options import read_options
 from stlisp.types.references import named_by
 from stlisp.types.scope import Scope
 from stlisp.types.special import SPECIAL_FORMS, SpecialForm, items_of
-from stlisp.types.steps import Evaluate, Initialise
+from stlisp.types.steps import Evaluate, Initialise, Test
 from stlisp.types.terms import Unknown
 from stlisp.types.tree import Expression, Function, Lambda, Variable, children
 from stlisp.types.unify import WEAK
@@ -97,7 +98,7 @@ class Unit:
     def steps(self) -> list[Step]:
         steps: list[Step] = []
         unrun = {definition for item in self._items if (definition := _bound_by_running(item))}
-        for item in self._items:
+        for item in filterfalse(self._is_test, self._items):
             if isinstance(item, VariableForm | ExpressionForm) and (tree := _tree_of(item)):
                 self._findings.attempt(partial(_refuse_early_use, tree, unrun), tree.span)
                 steps.append(
@@ -110,6 +111,18 @@ class Unit:
             unrun -= {_bound_by_running(item)}
         self._findings.raise_any()
         return steps
+
+    def tests(self) -> list[Test]:
+        forms = (item for item in self._items if isinstance(item, ExpressionForm) and self._is_test(item))
+        return [
+            Test(title.value, form.source.span, form.expression)
+            for form in forms
+            if isinstance(title := items_of(form.source)[1], Literal) and isinstance(title.value, str)
+            if form.expression
+        ]
+
+    def _is_test(self, item: object) -> bool:
+        return isinstance(item, ExpressionForm) and self._keyword(item.source) == "test"
 
     def _each(self, slots: Sequence[_Slot], action: Callable[[_Slot], None]) -> None:
         for slot in slots:
@@ -143,26 +156,30 @@ class Unit:
     def _expand_all(self, slots: list[_Slot]) -> list[_Slot]:
         """Expands macros and gives the forms to look at next.
 
-        One with an unknown head waits to be defined.
+        One whose head is unknown, or is a form that a macro may yet define, waits.
         """
         expandable = [slot for slot in slots if self._stands_for_others(slot.datum)]
         self._each(expandable, self._expand)
         inner = [item for slot in expandable for item in slot.contents if isinstance(item, _Slot)]
-        for slot in set(slots).difference(expandable):
+        expanded = set(expandable)
+        for slot in set(slots) - expanded:
             slot.contents = [ExpressionForm(slot.datum, slot.is_statement)]
         waiting = [
             slot
             for slot in slots
-            if inner and self._head(slot.datum) is None and isinstance(slot.datum, Form)
+            if inner
+            and slot not in expanded
+            and isinstance(slot.datum, Form)
+            and isinstance(self._head(slot.datum), SpecialForm | None)
         ]
         return inner + waiting
 
     def _stands_for_others(self, datum: Datum) -> bool:
-        """Tells whether the form is a macro's use, or a `do` with definitions in it."""
+        """Tells whether the form is a macro's use, or a `do` with definitions or tests in it."""
         if self._keyword(datum) == "do":
             inside = items_of(datum)[1:]
             return any(
-                self._keyword(item) in (*_DECLARERS, "import") or self._stands_for_others(item)
+                self._keyword(item) in (*_DECLARERS, "import", "test") or self._stands_for_others(item)
                 for item in inside
             )
         return isinstance(self._head(datum), Macro)

@@ -19,7 +19,7 @@ CHANGES_SHOWN = 3
 
 
 def corrected(
-    problem: Problem, rows: Sequence[Row], previous: Datum | None, places: Sequence[Span] = ()
+    problem: Problem, rows: Sequence[Row], previous: Datum | None, places: Sequence[Span | None] = ()
 ) -> Problem:
     """A row takes the place of any example that has its arguments, so that a slip can be mended."""
     is_comparable = not any(holds_function(each.type) for each in problem.form.arguments)

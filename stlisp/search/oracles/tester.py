@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, compress, count, islice
+from itertools import chain, compress, count
 from typing import NamedTuple
 
 from stlisp import limits
@@ -23,6 +23,7 @@ from stlisp.search.evaluate.harness import VALUE_WIDTH, Harness
 from stlisp.search.evaluate.running import outcomes_on
 from stlisp.search.evaluate.scoring import Scoring
 from stlisp.search.evaluate.verifier import Verifier
+from stlisp.search.generate.literals import literals_in
 from stlisp.search.generate.shapes import obstacle
 from stlisp.search.generate.shrinking import shrunk
 from stlisp.search.oracles.cases import Case, Supply, size_of
@@ -30,10 +31,8 @@ from stlisp.search.problem import Problem, Raises, Row
 from stlisp.search.problem.from_form import step_limit_for
 from stlisp.search.progress import Candidate
 from stlisp.search.strategy import Stop
-from stlisp.syntax.datum import Datum, Literal
-from stlisp.syntax.macros import within
+from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
-from stlisp.types.references import reachable
 from stlisp.types.terms import ERROR, TUPLE, Type
 from stlisp.types.tree import Call, Expression, Local, LocalReference
 
@@ -43,7 +42,6 @@ MOST_STEPS, LEAST_STEPS = 200_000, 2_000  # for the reference or the property on
 SOONER = 0.97  # the share of those steps that is left after a cut-off
 RUN_AT_ONCE = 64
 LENIENCE = 20  # a program under test has so many times the steps that the search would give it
-LONGEST_LITERAL, MOST_LITERALS = 16, 32
 ERROR_WIDTH = 300
 
 
@@ -128,11 +126,7 @@ class Tester(ABC):
     @cached_property
     def literals(self) -> list[Value]:
         """Gives the numbers, characters and short texts in the user's code that the specification runs."""
-        reached = (each for each in reachable(self._expression, into_library=False) if not each.in_library)
-        sources = [self._problem.form.options[self.option], *filter(None, (each.source for each in reached))]
-        written = (part for each in sources for part in within(each) if isinstance(part, Literal))
-        distinct = {flat(part): part.value for part in written}
-        return list(islice(filter(_is_plain, distinct.values()), MOST_LITERALS))
+        return literals_in(self._problem.form.options[self.option], self._expression)
 
     def obey(self, stop: Stop) -> None:
         self._verifier.stop = stop
@@ -294,9 +288,3 @@ class Tester(ABC):
         with self._harness.scratch():
             failed = {id(case.drawn) for case in self._failures(cases, self._scoring(cases))} if cases else ()
         return [id(each) in failed for each in tries]
-
-
-def _is_plain(literal: Value) -> bool:
-    if isinstance(literal, str):
-        return 0 < len(literal) <= LONGEST_LITERAL
-    return not isinstance(literal, bool) and math.isfinite(literal)

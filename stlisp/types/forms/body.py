@@ -1,6 +1,6 @@
 """Checks bodies and functions, and the definitions inside them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.syntax.datum import Datum, Form, Symbol
@@ -15,6 +15,7 @@ from stlisp.types.terms import FUNCTION, VOID, Applied, Type
 from stlisp.types.tree import Assign, Do, Expression, Lambda, Let, Local, Pattern, Raise, Wildcard, failure
 
 Binding = tuple[Pattern, Expression]
+Check = Callable[[Datum], Expression]
 STATEMENT = Expected(
     VOID,
     "every expression of a body but the last",
@@ -22,12 +23,17 @@ STATEMENT = Expected(
 )
 
 
-def check_body(checker: Checker, items: Sequence[Datum], whole: Datum, expected: Expected) -> Expression:
-    """Checks a body: its definitions and `Void` expressions in order, and then its last expression."""
+def check_body(
+    checker: Checker, items: Sequence[Datum], whole: Datum, expected: Expected, check: Check | None = None
+) -> Expression:
+    """Checks a body: its definitions and `Void` expressions in order, and then its last expression.
+
+    If there is a `check`, that takes each expression instead.
+    """
     if not items:
         raise Error.at(Stage.SYNTAX, "this needs a body: at least one expression", whole.span)
     if len(items) == 1:
-        return checker.check(items[0], expected)
+        return check(items[0]) if check else checker.check(items[0], expected)
     with checker.scope():
         early = _declare_early(checker, items[:-1])
         steps: list[Binding] = [(local, _placeholder(local, item.span)) for item, local in early.items()]
@@ -35,9 +41,9 @@ def check_body(checker: Checker, items: Sequence[Datum], whole: Datum, expected:
             if isinstance(item, Form) and item in early:
                 steps.append((Wildcard(), _define_declared(checker, item, early[item])))
             else:
-                _statement(checker, item, steps)
+                _statement(checker, item, steps, check)
             checker.resume()
-        last = checker.check(items[-1], expected)
+        last = check(items[-1]) if check else checker.check(items[-1], expected)
     if all(isinstance(pattern, Wildcard) for pattern, _ in steps):
         return Do(last.type, whole.span, [*(step for _, step in steps), last])
     return Let(last.type, whole.span, steps, last)
@@ -75,19 +81,21 @@ def _define_declared(checker: Checker, definition: Form, local: Local) -> Expres
     return Assign(VOID, definition.span, local, check_function(checker, name.name, header, type_, definition))
 
 
-def _statement(checker: Checker, datum: Datum, steps: list[Binding], in_macro: bool = False) -> None:
+def _statement(
+    checker: Checker, datum: Datum, steps: list[Binding], check: Check | None, in_macro: bool = False
+) -> None:
     """Checks one statement of a body. A macro may stand for several definitions, in a `do`."""
     head = checker.head_of(datum)
     if isinstance(datum, Form) and isinstance(head, Macro):
         with checker.expansion(head, datum) as expanded:
-            _statement(checker, expanded, steps, in_macro=True)
+            _statement(checker, expanded, steps, check, in_macro=True)
     elif in_macro and head is SPECIAL_FORMS["do"]:
         for item in items_of(datum)[1:]:
-            _statement(checker, item, steps, in_macro)
+            _statement(checker, item, steps, check, in_macro)
     elif isinstance(datum, Form) and head is SPECIAL_FORMS["define"]:
         steps.append(_local_definition(checker, datum))
     else:
-        steps.append((Wildcard(), checker.check(datum, STATEMENT)))
+        steps.append((Wildcard(), check(datum) if check else checker.check(datum, STATEMENT)))
 
 
 def split_definition(form: Form) -> tuple[Symbol, Sequence[Datum] | None, Sequence[Datum]]:

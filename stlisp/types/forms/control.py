@@ -8,6 +8,7 @@ from stlisp.syntax.macros import is_word
 from stlisp.syntax.printer import flat
 from stlisp.types.calls import check_arguments
 from stlisp.types.checker import Checker, special
+from stlisp.types.demands import demand
 from stlisp.types.forms.body import check_body
 from stlisp.types.mismatch import Expected
 from stlisp.types.patterns import bind_certain, bind_pattern, require_coverage, subject_of, unreachable_arms
@@ -220,6 +221,8 @@ def _assert(checker: Checker, form: Form, expected: Expected) -> Expression:
     span = form.span
     test = _test(checker, form, form.items[1])
     checker.expect(VOID, expected, span)
+    if checker.in_test:
+        return demand(checker, test)
     error = failure(f"assertion failed: {flat(form.items[1])}", span)
     return If(VOID, span, test, _nothing(span), Raise(VOID, span, error))
 

@@ -17,7 +17,7 @@ from stlisp.types.terms import INT, STRING
 from stlisp.types.tree import Constant, Expression, Function, Variable
 
 
-def _misplaced(form: Form) -> Error:
+def misplaced(form: Form) -> Error:
     return Error.at(Stage.SYNTAX, f"{flat(form.items[0])} can be used only at the top level", form.span)
 
 
@@ -31,7 +31,7 @@ def _define(checker: Checker, form: Form, expected: Expected) -> Expression:
 @special("(define-type Name Constructor more ...)", "(define-type (Name t ...) (Constructor Type ...) ...)")
 def _define_type(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Defines a type by its constructors."""
-    raise _misplaced(form)
+    raise misplaced(form)
 
 
 @special("(define-record Name (field Type) ...)", "(define-record Name docstring (field Type) ...)")
@@ -40,25 +40,25 @@ def _define_record(checker: Checker, form: Form, expected: Expected) -> Expressi
 
     A generic one is named `(Name t ...)`.
     """
-    raise _misplaced(form)
+    raise misplaced(form)
 
 
 @special("(define-macro (name pattern ...) template more ...)")
 def _define_macro(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Defines a hygienic macro. In the pattern and the template, `...` repeats the part before it."""
-    raise _misplaced(form)
+    raise misplaced(form)
 
 
 @special("(import path)")
 def _import(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Runs another file, once, and brings in its definitions. The path is relative to this file."""
-    raise _misplaced(form)
+    raise misplaced(form)
 
 
 @special("(evolve (name (argument Type) ...) -> Type option ...)")
 def _evolve(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Learns a function from examples, data or a score, and binds it like `define`."""
-    raise _misplaced(form)
+    raise misplaced(form)
 
 
 def _named(checker: Checker, datum: Datum) -> Function | Variable | Macro:
@@ -73,7 +73,7 @@ def _named(checker: Checker, datum: Datum) -> Function | Variable | Macro:
     return meaning
 
 
-def _handle(checker: Checker, definitions: Sequence[Function | Variable | Macro], span: Span) -> Expression:
+def handle_of(checker: Checker, definitions: Sequence[Function | Variable | Macro], span: Span) -> Expression:
     checker.mentions.append(tuple(definitions))
     return Constant(INT, span, len(checker.mentions) - 1)
 
@@ -89,7 +89,7 @@ def _host_call(
 @special("(source name)")
 def _source(checker: Checker, form: Form, expected: Expected) -> Expression:
     """The text of a definition. For a learned function, it means exactly what was scored."""
-    handle = _handle(checker, [_named(checker, form.items[1])], form.span)
+    handle = handle_of(checker, [_named(checker, form.items[1])], form.span)
     return _host_call(checker, "%source", form, expected, handle)
 
 
@@ -100,12 +100,12 @@ def _report(checker: Checker, form: Form, expected: Expected) -> Expression:
     if not isinstance(function, Function) or not function.learned:
         message = f"{function.name} was not learned by evolve, so it has no report"
         raise Error.at(Stage.TYPE, message, form.items[1].span)
-    return _host_call(checker, "%report", form, expected, _handle(checker, [function], form.span))
+    return _host_call(checker, "%report", form, expected, handle_of(checker, [function], form.span))
 
 
 @special("(save path name more ...)")
 def _save(checker: Checker, form: Form, expected: Expected) -> Expression:
     """Writes a program with these definitions, and all of yours that they need. Void."""
     path = checker.check(form.items[1], Expected(STRING, "the path of save"))
-    handle = _handle(checker, [_named(checker, name) for name in form.items[2:]], form.span)
+    handle = handle_of(checker, [_named(checker, name) for name in form.items[2:]], form.span)
     return _host_call(checker, "%save", form, expected, path, handle)
