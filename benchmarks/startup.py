@@ -7,6 +7,7 @@ python benchmarks/startup.py --cold    with an empty cache of compiled code; abo
 import compileall
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -103,6 +104,9 @@ def main() -> None:
         prompts, answers = zip(*(repl_seconds(folder) for _ in range(RUNS)), strict=True)
         show("The first prompt", prompts)
         show("Enter to the answer, for a small form", answers)
+        pinned = shutil.copy(Path(__file__).with_name("ten-kinds.stl"), folder)
+        command_seconds([*STLISP, "pin", pinned])
+        show_command("A [pinned](pinning.md) file of ten `evolve`s, of as many kinds", [*STLISP, pinned])
         for lines in (5_000, 50_000):
             path = Path(folder, "long.stl")
             path.write_text(program(lines))

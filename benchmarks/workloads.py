@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -52,6 +53,8 @@ RUNNING: dict[str, Interface] = {
 TYPING = RUNNING | {"REPL": line_by_line}
 INTERFACES = list(RUNNING)
 CHECK, FORMAT = {"Command": on_a_file("check")}, {"Command": on_a_file("fmt")}
+TEST, SAVE = {"Command": on_a_file("test")}, {"REPL": lambda text: in_the_repl([text, ":save saved.stl"])}
+FOR_ALL = "(assert (for-all ((xs (List Int))) (= (reverse (reverse xs)) xs)))"
 
 
 def learn(*options: str) -> dict[str, Interface]:
@@ -141,6 +144,18 @@ def fitting(rows: int) -> str:
       :data "{table(rows)}" :target "late" :evaluations 2000)"""
 
 
+def pinned(text: str) -> str:
+    Path("pinned.stl").write_text(text)
+    subprocess.run([*startup.STLISP, "pin", "pinned.stl"], check=True, capture_output=True)
+    return Path("pinned.stl").read_text()
+
+
+def evolves(count: int) -> str:
+    """Each has its body already, so that no search is timed. Pinning scores it, and adds a digest."""
+    rows = "[(1 => {i}) (2 => {next}) (3 => 0)]"
+    return each(f"(evolve (f{{i}} (x Int)) -> Int :data {rows} :learned (+ x {{i}} -1))", count)
+
+
 def using_library(expression: str, n: int) -> str:
     return f"""
     (define n {n})
@@ -204,6 +219,13 @@ WORKLOADS = [
     Workload("`learn`: rows, for a number", 2_000, table, learn("--target", "price")),
     Workload("`evolve`: rows of `:data`", 2_000, fitting),
     Workload("`evolve`: rows of `:examples`", 1_000, examples),
+    Workload("`pin`: forms", 10, evolves, {"Command": on_a_file("pin")}),
+    Workload("Pinned forms", 10, lambda n: pinned(evolves(n))),
+    Workload("Pinned: rows of `:data`", 10_000, lambda n: pinned(fitting(n))),
+    Workload("Pinned: rows of `:examples`", 1_000, lambda n: pinned(examples(n))),
+    Workload("Pinned: loading forms, and `:save`", 10, lambda n: pinned(evolves(n)), SAVE),
+    Workload("`test`: tests", 100, lambda n: each('(test "{i}" (= (+ {i} 1) {next}))', n), TEST),
+    Workload("`for-all`: forms of 1,000 lists each", 1, lambda n: each(FOR_ALL, n)),
     *(
         Workload(f"Searching: evaluations of `{name}`", 20_000, partial(searching, name))
         for name in STRATEGIES
