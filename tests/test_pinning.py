@@ -384,7 +384,7 @@ def test_save_keeps_the_way_to_a_data_file(ask, command, no_search):
 @pytest.mark.parametrize(
     ("entries", "why"),
     [
-        ([DOUBLE.replace("(5 => 10)", "(5 => 10) (6 => 1)"), ":keep"], "asks for more"),
+        ([DOUBLE.replace("(5 => 10)", "(5 => 10) (6 => 1)"), ":keep"], "fell short"),
         ([f"(evolve {INT} :data [(tuple 1 (random-int 0 9))] :learned (+ x x))"], "other rows each time"),
         (["(define g (the (-> Int Int) inc))", DOUBLE, "(set! g f)"], "would not check"),
     ],

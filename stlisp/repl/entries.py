@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from stlisp.repl.cursor import end_of_whole_lines
+from stlisp.types.options import OPTIONS
 
 PROMPT = "stlisp> "
 _PROMPT_AT_LINE_START = re.compile(rf"(?:\A\s*|\n[ \t]*){PROMPT}")
@@ -15,11 +16,16 @@ def is_command(text: str) -> bool:
     return text.lstrip().startswith(":")
 
 
+def _may_be_command(line: str) -> bool:
+    """Passes over the options of `evolve`, since finding out would read all the lines above again."""
+    return is_command(line) and line.split()[0] not in OPTIONS
+
+
 def split_entries(text: str, is_unfinished: Unfinished) -> list[str]:
     """Splits a text so that each command is an entry, and so is each stretch of code between commands."""
     entries: list[list[str]] = []
     for line in text.split("\n"):
-        may_start = not entries or is_command(line) or is_command(entries[-1][0])
+        may_start = not entries or _may_be_command(line) or is_command(entries[-1][0])
         if may_start and not (entries and is_unfinished("\n".join(entries[-1]))):
             entries.append([line])
         else:

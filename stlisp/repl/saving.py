@@ -48,7 +48,7 @@ def save(session: Session, path: Path, remark: Callable[[str], None]) -> Path | 
     for function, obstacle in obstacles.items():
         comment = f"{function.name} came from this, which {obstacle}:\n{pretty(writers[function].unpinned)}"
         text += "\n" + indent(comment, "; ") + "\n"
-        remark(f"{function.name} is saved as a define, since its evolve {obstacle}; that is in a comment")
+        remark(f"the evolve of {function.name} {obstacle}, so it is saved as a comment, beside a define")
     return write_program(path, text, program.names(), NOWHERE)
 
 
@@ -59,7 +59,7 @@ class _Writer:
         self._session, self._function, self._pin, self._form = session, function, pin, pin.form
         self._options = {name: value for name, value in pin.form.options.items() if name not in PINNING}
         self._uses = dict(pin.form.uses)
-        self.obstacle = "asks for more than it does" if pin.falls_short else ""
+        self.obstacle = "fell short" if pin.falls_short else ""
         rows = {":examples": pin.form.examples, ":data": pin.form.data, ":inputs": pin.form.inputs}
         if pin.corrected:
             del rows[":examples"]
