@@ -39,9 +39,10 @@ def _corpus_suites() -> dict[str, Callable[[], list[Task]]]:
         ("-columns", partial(corpus.on_topic, "column"), (5,)),
         ("-algorithms", partial(corpus.on_topic, "algorithm"), (20,)),
     ]
-    return {
+    parts = corpus.DEVELOPMENT, corpus.SEALED
+    return {f"{part}-chosen": partial(corpus.chosen_tasks, part) for part in parts} | {
         f"{part}{kind}-{rows}": partial(make, part, rows)
-        for part in (corpus.DEVELOPMENT, corpus.SEALED)
+        for part in parts
         for kind, make, sizes in kinds
         for rows in sizes
     }

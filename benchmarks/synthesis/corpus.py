@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from stlisp.types.evolve import Evolve
 FOLDER = Path(__file__).parent.parent / "corpus"
 FITTING, DEVELOPMENT, SEALED = PARTS = "fitting", "development", "sealed"
 DRAWS = 160
+STEPS = 100_000_000
 TEST_ROWS = 100
 FEWEST_INPUTS = 10
 COMMONEST_RESULT = 0.7  # the largest share of the rows that one result may have
@@ -115,18 +116,38 @@ def session_of(path: Path) -> Session:
 def draw(session: Session, entry: Entry, row: str, count: int = DRAWS) -> list[Any]:
     """Gives the values of an expression of the task's arguments, on random ones."""
     seeding = f"(set-random-seed! {zlib.crc32(entry.name.encode())})"
-    text = f"{seeding} (with-steps 100000000 (repeatedly {count} (lambda () (let {entry.inputs} {row}))))"
+    text = f"{seeding} (with-steps {STEPS} (repeatedly {count} (lambda () (let {entry.inputs} {row}))))"
     return session.execute(as_source(text, entry.name)).value()
+
+
+def _shown_row(entry: Entry) -> str:
+    """Gives an expression for the texts of the task's arguments and of its result."""
+    names = [name for name, _ in entry.parameters]
+    shown = [f"(library.show (the {type_} {name}))" for name, type_ in entry.parameters]
+    return f"[{' '.join(shown)} (library.show ({entry.name} {' '.join(names)}))]"
+
+
+def _cases(shown: list[list[str]]) -> list[Case]:
+    distinct = {tuple(inputs): result for *inputs, result in shown}
+    return [([*map(Source, inputs)], Source(result)) for inputs, result in distinct.items()]
 
 
 def rows(session: Session, entry: Entry, count: int = DRAWS) -> list[Case]:
     """Draws rows with distinct inputs."""
-    names = [name for name, _ in entry.parameters]
-    shown = [f"(library.show (the {type_} {name}))" for name, type_ in entry.parameters]
-    row = f"[{' '.join(shown)} (library.show ({entry.name} {' '.join(names)}))]"
-    drawn = draw(session, entry, row, count)
-    distinct = {tuple(inputs): result for *inputs, result in drawn}
-    return [([*map(Source, inputs)], Source(result)) for inputs, result in distinct.items()]
+    return _cases(draw(session, entry, _shown_row(entry), count))
+
+
+def _chosen_inputs(path: Path) -> dict[str, list[Form]]:
+    """Gives the arguments that were chosen for a topic's tasks, by the name of the task."""
+    forms = [form for file in (FOLDER / "chosen").glob(path.name) for form in read(load(file))]
+    return {form.items[1].name: list(form.items[2:]) for form in forms}
+
+
+def _chosen_rows(session: Session, entry: Entry, inputs: list[Form]) -> list[Case]:
+    parameters = " ".join(f"({name} {type_})" for name, type_ in entry.parameters)
+    function = f"(lambda ({parameters}) {_shown_row(entry)})"
+    calls = " ".join(f"({function} {' '.join(map(flat, each.items))})" for each in inputs)
+    return _cases(session.execute(as_source(f"(with-steps {STEPS} [{calls}])", entry.name)).value())
 
 
 @cache
@@ -140,6 +161,23 @@ def drawn(part: str) -> list[tuple[Entry, list[Case]]]:
 
 def tasks(part: str, examples: int) -> list[Task]:
     return [entry.task(rows, examples) for entry, rows in drawn(part)]
+
+
+@cache
+def chosen(part: str) -> list[tuple[Entry, list[Case], list[Case]]]:
+    """Gives each task that has chosen rows, those rows, and its drawn test rows with other inputs."""
+    found = []
+    for path in topics():
+        session, inputs = session_of(path), _chosen_inputs(path)
+        for entry in (each for each in entries(path) if each.part == part and each.name in inputs):
+            examples = _chosen_rows(session, entry, inputs[entry.name])
+            test = [row for row in rows(session, entry) if row not in examples]
+            found.append((entry, examples, test[-TEST_ROWS:]))
+    return found
+
+
+def chosen_tasks(part: str) -> list[Task]:
+    return [replace(entry.task(test, 0), train=examples) for entry, examples, test in chosen(part)]
 
 
 def on_topic(topic: str, part: str, examples: int) -> list[Task]:
@@ -157,10 +195,12 @@ def shuffled(part: str, examples: int) -> list[Task]:
     return found
 
 
-def _fault(session: Session, entry: Entry) -> str | None:
+def _fault(session: Session, entry: Entry, inputs: list[Form]) -> str | None:
     try:
         Session().check(as_source(f"{entry.prelude}(define {entry.header} {entry.body})", entry.name))
         results = [result for _, result in rows(session, entry)]
+        if inputs and len(_chosen_rows(session, entry, inputs)) < len(inputs):
+            return "a row is chosen twice"
     except Error as error:
         return str(error)
     if len(results) < FEWEST_INPUTS:
@@ -172,8 +212,11 @@ def _fault(session: Session, entry: Entry) -> str | None:
 
 
 def faults(path: Path) -> list[str]:
-    session = session_of(path)
-    return [f"{entry.name}: {fault}" for entry in entries(path) if (fault := _fault(session, entry))]
+    session, inputs = session_of(path), _chosen_inputs(path)
+    found = dict.fromkeys(inputs, "rows are chosen for it, but it is not a task") | {
+        entry.name: _fault(session, entry, inputs.get(entry.name, [])) for entry in entries(path)
+    }
+    return [f"{name}: {fault}" for name, fault in found.items() if fault]
 
 
 if __name__ == "__main__":
