@@ -1,6 +1,6 @@
 """Montana's experiments as `examples/` has them, run with a given seed and checked on fresh inputs."""
 
-import time
+import resource
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -72,6 +72,11 @@ class Outcome(NamedTuple):
     cpu_seconds: float  # of the whole evolve: set-up, search and simplifier
 
 
+def cpu_seconds() -> float:
+    """Counts the processes that compile native code too, once they have ended."""
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
 def _texts(experiment: Experiment, changes: dict[str, object]) -> tuple[str, str]:
     """The example's definitions, and its evolve with some options changed or, by None, left out."""
     forms = read(load(EXAMPLES / experiment.file))
@@ -92,13 +97,13 @@ def run(experiment: Experiment, seed: int, evaluations: int = EVALUATIONS) -> Ou
     definitions, evolve = _texts(experiment, changes)
     session = Session()
     session.execute(as_source(definitions + FRESH_INPUTS, experiment.file))
-    began, solved = time.process_time(), False
+    began, solved = cpu_seconds(), False
     try:
         session.execute(as_source(evolve, experiment.file))
     except Error:
         if session.last_search is None:
             raise
-    seconds = time.process_time() - began
+    seconds = cpu_seconds() - began
     with suppress(Error):
         solved = session.execute(
             as_source(experiment.check.replace("NAME", experiment.function), "check")
