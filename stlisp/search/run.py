@@ -14,7 +14,7 @@ from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.executor import Executor, Threads
 from stlisp.search.progress import Candidate, Census, Point
-from stlisp.search.strategy import Arrays, SharedContext, Steppable, Stop
+from stlisp.search.strategy import Arrays, SharedContext, Stop
 from stlisp.syntax.datum import Datum
 
 
@@ -79,34 +79,6 @@ class Run:
         run.executor = Threads(1, self.stop)
         run.verifier.stop.guard(harness.runtime)
         return run
-
-    def step_inner(self, inner: "Run", searching: Steppable, cost: int = 1) -> bool:
-        """Takes a step of an inner run. Each of its evaluations counts as `cost` of this one's."""
-        evaluations, generations = (
-            self.evaluations - cost * inner.evaluations,
-            self.generations - inner.generations,
-        )
-
-        def catch_up() -> None:
-            self._evaluations = min(evaluations + cost * inner.evaluations, self.evaluation_limit)
-            self._generations = generations + inner.generations
-
-        def watch(census: Census | None) -> None:
-            catch_up()
-            self.survey(lambda: census and census._replace(leader=None))
-            if self.is_called_off:
-                inner.call_off()
-
-        inner.executor, inner.started, inner.watcher = self.executor, self.started, self.watcher and watch
-        inner.evaluation_limit = inner.evaluations - self.allowance // -cost
-        inner.generation_limit = self.generation_limit - generations
-        try:
-            inner.propose_unscored()
-            goes_on = searching.step()
-            inner.harness.refuse_if_stopped()
-        finally:
-            catch_up()
-        return goes_on
 
     @property
     def allowance(self) -> int:

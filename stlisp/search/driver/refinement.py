@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from stlisp.compiler.compiler import Compiler
+from stlisp.search.driver.rounds import Round
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.oracles.property import Property
 from stlisp.search.oracles.tester import Lesson, Tester
@@ -30,25 +31,23 @@ class Refinement(Stateless):
 
     def __init__(self, run: Run, tester: Tester, start: Callable[[Run], Strategy]) -> None:
         self._run, self._tester, self._start = run, tester, start
-        self._round: tuple[Run, Strategy] | None = None
+        self._round: Round | None = None
         self._growth_limit, self._may_guess = math.inf, True
         self._deadline: float = run.evaluations + PATIENCE
         self._rounds, self._is_outdated = 0, False  # the latter once there are rows that the round lacks
-        self._read = 0  # how many of the round's candidates have been looked at
         self._shown: Candidate | None = None  # the round's best, when the outer run last heard of it
 
     @property
     def stage(self) -> str:
-        return self._round[1].stage if self._round else "testing"
+        return self._round.stage if self._round else "testing"
 
     def step(self) -> bool:
         run = self._run
-        inner, searching = self._round = self._round or self._begin()
-        goes_on = self._advance(inner, searching)
-        new, self._read = inner.archive.candidates[self._read :], len(inner.archive.candidates)
+        current = self._round = self._round or self._begin()
+        inner, goes_on = current.run, self._advance(current)
         if run.stop or run.is_spent:
-            self._read -= len(new)
             return True
+        new = current.take_finds()
         if inner.solved:
             return goes_on or self._seeks_faster()
         if run.solved and self._growth_limit == math.inf:  # by a program that misses only guessed rows
@@ -85,11 +84,11 @@ class Refinement(Stateless):
         self._deadline = run.evaluations + max(PATIENCE, run.evaluations)
         return True
 
-    def _advance(self, inner: Run, searching: Strategy) -> bool:
+    def _advance(self, current: Round) -> bool:
         """Takes a step of the round, whose work and finds are the outer run's."""
-        run = self._run
+        run, inner = self._run, current.run
         try:
-            goes_on = run.step_inner(inner, searching)
+            goes_on = current.step()
         finally:
             if inner.solved:
                 self._adopt(inner)
@@ -108,11 +107,9 @@ class Refinement(Stateless):
                 archive.mark_simplified(best.stage)
             self._run.record()
 
-    def _begin(self) -> tuple[Run, Strategy]:
-        run, self._read, self._is_outdated, self._rounds = self._run, 0, False, self._rounds + 1
-        inner = run.inner(Harness(*self._posed()))
-        inner.unscored += [(body, "start") for body in run.problem.form.start]
-        return inner, self._start(inner)
+    def _begin(self) -> Round:
+        self._is_outdated, self._rounds = False, self._rounds + 1
+        return Round(self._run, Harness(*self._posed()), self._start)
 
     def _posed(self) -> tuple[Problem, Compiler]:
         problem, compiler, rows = self._run.problem, self._run.harness.compiler, list[Row]()

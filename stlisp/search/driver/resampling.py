@@ -2,8 +2,8 @@
 
 A round is an ordinary search on the mean of a fixed sample of draws, which starts from the best program so
 far. Its finds race on fresh draws, and the next round has a new sample. That is larger if the last one
-misled the search. A round that ran its full length is followed by a longer one, unless a small sample was
-what held it back.
+misled the search, unless it was of a fair size and still led to a new winner. A round that ran its full
+length is followed by a longer one, unless a small sample was what held it back.
 """
 
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from stlisp.search.driver import noise
+from stlisp.search.driver.rounds import Round
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in, require
@@ -28,21 +29,22 @@ class Resampling:
 
     def __init__(self, run: Run, start: Callable[[Run], Strategy]) -> None:
         self._run, self._start = run, start
-        self._round: tuple[Run, Strategy] | None = None
+        self._round: Round | None = None
         self._rounds, self._sample, self._length, self._race_due = 0, 1, FIRST_GENERATIONS, 0.0
-        self._read = 0  # how many of the round's candidates the outer archive has
+        self._champion = ""  # the source of the best program, when the round began
 
     @property
     def stage(self) -> str:
-        return self._round[1].stage if self._round else "resampling"
+        return self._round.stage if self._round else "resampling"
 
     def step(self) -> bool:
         run = self._run
-        inner, searching = self._round = self._round or self._begin()
+        current = self._round = self._round or self._begin()
+        inner = current.run
         try:
-            goes_on = run.step_inner(inner, searching, self._sample) and not inner.solved
+            goes_on = current.step() and not inner.solved
         finally:
-            self._take_finds(inner)
+            self._enter_finds(current)
         is_over = not goes_on or inner.generations >= self._length
         if run.stop or run.is_spent or not (is_over or run.evaluations >= self._race_due):
             return True
@@ -57,9 +59,10 @@ class Resampling:
             return not run.solved
         is_exhausted = not (goes_on or inner.solved) and self._sample == LARGEST_SAMPLE
         was_misled = not goes_on or flat(inner.archive.best.body) != flat(winner.body)
+        has_gained = goes_on and flat(winner.body) != self._champion
         if goes_on and not (was_misled and self._sample < SMALL_SAMPLE):
             self._length *= 2
-        if was_misled:
+        if was_misled and not (has_gained and self._sample >= SMALL_SAMPLE):
             self._sample = min(GROWTH * self._sample, LARGEST_SAMPLE)
         self._round = None
         return not is_exhausted
@@ -71,16 +74,15 @@ class Resampling:
         self._rounds, self._sample, self._length = counts_in(state, 3, "rounds")
         require(1 <= self._sample <= LARGEST_SAMPLE and self._length > 0)
 
-    def _take_finds(self, inner: Run) -> None:
+    def _enter_finds(self, current: Round) -> None:
         """Enters them for the next race, since a score on the round's own sample flatters them."""
-        archive, finds = self._run.archive, inner.archive.candidates[self._read :]
-        self._read += len(finds)
-        if finds and (best := archive.best or inner.archive.best):
+        archive, finds = self._run.archive, current.take_finds()
+        if finds and (best := archive.best or current.run.archive.best):
             archive.reset([*archive.candidates, *finds], best)
 
-    def _begin(self) -> tuple[Run, Strategy]:
+    def _begin(self) -> Round:
         run, problem, best = self._run, self._run.problem, self._run.archive.best
-        self._rounds, self._read = self._rounds + 1, 0
+        self._rounds, self._champion = self._rounds + 1, flat(best.body) if best else ""
         first = run.first_draw(noise.TRAINING, self._rounds)
         posed = replace(
             problem,
@@ -88,7 +90,5 @@ class Resampling:
             settings=replace(problem.settings, seed=first),
             draws=range(first, first + self._sample),
         )
-        inner = run.inner(Harness(posed, run.harness.compiler))
-        inner.unscored += [(body, "start") for body in problem.form.start]
-        inner.unscored += [(best.body, best.stage)] if best else []
-        return inner, self._start(inner)
+        seeds = [(best.body, best.stage)] if best else []
+        return Round(run, Harness(posed, run.harness.compiler), self._start, self._sample, seeds)
