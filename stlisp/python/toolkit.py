@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stlisp.diagnostics import Error, Source, Stage
-from stlisp.limits import POPULATION, PROGRAM_SIZE
+from stlisp.limits import POPULATION, PROGRAM_DEPTH, PROGRAM_SIZE
 from stlisp.python import evolving
 from stlisp.python.core import Core
 from stlisp.python.errors import described, wrong_value
@@ -78,8 +78,9 @@ class Space:
                 for written in read(Source("<body>", text)):
                     form.scope.body(form.with_locals(body := form.scope.to_private(written)))
                     if not (found := self._trees.grammar.parse_all([body])):
-                        message = f"the blocks of this space do not make this in {PROGRAM_SIZE:,} nodes"
-                        raise Error.at(Stage.USAGE, message, written.span)
+                        hint = f"a tree has at most {PROGRAM_SIZE:,} blocks, and a depth of {PROGRAM_DEPTH}"
+                        message = "the blocks of this space do not make this"
+                        raise Error.at(Stage.USAGE, message, written.span, hint)
                     trees += found
         return Population(self, batch_of(trees, [len(tree) for tree in trees]))
 

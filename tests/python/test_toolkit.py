@@ -62,6 +62,12 @@ def test_noise_is_common_to_a_population_fresh_in_each_call_and_repeated_by_a_se
     assert first[0] == first[1] != second[0] and many[0] == pytest.approx(500, abs=25) and found == draws()
 
 
+def test_trees_may_give_different_numbers_of_cases_over_several_draws():
+    space = stlisp.Space(f, minimize="(range 0 (f 1))", using="+ -")
+    errors = space.errors(space.parse("(+ x x) (- x x) (+ x (+ x x)) x"), draws=3)
+    assert errors.tolist() == [[0, 1, math.inf], [math.inf] * 3, [0, 1, 2], [0, math.inf, math.inf]]
+
+
 def test_a_space_keeps_the_definitions_that_it_was_made_with():
     session = stlisp.Session()
     session.eval("(define k [1 2]) (define (f (x Int)) -> Int 7) (define (g) (f 0))")
@@ -82,6 +88,7 @@ def test_bad_input_is_refused(space):
         (lambda: space.cross(ours, ours[0]), "each of 2 parents needs a donor"),
         (lambda: space.random(-1), "count must be a whole number"),
         (lambda: space.parse("(- x 1)"), "do not make this"),
+        (lambda: space.parse("(+ " * 60 + "x" + " x)" * 60), "a depth of 60"),
         (lambda: space.parse("(+ x true)"), "type error"),
         (lambda: pickle.dumps(ours), "cannot be pickled"),
         (lambda: stlisp.Space(f, examples=ROWS, seconds=1), "has no option seconds"),

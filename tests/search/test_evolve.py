@@ -230,6 +230,15 @@ def test_a_cond_ends_at_the_first_clause_that_always_holds(lab, start, rows, sim
     assert lab.body("f") == simplified
 
 
+def test_a_start_that_is_too_deep_to_breed_from_is_still_scored(lab):
+    start = "(+ " * 60 + "x" + " x)" * 60
+    text = f"(evolve (f (x Int)) -> Int :examples [(1 => 61)] :using (+) :start (x {start}) :strategy montana"
+    run = lab.prepare(f"{text})")
+    assert list(map(len, run.harness.grammar.parse_all(run.problem.form.start))) == [1]
+    lab(f"{text} :evaluations 1)")
+    assert lab("(f 2)") == 122
+
+
 def test_more_goes_on_from_where_the_budget_ended(lab):
     with pytest.raises(Error, match="in 3 evaluations"):
         learn(lab, QUADRATIC, ":evaluations 3")

@@ -80,6 +80,7 @@ def test_python_gets_the_front_as_functions():
     [
         (f":minimize {BOTH} :goal 0", ":goal cannot go with a score that is a tuple"),
         (f":minimize {BOTH} :strategy montana", ":strategy cannot go with"),
+        (f":minimize {BOTH} :population 5001", ":population can be at most 5,000"),
         (":minimize (tuple (f 1) true)", r"a tuple of numbers, but this is \(Tuple Int Bool\)"),
         (":minimize (tuple (div 1 (* 0 (f 1))) 1) :evaluations 100", "no program for f with a finite score"),
     ],

@@ -78,6 +78,11 @@ class Detector:
         return run.verifier.is_noisy
 
 
+def _mean(losses: Floats) -> float:
+    with np.errstate(over="ignore"):
+        return float(losses.mean())
+
+
 def _standard_error(losses: Floats) -> float:
     with np.errstate(all="ignore"):
         return float(losses.std(ddof=1)) / math.sqrt(len(losses))
@@ -101,14 +106,14 @@ class Race:
     def estimated(self, entrant: Candidate) -> Candidate:
         """Gives the entrant with its mean over the draws that it has met."""
         self.losses(entrant, FEWEST_DRAWS)
-        loss = float(self._losses[entrant].mean())
+        loss = _mean(self._losses[entrant])
         return replace(entrant, loss=loss, score=self._run.verifier.shown(loss), draws=0)
 
     def winner(self, entrants: Sequence[Candidate]) -> Candidate:
         least = min((each.wrong, each.miss) for each in entrants)
         left = [each for each in entrants if (each.wrong, each.miss) == least]
         for count in self._counts():
-            means = {each: float(self.losses(each, count).mean()) for each in left}
+            means = {each: _mean(self.losses(each, count)) for each in left}
             leader = min(left, key=means.__getitem__)
             left = [each for each in left if each is leader or not self._is_behind(each, leader, count)]
             if len(left) == 1:
@@ -132,8 +137,8 @@ class Race:
         ours, theirs = self.losses(entrant, count), self.losses(leader, count)
         if not np.isfinite([ours, theirs]).all():
             return not np.isfinite(ours).all()
-        gap, error = float((ours - theirs).mean()), _standard_error(ours - theirs)
-        if gap <= ROUNDING * abs(theirs.mean()):
+        gap, error = _mean(ours - theirs), _standard_error(ours - theirs)
+        if gap <= ROUNDING * abs(_mean(theirs)):
             return False
         if count < self._most:
             return gap > CLEARLY * error

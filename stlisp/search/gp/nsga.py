@@ -8,6 +8,7 @@ the smallest counts, which keeps the population varied and small. Under noise, a
 import numpy as np
 from numpy.typing import NDArray
 
+from stlisp.diagnostics import Error, Stage
 from stlisp.search.archive import dominance, knee, pareto_front
 from stlisp.search.evaluate.scoring import Errors
 from stlisp.search.gp.batches import Batch, batch_of, joined
@@ -20,6 +21,7 @@ from stlisp.search.saved_state import array_in
 from stlisp.search.strategy import Arrays
 
 POPULATION = 200
+LARGEST_POPULATION = 5_000  # since every tree is compared with every other
 LARGEST_FRONT = 50  # of those that are proposed
 DRAWS = 8
 
@@ -57,6 +59,9 @@ class NSGA:
     def __init__(self, run: Run) -> None:
         self._run, self._space = run, TreeSpace(run)
         self._size = run.problem.settings.population or POPULATION
+        if self._size > LARGEST_POPULATION:
+            message = f"with several objectives, :population can be at most {LARGEST_POPULATION:,}"
+            raise Error.at(Stage.USAGE, message, run.problem.form.place(":population"))
         self._members = batch_of([], [])  # best first
         self._standings = np.zeros((0, 1 + run.problem.form.objectives))
         self._verified: dict[bytes, Candidate] = {}

@@ -66,21 +66,24 @@ class TreeSpace:
         setup, rows = self._setup._replace(scoring=scoring._replace(fitness=fitness)), scoring.data_end
         self._cases = self._cases or int(fitness.function != 0)
         errors, done, length = np.full((len(batch.sizes), rows + runs * self._cases), math.inf), 0, 1
+        cases = np.zeros(len(errors), np.int64)  # of all its draws, for each tree
         self._run.stop.guard(self._runtime)
         while done < len(errors) and not self._run.stop:
             began, part = clock(), slice(done, done + length)
             trees = Batch(batch.pool, batch.starts[part], batch.sizes[part])
-            cases = np.zeros(len(trees.sizes), np.int64)
-            finished = batches.assess(self._runtime.address, setup, trees, errors[part], cases)
+            finished = batches.assess(self._runtime.address, setup, trees, errors[part], cases[part])
             self._runtime.raise_pending()
-            if (needed := -int(cases.max() // -runs)) > self._cases:
+            if (needed := -int(cases[part].max() // -runs)) > self._cases:
                 self._cases = needed
                 errors = np.pad(
                     errors, ((0, 0), (0, rows + runs * needed - errors.shape[1])), constant_values=math.inf
                 )
             else:
                 done, length = done + finished, length * (2 if clock() - began < SECONDS_IN_A_CALL else 1)
-        means = errors[:done, rows:].reshape(done, runs, self._cases).mean(axis=1)
+        means, each = np.full((done, self._cases), math.inf), -(cases[:done] // -runs)
+        for count in np.unique(each[each > 0]).tolist():
+            by_draw = errors[:done][each == count, rows : rows + runs * count].reshape(-1, runs, count)
+            means[each == count, :count] = by_draw.mean(axis=1)
         return np.hstack([errors[:done, :rows], means])
 
     def _breed(self, operator: int, parents: Batch, donors: Batch) -> Batch:

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from stlisp.diagnostics import Error
-from stlisp.limits import PROGRAM_SIZE
+from stlisp.limits import PROGRAM_DEPTH, PROGRAM_SIZE
 from stlisp.search.grammar.expressions import expressions, head, operands, replaced
 from stlisp.search.grammar.tables import NODE, Tree, in_families, make_tables
 from stlisp.search.grammar.unparse import Parser, Unparser
@@ -48,8 +48,16 @@ class Grammar:
         return None if nodes is None else np.array(nodes, NODE)
 
     def parse_all(self, bodies: Iterable[Datum]) -> list[Tree]:
-        """Returns the trees of those bodies that these blocks make, within the limit on size."""
-        return [tree for tree in map(self.parse, bodies) if tree is not None and len(tree) <= PROGRAM_SIZE]
+        """Returns the trees of those bodies that these blocks make, within the limits on size and depth."""
+        return [tree for tree in map(self.parse, bodies) if tree is not None and self._is_within_limits(tree)]
+
+    def _is_within_limits(self, tree: Tree) -> bool:
+        depths = [1]  # of the open holes
+        for arity in self.tables.nodes["arity"][tree].tolist():
+            if (depth := depths.pop()) > PROGRAM_DEPTH:
+                return False
+            depths += [depth + 1] * arity
+        return len(tree) <= PROGRAM_SIZE
 
 
 def grammar_for(problem: Problem) -> Grammar:

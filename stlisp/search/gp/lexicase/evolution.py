@@ -70,7 +70,9 @@ class Evolution:
     def sow(self, bodies: Iterable[Datum]) -> None:
         """Makes these bodies the seeds of the islands that start from now on."""
         deepest = self._factory.parameters.max_depth
-        self._seeds = self._factory.parsed(body for body in bodies if measure(body).depth <= deepest)
+        self._seeds = self._factory.grammar.parse_all(
+            body for body in bodies if measure(body).depth <= deepest
+        )
 
     def step(self) -> bool:
         before = self.ticks

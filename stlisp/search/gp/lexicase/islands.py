@@ -3,7 +3,7 @@
 Their sizes follow the restart schedule of Luby, Sinclair and Zuckerman (1993).
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -37,7 +37,6 @@ from stlisp.search.grammar.tables import NODE, Tables, Tree
 from stlisp.search.run import Run
 from stlisp.search.saved_state import array_in, require, require_below
 from stlisp.search.strategy import Advance, Arrays, Stop
-from stlisp.syntax.datum import Datum
 from stlisp.types import tree
 from stlisp.types.terms import INT, TUPLE, VOID
 from stlisp.types.tree import Variable
@@ -87,7 +86,7 @@ class IslandFactory:
     def __init__(self, run: Run, primitives: PrimitiveSet, largest: int = LARGEST_TREE) -> None:
         self._run, harness = run, run.harness
         self.grammar = Grammar(run.problem, primitives.blocks, primitives.types)
-        self.starts = self.parsed(run.problem.form.start)
+        self.starts = self.grammar.parse_all(run.problem.form.start)
         self._largest = min(largest, LARGEST_TREE)
         self._least_room = max((len(start) + ROOM_TO_GROW for start in self.starts), default=0)
         templates = compile_templates(harness, self.grammar, _watching_locals(run))
@@ -97,9 +96,6 @@ class IslandFactory:
         self.parameters = parameters_for(run, initial, most, MUTATION_DEPTH)
         setup = Setup(tables, templates, harness.scoring, probes, self.parameters)
         self.context = IslandContext(harness.runtime.image(), partial(_worker, setup))
-
-    def parsed(self, bodies: Iterable[Datum]) -> list[Tree]:
-        return [found for found in map(self.grammar.parse, bodies) if found is not None]
 
     def members(self, scale: int) -> int:
         return min(self._run.problem.settings.population or MEMBERS * scale, MOST_MEMBERS)
