@@ -7,17 +7,24 @@ import numpy as np
 
 import stlisp
 from stlisp.progress.notation import formula_or_source
+from stlisp.search.problem.from_form import problem_from
 from stlisp.session import Session
-from stlisp.syntax.printer import flat
-from stlisp.syntax.reader import as_source, load, read, read_text
+from stlisp.syntax.reader import as_source, read_text
 
 HEADER = """(rate (a (Matrix n n)) (b (Matrix n m)) (c (Matrix k n))
   (p (Matrix n n)) (q (Matrix m m)) (r (Matrix k k))) -> (Matrix n n)"""
 TRACKING = Path(__file__).with_name("tracking.stl")
-SYSTEM = Path(__file__).parents[2] / "examples" / "kalman.stl"
 EXAMPLES = 8
 SECONDS = 30
-TRACKING_EVALUATIONS = 100_000
+BLOCKS = "(mat-mat-mult matrix-inverse matrix-transpose matrix-add matrix-subtract)"
+SUM = "(matrix-subtract (matrix-add (matrix-add {} {}) {}) {})"
+TERMS = {
+    "A P": "(mat-mat-mult a p)",
+    "P A'": "(mat-mat-mult p (matrix-transpose a))",
+    "B Q B'": "(sandwich b q)",
+    "P C' R^-1 C P": "(sandwich (mat-mat-mult p (matrix-transpose c)) (matrix-inverse r))",
+}
+NEW_SYSTEMS = 10_000
 OTHER_SIZES = (5, 3, 4), (2, 1, 1), (4, 4, 2)
 
 
@@ -46,8 +53,9 @@ def written(matrix: np.ndarray) -> str:
 def formula(learned: stlisp.Function) -> str:
     """Writes a learned `rate` as mathematics. That needs its types, so it is read as an `evolve`'s body."""
     example = f"({'(matrix [1]) ' * 6}=> (matrix [2]))"
-    (evolve,) = Session().check(as_source(f"(evolve {HEADER} :examples [{example}])", "rate"))
-    return formula_or_source(evolve, read_text(learned.source)[0].items[-1])
+    session = Session()
+    (evolve,) = session.check(as_source(f"(evolve {HEADER} :examples [{example}])", "rate"))
+    return formula_or_source(problem_from(evolve, session.compiler), read_text(learned.source)[0].items[-1])
 
 
 def from_examples(seeds: int) -> None:
@@ -68,28 +76,31 @@ def from_examples(seeds: int) -> None:
         print("  " + formula(session["rate"]), flush=True)
 
 
-def tracking_session() -> stlisp.Session:
-    """With the definitions of the example, a second track called `fresh`, and the score."""
-    session = stlisp.Session()
-    texts = [flat(datum) for datum in read(load(SYSTEM))]
-    session.eval(" ".join(text for text in texts if text.startswith("(define")))
-    session.eval(next(text for text in texts if text.startswith("(define track ")).replace("track", "fresh"))
+def tracking_errors(session: stlisp.Session, function: str) -> np.ndarray:
+    """On systems that no search has met, the same for every function."""
+    error = f"(set-random-seed! (- i)) (try (log-tracking-error {function}) (_ +inf.0))"
+    return np.array(session.eval(f"(map (lambda (i) {error}) (range 1 {NEW_SYSTEMS + 1}))"))
+
+
+def track(title: str, seed: int, options: str, start: str = "") -> None:
+    session, cpu = stlisp.Session(), time.process_time()
     session.load(TRACKING)
-    return session
+    session.eval(f"""(evolve {HEADER} :minimize (do {start} (log-tracking-error rate)) :using {BLOCKS}
+                       {options} :seed {seed} :workers 1)""")
+    best = tracking_errors(session, f"(lambda (a b c p q r) {SUM.format(*TERMS.values())})")
+    excess = tracking_errors(session, "rate") - best
+    verdict = "is" if is_equation_8(session["rate"], np.random.default_rng(seed)) else "is not"
+    print(f"{title}, seed {seed}: {verdict} equation 8, after {time.process_time() - cpu:.0f} s of CPU")
+    print(
+        f"  {np.exp(np.median(excess)):.2f} times its median error; diverges on {np.isinf(excess).mean():.1%}"
+    )
+    print("  " + formula(session["rate"]), flush=True)
 
 
 def from_tracking_error(seeds: int) -> None:
     for seed in range(seeds):
-        session = tracking_session()
-        session.eval(f"""(evolve {HEADER} :minimize (covariance-error track rate)
-          :using (mat-mat-mult matrix-inverse matrix-transpose matrix-add matrix-subtract)
-          :evaluations {TRACKING_EVALUATIONS} :seed {seed} :workers 1)""")
-        learned, report = session["rate"], session["rate"].report
-        for name in ("equation-8", "rate"):
-            seen, fresh = (
-                session.eval(f"(try (covariance-error {t} {name}) (_ +inf.0))") for t in ("track", "fresh")
-            )
-            print(f"seed {seed}: {name:10} scores {seen:.6f}, and {fresh:.6f} on a fresh track")
-        verdict = "is" if is_equation_8(learned, np.random.default_rng(seed)) else "is not"
-        print(f"  after {report.seconds:.0f} s, size {report.size}; it {verdict} equation 8:")
-        print("  " + formula(learned), flush=True)
+        track("One track", seed, ":evaluations 100000", f"(set-random-seed! {seed})")
+        for missing in TERMS:
+            sketch = SUM.format(*("?" if name == missing else term for name, term in TERMS.items()))
+            track(f"Only {missing}", seed, f":sketch {sketch} :evaluations 300000")
+        track("The whole", seed, ":evaluations 4000000")
