@@ -80,7 +80,6 @@ def test_python_gets_the_front_as_functions():
     [
         (f":minimize {BOTH} :goal 0", ":goal cannot go with a score that is a tuple"),
         (f":minimize {BOTH} :strategy montana", ":strategy cannot go with"),
-        (f":minimize {BOTH} :population 5001", ":population can be at most 5,000"),
         (":minimize (tuple (f 1) true)", r"a tuple of numbers, but this is \(Tuple Int Bool\)"),
         (":minimize (tuple (div 1 (* 0 (f 1))) 1) :evaluations 100", "no program for f with a finite score"),
     ],
@@ -88,3 +87,8 @@ def test_python_gets_the_front_as_functions():
 def test_what_cannot_be_searched_is_an_error(lab, options, message):
     with pytest.raises(Error, match=message):
         lab(SCHAFFER.format(options))
+
+
+def test_a_population_too_large_to_sort_into_fronts_is_an_error(lab):
+    with pytest.raises(Error, match=":population can be at most 5,000"):
+        lab(f"(evolve (f (x Int)) -> Int :using (+ -) :minimize {BOTH} :population 5001)")
