@@ -4,9 +4,10 @@ Both sides are reduced to a key, in which case does not count, and `-` stands fo
 name cannot hold. Every name made here is one symbol, so a file's text can never become code.
 """
 
+import keyword
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 _GAP = re.compile(r"[\s_.()\[\]\"';,`{}\\\u2018\u2019\u201c\u201d]")
 _SPACED_DASH = re.compile(r" +- +")
@@ -75,3 +76,15 @@ def is_one_word(texts: Collection[str]) -> bool:
     parts = (part for text in texts for part in _LETTERS.findall(unicodedata.normalize("NFKC", text)))
     is_plain = all(part.isupper() or part[1:] == part[1:].lower() for part in parts)
     return word in _SHORT_WORDS or (is_plain and len(word) >= _SHORTEST_WORD and len(set(word)) > 1)
+
+
+def python_names(names: Iterable[str]) -> list[str]:
+    """Turns names into distinct Python identifiers, in the same order."""
+    made: dict[str, None] = {}
+    for name in names:
+        identifier = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")  # as Python does
+        identifier = identifier if identifier.isidentifier() else f"x{len(made)}"
+        while identifier in made or keyword.iskeyword(identifier):
+            identifier += "_"
+        made[identifier] = None
+    return list(made)

@@ -5,17 +5,18 @@ that no other has, a variable's definition gives the value that it has now, and 
 ordinary one. A target need know nothing of redefinition, imports or searches.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from stlisp.compiler.compiler import Compiler
+from stlisp.compiler.deriving import spelling
 from stlisp.diagnostics import Error, Stage
 from stlisp.saving.program import present_program
 from stlisp.types.environment import Environment
 from stlisp.types.hints import suggest
 from stlisp.types.namespace import Namespace
 from stlisp.types.needs import PYTHON_PREFIX
-from stlisp.types.terms import TypeConstructor
+from stlisp.types.terms import TypeConstructor, Variant
 from stlisp.types.tree import Function, Variable
 
 Exportable = Function | Variable | TypeConstructor
@@ -29,6 +30,7 @@ class Selection:
     definitions: list[Exportable]  # the wanted and all that they reach, in the order of their definition
     is_named: bool  # whether the user named the wanted
     namespace: Namespace
+    spelling: Callable[[Variant], str]  # gives a constructor's name as `show` writes it in the session
 
 
 def named(environment: Environment, name: str) -> Exportable:
@@ -61,7 +63,15 @@ def select(environment: Environment, compiler: Compiler, asked: Sequence[Exporta
     definitions = [each for each in alone.defined if isinstance(each, Exportable)]
     by_name = {(type(each), each.name): each for each in definitions}
     wanted = [by_name[type(root), program.name_of(root)] for root in roots]
-    return Selection(wanted, definitions, bool(asked), alone.namespace)
+    types = [each for each in program.meanings if isinstance(each, TypeConstructor)]
+    originals = {by_name[TypeConstructor, program.name_of(each)]: each for each in types}
+
+    def spelled(variant: Variant) -> str:
+        return spelling(
+            originals.get(variant.owner, variant.owner).variants[variant.tag], environment.namespace
+        )
+
+    return Selection(wanted, definitions, bool(asked), alone.namespace, spelled)
 
 
 def _current(environment: Environment) -> list[Exportable]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from stlisp.compiler.tracing import LONGEST_ARGUMENT
 from stlisp.data.convert import record_variant
+from stlisp.data.names import python_names
 from stlisp.data.table import listed
 from stlisp.machine.bulk import decode_all, encode_all
 from stlisp.machine.values import Pinned, Value
@@ -18,7 +19,6 @@ from stlisp.python.classes import Layout
 from stlisp.python.core import Core
 from stlisp.python.errors import Failure, described, wrong_value
 from stlisp.python.from_python import items_of
-from stlisp.python.names import python_names
 from stlisp.recursion import call_within_limit
 from stlisp.syntax.reader import read_text
 from stlisp.types.checker import Checker

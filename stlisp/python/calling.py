@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+from stlisp.data.names import python_names
 from stlisp.machine.runtime import Runtime
 from stlisp.machine.state import FOREVER
 from stlisp.machine.values import Value
@@ -12,7 +13,6 @@ from stlisp.machine.words import Word
 from stlisp.python.converters import Convert, can_nest, deep_values
 from stlisp.python.errors import ConversionError, wrong_value
 from stlisp.python.from_python import FromPython
-from stlisp.python.names import python_names
 from stlisp.python.to_python import ToPython
 from stlisp.types.terms import BOOL, FLOAT, INT, STRING, Applied, Type
 

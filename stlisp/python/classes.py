@@ -10,7 +10,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, NamedTuple, cast
 
-from stlisp.python.names import python_names
+from stlisp.data.names import python_names
 from stlisp.types.terms import TypeConstructor
 
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from stlisp.data.names import python_names
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine.runtime import UncaughtError
 from stlisp.machine.storage import RaisedError
@@ -20,7 +21,7 @@ from stlisp.python.errors import ConversionError, WrongValueError, wrong_value
 from stlisp.python.foreign import primitive
 from stlisp.python.hints import Hints
 from stlisp.python.inference import Inference, NoTypeKeyError, closed, is_open, type_key
-from stlisp.python.names import python_names, title_of
+from stlisp.python.names import title_of
 from stlisp.python.pickling import PackedFunction, pack, unpack
 from stlisp.recursion import deep_recursion
 from stlisp.search.progress import Report

@@ -7,10 +7,11 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import DisplayHandle, Pretty
 
+from stlisp.data.names import python_names
 from stlisp.diagnostics import Error, render
 from stlisp.progress import display
 from stlisp.progress.wording import summary
-from stlisp.python.names import lisp_name, python_names
+from stlisp.python.names import lisp_name
 from stlisp.python.session import Session
 from stlisp.search.progress import Progress, Silent
 from stlisp.session import Result

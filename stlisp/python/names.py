@@ -1,8 +1,5 @@
 """Spells names as each language does: `sum_of_odds` and `sum-of-odds`, `DARK_RED` and `Dark-Red`."""
 
-import keyword
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
@@ -32,18 +29,6 @@ def lisp_name(name: str) -> str:
 def constructor_name(name: str) -> str:
     """Spells a class, or a member of an enumeration, as a constructor: `DARK_RED` gives `Dark-Red`."""
     return capitalised(lisp_name(name.lower() if name.isupper() else name))
-
-
-def python_names(names: Iterable[str]) -> list[str]:
-    """Turns names into distinct Python identifiers, in the same order."""
-    made: dict[str, None] = {}
-    for name in names:
-        identifier = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")  # as Python does
-        identifier = identifier if identifier.isidentifier() else f"x{len(made)}"
-        while identifier in made or keyword.iskeyword(identifier):
-            identifier += "_"
-        made[identifier] = None
-    return list(made)
 
 
 def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

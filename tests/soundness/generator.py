@@ -4,9 +4,9 @@ import itertools
 import math
 from typing import NamedTuple
 
-from meanings import MEANINGS
 from signatures import (
     FUNCTIONS,
+    NAMES,
     NUMBERS,
     NUMERIC,
     ORDERED,
@@ -213,7 +213,7 @@ class Generator:
     def call(self, name, signature, scope, depth):
         _, *types, term = signature
         arguments = self.several(types, scope, depth)
-        if name not in MEANINGS:  # a macro may leave an argument's type open
+        if name not in NAMES:  # a macro may leave an argument's type open
             arguments = [("the", *pair) for pair in zip(types, arguments, strict=True)]
         if name not in OFTEN_FAIL or self.random.random() < 0.05:
             return (name, *arguments)

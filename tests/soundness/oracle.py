@@ -11,10 +11,10 @@ from vocabulary import (
     VOID,
     Effects,
     RaisedError,
-    Table,
     UnsuitableError,
     fail,
     head,
+    text,
     variants_of,
 )
 
@@ -24,13 +24,6 @@ from stlisp.syntax.printer import literal_text
 FUEL = 20_000
 DEEPEST = 150
 ZEROS = {"Int": 0, "Float": 0.0, "Bool": False, "List": (), "Vector": (0.0, 0.0)}
-
-
-def text(form):
-    """The source of a generated form."""
-    if isinstance(form, tuple | list):
-        return ("({})" if isinstance(form, tuple) else "[{}]").format(" ".join(map(text, form)))
-    return form if type(form) is str else literal_text(form)
 
 
 def show(value, term):
@@ -45,9 +38,9 @@ def show(value, term):
     if kind == "Array":
         return text(("list->array", show(value, ("List", term[1]))))
     if kind == "Set":
-        return text(("list->set", show(value.keys(), ("List", term[1]))))
+        return text(("list->set", show(MEANINGS["set->list"](value), ("List", term[1]))))
     if kind == "Map":
-        return text(("list->map", show(value, ("List", ("Tuple", *term[1:])))))
+        return text(("list->map", show(MEANINGS["map->list"](value), ("List", ("Tuple", *term[1:])))))
     if kind == "Tuple":
         return text(("tuple", *map(show, value, term[1:])))
     if kind in ("Vector", "Matrix"):
@@ -103,7 +96,7 @@ class Macro(NamedTuple):
 
 
 BUILT_IN = MEANINGS | {
-    "empty-set": Table,
+    "empty-set": frozenset,
     "list": lambda *items: items,
     "tuple": lambda *parts: parts,
     "vector": lambda *items: items,

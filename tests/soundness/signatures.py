@@ -1,6 +1,5 @@
-"""The types of the functions that have meanings, and which types are instances of them."""
+"""The functions that generated programs call, their types, and which types are instances of them."""
 
-from meanings import MEANINGS
 from vocabulary import PRELUDE, fill
 
 from stlisp.session import Session
@@ -11,6 +10,24 @@ from stlisp.types.terms import Dimension, Parameter, resolve
 ORDERED, NUMERIC = "t", "u"  # the rigid variables of generated definitions
 NUMBERS = ("Int", "Float")
 SIZES = ("1", "2", "3")
+OF_THE_LIBRARY = """
+    + - * / div mod negate abs min max inc square zero? odd? gcd bit-xor int->float floor round sqrt
+    nan? not = != < <= > >= compare car nth last cdr cons append concat flatten join reverse take drop
+    take-nth chunks set-nth interpose interleave suffixes transpose length empty? zip enumerate map
+    zip-with flat-map filter keep fold fold-right reductions take-while any? all? count find sort
+    sort-by minimum maximum index-of occurrences distinct runs partition-by search split replace words
+    trim string-upcase char->int list->set set->list set-size set-contains? set-add set-remove union
+    intersection difference subset? set-map set-filter list->map zipmap map->list keys vals get get-or
+    assoc dissoc update merge merge-with map-vals filter-entries frequencies group-by unwrap option-map
+    fst swap compose partial flip array-ref array-set! array-update! array-fill! array->list list->array
+    vector-add vector-subtract scalar-vec-mult dot-product vector->list vector-map matrix-add
+    matrix-transpose matrix-row matrix-column matrix-diagonal mat-vec-mult mat-mat-mult outer-product
+""".split()  # noqa: SIM905
+OF_THE_PRELUDE = """
+    double-and-one twice sum-ints sum-floats few many tabulated reshuffled checked plus-zero deeply .colour
+    .wheels .load
+""".split()  # noqa: SIM905
+NAMES = OF_THE_LIBRARY + OF_THE_PRELUDE
 
 
 def is_variable(term):
@@ -72,15 +89,16 @@ def _keys_in(term):
 def _signatures():
     session = Session()
     session.check(as_source(PRELUDE.read_text(encoding="utf-8"), PRELUDE.name))
-    for name in MEANINGS:
+    for name in NAMES:
         entry = session.environment.lookup(name)
         term = _written((entry.members[0] if isinstance(entry, Members) else entry).scheme.type, {})
         yield name, fill(term, {key: key.replace("any", "Ord") for key in _keys_in(term)})
 
 
 _NUMBER, _LIST = "?Num n", ("List", "?any t")
+SIGNATURES = dict(_signatures())
 FUNCTIONS = [
-    *_signatures(),
+    *SIGNATURES.items(),
     ("+", ("->", _NUMBER, _NUMBER, _NUMBER, _NUMBER)),
     ("-", ("->", _NUMBER, _NUMBER)),
     ("concat", ("->", _LIST, _LIST, _LIST, _LIST)),

@@ -2,9 +2,12 @@
 
 Programs and types are nested tuples of strings and literals. As values, lists, tuples and vectors are
 tuples, a matrix is its rows, an array is a list, and a constructor's value is its tag followed by its fields.
+Sets and maps are as the exported library makes them.
 """
 
 from pathlib import Path
+
+from stlisp.syntax.printer import literal_text
 
 PRELUDE = Path(__file__).with_name("prelude.stl")
 VOID = ()
@@ -46,42 +49,11 @@ class Effects:
     count = 0
 
 
-class Table(tuple):
-    """A map as its sorted pairs. A set's values are all 0."""
-
-    def __new__(cls, pairs=()):
-        found = {}
-        for key, value in pairs:
-            if repr(found.get(rank(key), (key,))[0]) != repr(key):
-                raise UnsuitableError  # either of the two zeros may be kept
-            found[rank(key)] = key, value
-        return super().__new__(cls, [found[each] for each in sorted(found)])
-
-    def keys(self):
-        return tuple(key for key, _ in self)
-
-    def get(self, key):
-        """The key's value as a tuple of one item, or of none."""
-        return tuple(value for other, value in self if same(key, other))
-
-
-def rank(value):
-    """What Python orders as `sort` does the value."""
-    if isinstance(value, float):
-        return (0, value) if value == value else (1, 0.0)
-    if isinstance(value, tuple | list):
-        parts = tuple(map(rank, value))
-        return (len(parts), parts) if isinstance(value, Table) else parts
-    return value
-
-
-def same(a, b):
-    return rank(a) == rank(b)
-
-
-def comparison(test):
-    """A NaN by itself follows IEEE."""
-    return lambda a, b: test(a, b) if isinstance(a, float) else test(rank(a), rank(b))
+def text(form):
+    """The source of a generated form."""
+    if isinstance(form, tuple | list):
+        return ("({})" if isinstance(form, tuple) else "[{}]").format(" ".join(map(text, form)))
+    return form if type(form) is str else literal_text(form)
 
 
 def fail(name, *text):

@@ -1,0 +1,86 @@
+"""Compares exported Python with the machine, and checks the modules with Ruff and mypy.
+
+    python benchmarks/export_python corpus     every function of benchmarks/corpus
+    python benchmarks/export_python library    every function of the library, at several types
+
+The generated programs are in tests/soundness. Of a sealed task, nothing is shown but that it disagreed.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+sys.path += [
+    str(Path(__file__).parents[2] / folder) for folder in ("tests/soundness", "benchmarks/synthesis")
+]
+import cases
+from agreement import compare
+from exported import exported
+
+from stlisp.export.python import RUFF_PASSES
+
+CHECKS = (
+    ("ruff", "check", "--isolated", "--no-cache", "--output-format=concise"),
+    ("mypy", "--strict", "--config-file="),
+)
+
+
+def finish(folder):
+    """Does to a folder of modules what `export` does to each."""
+    for arguments in RUFF_PASSES:
+        subprocess.run([sys.executable, "-m", "ruff", *arguments, folder], check=True)
+
+
+def complaints(folder, checks=CHECKS):
+    """Gives what each checker says, by the module that it is said of."""
+    found = {}
+    for tool, *arguments in checks:
+        done = subprocess.run(
+            [sys.executable, "-m", tool, *arguments, "."], cwd=folder, capture_output=True, text=True
+        )
+        lines = [line for line in done.stdout.splitlines() if ".py:" in line and ": note:" not in line]
+        assert bool(lines) == bool(done.returncode), done.stdout + done.stderr
+        for line in lines:
+            found.setdefault(line.partition(":")[0], []).append(f"{tool}: {line}")
+    return found
+
+
+def run(chosen, folder, checks):
+    counts, files = Counter(), {}
+    for number, case in enumerate(chosen):
+        file, text = (
+            f"{'sealed' if case.is_sealed else 'm'}{number}.py",
+            exported(case.session, [case.function]),
+        )
+        files[file] = case
+        (folder / file).write_text(text, encoding="utf-8")
+        reports = list(compare(case, text, counts))
+        counts["functions"] += 1
+        counts["functions with no rows"] += not case.rows
+        if reports:
+            print(
+                "a sealed task disagrees" if case.is_sealed else f"{file}, {case.title}: {reports[0][:600]}"
+            )
+    finish(folder)
+    for file, lines in complaints(folder, checks).items():
+        counts["modules with complaints"] += 1
+        print("a sealed task has complaints" if files[file].is_sealed else "\n".join(lines))
+    return counts
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("suite", choices=["corpus", "library"])
+    parser.add_argument("--rows", type=int, default=40)
+    parser.add_argument("--every", type=int, default=1, help="take one case in so many")
+    parser.add_argument("--keep", type=Path, help="a folder for the modules")
+    parser.add_argument("--no-mypy", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        chosen = getattr(cases, f"of_the_{options.suite}")(options.rows, options.every)
+        counts = run(chosen, options.keep or Path(temporary), CHECKS[: 2 - options.no_mypy])
+    print(", ".join(f"{count:,} {what}" for what, count in counts.items()))
+    sys.exit(bool(counts["disagreements"] or counts["modules with complaints"]))

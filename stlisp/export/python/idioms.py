@@ -1,0 +1,402 @@
+"""Rewrites expressions as a Python programmer would write them.
+
+It is a peephole optimiser: it folds constants, reduces lambdas, and fuses comprehensions (deforestation).
+Each rule looks at a node whose parts have been rewritten already.
+"""
+
+import ast
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+from stlisp.export.python.effects import READS, Facts, clash
+from stlisp.export.python.helpers import helper
+from stlisp.export.python.syntax import (
+    LOAD,
+    MARK,
+    OF_CHARS,
+    SAFE,
+    Comprehension,
+    call,
+    changed,
+    is_same,
+    literal,
+    mapped,
+    name_in,
+    names_in,
+    names_read,
+    number_in,
+    parameters,
+    quote,
+    stem_of,
+)
+
+GENERATED = "_"  # starts the stem of a lambda's parameter that the user did not name
+
+_COMPARISONS: dict[type[ast.cmpop], Any] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {ast.Eq: ast.NotEq, ast.In: ast.NotIn, ast.Is: ast.IsNot}
+_OPPOSITES |= {ast.Lt: ast.GtE, ast.Gt: ast.LtE}
+_OPPOSITES |= {b: a for a, b in _OPPOSITES.items()}
+_ITERATORS = {
+    "range",
+    "zip",
+    "enumerate",
+    "sorted",
+    "product",
+    "pairwise",
+}  # they run nothing of the user's later
+_CONSUMERS = {"sum", "sorted", "min", "max", "list", "frozenset", "dict", "join", "Counter", "prod", "add_up"}
+_SEARCHERS = {"any", "all", "next"}  # they may stop early
+
+
+def function_name(node: ast.AST) -> str:
+    """Gives the last word of the function that a node calls, or "" if it is no call or calls the user's."""
+    match node:
+        case ast.Call(func=ast.Attribute(attr=name, ctx=context)) if context is not SAFE:
+            return name
+        case ast.Call(func=ast.Name(id=name)):
+            return name.removesuffix(MARK)  # a helper has no serial number
+    return ""
+
+
+def condition(test: ast.expr) -> ast.expr:
+    """Rewrites an expression of which only the truth matters."""
+    match test:
+        case ast.Call(func=ast.Name(id="bool"), args=[value]):
+            return value
+        case ast.BoolOp(values=values):
+            return changed(test, values=[*map(condition, values)])
+    return test
+
+
+def as_total(comparison: ast.expr) -> ast.expr:
+    """Marks a comparison as one in a total order, so that its negation is the opposite comparison."""
+    return changed(comparison, is_total=True)
+
+
+def chars(items: ast.expr) -> ast.expr:
+    return call(ast.Attribute(ast.Constant(""), "join", OF_CHARS), items)
+
+
+class Idioms:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+
+    def rewritten(self, node: Any, values: Mapping[str, ast.expr] | None = None) -> Any:
+        """Rewrites a whole tree, with the values in place of the names."""
+        if isinstance(node, ast.Name):
+            return values.get(node.id, node) if values else node
+        return self.plain(mapped(node, lambda child: self.rewritten(child, values)))
+
+    def substituted(self, body: ast.expr, operands: Mapping[str, ast.expr]) -> ast.expr | None:
+        """Puts the operands into the body, or gives None if they would not then run as in a call."""
+        used = names_read(body)
+        free = {
+            name: operand
+            for name, operand in operands.items()
+            if self.facts.is_stable(operand) or (isinstance(operand, ast.Lambda) and used.count(name) < 2)
+        }
+        result: ast.expr = self.rewritten(body, free) if free else body
+        others = {name: operand for name, operand in operands.items() if name not in free}
+        if not others:
+            return result
+        return self.rewritten(result, others) if self.facts.keeps_order(result, others) else None
+
+    def closure(self, names: list[str], body: ast.expr) -> ast.expr:
+        return self._lambda(ast.Lambda(parameters(names), body))
+
+    def negated(self, test: ast.expr) -> ast.expr:
+        result: ast.expr = self.plain(ast.UnaryOp(ast.Not(), test))
+        return result
+
+    def plain(self, node: Any) -> Any:
+        match node:
+            case ast.Call():
+                return self._call(node)
+            case ast.IfExp():
+                return self._choice(node)
+            case ast.UnaryOp(op=ast.Not()):
+                return self._negation(condition(node.operand))
+            case ast.UnaryOp(op=ast.USub(), operand=ast.UnaryOp(op=ast.USub(), operand=number)):
+                return number
+            case ast.BoolOp():
+                return _connective(node)
+            case ast.Compare():
+                return _comparison(node)
+            case ast.BinOp():
+                return _arithmetic(node)
+            case ast.List(elts=items):
+                return changed(node, elts=[each for item in items for each in _spliced(item)])
+            case ast.Lambda():
+                return self._lambda(node)
+            case ast.ListComp() | ast.DictComp():
+                return _copying(self._fused(node))
+            case ast.comprehension():
+                return changed(node, iter=iterated(node.iter), ifs=[*map(condition, node.ifs)])
+            case ast.Subscript(value=items, slice=ast.Constant(value=0)) if _is_new_list(items):
+                return call(helper("first"), items)  # `next` would not raise the same errors
+            case ast.Slice(lower=lower) if number_in(lower) == 0:
+                return changed(node, lower=None)
+            case ast.Attribute(value=ast.Attribute(value=ast.Name(id=owner), attr=member), attr="value"):
+                label = self.facts.labels.get((owner, member))
+                return node if label is None else ast.Constant(label)
+        return node
+
+    def _call(self, node: ast.Call) -> ast.expr:
+        if isinstance(node.func, ast.Lambda):
+            return self._reduced(node.func, node.args) or node
+        name, arguments = function_name(node), node.args
+        node = changed(node, keywords=[each for each in node.keywords if not _is_identity(each.value)])
+        if (len(arguments) == 1 and name in _CONSUMERS) or name in _SEARCHERS:
+            return self._consuming(node, name)
+        match name, arguments:
+            case "zip", [items, later] if is_same(
+                later, quote("items[1:]", items=items)
+            ) and self.facts.is_stable(items):
+                return call("itertools.pairwise", items)
+            case "zip" | "enumerate", _:
+                return changed(node, args=[*map(iterated, arguments)])
+            case "range", [first, end] if number_in(first) == 0:
+                return changed(node, args=[end])
+            case "min" | "max", [a, b] if (x := number_in(a)) is not None and (y := number_in(b)) is not None:
+                return literal(min(x, y) if name == "min" else max(x, y))
+            case "smaller" | "larger", [_, bound] if number_in(bound) is not None:
+                return call("min" if name == "smaller" else "max", *arguments)
+            case "smaller" | "larger", [bound, x] if number_in(bound):
+                return call("min" if name == "smaller" else "max", x, bound)
+            case "nonnegative", [index] if (value := number_in(index)) is not None and value >= 0:
+                return index
+            case "valid_step", [size] if (number_in(size) or 0) > 0:
+                return size
+            case "float", [whole] if (value := number_in(whole)) is not None:
+                return literal(float(value))
+            case "shift_left", [n, places] if (number_in(places) or 0) > 0:
+                return ast.BinOp(n, ast.LShift(), places)
+            case "split", _ if isinstance(text := getattr(node.func, "value", None), ast.Constant):
+                if all(isinstance(each, ast.Constant) and each.value for each in arguments):
+                    return ast.List(
+                        [*map(literal, str(text.value).split(*map(ast.literal_eval, arguments)))], LOAD
+                    )
+        return node
+
+    def _reduced(self, function: ast.Lambda, arguments: list[ast.expr]) -> ast.expr | None:
+        operands = dict(zip([each.arg for each in function.args.args], arguments, strict=True))
+        for name, argument in operands.items():
+            if isinstance(argument, ast.Name) and argument.id.startswith(GENERATED):
+                self._hint(argument.id, name)
+        return self.substituted(function.body, operands)
+
+    def _hint(self, variable: str, model: str) -> None:
+        if not model.startswith(GENERATED) or model in self.facts.hints:
+            self.facts.hints[variable] = self.facts.hints.get(model, stem_of(model))
+
+    def _lambda(self, node: ast.Lambda) -> ast.expr:
+        """Makes `lambda x: f(x)` into `f`."""
+        names = [each.arg for each in node.args.args]
+        match node.body:
+            case ast.Call(func=ast.Name() as function, args=arguments, keywords=[]):
+                is_passed_on = [getattr(each, "id", None) for each in arguments] == names
+                is_typed = MARK in function.id or function.id == "len"  # mypy stumbles on overloaded ones
+                if is_passed_on and is_typed and function.id not in names and self.facts.is_stable(function):
+                    return function
+        return node
+
+    def _consuming(self, node: ast.Call, name: str) -> ast.expr:
+        """Rewrites a call whose first argument is only gone through."""
+        items = node.args[0] if name == "next" else iterated(node.args[0])
+        if isinstance(items, ast.ListComp) and name not in _SEARCHERS and not node.keywords:
+            items = ast.GeneratorExp(items.elt, items.generators)
+        if isinstance(items, ast.GeneratorExp):
+            items = self._fused(items, may_stop=name in _SEARCHERS)
+            if name == "list":
+                return _copying(ast.ListComp(items.elt, items.generators))
+            if name != "next" and (source := _copied(items)):
+                return self._consuming(changed(node, args=[source]), name)
+        match name, items:
+            case "list", _ if isinstance(items, ast.List) or function_name(items) == "sorted":
+                return items
+            case "list" | "sorted", ast.Call(func=ast.Name(id="list"), args=[source]):
+                items = source
+            case "join", ast.List(elts=texts) if isinstance(
+                separator := getattr(node.func, "value", None), ast.Constant
+            ):
+                if getattr(node.func, "ctx", None) is OF_CHARS or not any(
+                    isinstance(each, ast.Starred) for each in texts
+                ):
+                    return _concatenation(separator, texts)
+            case "dict", ast.GeneratorExp(elt=ast.Tuple(elts=[key, value])):
+                return ast.DictComp(key, value, items.generators)
+            case "dict", ast.List(elts=pairs) if all(isinstance(each, ast.Tuple) for each in pairs):
+                entries = [each.elts for each in pairs if isinstance(each, ast.Tuple)]
+                return ast.Dict([key for key, _ in entries], [value for _, value in entries])
+        return changed(node, args=[items, *node.args[1:]])
+
+    def _fused(self, outer: Any, may_stop: bool = False) -> Any:
+        """Merges a comprehension with the one that it goes through."""
+        first, *others = outer.generators
+        inner = first.iter
+        if not isinstance(inner, ast.ListComp | ast.GeneratorExp) or not isinstance(first.target, ast.Name):
+            return outer
+        later = changed(outer, generators=[changed(first, iter=literal(0)), *others])
+        earlier = self.facts.effect(inner.elt, *inner.generators[0].ifs, *inner.generators[1:])
+        if clash(earlier, self.facts.effect(later)) or (may_stop and earlier & ~READS):
+            return outer
+        variable, last = first.target.id, inner.generators[-1]
+        uses = names_read(later).count(variable)
+        is_bare = not first.ifs and not others and isinstance(outer, ast.GeneratorExp | ast.ListComp)
+        if isinstance(inner.elt, ast.Name) and is_same(changed(inner.elt, ctx=ast.Store()), last.target):
+            if inner.elt.id.startswith(GENERATED) and inner.elt.id not in self.facts.hints:
+                self._hint(inner.elt.id, variable)
+            merged = self.rewritten(later, {variable: inner.elt})
+        elif uses == 1 and is_bare and (item := self.substituted(outer.elt, {variable: inner.elt})):
+            merged = changed(later, elt=item)
+        else:
+            return outer
+        tests = [*last.ifs, *merged.generators[0].ifs]
+        tests = [_connective(ast.BoolOp(ast.And(), tests))] if tests else []
+        return changed(
+            merged, generators=[*inner.generators[:-1], changed(last, ifs=tests), *merged.generators[1:]]
+        )
+
+    def _choice(self, node: ast.IfExp) -> ast.expr:
+        test = condition(node.test)
+        if isinstance(test, ast.Constant):
+            return node.body if test.value else node.orelse
+        match node.body, node.orelse:
+            case ast.Constant(value=True), otherwise:
+                return _connective(ast.BoolOp(ast.Or(), [node.test, otherwise]))
+            case then, ast.Constant(value=False):
+                return _connective(ast.BoolOp(ast.And(), [node.test, then]))
+            case ast.Constant(value=False), otherwise:
+                return _connective(ast.BoolOp(ast.And(), [self.negated(test), otherwise]))
+            case then, ast.Constant(value=True):
+                return _connective(ast.BoolOp(ast.Or(), [self.negated(test), then]))
+        match test:
+            case ast.UnaryOp(op=ast.Not(), operand=opposite):
+                return ast.IfExp(opposite, node.orelse, node.body)
+            case ast.Compare(left=a, ops=[ast.Lt() | ast.Gt() as sign], comparators=[b]):
+                for first, second, is_larger in ((a, b, ast.Lt), (b, a, ast.Gt)):
+                    is_choice = is_same(node.orelse, first) and is_same(node.body, second)
+                    if is_choice and not self.facts.effect(a, b):  # these keep the first, unless it is beaten
+                        return call("max" if isinstance(sign, is_larger) else "min", first, second)
+        return changed(node, test=test)
+
+    def _negation(self, operand: ast.expr) -> ast.expr:
+        match operand:
+            case ast.Constant(value=value):
+                return ast.Constant(not value)
+            case ast.UnaryOp(op=ast.Not(), operand=inner):
+                is_truth = isinstance(inner, ast.Compare) or self.facts.type_name(inner) == "bool"
+                return inner if is_truth else call("bool", inner)
+            case ast.Compare(ops=[sign]) if type(sign) in _OPPOSITES:
+                if not isinstance(sign, ast.Lt | ast.LtE | ast.Gt | ast.GtE) or hasattr(operand, "is_total"):
+                    return changed(operand, ops=[_OPPOSITES[type(sign)]()])
+        return ast.UnaryOp(ast.Not(), operand)
+
+
+def iterated(items: ast.expr) -> ast.expr:
+    """Rewrites an expression whose items are gone through once, so that no list is made for that alone."""
+    if isinstance(items, ast.GeneratorExp):
+        return _copied(items) or items
+    if not isinstance(items, ast.Call) or len(items.args) != 1:
+        return items
+    (source,) = items.args
+    if function_name(items) == "list" or getattr(items.func, "ctx", None) is OF_CHARS:
+        if isinstance(source, ast.GeneratorExp):
+            return ast.ListComp(source.elt, source.generators)
+        if function_name(source) in _ITERATORS:
+            return source
+    return items
+
+
+def _copied(node: Any) -> ast.expr | None:
+    """Gives what a comprehension goes through, if it changes nothing."""
+    first, *others = node.generators
+    item = ast.Tuple([node.key, node.value], LOAD) if isinstance(node, ast.DictComp) else node.elt
+    is_copy = not others and not first.ifs and ast.unparse(item) == ast.unparse(first.target)
+    return first.iter if is_copy else None
+
+
+def _copying(node: Comprehension) -> ast.expr:
+    if (source := _copied(node)) is None:
+        return node
+    if isinstance(node, ast.DictComp):
+        return call("dict", source)
+    return (
+        source
+        if isinstance(source, ast.ListComp) or function_name(source) == "sorted"
+        else call("list", source)
+    )
+
+
+def _is_identity(node: ast.expr) -> bool:
+    return isinstance(node, ast.Lambda) and names_in(node.args) == [name_in(node.body)]
+
+
+def _spliced(item: ast.expr) -> list[ast.expr]:
+    return item.value.elts if isinstance(item, ast.Starred) and isinstance(item.value, ast.List) else [item]
+
+
+def _concatenation(separator: ast.expr, texts: list[ast.expr]) -> ast.expr:
+    whole: ast.expr = ast.Constant("")
+    for index, text in enumerate(texts):
+        for piece in [separator] * bool(index) + [text.value if isinstance(text, ast.Starred) else text]:
+            whole = _arithmetic(ast.BinOp(whole, ast.Add(), piece))
+    return whole
+
+
+def _is_new_list(items: ast.expr) -> bool:
+    return isinstance(items, ast.ListComp) or function_name(items) in ("list", "sorted")
+
+
+def _connective(node: ast.BoolOp) -> ast.expr:
+    is_or, values = isinstance(node.op, ast.Or), list[ast.expr]()
+    for value in node.values:
+        if isinstance(value, ast.BoolOp) and type(value.op) is type(node.op):
+            values += value.values
+        elif not isinstance(value, ast.Constant):
+            values.append(value)
+        elif bool(value.value) is is_or:
+            values.append(ast.Constant(is_or))
+        if values and isinstance(values[-1], ast.Constant):
+            break
+    return changed(node, values=values) if values[1:] else values[0] if values else ast.Constant(not is_or)
+
+
+def _comparison(node: ast.Compare) -> ast.expr:
+    sign, sides = type(node.ops[0]), (node.left, node.comparators[0])
+    a, b = (side.value if isinstance(side, ast.Constant) else number_in(side) for side in sides)
+    if sign in (ast.Is, ast.IsNot) and (a is not None or isinstance(node.left, ast.Constant)):
+        return ast.Constant((a is None) == (sign is ast.Is))
+    if a is None or b is None or sign not in _COMPARISONS:
+        return node
+    if _COMPARISONS[sign](a, b) and node.ops[1:]:
+        return _comparison(ast.Compare(sides[1], node.ops[1:], node.comparators[1:]))
+    return ast.Constant(_COMPARISONS[sign](a, b))
+
+
+def _arithmetic(node: ast.BinOp) -> ast.expr:
+    if not isinstance(node.op, ast.Add):
+        return node
+    match node.left, node.right:
+        case ast.Constant(value=str(a)), ast.Constant(value=str(b)):
+            return ast.Constant(a + b)
+        case (ast.Constant(value=""), text) | (text, ast.Constant(value="")):
+            return text
+        case ast.BinOp(left=start, op=ast.Add(), right=ast.Constant(value=str(a))), ast.Constant(
+            value=str(b)
+        ):
+            return ast.BinOp(start, ast.Add(), ast.Constant(a + b))
+        case (ast.List(), _) | (_, ast.List()):
+            sides = [ast.Starred(side, LOAD) for side in (node.left, node.right)]
+            return ast.List([item for side in sides for item in _spliced(side)], LOAD)
+        case left, ast.UnaryOp(op=ast.USub(), operand=size) if number_in(size):
+            return ast.BinOp(left, ast.Sub(), size)
+    return node

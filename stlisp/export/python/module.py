@@ -1,0 +1,249 @@
+"""Translates the definitions that a module needs, each when it is first named.
+
+A generic function is translated as it stands, and again at the types of each use. If the two differ only in
+their type variables, the use takes the generic one. Otherwise it keeps its copy: this is monomorphisation,
+done only where Python's values make it necessary.
+"""
+
+import ast
+from collections import Counter
+from itertools import chain, repeat
+
+from stlisp.diagnostics import Error, Span, Stage
+from stlisp.export.python import library
+from stlisp.export.python.annotating import typed
+from stlisp.export.python.classes import Classes, docstring
+from stlisp.export.python.closures import closed
+from stlisp.export.python.effects import ANYTHING, Facts
+from stlisp.export.python.helpers import helper_effects
+from stlisp.export.python.idioms import GENERATED, Idioms, as_total
+from stlisp.export.python.polishing import polished
+from stlisp.export.python.representation import arguments_of, contents, is_sortable, is_totally_ordered
+from stlisp.export.python.scope import settled
+from stlisp.export.python.showing import BY_TYPE, Showing
+from stlisp.export.python.statements import Translator
+from stlisp.export.python.survey import Survey
+from stlisp.export.python.syntax import (
+    Block,
+    call,
+    changed,
+    definition,
+    fresh,
+    identifier,
+    load,
+    names_bound,
+    names_in,
+    parameters,
+    parsed,
+    renamed,
+    replaced,
+    stem_of,
+    store,
+)
+from stlisp.export.python.tidying import Tidier
+from stlisp.export.selection import Selection
+from stlisp.limits import INSTANCES
+from stlisp.machine.tables import variants_of
+from stlisp.types import tree
+from stlisp.types.terms import (
+    FUNCTION,
+    INT,
+    TUPLE,
+    VOID,
+    Kind,
+    Parameter,
+    Scheme,
+    Type,
+    is_dimension,
+    is_function,
+    parameters_in,
+    substitute,
+)
+from stlisp.types.tree import Function, Variable
+
+Bindings = dict[Parameter, Type]
+
+_ORDERS = ("<", "<=", ">", ">=", "%before?", "positive?", "negative?")
+_REFUSALS = {
+    "read-data": "read the file into a variable, which is exported as its value",
+    "write-data": "give the rows back, and write them in Python",
+}
+
+
+class Module:
+    """`functions` and `variables` hold the statements, by the names that they bind."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.facts = Facts(calls=dict(helper_effects()))
+        self.idioms, self.classes = Idioms(self.facts), Classes(self.facts)
+        self._survey, self._showing = Survey(selection.definitions), Showing(selection)
+        self.caught, self.counts_steps = self._survey.caught, self._survey.counts_steps
+        self.sizes_passed = self._survey.sizes_passed
+        self.functions: dict[str, ast.FunctionDef] = {}
+        self.variables: dict[str, ast.stmt] = {}
+        self.origins: dict[str, Function | Variable] = {}
+        self._names: dict[Variable | tuple[Function, tuple[Type, ...]], str] = {}
+        self._meanings: dict[tuple[Function, tuple[Type, ...]], library.Meaning] = {}
+        self._shared: set[str] = set()
+        self._copies = Counter[Function]()
+
+    def applied(self, callee: tree.FunctionReference, operands: list[ast.expr]) -> ast.expr:
+        """Translates a call. The callee's types are concrete."""
+        function, types = callee.function, callee.instance
+        if function.in_library and function.name in BY_TYPE:
+            function, types = self._showing.function(function.name, *types)
+        if library.has_meaning(function):
+            meaning = self._meanings.get((function, types)) or self._meaning(function, types)
+            given = dict(zip(meaning.parameters, operands, strict=True))
+            code = meaning.expression and self.idioms.substituted(meaning.expression, given)
+            if code and not (library.mentions(function, "...") and library.is_left_open(code)):
+                return as_total(code) if function.name in _ORDERS and is_totally_ordered(*types) else code
+        elif function.builtin:
+            raise _refusal(function, callee.span)
+        return library.literal_date(function, operands) or call(
+            load(self.function(function, types)), *operands
+        )
+
+    def _meaning(self, function: Function, types: tuple[Type, ...]) -> library.Meaning:
+        """Reads an entry, and keeps it for the next call unless that needs variables of its own."""
+        meaning = library.meaning(function, types, self.sizes_passed(function), self)
+        if not names_bound(*meaning.body):
+            self._meanings[function, types] = meaning
+        return meaning
+
+    def shower(self, type_: Type) -> ast.expr:
+        x = fresh(GENERATED + "x")
+        function, types = self._showing.function("show", type_)
+        callee = tree.FunctionReference(function.scheme.type, function.span, function, types)
+        return ast.Lambda(parameters([x]), self.applied(callee, [load(x)]))
+
+    def function(self, function: Function, types: tuple[Type, ...]) -> str:
+        """Names the function at these types."""
+        general, never = function.scheme.parameters, never_given(function)
+        bindings = {
+            each: each if is_dimension(each) or each is never else type_
+            for each, type_ in zip(general, types, strict=True)
+        }
+        if (key := (function, (*bindings.values(),))) in self._names:
+            return self._names[key]
+        self._copies[function] += 1
+        if self._copies[function] > INSTANCES:
+            message = f"this is needed at more than {INSTANCES:,} different types"
+            raise Error.at(Stage.TYPE, message, function.span)
+        name = self._names[key] = fresh(function_stem(function) + self._suffix(bindings))
+        code = self._from_meaning(function, bindings, name) or self._from_source(function, bindings, name)
+        code = self._finished(changed(code, returns=load("NoReturn")) if never else code)
+        doc = docstring("" if function.in_library else function.doc)
+        self.functions[name], self.origins[name] = changed(code, body=doc + code.body), function
+        if key[1] != general and _is_inferable(function, key[1]):
+            generic, variables = self.function(function, general), self.classes.type_variables(bindings)
+            if generic in self.functions and _outline(
+                replaced(self.functions[generic], variables)
+            ) == _outline(self.functions[name]):
+                self._names[key] = generic
+        return self._names[key]
+
+    def variable(self, variable: Variable) -> ast.expr:
+        if variable.in_library and variable.name == "pi":
+            return parsed("math.pi")
+        if variable not in self._names:
+            assert variable.initial is not None
+            type_, is_assigned = settled(substitute(variable.type, {})), variable in self._survey.assigned
+            translator = Translator(self, variable.initial, {}, not variable.in_library)
+            stem = "_" * variable.in_library + identifier(variable.name)
+            name = self._names[variable] = translator.variable(
+                stem if is_assigned else stem.upper(), type_, is_assigned
+            )
+            self.origins[name] = variable
+            self._shared.add(name)
+            self.variables[name] = ast.AnnAssign(
+                store(name), self.classes.annotation(type_), self._initial(variable, translator), 1
+            )
+        return load(self._names[variable])
+
+    def _initial(self, variable: Variable, translator: Translator) -> ast.expr:
+        """Gives a variable's value, by way of a function if it needs statements."""
+        assert variable.initial is not None
+        code = tree.Lambda(FUNCTION(variable.type), variable.span, [], variable.initial)
+        maker = Function(f"%make-{variable.name}", Scheme((), code.type), (), code, in_library=True)
+        made = self._finished(translator.top_level(maker, code, fresh(function_stem(maker))))
+        match made.body:
+            case [ast.Return(value=ast.expr() as value)]:
+                return value
+        self.functions[made.name], self.origins[made.name] = made, maker
+        return call(load(made.name))
+
+    def _from_meaning(self, function: Function, bindings: Bindings, name: str) -> ast.FunctionDef | None:
+        if not library.has_meaning(function):
+            return None
+        meaning = library.meaning(function, (*bindings.values(),), self.sizes_passed(function), self)
+        if any(map(library.is_left_open, meaning.body)):
+            return None
+        *taken, result = arguments_of(substitute(function.scheme.type, bindings))
+        annotations = dict(
+            zip(meaning.parameters, map(self.classes.annotation, chain(taken, repeat(INT))), strict=False)
+        )
+        self.facts.annotations |= annotations
+        body: Block = (
+            [ast.Return(meaning.expression)] if meaning.expression and result != VOID else meaning.body
+        )
+        self.facts.calls[name] = (
+            ANYTHING if function.builtin and function.builtin.effect else self.facts.effect(*body)
+        )
+        return definition(name, parameters(annotations, annotations), body, self.classes.annotation(result))
+
+    def _from_source(self, function: Function, bindings: Bindings, name: str) -> ast.FunctionDef:
+        code = function.code()
+        assert code is not None
+        return Translator(self, code.body, bindings, not function.in_library).top_level(function, code, name)
+
+    def _finished(self, function: ast.FunctionDef) -> ast.FunctionDef:
+        function = Tidier(self.facts, self.idioms, self._shared).function(function)
+        return closed(typed(polished(function, self._shared)), self.facts, self._shared)
+
+    def _suffix(self, bindings: Bindings) -> str:
+        """Tells a copy from the generic function by the outermost names of its types."""
+        types = [self.classes.annotation(type_) for each, type_ in bindings.items() if type_ is not each]
+        return "".join("_" + stem_of([*names_in(each), "none"][0]).lower() for each in types[:2])
+
+
+def function_stem(function: Function) -> str:
+    name = function.name
+    if function.in_library:
+        return "_" * name.startswith("%") + identifier(name.lower())
+    return identifier(name)
+
+
+def never_given(function: Function) -> Type | None:
+    """Gives the result's type if it is a variable that no argument has. Such a function cannot return."""
+    *taken, result = arguments_of(substitute(function.scheme.type, {}))
+    is_free = (
+        isinstance(result, Parameter)
+        and result.kind is Kind.ANY
+        and result not in parameters_in(TUPLE(*taken))
+    )
+    return result if is_free and not function.builtin else None
+
+
+def _is_inferable(function: Function, types: tuple[Type, ...]) -> bool:
+    """Tells whether mypy would find these types for the generic function. Lambdas and unions mislead it."""
+    inside, pairs = contents(TUPLE(*types)), zip(function.scheme.parameters, types, strict=True)
+    if not all(is_sortable(type_) for each, type_ in pairs if each.kind is Kind.ORD):
+        return False
+    if any(map(is_function, contents(TUPLE(*arguments_of(substitute(function.scheme.type, {})))))):
+        return not function.in_library and not any(
+            variants_of(each)[1:] or is_function(each) for each in inside
+        )
+    return not any(map(is_function, inside))
+
+
+def _outline(function: ast.FunctionDef) -> str:
+    """Writes a function with its own names numbered in order."""
+    numbers = {name: f"_{index}" for index, name in enumerate(dict.fromkeys(names_bound(function)))}
+    return ast.dump(renamed(function, lambda name: numbers.get(name, name)))
+
+
+def _refusal(function: Function, span: Span) -> Error:
+    name = function.name.removeprefix("%")
+    hint = _REFUSALS.get(name, "name the definitions to export, and leave this one out")
+    return Error.at(Stage.USAGE, f"{name} needs stlisp itself, so it cannot be exported", span, hint)
