@@ -1,5 +1,6 @@
 """Runs work on another thread. Compiling cannot be interrupted, but waiting for it can."""
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -23,3 +24,13 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=settle, daemon=True).start()
     return future
+
+
+def end_with_parent() -> None:
+    """Ends this process when the pipe on its standard input closes, as it does if the parent is killed.
+
+    From now on, standard input is empty.
+    """
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    in_background(lambda: os.read(pipe, 1)).add_done_callback(lambda _: os._exit(0))

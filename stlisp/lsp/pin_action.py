@@ -95,10 +95,8 @@ async def _run(
     assert process.stdin and process.stdout and process.stderr
     output = asyncio.ensure_future(process.stdout.read())
     try:
-        process.stdin.write(
-            json.dumps([source.name, source.text, source.path and str(source.path), offset]).encode()
-        )
-        process.stdin.close()
+        request = json.dumps([source.name, source.text, source.path and str(source.path), offset])
+        process.stdin.write(f"{request}\n".encode())
         while printed := await process.stderr.read(_BYTES_AT_ONCE):
             report(printed.decode(errors="replace").rstrip())
         if status := await process.wait():
@@ -106,5 +104,6 @@ async def _run(
         answer: list[tuple[int, int, str]] | str = json.loads((await output).splitlines()[-1])
         return answer
     finally:
+        process.stdin.close()
         with suppress(ProcessLookupError):
             process.kill()

@@ -1,13 +1,14 @@
 """Runs a text as far as one `evolve`, in a process of its own, so that the program cannot harm the server.
 
-The request is JSON on standard input. The last line of standard output is the answer: the edits, or an
-error's text. Progress goes to standard error.
+The request is a line of JSON on standard input. The last line of standard output is the answer: the edits,
+or an error's text. Progress goes to standard error.
 """
 
 import json
 import sys
 from pathlib import Path
 
+from stlisp.background import end_with_parent
 from stlisp.diagnostics import Error, Source
 from stlisp.pinning import edits_at
 from stlisp.progress import Lines
@@ -15,7 +16,8 @@ from stlisp.session import Session
 
 
 def main() -> None:
-    name, text, path, offset = json.load(sys.stdin)
+    name, text, path, offset = json.loads(input())
+    end_with_parent()
     answer: object
     try:
         session = Session(output=sys.stderr, observer=Lines())

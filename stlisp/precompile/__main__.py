@@ -10,16 +10,11 @@ import sys
 
 from filelock import FileLock
 
-from stlisp.background import in_background
+from stlisp.background import end_with_parent
 from stlisp.files import cache_folder
 from stlisp.machine import compilers
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
-
-
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
 
 
 def _compile(mode: str, names: list[str]) -> None:
@@ -37,7 +32,7 @@ def _compile(mode: str, names: list[str]) -> None:
 def main() -> None:
     mode, *names = sys.argv[1:]
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    in_background(_end_with_parent)
+    end_with_parent()
     if mode == "only":
         _compile(mode, names)
     else:  # of several first runs that share a cache, such as a cluster's workers, only one gets help

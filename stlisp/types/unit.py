@@ -130,10 +130,11 @@ class Unit:
 
     def _head(self, datum: Datum) -> Entry | None:
         head = datum.items[0] if isinstance(datum, Form) and datum.items else None
-        if isinstance(head, Symbol) and (entry := self._namespace.lookup(head)):
+        if not isinstance(head, Symbol):
+            return None
+        if isinstance(entry := self._namespace.lookup(head), SpecialForm | Macro):  # no checker may meet it
             self._namespace.record([(head, entry)])
-            return entry
-        return None
+        return entry
 
     def _keyword(self, datum: Datum) -> str:
         head = self._head(datum)
