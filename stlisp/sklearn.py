@@ -11,6 +11,7 @@ from stlisp.data.units import read_unit, unit_in
 from stlisp.extras import require
 from stlisp.python import frames, models
 from stlisp.python.features import Categorical, Column, Feature, Numeric, constructor_names
+from stlisp.python.labels import with_labels
 from stlisp.search.classify.chances import Chances
 from stlisp.syntax.datum import Brackets, Datum, Literal, form
 from stlisp.syntax.printer import flat
@@ -18,7 +19,7 @@ from stlisp.syntax.printer import flat
 require("sklearn", "scikit-learn", "stlisp.sklearn")
 
 from joblib import effective_n_jobs  # noqa: E402
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier  # noqa: E402
 from sklearn.utils import check_random_state  # noqa: E402
 from sklearn.utils.class_weight import compute_class_weight  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
@@ -65,9 +66,12 @@ class _Estimator(BaseEstimator):
         )
 
     def export(self, to: str = "python") -> str:
-        """Gives the learned program as source, as `function_.export` does."""
+        """Gives the learned program as source, as `function_.export` does. SQL takes and gives labels."""
         check_is_fitted(self)
-        return self.function_.export(to)
+        if to == "python":
+            return self.function_.export(to)
+        classes = zip(self._classes.constructors, self.classes_, strict=True) if is_classifier(self) else ()
+        return with_labels(models.Model(self.function_, self._features), dict(classes)).export(to)
 
     def _with_options(self, **others: object) -> dict[str, Any]:
         return {"seconds": self.seconds, "evaluations": self.evaluations, **others, **(self.options or {})}
