@@ -17,12 +17,13 @@ from stlisp.machine.bulk import across
 from stlisp.machine.values import Value, is_word
 from stlisp.search.confidence.coincidences import toss_ups
 from stlisp.search.confidence.columns import Columns, places_read
-from stlisp.search.confidence.judge import DECIMALS, Judge
+from stlisp.search.confidence.judge import DECIMALS, LAST_PLACE, Judge
 from stlisp.search.confidence.patterns import Indexes, combined, grouped
 from stlisp.search.confidence.reading import Failed, Inputs, Reader, key_of
 from stlisp.search.confidence.suspicions import Findings, Flags, Numbers, Side, outline_of, suspicions
+from stlisp.search.grammar.expressions import head
 from stlisp.search.problem import Problem, Raises
-from stlisp.search.progress import Candidate
+from stlisp.search.progress import TRANSFORMING_STAGES, Candidate
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import FLOAT, STRING
@@ -108,7 +109,9 @@ def examine(
     for body in mutants:
         loose |= _differs(reader, body, distinct, results, groups)
     counts, confidence = np.bincount(of_row), judge.base_confidence(best, fits)
-    return results, Findings([*sources.values()], given, counts, fails, dissent, loose, confidence), of_row
+    is_table = best.stage in TRANSFORMING_STAGES and head(best.body) == "match"
+    found = Findings([*sources.values()], given, counts, fails, dissent, loose, confidence, is_table)
+    return results, found, of_row
 
 
 def _rivals(judge: Judge, best: Candidate, fits: Sequence[Candidate]) -> dict[Datum, float]:
@@ -162,13 +165,16 @@ def _differs(
 
 
 def _questions(found: Findings, chances: Numbers, of_row: Indexes) -> list[int]:
-    """Groups the doubtful inputs, and takes one from each of the groups with most errors to expect."""
+    """Groups the doubtful inputs, and takes one from each of the groups with most errors to expect.
+
+    Those are counted as if the fit were otherwise sure, since a row like the examples would teach little.
+    """
     sides = (*found.sources, found.results)
     reasons = [found.fails, found.dissent > 0, found.loose]
     groups = combined(
         [*(side.new(outline_of) for side in sides), *(each.astype(np.intp) for each in reasons)]
     )
-    errors = np.where(chances < TRUSTED, np.sqrt(1 - chances), 0)
+    errors = np.where(chances < TRUSTED, np.sqrt(1 + LAST_PLACE - chances_of(found._replace(confidence=1))), 0)
     totals = np.bincount(groups, errors * found.counts)
     largest = [group for group in np.argsort(-totals, kind="stable")[:MOST_QUESTIONS] if totals[group]]
     return [int(np.argmax(of_row == np.argmax(errors * (groups == group)))) for group in largest]

@@ -114,6 +114,7 @@ class Findings(NamedTuple):
     dissent: Numbers  # the share of the rivals that give another result
     loose: Flags  # where a literal that the examples leave free matters
     confidence: float
+    is_table: bool  # whether it looks its results up, and fails on any other key
 
 
 def suspicions(found: Findings) -> Iterator[tuple[str, float | Flags | Numbers]]:

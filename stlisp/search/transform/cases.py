@@ -55,7 +55,20 @@ class Cases:
         return min(found, key=lambda each: each.cost, default=None)
 
     def _splits(self, rows: Rows, cases: int, whole: Node | None) -> Iterator[Derivation]:
-        """Pursues the sides of tests that explain their rows at the least cost for each."""
+        """Pursues the sides of tests that explain their rows at the least cost for each.
+
+        Any one row has an explanation, so such a side comes first only if no other can.
+        """
+        sides = self._sides(rows, whole, 1 + (len(rows) > 2)) or ([] if whole else self._sides(rows, whole, 1)[:1])
+        for _, test, passes, first, side, others in sides[:SPLITS_PURSUED]:
+            if second := self.solve(others, cases - 1):
+                if len(others) <= len(side):
+                    second = self._like(first, others, second)
+                else:
+                    first = self._like(second, side, first)
+                yield derived(self._if, test, *((first, second) if passes else (second, first)))
+
+    def _sides(self, rows: Rows, whole: Node | None, fewest: int) -> list[tuple[float, Node, bool, Node, Rows, Rows]]:
         sides = []
         for passing, test in self._partitions(rows):
             if self._pool.work > self._most_work:
@@ -64,17 +77,11 @@ class Cases:
                 break
             failing = tuple(row for row in rows if row not in passing)
             for side, others in ((passing, failing), (failing, passing)):
-                if (len(side) > 1 or len(rows) < 3) and (found := self.explain(side)):
+                if len(side) >= fewest and (found := self.explain(side)):
                     sides.append(
                         ((found.cost + test.cost) / len(side), test, side is passing, found, side, others)
                     )
-        for _, test, passes, first, side, others in sorted(sides, key=lambda each: each[0])[:SPLITS_PURSUED]:
-            if second := self.solve(others, cases - 1):
-                if len(others) <= len(side):
-                    second = self._like(first, others, second)
-                else:
-                    first = self._like(second, side, first)
-                yield derived(self._if, test, *((first, second) if passes else (second, first)))
+        return sorted(sides, key=lambda each: each[0])
 
     def _like(self, model: Node, rows: Rows, found: Node) -> Node:
         """Explains the rows again with the pieces of a larger case, since cases tend to differ little."""
@@ -97,4 +104,5 @@ class Cases:
     def _tests(self) -> list[Node]:
         dates, numbers = self._explainer.dates, self._explainer.numbers
         tested = numbers.of_dates if dates.are_plain else numbers.read[:NUMBERS_TESTED]
-        return guards(self._pool, self._delimiters, tested)
+        compared = dates.read if dates.are_plain else numbers.read
+        return guards(self._pool, self._delimiters, tested, compared[:NUMBERS_TESTED])

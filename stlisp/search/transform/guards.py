@@ -17,8 +17,11 @@ PARTS_TESTED, LISTS_TESTED, ARGUMENTS_COMPARED, MOST_TOKENS = 6, 4, 6, 16
 _USUAL_THRESHOLDS = 0, 1, 12, 60, *(10**power for power in range(1, 10))
 
 
-def guards(pool: Pool, delimiters: Sequence[str], numbers: Iterable[Node]) -> list[Node]:
-    """Returns them cheapest first. `numbers` has those to test besides the arguments."""
+def guards(pool: Pool, delimiters: Sequence[str], numbers: Iterable[Node], read: Sequence[Node]) -> list[Node]:
+    """Returns them cheapest first.
+
+    Besides the arguments, it tests the `numbers`, and compares the numbers and dates that were `read`.
+    """
     before, texts = pool.applications, pool.arguments_of(STRING)
     for text in texts:
         _of_tokens(pool, text, delimiters)
@@ -26,8 +29,8 @@ def guards(pool: Pool, delimiters: Sequence[str], numbers: Iterable[Node]) -> li
         pool.make("(blank? ?)", BOOL, part)
         for value in (each for each, times in Counter(filter(None, part.values)).items() if times > 1):
             pool.make("(= ? $)", BOOL, value, part)
-    for first, second in combinations(pool.arguments[:ARGUMENTS_COMPARED], 2):
-        for name in ("=" if first.type == STRING else "=<") * (first.type == second.type):
+    for first, second in combinations(dict.fromkeys([*pool.arguments[:ARGUMENTS_COMPARED], *read]), 2):
+        for name in ("=" if first.type == STRING else "=<>") * (first.type == second.type):
             pool.make(f"({name} ? ?)", BOOL, first, second)
     sizes = [
         pool.make("(length ?)", INT, each) for each in (*texts, *cheapest(pool.of(STRINGS), LISTS_TESTED))

@@ -185,6 +185,7 @@ _OF_NUMBERS: dict[str, Meaning] = {
     "(= ? ?)": operator.eq,
     "(= ? $)": operator.eq,
     "(< ? ?)": operator.lt,
+    "(> ? ?)": operator.gt,
     "(< ? $)": operator.gt,
 }
 MEANINGS = _OF_TEXTS | _OF_LISTS | _OF_NUMBERS

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from stlisp.search.predicates.scales import TOKEN
 from stlisp.search.problem import Problem
 from stlisp.search.transform.operations import Column
 from stlisp.search.transform.pool import Node, Pool, cheapest
@@ -35,7 +36,7 @@ def _keys(pool: Pool) -> Iterator[Node]:
 
 
 def look_up(pool: Pool, problem: Problem, needs_closure: bool) -> tuple[Term, Table] | None:
-    """Returns the key that needs the fewest entries, and its table.
+    """Returns the key that needs the fewest entries, and its table. Of those, it prefers one of whole words.
 
     Without `needs_closure`, an argument that is a word or two serves as a key although it never recurs.
     """
@@ -49,4 +50,13 @@ def look_up(pool: Pool, problem: Problem, needs_closure: bool) -> tuple[Term, Ta
             is_named = pool.arguments == [node] and all(_NAME.fullmatch(str(each)) for each in node.values)
             if table and (is_closed or (is_named and not needs_closure and len(table) >= FEWEST_NAMES)):
                 found.append((key, table))
-    return min(found, key=lambda pair: (len(pair[1]), pair[0].cost), default=None)
+    return min(found, key=lambda pair: (len(pair[1]), _cuts_words(pair[0], rows), pair[0].cost), default=None)
+
+
+def _cuts_words(key: Term, rows: Sequence[Sequence[object]]) -> bool:
+    """Such a key would answer for a new word that merely starts or ends like a known one."""
+    return any(
+        not {*TOKEN.findall(value.lower())} <= {*TOKEN.findall(" ".join(map(str, row)).lower())}
+        for value, row in zip(key.behaviour[:KEYS_TRIED], rows, strict=False)
+        if isinstance(value, str)
+    )
