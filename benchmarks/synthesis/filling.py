@@ -33,9 +33,9 @@ from stlisp.types.terms import STRING
 INPUTS, DRAWS, MOST_ROWS = 1_000, 1_300, 8
 UNIFORM = 0.4  # the share of the exercises for fitting whose first examples are all alike
 ROWS_FITTED, DECAY = 100, 30  # the rows of one round are far from independent, so the decay is strong
-# No suspicion may raise a chance. The corpus has no stray rows, such as "see note 4", and few results whose
+# Only evidence may raise a chance. The corpus has no stray rows, such as "see note 4", and few results whose
 # numbers are cut at the wrong place, so it cannot show what the last three are worth.
-LARGEST = {"bias": None, "confidence": None}
+LARGEST = {"bias": None, "confidence": None, "table repeats": None}
 LARGEST |= {"new input signs": -2, "new input outline": -1, "new result width": -2}
 
 

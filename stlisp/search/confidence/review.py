@@ -110,7 +110,8 @@ def examine(
         loose |= _differs(reader, body, distinct, results, groups)
     counts, confidence = np.bincount(of_row), judge.base_confidence(best, fits)
     is_table = best.stage in TRANSFORMING_STAGES and head(best.body) == "match"
-    found = Findings([*sources.values()], given, counts, fails, dissent, loose, confidence, is_table)
+    of_fit = confidence, judge.reading(best).cases > 0, is_table
+    found = Findings([*sources.values()], given, counts, fails, dissent, loose, *of_fit)
     return results, found, of_row
 
 
@@ -174,7 +175,9 @@ def _questions(found: Findings, chances: Numbers, of_row: Indexes) -> list[int]:
     groups = combined(
         [*(side.new(outline_of) for side in sides), *(each.astype(np.intp) for each in reasons)]
     )
-    errors = np.where(chances < TRUSTED, np.sqrt(1 + LAST_PLACE - chances_of(found._replace(confidence=1))), 0)
+    errors = np.where(
+        chances < TRUSTED, np.sqrt(1 + LAST_PLACE - chances_of(found._replace(confidence=1))), 0
+    )
     totals = np.bincount(groups, errors * found.counts)
     largest = [group for group in np.argsort(-totals, kind="stable")[:MOST_QUESTIONS] if totals[group]]
     return [int(np.argmax(of_row == np.argmax(errors * (groups == group)))) for group in largest]

@@ -26,6 +26,7 @@ from stlisp.search.confidence.patterns import (
     shape_of,
     words,
 )
+from stlisp.search.confidence.reading import key_of
 from stlisp.types.terms import STRING, Type
 
 Flags: TypeAlias = NDArray[np.bool_]
@@ -114,6 +115,7 @@ class Findings(NamedTuple):
     dissent: Numbers  # the share of the rivals that give another result
     loose: Flags  # where a literal that the examples leave free matters
     confidence: float
+    has_cases: bool  # whose borders the examples seldom fix
     is_table: bool  # whether it looks its results up, and fails on any other key
 
 
@@ -121,6 +123,11 @@ def suspicions(found: Findings) -> Iterator[tuple[str, float | Flags | Numbers]]
     confidence = min(max(found.confidence, 1 - SUREST), SUREST)
     yield "confidence", math.log(confidence / (1 - confidence))
     yield "few examples", 1 / len(found.results.seen)
+    yield "cases", found.has_cases
+    yield "table", found.is_table
+    repeats = len(found.results.seen) - len(set(map(key_of, found.results.seen)))
+    yield "table repeats", found.is_table * math.log2(1 + repeats)
+    yield "failures", math.sqrt(found.fails.mean())
     yield "dissent", np.sqrt(found.dissent)
     yield "loose literal", found.loose
     yield "new result pairs", found.results.new_parts(_pairs)
