@@ -78,6 +78,18 @@ TASKS = {
         "(tuple (inc (sum xs)) (sum (scan + 1 xs)))",
         numbers,
     ),
+    "a step for each symbol": (
+        "(s String)",
+        "Int",
+        r"(fold (lambda (n c) (match c (#\+ (inc n)) (#\* (* 2 n)) (_ (dec n)))) 1 s)",
+        lambda chance: '"' + "".join(chance.choices("++**-", k=chance.randint(0, 7))) + '"',
+    ),
+    "a pair from the parts' pairs": (
+        "(xs (List Int))",
+        "(Tuple Int Int)",
+        "(match xs ([] (tuple 0 0)) ((cons x r) (let ((p (wanted r))) (tuple (+ x (snd p)) (fst p)))))",
+        numbers,
+    ),
     "the best of all runs": (
         "(xs (List Int))",
         "Int",

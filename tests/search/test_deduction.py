@@ -1,8 +1,10 @@
 """The rules that read constants, formats and groups from the rows. Each case is the body to be found."""
 
+import numpy as np
 import pytest
 
 from stlisp.search import transform
+from stlisp.search.deduce.inverses import affine
 
 NUMBERS = "[7 583 61 1439 905 0 3725 40210 86 12004]"
 FLOATS = "[0.1234 17.5 2.71828 130.049 64.3071 9.99951 41.02]"
@@ -29,6 +31,18 @@ def without_transformation(monkeypatch):
         ("(n Int)", "String", NUMBERS, '(reverse (join "_" (chunks 2 (reverse (show n)))))'),
         ("(n Int)", "Int", NUMBERS, "(mod (div n 60) 24)"),
         ("(n Int)", "Int", NUMBERS, "(div (* 85 n) 100)"),
+        (
+            "(n Int)",
+            "Int",
+            "(map (lambda (k) (mod (* k k 37) 401)) (range 0 24))",
+            "(+ (* 90 (div n 30)) (* 25 (div (mod n 30) 7)) (* 4 (mod (mod n 30) 7)))",
+        ),
+        (
+            "(n Int)",
+            "Int",
+            "(range 1 13)",
+            "(sum (map (lambda (i) (sum (digits (* i i)))) (range 1 (inc n))))",
+        ),
         ("(x Float)", "String", FLOATS, '(concat (format-float 2 (/ x 2.54)) " in")'),
         ("(x Float)", "Float", FLOATS, "(round-to 2 (* 1.175 x))"),
         ("(x Float)", "Int", FLOATS, "(round (* 37.0 x))"),
@@ -78,3 +92,16 @@ def test_it_finds(lab, argument, result, inputs, body):
             (evolve (f {argument}) -> {result} :examples (map (lambda (v) (tuple v (wanted v))) {inputs})
               :evaluations 1000000)""")
     assert lab.body("f") == body
+
+
+def test_it_finds_an_alternating_series(lab):
+    lab("""(define (term i) (if (odd? i) (/ 1.0 (int->float i)) (- (/ 3.0 (int->float (* i i))) 1.0)))
+           (define (wanted n) (sum (map term (range 1 (inc n)))))
+           (evolve (f (n Int)) -> Float :examples (map (lambda (n) (tuple n (wanted n))) (range 1 13))
+             :evaluations 1000000)""")
+    assert lab("(close? 1e-9 (f 101) (wanted 101))")
+
+
+def test_a_weight_too_small_for_a_reciprocal_is_only_rounded():
+    with np.errstate(all="ignore"):
+        assert list(affine._roundings(np.array([5e-324]), 1)) == [((5e-324,), 1)]

@@ -59,7 +59,9 @@ class Cases:
 
         Any one row has an explanation, so such a side comes first only if no other can.
         """
-        sides = self._sides(rows, whole, 1 + (len(rows) > 2)) or ([] if whole else self._sides(rows, whole, 1)[:1])
+        sides = self._sides(rows, whole, 1 + (len(rows) > 2)) or (
+            [] if whole else self._sides(rows, whole, 1)[:1]
+        )
         for _, test, passes, first, side, others in sides[:SPLITS_PURSUED]:
             if second := self.solve(others, cases - 1):
                 if len(others) <= len(side):
@@ -68,7 +70,9 @@ class Cases:
                     first = self._like(second, side, first)
                 yield derived(self._if, test, *((first, second) if passes else (second, first)))
 
-    def _sides(self, rows: Rows, whole: Node | None, fewest: int) -> list[tuple[float, Node, bool, Node, Rows, Rows]]:
+    def _sides(
+        self, rows: Rows, whole: Node | None, fewest: int
+    ) -> list[tuple[float, Node, bool, Node, Rows, Rows]]:
         sides = []
         for passing, test in self._partitions(rows):
             if self._pool.work > self._most_work:

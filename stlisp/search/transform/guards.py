@@ -17,7 +17,9 @@ PARTS_TESTED, LISTS_TESTED, ARGUMENTS_COMPARED, MOST_TOKENS = 6, 4, 6, 16
 _USUAL_THRESHOLDS = 0, 1, 12, 60, *(10**power for power in range(1, 10))
 
 
-def guards(pool: Pool, delimiters: Sequence[str], numbers: Iterable[Node], read: Sequence[Node]) -> list[Node]:
+def guards(
+    pool: Pool, delimiters: Sequence[str], numbers: Iterable[Node], read: Sequence[Node]
+) -> list[Node]:
     """Returns them cheapest first.
 
     Besides the arguments, it tests the `numbers`, and compares the numbers and dates that were `read`.

@@ -88,7 +88,7 @@ def _fitted(goal: Goal[Numeric], entries: list[int]) -> Iterator[Term]:
 def _roundings(fit: Series, digits: int) -> Iterator[tuple[tuple[float, ...], float]]:
     """Gives weights and a divisor. A single float weight may be shorter as its reciprocal."""
     yield tuple(rounded(each, digits) if digits else round(each) for each in fit.tolist()), 1
-    if digits and len(fit) == 1 and fit[0]:
+    if digits and len(fit) == 1 and np.isfinite(2 / fit[0]):  # which leaves room to round up
         yield (1.0,), rounded(1 / fit[0], digits)
 
 

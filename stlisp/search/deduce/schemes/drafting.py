@@ -1,12 +1,13 @@
 """Keeps track of the variables and holes of a scheme while it is written, and then checks it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
 from stlisp.diagnostics import Error
+from stlisp.search.deduce.schemes.alphabets import alphabet
 from stlisp.search.deduce.schemes.scheme import END, START, RecursionScheme, Role
 from stlisp.search.enumerate.context import HIDDEN
 from stlisp.search.grammar.costs import USUAL_COST
@@ -42,6 +43,8 @@ class Draft:
     def __init__(self, primitives: PrimitiveSet, subject: int) -> None:
         self.primitives, self.evolve, self._index = primitives, primitives.problem.form, subject
         self.subject = self.evolve.arguments[subject]
+        self.alphabet = alphabet(primitives.problem, subject)
+        self.arms: Callable[[Callable[[], Datum]], Datum] = lambda body: body()  # which writes a `by-item`
         self.taken = set(primitives.reserved)
         self.costs = {self.subject.name: HIDDEN}
         self.results: set[str] = set()
@@ -89,6 +92,8 @@ class Draft:
             return self.hole(role)
         if isinstance(sketch, Symbol):
             return parts.get(sketch.name) or Symbol(self.primitives.name(sketch.name))
+        if head(sketch) == "by-item":
+            return self.arms(lambda: self.written(items(sketch)[1], parts))
         inside = tuple(self.written(each, parts) for each in items(sketch))
         if head(sketch) == "new":
             return self.next_value(flat(inside[1]))

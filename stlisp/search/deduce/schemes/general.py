@@ -5,6 +5,7 @@ less what the rows that it gets right would have taken to list.
 """
 
 import heapq
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
@@ -24,6 +25,7 @@ from stlisp.search.deduce.terms import Term
 from stlisp.search.enumerate.queries import RIGHT
 
 FILLING_SHARE, REPAIR_SHARE, STEP_SHARE = 1 / 2, 1 / 2, 1 / 48  # of the effort
+USUAL_EFFORT = 8_000_000  # beyond this, steps grow in number as fast as in size
 PLAIN_PRICES = 3, 30  # of a key, in choosing plain programs to start from
 RETRIES = 2
 
@@ -31,12 +33,13 @@ RETRIES = 2
 def algorithms(schemes: Sequence[RecursionScheme], rows: Rows, goal: Goal[Exact]) -> Iterator[Term]:
     """The caller lowers the goal's bound to each term that it takes."""
     share, starts = replace(goal, effort=int(goal.effort * FILLING_SHARE / len(schemes))), list[State]()
+    step = int(min(math.sqrt(goal.effort * USUAL_EFFORT), goal.effort) * STEP_SHARE)
     for scheme in schemes:
         if filling.may_fit(scheme, goal):
             choices = filling.choices_for(table := Programs(share, scheme, rows))
             filled = filling.fill(table, choices)
             yield from filling.fits(table, filled)
-            repairer = Repairer(table, choices, int(goal.effort * STEP_SHARE))
+            repairer = Repairer(table, choices, step)
             plain = filling.plainest(table, choices)
             for found, price in ((filled, 1), *((plain, each) for each in PLAIN_PRICES)):
                 gains = (found.verdicts == RIGHT) @ rows.worth[rows.small]

@@ -1,11 +1,13 @@
 """Drafts the loops of `schemes.stl` for a signature."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 
 from stlisp.machine.tables import variants_of
 from stlisp.search.deduce.schemes.drafting import UNLIKELY_COST, Draft, conditionals, declared, names_of
 from stlisp.search.deduce.schemes.scheme import RecursionScheme
-from stlisp.search.deduce.schemes.structural import match
+from stlisp.search.deduce.schemes.structural import by_item, has_kinds_of_item, match
 from stlisp.search.enumerate.context import HIDDEN
 from stlisp.search.grammar.anatomy import is_list, item_type
 from stlisp.search.grammar.defaults import MOST_ARMS
@@ -16,9 +18,9 @@ from stlisp.types.show import type_datum
 from stlisp.types.terms import BOOL, FLOAT, INT, Type
 
 # The variables of `schemes.stl`.
-_RESULTS = "acc", "a", "b", "next", "total", "values"
+_RESULTS = "acc", "a", "b", "c", "next", "total", "values"
 _ITEMS = "item", "other"
-_PLAIN = "loop", "left", "previous", "run", "before", "after", "steps"
+_PLAIN = "loop", "left", "previous", "run", "before", "after", "steps", "real"
 _UNSEEN = "pair", "items", "rest", "cut"
 
 
@@ -45,16 +47,18 @@ def general(primitives: PrimitiveSet, subject: int) -> Iterator[RecursionScheme]
     numbers: list[Type] = [FLOAT] if FLOAT in (item, evolve.result) else [INT]
     first_number = next((each for each in evolve.arguments if each.type in (INT, FLOAT)), None)
     kinds = [*names_of(type_), *["Numbers"] * (first_number is evolve.arguments[subject])]
+    has_kinds = has_kinds_of_item(Draft(primitives, subject))
     for [sketch] in declared("general", *kinds):
         names, states = symbol_names(sketch), numbers
         if "state" in names:
             states = [*numbers, *([evolve.result] if evolve.result != BOOL else [])]
             states += [type_] * (evolve.result == BOOL and is_list(type_))
-        is_of_cases = "??" in names and 1 < len(variants_of(item)) <= MOST_ARMS
-        for state in dict.fromkeys(states):
-            draft = Draft(primitives, subject)
-            draft.costs[draft.subject.name] = UNLIKELY_COST + 1 if is_list(type_) else 1
-            yield from draft.finished(_instance(draft, sketch, state, is_of_cases), conditionals(primitives))
+        may_split = "by-item" in names and has_kinds
+        for state, is_split in product(dict.fromkeys(states), dict.fromkeys([False, may_split])):
+            if is_split or not (may_split and variants_of(item)):
+                draft = Draft(primitives, subject)
+                draft.costs[draft.subject.name] = UNLIKELY_COST + 1 if is_list(type_) else 1
+                yield from draft.finished(_instance(draft, sketch, state, is_split), conditionals(primitives))
 
 
 def _instance(draft: Draft, sketch: Datum, state: Type, is_split: bool) -> Datum:
@@ -64,9 +68,12 @@ def _instance(draft: Draft, sketch: Datum, state: Type, is_split: bool) -> Datum
     own |= {name: draft.variable(item) for name in _ITEMS if name in names}
     draft.results |= {own[name] for name in _RESULTS if name in own}
     draft.costs |= {own[name]: HIDDEN for name in _UNSEEN if name in own}
-    step: Datum = form("if", "?", "?", "?") if is_split else Symbol("?")
-    if is_split and 1 < len(variants_of(item)) <= MOST_ARMS:
-        step = match(draft, own["item"], item, lambda _: Symbol("?"))
-    parts = {"??": step, "subject": Symbol(draft.subject.name)}
-    parts |= dict.fromkeys(("state", "number"), type_datum(state))
-    return draft.written(sketch, parts | {name: Symbol(new) for name, new in own.items()})
+    parts: dict[str, Datum] = {name: Symbol(new) for name, new in own.items()}
+    parts |= {"subject": Symbol(draft.subject.name)} | dict.fromkeys(("state", "number"), type_datum(state))
+    if is_split and "by-item" in names:
+        draft.arms = partial(by_item, draft, own["item"])
+    elif is_split and 1 < len(variants_of(item)) <= MOST_ARMS:
+        parts["??"] = match(draft, own["item"], item, lambda _: Symbol("?"))
+    else:
+        parts["??"] = form("if", "?", "?", "?") if is_split else Symbol("?")
+    return draft.written(sketch, parts)

@@ -87,7 +87,7 @@ class Programs:
     def _take_in(self, offer: Offer) -> Numbers:
         """Makes a node of each entry of a bank, and gives those that are on offer."""
         store, grammar = offer.bank.store, self._grammar
-        first, count = self.size, store.census["entries"][0]
+        first, count = self.size, int(store.census["entries"][0])
         new = self._added(count)
         self._banks.append((first, offer.bank))
         self._nodes[new], self.children[new] = store.entries[:count], store.children[:count] + first

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stlisp.search.grammar.expressions import Path, expressions, head, items, operands, replaced
 from stlisp.search.grammar.unparse import filled
-from stlisp.syntax.datum import Datum, Form, Symbol, form
+from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.printer import flat
 from stlisp.types.blocks import Block
 
@@ -49,6 +49,8 @@ class RecursionScheme:
             datum = replaced(datum, path, self._tidied(operand))
         if head(datum) == "the" and (flat(items(datum)[1]) in ("Int", "Bool") or head(items(datum)[-1])):
             return items(datum)[-1]
+        if head(datum) == "match":
+            return _without_needless_arms(datum)
         if head(datum) != "let" or isinstance(items(datum)[1], Symbol):
             return datum
         _, bindings, body = items(datum)
@@ -64,6 +66,15 @@ class RecursionScheme:
             else:
                 body = _replacing(name, value, body)
         return form("let", Form(tuple(kept)), body) if kept else body
+
+
+def _without_needless_arms(match: Datum) -> Datum:
+    """Drops the arms for literals that do as the last one does, which is for any other value."""
+    _, subject, *arms, last = items(match)
+    if not all(isinstance(items(arm)[0], Literal) for arm in arms) or flat(items(last)[0]) != "_":
+        return match
+    kept = [arm for arm in arms if flat(items(arm)[1]) != flat(items(last)[1])]
+    return form("match", subject, *kept, last) if kept else items(last)[1]
 
 
 def _places(part: Datum, body: Datum) -> list[Path]:

@@ -4,7 +4,7 @@ Every call is on a part of one argument, and leaves any other that is taken apar
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import product, repeat
 from typing import NamedTuple, TypeAlias
 
@@ -21,8 +21,10 @@ from stlisp.syntax.datum import Brackets, Datum, Symbol, form
 from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.types.namespace import Member
 from stlisp.types.show import type_datum
-from stlisp.types.terms import BOOL, INT, LIST, Applied, Type, is_function
+from stlisp.types.terms import BOOL, INT, LIST, TUPLE, Applied, Type, is_a, is_function
 from stlisp.types.tree import Local
+
+MOST_CHANGED = 2  # of the other arguments, for each call to have holes for them all
 
 Fields: TypeAlias = list[tuple[str, Type]]
 
@@ -89,6 +91,18 @@ def match(draft: Draft, subject: str, type_: Type, body: Callable[[Pattern], Dat
     return form("match", subject, *arms)
 
 
+def by_item(draft: Draft, item: str, body: Callable[[], Datum]) -> Datum:
+    """Writes an arm for each constructor of the subject's items, or for each symbol of its alphabet."""
+    if 1 < len(variants_of(type_ := item_type(draft.subject.type))) <= MOST_ARMS:
+        return match(draft, item, type_, lambda _: body())
+    return form("match", item, *(form(each, body()) for each in draft.alphabet), form("_", body()))
+
+
+def has_kinds_of_item(draft: Draft) -> bool:
+    type_ = draft.subject.type
+    return is_list(type_) and (bool(draft.alphabet) or 1 < len(variants_of(item_type(type_))) <= MOST_ARMS)
+
+
 class _Recursion:
     """Writes the arms of a recursion over one argument. `call` writes the call on a part of its type."""
 
@@ -153,14 +167,21 @@ def _combining(draft: Draft, combiner: Sequence[Datum]) -> Iterator[RecursionSch
 
 def general(primitives: PrimitiveSet, subject: int) -> Iterator[RecursionScheme]:
     """Drafts the recursions whose holes may get cases, and may see the whole of what is taken apart."""
-    arguments = primitives.problem.form.arguments
+    arguments, result = primitives.problem.form.arguments, primitives.problem.form.result
     if not _is_inductive(type_ := arguments[subject].type):
         return
     writers: list[Callable[[Draft], Datum]] = [_plain, partial(_accumulating, INT)]
-    if type_ == primitives.problem.form.result and not is_list(type_):
+    if type_ == result and not is_list(type_):
         writers.append(_rewriting)
     if is_list(type_):
         writers += [partial(_accumulating, BOOL), _two_at_a_time, _skipping]
+    if has_kinds_of_item(Draft(primitives, subject)):
+        writers += [partial(_accumulating, each, is_split=True) for each in (INT, BOOL)]
+    if is_a(result, TUPLE) and isinstance(result, Applied) and len(result.arguments) == 2:
+        writers.append(_pairing)
+    others = [each for each in arguments if each is not arguments[subject] and not is_function(each.type)]
+    if 0 < len(others) <= MOST_CHANGED and (len(others) > 1 or not is_list(type_)):
+        writers.append(partial(_changing_each_call, others))
     for place, other in enumerate(arguments):
         if place > subject and _is_inductive(other.type):
             writers.append(partial(_together, other))
@@ -210,16 +231,56 @@ def _changing(other: Local, draft: Draft) -> Datum:
     return match(draft, own.name, own.type, arm)
 
 
-def _accumulating(type_: Type, draft: Draft) -> Datum:
+def _changing_each_call(others: Sequence[Local], draft: Draft) -> Datum:
+    """Gives each call holes of its own for the other arguments, as when bounds narrow down a search tree."""
+    own = draft.subject
+
+    def arm(pattern: Pattern) -> Datum:
+        holes: list[Datum] = []
+
+        def call(part: str) -> Datum:
+            passed = {each.name: draft.variable(each.type, f"{part}-{each.name}") for each in others}
+            holes.extend(form(new, draft.next_value(old)) for old, new in passed.items())
+            draft.costs |= dict.fromkeys(passed.values(), HIDDEN)
+            return draft.call({own.name: part, **passed})
+
+        body = draft.with_calls(_Recursion(draft, call).results(pattern), Symbol("?"), is_lazy=True)
+        return reduce(lambda inner, hole: form("let", form(hole), inner), reversed(holes), body)
+
+    return match(draft, own.name, own.type, arm)
+
+
+def _pairing(draft: Draft) -> Datum:
+    """Makes each half of a pair from the halves of the parts' results."""
+    recursion, draft.costs[draft.subject.name] = _Recursion(draft), HIDDEN
+
+    def arm(pattern: Pattern) -> Datum:
+        calls = recursion.results(pattern)
+        halves = {
+            f"{half}-of-{part}": form(draft.primitives.name(half), calls[f"{part}-result"])
+            for part, half in product(pattern.parts(draft.subject.type), ("fst", "snd"))
+        }
+        holes = (Symbol("?") if calls else draft.hole(START) for _ in range(2))
+        return draft.with_calls(calls | halves, form("tuple", *holes))
+
+    return match(draft, draft.subject.name, draft.subject.type, arm)
+
+
+def _accumulating(type_: Type, draft: Draft, is_split: bool = False) -> Datum:
     """Writes a local function with a value that is passed down, such as a depth or a machine's state."""
     own = draft.subject
     walk, state, passed = (draft.variable(type_, wish) for wish in ("walk", "state", "next"))
     recursion = _Recursion(draft, lambda part: form(walk, part, passed))
 
-    def arm(pattern: Pattern) -> Datum:
+    def step(pattern: Pattern) -> Datum:
         body = recursion.arm(pattern)
         has_calls = not isinstance(body, Symbol)
         return form("let", form(form(passed, draft.next_value(state))), body) if has_calls else body
+
+    def arm(pattern: Pattern) -> Datum:
+        if not (is_split and pattern.fields):
+            return step(pattern)
+        return by_item(draft, pattern.fields[0][0], partial(step, pattern))
 
     draft.costs |= {own.name: UNLIKELY_COST, passed: USUAL_COST}
     start = form(form(own.name, own.name), form(state, form("the", type_datum(type_), draft.hole(START))))
