@@ -10,8 +10,10 @@ import pytest
 
 import stlisp
 from stlisp.recursion import call_within_limit
-from stlisp.search.gp import master_worker
-from stlisp.search.parallel import helper, packing, processes
+from stlisp.search.gp import master_worker, montana
+from stlisp.search.parallel import executor, helper, packing, processes
+
+SCORED = "(evolve (f (x Int)) -> Int :minimize (abs (- (f 2) 77)) :using (+ * 1) :strategy montana)"
 
 
 def grow(x: int) -> int: ...
@@ -34,7 +36,7 @@ def shared(monkeypatch):
 
     def noting(*arguments):
         replies = share(*arguments)
-        epochs.extend([sum(reply.spent for reply in replies)] * bool(replies))
+        epochs.extend([sum(reply.spent for reply in replies.values())] * bool(replies))
         return replies
 
     were_ready, share, epochs = processes.Processes._ready, processes.Processes._share, []
@@ -64,7 +66,7 @@ def test_helpers_see_a_modules_variables_and_leave_a_change_of_state_to_the_sear
 
     def outcome(**options):
         module.wanted, module.is_noting, module.noted = 77, False, []
-        return learn(module.score, callback=note_from_now_on, **options), module.noted
+        return learn(lambda f: module.score(f), callback=note_from_now_on, **options), module.noted
 
     assert outcome() == outcome(workers=1)
     assert 200 < sum(shared) < 300 and len(module.noted) > 100
@@ -113,3 +115,15 @@ def test_what_ends_a_helper(monkeypatch, event, arguments, is_effect):
     monkeypatch.setattr(os, "_exit", ended.append)
     call_within_limit(helper._audit, event, arguments)
     assert bool(ended) == is_effect
+
+
+def test_what_the_workers_scored_before_a_stop_counts(lab, monkeypatch):
+    def stop_afterwards(*arguments):
+        score(*arguments)
+        run.stop.request()
+
+    run, score = lab.prepare(SCORED), master_worker.Master.score
+    monkeypatch.setattr(master_worker.Master, "score", stop_afterwards)
+    monkeypatch.setattr(master_worker.Master, "plan", lambda *_: executor.Plan(run.executor, 2))
+    montana.start(run).step()
+    assert run.evaluations > 1 and run.archive.best

@@ -191,10 +191,8 @@ class SteadyState:
         count, left = master.portion(end - start), int(island["counts"]["offspring"][0]) - first
         is_shared = left > 0 and master.plan(len(island["offspring"])).pieces > 1
         if is_shared:
-            count = min(count, left)
-            master.score(
-                island["pool"], island["offspring"], "size", self._unknown(first, min(count, run.allowance))
-            )
+            count = min(count, left, run.allowance)
+            master.score(island["pool"], island["offspring"], "size", self._unknown(first, count))
         run.advance(self._context, [island], count)
         if not is_shared:
             master.note_pace(run.evaluations - start, clock() - began)
@@ -207,9 +205,8 @@ class SteadyState:
         is_new = np.zeros(count, np.bool_)
         is_new[np.unique(behaviours, return_index=True)[1]] = True
         is_new &= known[behaviours & len(known) - 1] != behaviours
-        return first + np.flatnonzero(
-            (is_new | (behaviours == 0)) & np.isnan(island["offspring"]["miss"][numbers])
-        )
+        is_unscored = np.isnan(island["offspring"]["miss"][numbers])
+        return first + np.flatnonzero(is_unscored & (is_new | (behaviours == 0)))
 
     def _census(self, every: int = 1) -> Census:
         island = self._island

@@ -151,19 +151,20 @@ def _evaluate(m: Machine, setup: Setup, errors: Errors, island: SteadyStateIslan
     """Scores the next of the offspring, and says whether it is a new best that meets the goal.
 
     One that behaves like an earlier one takes its loss, unless it is the best. A failure is not passed on,
-    because another form of the function may be defined where this one is not.
+    because another form of the function may be defined where this one is not. After a stop, only one that
+    has a score already is counted.
     """
     state = island.state[0]
     child, behaviour = island.population.offspring[state["evaluated"]], island.behaviours[state["evaluated"]]
     tree, known = ranks.tree_of(island.population, child), island.known[behaviour & (len(island.known) - 1)]
     if behaviour and known["digest"] == behaviour and known["loss"] > state["best_loss"]:
         result = Score(0.0, known["loss"])
-    elif math.isnan(child["miss"]):
-        result = _score(m, setup, errors, tree)
-    else:
+    elif not math.isnan(child["miss"]):
         result = Score(child["miss"], child["loss"])
-    if m.state.stop:
-        return False
+    else:
+        result = Score(math.nan, math.nan) if m.state.stop else _score(m, setup, errors, tree)
+        if m.state.stop:
+            return False
     if behaviour and result.loss < math.inf:
         known["digest"], known["loss"] = behaviour, result.loss
     child["miss"], child["loss"] = with_parsimony(setup.parameters, result.miss, result.loss, len(tree))
@@ -185,11 +186,11 @@ def advance(
         if before == island.population.counts[0]["offspring"]:
             _end_batch(island)
             continue
-        if done == allowance or m.state.stop:
+        if done == allowance:
             break
         is_solved = _evaluate(m, setup, errors, island)
         done += state["evaluated"] - before
-        if is_solved:
+        if is_solved or state["evaluated"] == before:
             break
     return done, False
 

@@ -74,9 +74,7 @@ class _Worker:
         context, self._functions = unpacked(packed)
         threadpool_limits(1)  # there is a helper for each core
         self._advance = context.open(Stop())
-        cloudpickle.dumps(
-            self._functions
-        )  # which leaves notes in classes, so the first pickle is unlike others
+        cloudpickle.dumps(self._functions)  # the first pickle leaves notes in classes
         self._state = cloudpickle.dumps(self._functions)
 
 

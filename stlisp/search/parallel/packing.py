@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib.abc import MetaPathFinder
 from site import getsitepackages, getusersitepackages
 from types import ModuleType
 from typing import IO, Any
@@ -136,10 +137,20 @@ class HelpersPacker:
         return file.getvalue()
 
 
+class _Bar(MetaPathFinder):
+    """Makes the import of these modules fail."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name in self._names:
+            raise ImportError(name)
+
+
 def unpacked(packed: bytes) -> tuple[SharedContext, list[Any]]:
     """Gives a helper the context, and the user's functions in it."""
     file = io.BytesIO(packed)
-    for name in pickle.load(file):
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]  # which makes an import fail
+    sys.meta_path[:] = [_Bar(pickle.load(file)), *(each for each in sys.meta_path if type(each) is not _Bar)]
     context, functions = pickle.load(file)
     return context, functions

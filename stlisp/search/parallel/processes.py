@@ -104,13 +104,15 @@ class Processes:
         if len(islands) == 1 or self._is_dismissed or self._count == 1:
             return self._local.advance(context, islands, allowance)
         try:
-            if replies := self._share(context, islands, allowance):
-                for island, reply in zip(islands, replies, strict=True):
-                    island.update(reply.island)
-                return [reply.spent for reply in replies]
+            replies = self._share(context, islands, allowance)
         except Exception:  # pickling runs the user's code, and a helper that has ended breaks its pipes
             self._dismiss()
-        return [0] * len(islands) if self._stop else self._advance_here(context, islands, allowance)
+            replies = {}
+        if not (replies or self._stop):
+            return self._advance_here(context, islands, allowance)
+        for number, reply in replies.items():
+            islands[number].update(reply.island)
+        return [replies[number].spent if number in replies else 0 for number in range(len(islands))]
 
     def close(self) -> None:
         self._dismiss()
@@ -142,10 +144,10 @@ class Processes:
             raise ValueError("a helper gives other results")
         return tried
 
-    def _share(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[_Reply]:
-        """Gives no replies if too few helpers are ready, or after a stop."""
+    def _share(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> dict[int, _Reply]:
+        """Gives a reply for each island, or only some after a stop, or none if too few helpers are ready."""
         if len(helpers := self._ready()) < 2:
-            return []
+            return {}
         began, packed = clock(), self._packer.pack(context)  # anew, since a callback may change variables
         waiting, replies = deque(enumerate(islands)), dict[int, _Reply]()
 
@@ -159,10 +161,11 @@ class Processes:
         while wait(calls, SECONDS_BETWEEN_POLLS).not_done:
             if self._stop:
                 self._dismiss()
-                return []
-        ordered = [replies[number] for number in range(len(islands))]
-        work = sum(reply.seconds for reply in ordered)
+                return replies.copy()
+        for call in calls:
+            call.result()
+        work = sum(reply.seconds for reply in replies.values())
         self._seconds, self._gain = self._seconds + work, min(0.0, self._gain + work - (clock() - began))
         if self._gain < -SECONDS_AT_STAKE:
             self._dismiss()
-        return ordered
+        return replies
