@@ -1,17 +1,25 @@
 """A score in Python goes to helper processes only while that changes nothing but the time."""
 
 import concurrent.futures
+import dataclasses
+import enum
+import logging
+import math
 import os
+import random
 import sys
 import threading
 import types
+import typing
+import warnings
 
+import numpy as np
 import pytest
 
 import stlisp
 from stlisp.recursion import call_within_limit
 from stlisp.search.gp import master_worker, montana
-from stlisp.search.parallel import executor, helper, packing, processes
+from stlisp.search.parallel import executor, helper, packing, processes, purity
 
 SCORED = "(evolve (f (x Int)) -> Int :minimize (abs (- (f 2) 77)) :using (+ * 1) :strategy montana)"
 
@@ -78,7 +86,7 @@ def test_a_file_is_written_only_by_the_search(shared, tmp_path):
             print(os.getpid(), file=file)
         return abs(f(2) - 77)
 
-    learn(score)
+    learn(score, workers=2)
     assert not shared and set((tmp_path / "calls").read_text().split()) == {str(os.getpid())}
 
 
@@ -86,15 +94,67 @@ def test_a_score_that_differs_elsewhere_stays_here(shared):
     def score(f, here=os.getpid()):  # noqa: B008
         return abs(f(2) - 77) + (os.getpid() != here)
 
-    assert learn(score) == learn(score, workers=1) and not shared
+    assert learn(score, workers=2) == learn(score, workers=1) and not shared
 
 
-@pytest.mark.parametrize("captured", [threading.Lock(), bytes(1_000_000)], ids=["a lock", "much data"])
+@pytest.mark.parametrize(
+    "captured", [threading.Lock(), bytes(1_000_000), pytest], ids=["a lock", "much data", "a library"]
+)
 def test_no_helper_starts_for_what_cannot_be_sent(shared, monkeypatch, captured):
     started = []
     monkeypatch.setattr(packing, "MOST_BYTES", 1_000_000)
     monkeypatch.setattr(processes, "_Helper", started.append)
     assert learn(lambda f: abs(f(2) - 77) + (not captured))[2] == 400 and not started
+
+
+def test_code_that_only_computes_is_sent_by_default():
+    @dataclasses.dataclass
+    class Cart:
+        speed: float = 0.0
+
+    class Point(typing.NamedTuple):
+        x: float
+
+    side, chance, point = enum.Enum("Side", "LEFT RIGHT"), np.random.default_rng(0), Point(1.0)
+
+    def score(f):
+        import heapq
+
+        return Cart(), point, side.LEFT, chance, heapq, random.Random(1), math.sin, np.linalg, stlisp.Failure
+
+    assert packing.HelpersPacker(is_wary=True).pack(score)
+
+
+class Forgetful:
+    def __getstate__(self):
+        return {}
+
+
+def importing():
+    import logging.config  # noqa: F401
+
+
+@pytest.mark.parametrize(
+    "reached", [os, pytest.approx, logging.getLogger("a"), importing, Forgetful(), lambda: globals()]
+)
+def test_code_that_may_hide_an_effect_is_sent_only_if_workers_are_asked_for(reached):
+    assert packing.HelpersPacker(is_wary=False).pack(lambda: reached)
+    with pytest.raises(ValueError, match="might not notice"):
+        packing.HelpersPacker(is_wary=True).pack(lambda: reached)
+
+
+def test_a_helper_takes_on_what_decides_errors_and_draws():
+    with np.errstate(over="raise"), warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        ambience, draws = purity.Ambience.here(), (random.random(), np.random.random())
+    with np.errstate(over="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        ambience.install()
+        assert (random.random(), np.random.random()) == draws
+        with pytest.raises(FloatingPointError):
+            np.exp(1000)
+        with pytest.raises(UserWarning):
+            warnings.warn("a warning", stacklevel=1)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 """Runs as a helper process, which advances islands for as long as the user's Python code is pure.
 
-It ends at once if that code raises, changes a variable that it can reach, or is about to print, log, write a
-file, start a program or use a network. The search then does the same work itself, so no effect is lost, and
-none happens twice. It also ends when its input does, so it never outlives the search's process.
+It ends at once if that code raises, changes a variable that it can reach, or is about to print, warn, log,
+write a file, start a program or use a network. The search then does the same work itself, so no effect is
+lost, and none happens twice. It also ends when its input does, so it never outlives the search's process.
 
 A request is a context, or None for the last one, with an island and an allowance.
 """
@@ -21,13 +21,14 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 import stlisp
-from stlisp.recursion import deep_recursion
+from stlisp.recursion import call_within_limit, deep_recursion
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.packing import unpacked
+from stlisp.search.parallel.purity import generators
 from stlisp.search.strategy import Arrays, Stop
 
 _PACKAGE = str(Path(stlisp.__file__).parent) + os.sep
-_CALLERS = (_PACKAGE + "python" + os.sep, _PACKAGE + "recursion.py")  # of the user's functions
+_COMPILING = tuple(str(Path(_PACKAGE, "machine", name)) for name in ("cache", "jit", "linking", "native"))
 _PRINTING = "stlisp.print"
 _EFFECTS = (_PRINTING, "builtins.input", "os.", "shutil.", "socket.", "sqlite3.", "subprocess.", "_winapi.")
 _READING = ("os.listdir", "os.scandir", "os.walk")
@@ -40,10 +41,12 @@ class _Console(io.TextIOBase):
 
 
 def _is_users_doing() -> bool:
-    """Says whether the user's code is nearer on the stack than stlisp's, which writes its own cache."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()) if frame.f_globals is not globals())
-    files = (frame.f_code.co_filename for frame in frames)
-    return next((file.startswith(_CALLERS) for file in files if file.startswith(_PACKAGE)), True)
+    """Says whether the user's code called for an effect, on any thread. stlisp writes a cache of its own."""
+    frames = traceback.walk_stack(sys._getframe())
+    codes = [frame.f_code for frame, _ in frames if frame.f_globals is not globals()]
+    if call_within_limit.__code__ in codes:
+        return not any(code.co_filename.startswith(_COMPILING) for code in codes)
+    return not any(code.co_filename.startswith(_PACKAGE) for code in codes)
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -63,7 +66,7 @@ class _Worker:
                     self._open(packed)
                 began, spent = clock(), self._advance(island, allowance)
                 reply = spent, island, clock() - began
-                if cloudpickle.dumps(self._functions) != self._state:
+                if self._state() != self._first_state:
                     os._exit(1)
             pickle.dump(reply, self._replies)
             self._replies.flush()
@@ -71,11 +74,15 @@ class _Worker:
             os._exit(1)
 
     def _open(self, packed: bytes) -> None:
-        context, self._functions = unpacked(packed)
+        context, self._functions, ambience = unpacked(packed)
         threadpool_limits(1)  # there is a helper for each core
         self._advance = context.open(Stop())
-        cloudpickle.dumps(self._functions)  # the first pickle leaves notes in classes
-        self._state = cloudpickle.dumps(self._functions)
+        ambience.install()
+        self._state()  # the first pickle leaves notes in classes
+        self._first_state = self._state()
+
+    def _state(self) -> bytes:
+        return bytes(cloudpickle.dumps((self._functions, generators())))
 
 
 def main() -> None:
@@ -84,7 +91,7 @@ def main() -> None:
         os.dup2(nothing.fileno(), 0)
         os.dup2(nothing.fileno(), 1)
     sys.stdout = sys.stderr = _Console()
-    logging.basicConfig(level=logging.INFO)
+    logging.basicConfig()
     sys.addaudithook(_audit)
     worker, thread = _Worker(replies), ThreadPoolExecutor(1)
     try:

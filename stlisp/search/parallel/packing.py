@@ -5,7 +5,7 @@ import pickle
 import sys
 import sysconfig
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -20,6 +20,7 @@ from stlisp.diagnostics import NOWHERE, Error, Stage
 from stlisp.machine.declaration import GENERAL, Hosted
 from stlisp.machine.host import Site
 from stlisp.machine.primitives import PRIMITIVES
+from stlisp.search.parallel.purity import Ambience, require_visible
 from stlisp.search.strategy import SharedContext
 from stlisp.types.terms import Type
 
@@ -116,14 +117,25 @@ def _users_modules() -> dict[str, ModuleType]:
     }
 
 
+class _WaryPacker(Packer):
+    def __init__(self, file: IO[bytes], users_modules: Container[str]) -> None:
+        super().__init__(file)
+        self._users_modules = users_modules
+
+    def reducer_override(self, thing: object) -> Any:
+        require_visible(thing, self._users_modules)
+        return super().reducer_override(thing)
+
+
 class HelpersPacker:
     """Pickles the user's own modules by value, so a helper has their variables as they are now.
 
-    It never imports one, which would run that module's statements again.
+    It never imports one, which would run that module's statements again. If it is wary, it refuses code
+    whose effects a helper might miss.
     """
 
-    def __init__(self) -> None:
-        self._modules = _users_modules()
+    def __init__(self, is_wary: bool) -> None:
+        self._modules, self._is_wary = _users_modules(), is_wary
 
     def pack(self, context: SharedContext) -> bytes:
         file = _Limited()
@@ -132,8 +144,8 @@ class HelpersPacker:
             for name in self._modules.keys() - cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(self._modules[name])
                 registered.callback(cloudpickle.unregister_pickle_by_value, self._modules[name])
-            packer = Packer(file)
-            packer.dump((context, packer.functions))  # the list is full by the time that it is reached
+            packer = _WaryPacker(file, self._modules) if self._is_wary else Packer(file)
+            packer.dump((context, packer.functions, Ambience.here()))  # the context fills the list
         return file.getvalue()
 
 
@@ -148,9 +160,9 @@ class _Bar(MetaPathFinder):
             raise ImportError(name)
 
 
-def unpacked(packed: bytes) -> tuple[SharedContext, list[Any]]:
-    """Gives a helper the context, and the user's functions in it."""
+def unpacked(packed: bytes) -> tuple[SharedContext, list[Any], Ambience]:
+    """Gives a helper the context, the user's functions in it, and the ambience that they had."""
     file = io.BytesIO(packed)
     sys.meta_path[:] = [_Bar(pickle.load(file)), *(each for each in sys.meta_path if type(each) is not _Bar)]
-    context, functions = pickle.load(file)
-    return context, functions
+    context, functions, ambience = pickle.load(file)
+    return context, functions, ambience

@@ -1,8 +1,9 @@
 """Advances islands in helper processes, for a search that calls Python, whose threads would take turns.
 
 Helpers only ever save work. An epoch that they cannot do is done here, and they are then dismissed for good.
-That happens if the user's code cannot be pickled, is not pure (see `helper`), gives other results there than
-here, or is no quicker there. A helper takes about a second to start, so there is one for each second's work.
+That happens if the user's code cannot be pickled, is not known to be pure (see `purity` and `helper`), gives
+other results there than here, or is no quicker there. A helper takes about a second to start, so there is one
+for each second's work.
 """
 
 import copy
@@ -93,7 +94,7 @@ class Processes:
 
     @cached_property
     def _packer(self) -> HelpersPacker:
-        return HelpersPacker()
+        return HelpersPacker(is_wary=self._workers is None)
 
     def plan(self, seconds: float) -> Plan:
         if self._is_dismissed or seconds < 2 * SECONDS_IN_A_PIECE:
