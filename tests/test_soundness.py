@@ -10,12 +10,12 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    ("checked", "native", "programs"),
-    [("0", "never", 100), ("1", "never", 100), ("0", "always", 5)],
-    ids=["normal", "checked", "native"],
+    ("checked", "native", "programs", "options"),
+    [("0", "never", 100, ["--export"]), ("1", "never", 100, []), ("0", "always", 5, [])],
+    ids=["normal and exported", "checked", "native"],
 )
-def test_generated_programs_do_what_the_oracle_says(checked, native, programs):
-    command = [sys.executable, Path(__file__).with_name("soundness"), "0", str(programs)]
+def test_generated_programs_do_what_the_oracle_says(checked, native, programs, options):
+    command = [sys.executable, Path(__file__).with_name("soundness"), "0", str(programs), *options]
     modes = {"STLISP_CHECKED": checked, "STLISP_NATIVE": native}
     done = subprocess.run(command, env=os.environ | modes, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -2,6 +2,7 @@
 
     python benchmarks/export_python corpus     every function of benchmarks/corpus
     python benchmarks/export_python library    every function of the library, at several types
+    python benchmarks/export_python timing     how long an export takes
 
 The generated programs are in tests/soundness. Of a sealed task, nothing is shown but that it disagreed.
 """
@@ -17,6 +18,7 @@ sys.path += [
     str(Path(__file__).parents[2] / folder) for folder in ("tests/soundness", "benchmarks/synthesis")
 ]
 import cases
+import timing
 from agreement import compare
 from exported import exported
 
@@ -73,12 +75,14 @@ def run(chosen, folder, checks):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suite", choices=["corpus", "library"])
+    parser.add_argument("suite", choices=["corpus", "library", "timing"])
     parser.add_argument("--rows", type=int, default=40)
     parser.add_argument("--every", type=int, default=1, help="take one case in so many")
     parser.add_argument("--keep", type=Path, help="a folder for the modules")
     parser.add_argument("--no-mypy", action="store_true")
     options = parser.parse_args()
+    if options.suite == "timing":
+        sys.exit(timing.report())
     with tempfile.TemporaryDirectory() as temporary:
         chosen = getattr(cases, f"of_the_{options.suite}")(options.rows, options.every)
         counts = run(chosen, options.keep or Path(temporary), CHECKS[: 2 - options.no_mypy])

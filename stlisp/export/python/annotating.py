@@ -35,7 +35,7 @@ def is_evident(annotation: ast.expr, value: ast.expr, is_reassigned: bool) -> bo
 
 def typed(node: Any, is_expected: bool = True) -> Any:
     """Writes `list[int]()` for `[]`, and the like, where the place does not say what type is expected."""
-    if not is_expected and (annotation := vars(node).get("collection_type")) and _is_vague(node):
+    if not is_expected and (annotation := vars(node).get("collection_type")) and (_is_vague(node) or "Callable" in names_in(annotation)):
         inside = typed(node.args[0] if isinstance(node, ast.Call) and node.args else node)
         is_empty = len(within(inside)) == 1 + isinstance(inside, ast.Call)
         return call(annotation, *[] if is_empty else [inside])

@@ -3,7 +3,7 @@
 import ast
 import math
 from collections import ChainMap
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, MutableMapping
 from itertools import count
 from typing import Any
 
@@ -25,6 +25,8 @@ from stlisp.export.python.syntax import (
     stem_of,
 )
 
+Names = MutableMapping[str, str]
+
 
 def free_name(stem: str, taken: Container[str]) -> str:
     return next(
@@ -32,7 +34,7 @@ def free_name(stem: str, taken: Container[str]) -> str:
     )
 
 
-def named(node: Any, names: Mapping[str, str], facts: Facts) -> Any:
+def named(node: Any, names: Names, facts: Facts) -> Any:
     """Renames all that is inside a node. `names` has the names of the scopes around it."""
     inner = _chosen(node, names, facts) if isinstance(node, Scope) else names
     node = mapped(node, lambda child: named(child, inner, facts))
@@ -41,7 +43,7 @@ def named(node: Any, names: Mapping[str, str], facts: Facts) -> Any:
     return renamed_here(node, lambda name: names.get(name, name))
 
 
-def _chosen(scope: ast.AST, outer: Mapping[str, str], facts: Facts) -> Mapping[str, str]:
+def _chosen(scope: ast.AST, outer: Names, facts: Facts) -> Names:
     own = [name for name in dict.fromkeys(own_names(*children(scope))) if MARK in name and name not in outer]
     if not own:
         return outer
@@ -55,11 +57,8 @@ def _chosen(scope: ast.AST, outer: Mapping[str, str], facts: Facts) -> Mapping[s
     holders: dict[str, str] = {}  # the last variable to have each name
     for name in own:
         stem = facts.hints.get(name) or stem_of(name).lstrip(GENERATED)
-        is_unread = (
-            name not in read
-            and name not in facts.assigned
-            and not (name in arguments and (len(arguments) > 1 or isinstance(scope, ast.FunctionDef)))
-        )
+        is_kept = name in arguments and (isinstance(scope, ast.FunctionDef) or len(arguments) > 1)
+        is_unread = name not in read and not is_kept
         if is_unread or not stem:
             chosen[name] = "_" if is_unread else free_name("x", taken)
         elif name not in arguments and (last := holders.get(stem)) and _may_follow(name, last, lives, facts):
@@ -68,17 +67,12 @@ def _chosen(scope: ast.AST, outer: Mapping[str, str], facts: Facts) -> Mapping[s
             chosen[name] = free_name(stem, taken)
         taken.add(chosen[name])
         holders[chosen[name]] = name
-    return ChainMap(chosen, outer)  # type: ignore[arg-type]
+    return ChainMap(chosen, outer)
 
 
 def _may_follow(name: str, last: str, lives: Mapping[str, tuple[float, float]], facts: Facts) -> bool:
     """Tells whether a variable can take the name of one of the same type that is no longer needed."""
-    if (
-        name not in lives
-        or last not in lives
-        or name not in facts.annotations
-        or last not in facts.annotations
-    ):
+    if not all(each in lives and each in facts.annotations for each in (name, last)):
         return False
     return lives[last][1] < lives[name][0] and is_same(facts.annotations[name], facts.annotations[last])
 

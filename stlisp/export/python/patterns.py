@@ -99,7 +99,7 @@ class Patterns:
             scope.emit(assignment(self.target(pattern, type_, deferred), value))
             self.finish(deferred)
         else:
-            self.finish(self._components(pattern, type_, scope.held(value, type_)))
+            self.finish(self.components(pattern, type_, scope.held(value, type_)))
 
     def target(self, pattern: Pattern, type_: Type, deferred: Deferred) -> ast.expr:
         """Gives the target of an assignment or a loop. `finish` must follow."""
@@ -183,7 +183,7 @@ class Patterns:
         tests = ast.BoolOp(ast.And(), [*self._tests(pattern, type_, subject)])
         self._scope.emit(ast.If(condition(self._scope.idioms.plain(tests)), then, otherwise))
 
-    def _components(self, pattern: Pattern, type_: Type, value: ast.expr) -> Deferred:
+    def components(self, pattern: Pattern, type_: Type, value: ast.expr) -> Deferred:
         """Pairs each part of a pattern with the expression that reads it from a value that matches."""
         if not (parts := parts_of(pattern)):
             return []
@@ -201,7 +201,7 @@ class Patterns:
             case Equals() if type_ == BOOL:
                 yield value if pattern.value else self._scope.idioms.negated(value)
             case Equals():
-                yield quote("value == constant", value=value, constant=_value(pattern, type_))
+                yield self._scope.idioms.plain(ast.Compare(value, [ast.Eq()], [_value(pattern, type_)]))
             case Items(first=first, rest=rest):
                 sign = {(0, False): "not xs", (1, True): "xs"}.get((len(first), rest is not None))
                 yield quote(
@@ -211,7 +211,7 @@ class Patterns:
                 yield quote("value is not None" if pattern.parts else "value is None", value=value)
             case Destructure(variant=variant) if variant and is_enumeration(variant.owner):
                 yield quote("value == member", value=value, member=self._scope.classes.constructor(variant))
-        for component in self._components(pattern, type_, value):
+        for component in self.components(pattern, type_, value):
             yield from self._tests(*component)
 
     def _capture(self, pattern: Pattern, type_: Type, deferred: Deferred) -> str:

@@ -39,7 +39,7 @@ Matrix: TypeAlias = NDArray[np.float64]
 # Errors
 
 
-@dataclass
+@dataclass(eq=False)
 class Failure(Exception):
     """An error that is described by a text."""
 

@@ -43,6 +43,7 @@ from stlisp.types.terms import (
     Type,
     is_tensor,
 )
+from stlisp.types.terms import is_function
 from stlisp.types.tree import Expression, Function, Local
 
 
@@ -221,7 +222,7 @@ class Translator(Expressions):
         """Gives a loop's variable its first value. A named `let` has made a variable that may serve."""
         if is_named_let and isinstance(argument, tree.LocalReference) and isinstance(value, ast.Name):
             is_shared = argument.local.assigned or local.assigned or argument.local in self.captured
-            if not is_shared:
+            if not is_shared and not is_function(self.concrete(local.type)):
                 self.places[local] = value
                 return value.id
         self.announce(name := self.declare(local), self.concrete(local.type))
@@ -281,7 +282,8 @@ class Translator(Expressions):
         self.facts.assigned.add(error)  # Python deletes it when the handler ends, so a closure needs a copy
         variant = pattern.variant if isinstance(pattern, tree.Destructure) else None
         with self.nested() as block:
-            self._patterns.finish([(pattern, ERROR, load(error))])
+            whole: Deferred = [(pattern, ERROR, load(error))]
+            self._patterns.finish(self._patterns.components(*whole[0]) if variant else whole)
             self.into(body, sink)
         return ast.ExceptHandler(
             self.classes.constructor(variant) if variant else helper("ERRORS"), error, block
