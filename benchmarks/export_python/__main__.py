@@ -23,6 +23,7 @@ from agreement import compare
 from exported import exported
 
 from stlisp.export.python import RUFF_PASSES
+from stlisp.recursion import deep_recursion
 
 CHECKS = (
     ("ruff", "check", "--isolated", "--no-cache", "--output-format=concise"),
@@ -32,8 +33,8 @@ CHECKS = (
 
 def finish(folder):
     """Does to a folder of modules what `export` does to each."""
-    for arguments in RUFF_PASSES:
-        subprocess.run([sys.executable, "-m", "ruff", *arguments, folder], check=True)
+    for command in RUFF_PASSES:
+        subprocess.run([*command, folder], check=True)
 
 
 def complaints(folder, checks=CHECKS):
@@ -83,7 +84,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if options.suite == "timing":
         sys.exit(timing.report())
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory() as temporary, deep_recursion():
         chosen = getattr(cases, f"of_the_{options.suite}")(options.rows, options.every)
         counts = run(chosen, options.keep or Path(temporary), CHECKS[: 2 - options.no_mypy])
     print(", ".join(f"{count:,} {what}" for what, count in counts.items()))

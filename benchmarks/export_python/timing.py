@@ -7,6 +7,7 @@ import sys
 from contextlib import redirect_stdout
 
 import stlisp
+from stlisp.repl.shell import Shell
 
 FUNCTION = """
 (define (f{n} (xs (List Int)) (s String)) -> String
@@ -15,11 +16,15 @@ FUNCTION = """
           ((empty? xs) (f{before} [total] s))
           (else (concat s ": " (show total))))))"""
 PROGRAMS = {
-    "functions": lambda size: "".join(FUNCTION.format(n=n, before=max(n - 1, 0)) for n in range(size))
-    + f"(define (main) (f{size - 1} [] (show 1)))",
-    "clauses of a cond": lambda size: "(define (main (x Int)) (cond "
-    + " ".join(f"((= (mod x {n + 2}) 1) {n})" for n in range(size))
-    + " (else 0)))",
+    "functions": lambda size: (
+        "".join(FUNCTION.format(n=n, before=max(n - 1, 0)) for n in range(size))
+        + f"(define (main) (f{size - 1} [] (show 1)))"
+    ),
+    "clauses of a cond": lambda size: (
+        "(define (main (x Int)) (cond "
+        + " ".join(f"((= (mod x {n + 2}) 1) {n})" for n in range(size))
+        + " (else 0)))"
+    ),
     "numbers of a variable": lambda size: f"(define xs (repeatedly {size} random)) (define (main) (sum xs))",
 }
 SIZES = {"functions": 20, "clauses of a cond": 100, "numbers of a variable": 2000}
@@ -32,21 +37,21 @@ def seconds(work):
 
 
 def command(*arguments, text):
-    subprocess.run([sys.executable, "-m", "stlisp", *arguments], input=text, text=True, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "stlisp", *arguments], input=text, text=True, check=True, capture_output=True
+    )
 
 
 def in_the_repl(text):
-    from stlisp.repl.shell import Shell
-
     shell = Shell()
     with redirect_stdout(io.StringIO()):
-        shell.answer(text)
-        return seconds(lambda: shell.answer(":export python main"))
+        assert shell.submit(text)
+        return seconds(lambda: shell.submit(":export python main") or sys.exit("the export failed"))
 
 
 def report():
     print("| Program | Running it | `stlisp export` | `:export` | `Function.export` |\n|---|---|---|---|---|")
-    stlisp.Session().eval("(define (f) 1) f").export()
+    in_the_repl("(define (main) 1)")  # loads the exporter
     for title, write in PROGRAMS.items():
         for size in (SIZES[title], 10 * SIZES[title]):
             text, session = write(size), stlisp.Session()

@@ -10,26 +10,16 @@ Code is built as syntax trees, so no name or text of the user's can become code.
 """
 
 import subprocess
-
-from ruff import find_ruff_bin
+import sys
 
 from stlisp.diagnostics import Error, Stage
 from stlisp.export.python.layout import source_of
 from stlisp.export.selection import Selection
 
+_RUFF = (sys.executable, "-P", "-m", "ruff")
+_ALONE = ("--isolated", "--no-cache", "--quiet", "--target-version=py311")
 # These change only how the code is written: the order of imports, and `a < b and b < c` to `a < b < c`.
-RUFF_PASSES = (
-    (
-        "check",
-        "--isolated",
-        "--no-cache",
-        "--quiet",
-        "--fix-only",
-        "--target-version=py311",
-        "--select=I001,PLR1716",
-    ),
-    ("format", "--isolated", "--no-cache", "--quiet", "--target-version=py311"),
-)
+RUFF_PASSES = ((*_RUFF, "check", *_ALONE, "--fix-only", "--select=I001,PLR1716"), (*_RUFF, "format", *_ALONE))
 
 
 def write(selection: Selection, target: str) -> str:
@@ -41,7 +31,6 @@ def write(selection: Selection, target: str) -> str:
             f"this is nested more deeply than Python allows: {getattr(error, 'msg', 'its parser gives up')}"
         )
         raise Error.at(Stage.USAGE, message, hint="move inner parts into functions of their own") from None
-    for arguments in RUFF_PASSES:
-        command = [find_ruff_bin(), *arguments, "-"]
-        text = subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout.decode()
+    for command in RUFF_PASSES:
+        text = subprocess.check_output([*command, "-"], input=text, encoding="utf-8")
     return text

@@ -6,8 +6,17 @@ From `[]` it finds no type, and from `[Circle()]` that of one constructor, unles
 import ast
 from typing import Any
 
-from stlisp.export.python.idioms import function_name
-from stlisp.export.python.syntax import MARK, NONE, call, changed, children, mapped, names_in, within
+from stlisp.export.python.syntax import (
+    MARK,
+    NONE,
+    call,
+    changed,
+    children,
+    function_name,
+    mapped,
+    names_in,
+    within,
+)
 
 
 def with_type(collection: ast.expr, annotation: ast.expr) -> ast.expr:
@@ -35,7 +44,8 @@ def is_evident(annotation: ast.expr, value: ast.expr, is_reassigned: bool) -> bo
 
 def typed(node: Any, is_expected: bool = True) -> Any:
     """Writes `list[int]()` for `[]`, and the like, where the place does not say what type is expected."""
-    if not is_expected and (annotation := vars(node).get("collection_type")) and (_is_vague(node) or "Callable" in names_in(annotation)):
+    annotation = None if is_expected else vars(node).get("collection_type")
+    if annotation and (_is_vague(node) or "Callable" in names_in(annotation)):
         inside = typed(node.args[0] if isinstance(node, ast.Call) and node.args else node)
         is_empty = len(within(inside)) == 1 + isinstance(inside, ast.Call)
         return call(annotation, *[] if is_empty else [inside])

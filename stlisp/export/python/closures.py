@@ -8,7 +8,6 @@ import ast
 from typing import Any
 
 from stlisp.export.python.effects import Facts
-from stlisp.export.python.idioms import function_name
 from stlisp.export.python.syntax import (
     Comprehension,
     assignment,
@@ -17,6 +16,7 @@ from stlisp.export.python.syntax import (
     children,
     definition,
     fresh,
+    function_name,
     is_read,
     load,
     mapped,

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from stlisp.export.python.syntax import MARK, SAFE, Comprehension, children, number_in
+from stlisp.export.python.syntax import MARK, SAFE, Comprehension, children, function_name, number_in
 
 # An effect is a set of these bits.
 PURE, READS, WRITES, BAD_INDEX, BY_ZERO, FAILS = 0, 1, 2, 4, 8, 16
@@ -136,8 +136,7 @@ class Facts:
         return PURE
 
     def _of_call(self, node: ast.Call) -> int:
-        effect = self._of_calling(node.func)
-        name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
+        effect, name = self._of_calling(node.func), function_name(node)
         if name in ("min", "max") and len(node.args) == 1:
             effect |= FAILS
         if name in _CALLED_ARGUMENT:

@@ -15,10 +15,10 @@ from stlisp.export.python.syntax import (
     LOAD,
     MARK,
     OF_CHARS,
-    SAFE,
     Comprehension,
     call,
     changed,
+    function_name,
     is_same,
     literal,
     mapped,
@@ -54,16 +54,6 @@ _ITERATORS = {
 }  # they run nothing of the user's later
 _CONSUMERS = {"sum", "sorted", "min", "max", "list", "frozenset", "dict", "join", "Counter", "prod", "add_up"}
 _SEARCHERS = {"any", "all", "next"}  # they may stop early
-
-
-def function_name(node: ast.AST) -> str:
-    """Gives the last word of the function that a node calls, or "" if it is no call or calls the user's."""
-    match node:
-        case ast.Call(func=ast.Attribute(attr=name, ctx=context)) if context is not SAFE:
-            return name
-        case ast.Call(func=ast.Name(id=name)):
-            return name.removesuffix(MARK)  # a helper has no serial number
-    return ""
 
 
 def condition(test: ast.expr) -> ast.expr:
@@ -397,6 +387,16 @@ def _arithmetic(node: ast.BinOp) -> ast.expr:
         case (ast.List(), _) | (_, ast.List()):
             sides = [ast.Starred(side, LOAD) for side in (node.left, node.right)]
             return ast.List([item for side in sides for item in _spliced(side)], LOAD)
-        case left, ast.UnaryOp(op=ast.USub(), operand=size) if number_in(size):
+        case left, right if size := _without_minus(right):
             return ast.BinOp(left, ast.Sub(), size)
     return node
+
+
+def _without_minus(term: ast.expr) -> ast.expr | None:
+    """Gives `2 * x / y` for `-2 * x / y`. Rounding is symmetric, so that is exactly its negation."""
+    match term:
+        case ast.UnaryOp(op=ast.USub(), operand=size) if number_in(size):
+            return size
+        case ast.BinOp(op=ast.Mult() | ast.Div()) if size_of_left := _without_minus(term.left):
+            return changed(term, left=size_of_left)
+    return None

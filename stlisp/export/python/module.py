@@ -45,6 +45,7 @@ from stlisp.export.selection import Selection
 from stlisp.limits import INSTANCES
 from stlisp.machine.tables import variants_of
 from stlisp.types import tree
+from stlisp.types.demands import REFUTE
 from stlisp.types.terms import (
     FUNCTION,
     INT,
@@ -244,6 +245,6 @@ def _outline(function: ast.FunctionDef) -> str:
 
 
 def _refusal(function: Function, span: Span) -> Error:
-    name = function.name.removeprefix("%")
+    name = "for-all" if function.name == REFUTE else function.name.removeprefix("%")
     hint = _REFUSALS.get(name, "name the definitions to export, and leave this one out")
     return Error.at(Stage.USAGE, f"{name} needs stlisp itself, so it cannot be exported", span, hint)

@@ -5,8 +5,15 @@ from collections import Counter, defaultdict
 from functools import reduce
 from typing import Any
 
-from stlisp.export.python.idioms import function_name
-from stlisp.export.python.syntax import Comprehension, changed, mapped, name_in, names_bound, within
+from stlisp.export.python.syntax import (
+    Comprehension,
+    changed,
+    function_name,
+    mapped,
+    name_in,
+    names_bound,
+    within,
+)
 
 _BULKY = ast.Lambda | Comprehension | ast.Dict | ast.Set | ast.IfExp | ast.JoinedStr
 
@@ -24,6 +31,8 @@ def polished(function: ast.FunctionDef, shared: set[str]) -> ast.FunctionDef:
         match function_name(node), getattr(node, "args", None):
             case ("nonnegative", [n]) | ("max", [n, ast.Constant(value=0)]) if _is_natural(n, naturals):
                 return n if len(node.args) == 1 or type(node.args[1].value) is int else node
+            case "min" | "max" as name, [ast.Call(args=[_, _, *_]) as inner, last]:
+                return changed(node, args=[*inner.args, last]) if function_name(inner) == name else node
             case "print", [text] if node.keywords:
                 return _printed(node, text)
         return node
@@ -72,7 +81,7 @@ def _is_natural(node: ast.expr, naturals: set[str]) -> bool:
             | ast.IfExp(body=a, orelse=b)
         ):
             return _is_natural(a, naturals) and _is_natural(b, naturals)
-        case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, _] as arguments):
+        case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, _, *_] as arguments):
             return (all if name == "min" else any)(_is_natural(each, naturals) for each in arguments)
         case ast.Call(func=ast.Name(id="sum"), args=[ast.GeneratorExp(elt=item)]):
             return _is_natural(item, naturals)

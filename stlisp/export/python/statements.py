@@ -35,15 +35,7 @@ from stlisp.export.python.syntax import (
 from stlisp.export.python.tail_calls import callee_of, is_loop, is_standard, tails, uses_of_itself
 from stlisp.types import tree
 from stlisp.types.show import function_parts
-from stlisp.types.terms import (
-    ERROR,
-    INT,
-    VOID,
-    Parameter,
-    Type,
-    is_tensor,
-)
-from stlisp.types.terms import is_function
+from stlisp.types.terms import ERROR, INT, VOID, Parameter, Type, is_function, is_tensor
 from stlisp.types.tree import Expression, Function, Local
 
 

@@ -153,6 +153,16 @@ def name_in(node: ast.AST) -> str | None:
     return getattr(node, field) if (field := _NAME_FIELDS.get(type(node))) else None
 
 
+def function_name(node: ast.AST) -> str:
+    """Gives the last word of the function that a node calls, or "" if it is no call or calls the user's."""
+    match node:
+        case ast.Call(func=ast.Attribute(attr=name, ctx=context)) if context is not SAFE:
+            return name
+        case ast.Call(func=ast.Name(id=name)):
+            return name.removesuffix(MARK)  # a helper has no serial number
+    return ""
+
+
 def is_read(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store)
 

@@ -8,7 +8,7 @@ from typing import Any
 from stlisp.export.python.annotating import is_evident
 from stlisp.export.python.appending import with_appends
 from stlisp.export.python.effects import READS, Facts, clash
-from stlisp.export.python.idioms import GENERATED, Idioms, condition, function_name
+from stlisp.export.python.idioms import GENERATED, Idioms, condition
 from stlisp.export.python.syntax import (
     LOAD,
     NONE,
@@ -17,6 +17,7 @@ from stlisp.export.python.syntax import (
     assignment,
     changed,
     fresh,
+    function_name,
     is_same,
     load,
     mapped,
