@@ -4,6 +4,7 @@ From `[]` it finds no type, and from `[Circle()]` that of one constructor, unles
 """
 
 import ast
+from collections.abc import Callable, Container
 from typing import Any
 
 from stlisp.export.python.syntax import (
@@ -42,24 +43,34 @@ def is_evident(annotation: ast.expr, value: ast.expr, is_reassigned: bool) -> bo
     )
 
 
-def typed(node: Any, is_expected: bool = True) -> Any:
-    """Writes `list[int]()` for `[]`, and the like, where the place does not say what type is expected."""
+def typed(node: Any, generic: Container[str], is_expected: bool = True) -> Any:
+    """Writes `list[int]()` for `[]`, and the like, where the place does not say what type is expected.
+
+    An argument of a `generic` function is such a place.
+    """
+
+    def with_children(expects: Callable[[ast.AST], bool]) -> Any:
+        return mapped(node, lambda child: typed(child, generic, expects(child)))
+
     annotation = None if is_expected else vars(node).get("collection_type")
     if annotation and (_is_vague(node) or "Callable" in names_in(annotation)):
-        inside = typed(node.args[0] if isinstance(node, ast.Call) and node.args else node)
+        inside = typed(node.args[0] if isinstance(node, ast.Call) and node.args else node, generic)
         is_empty = len(within(inside)) == 1 + isinstance(inside, ast.Call)
         return call(annotation, *[] if is_empty else [inside])
     match node:
         case ast.For(iter=items) | ast.comprehension(iter=items) | ast.Match(subject=items):
-            return mapped(node, lambda child: typed(child, child is not items))
+            return with_children(lambda child: child is not items)
         case ast.Call(func=function):
-            is_stated = MARK in function_name(node) or function_name(node) in ("get", "append", "frozenset")
-            return mapped(node, lambda child: typed(child, is_stated and child is not function))
+            name = function_name(node)
+            is_stated = (MARK in name and name not in generic) or name in ("get", "append", "frozenset")
+            return with_children(lambda child: is_stated and child is not function)
+        case ast.BinOp(op=ast.BitOr()):
+            return with_children(lambda _: False)
         case ast.Subscript() | ast.Attribute() | ast.Starred() | ast.UnaryOp() | ast.BoolOp() | ast.Expr():
-            return mapped(node, lambda child: typed(child, False))
+            return with_children(lambda _: False)
         case ast.expr() if not isinstance(node, ast.Compare):
-            return mapped(node, lambda child: typed(child, is_expected))
-    return mapped(node, typed)
+            return with_children(lambda _: is_expected)
+    return with_children(lambda _: True)
 
 
 def _is_vague(value: ast.expr) -> bool:

@@ -86,6 +86,7 @@ class Module:
         self._names: dict[Variable | tuple[Function, tuple[Type, ...]], str] = {}
         self._meanings: dict[tuple[Function, tuple[Type, ...]], library.Meaning] = {}
         self._shared: set[str] = set()
+        self._generic: set[str] = set()
         self._copies = Counter[Function]()
 
     def applied(self, callee: tree.FunctionReference, operands: list[ast.expr]) -> ast.expr:
@@ -132,6 +133,8 @@ class Module:
             message = f"this is needed at more than {INSTANCES:,} different types"
             raise Error.at(Stage.TYPE, message, function.span)
         name = self._names[key] = fresh(function_stem(function) + self._suffix(bindings))
+        if key[1] == general and not all(map(is_dimension, general)):
+            self._generic.add(name)
         code = self._from_meaning(function, bindings, name) or self._from_source(function, bindings, name)
         code = self._finished(changed(code, returns=load("NoReturn")) if never else code)
         doc = docstring("" if function.in_library else function.doc)
@@ -200,7 +203,7 @@ class Module:
 
     def _finished(self, function: ast.FunctionDef) -> ast.FunctionDef:
         function = Tidier(self.facts, self.idioms, self._shared).function(function)
-        return closed(typed(polished(function, self._shared)), self.facts, self._shared)
+        return closed(typed(polished(function, self._shared), self._generic), self.facts, self._shared)
 
     def _suffix(self, bindings: Bindings) -> str:
         """Tells a copy from the generic function by the outermost names of its types."""

@@ -3,7 +3,7 @@
 import ast
 import math
 from collections import ChainMap
-from collections.abc import Container, Mapping, MutableMapping
+from collections.abc import Container, Mapping, MutableMapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -34,21 +34,25 @@ def free_name(stem: str, taken: Container[str]) -> str:
     )
 
 
-def named(node: Any, names: Names, facts: Facts) -> Any:
-    """Renames all that is inside a node. `names` has the names of the scopes around it."""
-    inner = _chosen(node, names, facts) if isinstance(node, Scope) else names
-    node = mapped(node, lambda child: named(child, inner, facts))
+def named(node: Any, names: Names, facts: Facts, avoided: Sequence[str] = ()) -> Any:
+    """Renames all that is inside a node. `names` has the names of the scopes around it.
+
+    A loop's variables are `avoided` in its head, where Ruff would take a second use for a mistake.
+    """
+    inner = _chosen(node, names, facts, avoided) if isinstance(node, Scope) else names
+    head, targets = (node.iter, names_in(node.target)) if isinstance(node, ast.For) else (None, [])
+    node = mapped(node, lambda child: named(child, inner, facts, targets if child is head else avoided))
     if isinstance(node, ast.MatchAs | ast.MatchStar) and node.name and names.get(node.name) == "_":
         return changed(node, name=None)
     return renamed_here(node, lambda name: names.get(name, name))
 
 
-def _chosen(scope: ast.AST, outer: Names, facts: Facts) -> Names:
+def _chosen(scope: ast.AST, outer: Names, facts: Facts, avoided: Sequence[str]) -> Names:
     own = [name for name in dict.fromkeys(own_names(*children(scope))) if MARK in name and name not in outer]
     if not own:
         return outer
     inside, read = names_in(*children(scope)), set(names_read(scope))
-    taken = {outer.get(name, name) for name in inside}
+    taken = {outer.get(name, name) for name in (*inside, *avoided)}
     arguments = (
         [each.arg for each in scope.args.args] if isinstance(scope, ast.FunctionDef | ast.Lambda) else []
     )
