@@ -66,10 +66,8 @@ class _Estimator(BaseEstimator):
         )
 
     def export(self, to: str = "python") -> str:
-        """Gives the learned program as source, as `function_.export` does. SQL takes and gives labels."""
+        """Gives the learned program as source. It takes and gives the table's own labels."""
         check_is_fitted(self)
-        if to == "python":
-            return self.function_.export(to)
         classes = zip(self._classes.constructors, self.classes_, strict=True) if is_classifier(self) else ()
         return with_labels(models.Model(self.function_, self._features), dict(classes)).export(to)
 

@@ -7,6 +7,8 @@ import sys
 import types
 from datetime import datetime
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import stlisp
@@ -14,6 +16,7 @@ from stlisp import cli
 from stlisp.diagnostics import Error
 from stlisp.export.python.library import has_meaning
 from stlisp.repl.shell import Shell
+from stlisp.sklearn import Classifier
 from stlisp.syntax.printer import literal_text
 from stlisp.types.tree import Function, FunctionReference, walk
 
@@ -137,7 +140,6 @@ def test_a_field_is_not_taken_for_the_function_of_its_name(export):
 
 
 def test_the_headers_and_cells_of_a_table_stay_what_they_are(monkeypatch):
-    pd = pytest.importorskip("pandas")
     rows = [[text + header for header in HEADERS] for text in TEXTS]
     session = stlisp.Session()
     session["table"] = pd.DataFrame(rows, columns=HEADERS)
@@ -208,3 +210,20 @@ def test_the_repl_exports_what_is_defined(capsys):
     ]:
         shell.submit(entry)
         assert report in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("body", "lookups"),
+    [
+        ("(cond ((= sky Sun) Yes) ((contains? sky [Ra-In]) No) (else (if (< ? 9) Yes No)))", 0),
+        ("(nth (match sky (Sun 0) (_ (if (and (!= sky Ra-In) (< ? 9)) 0 1))) [Yes No])", 2),
+    ],
+    ids=["compared", "looked up"],
+)
+def test_an_estimator_is_exported_with_the_labels_of_its_table(body, lookups, monkeypatch):
+    table = pd.DataFrame({"sky": ["sun", 'ra"in', "fog"] * 6, "unused": 1.0, "wind": np.arange(18.0)})
+    labels = np.where((table.sky == "sun") | ((table.sky == "fog") & (table.wind < 9)), "yes", "no")
+    text = Classifier(evaluations=100, options={"sketch": body}).fit(table, labels).export()
+    predict = imported(text, monkeypatch).predict
+    assert [*map(predict, table.sky, table.wind)] == [*labels]
+    assert (predict("unseen", 0.0), text.count("(Enum)")) == ("yes", lookups)

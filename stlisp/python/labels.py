@@ -1,4 +1,4 @@
-"""Restates an estimator's program so that it takes and gives the table's own labels, as SQL must."""
+"""Restates an estimator's program so that it takes and gives the table's own labels, for export."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -12,7 +12,7 @@ from stlisp.python.models import NAME, Model
 from stlisp.python.pickling import pack
 from stlisp.recursion import deep_recursion
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol, form
-from stlisp.syntax.macros import symbols
+from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import flat, pretty
 from stlisp.syntax.reader import read_text
 from stlisp.types.special import items_of
@@ -38,20 +38,44 @@ def with_labels(model: Model, classes: Mapping[str, object]) -> Function:
 def _restated(definition: Datum, model: Model, classes: Mapping[str, object]) -> Datum:
     body, parameters = items_of(definition)[-1], []
     if classes:
-        body = form(
-            "match", body, *map(form, (f"Class.{name}" for name in classes), _literals(classes.values()))
-        )
+        body = _giving_labels(body, dict(zip(classes, _literals(classes.values()), strict=True)))
     for feature in model.features:
-        if not isinstance(feature, Categorical):
-            parameters.append(form(feature.name, feature.type))
-            continue
-        type_, labels = _labels(feature)
+        type_: Datum | str
+        if isinstance(feature, Categorical):
+            type_, labels = _labels(feature)
+            body = _taking_label(body, feature, labels)
+        else:
+            type_ = feature.type
         parameters.append(form(feature.name, type_))
-        arms = [form(label, f"{feature.type_name}.{name}") for name, label in labels.items()]
-        constructor = form("match", feature.name, *arms, form("_", f"{feature.type_name}.{feature.other}"))
-        bindings = form(form(_LABEL.format(feature.name), feature.name), form(feature.name, constructor))
-        body = form("let", bindings, _compared_directly(body, feature.name, labels))
     return form("define", form(NAME, *parameters), body)
+
+
+def _giving_labels(body: Datum, labels: Mapping[str, Datum]) -> Datum:
+    """Puts a label for each class that ends a branch, and looks up the label of any other result."""
+    match body:
+        case Symbol() if _unqualified(body) in labels:
+            return labels[_unqualified(body)]
+        case Form(items=[Symbol(name="if"), test, *branches]):
+            return form("if", test, *(_giving_labels(each, labels) for each in branches))
+        case Form(items=[Symbol(name="cond"), *clauses]):
+            parts = map(items_of, clauses)
+            return form("cond", *(form(*first, _giving_labels(last, labels)) for *first, last in parts))
+    return form("match", body, *(form(f"Class.{name}", label) for name, label in labels.items()))
+
+
+def _taking_label(body: Datum, feature: Categorical, labels: Mapping[str, Datum]) -> Datum:
+    """Looks up the constructor of a column's label, unless the body only compares it."""
+    name, alias = feature.name, _LABEL.format(feature.name)
+    direct = _compared_directly(body, name, alias, labels)
+    if name not in symbol_names(direct):
+        return _compared_directly(body, name, name, labels)
+    arms = [form(label, f"{feature.type_name}.{constructor}") for constructor, label in labels.items()]
+    lookup = form("match", name, *arms, form("_", f"{feature.type_name}.{feature.other}"))
+    return form("let", form(form(alias, name), form(name, lookup)), direct)
+
+
+def _unqualified(constructor: Datum) -> str:
+    return flat(constructor).rpartition(".")[2]
 
 
 def _literals(labels: Iterable[object]) -> list[Literal]:
@@ -75,7 +99,7 @@ def _labels(feature: Categorical) -> tuple[Datum, dict[str, Datum]]:
     }
 
 
-def _compared_directly(datum: Datum, name: str, labels: Mapping[str, Datum]) -> Datum:
+def _compared_directly(datum: Datum, name: str, alias: str, labels: Mapping[str, Datum]) -> Datum:
     """Writes `(= home "owns")` for `(= home Owns)`, so that the constructor is seldom needed."""
     if not isinstance(datum, Form | Brackets):
         return datum
@@ -84,10 +108,8 @@ def _compared_directly(datum: Datum, name: str, labels: Mapping[str, Datum]) -> 
             subject.name == name
         ):
             listed = other.items if isinstance(other, Brackets) else [other]
-            constructors = [flat(each).rpartition(".")[2] for each in listed]
+            constructors = [*map(_unqualified, listed)]
             if labels.keys() >= set(constructors):
                 found = tuple(labels[each] for each in constructors)
-                return form(
-                    test, _LABEL.format(name), Brackets(found) if isinstance(other, Brackets) else found[0]
-                )
-    return replace(datum, items=tuple(_compared_directly(each, name, labels) for each in datum.items))
+                return form(test, alias, Brackets(found) if isinstance(other, Brackets) else found[0])
+    return replace(datum, items=tuple(_compared_directly(each, name, alias, labels) for each in datum.items))
