@@ -29,3 +29,12 @@ def assert_same_type(called, expected, place):
         for field, *pair in zip(called.fields, called.types, expected.types, strict=True):
             assert_same_type(*pair, f"{owner.__module__}.{owner.__name__}.{field}")
     assert called == expected, f"mend the call, the annotation or precompile/arrays.toml, for {place}"
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs `stlisp` in an empty folder, and gives the status, standard output and standard error."""
+    from stlisp import cli
+
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: (cli.run(arguments), *capsys.readouterr())

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import stlisp
-from stlisp import cli
 from stlisp.diagnostics import Error
 from stlisp.pinning import edits_at
 from stlisp.repl.shell import Shell
@@ -145,13 +144,6 @@ KINDS = {
 
 class SearchedError(Exception):
     pass
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Gives the status, standard output and standard error."""
-    monkeypatch.chdir(tmp_path)
-    return lambda *arguments: (cli.run(arguments), *capsys.readouterr())
 
 
 @pytest.fixture

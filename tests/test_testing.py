@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from stlisp import cli
 from stlisp.syntax.formatter import format_source
 from stlisp.syntax.reader import as_source
 
@@ -17,13 +16,6 @@ PRELUDE = """
 (define (next) (set! calls (+ calls 1)) calls)
 (define-macro (same a b) (= a b))
 """
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Gives the status, standard output and standard error."""
-    monkeypatch.chdir(tmp_path)
-    return lambda *arguments: (cli.run(arguments), *capsys.readouterr())
 
 
 @pytest.fixture

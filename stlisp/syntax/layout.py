@@ -15,11 +15,12 @@ WIDTH = 100
 
 # The forms that have a body, and how many items come between the head and the body.
 Headers: TypeAlias = Mapping[str, int]
+_TESTING_FORMS = ("test", "for-all")
 HEADER_LENGTH = {
     **dict.fromkeys(("do", "cond"), 0),
     **dict.fromkeys(("define", "define-macro", "define-record", "define-type", "evolve", "lambda"), 1),
     **dict.fromkeys(("dotimes", "for", "let", "locals", "match", "try", "when", "while"), 1),
-    **dict.fromkeys(("for-all", "test", "with-dim", "with-steps"), 1),
+    **dict.fromkeys(("with-dim", "with-steps", *_TESTING_FORMS), 1),
 }
 _STAYS_ON_THE_LINE = ("->", "=>", ":where", "...")
 _WORTH_A_LINE = 12  # the columns that moving a group to the next line must gain
@@ -66,7 +67,8 @@ def headers_with(data: Iterable[Datum]) -> Headers:
             case Form(
                 [Symbol("define" | "define-macro" | "evolve"), Form([Symbol(name), *_]) | Symbol(name), *_]
             ):
-                headers.pop(name, None)  # the program's own hides the form
+                if name in _TESTING_FORMS:  # plain words, which a program may well take for its own
+                    headers.pop(name, None)
     return headers
 
 

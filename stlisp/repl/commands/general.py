@@ -7,7 +7,6 @@ from pathlib import Path
 
 from stlisp.diagnostics import Error, Stage
 from stlisp.export import check_target
-from stlisp.export.selection import named
 from stlisp.recursion import deep_recursion
 from stlisp.repl.commands.table import COMMANDS, ArgumentKind, command
 from stlisp.repl.state import Repl
@@ -87,6 +86,8 @@ def _save(repl: Repl, argument: str) -> None:
 @command(":export", "TARGET [NAME ...]", ArgumentKind.NAME)
 def _export(repl: Repl, argument: str) -> None:
     """Shows definitions, or all of them, as python, duckdb or postgres"""
+    from stlisp.export.selection import named  # which loads Numba, and the first prompt must not wait
+
     target, *names = argument.split()
     check_target(target)
     definitions = [named(repl.session.environment, name) for name in names]
