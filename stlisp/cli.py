@@ -135,7 +135,7 @@ def _execute(source: Source, arguments: list[str], show_last: bool = False) -> N
         print(last.show())
 
 
-def _for_each(files: list[str], command: str, handle: Callable[[Source], int]) -> int:
+def _for_each(files: Sequence[str], command: str, handle: Callable[[Source], int]) -> int:
     """Handles each file, even after one that fails, and returns the worst status."""
     if not files:
         raise _misuse(f"{command} needs at least one file")
@@ -181,18 +181,18 @@ def _format(arguments: list[str]) -> int:
 
 
 def _pin(arguments: list[str]) -> int:
+    from stlisp.pinning import imports_first, pin_file
+    from stlisp.progress import display
+    from stlisp.session import Session
+
     cut = arguments.index("--") if "--" in arguments else len(arguments)
 
     def pin_one(source: Source) -> int:
-        from stlisp.pinning import pin_file
-        from stlisp.progress import display
-        from stlisp.session import Session
-
         output = sys.stdout if source.path else sys.stderr  # the pinned program goes to standard output
         pin_file(source, Session(arguments[cut + 1 :], output, display()))
         return DONE
 
-    return _for_each(_without_options(arguments[:cut]), "pin", pin_one)
+    return _for_each(imports_first(_without_options(arguments[:cut])), "pin", pin_one)
 
 
 def _without_options(files: list[str]) -> list[str]:

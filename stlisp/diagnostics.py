@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from itertools import groupby
 from pathlib import Path
@@ -22,6 +22,7 @@ class Source:
     name: str
     text: str
     path: Path | None = None
+    content: bytes = field(default=b"", repr=False)  # the bytes that the text was decoded from, if any
 
 
 @dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make

@@ -10,6 +10,7 @@ import io
 import os
 import shutil
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -29,6 +30,19 @@ def cache_folder() -> Path:
     import platformdirs
 
     return Path(os.environ.get("STLISP_CACHE") or platformdirs.user_cache_dir("stlisp"))
+
+
+def programs_in(root: Path | str) -> Iterator[Path]:
+    """Yields the `.stl` files under a folder, except hidden ones.
+
+    A virtual environment is passed over too, since one that holds stlisp holds the library's source.
+    """
+    for folder, inner, names in os.walk(root):
+        inner[:] = [
+            name for name in inner if name[0] != "." and not os.path.exists(Path(folder, name, "pyvenv.cfg"))
+        ]
+        paths = (Path(folder, name) for name in names if name[0] != "." and name.lower().endswith(".stl"))
+        yield from filter(os.path.isfile, paths)
 
 
 def encoding_of(content: bytes, otherwise: str) -> str:

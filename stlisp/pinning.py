@@ -4,10 +4,10 @@ Only the values of `:learned` and `:checked` are written. Every other byte of a 
 """
 
 import re
+import sys
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import replace
+from contextlib import closing, suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from stlisp.syntax.datum import Datum, Form, Literal, Symbol
 from stlisp.syntax.layout import WIDTH
 from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat, pretty
-from stlisp.syntax.reader import as_source, read, tokens
+from stlisp.syntax.reader import load, read, tokens
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.program_text import source_of
 from stlisp.types.special import items_of
@@ -59,18 +59,36 @@ def edits_at(source: Source, offset: int, session: Session | None = None) -> lis
     return _edits(function, pin)
 
 
+def imports_first(files: Sequence[str]) -> Sequence[str]:
+    """Puts each file after those that it imports, so that it is pinned against the bodies that they keep."""
+
+    def count_imports(file: str) -> int:
+        session = Session()
+        with suppress(Error):  # which pinning the file will report
+            session.check(load(file))
+        return len(session.environment.imported_namespaces)
+
+    return sorted(files, key=count_imports) if len(files) > 1 else files
+
+
 def pin_file(source: Source, session: Session) -> None:
     """Pins each `evolve` of a file, or changes nothing. A source without a path is printed instead."""
     written, learned = set(map(_name_in, written_evolves(source))), _learned_in(source)
     for function in (each for each in learned if each.span not in written):
         session.observer.warn(f"{function.name} cannot be pinned, since a macro writes its evolve")
     edits: dict[str, list[Edit]] = {}
-    for function, pin in _pins(source, session, [each.span for each in learned if each.span in written]):
-        if function.span in written and (own := _edits(function, pin)):
-            edits[function.name] = own
-        elif function.span.source is not source and pin.form.learned is None:
-            session.observer.warn(f"to pin {function.name}, run stlisp pin {function.span.source.name}")
-    _write(source, sorted(chain(*edits.values())))
+    try:
+        for function, pin in _pins(source, session, [each.span for each in learned if each.span in written]):
+            if function.span in written and (own := _edits(function, pin)):
+                edits[function.name] = own
+            elif function.span.source is not source and pin.form.learned is None:
+                session.observer.warn(f"to pin {function.name}, run stlisp pin {function.span.source.name}")
+        _write(source, sorted(chain(*edits.values())))
+    except (Error, KeyboardInterrupt):
+        for name, own in edits.items():  # so that no search is lost
+            lines = (f"  at line {Span(source, start, end).line}: {text.strip()}" for start, end, text in own)
+            session.observer.warn("\n".join([f"{name} is not pinned, but would have had", *lines]))
+        raise
     session.observer.note(f"{source.name}: {'pinned ' + ', '.join(edits) if edits else 'nothing to pin'}")
 
 
@@ -103,11 +121,18 @@ def _edits(function: Function, pin: Pin) -> list[Edit]:
         if (old := form.options.get(name)) is None:
             added += f"\n{margin}{name} {_laid_out(value, margin + ' ' * (len(name) + 1))}"
         elif flat(old) != flat(value):
-            edits.append(Edit(old.span.start, old.span.end, _laid_out(value, _blanked(old.span))))
+            edits.append(_replacement(old.span, value))
     if added:
         end = _end_of_options(form.span, form.scope.options[-1].span)
         edits.append(Edit(end, end, added))
     return sorted(edits)
+
+
+def _replacement(old: Span, value: Datum) -> Edit:
+    """The comments inside the old value go in front of the new one."""
+    margin = _blanked(old)
+    comments = [old.text[start:end] for kind, start, end in tokens(old.text) if kind == "COMMENT"]
+    return Edit(old.start, old.end, f"\n{margin}".join([*comments, _laid_out(value, margin)]))
 
 
 def _before(span: Span) -> str:
@@ -148,21 +173,11 @@ def _edited(raw: str, edits: Sequence[Edit]) -> str:
 
 
 def _write(source: Source, edits: Sequence[Edit]) -> None:
-    """If the file cannot take the edits, the error shows them, so that no search is lost."""
-    try:
-        if source.path is None:
-            print(_edited(source.text, edits), end="")
-        elif edits:
-            write_atomically(source.path, _edited_content(stored_content(source.path), source, edits))
-    except Error as error:
-        lines = (f"at line {Span(source, each.start, each.end).line}: {each.text.strip()}" for each in edits)
-        hint = "\n".join(["this would have been written", *lines])
-        raise Error(replace(error.diagnostics[0], hint=hint)) from None
-
-
-def _edited_content(content: bytes, source: Source, edits: Sequence[Edit]) -> bytes:
-    encoding = encoding_of(content, "utf-8")
-    raw = content.decode(encoding, "replace")
-    if as_source(raw, source.name).text != source.text:
-        raise Error.at(Stage.RUN, f"{source.name} has changed since it was read, so it is left as it is")
-    return _edited(raw, edits).encode(encoding)
+    encoding = encoding_of(source.content, "utf-8")
+    content = _edited(source.content.decode(encoding), edits).encode(encoding)
+    if source.path is None:
+        sys.stdout.buffer.write(content)
+    elif edits:
+        if stored_content(source.path) != source.content:
+            raise Error.at(Stage.RUN, f"{source.name} has changed since it was read, so it is left as it is")
+        write_atomically(source.path, content)

@@ -6,12 +6,12 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from textwrap import indent
 
 from stlisp.arguments import Parser
 from stlisp.background import in_background
 from stlisp.diagnostics import Error, Source, Stage
+from stlisp.files import programs_in
 from stlisp.limits import FOR_ALL_INPUTS
 from stlisp.notices import remark
 from stlisp.progress import Lines, display
@@ -57,14 +57,10 @@ def main(arguments: list[str], load: Callable[[str], Source]) -> int:
 
 
 def _files(paths: Sequence[str]) -> list[str]:
-    """Lists each file once. In a folder, hidden files and folders are passed over."""
+    """Lists each file once."""
     found: dict[str, str] = {}
     for path in paths:
-        inside = (each for each in Path(path).rglob("*.stl") if each.is_file())
-        visible = (
-            each for each in inside if not any(part[0] == "." for part in each.relative_to(path).parts)
-        )
-        for file in sorted(map(str, visible)) if os.path.isdir(path) else [path]:
+        for file in sorted(map(str, programs_in(path))) if os.path.isdir(path) else [path]:
             found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 

@@ -1,6 +1,8 @@
 """`:learned`, `stlisp pin`, and the `evolve` that `:save` writes."""
 
+import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import stlisp
+from stlisp import cli
 from stlisp.diagnostics import Error
 from stlisp.pinning import edits_at
 from stlisp.repl.shell import Shell
@@ -237,6 +240,10 @@ LAYOUTS = [
     ),
     ("(do (evolve H OPTIONS ))\n", "(do (evolve H OPTIONS\n      NEW ))\n"),
     ("(evolve H :learned ; old\n  x OPTIONS)", "(evolve H :learned ; old\n  (+ x x) OPTIONS)"),
+    (
+        '(evolve H :learned\n  (+ x ; one\n (length ";") ; two\n) OPTIONS)',
+        "(evolve H :learned\n  ; one\n  ; two\n  (+ x x) OPTIONS)",
+    ),
 ]
 
 
@@ -255,6 +262,21 @@ def test_every_other_byte_stays(command, monkeypatch, before, after, mark, line_
     assert Path("a.stl").read_bytes() == content(after)
 
 
+def test_standard_input_keeps_its_encoding_too(monkeypatch, capsysbinary):
+    text = f"\ufeff; é\r\n(print 1) (evolve {INT} :examples [(1 => 2)] :using (+) :learned (+ x x))"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode("utf-16-be"))))
+    assert cli.run(["pin", "-"]) == 0
+    output = capsysbinary.readouterr().out.decode("utf-16-be")
+    assert re.fullmatch(re.escape(text[:-1]) + r'\r\n +:checked "\w+"\)', output)
+
+
+def test_an_imported_file_is_pinned_before_its_importer(command):
+    Path("lib.stl").write_text(DOUBLE)
+    Path("a.stl").write_text(f'(import "lib.stl") {DOUBLE.replace("(f ", "(g ")}')
+    errors = command("pin", "a.stl", "lib.stl")[2]
+    assert errors.index("lib.stl: pinned f") < errors.index("a.stl: pinned g") and "to pin" not in errors
+
+
 def test_links_and_permissions_stay_and_what_follows_the_last_evolve_is_not_run(command):
     Path("real.stl").write_text(f'(print (args)) {DOUBLE} (print "main")')
     Path("real.stl").chmod(0o750)
@@ -269,6 +291,7 @@ def test_a_search_that_falls_short_leaves_the_whole_file_alone(command):
     Path("a.stl").write_text(text)
     status, _, errors = command("pin", "a.stl")
     assert status == 1 and "no program for g" in errors and Path("a.stl").read_text() == text
+    assert "f is not pinned, but would have had\n  at line 1: :learned (+ x x)\n" in errors
 
 
 def test_a_file_that_changed_meanwhile_is_left_alone(command):

@@ -113,14 +113,16 @@ def test_only_the_command_runs_tests_and_only_those_of_the_files_that_it_is_give
 def test_a_folder_is_searched_and_one_bad_file_hides_no_other(command):
     twice = '(define-macro (twice c) (do (test "one" c) (test "two" c))) (twice true)'
     files = {
-        "s/a.stl": twice,
+        "s/a.STL": twice,
         "b.stl": '(print "up") (car [1]) (car []) (test "three" true)',
         ".h/c.stl": "((",
+        "venv/pyvenv.cfg": "",
+        "venv/lists.stl": "((",
     }
     for name, text in (files | {"script.stl": '(write-file "ran" "")'}).items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
-    status, output, _ = command("test", ".", "s/a.stl")
+    status, output, _ = command("test", ".", "s/a.STL")
     assert (
         status == 1 and "printed:\n    up" in output and output.endswith("2 passed, 1 file with an error\n")
     )

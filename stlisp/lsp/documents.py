@@ -1,7 +1,6 @@
 """Keeps the open documents, the analysis of each, and the diagnostics that the editor has for each."""
 
 import asyncio
-import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -13,6 +12,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from stlisp.diagnostics import Diagnostic, Source, Span, Stage
+from stlisp.files import programs_in
 from stlisp.lsp.analysis import Analysis, resolved
 from stlisp.lsp.positions import Positions
 from stlisp.recursion import deep_recursion
@@ -116,9 +116,7 @@ class Documents:
         for path in self._uris:
             yield from (path, *path.parent.glob("*.stl"))
         for root in filter(None, map(_path_of, {*workspace.folders, workspace.root_uri or ""})):
-            for folder, inner, names in os.walk(root):
-                inner[:] = [name for name in inner if not name.startswith(".")]
-                yield from (Path(folder, name) for name in names if name.endswith(".stl"))
+            yield from programs_in(root)
 
     def publish_soon(self) -> None:
         if self._publishing:

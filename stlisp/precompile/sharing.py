@@ -21,6 +21,7 @@ USEFUL_COMPILERS = 8  # more would only wait for the machine, which is one part
 # order in which the search calls them, so it seldom waits for one that has only just been begun.
 FIRST_SEARCH = (
     "search.enumerate.bottom_up.grow",
+    "machine.primitives.numbers.binomial",
     "machine.ordering.order",
     "machine.primitives.tables.find",
     "machine.primitives.tables.zipmap",

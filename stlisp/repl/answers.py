@@ -49,7 +49,9 @@ class Answers:
             elif isinstance(definition, Function) and not definition.learned:
                 self.show_outcome(definition)
         for test in self._environment.tests:
-            self.show_typed(literal_text(test.title), "test, which only stlisp test runs")
+            self.show_typed(
+                literal_text(test.title), "test, which is not kept: put it in a file, for stlisp test"
+            )
 
     def show_outcome(self, outcome: Result | Function | Variable) -> None:
         if isinstance(outcome, Function) and outcome.learned:

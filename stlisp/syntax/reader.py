@@ -9,7 +9,7 @@ nothing nests deeper than `NESTING`.
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -145,7 +145,7 @@ def read_text(text: str, name: str = "<text>") -> list[Datum]:
 
 def decode(content: bytes, name: str, path: Path | None = None) -> Source:
     try:
-        return as_source(decode_text(content), name, path)
+        return replace(as_source(decode_text(content), name, path), content=content)
     except UnicodeDecodeError as error:
         legible = as_source(decode_text(content, "replace"), name, path)
         start = len(as_source(error.object[: error.start].decode(error.encoding), name).text)
