@@ -21,6 +21,8 @@ from stlisp.lsp.analysis import Analysis
 from stlisp.recursion import deep_recursion
 from stlisp.repl.suggestions import offers, usage_at
 from stlisp.session import Session
+from stlisp.syntax.macros import within
+from stlisp.syntax.printer import flat
 from stlisp.types.special import SPECIAL_FORMS
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.stl"))
@@ -424,6 +426,10 @@ def test_the_textmate_grammar_knows_every_special_form():
     assert [name for name in SPECIAL_FORMS if re.findall(rule, f"({name} ({name}s") != [name]] == []
 
 
+def placed(data):
+    return [(type(part), flat(part), part.span) for datum in data for part in within(datum)]
+
+
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_a_damaged_file_gets_the_errors_of_check_and_an_answer_to_every_question(seed):
     """For a long run, set LSP_ROUNDS."""
@@ -442,7 +448,8 @@ def test_a_damaged_file_gets_the_errors_of_check_and_an_answer_to_every_question
     except Error as error:
         expected = [(each.span, each.message) for each in error.diagnostics]
     with deep_recursion():
-        analysis = Analysis(source, lambda path: None)
+        analysis = Analysis(source, lambda path: None, Analysis(Source("before", text), lambda path: None))
+        assert placed(analysis.data) == placed(Analysis(source, lambda path: None).data)
         assert [(each.span, each.message) for each in analysis.errors] == expected
         for at in [cursor, *(draw.randint(0, len(source.text)) for _ in range(20))]:
             usage_at(analysis.typed_before(at), lambda name, at=at: analysis.describe(name, at))

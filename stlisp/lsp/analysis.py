@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Source, Span, Stage
 from stlisp.lsp.names import Occurrence, occurrences, origin_of
-from stlisp.lsp.recovery import read_despite_mistakes
+from stlisp.lsp.recovery import Reading
 from stlisp.repl.suggestions import option_usage
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Symbol
@@ -47,9 +47,10 @@ def _text_of(path: Path, unsaved: Unsaved) -> str | None:
 
 
 class Analysis:
-    def __init__(self, source: Source, unsaved: Unsaved) -> None:
+    def __init__(self, source: Source, unsaved: Unsaved, earlier: "Analysis | None" = None) -> None:
         self.source, self._unsaved = source, unsaved
-        self.data, self._syntax_error = read_despite_mistakes(source)
+        self._reading: Reading = Reading(source, earlier._reading if earlier else None)
+        self.data, self._syntax_error = self._reading.data, self._reading.error
         self.imported: dict[Path, str | None] = {}  # each file's text, if it could be read
         self._imported_at: dict[str, Span] = {}  # by a source's name
         self._in_form: dict[Datum, list[Occurrence]] = {}
@@ -64,7 +65,7 @@ class Analysis:
         return list(self.imported)
 
     def unsaved_imports(self) -> list[Path]:
-        return [path for path, text in self.imported.items() if _text_of(path, lambda _: None) != text]
+        return [path for path in self.imports() if _text_of(path, lambda _: None) != self.imported[path]]
 
     def _load(self, path: Path, wanted_at: Span) -> Source:
         self.imported[path] = None

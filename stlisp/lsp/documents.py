@@ -63,7 +63,7 @@ class Documents:
 
     def analysis(self, uri: str) -> Analysis:
         if uri not in self._analyses or not self._analyses[uri].is_current():
-            self._analyses[uri] = Analysis(self.source(uri), self.unsaved)
+            self._analyses[uri] = Analysis(self.source(uri), self.unsaved, self._published.get(uri))
         return self._analyses[uri]
 
     def at(self, uri: str, position: types.Position) -> tuple[Analysis, int]:

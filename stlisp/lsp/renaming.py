@@ -96,7 +96,7 @@ def _verify(
 
     for file, before in analyses.items():
         after = Analysis(
-            replace(before.source, text=texts[file]), lambda path: texts.get(path) or unsaved(path)
+            replace(before.source, text=texts[file]), lambda path: texts.get(path) or unsaved(path), before
         )
         if errors := after.errors:
             raise _refusal(f"that would give an error at {errors[0].span.place}: {errors[0].message}")
