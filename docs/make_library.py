@@ -1,4 +1,4 @@
-"""python docs/make_library.py: writes docs/library.md from the library's types and docstrings."""
+"""python docs/make_library.py: writes docs/reference/library.md from the library's types and docstrings."""
 
 import inspect
 import re
@@ -10,7 +10,7 @@ from stlisp.session import Session
 from stlisp.types.library import DEFINITION
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "library.md"
+PAGE = ROOT / "docs" / "reference" / "library.md"
 DECLARATION = re.compile(r'(?:primitive|retype)\(\s*(?:[\w.]+,\s*)?"([^"]+)"')
 
 INTRODUCTION = """# The library

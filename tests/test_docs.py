@@ -37,7 +37,7 @@ from stlisp.syntax.reader import as_source
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCED = re.compile(r"^( *)```(\w*)(?: file=(\S+))?\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
-PROGRESS = re.compile(r"evolve \S+: .* evaluations in ")
+PROGRESS = re.compile(r"^evolve \S+: .* evaluations in .*(\n  .*)*\n?", re.MULTILINE)  # with its program
 
 
 class Block(NamedTuple):
@@ -47,6 +47,10 @@ class Block(NamedTuple):
     text: str
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def blocks_of(page):
     text = page.read_text(encoding="utf-8")
     found = list(FENCED.finditer(text))
@@ -54,7 +58,7 @@ def blocks_of(page):
     for match in found:
         margin, kind, file, body = match.groups()
         line = text.count("\n", 0, match.start()) + 1
-        yield Block(f"{page.name}:{line}", kind, file, re.sub(f"(?m)^{margin}", "", body))
+        yield Block(f"{name_of(page)}:{line}", kind, file, re.sub(f"(?m)^{margin}", "", body))
 
 
 @contextmanager
@@ -66,7 +70,7 @@ def captured(errors=None):
 
 def compare(block, expected, actual):
     def tidy(text):
-        lines = (line.rstrip() for line in text.splitlines() if not PROGRESS.match(line))
+        lines = (line.rstrip() for line in PROGRESS.sub("", text).splitlines())
         return "\n".join(lines).strip("\n")
 
     for cause in re.findall(r"error: (.{,12})", actual):
@@ -153,7 +157,7 @@ def run_command(line):
     return output.getvalue() + errors.getvalue()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_page(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -172,7 +176,7 @@ def test_page(page, tmp_path, monkeypatch):
             )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_files(page):
     prose = re.sub(r"`[^`]*`", "", FENCED.sub("", page.read_text(encoding="utf-8")))
     targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
@@ -180,5 +184,5 @@ def test_links_lead_to_files(page):
 
 
 def test_every_command_of_the_repl_is_on_its_page():
-    page = (ROOT / "docs/repl.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/repl.md").read_text(encoding="utf-8")
     assert [name for name in COMMANDS if f"`{name}" not in page] == []

@@ -1,4 +1,4 @@
-"""Suites that are read from files. docs/auto.md gives their formats and where they are published."""
+"""Suites that are read from files. docs/design/auto.md gives their formats and where they are published."""
 
 import json
 from collections.abc import Sequence
