@@ -61,9 +61,19 @@ def blocks_of(page):
         yield Block(f"{name_of(page)}:{line}", kind, file, re.sub(f"(?m)^{margin}", "", body))
 
 
+class Output(io.TextIOWrapper):
+    """Takes bytes too, as `stlisp fill` writes them."""
+
+    def __init__(self):
+        super().__init__(io.BytesIO(), encoding="utf-8", write_through=True)
+
+    def getvalue(self):
+        return self.buffer.getvalue().decode()
+
+
 @contextmanager
 def captured(errors=None):
-    output = io.StringIO()
+    output = Output()
     with redirect_stdout(output), redirect_stderr(errors or output):
         yield output
 
