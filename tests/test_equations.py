@@ -25,9 +25,9 @@ def noisy(rows):
 def learn(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
-    def run(rows, *options, status=0):
-        header = ",".join("txyabcdefg"[: rows.shape[1]])
-        np.savetxt("series.csv", rows, "%.9g", ",", header=header, comments="")
+    def run(rows, *options, status=0, header=None, style="%.9g"):
+        header = header or ",".join("txyabcdefg"[: rows.shape[1]])
+        np.savetxt("series.csv", rows, style, ",", header=header, comments="")
         assert cli.run(["learn", "series.csv", "--ode", "t", *options]) == status
         return capsys.readouterr()[bool(status)]
 
@@ -87,6 +87,7 @@ def test_columns_that_add_nothing_are_left_out(learn):
         (spring(np.repeat(TIMES[::-1], 2)), [], 1, "sort the rows"),
         (np.random.default_rng(0).random((9, 10)), [], 1, "at most 8 variables, but there are 9"),
         (spring(TIMES) * [1, 1e200, 1], [], 1, "column x has a range of"),
+        (spring(TIMES), ["--units", "x=blorp"], 2, 'Pint knows no unit "blorp", given for x'),
         (spring(TIMES), ["--holdout", "0"], 2, "--holdout has no use with --ode"),
     ],
 )
@@ -94,8 +95,27 @@ def test_what_cannot_be_learned_is_explained(learn, rows, options, status, messa
     assert message in learn(rows, *options, status=status)
 
 
-def test_dates_are_not_taken_for_missing_times(tmp_path, capsys):
-    path = tmp_path / "days.csv"
-    path.write_text("day,x\n" + "".join(f"2024-01-{day},{day**2}\n" for day in range(10, 30)))
-    assert cli.run(["learn", str(path), "--ode", "day"]) == 1
-    assert "row 2, column day: --ode needs times that are numbers" in capsys.readouterr().err
+def test_units_name_those_of_the_constants(learn):
+    program = learn(spring(TIMES), "--units", "y=m/s", header="t (s),x (m),y")
+    assert "; x' = y - 0.1*x\n" in program and "x in meter, y in meter/second, t in second" in program
+    assert [line.split()[-1] for line in program.splitlines()[6:10]] == ["1/s", "1", "1/s^2", "1/s"]
+
+
+def test_only_a_pure_number_has_a_sine(learn):
+    rows = np.column_stack([TIMES, 2 * np.arctan(0.01 * np.exp(TIMES))])
+    assert "x' = sin(x)" in learn(rows, header="t,x (rad)")
+    assert "sin(" not in learn(rows, header="t,x (kg)")
+
+
+@pytest.mark.parametrize(("options", "rate"), [([], "-0.1*x"), (["--units", "t=week"], "-0.7*x")])
+def test_dates_are_times(learn, capsys, options, rate):
+    rows = np.array([(f"2024-01-{day} 09:00", np.exp(-0.1 * day)) for day in range(10, 30)], object)
+    program = learn(rows, *options, style="%s")
+    assert f"x' = {rate}\n" in program
+    Path("decay.stl").write_text(program, encoding="utf-8")
+    Path("start.csv").write_text("t,x\n2025-02-27,1\n2025-03-01 12:00,\n", encoding="utf-8")
+    assert cli.run(["decay.stl", "start.csv"]) == 0
+    assert float(capsys.readouterr().out.split(",")[-1]) == pytest.approx(np.exp(-0.25), 1e-4)
+    assert '"kg" is no unit of time' in learn(rows, "--units", "t=kg", style="%s", status=1)
+    rows[0, 0] = "10/01/2024"
+    assert "row 2, column t: --ode takes dates only in the form" in learn(rows, style="%s", status=1)

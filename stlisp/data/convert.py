@@ -71,7 +71,7 @@ def values(column: Column, type_: Type) -> Sequence[Value]:
     if type_ in _SCALARS:
         return _SCALARS[type_](column)
     if is_date(type_):
-        return column.each(_date)
+        return column.each(read_date)
     if isinstance(type_, Applied) and type_.constructor in _BUILT_IN:
         return _BUILT_IN[type_.constructor](column, type_)
     if isinstance(type_, Applied) and (is_set(type_) or is_map(type_)):
@@ -117,7 +117,7 @@ def _truth(text: str) -> bool:
     return _TRUTHS[key(text)]
 
 
-def _date(text: str) -> datetime:
+def read_date(text: str) -> datetime:
     if not ISO_DATE.fullmatch(text.strip()):
         raise CellError("a date such as 2024-01-31", "for another form, read a String and use parse-date")
     with suppress(ValueError, OverflowError):

@@ -31,7 +31,7 @@ STRAY_SHARE = 0.05  # up to this share of text among numbers is a mistake, not a
 
 _IDENTIFIER = re.compile(r"(.*-)?(id|uuid)|index|idx|row|no|nr|column-[1#]|unnamed:-0|index-level-0")
 _QUANTITY = re.compile(r"\s*-?[0-9][0-9.,]*\s*°?[^\W\d_]{0,4}\s*")
-_DATE = re.compile(
+ANY_DATE = re.compile(
     r"""\s*( \d{4}[-./]\d\d?[-./]\d\d? | \d\d?/\d\d?/\d\d | \d\d?[-./ ](\d\d?|[^\W\d_]+)[-./ ]\d{4}
            | [^\W\d_]+\.?[ ]\d\d?,[ ]\d{4} )
         ([ T,]+\d\d?:.*)? \s*""",
@@ -335,7 +335,7 @@ def _are_quantities(column: Column) -> bool:
 
 def _are_dates(column: Column) -> bool:
     """Says whether a column holds many dates. A few that recur are categories, like any text."""
-    return len(column.distinct) > MANY_VALUES and all(map(_DATE.fullmatch, column.distinct))
+    return len(column.distinct) > MANY_VALUES and all(map(ANY_DATE.fullmatch, column.distinct))
 
 
 def _are_truths(keys: set[str]) -> bool:

@@ -1,8 +1,12 @@
 """Finds the unit in a column's title, such as `speed (m/s)`, and reads units through Pint."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.data.names import key
 
@@ -13,6 +17,8 @@ _POWER = r"(?: *(?:\^|\*\*) *-?[0-9](?:\.[0-9]+)?+|⁻?[¹²³⁴-⁹])(?![\w.])
 # Pint works out any arithmetic, such as 9**9**9, so it is given only names with small exponents.
 _PLAIN = re.compile(rf"(?:(?:{_NAME}|\))(?:{_POWER})?+|1(?= */|$)|\*(?!\*)|[/( ·])++")
 _LONGEST = 60
+
+MILLISECONDS_IN = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1000, "millisecond": 1}
 
 
 class Factor(NamedTuple):
@@ -37,6 +43,21 @@ def unit_in(title: str) -> str:
 def without_unit(name: str, unit: str) -> str:
     """Gives `speed` for the column `speed-m/s`."""
     return name.removesuffix(f"-{key(unit)}")
+
+
+def whole_unit(milliseconds: NDArray[np.float64]) -> str:
+    """Gives the largest unit of time in which all of these are whole numbers."""
+    return next(unit for unit, size in MILLISECONDS_IN.items() if not np.any(milliseconds.round() % size))
+
+
+def unit_text(powers: Mapping[Factor, float]) -> str:
+    """Writes a product of powers, as in `kg*m/s^2`."""
+
+    def product(sign: int) -> list[str]:
+        pairs = ((factor.symbol, round(sign * power, 6)) for factor, power in powers.items())
+        return [symbol + f"^{power:g}" * (power != 1) for symbol, power in pairs if power > 0]
+
+    return "/".join(["*".join(product(1)) or "1", *product(-1)])
 
 
 @cache
@@ -66,3 +87,11 @@ def read_unit(text: str) -> Unit | None:
         return Unit(name, {_factor(each): float(power) for each, power in powers.items()})
     except Exception:  # Pint lets the errors of its tokenizer, its assertions and its arithmetic through
         return None
+
+
+def milliseconds_in(text: str) -> float | None:
+    """Gives None for a text that is no unit of time."""
+    match list(unit.powers.items()) if (unit := read_unit(text)) else []:
+        case [(Factor(_, [("[time]", 1)], seconds), 1)]:
+            return 1000 * seconds
+    return None

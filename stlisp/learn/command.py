@@ -62,7 +62,8 @@ def _learn_function(options: Options) -> None:
 def _learn_equations(options: Options) -> None:
     from stlisp.learn.ode import command
 
-    report, forms = command.learn(options)
+    with _unplaced():
+        report, forms = command.learn(options)
     _print(options, report, _text(forms))
 
 

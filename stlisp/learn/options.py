@@ -6,7 +6,7 @@ from typing import Any
 
 from stlisp.arguments import Parser
 
-_WITH_ODE = "data", "ode", "ignore", "keep", "notation", "search", "seconds", "reading"
+_WITH_ODE = "data", "ode", "ignore", "keep", "units", "notation", "search", "seconds", "reading"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stlisp.data.convert import ISO_DATE, named_values, records
+from stlisp.data.convert import named_values, records
 from stlisp.data.files import read_table
 from stlisp.data.inference import NAME_OR_GAP, SchemaInference, gap_marks, holds_words, marks_written
 from stlisp.data.names import field_name
@@ -61,9 +61,6 @@ class Task:
         self.notes += [note for table in tables for note in table.whole.origin.notes]
         self.tables = list(map(self._labelled, tables))
         labels = [table.column(self.target) for table in self.tables]
-        if options.ode is not None and ISO_DATE.fullmatch(labels[0].texts[0].strip()):
-            hint = "give the days or the seconds since the first row"
-            raise labels[0].error(0, "--ode needs times that are numbers, not dates", hint)
         is_class = None if options.kind is None else options.kind == "class"
         self.result = inference.result(self.target, labels, is_class)
         self.is_formula = inference.all_floats

@@ -69,7 +69,7 @@ def _appraisal_lines(search: "Search", appraisal: Appraisal) -> Iterator[str]:
     yield f"noise: {_NOISES[appraisal.noise].format(size, percent=100 * size)}{apart}"
     if appraisal.estimates:
         yield f"constants: {', '.join(map(_estimate_text, appraisal.estimates))}"
-    yield from _unit_lines(appraisal.units)
+    yield from unit_lines(appraisal.units)
     if appraisal.noise != "exact":
         rest = f", or {appraisal.error_without_outliers**0.5:.4g} without outliers" if outliers else ""
         yield f"cross-validated RMSE: {appraisal.error**0.5:.4g}{rest}"
@@ -78,7 +78,7 @@ def _appraisal_lines(search: "Search", appraisal: Appraisal) -> Iterator[str]:
         yield from (f"  {formula_or_source(search.problem, each.body)}" for each in appraisal.rivals)
 
 
-def _unit_lines(units: Units) -> Iterator[str]:
+def unit_lines(units: Units) -> Iterator[str]:
     if units.read:
         yield f"units: {listed(f'{name} in {unit}' for name, unit in units.read)}"
     if units.unknown:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from stlisp.data.convert import named_values
+from stlisp.data.convert import ISO_DATE, named_values, read_date
+from stlisp.data.inference import ANY_DATE
 from stlisp.data.rows import loading
 from stlisp.data.schema import Generic
-from stlisp.data.table import DataError, Table, listed
+from stlisp.data.table import DataError, Table, listed, quoted
+from stlisp.data.units import milliseconds_in, read_unit, whole_unit
 from stlisp.diagnostics import Source
 from stlisp.learn import formulas, scores
 from stlisp.learn.ode import program
@@ -16,14 +19,18 @@ from stlisp.learn.ode.selection import SystemSearch, shape_of
 from stlisp.learn.ode.series import FEWEST_ROWS, Series
 from stlisp.learn.ode.shooting import Shooting, System, solved
 from stlisp.learn.ode.terms import Term
+from stlisp.learn.ode.units import SeriesUnits
 from stlisp.learn.options import Options
 from stlisp.learn.task import Task
+from stlisp.progress.front import unit_lines
 from stlisp.progress.notation import formula_text
 from stlisp.search.grammar.literals import rounded, rounded_together
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.kernels.clock import clock
 from stlisp.search.kernels.numpy_settings import numpy_settings
+from stlisp.search.problem import RESULT
 from stlisp.search.problem.from_form import DEFAULT_SECONDS
+from stlisp.search.problem.units import as_read, units_of
 from stlisp.session import Session
 from stlisp.syntax.datum import Datum, Literal, form
 from stlisp.syntax.printer import flat
@@ -39,6 +46,12 @@ PATTERN = 0.5  # the correlation of neighbouring errors that no noise of measuri
 _OPTIONAL = Generic("Option", "Float")
 
 
+class _Times(NamedTuple):
+    values: Floats
+    unit: str
+    date_unit: float | None  # the milliseconds in that unit, if the file has dates
+
+
 def learn(options: Options) -> tuple[list[str], list[Datum]]:
     """Returns the report and the program."""
     session = Session()
@@ -46,18 +59,35 @@ def learn(options: Options) -> tuple[list[str], list[Datum]]:
         task = Task(replace(options, kind="number"), session.environment.namespace.type_names())
         formulas.check_options(options, task)
         variables = _variables(task)
-        names, series = list(variables), _series(task, np.column_stack([*variables.values()]))
+        names = list(variables)
+        evolve = _rate_of(names, session)
+        texts = units_of(evolve, options.units, task.tables[0].units([*names, task.target]), task.target)
+        times = _times(task, texts.get(RESULT, ""))
+        texts = {name: text for name, text in texts.items() if name != RESULT}
+        units = SeriesUnits(texts | ({task.target: times.unit} if times.unit else {}), names, task.target)
+        series = _series(task, times.values, np.column_stack([*variables.values()]))
     with numpy_settings():
-        search = _searched(series, options.search.get("seconds", DEFAULT_SECONDS), task.notes)
+        search = _searched(series, units, options.search.get("seconds", DEFAULT_SECONDS), task.notes)
         system, errors = _rounded(search.shooting, search.best)
-        writer = _Writer(session, names, options.notation)
-        report = [*task.notes, "", *writer.equations(system), ""]
-        report += [*writer.constants(system, errors), ""] if system.terms else []
-        report += [*_fit(search.shooting, system, names), *writer.rivals(search)]
-    task.row.fields = {task.target: "Float"} | dict.fromkeys(names, _OPTIONAL)
+        writer = _Writer(evolve, names, units)
+        report = [*task.notes, "", *writer.equations(system, options.notation), ""]
+        report += [*writer.constants(system, errors), *unit_lines(as_read(units.texts)), ""] * bool(
+            errors.size
+        )
+        report += [*_fit(search.shooting, system, units.labels), *writer.rivals(search)]
+    task.row.fields = {task.target: "Date" if times.date_unit else "Float"} | dict.fromkeys(names, _OPTIONAL)
     simulation = program.definitions(system, names, rounded(series.step, 1))
-    application = program.application(task.target, names, task.reading())
+    application = program.application(task.target, names, task.reading(), times.date_unit)
     return report, [*task.types(), program.state_type(names), *simulation, *application]
+
+
+def _rate_of(names: Sequence[str], session: Session) -> Evolve:
+    """Checks the signature of a rate, in whose scope the equations are written."""
+    header = form("rate", form(program.STATE, "State")), "->", "Float"
+    forms = program.state_type(names), form("evolve", *header, ":data", Literal("-"))
+    [step] = session.check(Source("<learn>", "\n".join(map(flat, forms))))
+    assert isinstance(step, Evolve)
+    return step
 
 
 def _variables(task: Task) -> dict[str, Floats]:
@@ -92,10 +122,28 @@ def _numbers(table: Table, name: str) -> Floats:
     return values
 
 
-def _series(task: Task, states: Floats) -> Series:
+def _times(task: Task, unit: str) -> _Times:
+    """Reads the times. Dates count from the earliest, in this unit or the largest that loses nothing."""
+    [table], name = task.tables, task.target
+    column = table.column(name)
+    if not ANY_DATE.fullmatch(column.texts[0]):
+        return _Times(_numbers(table, name), unit, None)
+    if not ISO_DATE.fullmatch(column.texts[0].strip()):
+        raise column.error(0, "--ode takes dates only in the form 2024-01-31", "or give times as numbers")
+    moments = np.array(column.each(read_date), "datetime64[us]")
+    elapsed = (moments - moments.min()) / np.timedelta64(1, "ms")
+    unit = unit if read_unit(unit) else whole_unit(elapsed)
+    if not (size := milliseconds_in(unit)):
+        raise DataError(f"column {name} holds dates, but {quoted(unit)} is no unit of time")
+    task.notes.append(
+        f"read column {name} as dates: rates are per {unit} (--units {name}=UNIT gives another)"
+    )
+    return _Times(elapsed / size, unit, size)
+
+
+def _series(task: Task, times: Floats, states: Floats) -> Series:
     """Reads the rows as runs, or sorts them if they are of one run that is out of order."""
-    name, times = task.target, _numbers(task.tables[0], task.target)
-    runs = np.split(times, np.flatnonzero(np.diff(times) < 0) + 1)
+    name, runs = task.target, np.split(times, np.flatnonzero(np.diff(times) < 0) + 1)
     if all(map(_has_enough, runs)):
         if len(runs) > 1:
             task.notes.append(f"read {len(runs):,} runs: each row at which {name} goes back starts one")
@@ -116,8 +164,8 @@ def _has_enough(times: Floats) -> bool:
     return len(np.unique(times)) >= FEWEST_ROWS
 
 
-def _searched(series: Series, seconds: float, notes: list[str]) -> SystemSearch:
-    search, deadline = SystemSearch(series), clock() + seconds
+def _searched(series: Series, units: SeriesUnits, seconds: float, notes: list[str]) -> SystemSearch:
+    search, deadline = SystemSearch(series, units.allows), clock() + seconds
     if any(clock() > deadline for _ in search.run()):
         notes.append("the clock ended this search; more --seconds may give better equations")
     return search
@@ -149,32 +197,34 @@ def _fit(shooting: Shooting, system: System, names: Sequence[str]) -> Iterator[s
 
 
 class _Writer:
-    def __init__(self, session: Session, names: Sequence[str], notation: str | None) -> None:
-        header = form("rate", form(program.STATE, "State")), "->", "Float"
-        forms = program.state_type(names), form("evolve", *header, ":data", Literal("-"))
-        [step] = session.check(Source("<learn>", "\n".join(map(flat, forms))))
-        assert isinstance(step, Evolve)
-        self._evolve, self._names, self._notation = step, names, notation
+    def __init__(self, evolve: Evolve, names: Sequence[str], units: SeriesUnits) -> None:
+        self._evolve, self._names, self._units = evolve, names, units
 
-    def equations(self, system: System) -> Iterator[str]:
-        for notation in dict.fromkeys((None, self._notation)):
-            yield from (self._equation(system, each, notation) for each in range(len(self._names)))
+    def _text(self, body: Datum, notation: str | None = None) -> str:
+        return formula_text(self._evolve, body, notation, self._units.texts)
+
+    def equations(self, system: System, notation: str | None) -> Iterator[str]:
+        for each in dict.fromkeys((None, notation)):
+            yield from (self._equation(system, equation, each) for equation in range(len(self._names)))
 
     def _equation(self, system: System, equation: int, notation: str | None = None) -> str:
         rate = program.rate(system, equation, self._names)
         variable = program.product(Term(equation, (equation,)), 1.0, self._names)
-        return f"{formula_text(self._evolve, variable)}' = {formula_text(self._evolve, rate, notation)}"
+        return f"{self._text(variable)}' = {self._text(rate, notation)}"
 
     def constants(self, system: System, errors: Floats) -> Iterator[str]:
-        lines = [["rate of", "term", "constant", "standard error"]]
-        places = [*range(len(system.terms)), *system.shifted]
-        for number in sorted(range(len(places)), key=lambda number: system.terms[places[number]]):
-            term = system.terms[places[number]]
-            text = formula_text(self._evolve, program.product(term, 1.0, self._names))
-            text = text if number < len(system.terms) else "in its divisor"
-            lines.append(
-                [self._names[term.equation], text, f"{system.parameters[number]:g}", f"{errors[number]:.2g}"]
+        terms, units = system.terms, list(self._units.of_parameters(system))
+        lines = [["rate of", "term", "constant", "standard error", "unit" * any(units)]]
+        places = [*range(len(terms)), *system.shifted]
+        for number in sorted(range(len(places)), key=lambda number: terms[places[number]]):
+            term = terms[places[number]]
+            text = (
+                self._text(program.product(term, 1.0, self._names))
+                if number < len(terms)
+                else "in its divisor"
             )
+            figures = f"{system.parameters[number]:g}", f"{errors[number]:.2g}"
+            lines.append([self._units.labels[term.equation], text, *figures, units[number]])
         return scores.table(lines)
 
     def rivals(self, search: SystemSearch) -> Iterator[str]:

@@ -74,11 +74,19 @@ def definitions(system: System, names: Sequence[str], step: float) -> Iterator[D
     yield from read_text(_SIMULATION.format(step=flat(Literal(step))), "<simulation>")
 
 
-def application(time: str, names: Sequence[str], rows: Datum) -> Iterator[Datum]:
-    """Writes the loop that simulates from each file's first row to the times of the others."""
+def application(time: str, names: Sequence[str], rows: Datum, date_unit: float | None) -> Iterator[Datum]:
+    """Writes the loop that simulates from each file's first row to the times of the others.
+
+    If those are dates, `date_unit` gives the milliseconds in one unit of time.
+    """
+    before, after = _field(time, "before"), _field(time, "row")
+    elapsed = form("-", after, before)
+    if date_unit:
+        milliseconds = form("int->float", form("date-difference", "Milliseconds", before, after))
+        elapsed = form("/", milliseconds, Literal(date_unit))
     start = form("State", *(form("unwrap", _field(name, "before")) for name in names))
-    state = form(STATE, form("advanced", start, form("-", _field(time, "row"), _field(time, "before"))))
-    row = form("Row", _field(time, "row"), *(form("Some", _field(name, STATE)) for name in names))
+    state = form(STATE, form("advanced", start, elapsed))
+    row = form("Row", after, *(form("Some", _field(name, STATE)) for name in names))
     header = form("following", form("before", "Row"), form("row", "Row"))
     yield form("define", header, "->", "Row", form("let", form(state), row))
     path = form("scan", "following", form("first", "rows"), "rows")

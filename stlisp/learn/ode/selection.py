@@ -7,7 +7,7 @@ as long as that describes the rows better, since longer ones tell more systems a
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -30,11 +30,12 @@ CLEAR_GAIN = 0.5  # bits
 class SystemSearch:
     """`best` is always the result so far. `rivals` holds the other systems that were fitted to its pieces."""
 
-    def __init__(self, series: Series) -> None:
+    def __init__(self, series: Series, allows: Callable[[Term], bool]) -> None:
         self._series, self._lag = series, series.rows_per_change
         self._rows_per_piece = max(SHORTEST_PIECE, 2 * self._lag)
         self.shooting = Shooting(series, self._rows_per_piece)
-        self._terms = [list(terms_for(each, series.states)) for each in range(series.states.shape[1])]
+        equations = range(series.states.shape[1])
+        self._terms = [list(filter(allows, terms_for(each, series.states))) for each in equations]
         self.best = self.shooting.fit(System((), np.zeros(0), series.states))
         self.rivals: dict[frozenset[Term], System] = {}
 

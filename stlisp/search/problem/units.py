@@ -7,6 +7,7 @@ from stlisp.data.table import quoted
 from stlisp.data.units import read_unit, without_unit
 from stlisp.diagnostics import Error, Stage
 from stlisp.search.problem import RESULT
+from stlisp.search.progress import Units
 from stlisp.types.evolve import Evolve
 from stlisp.types.hints import suggest
 from stlisp.types.terms import Applied, Type
@@ -44,3 +45,13 @@ def units_of(
             raise Error.at(Stage.USAGE, f"Pint knows no unit {quoted(unit)}, given for {written}", span, hint)
         units[meant] = unit.strip()
     return {name: unit for name, unit in units.items() if unit}
+
+
+def as_read(texts: Mapping[str, str]) -> Units:
+    """Says how the unit that is written for each name was read."""
+    given = [(without_unit(name, text), text, read_unit(text)) for name, text in texts.items()]
+    return Units(
+        read=[(name, unit.name) for name, _, unit in given if unit],
+        unknown=[(name, text) for name, text, unit in given if not unit],
+        of_constants=[],
+    )

@@ -5,20 +5,13 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from stlisp.data.units import MILLISECONDS_IN, whole_unit
 from stlisp.search.evaluate.harness import Harness
 from stlisp.search.grammar.calls import CallWriter
 from stlisp.search.grammar.numeric_inputs import dates_of
 from stlisp.search.regression.blocks import CompiledBlocks
 from stlisp.syntax.datum import Datum, Literal
 from stlisp.types.namespace import LIBRARY_PREFIX, Members
-
-MILLISECONDS_IN = {
-    "Days": 86_400_000,
-    "Hours": 3_600_000,
-    "Minutes": 60_000,
-    "Seconds": 1000,
-    "Milliseconds": 1,
-}
 
 
 def elapsed_times(harness: Harness) -> Iterator[Datum]:
@@ -27,17 +20,13 @@ def elapsed_times(harness: Harness) -> Iterator[Datum]:
 
     def since(origin: date, unit: str, end: Datum) -> Datum:
         start = writer.call("make-date", *map(Literal, (origin.year, origin.month, origin.day)))
-        meanings = evolve.scope.lookup(LIBRARY_PREFIX + unit)
+        meanings = evolve.scope.lookup(f"{LIBRARY_PREFIX}{unit.title()}s")
         assert isinstance(meanings, Members)
         constructor = evolve.scope.name_for(meanings.members[-1])
         return writer.call("int->float", writer.call("date-difference", constructor, start, end))
 
     for datum in dates_of(evolve) if harness.problem.data else ():
-        times = CompiledBlocks(harness).column(evolve.block(since(date.min, "Milliseconds", datum)))
+        times = CompiledBlocks(harness).column(evolve.block(since(date.min, "millisecond", datum)))
         if np.isfinite(times).all():
-            origin = date.min + timedelta(days=times.min() // MILLISECONDS_IN["Days"])
-            yield since(
-                origin,
-                next(unit for unit, size in MILLISECONDS_IN.items() if not np.any(times % size)),
-                datum,
-            )
+            origin = date.min + timedelta(days=times.min() // MILLISECONDS_IN["day"])
+            yield since(origin, whole_unit(times), datum)

@@ -16,10 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stlisp.data.units import Factor, read_unit, without_unit
+from stlisp.data.units import Factor, read_unit, unit_text
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.problem import RESULT, Problem
+from stlisp.search.problem.units import as_read
 from stlisp.search.progress import Units
 from stlisp.search.regression.bank import mixture
 from stlisp.search.regression.formula import Formula, fixed, joined, make, nodes
@@ -109,22 +110,14 @@ class Dimensions:
 
     def summary(self, formula: Formula) -> Units:
         """Says how the units were read, and those of the constants if all that they meet are known."""
-        given = [(without_unit(name, text), text, read_unit(text)) for name, text in self._texts.items()]
         used = [self._result, *(self._inputs[node.number] for node in nodes(formula) if node.op == INPUT)]
         is_known = all(each is not None for each in used) and all(n.op < FIRST_CALLED for n in nodes(formula))
         constants = self.sound(formula)[1] if is_known else []
-        return Units(
-            read=[(name, unit.name) for name, _, unit in given if unit],
-            unknown=[(name, text) for name, text, unit in given if not unit],
-            of_constants=[(c, self._text(unit)) for c, unit in constants if c and not self._is_pure(unit)],
-        )
+        measured = [(c, self._text(unit)) for c, unit in constants if c and not self._is_pure(unit)]
+        return as_read(self._texts)._replace(of_constants=measured)
 
     def _text(self, unit: Floats) -> str:
-        def product(sign: int) -> list[str]:
-            powers = zip(self._factors, (sign * unit).round(6).tolist(), strict=True)
-            return [each.symbol + f"^{power:g}" * (power != 1) for each, power in powers if power > 0]
-
-        return "/".join(["*".join(product(1)) or "1", *product(-1)])
+        return unit_text(dict(zip(self._factors, unit.tolist(), strict=True)))
 
     def _is_pure(self, unit: Floats) -> bool:
         return bool(abs(unit @ self._key) < SAME)
