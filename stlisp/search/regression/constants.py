@@ -17,9 +17,9 @@ WHOLES = (*range(1, 13), 16, 32)
 MOST_BITS = 14
 MOST_WRITTEN_DIGITS = 5
 
-# Code lengths. Whole numbers and halves are common in laws, and other fractions, pi and roots much less so.
+# Code lengths. Most constants are measured. Of the others, whole numbers and halves are the commonest.
 FITTED_BITS, DIGIT_BITS = 2.0, math.log2(10)  # for a number's size, and then for each of its digits
-ONE_BITS, WHOLE_BITS, FRACTION_BITS, PI_BITS, POWER_BITS, ROOT_BITS = 2.0, 3.5, 3.0, 3.0, 3.0, 6.0
+ONE_BITS, WHOLE_BITS, FRACTION_BITS, PI_BITS, POWER_BITS, ROOT_BITS = 4.0, 5.5, 3.0, 3.0, 3.0, 6.0
 EXPONENT_BITS = 3.0  # of a whole number or a half
 
 

@@ -1,6 +1,6 @@
 """Formulas as Python sees them: nested, immutable and hashable. Kernels see the same nodes as a flat tree."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -93,6 +93,10 @@ def mapped(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
     if not formula.operands:
         return change(formula)
     return Formula(formula.op, tuple([mapped(operand, change) for operand in formula.operands]))
+
+
+def replaced(formula: Formula, leaves: Mapping[Formula, Formula]) -> Formula:
+    return mapped(formula, lambda leaf: leaves.get(leaf, leaf))
 
 
 def applied(pattern: Formula, *operands: Formula) -> Formula:

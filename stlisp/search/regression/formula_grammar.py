@@ -40,6 +40,7 @@ ODDITY_BITS, HIGHEST_POWER = 4.0, 4
 BRACKET_BITS = 2.0  # for a sum that is a factor, or is raised to a power
 # On few rows, one curve passes for another if it is shifted, or if its scale happens to be 1.
 SHIFT_BITS, UNSCALED_BITS = 3.0, 3.0
+STRUCTURE_WEIGHT = 1.25  # on all those bits, since the best of many formulas fits well by chance
 
 
 def read_formula(datum: Datum, ops: Sequence[Operator], leaf: Callable[[Datum], Formula | None]) -> Formula:
@@ -113,15 +114,19 @@ class FormulaGrammar:
 
     def structure_bits(self, formula: Formula) -> float:
         """Returns the bits that name the operators, the inputs and the constants' units."""
-        bits = self._measured(formula, False)[0] + self.dimensions.bits(formula)
+        bits = self._measured(formula, False)[0] + self._placing_bits(formula)
+        return STRUCTURE_WEIGHT * bits + self.dimensions.bits(formula)
+
+    def _placing_bits(self, formula: Formula) -> float:
+        """Returns the further bits of a single curve that is shifted, or has no scale."""
         terms = _parts(formula, (ADD, SUBTRACT))
         varying = [_parts(term, (MULTIPLY, DIVIDE)) for term in terms if not term.is_constant]
         if len(varying) != 1 or not self.is_scaled:
-            return bits
+            return 0.0
         factors = [each for each in varying[0] if not each.is_constant]
         is_curved = any(each.operands for each in factors) or len(set(factors)) < len(factors)
         is_unscaled = len(factors) == len(varying[0]) and any(node.op == FITTED for node in nodes(formula))
-        return bits + is_curved * (SHIFT_BITS * (len(terms) > 1) + UNSCALED_BITS * is_unscaled)
+        return is_curved * (SHIFT_BITS * (len(terms) > 1) + UNSCALED_BITS * is_unscaled)
 
     def _measured(self, formula: Formula, is_nested: bool) -> tuple[float, float]:
         """Returns those bits, and the degree in the inputs: NaN if a constant can make it anything."""

@@ -153,7 +153,11 @@ class ForwardSelection:
         self._penalty = 2 * COST_PENALTY / len(target)
 
     def is_exact(self, features: Sequence[FeatureRef]) -> bool:
-        return self._fitted(features).is_exact
+        return self.fitted(features).is_exact
+
+    def spread(self) -> float:
+        """Returns the root mean square of what the given columns leave of the target."""
+        return math.sqrt(self.fitted([]).loss * np.sum(self._target**2) / np.sum(self._weights**2))
 
     def sum_of(self, features: Sequence[FeatureRef]) -> SparseFit:
         """Fits the sum of those of these features that pay their way."""
@@ -197,7 +201,7 @@ class ForwardSelection:
         """Returns the `count` best sums of one feature."""
         atoms, residuals = self._unexplained(source)
         ranking = np.argsort(-np.abs(np.einsum("tr,r->t", atoms, residuals)), kind="stable")
-        return [self._fitted([FeatureRef(source, place)]) for place in ranking[:count].tolist()]
+        return [self.fitted([FeatureRef(source, place)]) for place in ranking[:count].tolist()]
 
     def best_pair(self, source: FeatureSet) -> list[FeatureRef]:
         """Tries all pairs, since two features may fit exactly together though a third beats either."""
@@ -222,7 +226,7 @@ class ForwardSelection:
         left = np.where(lengths > 1e-5 * np.linalg.norm(rows, axis=1, keepdims=True), left / lengths, 0.0)
         return left[:-1], left[-1]
 
-    def _fitted(self, features: Sequence[FeatureRef]) -> SparseFit:
+    def fitted(self, features: Sequence[FeatureRef]) -> SparseFit:
         return self._scored(features, solve(self._columns(features), self._target))
 
     def _columns(self, features: Sequence[FeatureRef]) -> Floats:
@@ -243,5 +247,5 @@ class ForwardSelection:
             projection.basis[: len(basis)] = basis
             place = best_feature(projection, len(basis), source.dictionary, self._penalty)
             if place >= 0:
-                sums.append(self._fitted([*features, FeatureRef(source, place)]))
+                sums.append(self.fitted([*features, FeatureRef(source, place)]))
         return min(sums, key=lambda each: each.score, default=None)

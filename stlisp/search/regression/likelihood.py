@@ -14,6 +14,7 @@ from stlisp.search.regression.columns import PURPOSE
 EXACT, ROUNDING, ABSOLUTE, RELATIVE = range(4)
 
 ROUNDING_BITS, ABSOLUTE_BITS, RELATIVE_BITS = 14.0, 16.0, 18.0  # to say that there is such noise
+CANCELLED_BITS = 14.0  # in all the rows, that exact data may have lost to differences of like numbers
 REACH = 0.75  # of a rounding error, in resolutions: a half, and some for the error of fitted constants
 UNIFORM = 1 / 12  # the variance of a rounding error, in squared resolutions
 CUSHION = 0.5  # relative noise follows the prediction's size, perhaps plus this share of a typical result
@@ -133,15 +134,16 @@ def _gaussian_bits(results: Results, values: Floats, cushion: float, weights: Fl
 @entry(PURPOSE)
 def infer_noise(results: Results, values: Floats, weights: Floats) -> tuple[float, int]:
     """Returns the fewest bits that the residuals of these predictions take, and under which kind of noise."""
-    is_exact = True
+    excess = 0.0
     for row in range(len(values)):
         miss, weights[row] = abs(results.target[row] - values[row]), 1 / results.slack[row]
         if not miss < math.inf:
             copy_array(results.given, weights)
             return math.inf, ABSOLUTE
-        is_exact &= miss <= results.slack[row]
-    if is_exact:
-        return 0.0, EXACT
+        if miss > results.slack[row] and excess < CANCELLED_BITS:
+            excess += math.log2(miss / results.slack[row])
+    if excess <= 0 or (results.typical and excess < CANCELLED_BITS):
+        return excess, EXACT
     least, kind = math.inf, ABSOLUTE
     copy_array(results.given, weights)
     for model in range(4 if results.typical else 2):

@@ -10,6 +10,7 @@ import numpy as np
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.description import SETTLED_BITS, Description, are_alike
+from stlisp.search.regression.fitting import StoppingRule
 from stlisp.search.regression.formula import Formula, nodes, packed
 from stlisp.search.regression.noise import Noise, NoiseKind, divergence
 from stlisp.search.regression.operators import FITTED
@@ -22,7 +23,7 @@ from stlisp.search.regression.pareto import (
     most_constants,
 )
 from stlisp.search.regression.poles import PoleDetector
-from stlisp.search.regression.sample import THOROUGH, UNFITTED, balanced, scaled
+from stlisp.search.regression.sample import ROUNDING, THOROUGH, UNFITTED, balanced, scaled
 from stlisp.search.regression.saving import formulas_in
 from stlisp.search.regression.simplification import FormulaSimplifier
 from stlisp.search.regression.snapping import shortened
@@ -124,9 +125,14 @@ class ModelSelection:
         cost, loss = self._grammar.cost(described.formula), self._loss(described)
         return FrontMember(self._with_poles(described), cost, loss, candidate) if candidate else None
 
-    def _loss(self, described: Description) -> float:
+    def _loss(self, described: Description, stopping: StoppingRule = UNFITTED) -> float:
         weights = balanced(described.noise.weights, self.sample.target)
-        return self.sample.fit(described.formula, UNFITTED, self.sample.under(weights))[1]
+        return self.sample.fit(described.formula, stopping, self.sample.under(weights))[1]
+
+    def may_be_series(self, member: FrontMember) -> bool:
+        """Says whether a formula counts as exact, but misses the data by more than floats would."""
+        is_exact = member.noise.kind is NoiseKind.EXACT and bool(self._run.problem.data)
+        return is_exact and self._loss(member.described, THOROUGH) > ROUNDING
 
     def _with_poles(self, described: Description) -> Description:
         """Adds the bits of diverging beside the rows, which only a close fit can vouch for."""
@@ -180,7 +186,8 @@ class ModelSelection:
         best = self.front.best
         self._consider(self.simplifier.normalised(self.describer.describe(member.formula), thoroughly=True))
         moved = {self.simplifier.with_best_thresholds(member.formula)} - {member.formula}
-        for pruned in chain(moved, self.simplifier.prunings(member.formula)):
+        shorter = self.simplifier.expansions(member.formula), self.simplifier.prunings(member.formula)
+        for pruned in chain(moved, *shorter):
             if self.front.best is not best:
                 return
             self.offer([pruned], must_rival=True)

@@ -2,7 +2,8 @@
 
 It runs the sparse regressions, a batch each step, and then breeds islands. Now and then it reruns some
 regressions on the subtrees that recur on the front. Whatever is found goes to model selection. Once a formula
-is exact, a few more steps look for a smaller one, the more the larger it is.
+is exact, a few more steps look for a smaller one: the more the larger it is, and many if it may only be
+the first terms of a series.
 
 When the best formula shows that the rows should be weighed otherwise, as with relative noise or outliers, all
 that starts again under the new weights. The regressions depend on nothing but the rows, their weights and the
@@ -159,6 +160,8 @@ class ScalarSearch:
         if best and best.age > OLD_AGE and best.cost < 3 * PLAIN_COST and _is_rounded(best):
             return self._ledger.archive.meets_requirements(best.candidate)
         if not (front.is_exact or self._ledger.solved):
+            return False
+        if best and best.cost > PLAIN_COST and best.age <= OLD_AGE and self._selection.may_be_series(best):
             return False
         self._extra_steps += 1
         cost = best.cost if best else 0

@@ -14,6 +14,7 @@ from stlisp.search.regression.sparse_regression import BRIEF, FeatureSpace, Spar
 from stlisp.search.regression.target_transforms import (
     BREEDING_TRANSFORMS,
     COMMON_TRANSFORMS,
+    DIVIDED_TRANSFORMS,
     Transform,
     multipliers,
 )
@@ -102,7 +103,7 @@ class RegressionSchedule:
         yield chain(quick.products(large, True), quick.products(large, False))
         self._multipliers = list(dict.fromkeys([*multipliers(dense.sample), *self._scales[:1]]))
         for multiplier in self._multipliers:
-            divided = list(quick.transforms(multiplier, COMMON_TRANSFORMS))
+            divided = list(quick.transforms(multiplier, DIVIDED_TRANSFORMS))
             banks = large.plain.up_to(MIDDLE_BANK), monomials
             sums = (quick.sums(divided, features, SHORT_SUM) for features in banks)
             yield chain(*sums, dense.polynomials(dense.transforms(multiplier, COMMON_TRANSFORMS)))

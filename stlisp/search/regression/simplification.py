@@ -11,7 +11,7 @@ from stlisp.search.grammar.literals import rounded, roundest
 from stlisp.search.regression.algebra import Algebra
 from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.description import Describer, Description
-from stlisp.search.regression.formula import Formula, fitted, mapped, nodes, pinned, variants
+from stlisp.search.regression.formula import Formula, fitted, make, mapped, nodes, pinned, variants
 from stlisp.search.regression.operators import ADD, CHOOSE, DIVIDE, MAX, MIN, MULTIPLY, POW, SUBTRACT
 from stlisp.search.regression.snapping import snapped
 
@@ -39,12 +39,14 @@ class FormulaSimplifier:
         )
 
     def normalised(self, described: Description, thoroughly: bool = False) -> Description:
-        """Refits the normal form, and returns it unless it fits worse."""
+        """Returns the normal form unless it fits worse. It is refitted, unless that leads to other outliers."""
         formula = self.normal(described.formula, thoroughly)
         if formula == described.formula:
             return described
-        normal = self._describer.fit(formula, described.noise.weights)
-        return normal if normal.noise.bits <= described.noise.bits + REWRITING_BITS else described
+        limit = described.noise.bits + REWRITING_BITS
+        if (normal := self._describer.fit(formula, described.noise.weights)).noise.bits > limit:
+            normal = self._describer.describe(formula)
+        return normal if normal.noise.bits <= limit else described
 
     def snapped(self, described: Description) -> Description:
         for _ in range(2):  # the normal form of the result may have new constants
@@ -80,6 +82,17 @@ class FormulaSimplifier:
                 yield from node.operands[-2:] if node.op in (MIN, MAX, CHOOSE) else node.operands[:1]
 
         return variants(formula, changes)
+
+    def expansions(self, formula: Formula) -> Iterator[Formula]:
+        """Yields the cheaper forms that come of multiplying one sum out, so that a factor cancels."""
+
+        def changes(node: Formula) -> Iterator[Formula]:
+            for side, part in enumerate(node.operands if node.op in (MULTIPLY, DIVIDE) else ()):
+                if part.op in (ADD, SUBTRACT) and (node.op, side) != (DIVIDE, 1):
+                    yield make(part.op, *(make(node.op, each, node.operands[1 - side]) for each in part.operands))
+
+        cost = self._grammar.cost
+        return (each for each in map(self.normal, variants(formula, changes)) if cost(each) < cost(formula))
 
     def with_best_thresholds(self, formula: Formula) -> Formula:
         """Moves each threshold, which has no derivative, to the roundest number where it fits best."""

@@ -5,7 +5,7 @@ import math
 from stlisp.search.grammar.literals import shortest
 from stlisp.search.regression.constants import nearby
 from stlisp.search.regression.description import Describer, Description
-from stlisp.search.regression.formula import Formula, fitted, mapped, nodes, pinned
+from stlisp.search.regression.formula import Formula, fitted, nodes, pinned, replaced
 from stlisp.search.regression.operators import FITTED
 
 UNNOTICED_BITS = 0.1
@@ -28,8 +28,7 @@ def shortened(describer: Describer, described: Description) -> Description:
     values = [node.value for node in nodes(formula) if node.op == FITTED]
 
     def with_values(short: list[float]) -> Formula:
-        new = dict(zip(values, short, strict=True))
-        return mapped(formula, lambda leaf: fitted(new[leaf.value]) if leaf.op == FITTED else leaf)
+        return replaced(formula, {fitted(old): fitted(new) for old, new in zip(values, short, strict=True)})
 
     def is_good(short: list[float]) -> bool:
         return abs(describer.noise(with_values(short)).bits - noise.bits) <= UNNOTICED_BITS

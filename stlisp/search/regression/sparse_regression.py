@@ -4,7 +4,9 @@ Under each transform of the target, forward selection looks for a short sum of f
 products of powers, and multiplying through by a denominator makes ratios of polynomials.
 """
 
+import math
 from collections.abc import Container, Iterable, Iterator, Sequence
+from heapq import nsmallest
 from itertools import product
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ import numpy as np
 
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.fitting import StoppingRule
-from stlisp.search.regression.formula import Formula, applied, fitted, fixed, joined, make
+from stlisp.search.regression.formula import Formula, applied, fitted, fixed, joined, make, replaced
 from stlisp.search.regression.formula_grammar import FormulaGrammar
 from stlisp.search.regression.forward_selection import (
     JOINING_COST,
@@ -39,7 +41,7 @@ from stlisp.search.regression.operators import (
 from stlisp.search.regression.patterns import FeatureBuilder, builders, input_leaves
 from stlisp.search.regression.sample import Sample
 from stlisp.search.regression.scalar_bank import ScalarBank
-from stlisp.search.regression.target_transforms import Transform, transforms, usable
+from stlisp.search.regression.target_transforms import STEADY, Transform, transforms, usable
 
 MOST_TERMS = 12
 MOST_FACTORS = 4
@@ -47,7 +49,9 @@ PAIRED_FEATURES = 500
 BEST_SINGLES = 12
 PLAIN_COSTS, PLAIN_SINGLES = (1, 3), 2
 RATES = np.geomspace(0.2, 20, 18)  # of an argument whose size is 1
-FUNCTION_FEATURES = 1200
+FUNCTION_FEATURES, PLAIN_FUNCTIONS = 1200, 50
+RESCALINGS, SLIGHT_FITS = 4, 6
+SLIGHT = 0.01  # the spread of the target's logarithm about a product of powers
 BRIEF = StoppingRule(rounds=12, least_gain=1e-2, cutoff=np.inf)
 ROWS_A_TERM = 10
 MANY_ROWS = 100
@@ -149,8 +153,7 @@ class SparseRegression:
         shape = SKETCH_STARTS, grammar.operators[grammar.sketch].arity
         scales = [1.0, typical_size(np.abs(sample.target)), *sizes, *1 / sizes]
         starts = chance.choice(scales, shape) * chance.normal(0.7, 1.0, shape)
-        fits = (sample.fit(make(grammar.sketch, *map(fitted, start)), BRIEF) for start in starts)
-        return [formula for formula, _ in sorted(fits, key=lambda fit: fit[1])[:BEST_FUNCTION_FITS]]
+        return self._best_fits(make(grammar.sketch, *map(fitted, start)) for start in starts)
 
     def bare(self, features: FeatureSet) -> Iterator[Formula]:
         """Yields the feature of each cost that fits best as it is, where no sum can have coefficients."""
@@ -235,15 +238,44 @@ class SparseRegression:
         if not (prepared := self._logarithmic(space, True)) or not self.grammar.is_scaled:
             return []
         (selection, inputs), found = prepared, []
-        operators = enumerate(self.grammar.operators)
-        functions = [op for op, operator in operators if operator.arity == 1 and op not in SCALE_FREE]
+        if selection.spread() < SLIGHT:
+            fits = (each for argument in arguments for each in self._slight_fits(selection, argument))
+            return [self._product(each, inputs, True) for each in nsmallest(SLIGHT_FITS, fits, lambda each: each.score)]
         for argument in arguments:
-            size = np.sqrt(np.mean(self.sample.values(argument) ** 2))
-            leaves = [make(MULTIPLY, fitted(rate / size), argument) for rate in RATES]
-            _, logarithms = self.bank(leaves, functions).features_and_logarithms(FUNCTION_FEATURES)
+            _, logarithms = self._functions_of(argument, RATES, FUNCTION_FEATURES)
             for each in selection.best_singles(logarithms, BEST_SINGLES):
                 found += [self._product(each, inputs, is_rounded) for is_rounded in (True, False)]
-        fits = sorted((self.sample.fit(formula, BRIEF) for formula in found), key=lambda fit: fit[1])
+        return self._best_fits(found)
+
+    def _functions_of(self, argument: Formula, sizes: Floats, count: int) -> tuple[list[Formula], FeatureSet]:
+        """Returns the rates that give the argument these sizes, and the logarithms of its functions then."""
+        operators = enumerate(self.grammar.operators)
+        functions = [op for op, operator in operators if operator.arity == 1 and op not in SCALE_FREE]
+        rates = list(map(fitted, sizes / np.sqrt(np.mean(self.sample.values(argument) ** 2))))
+        bank = self.bank([make(MULTIPLY, rate, argument) for rate in rates], functions)
+        return rates, bank.features_and_logarithms(count)[1]
+
+    def _slight_fits(self, selection: ForwardSelection, argument: Formula) -> Iterator[SparseFit]:
+        """Fits functions that are only slight corrections, which least squares could not bring to scale.
+
+        Such a function moves the logarithm in proportion to its small argument, or to the square of that.
+        So the exponent that fits at one rate gives a rate at which the exponent is nearer 1.
+        """
+        [rate], features = self._functions_of(argument, np.array([SLIGHT]), PLAIN_FUNCTIONS)
+        for feature, order in product(features.up_to(PLAIN_FUNCTIONS).each(), (1, 2)):
+            found, value = selection.fitted([feature]), rate.value
+            for _ in range(RESCALINGS):
+                value *= abs(found.coefficients[-1]) ** (1 / order)
+                moved = replaced(feature.expression(), {rate: fitted(value), fitted(1.0): fixed(1.0)})
+                _, logarithm = self.bank([moved], [], has_extras=False).features_and_logarithms(1)
+                found = selection.fitted(logarithm.each())
+                if not math.isclose(abs(found.coefficients[-1]), 1, rel_tol=STEADY):
+                    break
+            else:
+                yield found
+
+    def _best_fits(self, formulas: Iterable[Formula]) -> list[Formula]:
+        fits = sorted((self.sample.fit(formula, BRIEF) for formula in formulas), key=lambda fit: fit[1])
         return [formula for formula, _ in fits[:BEST_FUNCTION_FITS]]
 
     def _logarithmic(
@@ -260,18 +292,19 @@ class SparseRegression:
         )
 
     def _product(self, found: SparseFit, inputs: list[FeatureRef], is_rounded: bool) -> Formula:
-        sign = np.sign(np.median(self.sample.target)) or 1.0
-        factors = [fitted(sign * np.exp(found.coefficients[0]))]
-        for feature, exponent in zip(
-            [*inputs, *found.features], found.coefficients[1:].tolist(), strict=True
-        ):
-            base = feature.expression()
+        """Undoes the logarithm. The constant factor makes up for the rounding of exponents."""
+        (level, *exponents), factors = found.coefficients.tolist(), []
+        for feature, exponent in zip([*inputs, *found.features], exponents, strict=True):
+            base, half = feature.expression(), round(2 * exponent) / 2
             if feature.source.are_logarithms:
-                is_clear = abs(exponent - round(2 * exponent) / 2) < CLEARLY_WHOLE
-                factors.append(_power(base, feature.values, exponent, is_rounded or is_clear))
+                power = _power(base, feature.values, exponent, is_rounded or abs(exponent - half) < CLEARLY_WHOLE)
+                base, written = power.operands
+                level += (exponent - written.value) * float(np.mean(feature.column))
+                factors += [base if written == fixed(1) else power] if written.value else []
             else:
                 factors.append(make(EXP, make(MULTIPLY, fitted(exponent), base)))
-        return joined(MULTIPLY, factors)
+        sign = np.sign(np.median(self.sample.target)) or 1.0
+        return joined(MULTIPLY, [fitted(sign * np.exp(level)), *factors])
 
 
 def _worth_offering(found: list[SparseFit], rows: int) -> list[SparseFit]:

@@ -36,7 +36,7 @@ _TRANSFORMS: dict[str, tuple[_Function, _Function]] = {
     "(asin a)": (lambda y: np.sin(np.where(np.abs(y) < np.pi / 2, y, np.nan)), lambda y: 1 / np.cos(y)),
     "(atan a)": (lambda y: np.tan(np.where(np.abs(y) < np.pi / 2, y, np.nan)), lambda y: np.cos(y) ** 2),
 }
-COMMON_TRANSFORMS, BREEDING_TRANSFORMS = 3, 4  # the first ones
+COMMON_TRANSFORMS, BREEDING_TRANSFORMS, DIVIDED_TRANSFORMS = 3, 4, 5  # the first ones
 
 
 class Transform(NamedTuple):
