@@ -81,10 +81,8 @@ def _confusion(title: str, pairs: Mapping[tuple[str, str], float]) -> Iterator[s
     classes = sorted({label for pair in pairs for label in pair})
     if len(classes) <= MOST_CLASSES_SHOWN:
         yield from ("", f"confusion matrix of the {title} rows")
-        lines, totals = (
-            [["actual \\ predicted", *classes, "precision", "recall"]],
-            [_totals(pairs, side) for side in (1, 0)],
-        )
+        lines = [["actual \\ predicted", *classes, "precision", "recall"]]
+        totals = [_totals(pairs, side) for side in (1, 0)]
         for actual in filter(FAILED.__ne__, classes):
             counts = (f"{pairs.get((actual, got), 0):,.9g}" for got in classes)
             rates = (_percent(pairs.get((actual, actual), 0), each[actual]) for each in totals)

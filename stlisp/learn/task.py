@@ -41,10 +41,8 @@ class Task:
     def __init__(self, options: Options, type_names: Collection[str]) -> None:
         self._given, self._has_errors = options.reading, options.sigma is not None
         weights = options.sigma if self._has_errors else options.weights
-        wanted, reading = (
-            Wanted(frozenset(map(field_name, filter(None, (options.target, weights))))),
-            Reading.of(Interface.COMMAND, self._given),
-        )
+        wanted = Wanted(frozenset(map(field_name, filter(None, (options.target, weights)))))
+        reading = Reading.of(Interface.COMMAND, self._given)
         tables = [read_table(options.data, wanted, reading)]
         self._origin = tables[0].whole.origin
         if options.test:

@@ -69,6 +69,19 @@ def test_noisy_rows_at_an_extreme_scale_give_the_same_formula(lab, random, scale
     assert shape(learned(lab, [x], scale * x * random.normal(1.3, 0.01, 40), evaluations=15_000)) == "(* c x)"
 
 
+def test_a_slight_correction_is_written_in_closed_form(lab, random):
+    x, y = np.exp(random.uniform(0, 4, (2, 100)))
+    body = learned(lab, [x, y], y * np.tanh(1.37e-4 * x / y), evaluations=40_000)
+    assert body == "(* y (tanh (/ (* 0.000137 x) y)))"
+
+
+def test_digits_that_cancel_leave_a_fit_exact():
+    truth = np.geomspace(1, 1e4, 80)
+    results = truth * np.r_[np.ones(79), 1 + 1e-9]
+    assert NoiseModel(results, np.ones(80), None, is_free=True).infer(truth).kind is NoiseKind.EXACT
+    assert NoiseModel(results, np.ones(80), 1e-10, is_free=False).infer(truth).kind is not NoiseKind.EXACT
+
+
 def test_pi_needs_evidence(lab, random):
     x, y = random.uniform(1, 9, (2, 60))
     assert shape(learned(lab, [x, y], 9.85 * x * y * random.normal(1, 0.02, 60))) == "(* c x y)"

@@ -13,6 +13,7 @@ from stlisp.search.regression.formula import Formula, decode, encode, fitted, fi
 from stlisp.search.regression.interpreter import new_tape, squared_errors
 from stlisp.search.regression.operators import ABS, ADD, DIVIDE, INPUT, MULTIPLY, OPERATORS, POW, SIN
 from stlisp.search.regression.sample import Sample
+from stlisp.search.regression.simplification import folded
 from stlisp.syntax.printer import literal_text
 
 EDGES = [0.0, -0.0, 1.0, -2.5, 0.3, 1e-30, 1e30, 1e308, math.inf, math.nan]
@@ -66,6 +67,12 @@ def test_a_tree_is_dropped_once_past_its_limit(calls):
     inputs, errors = np.ones((1, 64)), np.array([64.5, 63.5])
     squared_errors(new_tape(inputs[:, :16], calls), packed([X, X]), inputs, np.zeros(64), (0, 64), errors)
     assert errors.tolist() == [64, np.inf]
+
+
+def test_calls_of_constants_are_worked_out(calls):
+    formula = make(ADD, X, make(SIN, make(MULTIPLY, fitted(2.0), fitted(0.35))))
+    merged = folded(formula, sample_of(np.ones((1, 4)), np.zeros(4), calls))
+    assert merged.operands[0] == X and merged.operands[1].value == pytest.approx(math.sin(0.7))
 
 
 @pytest.mark.parametrize("expands", [False, True])

@@ -165,10 +165,8 @@ class ClassLearner:
     @cached_property
     def _score_search(self) -> ScoreSearch:
         """Measures points against false, or else against the commonest class."""
-        truths, weights = (
-            list(map(truth_of, self._labels)),
-            [each.bit_count() for each in self._training.members],
-        )
+        truths = list(map(truth_of, self._labels))
+        weights = [each.bit_count() for each in self._training.members]
         base = truths.index(False) if False in truths else int(np.argmax(weights))
         random = np.random.default_rng(self._run.random_state(1))
         return ScoreSearch(self._training, base, self._width, random)

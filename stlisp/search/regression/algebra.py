@@ -144,10 +144,8 @@ class Algebra:
         if len(growths) > 1 or any(exponent != 1 for _, exponent in growths):
             rate = _total(term for part, e in growths for term in _scaled(self._to_sum(part), e).items())
             [(growth, factor)] = self._exponential(rate).items()
-            factors, coefficient = (
-                [*(each for each in factors if each[0].op != EXP), *growth],
-                coefficient * factor,
-            )
+            factors = [*(each for each in factors if each[0].op != EXP), *growth]
+            coefficient *= factor
         product = _product(factors)
         if len(product) == 1 and product[0][1] == 1 and product[0][0].op in (ADD, SUBTRACT, MULTIPLY, DIVIDE):
             return list(_scaled(self._to_sum(product[0][0]), coefficient).items())
@@ -249,10 +247,8 @@ class Algebra:
         )
         if coefficient < 0 and turnable:
             turned = self._from_sum(_scaled(self._to_sum(turnable), -1))
-            product, coefficient = (
-                _product((turned if b is turnable else b, e) for b, e in product),
-                -coefficient,
-            )
+            product = _product((turned if b is turnable else b, e) for b, e in product)
+            coefficient = -coefficient
         above, below = self._powers(product)
         known = notable(coefficient)
         if known and (known.power < 0 or (known.numerator == 1 and not known.power and coefficient > 0)):

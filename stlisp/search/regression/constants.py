@@ -19,7 +19,7 @@ MOST_WRITTEN_DIGITS = 5
 
 # Code lengths. Most constants are measured. Of the others, whole numbers and halves are the commonest.
 FITTED_BITS, DIGIT_BITS = 2.0, math.log2(10)  # for a number's size, and then for each of its digits
-ONE_BITS, WHOLE_BITS, FRACTION_BITS, PI_BITS, POWER_BITS, ROOT_BITS = 4.0, 5.5, 3.0, 3.0, 3.0, 6.0
+ONE_BITS, WHOLE_BITS, FRACTION_BITS, PI_BITS, POWER_BITS, ROOT_BITS = 4.0, 5.5, 3.0, 1.0, 3.0, 6.0
 EXPONENT_BITS = 3.0  # of a whole number or a half
 
 

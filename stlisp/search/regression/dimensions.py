@@ -157,10 +157,8 @@ class Dimensions:
             known = self._inputs[formula.number]
             yield from [()] * (known is None or self._is_pure(unit - known))
         elif op in (MULTIPLY, DIVIDE):
-            sign, is_negation = (
-                1 if op == MULTIPLY else -1,
-                (op, formula.operands[0]) == (MULTIPLY, fixed(-1)),
-            )
+            sign = 1 if op == MULTIPLY else -1
+            is_negation = (op, formula.operands[0]) == (MULTIPLY, fixed(-1))
             yield from [(unit - sign * own[1], own[1])] * (not is_negation)
             yield own[0], sign * (unit - own[0])
         elif exponent := _exponent(formula):
@@ -213,9 +211,7 @@ def _exponent(formula: Formula) -> float:
 def _product(powers: dict[int, float], divisor: float) -> Formula:
     factors = []
     for number, power in powers.items():
-        base, exponent = (
-            Formula(INPUT, number=number),
-            float(Fraction(power / divisor).limit_denominator(100)),
-        )
+        base = Formula(INPUT, number=number)
+        exponent = float(Fraction(power / divisor).limit_denominator(100))
         factors.append(base if exponent == 1 else make(POW, base, fixed(exponent)))
     return joined(MULTIPLY, factors)

@@ -31,7 +31,6 @@ from stlisp.search.regression.model_selection import ModelSelection
 from stlisp.search.regression.operators import FIXED, INPUT
 from stlisp.search.regression.pareto import most_constants
 from stlisp.search.regression.sample import (
-    EXACT,
     UNFITTED,
     Sample,
     balanced,
@@ -74,12 +73,10 @@ class IslandModel:
         seeds: Sequence[Formula],
         epochs: int,
     ) -> None:
-        self._run, self._grammar, self._selection, self._front = (
-            run,
-            dataset.grammar,
-            selection,
-            selection.front,
-        )
+        self._run = run
+        self._grammar = dataset.grammar
+        self._selection = selection
+        self._front = selection.front
         self._samples, main = [space.sample for space in schedule.spaces], selection.sample
         in_proportion = dataset.given[: len(main)] * relative(np.abs(main.target), CUSHION)
         self._weightings = [main.weights, balanced(in_proportion, main.target)]
@@ -138,9 +135,8 @@ class IslandModel:
         if best is None:
             return np.full(COSTS, np.inf), np.zeros(COSTS)
         weights = balanced(self._weightings[weighting][: len(sample)], sample.target)
-        loss = sample.fit(best.formula, UNFITTED, sample.under(weights))[1] + EXACT * rounding_floor(
-            weights * sample.target
-        )
+        loss = sample.fit(best.formula, UNFITTED, sample.under(weights))[1]
+        loss += rounding_floor(weights * sample.target)
         to_join = np.array([front.to_beat(cost) for cost in range(COSTS)])
         to_rival = front.rival_bits - PRIOR_BITS_PER_COST * np.arange(COSTS) - SCALING_BITS
         joining, rivalling = (
@@ -182,11 +178,9 @@ class IslandModel:
 
     def _new_island(self, kind: int, slot: int) -> Arrays:
         state = self._run.random_state(1, self.epochs, slot)
-        random, grammar, normal = (
-            np.random.default_rng(state),
-            self._grammar,
-            self._selection.simplifier.normal,
-        )
+        random = np.random.default_rng(state)
+        grammar = self._grammar
+        normal = self._selection.simplifier.normal
         settings, pool, count = self._draw_settings(kind, slot, random)
         seeds = [normal(pool[index]) for index in random.permutation(len(pool))[:count]]
         allowed = [mapped(seed, _loosened) for seed in seeds if grammar.allows(seed)]

@@ -22,7 +22,7 @@ from stlisp.search.regression.fitting import new_fit
 from stlisp.search.regression.formula import Formula, decode, nodes, packed, unpacked
 from stlisp.search.regression.formula_grammar import FormulaGrammar
 from stlisp.search.regression.interpreter import NODE, Postfix, new_tape
-from stlisp.search.regression.sample import EXACT, rounding_floor
+from stlisp.search.regression.sample import rounding_floor
 from stlisp.search.regression.saving import checked
 from stlisp.search.regression.screening import new_dictionary, new_projection
 from stlisp.search.regression.target_transforms import Transform
@@ -106,7 +106,7 @@ def new_worker(
     builder = TreeBuilder(patterns, np.zeros(len(ESTIMATES)), _trees(ROOM), np.zeros(2))
     generated, batch = new_dictionary(BATCH, rows), _trees(BATCH, LONGEST_FEATURE)
     buffers = GraftBuffers(builder, new_projection(rows), generated, batch, *_trees(2, ROOM))
-    fits = [new_fit(y, weights, is_scaled, EXACT * rounding_floor(weights * y)) for y, weights, _ in targets]
+    fits = [new_fit(y, weights, is_scaled, rounding_floor(weights * y)) for y, weights, _ in targets]
     workers = [Worker(tape, fit, buffers, tables, constraints, *_trees(3, ROOM)) for fit in fits]
 
     def advance(arrays: Arrays, allowance: int) -> int:

@@ -71,10 +71,8 @@ def _standardise(results: Results, values: Floats, cushion: float, weights: Floa
         )
     for row in range(len(values)):
         weights[row] /= largest
-        miss, step = (
-            weights[row] * (results.target[row] - values[row]),
-            weights[row] * results.resolution[row],
-        )
+        miss = weights[row] * (results.target[row] - values[row])
+        step = weights[row] * results.resolution[row]
         results.squares[row], results.row_bits[row] = miss * miss + UNIFORM * step * step, -math.log2(step)
         logarithms += math.log(results.squares[row])
     return math.exp(logarithms / len(values)), largest

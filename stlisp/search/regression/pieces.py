@@ -75,10 +75,8 @@ class Pieces:
     def _whole_formula(self, describer: Describer) -> Description:
         """Returns the shortest description of these rows by a formula in one piece."""
         few = describer.of_rows(np.arange(min(SIDE_ROWS, len(describer.sample))))
-        regression, normal = (
-            SparseRegression(self._grammar, few.sample),
-            FormulaSimplifier(self._dataset, few).normal,
-        )
+        regression = SparseRegression(self._grammar, few.sample)
+        normal = FormulaSimplifier(self._dataset, few).normal
         space = regression.space(regression.bank(regression.inputs, self._grammar.ops), FEATURES)
         sums = regression.sums(regression.transforms(count=1), space.plain, MOST_TERMS)
         found = chain(
@@ -117,10 +115,8 @@ def _threshold(describer: Describer) -> tuple[int, float] | None:
         losses[: FEWEST_ROWS - 1] = losses[1 - FEWEST_ROWS :] = np.inf
         last = int(np.argmin(losses))
         if (saved := len(sample) / 2 * np.log2(below[-1] / losses[last])) > most_saved:
-            best, most_saved = (
-                (number, roundest(values[last], math.nextafter(values[last + 1], -math.inf))),
-                saved,
-            )
+            best = (number, roundest(values[last], math.nextafter(values[last + 1], -math.inf)))
+            most_saved = saved
     return best
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stlisp.search.kernels.arrays import Floats
 from stlisp.search.regression.columns import Calls
@@ -22,7 +23,7 @@ from stlisp.search.regression.noise import typical_size
 from stlisp.search.regression.operators import ADD, FITTED, INPUT, MULTIPLY
 
 ROUNDING = 1e-27  # the share of a target's squares that arithmetic may get wrong
-EXACT = 1e5  # times that, since the errors of a formula's operations build up
+BUILD_UP = 1e5  # times that, since the errors of a formula's operations build up
 UNFITTED = StoppingRule(rounds=0, least_gain=0.0, cutoff=np.inf)
 LINEARISED = StoppingRule(rounds=1, least_gain=np.inf, cutoff=np.inf)  # takes derivatives, and no step
 THOROUGH = StoppingRule(rounds=30, least_gain=1e-6, cutoff=np.inf)
@@ -30,7 +31,7 @@ THOROUGH = StoppingRule(rounds=30, least_gain=1e-6, cutoff=np.inf)
 
 def rounding_floor(target: Floats) -> float:
     """Returns the least loss that means anything for a weighted target, which is never 0."""
-    return ROUNDING * float(np.sum(target * target) + 10)
+    return BUILD_UP * ROUNDING * float(np.sum(target * target) + 10)
 
 
 def balanced(weights: Floats, target: Floats) -> Floats:
@@ -75,6 +76,12 @@ class Sample:
     def reweigh(self, weights: Floats) -> None:
         """Takes the first of these weights for its own."""
         self.weights = balanced(weights[: len(self)], self.target)
+
+    @cached_property
+    def is_graded(self) -> NDArray[np.bool_]:
+        """Says of each input whether it has more than two values."""
+        low, high = self.inputs.min(axis=1, keepdims=True), self.inputs.max(axis=1, keepdims=True)
+        return np.asarray(((low < self.inputs) & (self.inputs < high)).any(axis=1))
 
     @cached_property
     def _room(self) -> Fit:

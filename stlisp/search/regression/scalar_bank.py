@@ -59,9 +59,7 @@ class ScalarBank:
         shape = len(operands[0]) if operands else 1, len(self._sample)
         if pattern.is_constant:
             return np.full(shape, pattern.value)
-        cells, out = (
-            np.array([self._values(part, operands).ravel() for part in pattern.operands]),
-            np.empty(shape),
-        )
+        cells = np.array([self._values(part, operands).ravel() for part in pattern.operands])
+        out = np.empty(shape)
         apply(self._sample.calls, pattern.op, cells, np.arange(len(cells)), out.ravel())
         return out

@@ -8,11 +8,22 @@ from contextlib import suppress
 import numpy as np
 
 from stlisp.search.grammar.literals import rounded, roundest
-from stlisp.search.regression.algebra import Algebra
+from stlisp.search.regression.algebra import Algebra, constant
 from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.description import Describer, Description
 from stlisp.search.regression.formula import Formula, fitted, make, mapped, nodes, pinned, variants
-from stlisp.search.regression.operators import ADD, CHOOSE, DIVIDE, MAX, MIN, MULTIPLY, POW, SUBTRACT
+from stlisp.search.regression.operators import (
+    ADD,
+    CHOOSE,
+    DIVIDE,
+    FIRST_CALLED,
+    MAX,
+    MIN,
+    MULTIPLY,
+    POW,
+    SUBTRACT,
+)
+from stlisp.search.regression.sample import Sample
 from stlisp.search.regression.snapping import snapped
 
 MOST_SUBTREES = 3
@@ -28,6 +39,7 @@ class FormulaSimplifier:
 
     def normal(self, formula: Formula, thoroughly: bool = False) -> Formula:
         """Returns the cheapest normal form, unless the formula is clearly cheaper, or alone allowed."""
+        formula = folded(formula, self._describer.sample) if self._grammar.has_constants else formula
         forms = []
         for algebra in self._algebras[: 1 + thoroughly]:
             with suppress(ArithmeticError):
@@ -39,7 +51,7 @@ class FormulaSimplifier:
         )
 
     def normalised(self, described: Description, thoroughly: bool = False) -> Description:
-        """Returns the normal form unless it fits worse. It is refitted, unless that leads to other outliers."""
+        """Returns the normal form, refitted unless that goes astray, or the formula if both fit worse."""
         formula = self.normal(described.formula, thoroughly)
         if formula == described.formula:
             return described
@@ -89,7 +101,9 @@ class FormulaSimplifier:
         def changes(node: Formula) -> Iterator[Formula]:
             for side, part in enumerate(node.operands if node.op in (MULTIPLY, DIVIDE) else ()):
                 if part.op in (ADD, SUBTRACT) and (node.op, side) != (DIVIDE, 1):
-                    yield make(part.op, *(make(node.op, each, node.operands[1 - side]) for each in part.operands))
+                    yield make(
+                        part.op, *(make(node.op, each, node.operands[1 - side]) for each in part.operands)
+                    )
 
         cost = self._grammar.cost
         return (each for each in map(self.normal, variants(formula, changes)) if cost(each) < cost(formula))
@@ -110,6 +124,13 @@ class FormulaSimplifier:
                 low, high = values[order][gaps[np.argmax(gains[gaps])] :][:2]
                 formula = pinned(formula, place, roundest(low, math.nextafter(high, -math.inf)))
         return formula
+
+
+def folded(formula: Formula, sample: Sample) -> Formula:
+    """Works out each call of constants alone. The user's blocks may read the row, so they stay."""
+    formula = formula._replace(operands=tuple(folded(each, sample) for each in formula.operands))
+    is_constant = 0 <= formula.op < FIRST_CALLED and all(each.is_constant for each in formula.operands)
+    return constant(sample.values(formula)[0]) if is_constant else formula
 
 
 def _divisions(formula: Formula) -> int:

@@ -73,14 +73,12 @@ class FeatureSpace(NamedTuple):
 
 
 def graded_inputs(sample: Sample, most: int) -> Indexes:
-    """Returns the inputs that have more than two values: at most so many, the most correlated first."""
+    """Returns at most so many graded inputs, the most correlated first."""
     inputs = sample.inputs
     low, high = inputs.min(axis=1, keepdims=True), inputs.max(axis=1, keepdims=True)
-    numbers = np.flatnonzero(((low < inputs) & (inputs < high)).any(axis=1))
-    shares, squares = (
-        (inputs - low)[numbers] / (high - low)[numbers],
-        (sample.weights / sample.weights.max()) ** 2,
-    )
+    numbers = np.flatnonzero(sample.is_graded)
+    shares = (inputs - low)[numbers] / (high - low)[numbers]
+    squares = (sample.weights / sample.weights.max()) ** 2
     agreements = shares @ (squares * (sample.target - np.average(sample.target, weights=squares)))
     return numbers[np.argsort(-np.abs(agreements) / shares.std(axis=1), kind="stable")[:most]]
 
@@ -240,7 +238,10 @@ class SparseRegression:
         (selection, inputs), found = prepared, []
         if selection.spread() < SLIGHT:
             fits = (each for argument in arguments for each in self._slight_fits(selection, argument))
-            return [self._product(each, inputs, True) for each in nsmallest(SLIGHT_FITS, fits, lambda each: each.score)]
+            return [
+                self._product(each, inputs, True)
+                for each in nsmallest(SLIGHT_FITS, fits, lambda each: each.score)
+            ]
         for argument in arguments:
             _, logarithms = self._functions_of(argument, RATES, FUNCTION_FEATURES)
             for each in selection.best_singles(logarithms, BEST_SINGLES):
@@ -297,7 +298,9 @@ class SparseRegression:
         for feature, exponent in zip([*inputs, *found.features], exponents, strict=True):
             base, half = feature.expression(), round(2 * exponent) / 2
             if feature.source.are_logarithms:
-                power = _power(base, feature.values, exponent, is_rounded or abs(exponent - half) < CLEARLY_WHOLE)
+                power = _power(
+                    base, feature.values, exponent, is_rounded or abs(exponent - half) < CLEARLY_WHOLE
+                )
                 base, written = power.operands
                 level += (exponent - written.value) * float(np.mean(feature.column))
                 factors += [base if written == fixed(1) else power] if written.value else []

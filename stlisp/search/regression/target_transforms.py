@@ -62,11 +62,12 @@ def transforms(
     values = sample.values(outer)
     sign = 1.0 if np.median(sample.target / values) >= 0 else -1.0
     divided = sign * sample.target / values
+    factors = [each for each in (fixed(sign), outer) if each != fixed(1.0)]
     for text, (forward, derivative) in list(_TRANSFORMS.items())[:count]:
         [pattern] = read_patterns(text)
         seen = usable(forward(divided), sample.weights * values * derivative(divided))
         if seen and is_allowed(pattern, grammar):
-            yield Transform(*seen, joined(MULTIPLY, [fixed(sign), outer, pattern]))
+            yield Transform(*seen, joined(MULTIPLY, [*factors, pattern]))
 
 
 def multipliers(sample: Sample) -> list[Formula]:

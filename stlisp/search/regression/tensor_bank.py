@@ -105,11 +105,9 @@ def float_features(run: Run) -> list[Datum]:
         return []
     tensors = TensorBank(run, np.arange(min(THEIR_ROWS, run.harness.scoring.data_end)), EVERYTHING)
     tensors.bank.grow(THEIR_BANK)
-    kind, rules, features = (
-        tensors.types.index(FLOAT),
-        tensors.bank.rules,
-        tensors.features(FLOAT, is_centred=True),
-    )
+    kind = tensors.types.index(FLOAT)
+    rules = tensors.bank.rules
+    features = tensors.features(FLOAT, is_centred=True)
 
     def is_reduction(feature: FeatureRef) -> bool:
         """Says whether the feature's last step, and no other, gives a float."""
