@@ -48,7 +48,8 @@ def csv_table(origin: Origin, records: Iterator[Numbered], wanted: Wanted) -> Ta
     table = Table.of(Column(origin, "", rows, rows), titled)
     for name, place in zip(table.columns, origin.places if units else (), strict=False):
         unit = units[place].strip()
-        table.columns[name] = replace(table.columns[name], unit=unit_in(unit) if unit[:1] in "([" else unit)
+        if (unit := unit_in(unit) if unit[:1] in "([" else unit).strip("-"):  # or the title's stands
+            table.columns[name] = replace(table.columns[name], unit=unit)
     if body.echoes and _is_header_again(header, columns, len(body.echoes)):
         origin.skip(sorted(body.echoes), "the header again")
         table = table.take([index for index, row in enumerate(rows) if row not in body.echoes])

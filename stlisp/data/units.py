@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stlisp.data.names import key
 
-_TITLE = re.compile(r"(?s)[^(\[]*[(\[](.+)[)\]]\s*")
+_TITLE = re.compile(r"(?s)[^(\[\uff08]*[(\[\uff08](.+)[)\]\uff09]\s*")  # brackets may be full-width
 _BARE_EXPONENT = re.compile(r"(?<=[^\W\d_])(-?[0-9])(?![\w.])")  # as in m s-1 and kg/m3
 _NAME = r"[^\W\d¹²³⁴-⁹][^\W¹²³⁴-⁹]*+|[%°]"
 _POWER = r"(?: *(?:\^|\*\*) *-?[0-9](?:\.[0-9]+)?+|⁻?[¹²³⁴-⁹])(?![\w.])"

@@ -80,7 +80,7 @@ def _needs_classes(option: str, task: Task) -> Error:
 def chance_program(task: Task, rule: Datum, chances: Chances, label: str) -> Iterator[Datum]:
     """Writes the program of `--chance`. It has the rule itself only if that is recursive."""
     body = chances.of_each[list(map(task.spelled, chances.classes)).index(label)]
-    name = f"chance-of-{field_name(label)}"
+    name = field_name(f"chance of {label}")
     yield from task.types()
     if any(symbol.name == task.name for symbol in symbols(body)):
         yield rule

@@ -39,12 +39,19 @@ def learn(capsys):
         ("density (kg/m3)", "kilogram/meter^3"),
         ("g (m/s²)", "meter/second^2"),
         ("heat (J/(kg K))", "joule/kelvin/kilogram"),
+        ("速度\uff08m/s\uff09", "meter/second"),
         ("air (°C)", "degree_Celsius"),
         *((f"x ({text})", None) for text in ("USD", "2020", "9**9**9", "m**1e999", "(m", "m+s", "$", " ")),
     ],
 )
 def test_a_unit_is_read_from_a_title(title, name):
     assert getattr(read_unit(unit_in(title)), "name", None) == name
+
+
+def test_a_dash_in_a_row_of_units_leaves_the_unit_of_the_title(table, learn):
+    assert "units: a in meter, b in second, the result in gram\n" in learn(
+        table("a (m),b,y\n-,s,g", A, B, A * B)
+    )
 
 
 def test_learn_gives_the_units_of_the_constants(table, learn):

@@ -8,7 +8,7 @@ from stlisp.search.regression.description import Describer, Description
 from stlisp.search.regression.formula import Formula, fitted, nodes, pinned, replaced
 from stlisp.search.regression.operators import FITTED
 
-UNNOTICED_BITS = 0.1
+UNNOTICED_BITS, NEAR_BITS = 0.1, 3.0  # that residuals may gain; the second is about two standard errors
 
 
 def snapped(describer: Describer, described: Description) -> Description:
@@ -23,7 +23,7 @@ def snapped(describer: Describer, described: Description) -> Description:
 
 
 def shortened(describer: Describer, described: Description) -> Description:
-    """Rounds the fitted constants to as few digits as fit all but as well."""
+    """Rounds the fitted constants to as few digits as fit all but as well, or as shorten the description."""
     formula, noise, _ = described
     values = [node.value for node in nodes(formula) if node.op == FITTED]
 
@@ -31,6 +31,10 @@ def shortened(describer: Describer, described: Description) -> Description:
         return replaced(formula, {fitted(old): fitted(new) for old, new in zip(values, short, strict=True)})
 
     def is_good(short: list[float]) -> bool:
-        return abs(describer.noise(with_values(short)).bits - noise.bits) <= UNNOTICED_BITS
+        own = describer.noise(with_values(short))
+        if abs(own.bits - noise.bits) <= UNNOTICED_BITS:
+            return True
+        is_near = own.kind is noise.kind and own.bits < noise.bits + NEAR_BITS
+        return is_near and describer.describe(with_values(short), own).bits < described.bits
 
     return describer.describe(with_values(shortest(values, is_good))) if values else described
