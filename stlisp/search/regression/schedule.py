@@ -107,8 +107,10 @@ class RegressionSchedule:
             banks = large.plain.up_to(MIDDLE_BANK), monomials
             sums = (quick.sums(divided, features, SHORT_SUM) for features in banks)
             yield chain(*sums, dense.polynomials(dense.transforms(multiplier, COMMON_TRANSFORMS)))
-        arguments = quick.inputs if len(quick.inputs) <= FEW_INPUTS else []
+        arguments = [*quick.inputs, *self._multipliers[-1:]] if len(quick.inputs) <= FEW_INPUTS else []
         yield chain(quick.sums(common, large.plain, SHORT_SUM), quick.function_fits(large, arguments))
+        if 1 < len(quick.inputs) <= FEW_INPUTS:
+            yield quick.separable_sums(MIDDLE_BANK)
         thorough, tall = self._thorough, self._tall
         if tall is not large:
             yield chain(

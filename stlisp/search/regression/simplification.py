@@ -11,7 +11,7 @@ from stlisp.search.grammar.literals import rounded, roundest
 from stlisp.search.regression.algebra import Algebra, constant
 from stlisp.search.regression.dataset import Dataset
 from stlisp.search.regression.description import Describer, Description
-from stlisp.search.regression.formula import Formula, fitted, make, mapped, nodes, pinned, variants
+from stlisp.search.regression.formula import Formula, fitted, fixed, make, mapped, nodes, pinned, variants
 from stlisp.search.regression.operators import (
     ADD,
     CHOOSE,
@@ -87,7 +87,8 @@ class FormulaSimplifier:
 
         def changes(node: Formula) -> Iterator[Formula]:
             if node.op in (ADD, SUBTRACT):
-                yield from node.operands[: 1 + (node.op == ADD)]
+                first, last = node.operands
+                yield from (first, last if node.op == ADD else make(MULTIPLY, fixed(-1.0), last))
             if not node.is_constant and node.op not in (ADD, SUBTRACT):
                 yield fitted(float(np.mean(self._describer.sample.values(node))))
             if node.op > DIVIDE:

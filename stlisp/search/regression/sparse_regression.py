@@ -28,13 +28,18 @@ from stlisp.search.regression.forward_selection import (
 from stlisp.search.regression.noise import typical_size
 from stlisp.search.regression.operators import (
     ADD,
+    COS,
     DIVIDE,
     EXP,
+    LOG,
     MAX,
     MIN,
     MULTIPLY,
     POW,
     SCALE_FREE,
+    SIN,
+    SQRT,
+    SQUARE,
     SUBTRACT,
     Indexes,
 )
@@ -45,6 +50,7 @@ from stlisp.search.regression.target_transforms import STEADY, Transform, transf
 
 MOST_TERMS = 12
 MOST_FACTORS = 4
+FACTOR_FUNCTIONS = SQUARE, SQRT, EXP, LOG, SIN, COS
 PAIRED_FEATURES = 500
 BEST_SINGLES = 12
 PLAIN_COSTS, PLAIN_SINGLES = (1, 3), 2
@@ -176,6 +182,20 @@ class SparseRegression:
                 [features], MOST_FACTORS, selection.best_pair(features.up_to(PAIRED_FEATURES))
             )
             yield _untransformed(transform, found[-1] if found[-1].is_exact else found[0])
+
+    def separable_sums(self, size: int) -> Iterator[Formula]:
+        """Yields sums of products whose factors each have one input, such as `sqrt(x)*sqrt(y)*cos(z)`.
+
+        The bank of all features finds those too dear. A sum starts from the inputs themselves, since
+        products that are nearly linear would otherwise take their place.
+        """
+        ops = [op for op in FACTOR_FUNCTIONS if op in self.grammar.ops]
+        factors = [*self.inputs, *(make(op, each) for op in ops for each in self.inputs)]
+        features = self.bank(factors, [MULTIPLY], has_extras=False).features(size)
+        start = features.up_to(len(self.inputs)).each()
+        for transform in self.transforms(count=1):
+            found = self._selection(transform).search([features], MOST_TERMS // 2, start, keeps_start=True)
+            yield from (_untransformed(transform, each) for each in _worth_offering(found, len(self.sample)))
 
     def _by_degree(self, most: int) -> list[list[FeatureRef]]:
         """Lists the monomials up to each degree, as long as there are at most `most`."""
