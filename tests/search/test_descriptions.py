@@ -77,7 +77,9 @@ def test_a_slight_correction_is_written_in_closed_form(lab, random):
 
 def test_a_product_of_functions_is_found_beside_the_inputs(lab, random):
     x, y = random.uniform(0.2, 3, (2, 60))
-    body = learned(lab, [x, y], x + y + 2.3 * np.sqrt(x) * np.log(x) * np.exp(y) * np.cos(y), evaluations=13_000)
+    body = learned(
+        lab, [x, y], x + y + 2.3 * np.sqrt(x) * np.log(x) * np.exp(y) * np.cos(y), evaluations=13_000
+    )
     assert body == "(+ (* 2.3 (sqrt x) (exp y) (log x) (cos y)) x y)"
 
 

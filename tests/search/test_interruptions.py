@@ -177,6 +177,7 @@ def test_ctrl_c_saves_the_best_program_in_the_checkpoint(lab, tmp_path, monkeypa
 
 def test_without_time_to_search_data_gets_its_mean(lab):
     lab("(evolve (f (x Float)) -> Float :data [(1 => 2) (2 => 7) (3 => 3)] :seconds 1e-9)")
+    assert "the clock ended this search; it had only begun, so give it more seconds" in lab.notes
     assert lab("(f 9)") == pytest.approx(4)
 
 

@@ -7,6 +7,9 @@ import pytest
 import stlisp
 from stlisp import cli
 from stlisp.data.units import read_unit, unit_in
+from stlisp.diagnostics import Source
+from stlisp.search.problem.from_form import problem_from
+from stlisp.search.regression import takes_every_row
 from stlisp.sklearn import Regressor
 
 A, B, C = np.random.default_rng(0).uniform(1, 5, (3, 30))
@@ -52,6 +55,14 @@ def test_a_dash_in_a_row_of_units_leaves_the_unit_of_the_title(table, learn):
     assert "units: a in meter, b in second, the result in gram\n" in learn(
         table("a (m),b,y\n-,s,g", A, B, A * B)
     )
+
+
+def test_the_units_of_titles_are_read_before_the_clock_starts(lab, table):
+    path = table("a (m),y (s)", A, B)
+    [step] = lab.session.check(Source("test.stl", f'(evolve (y (a Float)) -> Float :data "{path}")'))
+    read_unit.cache_clear()
+    problem_from(step, lab.session.compiler, takes_every_row)
+    assert read_unit.cache_info().currsize == 2
 
 
 def test_learn_gives_the_units_of_the_constants(table, learn):

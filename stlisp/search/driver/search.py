@@ -335,12 +335,11 @@ class Search:
             elapsed = self._elapsed()
             observer.finish(self.progress(elapsed))
             self._seconds += elapsed
-        if self._was_stopped and not keeper.interrupted and run.evaluations:
+        if self._was_stopped and not keeper.interrupted:
             further = "" if is_whole else ", and has the time to finish off its result"
-            run.archive.remark(
-                "repeating",
-                f"the clock ended this search; :evaluations {run.evaluations} repeats it{further}",
-            )
+            advice = f":evaluations {run.evaluations} repeats it{further}"
+            advice = advice if run.evaluations else "it had only begun, so give it more seconds"
+            run.archive.remark("repeating", f"the clock ended this search; {advice}")
         self.was_interrupted = keeper.interrupted
         confidence, least = self._confidence, self.problem.settings.confidence
         is_doubted = self.problem.is_judged and confidence is not None and confidence < least

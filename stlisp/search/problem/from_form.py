@@ -72,6 +72,10 @@ def holding_out(whole: Problem, takes_every_row: Callable[[Problem], bool]) -> P
     if settings.units and not takes_every_row(whole):
         message = ":units is for formulas, which the default strategy finds from numbers to floats"
         raise Error.at(Stage.USAGE, message, whole.form.place(":units"))
+    if whole.units and takes_every_row(whole):
+        from stlisp.data.units import read_unit
+
+        list(map(read_unit, whole.units.values()))  # Pint takes a second to load, which no budget should pay
     if settings.holdout is None and takes_every_row(whole):
         return whole
     fitted, held_out = _split(list(whole.data), settings)

@@ -107,9 +107,11 @@ class RegressionSchedule:
             banks = large.plain.up_to(MIDDLE_BANK), monomials
             sums = (quick.sums(divided, features, SHORT_SUM) for features in banks)
             yield chain(*sums, dense.polynomials(dense.transforms(multiplier, COMMON_TRANSFORMS)))
-        arguments = [*quick.inputs, *self._multipliers[-1:]] if len(quick.inputs) <= FEW_INPUTS else []
+        has_products = 1 < len(quick.inputs) <= FEW_INPUTS
+        arguments = [*quick.inputs] if len(quick.inputs) <= FEW_INPUTS else []
+        arguments += self._multipliers[-1:] if has_products else []
         yield chain(quick.sums(common, large.plain, SHORT_SUM), quick.function_fits(large, arguments))
-        if 1 < len(quick.inputs) <= FEW_INPUTS:
+        if has_products:
             yield quick.separable_sums(MIDDLE_BANK)
         thorough, tall = self._thorough, self._tall
         if tall is not large:
