@@ -3,6 +3,7 @@
 python benchmarks/editing.py
 
 Each figure is the median of the server's CPU seconds from an edit to the answer, and then that by the clock.
+Each edit comes after a pause, in which the server collects its garbage.
 """
 
 import asyncio
@@ -18,7 +19,8 @@ from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 from startup import program
 
-SIZES, RUNS = (200, 2_000), 9
+SIZES, RUNS = (200, 2_000), 5
+PAUSE_SECONDS = 0.3
 WHOLE, HALF = "(define (new{} item) (total1 [item]))\n", "(define (new{} item) (total1 [item\n"
 IN_NAME, AFTER_BRACKET = types.Position(0, 26), types.Position(0, 23)
 
@@ -66,6 +68,9 @@ async def main(folder):
             first_line.format(f"{(version := next(versions)):03}") + rest
         )
         document = types.VersionedTextDocumentIdentifier(version, uri)
+        await asyncio.sleep(PAUSE_SECONDS)
+        while server.status() == psutil.STATUS_RUNNING:
+            await asyncio.sleep(0.01)
         cpu, clock = sum(server.cpu_times()[:2]), time.perf_counter()
         client.text_document_did_change(types.DidChangeTextDocumentParams(document, [edit]))
         answer = await (request or published.get)()

@@ -1,6 +1,7 @@
 """Keeps the open documents, the analysis of each, and the diagnostics that the editor has for each."""
 
 import asyncio
+import gc
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -19,6 +20,7 @@ from stlisp.recursion import deep_recursion
 from stlisp.syntax.reader import as_source
 
 _PAUSE_SECONDS = 0.01  # long enough to read the edits that came during the last check, and skip to the newest
+_IDLE_SECONDS = 0.2  # with no edit for this long, the typist has paused
 _STDLIB = resolved(Path(str(files("stlisp.stdlib").joinpath("__init__.py")))).parent
 
 
@@ -35,7 +37,7 @@ class Documents:
         self._uris: dict[Path, str] = {}  # by resolved path
         self._analyses: dict[str, Analysis] = {}
         self._published: dict[str, Analysis] = {}
-        self._publishing: asyncio.TimerHandle | None = None
+        self._scheduled: asyncio.TimerHandle | None = None
         self._positions = lru_cache(maxsize=16)(Positions)
 
     def update(self, uri: str, text: str, version: int) -> None:
@@ -119,9 +121,9 @@ class Documents:
             yield from programs_in(root)
 
     def publish_soon(self) -> None:
-        if self._publishing:
-            self._publishing.cancel()
-        self._publishing = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._publish)
+        if self._scheduled:
+            self._scheduled.cancel()
+        self._scheduled = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._publish)
 
     def _publish(self) -> None:
         """Checks the documents that have changed, and then those whose imports have."""
@@ -134,6 +136,8 @@ class Documents:
                     found = [self._diagnostic(each) for each in analysis.diagnostics()]
                     params = types.PublishDiagnosticsParams(uri, found, self._versions[uri])
                     self.server.text_document_publish_diagnostics(params)
+        # Old analyses are cyclic garbage, and collecting them during the next check would slow it by half.
+        self._scheduled = asyncio.get_running_loop().call_later(_IDLE_SECONDS, gc.collect)
 
     def _diagnostic(self, found: Diagnostic) -> types.Diagnostic:
         lines = [found.message, found.label, found.hint and f"hint: {found.hint}"]
