@@ -75,9 +75,10 @@ def _sample(m: Machine) -> bool:
     callee, state.callee = state.callee, 0
     if state.steps < state.next_sample:
         return False
-    place = 2 * (state.samples % SAMPLES_KEPT - SAMPLES_KEPT)  # they lie just below the heap
-    m.heap[place], m.heap[place + 1] = state.pc, callee
-    state.samples += 1
+    if state.steps == state.next_sample:  # or else it fell in a primitive's work, or in skipped passes
+        place = 2 * (state.samples % SAMPLES_KEPT - SAMPLES_KEPT)  # they lie just below the heap
+        m.heap[place], m.heap[place + 1] = state.pc, callee
+        state.samples += 1
     state.next_sample = state.steps + STEPS_BETWEEN_PAUSES
     return True
 
