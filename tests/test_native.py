@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from stlisp import notices
+from stlisp.diagnostics import Error
 from stlisp.machine.dispatch import FIRST_NATIVE_OPCODE, OPERATIONS
 from stlisp.machine.native import stencils, tiering, units
 from stlisp.machine.runtime import Runtime, UncaughtError
@@ -227,3 +228,18 @@ def test_another_process_makes_the_same_stencils_or_refuses():
     assert units.apart(stencils.make, [0], stencils.edition()) == [tuple(stencils.cached(OPERATIONS[0]))]
     with pytest.raises(RuntimeError, match="has been changed"):
         stencils.make([0], "another")
+
+
+def test_work_inside_primitives_makes_nothing_hot(automatic):
+    session = Session()
+    session.warm_up()
+    assert (
+        run(session, "(let ((n 0)) (dotimes 100 (set! n (+ n (length (range 0 600000))))) n)") == 60_000_000
+    )
+    assert automatic.latest is None
+
+
+def test_an_unknown_mode_is_refused(monkeypatch):
+    monkeypatch.setattr(tiering, "MODE", "0")
+    with pytest.raises(Error, match="STLISP_NATIVE must be never, always or unset, but it is 0"):
+        run(Session(), "1")

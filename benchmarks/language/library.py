@@ -18,7 +18,7 @@ from typing import Any
 
 import loops
 import numpy as np
-from timing import Bench, prose, race
+from timing import Bench, in_the_loop, prose, race
 
 from stlisp.files import write_atomically
 
@@ -110,7 +110,7 @@ def report(size: int, only: str) -> None:
     np.seterr(over="ignore")  # the larger determinant is infinite
     speeds: dict[str, list[tuple[float, float]]] = defaultdict(list)
     print(f"\n{'speed over CPython':<68} {'µs':>8} {size:>8,} {10 * size:>8,} {'growth':>7}")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, in_the_loop():
         racers = racer(size, folder), racer(10 * size, folder)
         for family, form, python in cases():
             if re.search(only, f"{family} {form}"):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from timing import Bench, prose, race
+from timing import Bench, heat, in_the_loop, prose, race
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -133,8 +133,14 @@ def cases() -> Iterator[tuple[str, Bench, str, Callable[[], object]]]:
 
 
 def report() -> None:
-    print(f"\n{'program':<18} {'stlisp ms':>10} {'CPython ms':>11} {'speed':>7}")
+    print(f"\n{'program':<18} {'CPython ms':>11} {'loop ms':>9} {'speed':>7} {'native ms':>10} {'speed':>7}")
     for name, bench, expression, twin in cases():
+        work = bench.compiled(expression)
+        with in_the_loop():
+            assert bench.value(expression) == twin(), name
+            loop, _ = race(work, twin)
+        heat(work)
         assert bench.value(expression) == twin(), name
-        ours, theirs = race(bench.compiled(expression), twin)
-        print(f"{name:<18} {ours * 1e3:>10.2f} {theirs * 1e3:>11.2f} {theirs / ours:>6.1f}x")
+        native, theirs = race(work, twin)
+        speeds = f"{loop * 1e3:>9.2f} {theirs / loop:>6.1f}x {native * 1e3:>10.2f} {theirs / native:>6.1f}x"
+        print(f"{name:<18} {theirs * 1e3:>11.2f} {speeds}")

@@ -5,9 +5,12 @@ import random
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from string import ascii_lowercase
 from typing import Any
+from unittest import mock
 
+from stlisp.machine.native import tiering
 from stlisp.session import Result, Session
 from stlisp.syntax.reader import as_source
 from stlisp.types.steps import Evaluate
@@ -15,6 +18,7 @@ from stlisp.types.tree import Variable
 
 ROUNDS = 3
 ROUND_SECONDS = 0.05  # long enough to take in collections
+SECONDS_TO_HEAT = 0.5
 
 
 class Bench:
@@ -42,10 +46,10 @@ class Bench:
         return lambda: self.session.compiler.runtime.call(function)
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[[], object], least: float = ROUND_SECONDS) -> float:
     """The CPU time of one call, from as many as fill a round."""
     calls, began = 0, time.process_time()
-    while (spent := time.process_time() - began) < ROUND_SECONDS:
+    while (spent := time.process_time() - began) < least:
         work()
         calls += 1
     return spent / calls
@@ -55,6 +59,20 @@ def race(ours: Callable[[], object], theirs: Callable[[], object]) -> tuple[floa
     """The middle round of each."""
     mine, peer = zip(*[(seconds(ours), seconds(theirs)) for _ in range(ROUNDS)], strict=True)
     return statistics.median(mine), statistics.median(peer)
+
+
+def in_the_loop() -> AbstractContextManager[object]:
+    """Meanwhile, nothing becomes native."""
+    return mock.patch.object(tiering, "MODE", "never")
+
+
+def heat(work: Callable[[], object]) -> None:
+    """Runs the work until whatever is hot in it has become native."""
+    for _ in range(ROUNDS):
+        seconds(work, SECONDS_TO_HEAT)
+        if tiering.BACKGROUND.latest:
+            tiering.BACKGROUND.latest.result()
+    seconds(work)
 
 
 def prose(word_count: int) -> str:

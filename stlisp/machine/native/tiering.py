@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 
 from stlisp import notices
 from stlisp.background import in_background
+from stlisp.diagnostics import Error, Stage
 from stlisp.machine import instructions as op
 from stlisp.machine.calls import STEPS_BETWEEN_PAUSES
 from stlisp.machine.dispatch import FIRST_NATIVE_OPCODE
@@ -50,7 +51,7 @@ _STEPLESS = {op.jump, op.return_, op.build, op.next_rope_item}
 @dataclass(eq=False)
 class _Profile:
     flow: Flow
-    heat: int = 0
+    heat: int = 0  # since it was last compiled
     units: list[Unit] = field(default_factory=list)
 
     @functools.cached_property
@@ -105,6 +106,8 @@ class NativeCode:
     """Keeps one machine's patches."""
 
     def __init__(self, storage: Storage) -> None:
+        if MODE not in ("", "never", "always"):
+            raise Error.at(Stage.USAGE, f"STLISP_NATIVE must be never, always or unset, but it is {MODE}")
         self._storage = storage
         self._units: list[Unit] = []
         self._opcodes: dict[int, int] = {}  # that the patches replaced, by address
@@ -187,10 +190,8 @@ class NativeCode:
         return False
 
     def _worth_compiling(self) -> list[_Profile]:
-        hot = [
-            each for start, each in self._profiles.items() if each.profit > 0 and not self._is_served(start)
-        ]
-        hot = [each for each in hot if len(each.flow) <= LARGEST_UNIT]
+        waiting = (each for start, each in self._profiles.items() if not self._is_served(start))
+        hot = [each for each in waiting if each.profit > 0 and len(each.flow) <= LARGEST_UNIT]
         if sum(each.profit for each in hot) < COST_OF_A_UNIT:
             return []
         wanted, chosen, room = sorted(hot, key=lambda each: -each.profit), [], LARGEST_UNIT

@@ -6,7 +6,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -19,8 +19,7 @@ from stlisp.machine.native.flow import Bytecode, Flow, Regions
 from stlisp.machine.native.stencils import Stencil
 from stlisp.machine.operations import Operation
 
-# Calls a function that its module runs as a script.
-Runner = Callable[..., Any]
+Runner = Callable[..., Any]  # `here` or `apart`
 
 _stencils: dict[Operation, Stencil] = {}
 
@@ -30,7 +29,7 @@ def here(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Uses another process, which Ctrl-C does not reach and which does not hold up the end of this one."""
+    """Calls a function by running its module. Neither Ctrl-C nor the end of this process concerns it."""
     path = os.pathsep.join(filter(None, map(str, sys.path)))
     done = subprocess.run(
         [sys.executable, "-P", "-m", function.__module__],
@@ -70,21 +69,17 @@ class Unit:
     sources: Mapping[int, Bytecode]
     entries: list[int]
     objects: list[bytes]
-
-    @functools.cached_property
-    def _engine(self) -> Any:
-        engine = llvm.create_mcjit_compiler(
-            llvm.parse_assembly(""), backend.target_machine(_target_options())
-        )
-        for each in self.objects:
-            engine.add_object_file(llvm.ObjectFileRef.from_data(each))
-        engine.finalize_object()
-        return engine
+    _engines: list[Any] = field(default_factory=list)  # two threads may each load it
 
     @functools.cached_property
     def cases(self) -> dict[int, int]:
-        """Gives the address of the function for each entry."""
-        return {entry: self._engine.get_function_address(entry_name(entry)) for entry in self.entries}
+        """Loads the code, and gives the address of the function for each entry."""
+        machine = backend.target_machine(_target_options())
+        self._engines.append(engine := llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine))
+        for each in self.objects:
+            engine.add_object_file(llvm.ObjectFileRef.from_data(each))
+        engine.finalize_object()
+        return {entry: engine.get_function_address(entry_name(entry)) for entry in self.entries}
 
 
 def compile_unit(flows: Iterable[Flow], run: Runner) -> Unit:
