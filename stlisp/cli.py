@@ -37,7 +37,7 @@ usage:
 A FILE or DATA of - is standard input.
 Exit status: 0 done, 1 run-time error, 2 syntax, type or usage error, 130 interrupted."""
 
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000  # imports and checking make many objects and little garbage
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000  # imports and checking make many objects and little garbage
 
 
 def main() -> NoReturn:

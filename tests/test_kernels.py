@@ -55,6 +55,13 @@ def test_the_cache_notices_a_change_in_a_helper(compile_scaled, said):
     assert said == ["stlisp: compiling a test; this happens only once"]
 
 
+def test_a_kernel_from_the_cache_can_be_linked_into_another(tmp_path, monkeypatch, said):
+    monkeypatch.setenv("STLISP_CACHE", str(tmp_path))
+    first, again = (jit.entry("a test")(lambda x: 3 * x) for _ in range(2))
+    assert first(1) == again(1) == 3 and not again.stats.cache_misses
+    assert jit.entry("a test")(lambda x: again(x) + 1)(10) == 31
+
+
 def test_a_damaged_kernel_is_compiled_again(compile_scaled, tmp_path):
     compile_scaled(2)
     (stored,) = tmp_path.glob("cache/*.kernel")
@@ -126,6 +133,7 @@ def test_every_private_attribute_of_numbas_that_is_used_exists():
         (dispatcher, "_cache py_func targetoptions overloads"),
         (_Cache, "load_overload save_overload cache_path"),
         (library, "_finalized _final_module has_dynamic_globals enable_object_caching"),
+        (library, "_get_module_for_linking"),
         (CompileResult, "_rebuild _reduce entry_point"),
         (dispatcher.targetctx.codegen(), "_tm _customize_tm_options"),
         (Flags, "no_compile"),

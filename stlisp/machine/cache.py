@@ -12,11 +12,13 @@ import pickle
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from enum import Enum
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, NoneType
 from typing import Any, ClassVar
 
 import llvmlite
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core import config, serialize
@@ -28,6 +30,7 @@ from stlisp.files import cache_folder
 from stlisp.machine import compilers
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_PLAIN = int, float, str, NoneType, Enum
 _announced: set[str] = set()
 
 # Numba's settings that change the code, besides the choice of processor. `OPT` does so although `jit`
@@ -79,7 +82,7 @@ class ContentCache:
         with contextlib.suppress(OSError, AttributeError, ImportError):  # if a class that it names has moved
             if payload := read_intact(self._path(signature, context)):
                 rtsys.initialize(context)  # all that loading needs; a full refresh would import SciPy
-                return CompileResult._rebuild(context, *pickle.loads(payload))
+                return _rebuilt(context, *pickle.loads(payload))
         self._announce()
         return None
 
@@ -116,12 +119,27 @@ class ContentCache:
         return self.cache_path / self._names[signature]
 
 
+def _rebuilt(context: Any, library: Any, function: Any, *rest: Any) -> Any:
+    """Loads a stored result. Its bitcode, which would take most of the time, is read only if it is linked.
+
+    Numba reads that to learn which symbols there are, so it is given a module that merely lists them.
+    """
+    name, kind, (code, bitcode) = library
+    symbols = function.llvm_func_name, function.llvm_cpython_wrapper_name, function.llvm_cfunc_wrapper_name
+    listing = "".join(f'@"{each}" = global i8 0\n' for each in symbols if each.encode() in code)
+    library = name, kind, (code, llvm.parse_assembly(listing).as_bitcode())
+    result = CompileResult._rebuild(context, library, function, *rest)
+    result.library._get_module_for_linking = lambda: llvm.parse_bitcode(bitcode)
+    return result
+
+
 def digest(source: object, context: Any) -> str:
     """Returns a hash of all the code and constants that `source` reaches, and of what compiles them."""
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
     settings = [getattr(config, name) for name in _CODE_SETTINGS]
     toolchain = versions, settings, context.codegen().magic_tuple()
-    description = [repr(toolchain), *_describe(source, set())]
+    description = [repr(toolchain)]
+    _describe(source, description, set())
     return hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
 
 
@@ -153,51 +171,54 @@ def _announce_once(subject: str, notice: str) -> None:
         notices.announce(notice)
 
 
-def _describe(thing: Any, seen: set[int]) -> Iterator[str]:
-    """Gives text that changes whenever compiling against `thing` could give other code."""
+def _describe(thing: Any, lines: list[str], seen: set[int]) -> None:
+    """Adds lines that change whenever compiling against `thing` could give other code."""
+    if isinstance(thing, _PLAIN):  # most things are
+        lines.append(repr(thing))
+        return
     inner = getattr(thing, "py_func", None) or getattr(thing, "_defn", None)
     if isinstance(inner, FunctionType):
-        yield repr(getattr(thing, "targetoptions", ""))
+        lines.append(repr(getattr(thing, "targetoptions", "")))
         thing = inner
     if isinstance(thing, FunctionType):
-        yield thing.__qualname__
+        lines.append(thing.__qualname__)
         if id(thing) not in seen and not thing.__module__.startswith(("numba.", "numpy.", "llvmlite.")):
             seen.add(id(thing))
             cells = [cell.cell_contents for cell in thing.__closure__ or ()]
-            yield from _describe((cells, thing.__defaults__), seen)
-            yield from _describe_code(thing.__code__, thing, seen)
+            _describe((cells, thing.__defaults__), lines, seen)
+            _describe_code(thing.__code__, thing, lines, seen)
     elif isinstance(thing, numba.types.BaseTuple):
-        yield from _describe((getattr(thing, "fields", ()), thing.types), seen)
+        _describe((getattr(thing, "fields", ()), thing.types), lines, seen)
     elif isinstance(thing, tuple | list):
-        yield str(len(thing))
+        lines.append(str(len(thing)))
         for item in thing:
-            yield from _describe(item, seen)
+            _describe(item, lines, seen)
     elif isinstance(thing, dict):
-        yield from _describe(list(thing.items()), seen)
+        _describe(list(thing.items()), lines, seen)
     elif isinstance(thing, type):
-        yield f"{thing.__name__} {getattr(thing, '_fields', '')} {getattr(thing, '__members__', '')}"
+        lines.append(f"{thing.__name__} {getattr(thing, '_fields', '')} {getattr(thing, '__members__', '')}")
         if getattr(thing, "emits_code", False):
             owners = [each for each in thing.__mro__ if getattr(each, "emits_code", False)]
-            yield from _describe(
-                [item for each in owners for item in vars(each).values() if callable(item)], seen
+            _describe(
+                [item for each in owners for item in vars(each).values() if callable(item)], lines, seen
             )
     elif dataclasses.is_dataclass(thing):
-        yield from _describe([getattr(thing, part.name) for part in dataclasses.fields(thing)], seen)
+        _describe([getattr(thing, part.name) for part in dataclasses.fields(thing)], lines, seen)
     elif isinstance(thing, np.ndarray):
-        yield f"{thing.dtype} {thing.shape} {thing.tobytes().hex()}"
+        lines.append(f"{thing.dtype} {thing.shape} {thing.tobytes().hex()}")
     else:
-        yield getattr(thing, "__name__", None) or repr(thing)
+        lines.append(getattr(thing, "__name__", None) or repr(thing))
 
 
-def _describe_code(code: CodeType, function: FunctionType, seen: set[int]) -> Iterator[str]:
-    yield f"{code.co_code.hex()} {code.co_names}"
+def _describe_code(code: CodeType, function: FunctionType, lines: list[str], seen: set[int]) -> None:
+    lines.append(f"{code.co_code.hex()} {code.co_names}")
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _describe_code(constant, function, seen)
+            _describe_code(constant, function, lines, seen)
         elif constant != function.__doc__:
-            yield repr(constant)
+            lines.append(repr(constant))
     reached = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
     for module in [item for item in reached if isinstance(item, ModuleType)]:
         if module.__name__.startswith("stlisp"):
             reached += [getattr(module, name) for name in code.co_names if hasattr(module, name)]
-    yield from _describe(reached, seen)
+    _describe(reached, lines, seen)

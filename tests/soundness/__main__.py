@@ -87,7 +87,7 @@ def run(seeds, folder, modules):
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # as the command does
+    gc.set_threshold(500_000)  # as the command does
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("first", type=int)
     parser.add_argument("count", type=int)
