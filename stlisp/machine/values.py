@@ -11,7 +11,6 @@ A key must be hashable, so within one, lists and arrays are tuples, and a map is
 An encoder trusts that its value has the type. Checking what users pass is the job of the layers above.
 """
 
-import contextlib
 import struct
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -68,8 +67,10 @@ class Pinned:
         return self.storage.heap_words[self.slot]
 
     def __del__(self) -> None:
-        with contextlib.suppress(ReferenceError):  # the machine went first
+        try:  # noqa: SIM105 (as Python shuts down, `contextlib` may be gone)
             self.storage.unpin(self.slot)
+        except ReferenceError:  # the machine went first
+            pass
 
 
 @dataclass(frozen=True)
