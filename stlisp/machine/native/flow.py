@@ -89,6 +89,15 @@ class Flow:
         return len(self.instructions)
 
     @property
+    def hands_over(self) -> bool:
+        """Says whether it may go on in another routine: by a tail call, or by a stand-in's jump."""
+        return any(
+            each.operation in (op.tail_call, op.tail_call_value)
+            or (each.operation is op.jump and each.operands[0] not in self.instructions)
+            for each in self
+        )
+
+    @property
     def callees(self) -> list[int]:
         return [each.operands[0] for each in self if each.operation in (op.call, op.tail_call)]
 
@@ -128,8 +137,7 @@ class Regions:
         return instruction.operation in _CALLS or not is_native(instruction.operation)
 
     def _size_inlined(self, flow: Flow) -> int:
-        hands_over = any(each.operation in (op.tail_call, op.tail_call_value) for each in flow)
-        if flow.heads or hands_over or any(map(self._comes_back, flow)):
+        if flow.heads or flow.hands_over or any(map(self._comes_back, flow)):
             return LARGEST_INLINED + 1
         return len(flow) + sum(self._sizes[each] for each in flow.callees)
 

@@ -40,6 +40,7 @@ MODE = "never" if getattr(sys, "frozen", False) else os.environ.get("STLISP_NATI
 # Heat and costs are counted in instructions run by the loop, which take under a nanosecond each.
 COST_OF_A_UNIT = 150_000_000
 COST_OF_AN_INSTRUCTION = 1_000_000
+EVOLUTION_FORESIGHT = 4  # heat counts so many times where a population evolves, since that seldom ends soon
 LARGEST_UNIT = 3_000  # instructions
 SAMPLES_AT_ONCE = 16
 PROFILES_KEPT = 4096
@@ -109,6 +110,7 @@ class NativeCode:
         if MODE not in ("", "never", "always"):
             raise Error.at(Stage.USAGE, f"STLISP_NATIVE must be never, always or unset, but it is {MODE}")
         self._storage = storage
+        self.foresight = 1  # how many times over the work so far is expected to be done
         self._units: list[Unit] = []
         self._opcodes: dict[int, int] = {}  # that the patches replaced, by address
         self._profiles: dict[int, _Profile] = {}  # by the routine's address
@@ -128,14 +130,15 @@ class NativeCode:
 
     def retract(self, start: int) -> None:
         """Stops using what was made from the routine at this address, which is about to change."""
-        self._profiles.pop(start, None)
-        if self._is_served(start):
-            for address, opcode in self._opcodes.items():
-                self._storage.code[address] = opcode
-            kept = [unit for unit in self._units if start not in unit.sources]
-            self._opcodes, self._units, self._next_opcode = {}, [], FIRST_NATIVE_OPCODE
-            for unit in kept:
-                self._patch(unit)
+        with self._reviewing:
+            self._profiles.pop(start, None)
+            if self._is_served(start):
+                for address, opcode in self._opcodes.items():
+                    self._storage.code[address] = opcode
+                kept = [unit for unit in self._units if start not in unit.sources]
+                self._opcodes, self._units, self._next_opcode = {}, [], FIRST_NATIVE_OPCODE
+                for unit in kept:
+                    self._patch(unit)
 
     def review(self) -> None:
         """Reads the samples, takes up any unit that is ready for them, and asks for one if that would pay."""
@@ -160,7 +163,7 @@ class NativeCode:
         for routine, count in Counter(filter(None, map(self._routine_at, kept.ravel().tolist()))).items():
             if not self._adopt(routine):
                 profile = self._profile(routine)
-                profile.heat += profile.heat_of_a_sample * count * taken // len(kept)
+                profile.heat += self.foresight * profile.heat_of_a_sample * count * taken // len(kept)
 
     def _routine_at(self, address: int) -> range | None:
         routines = self._storage.routines

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from stlisp.diagnostics import Error, Stage
 from stlisp.limits import PROGRAM_DEPTH
 from stlisp.machine.jit import entry, inline
+from stlisp.machine.native.tiering import EVOLUTION_FORESIGHT
 from stlisp.machine.runtime import Image, Runtime
 from stlisp.search.evaluate.fingerprints import Probes
 from stlisp.search.evaluate.scoring import Score, Scoring
@@ -49,6 +50,7 @@ class IslandContext:
         if self.image is None:
             return self.new_worker(0, stop)
         runtime = Runtime.from_image(self.image)
+        runtime.native.foresight = EVOLUTION_FORESIGHT
         stop.guard(runtime)
         worker = self.new_worker(runtime.address, stop)
 
