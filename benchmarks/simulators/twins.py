@@ -9,6 +9,8 @@ from numba import njit
 JOBS, MACHINES = 15, 10
 DURATIONS = np.array([1 + (i + 7) * (i + 11) * 31 % 97 for i in range(JOBS * MACHINES)])
 ROAD = 140.0
+CAB, TRAILER = 6.0, 14.0
+LINES = 12
 
 
 @njit
@@ -115,9 +117,115 @@ def drive_by_hand(gap, speed, closing):
     return 0.2 * (gap - speed) - 0.5 * closing
 
 
+@njit
+def miss(steer, x, y, angle):
+    bend = 0.0
+    for _ in range(150):
+        wheel = clamp(1.0, steer(x, y, angle, bend))
+        travel = 0.2 * cos(wheel)
+        along, turn = travel * cos(bend), travel * sin(bend) / TRAILER
+        x, y, angle = x - along * cos(angle), y - along * sin(angle), angle - turn
+        bend = clamp(1.5, bend + turn + 0.2 * sin(wheel) / CAB)
+    return x * x + 2.0 * y * y + 40.0 * angle * angle
+
+
+@njit
+def truck(steer):
+    total = 0.0
+    for k in range(8):
+        total += miss(steer, 20.0 + k, 2.0 * k - 7.0, 0.7 - 0.2 * k)
+    return total / -8
+
+
+@njit
+def steer_by_hand(x, y, angle, bend):
+    return 2.0 * angle - 0.2 * y - 3.0 * bend
+
+
+@njit
+def eviction(worth):
+    keys, used, uses = np.full(LINES, -1), np.zeros(LINES, np.int64), np.zeros(LINES, np.int64)
+    state, hits = 1, 0
+    for now in range(1, 501):
+        state = state * 48271 % 2147483647
+        key, line = min(state % 40, state // 64 % 40), -1
+        for i in range(LINES):
+            if keys[i] == key:
+                line = i
+        if line >= 0:
+            hits += 1
+        else:
+            least = 0
+            for i in range(LINES):
+                value = worth(now - used[i], uses[i])
+                if i == 0 or value < least:
+                    line, least = i, value
+            keys[line], uses[line] = key, 0
+        used[line] = now
+        uses[line] += 1
+    return hits
+
+
+@njit
+def worth_by_hand(age, uses):
+    return 4 * uses - age
+
+
+class Body(NamedTuple):
+    x: float
+    y: float
+    vx: float
+    vy: float
+
+
+@njit
+def pushed(body, ax, ay):
+    vx, vy = 0.9 * body.vx + ax, 0.9 * body.vy + ay
+    return Body(body.x + vx, body.y + vy, vx, vy)
+
+
+@njit
+def apart(a, b):
+    dx, dy = a.x - b.x, a.y - b.y
+    return 1.0 + dx * dx + dy * dy
+
+
+@njit
+def fled(prey, hunter):
+    fear = 0.5 / apart(prey, hunter)
+    return pushed(
+        prey, fear * (prey.x - hunter.x) - 0.002 * prey.x, fear * (prey.y - hunter.y) - 0.002 * prey.y
+    )
+
+
+@njit
+def pursuit(thrust):
+    hunter, total = Body(0.0, 0.0, 0.0, 0.0), 0.0
+    flock = [Body(3.0 * i - 14.0, 9.0 - i, 0.0, 0.0) for i in range(10)]
+    for _ in range(200):
+        nearest = flock[0]
+        for prey in flock:
+            if apart(prey, hunter) < apart(nearest, hunter):
+                nearest = prey
+        total += 1.0 / apart(nearest, hunter)
+        ax = thrust(nearest.x - hunter.x, hunter.vx, nearest.vx)
+        ay = thrust(nearest.y - hunter.y, hunter.vy, nearest.vy)
+        hunter = pushed(hunter, clamp(0.05, ax), clamp(0.05, ay))
+        flock = [fled(prey, hunter) for prey in flock]
+    return total / 200
+
+
+@njit
+def thrust_by_hand(gap, own, other):
+    return 0.01 * gap + 0.1 * (other - own)
+
+
 # Calls from compiled code, since passing a function from Python costs some microseconds.
 TWINS = {
     "acrobot": njit(lambda: acrobot(torque_by_hand)),
     "job_shop": njit(lambda: job_shop(priority_by_hand)),
     "traffic": njit(lambda: traffic(drive_by_hand)),
+    "truck": njit(lambda: truck(steer_by_hand)),
+    "eviction": njit(lambda: eviction(worth_by_hand)),
+    "pursuit": njit(lambda: pursuit(thrust_by_hand)),
 }
