@@ -58,13 +58,16 @@ def test_functions_read_as_a_person_would_write_them(export):
     written = {
         "(x Float) (y Float)) (+ 1.5 (* -2.5 x) (/ (* -3 y) x))": "return 1.5 - 2.5 * x - 3 * y / x",
         "(a Int) (b Int) (c Int)) (min a b c)": "return min(a, b, c)",
+        "(a Int) (b Int)) (or (and (> a 1) (odd? a) (!= b 3)) (= b 9) (< b a))": (
+            "return (a > 1 and a % 2 == 1 and b != 3) or b == 9 or b < a"
+        ),
         "(x Int)) (and (< 0 x) (< x 10))": "return 0 < x < 10",
         '(s String) (n Int)) (concat s ": " (show n))': 'return f"{s}: {n}"',
         '(s String)) (join "-" (map trim (words s)))': 'return "-".join(x.strip() for x in s.split())',
         "(xs (List Int))) (map (lambda (n) (* n n)) (filter even? xs))": (
             "return [n * n for n in xs if n % 2 == 0]"
         ),
-        "(a Int) (b Int)) (if (= b 0) a (f6 b (mod a b)))": (
+        "(a Int) (b Int)) (if (= b 0) a (f7 b (mod a b)))": (
             "while b != 0:\n        a, b = b, a % b\n    return a"
         ),
     }
@@ -180,6 +183,7 @@ def test_every_primitive_that_a_program_can_reach_has_a_meaning():
         ("(source f)", ":1:13: .* source needs stlisp itself"),
         ("(for-all ((x Int)) (= x x))", ":1:32: .* for-all needs stlisp itself"),
         ('(the (List Int) (read-data "a.csv"))', "(?s)read-data needs .* read the file into a variable"),
+        (r'(regex-find "\\p{Lu}\\P{Greek}" "a")', r":1:14: .* Python has no class \\P\{Greek\}"),
         ("(dotimes 2 " * 21 + "(print 1)" + ")" * 21, "nested more deeply than Python allows"),
     ],
 )

@@ -153,6 +153,8 @@ def _spelled(node: Any) -> Any:
             return changed(node, value=_bare(parts))
         case ast.Match(subject=ast.Tuple(elts=[_, _, *_]) as parts):
             return changed(node, subject=_bare(parts))
+        case ast.BoolOp(values=operands):
+            return changed(node, values=[*map(_operand, operands)])
         case ast.Assign(targets=[ast.Name(id=name)], value=ast.Name(id=same)) if name == same:
             return []  # two variables have come to share a name
         case ast.Call(args=[ast.Constant(value=str(text)), *others]) if _is_better_raw(text):
@@ -162,6 +164,12 @@ def _spelled(node: Any) -> Any:
 
 def _is_better_raw(text: str) -> bool:
     return "\\" in text and text.isprintable() and '"' not in text and not text.endswith("\\")
+
+
+def _operand(node: ast.expr) -> ast.expr:
+    """Writes an operand of `and` or `or`, of which `ast.unparse` would bracket the later ones."""
+    text = ast.unparse(node)
+    return load(f"({text})" if isinstance(node, ast.BoolOp | ast.IfExp | ast.Lambda) else text)
 
 
 def _bare(node: ast.expr) -> ast.expr:

@@ -39,6 +39,7 @@ MEANINGS: dict[str, str] = tomllib.loads(files(__package__).joinpath("meanings.t
 OVERFLOW = "Integer-Overflow"
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
+_SCRIPT = re.compile(r"\\[pP]\{\^?(?![CLMNPSZ][a-z]?\})\w+\}")
 _SAME, _UNWRAP = "lambda x: x", "lambda x: x.value"
 
 TESTS: dict[str, Callable[[Type], bool]] = {
@@ -146,6 +147,14 @@ def literal_date(function: Function, operands: list[ast.expr]) -> ast.expr | Non
                 return parsed(
                     repr(datetime.fromisoformat(text)).removeprefix("datetime.").replace(", 0, 0)", ")")
                 )
+    return None
+
+
+def script_in(function: Function, operands: list[ast.expr]) -> str | None:
+    r"""Finds a class such as `\p{Greek}` in a literal pattern. Python knows no character's script."""
+    match operands:
+        case [ast.Constant(value=str(pattern)), *_] if mentions(function, "regex"):
+            return found[0] if (found := _SCRIPT.search(pattern)) else None
     return None
 
 

@@ -94,6 +94,9 @@ class Module:
         function, types = callee.function, callee.instance
         if function.in_library and function.name in BY_TYPE:
             function, types = self._showing.function(function.name, *types)
+        if script := library.script_in(function, operands):
+            message = f"Python has no class {script}, so this cannot be exported"
+            raise Error.at(Stage.USAGE, message, callee.span, "give the ranges of its characters in brackets")
         if library.has_meaning(function):
             meaning = self._meanings.get((function, types)) or self._meaning(function, types)
             given = dict(zip(meaning.parameters, operands, strict=True))
