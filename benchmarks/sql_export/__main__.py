@@ -62,7 +62,7 @@ def on_corpus(options, databases):
 
 def on_library(options, databases):
     session, totals = library_rows.session_of_library(), defaultdict(Counter)
-    for case in library_rows.cases(session, options.rows):
+    for case in library_rows.cases(session, options.rows, options.topics):
         for database in databases:
             text = session.export(database.target, [case.function])
             totals[database.target].update(compared(case, database, text))
@@ -82,7 +82,7 @@ def print_names(_, databases):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("topics", nargs="*")
+    parser.add_argument("topics", nargs="*", help="with --library, parts of the names of functions")
     parser.add_argument("--rows", type=int, default=1000, help="with 0, it only counts what is accepted")
     parser.add_argument("--parts", nargs="+", choices=corpus.PARTS, default=corpus.PARTS)
     parser.add_argument("--to", nargs="+", choices=NAMES, default=list(NAMES))

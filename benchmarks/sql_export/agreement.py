@@ -5,6 +5,7 @@ import math
 import random
 from collections import Counter
 from datetime import datetime, timedelta
+from uuid import uuid4
 
 import duckdb
 import psycopg
@@ -38,13 +39,17 @@ class Database:
         if target == "duckdb":
             self.connection = duckdb.connect(config={"threads": 1})
         else:
-            self.connection = psycopg.connect(address, autocommit=True)
-            self._schema = f"stlisp_test_{self.connection.info.backend_pid}"
-            self.run(f"CREATE SCHEMA {self._schema}; SET search_path = {self._schema}; SET jit = off")
+            self.connection = psycopg.connect(address, autocommit=True, options="-c jit=off")
+        self._schema = f"stlisp_test_{uuid4().hex}"
+        self.clear()
+
+    def clear(self):
+        """Starts an empty schema, so that no export relies on the helpers of an earlier one."""
+        name = self._schema
+        self.run(f"DROP SCHEMA IF EXISTS {name} CASCADE; CREATE SCHEMA {name}; SET search_path = {name}")
 
     def close(self):
-        if self.target == "postgres":
-            self.run(f"DROP SCHEMA {self._schema} CASCADE")
+        self.run(f"DROP SCHEMA {self._schema} CASCADE")
         self.connection.close()
 
     def run(self, text):
@@ -180,6 +185,7 @@ class Case:
 
     def compare(self, database, text):
         """Runs the exported text. Gives a count of each verdict, and the rows that do not agree."""
+        database.clear()
         database.run(text)
         columns, verdicts, faults = database.load(self.columns, self.rows), Counter(), []
         raising = [number for number, each in enumerate(self.expected) if isinstance(each, Raised)]

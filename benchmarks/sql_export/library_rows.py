@@ -110,12 +110,14 @@ def functions(session):
     return [each for each in session.environment.namespace.definitions() if isinstance(each, Function)]
 
 
-def cases(session, count):
+def cases(session, count, wanted):
     """Gives a case for each function. Those of one character or text also meet every assigned character."""
     letters = [
         each for each in map(chr, range(1, sys.maxunicode)) if category(each) not in ("Cn", "Co", "Cs")
     ]
     for function in functions(session):
+        if wanted and not any(each in function.name for each in wanted):
+            continue
         yield case_of(session, function, count)
         if function.name in ("f-classes", "f-cases", "f-digit-value", "f-string-upcase", "f-string-downcase"):
             case = Case(session, function.name)

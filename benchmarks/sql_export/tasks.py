@@ -46,7 +46,7 @@ def case_of(session, entry, count):
     drawn = [row[:-1] for row in corpus.draw(session, entry, f"(tuple {names} 0)", count // 2)]
     for row in drawn:
         case.add(row)
-    nulls = max(1, round(NULLS * count))
+    nulls = 0 if all(is_a(each, OPTION) for each in case.columns) else max(1, round(NULLS * count))
     for _ in range(20 * count):
         if len(case.rows) < count - nulls:
             case.add(

@@ -222,8 +222,9 @@ class Postgres(Dialect):
     def _statement(self, signature: str, routine: Routine) -> str:
         """A helper is in PL/pgSQL, which keeps its plan. One in SQL would be planned again for each row."""
         for bracket in list(routine.body.find_all(exp.Bracket)):
-            if isinstance(bracket.this, exp.Anonymous | exp.Array) and bracket.this.args.get("this") != "":
-                nodes.wrap(bracket.this)
+            array = bracket.this
+            if isinstance(array, exp.Anonymous | exp.Array | exp.Bracket) and array.args.get("this") != "":
+                nodes.wrap(array)
         body = self._body(routine)
         head = f"CREATE OR REPLACE FUNCTION {signature} RETURNS {self.text(sql_type(routine.result))}"
         traits = f"IMMUTABLE{' STRICT' * is_strict(routine.parameters.values())} PARALLEL SAFE"

@@ -168,7 +168,7 @@ class Module(Translator):
         """Gives NULL if an argument that needs a value is NULL, or is a list with a NULL in it."""
         tests: list[exp.Expr] = []
         node = nodes.unshared(body.node)
-        is_implied = _passes_nulls_on(node) if self._is_macros else is_strict(parameters.values())
+        is_implied = _passes_nulls_on(node) if self._is_macros else _is_strict_enough(body, parameters)
         used = {each.name for each in node.find_all(exp.Column)} if self._is_macros else parameters
         for name, type_ in parameters.items():
             column = exp.Column(this=identifier(name, self.dialect.name))
@@ -252,6 +252,12 @@ def _passes_nulls_on(body: exp.Expr) -> bool:
         or (isinstance(node, exp.Anonymous) and node.name in _NULL_FUNCTIONS)
         for node in body.walk()
     )
+
+
+def _is_strict_enough(body: Sql, parameters: dict[str, Type]) -> bool:
+    """PostgreSQL inlines a STRICT function that has no branch. One argument may then fail beside a NULL."""
+    may_be_inlined = body.node.find(exp.Case, exp.Subquery) is None
+    return is_strict(parameters.values()) and not (may_be_inlined and body.may_fail and len(parameters) > 1)
 
 
 def _finished(body: exp.Expr) -> exp.Expr:
