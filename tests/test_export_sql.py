@@ -87,6 +87,12 @@ def test_the_comparison_sees_a_wrong_function(database):
     }
 
 
+def test_null_gives_null_though_another_argument_fails(database):
+    database.run(exported("(define (initials (a String) (b String)) (cons (first a) b))", database.target))
+    columns = database.load([STRING, STRING], [["", None], ["ab", "c"]])
+    assert database.outcomes(f"initials({columns})", [0, 1]) == [None, "ac"]
+
+
 def test_a_rule_takes_the_columns_of_its_table_as_they_are_spelled(database):
     database.run(exported(RULE, database.target))
     calls = ["'OWNS', 1", "' rents_a  flat.', 1", "'18', 1", "'family', 50000", "NULL, 1", "'owns', NULL"]
@@ -157,6 +163,7 @@ def test_values_that_are_used_twice_do_not_grow_the_query_exponentially(database
         ("(length (format-number (show n) 1))", "its pattern must be a constant", "(format-number"),
         ('(length (format-number "none" n))', "has no 0, # or ? to stand for a digit", "(format-number"),
         ('(if (some? (parse-date "%G-%V" (show n))) 1 0)', "it reads the year", "(parse-date"),
+        ("(floor (norm (the (Vector 1) (list->vector [(int->float n)]))))", "`list->vector`", "(list->"),
         ("(+ n (car []))", "always raises Bad-List-Element", "(car"),
     ],
 )

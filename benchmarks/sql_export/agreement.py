@@ -18,7 +18,7 @@ from stlisp.machine.values import Data, Pinned
 from stlisp.types.show import function_parts
 from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, LIST, OPTION, STRING, is_a
 
-ERRORS = duckdb.DataError, duckdb.InvalidInputException, psycopg.DataError
+ERRORS = duckdb.DataError, duckdb.InvalidInputException, psycopg.DataError, psycopg.errors.ProgramLimitExceeded
 ULPS = 1e-12  # two libraries' sines and powers may differ in their last digits
 SPICE = "'\"\\%_$;-+.,:/()# \t\n0159eEZaéßİΣς中😀٣\u00a0\u0301\u2019\u2212€"
 
@@ -39,7 +39,13 @@ class Database:
         if target == "duckdb":
             self.connection = duckdb.connect(config={"threads": 1})
         else:
-            self.connection = psycopg.connect(address, autocommit=True, options="-c jit=off")
+            self.connection = psycopg.connect(
+                address,
+                autocommit=True,
+                prepare_threshold=None,
+                cursor_factory=psycopg.RawCursor,
+                options="-c jit=off",
+            )
         self._schema = f"stlisp_test_{uuid4().hex}"
         self.clear()
 
@@ -62,35 +68,46 @@ class Database:
         declared = {"id": "BIGINT"} | {
             name: sql_type(each).sql(self.target) for name, each in zip(names, types, strict=True)
         }
-        records = [
+        self._records = [
             dict(zip(declared, map(_for_json, [number, *row]), strict=True))
             for number, row in enumerate(rows)
         ]
-        self.run("DROP TABLE IF EXISTS given")
         if self.target == "duckdb":
-            source, given = "(SELECT unnest(from_json_strict(?, ?), max_depth := 2))", [[declared]]
+            self._source = (
+                f"(SELECT unnest(from_json_strict($1::JSON, '{json.dumps([declared])}'), max_depth := 2))"
+            )
         else:
             columns = ", ".join(f"{name} {type_}" for name, type_ in declared.items())
-            source, given = f"json_to_recordset(%s::json) AS t({columns})", []
+            self._source = f"json_to_recordset($1::JSON) AS t({columns})"
         self.connection.execute(
-            f"CREATE TABLE given AS SELECT * FROM {source}", list(map(json.dumps, [records, *given]))
+            f"CREATE TABLE given AS SELECT * FROM {self._source}", [json.dumps(self._records)]
         )
         return ", ".join(names)
 
     def outcomes(self, call, numbers):
-        """One error ends a query, so the rows of one that fails are halved."""
-        if not numbers:
-            return []
-        chosen = ", ".join(map(str, numbers))
+        """One error ends a query, so the rows of one that fails are tried alone."""
+        chosen = ", ".join(map(str, [-1, *numbers]))
         try:
             return [
                 each for _, each in sorted(self.run(f"SELECT id, {call} FROM given WHERE id IN ({chosen})"))
             ]
-        except ERRORS as error:
-            if len(numbers) == 1:
-                return [Raised(str(error).partition("\n")[0])]
-        half = len(numbers) // 2
-        return self.outcomes(call, numbers[:half]) + self.outcomes(call, numbers[half:])
+        except ERRORS:
+            return self.outcomes_alone(call, numbers)
+
+    def outcomes_alone(self, call, numbers):
+        """Gives each row a query. DuckDB would plan one that reads a table anew each time."""
+        if not numbers:
+            return []
+        self.run(f"PREPARE alone AS SELECT {call} FROM {self._source}")
+        outcomes = []
+        for number in numbers:
+            record = json.dumps([self._records[number]]).replace("'", "''")
+            try:
+                outcomes += self.run(f"EXECUTE alone('{record}'::JSON)")[0]
+            except ERRORS as error:
+                outcomes.append(Raised(str(error).partition("\n")[0]))
+        self.run("DEALLOCATE alone")
+        return outcomes
 
 
 def _for_json(value):
@@ -195,7 +212,7 @@ class Case:
                 f"{self.function.name}-{part}" if part else self.function.name, database.target
             )
             call = f"{identifier(name, database.target).sql(database.target)}({columns})"
-            got = database.outcomes(call, others) + [database.outcomes(call, [each])[0] for each in raising]
+            got = database.outcomes(call, others) + database.outcomes_alone(call, raising)
             for number, outcome in zip(others + raising, got, strict=True):
                 wanted = self.expected[number]
                 verdicts[

@@ -73,6 +73,8 @@ def _drawn(name, type_, chance):
             return chance.randint(-(size := 10 ** chance.randint(0, 18)), size)
         case "x" | "y":
             return _float(chance)
+        case "v" | "w":
+            return [_float(chance) for _ in range(3)]
         case "wild":
             size = chance.choice([chance.choice(WILD), 10 ** chance.uniform(-25, 25), _float(chance)])
             return chance.choice([size, -size])

@@ -13,6 +13,7 @@ from stlisp.types.terms import Type
 from stlisp.types.tree import Assign, Expression, Function, FunctionReference, Variable, walk
 
 _MOST_STEPS = 100_000_000
+_UNTYPED = {"%size", "%cast"}  # what they give need not be a value of their result's type
 
 
 class Constants:
@@ -26,7 +27,8 @@ class Constants:
         self._is_pure: dict[Function, bool] = {}
 
     def can_compute(self, function: Function, arguments: Sequence[Value]) -> bool:
-        return all(map(self._is_constant, arguments)) and self._has_no_effect(function)
+        is_typed = function.name not in _UNTYPED
+        return is_typed and all(map(self._is_constant, arguments)) and self._has_no_effect(function)
 
     def call(self, function: Function, bindings: Bindings, arguments: Sequence[Value], result: Type) -> Known:
         instance = [grounded(each, bindings) for each in function.scheme.parameters]

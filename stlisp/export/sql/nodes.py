@@ -10,7 +10,7 @@ FLOAT_LITERAL = "float literal"  # its cast can go where another operand makes t
 ROUTINE = "routine"  # the name of the function of ours that it calls
 TYPED_CALL = "typed call"  # its parameters have types, to which it casts the arguments
 FAILURE = "failure"  # it gives no value, and so says nothing of the type
-WHOLE = "whole"  # a product of integers
+WHOLE = "whole"  # a sum, a difference or a product of integers
 PARAMETER = "parameter"  # it has its declared type
 
 _COMPARISONS = exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE

@@ -261,11 +261,16 @@ def _is_strict_enough(body: Sql, parameters: dict[str, Type]) -> bool:
 
 
 def _finished(body: exp.Expr) -> exp.Expr:
-    """A product of two small integers, such as lengths, may not fit the 32 bits that they have."""
-    for node in list(body.find_all(exp.Mul)):
-        if node.meta.get(nodes.WHOLE) and not any(map(_has_64_bits, (node.this, node.expression))):
+    """Lengths and literals have 32 bits, which their product or their sum may not fit."""
+    for node in list(body.find_all(exp.Add, exp.Sub, exp.Mul)):
+        is_small = node.meta.get(nodes.WHOLE) and not any(map(_has_64_bits, (node.this, node.expression)))
+        if is_small and (isinstance(node, exp.Mul) or _sum_of_literals(node) >= 2**30):
             node.set("this", nodes.cast(node.this.pop(), exp.DataType.build("BIGINT")))
     return nodes.tidied(body)
+
+
+def _sum_of_literals(node: exp.Expr) -> int:
+    return sum(int(each.name) for each in node.find_all(exp.Literal) if each.is_int)
 
 
 def _has_64_bits(node: exp.Expr) -> bool:

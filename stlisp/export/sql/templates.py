@@ -55,7 +55,7 @@ class Templates:
                     may_fail |= filler.may_fail
                     node.replace(nodes.unshared(filler.node))
         result = Sql(held, holder.this.pop(), may_fail)
-        if isinstance(result.node, exp.Mul):
+        if isinstance(result.node, exp.Add | exp.Sub | exp.Mul):
             result.node.meta[nodes.WHOLE] = type_ == INT
         return result if held == type_ else self._call("%joined", STRING, result)
 

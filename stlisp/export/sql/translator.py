@@ -8,8 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 
+import numpy as np
 from sqlglot import exp
 
 from stlisp.compiler.analysis import free_locals
@@ -49,9 +50,11 @@ from stlisp.types.terms import (
     BOOL,
     FLOAT,
     LIST,
+    MATRIX,
     OPTION,
     STRING,
     VOID,
+    Dimension,
     Type,
     Variant,
     is_a,
@@ -256,6 +259,9 @@ class Translator(ABC):
         if len(known) == len(items):
             if variant:
                 return Known(type_, Data(variant, tuple(known)))
+            if is_a(type_, MATRIX):
+                sizes = [each.size for each in arguments_of(type_) if isinstance(each, Dimension)]
+                return Known(type_, np.reshape(known, sizes))
             return Known(type_, "".join(known) if type_ == STRING else known)
         if part_types(arguments_of(type_)[0] if is_a(type_, LIST) else type_) is not None:
             return Parts(type_, [self.scopes.share(each, "part") for each in items])
@@ -299,7 +305,7 @@ class Translator(ABC):
         arms = [(partial(self._choices.fits, arm[0], subject), partial(run, *arm)) for arm in node.arms[:-1]]
         return self._choices.first(type_, arms, partial(run, *node.arms[-1]))
 
-    # What `core.stl` declares and leaves to the translator
+    # What the `.stl` files declare and leave to the translator
 
     def _answer(self, name: str, arguments: Sequence[Value], type_: Type, frame: Frame) -> Value | None:
         match name, arguments:
@@ -314,6 +320,17 @@ class Translator(ABC):
                 return Known(BOOL, len(arguments_of(arguments_of(value.type)[0])) == 2)
             case "%unrolled", [Closure() as function, listed]:
                 return self._built(type_, [function.apply([each]) for each in parts_of(listed)])
+            case "%itemwise", [Closure() as function, left, right]:
+                pairs = zip(parts_of(left), parts_of(right), strict=True)
+                return self._built(type_, list(map(function.apply, pairs)))
+            case "%reduced", [Closure() as function, vector]:
+                return reduce(lambda *pair: function.apply(pair), parts_of(vector) or [Known(FLOAT, 0.0)])
+            case "%entry", [Known(value=index), vector]:
+                return parts_of(vector)[int(index)]
+            case "%entries", [vector]:
+                return self._built(type_, parts_of(vector))
+            case "%dimension", [vector]:
+                return Known(type_, len(parts_of(vector)))
             case "%duckdb?", []:
                 return Known(BOOL, self.dialect.name == "duckdb")
             case "%in-message?", []:

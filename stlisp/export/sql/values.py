@@ -129,7 +129,8 @@ def is_enumeration(type_: Type) -> bool:
 
 def kind_of(type_: Type) -> str:
     """Names a type without its arguments. The user's types cannot pass for the library's."""
-    assert isinstance(type_, Applied)
+    if not isinstance(type_, Applied):
+        return "Dimension"
     if is_enumeration(type_):
         return "Enumeration"
     if type_.constructor.variants and not type_.constructor.in_library:
