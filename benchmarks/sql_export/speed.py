@@ -50,8 +50,8 @@ def _export_times(program, target):
     session.eval(program)
     session["f"].export(target)  # the first export of a process reads the restated library
     with contextlib.redirect_stdout(io.StringIO()):
-        shell.handle(program)
-        in_repl = _timed(lambda: shell.handle(f":export {target} f"))
+        shell.submit(program)
+        in_repl = _timed(lambda: shell.submit(f":export {target} f"))
     by_command = _timed(
         lambda: subprocess.run(command, input=program, text=True, check=True, capture_output=True), _children
     )
