@@ -35,7 +35,7 @@ RULE = """
 """
 
 
-@pytest.fixture(scope="module", params=["duckdb", "postgres"])
+@pytest.fixture(params=["duckdb", "postgres"])
 def database(request):
     address = os.environ.get("STLISP_TEST_POSTGRES")
     if request.param == "postgres" and not address:

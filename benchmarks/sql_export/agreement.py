@@ -18,7 +18,12 @@ from stlisp.machine.values import Data, Pinned
 from stlisp.types.show import function_parts
 from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, LIST, OPTION, STRING, is_a
 
-ERRORS = duckdb.DataError, duckdb.InvalidInputException, psycopg.DataError, psycopg.errors.ProgramLimitExceeded
+ERRORS = (
+    duckdb.DataError,
+    duckdb.InvalidInputException,
+    psycopg.DataError,
+    psycopg.errors.ProgramLimitExceeded,
+)
 ULPS = 1e-12  # two libraries' sines and powers may differ in their last digits
 SPICE = "'\"\\%_$;-+.,:/()# \t\n0159eEZaéßİΣς中😀٣\u00a0\u0301\u2019\u2212€"
 
