@@ -148,6 +148,7 @@ def batches(seconds: float) -> None:
     with cluster(2) as dask:
         for strategy, in_python in ("montana", False), ("montana", True), ("steps", False), ("random", False):
             learn = partial(with_a_slow_score, passes[in_python], in_python, strategy=strategy)
+            learn(evaluations=2000, workers=1)  # or only the first timed run would wait for native code
             learn(evaluations=3000, cluster=dask.address)
             learn = partial(learn, evaluations=round(seconds / SCORE_SECONDS))
             alone, *others = learn(workers=1), learn(workers=2), learn(cluster=dask.address)
