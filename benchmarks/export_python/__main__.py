@@ -3,6 +3,7 @@
     python benchmarks/export_python corpus     every function of benchmarks/corpus
     python benchmarks/export_python library    every function of the library, at several types
     python benchmarks/export_python timing     how long an export takes
+    python benchmarks/export_python kept --keep FOLDER    only checks the modules in a folder
 
 The generated programs are in tests/soundness. Of a sealed task, nothing is shown but that it disagreed.
 """
@@ -51,6 +52,14 @@ def complaints(folder, checks=CHECKS):
     return found
 
 
+def report_complaints(folder):
+    finish(folder)
+    found = complaints(folder).values()
+    print(*(line for lines in found for line in lines), sep="\n")
+    for tool, *_ in CHECKS:
+        print(f"{tool} faults {sum(any(line.startswith(tool) for line in lines) for lines in found)} modules")
+
+
 def run(chosen, folder, checks):
     counts, files = Counter(), {}
     for number, case in enumerate(chosen):
@@ -76,7 +85,7 @@ def run(chosen, folder, checks):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suite", choices=["corpus", "library", "timing"])
+    parser.add_argument("suite", choices=["corpus", "library", "timing", "kept"])
     parser.add_argument("--rows", type=int, default=40)
     parser.add_argument("--every", type=int, default=1, help="take one case in so many")
     parser.add_argument("--keep", type=Path, help="a folder for the modules")
@@ -84,6 +93,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if options.suite == "timing":
         sys.exit(timing.report())
+    if options.suite == "kept":
+        sys.exit(report_complaints(options.keep or parser.error("kept needs --keep")))
     with tempfile.TemporaryDirectory() as temporary, deep_recursion():
         chosen = getattr(cases, f"of_the_{options.suite}")(options.rows, options.every)
         counts = run(chosen, options.keep or Path(temporary), CHECKS[: 2 - options.no_mypy])
