@@ -143,11 +143,11 @@ def digest(source: object, context: Any) -> str:
     return hashlib.sha256("\n".join(description).encode()).hexdigest()[:32]
 
 
-def read_intact(path: Path) -> bytes | None:
+def read_intact(path: Path) -> memoryview | None:
     """Returns what `write_with_checksum` wrote, or None if that is missing or damaged."""
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
-        payload = stored[_CHECKSUM_BYTES:]
+        payload = memoryview(stored)[_CHECKSUM_BYTES:]
         if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:
             return payload
     return None
