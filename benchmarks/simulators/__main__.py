@@ -18,7 +18,7 @@ from twins import TWINS
 import stlisp
 
 PARTS = ("alone", "searches")
-SEEDS = (1, 2, 3)
+SEEDS = (1, 2)
 EVALUATIONS = 40_000
 SEARCHES = {
     "acrobot": ("(f (sine1 Float) (sine2 Float) (w1 Float) (w2 Float)) -> Float", "+ - * 0.5 2.0"),
