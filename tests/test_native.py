@@ -11,8 +11,10 @@ import pytest
 
 from stlisp import notices
 from stlisp.diagnostics import Error
-from stlisp.machine.dispatch import FIRST_NATIVE_OPCODE, OPERATIONS
+from stlisp.machine import instructions as op
+from stlisp.machine.dispatch import FIRST_NATIVE_OPCODE, OPCODES, OPERATIONS
 from stlisp.machine.native import stencils, tiering, units
+from stlisp.machine.native.flow import Bytecode, Flow, Regions
 from stlisp.machine.runtime import Runtime, UncaughtError
 from stlisp.machine.state import FOREVER, HEAP_START
 from stlisp.session import Session
@@ -188,6 +190,21 @@ def test_native_code_meets_a_function_that_is_learned_later():
     for _ in session.run(as_source(text, "test")):
         compile_all()
     assert session.world.output.getvalue() == "-1\n8\n"
+
+
+def test_a_routine_that_jumps_into_another_is_not_inlined():
+    """Or a stand-in would draw all of a learned function into each of its callers."""
+
+    def is_inlined(*callee):
+        routines = {10: [OPCODES[op.call], 20, 1, 0, OPCODES[op.return_], 0], 20: callee}
+        flows = {
+            start: Flow(Bytecode(range(start, start + len(units)), np.array(units, np.int32).tobytes()))
+            for start, units in routines.items()
+        }
+        return Regions(flows).is_inlined(flows[10].instructions[10])
+
+    assert is_inlined(OPCODES[op.jump], 22, OPCODES[op.return_], 0)
+    assert not is_inlined(OPCODES[op.jump], 30, OPCODES[op.return_], 0)
 
 
 def test_a_search_gives_the_same_with_a_native_score(automatic, monkeypatch):
