@@ -106,7 +106,7 @@ def main() -> None:
         show("Enter to the answer, for a small form", answers)
         pinned = shutil.copy(Path(__file__).with_name("ten-kinds.stl"), folder)
         command_seconds([*STLISP, "pin", pinned])
-        show_command("A [pinned](pinning.md) file of ten `evolve`s, of as many kinds", [*STLISP, pinned])
+        show_command("A pinned file of ten `evolve`s, of as many kinds", [*STLISP, pinned])
         for lines in (5_000, 50_000):
             path = Path(folder, "long.stl")
             path.write_text(program(lines))

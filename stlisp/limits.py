@@ -1,4 +1,4 @@
-"""Sets every limit that a program can meet. `docs/limits.md` states them for users."""
+"""Sets every limit that a program can meet. `docs/reference/limits.md` states them for users."""
 
 INT_BITS = 63
 LARGEST_INT = 2 ** (INT_BITS - 1) - 1

@@ -287,7 +287,7 @@ def test_a_form_may_have_3000_parts(text):
 
 
 def test_the_manual_states_every_limit():
-    page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs/reference/limits.md").read_text(encoding="utf-8")
     stated = {
         name: int(value.replace(",", "")) for name, value in re.findall(r"`(\w+)` \| ([\d,]+) \|", page)
     }

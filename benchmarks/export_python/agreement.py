@@ -75,7 +75,7 @@ def drawn(taken, count, seed, generator=Generator):
 
 
 def converted(value, type_, module):
-    """Converts a value of the machine's as docs/export.md says."""
+    """Converts a value of the machine's as docs/reference/export-python.md says."""
 
     def key(item):
         item = converted(item, type_.arguments[0], module)

@@ -1,4 +1,4 @@
-"""Writes functions as DuckDB's macros or PostgreSQL's functions. `docs/export-sql.md` says what they do.
+"""Writes functions as DuckDB's macros or PostgreSQL's functions. See `docs/reference/export-sql.md`.
 
 `routines.py` makes each function, by way of `translator.py`. The `.stl` files restate the library for SQL.
 """
