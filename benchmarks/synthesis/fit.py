@@ -1,7 +1,7 @@
 """python benchmarks/synthesis/fit.py: fits the prior and the judge to the corpus, and writes their files.
 
 The judge learns from searches under a prior that has not seen the task's family, as a user's task is unseen.
-Those searches stop when the judge that is shipped now is sure. They take about 30 minutes of processor time.
+Those searches stop when the judge that is shipped now is sure. They take about an hour of processor time.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.resources import as_file, files
-from itertools import product
+from itertools import product, starmap
 from typing import Any
 
 import corpus
@@ -58,6 +58,7 @@ def _exercises() -> Iterator[Exercise]:
             yield _with_inputs(
                 exercise(*_widened(*task, extra, chance), count, chance, kind), columns, chance
             )
+    yield from starmap(Exercise, corpus.chosen(corpus.FITTING))
 
 
 def _with_inputs(bare: Exercise, columns: list[Column], chance: random.Random) -> Exercise:

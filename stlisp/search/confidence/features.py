@@ -10,9 +10,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from operator import ne
 
 from stlisp.machine.tables import variants_of
-from stlisp.machine.values import Value
+from stlisp.machine.values import Data, Value
 from stlisp.search.confidence.evidence import bits_by_row, fine_digits
-from stlisp.search.confidence.reading import Reader, Reading
+from stlisp.search.confidence.reading import Reader, Reading, key_of
 from stlisp.search.confidence.texts import shape
 from stlisp.search.grammar.anatomy import types_inside
 from stlisp.search.grammar.prior.derivation import BITS_PER_DIGIT
@@ -25,6 +25,7 @@ from stlisp.types.terms import BOOL, Type
 Features = dict[str, float]
 
 MOST_SPARE_DIGITS = 6
+FEW_RESULTS = 3
 WIDEST_MARGIN = 6  # in bits of surprisal
 
 
@@ -89,6 +90,16 @@ def of_best(reading: Reading, rows: Sequence[Row], rows_served: Sequence[int]) -
     }
 
 
+def of_support(reading: Reading, rows: Sequence[Row], log_evidence: float) -> Features:
+    """Weighs a fit against the examples. By the size principle, a result that it seldom gives tells most."""
+    counts, bits = Counter(reading.behaviour), (reading.length.structure + reading.length.literals) / BIT
+    chances = ((counts[key_of(row.result)] + 0.5) / (counts.total() + 1) for row in rows)
+    return {
+        "length past evidence": max(_log(bits) - log_evidence, 0),
+        "rare results": _log(-sum(map(math.log2, chances))) if len(counts) <= FEW_RESULTS else 0,
+    }
+
+
 def of_rivals(best: Reading, chances: Mapping[tuple[Hashable, ...], float]) -> Features:
     """`chances` has a share for each behaviour on the probes, the best fit's among them."""
     rivals = {behaviour: chance for behaviour, chance in chances.items() if behaviour != best.behaviour}
@@ -114,10 +125,16 @@ def of_examples(problem: Problem, reader: Reader) -> Features:
         "unseen constructors": min(_unseen(reader.types, [row.arguments for row in rows]), 2),
         "unseen results": min(_unseen([reader.result], results), 2),
         "lone shapes": list(shapes.values()).count(1) / len(rows),  # Good and Turing's chance of a new one
+        "base case": any(_is_least(each) for row in rows for each in row.arguments),  # a sign of chosen rows
         "gives a truth": reader.result == BOOL,
         "using": form.using is not None,
         "sketch": form.sketch is not None,
     }
+
+
+def _is_least(value: Value) -> bool:
+    is_bare = isinstance(value, Data) and not value.fields
+    return is_bare or not atoms(value) or (type(value) is int and value == 0)
 
 
 def _unseen(types: Sequence[Type], rows: Sequence[Sequence[Value]]) -> int:

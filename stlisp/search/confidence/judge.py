@@ -183,6 +183,8 @@ class Judge:
             **self._of_examples,
             "transformed rows": is_transformed * self._of_examples["log rows"],
             "transformed evidence": is_transformed * self._of_examples["log evidence"],
+            "untransformed cases": (not is_transformed) * min(reading.cases, 3),
+            **features.of_support(reading, self.reader.rows, self._of_examples["log evidence"]),
             **features.of_best(reading, self.reader.rows, [spoilt for _, spoilt in self.mutants(best)]),
             **self._conduct.of_fit(reading),
             **features.of_stage(best.stage, reading),
