@@ -135,7 +135,7 @@ def test_rows_that_raise_are_fitted(lab):
 @pytest.mark.parametrize(
     ("options", "body"),
     [
-        (":without (sum if)", "(fold + 0 (filter odd? xs))"),
+        (":without (sum if -)", "(fold + 0 (filter odd? xs))"),
         (":using (sum remove even?)", "(sum (remove even? xs))"),
         (":also ((< (length xs) 3) (= ? 0))", "(sum (filter odd? xs))"),
         (":without (odd? filter)", "(sum (remove even? xs))"),

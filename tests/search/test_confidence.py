@@ -33,6 +33,12 @@ def test_a_plain_function_is_bound_with_a_high_confidence_and_no_question(lab):
     assert (lab.body("f"), lab.notes) == ("(sum xs)", [])
 
 
+@pytest.mark.parametrize("examples", ["([1 2 3] => 3) ([4 5 6 7] => 7)", "([2 7 9] => 2) ([4 8] => 4)"])
+def test_an_end_or_an_extreme_of_sorted_lists_is_not_guessed(lab, examples):
+    with pytest.raises(Error, match="do not settle f"):
+        lab(f"(evolve (f (xs (List Int))) -> Int :examples [{examples}] :evaluations 50000)")
+
+
 def test_a_coincidence_is_not_bound_until_it_is_kept(lab):
     with pytest.raises(Error, match=r"(?s)do not settle f: .* confidence 0\.[0-4].*add one for \(\d+ => "):
         lab(f"{COINCIDENCE} {BUDGET})")

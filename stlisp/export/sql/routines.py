@@ -200,7 +200,8 @@ class Module(Translator):
             raise RefusedError(f"its {loose[0]} must be a constant")
         constants = [each for each in static.values() if isinstance(each, Known)]
         name = _helper_name(function, bindings, constants)
-        assert self._helped.setdefault(name, function) is function
+        owner = self._helped.setdefault(name, function)
+        assert owner is function
         if name not in self.routines:
             parameters: dict[str, Type] = {}
             inner = [

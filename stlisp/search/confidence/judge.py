@@ -27,6 +27,7 @@ from stlisp.types.terms import FLOAT
 SURE = 0.8  # the confidence at which a search stops, and asks nothing
 PLAIN_BITS_PER_NODE = 4
 CONFLICTING = 0.25  # the share of made-up probes on which two fits must differ for one to be surely wrong
+FEW_EXAMPLES, NEARLY = 3, 1 / 2  # the latter as a ratio of two fits' chances
 SNAPPED = 1e-4
 DECIMALS, LAST_PLACE = 3, 0.001
 FEWEST_FOR_A_SLIP, SLIP_BITS = 6, 4  # examples, and the surprisal that the odd one must add to a fit
@@ -152,21 +153,33 @@ class Judge:
     def _ceiling(self, best: Candidate, fits: Sequence[Candidate]) -> float:
         """Bounds the confidence by the best fit's share of the chance, among fits that cannot both be right.
 
-        It stays just under that share, so that a toss-up never reaches a half.
+        It stays just under that share, so that a toss-up never reaches a half. With few examples, a rival that
+        is as short and nearly as likely makes a toss-up too, however seldom probes like those tell it apart.
         """
         chances = self.chances([best, *fits])
         own = sum(chance for fit, chance in chances.items() if not self._conflict(fit, best))
-        return max(0, round(own - LAST_PLACE, DECIMALS))
+        least = NEARLY * max(chance for fit, chance in chances.items() if self.agree(fit, best))
+        is_tied = any(chance > least and self._is_peer(fit, best) for fit, chance in chances.items())
+        return max(0, round(min(own, 1 / 2 if is_tied else 1) - LAST_PLACE, DECIMALS))
+
+    def _is_peer(self, rival: Candidate, best: Candidate) -> bool:
+        is_as_short = self.reading(rival).length.nodes <= self.reading(best).length.nodes
+        is_scant = len(self._problem.examples) <= FEW_EXAMPLES and not self.reader.inputs
+        return is_as_short and is_scant and self._share_apart(rival, best) > 0
+
+    def _share_apart(self, first: Candidate, second: Candidate) -> float:
+        """Gives the share of the probes on which two fits both give results, and those differ."""
+        if self.agree(first, second):
+            return 0
+        pairs = [*zip(self.reading(first).behaviour, self.reading(second).behaviour, strict=True)]
+        return sum(a != b and Failed not in (a, b) for a, b in pairs) / len(pairs)
 
     def _conflict(self, first: Candidate, second: Candidate) -> bool:
         """Says whether two fits differ on an input, or without inputs give other results on many probes."""
-        if self.agree(first, second):
-            return False
-        one, other = self.reading(first).behaviour, self.reading(second).behaviour
         if given := len(self.reader.inputs):
-            return one[:given] != other[:given]
-        apart = sum(a != b and Failed not in (a, b) for a, b in zip(one, other, strict=True))
-        return apart >= CONFLICTING * len(one)
+            one, other = (self.reading(each).behaviour[:given] for each in (first, second))
+            return one != other and not self.agree(first, second)
+        return self._share_apart(first, second) >= CONFLICTING
 
     def features_of_fit(self, fit: Candidate) -> Features:
         reading = self.reading(fit)
