@@ -75,6 +75,17 @@ def test_functions_read_as_a_person_would_write_them(export):
     assert [each.partition(":\n")[2].strip() for each in text.split("\ndef ")[1:]] == [*written.values()]
 
 
+def test_a_rule_on_missing_values_is_one_condition(export):
+    module = export(
+        """(define-record Row (mass (Option Float)) (span (Option Float)))
+        (define (light? (row Row))
+          (and (match (.mass row) ((Some x) (<= x 4.5)) (_ false)) (!= (.span row) (Some 2.0))))"""
+    )
+    assert module.__source__.endswith("return row.mass is not None and row.mass <= 4.5 and row.span != 2.0\n")
+    rows = [(4, None), (4, 2), (4, np.nan), (None, 1), (5, 1)]
+    assert [module.light(module.Row(*row)) for row in rows] == [True, False, True, False, False]
+
+
 def test_types_become_classes_and_variables_keep_their_values(export):
     module = export(
         """(define-type Colour Red Dark-Blue) (define-type Shape Dot (Polygon Int))

@@ -362,6 +362,11 @@ def _connective(node: ast.BoolOp) -> ast.expr:
 
 def _comparison(node: ast.Compare) -> ast.expr:
     sign, sides = type(node.ops[0]), (node.left, node.comparators[0])
+    keyed = [
+        side.args[0] for side in sides if isinstance(side, ast.Call) and function_name(side) == "sort_key"
+    ]
+    if sign in (ast.Eq, ast.NotEq) and len(keyed) == 2 and number_in(keyed[1]) is not None:
+        return _comparison(ast.Compare(keyed[0], node.ops, keyed[1:]))  # only NaN needs a key to equal itself
     a, b = (side.value if isinstance(side, ast.Constant) else number_in(side) for side in sides)
     if sign in (ast.Is, ast.IsNot) and (a is not None or isinstance(node.left, ast.Constant)):
         return ast.Constant((a is None) == (sign is ast.Is))

@@ -87,6 +87,8 @@ class Patterns:
             and scope.facts.is_stable(value)
         ):
             scope.places[pattern] = value
+        elif (local := self._some_field(pattern, type_, value)) is not None:
+            scope.places[local] = value
         elif isinstance(pattern, Local):
             scope.announce(name := scope.declare(pattern), type_)
             scope.emit(assignment(store(name), value))
@@ -100,6 +102,21 @@ class Patterns:
             self.finish(deferred)
         else:
             self.finish(self.components(pattern, type_, scope.held(value, type_)))
+
+    def _some_field(self, pattern: Pattern, type_: Type, value: ast.expr) -> Local | None:
+        """Gives the `x` of `(Some x)` if the field `value` can stand for it, so that no statement is needed.
+
+        Inside a lambda it cannot, since mypy forgets there that the field is not `None`.
+        """
+        if (
+            is_a(type_, OPTION)
+            and not is_nullable(arguments_of(type_)[0])
+            and self._scope.facts.is_stable(value)
+        ):
+            match value, parts_of(pattern):
+                case ast.Attribute(), [Local(assigned=False) as local] if local not in self._scope.captured:
+                    return local
+        return None
 
     def target(self, pattern: Pattern, type_: Type, deferred: Deferred) -> ast.expr:
         """Gives the target of an assignment or a loop. `finish` must follow."""
