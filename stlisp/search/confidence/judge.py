@@ -153,8 +153,8 @@ class Judge:
     def _ceiling(self, best: Candidate, fits: Sequence[Candidate]) -> float:
         """Bounds the confidence by the best fit's share of the chance, among fits that cannot both be right.
 
-        It stays just under that share, so that a toss-up never reaches a half. With few examples, a rival that
-        is as short and nearly as likely makes a toss-up too, however seldom probes like those tell it apart.
+        It stays just under that share, so that a toss-up never reaches a half. With few examples, a rival
+        that is as short and nearly as likely makes a toss-up too, however seldom the probes tell it apart.
         """
         chances = self.chances([best, *fits])
         own = sum(chance for fit, chance in chances.items() if not self._conflict(fit, best))
