@@ -9,7 +9,12 @@ import pytest
 
 import stlisp
 from stlisp import cli
+from stlisp.search.kernels.numpy_settings import numpy_settings
+from stlisp.search.regression.dataset import Dataset
+from stlisp.search.regression.formula import Formula, fitted, make
+from stlisp.search.regression.model_selection import ModelSelection
 from stlisp.search.regression.noise import NoiseKind, NoiseModel, printed_resolution
+from stlisp.search.regression.operators import INPUT, MULTIPLY
 from stlisp.syntax.printer import flat
 
 
@@ -88,6 +93,19 @@ def test_digits_that_cancel_leave_a_fit_exact():
     results = truth * np.r_[np.ones(79), 1 + 1e-9]
     assert NoiseModel(results, np.ones(80), None, is_free=True).infer(truth).kind is NoiseKind.EXACT
     assert NoiseModel(results, np.ones(80), 1e-10, is_free=False).infer(truth).kind is not NoiseKind.EXACT
+
+
+@pytest.mark.parametrize("is_smooth", [True, False])
+def test_the_worst_misses_of_an_approximation_are_told_from_gross_errors(lab, random, is_smooth):
+    x = np.linspace(1, 2, 400)
+    errors = 1e-3 * (x / 2) ** 120 if is_smooth else np.where(x > 1.92, 5, random.normal(0, 1e-3, 400))
+    rows = " ".join(f"({a} => {b})" for a, b in np.c_[x, 3 * x + errors].tolist())
+    run = lab.prepare(f"(evolve (f (x Float)) -> Float :data [{rows}])")
+    selection = ModelSelection(run, Dataset(run), run)
+    with numpy_settings():
+        selection.offer([make(MULTIPLY, fitted(3.0), Formula(INPUT, number=0))])
+    assert len(selection.front.best.noise.outliers) > 15
+    assert selection.is_approximation(selection.front.best) == is_smooth
 
 
 def test_pi_needs_evidence(lab, random):

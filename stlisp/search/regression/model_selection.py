@@ -38,6 +38,7 @@ LIKELY_GAIN = 0.5  # at most, in bits a row, from fitting under better weights
 MOST_POLISHINGS = 12
 BRISK = THOROUGH._replace(least_gain=1e-4)
 POLE_BITS = 4.0
+MANY_OUTLIERS, FAR_MISS = 0.05, 4.5  # a share of the rows; deviations that Gaussian noise does not reach
 ROUGH_LOSS = 0.5  # from here on, overshooting the results counts in full, as if it were a residual
 
 
@@ -89,6 +90,11 @@ class ModelSelection:
         return abs(
             divergence(self.sample.weights, noise.weights, self.sample.target - self.sample.values(formula))
         )
+
+    def is_approximation(self, member: FrontMember) -> bool:
+        """Says whether a formula's outliers are only its worst misses: many, and not apart from the rest."""
+        misses = np.abs(self.sample.target - self.sample.values(member.formula)) * member.noise.weights
+        return len(member.noise.outliers) > MANY_OUTLIERS * len(misses) and bool(misses.max() > FAR_MISS)
 
     def _is_hopeful(self, described: Description, must_rival: bool) -> bool:
         if described.bits < self.front.rival_bits + LIKELY_BITS:

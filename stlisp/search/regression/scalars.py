@@ -109,7 +109,8 @@ class ScalarSearch:
         is_due = self._steps <= EARLY_STEPS or self._epochs >= self._next_reweighing
         if not (best and is_due) or best.noise.kind is NoiseKind.EXACT:
             return
-        if self._selection.misweighing(best.formula, best.noise) > MISWEIGHED:
+        misweighing = self._selection.misweighing(best.formula, best.noise)
+        if misweighing > MISWEIGHED and not self._selection.is_approximation(best):
             self._next_reweighing = 3 * self._epochs + FIRST_REWEIGHING
             self._start(best.noise.weights)
 

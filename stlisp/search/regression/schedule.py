@@ -71,7 +71,8 @@ class RegressionSchedule:
             *(transform for each in self._multipliers for transform in quick.transforms(each, 2)),
         ]
         sums = quick.sums(transforms, space.plain, SHORT_SUM)
-        return space, [*quick.products(space, True), *quick.function_fits(space, subtrees), *sums]
+        products = (each for count in (0, len(subtrees)) for each in quick.products(space, True, count))
+        return space, [*products, *quick.function_fits(space, subtrees), *sums]
 
     def _regression(self, rows: int) -> SparseRegression:
         return SparseRegression(self._dataset.grammar, self._dataset.sample(rows))

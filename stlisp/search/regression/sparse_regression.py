@@ -242,9 +242,12 @@ class SparseRegression:
         coefficients[pivot], coefficients[kept] = 1.0, solve(columns[kept], -columns[pivot]).coefficients
         return coefficients
 
-    def products(self, space: FeatureSpace, is_relative: bool) -> list[Formula]:
-        """Fits products of powers of the inputs and of a few features, times an exponential."""
-        if not (prepared := self._logarithmic(space, is_relative)):
+    def products(self, space: FeatureSpace, is_relative: bool, subtrees: int = 0) -> list[Formula]:
+        """Fits products of powers of the inputs and of a few features, times an exponential.
+
+        So many `subtrees`, which follow the inputs in the space, have a power from the start as they do.
+        """
+        if not (prepared := self._logarithmic(space, is_relative, subtrees)):
             return []
         selection, inputs = prepared
         found = selection.search([space.logarithms, space.plain], MOST_FACTORS)
@@ -300,13 +303,13 @@ class SparseRegression:
         return [formula for formula, _ in fits[:BEST_FUNCTION_FITS]]
 
     def _logarithmic(
-        self, space: FeatureSpace, is_relative: bool
+        self, space: FeatureSpace, is_relative: bool, subtrees: int = 0
     ) -> tuple[ForwardSelection, list[FeatureRef]] | None:
         """Prepares a selection for the target's logarithm, in which those of some inputs are given."""
         sizes, weights = np.abs(self.sample.target), self.sample.weights
         seen = usable(np.log(sizes), np.sign(weights) if is_relative else weights * sizes)
         cheapest = space.logarithms.up_to(min(MOST_TERMS, len(self.sample) // 2)).each()
-        inputs = [feature for feature in cheapest if feature.cost == 1 and feature.number < len(self.inputs)]
+        inputs = [each for each in cheapest if each.cost == 1 and each.number < len(self.inputs) + subtrees]
         return seen and (
             ForwardSelection(*seen, [self._ones, *(feature.column for feature in inputs)]),
             inputs,
