@@ -224,7 +224,8 @@ def stepped(run, search, steps):
 def test_a_saved_search_goes_on_as_it_would_have_and_a_forged_one_is_refused(lab):
     run, again = type(lab)().prepare(NOISY), type(lab)().prepare(NOISY)
     search, resumed = start(run), start(again)
-    stepped(run, search, 13)
+    while not run.generations:
+        assert search.step()
     state = {name: array.copy() for name, array in search.save().items()}
     again.count(run.evaluations)
     resumed.load(state)
