@@ -102,6 +102,13 @@ def test_a_rule_takes_the_columns_of_its_table_as_they_are_spelled(database):
         database.run("SELECT predict_decision('boat', 1)")
 
 
+def test_each_enumeration_is_compared_in_its_own_order(database):
+    for name, constructors in ("up", "Low High"), ("down", "High Low"):
+        program = f"(define-type Level {constructors}) (define ({name} (a Level) (b Level)) (compare a b))"
+        database.run(exported(program, database.target))
+    assert database.run("SELECT up('Low', 'High'), down('Low', 'High')") == [(-1, 1)]
+
+
 @pytest.mark.parametrize("kind", ["score", "rule"])
 def test_an_estimator_takes_and_gives_labels(database, kind):
     chance, size = np.random.default_rng(0), 600

@@ -296,10 +296,9 @@ def _is_static(name: str, value: Value) -> bool:
 
 def _helper_name(function: Function, bindings: Bindings, constants: Sequence[Known]) -> str:
     """The name says all that the body depends on, so the helpers of two exports never clash."""
-    types = [
-        part for each in parameters_in(function.scheme.type) for part in _outline(grounded(each, bindings))
-    ]
-    words = [snake_case(function.name.removesuffix("/any").replace("?/", "/")), *types]
+    types = [grounded(each, bindings) for each in parameters_in(function.scheme.type)]
+    words = [snake_case(function.name.removesuffix("/any").replace("?/", "/"))]
+    words += [word for each in types for word in _outline(each)]
     for constant in constants:
         if constant.type in (STRING, CHAR):
             text = unicodedata.name(constant.value, "") if constant.type == CHAR else constant.value
@@ -307,6 +306,8 @@ def _helper_name(function: Function, bindings: Bindings, constants: Sequence[Kno
         elif is_enumeration(constant.type):
             words.append(constant.value.variant.name)
     texts = [each.value for each in constants if each.type in (STRING, LIST(STRING))]
+    enumerations = [part for each in types for part in parts(each) if is_enumeration(part)]
+    texts += [[variant.name for variant in variants_of(each)] for each in enumerations]
     stem = snake_case("-".join(each for each in words if each != "unnamed"))
     return HELPER_PREFIX + (f"{stem[:48]}_{checksum(texts)}" if texts else stem)
 
