@@ -136,7 +136,7 @@ def test_an_estimator_takes_and_gives_labels(database, kind):
 
 
 def test_names_and_texts_stay_names_and_texts(database):
-    text = "'); DROP TABLE given; --\\'\n$$ */ :x \u202e"
+    text = "'); DROP TABLE given; --\\'\n$$ */ :x \u202e __SQLGLOT__LB__"
     program = f"""
       (define (reverse (select String) (a-b Int) (a_b Int) (größe Int)) -> String
         "Ends the comment\\r SELECT 1/0; \\u{{2028}}"

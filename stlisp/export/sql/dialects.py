@@ -23,6 +23,7 @@ _WIDTH = 100
 _LARGE = range(10**9, 2**31)  # a literal of these sizes has 32 bits, and a sum of two might not
 _SHORT_DECIMAL = re.compile(r"\d{1,7}(\.\d{1,8})?")  # DuckDB makes the nearest double of such a decimal
 _LAMBDA = re.compile(r"('[^']*')|LAMBDA ([\w, ]+) :")  # as sqlglot spells it, outside any text
+_SENTINEL = re.compile("(?<=__SQLGLOT)(?=__LB__)")  # sqlglot would print this word as a line break
 _CHAINED: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "-", exp.DPipe: "||"}
 
 
@@ -95,7 +96,7 @@ class Dialect(ABC):
         pieces: list[exp.Expr] = []
         for is_printable, run in groupby(text, str.isprintable):
             part = "".join(run)
-            pieces += [self._quoted(part)] if is_printable else map(self._by_code, part)
+            pieces += map(self._quoted, _SENTINEL.split(part)) if is_printable else map(self._by_code, part)
         return reduce(lambda a, b: exp.DPipe(this=a, expression=b), pieces or [self._quoted("")])
 
     def _quoted(self, text: str) -> exp.Expr:
