@@ -212,6 +212,13 @@ def test_the_command_prints_only_the_module(tmp_path, capsys):
     assert not output and "sum-of-odd is not defined" in errors and "running" not in errors
 
 
+def test_the_users_settings_for_ruff_do_not_reach_an_export(export, monkeypatch, tmp_path):
+    (report := tmp_path / "report.txt").write_text("earlier findings")
+    monkeypatch.setenv("RUFF_OUTPUT_FILE", str(report))
+    monkeypatch.setenv("RUFF_OUTPUT_FORMAT", "of another release")
+    assert (export(ODDS).__source__, report.read_text()) == (EXPORTED_ODDS, "earlier findings")
+
+
 def test_the_repl_exports_what_is_defined(capsys):
     shell = Shell()
     shell.submit(ODDS)

@@ -9,6 +9,7 @@
 Code is built as syntax trees, so no name or text of the user's can become code. Ruff lays out the lines.
 """
 
+import os
 import subprocess
 import sys
 
@@ -31,6 +32,8 @@ def write(selection: Selection, target: str) -> str:
             f"this is nested more deeply than Python allows: {getattr(error, 'msg', 'its parser gives up')}"
         )
         raise Error.at(Stage.USAGE, message, hint="move inner parts into functions of their own") from None
+    # The user's settings are for their own runs of Ruff. One of them names a file that it would overwrite.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("RUFF_")}
     for command in RUFF_PASSES:
-        text = subprocess.check_output([*command, "-"], input=text, encoding="utf-8")
+        text = subprocess.check_output([*command, "-"], input=text, encoding="utf-8", env=environment)
     return text
