@@ -240,10 +240,11 @@ def test_hover_gives_the_type_and_the_help(editor, text, start):
     assert (lines and lines[: len(start)]) == start
 
 
-def test_a_docstring_cannot_leave_its_fence(editor):
-    editor.type('(define (|f) "```\n![](image)" 1)', "untitled:1")
+@pytest.mark.parametrize("run", ["`" * 3, "`" * 6])
+def test_a_docstring_cannot_leave_its_fence(editor, run):
+    editor.type(f'(define (|f) "{run}\n![](image)" 1)', "untitled:1")
     text = editor.ask("hover", lsp.HoverParams, position=editor.cursor).contents.value
-    assert text.endswith("````text\n```\n![](image)\n````\n")
+    assert text.endswith(f"\n`{run}text\n{run}\n![](image)\n`{run}\n")
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -99,7 +100,7 @@ def _close(server: Server, params: types.DidCloseTextDocumentParams) -> None:
 
 def _fenced(text: str, language: str = "text") -> str:
     """A docstring stays text, since Markdown in an imported one could have the editor fetch an image."""
-    fence = "```" + "`" * text.count("``")
+    fence = "`" + max(["``", *re.findall("`+", text)], key=len)
     return f"{fence}{language}\n{text}\n{fence}\n" if text else ""
 
 
