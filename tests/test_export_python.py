@@ -70,6 +70,9 @@ def test_functions_read_as_a_person_would_write_them(export):
         "(a Int) (b Int)) (if (= b 0) a (f7 b (mod a b)))": (
             "while b != 0:\n        a, b = b, a % b\n    return a"
         ),
+        "(a (Option Int)) (b (Option String))) (or (= a None) (!= b None))": (
+            "return a is None or b is not None"
+        ),
     }
     text = export(" ".join(f"(define (f{n} {each})" for n, each in enumerate(written))).__source__
     assert [each.partition(":\n")[2].strip() for each in text.split("\ndef ")[1:]] == [*written.values()]

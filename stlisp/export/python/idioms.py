@@ -14,6 +14,7 @@ from stlisp.export.python.helpers import helper
 from stlisp.export.python.syntax import (
     LOAD,
     MARK,
+    NONE,
     OF_CHARS,
     Comprehension,
     call,
@@ -367,6 +368,8 @@ def _comparison(node: ast.Compare) -> ast.expr:
     ]
     if sign in (ast.Eq, ast.NotEq) and len(keyed) == 2 and number_in(keyed[1]) is not None:
         return _comparison(ast.Compare(keyed[0], node.ops, keyed[1:]))  # only NaN needs a key to equal itself
+    if sign in (ast.Eq, ast.NotEq) and is_same(sides[1], NONE):
+        return _comparison(changed(node, ops=[ast.Is() if sign is ast.Eq else ast.IsNot()]))
     a, b = (side.value if isinstance(side, ast.Constant) else number_in(side) for side in sides)
     if sign in (ast.Is, ast.IsNot) and (a is not None or isinstance(node.left, ast.Constant)):
         return ast.Constant((a is None) == (sign is ast.Is))
