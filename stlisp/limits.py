@@ -34,6 +34,7 @@ CANDIDATE_WORDS = 1 << 23
 DEFAULT_STEP_LIMIT = 10_000_000  # the most that a candidate gets without asking
 FOR_ALL_STEPS = 100_000_000  # for one input of a `for-all`
 FOR_ALL_INPUTS = 1_000  # unless `stlisp test` is given another count
+FOR_ALL_DEPTH = 50  # of those that run inside each other, since each takes some of the C stack
 FITNESS_STEPS = 20_000_000  # for one evaluation of a score, or a hundred step limits if that is more
 WORKERS = 1024
 FORMULA_RESULTS = 8  # floats of one result, which get a formula each

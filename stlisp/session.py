@@ -15,7 +15,7 @@ from stlisp.compiler.tracing import explain_with_input
 from stlisp.data import primitive as _declares_read_data  # noqa: F401
 from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage, render
 from stlisp.export.selection import Exportable, select
-from stlisp.limits import FOR_ALL_INPUTS, LONGEST_LIST
+from stlisp.limits import FOR_ALL_DEPTH, FOR_ALL_INPUTS, LONGEST_LIST
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
 from stlisp.machine.host import Site, World
 from stlisp.machine.primitives import PRIMITIVES
@@ -105,7 +105,7 @@ class Session:
         self.pins: dict[Function, Pin] | None = None  # an interface that writes pins asks for them so
         self._unscored: dict[Function, Problem] = {}  # of those that were bound from `:learned` at once
         self._last_evolved: Function | None = None
-        self.trials, self._is_trying = Trials(), False
+        self.trials, self._for_alls_running = Trials(), 0
         self.liveness = Liveness()
         self._texts_running = 0  # a Python function that one text calls may run another
 
@@ -362,18 +362,20 @@ class Session:
         (record,) = site.result_type.constructor.variants
         return Data(record, tuple(fields[name.replace("-", "_")] for name in record.field_names or ()))
 
-    def _for_all(self, _runtime: Runtime, _site: Site, handle: int, is_demanded: bool, check: Pinned) -> bool:
+    def _for_all(self, _runtime: Runtime, site: Site, handle: int, is_demanded: bool, check: Pinned) -> bool:
         """One that runs inside another tries far fewer inputs, and leaves no notes."""
         from stlisp.assertions import CounterexampleError, ForAll
 
-        (described,), is_inner = self._mentioned(handle), self._is_trying
+        (described,), is_inner = self._mentioned(handle), self._for_alls_running > 0
         assert isinstance(described, Function)
+        if self._for_alls_running == FOR_ALL_DEPTH:
+            raise Error.at(Stage.RUN, f"this for-all runs inside {FOR_ALL_DEPTH} others", site.span)
         count = math.isqrt(self.trials.inputs) if is_inner else self.trials.inputs
-        self._is_trying = True
+        self._for_alls_running += 1
         try:
             found = ForAll(self.compiler, described, check).counterexample(count, self.trials.seed)
         finally:
-            self._is_trying = is_inner
+            self._for_alls_running -= 1
         if found and is_demanded:
             raise CounterexampleError(found)
         if found and not is_inner:

@@ -174,3 +174,12 @@ def test_a_program_may_have_these_names_for_its_own(command, name, text):
 def test_a_test_is_indented_as_a_body_unless_the_name_is_the_programs():
     for text in '(test "a"\n  true)\n', '(define (test a b) b)\n(test "a"\n      true)\n':
         assert format_source(as_source(text, "a.stl")) == text
+
+
+def test_endless_recursion_through_a_for_all_fails_only_its_own_test(command):
+    program = """(define (again) -> Bool (for-all ((n Int)) (again)))
+                 (test "endless" (again)) (test "later" (for-all ((n Int)) (= n n)))"""
+    Path("a.stl").write_text(program)
+    status, output, _ = command("test", "a.stl")
+    assert "a.stl:1:25: error: this for-all runs inside 50 others" in output
+    assert status == 1 and output.endswith("1 passed, 1 failed\n")
