@@ -16,13 +16,13 @@ from stlisp.diagnostics import Error, Source, Span, Stage
 from stlisp.files import encoding_of, stored_content, write_atomically
 from stlisp.search.pins import Pin
 from stlisp.session import Session
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol
+from stlisp.syntax.datum import Datum, Literal
 from stlisp.syntax.layout import WIDTH
-from stlisp.syntax.macros import within
 from stlisp.syntax.printer import flat, pretty
-from stlisp.syntax.reader import load, read, tokens
-from stlisp.types.namespace import LIBRARY_PREFIX
+from stlisp.syntax.reader import load, tokens
+from stlisp.types.evolve import Evolve
 from stlisp.types.program_text import source_of
+from stlisp.types.scope import Scope
 from stlisp.types.special import items_of
 from stlisp.types.tree import Function
 
@@ -37,23 +37,9 @@ class Edit(NamedTuple):
     text: str
 
 
-def written_evolves(source: Source) -> list[Form]:
-    """Finds the forms that look like an `evolve`. It checks and runs nothing."""
-    forms = (part for datum in read(source) for part in within(datum) if isinstance(part, Form))
-    return [form for form in forms if _name_in(form)]
-
-
-def _name_in(form: Form) -> Span | None:
-    match form.items:
-        case (Symbol(keyword), Form((Symbol(span=name), *_)), *_):
-            return name if keyword.removeprefix(LIBRARY_PREFIX) == "evolve" else None
-    return None
-
-
 def edits_at(source: Source, offset: int, session: Session | None = None) -> list[Edit]:
     """Runs a text as far as the `evolve` at an offset, and gives the edits that pin that one."""
-    here = {_name_in(form) for form in written_evolves(source) if form.span.start <= offset <= form.span.end}
-    if not (names := [each.span for each in _learned_in(source) if each.span in here]):
+    if not (names := [each.function.span for each in _evolves_in(source) if each.is_written_at(offset)]):
         raise Error.at(Stage.USAGE, "there is no evolve here to pin", Span(source, offset, offset))
     *_, (function, pin) = _pins(source, session or Session(), names)
     return _edits(function, pin)
@@ -73,12 +59,15 @@ def imports_first(files: Sequence[str]) -> Sequence[str]:
 
 def pin_file(source: Source, session: Session) -> None:
     """Pins each `evolve` of a file, or changes nothing. A source without a path is printed instead."""
-    written, learned = set(map(_name_in, written_evolves(source))), _learned_in(source)
-    for function in (each for each in learned if each.span not in written):
-        session.observer.warn(f"{function.name} cannot be pinned, since a macro writes its evolve")
+    written: set[Span] = set()
+    for each in _evolves_in(source):
+        if each.is_written:
+            written.add(each.function.span)
+        else:
+            session.observer.warn(f"{each.function.name} cannot be pinned, since a macro writes its evolve")
     edits: dict[str, list[Edit]] = {}
     try:
-        for function, pin in _pins(source, session, [each.span for each in learned if each.span in written]):
+        for function, pin in _pins(source, session, written):
             if function.span in written and (own := _edits(function, pin)):
                 edits[function.name] = own
             elif function.span.source is not source and pin.form.learned is None:
@@ -92,10 +81,10 @@ def pin_file(source: Source, session: Session) -> None:
     session.observer.note(f"{source.name}: {'pinned ' + ', '.join(edits) if edits else 'nothing to pin'}")
 
 
-def _learned_in(source: Source) -> list[Function]:
-    session = Session()
-    session.check(source)
-    return [each for each in session.environment.defined if isinstance(each, Function) and each.learned]
+def _evolves_in(source: Source) -> list[Scope]:
+    """Checks a text, and gives its own `evolve` forms. It runs nothing."""
+    steps = Session().check(source)
+    return [step.scope for step in steps if isinstance(step, Evolve) and step.span.source is source]
 
 
 def _pins(source: Source, session: Session, names: Iterable[Span]) -> Iterator[tuple[Function, Pin]]:

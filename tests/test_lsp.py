@@ -384,6 +384,8 @@ def test_the_action_is_offered_only_in_an_evolve_that_could_run(editor):
     assert not editor.actions(only=[lsp.CodeActionKind.SourceFixAll])
     assert not editor.type(f"(print |1)\n{DOUBLE}").actions()
     assert not editor.type(f"{DOUBLE} (nope)").actions()
+    macro = "(define-macro (seeded (keyword part ...)) (keyword part ... :seed 1))"
+    assert not editor.type(f"{macro} (seeded {DOUBLE})").diagnostics() and not editor.actions()
 
 
 def test_the_action_pins_an_evolve_whatever_the_program_prints_and_reads(editor):

@@ -321,6 +321,12 @@ def test_what_is_out_of_reach_is_named(command):
     assert "g cannot be pinned, since a macro" in errors and "to pin f, run stlisp pin lib.stl" in errors
 
 
+@pytest.mark.parametrize("head", ["evolve", "keyword"])
+def test_an_evolve_that_a_macro_takes_apart_is_left_alone(command, head):
+    text = f"(define-macro (seeded (keyword part ...)) ({head} part ... :seed 1)) (seeded {DOUBLE})"
+    assert pinned(command, text) == text
+
+
 def test_an_argument_may_hide_a_form_that_the_body_needs(command, no_search):
     body = "(map (library.lambda (x) (+ x lambda)) xs)"
     header = "(f (lambda Int) (xs (List Int))) -> (List Int)"

@@ -20,7 +20,6 @@ from stlisp.repl.cursor import last_token
 from stlisp.repl.suggestions import offers, usage_at
 from stlisp.session import standard_library
 from stlisp.syntax.formatter import format_source
-from stlisp.syntax.macros import Alias
 from stlisp.types.describe import Description
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -199,8 +198,6 @@ def _actions(server: Server, params: types.CodeActionParams) -> list[types.Comma
     if uri in server.pinner.running:
         return [types.Command("Stop the search", STOP, arguments=[uri])]
     analysis, offset = server.documents.at(uri, params.range.start)
-    forms = [] if analysis.errors else [scope.source for scope in analysis.survey.unit.scopes]
-    written = [form.span for form in forms if not isinstance(form.items[0], Alias)]  # and not by a macro
-    if any(span.start <= offset <= span.end for span in written):
+    if not analysis.errors and any(scope.is_written_at(offset) for scope in analysis.survey.unit.scopes):
         return [types.Command("Run this evolve and pin it", PIN, arguments=[uri, offset])]
     return []

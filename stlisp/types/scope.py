@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from stlisp.syntax.datum import Datum, Form, Symbol
 from stlisp.syntax.macros import Alias, key_of, symbol_names, symbols, with_symbols
+from stlisp.syntax.reader import read
 from stlisp.types.annotations import TypeReader, name_in
 from stlisp.types.checker import Checker, Mentions, Status
 from stlisp.types.finish import close, finish, settle
@@ -213,6 +214,16 @@ class Scope:
         """Checks the function as it would be with this body."""
         names = [Symbol(argument.name) for argument in self.arguments]
         return self._check_body(self._body_checker(datum, self._context.namespace), names, datum)
+
+    @property
+    def is_written(self) -> bool:
+        """Tells whether the form stands in its text as it was checked, and no macro has made it."""
+        span = self.source.span
+        [written] = read(span.source, span.start, span.end)
+        return [each.span for each in items_of(written)] == [each.span for each in self.source.items]
+
+    def is_written_at(self, offset: int) -> bool:
+        return self.source.span.start <= offset <= self.source.span.end and self.is_written
 
     def definition(self, datum: Datum) -> Form:
         """Makes the `define` of the function with this body."""
