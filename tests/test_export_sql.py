@@ -164,6 +164,7 @@ def test_values_that_are_used_twice_do_not_grow_the_query_exponentially(database
         ("(let next ((i n)) (if (< i 1) 0 (next (- i 1))))", "a local function that calls itself", "next"),
         ("(do (while (> n 0) (set! n (- n 1))) n)", "`while` has no faithful translation", "(while"),
         ("(let ((t 0)) (+ (count (lambda (x) (set! t x) true) [1 2]) t))", "`set!`", "(set!"),
+        ("(do (print n) n)", "this has no faithful translation", "(print"),
         ("(try (div 1 n) (_ 0))", "`try` has no faithful translation", "(try"),
         ("(+ n (floor (random)))", "`random` has no faithful translation", "(random)"),
         ("(length (permutations (digits n)))", "`permutations` has no faithful translation", "(permutations"),

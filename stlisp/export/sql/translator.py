@@ -365,7 +365,7 @@ def _inwards(node: tree.Match) -> Expression:
 def _reason(given: str, node: Expression) -> str:
     if isinstance(node, tree.Call) and isinstance(node.function, tree.FunctionReference):
         callee = node.function.function
-        if callee.in_library:
+        if callee.in_library and not callee.name.startswith("%"):  # which only a form, such as `print`, calls
             return f"`{callee.name}` has no faithful translation" + f": {given}" * bool(given)
     if isinstance(node, tree.LocalReference | tree.Lambda):
         return "a local function that calls itself, or a later one, has no faithful translation"
