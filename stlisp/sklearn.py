@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stlisp.data.units import read_unit, unit_in
 from stlisp.extras import require
 from stlisp.python import frames, models
-from stlisp.python.features import Categorical, Column, Feature, Numeric, constructor_names
+from stlisp.python.features import Categorical, Column, Feature, Numeric, common_type, constructor_names
 from stlisp.python.labels import with_labels
 from stlisp.search.classify.chances import Chances
 from stlisp.syntax.datum import Brackets, Datum, Literal, form
@@ -69,7 +69,9 @@ class _Estimator(BaseEstimator):
         """Gives the learned program as source. It takes and gives the table's own labels."""
         check_is_fitted(self)
         classes = zip(self._classes.constructors, self.classes_, strict=True) if is_classifier(self) else ()
-        return with_labels(models.Model(self.function_, self._features), dict(classes)).export(to)
+        return with_labels(
+            models.Model(self.function_, self._features), dict(classes), to == "python"
+        ).export(to)
 
     def _with_options(self, **others: object) -> dict[str, Any]:
         return {"seconds": self.seconds, "evaluations": self.evaluations, **others, **(self.options or {})}
@@ -146,7 +148,8 @@ def _from_version_0_2(state: dict[str, Any]) -> dict[str, Any]:
         if position in enumerations:
             type_name, (*known, other) = enumerations[position]
             constructors = dict(zip(labels[position], known, strict=True))
-            features.append(Categorical(position, name, True, type_name, constructors, other))
+            label_type = common_type(constructors)
+            features.append(Categorical(position, name, True, type_name, constructors, other, label_type))
         else:
             features.append(Numeric(position, name, bool(are_optional[position]), float(medians[position])))
     names = list(state.get("feature_names_in_", ()))

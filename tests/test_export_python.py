@@ -252,3 +252,23 @@ def test_an_estimator_is_exported_with_the_labels_of_its_table(body, lookups, mo
     predict = imported(text, monkeypatch).predict
     assert [*map(predict, table.sky, table.wind)] == [*labels]
     assert (predict("unseen", 0.0), text.count("(Enum)")) == ("yes", lookups)
+
+
+def test_an_estimator_takes_nan_for_a_gap_as_predict_does(monkeypatch, capsys):
+    table = pd.DataFrame(
+        {
+            "mass": [1.0, np.nan] * 12,
+            "floor": pd.Categorical([1, 2, None] * 8),
+            "sold": [True, False, False, True] * 6,
+        }
+    )
+    labels = (table.mass.isna() | table.floor.isna()) & table.sold
+    body = "(and (or (none? mass) (= floor Missing)) (match sold (True true) (False false) (_ ?)))"
+    model = Classifier(evaluations=20, options={"sketch": f"(if {body} Class.True Class.False)"}).fit(
+        table, labels
+    )
+    capsys.readouterr()
+    module = imported(model.export(), monkeypatch)
+    assert "(mass: float | None, floor: int | None, sold: bool)" in module.__source__
+    assert [*map(module.predict, table.mass, table.floor, table.sold)] == [*labels]
+    assert (module.predict(None, 1, True), capsys.readouterr().err) == (True, "")

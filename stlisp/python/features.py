@@ -67,6 +67,7 @@ class Categorical:
     type_name: str
     constructors: dict[Hashable, str]
     other: str
+    label_type: type = str  # of all the column's labels, which `narrowed` may forget
 
     @property
     def type(self) -> Datum:
@@ -115,9 +116,14 @@ def _categorical(position: int, name: str, type_name: str, column: Column) -> Ca
     labels = sorted((label for label in present if label is not None), key=str)
     gap = [None] * (None in present)
     *names, other = constructor_names(type_name, [*labels, *[_MISSING] * len(gap), _OTHER])
-    return Categorical(
-        position, name, bool(gap), type_name, dict(zip(labels + gap, names, strict=True)), other
-    )
+    constructors = dict(zip(labels + gap, names, strict=True))
+    return Categorical(position, name, bool(gap), type_name, constructors, other, common_type(labels))
+
+
+def common_type(labels: Iterable[object]) -> type:
+    """Gives `bool`, `int` or `float` if every label is of that type, and otherwise `str`."""
+    kinds = {type(each.item() if isinstance(each, np.generic) else each) for each in labels}
+    return kinds.pop() if kinds in ({bool}, {int}, {float}) else str
 
 
 def _is_categorical(name: str, column: Column) -> bool:

@@ -1,12 +1,9 @@
 """Restates an estimator's program so that it takes and gives the table's own labels, for export."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from stlisp.python.features import Categorical
+from stlisp.python.features import Categorical, common_type
 from stlisp.python.functions import Function, unpickle
 from stlisp.python.models import NAME, Model
 from stlisp.python.pickling import pack
@@ -21,13 +18,13 @@ _TYPES: dict[type, str] = {bool: "Bool", int: "Int", float: "Float", str: "Strin
 _LABEL = "label.{}"  # no column's name has a dot
 
 
-def with_labels(model: Model, classes: Mapping[str, object]) -> Function:
-    """`classes` has the label of each constructor of a classifier's result."""
+def with_labels(model: Model, classes: Mapping[str, object], takes_nan: bool) -> Function:
+    """`classes` has the label of each constructor of a result. With `takes_nan`, NaN is a gap too."""
     core = model.function._core
     with core.lock, deep_recursion():
         packed = pack(core, core.environment.function(NAME))
         forms = [
-            _restated(each, model, classes)
+            _restated(each, model, classes, takes_nan)
             if [s.name for s in symbols(each)[:2]] == ["define", NAME]
             else each
             for each in read_text(packed.text)
@@ -35,10 +32,10 @@ def with_labels(model: Model, classes: Mapping[str, object]) -> Function:
         return unpickle(replace(packed, text="\n".join(map(pretty, forms))))
 
 
-def _restated(definition: Datum, model: Model, classes: Mapping[str, object]) -> Datum:
+def _restated(definition: Datum, model: Model, classes: Mapping[str, object], takes_nan: bool) -> Datum:
     body, parameters = items_of(definition)[-1], []
     if classes:
-        body = _giving_labels(body, dict(zip(classes, _literals(classes.values()), strict=True)))
+        body = _giving_labels(body, _literals(classes, common_type(classes.values())))
     for feature in model.features:
         type_: Datum | str
         if isinstance(feature, Categorical):
@@ -47,7 +44,17 @@ def _restated(definition: Datum, model: Model, classes: Mapping[str, object]) ->
         else:
             type_ = feature.type
         parameters.append(form(feature.name, type_))
+    if gaps := [
+        form(each.name, _without_nan(each.name)) for each in model.features if each.has_gaps and takes_nan
+    ]:
+        body = form("let", form(*gaps), body)
     return form("define", form(NAME, *parameters), body)
+
+
+def _without_nan(name: str) -> Datum:
+    """pandas has NaN for a gap in a column of any type. Nothing else differs from itself."""
+    checked = form("if", form("library.=", name, name), form("Option.Some", name), "Option.None")
+    return form("library.and-then", form("lambda", form(name), checked), name)
 
 
 def _giving_labels(body: Datum, labels: Mapping[str, Datum]) -> Datum:
@@ -70,7 +77,9 @@ def _taking_label(body: Datum, feature: Categorical, labels: Mapping[str, Datum]
     if name not in symbol_names(direct):
         return _compared_directly(body, name, name, labels)
     arms = [form(label, f"{feature.type_name}.{constructor}") for constructor, label in labels.items()]
-    lookup = form("match", name, *arms, form("_", f"{feature.type_name}.{feature.other}"))
+    if feature.label_type is not bool or len(labels) < 2 + feature.has_gaps:  # or no label can be unknown
+        arms.append(form("_", f"{feature.type_name}.{feature.other}"))
+    lookup = form("match", name, *arms)
     return form("let", form(form(alias, name), form(name, lookup)), direct)
 
 
@@ -78,20 +87,16 @@ def _unqualified(constructor: Datum) -> str:
     return flat(constructor).rpartition(".")[2]
 
 
-def _literals(labels: Iterable[object]) -> list[Literal]:
-    """Writes labels as they are if all are numbers, or truths, of one type; and otherwise as texts."""
-    plain: list[Any] = [each.item() if isinstance(each, np.generic) else each for each in labels]
-    kinds = set(map(type, plain))
-    return [Literal(each if len(kinds) == 1 and kinds <= _TYPES.keys() else str(each)) for each in plain]
+def _literals(labels: Mapping[str, object], kind: type) -> dict[str, Datum]:
+    return {name: Literal(kind(label)) for name, label in labels.items()}
 
 
 def _labels(feature: Categorical) -> tuple[Datum, dict[str, Datum]]:
     """Gives the type of a column, and the label of each constructor that has one. A gap is `None`."""
     present = {name: label for label, name in feature.constructors.items() if label is not None}
-    literals = dict(zip(present, _literals(present.values()), strict=True))
-    type_ = next((_TYPES[type(each.value)] for each in literals.values()), "String")
+    literals, type_ = _literals(present, feature.label_type), _TYPES[feature.label_type]
     if not feature.has_gaps:
-        return Symbol(type_), dict(literals)
+        return Symbol(type_), literals
     names = feature.constructors.values()
     return form("Option", type_), {
         name: form("Option.Some", literals[name]) if name in literals else Symbol("Option.None")
