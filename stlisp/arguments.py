@@ -33,15 +33,9 @@ class Parser(argparse.ArgumentParser):
             group.add_argument(f"--{OPTIONS[name].field}", **_declaration(OPTIONS[name]))
             self._reading.append(name)
 
-    def values(self, arguments: list[str]) -> dict[str, Any] | None:
-        """Returns the options, with those of `search` and `reading` in a dictionary each.
-
-        Returns None if the help was all that was asked for.
-        """
-        try:
-            given = vars(self.parse_args(arguments))
-        except SystemExit:
-            return None
+    def values(self, arguments: list[str]) -> dict[str, Any]:
+        """Returns the options, with those of `search` and `reading` in a dictionary each."""
+        given = vars(self.parse_args(arguments))
         search = {name: value for name in self._search if (value := given.pop(name)) is not None}
         reading = {name: value for name in self._reading if (value := given.pop(name[1:])) is not None}
         for name, value in (search | {name[1:]: value for name, value in reading.items()}).items():

@@ -65,6 +65,8 @@ def run(arguments: Sequence[str]) -> int:
             print(end="", flush=True)
     except Error as error:
         return _fail(error)
+    except SystemExit:  # argparse has printed a subcommand's help
+        return DONE
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

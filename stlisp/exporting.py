@@ -18,10 +18,7 @@ def main(arguments: list[str], load: Callable[[str], Source]) -> int:
     parser.add_argument("file", metavar="FILE", help="the program, or - for standard input")
     parser.add_argument("--to", required=True, choices=TARGETS, help="the language to write")
     parser.add_argument("names", nargs="*", metavar="NAME", help="what to export; by default, everything")
-    try:
-        options = parser.parse_intermixed_args(arguments)
-    except SystemExit:  # the help was all that was asked for
-        return 0
+    options = parser.parse_intermixed_args(arguments)
     print(_exported(load(options.file), options.to, options.names), end="")
     return 0
 

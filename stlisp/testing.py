@@ -34,10 +34,7 @@ def main(arguments: list[str], load: Callable[[str], Source]) -> int:
     count_help = f"how many inputs each for-all tries; {FOR_ALL_INPUTS:,} by default"
     parser.add_argument("--count", type=int, default=FOR_ALL_INPUTS, metavar="N", help=count_help)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="one seed gives the same inputs")
-    try:
-        options = parser.parse_intermixed_args(arguments)
-    except SystemExit:  # the help was all that was asked for
-        return 0
+    options = parser.parse_intermixed_args(arguments)
     if not 0 < options.count <= sys.maxsize:
         parser.error(f"--count must be at least 1 and at most {sys.maxsize:,}")
     outcomes = Counter[str]()

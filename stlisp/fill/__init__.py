@@ -9,8 +9,7 @@ from stlisp.fill.options import parse
 
 def main(arguments: list[str]) -> int:
     options = parse(arguments)
-    if options is not None:
-        from stlisp.fill.command import fill_file
+    from stlisp.fill.command import fill_file  # only now, so that help and mistakes are answered at once
 
-        fill_file(options)
+    fill_file(options)
     return 0

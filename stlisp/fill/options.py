@@ -41,11 +41,9 @@ def _parser() -> Parser:
     return parser
 
 
-def parse(arguments: list[str]) -> Options | None:
-    """Returns the options, or None if the help was all that was asked for."""
+def parse(arguments: list[str]) -> Options:
     parser = _parser()
-    if (values := parser.values(arguments)) is None:
-        return None
+    values = parser.values(arguments)
     if values["output"] == Path("-"):
         values["output"] = None
     if "evaluations" not in values["search"]:

@@ -5,8 +5,7 @@ from stlisp.learn.options import parse
 
 def main(arguments: list[str]) -> int:
     options = parse(arguments)
-    if options is not None:
-        from stlisp.learn.command import learn
+    from stlisp.learn.command import learn  # only now, so that help and mistakes are answered at once
 
-        learn(options)
+    learn(options)
     return 0

@@ -64,11 +64,9 @@ def _parser() -> Parser:
     return parser
 
 
-def parse(arguments: list[str]) -> Options | None:
-    """Returns the options, or None if the help was all that was asked for."""
+def parse(arguments: list[str]) -> Options:
     parser = _parser()
-    if (values := parser.values(arguments)) is None:
-        return None
+    values = parser.values(arguments)
     if values["ode"] is not None:
         for name, value in (values | values["search"]).items():
             if name not in _WITH_ODE and value not in (None, []):
