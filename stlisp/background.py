@@ -1,6 +1,7 @@
-"""Runs work on another thread. Compiling cannot be interrupted, but waiting for it can."""
+"""Runs work on another thread or in a child process. Compiling cannot be interrupted, but waiting can."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -24,6 +25,17 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=settle, daemon=True).start()
     return future
+
+
+def python_running(module: str, *flags: str) -> list[str]:
+    """Gives the command that runs a module. `-P` keeps the working folder's files from being imported."""
+    return [sys.executable, "-P", *flags, "-m", module]
+
+
+def child_environment() -> dict[str, str]:
+    """Lets a child find the modules that this process does, and keeps NumPy's threads from spinning there."""
+    path = os.pathsep.join(filter(None, map(str, sys.path)))
+    return os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"}
 
 
 def end_with_parent() -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sys
 from asyncio.subprocess import PIPE
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -10,6 +9,7 @@ from uuid import uuid4
 
 from lsprotocol import types
 
+from stlisp.background import child_environment, python_running
 from stlisp.diagnostics import Source, Span
 from stlisp.lsp.documents import Documents
 
@@ -90,8 +90,10 @@ async def _run(
     source: Source, offset: int, report: Callable[[str], None]
 ) -> list[tuple[int, int, str]] | str:
     """Gives the edits, or the text of an error."""
-    command = sys.executable, "-P", "-X", "utf8", "-m", "stlisp.lsp.pin_process"
-    process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+    command = python_running("stlisp.lsp.pin_process", "-X", "utf8")
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=child_environment()
+    )
     assert process.stdin and process.stdout and process.stderr
     output = asyncio.ensure_future(process.stdout.read())
     try:

@@ -2,21 +2,19 @@
 
 import os
 import subprocess
-import sys
 from concurrent.futures import Future
 from contextlib import suppress
 
-from stlisp.background import in_background
+from stlisp.background import child_environment, in_background, python_running
 
 MOST = "STLISP_COMPILERS"  # the variable that limits how many processes compile at once
 
 
 def start(*arguments: str) -> Future[int]:
     """Runs `stlisp.precompile`, which ends when this process does, as its standard input is then closed."""
-    command, nowhere = [sys.executable, "-P", "-m", "stlisp.precompile", *arguments], subprocess.DEVNULL
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    command, nowhere = [*python_running("stlisp.precompile"), *arguments], subprocess.DEVNULL
     process = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, env=environment
+        command, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, env=child_environment()
     )
 
     def wait() -> int:

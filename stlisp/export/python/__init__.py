@@ -9,15 +9,14 @@
 Code is built as syntax trees, so no name or text of the user's can become code. Ruff lays out the lines.
 """
 
-import os
 import subprocess
-import sys
 
+from stlisp.background import child_environment, python_running
 from stlisp.diagnostics import Error, Stage
 from stlisp.export.python.layout import source_of
 from stlisp.export.selection import Selection
 
-_RUFF = (sys.executable, "-P", "-m", "ruff")
+_RUFF = python_running("ruff")
 _ALONE = ("--isolated", "--no-cache", "--quiet", "--target-version=py311")
 # These change only how the code is written: the order of imports, and `a < b and b < c` to `a < b < c`.
 RUFF_PASSES = ((*_RUFF, "check", *_ALONE, "--fix-only", "--select=I001,PLR1716"), (*_RUFF, "format", *_ALONE))
@@ -33,7 +32,7 @@ def write(selection: Selection, target: str) -> str:
         )
         raise Error.at(Stage.USAGE, message, hint="move inner parts into functions of their own") from None
     # The user's settings are for their own runs of Ruff. One of them names a file that it would overwrite.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("RUFF_")}
+    environment = {name: value for name, value in child_environment().items() if not name.startswith("RUFF_")}
     for command in RUFF_PASSES:
         text = subprocess.check_output([*command, "-"], input=text, encoding="utf-8", env=environment)
     return text

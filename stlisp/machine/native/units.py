@@ -1,10 +1,8 @@
 """Compiles some routines together as a unit, and loads it into this process."""
 
 import functools
-import os
 import pickle
 import subprocess
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core.registry import cpu_target
 
+from stlisp.background import child_environment, python_running
 from stlisp.machine.dispatch import OPCODES
 from stlisp.machine.native import backend, stencils
 from stlisp.machine.native.emission import emit, entry_name
@@ -30,12 +29,11 @@ def here(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
     """Calls a function by running its module. Neither Ctrl-C nor the end of this process concerns it."""
-    path = os.pathsep.join(filter(None, map(str, sys.path)))
     done = subprocess.run(
-        [sys.executable, "-P", "-m", function.__module__],
+        python_running(function.__module__),
         input=pickle.dumps(arguments),
         capture_output=True,
-        env=os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
+        env=child_environment(),
         start_new_session=True,
     )
     if done.returncode:

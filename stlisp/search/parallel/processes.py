@@ -7,7 +7,6 @@ for each second's work.
 """
 
 import copy
-import os
 import pickle
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from stlisp.background import in_background
+from stlisp.background import child_environment, in_background, python_running
 from stlisp.search.kernels.clock import clock
 from stlisp.search.parallel.executor import SECONDS_BETWEEN_POLLS, Executor, Plan, cores, pieces_for
 from stlisp.search.parallel.packing import HelpersPacker
@@ -53,11 +52,11 @@ class _Helper:
 
     def __init__(self, trial: _Trial) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-B", "-P", "-W", "ignore", "-m", f"{__package__}.helper"],
+            python_running(f"{__package__}.helper", "-B", "-W", "ignore"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=child_environment(),
             start_new_session=True,
         )
         self._packed = b""
