@@ -36,7 +36,6 @@ from stlisp.types.evolve import Evolve
 from stlisp.types.library import Library, Standard
 from stlisp.types.liveness import Liveness
 from stlisp.types.namespace import Definition
-from stlisp.types.needs import PYTHON_PREFIX
 from stlisp.types.program_text import Program
 from stlisp.types.references import values_among
 from stlisp.types.steps import Evaluate, Initialise
@@ -219,12 +218,9 @@ class Session:
             defined = program.names()
             saved += [each for each in imported if each.name not in defined]
             program = present_program(self.environment, self.compiler, saved, pinned=pinned)
-        for needed in program.values():
-            if needed.in_library and needed.name.startswith(PYTHON_PREFIX):
-                message = (
-                    f"this cannot be saved as a program, because it needs {needed.name}, which is in Python"
-                )
-                raise Error.at(Stage.RUN, message, wanted_at, "pickle the function instead")
+        if needed := program.needs_from_python():
+            message = f"this cannot be saved as a program, because it needs {needed}, which is in Python"
+            raise Error.at(Stage.RUN, message, wanted_at, "pickle the function instead")
         return program
 
     def export(self, target: str, definitions: Sequence[Exportable] = ()) -> str:

@@ -15,7 +15,6 @@ from stlisp.saving.program import present_program
 from stlisp.types.environment import Environment
 from stlisp.types.hints import suggest
 from stlisp.types.namespace import Namespace
-from stlisp.types.needs import PYTHON_PREFIX
 from stlisp.types.terms import TypeConstructor, Variant
 from stlisp.types.tree import Function, Variable
 
@@ -54,10 +53,9 @@ def select(environment: Environment, compiler: Compiler, asked: Sequence[Exporta
             message = f"{root.name} is the library's, so it cannot be exported"
             raise Error.at(Stage.USAGE, message, hint="define a function that calls it")
     program = present_program(environment, compiler, roots)
-    for needed in program.values():
-        if needed.in_library and needed.name.startswith(PYTHON_PREFIX):
-            message = f"this cannot be exported, because it needs {needed.name}, which is in Python"
-            raise Error.at(Stage.USAGE, message, hint="pickle the function instead")
+    if needed := program.needs_from_python():
+        message = f"this cannot be exported, because it needs {needed}, which is in Python"
+        raise Error.at(Stage.USAGE, message, hint="pickle the function instead")
     alone = Environment(environment.library)
     alone.check_data(program.forms())
     definitions = [each for each in alone.defined if isinstance(each, Exportable)]

@@ -18,6 +18,7 @@ from stlisp.syntax.layout import headers_with
 from stlisp.syntax.macros import Alias, Macro, key_of, symbols, with_symbols
 from stlisp.syntax.printer import pretty
 from stlisp.types.namespace import LIBRARY_PREFIX, Definition, Member, Members, Namespace, members_of
+from stlisp.types.needs import PYTHON_PREFIX
 from stlisp.types.references import linked, values_among
 from stlisp.types.special import SpecialForm
 from stlisp.types.terms import Applied, TypeConstructor
@@ -156,6 +157,11 @@ class Program:
         return list(
             dict.fromkeys(values_among(used for uses in self.meanings.values() for used in uses.values()))
         )
+
+    def needs_from_python(self) -> str | None:
+        """Names a function or a value of Python's that the program needs, and that no text can hold."""
+        names = (each.name for each in self.values() if each.in_library)
+        return next((name for name in names if name.startswith(PYTHON_PREFIX)), None)
 
     def _source(self, item: _Item) -> Datum:
         if isinstance(item, Function | Variable):

@@ -214,6 +214,11 @@ def is_a(type_: Type, *constructors: TypeConstructor) -> bool:
     return isinstance(type_, Applied) and type_.constructor in constructors
 
 
+def arguments_of(type_: Type) -> tuple[Type, ...]:
+    assert isinstance(type_, Applied)
+    return type_.arguments
+
+
 def is_tensor(type_: Type) -> bool:
     """Tells whether the type is a vector or a matrix."""
     return is_a(type_, VECTOR, MATRIX)

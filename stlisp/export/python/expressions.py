@@ -17,7 +17,7 @@ from stlisp.export.python.classes import Classes, field_names
 from stlisp.export.python.effects import Facts, clash
 from stlisp.export.python.idioms import GENERATED, Idioms
 from stlisp.export.python.library import operation
-from stlisp.export.python.representation import arguments_of, is_enumeration
+from stlisp.export.python.representation import is_enumeration
 from stlisp.export.python.scope import Scope
 from stlisp.export.python.syntax import (
     LOAD,
@@ -49,6 +49,7 @@ from stlisp.types.terms import (
     Dimension,
     Parameter,
     Type,
+    arguments_of,
     is_a,
     is_tensor,
 )

@@ -18,7 +18,7 @@ from stlisp.export.python.effects import ANYTHING, Facts
 from stlisp.export.python.helpers import helper_effects
 from stlisp.export.python.idioms import GENERATED, Idioms, as_total
 from stlisp.export.python.polishing import polished
-from stlisp.export.python.representation import arguments_of, contents, is_sortable, is_totally_ordered
+from stlisp.export.python.representation import contents, is_sortable, is_totally_ordered
 from stlisp.export.python.scope import settled
 from stlisp.export.python.showing import BY_TYPE, Showing
 from stlisp.export.python.statements import Translator
@@ -55,6 +55,7 @@ from stlisp.types.terms import (
     Parameter,
     Scheme,
     Type,
+    arguments_of,
     is_dimension,
     is_function,
     parameters_in,

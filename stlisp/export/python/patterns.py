@@ -8,7 +8,7 @@ from stlisp.export.python.classes import field_names
 from stlisp.export.python.helpers import helper
 from stlisp.export.python.idioms import GENERATED, condition
 from stlisp.export.python.library import operation
-from stlisp.export.python.representation import arguments_of, is_enumeration, is_nullable
+from stlisp.export.python.representation import is_enumeration, is_nullable
 from stlisp.export.python.scope import Scope
 from stlisp.export.python.syntax import (
     LOAD,
@@ -24,7 +24,19 @@ from stlisp.export.python.syntax import (
     quote,
     store,
 )
-from stlisp.types.terms import BOOL, ERROR, FLOAT, LIST, OPTION, STRING, TUPLE, Applied, Type, is_a
+from stlisp.types.terms import (
+    BOOL,
+    ERROR,
+    FLOAT,
+    LIST,
+    OPTION,
+    STRING,
+    TUPLE,
+    Applied,
+    Type,
+    arguments_of,
+    is_a,
+)
 from stlisp.types.tree import Destructure, Equals, Expression, Items, Local, Pattern, Wildcard
 
 Arm = tuple[Pattern, Expression]

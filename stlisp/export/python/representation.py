@@ -33,11 +33,6 @@ from stlisp.types.terms import (
 _TYPES_REMEMBERED = 4096
 
 
-def arguments_of(type_: Type) -> tuple[Type, ...]:
-    assert isinstance(type_, Applied)
-    return type_.arguments
-
-
 def is_nullable(type_: Type) -> bool:
     return is_a(type_, OPTION) or type_ == VOID
 

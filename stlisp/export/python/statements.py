@@ -13,7 +13,6 @@ from stlisp.export.python.expressions import Expressions, GenericLocal, Loop, Si
 from stlisp.export.python.helpers import helper
 from stlisp.export.python.idioms import GENERATED, iterated
 from stlisp.export.python.patterns import Arm, Deferred, Patterns, is_certain, parts_of, reachable
-from stlisp.export.python.representation import arguments_of
 from stlisp.export.python.scope import as_target
 from stlisp.export.python.syntax import (
     LOAD,
@@ -35,7 +34,7 @@ from stlisp.export.python.syntax import (
 from stlisp.export.python.tail_calls import callee_of, is_loop, is_standard, tails, uses_of_itself
 from stlisp.types import tree
 from stlisp.types.show import function_parts
-from stlisp.types.terms import ERROR, INT, VOID, Parameter, Type, is_function, is_tensor
+from stlisp.types.terms import ERROR, INT, VOID, Parameter, Type, arguments_of, is_function, is_tensor
 from stlisp.types.tree import Expression, Function, Local
 
 

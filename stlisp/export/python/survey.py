@@ -3,12 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from stlisp.export.python.library import OVERFLOW, has_meaning, mentions
-from stlisp.export.python.representation import arguments_of
 from stlisp.export.selection import Exportable
 from stlisp.types import tree
 from stlisp.types.open_types import holds_function
 from stlisp.types.references import needed_by, reachable
-from stlisp.types.terms import ERROR, Parameter, is_dimension, is_tensor, parts, resolve, substitute
+from stlisp.types.terms import (
+    ERROR,
+    Parameter,
+    arguments_of,
+    is_dimension,
+    is_tensor,
+    parts,
+    resolve,
+    substitute,
+)
 from stlisp.types.tree import Expression, Function, Variable, walk
 
 _ERRORS = [variant.name for variant in ERROR.constructor.variants]

@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from stlisp.export.sql import nodes
 from stlisp.export.sql.scopes import Scopes
-from stlisp.export.sql.values import Known, LibraryCall, Sql, Value, arguments_of, parts_of
+from stlisp.export.sql.values import Known, LibraryCall, Sql, Value, parts_of
 from stlisp.machine.values import Data
-from stlisp.types.terms import BOOL, INT, OPTION, Applied, Type, is_a
+from stlisp.types.terms import BOOL, INT, OPTION, Applied, Type, arguments_of, is_a
 from stlisp.types.tree import Destructure, Equals, Items, Local, Pattern
 
 Later = Callable[[], Value]

@@ -14,10 +14,10 @@ from sqlglot import exp
 
 from stlisp.export.sql import nodes
 from stlisp.export.sql.names import identifier
-from stlisp.export.sql.values import RefusedError, arguments_of, is_enumeration, sql_type
+from stlisp.export.sql.values import RefusedError, is_enumeration, sql_type
 from stlisp.machine.dates import iso_text
 from stlisp.machine.tables import is_date
-from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, OPTION, STRING, VOID, Type, is_a
+from stlisp.types.terms import BOOL, CHAR, FLOAT, INT, OPTION, STRING, VOID, Type, arguments_of, is_a
 
 _WIDTH = 100
 _LARGE = range(10**9, 2**31)  # a literal of these sizes has 32 bits, and a sum of two might not

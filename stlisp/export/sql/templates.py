@@ -8,8 +8,8 @@ from sqlglot import exp, parse_one
 
 from stlisp.export.sql import nodes
 from stlisp.export.sql.scopes import Scopes
-from stlisp.export.sql.values import Closure, LibraryCall, Sql, Value, arguments_of, sql_type
-from stlisp.types.terms import INT, LIST, STRING, Parameter, Type, is_a, resolve
+from stlisp.export.sql.values import Closure, LibraryCall, Sql, Value, sql_type
+from stlisp.types.terms import INT, LIST, STRING, Parameter, Type, arguments_of, is_a, resolve
 from stlisp.types.tree import Lambda, Local
 
 _MARK = "native_"

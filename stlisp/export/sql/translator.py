@@ -31,7 +31,6 @@ from stlisp.export.sql.values import (
     RefusedError,
     Sql,
     Value,
-    arguments_of,
     grounded,
     has_sql_type,
     kind_of,
@@ -57,6 +56,7 @@ from stlisp.types.terms import (
     Dimension,
     Type,
     Variant,
+    arguments_of,
     is_a,
     parameters_in,
 )

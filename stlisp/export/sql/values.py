@@ -30,6 +30,7 @@ from stlisp.types.terms import (
     Dimension,
     Parameter,
     Type,
+    arguments_of,
     is_a,
     resolve,
 )
@@ -94,11 +95,6 @@ Value: TypeAlias = Sql | Known | Parts | Closure
 
 class LibraryCall(Protocol):
     def __call__(self, name: str, result: Type, *arguments: Value) -> Value: ...
-
-
-def arguments_of(type_: Type) -> tuple[Type, ...]:
-    assert isinstance(type_, Applied)
-    return type_.arguments
 
 
 def grounded(type_: Type, bindings: Bindings) -> Type:
