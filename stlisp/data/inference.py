@@ -120,7 +120,11 @@ class SchemaInference:
                 return "it holds dates, which a formula takes only in the form 2024-01-31"
             return "it holds dates, which a rule can compare only as numbers, such as an age in days"
         identifies = self._numbers_rows if is_numeric else self._names_rows
-        return "it only identifies a row" if identifies(column) else ""
+        if not identifies(column):
+            return ""
+        if _share_a_unit(column):
+            return "its numbers are written with a unit, which belongs in the column's name"
+        return "it only identifies a row"
 
     def _names_rows(self, column: Column) -> bool:
         is_varied = _is_unique(column) or len(column.distinct) > max(MANY_VALUES, len(column.cells) / 2)
@@ -327,8 +331,12 @@ def _are_named_amounts(column: Column) -> bool:
 
 
 def _are_quantities(column: Column) -> bool:
+    return len(column.distinct) > MANY_VALUES and _share_a_unit(column)
+
+
+def _share_a_unit(column: Column) -> bool:
     texts = column.distinct
-    if len(texts) <= MANY_VALUES or not all(map(_QUANTITY.fullmatch, texts)):
+    if not all(map(_QUANTITY.fullmatch, texts)):
         return False
     return len({re.sub(r"[-0-9.,\s]", "", text) for text in texts} - {""}) == 1
 

@@ -65,6 +65,11 @@ def test_the_units_of_titles_are_read_before_the_clock_starts(lab, table):
     assert read_unit.cache_info().currsize == 2
 
 
+def test_a_few_numbers_with_a_unit_are_not_called_identifiers(tmp_path, learn):
+    (tmp_path / "rows.csv").write_text("a,t,y\n" + "".join(f"{n},{n}.5 s,{2 * n}\n" for n in range(2, 14)))
+    assert "left out column t: its numbers are written with a unit" in learn(str(tmp_path / "rows.csv"))
+
+
 def test_learn_gives_the_units_of_the_constants(table, learn):
     text = learn(table("M (kg),r (km),cost (USD),y (N)", A, B, C, 6.7 * A / B**2))
     assert "; y = 6.7*m/r^2\n" in text and "constants with units: 6.7 N*km^2/kg\n" in text
