@@ -28,6 +28,7 @@ SURE = 0.8  # the confidence at which a search stops, and asks nothing
 PLAIN_BITS_PER_NODE = 4
 CONFLICTING = 0.25  # the share of made-up probes on which two fits must differ for one to be surely wrong
 FEW_EXAMPLES, NEARLY = 3, 1 / 2  # the latter as a ratio of two fits' chances
+ROWS_FOR_CASES = 20  # past so many examples, the borders between cases come to be fixed
 SNAPPED = 1e-4
 DECIMALS, LAST_PLACE = 3, 0.001
 FEWEST_FOR_A_SLIP, SLIP_BITS = 6, 4  # examples, and the surprisal that the odd one must add to a fit
@@ -192,11 +193,12 @@ class Judge:
         own = next(fit for fit in chances if self.agree(fit, best))
         by_behaviour = {self.reading(best if x is own else x).behaviour: p for x, p in chances.items()}
         is_transformed = best.stage in TRANSFORMING_STAGES
+        scarcity = min(1, ROWS_FOR_CASES / len(self._problem.examples))
         return {
             **self._of_examples,
             "transformed rows": is_transformed * self._of_examples["log rows"],
             "transformed evidence": is_transformed * self._of_examples["log evidence"],
-            "untransformed cases": (not is_transformed) * min(reading.cases, 3),
+            "untransformed cases": (not is_transformed) * min(reading.cases, 3) * scarcity,
             **features.of_support(reading, self.reader.rows, self._of_examples["log evidence"]),
             **features.of_best(reading, self.reader.rows, [spoilt for _, spoilt in self.mutants(best)]),
             **self._conduct.of_fit(reading),
