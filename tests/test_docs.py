@@ -186,11 +186,37 @@ def test_page(page, tmp_path, monkeypatch):
             )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_links_lead_to_files(page):
-    prose = re.sub(r"`[^`]*`", "", FENCED.sub("", page.read_text(encoding="utf-8")))
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def prose_of(page):
+    return FENCED.sub("", page.read_text(encoding="utf-8"))
+
+
+def links_of(page):
+    """Each relative link, as the file and the anchor that it names."""
+    without_code = re.sub(r"`[^`]*`", "", prose_of(page))
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", without_code):
+        yield (page.parent / path if path else page).resolve(), anchor
+
+
+def anchors_of(page):
+    """Those that GitHub makes of the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_files_and_headings():
+    broken = [
+        (name_of(page), target.name, anchor)
+        for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("benchmarks/**/*.md")]
+        for target, anchor in links_of(page)
+        if not target.exists() or (anchor and anchor not in anchors_of(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    listed = {target for target, _ in links_of(readme)}
+    assert [name_of(page) for page in others if page.resolve() not in listed] == []
 
 
 def test_every_command_of_the_repl_is_on_its_page():
