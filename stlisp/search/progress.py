@@ -8,6 +8,7 @@ from stlisp.syntax.datum import Datum
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+RULES_STAGE = "rules"  # of the learner of rules
 REPAIRING_STAGE = "repair"  # of the general schemes
 TRANSFORMING_STAGES = "transformation", "variation"  # of the first choice of a pass, and of its others
 

@@ -37,12 +37,6 @@ def without_transformation(monkeypatch):
             "(map (lambda (k) (mod (* k k 37) 401)) (range 0 24))",
             "(+ (* 90 (div n 30)) (* 25 (div (mod n 30) 7)) (* 4 (mod (mod n 30) 7)))",
         ),
-        (
-            "(n Int)",
-            "Int",
-            "(range 1 13)",
-            "(sum (map (lambda (i) (sum (digits (* i i)))) (range 1 (inc n))))",
-        ),
         ("(x Float)", "String", FLOATS, '(concat (format-float 2 (/ x 2.54)) " in")'),
         ("(x Float)", "Float", FLOATS, "(round-to 2 (* 1.175 x))"),
         ("(x Float)", "Int", FLOATS, "(round (* 37.0 x))"),

@@ -20,6 +20,8 @@ PRELUDE = """
 (define-type Rose (Rose Int (List Rose)))
 (define (some f low high) (tabulate (lambda (_) (f)) (random-int low high)))
 (define (number) (random-int 0 100))
+(define counter 0)
+(define (counted) (set! counter (inc counter)) counter)
 (define (real) (round-to 3 (* 90 (random))))
 (define (word) (some (lambda () (int->char (random-int 97 123))) 2 8))
 (define (tree depth)
@@ -28,6 +30,8 @@ PRELUDE = """
 """
 INPUTS = {
     "n": ("Int", "(random-int 0 (expt 10 (random-int 2 6)))"),
+    "i": ("Int", "(counted)"),
+    "m": ("Int", "(random-int 0 500)"),
     "k": ("Int", "(random-int 1 25)"),
     "x": ("Float", "(real)"),
     "y": ("Float", "(real)"),
@@ -53,6 +57,8 @@ INPUTS = {
 
 SHAPES = {
     "affine": ("n k", "Int", "(+ (* {6-40} n) (* {6-40} k) {11-99})"),
+    "mixed_radix": ("m", "Int", "(+ (* {70-90} (div m 60)) (* {21-25} (div (mod m 60) 15)) (mod m 15))"),
+    "series": ("i", "Int", "(sum (map (lambda (v) ({sum|maximum} (digits (* v v)))) (range 1 (inc i))))"),
     "congruent": ("n", "Int", "(mod (+ (* {3|7} n) {1-9}) 10)"),
     "addition": ("xs", "Int", "(+ (* (car xs) (last xs)) (square ({sum|maximum} (cdr xs))))"),
     "subtraction": ("xs", "Int", "(- (sum (map square xs)) (* (car xs) ({last|second} xs)))"),
@@ -152,7 +158,7 @@ COMPOSITES = {
         "Int",
         "(let loop ((i k) (a {0|2}) (b 1)) (if (<= i 0) a (loop (dec i) b (+ a b))))",
     ),
-    "steps": ("n", "Int", "(if (<= n 0) 0 (inc (wanted (div n {3|5}))))"),
+    "steps": ("n", "Int", "(if (<= n 0) 0 (inc (wanted (div n {2|3}))))"),
     "tree": ("t", "Int", "(match t (Leaf 0) ((Node a v b) (+ v ({max|+} (wanted a) (wanted b)))))"),
     "rose": ("r", "(List Int)", "(match r ((Rose v more) (cons v (flatten (map wanted more)))))"),
 }

@@ -26,13 +26,12 @@ from stlisp.search.predicates.features import FeatureExtractor
 from stlisp.search.predicates.labels import labels_of
 from stlisp.search.predicates.unparse import ConditionWriter
 from stlisp.search.problem.from_form import FEWEST_ROWS_TO_HOLD_OUT
-from stlisp.search.progress import Candidate
+from stlisp.search.progress import RULES_STAGE, Candidate
 from stlisp.search.run import Run
 from stlisp.search.saved_state import counts_in
 from stlisp.search.strategy import Arrays
 from stlisp.syntax.printer import flat
 
-STAGE = "rules"
 MOST_ROWS = 150_000  # of `:data` to learn from; more would teach a short rule nothing
 SECONDS_PER_STEP = 0.03
 SMALL_RULE = 2  # an exact rule of this size ends the search before the features are extracted thoroughly
@@ -55,7 +54,7 @@ class _Scored(NamedTuple):
 
 
 class ClassLearner:
-    stage = STAGE
+    stage = RULES_STAGE
 
     def __init__(self, run: Run) -> None:
         self._run, self._writer = run, ConditionWriter(run.harness)
@@ -188,7 +187,7 @@ class ClassLearner:
     def _propose(self, rule: DecisionList) -> None:
         run, body = self._run, unparse(rule, self._labels, self._writer)
         if flat(body) not in self._proposed:
-            candidate = self._proposed[flat(body)] = run.propose(body, STAGE)
+            candidate = self._proposed[flat(body)] = run.propose(body, RULES_STAGE)
             merit = self._merit(rule, candidate)
             if self._chosen is None or merit < self._chosen.merit:
                 self._chosen = _Chosen(merit, rule, candidate)
@@ -205,7 +204,7 @@ class ClassLearner:
     def _choose(self) -> None:
         """Prefers the best list, or the score if it describes the rows in fewer bits."""
         archive, chosen, score = self._run.archive, self._chosen, self._score
-        if archive.best is None or archive.best.stage not in (STAGE, POINTS) or not chosen:
+        if archive.best is None or archive.best.stage not in (RULES_STAGE, POINTS) or not chosen:
             return
         wins = score and archive.meets_requirements(score.candidate) and self._beats(score, chosen.rule)
         archive.prefer((score if score and wins else chosen).candidate)
@@ -238,7 +237,7 @@ class ClassLearner:
 
     def _is_chance(self, candidate: Candidate) -> bool:
         """Says whether another stage's program takes more bits than it saves on the best rule's mistakes."""
-        if candidate.stage in (STAGE, POINTS) or not self._chosen or not 0 < candidate.loss <= 1:
+        if candidate.stage in (RULES_STAGE, POINTS) or not self._chosen or not 0 < candidate.loss <= 1:
             return False
         code, prior = self._run.verifier.load(candidate.body), self._run.harness.prior
         length = prior.length(prior.derivation(code.body, code.parameters).steps)

@@ -19,7 +19,7 @@ from stlisp.search.confidence.reluctance import Reluctance
 from stlisp.search.evaluate.verifier import Verifier
 from stlisp.search.grammar.prior.softmax import BIT
 from stlisp.search.problem import Row
-from stlisp.search.progress import TRANSFORMING_STAGES, Candidate
+from stlisp.search.progress import RULES_STAGE, TRANSFORMING_STAGES, Candidate
 from stlisp.syntax.datum import Datum
 from stlisp.syntax.printer import flat
 from stlisp.types.terms import FLOAT
@@ -198,7 +198,9 @@ class Judge:
             **self._of_examples,
             "transformed rows": is_transformed * self._of_examples["log rows"],
             "transformed evidence": is_transformed * self._of_examples["log evidence"],
-            "untransformed cases": (not is_transformed) * min(reading.cases, 3) * scarcity,
+            "untransformed cases": (not is_transformed and best.stage != RULES_STAGE)
+            * min(reading.cases, 3)
+            * scarcity,
             **features.of_support(reading, self.reader.rows, self._of_examples["log evidence"]),
             **features.of_best(reading, self.reader.rows, [spoilt for _, spoilt in self.mutants(best)]),
             **self._conduct.of_fit(reading),
