@@ -192,6 +192,7 @@ print(sys.flags.optimize, len(right) > 200, all(right))
 """
 
 
+@pytest.mark.slow
 def test_every_example_of_the_library_holds_without_asserts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert python("-O", "-c", EXAMPLES, PACKAGE.parent / "docs" / "make_library.py") == "1 True True\n"

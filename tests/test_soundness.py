@@ -14,6 +14,7 @@ import pytest
     [("0", "never", 100, ["--export"]), ("1", "never", 100, []), ("0", "always", 5, [])],
     ids=["normal and exported", "checked", "native"],
 )
+@pytest.mark.slow
 def test_generated_programs_do_what_the_oracle_says(checked, native, programs, options):
     command = [sys.executable, Path(__file__).with_name("soundness"), "0", str(programs), *options]
     modes = {"STLISP_CHECKED": checked, "STLISP_NATIVE": native}

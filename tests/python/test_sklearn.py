@@ -31,6 +31,7 @@ X = np.random.default_rng(0).uniform(1, 5, (60, 2))
         "check_sample_weight_equivalence_on_dense_data": "weights are relative"
     },
 )
+@pytest.mark.slow
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -79,6 +79,7 @@ def evolve(seed):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow
 def test_a_search_binds_a_fit_or_falls_short(lab, seed):
     try:
         lab(evolve(seed))

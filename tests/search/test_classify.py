@@ -64,6 +64,7 @@ def mistakes(lab):
         "(= 2 (count identity [(.a o) (not (.b o)) (.c o) (.d o) (none? (.age o))]))",
     ],
 )
+@pytest.mark.slow
 def test_it_learns(lab, concept):
     lab(evolve(concept, options=":evaluations 400"))
     assert mistakes(lab) == 0, lab.body("f")

@@ -81,6 +81,7 @@ def without_transformation(monkeypatch):
         ("(xs (List (Option Int)))", "Int", OPTIONS, "(sum (map (lambda (o) (unwrap-or 0 o)) xs))"),
     ],
 )
+@pytest.mark.slow
 def test_it_finds(lab, argument, result, inputs, body):
     lab(f"""(define (wanted {argument}) {body})
             (evolve (f {argument}) -> {result} :examples (map (lambda (v) (tuple v (wanted v))) {inputs})

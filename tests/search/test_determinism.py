@@ -149,6 +149,7 @@ def sent(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ALL_SEARCHES)
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_result_and_is_sent_the_data_once(lab, dask, name, expected, sent):
     assert lab(f"(print 1.5) {program(name, on(dask))}") == expected
     assert len(sent) == len(set(sent))
@@ -314,6 +315,7 @@ def test_a_killed_worker_changes_nothing_but_the_time(lab, dask, name, expected,
 
 @pytest.mark.parametrize("name", ["auto score"])
 @pytest.mark.parametrize("epoch", [None, 1])
+@pytest.mark.slow
 def test_a_frozen_worker_is_left_out(lab, dask, name, expected, epoch, monkeypatch):
     dask.wait_for_workers(2)
     victim, process = min(dask.run(os.getpid).items())

@@ -201,6 +201,7 @@ def test_the_pendulum_example(capsys):
     assert "(* 2.0 pi (sqrt (/ arm gravity)))" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_whole_kalman_filter_holds_at_other_dimensions():
     session, random = stlisp.Session(), np.random.default_rng(0)
     session.load(EXAMPLES / "kalman-filter.stl")

@@ -111,6 +111,7 @@ def hearing_ctrl_c(lab):
 
 
 @pytest.mark.parametrize("name", SEARCHES)
+@pytest.mark.slow
 def test_a_search_goes_on_after_ctrl_c_at_any_moment(lab, name, monkeypatch):
     chance, compiling = random.Random(name), clock.seconds_compiling
     monkeypatch.setattr(timekeeper, "CLOSING_AFTER_INTERRUPT", 0.02)

@@ -174,6 +174,7 @@ def test_the_printed_kalman_tree_is_refused_and_the_mended_one_reaches_the_goal(
         ("ant.stl", ["89 of 89"]),
     ],
 )
+@pytest.mark.slow
 def test_example_learns_and_uses_its_function(lab, file, lines):
     lab.session.execute(load(EXAMPLES / file))
     assert set(lines) <= set(lab.output.getvalue().splitlines())

@@ -205,6 +205,7 @@ def test_every_rule_has_a_shape():
 
 
 @pytest.mark.parametrize("name", SHAPES | COMPOSITES)
+@pytest.mark.slow
 def test_a_hidden_program_is_found(lab, name):
     lab(f"{task(name, 0)} :evaluations 4000000 :workers 1)")
     assert lab(mistakes(name)) == 0, lab.body("f")
