@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 
 from stlisp.diagnostics import Error
@@ -14,7 +14,7 @@ from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.expressions import expressions, head, items, rebuilt
 from stlisp.search.grammar.naming import name_for, unused
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.syntax.datum import Datum, Form, Symbol, form
+from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
@@ -43,13 +43,16 @@ class Draft:
     def __init__(self, primitives: PrimitiveSet, subject: int) -> None:
         self.primitives, self.evolve, self._index = primitives, primitives.problem.form, subject
         self.subject = self.evolve.arguments[subject]
-        self.alphabet = alphabet(primitives.problem, subject)
         self.arms: Callable[[Callable[[], Datum]], Datum] = lambda body: body()  # which writes a `by-item`
         self.taken = set(primitives.reserved)
         self.costs = {self.subject.name: HIDDEN}
         self.results: set[str] = set()
         self._calls: dict[str, Datum] = {}
         self._roles: dict[Datum, Role] = {}
+
+    @cached_property
+    def alphabet(self) -> list[Literal]:
+        return alphabet(self.primitives.problem, self._index)
 
     def variable(self, type_: Type, *wishes: str) -> str:
         name = unused(wishes, self.taken) if wishes else name_for(type_, self.taken)
