@@ -64,7 +64,7 @@ class Interruption:
         self.run, self.calls, self.is_compiling = search._run, calls, is_compiling
         self.lock, self.is_armed, self.may_leave = threading.Lock(), True, threading.Event()
         self.compiled, self.compiling_since = 0.0, None
-        self.machine, self.overtaken = search._machine, False
+        self.machine, self.overtaken = search._sittings._machine, False
 
     def seconds_compiling(self):
         return self.compiled + (time.perf_counter() - since if (since := self.compiling_since) else 0)
