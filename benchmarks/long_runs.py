@@ -15,7 +15,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -42,12 +42,14 @@ SEARCHES = {
         (evolve (f (x Float) (y Float)) -> Float :data (map row (range 0 2000))""",
 }
 SLOW_SCORE = """
+    (define passes (make-array 1 {passes})) ; not a constant, so that one piece of native code serves any number
     (define (slow f)
       (let ((total 0) (state 1))
-        (dotimes {passes} (set! state (mod (* state 48271) 2147483647)))
+        (dotimes (array-ref 0 passes) (set! state (mod (* state 48271) 2147483647)))
         (for (x (range 0 8)) (set! total (+ total (abs (- (f x) (mod (* state x x) 1009))))))
         total))"""
 SCORE_SECONDS = 0.001
+BATCHED = ("montana stlisp", "montana Python", "steps stlisp", "random stlisp")
 WARMING = ":seconds 3"
 
 
@@ -134,28 +136,28 @@ def with_a_slow_score(passes: int, in_python: bool, **options: object) -> stlisp
 
 
 def passes_in_a_slow_score(in_python: bool) -> int:
-    passes = 10_000
-    for _ in range(3):
-        report = with_a_slow_score(passes, in_python, strategy="random", evaluations=1000, workers=1).report
-        passes = round(passes * SCORE_SECONDS * report.evaluations / report.seconds)
-    return passes
+    """Times the evaluations that a longer search adds to a shorter, which leaves out their fixed costs."""
+    passes = 10_000 if in_python else 300_000
+    learn = partial(with_a_slow_score, passes, in_python, strategy="random", workers=1)
+    _warming, short, long = (learn(evaluations=count).report for count in (1000, 500, 1500))
+    return round(passes * SCORE_SECONDS * (long.evaluations - short.evaluations) / (long.seconds - short.seconds))
 
 
-def batches(seconds: float) -> None:
+def batches(seconds: float, only: str) -> None:
     """Times one population's search, with a score that takes a millisecond, on one worker and on two."""
     print("| Strategy | Score | One worker | Two | Two Dask workers |\n|---|---|---|---|---|")
-    passes = {in_python: passes_in_a_slow_score(in_python) for in_python in (False, True)}
+    passes = cache(passes_in_a_slow_score)
     with cluster(2) as dask:
-        for strategy, in_python in ("montana", False), ("montana", True), ("steps", False), ("random", False):
-            learn = partial(with_a_slow_score, passes[in_python], in_python, strategy=strategy)
-            learn(evaluations=2000, workers=1)  # or only the first timed run would wait for native code
-            learn(evaluations=3000, cluster=dask.address)
+        for strategy, language in (each.split() for each in BATCHED if only in each):
+            in_python = language == "Python"
+            learn = partial(with_a_slow_score, passes(in_python), in_python, strategy=strategy)
+            learn(evaluations=2000, cluster=dask.address)  # its workers load their kernels
             learn = partial(learn, evaluations=round(seconds / SCORE_SECONDS))
             alone, *others = learn(workers=1), learn(workers=2), learn(cluster=dask.address)
             assert all(other.source == alone.source for other in others), "the programs differ"
             gains = " | ".join(f"{alone.report.seconds / other.report.seconds:.2f}x" for other in others)
-            pace = f"{alone.report.evaluations:,} in {alone.report.seconds:.0f} s"
-            print(f"| `{strategy}` | {'Python' if in_python else 'stlisp'} | {pace} | {gains} |", flush=True)
+            pace = f"{alone.report.evaluations:,} in {alone.report.seconds:.1f} s"
+            print(f"| `{strategy}` | {language} | {pace} | {gains} |", flush=True)
 
 
 @contextmanager
@@ -247,13 +249,14 @@ def memory(seconds: float) -> None:
 def main() -> None:
     measures = {
         "speed-up": (speed_up, 60),
-        "batches": (batches, 20),
+        "batches": (lambda seconds: batches(seconds, options.only), 20),
         "coordinator": (coordinator, 60),
         "memory": (memory, 600),
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--seconds", type=float, help="of each search")
+    parser.add_argument("--only", default="", help="of the batches, those whose strategy or score has this name")
     options = parser.parse_args()
     measure, seconds = measures[options.measure]
     measure(options.seconds or seconds)

@@ -9,6 +9,7 @@ import os
 import random
 import sys
 import threading
+import time
 import types
 import typing
 import warnings
@@ -35,24 +36,32 @@ def learn(score, **options):
 
 @pytest.fixture
 def shared(monkeypatch):
-    """Starts two helpers at once, and waits for them. Gives the evaluations of each epoch that they did."""
+    """Starts a helper at once, and waits for it to take part. Gives its evaluations in each epoch."""
 
     def ready(self):
         were_ready(self)
         concurrent.futures.wait([each.has_passed for each in self._helpers])
         return were_ready(self)
 
+    def share(epoch, *arguments):
+        count = len(epoch.waiting)
+        start_sharing(epoch, *arguments)
+        while len(epoch.waiting) == count:
+            time.sleep(0.001)
+
     def noting(*arguments):
-        replies = share(*arguments)
+        replies = gather(*arguments)
         epochs.extend([sum(reply.spent for reply in replies.values())] * bool(replies))
         return replies
 
-    were_ready, share, epochs = processes.Processes._ready, processes.Processes._share, []
+    were_ready, gather, epochs = processes.Processes._ready, processes.Processes._replies, []
+    start_sharing = processes._Epoch.share
+    monkeypatch.setattr(processes._Epoch, "share", share)
     monkeypatch.setattr(processes.Processes, "_ready", ready)
-    monkeypatch.setattr(processes.Processes, "_share", noting)
+    monkeypatch.setattr(processes.Processes, "_replies", noting)
     monkeypatch.setattr(processes, "cores", lambda: 2)
     monkeypatch.setattr(processes, "SECONDS_AT_STAKE", 1e9)
-    for name in "SECONDS_FOR_A_HELPER", "SECONDS_IN_A_PIECE":
+    for name in "SECONDS_FOR_THE_FIRST_HELPER", "SECONDS_IN_A_PIECE":
         monkeypatch.setattr(processes, name, 1e-9)
     monkeypatch.setattr(master_worker, "SECONDS_ALONE", 1e-9)
     return epochs
@@ -77,7 +86,26 @@ def test_helpers_see_a_modules_variables_and_leave_a_change_of_state_to_the_sear
         return learn(lambda f: module.score(f), callback=note_from_now_on, **options), module.noted
 
     assert outcome() == outcome(workers=1)
-    assert 200 < sum(shared) < 300 and len(module.noted) > 100
+    assert 0 < sum(shared) < 300 and len(module.noted) > 100
+
+
+def test_a_change_of_state_here_voids_what_a_helper_did_meanwhile(shared):
+    def outcome(**options):
+        state = {"is_armed": False, "wanted": 77}
+
+        def score(f, here=os.getpid()):  # noqa: B008
+            if state["is_armed"] and os.getpid() == here:
+                state["wanted"] = 50
+            return abs(f(2) - state["wanted"])
+
+        def arm(line):
+            state["is_armed"] = True
+            lines.append((line.median_score, line.score_spread, line.diversity))
+
+        lines = []
+        return learn(score, callback=arm, **options), lines
+
+    assert outcome(workers=2) == outcome(workers=1) and shared
 
 
 def test_a_file_is_written_only_by_the_search(shared, tmp_path):

@@ -59,7 +59,10 @@ class Master:
         """Says how many of these trees to score before planning again. At first the pace is unknown."""
         if self._seconds >= SECONDS_ALONE:
             return trees
-        return min(trees, 1 + int(SECONDS_ALONE / (self._seconds_each or math.inf)))
+        return min(trees, 1 + self.trees_in(SECONDS_ALONE))
+
+    def trees_in(self, seconds: float) -> int:
+        return int(seconds / (self._seconds_each or math.inf))
 
     def plan(self, trees: int) -> Plan:
         """Says how best to score so many trees, at the pace of the last ones."""
@@ -73,7 +76,7 @@ class Master:
         trees = Batch(pool, members["start"].astype(np.int64), members[lengths].astype(np.int64))
         while len(numbers) and not self._run.stop:
             now, numbers = np.split(numbers, [self.portion(len(numbers))])
-            executor, count = self.plan(len(now))
+            executor, count, _ = self.plan(len(now))
             pieces = [_piece(trees.chosen(each)) for each in np.array_split(now, min(count, len(now)))]
             done = executor.advance(self._context, pieces, len(now))
             self.note_pace(sum(done), sum(piece[TIMING][0] for piece in pieces))

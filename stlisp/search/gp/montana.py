@@ -189,10 +189,11 @@ class SteadyState:
         run, master, island, began = self._run, self._master, self._island, clock()
         start, first = run.evaluations, int(island["state"]["evaluated"][0])
         count, left = master.portion(end - start), int(island["counts"]["offspring"][0]) - first
-        is_shared = left > 0 and master.plan(len(island["offspring"])).pieces > 1
-        if is_shared:
-            count = min(count, left, run.allowance)
-            master.score(island["pool"], island["offspring"], "size", self._unknown(first, count))
+        plan = master.plan(len(island["offspring"]))
+        if is_shared := left > 0 and plan.pieces > 1:
+            scored = min(count + master.trees_in(plan.seconds_ahead), left, run.allowance)
+            master.score(island["pool"], island["offspring"], "size", self._unknown(first, scored))
+            count = min(count, scored)
         run.advance(self._context, [island], count)
         if not is_shared:
             master.note_pace(run.evaluations - start, clock() - began)

@@ -31,6 +31,7 @@ SECONDS_BETWEEN_CHECKS, MORE_FOR_EACH_WORKER = 0.2, 0.02  # of who is compiling,
 SECONDS_TO_CLOSE, SECONDS_TO_CLOSE_IN_HASTE = 2.0, 0.03
 SECONDS_IN_A_PIECE = 0.025  # at least, since a task takes Dask several milliseconds
 SECONDS_IN_A_SPARE_PIECE = 0.25  # of those beyond one for each thread, which only even out the load
+SECONDS_AHEAD = 0.5  # for each thread; no progress shows meanwhile
 
 ATTEMPTS = 3
 
@@ -69,6 +70,7 @@ class Cluster:
         self._address, self._place, self._stop, self._local, self._note = address, place, stop, local, note
         self._sent: dict[SharedContext, _Sent] = {}
         self._excuse, self._is_lost = excuse, False
+        self._tasks: list[Any] = []  # the last ones; Dask delays what follows their release by 10 ms
         self._client = self._connect()
         self._roster = Roster(self._client, note)
         try:
@@ -108,7 +110,8 @@ class Cluster:
         if seconds < 2 * SECONDS_IN_A_PIECE or threads < 2:
             return self._local.plan(seconds)
         one_each = min(pieces_for(seconds, threads, SECONDS_IN_A_PIECE), threads)
-        return Plan(self, max(one_each, pieces_for(seconds, threads, SECONDS_IN_A_SPARE_PIECE)))
+        pieces = max(one_each, pieces_for(seconds, threads, SECONDS_IN_A_SPARE_PIECE))
+        return Plan(self, pieces, SECONDS_AHEAD * threads)
 
     def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
         if len(islands) == 1:  # nothing would run beside it, so sending it could only cost time
@@ -168,7 +171,7 @@ class Cluster:
         if not (workers := workers & sent.holders):
             return []
         with _talking():
-            tasks = self._submit(sent, islands, allowance, workers)
+            self._tasks = tasks = self._submit(sent, islands, allowance, workers)
         results, checked = in_background(lambda: self._gather(tasks)), clock()
         while wait([results], SECONDS_BETWEEN_CHECKS + MORE_FOR_EACH_WORKER * len(workers)).not_done:
             compiling, before, checked = self._roster.seconds_compiling(workers), checked, clock()

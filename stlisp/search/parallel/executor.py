@@ -18,6 +18,7 @@ PIECES_PER_WORKER = 8  # at most; a worker that is done early then has another t
 class Plan(NamedTuple):
     executor: "Executor"
     pieces: int
+    seconds_ahead: float = 0.0  # of work that is not needed yet, but should go along to save a round trip
 
 
 def pieces_for(seconds: float, workers: int, shortest: float) -> int:

@@ -1,9 +1,11 @@
 """Advances islands in helper processes, for a search that calls Python, whose threads would take turns.
 
-Helpers only ever save work. An epoch that they cannot do is done here, and they are then dismissed for good.
-That happens if the user's code cannot be pickled, is not known to be pure (see `purity` and `helper`), gives
-other results there than here, or is no quicker there. A helper takes about a second to start, so there is one
-for each second's work.
+This process takes an epoch's islands from the first, and the helpers take them from the last. So if the helpers
+fail, this one just goes on, and every effect of the user's code happens once and in order.
+
+They are then dismissed for good. That happens if the code cannot be pickled, is not known to be pure (see
+`purity` and `helper`), gives other results there than here, or is no quicker with them. A helper takes about a
+second to start, so after the first there is one more for each second's work.
 """
 
 import copy
@@ -11,9 +13,9 @@ import pickle
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -23,7 +25,7 @@ from stlisp.search.parallel.executor import SECONDS_BETWEEN_POLLS, Executor, Pla
 from stlisp.search.parallel.packing import HelpersPacker
 from stlisp.search.strategy import TIMING, Arrays, SharedContext, Stop
 
-SECONDS_FOR_A_HELPER = 1.0
+SECONDS_FOR_THE_FIRST_HELPER, SECONDS_FOR_A_HELPER = 0.2, 1.0
 SECONDS_IN_A_PIECE = 0.01  # at least
 SECONDS_AT_STAKE = 0.5  # that helpers may lose in a row before they are dismissed
 
@@ -77,6 +79,29 @@ class _Helper:
             self._process.kill()
 
 
+def _until_empty(take: Callable[[], tuple[int, Arrays]]) -> Iterator[tuple[int, Arrays]]:
+    with suppress(IndexError):
+        while True:
+            yield take()
+
+
+class _Epoch:
+    """Holds the islands that nobody has taken yet, and the helpers' replies for those that they took."""
+
+    def __init__(self, islands: Sequence[Arrays], allowance: int) -> None:
+        self.waiting, self._allowance = deque(enumerate(islands)), allowance
+        self.packed, self.replies = b"", dict[int, _Reply]()
+        self.calls: list[Future[None]] = []
+
+    def share(self, helpers: list[_Helper], packed: bytes) -> None:
+        self.packed = packed
+        self.calls = [in_background(partial(self._serve, each)) for each in helpers]
+
+    def _serve(self, helper: _Helper) -> None:
+        for number, island in _until_empty(self.waiting.pop):
+            self.replies[number] = helper.advance(self.packed, island, self._allowance)
+
+
 class Processes:
     """`local` does the work that helpers do not."""
 
@@ -103,16 +128,22 @@ class Processes:
     def advance(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
         if len(islands) == 1 or self._is_dismissed or self._count == 1:
             return self._local.advance(context, islands, allowance)
-        try:
-            replies = self._share(context, islands, allowance)
-        except Exception:  # pickling runs the user's code, and a helper that has ended breaks its pipes
+        began, worked, epoch = clock(), self._seconds, _Epoch(islands, allowance)
+        with self._trying():
+            if helpers := self._ready():
+                epoch.share(helpers, self._packer.pack(context))  # anew, since a callback may change variables
+        spent = [self._advance_here(context, each, allowance) for _, each in _until_empty(epoch.waiting.popleft)]
+        replies = self._replies(context, epoch) if epoch.calls else {}
+        for number, island in enumerate(islands[len(spent) :], len(spent)):
+            if reply := replies.get(number):
+                island.update(reply.island)
+                self._seconds += reply.seconds
+            spent.append(reply.spent if reply else self._advance_here(context, island, allowance))
+        if replies:
+            self._gain = min(0.0, self._gain + self._seconds - worked - (clock() - began))
+        if self._gain < -SECONDS_AT_STAKE:
             self._dismiss()
-            replies = {}
-        if not (replies or self._stop):
-            return self._advance_here(context, islands, allowance)
-        for number, reply in replies.items():
-            islands[number].update(reply.island)
-        return [replies[number].spent if number in replies else 0 for number in range(len(islands))]
+        return spent
 
     def close(self) -> None:
         self._dismiss()
@@ -123,49 +154,44 @@ class Processes:
         while self._helpers:
             self._helpers.pop().end()
 
-    def _advance_here(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> list[int]:
-        is_trial = not (self._trial or self._is_dismissed) and self._seconds >= SECONDS_FOR_A_HELPER
-        began, before = clock(), copy.deepcopy(islands[0]) if is_trial else {}
-        spent = self._local.advance(context, islands, allowance)
+    @contextmanager
+    def _trying(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:  # pickling runs the user's code, and a helper that has ended breaks its pipes
+            self._dismiss()
+
+    def _advance_here(self, context: SharedContext, island: Arrays, allowance: int) -> int:
+        """Also starts a helper that is due. The first such island is the trial of them all."""
+        is_due = self._seconds >= SECONDS_FOR_THE_FIRST_HELPER + SECONDS_FOR_A_HELPER * len(self._helpers)
+        is_due &= not self._is_dismissed and len(self._helpers) < self._count - 1
+        began, before = clock(), copy.deepcopy(island) if is_due and not self._trial else {}
+        [spent] = self._local.advance(context, [island], allowance)
         self._seconds += clock() - began
-        if is_trial:
-            try:
-                self._trial = _Trial(self._packer.pack(context), before, allowance, _contents(islands[0]))
-            except Exception:
-                self._dismiss()
+        if is_due and not self._stop:
+            with self._trying():
+                self._trial = self._trial or _Trial(
+                    self._packer.pack(context), before, allowance, _contents(island)
+                )
+                self._helpers.append(_Helper(self._trial))
         return spent
 
     def _ready(self) -> list[_Helper]:
-        """Starts the helpers that are due, and returns those that have passed their trial."""
-        while self._trial and len(self._helpers) < min(self._count, self._seconds // SECONDS_FOR_A_HELPER):
-            self._helpers.append(_Helper(self._trial))
+        """Returns the helpers that have passed their trial."""
         tried = [helper for helper in self._helpers if helper.has_passed.done()]
         if not all(helper.has_passed.result() for helper in tried):
             raise ValueError("a helper gives other results")
         return tried
 
-    def _share(self, context: SharedContext, islands: Sequence[Arrays], allowance: int) -> dict[int, _Reply]:
-        """Gives a reply for each island, or only some after a stop, or none if too few helpers are ready."""
-        if len(helpers := self._ready()) < 2:
-            return {}
-        began, packed = clock(), self._packer.pack(context)  # anew, since a callback may change variables
-        waiting, replies = deque(enumerate(islands)), dict[int, _Reply]()
-
-        def serve(helper: _Helper) -> None:
-            with suppress(IndexError):
-                while True:
-                    number, island = waiting.popleft()
-                    replies[number] = helper.advance(packed, island, allowance)
-
-        calls = [in_background(partial(serve, helper)) for helper in helpers]
-        while wait(calls, SECONDS_BETWEEN_POLLS).not_done:
-            if self._stop:
-                self._dismiss()
-                return replies.copy()
-        for call in calls:
-            call.result()
-        work = sum(reply.seconds for reply in replies.values())
-        self._seconds, self._gain = self._seconds + work, min(0.0, self._gain + work - (clock() - began))
-        if self._gain < -SECONDS_AT_STAKE:
-            self._dismiss()
-        return replies
+    def _replies(self, context: SharedContext, epoch: _Epoch) -> dict[int, _Reply]:
+        """Waits for the helpers. Gives nothing after a stop, or if any of their work may be wrong."""
+        with self._trying():
+            if self._packer.pack(context) != epoch.packed:
+                raise ValueError("the islands that were done here changed a variable")
+            while wait(epoch.calls, SECONDS_BETWEEN_POLLS).not_done:
+                if self._stop:
+                    raise InterruptedError
+            for call in epoch.calls:
+                call.result()
+            return epoch.replies
+        return {}
