@@ -42,7 +42,7 @@ SEARCHES = {
         (evolve (f (x Float) (y Float)) -> Float :data (map row (range 0 2000))""",
 }
 SLOW_SCORE = """
-    (define passes (make-array 1 {passes})) ; not a constant, so that one piece of native code serves any number
+    (define passes (make-array 1 {passes})) ; no constant, so that the same native code serves any number
     (define (slow f)
       (let ((total 0) (state 1))
         (dotimes (array-ref 0 passes) (set! state (mod (* state 48271) 2147483647)))
@@ -140,7 +140,9 @@ def passes_in_a_slow_score(in_python: bool) -> int:
     passes = 10_000 if in_python else 300_000
     learn = partial(with_a_slow_score, passes, in_python, strategy="random", workers=1)
     _warming, short, long = (learn(evaluations=count).report for count in (1000, 500, 1500))
-    return round(passes * SCORE_SECONDS * (long.evaluations - short.evaluations) / (long.seconds - short.seconds))
+    return round(
+        passes * SCORE_SECONDS * (long.evaluations - short.evaluations) / (long.seconds - short.seconds)
+    )
 
 
 def batches(seconds: float, only: str) -> None:
@@ -256,7 +258,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--seconds", type=float, help="of each search")
-    parser.add_argument("--only", default="", help="of the batches, those whose strategy or score has this name")
+    parser.add_argument(
+        "--only", default="", help="of the batches, those whose strategy or score has this name"
+    )
     options = parser.parse_args()
     measure, seconds = measures[options.measure]
     measure(options.seconds or seconds)

@@ -1,6 +1,7 @@
 """Native code must leave a machine exactly as the loop would, and must come and go unnoticed."""
 
 import io
+import itertools
 import os
 import signal
 import sys
@@ -9,14 +10,17 @@ import threading
 import numpy as np
 import pytest
 
+import stlisp
 from stlisp import notices
 from stlisp.diagnostics import Error
 from stlisp.machine import instructions as op
 from stlisp.machine.dispatch import FIRST_NATIVE_OPCODE, OPCODES, OPERATIONS
-from stlisp.machine.native import stencils, tiering, units
+from stlisp.machine.jit import entry
+from stlisp.machine.native import copying, snippets, stencils, tiering, units
 from stlisp.machine.native.flow import Bytecode, Flow, Regions
+from stlisp.machine.operations import Role
 from stlisp.machine.runtime import Runtime, UncaughtError
-from stlisp.machine.state import FOREVER, HEAP_START
+from stlisp.machine.state import FOREVER, HEAP_START, attach
 from stlisp.session import Session
 from stlisp.syntax.reader import as_source
 
@@ -221,6 +225,81 @@ def test_a_search_gives_the_same_with_a_native_score(automatic, monkeypatch):
     assert any(patched)
     monkeypatch.setattr(tiering, "MODE", "never")
     assert run(Session(), text) == native
+
+
+needs_snippets = pytest.mark.skipif(not snippets.ARE_POSSIBLE, reason="candidates stay in the loop here")
+
+
+@entry("a test")
+def copy_and_patch(address, start, units):
+    copying.copy_and_patch(attach(address), start, units)
+
+
+@needs_snippets
+def test_a_copy_of_each_instruction_does_what_the_loop_does(monkeypatch):
+    runtime, table = Runtime(), snippets.table(units.here)
+    with monkeypatch.context() as patch:
+        patch.setattr(tiering, "MODE", "always")
+        runtime.native.note_candidates(1, 0.0)
+    start, back = runtime.reserve_code(100), [OPCODES[op.return_], 2]
+    floats = np.array([0.0, -0.0, 1.5, -2.0, np.inf, np.nan]).view(np.int64).tolist()
+    wholes = [0, 1, -1, 7, -(2**62), 2**62 - 1]
+
+    def outcome(code, arguments, is_copied):
+        runtime.code[start : start + len(code)] = code
+        if is_copied:
+            copy_and_patch(runtime.address, start, len(code))
+            assert runtime.code[start] > FIRST_NATIVE_OPCODE
+        try:
+            return runtime.call(start, [*arguments, 5], 1000)
+        except UncaughtError as uncaught:
+            return uncaught.error.variant.name, uncaught.addresses
+
+    copied = [
+        each for each in OPERATIONS if table[OPCODES[each], copying.IS_COPIED] and not each.takes_machine
+    ]
+    assert len(copied) > 70
+    for operation in copied:
+        first = len(operation.roles) - len(operation.argument_types)
+        roles = zip(operation.roles[first:], operation.argument_types, strict=True)
+        choices = [
+            [0, 3, -1, -(2**31)] if role is Role.LITERAL else {float: floats, bool: [0, 1], int: wholes}[kind]
+            for role, kind in roles
+        ]
+        skip = [OPCODES[op.move], 2, 2] * 2 if first == 1 else [OPCODES[op.small], 2, 9] * 2
+        heads = [[2]] if first == 1 else [[start + operation.width + len(skip), sense] for sense in (0, 1)]
+        for head, values in itertools.product(heads, itertools.product(*choices)):
+            pairs = enumerate(zip(operation.roles[first:], values, strict=True))
+            operands = [place if role is Role.REGISTER else value for place, (role, value) in pairs]
+            code, arguments = [OPCODES[operation], *head, *operands, *skip, *back], [*values, 0][:2]
+            ours, loops = (outcome(code, arguments, is_copied) for is_copied in (True, False))
+            if operation.result_type is float and type(ours) is type(loops) is int:
+                ours, loops = map(str, np.array([ours, loops]).view(float))  # a NaN's sign may differ
+            assert ours == loops, (operation.function, values)
+
+
+@needs_snippets
+def test_copied_candidates_score_as_they_do_in_the_loop(monkeypatch):
+    def f(n: int, x: float) -> int: ...
+
+    def errors():
+        using = """+ * div -3 0.5 sin floor (if (< ? ?) ? ?) (try ? (_ 1))
+                   (f (- n 1) ?) (sum (map (lambda (k) ?) [n 2]))"""
+        score = """(map (lambda (n) (try (f n 1.5) (Too-Much-Time 77) (Division-By-Zero 88) (_ 99)))
+                        [0 3 4000000000])"""
+        space = stlisp.Space(f, minimize=score, using=using, step_limit=20, seed=1)
+        trees = space.random(400)
+        return space.errors(trees), np.count_nonzero(space._trees._runtime.native._cases[-1024:])
+
+    in_the_loop, copies = errors()
+    assert not copies and {77, 88, 99} < set(in_the_loop.ravel())
+    background = tiering._Background()
+    background._snippets = snippets.table(units.here)
+    monkeypatch.setattr(background, "offer", lambda _: None)
+    for name, value in {"MODE": "", "BACKGROUND": background, "SECONDS_BEFORE_COPYING": -1}.items():
+        monkeypatch.setattr(tiering, name, value)
+    native, copies = errors()
+    assert copies > 20 and np.array_equal(native, in_the_loop)
 
 
 def test_a_short_program_starts_no_compiler(monkeypatch):

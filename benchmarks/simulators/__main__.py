@@ -1,4 +1,4 @@
-"""python benchmarks/simulators [PART ...]: six simulators beside Numba, and searches over them.
+"""python benchmarks/simulators [PART ...]: eight simulators beside Numba, and searches over them.
 
 Each figure comes from a new process, and is CPU time with that of the compiler's processes. Only the public
 interface is used, so the same command measures a release, and with STLISP_NATIVE=never the loop alone.
@@ -24,9 +24,11 @@ SEARCHES = {
     "acrobot": ("(f (sine1 Float) (sine2 Float) (w1 Float) (w2 Float)) -> Float", "+ - * 0.5 2.0"),
     "job_shop": ("(f (duration Int) (work Int) (stages Int)) -> Int", "+ - * min max 1 2"),
     "traffic": ("(f (gap Float) (speed Float) (closing Float)) -> Float", "+ - * min max 0.5 2.0"),
-    # Nothing has been tuned to these three.
     "truck": ("(f (x Float) (y Float) (angle Float) (bend Float)) -> Float", "+ - * 0.5 2.0"),
     "eviction": ("(f (age Int) (uses Int)) -> Int", "+ - * min max 1 2"),
+    # Nothing has been tuned to these three.
+    "orbit": ("(f (height Float) (outward Float) (along Float)) -> Float", "+ - * 0.5 2.0"),
+    "lifts": ("(f (distance Int) (busy Int)) -> Int", "+ - * min max 1 2"),
     "pursuit": ("(f (gap Float) (own Float) (other Float)) -> Float", "+ - * min max 0.5 2.0"),
 }
 SECONDS_TO_WARM_UP = 3

@@ -1,6 +1,6 @@
 """The simulators as one would write them for Numba. Each takes its controller, which Numba may inline."""
 
-from math import cos, sin
+from math import cos, sin, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ DURATIONS = np.array([1 + (i + 7) * (i + 11) * 31 % 97 for i in range(JOBS * MAC
 ROAD = 140.0
 CAB, TRAILER = 6.0, 14.0
 LINES = 12
+LIFTS = 4
 
 
 @njit
@@ -171,6 +172,55 @@ def worth_by_hand(age, uses):
     return 4 * uses - age
 
 
+@njit
+def drift(thrust, radius, outward):
+    along, total = 1.0 / sqrt(radius), 0.0
+    for _ in range(200):
+        push = 0.05 * clamp(1.0, thrust(radius - 1.0, outward, along - 1.0))
+        pull = along * along / radius - 1.0 / (radius * radius)
+        along += 0.05 * (push - outward * along / radius)
+        outward += 0.05 * pull
+        radius = max(0.2, radius + 0.05 * outward)
+        total = total + abs(radius - 1.0) + abs(push)
+    return total
+
+
+@njit
+def orbit(thrust):
+    total = 0.0
+    for start in range(5):
+        total += drift(thrust, 0.8 + 0.12 * start, 0.1 - 0.04 * start)
+    return -total
+
+
+@njit
+def burn_by_hand(height, outward, along):
+    return -4.0 * (height + along) - 2.0 * outward
+
+
+@njit
+def lifts(cost):
+    floors, free = np.zeros(LIFTS, np.int64), np.zeros(LIFTS, np.int64)
+    state, now, waited = 1, 0, 0
+    for _ in range(300):
+        state = state * 48271 % 2147483647
+        now += state % 9
+        origin, to, chosen, least = state // 16 % 20, state // 512 % 20, 0, 0
+        for i in range(LIFTS):
+            value = cost(abs(origin - floors[i]), max(0, free[i] - now))
+            if i == 0 or value < least:
+                chosen, least = i, value
+        arrival = max(now, free[chosen]) + abs(origin - floors[chosen])
+        waited += arrival - now
+        free[chosen], floors[chosen] = arrival + abs(to - origin) + 2, to
+    return -waited
+
+
+@njit
+def cost_by_hand(distance, busy):
+    return distance + busy
+
+
 class Body(NamedTuple):
     x: float
     y: float
@@ -227,5 +277,7 @@ TWINS = {
     "traffic": njit(lambda: traffic(drive_by_hand)),
     "truck": njit(lambda: truck(steer_by_hand)),
     "eviction": njit(lambda: eviction(worth_by_hand)),
+    "orbit": njit(lambda: orbit(burn_by_hand)),
+    "lifts": njit(lambda: lifts(cost_by_hand)),
     "pursuit": njit(lambda: pursuit(thrust_by_hand)),
 }

@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from stlisp.diagnostics import Error, Stage
 from stlisp.files import cache_folder, reason
 from stlisp.machine import compilers
-from stlisp.machine.native import stencils
+from stlisp.machine.native import snippets, stencils
+from stlisp.machine.native.units import here
 from stlisp.precompile.parts import Part, all_parts
 from stlisp.search.parallel.executor import cores
 
@@ -97,6 +98,8 @@ def compile_all() -> int:
         if not part.path.exists():
             raise Error.at(Stage.RUN, f"cannot write {part.path}")
     stencils.make_all()
+    if snippets.ARE_POSSIBLE:
+        snippets.table(here)
     return len(parts)
 
 

@@ -10,4 +10,6 @@ program does depends on when that happens.
     backend    optimises that, in a process of its own
     units      has all this done in the background, and loads the result
     tiering    finds what is hot, and gives each region's first instruction an opcode that leads to it
+    snippets   compiles the smallest operations to machine code with holes for their operands
+    copying    makes a search's candidate native by copying those
 """

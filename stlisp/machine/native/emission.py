@@ -17,7 +17,7 @@ from stlisp.machine.state import HEAP_OFFSET, WORD_SHIFT, State
 
 MOST_CALLERS = 4  # that a return looks for before it reads the code
 
-_OUTCOME = "{i64, i64, ptr}"
+OUTCOME = "{i64, i64, ptr}"
 _GO_ON = "(i64 %address, ptr %code, ptr %cases, i64 %next, ptr %moved)"
 
 _BODY = """
@@ -122,11 +122,15 @@ to{entry}:
   ret i64 %result{entry}
 """
 
-_RARELY = '!0 = !{!"branch_weights", i32 1, i32 2000}'
+RARELY = '!0 = !{!"branch_weights", i32 1, i32 2000}'
 
 
 def entry_name(address: int) -> str:
     return f"entry{address}"
+
+
+def declaration_of(operation: Operation) -> str:
+    return f"declare {OUTCOME} @{name_of(operation)}(ptr, ptr, ptr, ptr, ptr{', i64' * operation.width})"
 
 
 class _Place(NamedTuple):
@@ -155,7 +159,7 @@ class _Region:
             self._write(self._pending.pop())
 
     def text(self) -> str:
-        shared = {"outcome": _OUTCOME, "convention": CONVENTION, "go_on": _GO_ON}
+        shared = {"outcome": OUTCOME, "convention": CONVENTION, "go_on": _GO_ON}
         exits = sorted(self._exits)
         body = _BODY.format(
             entry=self._entry, blocks="".join(self._blocks), state_bytes=HEAP_OFFSET << WORD_SHIFT, **shared
@@ -220,7 +224,7 @@ class _Region:
         step = _STEP.format(
             label=label,
             base=self._base(place),
-            outcome=_OUTCOME,
+            outcome=OUTCOME,
             stencil=name_of(instruction.operation),
             words=", ".join(f"i64 {each}" for each in (instruction.address, *instruction.operands)),
             onward=_cases((each.address, each.label) for each in onward if self._takes_in(each)),
@@ -253,8 +257,5 @@ def emit(regions: Regions) -> tuple[str, set[Operation]]:
     """Returns a module with all the regions, and the operations whose stencils it calls."""
     written = [_Region(regions, entry) for entry in sorted(regions.entries)]
     operations = set[Operation]().union(*(each.operations for each in written))
-    declarations = sorted(
-        f"declare {_OUTCOME} @{name_of(each)}(ptr, ptr, ptr, ptr, ptr{', i64' * each.width})"
-        for each in operations
-    )
-    return "\n".join([*declarations, *(each.text() for each in written), _RARELY]), operations
+    declarations = sorted(map(declaration_of, operations))
+    return "\n".join([*declarations, *(each.text() for each in written), RARELY]), operations

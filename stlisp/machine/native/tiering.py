@@ -15,6 +15,7 @@ import sys
 import threading
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
@@ -26,7 +27,8 @@ from stlisp.background import in_background
 from stlisp.diagnostics import Error, Stage
 from stlisp.machine import instructions as op
 from stlisp.machine.calls import STEPS_BETWEEN_PAUSES
-from stlisp.machine.dispatch import FIRST_NATIVE_OPCODE
+from stlisp.machine.native import snippets
+from stlisp.machine.native.copying import WORKSPACE_SLOT, Workspace
 from stlisp.machine.native.flow import LARGEST_INLINED, Bytecode, Flow, is_native
 from stlisp.machine.native.units import Runner, Unit, apart, compile_unit, here
 from stlisp.machine.operations import Style
@@ -45,6 +47,11 @@ LARGEST_UNIT = 3_000  # instructions
 SAMPLES_AT_ONCE = 16
 PROFILES_KEPT = 4096
 UNITS_KEPT = 4  # for each routine
+
+SLOW_CANDIDATE = 15e-6  # the seconds to score one, above which copying its code pays
+SECONDS_BEFORE_COPYING = 0.1  # spent on such candidates
+COPIES_SHARE = 32  # of the table of cases
+FIRST_PATCH = WORKSPACE_SLOT + 1  # as an opcode
 
 _STEPLESS = {op.jump, op.return_, op.build, op.next_rope_item}
 
@@ -85,15 +92,30 @@ class _Background:
     def __init__(self) -> None:
         self._turn = threading.Lock()
         self.latest: Future[None] | None = None
+        self._snippets: NDArray[np.int64] | None = None
 
     def offer(self, profiles: list[_Profile]) -> None:
+        self._start(lambda: _compile(profiles, apart))
+
+    def snippets(self) -> NDArray[np.int64] | None:
+        """Returns the table of snippets, or asks for it."""
+        if self._snippets is None:
+            self._start(self._load_snippets)
+        return self._snippets
+
+    def _load_snippets(self) -> None:
+        table = snippets.table(apart)
+        Workspace(table, range(1))  # a system may forbid memory that can be both written and run
+        self._snippets = table
+
+    def _start(self, work: Callable[[], object]) -> None:
         if self._turn.acquire(blocking=False):
             with contextlib.suppress(RuntimeError):  # no thread can start while Python shuts down
-                self.latest = in_background(lambda: self._work(profiles))
+                self.latest = in_background(lambda: self._work(work))
 
-    def _work(self, profiles: list[_Profile]) -> None:
+    def _work(self, work: Callable[[], object]) -> None:
         try:
-            _compile(profiles, apart)
+            work()
         except Exception as error:
             notices.announce(f"stlisp: cannot make native code ({error}), so this will run more slowly")
         else:
@@ -114,8 +136,10 @@ class NativeCode:
         self._units: list[Unit] = []
         self._opcodes: dict[int, int] = {}  # that the patches replaced, by address
         self._profiles: dict[int, _Profile] = {}  # by the routine's address
-        self._next_opcode = FIRST_NATIVE_OPCODE
+        self._next_opcode = FIRST_PATCH
         self._reviewing = threading.Lock()
+        self._workspace: Workspace | None = None
+        self._seconds_on_candidates = 0.0
 
     def opcode_at(self, address: int) -> int:
         return self._opcodes.get(address, int(self._storage.code[address]))
@@ -136,7 +160,7 @@ class NativeCode:
                 for address, opcode in self._opcodes.items():
                     self._storage.code[address] = opcode
                 kept = [unit for unit in self._units if start not in unit.sources]
-                self._opcodes, self._units, self._next_opcode = {}, [], FIRST_NATIVE_OPCODE
+                self._opcodes, self._units, self._next_opcode = {}, [], FIRST_PATCH
                 for unit in kept:
                     self._patch(unit)
 
@@ -149,6 +173,17 @@ class NativeCode:
                 self._read_samples()
                 if chosen := self._worth_compiling():
                     BACKGROUND.offer(chosen)
+
+    def note_candidates(self, count: int, seconds: float) -> None:
+        """Hears how long some candidates took. Once slow ones have had a while, later ones are native."""
+        self._seconds_on_candidates += seconds * (seconds > count * SLOW_CANDIDATE)
+        is_due = MODE == "always" or (MODE == "" and self._seconds_on_candidates > SECONDS_BEFORE_COPYING)
+        if is_due and snippets.ARE_POSSIBLE and not self._workspace:
+            table = snippets.table(here) if MODE == "always" else BACKGROUND.snippets()
+            if table is not None:
+                cases = self._cases
+                self._workspace = Workspace(table, range(self._end_of_patches, len(cases)))
+                cases[WORKSPACE_SLOT] = self._workspace.address
 
     def compile_all(self) -> None:
         """Compiles every routine that is not native yet, and waits for that."""
@@ -206,11 +241,19 @@ class NativeCode:
                 wanted += [each for each in callees if len(each.flow) <= LARGEST_INLINED]
         return chosen
 
+    @property
+    def _cases(self) -> NDArray[np.int64]:
+        return self._storage.heap[self._storage.state.cases :]
+
+    @property
+    def _end_of_patches(self) -> int:
+        return len(self._cases) - len(self._cases) // COPIES_SHARE
+
     def _patch(self, unit: Unit) -> None:
         """Only adds to the table, and so is safe while the loop runs, and wherever Ctrl-C ends it."""
-        code, cases = self._storage.code, self._storage.heap[self._storage.state.cases :]
+        code, cases = self._storage.code, self._cases
         self._units.append(unit)
-        opcodes = range(self._next_opcode, len(cases))  # once they run out, the loop keeps the rest
+        opcodes = range(self._next_opcode, self._end_of_patches)  # once they run out, the loop keeps the rest
         for opcode, (address, case) in zip(opcodes, unit.cases.items(), strict=False):
             cases[opcode], self._next_opcode = case, opcode + 1
             self._opcodes.setdefault(address, int(code[address]))

@@ -80,16 +80,16 @@ class Unit:
         return {entry: engine.get_function_address(entry_name(entry)) for entry in self.entries}
 
 
+def object_files(text: str, operations: Iterable[Operation], run: Runner, **options: str) -> list[bytes]:
+    """Compiles a module that calls these operations' stencils. Its file follows those of their helpers."""
+    used = _stencils_for(operations, run)
+    bitcode = {name: stencil.bitcode for name, stencil in used.items()}
+    compiled = run(backend.compile_module, text, bitcode, _target_options() | options)
+    return [*(stencil.helpers for stencil in used.values() if stencil.helpers), compiled]
+
+
 def compile_unit(flows: Iterable[Flow], run: Runner) -> Unit:
     by_start = {flow.start: flow for flow in flows}
     regions = Regions(by_start)
-    text, operations = emit(regions)
-    used = _stencils_for(operations, run)
-    bitcode = {name: stencil.bitcode for name, stencil in used.items()}
-    compiled = run(backend.compile_module, text, bitcode, _target_options())
-    helpers = [stencil.helpers for stencil in used.values() if stencil.helpers]
-    return Unit(
-        {start: flow.bytecode for start, flow in by_start.items()},
-        sorted(regions.entries),
-        [*helpers, compiled],
-    )
+    sources = {start: flow.bytecode for start, flow in by_start.items()}
+    return Unit(sources, sorted(regions.entries), object_files(*emit(regions), run))

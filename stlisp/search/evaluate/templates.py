@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from stlisp.compiler.templates import Templates, TemplateTable
 from stlisp.machine.jit import inline
+from stlisp.machine.native.copying import copy_and_patch
 from stlisp.machine.state import Machine
 from stlisp.search.evaluate.harness import CODE_ROOM, Harness
 from stlisp.search.evaluate.scoring import Scoring
@@ -77,6 +78,9 @@ def install(m: Machine, templates: GrammarTemplates, scoring: Scoring, tree: Tre
     for instance in range(len(scoring.functions)):
         blocks = whole.blocks[instance * (templates.frame + 1) :]
         table = TemplateTable(blocks, whole.segments, whole.units, whole.bindings)
-        if not splice(m, table, templates.frame, tree, scoring.functions[instance], CODE_ROOM):
+        units = splice(m, table, templates.frame, tree, scoring.functions[instance], CODE_ROOM)
+        if not units:
             return False
+        if instance == 0:  # a machine has room for one native candidate
+            copy_and_patch(m, scoring.functions[instance], units)
     return True

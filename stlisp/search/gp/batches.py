@@ -1,8 +1,8 @@
 """Makes, varies and scores whole populations of trees, for algorithms whose selection is written in NumPy."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,19 +10,22 @@ from numpy.typing import NDArray
 from stlisp.limits import CANDIDATE_WORDS, PROGRAM_SIZE
 from stlisp.machine.calls import mark, roll_back
 from stlisp.machine.jit import entry, inline
-from stlisp.machine.state import attach
-from stlisp.search.evaluate.scoring import Errors, run_fitness, score_rows
+from stlisp.machine.state import Machine, attach
+from stlisp.search.evaluate.scoring import Errors, Score, run_fitness, score, score_rows
 from stlisp.search.evaluate.templates import install
 from stlisp.search.gp import trees
 from stlisp.search.gp.island import Parameters, Setup
 from stlisp.search.gp.trees import Walk
 from stlisp.search.grammar.tables import NODE, Tables, Tree
-from stlisp.search.kernels.arrays import copy_array
+from stlisp.search.kernels.arrays import Floats, copy_array
 from stlisp.search.kernels.chance import RandomState, below
 
 GROWTH, MUTATION, CROSSOVER = range(3)
 ATTEMPTS = 20  # at a child, after which its parent takes its place
 ATTEMPTS_TO_GROW = 10_000
+
+First = TypeVar("First")
+Second = TypeVar("Second")
 
 
 class Batch(NamedTuple):
@@ -104,6 +107,39 @@ def breed(
         sizes[number] = size if size else copy_array(parent, child)
         used += sizes[number]
     return len(sizes)
+
+
+@inline
+def score_tree(m: Machine, setup: Setup, errors: Errors, tree: Tree) -> Score:
+    fits = install(m, setup.templates, setup.scoring, tree)
+    return score(m, setup.scoring, errors) if fits else Score(math.inf, math.inf)
+
+
+def over_a_batch(
+    score_one: Callable[[Machine, First, Second, Tree], Score],
+) -> Callable[[int, First, Second, Batch, Floats], int]:
+    """Makes a kernel that puts each tree's miss and loss in a row, and counts those done before any stop."""
+
+    @inline
+    def score_each(address: int, first: First, second: Second, batch: Batch, scores: Floats) -> int:
+        m = attach(address)
+        mark(m, CANDIDATE_WORDS)
+        for number, start in enumerate(batch.starts):
+            result = score_one(m, first, second, batch.pool[start : start + batch.sizes[number]])
+            if m.state.stop:
+                return number
+            scores[number, 0], scores[number, 1] = result
+        return len(scores)
+
+    return score_each
+
+
+_score_trees = over_a_batch(score_tree)
+
+
+@entry("the search")
+def score_batch(address: int, setup: Setup, errors: Errors, batch: Batch, scores: Floats) -> int:
+    return _score_trees(address, setup, errors, batch, scores)
 
 
 @entry("the search")

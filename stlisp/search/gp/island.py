@@ -26,6 +26,7 @@ from stlisp.search.grammar.grammar import Grammar
 from stlisp.search.grammar.tables import NODE, Tables, Tree
 from stlisp.search.kernels.arrays import Records, copy_array, record
 from stlisp.search.kernels.chance import RandomState
+from stlisp.search.kernels.clock import clock
 from stlisp.search.progress import Census
 from stlisp.search.run import Run
 from stlisp.search.saved_state import arrays_like, require, require_below
@@ -55,8 +56,9 @@ class IslandContext:
         worker = self.new_worker(runtime.address, stop)
 
         def advance(island: Arrays, allowance: int) -> int:
-            done = worker(island, allowance)
+            began, done = clock(), worker(island, allowance)
             runtime.raise_pending()
+            runtime.native.note_candidates(done, clock() - began)
             return done
 
         return advance

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.machine.runtime import Image
-from stlisp.search.gp.batches import Batch, batch_of
-from stlisp.search.gp.island import IslandContext
+from stlisp.search.gp.batches import Batch, batch_of, score_batch
+from stlisp.search.gp.island import IslandContext, Setup
 from stlisp.search.grammar.tables import Tree
 from stlisp.search.kernels.arrays import Floats, Records
 from stlisp.search.kernels.clock import clock
@@ -26,6 +26,10 @@ SECONDS_ALONE = 0.1  # of scoring, so that a short search starts no workers
 
 # Puts each tree's miss and loss in a row of the array, and returns how many it did before any stop.
 ScoreBatch: TypeAlias = Callable[[Batch, Floats], int]
+
+
+def whole_tree_scorer(setup: Setup, address: int) -> ScoreBatch:
+    return partial(score_batch, address, setup, np.zeros(len(setup.scoring.rows)))
 
 
 def _worker(new_scorer: Callable[[int], ScoreBatch], address: int, stop: Stop) -> Advance:

@@ -25,7 +25,7 @@ from stlisp.search.gp.island import (
     parameters_for,
     require_trees,
 )
-from stlisp.search.gp.master_worker import Master, ScoreBatch
+from stlisp.search.gp.master_worker import Master, whole_tree_scorer
 from stlisp.search.gp.population import Population, new_population
 from stlisp.search.gp.steady_state import BREEDING, EXHAUSTED, KNOWN, SEEDING, STATE, SteadyStateIsland
 from stlisp.search.gp.trees import new_walk
@@ -71,10 +71,6 @@ def _worker(setup: Setup, parent_scalar: float, breeds: bool, address: int, stop
             spare = _make_room(arrays, spare)
 
     return advance
-
-
-def _scorer(setup: Setup, address: int) -> ScoreBatch:
-    return partial(steady_state.score_batch, address, setup, np.zeros(len(setup.scoring.rows)))
 
 
 def _batch_size(population: int) -> int:
@@ -144,7 +140,7 @@ class SteadyState:
         image, batch = run.harness.runtime.image(), _batch_size(self._size)
         self._context, self._master = (
             IslandContext(image, worker),
-            Master(run, image, partial(_scorer, setup)),
+            Master(run, image, partial(whole_tree_scorer, setup)),
         )
         self._island: Arrays = {
             **new_island(STATE, run.random_state(), starts, limits.PROGRAM_SIZE),

@@ -73,6 +73,7 @@ class TreeSpace:
             trees = Batch(batch.pool, batch.starts[part], batch.sizes[part])
             finished = batches.assess(self._runtime.address, setup, trees, errors[part], cases[part])
             self._runtime.raise_pending()
+            self._runtime.native.note_candidates(finished, clock() - began)
             if (needed := -int(cases[part].max() // -runs)) > self._cases:
                 self._cases = needed
                 errors = np.pad(

@@ -20,16 +20,16 @@ from stlisp.machine.calls import mark
 from stlisp.machine.jit import entry, inline, kernel
 from stlisp.machine.state import Machine, attach
 from stlisp.search.evaluate.fingerprints import probe
-from stlisp.search.evaluate.scoring import Errors, Score, score
+from stlisp.search.evaluate.scoring import Errors, Score
 from stlisp.search.evaluate.templates import install
 from stlisp.search.gp import population as ranks
 from stlisp.search.gp import trees
-from stlisp.search.gp.batches import Batch
+from stlisp.search.gp.batches import score_tree
 from stlisp.search.gp.island import Setup, keep_if_best, meets_goal, next_seed, state_record, with_parsimony
 from stlisp.search.gp.population import Population, Selection
 from stlisp.search.gp.trees import Walk
 from stlisp.search.grammar.tables import Tree
-from stlisp.search.kernels.arrays import Floats, Records, record, slot_of
+from stlisp.search.kernels.arrays import Records, record, slot_of
 from stlisp.search.kernels.chance import RandomState, uniform
 
 SEEDING, BREEDING, EXHAUSTED = range(3)
@@ -138,15 +138,6 @@ def _end_batch(island: SteadyStateIsland) -> None:
 
 
 @inline
-def _score(m: Machine, setup: Setup, errors: Errors, tree: Tree) -> Score:
-    return (
-        score(m, setup.scoring, errors)
-        if install(m, setup.templates, setup.scoring, tree)
-        else Score(math.inf, math.inf)
-    )
-
-
-@inline
 def _evaluate(m: Machine, setup: Setup, errors: Errors, island: SteadyStateIsland) -> bool:
     """Scores the next of the offspring, and says whether it is a new best that meets the goal.
 
@@ -162,7 +153,7 @@ def _evaluate(m: Machine, setup: Setup, errors: Errors, island: SteadyStateIslan
     elif not math.isnan(child["miss"]):
         result = Score(child["miss"], child["loss"])
     else:
-        result = Score(math.nan, math.nan) if m.state.stop else _score(m, setup, errors, tree)
+        result = Score(math.nan, math.nan) if m.state.stop else score_tree(m, setup, errors, tree)
         if m.state.stop:
             return False
     if behaviour and result.loss < math.inf:
@@ -193,19 +184,6 @@ def advance(
         if is_solved or state["evaluated"] == before:
             break
     return done, False
-
-
-@entry("the search")
-def score_batch(address: int, setup: Setup, errors: Errors, batch: Batch, scores: Floats) -> int:
-    """Puts each tree's miss and loss in a row of `scores`. Returns how many it did before any stop."""
-    m = attach(address)
-    mark(m, CANDIDATE_WORDS)
-    for number, start in enumerate(batch.starts):
-        result = _score(m, setup, errors, batch.pool[start : start + batch.sizes[number]])
-        if m.state.stop:
-            return number
-        scores[number, 0], scores[number, 1] = result
-    return len(scores)
 
 
 @entry("the search")

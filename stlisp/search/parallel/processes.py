@@ -1,11 +1,11 @@
 """Advances islands in helper processes, for a search that calls Python, whose threads would take turns.
 
-This process takes an epoch's islands from the first, and the helpers take them from the last. So if the helpers
-fail, this one just goes on, and every effect of the user's code happens once and in order.
+This process takes an epoch's islands from the first, and the helpers take them from the last. So if the
+helpers fail, this one just goes on, and every effect of the user's code happens once and in order.
 
 They are then dismissed for good. That happens if the code cannot be pickled, is not known to be pure (see
-`purity` and `helper`), gives other results there than here, or is no quicker with them. A helper takes about a
-second to start, so after the first there is one more for each second's work.
+`purity` and `helper`), gives other results there than here, or is no quicker with them. A helper takes about
+a second to start, so after the first there is one more for each second's work.
 """
 
 import copy
@@ -131,8 +131,12 @@ class Processes:
         began, worked, epoch = clock(), self._seconds, _Epoch(islands, allowance)
         with self._trying():
             if helpers := self._ready():
-                epoch.share(helpers, self._packer.pack(context))  # anew, since a callback may change variables
-        spent = [self._advance_here(context, each, allowance) for _, each in _until_empty(epoch.waiting.popleft)]
+                epoch.share(
+                    helpers, self._packer.pack(context)
+                )  # anew, since a callback may change variables
+        spent = [
+            self._advance_here(context, each, allowance) for _, each in _until_empty(epoch.waiting.popleft)
+        ]
         replies = self._replies(context, epoch) if epoch.calls else {}
         for number, island in enumerate(islands[len(spent) :], len(spent)):
             if reply := replies.get(number):

@@ -23,10 +23,10 @@ from stlisp.search.gp.island import (
     parameters_for,
     require_trees,
 )
-from stlisp.search.gp.master_worker import Master, ScoreBatch
+from stlisp.search.gp.master_worker import Master, ScoreBatch, whole_tree_scorer
 from stlisp.search.gp.steps import generations
 from stlisp.search.gp.steps.alphabet import alphabet_for
-from stlisp.search.gp.steps.fitness import new_scorer, score_batch
+from stlisp.search.gp.steps.fitness import new_scorer, score_by_sets
 from stlisp.search.gp.steps.generations import CONTROLS, MEMBER, STATE, DepthControl, Generation, StepsIsland
 from stlisp.search.gp.steps.operators import Breeder, NodeTraits
 from stlisp.search.gp.trees import new_walk
@@ -64,9 +64,9 @@ def _breeder(setup: Setup, traits: NodeTraits, random: RandomState) -> Breeder:
     return Breeder(setup.tables, traits, new_walk(setup.tables), stack, random, setup.parameters)
 
 
-def _scorer(setup: Setup, traits: NodeTraits, class_rows: Sequence[int], address: int) -> ScoreBatch:
+def _set_scorer(setup: Setup, traits: NodeTraits, class_rows: Sequence[int], address: int) -> ScoreBatch:
     breeder = _breeder(setup, traits, np.zeros(1, np.uint64))
-    return partial(score_batch, address, breeder, new_scorer(setup.templates, setup.scoring, class_rows))
+    return partial(score_by_sets, address, breeder, new_scorer(setup.templates, setup.scoring, class_rows))
 
 
 class Steps:
@@ -79,7 +79,11 @@ class Steps:
         starts = self._grammar.parse_all(run.problem.form.start)
         templates = compile_templates(run.harness, self._grammar)
         setup = Setup(self._grammar.tables, templates, run.harness.scoring, NO_PROBES, parameters)
-        scorer = partial(_scorer, setup, traits, labels.members if labels else [])
+        scorer = (
+            partial(_set_scorer, setup, traits, labels.members)
+            if labels
+            else partial(whole_tree_scorer, setup)
+        )
         self._master = Master(run, run.harness.runtime.image(), scorer)
         self._island = new_island(STATE, run.random_state(), starts, limits.PROGRAM_SIZE)
         self._breeder = _breeder(setup, traits, self._island["random"])

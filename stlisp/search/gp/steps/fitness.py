@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stlisp.limits import CANDIDATE_WORDS, PROGRAM_DEPTH
-from stlisp.machine.calls import mark, roll_back
+from stlisp.limits import PROGRAM_DEPTH
+from stlisp.machine.calls import roll_back
 from stlisp.machine.jit import entry, kernel
-from stlisp.machine.state import RETURNED, Machine, attach
-from stlisp.search.evaluate.scoring import Errors, Score, Scoring, error_of, run_row, score
+from stlisp.machine.state import RETURNED, Machine
+from stlisp.search.evaluate.scoring import Score, Scoring, error_of, run_row
 from stlisp.search.evaluate.templates import GrammarTemplates, install
-from stlisp.search.gp.batches import Batch
+from stlisp.search.gp.batches import Batch, over_a_batch
 from stlisp.search.gp.steps.operators import AND, BOOLEAN, IF, NOT, OR, PURPOSE, Breeder
 from stlisp.search.gp.trees import digest_of, subtree_end
 from stlisp.search.grammar.tables import Tree
@@ -43,8 +43,7 @@ class SetCache(NamedTuple):
 class BitsetScorer(NamedTuple):
     templates: GrammarTemplates
     scoring: Scoring
-    errors: Errors
-    classes: Bits  # the rows of each; none if the results are not classes, and then whole trees are run
+    classes: Bits  # the rows of each
     true_rows: Bits
     example_rows: Bits
     data_rows: Bits
@@ -65,8 +64,7 @@ def new_scorer(templates: GrammarTemplates, scoring: Scoring, class_rows: Sequen
         np.zeros(1, np.int64),
     )
     classes, stack = as_words(class_rows, rows), np.zeros((PROGRAM_DEPTH + 2, words), np.uint64)
-    errors = np.zeros(len(scoring.rows))
-    return BitsetScorer(templates, scoring, errors, classes, true_rows, example_rows, data_rows, cache, stack)
+    return BitsetScorer(templates, scoring, classes, true_rows, example_rows, data_rows, cache, stack)
 
 
 @kernel
@@ -144,11 +142,9 @@ def _evaluate(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) ->
 
 @kernel
 def _assess(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) -> Score:
-    scoring, worst = scorer.scoring, Score(math.inf, math.inf)
-    if not len(scorer.classes):
-        return score(m, scoring, scorer.errors) if install(m, scorer.templates, scoring, tree) else worst
+    scoring = scorer.scoring
     if not _evaluate(m, breeder, scorer, tree):
-        return worst
+        return Score(math.inf, math.inf)
     found, is_condition = scorer.stack[0], breeder.traits.nodes[tree[0]]["roles"] & BOOLEAN
     examples = data = 0
     for index in range(len(found)):
@@ -158,14 +154,9 @@ def _assess(m: Machine, breeder: Breeder, scorer: BitsetScorer, tree: Tree) -> S
     return Score(float(examples), data / max(1, scoring.data_end - scoring.examples_end))
 
 
+_assess_each = over_a_batch(_assess)
+
+
 @entry(PURPOSE)
-def score_batch(address: int, breeder: Breeder, scorer: BitsetScorer, batch: Batch, scores: Floats) -> int:
-    """Puts each tree's miss and loss in a row of `scores`. Returns how many it did before any stop."""
-    m = attach(address)
-    mark(m, CANDIDATE_WORDS)
-    for number, start in enumerate(batch.starts):
-        result = _assess(m, breeder, scorer, batch.pool[start : start + batch.sizes[number]])
-        if m.state.stop:
-            return number
-        scores[number, 0], scores[number, 1] = result
-    return len(scores)
+def score_by_sets(address: int, breeder: Breeder, scorer: BitsetScorer, batch: Batch, scores: Floats) -> int:
+    return _assess_each(address, breeder, scorer, batch, scores)
