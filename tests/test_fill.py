@@ -40,6 +40,12 @@ def test_it_fills_what_it_trusts_and_accounts_for_the_rest(fill, capsys):
     assert capsys.readouterr().out == "050\n"
 
 
+def test_stray_rows_in_a_short_file_cast_no_doubt_on_the_others(fill):
+    typed = "day,out\n14/03/2021,2021-03-14\n02/11/2019,2019-11-02\n23/07/2020,2020-07-23\n"
+    table = typed + "09/01/2022,{}\nn/a,\n30/12/2018,{}\n31/02/2020,\n"
+    assert fill(table.format("", ""))[0] == table.format("2022-01-09", "2018-12-30")
+
+
 def test_the_output_may_be_the_input(fill):
     assert fill(CODES + "6,RS-007,\n", "--from", "Code", "--output", "t.csv")[0] == ""
     assert Path("t.csv").read_text() == CODES + "6,RS-007,007\n"

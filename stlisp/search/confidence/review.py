@@ -20,7 +20,15 @@ from stlisp.search.confidence.columns import Columns, places_read
 from stlisp.search.confidence.judge import DECIMALS, LAST_PLACE, Judge
 from stlisp.search.confidence.patterns import Indexes, combined, grouped
 from stlisp.search.confidence.reading import Failed, Inputs, Reader, key_of
-from stlisp.search.confidence.suspicions import Findings, Flags, Numbers, Side, outline_of, suspicions
+from stlisp.search.confidence.suspicions import (
+    Findings,
+    Flags,
+    Numbers,
+    Side,
+    log_odds,
+    outline_of,
+    suspicions,
+)
 from stlisp.search.grammar.expressions import head
 from stlisp.search.problem import Problem, Raises
 from stlisp.search.progress import TRANSFORMING_STAGES, Candidate
@@ -68,15 +76,19 @@ def review(
     fails = np.any([found.fails, *map(impossible, (*found.sources, found.results))], axis=0)
     for index in np.flatnonzero(fails).tolist():
         results[index] = Failed
-    chances = chances_of(found := found._replace(fails=fails))
-    questions = _questions(found, chances, of_row)
+    logits = _logits(found := found._replace(fails=fails))
+    chances, questions = _chances(found, logits), _questions(found, logits, of_row)
     return Review(list(map(results.__getitem__, of_row.tolist())), chances[of_row], questions)
 
 
-def chances_of(found: Findings) -> Numbers:
+def _logits(found: Findings) -> Numbers:
     logits = np.full(len(found.fails), fitted()["bias"], np.float64)
     for name, values in suspicions(found):
         logits += fitted()[name] * values
+    return logits
+
+
+def _chances(found: Findings, logits: Numbers) -> Numbers:
     # However likely the fit is otherwise, a toss-up between it and a rival stays one.
     chances = np.minimum(
         (1 + np.tanh(logits / 2)) / 2, np.where(found.dissent < TOSS_UP, 1, 1 - found.dissent)
@@ -165,7 +177,7 @@ def _differs(
     return differs
 
 
-def _questions(found: Findings, chances: Numbers, of_row: Indexes) -> list[int]:
+def _questions(found: Findings, logits: Numbers, of_row: Indexes) -> list[int]:
     """Groups the doubtful inputs, and takes one from each of the groups with most errors to expect.
 
     Those are counted as if the fit were otherwise sure, since a row like the examples would teach little.
@@ -175,9 +187,8 @@ def _questions(found: Findings, chances: Numbers, of_row: Indexes) -> list[int]:
     groups = combined(
         [*(side.new(outline_of) for side in sides), *(each.astype(np.intp) for each in reasons)]
     )
-    errors = np.where(
-        chances < TRUSTED, np.sqrt(1 + LAST_PLACE - chances_of(found._replace(confidence=1))), 0
-    )
+    if_sure = _chances(found, logits + fitted()["confidence"] * (log_odds(1) - log_odds(found.confidence)))
+    errors = np.where(_chances(found, logits) < TRUSTED, np.sqrt(1 + LAST_PLACE - if_sure), 0)
     totals = np.bincount(groups, errors * found.counts)
     largest = [group for group in np.argsort(-totals, kind="stable")[:MOST_QUESTIONS] if totals[group]]
     return [int(np.argmax(of_row == np.argmax(errors * (groups == group)))) for group in largest]

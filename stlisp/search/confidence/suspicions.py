@@ -34,6 +34,7 @@ Numbers: TypeAlias = NDArray[np.float64]
 
 UNSTEADY = 0.3  # the worth of a new value of something on which the examples differ too
 SUREST = 0.998
+SOUND_INPUTS = 30  # a prior for the share of failures, or one stray row would condemn a short file
 _LETTERS, _NUMBER = re.compile("[Aa]+"), re.compile("(?<=(.))([09]+)(?=(.))", re.DOTALL)
 
 
@@ -119,15 +120,19 @@ class Findings(NamedTuple):
     is_table: bool  # whether it looks its results up, and fails on any other key
 
 
+def log_odds(confidence: float) -> float:
+    confidence = min(max(confidence, 1 - SUREST), SUREST)
+    return math.log(confidence / (1 - confidence))
+
+
 def suspicions(found: Findings) -> Iterator[tuple[str, float | Flags | Numbers]]:
-    confidence = min(max(found.confidence, 1 - SUREST), SUREST)
-    yield "confidence", math.log(confidence / (1 - confidence))
+    yield "confidence", log_odds(found.confidence)
     yield "few examples", 1 / len(found.results.seen)
     yield "cases", found.has_cases
     yield "table", found.is_table
     repeats = len(found.results.seen) - len(set(map(key_of, found.results.seen)))
     yield "table repeats", found.is_table * math.log2(1 + repeats)
-    yield "failures", math.sqrt(found.fails.mean())
+    yield "failures", math.sqrt(found.fails.sum() / (len(found.fails) + SOUND_INPUTS))
     yield "dissent", np.sqrt(found.dissent)
     yield "loose literal", found.loose
     yield "new result pairs", found.results.new_parts(_pairs)
