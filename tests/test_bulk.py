@@ -20,6 +20,8 @@ TYPES = """
         "(tuple -1 0.5 true #\\é) (tuple 2 +inf.0 false #\\a)",
         '(Point 1 "") (Point 2 "né")',
         '"" "né😀" "a"',
+        "[0.5 -1.0] [] [2.0]",
+        '[["a" ""] []] [] [["né"]]',
         "(Some (Some 1.5)) None (Some None)",
         "Leaf (Node (Node Leaf 1 Leaf) 2 Leaf)",
         "(tuple (Wrapped 1.0) (Nothing) [[1] []])",

@@ -13,9 +13,9 @@ import numpy as np
 from stlisp.limits import LONGEST_LIST
 from stlisp.machine.storage import Storage, Words
 from stlisp.machine.tables import variants_of
-from stlisp.machine.values import Codecs, Data, Value, float_words, has_tag, is_word
+from stlisp.machine.values import Codec, Codecs, Data, Value, float_words, has_tag, is_word
 from stlisp.machine.words import EMPTY, LENGTH_BITS, SLICE_TAG, START_MASK
-from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE, Applied, Type, Variant, resolve, substitute
+from stlisp.types.terms import FLOAT, INT, LIST, STRING, TUPLE, Applied, Type, Variant
 
 FEWEST_IN_BULK = 64
 
@@ -48,13 +48,16 @@ def across(columns: Sequence[Sequence[Value]], count: int) -> Iterable[tuple[Val
     return zip(*columns, strict=True) if columns else repeat((), count)
 
 
-def row_type(type_: Type) -> Type | None:
-    """Returns the items' type if this is a list of records or of tuples, and otherwise None."""
-    type_ = resolve(type_)
-    if not isinstance(type_, Applied) or type_.constructor is not LIST:
-        return None
-    item = substitute(type_.arguments[0], {})
-    return item if isinstance(item, Applied) and _columns_of(item) else None
+def whole_codec(codecs: Codecs, type_: Type) -> Codec:
+    """Gives the codec of a substituted type. It moves a list of rows, texts or lists in bulk."""
+    storage = codecs.storage
+    item = type_.arguments[0] if isinstance(type_, Applied) and type_.constructor is LIST else None
+    if not (isinstance(item, Applied) and (item.constructor is LIST or _columns_of(item))):
+        return codecs[type_]
+    return Codec(
+        lambda values: storage.add_slice(encode_all(codecs, item, values)),
+        lambda word: decode_all(codecs, item, storage.view(word)),
+    )
 
 
 def _columns_of(type_: Applied) -> Sequence[Type]:
@@ -128,8 +131,8 @@ def decode_all(codecs: Codecs, type_: Type, words: Words) -> list[Value]:
     if len(words) >= FEWEST_IN_BULK and isinstance(type_, Applied):
         if type_ in (INT, FLOAT):
             return list(words.view(np.float64 if type_ == FLOAT else np.int64).tolist())
-        if type_ == STRING and (words & LONGEST_LIST)[words != EMPTY].all():  # a rope's word has no length
-            return _decode_texts(codecs.storage, words)
+        if type_.constructor is LIST and (words & LONGEST_LIST)[words != EMPTY].all():  # a rope has no length
+            return _decode_lists(codecs, type_, words)
         if is_word(type_):
             each_once = {word: codecs[type_].decode(word) for word in np.unique(words).tolist()}
             return list(map(each_once.__getitem__, words.tolist()))
@@ -143,10 +146,14 @@ def decode_all(codecs: Codecs, type_: Type, words: Words) -> list[Value]:
     return list(map(codecs[type_].decode, words.tolist()))
 
 
-def _decode_texts(storage: Storage, words: Words) -> list[str]:
+def _decode_lists(codecs: Codecs, type_: Applied, words: Words) -> list[Value]:
     lengths = words & LONGEST_LIST
     ends = np.cumsum(lengths)
     starts = ends - lengths
     places = np.repeat((words >> LENGTH_BITS & START_MASK) - starts, lengths) + np.arange(ends[-1])
-    text = storage.heap[places].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    joined: Sequence[Value]
+    if type_ == STRING:
+        joined = codecs.storage.heap[places].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    else:
+        joined = decode_all(codecs, type_.arguments[0], codecs.storage.heap[places])
+    return [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stlisp.machine import instructions, loop
-from stlisp.machine.bulk import decode_all, encode_all, row_type
+from stlisp.machine.bulk import whole_codec
 from stlisp.machine.calls import HALT_ADDRESS
 from stlisp.machine.dispatch import OPCODES, OPERATIONS
 from stlisp.machine.host import Site, World
@@ -20,7 +20,7 @@ from stlisp.machine.state import BROKEN, FOREVER, HOST_CALL, OUTPUT_SLOT, RAISED
 from stlisp.machine.storage import MemoryContents, RaisedError, Storage, failure
 from stlisp.machine.values import Codecs, Data, Value
 from stlisp.machine.words import EMPTY, Word
-from stlisp.types.terms import ERROR, STRING, VOID, Type
+from stlisp.types.terms import ERROR, STRING, VOID, Type, substitute
 
 CALLS_TRACED = 10_000
 
@@ -56,9 +56,9 @@ class Runtime(Storage):
     def __init__(self, world: World | None = None, contents: MemoryContents | None = None) -> None:
         super().__init__(contents)
         self.world = world
-        self.codecs = Codecs(
-            weakref.proxy(self)
-        )  # a cycle would keep the block until Python's next collection
+        # A cycle would keep the block until Python's next collection.
+        self.codecs = Codecs(weakref.proxy(self))
+        self._whole_codecs = functools.cache(functools.partial(whole_codec, self.codecs))
         self.native = tiering.NativeCode(weakref.proxy(self))
         self.sites: list[Site] = []
         self.pending: BaseException | None = None  # from a hosted primitive that a kernel called
@@ -104,14 +104,10 @@ class Runtime(Storage):
         return Image(self._contents(self.native.bytecode(range(self.code_used))), tuple(sites))
 
     def encode(self, type_: Type, value: Value) -> Word:
-        if row := row_type(type_):
-            return self.add_slice(encode_all(self.codecs, row, value))
-        return self.codecs[type_].encode(value)
+        return self._whole_codecs(substitute(type_, {})).encode(value)
 
     def decode(self, type_: Type, word: Word) -> Value:
-        if row := row_type(type_):
-            return decode_all(self.codecs, row, self.view(word))
-        return self.codecs[type_].decode(word)
+        return self._whole_codecs(substitute(type_, {})).decode(word)
 
     def interrupt(self) -> None:
         """Ends what is running here, as STOPPED or by `KeyboardInterrupt`. Any thread may call it.

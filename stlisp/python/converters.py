@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from stlisp.python.errors import wrong_value
 from stlisp.recursion import deep_recursion, is_users
 from stlisp.types.terms import FUNCTION, INT, OPTION, VOID, Applied, Type, parts, types_within
+
+TYPES_REMEMBERED = 64
 
 Convert: TypeAlias = Callable[[Any], Any]
 ConvertFunction: TypeAlias = Callable[[Applied, Any], Any]
@@ -45,6 +48,7 @@ def is_optional(term: Applied) -> bool:
     return item != VOID and not (isinstance(item, Applied) and item.constructor is OPTION)
 
 
+@lru_cache(TYPES_REMEMBERED)  # since a Python score asks it on every evaluation
 def can_nest(term: Type) -> bool:
     """Tells whether a value of the type can be of any depth."""
     owners = {part.constructor for part in parts(term) if isinstance(part, Applied)}

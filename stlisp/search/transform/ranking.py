@@ -40,6 +40,18 @@ class Ranker:
     def best(self, node: Node, most: int) -> list[Term]:
         return self._ranked(node, (True,) * self._count, most)
 
+    def rerun(self, term: Term) -> Term:
+        """Gives another ranker's term with its behaviour on this one's inputs."""
+        return self._term(term.cost, term.operation, [*map(self.rerun, term.operands)])
+
+    def _term(self, cost: int, operation: Operation, operands: Sequence[Term]) -> Term:
+        if operands:
+            behaviour = operation.apply(*[each.behaviour for each in operands])
+        else:
+            [value] = operation.literals
+            behaviour = (value,) * self._count if operation.template == BLANK else self._inputs[value]
+        return Term(cost, operation, tuple(operands), behaviour)
+
     def _ranked(self, node: Node, reach: Reach, most: int = TERMS_KEPT) -> list[Term]:
         if (node, reach) not in self._terms:
             found = self._terms[node, reach] = list[Term]()  # which a derivation that has a cycle will see
@@ -62,9 +74,7 @@ class Ranker:
         """Gives the term with the best operands, and those that differ from it in one."""
         operation, nodes = derivation.operation, derivation.operands
         if not nodes:
-            [value] = operation.literals
-            behaviour = (value,) * self._count if operation.template == BLANK else self._inputs[value]
-            yield Term(derivation.cost, operation, (), behaviour)
+            yield self._term(derivation.cost, operation, ())
             return
         reaches = [reach] * len(nodes)
         if operation.template == IF and (tests := self._ranked(nodes[0], reach)):
@@ -81,10 +91,5 @@ class Ranker:
                 for other in others
             )
         for operands in variants:
-            behaviour = operation.apply(*[each.behaviour for each in operands])
-            yield Term(
-                max(own, operation.cost) + sum(each.cost for each in operands),
-                operation,
-                tuple(operands),
-                behaviour,
-            )
+            cost = max(own, operation.cost) + sum(each.cost for each in operands)
+            yield self._term(cost, operation, operands)

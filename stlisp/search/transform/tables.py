@@ -11,6 +11,7 @@ from stlisp.search.transform.ranking import Ranker, Term
 from stlisp.types.terms import INT, STRING
 
 MOST_KEYS, LONGEST_KEY, KEYS_TRIED, ROWS_READ = 64, 32, 40, 2000
+ROWS_RANKED = 200  # these choose among the programs for a key, and only the chosen one runs on the rest
 FEWEST_NAMES = 4
 RECURRENCE = 2  # the mean number of rows for a key, from which the keys count as a closed set
 
@@ -42,9 +43,9 @@ def look_up(pool: Pool, problem: Problem, needs_closure: bool) -> tuple[Term, Ta
     """
     examples = problem.examples[:ROWS_READ]
     rows = [*(row.arguments for row in examples), *problem.inputs[:: 1 + len(problem.inputs) // ROWS_READ]]
-    ranker, found = Ranker(rows), []
+    ranker, every, found = Ranker(rows[:: 1 + len(rows) // ROWS_RANKED]), Ranker(rows), []
     for node in dict.fromkeys(_keys(pool)):
-        for key in ranker.best(node, 1) if _table(node.values, pool.results) else ():
+        for key in map(every.rerun, ranker.best(node, 1)) if _table(node.values, pool.results) else ():
             table = _table(key.behaviour[: len(examples)], [row.result for row in examples])
             is_closed = len(set(key.behaviour)) <= min(MOST_KEYS, len(rows) / RECURRENCE)
             is_named = pool.arguments == [node] and all(_NAME.fullmatch(str(each)) for each in node.values)
