@@ -3,7 +3,8 @@
 python benchmarks/everything.py [--only TEXT]
 
 The figures are CPU seconds in this process, with the compiled code already loaded. Without --only it goes on
-to start-up (startup.py), and to each library function beside CPython's (language/).
+to start-up (startup.py), the language server (editing.py), and each library function beside CPython's
+(language/).
 """
 
 import argparse
@@ -18,7 +19,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from workloads import BLOCKS, INTERFACES, SIGNATURES, WORKLOADS, Interface, Workload
+from workloads import keeping, language, searches, tables
+from workloads.interfaces import RUNNING, Interface, Workload
+from workloads.searches import BLOCKS, SIGNATURES
 
 import stlisp
 from stlisp.session import standard_library
@@ -28,6 +31,10 @@ SCALE = 10
 SUSPECT_GROWTH = 16  # ten times the work, with room for a logarithm and for the caches
 SMALLEST_JUDGED_SECONDS = 0.1
 SET_UP_RUNS = 5
+TABLES = {
+    "The language": (language.WORKLOADS, [*RUNNING]),
+    "Learning": ([*tables.WORKLOADS, *searches.WORKLOADS, *keeping.WORKLOADS], [*RUNNING, "Estimator"]),
+}
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -59,15 +66,15 @@ def both_sizes(workload: Workload, interface: Interface) -> tuple[float, float]:
     """The first run may load or compile kernels, and so may a larger one, which is then timed again."""
 
     def at(size: int) -> float:
-        return seconds(partial(interface, workload.text(size)))
+        return seconds(partial(interface, workload.input(size)))
 
     usual, large = min(at(workload.size), at(workload.size)), at(workload.size * SCALE)
     return usual, min(large, at(workload.size * SCALE)) if is_steep(usual, large) else large
 
 
-def time_workload(workload: Workload) -> None:
+def time_workload(workload: Workload, interfaces: list[str]) -> None:
     times = {name: both_sizes(workload, interface) for name, interface in workload.interfaces.items()}
-    cells = ["{:.3f}, {:.2f}".format(*times[name]) if name in times else "" for name in INTERFACES]
+    cells = ["{:.3f}, {:.2f}".format(*times[name]) if name in times else "" for name in interfaces]
     growth = max(large / usual for usual, large in times.values())
     remark = " (too steep)" if any(is_steep(*pair) for pair in times.values()) else ""
     print_row(workload.name, f"{workload.size:,}", *cells, f"{growth:.0f}{remark}")
@@ -100,20 +107,24 @@ def time_set_up() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", default="", metavar="TEXT", help="the features whose name has this text")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="the features whose name or table has this text"
+    )
     only = parser.parse_args().only.lower()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         if only in "setting up an evolve":
             time_set_up()
             print()
-        print_heading("Feature", "Size", *INTERFACES, "Growth")
-        for workload in WORKLOADS:
-            if only in workload.name.lower():
-                time_workload(workload)
+        for title, (workloads, interfaces) in TABLES.items():
+            if chosen := [each for each in workloads if only in f"{title}: {each.name}".lower()]:
+                print_heading(title, "Size", *interfaces, "Growth")
+                for workload in chosen:
+                    time_workload(workload, interfaces)
+                print(flush=True)
     if not only:
-        for script, *arguments in (["startup.py"], ["language", "library"]):
-            print(flush=True)
+        for script, *arguments in (["startup.py"], ["editing.py"], ["language", "library"]):
             subprocess.run([sys.executable, HERE / script, *arguments], check=True)
+            print(flush=True)
 
 
 if __name__ == "__main__":

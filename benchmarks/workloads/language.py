@@ -1,64 +1,18 @@
-"""What everything.py times: programs that can be written at any size, and the ways to run them."""
+"""Lists programs of the language itself that can be written at any size."""
 
 import json
 import random
-import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import startup
+from workloads.interfaces import RUNNING, Interface, Workload, each, line_by_line, on_a_file
 
 import stlisp
-from stlisp import cli
-from stlisp.repl.shell import Shell
-from stlisp.types.options import STRATEGIES
 
-Interface = Callable[[str], object]
-
-
-def command(*arguments: str) -> None:
-    if cli.run(arguments) != 0:
-        raise RuntimeError(f"stlisp {' '.join(arguments)} failed")
-
-
-def on_a_file(*arguments: str) -> Interface:
-    def run(text: str) -> None:
-        Path("program.stl").write_text(text)
-        command(*arguments, "program.stl")
-
-    return run
-
-
-def at_once(text: str) -> None:
-    in_the_repl([text])
-
-
-def line_by_line(text: str) -> None:
-    in_the_repl(text.splitlines())
-
-
-def in_the_repl(entries: list[str]) -> None:
-    shell = Shell()
-    if not all(map(shell.submit, entries)):
-        raise RuntimeError("the REPL reported an error")
-
-
-RUNNING: dict[str, Interface] = {
-    "Command": on_a_file(),
-    "REPL": at_once,
-    "Python": lambda text: stlisp.Session().eval(text),
-}
 TYPING = RUNNING | {"REPL": line_by_line}
-INTERFACES = list(RUNNING)
 CHECK, FORMAT = {"Command": on_a_file("check")}, {"Command": on_a_file("fmt")}
-TEST, SAVE = {"Command": on_a_file("test")}, {"REPL": lambda text: in_the_repl([text, ":save saved.stl"])}
-FOR_ALL = "(assert (for-all ((xs (List Int))) (= (reverse (reverse xs)) xs)))"
-
-
-def learn(*options: str) -> dict[str, Interface]:
-    return {"Command": lambda path: command("learn", path, *options, "--evaluations", "2000")}
 
 
 def from_python(use: Callable[[Callable[..., object], int], object]) -> dict[str, Interface]:
@@ -70,17 +24,6 @@ def from_python(use: Callable[[Callable[..., object], int], object]) -> dict[str
         use(session["mirror"], int(size))
 
     return {"Python": run}
-
-
-class Workload(NamedTuple):
-    name: str
-    size: int
-    text: Callable[[int], str]  # may write files
-    interfaces: dict[str, Interface] = RUNNING
-
-
-def each(template: str, count: int, separator: str = "\n") -> str:
-    return separator.join(template.format(i=i, next=i + 1) for i in range(count))
 
 
 def orders(count: int) -> Iterator[dict[str, object]]:
@@ -120,40 +63,6 @@ def variants(count: int) -> str:
     (define-type Token {each("(Token{i} Int)", count)})
     (define (weight token) (match token {each("((Token{i} n) (+ n {i}))", count)}))
     (weight (Token0 1))"""
-
-
-def examples(rows: int) -> str:
-    """The answer is among the first programs tried."""
-    made = f"(tabulate (lambda (i) (tuple [(mod i 7) i 3] (mod i 7))) {rows})"
-    return f"(evolve (f (xs (List Int))) -> Int :examples {made})"
-
-
-def searching(strategy: str, evaluations: int) -> str:
-    """The target is noise, so that no search ends early."""
-    return f"""
-    (define cases (tabulate (lambda (x) (tuple x (random-int 0 1000))) 20))
-    (evolve (f (x Int)) -> Int
-      :minimize (map (lambda (case) (abs (- (f (fst case)) (snd case)))) cases)
-      :using (+ - * div 1 2) :strategy {strategy} :evaluations {evaluations})"""
-
-
-def fitting(rows: int) -> str:
-    return f"""
-    (define-type Carrier Road Rail Air)
-    (evolve (f (weight Float) (carrier Carrier)) -> Bool
-      :data "{table(rows)}" :target "late" :evaluations 2000)"""
-
-
-def pinned(text: str) -> str:
-    Path("pinned.stl").write_text(text)
-    subprocess.run([*startup.STLISP, "pin", "pinned.stl"], check=True, capture_output=True)
-    return Path("pinned.stl").read_text()
-
-
-def evolves(count: int) -> str:
-    """Each has its body already, so that no search is timed. Pinning scores it, and adds a digest."""
-    rows = "[(1 => {i}) (2 => {next}) (3 => 0)]"
-    return each(f"(evolve (f{{i}} (x Int)) -> Int :data {rows} :learned (+ x {{i}} -1))", count)
 
 
 def using_library(expression: str, n: int) -> str:
@@ -215,32 +124,4 @@ WORKLOADS = [
     Workload("The collector: live values", 100_000, churning),
     Workload("Loading: rows of CSV", 10_000, partial(loading, "csv")),
     Workload("Loading: rows of JSON Lines", 10_000, partial(loading, "jsonl")),
-    Workload("`learn`: rows, for a class", 2_000, table, learn("--target", "late")),
-    Workload("`learn`: rows, for a number", 2_000, table, learn("--target", "price")),
-    Workload("`evolve`: rows of `:data`", 2_000, fitting),
-    Workload("`evolve`: rows of `:examples`", 1_000, examples),
-    Workload("`pin`: forms", 10, evolves, {"Command": on_a_file("pin")}),
-    Workload("Pinned forms", 10, lambda n: pinned(evolves(n))),
-    Workload("Pinned: rows of `:data`", 10_000, lambda n: pinned(fitting(n))),
-    Workload("Pinned: rows of `:examples`", 1_000, lambda n: pinned(examples(n))),
-    Workload("Pinned: loading forms, and `:save`", 10, lambda n: pinned(evolves(n)), SAVE),
-    Workload("`test`: tests", 100, lambda n: each('(test "{i}" (= (+ {i} 1) {next}))', n), TEST),
-    Workload("`for-all`: forms of 1,000 lists each", 1, lambda n: each(FOR_ALL, n)),
-    *(
-        Workload(f"Searching: evaluations of `{name}`", 20_000, partial(searching, name))
-        for name in STRATEGIES
-    ),
 ]
-
-SIGNATURES = {
-    "`Int Int -> Int`": "(evolve (f (a Int) (b Int)) -> Int :examples [(1 2 => 4) (5 7 => 3)] {})",
-    "`(List Int) -> Int`": "(evolve (f (xs (List Int))) -> Int :examples [([1 2] => 4) ([] => 3)] {})",
-    "`(List t) -> t`": "(evolve (f (xs (List t))) -> t :examples [([1 2] => 2) ([5 7 3] => 5)] {})",
-    "`String -> String`": '(evolve (f (s String)) -> String :examples [("ab" => "b") ("c d" => "D")] {})',
-    "`(List Float) -> Float`": "(evolve (f (xs (List Float))) -> Float :examples [([1] => 4) ([] => 3)] {})",
-}
-BLOCKS = {
-    "The default": "",
-    "`:strategy montana`": ":strategy montana",
-    "`:using` ten blocks": ":using (+ - * if < car cdr map length 1)",
-}
