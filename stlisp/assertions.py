@@ -1,12 +1,11 @@
 """Runs `for-all`, as QuickCheck does (Claessen and Hughes 2000), and words the failure of a check."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from random import Random
 
 from stlisp.compiler.compiler import Compiler
-from stlisp.compiler.tracing import explain_with_input
 from stlisp.diagnostics import Diagnostic, Error, Stage
 from stlisp.limits import FOR_ALL_STEPS
 from stlisp.machine.runtime import UncaughtError
@@ -15,6 +14,7 @@ from stlisp.search.generate.generator import Generator
 from stlisp.search.generate.literals import literals_in
 from stlisp.search.generate.shapes import obstacle
 from stlisp.search.generate.shrinking import shrunk
+from stlisp.syntax.printer import flat
 from stlisp.types.program_text import source_of
 from stlisp.types.show import function_parts
 from stlisp.types.special import items_of
@@ -42,25 +42,41 @@ def refutation(texts: Sequence[str], wanted: bool) -> str:
     return f"assertion failed: {call if wanted else f'(not {call})'}{where}"
 
 
+def unmet(described: Function) -> str:
+    """Words the `Failure` of a `for-all` that had to hold, as `assert` does outside a test."""
+    return f"assertion failed: {flat(source_of(described))}"
+
+
+def inputs_of(described: Function, count: int, seed: int) -> Iterator[Value]:
+    """Gives the rows that a `for-all` tries."""
+    row, _ = function_parts(described.scheme.type)
+    source, code = source_of(described), described.code()
+    assert isinstance(row, Applied) and code is not None
+    if why := obstacle(row):
+        raise Error.at(Stage.RUN, f"values cannot be generated, since {why}", items_of(source)[1].span)
+    return islice(Generator(Random(seed), literals_in(source, code)).rows(row.arguments), count)
+
+
 class ForAll:
     """Tries one `for-all`. `described` has its form and its code, and `check` is that code as a value."""
 
-    def __init__(self, compiler: Compiler, described: Function, check: Pinned) -> None:
-        self._compiler, self._described, self._check = compiler, described, check
+    def __init__(
+        self,
+        compiler: Compiler,
+        described: Function,
+        check: Pinned,
+        explain: Callable[[UncaughtError], Error],
+    ) -> None:
+        self._compiler, self._described, self._check, self._explain = compiler, described, check, explain
         row, _ = function_parts(described.scheme.type)
         assert isinstance(row, Applied)
         self._type, self._variables = row, items_of(source_of(described))[1]
-        if why := obstacle(row):
-            raise Error.at(Stage.RUN, f"values cannot be generated, since {why}", self._variables.span)
         self._failure: Diagnostic | None = None  # the latest, since a check may not fail twice
         self._is_too_slow = False
 
     def counterexample(self, count: int, seed: int) -> Diagnostic | None:
         """Gives the failure of a simplest input that has one, or None if so many inputs pass."""
-        code = self._described.code()
-        assert code is not None
-        generator = Generator(Random(seed), literals_in(source_of(self._described), code))
-        found = next(filter(self._fails, islice(generator.rows(self._type.arguments), count)), None)
+        found = next(filter(self._fails, inputs_of(self._described, count, seed)), None)
         if found is None or self._failure is None:
             return None
         values = shrunk(self._type, found, self._first_failing)
@@ -85,13 +101,7 @@ class ForAll:
             runtime.call(self._check.word, [word], FOR_ALL_STEPS)
         except UncaughtError as uncaught:
             self._is_too_slow = uncaught.error.variant.name in ("Too-Much-Time", "Too-Much-Memory")
-            (self._failure,) = explain_with_input(self._compiler, uncaught).diagnostics
-        except CounterexampleError as inner:
-            (self._failure,) = inner.diagnostics
+            (self._failure,) = self._explain(uncaught).diagnostics
         else:
             return False
         return True
-
-
-class CounterexampleError(Error):
-    """A `for-all` that had to hold did not."""

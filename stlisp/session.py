@@ -13,7 +13,7 @@ from stlisp import export
 from stlisp.compiler.compiler import Compiler
 from stlisp.compiler.tracing import explain_with_input
 from stlisp.data import primitive as _declares_read_data  # noqa: F401
-from stlisp.diagnostics import NOWHERE, Error, Source, Span, Stage, render
+from stlisp.diagnostics import NOWHERE, Diagnostic, Error, Source, Span, Stage, render
 from stlisp.export.selection import Exportable, select
 from stlisp.limits import FOR_ALL_DEPTH, FOR_ALL_INPUTS, LONGEST_LIST
 from stlisp.machine.declaration import GENERAL, Hosted, Primitive
@@ -105,6 +105,7 @@ class Session:
         self._unscored: dict[Function, Problem] = {}  # of those that were bound from `:learned` at once
         self._last_evolved: Function | None = None
         self.trials, self._for_alls_running = Trials(), 0
+        self._counterexamples: dict[str, Diagnostic] = {}  # by the text of the `Failure` that each raised
         self.liveness = Liveness()
         self._texts_running = 0  # a Python function that one text calls may run another
 
@@ -223,10 +224,11 @@ class Session:
             raise Error.at(Stage.RUN, message, wanted_at, "pickle the function instead")
         return program
 
-    def export(self, target: str, definitions: Sequence[Exportable] = ()) -> str:
+    def export(self, target: str, definitions: Sequence[Exportable] = (), takes_cells: bool = False) -> str:
         """Writes these definitions, or all current ones, as they are now, in another language."""
         with deep_recursion(), self.reporting():
-            return export.write(select(self.environment, self.compiler, definitions), target)
+            selection = select(self.environment, self.compiler, definitions)
+            return export.write(dataclasses.replace(selection, takes_cells=takes_cells), target)
 
     @contextmanager
     def reporting(self, span: Span = NOWHERE) -> Iterator[None]:
@@ -234,7 +236,7 @@ class Session:
         try:
             yield
         except UncaughtError as uncaught:
-            raise explain_with_input(self.compiler, uncaught) from None
+            raise self._explained(uncaught) from None
         except RaisedError as raised:
             raise Error.at(Stage.RUN, ": ".join(raised.args), span) from None
         except TypeTooLargeError as excess:
@@ -243,6 +245,11 @@ class Session:
             if is_users(error):
                 raise
             raise Error.at(Stage.SYNTAX, "this goes too deep to compile", span) from None
+
+    def _explained(self, uncaught: UncaughtError) -> Error:
+        """The `Failure` of a `for-all` that had to hold is shown as its counterexample."""
+        found = self._counterexamples.pop("".join(uncaught.error.fields), None)
+        return Error(found) if found else explain_with_input(self.compiler, uncaught)
 
     def _free_dead_variables(self) -> None:
         if "compiler" not in vars(self):  # nothing has run
@@ -360,7 +367,7 @@ class Session:
 
     def _for_all(self, _runtime: Runtime, site: Site, handle: int, is_demanded: bool, check: Pinned) -> bool:
         """One that runs inside another tries far fewer inputs, and leaves no notes."""
-        from stlisp.assertions import CounterexampleError, ForAll
+        from stlisp.assertions import ForAll, unmet
 
         (described,), is_inner = self._mentioned(handle), self._for_alls_running > 0
         assert isinstance(described, Function)
@@ -369,11 +376,14 @@ class Session:
         count = math.isqrt(self.trials.inputs) if is_inner else self.trials.inputs
         self._for_alls_running += 1
         try:
-            found = ForAll(self.compiler, described, check).counterexample(count, self.trials.seed)
+            found = ForAll(self.compiler, described, check, self._explained).counterexample(
+                count, self.trials.seed
+            )
         finally:
             self._for_alls_running -= 1
         if found and is_demanded:
-            raise CounterexampleError(found)
+            self._counterexamples[why := unmet(described)] = found
+            raise failure(why)
         if found and not is_inner:
             self.observer.note(render(dataclasses.replace(found, stage=Stage.WARNING)))
         return found is None

@@ -11,7 +11,7 @@ from stlisp.data.units import read_unit, unit_in
 from stlisp.extras import require
 from stlisp.python import frames, models
 from stlisp.python.features import Categorical, Column, Feature, Numeric, common_type, constructor_names
-from stlisp.python.labels import with_labels
+from stlisp.python.labels import exported_with_labels
 from stlisp.search.classify.chances import Chances
 from stlisp.syntax.datum import Brackets, Datum, Literal, form
 from stlisp.syntax.printer import flat
@@ -69,9 +69,7 @@ class _Estimator(BaseEstimator):
         """Gives the learned program as source. It takes and gives the table's own labels."""
         check_is_fitted(self)
         classes = zip(self._classes.constructors, self.classes_, strict=True) if is_classifier(self) else ()
-        return with_labels(
-            models.Model(self.function_, self._features), dict(classes), to == "python"
-        ).export(to)
+        return exported_with_labels(models.Model(self.function_, self._features), dict(classes), to)
 
     def _with_options(self, **others: object) -> dict[str, Any]:
         return {"seconds": self.seconds, "evaluations": self.evaluations, **others, **(self.options or {})}

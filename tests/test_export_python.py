@@ -70,6 +70,21 @@ def test_functions_read_as_a_person_would_write_them(export):
         "(a Int) (b Int)) (if (= b 0) a (f7 b (mod a b)))": (
             "while b != 0:\n        a, b = b, a % b\n    return a"
         ),
+        "(xs (List Int))) (reductions min xs)": "return list(itertools.accumulate(xs, min))",
+        "(sales (List Int))) (scan + 0 sales)": "return list(itertools.accumulate(sales))",
+        "(ports (List Int))) (all? (partial < 0) ports)": "return all(0 < port for port in ports)",
+        "(xs (List Int))) (tuple (reverse (sort xs)) (last (sort xs)))": (
+            "return sorted(xs, reverse=True), max(xs)"
+        ),
+        "(c Char) (n Int)) (and (or (= c #\\a) (= c #\\b)) (>= n 1) (< n 9))": (
+            'return c in ("a", "b") and 1 <= n < 9'
+        ),
+        "(xs (List Int))) (any? identity (map (lambda (n) (> (div 1 n) 0)) xs))": (
+            "return any(x for x in [1 // n > 0 for n in xs])"
+        ),
+        "(x Float) (n Int)) (/ x (int->float n))": "return x / n",
+        "(x Float) (n Int)) (tuple (= x x) (<= n n) (if (> n 0) x x))": "return not math.isnan(x), True, x",
+        "(a (Set Int)) (b (Set Int))) (not (subset? a b))": "return not a <= b",
         "(a (Option Int)) (b (Option String))) (or (= a None) (!= b None))": (
             "return a is None or b is not None"
         ),
@@ -195,15 +210,14 @@ def test_every_primitive_that_a_program_can_reach_has_a_meaning():
     ("body", "report"),
     [
         ("(source f)", ":1:13: .* source needs stlisp itself"),
-        ("(for-all ((x Int)) (= x x))", ":1:32: .* for-all needs stlisp itself"),
-        ('(the (List Int) (read-data "a.csv"))', "(?s)read-data needs .* read the file into a variable"),
+        ('(the (List Row) (read-data "a" :skip 2))', "only tidy files, so it cannot take this :skip"),
         (r'(regex-find "\\p{Lu}\\P{Greek}" "a")', r":1:14: .* Python has no class \\P\{Greek\}"),
         ("(dotimes 2 " * 21 + "(print 1)" + ")" * 21, "nested more deeply than Python allows"),
     ],
 )
 def test_what_python_cannot_do_is_refused(export, body, report):
     with pytest.raises(Error, match=report):
-        export(f"(define (f) {body})")
+        export(f"(define (f) {body}) (define-record Row (a Int))")
 
 
 def test_the_command_prints_only_the_module(tmp_path, capsys):
@@ -254,7 +268,7 @@ def test_an_estimator_is_exported_with_the_labels_of_its_table(body, lookups, mo
     assert (predict("unseen", 0.0), text.count("(Enum)")) == ("yes", lookups)
 
 
-def test_an_estimator_takes_nan_for_a_gap_as_predict_does(monkeypatch, capsys):
+def test_an_estimator_takes_nan_and_na_for_a_gap_as_predict_does(monkeypatch, capsys):
     table = pd.DataFrame(
         {
             "mass": [1.0, np.nan] * 12,
@@ -271,4 +285,7 @@ def test_an_estimator_takes_nan_for_a_gap_as_predict_does(monkeypatch, capsys):
     module = imported(model.export(), monkeypatch)
     assert "(mass: float | None, floor: int | None, sold: bool)" in module.__source__
     assert [*map(module.predict, table.mass, table.floor, table.sold)] == [*labels]
+    nullable = table.astype({"mass": "Float64", "floor": "Int64"})
+    assert nullable.mass[1] is nullable.floor[2] is pd.NA
+    assert [*map(module.predict, nullable.mass, nullable.floor, table.sold)] == [*labels]
     assert (module.predict(None, 1, True), capsys.readouterr().err) == (True, "")

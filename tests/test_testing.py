@@ -183,3 +183,9 @@ def test_endless_recursion_through_a_for_all_fails_only_its_own_test(command):
     status, output, _ = command("test", "a.stl")
     assert "a.stl:1:25: error: this for-all runs inside 50 others" in output
     assert status == 1 and output.endswith("1 passed, 1 failed\n")
+
+
+def test_try_catches_a_for_all_that_had_to_hold(outcome):
+    caught = '(try (do (assert (for-all ((n Int)) (< n 5))) "") ((Failure why) why))'
+    status, output, _ = outcome(f'(= {caught} "assertion failed: (for-all ((n Int)) (< n 5))")')
+    assert (status, output) == (0, "1 passed\n")

@@ -5,10 +5,12 @@
     python benchmarks/export_python timing     how long an export takes
     python benchmarks/export_python kept --keep FOLDER    only checks the modules in a folder
 
-The generated programs are in tests/soundness. Of a sealed task, nothing is shown but that it disagreed.
+The generated programs are in tests/soundness. Of a sealed task, nothing is shown but that it disagreed, or
+the codes of the checkers' rules that it breaks.
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -30,6 +32,7 @@ CHECKS = (
     ("ruff", "check", "--isolated", "--no-cache", "--output-format=concise"),
     ("mypy", "--strict", "--config-file="),
 )
+RULE = re.compile(r"(?<=\d: )[A-Z]+\d+|(?<=  \[)[a-z-]+(?=\]$)")  # as Ruff and mypy name one
 
 
 def finish(folder):
@@ -79,7 +82,8 @@ def run(chosen, folder, checks):
     finish(folder)
     for file, lines in complaints(folder, checks).items():
         counts["modules with complaints"] += 1
-        print("a sealed task has complaints" if files[file].is_sealed else "\n".join(lines))
+        codes = sorted({code for line in lines for code in RULE.findall(line)})
+        print(f"a sealed task breaks {', '.join(codes)}" if files[file].is_sealed else "\n".join(lines))
     return counts
 
 

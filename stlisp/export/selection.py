@@ -30,6 +30,8 @@ class Selection:
     is_named: bool  # whether the user named the wanted
     namespace: Namespace
     spelling: Callable[[Variant], str]  # gives a constructor's name as `show` writes it in the session
+    mentions: Sequence[Sequence[object]]  # what each handle in the trees stands for
+    takes_cells: bool = False  # whether the arguments come from pandas, which has several marks for `None`
 
 
 def named(environment: Environment, name: str) -> Exportable:
@@ -69,7 +71,7 @@ def select(environment: Environment, compiler: Compiler, asked: Sequence[Exporta
             originals.get(variant.owner, variant.owner).variants[variant.tag], environment.namespace
         )
 
-    return Selection(wanted, definitions, bool(asked), alone.namespace, spelled)
+    return Selection(wanted, definitions, bool(asked), alone.namespace, spelled, alone.mentions)
 
 
 def _current(environment: Environment) -> list[Exportable]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from stlisp.python.features import Categorical, common_type
-from stlisp.python.functions import Function, unpickle
+from stlisp.python.functions import unpickle
 from stlisp.python.models import NAME, Model
 from stlisp.python.pickling import pack
 from stlisp.recursion import deep_recursion
@@ -18,21 +18,22 @@ _TYPES: dict[type, str] = {bool: "Bool", int: "Int", float: "Float", str: "Strin
 _LABEL = "label.{}"  # no column's name has a dot
 
 
-def with_labels(model: Model, classes: Mapping[str, object], takes_nan: bool) -> Function:
-    """`classes` has the label of each constructor of a result. With `takes_nan`, NaN is a gap too."""
+def exported_with_labels(model: Model, classes: Mapping[str, object], target: str) -> str:
+    """`classes` has the label of each constructor of a result."""
     core = model.function._core
     with core.lock, deep_recursion():
         packed = pack(core, core.environment.function(NAME))
         forms = [
-            _restated(each, model, classes, takes_nan)
+            _restated(each, model, classes)
             if [s.name for s in symbols(each)[:2]] == ["define", NAME]
             else each
             for each in read_text(packed.text)
         ]
-        return unpickle(replace(packed, text="\n".join(map(pretty, forms))))
+        restated = unpickle(replace(packed, text="\n".join(map(pretty, forms))))._core
+        return restated.export(target, [restated.environment.function(NAME)], takes_cells=True)
 
 
-def _restated(definition: Datum, model: Model, classes: Mapping[str, object], takes_nan: bool) -> Datum:
+def _restated(definition: Datum, model: Model, classes: Mapping[str, object]) -> Datum:
     body, parameters = items_of(definition)[-1], []
     if classes:
         body = _giving_labels(body, _literals(classes, common_type(classes.values())))
@@ -44,17 +45,7 @@ def _restated(definition: Datum, model: Model, classes: Mapping[str, object], ta
         else:
             type_ = feature.type
         parameters.append(form(feature.name, type_))
-    if gaps := [
-        form(each.name, _without_nan(each.name)) for each in model.features if each.has_gaps and takes_nan
-    ]:
-        body = form("let", form(*gaps), body)
     return form("define", form(NAME, *parameters), body)
-
-
-def _without_nan(name: str) -> Datum:
-    """pandas has NaN for a gap in a column of any type. Nothing else differs from itself."""
-    checked = form("if", form("library.=", name, name), form("Option.Some", name), "Option.None")
-    return form("library.and-then", form("lambda", form(name), checked), name)
 
 
 def _giving_labels(body: Datum, labels: Mapping[str, Datum]) -> Datum:

@@ -2,8 +2,9 @@
 
     module        each definition, and each copy of a generic one, when it is first named
       statements  a typed tree to Python's, with `expressions`, `patterns`, `classes` and the `library`
-      idioms      expressions as a person would write them, wherever `effects` allows
+      idioms      expressions as a person would write them, wherever `effects` allows, with `logic`
       tidying     the same for statements; then `appending`, `polishing` and `closures`
+      data_files  what `read-data` and `write-data` derive from types; `properties` does so for `for-all`
     layout        what is reached, in order, with `naming` and the `helpers` of `runtime`
 
 Code is built as syntax trees, so no name or text of the user's can become code. Ruff lays out the lines.
@@ -18,8 +19,11 @@ from stlisp.export.selection import Selection
 
 _RUFF = python_running("ruff")
 _ALONE = ("--isolated", "--no-cache", "--quiet", "--target-version=py311")
-# These change only how the code is written: the order of imports, and `a < b and b < c` to `a < b < c`.
-RUFF_PASSES = ((*_RUFF, "check", *_ALONE, "--fix-only", "--select=I001,PLR1716"), (*_RUFF, "format", *_ALONE))
+# These change only how the code is written: imports in order, `a < b < c`, and no doubled brackets.
+RUFF_PASSES = (
+    (*_RUFF, "check", *_ALONE, "--fix-only", "--select=I001,PLR1716,UP034"),
+    (*_RUFF, "format", *_ALONE),
+)
 
 
 def write(selection: Selection, target: str) -> str:

@@ -68,12 +68,21 @@ class Facts:
     calls: dict[str, int] = field(default_factory=dict)  # the effect of calling each function
     annotations: dict[str, ast.expr] = field(default_factory=dict)
     hints: dict[str, str] = field(default_factory=dict)  # a better stem for a variable
+    caught: set[str] = field(default_factory=set)  # the errors that the program may catch
+    void: set[str] = field(default_factory=set)  # the module's functions that give nothing
     labels: dict[tuple[str, str], str] = field(default_factory=dict)  # the values of enumerations' members
 
     def type_name(self, node: ast.expr) -> str | None:
         """Gives the type of a variable, if one word says it."""
         annotation = self.annotations.get(node.id) if isinstance(node, ast.Name) else None
         return annotation.id if isinstance(annotation, ast.Name) else None
+
+    def label(self, node: ast.expr) -> str | None:
+        """Gives the value of an enumeration's member."""
+        match node:
+            case ast.Attribute(value=ast.Name(id=owner), attr=member):
+                return self.labels.get((owner, member))
+        return None
 
     def effect(self, *nodes: ast.AST) -> int:
         found, pending = PURE, list(nodes)
@@ -82,6 +91,10 @@ class Facts:
                 found |= self._own(node)
                 pending += children(node)
         return found
+
+    def is_idle(self, *nodes: ast.AST) -> bool:
+        """Tells whether code may be left out if its value is not needed."""
+        return not self.effect(*nodes) & ~READS
 
     def is_stable(self, node: ast.AST) -> bool:
         """Tells whether an expression is so slight that it may be written any number of times, anywhere."""
@@ -139,7 +152,7 @@ class Facts:
         effect, name = self._of_calling(node.func), function_name(node)
         if name in ("min", "max") and len(node.args) == 1:
             effect |= FAILS
-        if name in _CALLED_ARGUMENT:
+        if _CALLED_ARGUMENT.get(name, len(node.args)) < len(node.args):
             effect |= self._of_calling(node.args[_CALLED_ARGUMENT[name]])
         for keyword in node.keywords:
             effect |= self._of_calling(keyword.value) if keyword.arg == "key" else PURE

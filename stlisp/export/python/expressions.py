@@ -15,8 +15,8 @@ from stlisp.compiler.analysis import captured
 from stlisp.export.python.annotating import with_type
 from stlisp.export.python.classes import Classes, field_names
 from stlisp.export.python.effects import Facts, clash
-from stlisp.export.python.idioms import GENERATED, Idioms
-from stlisp.export.python.library import operation
+from stlisp.export.python.idioms import GENERATED, Idioms, iterated
+from stlisp.export.python.library import OVERFLOW, operation
 from stlisp.export.python.representation import is_enumeration
 from stlisp.export.python.scope import Scope
 from stlisp.export.python.syntax import (
@@ -25,14 +25,18 @@ from stlisp.export.python.syntax import (
     SAFE,
     Block,
     call,
+    changed,
+    children,
+    function_name,
     identifier,
     literal,
     load,
     names_in,
+    number_in,
     parsed,
     store,
 )
-from stlisp.export.python.tail_calls import uses_of_itself
+from stlisp.export.python.tail_calls import callee_of, is_standard, uses_of_itself
 from stlisp.export.python.tidying import as_expression
 from stlisp.machine.tables import is_map, is_set, variants_of
 from stlisp.types import tree
@@ -40,6 +44,7 @@ from stlisp.types.terms import (
     ARRAY,
     BOOL,
     FLOAT,
+    INT,
     LIST,
     MATRIX,
     OPTION,
@@ -56,7 +61,9 @@ from stlisp.types.terms import (
 from stlisp.types.tree import Expression, Function, Local, Variable
 
 # With a `Float` beside it, a whole number means the same to these without its `.0`.
-_MIXED = {"+", "-", "*", "/", "float-mod", "=", "!=", "<", "<=", ">", ">="}
+_DEEPEST_SETS = 2  # in one expression, since each multiplies the time that mypy takes
+_ARITHMETIC = {"+", "-", "*", "/"}
+_MIXED = {*_ARITHMETIC, "float-mod", "=", "!=", "<", "<=", ">", ">="}
 
 
 class Definitions(Protocol):
@@ -139,6 +146,8 @@ class Expressions(Scope, ABC):
                 self.into(node, Sink())
                 return NONE
         value = self._compound(node, type_)
+        if is_set(type_) and _sets_within(value) > _DEEPEST_SETS:
+            return self.held(value, type_)
         return (
             with_type(value, self.classes.annotation(type_))
             if is_a(type_, LIST, ARRAY) or is_set(type_) or is_map(type_)
@@ -190,12 +199,25 @@ class Expressions(Scope, ABC):
             if not isinstance(function, ast.Name | ast.Attribute | ast.Subscript | ast.Call):
                 function = self.held(function, self.concrete(callee.type), GENERATED + "function")
             return call(function, *operands)
+        if (
+            _is_running_sum(node)
+            and self.concrete(node.type) == LIST(INT)
+            and OVERFLOW not in self.facts.caught
+        ):
+            return call("list", call("itertools.accumulate", iterated(self.value(node.arguments[-1]))))
         operands = self._operands(node.arguments)
         if callee.function.in_library and callee.function.name in _MIXED:
             literals = [each.value if isinstance(each, tree.Constant) else None for each in node.arguments]
             for index, whole in enumerate(literals):
                 if type(whole) is int and whole == float(whole) and literals[1 - index] is None:
                     operands[index] = literal(whole)
+        if callee.function.in_library and callee.function.name in _ARITHMETIC:
+            for index in (1, 0):  # a float converts the other operand
+                is_converted = is_standard(callee_of(node.arguments[index]), "int->float")
+                match operands[index], number_in(operands[1 - index]):
+                    case ast.Call(ast.Name(id="float"), [n]), None | float() if is_converted:
+                        operands[index] = n
+                        break
         return self._applied(callee, operands)
 
     def _applied(self, callee: tree.FunctionReference, operands: list[ast.expr]) -> ast.expr:
@@ -234,7 +256,11 @@ class Expressions(Scope, ABC):
     def _construct(self, node: tree.Construct, type_: Type) -> ast.expr:
         fields = self._operands(node.fields)
         if node.variant.owner is OPTION:
-            return self._operated("some", type_, fields[0]) if fields else NONE
+            return (
+                self._operated("some", type_, fields[0])
+                if fields
+                else with_type(NONE, self.classes.annotation(type_))
+            )
         constructor = self.classes.constructor(node.variant)
         return constructor if is_enumeration(node.variant.owner) else call(constructor, *fields)
 
@@ -245,7 +271,8 @@ class Expressions(Scope, ABC):
         function = self._function(code, name, code.itself)
         self._is_anonymous = was_anonymous
         if not uses_of_itself(code) and (body := as_expression(function.body, self.idioms)):
-            return self.idioms.closure([each.arg for each in function.args.args], body)
+            made = self.idioms.closure([each.arg for each in function.args.args], body)
+            return changed(made, function_type=self.classes.annotation(type_))
         self.emit(function)
         return load(name)
 
@@ -258,3 +285,14 @@ class Expressions(Scope, ABC):
             generic.copies.append(self._function(generic.code, name, generic.code.itself))
             self.bindings = outer
         return load(generic.names[types])
+
+
+def _sets_within(node: ast.AST) -> int:
+    return (function_name(node) == "frozenset") + max(map(_sets_within, children(node)), default=0)
+
+
+def _is_running_sum(node: tree.Call) -> bool:
+    match node.arguments:
+        case [tree.FunctionReference(function=step), tree.Constant(value=0), _]:
+            return is_standard(callee_of(node), "scan") and is_standard(step, "+")
+    return False

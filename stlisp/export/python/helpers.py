@@ -1,13 +1,14 @@
-"""Reads the helpers of `runtime.py`, so that a module can take copies of those that it needs."""
+"""Reads the helpers of `runtime`, so that a module can take copies of those that it needs."""
 
 import ast
 from functools import cache
 from importlib.resources import files
 
+from stlisp.export.python import runtime
 from stlisp.export.python.effects import ANYTHING, BAD_INDEX, FAILS, PURE
 from stlisp.export.python.syntax import MARK, load, names_bound, names_in, renamed, within
 
-_OF_THE_WORLD = {"Path", "open", "os"}
+_OF_THE_WORLD = {"Path", "open", "os", "print"}
 
 
 def helper(name: str) -> ast.Name:
@@ -17,8 +18,8 @@ def helper(name: str) -> ast.Name:
 
 @cache
 def helpers() -> dict[str, ast.stmt]:
-    """Gives each helper's definition by its name, in the order of the file."""
-    text = files(__package__).joinpath("runtime.py").read_text(encoding="utf-8")
+    """Gives each helper's definition by its name, in the order of the files."""
+    text = "".join(files(runtime).joinpath(f"{part}.py").read_text("utf-8") for part in runtime.PARTS)
     statements = [
         each for each in ast.parse(text).body if not isinstance(each, ast.Expr | ast.Import | ast.ImportFrom)
     ]
@@ -45,5 +46,5 @@ def helper_effects() -> dict[str, int]:
             effect |= effects.get(other, PURE)
         effects[name] = effect | FAILS * (ast.Raise in kinds)
     return effects | dict.fromkeys(
-        [helper(name).id for name in ("nonnegative", "nonempty", "first")], BAD_INDEX
+        [helper(name).id for name in ("nonnegative", "nonempty", "first", "last")], BAD_INDEX
     )

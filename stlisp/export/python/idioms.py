@@ -5,46 +5,38 @@ Each rule looks at a node whose parts have been rewritten already.
 """
 
 import ast
-import operator
 from collections.abc import Mapping
 from typing import Any
 
-from stlisp.export.python.effects import READS, Facts, clash
+from stlisp.export.python.awkward import is_awkward, is_reversal
+from stlisp.export.python.effects import Facts, clash
 from stlisp.export.python.helpers import helper
+from stlisp.export.python.logic import choice, comparison, condition, connective, negation
 from stlisp.export.python.syntax import (
     LOAD,
     MARK,
-    NONE,
     OF_CHARS,
     Comprehension,
     call,
     changed,
     function_name,
+    is_alike,
     is_same,
     literal,
+    load,
     mapped,
     name_in,
     names_in,
     names_read,
     number_in,
     parameters,
+    parsed,
     quote,
     stem_of,
 )
 
 GENERATED = "_"  # starts the stem of a lambda's parameter that the user did not name
 
-_COMPARISONS: dict[type[ast.cmpop], Any] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
-_OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {ast.Eq: ast.NotEq, ast.In: ast.NotIn, ast.Is: ast.IsNot}
-_OPPOSITES |= {ast.Lt: ast.GtE, ast.Gt: ast.LtE}
-_OPPOSITES |= {b: a for a, b in _OPPOSITES.items()}
 _ITERATORS = {
     "range",
     "zip",
@@ -54,22 +46,8 @@ _ITERATORS = {
     "pairwise",
 }  # they run nothing of the user's later
 _CONSUMERS = {"sum", "sorted", "min", "max", "list", "frozenset", "dict", "join", "Counter", "prod", "add_up"}
+_STEPS = {"a + b": [], "a * b": ["operator.mul"], "min(a, b)": ["min"], "max(a, b)": ["max"]}
 _SEARCHERS = {"any", "all", "next"}  # they may stop early
-
-
-def condition(test: ast.expr) -> ast.expr:
-    """Rewrites an expression of which only the truth matters."""
-    match test:
-        case ast.Call(func=ast.Name(id="bool"), args=[value]):
-            return value
-        case ast.BoolOp(values=values):
-            return changed(test, values=[*map(condition, values)])
-    return test
-
-
-def as_total(comparison: ast.expr) -> ast.expr:
-    """Marks a comparison as one in a total order, so that its negation is the opposite comparison."""
-    return changed(comparison, is_total=True)
 
 
 def chars(items: ast.expr) -> ast.expr:
@@ -87,7 +65,7 @@ class Idioms:
         return self.plain(mapped(node, lambda child: self.rewritten(child, values)))
 
     def substituted(self, body: ast.expr, operands: Mapping[str, ast.expr]) -> ast.expr | None:
-        """Puts the operands into the body, or gives None if they would not then run as in a call."""
+        """Puts the operands into the body, or gives None if they would not then run or read as in a call."""
         used = names_read(body)
         free = {
             name: operand
@@ -96,31 +74,31 @@ class Idioms:
         }
         result: ast.expr = self.rewritten(body, free) if free else body
         others = {name: operand for name, operand in operands.items() if name not in free}
-        if not others:
-            return result
-        return self.rewritten(result, others) if self.facts.keeps_order(result, others) else None
+        if others and not self.facts.keeps_order(result, others):
+            return None
+        result = self.rewritten(result, others) if others else result
+        return None if is_awkward(result, operands.values()) else result
 
     def closure(self, names: list[str], body: ast.expr) -> ast.expr:
         return self._lambda(ast.Lambda(parameters(names), body))
 
     def negated(self, test: ast.expr) -> ast.expr:
-        result: ast.expr = self.plain(ast.UnaryOp(ast.Not(), test))
-        return result
+        return negation(test, self.facts)
 
     def plain(self, node: Any) -> Any:
         match node:
             case ast.Call():
                 return self._call(node)
             case ast.IfExp():
-                return self._choice(node)
+                return choice(node, self.facts)
             case ast.UnaryOp(op=ast.Not()):
-                return self._negation(condition(node.operand))
+                return negation(node.operand, self.facts)
             case ast.UnaryOp(op=ast.USub(), operand=ast.UnaryOp(op=ast.USub(), operand=number)):
                 return number
             case ast.BoolOp():
-                return _connective(node)
+                return connective(node.op, node.values, self.facts)
             case ast.Compare():
-                return _comparison(node)
+                return comparison(node, self.facts)
             case ast.BinOp():
                 return _arithmetic(node)
             case ast.List(elts=items):
@@ -131,14 +109,53 @@ class Idioms:
                 return _copying(self._fused(node))
             case ast.comprehension():
                 return changed(node, iter=iterated(node.iter), ifs=[*map(condition, node.ifs)])
-            case ast.Subscript(value=items, slice=ast.Constant(value=0)) if _is_new_list(items):
-                return call(helper("first"), items)  # `next` would not raise the same errors
+            case ast.Subscript(value=items) if _is_new_list(items):
+                return self._of_new_list(node)
+            case ast.Subscript(ast.Tuple(elts=parts), ast.Constant(value=int(at))):
+                return parts[at] if self.facts.is_idle(*parts[:at], *parts[at + 1 :]) else node
+            case ast.Dict():
+                return self._without_repeats(node)
             case ast.Slice(lower=lower) if number_in(lower) == 0:
                 return changed(node, lower=None)
-            case ast.Attribute(value=ast.Attribute(value=ast.Name(id=owner), attr=member), attr="value"):
-                label = self.facts.labels.get((owner, member))
-                return node if label is None else ast.Constant(label)
+            case ast.Attribute(value=member, attr="value") if label := self.facts.label(member):
+                return ast.Constant(label)
         return node
+
+    def _of_new_list(self, node: ast.Subscript) -> ast.expr:
+        items, index = node.value, number_in(node.slice)
+        if isinstance(items, ast.Call) and function_name(items) == "sorted":
+            may_tie = bool(items.keywords)
+            is_descending = any(each.arg == "reverse" for each in items.keywords)
+            if is_descending and index in (0, -1):
+                return self._of_new_list(
+                    changed(node, value=changed(items, keywords=[]), slice=literal(-1 - index))
+                )
+            if index == 0 or (index == -1 and not may_tie):
+                is_caught = "Bad-List-Element" in self.facts.caught
+                source = call(helper("nonempty"), *items.args) if is_caught else items.args[0]
+                return self._call(changed(items, func=load("max" if index else "min"), args=[source]))
+            if index == -1:
+                return call(helper("last"), items)  # `max` would give the first of a tie
+            if is_reversal(node) and not may_tie:
+                return changed(items, keywords=[ast.keyword("reverse", ast.Constant(True))])
+        return call(helper("first"), items) if index == 0 else node  # `next` would not raise the same errors
+
+    def _without_repeats(self, node: ast.Dict) -> ast.expr:
+        """Drops an entry that a later one replaces. If it has an effect, the later ones go apart."""
+        places: dict[str, int] = {}
+        entries: dict[int, tuple[ast.expr, ast.expr]] = {}
+        for place, (key, value) in enumerate(zip(node.keys, node.values, strict=True)):
+            assert key is not None
+            if (earlier := places.get(written := ast.dump(key))) is not None and self.facts.is_idle(key):
+                if not self.facts.is_idle(node if self.facts.effect(key) else entries[earlier][1]):
+                    first = changed(node, keys=node.keys[:place], values=node.values[:place])
+                    others = changed(node, keys=node.keys[place:], values=node.values[place:])
+                    return ast.BinOp(self.plain(first), ast.BitOr(), self.plain(others))
+                del entries[earlier]
+            places[written], entries[place] = place, (key, value)
+        return changed(
+            node, keys=[key for key, _ in entries.values()], values=[each for _, each in entries.values()]
+        )
 
     def _call(self, node: ast.Call) -> ast.expr:
         if isinstance(node.func, ast.Lambda):
@@ -154,6 +171,8 @@ class Idioms:
                 return call("itertools.pairwise", items)
             case "zip" | "enumerate", _:
                 return changed(node, args=[*map(iterated, arguments)])
+            case "accumulate", [items, ast.Lambda() as step] if (named := _named_step(step)) is not None:
+                return changed(node, args=[iterated(items), *named])
             case "range", [first, end] if number_in(first) == 0:
                 return changed(node, args=[end])
             case "min" | "max", [a, b] if (x := number_in(a)) is not None and (y := number_in(b)) is not None:
@@ -208,12 +227,17 @@ class Idioms:
             items = self._fused(items, may_stop=name in _SEARCHERS)
             if name == "list":
                 return _copying(ast.ListComp(items.elt, items.generators))
-            if name != "next" and (source := _copied(items)):
+            source = None if name == "next" else _copied(items)
+            if source and not (name in _SEARCHERS and isinstance(iterated(source), ast.ListComp)):
                 return self._consuming(changed(node, args=[source]), name)
         match name, items:
             case "list", _ if isinstance(items, ast.List) or function_name(items) == "sorted":
                 return items
             case "list" | "sorted", ast.Call(func=ast.Name(id="list"), args=[source]):
+                items = source
+            case "sorted", ast.Call(func=ast.Name(id="sorted"), args=[source]) if self._sorts_alike(
+                node, items
+            ):
                 items = source
             case "join", ast.List(elts=texts) if isinstance(
                 separator := getattr(node.func, "value", None), ast.Constant
@@ -226,8 +250,14 @@ class Idioms:
                 return ast.DictComp(key, value, items.generators)
             case "dict", ast.List(elts=pairs) if all(isinstance(each, ast.Tuple) for each in pairs):
                 entries = [each.elts for each in pairs if isinstance(each, ast.Tuple)]
-                return ast.Dict([key for key, _ in entries], [value for _, value in entries])
+                return self._without_repeats(
+                    ast.Dict([key for key, _ in entries], [value for _, value in entries])
+                )
         return changed(node, args=[items, *node.args[1:]])
+
+    def _sorts_alike(self, outer: ast.Call, inner: ast.Call) -> bool:
+        a, b = (changed(each, args=[]) for each in (outer, inner))
+        return is_alike(a, b) and self.facts.is_idle(a)
 
     def _fused(self, outer: Any, may_stop: bool = False) -> Any:
         """Merges a comprehension with the one that it goes through."""
@@ -236,8 +266,10 @@ class Idioms:
         if not isinstance(inner, ast.ListComp | ast.GeneratorExp) or not isinstance(first.target, ast.Name):
             return outer
         later = changed(outer, generators=[changed(first, iter=literal(0)), *others])
-        earlier = self.facts.effect(inner.elt, *inner.generators[0].ifs, *inner.generators[1:])
-        if clash(earlier, self.facts.effect(later)) or (may_stop and earlier & ~READS):
+        earlier = inner.elt, *inner.generators[0].ifs, *inner.generators[1:]
+        if clash(self.facts.effect(*earlier), self.facts.effect(later)) or (
+            may_stop and not self.facts.is_idle(*earlier)
+        ):
             return outer
         variable, last = first.target.id, inner.generators[-1]
         uses = names_read(later).count(variable)
@@ -251,45 +283,10 @@ class Idioms:
         else:
             return outer
         tests = [*last.ifs, *merged.generators[0].ifs]
-        tests = [_connective(ast.BoolOp(ast.And(), tests))] if tests else []
+        tests = [connective(ast.And(), tests, self.facts)] if tests else []
         return changed(
             merged, generators=[*inner.generators[:-1], changed(last, ifs=tests), *merged.generators[1:]]
         )
-
-    def _choice(self, node: ast.IfExp) -> ast.expr:
-        test = condition(node.test)
-        if isinstance(test, ast.Constant):
-            return node.body if test.value else node.orelse
-        match node.body, node.orelse:
-            case ast.Constant(value=True), otherwise:
-                return _connective(ast.BoolOp(ast.Or(), [node.test, otherwise]))
-            case then, ast.Constant(value=False):
-                return _connective(ast.BoolOp(ast.And(), [node.test, then]))
-            case ast.Constant(value=False), otherwise:
-                return _connective(ast.BoolOp(ast.And(), [self.negated(test), otherwise]))
-            case then, ast.Constant(value=True):
-                return _connective(ast.BoolOp(ast.Or(), [self.negated(test), then]))
-        match test:
-            case ast.UnaryOp(op=ast.Not(), operand=opposite):
-                return ast.IfExp(opposite, node.orelse, node.body)
-            case ast.Compare(left=a, ops=[ast.Lt() | ast.Gt() as sign], comparators=[b]):
-                for first, second, is_larger in ((a, b, ast.Lt), (b, a, ast.Gt)):
-                    is_choice = is_same(node.orelse, first) and is_same(node.body, second)
-                    if is_choice and not self.facts.effect(a, b):  # these keep the first, unless it is beaten
-                        return call("max" if isinstance(sign, is_larger) else "min", first, second)
-        return changed(node, test=test)
-
-    def _negation(self, operand: ast.expr) -> ast.expr:
-        match operand:
-            case ast.Constant(value=value):
-                return ast.Constant(not value)
-            case ast.UnaryOp(op=ast.Not(), operand=inner):
-                is_truth = isinstance(inner, ast.Compare) or self.facts.type_name(inner) == "bool"
-                return inner if is_truth else call("bool", inner)
-            case ast.Compare(ops=[sign]) if type(sign) in _OPPOSITES:
-                if not isinstance(sign, ast.Lt | ast.LtE | ast.Gt | ast.GtE) or hasattr(operand, "is_total"):
-                    return changed(operand, ops=[_OPPOSITES[type(sign)]()])
-        return ast.UnaryOp(ast.Not(), operand)
 
 
 def iterated(items: ast.expr) -> ast.expr:
@@ -327,6 +324,13 @@ def _copying(node: Comprehension) -> ast.expr:
     )
 
 
+def _named_step(step: ast.Lambda) -> list[ast.expr] | None:
+    """Gives the arguments by which `accumulate` would do as a lambda does, if that has a name."""
+    a, b = (load(each.arg) for each in step.args.args)
+    found = (named for body, named in _STEPS.items() if is_same(step.body, quote(body, a=a, b=b)))
+    return next(([*map(parsed, named)] for named in found), None)
+
+
 def _is_identity(node: ast.expr) -> bool:
     return isinstance(node, ast.Lambda) and names_in(node.args) == [name_in(node.body)]
 
@@ -345,39 +349,6 @@ def _concatenation(separator: ast.expr, texts: list[ast.expr]) -> ast.expr:
 
 def _is_new_list(items: ast.expr) -> bool:
     return isinstance(items, ast.ListComp) or function_name(items) in ("list", "sorted")
-
-
-def _connective(node: ast.BoolOp) -> ast.expr:
-    is_or, values = isinstance(node.op, ast.Or), list[ast.expr]()
-    for value in node.values:
-        if isinstance(value, ast.BoolOp) and type(value.op) is type(node.op):
-            values += value.values
-        elif not isinstance(value, ast.Constant):
-            values.append(value)
-        elif bool(value.value) is is_or:
-            values.append(ast.Constant(is_or))
-        if values and isinstance(values[-1], ast.Constant):
-            break
-    return changed(node, values=values) if values[1:] else values[0] if values else ast.Constant(not is_or)
-
-
-def _comparison(node: ast.Compare) -> ast.expr:
-    sign, sides = type(node.ops[0]), (node.left, node.comparators[0])
-    keyed = [
-        side.args[0] for side in sides if isinstance(side, ast.Call) and function_name(side) == "sort_key"
-    ]
-    if sign in (ast.Eq, ast.NotEq) and len(keyed) == 2 and number_in(keyed[1]) is not None:
-        return _comparison(ast.Compare(keyed[0], node.ops, keyed[1:]))  # only NaN needs a key to equal itself
-    if sign in (ast.Eq, ast.NotEq) and is_same(sides[1], NONE):
-        return _comparison(changed(node, ops=[ast.Is() if sign is ast.Eq else ast.IsNot()]))
-    a, b = (side.value if isinstance(side, ast.Constant) else number_in(side) for side in sides)
-    if sign in (ast.Is, ast.IsNot) and (a is not None or isinstance(node.left, ast.Constant)):
-        return ast.Constant((a is None) == (sign is ast.Is))
-    if a is None or b is None or sign not in _COMPARISONS:
-        return node
-    if _COMPARISONS[sign](a, b) and node.ops[1:]:
-        return _comparison(ast.Compare(sides[1], node.ops[1:], node.comparators[1:]))
-    return ast.Constant(_COMPARISONS[sign](a, b))
 
 
 def _arithmetic(node: ast.BinOp) -> ast.expr:

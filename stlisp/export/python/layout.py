@@ -6,6 +6,7 @@ from collections import Counter
 from functools import cache
 from typing import Any
 
+from stlisp.export.python.annotating import without_stars
 from stlisp.export.python.helpers import helper, helper_names, helpers
 from stlisp.export.python.module import Module, function_stem
 from stlisp.export.python.naming import free_name, named
@@ -22,18 +23,19 @@ from stlisp.export.selection import Selection
 from stlisp.types.terms import TypeConstructor
 from stlisp.types.tree import Function, Variable
 
-_MODULES = "bisect calendar functools itertools math operator os re sys time unicodedata"
+_WIDTH = 88
+_MODULES = "bisect calendar csv functools io itertools json math operator os re sys time unicodedata"
 _FROM = {
     "collections": "Counter defaultdict",
-    "collections.abc": "Callable Iterable Iterator Sequence",
-    "contextlib": "contextmanager",
+    "collections.abc": "Callable Iterable Iterator Mapping Sequence",
+    "contextlib": "contextmanager suppress",
     "dataclasses": "dataclass is_dataclass",
-    "datetime": "datetime timedelta",
+    "datetime": "UTC datetime timedelta",
     "decimal": "Context Decimal",
     "enum": "Enum",
     "functools": "cache",
     "pathlib": "Path",
-    "typing": "Any Generic NoReturn Protocol TypeAlias TypeVar",
+    "typing": "Any Generic NoReturn Protocol TypeAlias TypeVar cast",
     "numpy.typing": "NDArray",
 }
 _IMPORTS = {name: f"import {name}" for name in _MODULES.split()} | {"np": "import numpy as np"}
@@ -53,7 +55,9 @@ def source_of(selection: Selection) -> str:
     body = [
         _helper_text(name, *(names[each] for each in helper_names(name)))
         if name in helpers()
-        else ast.unparse(_spelled(named(statements[name], names, module.facts)))
+        else (_packed if name in module.tables else ast.unparse)(
+            _spelled(named(statements[name], names, module.facts))
+        )
         for name in _ordered(statements, selection, module)
     ]
     has_classes = any(
@@ -62,6 +66,18 @@ def source_of(selection: Selection) -> str:
     imports = ["from __future__ import annotations"] * has_classes
     imports += [line for name, line in _IMPORTS.items() if name in reserved]
     return "\n".join(['"""Exported from stlisp."""', "", *imports, "", *body, ""])
+
+
+def _packed(table: Any) -> str:
+    """Writes a long list with its lines filled, where Ruff would give each item one or more."""
+    if not isinstance(table.value, ast.List):
+        return ast.unparse(table)
+    lines = [ast.unparse(changed(table, value=load("[")))]
+    for row in map(ast.unparse, table.value.elts):
+        if not lines[1:] or len(lines[-1] + row) + 2 > _WIDTH:
+            lines.append("   ")
+        lines[-1] += f" {row},"
+    return "\n".join([*lines, "]  # fmt: skip"])
 
 
 @cache
@@ -81,6 +97,7 @@ def _names_of(definition: Function | Variable | TypeConstructor, module: Module)
 def _reached(wanted: list[str], module: Module) -> dict[str, ast.stmt]:
     """Gives the statements that the wanted ones need: the user's types, then helpers as they come."""
     known = {**module.classes.definitions(), **module.variables, **module.functions, **helpers()}
+    known |= {name: without_stars(known[name]) for name in module.of_any_number}
     found: dict[str, None] = {}
     pending = wanted[::-1]
     while pending:
@@ -123,7 +140,7 @@ def _ordered(statements: dict[str, ast.stmt], selection: Selection, module: Modu
     )
     borrowed = [name for name in statements if name in module.origins and name not in own]
     functions = {name for name, each in statements.items() if isinstance(each, ast.FunctionDef)}
-    variables = [name for name in (*borrowed, *own) if name not in functions]
+    variables = [name for name in (*borrowed, *own) if name not in functions and name not in module.tables]
     callers = functions | {helper("Key").id}
     is_late = [not callers.isdisjoint(names_in(statements[name])) for name in variables]
     late = [*is_late, True].index(True)
@@ -134,6 +151,7 @@ def _ordered(statements: dict[str, ast.stmt], selection: Selection, module: Modu
         *types,
         *variables[:late],
         *(name for name in (*own, *borrowed, *copied) if name in functions),
+        *(name for name in borrowed if name in module.tables),
         *variables[late:],
     ]
 
@@ -142,8 +160,8 @@ def _spelled(node: Any) -> Any:
     """Leaves out the brackets that `ast.unparse` adds and a person would not, and names type variables."""
     node = mapped(node, _spelled)
     match node:
-        case ast.Call(func=ast.Name(id="TypeVar"), args=[ast.Name(id=name), *others]):
-            return changed(node, args=[ast.Constant(name), *others])
+        case ast.Assign([ast.Name(id=name)], ast.Call(ast.Name(id="TypeVar"), [_, *others]) as made):
+            return changed(node, value=changed(made, args=[ast.Constant(name), *others]))
         case ast.Call(args=[ast.GeneratorExp() as items], keywords=[]):
             return changed(node, args=[_bare(items)])
         case (
@@ -152,7 +170,7 @@ def _spelled(node: Any) -> Any:
         ):
             return changed(node, value=_bare(parts))
         case ast.Match(subject=ast.Tuple(elts=[_, _, *_]) as parts):
-            return changed(node, subject=_bare(parts))
+            return changed(node, subject=_bare(parts), cases=[*map(_bare_case, node.cases)])
         case ast.BoolOp(values=operands):
             return changed(node, values=[*map(_operand, operands)])
         case ast.Assign(targets=[ast.Name(id=name)], value=ast.Name(id=same)) if name == same:
@@ -172,5 +190,10 @@ def _operand(node: ast.expr) -> ast.expr:
     return load(f"({text})" if isinstance(node, ast.BoolOp | ast.IfExp | ast.Lambda) else text)
 
 
-def _bare(node: ast.expr) -> ast.expr:
+def _bare_case(case: ast.match_case) -> ast.match_case:
+    is_tuple = isinstance(case.pattern, ast.MatchSequence)
+    return changed(case, pattern=ast.MatchValue(_bare(case.pattern))) if is_tuple else case
+
+
+def _bare(node: ast.AST) -> ast.expr:
     return load(ast.unparse(node)[1:-1])

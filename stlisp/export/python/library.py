@@ -67,7 +67,6 @@ class Context(Protocol):
     """Supplies what an entry needs of the whole module."""
 
     idioms: Idioms
-    caught: set[str]  # the errors that the program may catch
 
     def shower(self, type_: Type) -> ast.expr: ...
 
@@ -105,9 +104,11 @@ def is_left_open(code: ast.AST) -> bool:
 
 
 def operation(name: str, type_: Type) -> ast.expr:
-    """Gives one of the `OPERATIONS`, or `collect`, as a function."""
+    """Gives one of the `OPERATIONS`, `collect`, or `built`, which collects a new list, as a function."""
     x = fresh(GENERATED + "x")
-    if name == "collect":
+    if name == "built" and type_ != CHAR:
+        return ast.Lambda(parameters([x]), load(x))
+    if name in ("collect", "built"):
         return ast.Lambda(parameters([x]), chars(load(x))) if type_ == CHAR else load("list")
     return renamed(parsed(OPERATIONS[name](type_)), lambda word: x if word == "x" else word + MARK)
 
@@ -160,13 +161,13 @@ def script_in(function: Function, operands: list[ast.expr]) -> str | None:
 
 def _at_type(name: str, word: str, variables: Mapping[str, Type], context: Context) -> ast.expr:
     if name == "catches":
-        return ast.Constant(word.replace("_", "-") in context.caught)
+        return ast.Constant(word.replace("_", "-") in context.idioms.facts.caught)
     type_ = variables[word]
     if name in TESTS:
         return ast.Constant(TESTS[name](type_))
     if name in ("shown", "shown_list"):
         return context.shower(type_ if name == "shown" else LIST(type_))
-    is_checked = type_ == INT and OVERFLOW in context.caught
+    is_checked = type_ == INT and OVERFLOW in context.idioms.facts.caught
     if name == "is_checked":
         return ast.Constant(is_checked)
     if name == "bounded":

@@ -7,35 +7,43 @@ done only where Python's values make it necessary.
 
 import ast
 from collections import Counter
+from collections.abc import Sequence
 from itertools import chain, repeat
 
+from stlisp.assertions import unmet
+from stlisp.compiler.deriving import SHOWN, standard
 from stlisp.diagnostics import Error, Span, Stage
 from stlisp.export.python import library
-from stlisp.export.python.annotating import typed
+from stlisp.export.python.annotating import typed, widened, with_void_values
 from stlisp.export.python.classes import Classes, docstring
 from stlisp.export.python.closures import closed
+from stlisp.export.python.data_files import Reading, Writing
 from stlisp.export.python.effects import ANYTHING, Facts
-from stlisp.export.python.helpers import helper_effects
-from stlisp.export.python.idioms import GENERATED, Idioms, as_total
+from stlisp.export.python.helpers import helper, helper_effects
+from stlisp.export.python.idioms import GENERATED, Idioms
+from stlisp.export.python.logic import as_partial
 from stlisp.export.python.polishing import polished
-from stlisp.export.python.representation import contents, is_sortable, is_totally_ordered
+from stlisp.export.python.properties import Inputs, inputs
+from stlisp.export.python.representation import contents, is_sortable, may_be_nan
 from stlisp.export.python.scope import settled
 from stlisp.export.python.showing import BY_TYPE, Showing
 from stlisp.export.python.statements import Translator
 from stlisp.export.python.survey import Survey
 from stlisp.export.python.syntax import (
     Block,
+    assignment,
     call,
     changed,
     definition,
     fresh,
     identifier,
+    literal,
     load,
     names_bound,
     names_in,
+    outline,
     parameters,
     parsed,
-    renamed,
     replaced,
     stem_of,
     store,
@@ -45,10 +53,11 @@ from stlisp.export.selection import Selection
 from stlisp.limits import INSTANCES
 from stlisp.machine.tables import variants_of
 from stlisp.types import tree
-from stlisp.types.demands import REFUTE
+from stlisp.types.demands import FOR_ALL
 from stlisp.types.terms import (
     FUNCTION,
     INT,
+    OPTION,
     TUPLE,
     VOID,
     Kind,
@@ -56,6 +65,7 @@ from stlisp.types.terms import (
     Scheme,
     Type,
     arguments_of,
+    is_a,
     is_dimension,
     is_function,
     parameters_in,
@@ -65,22 +75,17 @@ from stlisp.types.tree import Function, Variable
 
 Bindings = dict[Parameter, Type]
 
-_ORDERS = ("<", "<=", ">", ">=", "%before?", "positive?", "negative?")
-_REFUSALS = {
-    "read-data": "read the file into a variable, which is exported as its value",
-    "write-data": "give the rows back, and write them in Python",
-}
+_COMPARISONS = ("=", "!=", "<", "<=", ">", ">=", "positive?", "negative?")
 
 
 class Module:
     """`functions` and `variables` hold the statements, by the names that they bind."""
 
     def __init__(self, selection: Selection) -> None:
-        self.facts = Facts(calls=dict(helper_effects()))
-        self.idioms, self.classes = Idioms(self.facts), Classes(self.facts)
         self._survey, self._showing = Survey(selection.definitions), Showing(selection)
-        self.caught, self.counts_steps = self._survey.caught, self._survey.counts_steps
-        self.sizes_passed = self._survey.sizes_passed
+        self.facts = Facts(calls=dict(helper_effects()), caught=self._survey.caught)
+        self.idioms, self.classes = Idioms(self.facts), Classes(self.facts)
+        self.counts_steps, self.sizes_passed = self._survey.counts_steps, self._survey.sizes_passed
         self.functions: dict[str, ast.FunctionDef] = {}
         self.variables: dict[str, ast.stmt] = {}
         self.origins: dict[str, Function | Variable] = {}
@@ -88,11 +93,17 @@ class Module:
         self._meanings: dict[tuple[Function, tuple[Type, ...]], library.Meaning] = {}
         self._shared: set[str] = set()
         self._generic: set[str] = set()
+        self.of_any_number: set[str] = set()  # the functions that take integers or floats
         self._copies = Counter[Function]()
+        self._selection, self._reading, self._writing = selection, Reading(self), Writing(self)
+        self._inputs: dict[Function, Inputs] = {}
+        self.tables: set[str] = set()  # the variables that hold their rows
 
     def applied(self, callee: tree.FunctionReference, operands: list[ast.expr]) -> ast.expr:
         """Translates a call. The callee's types are concrete."""
         function, types = callee.function, callee.instance
+        if function.in_library and (special := self._special(function.name, types, callee.span, operands)):
+            return special
         if function.in_library and function.name in BY_TYPE:
             function, types = self._showing.function(function.name, *types)
         if script := library.script_in(function, operands):
@@ -103,25 +114,61 @@ class Module:
             given = dict(zip(meaning.parameters, operands, strict=True))
             code = meaning.expression and self.idioms.substituted(meaning.expression, given)
             if code and not (library.mentions(function, "...") and library.is_left_open(code)):
-                return as_total(code) if function.name in _ORDERS and is_totally_ordered(*types) else code
+                return code
         elif function.builtin:
             raise _refusal(function, callee.span)
         return library.literal_date(function, operands) or call(
             load(self.function(function, types)), *operands
         )
 
+    def _special(
+        self, name: str, types: Sequence[Type], span: Span, operands: list[ast.expr]
+    ) -> ast.expr | None:
+        """Translates the calls whose code is derived from their types."""
+        if name in ("read-data", "%read-data"):
+            return self._reading.call(types[name == "%read-data"], span, *operands)
+        if name == "write-data":
+            return self._writing.call(types[0], *operands)
+        if name == SHOWN:
+            return self.standard("show", types, operands[0])
+        if name == FOR_ALL:
+            handle, is_demanded = map(ast.literal_eval, operands[:2])
+            (described,) = self._selection.mentions[handle]
+            assert isinstance(described, Function)
+            if described not in self._inputs:
+                self._inputs[described] = inputs(described, self._reference)
+            rows = self.variable(self._inputs[described].rows)
+            self.tables.update(names_in(rows))
+            holds = call(helper("for_all"), operands[2], rows, literal(self._inputs[described].fewer))
+            return call(helper("demand"), holds, literal(unmet(described))) if is_demanded else holds
+        return None
+
+    def _reference(self, name: str, types: Sequence[Type]) -> tree.FunctionReference:
+        function = standard(self._selection.namespace.library.lookup, name)
+        return tree.FunctionReference(function.scheme.type, function.span, function, tuple(types))
+
+    def standard(self, name: str, types: Sequence[Type], *operands: ast.expr) -> ast.expr:
+        return self.applied(self._reference(name, types), list(operands))
+
+    def add(self, function: ast.FunctionDef) -> None:
+        """Adds a function that no definition stands behind."""
+        origin = Function(stem_of(function.name), Scheme((), VOID), (), in_library=True)
+        self.functions[function.name], self.origins[function.name] = function, origin
+
     def _meaning(self, function: Function, types: tuple[Type, ...]) -> library.Meaning:
         """Reads an entry, and keeps it for the next call unless that needs variables of its own."""
         meaning = library.meaning(function, types, self.sizes_passed(function), self)
+        may_meet_nan = function.name in _COMPARISONS and may_be_nan(*types)
+        if may_meet_nan or function.name == "subset?":
+            assert isinstance(meaning.expression, ast.Compare)
+            meaning = meaning._replace(body=[ast.Expr(as_partial(meaning.expression, may_meet_nan))])
         if not names_bound(*meaning.body):
             self._meanings[function, types] = meaning
         return meaning
 
     def shower(self, type_: Type) -> ast.expr:
         x = fresh(GENERATED + "x")
-        function, types = self._showing.function("show", type_)
-        callee = tree.FunctionReference(function.scheme.type, function.span, function, types)
-        return ast.Lambda(parameters([x]), self.applied(callee, [load(x)]))
+        return ast.Lambda(parameters([x]), self.standard("show", [type_], load(x)))
 
     def function(self, function: Function, types: tuple[Type, ...]) -> str:
         """Names the function at these types."""
@@ -139,15 +186,19 @@ class Module:
         name = self._names[key] = fresh(function_stem(function) + self._suffix(bindings))
         if key[1] == general and not all(map(is_dimension, general)):
             self._generic.add(name)
+        if any(isinstance(each, Parameter) and each.kind is Kind.NUM for each in contents(TUPLE(*key[1]))):
+            self.of_any_number.add(name)
+        if arguments_of(substitute(function.scheme.type, bindings))[-1] == VOID:
+            self.facts.void.add(name)
         code = self._from_meaning(function, bindings, name) or self._from_source(function, bindings, name)
         code = self._finished(changed(code, returns=load("NoReturn")) if never else code)
         doc = docstring("" if function.in_library else function.doc)
         self.functions[name], self.origins[name] = changed(code, body=doc + code.body), function
         if key[1] != general and _is_inferable(function, key[1]):
             generic, variables = self.function(function, general), self.classes.type_variables(bindings)
-            if generic in self.functions and _outline(
-                replaced(self.functions[generic], variables)
-            ) == _outline(self.functions[name]):
+            if generic in self.functions and outline(replaced(self.functions[generic], variables)) == outline(
+                self.functions[name]
+            ):
                 self._names[key] = generic
         return self._names[key]
 
@@ -203,11 +254,22 @@ class Module:
     def _from_source(self, function: Function, bindings: Bindings, name: str) -> ast.FunctionDef:
         code = function.code()
         assert code is not None
-        return Translator(self, code.body, bindings, not function.in_library).top_level(function, code, name)
+        made = Translator(self, code.body, bindings, not function.in_library).top_level(function, code, name)
+        if not self._selection.takes_cells or function not in self._selection.wanted:
+            return made
+        pairs = zip(made.args.args, code.parameters, strict=False)
+        gaps = [each.arg for each, local in pairs if is_a(local.type, OPTION)]
+        cleaned = [assignment(store(gap), call(helper("without_gap"), load(gap))) for gap in gaps]
+        return changed(made, body=[*cleaned, *made.body])
 
     def _finished(self, function: ast.FunctionDef) -> ast.FunctionDef:
         function = Tidier(self.facts, self.idioms, self._shared).function(function)
-        return closed(typed(polished(function, self._shared), self._generic), self.facts, self._shared)
+        function = typed(polished(function, self._shared), self._generic)
+        return closed(
+            with_void_values(widened(function, self.facts, self._shared), self.facts),
+            self.facts,
+            self._shared,
+        )
 
     def _suffix(self, bindings: Bindings) -> str:
         """Tells a copy from the generic function by the outermost names of its types."""
@@ -235,23 +297,17 @@ def never_given(function: Function) -> Type | None:
 
 def _is_inferable(function: Function, types: tuple[Type, ...]) -> bool:
     """Tells whether mypy would find these types for the generic function. Lambdas and unions mislead it."""
-    inside, pairs = contents(TUPLE(*types)), zip(function.scheme.parameters, types, strict=True)
+    *taken, result = arguments_of(substitute(function.scheme.type, {}))
+    pairs = [*zip(function.scheme.parameters, types, strict=True)]
     if not all(is_sortable(type_) for each, type_ in pairs if each.kind is Kind.ORD):
         return False
-    if any(map(is_function, contents(TUPLE(*arguments_of(substitute(function.scheme.type, {})))))):
-        return not function.in_library and not any(
-            variants_of(each)[1:] or is_function(each) for each in inside
-        )
-    return not any(map(is_function, inside))
-
-
-def _outline(function: ast.FunctionDef) -> str:
-    """Writes a function with its own names numbered in order."""
-    numbers = {name: f"_{index}" for index, name in enumerate(dict.fromkeys(names_bound(function)))}
-    return ast.dump(renamed(function, lambda name: numbers.get(name, name)))
+    unions = [each for each, type_ in pairs if any(variants_of(part)[1:] for part in contents(type_))]
+    if any(map(is_function, contents(TUPLE(*taken, result)))) and (function.in_library or unions):
+        return False
+    is_joined = any(sum(each in parameters_in(type_) for type_ in taken) > 1 for each in unions)
+    return not (function.in_library and is_joined) and not any(map(is_function, contents(TUPLE(*types))))
 
 
 def _refusal(function: Function, span: Span) -> Error:
-    name = "for-all" if function.name == REFUTE else function.name.removeprefix("%")
-    hint = _REFUSALS.get(name, "name the definitions to export, and leave this one out")
-    return Error.at(Stage.USAGE, f"{name} needs stlisp itself, so it cannot be exported", span, hint)
+    message = f"{function.name.removeprefix('%')} needs stlisp itself, so it cannot be exported"
+    return Error.at(Stage.USAGE, message, span, "name the definitions to export, and leave this one out")

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections import ChainMap
 from collections.abc import Container, Mapping, MutableMapping, Sequence
 from itertools import count
@@ -15,6 +16,7 @@ from stlisp.export.python.syntax import (
     Comprehension,
     changed,
     children,
+    identifier,
     is_same,
     mapped,
     name_in,
@@ -26,6 +28,8 @@ from stlisp.export.python.syntax import (
 )
 
 Names = MutableMapping[str, str]
+
+_PLURAL = re.compile(r"(\w{2,})ies|(\w*(?:ss|x|tch|sh))es|(\w*[^\Wsui_])s")
 
 
 def free_name(stem: str, taken: Container[str]) -> str:
@@ -60,7 +64,9 @@ def _chosen(scope: ast.AST, outer: Names, facts: Facts, avoided: Sequence[str]) 
     chosen: dict[str, str] = {}
     holders: dict[str, str] = {}  # the last variable to have each name
     for name in own:
-        stem = facts.hints.get(name) or stem_of(name).lstrip(GENERATED)
+        stem = (
+            facts.hints.get(name) or _item_name(name, scope, outer, facts) or stem_of(name).lstrip(GENERATED)
+        )
         is_kept = name in arguments and (isinstance(scope, ast.FunctionDef) or len(arguments) > 1)
         is_unread = name not in read and not is_kept
         if is_unread or not stem:
@@ -72,6 +78,18 @@ def _chosen(scope: ast.AST, outer: Names, facts: Facts, avoided: Sequence[str]) 
         taken.add(chosen[name])
         holders[chosen[name]] = name
     return ChainMap(chosen, outer)
+
+
+def _item_name(name: str, scope: ast.AST, outer: Names, facts: Facts) -> str | None:
+    """Names a comprehension's variable after what it goes through: `for port in ports`, `for c in text`."""
+    loops = scope.generators if isinstance(scope, Comprehension) and stem_of(name) == GENERATED + "x" else []
+    match [loop.iter for loop in loops if name_in(loop.target) == name]:
+        case [ast.Name() as text] if facts.type_name(text) == "str":
+            return "c"
+        case [ast.Name(id=plural) | ast.Attribute(attr=plural)]:
+            found = _PLURAL.fullmatch(outer.get(plural, stem_of(plural)).lower())
+            return found and identifier(f"{found[1]}y" if found[1] else found[2] or found[3])
+    return None
 
 
 def _may_follow(name: str, last: str, lives: Mapping[str, tuple[float, float]], facts: Facts) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from stlisp.export.python.classes import field_names
 from stlisp.export.python.helpers import helper
-from stlisp.export.python.idioms import GENERATED, condition
+from stlisp.export.python.idioms import GENERATED
 from stlisp.export.python.library import operation
+from stlisp.export.python.logic import condition
 from stlisp.export.python.representation import is_enumeration, is_nullable
 from stlisp.export.python.scope import Scope
 from stlisp.export.python.syntax import (
@@ -237,9 +238,11 @@ class Patterns:
                     sign or ("len(xs) >= n" if rest else "len(xs) == n"), xs=value, n=literal(len(first))
                 )
             case Destructure(variant=variant) if variant and variant.owner is OPTION:
-                yield quote("value is not None" if pattern.parts else "value is None", value=value)
+                test = quote("value is not None" if pattern.parts else "value is None", value=value)
+                yield self._scope.idioms.plain(test)
             case Destructure(variant=variant) if variant and is_enumeration(variant.owner):
-                yield quote("value == member", value=value, member=self._scope.classes.constructor(variant))
+                member = self._scope.classes.constructor(variant)
+                yield self._scope.idioms.plain(ast.Compare(value, [ast.Eq()], [member]))
         for component in self.components(pattern, type_, value):
             yield from self._tests(*component)
 

@@ -9,12 +9,15 @@ from stlisp.export.python.syntax import (
     Comprehension,
     changed,
     function_name,
+    load,
     mapped,
     name_in,
     names_bound,
+    parsed,
     within,
 )
 
+_TEXT_METHODS = {"isalpha", "isdecimal", "islower", "isspace", "isupper", "lower", "upper", "strip"}
 _BULKY = ast.Lambda | Comprehension | ast.Dict | ast.Set | ast.IfExp | ast.JoinedStr
 
 
@@ -28,6 +31,8 @@ def polished(function: ast.FunctionDef, shared: set[str]) -> ast.FunctionDef:
         if len(pieces := _pieces(node)) > 1 and any(map(_is_text, pieces)):
             return _interpolated([*map(polish, pieces)])
         node = mapped(node, polish)
+        if isinstance(node, ast.Lambda):
+            return _by_name(node)
         match function_name(node), getattr(node, "args", None):
             case ("nonnegative", [n]) | ("max", [n, ast.Constant(value=0)]) if _is_natural(n, naturals):
                 return n if len(node.args) == 1 or type(node.args[1].value) is int else node
@@ -39,6 +44,19 @@ def polished(function: ast.FunctionDef, shared: set[str]) -> ast.FunctionDef:
 
     result: ast.FunctionDef = polish(function)
     return result
+
+
+def _by_name(function: ast.Lambda) -> ast.expr:
+    """Writes `str.isalpha` for `lambda c: c.isalpha()`, and `list` for `lambda: []`."""
+    match function.args.args, function.body:
+        case [ast.arg(arg=name)], ast.Call(ast.Attribute(ast.Name(id=text)), []) as body if name == text:
+            if function_name(body) in _TEXT_METHODS:
+                return parsed(f"str.{function_name(body)}")
+        case [], ast.List(elts=[]):
+            return load("list")
+        case [], ast.Dict(keys=[]):
+            return load("dict")
+    return function
 
 
 def _naturals(function: ast.FunctionDef, shared: set[str]) -> set[str]:

@@ -41,9 +41,8 @@ def is_number(type_: Type) -> bool:
     return type_ in (INT, FLOAT) or (isinstance(type_, Parameter) and type_.kind is Kind.NUM)
 
 
-def is_totally_ordered(type_: Type) -> bool:
-    """Tells whether `not a < b` is `a >= b`, as it is unless one may be NaN."""
-    return type_ == INT or not is_number(type_)
+def may_be_nan(type_: Type) -> bool:
+    return is_number(type_) and type_ != INT
 
 
 def is_scalar(type_: Type) -> bool:

@@ -5,6 +5,7 @@ from functools import reduce
 from stlisp.compiler.deriving import standard
 from stlisp.diagnostics import NOWHERE
 from stlisp.export.python.library import MEANINGS
+from stlisp.export.python.representation import has_classes, is_enumeration
 from stlisp.export.selection import Selection
 from stlisp.types import tree
 from stlisp.types.terms import CHAR, FUNCTION, STRING, Applied, Parameter, Scheme, Type, Variant
@@ -29,7 +30,12 @@ class Showing:
                     return self._declared(entry, (), STRING), ()
                 return self._declared(entry, owner.parameters, owner(*owner.parameters)), type_.arguments
         if type_ not in self._made:
-            self._made[type_] = _function(f"show-{owner.name.lower()}", (), type_, self._derived(type_))
+            is_as_named = all(self._spelling(each) == each.name for each in owner.variants)
+            self._made[type_] = (
+                _function("show/Enumeration", (), type_)
+                if has_classes(type_) and is_enumeration(owner) and is_as_named
+                else _function(f"show-{owner.name.lower()}", (), type_, self._derived(type_))
+            )
         return self._made[type_], ()
 
     def _declared(self, entry: str, parameters: tuple[Parameter, ...], type_: Type) -> Function:

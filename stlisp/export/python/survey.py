@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from stlisp.export.python.library import OVERFLOW, has_meaning, mentions
+from stlisp.export.python.tail_calls import callee_of, is_standard
 from stlisp.export.selection import Exportable
 from stlisp.types import tree
+from stlisp.types.demands import FOR_ALL
 from stlisp.types.open_types import holds_function
 from stlisp.types.references import needed_by, reachable
 from stlisp.types.terms import (
@@ -33,13 +35,19 @@ def _nodes(definitions: Sequence[Function | Variable]) -> Iterator[Expression]:
 
 
 class Survey:
-    """`caught` holds the errors that a `try` may meet, which must be raised just as the machine does."""
+    """`caught` holds the errors that a `try` or a `for-all` may meet. They must be the machine's."""
 
     def __init__(self, definitions: Sequence[Exportable]) -> None:
         nodes = [*_nodes(needed_by(definitions))]
         self.assigned = {node.target for node in nodes if isinstance(node, tree.Assign)}
         self.counts_steps = any(isinstance(node, tree.WithSteps) for node in nodes)
         self.caught = {error for node in nodes if isinstance(node, tree.Try) for error in _caught(node)}
+        checks = [
+            node.arguments[-1]
+            for node in nodes
+            if isinstance(node, tree.Call) and is_standard(callee_of(node), FOR_ALL)
+        ]
+        self.caught.update(*map(_possible, checks))
         self._passed: dict[Function, list[Parameter]] = {}
 
     def sizes_passed(self, function: Function) -> list[Parameter]:
@@ -59,7 +67,11 @@ def _caught(node: tree.Try) -> Iterator[str]:
         if isinstance(pattern, tree.Destructure) and pattern.variant:
             yield pattern.variant.name
         else:
-            yield from (error for error in _ERRORS if error != OVERFLOW or _may_overflow(node.body))
+            yield from _possible(node.body)
+
+
+def _possible(body: Expression) -> list[str]:
+    return [error for error in _ERRORS if error != OVERFLOW or _may_overflow(body)]
 
 
 def _may_overflow(body: Expression) -> bool:

@@ -220,3 +220,14 @@ def names_bound(*nodes: ast.AST) -> list[str]:
 
 def is_same(a: ast.AST, b: ast.AST) -> bool:
     return type(a) is type(b) and ast.dump(a) == ast.dump(b)
+
+
+def is_alike(a: ast.AST, b: ast.AST) -> bool:
+    """Tells whether two trees differ only in the names of the variables that they bind."""
+    return type(a) is type(b) and (is_same(a, b) if type(a) is ast.Name else outline(a) == outline(b))
+
+
+def outline(node: ast.AST) -> str:
+    """Writes a tree with its own names numbered in order."""
+    numbers = {name: f"_{index}" for index, name in enumerate(dict.fromkeys(names_bound(node)))}
+    return ast.dump(renamed(node, lambda name: numbers.get(name, name)))

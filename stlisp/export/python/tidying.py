@@ -7,8 +7,9 @@ from typing import Any
 
 from stlisp.export.python.annotating import is_evident
 from stlisp.export.python.appending import with_appends
-from stlisp.export.python.effects import READS, Facts, clash
-from stlisp.export.python.idioms import GENERATED, Idioms, condition
+from stlisp.export.python.effects import Facts, clash
+from stlisp.export.python.idioms import GENERATED, Idioms
+from stlisp.export.python.logic import choice, condition
 from stlisp.export.python.syntax import (
     LOAD,
     NONE,
@@ -18,6 +19,7 @@ from stlisp.export.python.syntax import (
     changed,
     fresh,
     function_name,
+    is_alike,
     is_same,
     load,
     mapped,
@@ -46,7 +48,8 @@ def as_expression(block: Block, idioms: Idioms, target: str | None = None) -> as
             return value
         case [ast.If(test=test, body=body, orelse=orelse)] if then := as_expression(body, idioms, target):
             otherwise = as_expression(orelse, idioms, target)
-            return otherwise and idioms.plain(ast.IfExp(test, then, otherwise))
+            if otherwise and (idioms.facts.is_idle(test) or not is_alike(then, otherwise)):
+                return choice(ast.IfExp(test, then, otherwise), idioms.facts)
     return None
 
 
@@ -137,7 +140,7 @@ class Tidier:
             case ast.FunctionDef(name=name) if self._is_unread(name):
                 return []
             case ast.Expr(value=value):
-                return [node] if self._facts.effect(value) & ~READS else []
+                return [] if self._facts.is_idle(value) else [node]
             case ast.FunctionDef():
                 return [changed(node, body=self._block(_without_last(node.body, ast.Return)))]
             case ast.While(body=body):
@@ -165,13 +168,20 @@ class Tidier:
         test, body, orelse = condition(node.test), node.body, node.orelse
         if isinstance(test, ast.Constant):
             return body if test.value else orelse
-        if not body and not orelse:
-            return self._statement(ast.Expr(test))
+        if len(body) == len(orelse) and all(map(_is_same_step, body, orelse)):
+            return [*self._statement(ast.Expr(test)), *body]
         if len(body) == len(orelse) == 1 and (merged := self._as_one(node)):
             return [merged]
         if not body or (ends(orelse) and not ends(body)):
             test, body, orelse = condition(self._idioms.negated(test)), orelse, body
         match body, orelse:
+            case _, [ast.If() as other] if len(body) == len(other.body) and all(
+                map(is_same, body, other.body)
+            ):
+                either = self._idioms.plain(
+                    ast.BoolOp(ast.Or(), [node.test if body is node.body else test, other.test])
+                )
+                return self._if(changed(other, test=either))
             case [ast.If(test=inner, body=then, orelse=[])], []:
                 return [ast.If(self._idioms.plain(ast.BoolOp(ast.And(), [test, inner])), then, [])]
         if ends(body) and not isinstance(body[-1], ast.Continue):
@@ -209,6 +219,8 @@ class Tidier:
         match node:
             case ast.If(test=test):
                 return changed(node, test=condition(test))
+            case ast.With(items=outer, body=[ast.With() as inner]):
+                return changed(inner, items=[*outer, *inner.items])
             case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
                 if is_evident(node.annotation, value, is_reassigned=self._stores[name] > 1):
                     return assignment(node.target, value)
@@ -232,6 +244,14 @@ class Tidier:
             held = [assignment(ast.Tuple([*map(store, names)], STORE), ast.Tuple([array, index], LOAD))]
             array, index = map(load, names)
         return [*held, assignment(ast.Subscript(array, index, STORE), item)]
+
+
+def _is_same_step(a: ast.stmt, b: ast.stmt) -> bool:
+    """Tells whether two simple statements do the same."""
+    targets = (ast.Tuple(getattr(each, "targets", []), LOAD) for each in (a, b))
+    return (
+        isinstance(a, ast.Return | ast.Assign | ast.Expr | ast.Raise) and is_alike(a, b) and is_same(*targets)
+    )
 
 
 def _assignments(function: ast.FunctionDef) -> Counter[str]:
