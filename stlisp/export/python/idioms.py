@@ -19,6 +19,7 @@ from stlisp.export.python.syntax import (
     Comprehension,
     call,
     changed,
+    fresh,
     function_name,
     is_alike,
     is_same,
@@ -33,6 +34,7 @@ from stlisp.export.python.syntax import (
     parsed,
     quote,
     stem_of,
+    store,
 )
 
 GENERATED = "_"  # starts the stem of a lambda's parameter that the user did not name
@@ -221,14 +223,18 @@ class Idioms:
     def _consuming(self, node: ast.Call, name: str) -> ast.expr:
         """Rewrites a call whose first argument is only gone through."""
         items = node.args[0] if name == "next" else iterated(node.args[0])
-        if isinstance(items, ast.ListComp) and name not in _SEARCHERS and not node.keywords:
+        if isinstance(items, ast.ListComp) and name in _SEARCHERS and not self.facts.is_idle(items):
+            x = fresh(GENERATED + "x")  # every item must be computed, but Ruff faults `any([...])`
+            return changed(
+                node, args=[ast.GeneratorExp(load(x), [ast.comprehension(store(x), items, [], 0)])]
+            )
+        if isinstance(items, ast.ListComp) and not node.keywords:
             items = ast.GeneratorExp(items.elt, items.generators)
         if isinstance(items, ast.GeneratorExp):
             items = self._fused(items, may_stop=name in _SEARCHERS)
             if name == "list":
                 return _copying(ast.ListComp(items.elt, items.generators))
-            source = None if name == "next" else _copied(items)
-            if source and not (name in _SEARCHERS and isinstance(iterated(source), ast.ListComp)):
+            if name != "next" and (source := _copied(items)):
                 return self._consuming(changed(node, args=[source]), name)
         match name, items:
             case "list", _ if isinstance(items, ast.List) or function_name(items) == "sorted":
