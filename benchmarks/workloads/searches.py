@@ -11,6 +11,8 @@ import stlisp
 from stlisp.types.options import STRATEGIES
 
 ARITHMETIC = "+ - * 1"
+CASES = "(define cases (tabulate (lambda (x) (tuple x (random-int 0 1000))) 20))"
+MISSES = "(map (lambda (case) (abs (- (f (fst case)) (snd case)))) cases)"
 
 
 def with_python(program: Callable[[int], str], search: Callable[[int], object]) -> dict[str, Interface]:
@@ -78,9 +80,9 @@ def generated(fields: int) -> str:
 def searching(options: str, evaluations: int) -> str:
     """The target is noise, so that no search ends early."""
     return f"""
-    (define cases (tabulate (lambda (x) (tuple x (random-int 0 1000))) 20))
+    {CASES}
     (evolve (f (x Int)) -> Int
-      :minimize (map (lambda (case) (abs (- (f (fst case)) (snd case)))) cases)
+      :minimize {MISSES}
       :using (+ - * div 1 2) {options} :evaluations {evaluations})"""
 
 
@@ -104,21 +106,20 @@ def python_front(evaluations: int) -> None:
     assert stlisp.evolve(of_a_number, minimize=misses, using=ARITHMETIC, evaluations=evaluations).front
 
 
+def watched(generations: int) -> None:
+    def f(x: int) -> int: ...
+
+    (session := stlisp.Session()).eval(CASES)
+    options = {"using": "+ - * div 1 2", "strategy": "montana", "population": 200}
+    session.evolve(f, minimize=MISSES, evaluations=200 * generations, callback=lambda line: None, **options)
+
+
 NOISY = with_python(
     partial(scored, "(let ((x (random-int -9 9))) (abs (- (f x) (* 7 x x) (random-int 0 9))))"), python_noise
 )
 FRONT = with_python(partial(scored, "(tuple (abs (- (f 3) 1000)) (abs (f 4)))"), python_front)
 LOGGED = with_python(
-    lambda n: searching(':strategy montana :population 200 :log "run.csv"', 200 * n),
-    lambda n: stlisp.evolve(
-        of_a_number,
-        data=noise(20),
-        using="+ - * div 1 2",
-        strategy="montana",
-        population=200,
-        evaluations=200 * n,
-        callback=lambda line: None,
-    ),
+    lambda n: searching(':strategy montana :population 200 :log "run.csv"', 200 * n), watched
 )
 
 

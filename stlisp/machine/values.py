@@ -42,6 +42,8 @@ from stlisp.types.terms import (
     substitute,
 )
 
+MOST_FLOATS_SINGLY = 12  # so few cross faster without NumPy
+
 Value: TypeAlias = Any
 
 _DOUBLE, _WORD = struct.Struct("d"), struct.Struct("q")
@@ -237,7 +239,8 @@ class Codecs:
         return text.ljust(len(points), "\0")  # NumPy takes those at the end for padding
 
     def _encode_floats(self, numbers: Value) -> Word:
-        return self.storage.add_slice(float_words(numbers))
+        is_short = len(numbers) <= MOST_FLOATS_SINGLY
+        return self.storage.add_slice(list(map(float_word, numbers)) if is_short else float_words(numbers))
 
     def _decode_floats(self, word: Word) -> Value:
         return self.storage.view(word).view(np.float64).copy()
