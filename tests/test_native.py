@@ -293,10 +293,10 @@ def test_copied_candidates_score_as_they_do_in_the_loop(monkeypatch):
 
     in_the_loop, copies = errors()
     assert not copies and {77, 88, 99} < set(in_the_loop.ravel())
-    background = tiering._Background()
-    background._snippets = snippets.table(units.here)
-    monkeypatch.setattr(background, "offer", lambda _: None)
-    for name, value in {"MODE": "", "BACKGROUND": background, "SECONDS_BEFORE_COPYING": -1}.items():
+    loader = tiering._Snippets()
+    loader.request()
+    loader.latest.result()
+    for name, value in {"MODE": "", "SNIPPETS": loader, "SECONDS_BEFORE_COPYING": -1}.items():
         monkeypatch.setattr(tiering, name, value)
     native, copies = errors()
     assert copies > 20 and np.array_equal(native, in_the_loop)

@@ -92,21 +92,9 @@ class _Background:
     def __init__(self) -> None:
         self._turn = threading.Lock()
         self.latest: Future[None] | None = None
-        self._snippets: NDArray[np.int64] | None = None
 
     def offer(self, profiles: list[_Profile]) -> None:
         self._start(lambda: _compile(profiles, apart))
-
-    def snippets(self) -> NDArray[np.int64] | None:
-        """Returns the table of snippets, or asks for it."""
-        if self._snippets is None:
-            self._start(self._load_snippets)
-        return self._snippets
-
-    def _load_snippets(self) -> None:
-        table = snippets.table(apart)
-        Workspace(table, range(1))  # a system may forbid memory that can be both written and run
-        self._snippets = table
 
     def _start(self, work: Callable[[], object]) -> None:
         if self._turn.acquire(blocking=False):
@@ -122,7 +110,23 @@ class _Background:
             self._turn.release()
 
 
-BACKGROUND = _Background()
+class _Snippets(_Background):
+    """Loads the table of snippets on a turn of its own, so that it and a score never wait for each other."""
+
+    table: NDArray[np.int64] | None = None
+
+    def request(self) -> NDArray[np.int64] | None:
+        if self.table is None:
+            self._start(self._load)
+        return self.table
+
+    def _load(self) -> None:
+        table = snippets.table(apart)
+        Workspace(table, range(1))  # a system may forbid memory that can be both written and run
+        self.table = table
+
+
+BACKGROUND, SNIPPETS = _Background(), _Snippets()
 
 
 class NativeCode:
@@ -179,7 +183,7 @@ class NativeCode:
         self._seconds_on_candidates += seconds * (seconds > count * SLOW_CANDIDATE)
         is_due = MODE == "always" or (MODE == "" and self._seconds_on_candidates > SECONDS_BEFORE_COPYING)
         if is_due and snippets.ARE_POSSIBLE and not self._workspace:
-            table = snippets.table(here) if MODE == "always" else BACKGROUND.snippets()
+            table = snippets.table(here) if MODE == "always" else SNIPPETS.request()
             if table is not None:
                 cases = self._cases
                 self._workspace = Workspace(table, range(self._end_of_patches, len(cases)))
