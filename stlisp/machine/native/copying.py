@@ -1,4 +1,4 @@
-"""Makes a search's candidate native in about a microsecond, by copy-and-patch (Xu and Kjolstad 2021).
+"""Makes a search's candidate native without compiling it, by copy-and-patch (Xu and Kjolstad 2021).
 
 Each instruction's machine code is copied from a table, one after another, and its operands are written into
 the copy. The instruction then gets an opcode that leads there, so the loop may enter at any of them. The code
