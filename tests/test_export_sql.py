@@ -93,6 +93,15 @@ def test_null_gives_null_though_another_argument_fails(database):
     assert database.outcomes(f"initials({columns})", [0, 1]) == [None, "ac"]
 
 
+@pytest.mark.parametrize("test", ["(> x (maximum xs))", "(< (if (> (maximum xs) 0) 1 2) 0)"])
+def test_an_operand_fails_though_the_comparison_is_settled_without_it(database, test):
+    session = Session()
+    session.execute(Source("program.stl", f"(define (f (x Float) (xs (List Float))) {test})"))
+    case = agreement.Case(session, "f")
+    case.add([float("nan"), []])
+    assert case.compare(database, session.export(database.target))[0] == {"both raise": 1}
+
+
 def test_a_rule_takes_the_columns_of_its_table_as_they_are_spelled(database):
     database.run(exported(RULE, database.target))
     calls = ["'OWNS', 1", "' rents_a  flat.', 1", "'18', 1", "'family', 50000", "NULL, 1", "'owns', NULL"]

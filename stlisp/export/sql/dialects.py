@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from stlisp.export.sql import nodes
-from stlisp.export.sql.names import identifier
+from stlisp.export.sql.names import HELPER_PREFIX, identifier
 from stlisp.export.sql.values import RefusedError, is_enumeration, sql_type
 from stlisp.machine.dates import iso_text
 from stlisp.machine.tables import is_date
@@ -233,7 +233,8 @@ class Postgres(Dialect):
             return f"{head}\nLANGUAGE sql {traits}\nRETURN {body};"
         quote = next(tag for size in range(len(body)) if (tag := f"${'_' * size}$") not in body)
         block = f"{quote} BEGIN\n{indent(f'RETURN {body}', '  ')};\nEND {quote}"
-        return f"{head}\nLANGUAGE plpgsql {traits} SET search_path FROM CURRENT AS {block};"
+        path = " SET search_path FROM CURRENT" * (HELPER_PREFIX in body)  # it slows each call
+        return f"{head}\nLANGUAGE plpgsql {traits}{path} AS {block};"
 
     def let(self, variables: Sequence[Variable], body: exp.Expr) -> exp.Expr:
         """A cast in FROM is a table of one row. Unlike a subquery's column, it is never computed twice."""

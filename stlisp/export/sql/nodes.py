@@ -92,6 +92,9 @@ def _is_loop(child: exp.Expr, parent: exp.Expr) -> bool:
 def _is_branch(child: exp.Expr, parent: exp.Expr) -> bool:
     if isinstance(parent, exp.Case) or (isinstance(parent, exp.Anonymous) and parent.name == "coalesce"):
         return child.index != 0
+    if isinstance(parent, _COMPARISONS):  # DuckDB may skip an operand if the other is NULL
+        other = parent.expression if child is parent.this else parent.this
+        return isinstance(other, exp.Anonymous) and other.name == "nullif"
     return isinstance(parent, exp.And | exp.Or) or child.arg_key == "true"  # either operand may go first
 
 
@@ -101,6 +104,14 @@ def runs_at_most_once(node: exp.Expr) -> bool:
 
 def runs_exactly_once(node: exp.Expr) -> bool:
     return not any(_is_loop(*step) or _is_branch(*step) for step in _steps_up(node))
+
+
+def may_be_decided_early(place: exp.Expr, value: exp.Expr) -> bool:
+    """Tells whether DuckDB could settle a comparison around a place by the results that a CASE may have."""
+    is_listed = isinstance(value, exp.Case) and all(
+        isinstance(each, exp.Literal | exp.Boolean) or _is_loose(each) for each in _alike_operands(value)
+    )
+    return is_listed and place.find_ancestor(*_COMPARISONS) is not None
 
 
 def tidied(root: exp.Expr) -> exp.Expr:

@@ -83,14 +83,19 @@ class Scopes:
         for name, value, is_kept in reversed(bindings):
             if uses[name] or value.may_fail:
                 holder, may_fail = held(value), may_fail or value.may_fail
-                is_movable = nodes.runs_exactly_once if value.may_fail else nodes.runs_at_most_once
-                if not is_kept and len(uses[name]) == 1 and is_movable(uses[name][0]):
+                if not is_kept and len(uses[name]) == 1 and _is_movable(value, uses[name][0]):
                     uses[name][0].replace(holder.this)
                 else:
                     kept.append((name, value.type, holder))
         variables = [Variable(name, type_, holder.this.pop()) for name, type_, holder in reversed(kept)]
         node = body.this.pop()
         return Sql(result.type, self._dialect.let(variables, node) if variables else node, may_fail)
+
+
+def _is_movable(value: Sql, place: exp.Expr) -> bool:
+    if not value.may_fail:
+        return nodes.runs_at_most_once(place)
+    return nodes.runs_exactly_once(place) and not nodes.may_be_decided_early(place, value.node)
 
 
 def name_variables(body: exp.Expr, taken: set[str]) -> None:
