@@ -18,11 +18,13 @@ from stlisp.export.python.syntax import (
     children,
     function_name,
     is_read,
+    is_same,
     mapped,
     name_in,
     names_bound,
     names_in,
     parsed,
+    stem_of,
     within,
 )
 
@@ -120,11 +122,14 @@ def _cast(value: ast.expr) -> ast.expr:
 
 
 def widened(function: ast.FunctionDef, facts: Facts, shared: Container[str]) -> ast.FunctionDef:
-    """States the type of a variable that starts as a tested one, lest mypy take it for a `Literal`."""
+    """States a variable's type where mypy would narrow its first value, to a `Literal` or to nothing."""
     nodes, firsts = within(function), dict[str, ast.AST]()
     tests = [each.subject for each in nodes if isinstance(each, ast.Match)]
     tests += [each for each in nodes if isinstance(each, ast.Compare) and isinstance(each.ops[0], _NARROWING)]
     tested, stores = set(names_in(*tests)), Counter(names_bound(function))
+    nones = names_in(
+        *(each.targets[0] for each in nodes if isinstance(each, ast.Assign) and is_same(each.value, NONE))
+    )
     for node in nodes:
         if (name := name_in(node)) and not is_read(node):
             firsts.setdefault(name, node)
@@ -136,11 +141,19 @@ def widened(function: ast.FunctionDef, facts: Facts, shared: Container[str]) -> 
                 may_narrow = kind == "bool" or (
                     kind in ("int", "str") and not tested.isdisjoint(names_in(value))
                 )
-                if may_narrow and stores[name] > 1 and name not in shared:
+                is_misread = (may_narrow and stores[name] > 1) or _unwraps_none(value, nones)
+                if is_misread and name not in shared and name in facts.annotations:
                     return ast.AnnAssign(target, facts.annotations[name], value, 1)
         return node if isinstance(node, ast.expr) else mapped(node, stated)
 
     return mapped(function, stated)
+
+
+def _unwraps_none(value: ast.expr, nones: Container[str | None]) -> bool:
+    match value:
+        case ast.Call(func=ast.Name(id=name), args=[option]) if stem_of(name) == "unwrap":
+            return is_same(option, NONE) or name_in(option) in nones
+    return False
 
 
 def without_stars(node: Any) -> Any:

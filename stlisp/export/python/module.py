@@ -51,7 +51,7 @@ from stlisp.export.python.syntax import (
 from stlisp.export.python.tidying import Tidier
 from stlisp.export.selection import Selection
 from stlisp.limits import INSTANCES
-from stlisp.machine.tables import variants_of
+from stlisp.machine.tables import is_set, variants_of
 from stlisp.types import tree
 from stlisp.types.demands import FOR_ALL
 from stlisp.types.terms import (
@@ -296,13 +296,15 @@ def never_given(function: Function) -> Type | None:
 
 
 def _is_inferable(function: Function, types: tuple[Type, ...]) -> bool:
-    """Tells whether mypy would find these types for the generic function. Lambdas and unions mislead it."""
+    """Tells whether mypy would find these types for the generic one. Lambdas, unions and sets mislead it."""
     *taken, result = arguments_of(substitute(function.scheme.type, {}))
     pairs = [*zip(function.scheme.parameters, types, strict=True)]
     if not all(is_sortable(type_) for each, type_ in pairs if each.kind is Kind.ORD):
         return False
     unions = [each for each, type_ in pairs if any(variants_of(part)[1:] for part in contents(type_))]
-    if any(map(is_function, contents(TUPLE(*taken, result)))) and (function.in_library or unions):
+    if any(map(is_function, contents(TUPLE(*taken, result)))) and (
+        function.in_library or unions or any(map(is_set, types))
+    ):
         return False
     is_joined = any(sum(each in parameters_in(type_) for type_ in taken) > 1 for each in unions)
     return not (function.in_library and is_joined) and not any(map(is_function, contents(TUPLE(*types))))
