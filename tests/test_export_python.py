@@ -104,6 +104,16 @@ def test_a_rule_on_missing_values_is_one_condition(export):
     assert [module.light(module.Row(*row)) for row in rows] == [True, False, True, False, False]
 
 
+def test_an_absent_truth_is_not_false(export):
+    module = export(
+        """(define (answers (c Bool))
+          [(if c (Some true) None) (if c None (Some false))
+           (car (map (lambda (other) (if c (Some true) other)) [None]))
+           ((compose (lambda (other) (if c other (Some false))) (constantly None)) 0)])"""
+    )
+    assert (module.answers(True), module.answers(False)) == ([True, None, True, None], [None, False] * 2)
+
+
 def test_types_become_classes_and_variables_keep_their_values(export):
     module = export(
         """(define-type Colour Red Dark-Blue) (define-type Shape Dot (Polygon Int))

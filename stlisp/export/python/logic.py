@@ -71,6 +71,8 @@ def choice(node: ast.IfExp, facts: Facts) -> ast.expr:
     if is_alike(node.body, node.orelse) and facts.is_idle(test):
         return node.body
     match node.body, node.orelse:
+        case (ast.Constant(value=None), _) | (_, ast.Constant(value=None)):
+            pass  # an option of a truth, in which `None` is not `False`
         case ast.Constant(value=True), otherwise:
             return connective(ast.Or(), [node.test, otherwise], facts)
         case then, ast.Constant(value=False):
@@ -97,7 +99,7 @@ def connective(sign: ast.boolop, operands: list[ast.expr], facts: Facts) -> ast.
         for value in operand.values if is_nested and isinstance(operand, ast.BoolOp) else [operand]:
             if any(_are_opposite(each, value) for each in values) and facts.is_idle(*values, value):
                 return ast.Constant(is_or)
-            if not isinstance(value, ast.Constant):
+            if not isinstance(value, ast.Constant) or value.value is None:
                 joined = _joined(values[-1], value, is_or, facts) if values else None
                 values[len(values) - bool(joined) :] = [joined or value]
             elif bool(value.value) is is_or:
