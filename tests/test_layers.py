@@ -30,6 +30,7 @@ SEARCH_LAYERS = [
     {"confidence"},
     {"oracles", "run"},
     {"checkpoints", "enumerate", "predicates"},
+    {"topdown"},
     {"classify", "deduce", "gp", "pins", "transform"},
     {"regression"},
     {"portfolio"},

@@ -103,6 +103,12 @@ def entries(path: Path) -> list[Entry]:
     return found
 
 
+def functions(path: Path) -> list[str]:
+    """Names the functions that a file defines."""
+    headers = (form.items[1] for form in read(load(path)) if flat(form.items[0]) == "define")
+    return [flat(header.items[0]) for header in headers if isinstance(header, Form)]
+
+
 def topics() -> list[Path]:
     return [path for path in sorted(FOLDER.glob("*.stl")) if path.stem != "common"]
 

@@ -10,7 +10,7 @@ from corpus import Entry
 from task import Case
 
 from stlisp.search.grammar.prior import RARE, Model
-from stlisp.search.grammar.prior.derivation import RECURSION, Derivation
+from stlisp.search.grammar.prior.derivation import Derivation
 from stlisp.search.grammar.prior.setting import Setting
 from stlisp.search.grammar.prior.softmax import BIT, Softmax
 from stlisp.search.grammar.prior.sorts import sort_of
@@ -40,7 +40,6 @@ def observations(entry: Entry, rows: list[Case]) -> list[Observation]:
         setting = Setting(problem_from(form, session.compiler))
         code = form.scope.body(form.scope.to_private(*read_text(entry.body)))
         steps = Derivation(code.body, code.parameters, form.function, setting.given).steps
-        is_recursive = any(step.token == RECURSION for step in steps)
         for step in steps:
             step = step._replace(type=substitute(step.type, {}))
             choices = [("tokens", setting.of_type(step.type), step.token)]
@@ -50,8 +49,6 @@ def observations(entry: Entry, rows: list[Case]) -> list[Observation]:
                     ("sorts", setting.of_operand(step, step.type, index), sort_of(substitute(chosen, {})))
                 ]
             found += [Observation(entry.family, head, setting.features, *rest) for head, *rest in choices]
-            if step.variables or is_recursive:
-                found.append(Observation(entry.family, "tokens", (), setting.of_inner(step.type), step.token))
     return found
 
 

@@ -11,9 +11,10 @@ from stlisp.session import Session
 from stlisp.syntax.reader import as_source
 
 WARM_UP = """
-(evolve (a (xs (List Int))) -> (List Int) :examples [([1 2] => [8 15]) ([5 -3 4] => [36 -20 29])])
+(evolve (a (xs (List Int))) -> (List Int) :examples [([1 2] => [8 15]) ([5 -3 4] => [36 -20 29])] :seconds 1)
 (evolve (b (n Int)) -> Int :minimize (b 1) :evaluations 100)
-(evolve (d (s String)) -> String :examples [("a b" => "B-1") ("cd e" => "E-2") ("f gh" => "GH-1")])
+(evolve (d (s String)) -> String :examples [("a b" => "B-1") ("cd e" => "E-2") ("f gh" => "GH-1")] :seconds 1)
+(evolve (g (n Int)) -> Int :like (lambda (n) (fold (lambda (a k) (inc (* a k))) 0 (range 0 n))) :seconds 1)
 (evolve (e (a Int)) -> Bool :data [(1 => true) (2 => false) (5 => false) (9 => true)] :evaluations 100)
 (evolve (c (x Float)) -> Float :data [(1.0 => 2.0) (2.0 => 7.0) (3.0 => 1.0) (5.0 => 0.0)] :seconds 1)
 """

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 RULES_STAGE = "rules"  # of the learner of rules
-REPAIRING_STAGE = "repair"  # of the general schemes
+TOP_DOWN_STAGE = "top-down search"
 TRANSFORMING_STAGES = "transformation", "variation"  # of the first choice of a pass, and of its others
 
 

@@ -251,5 +251,5 @@ def test_more_goes_on_with_a_fit_in_doubt(lab):
     search = lab.session.last_search
     before = search.progress().evaluations
     with suppress(Error):
-        search.more(0.3, lab)
+        search.more(1, lab)
     assert search.progress().evaluations > before and not search.progress().best.wrong

@@ -19,7 +19,7 @@ from stlisp.search.grammar.prior.derivation import BITS_PER_DIGIT
 from stlisp.search.grammar.prior.properties import atoms
 from stlisp.search.grammar.prior.softmax import BIT
 from stlisp.search.problem import Problem, Raises, Row
-from stlisp.search.progress import REPAIRING_STAGE, TRANSFORMING_STAGES
+from stlisp.search.progress import TRANSFORMING_STAGES
 from stlisp.types.terms import BOOL, Type
 
 Features = dict[str, float]
@@ -52,14 +52,9 @@ def of_fit(reading: Reading) -> Features:
 
 
 def of_stage(stage: str, reading: Reading) -> Features:
-    """Tells apart the programs of transformation, which are made of pieces that each have a witness.
-
-    It also tells those of repair, which has tried so many that it fits by chance more often.
-    """
-    is_transformed, is_repaired = stage in TRANSFORMING_STAGES, stage == REPAIRING_STAGE
+    """Tells apart the programs of transformation, which are made of pieces that each have a witness."""
+    is_transformed = stage in TRANSFORMING_STAGES
     return {
-        "repaired": is_repaired,
-        "repaired cases": is_repaired * min(reading.cases, 4),
         "untransformed": not is_transformed,
         "second choice": stage in TRANSFORMING_STAGES[1:],
         "transformed length": is_transformed

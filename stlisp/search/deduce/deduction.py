@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,7 +22,6 @@ from stlisp.search.deduce.rows import WorkingRows
 from stlisp.search.deduce.rules import RULES
 from stlisp.search.deduce.schemes import loops, structural
 from stlisp.search.deduce.schemes.filling import fillings
-from stlisp.search.deduce.schemes.general import algorithms
 from stlisp.search.deduce.schemes.programs import Rows
 from stlisp.search.deduce.schemes.scheme import RecursionScheme
 from stlisp.search.deduce.sketches import through_sketch
@@ -35,7 +35,7 @@ from stlisp.search.evaluate.idioms import Polisher, folded
 from stlisp.search.grammar.costs import COST_PER_NODE
 from stlisp.search.grammar.expressions import measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.search.progress import REPAIRING_STAGE, TRANSFORMING_STAGES, Candidate
+from stlisp.search.progress import TOP_DOWN_STAGE, TRANSFORMING_STAGES, Candidate
 from stlisp.search.run import Run
 from stlisp.search.saved_state import array_in, counts_in, require
 from stlisp.search.strategy import Arrays
@@ -49,15 +49,20 @@ ROUNDS_IF_UNSURE, ROUNDS_IF_DOUBTFUL = 2, 4  # once a fit may be bound, and whil
 ROUNDS_IF_TRANSFORMED = 1
 SLACK = 3  # by which a rival may cost more than the cheapest fit, while the search is not sure
 FITS_VARIED, VARIANTS = 3, 12  # of the cheapest fit in the first round; a dearer fit gets fewer
-MOST_SUBJECTS, MOST_ARGUMENTS = 4, 5  # that a scheme may go over, and that a general one may have
-GENERAL_ROUNDS = 1, 2, 3, 4  # those that the general schemes follow; one more would take gigabytes
-GENERAL_EFFORT = 5  # as a multiple of the round's
-FEW_ROWS = 8  # with fewer, those wait a round, since a long program would seldom be believed
+MOST_SUBJECTS, MOST_ARGUMENTS = 4, 5  # that a scheme may go over, and that a recursion may have
+SCHEME_ROUNDS = 2  # after these, a recursion is left to the top-down search
+TOP_DOWN_EFFORTS = 8, 6, 8, 16, 16, 16  # after each round, as multiples of its own
+TEXT_SHARE = 1 / 3  # of those, if the result is a text, which is seldom made by a recursion
+FEW_ROWS = 8  # with fewer, that search waits a round, since a long program would seldom be believed
 RESTARTS = 12
 NEAR_MISSES = 24
 TICKS_PER_NEAR_MISS = 100
 
-_STAGES = "enumeration", "deduction", REPAIRING_STAGE
+_STAGES = "enumeration", "deduction", TOP_DOWN_STAGE
+
+
+if TYPE_CHECKING:
+    from stlisp.search.topdown.search import Search
 
 
 class RefutedError(Exception):
@@ -67,6 +72,13 @@ class RefutedError(Exception):
 def fits(candidate: Candidate, run: Run) -> bool:
     """Says whether the candidate holds on every row that was to be fitted."""
     return not candidate.wrong and (bool(run.problem.examples) or candidate.loss == 0)
+
+
+def _until_unrefuted(attempt: Callable[[], None]) -> None:
+    for _ in range(RESTARTS):
+        with suppress(RefutedError):
+            attempt()
+            return
 
 
 class Deduction:
@@ -107,27 +119,23 @@ class Deduction:
         self._fits, self._failed = {}, set()
         self._heed_other_fit()
         with suppress(HaltedError), np.errstate(all="ignore"):  # the rules' sums overflow, and they check
-            for _ in range(RESTARTS):
-                with suppress(RefutedError):
-                    self._attempt()
-                    break
+            _until_unrefuted(self._attempt)
+            if self._wants_top_down:
+                _until_unrefuted(self.search_top_down)
             self.rounds += 1
             if self._run.solved:
                 self._last_round = self._rounds_wanted()
         return not self.is_over
 
-    def repair(self) -> None:
-        """Searches the general schemes. That work is not metered, or evolution would be given as much."""
-        if not (schemes := self._general_schemes):
-            return
-        ticks, (context, spec) = self.meter.ticks, self.rows.posed(self.rows.numbers)
-        try:
-            with self._solver.posed(context, spec, GENERAL_EFFORT * self.effort, sys.maxsize) as goal:
-                for term in algorithms(schemes, Rows(goal, self.rows.numbers), goal):
-                    if self._taken(goal, [term], REPAIRING_STAGE) and self._is_content:
-                        return
-        finally:
-            self.meter.ticks = ticks
+    def search_top_down(self) -> None:
+        """Looks for a recursion or a loop. That work is not metered, or evolution would be given as much."""
+        if search := self._top_down:
+            share = TEXT_SHARE if self._run.problem.form.result == STRING else 1
+            effort = TOP_DOWN_EFFORTS[self.rounds] * self.effort * share
+            for body in search.fits(self.rows.described(), int(effort)):
+                term = Term(body, int(COST_PER_NODE * measure(body).size))
+                if self.propose(term, TOP_DOWN_STAGE):
+                    self._bound = min(self._bound, term.cost)
 
     def propose(self, term: Term, stage: str = "deduction") -> bool:
         """Says whether the verifier accepts the term. Raises RefutedError if new rows refute it."""
@@ -178,11 +186,12 @@ class Deduction:
         ]
 
     @cached_property
-    def _general_schemes(self) -> list[RecursionScheme]:
-        is_table = len(self._run.problem.form.arguments) > MOST_ARGUMENTS
-        schemes = [] if is_table else self._drafted(structural.general, loops.general)
-        self._solver.grammar.add([block for each in schemes for block in (each.block, *each.cases)])
-        return schemes
+    def _top_down(self) -> "Search | None":
+        from stlisp.search.topdown.search import Search
+
+        form = self._run.problem.form
+        is_free = self._primitives.is_default and not form.sketch and len(form.arguments) <= MOST_ARGUMENTS
+        return Search(self._run, self._primitives, self.rows.instance) if is_free else None
 
     def _heed_other_fit(self) -> None:
         """Looks only for what may be smaller than a fit that another stage has."""
@@ -209,16 +218,22 @@ class Deduction:
         sample = self._solver.sample(context, goal)
         self._solver.slack = slack = SLACK * (self._run.solved and not self._is_content)
         self._solver.attempt(context, goal, sample, self.effort, self._bound + 2 * slack, self._body)
-        if self.rounds in GENERAL_ROUNDS[len(goal) < FEW_ROWS :] and not self._run.may_bind:
-            self.repair()
+
+    @property
+    def _wants_top_down(self) -> bool:
+        is_few = len(self.rows.numbers) < FEW_ROWS
+        is_structural = any(scheme.is_structural for scheme in self._schemes)
+        return self.rounds > is_few - is_structural and not (
+            self._run.may_bind if is_few else self._is_content
+        )
 
     @property
     def _is_content(self) -> bool:
-        """Says whether the best fit is sure, and unless enumeration ruled out all cheaper ones, plain too."""
+        """Says whether the best fit is sure, and unless its stage ruled out cheaper ones, plain too."""
         run, best, is_sure = self._run, self._run.archive.best, self._run.is_sure
         if not (best and is_sure and run.problem.is_judged):
             return is_sure
-        return best.stage == "enumeration" or run.judge.is_plain(best)
+        return best.stage in ("enumeration", TOP_DOWN_STAGE) or run.judge.is_plain(best)
 
     def _rounds_wanted(self) -> int:
         """Allows more rounds in search of a likelier fit, the less sure the best one is."""
@@ -273,8 +288,9 @@ class Deduction:
             yield from fillings(self._schemes[0], rows, goal)
             return
         # Structural recursion is the usual way over a recursive type, so only enumeration goes before it.
-        filling = {scheme: partial(fillings, scheme, rows) for scheme in self._schemes}
-        first = [filling.pop(scheme) for scheme in self._schemes if scheme.is_structural]
+        schemes = self._schemes if self.rounds < SCHEME_ROUNDS else []
+        filling = {scheme: partial(fillings, scheme, rows) for scheme in schemes}
+        first = [filling.pop(scheme) for scheme in schemes if scheme.is_structural]
         yield from filter(None, [solver.enumerated(goal)] if first else [])
         for tactic in first:
             yield from solver.pursued(goal, tactic, int(EVEN_SHARE * goal.effort))

@@ -11,6 +11,7 @@ from stlisp.search.enumerate.context import Context, Leaf
 from stlisp.search.evaluate.values import Frozen, freeze, frozen_error, size_within
 from stlisp.search.run import Run
 from stlisp.search.saved_state import require
+from stlisp.search.topdown.evidence import Evidence
 from stlisp.syntax.datum import Symbol
 
 ROWS_READ = 400
@@ -43,6 +44,11 @@ class WorkingRows:
         arguments = zip(evolve.arguments, inputs, strict=True)
         leaves = tuple(Leaf(Symbol(local.name), local.type, 1, values) for local, values in arguments)
         return Context(leaves), Exact(evolve.result, wanted)
+
+    def described(self) -> Evidence:
+        context, spec = self.posed(self.numbers)
+        surprises = np.asarray(spec.surprises(range(len(spec))), np.float64)
+        return Evidence(self.numbers, context.extents(spec.type, spec.values), spec.values, surprises)
 
     def take_in_failures(self) -> bool:
         """Puts first some rows on which the verifier's last program failed. False if they all were early."""

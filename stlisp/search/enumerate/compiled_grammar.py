@@ -5,7 +5,7 @@ an operation's operands. A block whose holes bind variables, and a recursive cal
 """
 
 from collections.abc import Hashable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import filterfalse
 
 import numpy as np
@@ -33,11 +33,12 @@ from stlisp.search.grammar.anatomy import types_inside
 from stlisp.search.grammar.expressions import head, measure
 from stlisp.search.grammar.primitive_set import PrimitiveSet
 from stlisp.search.kernels.arrays import Records
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
+from stlisp.syntax.datum import Datum, Literal, Symbol, form
 from stlisp.types.blocks import Block, check_block
 from stlisp.types.evolve import uses_of
 from stlisp.types.namespace import LIBRARY_PREFIX
 from stlisp.types.productions import Production
+from stlisp.types.scope import Scope
 from stlisp.types.show import function_parts
 from stlisp.types.terms import FLOAT, INT, LIST, VOID, Type, is_function, is_tensor, substitute
 from stlisp.types.tree import Local, LocalReference, walk
@@ -49,6 +50,11 @@ LARGEST_BLOCK = 3  # a larger one counts as this, so that a size fits in a byte
 
 _COMMUTATIVE = ("+", "*", "min", "max", "=", "!=", "and", "or", "gcd", "lcm", "vector-add", "matrix-add")
 _MIRRORED = {">": "<", ">=": "<="}
+
+
+def open_hole(scope: Scope, number: int) -> Datum:
+    """Writes what stands in a hole until it is filled: an error that tells which hole was reached."""
+    return form("raise", form(scope.library_name("Failure"), Literal("?" * (number + 1))))
 
 
 class CompiledGrammar:
@@ -78,24 +84,12 @@ class CompiledGrammar:
         self.sketches: dict[Block, int] = {}
         self.open_holes: list[int] = []
         self._compile(sketches)
-        self.forcing = self._generic(Form((Symbol("?"),)))  # calls a function of no arguments
         self.language = self._language()
         self.scratch = new_scratch(0)
         self.spare_code = self.runtime.reserve_code(CODE_ROOM)
         self._write_operations()
         self.lambda_code = self.runtime.reserve_code(len(self.runtime.code) // 2)
         self.lambda_code_end = self.runtime.code_used
-
-    @cached_property
-    def inner_costs(self) -> Numbers:
-        """Gives the costs within a loop or a recursion whose holes get their cases apart."""
-        costs = np.array(list(map(self.primitives.inner_cost, self.productions)))
-        return np.where(self._are_calls("if"), MOST_COST, np.minimum(costs, MOST_COST)).astype(np.int32)
-
-    def add(self, sketches: Sequence[Block]) -> None:
-        """Compiles more sketches. No bank may be open, since closing it would free their constants."""
-        self._compile(sketches)
-        self.language = self.language._replace(templates=self._templates.table())
 
     def shape(self, type_: Type) -> int:
         """Returns what comparing values of the type needs, which is nothing unless they hold floats."""
@@ -107,7 +101,7 @@ class CompiledGrammar:
         """Writes the function whose body is these templates and then the trees of some entries."""
         nodes, fillings = np.array([self.language.glue.frame, *head], np.int32), np.array([filling], np.int32)
         programs = queries.Programs(self.language.templates, entries, children, nodes, fillings, address)
-        no_trial = queries.Trial(self.harness.scoring, np.zeros(0, np.int32), 0, 0)
+        no_trial = queries.Trial(self.harness.scoring, np.zeros(0, np.int32), 0)
         queries.try_programs(
             self.runtime.address, programs, self.scratch, no_trial, np.zeros((1, 0), np.int8)
         )
@@ -147,11 +141,6 @@ class CompiledGrammar:
     def _block(self, datum: Datum) -> Block:
         return check_block(self.problem.form.scope, datum, ())
 
-    def _open_hole(self, number: int) -> int:
-        """Compiles what stands in a hole until it is filled: an error that tells which hole was reached."""
-        failure = self.problem.form.scope.library_name("Failure")
-        return self._generic(form("raise", form(failure, Literal("?" * (number + 1)))))
-
     def _generic(self, datum: Datum) -> int:
         """Compiles a block whose code is the same at every type."""
         block = self._block(datum)
@@ -171,7 +160,8 @@ class CompiledGrammar:
             self.sketches[block] = self._templates.add(
                 block.expression, block.holes, types, numbers.__getitem__
             )
-            self.open_holes += map(self._open_hole, range(len(self.open_holes), len(block.holes)))
+            new = range(len(self.open_holes), len(block.holes))
+            self.open_holes += (self._generic(open_hole(self.problem.form.scope, each)) for each in new)
 
     def _binder(self, datum: Datum) -> int:
         """Compiles a form that binds variables, of which `_d` is that of the scope of depth d."""

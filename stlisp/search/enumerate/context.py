@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stlisp.search.enumerate.layout import Numbers
-from stlisp.search.evaluate.values import Column, Frozen
+from stlisp.search.evaluate.values import Column, Frozen, extent_of
 from stlisp.syntax.datum import Datum, Symbol
 from stlisp.types.terms import Type
 
@@ -55,6 +58,12 @@ class Context:
     @property
     def names(self) -> list[str]:
         return [leaf.datum.name for leaf in self.leaves if isinstance(leaf.datum, Symbol)]
+
+    def extents(self, result: Type, wanted: Column) -> NDArray[np.int64]:
+        """Estimates for each row how many items a program may go over."""
+        columns = [*((leaf.type, leaf.values) for leaf in self.leaves), (result, wanted)]
+        extents = [[extent_of(type_, each) for each in values] for type_, values in columns]
+        return np.array(list(map(sum, zip(*extents, strict=True))), np.int64)
 
     def distinct_rows(self, wanted: Column) -> list[int] | None:
         """Keeps the first of the rows that look alike. Returns None if two of them want different values."""

@@ -9,7 +9,7 @@ from stlisp.compiler.templates import TemplateTable
 from stlisp.limits import CANDIDATE_WORDS
 from stlisp.machine.calls import mark, roll_back
 from stlisp.machine.jit import entry, inline, kernel
-from stlisp.machine.memory import item
+from stlisp.machine.memory import item, tag_of
 from stlisp.machine.shapes import equal
 from stlisp.machine.state import FOREVER, RAISED, Machine, attach
 from stlisp.machine.words import Word, is_error_word, is_slice, length, mix
@@ -22,6 +22,7 @@ from stlisp.search.evaluate.running import ticks_of
 from stlisp.search.evaluate.scoring import Scoring, error_of, run_row
 from stlisp.search.evaluate.splicing import splice
 from stlisp.search.kernels.arrays import Records, copy_array, slot_of
+from stlisp.types.terms import FAILURE
 
 # How one list may lie in another.
 PREFIX, SUFFIX, INFIX, SUBSEQUENCE = range(4)
@@ -118,6 +119,7 @@ def sample(
 
 # The verdict on a row. If the program reached an open hole, it is `FIRST_OPEN` plus that hole's number.
 WRONG, RIGHT, FIRST_OPEN = range(3)
+_FAILURE_TAG, _HOLE_MARK = FAILURE.tag, ord("?")
 
 
 class Programs(NamedTuple):
@@ -134,7 +136,6 @@ class Programs(NamedTuple):
 class Trial(NamedTuple):
     scoring: Scoring
     rows: Numbers
-    tolerated: int  # how many rows a program may get wrong and still be run on more
     most_ticks: int
 
 
@@ -153,10 +154,13 @@ def _install(m: Machine, programs: Programs, scratch: Scratch, index: int) -> in
 
 
 @inline
-def _hole_reached(m: Machine, status: int) -> int:
+def hole_reached(m: Machine, status: int) -> int:
     """An open hole raises a `Failure` whose text is as long as the hole's number, and one more."""
     error = m.state.result
-    return length(item(m, error, 1)) - 1 if status == RAISED and is_slice(error) else NONE
+    if status != RAISED or not is_slice(error) or tag_of(m, error) != _FAILURE_TAG:
+        return NONE
+    text = item(m, error, 1)
+    return length(text) - 1 if length(text) and item(m, text, 0) == _HOLE_MARK else NONE
 
 
 @entry(PURPOSE)
@@ -167,15 +171,14 @@ def try_programs(
     m, ticks = attach(address), 0
     mark(m, CANDIDATE_WORDS)
     for index in range(len(programs.fillings)):
-        size, wrong = _install(m, programs, scratch, index), 0
+        size = _install(m, programs, scratch, index)
         for place in range(len(trial.rows) if size else 0):
             status = run_row(m, trial.scoring, trial.rows[place])
             is_right = error_of(m, trial.scoring, trial.rows[place], status, m.state.result) == 0
-            hole, ticks = _hole_reached(m, status), ticks + ticks_of(m)
+            hole, ticks = hole_reached(m, status), ticks + ticks_of(m)
             roll_back(m)
             verdicts[index, place] = RIGHT if is_right else WRONG if hole == NONE else FIRST_OPEN + hole
-            wrong += verdicts[index, place] == WRONG
-            if wrong > trial.tolerated:
+            if verdicts[index, place] == WRONG:
                 break
         if m.state.stop or ticks > trial.most_ticks:
             return index, ticks

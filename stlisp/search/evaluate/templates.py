@@ -1,6 +1,6 @@
 """Compiles a grammar's productions to templates, and installs a tree as the candidate."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from stlisp.compiler.templates import Templates, TemplateTable
@@ -53,8 +53,12 @@ def template_for(
     production: Production,
     instance: Mapping[Parameter, Type],
     made: dict[Hashable, int],
+    order: Sequence[int] = (),
 ) -> int:
-    """Productions share a template if they differ only in types that do not change code."""
+    """Productions share a template if they differ only in types that do not change code.
+
+    `order` gives the holes as a tree lists them, if that is not as they are written.
+    """
     block = production.block
     if block is None:
         return templates.add_bound(production.result, production.variable)
@@ -67,7 +71,8 @@ def template_for(
         type_numbers: dict[Local, int] = {}
         for bound, operand in zip(block.bound, production.operands, strict=True):
             type_numbers.update(zip(bound, operand.binds, strict=True))
-        made[key] = templates.add(block.expression, block.holes, bindings, type_numbers.__getitem__)
+        holes = [block.holes[index] for index in order] or block.holes
+        made[key] = templates.add(block.expression, holes, bindings, type_numbers.__getitem__)
     return made[key]
 
 

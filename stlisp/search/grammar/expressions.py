@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from stlisp.syntax.datum import Brackets, Datum, Form, Literal, Symbol
+from stlisp.syntax.printer import flat
 
 Path: TypeAlias = tuple[int, ...]  # an index into the items of each enclosing form
 
@@ -78,6 +79,26 @@ def replaced(datum: Datum, path: Path, new: Datum) -> Datum:
         return new
     inside, index = items(datum), path[0]
     return rebuilt(datum, (*inside[:index], replaced(inside[index], path[1:], new), *inside[index + 1 :]))
+
+
+def places_of(part: Datum, body: Datum) -> list[Path]:
+    return [path for path, each in expressions(body) if flat(each) == flat(part)]
+
+
+def replacing(old: Datum, new: Datum, body: Datum) -> Datum:
+    for path in places_of(old, body):
+        body = replaced(body, path, new)
+    return body
+
+
+def evaluations(part: Datum, body: Datum) -> int:
+    """Counts how often one run of the body may evaluate the part. Within a lambda, that counts as twice."""
+    if flat(body) == flat(part):
+        return 1
+    counts = [evaluations(part, each) for _, each in operands(body)]
+    if head(body) in ("if", "match"):
+        return counts[0] + max(counts[1:])
+    return sum(counts) * (2 if head(body) == "lambda" else 1)
 
 
 def measure(datum: Datum) -> Measures:

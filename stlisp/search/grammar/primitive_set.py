@@ -4,7 +4,7 @@ from functools import cached_property
 
 from stlisp.search.grammar.anatomy import is_list
 from stlisp.search.grammar.calls import CallWriter
-from stlisp.search.grammar.costs import BITS_PER_COST, DEAREST_BLOCK, LEAF_COST, USUAL_COST, cost_of_length
+from stlisp.search.grammar.costs import DEAREST_BLOCK, LEAF_COST, USUAL_COST, cost_of_length
 from stlisp.search.grammar.defaults import default_blocks, default_types, given_types
 from stlisp.search.grammar.expressions import head, items
 from stlisp.search.grammar.grammar import adjusted
@@ -30,7 +30,7 @@ class PrimitiveSet:
         others = (
             block for block in self.blocks if block.text not in asked_for and not _lists_arguments(block)
         )
-        self._priced = {block for block in others if not has_foreign([block.result, *block.inner_types])}
+        self.priced = {block for block in others if not has_foreign([block.result, *block.inner_types])}
         given, arguments = given_types(problem), [argument.type for argument in form.arguments]
         types = default_types(problem) if form.using is None else []
         self.types = [type_ for type_ in types if _is_likely(type_, given, arguments)]
@@ -48,9 +48,9 @@ class PrimitiveSet:
     @cached_property
     def costs(self) -> dict[Block, int]:
         """Gives each block's cost at the types at which it is cheapest."""
-        least = dict.fromkeys((block.text for block in self._priced), DEAREST_BLOCK)
+        least = dict.fromkeys((block.text for block in self.priced), DEAREST_BLOCK)
         for each in self.productions.items:
-            if each.block and each.block in self._priced:
+            if each.block and each.block in self.priced:
                 least[each.block.text] = min(least[each.block.text], self.production_cost(each))
         return {block: least.get(block.text, USUAL_COST) for block in self.blocks}
 
@@ -94,21 +94,12 @@ class PrimitiveSet:
 
     def production_cost(self, production: Production) -> int:
         block = production.block
-        if block is None or block not in self._priced:
+        if block is None or block not in self.priced:
             return USUAL_COST if block in self.costs else LEAF_COST
         if production not in self._production_costs:
             bits = self._prior.block_length(block, production.bindings) / BIT
             self._production_costs[production] = cost_of_length(bits)
         return self._production_costs[production]
-
-    def inner_cost(self, production: Production) -> int:
-        """Gives the cost within a loop or a recursion. It is steeper, since banks multiply there."""
-        block, cost = production.block, self.production_cost(production)
-        if block is None or block not in self._priced:
-            return cost
-        bits = self._prior.inner_length(block, production.bindings) / BIT
-        inner = max(round(bits / BITS_PER_COST) - LEAF_COST, USUAL_COST)
-        return inner if block.holes else min(inner, cost)  # the rows may speak for a constant
 
     def is_far_fetched(self, production: Production) -> bool:
         """Says whether a production is as dear as can be, and only because of its types."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stlisp.search.deduce.goal import Goal
 from stlisp.search.deduce.schemes.scheme import RecursionScheme
@@ -12,17 +11,14 @@ from stlisp.search.deduce.specs import Exact
 from stlisp.search.enumerate.bank import Bank
 from stlisp.search.enumerate.compiled_grammar import MOST_OTHER_LEAVES
 from stlisp.search.enumerate.context import HIDDEN, Context, Leaf
-from stlisp.search.enumerate.layout import FIRST_LEAF, MOST_OPERANDS, Numbers
+from stlisp.search.enumerate.layout import Numbers
 from stlisp.search.evaluate.values import Column, Frozen, all_parts, is_error
-from stlisp.search.grammar.anatomy import is_list
 from stlisp.syntax.datum import Symbol
-from stlisp.syntax.printer import flat
-from stlisp.types.show import function_parts
 from stlisp.types.terms import Type, is_function, substitute
 from stlisp.types.tree import Local
 
 POINTS = 32
-ROWS_POOLED, RUNS_POOLED = 24, 6
+ROWS_POOLED = 24
 POOLED, POOLED_RESULTS = 0.5, 0.85  # the share of samples from the rows; the rest are values of entries
 CONSTANTS_SHARE = 16  # a hole that sees no more than constants gets this much less effort
 
@@ -36,36 +32,12 @@ class Offer(NamedTuple):
     variables: list[Local]
     entries: Numbers
 
-    def reads(self, names: frozenset[str]) -> NDArray[np.bool_]:
-        """Says of each entry whether it reads one of these variables."""
-        store, arguments = self.bank.store, self.bank.grammar.problem.form.arguments
-        entries = store.entries[: store.census["entries"][0]]
-        leaves = [
-            FIRST_LEAF - leaf for leaf, each in enumerate([*arguments, *self.variables]) if each.name in names
-        ]
-        is_child = np.arange(MOST_OPERANDS) < entries["arity"][:, None]
-        children, found = (
-            np.where(is_child, store.children[: len(entries)], 0),
-            np.isin(entries["origin"], leaves),
-        )
-        while (more := (found[children] & is_child).any(axis=1) & ~found).any():
-            found |= more
-        return found
 
-
-def _runs(items: Frozen) -> list[Frozen]:
-    """Gives some short runs of a list, since that is what most variables of its type hold."""
-    places = range(min(len(items or ()), RUNS_POOLED))
-    return [items[place : place + 1 + place // 2] for place in places]
-
-
-def _pool(typed_values: Sequence[tuple[Type, Frozen]], with_runs: bool = False) -> Pool:
+def _pool(typed_values: Sequence[tuple[Type, Frozen]]) -> Pool:
     pool: Pool = {}
     for typed in typed_values:
         for type_, value in all_parts(*typed) if not is_error(typed[1]) else ():
-            pool.setdefault(type_, []).extend(
-                [value, *(_runs(value) if with_runs and is_list(type_) else ())]
-            )
+            pool.setdefault(type_, []).append(value)
     return pool
 
 
@@ -74,32 +46,21 @@ class Sampler:
         self._goal, self._scheme, self._smallest, self._grammar = goal, scheme, smallest, goal.bank.grammar
         self._chance = np.random.default_rng(goal.bank.meter.run.random_state(goal.effort))
         leaves = goal.context.leaves
-        self._pools = {
-            row: _pool([(x.type, x.values[row]) for x in leaves], bool(scheme.cases))
-            for row in goal.bank.sample
-        }
+        self._pools = {row: _pool([(x.type, x.values[row]) for x in leaves]) for row in goal.bank.sample}
         self._results = _pool([(goal.spec.type, value) for value in goal.spec.values[:ROWS_POOLED]])
 
-    def offer(self, bound: Sequence[Local], hidden: str, type_: Type, effort: int) -> Offer:
+    def offer(self, bound: Sequence[Local], type_: Type, effort: int) -> Offer:
         """Grows a bank over the variables that are bound at a hole."""
         goal, variables = self._goal, self._variables(bound)
         context = self._context(bound, variables)
-        context = context.with_leaves(
-            x._replace(cost=HIDDEN) if flat(x.datum) == hidden else x for x in context.leaves
-        )
         effort //= 1 if any(leaf.cost for leaf in context.leaves) else CONSTANTS_SHARE
         with goal.solver.whole_bank(goal, context, effort) as bank:
             entries = bank.entries(type_, effort, goal.bound - self._scheme.cost)
         return Offer(bank, variables, entries)
 
-    def _type_of(self, local: Local) -> Type:
-        """A lazy call counts as its result."""
-        type_ = substitute(local.type, {})
-        return function_parts(type_)[-1] if is_function(type_) and local.name in self._scheme.calls else type_
-
     def _variables(self, bound: Sequence[Local]) -> list[Local]:
         """Keeps the innermost of the variables that can be given sample values."""
-        types = {local: self._type_of(local) for local in {each.name: each for each in bound}.values()}
+        types = {local: substitute(local.type, {}) for local in {each.name: each for each in bound}.values()}
         usable = [each for each, t in types.items() if t in self._grammar.numbers and not is_function(t)]
         return usable[-MOST_OTHER_LEAVES:]
 
@@ -110,12 +71,10 @@ class Sampler:
         named = zip(whole.names, whole.select(rows).leaves, strict=True)
         arguments = [leaf._replace(cost=costs.get(name, leaf.cost)) for name, leaf in named]
         leaves = (*arguments, *(self._leaf(local, rows) for local in variables))
-        return Context(
-            leaves, self._grammar.inner_costs if self._scheme.cases else self._grammar.costs_with_if
-        )
+        return Context(leaves, self._grammar.costs_with_if)
 
     def _leaf(self, local: Local, rows: Sequence[int]) -> Leaf:
-        scheme, type_ = self._scheme, self._type_of(local)
+        scheme, type_ = self._scheme, substitute(local.type, {})
         datum, values = scheme.calls.get(local.name, Symbol(local.name)), self._samples(local, rows)
         if any(map(is_error, values)):
             return Leaf(datum, type_, HIDDEN, (0,) * len(rows))
@@ -126,7 +85,7 @@ class Sampler:
 
         The first is that of the smallest row, so that all the variables are at their base case at once.
         """
-        type_, is_result, values = self._type_of(local), local.name in self._scheme.results, []
+        type_, is_result, values = substitute(local.type, {}), local.name in self._scheme.results, []
         for row, drawn in zip(rows, self._goal.bank.draw(type_, len(rows)), strict=True):
             pool = (self._results if is_result else self._pools[row]).get(type_) or self._results.get(type_)
             pool = pool or next((each[type_] for each in self._pools.values() if type_ in each), None)

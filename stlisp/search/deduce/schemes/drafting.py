@@ -1,20 +1,19 @@
 """Keeps track of the variables and holes of a scheme while it is written, and then checks it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from importlib.resources import files
 
 from stlisp.diagnostics import Error
-from stlisp.search.deduce.schemes.alphabets import alphabet
-from stlisp.search.deduce.schemes.scheme import END, START, RecursionScheme, Role
+from stlisp.search.deduce.schemes.scheme import RecursionScheme
 from stlisp.search.enumerate.context import HIDDEN
 from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.expressions import expressions, head, items, rebuilt
 from stlisp.search.grammar.naming import name_for, unused
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
+from stlisp.syntax.datum import Datum, Form, Symbol, form
 from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
@@ -43,40 +42,23 @@ class Draft:
     def __init__(self, primitives: PrimitiveSet, subject: int) -> None:
         self.primitives, self.evolve, self._index = primitives, primitives.problem.form, subject
         self.subject = self.evolve.arguments[subject]
-        self.arms: Callable[[Callable[[], Datum]], Datum] = lambda body: body()  # which writes a `by-item`
         self.taken = set(primitives.reserved)
         self.costs = {self.subject.name: HIDDEN}
         self.results: set[str] = set()
         self._calls: dict[str, Datum] = {}
-        self._roles: dict[Datum, Role] = {}
-
-    @cached_property
-    def alphabet(self) -> list[Literal]:
-        return alphabet(self.primitives.problem, self._index)
 
     def variable(self, type_: Type, *wishes: str) -> str:
         name = unused(wishes, self.taken) if wishes else name_for(type_, self.taken)
         self.taken.add(name)
         return name
 
-    def hole(self, role: Role) -> Datum:
-        self._roles[hole := Symbol("?")] = role
-        return hole
-
-    def next_value(self, variable: str) -> Datum:
-        """Makes a hole for what a variable is at the next step."""
-        return self.hole(Role(reads=frozenset([variable])))
-
     def call(self, changes: Mapping[str, Datum | str]) -> Datum:
         """Writes a recursive call, with some of the arguments changed."""
         arguments = (changes.get(each.name, each.name) for each in self.evolve.arguments)
         return form(self.evolve.scope.own_name, *arguments)
 
-    def with_calls(self, calls: Mapping[str, Datum], body: Datum, is_lazy: bool = False) -> Datum:
-        """Lets the holes of the body see the results of some calls, which are keyed by names for them.
-
-        Calls on overlapping parts must be lazy, or they would take exponential time though none were used.
-        """
+    def with_calls(self, calls: Mapping[str, Datum], body: Datum) -> Datum:
+        """Lets the holes of the body see the results of some calls, which are keyed by names for them."""
         known = {flat(call): name for name, call in self._calls.items()}  # from other arms
         taken = {*self.taken, *self._calls}
         named = {known.get(flat(call)) or unused((name,), taken): call for name, call in calls.items()}
@@ -86,34 +68,19 @@ class Draft:
         for name, call in named.items():  # one call may be a part of a later one
             others = {flat(each): Symbol(other) for other, each in named.items() if other != name}
             value = rebuilt(call, tuple(others.get(flat(each), each) for each in items(call)))
-            pairs.append(form(name, form("lambda", form(), call) if is_lazy else value))
+            pairs.append(form(name, value))
         return form("let", Form(tuple(pairs)), body) if calls else body
 
     def written(self, sketch: Datum, parts: Mapping[str, Datum]) -> Datum:
         """Translates a part of `schemes.stl`."""
-        if role := {"start": START, "end": END}.get(flat(sketch)):
-            return self.hole(role)
         if isinstance(sketch, Symbol):
             return parts.get(sketch.name) or Symbol(self.primitives.name(sketch.name))
-        if head(sketch) == "by-item":
-            return self.arms(lambda: self.written(items(sketch)[1], parts))
         inside = tuple(self.written(each, parts) for each in items(sketch))
-        if head(sketch) == "new":
-            return self.next_value(flat(inside[1]))
-        if head(sketch) in ("recur-changing", "loop-changing"):
-            changes = {each.name: self.next_value(each.name) for each in self.evolve.arguments}
-            call = self.call(changes | dict(zip([self.subject.name], inside[1:], strict=False)))
-            return call if head(sketch) == "recur-changing" else form(parts["loop"], *items(call)[1:])
-        if head(sketch) == "arguments":
-            return Form(tuple(form(each.name, each.name) for each in self.evolve.arguments))
         if head(sketch) == "recur":
             return self.call({self.subject.name: inside[1]})
-        if head(sketch) == "with-calls":
-            calls = {f"result-{place}": call for place, call in enumerate(inside[1:-1], 1)}
-            return self.with_calls(calls, inside[-1], is_lazy=True)
         return rebuilt(sketch, inside) if inside else sketch
 
-    def finished(self, body: Datum, cases: Sequence[Datum] = ()) -> Iterator[RecursionScheme]:
+    def finished(self, body: Datum) -> Iterator[RecursionScheme]:
         """Gives nothing if the body is ill typed for this signature, or uses what the options refuse."""
         evolve, names, allows = self.evolve, symbol_names(body), self.primitives.allows
         may_recur = evolve.function.name not in evolve.function.argument_names
@@ -123,23 +90,8 @@ class Draft:
             return
         with suppress(Error):
             block = check_block(evolve.scope, body, (), evolve.result)
-            ways = tuple(check_block(evolve.scope, each, ()) for each in cases if allows(head(each) or ""))
-            scheme = RecursionScheme(
-                block,
-                0,
-                self._index,
-                self.costs,
-                frozenset(self.results),
-                self._calls,
-                self._roles,
-                ways,
-            )
+            scheme = RecursionScheme(block, 0, self._index, self.costs, frozenset(self.results), self._calls)
             outline = scheme.body([each.symbol for each in block.holes])
             calls = sum(bool(items(part)) and head(part) != "the" for _, part in expressions(outline))
             # One choice brings all of a scheme's calls, so each costs less than it would alone.
             yield replace(scheme, cost=USUAL_COST + min(calls, DEAREST_OUTLINE))
-
-
-def conditionals(primitives: PrimitiveSet) -> list[Datum]:
-    """Writes the cases that any hole may get."""
-    return [form("if", "?", "?", "?"), form("if", form(primitives.name("not"), "?"), "?", "?")]

@@ -1,11 +1,11 @@
 """Holds the fillings of one scheme as numbered nodes, and runs programs that are made of them.
 
-A program is a node for each hole. A node is an entry of a bank, an open hole, or a case over other nodes.
+A program is a node for each hole. A node is an entry of a bank, or an open hole.
 """
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +20,10 @@ from stlisp.search.enumerate import queries
 from stlisp.search.enumerate.bank import Bank
 from stlisp.search.enumerate.layout import ENTRY, FIRST_LEAF, MOST_OPERANDS, Numbers
 from stlisp.search.enumerate.sizing import STEPS_PER_ITEM
-from stlisp.search.evaluate.values import extent_of, size_of
 from stlisp.search.grammar.costs import BITS_PER_COST
-from stlisp.search.grammar.unparse import filled
 from stlisp.search.kernels.arrays import Records
 from stlisp.syntax.datum import Datum
-from stlisp.types.blocks import Block
-from stlisp.types.terms import Type, is_function
+from stlisp.types.terms import Type
 from stlisp.types.tree import Local
 
 Verdicts: TypeAlias = NDArray[np.int8]  # by program and row
@@ -43,9 +40,7 @@ class Rows:
 
     def __init__(self, goal: Goal[Exact], numbers: Sequence[int]) -> None:
         self.numbers, self._spec = np.array(numbers, np.int32), goal.spec
-        columns = [*((x.type, x.values) for x in goal.context.leaves), (goal.spec.type, goal.spec.values)]
-        self.extents = np.sum([[extent_of(t, each) for each in values] for t, values in columns], axis=0)
-        self.sizes = np.sum([list(map(size_of, values)) for _, values in columns], axis=0)
+        self.extents = goal.context.extents(goal.spec.type, goal.spec.values)
         self.smallest = np.argsort(self.extents, kind="stable")
 
     @cached_property
@@ -65,24 +60,19 @@ class Rows:
 class Programs:
     def __init__(self, goal: Goal[Exact], scheme: RecursionScheme, rows: Rows) -> None:
         self.goal, self.scheme, self.rows, self._grammar = goal, scheme, rows, goal.bank.grammar
-        self._offers: dict[tuple[tuple[Local, ...], str, Type], tuple[int, Offer, Numbers]] = {}
+        self._offers: dict[tuple[tuple[Local, ...], Type], Numbers] = {}
         self._sampler = Sampler(goal, scheme, int(rows.smallest[0]))
-        self.size = 0  # of the table; to lower it is to forget the newest nodes
+        self.size = 0
         self._nodes, self.children = np.zeros(0, ENTRY), np.zeros((0, MOST_OPERANDS), np.int32)
         self._banks: list[tuple[int, Bank]] = []  # each with the node of its first entry
-        self._cases = {self._grammar.sketches[block]: block for block in scheme.cases}
         self.open = self._added(len(scheme.block.holes))
         self._nodes["template"][self.open] = self._grammar.open_holes[: len(self.open)]
 
-    def offered(
-        self, bound: tuple[Local, ...], hidden: str, type_: Type, effort: int
-    ) -> tuple[Offer, Numbers]:
-        """Gives what a hole with these variables may hold, as entries and nodes. Like holes share a bank."""
-        known, offer, nodes = self._offers.get((bound, hidden, type_), (-1, None, None))
-        if offer is None or nodes is None or 2 * known < effort:
-            offer = self._sampler.offer(bound, hidden, type_, effort)
-            self._offers[bound, hidden, type_] = effort, offer, (nodes := self._take_in(offer))
-        return offer, nodes
+    def offered(self, bound: tuple[Local, ...], type_: Type, effort: int) -> Numbers:
+        """Gives the nodes that a hole with these variables may hold. Like holes share a bank."""
+        if (bound, type_) not in self._offers:
+            self._offers[bound, type_] = self._take_in(self._sampler.offer(bound, type_, effort))
+        return self._offers[bound, type_]
 
     def _take_in(self, offer: Offer) -> Numbers:
         """Makes a node of each entry of a bank, and gives those that are on offer."""
@@ -92,44 +82,23 @@ class Programs:
         self._banks.append((first, offer.bank))
         self._nodes[new], self.children[new] = store.entries[:count], store.children[:count] + first
         for leaf, local in enumerate(offer.variables, grammar.language.arguments):
-            nodes, template = (
-                new[self._nodes["origin"][new] == FIRST_LEAF - leaf],
-                grammar.bound_leaves[local],
-            )
-            if is_function(local.type):
-                [variable] = self._added(1)
-                self._nodes["template"][variable], template = template, grammar.forcing
-                self._nodes["arity"][nodes], self.children[nodes, 0] = 1, variable
-            self._nodes["template"][nodes] = template
+            nodes = new[self._nodes["origin"][new] == FIRST_LEAF - leaf]
+            self._nodes["template"][nodes] = grammar.bound_leaves[local]
         return offer.entries + first
-
-    def cases(self, block: Block, operands: Numbers) -> Numbers:
-        """Makes a node for each line of operands."""
-        new = self._added(len(operands))
-        self._nodes["template"][new], self._nodes["arity"][new] = (
-            self._grammar.sketches[block],
-            len(block.holes),
-        )
-        self.children[new, : len(block.holes)] = operands
-        return new
-
-    def case_of(self, node: int) -> Block | None:
-        return self._cases.get(int(self._nodes["template"][node]))
 
     def costs(self, entries: Numbers) -> Costs:
         return self._nodes["cost"][entries].astype(np.int64)
 
-    def run(self, programs: Numbers, rows: NDArray[np.intp], effort: int, tolerated: int = 0) -> Verdicts:
-        """Runs each program until too many rows refute it. A row that is not run counts as wrong."""
+    def run(self, programs: Numbers, rows: NDArray[np.intp], effort: int) -> Verdicts:
+        """Runs each program until a row refutes it. A row that is not run counts as wrong."""
         grammar, scoring, meter = self._grammar, self._grammar.harness.scoring, self.goal.bank.meter
         head = np.array([grammar.language.glue.frame, grammar.sketches[self.scheme.block]], np.int32)
         if self.scheme.subject is not None:
-            nested = self.rows.sizes[rows].max() ** 2 * bool(self.scheme.cases)
-            limit = LEAST_STEPS + STEPS_PER_ITEM * (self.rows.extents[rows].max() + nested // 4)
+            limit = LEAST_STEPS + STEPS_PER_ITEM * self.rows.extents[rows].max()
             scoring = scoring._replace(step_limit=min(scoring.step_limit, int(limit)))
         allowed, table = programs[: meter.run.allowance], (self._nodes, self.children)
         batch = queries.Programs(grammar.language.templates, *table, head, allowed, grammar.candidate)
-        trial = queries.Trial(scoring, self.rows.numbers[rows], tolerated, effort)
+        trial = queries.Trial(scoring, self.rows.numbers[rows], effort)
         verdicts = np.zeros((len(programs), len(rows)), np.int8)
         done, ticks = queries.try_programs(grammar.runtime.address, batch, grammar.scratch, trial, verdicts)
         meter.spend(ticks, done)
@@ -139,8 +108,6 @@ class Programs:
         entries: list[tuple[Bank, int]] = []
 
         def written(node: int) -> Datum:
-            if block := self.case_of(node):
-                return filled(block, list(map(written, self.children[node, : len(block.holes)].tolist())))
             first, bank = next(each for each in reversed(self._banks) if each[0] <= node)
             entries.append((bank, node - first))
             return bank.datum(node - first)
@@ -162,27 +129,6 @@ def _grown(array: Records, used: int, least: int) -> Records:
     larger = np.zeros((2 * least, *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger
-
-
-class Choices(NamedTuple):
-    """Holds the nodes for one place, in the order of their keys: the less likely, the greater."""
-
-    nodes: Numbers
-    keys: Costs
-
-    @staticmethod
-    def ordered(nodes: Numbers, keys: Costs) -> "Choices":
-        order = np.argsort(keys, kind="stable")
-        return Choices(nodes[order], keys[order] - keys[order[:1]].sum())
-
-
-def cheapest_tuples(choices: Sequence[Choices], most: int) -> tuple[Numbers, Costs]:
-    """Gives at most so many lines of a node from each, by the sums of their keys, and those sums."""
-    lines, keys = np.zeros((1, 0), np.int32), np.zeros(1, np.int64)
-    for nodes, own in choices:
-        old, new = cheapest_pairs(keys, own, most)
-        lines, keys = np.c_[lines[old], nodes[new]], keys[old] + own[new]
-    return lines, keys
 
 
 def cheapest_pairs(first: Costs, second: Costs, most: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stlisp.search.grammar.prior.derivation import ARGUMENT, BITS_PER_LETTER, ROOT, VARIABLE, Derivation, Step
-from stlisp.search.grammar.prior.setting import INNER, Setting
+from stlisp.search.grammar.prior.setting import Setting
 from stlisp.search.grammar.prior.softmax import BIT, RANGE, Softmax, code_lengths, uniform_length
 from stlisp.search.grammar.prior.sorts import sort_of
 from stlisp.search.problem import Problem
@@ -82,15 +82,6 @@ class Prior:
         spelt = BIT * min(sum(step.spelling for step in steps), BITS_PER_LETTER) // 2
         return spelt + sum(self._step_length(step, bindings, step.place != ROOT) for step in steps)
 
-    def inner_length(self, block: Block, bindings: Mapping[Parameter, Type]) -> int:
-        """Returns a block's length within a loop or a recursion."""
-        tokens, setting, length = self._model.tokens, self._setting, 0
-        for step in self._steps_of(block):
-            type_ = substitute(step.type, bindings)
-            length += self._distribution(tokens, setting.of_inner(type_))[self._column(step.token)]
-            length += self._rest_of_length(step, type_, bindings)
-        return length
-
     def choice_length(self, token: str, type_: Type, place: str = ROOT) -> int:
         """Returns the length of one token where a value of this type is wanted, and in this place if any."""
         return self._step_length(Step(token, type_, place), {}, place != ROOT)
@@ -106,8 +97,7 @@ class Prior:
 
     def _distribution(self, head: Softmax, features: tuple[str, ...]) -> list[int]:
         if (head, features) not in self._lengths:
-            given = 0 if features[0].startswith(INNER) else self._logits[head]
-            self._lengths[head, features] = code_lengths(given + head.logits(features)).tolist()
+            self._lengths[head, features] = code_lengths(self._logits[head] + head.logits(features)).tolist()
         return self._lengths[head, features]
 
     def _step_length(self, step: Step, bindings: Mapping[Parameter, Type], is_placed: bool) -> int:

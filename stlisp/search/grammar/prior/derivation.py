@@ -99,11 +99,11 @@ def _variables_of(pattern: tree.Pattern | None) -> list[Local]:
     return []
 
 
-def _applied(function: Expression, operands: Sequence[Expression]) -> Expression:
+def applied(function: Expression, operands: Sequence[Expression]) -> Expression:
     """Writes a call, and does the work of `partial` and `identity` in it."""
     match function:
         case tree.Call(function=tree.FunctionReference(function=Function("partial", in_library=True))):
-            return _applied(function.arguments[0], [function.arguments[1], *operands])
+            return applied(function.arguments[0], [function.arguments[1], *operands])
         case tree.FunctionReference(function=Function("identity", in_library=True)):
             return operands[0]
     return tree.Call(
@@ -168,7 +168,7 @@ class Derivation:
             case tree.FunctionReference() | tree.Call() if is_function(type_ := resolve(node.type)):
                 own = tuple(Local("_", each) for each in function_parts(substitute(type_, {}))[:-1])
                 references = [tree.LocalReference(each.type, node.span, each) for each in own]
-                self._derive(_applied(node, references), place, (*variables, *own))
+                self._derive(applied(node, references), place, (*variables, *own))
             case tree.Call(function=tree.FunctionReference(function=function), arguments=operands):
                 token = self._token_of(function)
                 is_generic = token not in (GIVEN, RECURSION)

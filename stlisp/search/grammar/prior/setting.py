@@ -18,7 +18,6 @@ from stlisp.types.terms import FLOAT, Applied, Type, is_function, substitute
 from stlisp.types.tree import Local
 
 ROWS_READ, ARGUMENTS_READ = 8, 6
-INNER = "inner"  # starts the features that are used without those of the problem
 FOREIGN_FUNCTIONS = 4  # about so many give each type
 
 
@@ -91,10 +90,6 @@ class Setting:
             offered += ["wants the result"] * (type_ == self._problem.form.result)
             self._of_types[type_] = "bias", f"wants {sort_of(type_)}", *offered
         return self._of_types[type_]
-
-    def of_inner(self, type_: Type) -> tuple[str, ...]:
-        """Describes a step within a loop or a recursion, of which the examples' properties say little."""
-        return tuple(f"{INNER} {each}" for each in self.of_type(type_))
 
     def of_step(self, step: Step, type_: Type) -> tuple[str, ...]:
         found = [
