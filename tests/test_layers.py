@@ -18,8 +18,9 @@ LAYERS = [
     {"machine"},
     {"compiler"},
     {"data", "saving"},
-    {"export", "search"},
+    {"search"},
     {"assertions"},
+    {"export"},
     {"session"},
 ]
 SEARCH_LAYERS = [

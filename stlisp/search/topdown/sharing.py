@@ -7,13 +7,22 @@ from stlisp.search.grammar.naming import unused
 from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.syntax.macros import symbol_names
 
+RESULT_NAMES = "result", "other"
+
+
+def with_binding(pattern: Datum, value: Datum, body: Datum) -> Datum:
+    """Joins the body's own `let`, if it is one."""
+    later, inside = (items(items(body)[1]), items(body)[2]) if head(body) == "let" else ((), body)
+    return form("let", form(form(pattern, value), *later), inside)
+
 
 def with_calls_shared(body: Datum, callee: str, taken: set[str]) -> Datum:
     """Binds each as far out as it is sure to be made, for further out it might never end."""
     if call := next((each for each in _sure_calls(body, callee) if evaluations(each, body) > 1), None):
-        name = unused(("result", "other"), taken | symbol_names(body))
+        name = unused(RESULT_NAMES, taken | symbol_names(body))
         inside = with_calls_shared(replacing(call, Symbol(name), body), callee, taken | {name})
-        return form("let", form(form(name, call)), inside)
+        return with_binding(Symbol(name), call, inside)
+    taken = taken | symbol_names(body)
     for path, operand in operands(body):
         body = replaced(body, path, with_calls_shared(operand, callee, taken))
     return body

@@ -12,7 +12,7 @@ from stlisp.search.topdown import layout, rules
 from stlisp.search.topdown.grammar import Grammar
 from stlisp.search.topdown.layout import NONE
 from stlisp.search.topdown.rules import Bind, Operand
-from stlisp.search.topdown.sharing import with_calls_shared
+from stlisp.search.topdown.sharing import RESULT_NAMES, with_binding, with_calls_shared
 from stlisp.search.topdown.termination import Node, may_run_forever
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbol_names, symbols
@@ -131,13 +131,20 @@ class _Writer:
         if rule.kind == layout.MATCH:
             return self._match(node, names)
         if rule.symbol == "let":
-            _, [pattern], body = self._bound(rule.operands[1], node.children[1], names)
-            value = self._expression(node.children[0], names)
-            return body if flat(pattern) == "_" else form("let", form(form(pattern, value)), body)
+            return self._let(node, names)
         inside = [self._operand(*each, names) for each in zip(rule.operands, node.children, strict=True)]
         if rule.kind == layout.RECURSION:
             return self._recursion(inside)
         return self._conditional(*inside) if rule.symbol == "if" else self._call(node, inside)
+
+    def _let(self, node: Node, names: Names) -> Datum:
+        value, is_call = (
+            self._expression(node.children[0], names),
+            node.children[0].rule.kind == layout.RECURSION,
+        )
+        given = [unused(RESULT_NAMES, {*self._reserved, *names})] * is_call
+        _, [pattern], body = self._bound(node.rule.operands[1], node.children[1], names, given)
+        return body if flat(pattern) == "_" else with_binding(pattern, value, body)
 
     def _operand(self, operand: Operand, child: Node, names: Names) -> Datum:
         if operand.edge != layout.LAMBDA:
