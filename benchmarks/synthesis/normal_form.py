@@ -12,8 +12,7 @@ from stlisp.search.grammar.anatomy import is_list, item_type
 from stlisp.search.grammar.prior.derivation import applied, token_for
 from stlisp.search.topdown import rules
 from stlisp.search.topdown.layout import NONE
-from stlisp.search.topdown.rules import Operand
-from stlisp.search.topdown.termination import Node
+from stlisp.search.topdown.rules import Node, Operand
 from stlisp.types import tree
 from stlisp.types.show import function_parts
 from stlisp.types.terms import BOOL, INT, Type, is_function, substitute

@@ -191,7 +191,9 @@ class Deduction:
 
         form = self._run.problem.form
         is_free = self._primitives.is_default and not form.sketch and len(form.arguments) <= MOST_ARGUMENTS
-        return Search(self._run, self._primitives, self.rows.instance) if is_free else None
+        with suppress(Error):  # as when a later definition has taken the name of one of the types
+            return Search(self._run, self._primitives, self.rows.instance) if is_free else None
+        return None
 
     def _heed_other_fit(self) -> None:
         """Looks only for what may be smaller than a fit that another stage has."""
@@ -223,9 +225,9 @@ class Deduction:
     def _wants_top_down(self) -> bool:
         is_few = len(self.rows.numbers) < FEW_ROWS
         is_structural = any(scheme.is_structural for scheme in self._schemes)
-        return self.rounds > is_few - is_structural and not (
-            self._run.may_bind if is_few else self._is_content
-        )
+        if self.rounds + is_structural <= is_few:
+            return False
+        return not (self._run.may_bind if is_few else self._is_content)
 
     @property
     def _is_content(self) -> bool:
@@ -245,11 +247,11 @@ class Deduction:
             return ROUNDS_IF_TRANSFORMED + (not run.may_bind)
         return ROUNDS_IF_UNSURE if run.may_bind else ROUNDS_IF_DOUBTFUL
 
-    def _taken(self, goal: Goal[Exact], terms: Iterable[Term], stage: str = "deduction") -> dict[str, Term]:
+    def _taken(self, goal: Goal[Exact], terms: Iterable[Term]) -> dict[str, Term]:
         """Gives the terms that fit, by their texts, and lowers the goal's bound to each."""
         found: dict[str, Term] = {}
         for term in terms:
-            if term.cost < goal.bound and self.propose(term, stage):
+            if term.cost < goal.bound and self.propose(term):
                 found[flat(term.datum)], self._bound = term, min(self._bound, term.cost)
                 slack = 0 if self._is_content else SLACK + self._solver.slack
                 goal.bound = min(goal.bound, term.cost + slack)

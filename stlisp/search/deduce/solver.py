@@ -95,12 +95,6 @@ class Solver:
             with self.bank(context, rows, 0, effort) as bank:
                 yield bank
 
-    @contextmanager
-    def posed(self, context: Context, spec: Spec, effort: int, bound: int) -> Iterator[Goal[Any]]:
-        """Opens a goal for a search that needs only the cheapest entries of its bank."""
-        with self.bank(context, self.sample(context, spec), 0, FIRST_ATTEMPT) as bank:
-            yield self._goal(bank, spec, effort, bound)
-
     def sample(self, context: Context, spec: Spec) -> list[int]:
         """Chooses enough rows to tell programs apart: varied in their results, and not the largest."""
         count, leaves = len(spec), [leaf for leaf in context.leaves if leaf.cost]

@@ -189,7 +189,8 @@ def _walks_a_list(rule: Rule) -> bool:
 
 
 def _name(index: int) -> Symbol:
-    return Symbol(f"_{index}")
+    """The space keeps it apart from any name of the user's."""
+    return Symbol(f"variable {index}")
 
 
 def _wholes(binds: Sequence[Bind]) -> list[Symbol]:

@@ -109,7 +109,7 @@ IS_TAIL, IN_TEST, IN_LAMBDA, FOLLOWS_CHANGE, IS_LAST = (1 << bit for bit in rang
 
 TOPS = record(nodes=np.int32, bindings=np.int32)
 CHOICE = record(
-    production=np.int16,
+    production=np.int32,
     variable=np.int16,
     bits=np.int16,
     key=np.int16,  # its bits and its operands' reserves

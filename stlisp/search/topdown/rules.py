@@ -5,7 +5,7 @@ apart by one level, with an arm for each constructor or for just one. A lambda b
 passed to. Wherever a tuple or a record is bound, so are its components.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stlisp.machine.tables import variants_of
@@ -50,6 +50,24 @@ class Rule(NamedTuple):
     subject: Type | None = None
     tag: int = NONE
     identity: object = None  # what tells it from other rules that are the same so far
+
+
+class Node(NamedTuple):
+    rule: Rule
+    children: Sequence["Node"] = ()
+    level: int = NONE
+
+    @property
+    def symbol(self) -> str:
+        return self.rule.symbol
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def reads(self, level: int) -> bool:
+        return self.rule.kind == layout.VARIABLE and self.level == level
 
 
 VARIABLE = Rule(layout.VARIABLE, "variable", None)

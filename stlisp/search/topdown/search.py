@@ -48,7 +48,7 @@ Places = NDArray[np.intp]
 
 
 class Search:
-    """Holds what lasts from one attempt at a problem to the next, none of which changes a result."""
+    """Holds what lasts from one attempt at a problem to the next."""
 
     def __init__(self, run: Run, primitives: PrimitiveSet, instance: int) -> None:
         self.run, self.grammar = run, Grammar(run.harness, primitives, instance)

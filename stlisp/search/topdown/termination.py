@@ -4,45 +4,16 @@ A call that is not in tail position takes stack, so the limit on depth ends any 
 The tail calls must then have a lexicographic order of parameters, in which each makes its arguments smaller.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from stlisp.search.topdown import layout
 from stlisp.search.topdown.layout import NONE
-from stlisp.search.topdown.rules import Rule
-from stlisp.types.terms import INT
+from stlisp.search.topdown.rules import Node
+from stlisp.types.terms import FLOAT
 
 # What gives no more items than its last operand that is no function.
-_NO_LONGER = (
-    "drop",
-    "take",
-    "filter",
-    "remove",
-    "drop-while",
-    "take-while",
-    "butlast",
-    "reverse",
-    "sort",
-    "delete",
-)
-
-
-class Node(NamedTuple):
-    rule: Rule
-    children: Sequence["Node"] = ()
-    level: int = NONE
-
-    @property
-    def symbol(self) -> str:
-        return self.rule.symbol
-
-    def walk(self) -> Iterator["Node"]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
-
-    def reads(self, level: int) -> bool:
-        return self.rule.kind == layout.VARIABLE and self.level == level
+_NO_LONGER = {"cdr", "drop", "take", "filter", "remove", "drop-while", "take-while", "butlast", "delete"}
 
 
 class Size(NamedTuple):
@@ -80,29 +51,32 @@ def _tail_calls(node: Node, sizes: list[Size | None], positive: frozenset[int]) 
         if operand.edge in (layout.STRICT, layout.TEST, layout.LAMBDA):
             continue
         inside = [subject and subject._replace(less=subject.less + 1)] * len(operand.binds)
-        test = node.children[0]
-        is_counted = node.symbol == "if" and index == 1 and test.symbol == "positive?"
-        counted = {test.children[0].level} if is_counted and test.rule.operands[0].type == INT else set()
-        yield from _tail_calls(child, sizes + inside, positive | counted)
+        yield from _tail_calls(child, sizes + inside, positive | _shown_positive(node, index))
+
+
+def _shown_positive(node: Node, branch: int) -> set[int]:
+    """Gives the variable, if any, that a test has shown to be above zero or not empty."""
+    test = node.children[0]
+    if node.symbol != "if" or (test.symbol, branch) not in (("positive?", 1), ("empty?", 2)):
+        return set()
+    [operand] = test.children
+    return {operand.level} if operand.reads(operand.level) and test.rule.operands[0].type != FLOAT else set()
 
 
 def _size(node: Node, sizes: list[Size | None], positive: frozenset[int]) -> Size | None:
-    """An integer counts as its distance above zero, so only one that is known to be positive shrinks."""
+    """An integer counts as its distance above zero. `dec` and `cdr` shrink only what has some size left."""
     if node.rule.kind == layout.VARIABLE:
         return sizes[node.level]
     if node.symbol == "if":
         one, other = (_size(each, sizes, positive) for each in node.children[1:])
         return min(one, other) if one and other and one.parameter == other.parameter else None
-    is_halved = node.symbol == "div" and node.children[1].symbol in ("2", "3", "10")
-    if node.symbol == "dec" or is_halved:
-        level = node.children[0].level
-        is_counted = node.children[0].reads(level) and level in positive
-        size = sizes[level] if is_counted else None
-        return size and size._replace(less=size.less + 1)
-    if node.symbol in (*_NO_LONGER, "cdr"):
-        strict = [
-            each for each, x in zip(node.children, node.rule.operands, strict=True) if x.edge < layout.LAZY
-        ]
-        size = _size(strict[-1], sizes, positive)
-        return size and size._replace(less=size.less + (node.symbol == "cdr"))
+    if node.symbol in ("dec", "cdr") or (
+        node.symbol == "div" and node.children[1].symbol in ("2", "3", "10")
+    ):
+        first = node.children[0]
+        if first.reads(first.level) and first.level in positive and (size := sizes[first.level]):
+            return size._replace(less=size.less + 1)
+    if node.symbol in _NO_LONGER:
+        strict = sum(each.edge < layout.LAZY for each in node.rule.operands)
+        return _size(node.children[strict - 1], sizes, positive)
     return None

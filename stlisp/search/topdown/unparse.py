@@ -1,7 +1,6 @@
 """Writes a program in normal form as a person would: with names, nested patterns, and no repeated call."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from stlisp.search.grammar.anatomy import is_list, is_tuple
 from stlisp.search.grammar.expressions import head, items
@@ -11,24 +10,18 @@ from stlisp.search.kernels.arrays import Records
 from stlisp.search.topdown import layout, rules
 from stlisp.search.topdown.grammar import Grammar
 from stlisp.search.topdown.layout import NONE
-from stlisp.search.topdown.rules import Bind, Operand
+from stlisp.search.topdown.rules import Bind, Node, Operand
 from stlisp.search.topdown.sharing import RESULT_NAMES, with_binding, with_calls_shared
-from stlisp.search.topdown.termination import Node, may_run_forever
+from stlisp.search.topdown.termination import may_run_forever
 from stlisp.syntax.datum import Datum, Form, Literal, Symbol, form
 from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import flat
 from stlisp.types.productions import Production
-from stlisp.types.terms import BOOL, STRING
+from stlisp.types.terms import BOOL, STRING, Type
 
 MOST_STEPS = 100_000_000  # of a loop that is not shown to end
 
 Names = tuple[str, ...]  # of the variables in scope
-
-
-class Bound(NamedTuple):
-    names: list[str]  # of the variables that are no components
-    patterns: list[Datum]
-    body: Datum
 
 
 def body_of(grammar: Grammar, program: Records) -> Datum:
@@ -38,10 +31,6 @@ def body_of(grammar: Grammar, program: Records) -> Datum:
         return Node(rule, [node(choices) for _ in rule.operands], level)
 
     return _Writer(grammar, node(iter(program[["production", "variable"]].tolist()))).body()
-
-
-def _reads(body: Datum, names: Sequence[str]) -> list[Symbol]:
-    return [each for each in symbols(body) if each.name in names]
 
 
 class _Writer:
@@ -69,7 +58,7 @@ class _Writer:
             values.append(self._expression(start, tuple(names)))
             wishes = ("a", "b", "c") if len(starts) > 1 else ("flag",) if operand.type == BOOL else ("acc",)
             names.append(unused(wishes, {*self._reserved, *names}))
-        body = self._bound(*last, (), [self._callee, *names], is_pattern=False).body
+        body = self._bound(*last, (), [self._callee, *names], is_pattern=False)[1]
         if self._grammar.primitives.allows("let"):
             body = with_calls_shared(body, self._callee, {*self._reserved, *names})
         if not self._is_loop:
@@ -92,8 +81,8 @@ class _Writer:
 
     def _bound(
         self, operand: Operand, child: Node, outer: Names, given: Sequence[str] = (), is_pattern: bool = True
-    ) -> Bound:
-        """Writes an operand. A variable is taken apart by its pattern if it can be, and else in the body."""
+    ) -> tuple[list[Datum], Datum]:
+        """Writes an operand, and a pattern for each variable that it binds and that is no component."""
         names, binds = list(given), operand.binds
         for bind in binds[len(given) :]:
             names.append(self._name(bind, binds, {*self._reserved, *outer, *names}))
@@ -103,26 +92,22 @@ class _Writer:
         for whole in wholes:
             parts = [index for index, each in enumerate(binds) if each.whole == whole]
             if (type_ := binds[whole].type) and any(names[index] in used for index in parts):
-                pattern = self._grammar.pattern(type_, 0, [patterns[index] for index in parts])
+                fields = [patterns[index] for index in parts]
                 if is_pattern and names[whole] not in used:
-                    patterns[whole] = pattern
-                elif (
-                    is_tuple(type_)
-                    and len(parts) == 2
-                    and len(reads := _reads(body, [names[x] for x in parts])) <= 2
-                ):
-                    halves = {
-                        names[x]: self._grammar.primitives.name(y)
-                        for x, y in zip(parts, ("fst", "snd"), strict=True)
-                    }
-                    patterns[whole] = Symbol(names[whole])
-                    body = substituted(body, {each: form(halves[each.name], names[whole]) for each in reads})
+                    patterns[whole] = self._grammar.pattern(type_, 0, fields)
                 else:
-                    patterns[whole], body = (
-                        Symbol(names[whole]),
-                        form("let", form(form(pattern, names[whole])), body),
-                    )
-        return Bound([names[each] for each in wholes], [patterns[each] for each in wholes], body)
+                    patterns[whole] = Symbol(names[whole])
+                    body = self._with_components(type_, names[whole], fields, body)
+        return [patterns[each] for each in wholes], body
+
+    def _with_components(self, type_: Type, whole: str, fields: Sequence[Datum], body: Datum) -> Datum:
+        """Takes a variable apart by a `let`, or a pair that is seldom read by `fst` and `snd`."""
+        names = list(map(flat, fields))
+        reads = [each for each in symbols(body) if each.name in names and each.name != "_"]
+        if not is_tuple(type_) or len(fields) != 2 or len(reads) > 2:
+            return with_binding(self._grammar.pattern(type_, 0, fields), Symbol(whole), body)
+        halves = [form(self._grammar.primitives.name(each), whole) for each in ("fst", "snd")]
+        return substituted(body, {each: halves[names.index(each.name)] for each in reads})
 
     def _expression(self, node: Node, names: Names) -> Datum:
         rule = node.rule
@@ -138,24 +123,18 @@ class _Writer:
         return self._conditional(*inside) if rule.symbol == "if" else self._call(node, inside)
 
     def _let(self, node: Node, names: Names) -> Datum:
-        value, is_call = (
-            self._expression(node.children[0], names),
-            node.children[0].rule.kind == layout.RECURSION,
-        )
+        value = self._expression(node.children[0], names)
+        is_call = node.children[0].rule.kind == layout.RECURSION
         given = [unused(RESULT_NAMES, {*self._reserved, *names})] * is_call
-        _, [pattern], body = self._bound(node.rule.operands[1], node.children[1], names, given)
+        [pattern], body = self._bound(node.rule.operands[1], node.children[1], names, given)
         return body if flat(pattern) == "_" else with_binding(pattern, value, body)
 
     def _operand(self, operand: Operand, child: Node, names: Names) -> Datum:
         if operand.edge != layout.LAMBDA:
             return self._expression(child, names)
-        _, patterns, body = self._bound(operand, child, names, is_pattern=False)
-        is_call = head(body) and [*map(flat, items(body)[1:])] == [*map(flat, patterns)]
-        is_named = (
-            is_call
-            and child.rule.kind != layout.CONSTRUCTION
-            and head(body) not in ("and", "or", "if", "let")
-        )
+        patterns, body = self._bound(operand, child, names, is_pattern=False)
+        is_form = head(body) in (None, "and", "or", "if", "let") or child.rule.kind == layout.CONSTRUCTION
+        is_named = not is_form and [*map(flat, items(body)[1:])] == [*map(flat, patterns)]
         return items(body)[0] if is_named else form("lambda", form(*patterns), body)
 
     def _recursion(self, passed: Sequence[Datum]) -> Datum:
@@ -191,7 +170,7 @@ class _Writer:
         idle: dict[str, list[int]] = {}
         subject = names[node.level]
         for operand, child in zip(node.rule.operands, node.children, strict=True):
-            _, fields, body = self._bound(operand, child, names)
+            fields, body = self._bound(operand, child, names)
             is_other = operand.tag == NONE
             pattern = (
                 Symbol("_") if is_other else self._grammar.pattern(node.rule.subject, operand.tag, fields)
