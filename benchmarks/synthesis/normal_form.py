@@ -9,7 +9,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from stlisp.search.grammar.anatomy import is_list, item_type
-from stlisp.search.grammar.prior.derivation import applied, token_for
+from stlisp.search.grammar.prior.derivation import applied, is_truth, token_for
 from stlisp.search.topdown import rules
 from stlisp.search.topdown.layout import NONE
 from stlisp.search.topdown.rules import Node, Operand
@@ -122,10 +122,6 @@ def _name(node: Expression) -> str | None:
         case tree.Call(function=tree.FunctionReference(function=Function(name, in_library=True))):
             return token_for(name)
     return None
-
-
-def _is_truth(node: Expression, value: bool) -> bool:
-    return isinstance(node, tree.Constant) and node.value is value
 
 
 def _uses(local: Local, *bodies: Expression) -> int:
@@ -289,7 +285,7 @@ class Normaliser:
         type_ = _type(then)
         if _name(test) == "not":
             return self._if(test.arguments[0], otherwise, then, scope)
-        if isinstance(test, tree.If) and _is_truth(test.then, True) and self._emptied(test.test, scope):
+        if isinstance(test, tree.If) and is_truth(test.then, True) and self._emptied(test.test, scope):
             rest = tree.If(type_, test.span, test.otherwise, then, otherwise)
             return self._if(test.test, then, rest, scope)
         calls = (each for each in tree.walk(otherwise) if _name(each) in ("car", "cdr"))
@@ -299,8 +295,8 @@ class Normaliser:
             arms = [(tree.Items([], None), then), (tree.Wildcard(), otherwise)]
             return self._match(test.arguments[0], arms, scope)
         asked, yes, no = (self._node(each, scope) for each in (test, then, otherwise))
-        if _is_truth(otherwise, False) or _is_truth(then, True):
-            symbol, second = ("and", yes) if _is_truth(otherwise, False) else ("or", no)
+        if is_truth(otherwise, False) or is_truth(then, True):
+            symbol, second = ("and", yes) if is_truth(otherwise, False) else ("or", no)
             return _call(symbol, BOOL, (BOOL, asked), (BOOL, second))
         return self._conditional(asked, yes, no, type_)
 

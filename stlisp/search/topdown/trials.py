@@ -37,7 +37,7 @@ TALLY = record(  # of one descent
     bar=np.int64,  # a program is surveyed if it passes more rows than these
     holes=np.int64,  # of the candidate
 )
-FIND = record(digest=np.int64, score=np.int64, bits=np.int64, size=np.int64, visits=np.int64, ticks=np.int64)
+FIND = record(digest=np.int64, score=np.int64, size=np.int64, visits=np.int64, ticks=np.int64)
 VACANT = 1 << 40  # the score of no program
 
 
@@ -141,9 +141,7 @@ def price(tables: Tables, tree: Tree, chooser: Chooser) -> int:
 
 
 @inline
-def _keep(
-    tables: Tables, tree: Tree, pool: Pool, first: int, end: int, digest: int, score: int, bits: int
-) -> None:
+def _keep(tables: Tables, tree: Tree, pool: Pool, first: int, end: int, digest: int, score: int) -> None:
     """Puts the tree in the place of its like, or else of the worst in the range, if it is better."""
     place = first
     for other in range(first, end):
@@ -154,7 +152,7 @@ def _keep(
             place = other
     find = pool.finds[place]
     if score < find["score"]:
-        find["digest"], find["score"], find["bits"], find["visits"], find["ticks"] = digest, score, bits, 0, 0
+        find["digest"], find["score"], find["visits"], find["ticks"] = digest, score, 0, 0
         find["size"] = store(tables, tree, pool.programs[place])
         for row in range(len(pool.latest)):
             pool.verdicts[place, row] = pool.latest[row]
@@ -190,6 +188,6 @@ def survey(m: Machine, tables: Tables, tree: Tree, bench: Bench, bits: int, wors
         if right <= place and (gained + MARGIN) * total < max(bits - worst, 0) * seen:
             return
     if right == len(bench.rows):
-        _keep(tables, tree, pool, 0, pool.fits, bits, bits, bits)
+        _keep(tables, tree, pool, 0, pool.fits, bits, bits)
     if bits - gained < worst or right == len(bench.rows):
-        _keep(tables, tree, pool, pool.fits, len(pool.finds), digest, bits - gained, bits)
+        _keep(tables, tree, pool, pool.fits, len(pool.finds), digest, bits - gained)

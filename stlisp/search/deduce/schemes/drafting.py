@@ -13,7 +13,7 @@ from stlisp.search.grammar.costs import USUAL_COST
 from stlisp.search.grammar.expressions import expressions, head, items, rebuilt
 from stlisp.search.grammar.naming import name_for, unused
 from stlisp.search.grammar.primitive_set import PrimitiveSet
-from stlisp.syntax.datum import Datum, Form, Symbol, form
+from stlisp.syntax.datum import Datum, Symbol, form
 from stlisp.syntax.macros import symbol_names, symbols
 from stlisp.syntax.printer import flat
 from stlisp.syntax.reader import read_text
@@ -52,9 +52,9 @@ class Draft:
         self.taken.add(name)
         return name
 
-    def call(self, changes: Mapping[str, Datum | str]) -> Datum:
-        """Writes a recursive call, with some of the arguments changed."""
-        arguments = (changes.get(each.name, each.name) for each in self.evolve.arguments)
+    def call(self, part: Datum | str) -> Datum:
+        """Writes a recursive call, with this in place of the subject."""
+        arguments = (part if each is self.subject else each.name for each in self.evolve.arguments)
         return form(self.evolve.scope.own_name, *arguments)
 
     def with_calls(self, calls: Mapping[str, Datum], body: Datum) -> Datum:
@@ -64,12 +64,7 @@ class Draft:
         named = {known.get(flat(call)) or unused((name,), taken): call for name, call in calls.items()}
         self._calls |= named
         self.results |= set(named)
-        pairs = []
-        for name, call in named.items():  # one call may be a part of a later one
-            others = {flat(each): Symbol(other) for other, each in named.items() if other != name}
-            value = rebuilt(call, tuple(others.get(flat(each), each) for each in items(call)))
-            pairs.append(form(name, value))
-        return form("let", Form(tuple(pairs)), body) if calls else body
+        return form("let", form(*(form(*each) for each in named.items())), body) if calls else body
 
     def written(self, sketch: Datum, parts: Mapping[str, Datum]) -> Datum:
         """Translates a part of `schemes.stl`."""
@@ -77,7 +72,7 @@ class Draft:
             return parts.get(sketch.name) or Symbol(self.primitives.name(sketch.name))
         inside = tuple(self.written(each, parts) for each in items(sketch))
         if head(sketch) == "recur":
-            return self.call({self.subject.name: inside[1]})
+            return self.call(inside[1])
         return rebuilt(sketch, inside) if inside else sketch
 
     def finished(self, body: Datum) -> Iterator[RecursionScheme]:

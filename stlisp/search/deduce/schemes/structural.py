@@ -87,9 +87,7 @@ class _Recursion:
 
     def __init__(self, draft: Draft) -> None:
         self._draft, self._type = draft, draft.subject.type
-        self._calls: dict[Type, Callable[[str], Datum]] = {
-            self._type: lambda part: draft.call({draft.subject.name: part})
-        }
+        self._calls: dict[Type, Callable[[str], Datum]] = {self._type: draft.call}
 
     def results(self, pattern: Pattern) -> dict[str, Datum]:
         """Writes the calls on the parts, and on lists of parts."""

@@ -111,7 +111,7 @@ def applied(function: Expression, operands: Sequence[Expression]) -> Expression:
     )
 
 
-def _is_truth(node: Expression, value: bool) -> bool:
+def is_truth(node: Expression, value: bool) -> bool:
     return isinstance(node, tree.Constant) and node.value is value
 
 
@@ -194,8 +194,8 @@ class Derivation:
                     variables += tuple(_variables_of(pattern))
                 self._derive(body, place, variables)
             case tree.If(test=test, then=then, otherwise=otherwise):
-                if _is_truth(otherwise, False) or _is_truth(then, True):
-                    step("and", test, then) if _is_truth(otherwise, False) else step("or", test, otherwise)
+                if is_truth(otherwise, False) or is_truth(then, True):
+                    step("and", test, then) if is_truth(otherwise, False) else step("or", test, otherwise)
                 else:
                     step("if", test, then, otherwise)
             case tree.Match(subject=subject, arms=arms):
